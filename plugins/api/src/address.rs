@@ -1,0 +1,106 @@
+//! The URLs, broker addresses and networks that a spec names.
+//!
+//! These are stricter than a browser's URL parser, which would repair what celld and the NetworkPolicy must
+//! both read the same way.
+
+use std::net::{IpAddr, Ipv6Addr};
+
+/// An `http` or `https` URL with no credentials, query or fragment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HttpUrl<'a> {
+    /// Whether the scheme is `https`.
+    pub secure: bool,
+    /// A name or an address, without brackets.
+    pub host: &'a str,
+    /// The port that is written, or else the scheme's.
+    pub port: u16,
+    /// Empty, or starting with a slash.
+    pub path: &'a str,
+}
+
+impl<'a> HttpUrl<'a> {
+    /// Splits a URL, or says what is wrong with it.
+    pub fn parse(url: &'a str) -> Result<Self, &'static str> {
+        let (secure, rest) = match url.split_once("://") {
+            Some(("https", rest)) => (true, rest),
+            Some(("http", rest)) => (false, rest),
+            _ => return Err("does not start with http:// or https://"),
+        };
+        if rest.contains(['?', '#']) {
+            return Err("has a query or a fragment");
+        }
+        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        if authority.contains('@') {
+            return Err("holds credentials");
+        }
+        let is_escape = |after: &str| after.get(..2).is_some_and(|hex| hex.bytes().all(|b| b.is_ascii_hexdigit()));
+        if path.bytes().any(|b| b.is_ascii_control()) || !path.split('%').skip(1).all(is_escape) {
+            return Err("has a control character or a stray % in its path");
+        }
+        let (host, port) = split_authority(authority)?;
+        Ok(Self { secure, host, port: port.unwrap_or(if secure { 443 } else { 80 }), path })
+    }
+}
+
+/// Splits `host:port`, or says what is wrong with it.
+pub fn host_and_port(address: &str) -> Result<(&str, u16), &'static str> {
+    let (host, port) = split_authority(address)?;
+    Ok((host, port.ok_or("has no port")?))
+}
+
+fn split_authority(authority: &str) -> Result<(&str, Option<u16>), &'static str> {
+    let (host, port) = if let Some(bracketed) = authority.strip_prefix('[') {
+        let closed = bracketed.split_once(']').filter(|(host, _)| host.parse::<Ipv6Addr>().is_ok());
+        closed.ok_or("has no IPv6 address between its brackets")?
+    } else {
+        let (host, port) = authority.split_at(authority.rfind(':').unwrap_or(authority.len()));
+        if host.contains(':') {
+            return Err("has a colon in its host, as only an IPv6 address in brackets may");
+        }
+        if host.contains(|c: char| c.is_ascii_control() || " \\[]%^`{|}/".contains(c)) {
+            return Err("has a character that no host name has");
+        }
+        (host, port)
+    };
+    if host.is_empty() {
+        return Err("has no host");
+    }
+    if matches!(port, "" | ":") {
+        return Ok((host, None));
+    }
+    let digits = port.strip_prefix(':').filter(|digits| digits.bytes().all(|b| b.is_ascii_digit()));
+    let port = digits.and_then(|digits| digits.parse().ok()).filter(|port| *port > 0);
+    Ok((host, Some(port.ok_or("has a port outside 1 to 65535")?)))
+}
+
+/// An address with a prefix length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cidr {
+    /// The address as it is written.
+    pub address: IpAddr,
+    host_bits: u32,
+}
+
+impl Cidr {
+    /// Reads `address/length`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (address, written) = text.split_once('/')?;
+        let address: IpAddr = address.parse().ok()?;
+        let length = written.parse::<u32>().ok().filter(|length| length.to_string() == written)?;
+        Some(Self { address, host_bits: if address.is_ipv4() { 32_u32 } else { 128 }.checked_sub(length)? })
+    }
+
+    /// Whether it covers exactly one address.
+    pub fn is_single(self) -> bool {
+        self.host_bits == 0
+    }
+
+    /// Whether the address is the first of its network.
+    pub fn is_network(self) -> bool {
+        let bits = match self.address {
+            IpAddr::V4(address) => address.to_bits().into(),
+            IpAddr::V6(address) => address.to_bits(),
+        };
+        bits.trailing_zeros() >= self.host_bits
+    }
+}

@@ -1,0 +1,64 @@
+//! The regular expressions in the schemas, each with what it asks for in plain words.
+
+macro_rules! patterns {
+    ($($name:ident = $regex:literal, $words:literal;)*) => {
+        $(#[doc = $words] pub const $name: &str = $regex;)*
+
+        /// What a pattern of this module asks for, for error messages.
+        pub fn describe(pattern: &str) -> Option<&'static str> {
+            match pattern {
+                $($name => Some($words),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+patterns! {
+    DNS_LABEL = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$",
+        "lower-case letters, digits and dashes, with no dash at either end";
+    OBJECT_NAME = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$",
+        "lower-case letters, digits, dashes and dots, with a letter or digit at each end";
+    DNS_NAME = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$",
+        "a lower-case DNS name";
+    HOSTNAME = r"^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$",
+        "a lower-case host name with no scheme, port or path; it may start with `*.`";
+    IMAGE = r"^([a-z0-9]+([.-][a-z0-9]+)*|localhost)(:[0-9]{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)+@sha256:[a-f0-9]{64}$",
+        "`registry/repository@sha256:` and 64 hex digits, with no tag";
+    CPU = r"^[0-9]+(\.[0-9]+)?m?$",
+        "cores or millicores, such as `\"2\"` or `250m`";
+    BYTES = r"^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$",
+        "a size such as `512Mi` or `2Gi`";
+    BUCKET = r"^[a-z0-9][a-z0-9-]*[a-z0-9]$",
+        "a bare bucket name: lower-case letters, digits and dashes, with no `s3://`";
+    REGION = r"^[a-z]{2}(-[a-z]+)+-[0-9]+$",
+        "an AWS region such as `us-east-1`";
+    ENV_NAME = r"^CELLD_[A-Z][A-Z0-9_]*$",
+        "an upper-case name that starts with `CELLD_`";
+    SECRET_KEY = r"^[-._a-zA-Z0-9]+$",
+        "letters, digits, dashes, dots and underscores";
+    TOPIC = r"^[a-zA-Z0-9._-]+$",
+        "letters, digits, dashes, dots and underscores";
+    ORIGIN = r"^https?://[^/?#@]+/?$",
+        "`http://` or `https://` and a host, with no path, query or credentials";
+    BASE_URL = r"^https?://[^/?#@]+(/[^?#]*)?$",
+        "an `http://` or `https://` URL with no query, fragment or credentials";
+    RATIO = r"^(0(\.[0-9]+)?|1(\.0+)?)$",
+        "a decimal from 0 to 1 in quotes, such as `\"0.25\"`";
+    EXPORT_CLASS = r"^[^,\s]+$",
+        "one class name, with no comma or space";
+    EXPORT_TABLE = r"^[^,.\s]+\.[^,\s]+$",
+        "`Class.table`, with no comma or space";
+    BROKER = r"^[^,\s]+:[0-9]{1,5}$",
+        "one `host:port`";
+    CELL_NAME = r"^[A-Za-z0-9_$.-]+$",
+        "letters, digits and the characters `_$.-`";
+    STORAGE_URL = r"^s3://[a-z0-9-]+/[a-z0-9-]+$",
+        "`s3://bucket/prefix`";
+    SHA256 = r"^[a-f0-9]{64}$",
+        "64 lower-case hex digits";
+    CONDITION_REASON = r"^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$",
+        "one CamelCase word";
+    CONDITION_TYPE = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$",
+        "one CamelCase word, with an optional `domain/` before it";
+}

@@ -1,0 +1,119 @@
+//! The CelldFleet resource.
+
+mod application;
+mod capacity;
+mod export;
+mod network;
+mod part;
+mod previews;
+mod runtime;
+mod seed;
+mod spec;
+mod status;
+mod storage;
+mod telemetry;
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use self::{
+    application::*, capacity::*, export::*, network::*, part::*, previews::*, runtime::*, seed::*, spec::*, status::*,
+    storage::*, telemetry::*,
+};
+use crate::{crd::rules, field::resource, names};
+
+/// A group of celld members that share one bucket and run one application.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-validations" = rules::fleet()))]
+pub struct CelldFleet {
+    /// The standard object metadata.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub metadata: ObjectMeta,
+    /// What the fleet should be.
+    pub spec: FleetSpec,
+    /// What the operator last saw. It is output only.
+    pub status: Option<FleetStatus>,
+}
+
+resource!(CelldFleet, "celldfleets", NamespaceResourceScope);
+
+/// The workload and the disks that a profile and `bucketWorkload` add up to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// A Deployment on temporary disks.
+    Deployment,
+    /// A StatefulSet on temporary disks.
+    Ordered,
+    /// A StatefulSet with a claim for each member.
+    Persistent,
+}
+
+impl CelldFleet {
+    /// The fleet's name.
+    pub fn name(&self) -> &str {
+        self.metadata.name.as_deref().unwrap_or_default()
+    }
+
+    /// The fleet's namespace.
+    pub fn namespace(&self) -> &str {
+        self.metadata.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// The fleet's UID; empty until the fleet is stored.
+    pub fn uid(&self) -> &str {
+        self.metadata.uid.as_deref().unwrap_or_default()
+    }
+
+    /// The value of one of the fleet's labels.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.metadata.labels.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// The value of one of the fleet's annotations.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// The layout that the spec selects.
+    pub fn layout(&self) -> Layout {
+        match (self.spec.profile, self.spec.bucket_workload) {
+            (Profile::PersistentFleet, _) => Layout::Persistent,
+            (Profile::Bucket, BucketWorkload::Ordered) => Layout::Ordered,
+            (Profile::Bucket, BucketWorkload::Deployment) => Layout::Deployment,
+        }
+    }
+
+    /// Whether `maintenance.paused` is set.
+    pub fn is_paused(&self) -> bool {
+        self.spec.maintenance.as_ref().is_some_and(|maintenance| maintenance.paused)
+    }
+
+    /// The one label that every child carries and every selector asks for.
+    pub fn owner_label(&self) -> BTreeMap<String, String> {
+        BTreeMap::from([(names::FLEET_UID.to_owned(), self.uid().to_owned())])
+    }
+
+    /// The name of the headless Service through which members find each other.
+    pub fn peer_service_name(&self) -> String {
+        format!("{}-peers", self.name())
+    }
+
+    /// The name of the route and of its NetworkPolicy.
+    pub fn routing_name(&self) -> String {
+        format!("{}-routing", self.name())
+    }
+
+    /// The Pod of a StatefulSet's member.
+    pub fn member_name(&self, ordinal: i32) -> String {
+        format!("{}-{ordinal}", self.name())
+    }
+
+    /// The claim of a PersistentFleet's member.
+    pub fn claim_name(&self, ordinal: i32) -> String {
+        format!("{}-{}", names::DATA_VOLUME, self.member_name(ordinal))
+    }
+}

@@ -1,0 +1,24 @@
+//! The `celld.eric.dev/v1alpha1` resources, shared by plugins and the host.
+//!
+//! The doc comments on the resource types become the descriptions in the generated CRDs.
+
+pub mod address;
+pub mod crd;
+pub mod env;
+pub mod fleet;
+pub mod names;
+pub mod quantity;
+pub mod reservation;
+
+mod field;
+
+pub use fleet::CelldFleet;
+pub use quantity::Quantity;
+pub use reservation::CelldStorageReservation;
+
+/// The API group of every resource here.
+pub const GROUP: &str = "celld.eric.dev";
+/// The one served version.
+pub const VERSION: &str = "v1alpha1";
+/// The `apiVersion` of every resource here.
+pub const API_VERSION: &str = "celld.eric.dev/v1alpha1";

@@ -1,0 +1,59 @@
+//! Labels, annotations, finalizers and ports that other programs rely on.
+
+/// The prefix of every key that belongs to the operator.
+pub const PREFIX: &str = "celld.eric.dev/";
+
+/// Label that holds the owning fleet's UID. It is the proof of ownership on every child object.
+pub const FLEET_UID: &str = "celld.eric.dev/fleet-uid";
+/// Label that holds the fleet's name, on members of a meshed fleet.
+pub const FLEET_NAME: &str = "celld.eric.dev/fleet";
+/// Label that admits a Pod to the application port of the fleet it names.
+pub const CLIENT_OF: &str = "celld.eric.dev/client-of";
+
+/// Finalizer that orders a fleet's deletion.
+pub const LIFECYCLE_FINALIZER: &str = "celld.eric.dev/lifecycle-protection";
+/// Fleet annotation that keeps the workload and the disks when the fleet is deleted.
+pub const DELETION_PROTECTION: &str = "celld.eric.dev/deletion-protection";
+/// Fleet annotation that remembers the Istio control plane of a fleet that has been in a mesh.
+pub const ISTIO_CONTROL_PLANE: &str = "celld.eric.dev/istio-control-plane";
+
+/// Pod template annotation that carries `maintenance.restartToken`.
+pub const RESTART_TOKEN: &str = "celld.eric.dev/restart-token";
+/// Claim annotation that names the fleet's reservation.
+pub const STORAGE_RESERVATION: &str = "celld.eric.dev/storage-reservation";
+/// Annotation that lists the extra labels and annotations that plugins put on an object.
+pub const RENDERED_KEYS: &str = "celld.eric.dev/rendered-keys";
+/// Scheduling gate that holds an Ordered member until the operator has given it a zone.
+pub const ZONE_GATE: &str = "celld.eric.dev/bucket-zone";
+
+/// Reservation annotation with the values that the mutable hashed fields had at creation.
+pub const RESERVED_TUNING: &str = "celld.eric.dev/reserved-tuning";
+/// Reservation annotation with the fleet's capacity history.
+pub const CURRENT_OPERATION: &str = "celld.eric.dev/current-operation";
+/// Reservation annotation that opens or shuts the startup gate of a seeded fleet.
+pub const SEED_GATE: &str = "celld.eric.dev/seed-gate";
+
+/// Pod finalizer that holds a member's name while its disk is replaced.
+pub const REPLACING_DISK: &str = "celld.eric.dev/replacing-disk";
+/// Pod label by which held members are found.
+pub const REPLACEMENT_FLEET: &str = "celld.eric.dev/replacement-fleet";
+/// Pod annotation that records the claim being replaced.
+pub const REPLACEMENT_CLAIM: &str = "celld.eric.dev/replacement-claim";
+
+/// Node label that names the availability zone.
+pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+/// Pod label that asks Istio for a sidecar, or declines one.
+pub const ISTIO_INJECT: &str = "sidecar.istio.io/inject";
+/// Pod annotation that makes Istio's proxy a native sidecar.
+pub const ISTIO_NATIVE_SIDECAR: &str = "sidecar.istio.io/nativeSidecar";
+/// Pod annotation with the addresses that bypass Istio's proxy.
+pub const ISTIO_EXCLUDED_RANGES: &str = "traffic.sidecar.istio.io/excludeOutboundIPRanges";
+
+/// The container that runs celld.
+pub const CONTAINER: &str = "celld";
+/// The volume, and the claim template, that holds a member's data.
+pub const DATA_VOLUME: &str = "data";
+/// The port that serves the application.
+pub const APPLICATION_PORT: i32 = 8080;
+/// The port for peers and the operator. It has no authentication, and can stop a member.
+pub const PEER_PORT: i32 = 8081;

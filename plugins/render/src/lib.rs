@@ -1,0 +1,41 @@
+//! The built-in render policy: a fleet's workload, Services, NetworkPolicy and disruption budget.
+//!
+//! Any change to the Pod template, even to the order of a list, restarts every member of every fleet.
+
+mod env;
+mod metadata;
+mod network_policy;
+mod placement;
+mod pod;
+mod services;
+mod workload;
+
+use celld_sdk::{
+    Result,
+    api::fleet::Layout,
+    render::{Input, Objects, RenderPolicy},
+};
+use serde::Deserialize;
+
+/// The built-in policy. It has no settings.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Builtin {}
+
+impl RenderPolicy for Builtin {
+    fn render(&self, input: &Input, objects: &mut Objects) -> Result<()> {
+        let fleet = &input.fleet;
+        objects.insert(&network_policy::render(input)?)?;
+        objects.insert(&workload::disruption_budget(fleet))?;
+        objects.insert(&services::application(fleet))?;
+        objects.insert(&services::peers(fleet))?;
+        if fleet.spec.runtime_image.is_none() {
+            return Ok(());
+        }
+        match fleet.layout() {
+            Layout::Deployment => objects.insert(&workload::deployment(input)),
+            Layout::Ordered | Layout::Persistent => objects.insert(&workload::stateful_set(input)),
+        }
+    }
+}

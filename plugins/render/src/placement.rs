@@ -1,0 +1,75 @@
+//! Which nodes members may run on, and how they spread.
+
+use celld_sdk::{
+    api::{
+        CelldFleet,
+        fleet::{Layout, PlacementMode},
+        names,
+    },
+    k8s::api::core::v1::{
+        Affinity, NodeAffinity, NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, PodAffinityTerm,
+        PodAntiAffinity, PodSchedulingGate, TopologySpreadConstraint, WeightedPodAffinityTerm,
+    },
+};
+
+use crate::metadata;
+
+pub fn affinity(fleet: &CelldFleet) -> Affinity {
+    let one_of = |key: &str, values| NodeSelectorRequirement {
+        key: key.to_owned(),
+        operator: "In".to_owned(),
+        values: Some(values),
+    };
+    let term = NodeSelectorTerm {
+        match_expressions: Some(vec![
+            one_of(names::ZONE_LABEL, fleet.spec.placement.zones.clone()),
+            one_of("kubernetes.io/os", vec!["linux".to_owned()]),
+        ]),
+        match_fields: None,
+    };
+    let nodes = NodeAffinity {
+        required_during_scheduling_ignored_during_execution: Some(NodeSelector { node_selector_terms: vec![term] }),
+        ..Default::default()
+    };
+    Affinity { node_affinity: Some(nodes), pod_anti_affinity: Some(separate_hosts(fleet)), pod_affinity: None }
+}
+
+fn separate_hosts(fleet: &CelldFleet) -> PodAntiAffinity {
+    let term = PodAffinityTerm {
+        label_selector: Some(metadata::members(fleet)),
+        topology_key: "kubernetes.io/hostname".to_owned(),
+        ..Default::default()
+    };
+    let mut hosts = PodAntiAffinity::default();
+    match fleet.spec.placement.mode {
+        PlacementMode::Strict => hosts.required_during_scheduling_ignored_during_execution = Some(vec![term]),
+        PlacementMode::Relaxed => {
+            let weighted = WeightedPodAffinityTerm { weight: 100, pod_affinity_term: term };
+            hosts.preferred_during_scheduling_ignored_during_execution = Some(vec![weighted]);
+        }
+    }
+    hosts
+}
+
+pub fn zone_spread(fleet: &CelldFleet) -> Option<Vec<TopologySpreadConstraint>> {
+    let placement = &fleet.spec.placement;
+    let strict = placement.mode == PlacementMode::Strict;
+    // The operator gives each such member its zone when it lifts the gate.
+    if strict && fleet.layout() == Layout::Ordered {
+        return None;
+    }
+    Some(vec![TopologySpreadConstraint {
+        max_skew: 1,
+        topology_key: names::ZONE_LABEL.to_owned(),
+        label_selector: Some(metadata::members(fleet)),
+        node_affinity_policy: Some("Honor".to_owned()),
+        node_taints_policy: Some("Honor".to_owned()),
+        when_unsatisfiable: if strict { "DoNotSchedule" } else { "ScheduleAnyway" }.to_owned(),
+        min_domains: strict.then_some(placement.az_count),
+        match_label_keys: None,
+    }])
+}
+
+pub fn gates(fleet: &CelldFleet) -> Option<Vec<PodSchedulingGate>> {
+    (fleet.layout() == Layout::Ordered).then(|| vec![PodSchedulingGate { name: names::ZONE_GATE.to_owned() }])
+}

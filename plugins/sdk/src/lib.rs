@@ -1,0 +1,47 @@
+//! Write celld-operator plugins in Rust.
+//!
+//! A policy is a type that deserializes from the plugin's `settings`. Implement the trait of a role for it, and
+//! name it in that role's export macro:
+//!
+//! ```
+//! use celld_sdk::{Result, render::{Input, Objects, RenderPolicy}};
+//!
+//! #[derive(serde::Deserialize)]
+//! struct Priority {
+//!     class: String,
+//! }
+//!
+//! impl RenderPolicy for Priority {
+//!     fn render(&self, _: &Input, objects: &mut Objects) -> Result<()> {
+//!         objects.edit_pod(|_, pod| pod.priority_class_name = Some(self.class.clone()))
+//!     }
+//! }
+//!
+//! celld_sdk::export_render!(Priority);
+//! ```
+//!
+//! The macros export nothing on a native target, where [`testing`] runs a policy as ordinary code.
+
+#[doc(hidden)]
+pub mod bindings;
+pub mod capacity;
+pub mod healing;
+pub mod log;
+pub mod render;
+pub mod testing;
+pub mod validation;
+
+mod call;
+mod objects;
+
+pub use celld_api as api;
+pub use k8s_openapi as k8s;
+
+/// Why a policy gives no answer. Its text is shown in the fleet's status.
+pub type Error = Box<dyn std::error::Error>;
+
+/// What a policy returns.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Milliseconds since 1970-01-01T00:00:00Z.
+pub type Timestamp = i64;

@@ -1,0 +1,31 @@
+//! Lines for the operator's log. In native tests they go to standard error.
+
+use crate::bindings::render::celld::policy::log::{self as host, Level};
+
+/// Logs a line that shows only when the operator logs at debug level.
+pub fn debug(message: &str) {
+    write(Level::Debug, message);
+}
+
+/// Logs an ordinary event.
+pub fn info(message: &str) {
+    write(Level::Info, message);
+}
+
+/// Logs something that a person should look at.
+pub fn warn(message: &str) {
+    write(Level::Warn, message);
+}
+
+/// Logs something that went wrong. If the call then traps, the last such line explains the trap.
+pub fn error(message: &str) {
+    write(Level::Error, message);
+}
+
+fn write(level: Level, message: &str) {
+    if cfg!(target_arch = "wasm32") {
+        host::write(level, message);
+    } else {
+        eprintln!("{level:?}: {message}");
+    }
+}

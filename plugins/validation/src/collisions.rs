@@ -1,0 +1,52 @@
+//! Fleets in one namespace whose objects would have the same name.
+
+use celld_sdk::api::CelldFleet;
+
+use crate::report::{Report, Rule};
+
+const COLLISION: Rule = Rule(
+    "name.collision",
+    "this fleet and the fleet {other} both need the {kind} {name}",
+    "give one of them another name",
+);
+const LATENT: Rule = Rule(
+    "name.routingCollision",
+    "the fleet {owner} cannot have routing while the fleet {name} exists, since both would need the NetworkPolicy {name}",
+    "give one of them another name",
+);
+
+pub fn check(report: &mut Report, fleet: &CelldFleet, related: &[CelldFleet]) {
+    for other in related.iter().filter(|other| other.namespace() == fleet.namespace()) {
+        let (short, long) = if fleet.name().len() < other.name().len() { (fleet, other) } else { (other, fleet) };
+        let (kind, field) = if long.name() == short.peer_service_name() {
+            ("Service", "metadata.name")
+        } else if long.name() == short.routing_name() {
+            ("NetworkPolicy", if short.name() == fleet.name() { "spec.routing" } else { "metadata.name" })
+        } else {
+            continue;
+        };
+        if kind == "NetworkPolicy" && short.spec.routing.is_none() {
+            report.warning("metadata.name", &LATENT, &[("owner", short.name()), ("name", long.name())]);
+            continue;
+        }
+        let params = [("other", other.name()), ("kind", kind), ("name", long.name())];
+        // Routing can be added to an older fleet, and must not take down one that already runs.
+        let keeps_its_policy = kind == "NetworkPolicy" && is_provisioned(long);
+        let loses = if keeps_its_policy { fleet.name() == short.name() } else { rank(fleet) > rank(other) };
+        if loses {
+            report.error(field, &COLLISION, &params);
+        } else {
+            report.warning(field, &COLLISION, &params);
+        }
+    }
+}
+
+fn is_provisioned(fleet: &CelldFleet) -> bool {
+    fleet.status.as_ref().is_some_and(|status| status.reservation.is_some())
+}
+
+/// Orders fleets by their claim to a name, so that a newcomer never blocks a running fleet.
+fn rank(fleet: &CelldFleet) -> (bool, i64, usize) {
+    let created = fleet.metadata.creation_timestamp.as_ref().map_or(i64::MAX, |time| time.0.as_second());
+    (!is_provisioned(fleet), created, fleet.name().len())
+}

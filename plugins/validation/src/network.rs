@@ -1,0 +1,96 @@
+//! The services that members call, and the egress rules that let them.
+
+use std::net::IpAddr;
+
+use celld_sdk::api::{
+    address::{Cidr, HttpUrl},
+    fleet::{Egress, Endpoint, FleetSpec, Sampler},
+};
+
+use crate::{
+    report::{Report, Rule},
+    syntax,
+};
+
+const BAD_URL: Rule = Rule("url.invalid", "the URL {fault}", "write it like https://host:port");
+const NOT_AN_ORIGIN: Rule = Rule("url.notOrigin", "the URL has a path", "give only the scheme, host and port");
+const SAMPLER_ARG: Rule = Rule(
+    "telemetry.samplerArg",
+    "samplerArg does not fit the sampler",
+    "set it for traceidratio and parentbased_traceidratio, and for no other",
+);
+const ONE_DESTINATION: Rule =
+    Rule("egress.destination", "the rule needs one destination", "set either cidr or podLabels");
+const STRAY_NAMESPACE: Rule =
+    Rule("egress.namespace", "a namespace means nothing beside a cidr", "remove it, or use podLabels");
+const BAD_CIDR: Rule =
+    Rule("egress.cidr", "\"{cidr}\" is not an address with a prefix length", "write it like 10.0.0.5/32");
+const NOT_SINGLE: Rule =
+    Rule("egress.notSingle", "{cidr} covers more than one address", "use /32 for IPv4 or /128 for IPv6");
+const OTHER_HOST: Rule = Rule("egress.otherHost", "{cidr} is not the URL's host, {host}", "make the two agree");
+const HOST_BITS: Rule =
+    Rule("egress.hostBits", "{cidr} has bits set after its prefix", "write the first address of the network");
+
+/// What the `cidr` of an egress rule may cover.
+#[derive(Clone, Copy)]
+pub enum Reach<'a> {
+    /// The one server behind a URL with this host.
+    Server(Option<&'a str>),
+    Network,
+}
+
+pub fn check_telemetry(report: &mut Report, spec: &FleetSpec) {
+    let Some(telemetry) = &spec.telemetry else { return };
+    let url = check_url(report, "spec.telemetry.collectorURL", &telemetry.collector_url);
+    check_egress(report, "spec.telemetry.egress", &telemetry.egress, Reach::Server(url.map(|url| url.host)));
+    let takes_ratio = telemetry.sampler.is_some_and(Sampler::takes_ratio);
+    report.require(takes_ratio == telemetry.sampler_arg.is_some(), "spec.telemetry.samplerArg", &SAMPLER_ARG);
+    report.optional("spec.telemetry.samplerArg", telemetry.sampler_arg.as_ref(), &syntax::RATIO);
+    report.range("spec.telemetry.flushMilliseconds", telemetry.flush_milliseconds, 1..=i64::MAX);
+    report.range("spec.telemetry.flushBytes", telemetry.flush_bytes, 1..=i64::MAX);
+    if let Some(headers) = &telemetry.headers_secret_key_ref {
+        report.secret("spec.telemetry.headersSecretKeyRef", &headers.name, &headers.key);
+    }
+}
+
+pub fn check_endpoint(report: &mut Report, endpoint: &Endpoint) {
+    let field = "spec.storage.endpoint.url";
+    report.length(field, &endpoint.url, 512);
+    let url = check_url(report, field, &endpoint.url);
+    report.require(url.is_none_or(|url| matches!(url.path, "" | "/")), field, &NOT_AN_ORIGIN);
+    report.syntax("spec.storage.endpoint.credentialsSecretName", &endpoint.credentials_secret_name, &syntax::SUBDOMAIN);
+    check_egress(report, "spec.storage.endpoint.egress", &endpoint.egress, Reach::Server(url.map(|url| url.host)));
+}
+
+fn check_url<'a>(report: &mut Report, field: &str, url: &'a str) -> Option<HttpUrl<'a>> {
+    // The URL itself stays out of the finding, in case it holds a password.
+    HttpUrl::parse(url).inspect_err(|fault| report.error(field, &BAD_URL, &[("fault", fault)])).ok()
+}
+
+pub fn check_egress(report: &mut Report, field: &str, egress: &Egress, reach: Reach<'_>) {
+    let namespace = egress.namespace.as_ref().filter(|namespace| !namespace.is_empty());
+    match (&egress.cidr, &egress.pod_labels) {
+        (Some(cidr), None) => {
+            report.require(namespace.is_none(), &format!("{field}.namespace"), &STRAY_NAMESPACE);
+            check_cidr(report, &format!("{field}.cidr"), cidr, reach);
+        }
+        (None, Some(labels)) if !labels.is_empty() => {
+            report.labels(&format!("{field}.podLabels"), labels);
+            report.optional(&format!("{field}.namespace"), namespace, &syntax::DNS_LABEL);
+        }
+        _ => report.error(field, &ONE_DESTINATION, &[]),
+    }
+}
+
+fn check_cidr(report: &mut Report, field: &str, text: &str, reach: Reach<'_>) {
+    let params = [("cidr", text)];
+    match (Cidr::parse(text), reach) {
+        (None, _) => report.error(field, &BAD_CIDR, &params),
+        (Some(cidr), Reach::Network) if !cidr.is_network() => report.error(field, &HOST_BITS, &params),
+        (Some(cidr), Reach::Server(_)) if !cidr.is_single() => report.error(field, &NOT_SINGLE, &params),
+        (Some(cidr), Reach::Server(Some(host))) if host.parse::<IpAddr>().is_ok_and(|host| host != cidr.address) => {
+            report.error(field, &OTHER_HOST, &[("cidr", text), ("host", host)]);
+        }
+        _ => {}
+    }
+}
