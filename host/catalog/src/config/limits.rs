@@ -1,0 +1,101 @@
+//! Limits as the configuration spells them.
+
+use std::{
+    num::{NonZeroU64, NonZeroUsize},
+    str::FromStr,
+    time::Duration,
+};
+
+use celld_api::Quantity;
+use celld_sandbox::{Bytes, EngineLimits, Limits};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// The limits of one plugin that differ from the defaults. [`Limits`] describes each.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct LimitsConfig {
+    fuel: Option<NonZeroU64>,
+    timeout: Option<Span>,
+    memory: Option<Size>,
+    output: Option<Size>,
+    state: Option<Size>,
+    log: Option<Size>,
+    module: Option<Size>,
+    concurrency: Option<NonZeroUsize>,
+    compile_memory: Option<Size>,
+    compile_timeout: Option<Span>,
+}
+
+impl LimitsConfig {
+    pub(crate) fn over(self, defaults: Limits) -> Limits {
+        let size = |size: Option<Size>, default| size.map_or(default, |size| size.0);
+        let span = |span: Option<Span>, default| span.map_or(default, |span| span.0);
+        Limits {
+            fuel: self.fuel.map_or(defaults.fuel, NonZeroU64::get),
+            timeout: span(self.timeout, defaults.timeout),
+            memory: size(self.memory, defaults.memory),
+            output: size(self.output, defaults.output),
+            state: size(self.state, defaults.state),
+            log: size(self.log, defaults.log),
+            module: size(self.module, defaults.module),
+            concurrency: self.concurrency.map_or(defaults.concurrency, NonZeroUsize::get),
+            compile_memory: size(self.compile_memory, defaults.compile_memory),
+            compile_timeout: span(self.compile_timeout, defaults.compile_timeout),
+        }
+    }
+}
+
+/// The shared limits that differ from the defaults. [`EngineLimits`] describes each.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct SandboxConfig {
+    stack: Option<Size>,
+    memory_budget: Option<Size>,
+}
+
+impl SandboxConfig {
+    pub(crate) fn limits(self) -> EngineLimits {
+        let defaults = EngineLimits::default();
+        EngineLimits {
+            stack: self.stack.map_or(defaults.stack, |size| size.0),
+            memory_budget: self.memory_budget.map_or(defaults.memory_budget, |size| size.0),
+        }
+    }
+}
+
+/// A number of bytes, bare or as a Kubernetes quantity.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+struct Size(Bytes);
+
+impl TryFrom<Value> for Size {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        // `16m` is a quantity too, of sixteen thousandths of a byte.
+        let amount = text.parse::<Quantity>().ok().filter(|amount| amount.millis() >= 1000 && !text.ends_with('m'));
+        let bytes =
+            amount.and_then(|amount| u32::try_from(amount.units()).ok()).map(|bytes| Self(Bytes(bytes as usize)));
+        bytes.ok_or_else(|| format!("{value} is not a size under 4Gi; write it like 64Ki or 16Mi"))
+    }
+}
+
+/// A positive length of time, written as Go writes it: `90s`, `10m`, `1h30m`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde_with::DeserializeFromStr)]
+pub struct Span(pub Duration);
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // A century keeps every sum with a clock in range.
+        const LONGEST: Duration = Duration::from_hours(100 * 366 * 24);
+        let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
+        let duration = duration.filter(|duration| !duration.is_zero() && *duration <= LONGEST);
+        duration
+            .map(Self)
+            .ok_or_else(|| format!("{text:?} is not a positive duration; write it like 90s, 10m or 1h30m"))
+    }
+}

@@ -1,0 +1,156 @@
+//! The operator's configuration document.
+
+mod limits;
+mod read;
+
+use std::{collections::BTreeMap, path::PathBuf, slice};
+
+use celld_sandbox::Role;
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use self::{
+    limits::{LimitsConfig, SandboxConfig, Span},
+    read::ConfigError,
+};
+use crate::{ComponentDigest, Grant};
+
+/// Which plugins exist and which fleets they serve. The default gives every fleet the built-ins.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping")]
+pub struct Config {
+    /// The plugins, by the names that bindings use.
+    pub plugins: BTreeMap<String, PluginConfig>,
+    /// Which fleets get which plugins.
+    pub bindings: Vec<Binding>,
+    /// How a change of policy reaches the fleets.
+    pub rollout: Option<Rollout>,
+    /// The limits that all plugins share.
+    pub sandbox: SandboxConfig,
+}
+
+/// One plugin. It has exactly one source.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct PluginConfig {
+    /// A component on disk.
+    pub file: Option<PathBuf>,
+    /// A component in a registry, by manifest digest.
+    pub oci: Option<String>,
+    /// A component in a ConfigMap of the operator's namespace.
+    pub config_map: Option<ConfigMapSource>,
+    /// The digest that the component must have.
+    pub digest: Option<ComponentDigest>,
+    /// Handed to the plugin with every call.
+    pub settings: Option<Value>,
+    /// Further fields that the plugin may render as it likes.
+    pub allow: Vec<Grant>,
+    /// Changes to the default limits.
+    pub limits: LimitsConfig,
+}
+
+/// One key of a ConfigMap.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a mapping")]
+pub struct ConfigMapSource {
+    /// The ConfigMap.
+    pub name: String,
+    /// The key that holds the component.
+    pub key: String,
+}
+
+/// Gives plugins to the fleets that it matches.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct Binding {
+    /// The fleets; all of them if it is empty.
+    #[serde(rename = "match")]
+    pub selector: Selector,
+    /// The render pipeline.
+    pub render: Option<Vec<String>>,
+    /// The capacity plugin.
+    pub capacity: Option<String>,
+    /// The healing plugin.
+    pub healing: Option<String>,
+    /// Validation plugins, in addition to those of other bindings.
+    pub validation: Vec<String>,
+    /// Overrides `--automatic-scale-in`.
+    pub automatic_scale_in: Option<bool>,
+    /// Candidates that are to be compared and never applied.
+    pub shadow: Option<Shadow>,
+}
+
+/// A candidate for each role.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping")]
+pub struct Shadow {
+    /// A render pipeline.
+    pub render: Vec<String>,
+    /// A capacity plugin.
+    pub capacity: Option<String>,
+    /// A healing plugin.
+    pub healing: Option<String>,
+    /// Validation plugins.
+    pub validation: Vec<String>,
+}
+
+/// Picks fleets by namespace and label.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping")]
+pub struct Selector {
+    /// The fleet is in one of these.
+    pub namespaces: Option<Vec<String>>,
+    /// The fleet has all of these.
+    pub labels: BTreeMap<String, String>,
+}
+
+/// How a change of policy reaches the fleets.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct Rollout {
+    /// How many fleets change at once.
+    pub max_concurrent: Option<std::num::NonZeroU32>,
+    /// How long a fleet may go without progress.
+    pub progress_deadline: Option<Span>,
+}
+
+impl Config {
+    /// Keys that are set and well formed, but that this version of the operator does not act on.
+    pub fn idle_keys(&self) -> Vec<&'static str> {
+        let any = |is_set: fn(&Binding) -> bool| self.bindings.iter().any(is_set);
+        let keys = [
+            ("rollout", self.rollout.is_some()),
+            ("shadow", any(|binding| binding.shadow.is_some())),
+            ("capacity", any(|binding| binding.capacity.is_some())),
+            ("healing", any(|binding| binding.healing.is_some())),
+            ("automaticScaleIn", any(|binding| binding.automatic_scale_in.is_some())),
+        ];
+        keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect()
+    }
+}
+
+impl PluginConfig {
+    pub(crate) fn settings_json(&self) -> String {
+        self.settings.as_ref().map_or_else(|| "{}".to_owned(), Value::to_string)
+    }
+}
+
+impl Binding {
+    /// The plugins that the binding names for a role.
+    pub fn names(&self, role: Role) -> &[String] {
+        match role {
+            Role::Render => self.render.as_deref().unwrap_or_default(),
+            Role::Capacity => self.capacity.as_ref().map_or(&[], slice::from_ref),
+            Role::Healing => self.healing.as_ref().map_or(&[], slice::from_ref),
+            Role::Validation => &self.validation,
+        }
+    }
+}
+
+impl Selector {
+    /// Whether an object with this namespace and these labels is picked.
+    pub fn matches(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> bool {
+        self.namespaces.as_ref().is_none_or(|namespaces| namespaces.iter().any(|name| name == namespace))
+            && self.labels.iter().all(|(key, value)| labels.and_then(|labels| labels.get(key)) == Some(value))
+    }
+}

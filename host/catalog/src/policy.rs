@@ -1,0 +1,36 @@
+//! A configured plugin, loaded or not.
+
+use celld_sandbox::Plugin;
+
+use crate::{BUILTIN, ComponentDigest, Grant};
+
+/// A component under a name, with its settings.
+pub struct Policy {
+    /// Its name in the configuration.
+    pub name: String,
+    /// Its settings, as JSON.
+    pub settings: String,
+    /// The fields that it is trusted with, beyond those that any render plugin may change.
+    pub allow: Vec<Grant>,
+    /// The code, or a sentence on why there is none.
+    pub loaded: Result<Loaded, String>,
+}
+
+/// Code that is verified, compiled and content with its settings.
+pub struct Loaded {
+    /// What to call.
+    pub plugin: Plugin,
+    /// The digest of the component.
+    pub digest: ComponentDigest,
+}
+
+impl Policy {
+    /// Whether this is the built-in of its role, with no settings.
+    pub fn is_builtin(&self) -> bool {
+        self.name == BUILTIN
+    }
+
+    pub(crate) fn plain(name: &str, loaded: Result<Loaded, String>) -> Self {
+        Self { name: name.to_owned(), settings: "{}".to_owned(), allow: Vec::new(), loaded }
+    }
+}

@@ -1,0 +1,177 @@
+//! The command line.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::ensure;
+use celld_catalog::config::Span;
+use celld_decide::Options;
+use clap::{Arg, ArgAction, Args, Parser, Subcommand, ValueEnum};
+
+use crate::go_flags::{self, Listener};
+
+const DEFAULT_SERVICE_ACCOUNT: &str = "celld-operator";
+
+/// Runs fleets of celld on Kubernetes. With no command, it runs the operator against the cluster that KUBECONFIG,
+/// its Pod's ServiceAccount or ~/.kube/config leads to.
+#[derive(Parser)]
+#[command(name = "celld-operator", args_conflicts_with_subcommands = true, args_override_self = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub operator: OperatorFlags,
+    /// Print the version
+    #[arg(long, switch = ())]
+    pub version: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check manifests as the API server and the validation plugins would
+    #[command(after_help = "Exit code: 0 valid (warnings allowed), 1 invalid, 2 could not run.")]
+    Validate(ValidateFlags),
+    /// Print the objects that the operator would create for the fleets in manifests
+    #[command(after_help = "Exit code: 0 rendered, 1 invalid or refused by the guard, 2 could not run.")]
+    Render(RenderFlags),
+    #[command(hide = true)]
+    CompilePlugin { memory_limit: u64 },
+}
+
+#[derive(Args)]
+pub struct OperatorFlags {
+    #[command(flatten)]
+    pub identity: IdentityFlags,
+    /// Attest that the cluster's CNI enforces NetworkPolicy; no fleet is provisioned without it
+    #[arg(long, switch = ())]
+    pub network_policy_enforced: bool,
+    /// How long a member must be down before its disk may be replaced; at least 1m
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = replacement_delay)]
+    pub member_replacement_delay: Duration,
+    /// The plugins and their bindings; without it, the built-ins serve every fleet
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Where to serve /metrics, such as :8084; 0 for nowhere
+    #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = go_flags::listener)]
+    pub metrics_bind_address: Listener,
+    /// Where to serve /healthz and /readyz; 0 for nowhere
+    #[arg(long, value_name = "ADDRESS", default_value = ":8082", value_parser = go_flags::listener)]
+    pub health_probe_bind_address: Listener,
+    /// Accepted and ignored
+    #[arg(long, value_name = "IMAGE")]
+    pub launcher_image: Option<String>,
+}
+
+/// The flags that shape rendered objects.
+#[derive(Args)]
+pub struct IdentityFlags {
+    /// The namespace that the operator runs in, which fleets let in to port 8081
+    #[arg(long, value_name = "NAME", default_value = "celld-system")]
+    operator_namespace: String,
+    /// The operator's ServiceAccount
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_SERVICE_ACCOUNT)]
+    operator_service_account: String,
+    /// For test clusters: use a MinIO in the cluster, and ReadWriteOnce claims
+    #[arg(long, switch = ())]
+    local_test: bool,
+    /// Keep ReadWriteOncePod claims under --local-test
+    #[arg(long, switch = ())]
+    local_rwop: bool,
+}
+
+#[derive(Args)]
+pub struct InputFlags {
+    /// A YAML or JSON file, a folder of them, or - for standard input; may be repeated
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
+    pub files: Vec<PathBuf>,
+    /// The namespace of fleets that name none
+    #[arg(short, long, value_name = "NAME", default_value = "default")]
+    pub namespace: String,
+    /// The operator's configuration, whose `file` plugins are run too
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ValidateFlags {
+    #[command(flatten)]
+    pub input: InputFlags,
+    /// The objects as they are now, to check the edit as well; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub old: Vec<PathBuf>,
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: ReportFormat,
+}
+
+#[derive(Args)]
+pub struct RenderFlags {
+    #[command(flatten)]
+    pub input: InputFlags,
+    /// YAML documents, or one JSON List
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    pub output: ObjectFormat,
+    #[command(flatten)]
+    pub identity: IdentityFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ObjectFormat {
+    Yaml,
+    Json,
+}
+
+impl IdentityFlags {
+    /// The options of an operator with these flags, and defaults for the rest.
+    pub fn options(&self) -> anyhow::Result<Options> {
+        ensure!(
+            self.local_test || !self.local_rwop,
+            "--local-rwop applies only to a test cluster; add --local-test, or remove it"
+        );
+        ensure!(
+            !self.operator_namespace.is_empty(),
+            "--operator-namespace is empty; name the namespace that the operator runs in"
+        );
+        let account = Some(self.operator_service_account.as_str()).filter(|name| !name.is_empty());
+        Ok(Options {
+            namespace: self.operator_namespace.clone(),
+            service_account: account.unwrap_or(DEFAULT_SERVICE_ACCOUNT).to_owned(),
+            network_policy_enforced: false,
+            local_test: self.local_test,
+            local_rwop: self.local_rwop,
+            replacement_delay: Duration::from_mins(10),
+        })
+    }
+}
+
+fn replacement_delay(text: &str) -> Result<Duration, String> {
+    let Span(delay) = text.parse()?;
+    if delay < Duration::from_mins(1) {
+        Err("an ordinary restart could take that long; use at least 1m".to_owned())
+    } else {
+        Ok(delay)
+    }
+}
+
+/// `#[arg(switch = ())]` makes a boolean flag as Go has them: bare, or with `=true` or `=false`.
+trait Switch {
+    fn switch(self, _: ()) -> Self;
+}
+
+impl Switch for Arg {
+    fn switch(self, (): ()) -> Self {
+        self.action(ArgAction::Set)
+            .value_name("BOOL")
+            .value_parser(go_flags::boolean)
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_value("false")
+            .default_missing_value("true")
+            .hide_default_value(true)
+    }
+}

@@ -1,0 +1,150 @@
+//! Finds the operator's resources in files and folders.
+
+use std::{
+    collections::HashSet,
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use celld_manifest::{Document, ReadError, nearest};
+use walkdir::WalkDir;
+
+use super::report::{Entry, Place};
+
+const STDIN: &str = "-";
+pub const FLEET: &str = "CelldFleet";
+pub const RESERVATION: &str = "CelldStorageReservation";
+/// A kind of the same API group that these commands do not check.
+const PREVIEW: &str = "CelldPreview";
+
+/// One resource, as its file has it.
+pub struct Manifest {
+    pub file: String,
+    pub kind: &'static str,
+    pub namespace: Option<String>,
+    pub name: String,
+    pub document: Document,
+}
+
+#[derive(Default)]
+pub struct Input {
+    pub manifests: Vec<Manifest>,
+    /// Files that are not YAML, and objects that cannot be told to be one kind or another.
+    pub faults: Vec<Entry>,
+}
+
+impl Manifest {
+    pub fn place(&self, field: &str) -> Place {
+        let Self { file, kind, namespace, name, document } = self;
+        Place {
+            file: file.clone(),
+            line: document.line(field),
+            kind: Some(kind),
+            namespace: namespace.clone(),
+            name: Some(name.clone()),
+        }
+    }
+
+    pub fn identity(&self) -> (&str, Option<&str>, &str) {
+        (self.kind, self.namespace.as_deref(), &self.name)
+    }
+}
+
+/// Fails if standard input is named twice, as it can be read only once.
+pub fn check_stdin<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    ensure!(
+        paths.into_iter().filter(|path| *path == STDIN).count() <= 1,
+        "standard input is named twice; put one of the two in a file"
+    );
+    Ok(())
+}
+
+pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Input> {
+    let mut input = Input::default();
+    let mut seen = HashSet::new();
+    for path in paths.iter().map(|path| files(path)).collect::<Result<Vec<_>>>()?.concat() {
+        // A file named both by itself and through its folder is still one file.
+        if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+            continue;
+        }
+        let (file, documents) = if path == Path::new(STDIN) {
+            ("<stdin>".to_owned(), celld_manifest::read(io::stdin()))
+        } else {
+            (path.display().to_string(), File::open(&path).map_err(ReadError::from).and_then(celld_manifest::read))
+        };
+        match documents {
+            Ok(documents) => documents
+                .into_iter()
+                .flat_map(Document::into_objects)
+                .for_each(|object| input.add(&file, object, namespace)),
+            Err(ReadError::Malformed { line, message, remedy }) => {
+                input.faults.push(Entry::error(Place::line(&file, line), "", "celld.file.malformed", &message, remedy));
+            }
+            Err(error) => return Err(error).with_context(|| format!("cannot read {file}")),
+        }
+    }
+    Ok(input)
+}
+
+/// A file itself, or the manifests anywhere under a folder, hidden ones aside.
+fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    if path == Path::new(STDIN) || !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let mut files = Vec::new();
+    for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible) {
+        let file = entry.with_context(|| format!("cannot read the folder {}", path.display()))?.into_path();
+        let extension = file.extension().unwrap_or_default();
+        if ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)) && file.is_file() {
+            files.push(file);
+        }
+    }
+    ensure!(!files.is_empty(), "the folder {} holds no .yaml, .yml or .json file; name one that does", path.display());
+    Ok(files)
+}
+
+impl Input {
+    fn add(&mut self, file: &str, document: Document, default_namespace: &str) {
+        let value = &document.value;
+        let text = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+        let (api_version, kind) = (text(&value["apiVersion"]), text(&value["kind"]));
+        let is_our_group = api_version.split('/').next() == Some(celld_api::GROUP);
+        let mut refuse = |field: &str, message: &str, remedy: &str| {
+            self.faults.push(Entry::error(
+                Place::line(file, document.line(field)),
+                field,
+                "celld.file.type",
+                message,
+                remedy,
+            ));
+        };
+        let Some(kind) = [FLEET, RESERVATION].into_iter().find(|known| *known == kind) else {
+            // A misspelled fleet that was passed over would look valid.
+            if is_our_group && !kind.starts_with(PREVIEW) {
+                let near = nearest(&kind, [FLEET, RESERVATION, PREVIEW]).unwrap_or(FLEET);
+                refuse("kind", &format!("{} has no kind {kind:?}", celld_api::GROUP), &format!("did you mean {near}?"));
+            }
+            return;
+        };
+        if api_version != celld_api::API_VERSION {
+            return refuse(
+                "apiVersion",
+                &format!("{api_version:?} has no {kind}"),
+                &format!("use {}", celld_api::API_VERSION),
+            );
+        }
+        let namespace = Some(text(&value["metadata"]["namespace"])).filter(|namespace| !namespace.is_empty());
+        let namespace = (kind == FLEET).then(|| namespace.unwrap_or_else(|| default_namespace.to_owned()));
+        self.manifests.push(Manifest {
+            file: file.to_owned(),
+            kind,
+            namespace,
+            name: text(&value["metadata"]["name"]),
+            document,
+        });
+    }
+}

@@ -1,0 +1,103 @@
+//! The reads and writes that a plan can ask for.
+
+use celld_api::{CelldStorageReservation, fleet::Part};
+
+use crate::{
+    Fingerprint,
+    facts::{Child, Version},
+};
+
+/// One request to the API server. Every write but a creation is bound to the version that was seen.
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Read the fleet and all that is its own from the API server, and not from the caches.
+    ReadLive {
+        /// Also read, by name, the claims of the ordinals below this.
+        claims_below: i32,
+    },
+    /// Ask whether the fleet's namespace is being deleted.
+    ReadNamespace,
+    /// Replace the fleet's finalizers.
+    SetFinalizers(Vec<String>),
+    /// Create the reservation, or read the one that won the race.
+    Reserve(Box<CelldStorageReservation>),
+    /// Set or remove annotations of the reservation.
+    Annotate(Vec<(&'static str, Option<String>)>),
+    /// Create an object.
+    Create {
+        /// Which.
+        part: Part,
+        /// Its content.
+        object: Box<Child>,
+        /// What it was rendered as.
+        desired: Fingerprint,
+    },
+    /// Ask, by a dry run, whether an update would change anything.
+    Compare {
+        /// Which object.
+        part: Part,
+        /// The update.
+        object: Box<Child>,
+        /// What it was rendered as.
+        desired: Fingerprint,
+    },
+    /// Update an object.
+    Update {
+        /// Which.
+        part: Part,
+        /// Its new content.
+        object: Box<Child>,
+        /// What it was rendered as.
+        desired: Fingerprint,
+    },
+    /// Change the workload's count, and nothing else.
+    Scale {
+        /// The workload with its new count.
+        workload: Box<Child>,
+        /// What it was rendered as, if it is known to be so.
+        desired: Option<Fingerprint>,
+    },
+    /// Delete an object of a fleet that is being deleted. A workload stays until its Pods are gone.
+    Delete(Part, Version),
+    /// Delete a claim, and with it a member's disk.
+    DeleteClaim(Version),
+    /// Lift a Pod's scheduling gate.
+    ReleaseGate {
+        /// The Pod.
+        pod: Version,
+        /// The zone to pin it to.
+        zone: Option<String>,
+    },
+}
+
+/// What a write was for. A plan does not repeat a write that was refused.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    /// The reservation.
+    Reservation,
+    /// One of the fleet's objects.
+    Part(Part),
+    /// The workload's count alone.
+    Count,
+    /// The Pod of this name.
+    Pod(String),
+    /// The claim of this name.
+    Claim(String),
+}
+
+impl Action {
+    /// Under what to note a refusal. With none, a refusal ends the pass.
+    pub fn subject(&self) -> Option<Subject> {
+        match self {
+            Self::ReadLive { .. } | Self::ReadNamespace | Self::SetFinalizers(_) => None,
+            Self::Reserve(_) | Self::Annotate(_) => Some(Subject::Reservation),
+            Self::Create { part, .. }
+            | Self::Compare { part, .. }
+            | Self::Update { part, .. }
+            | Self::Delete(part, _) => Some(Subject::Part(*part)),
+            Self::Scale { .. } => Some(Subject::Count),
+            Self::DeleteClaim(claim) => Some(Subject::Claim(claim.name.clone())),
+            Self::ReleaseGate { pod, .. } => Some(Subject::Pod(pod.name.clone())),
+        }
+    }
+}

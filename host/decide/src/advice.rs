@@ -1,0 +1,55 @@
+//! What the plugins say about a fleet, once the guard has seen it.
+
+use celld_api::fleet::{PolicyState, PolicyStatus};
+use celld_catalog::{Policies, Policy};
+use celld_manifest::path;
+use celld_sandbox::{Role, validation::Operation};
+
+use crate::{Finding, Options, PolicyError, Rendered, Request, Snapshot, render, validate};
+
+/// The plugins' answers for one pass.
+#[derive(Clone, Debug, Default)]
+pub struct Advice {
+    /// The errors that validation found, routing aside.
+    pub(crate) faults: Vec<Finding>,
+    /// The desired objects. Without them, the live ones count as desired.
+    pub(crate) rendered: Option<Rendered>,
+    /// The plugins whose answers cannot be used.
+    pub(crate) errors: Vec<(Role, PolicyError)>,
+    /// The plugins in force, each as it was when loaded.
+    pub(crate) policies: Vec<PolicyStatus>,
+}
+
+/// Asks the validation plugins and then, of a valid fleet, the render pipeline. This blocks.
+pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> Advice {
+    let fleet = &*snapshot.fleet;
+    let mut advice = Advice {
+        policies: policies.by_role().map(|(role, policy)| describe(role, policy)).collect(),
+        ..Advice::default()
+    };
+    // No plugin has a say in a deletion, so none can delay it.
+    if fleet.metadata.deletion_timestamp.is_some() {
+        return advice;
+    }
+    let related = snapshot.related.iter().map(|fleet| &**fleet);
+    let request = Request::for_fleet(snapshot.now, Operation::Reconcile, fleet, None, related);
+    let (findings, errors) = validate(&policies.validation, &request);
+    advice.faults = findings;
+    advice.faults.retain(|finding| finding.is_error && !path::is_within(&finding.field, "spec.routing"));
+    advice.errors.extend(errors.into_iter().map(|error| (Role::Validation, error)));
+
+    if advice.faults.is_empty() && advice.errors.is_empty() {
+        let rendered = render(policies, fleet, options, snapshot.is_in_mesh_transition());
+        let error =
+            rendered.as_ref().map_or_else(|error| Some(error.clone()), |rendered| rendered.routing_error.clone());
+        advice.errors.extend(error.map(|error| (Role::Render, error)));
+        advice.rendered = rendered.ok();
+    }
+    advice
+}
+
+fn describe(role: Role, policy: &Policy) -> PolicyStatus {
+    let digest = policy.loaded.as_ref().ok().map(|loaded| loaded.digest.to_string());
+    let state = if digest.is_some() { PolicyState::Active } else { PolicyState::Unavailable };
+    PolicyStatus { role: role.to_string(), name: policy.name.clone(), digest, state }
+}

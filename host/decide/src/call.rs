@@ -1,0 +1,88 @@
+//! Calls a policy, and names the ways in which that can come to nothing.
+
+use celld_api::{CelldFleet, fleet::PolicyState};
+use celld_catalog::Policy;
+use celld_sandbox::{Call, CallError, Level, Plugin, Role};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use crate::guard::Violation;
+
+/// Why a plugin's answer cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PolicyError {
+    /// The plugin is not loaded.
+    #[error("{reason}")]
+    Unavailable {
+        /// The plugin.
+        plugin: String,
+        /// A sentence on why.
+        reason: String,
+    },
+    /// The call gave no answer.
+    #[error(transparent)]
+    Failed(#[from] CallError),
+    /// The guard refused the answer.
+    #[error("the guard refused plugin {plugin} under {violation}")]
+    Refused {
+        /// The plugin.
+        plugin: String,
+        /// The rule and the field.
+        violation: Violation,
+    },
+}
+
+impl PolicyError {
+    /// The plugin that is at fault.
+    pub fn plugin(&self) -> &str {
+        match self {
+            Self::Unavailable { plugin, .. }
+            | Self::Refused { plugin, .. }
+            | Self::Failed(CallError { plugin, .. }) => plugin,
+        }
+    }
+
+    /// How `status.policies` shows it.
+    pub fn state(&self) -> PolicyState {
+        match self {
+            Self::Unavailable { .. } => PolicyState::Unavailable,
+            Self::Failed(_) => PolicyState::Failed,
+            Self::Refused { .. } => PolicyState::Refused,
+        }
+    }
+}
+
+/// Makes one call, and passes on what the guest logged.
+pub fn call<T>(policy: &Policy, role: Role, body: impl FnOnce(&Plugin) -> Call<T>) -> Result<T, PolicyError> {
+    let plugin = policy.name.as_str();
+    let unavailable = |reason: &String| PolicyError::Unavailable { plugin: plugin.to_owned(), reason: reason.clone() };
+    let loaded = policy.loaded.as_ref().map_err(unavailable)?;
+    let Call { answer, log, fuel } = body(&loaded.plugin);
+    for (level, line) in &log.lines {
+        match level {
+            Level::Debug => tracing::debug!(plugin, "{line}"),
+            Level::Info => tracing::info!(plugin, "{line}"),
+            Level::Warn => tracing::warn!(plugin, "{line}"),
+            Level::Error => tracing::error!(plugin, "{line}"),
+        }
+    }
+    if log.dropped > 0 {
+        let limit = loaded.plugin.limits().log;
+        tracing::warn!(
+            plugin,
+            "dropped {} lines past the log limit of {limit}; log less, or raise limits.log",
+            log.dropped
+        );
+    }
+    tracing::debug!(plugin, %role, fuel, "called");
+    Ok(answer?)
+}
+
+/// The fleet as deciding plugins see it: nothing that changes unless a person changes it.
+pub fn fleet_json(fleet: &CelldFleet) -> String {
+    let ObjectMeta { name, namespace, uid, labels, mut annotations, .. } = fleet.metadata.clone();
+    // A copy of the whole spec, which would make every edit look like a change of annotations.
+    annotations.as_mut().map(|annotations| annotations.remove("kubectl.kubernetes.io/last-applied-configuration"));
+    let annotations = annotations.filter(|annotations| !annotations.is_empty());
+    let metadata = ObjectMeta { name, namespace, uid, labels, annotations, ..Default::default() };
+    serde_json::json!(CelldFleet { metadata, spec: fleet.spec.clone(), status: None }).to_string()
+}

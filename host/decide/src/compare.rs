@@ -1,0 +1,128 @@
+//! Whether a live object is what it should be.
+//!
+//! A plugin may render any field, so no list of server defaults could be complete. The API server is asked instead,
+//! by a dry run, and its answer holds until either side changes.
+
+use std::collections::BTreeMap;
+
+use celld_api::{fleet::Part, names::RENDERED_KEYS};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{difference, facts::Child};
+
+/// The fields of a workload that Kubernetes does not let change, and the count, which has rules of its own.
+const KEPT_FIELDS: [&str; 5] = ["replicas", "selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"];
+
+/// A digest of one side of a comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fingerprint([u8; 32]);
+
+impl Fingerprint {
+    fn of(content: &impl Serialize) -> Self {
+        let mut hasher = Sha256::new();
+        // Neither JSON values nor a hasher can make this fail.
+        let _ = serde_json::to_writer(&mut hasher, content);
+        Self(hasher.finalize().into())
+    }
+
+    /// Of a rendered object, whatever its count.
+    pub(crate) fn desired(rendered: &Value) -> Self {
+        let spec: Vec<_> =
+            rendered["spec"].as_object().into_iter().flatten().filter(|(key, _)| *key != "replicas").collect();
+        Self::of(&(&rendered["metadata"], spec))
+    }
+
+    /// Of a live object, whatever its status.
+    fn live(live: &Child) -> Self {
+        let metadata = &live.metadata;
+        let version = metadata.resource_version.as_ref().filter(|_| metadata.generation.is_none());
+        Self::of(&(&metadata.uid, metadata.generation, version, &metadata.labels, &metadata.annotations))
+    }
+}
+
+/// How one version of a live object compares with one rendering.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Comparison {
+    desired: Fingerprint,
+    live: Fingerprint,
+    drift: Drift,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Drift {
+    None,
+    /// An update would only fill unset fields of the spec, or change labels and annotations.
+    Additive,
+    /// An update would overwrite this field of the spec, and perhaps others.
+    Overwrites(String),
+}
+
+impl Comparison {
+    /// For an object that has just been written as desired.
+    pub fn written(desired: Fingerprint, stored: &Child) -> Self {
+        Self { desired, live: Fingerprint::live(stored), drift: Drift::None }
+    }
+
+    /// From the object that a dry run of the update returned.
+    pub fn from_dry_run(desired: Fingerprint, live: &Child, result: &Child) -> Self {
+        let differences = difference::between(Some(&live.spec), Some(&result.spec));
+        let marks = |child: &Child| (child.metadata.labels.clone(), child.metadata.annotations.clone());
+        let drift = match differences.iter().find(|difference| difference.before.is_some()) {
+            Some(difference) => Drift::Overwrites(difference.field("spec")),
+            None if differences.is_empty() && marks(live) == marks(result) => Drift::None,
+            None => Drift::Additive,
+        };
+        Self { desired, live: Fingerprint::live(live), drift }
+    }
+
+    /// The result, if it is about this rendering and this version.
+    pub(crate) fn drift(&self, desired: Fingerprint, live: &Child) -> Option<&Drift> {
+        (self.desired == desired && self.live == Fingerprint::live(live)).then_some(&self.drift)
+    }
+}
+
+/// The keys that plugins added to an object's own metadata, so that they can be removed when no longer rendered.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct RenderedKeys {
+    labels: Vec<String>,
+    annotations: Vec<String>,
+}
+
+/// The rendered object, laid over the live one if there is one. Labels and annotations that others added stay.
+pub(crate) fn merge(part: Part, rendered: &Value, live: Option<&Child>) -> Child {
+    let mut object = Child::deserialize(rendered).unwrap_or_default();
+    let extra = |map: &Option<BTreeMap<String, String>>| {
+        map.iter()
+            .flatten()
+            .map(|(key, _)| key.clone())
+            .filter(|key| key != celld_api::names::FLEET_UID)
+            .collect::<Vec<_>>()
+    };
+    let keys =
+        RenderedKeys { labels: extra(&object.metadata.labels), annotations: extra(&object.metadata.annotations) };
+    if !keys.labels.is_empty() || !keys.annotations.is_empty() {
+        let record = serde_json::json!(keys).to_string();
+        object.metadata.annotations.get_or_insert_default().insert(RENDERED_KEYS.to_owned(), record);
+    }
+    let Some(live) = live else { return object };
+
+    let mut metadata = live.metadata.clone();
+    let record = metadata.annotations.as_mut().and_then(|annotations| annotations.remove(RENDERED_KEYS));
+    let earlier: RenderedKeys = record.and_then(|record| serde_json::from_str(&record).ok()).unwrap_or_default();
+    let overlay = |live: Option<BTreeMap<String, String>>, earlier: &[String], rendered: Option<BTreeMap<_, _>>| {
+        let kept = live.into_iter().flatten().filter(|(key, _)| !earlier.contains(key));
+        Some(kept.chain(rendered.into_iter().flatten()).collect::<BTreeMap<_, _>>()).filter(|map| !map.is_empty())
+    };
+    metadata.labels = overlay(metadata.labels, &earlier.labels, object.metadata.labels);
+    metadata.annotations = overlay(metadata.annotations, &earlier.annotations, object.metadata.annotations);
+    if let Some(spec) = object.spec.as_object_mut().filter(|_| part == Part::Workload) {
+        for field in KEPT_FIELDS {
+            spec.remove(field);
+            spec.extend(live.spec.get(field).map(|value| (field.to_owned(), value.clone())));
+        }
+    }
+    Child { metadata, ..object }
+}

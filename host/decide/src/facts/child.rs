@@ -1,0 +1,68 @@
+//! A live workload, Service, NetworkPolicy or budget.
+
+use celld_api::CelldFleet;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The spec stays JSON, so that a field newer than this program survives being written back.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Child {
+    /// Its metadata.
+    pub metadata: ObjectMeta,
+    /// Its spec.
+    pub spec: Value,
+    /// Its status, as far as a workload has one.
+    #[serde(skip_serializing)]
+    pub status: WorkloadStatus,
+}
+
+/// What a workload's controller reports.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorkloadStatus {
+    /// The generation that the controller has seen.
+    pub observed_generation: i64,
+    /// Pods that exist.
+    pub replicas: i32,
+    /// Pods of the latest template.
+    pub updated_replicas: i32,
+    /// Pods that are Ready.
+    pub ready_replicas: i32,
+    /// The revision of a StatefulSet's Pods before the rollout.
+    pub current_revision: String,
+    /// The revision that they are moving to.
+    pub update_revision: String,
+}
+
+impl Child {
+    /// Whether the object has the fleet's label and no owner.
+    pub fn belongs_to(&self, fleet: &CelldFleet) -> bool {
+        super::fleet_uid(&self.metadata) == Some(fleet.uid())
+            && self.metadata.owner_references.as_ref().is_none_or(Vec::is_empty)
+    }
+
+    /// Whether it is being deleted.
+    pub fn is_terminating(&self) -> bool {
+        self.metadata.deletion_timestamp.is_some()
+    }
+
+    /// The count on a workload.
+    pub fn replicas(&self) -> i32 {
+        self.spec["replicas"].as_i64().and_then(|count| count.try_into().ok()).unwrap_or_default()
+    }
+
+    /// Whether a workload's controller has seen its latest spec.
+    pub fn is_observed(&self) -> bool {
+        self.status.observed_generation >= self.metadata.generation.unwrap_or_default()
+    }
+
+    /// Whether every member of a workload is Ready on its latest template, and there is no other.
+    pub fn is_rolled_out(&self) -> bool {
+        let status = &self.status;
+        self.is_observed()
+            && [status.replicas, status.updated_replicas, status.ready_replicas] == [self.replicas(); 3]
+            && status.current_revision == status.update_revision
+    }
+}

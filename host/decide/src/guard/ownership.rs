@@ -1,0 +1,78 @@
+//! Every object is this fleet's, and reaches this fleet alone.
+
+use std::collections::BTreeMap;
+
+use celld_api::{CelldFleet, fleet::Part, names};
+use serde_json::{Value, json};
+
+use super::{Rule, Violation, ensure};
+
+const KEEP_LABEL: &str = "the fleet's UID label is missing or changed; keep it as the built-in renders it";
+const KEEP_SELECTOR: &str =
+    "this must select by the fleet's UID label and nothing else; keep it as the built-in renders it";
+
+pub fn check(fleet: &CelldFleet, objects: &BTreeMap<Part, Value>) -> Result<(), Violation> {
+    for part in Part::ALL {
+        let is_required = match part {
+            Part::Workload => fleet.spec.runtime_image.is_some(),
+            other => other != Part::DisruptionBudget,
+        };
+        let Some(object) = objects.get(&part) else {
+            let detail = "this object is missing, and leaving it out does not delete it; return every object of the stage before";
+            ensure(!is_required, Rule::Required, part.key(), detail)?;
+            continue;
+        };
+        let at = part.key();
+        check_metadata(fleet, object, at)?;
+        let spec = &object["spec"];
+        match part {
+            Part::Service | Part::PeerService => {
+                ensure(
+                    spec["selector"] == json!(fleet.owner_label()),
+                    Rule::Selector,
+                    format!("{at}.spec.selector"),
+                    KEEP_SELECTOR,
+                )?;
+            }
+            Part::NetworkPolicy => check_selector(fleet, spec, at, "podSelector")?,
+            Part::DisruptionBudget => check_selector(fleet, spec, at, "selector")?,
+            Part::Workload => {
+                check_selector(fleet, spec, at, "selector")?;
+                check_label(fleet, &spec["template"], "workload.spec.template")?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn check_routing(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(), Violation> {
+    let name = fleet.routing_name();
+    ensure(object["metadata"]["name"] == name, Rule::Name, format!("{at}.metadata.name"), &format!("name it {name}"))?;
+    check_metadata(fleet, object, at)?;
+    if object["kind"] == "NetworkPolicy" { check_selector(fleet, &object["spec"], at, "podSelector") } else { Ok(()) }
+}
+
+fn check_metadata(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(), Violation> {
+    let is_home = object["metadata"].get("namespace").is_none_or(|namespace| namespace == fleet.namespace());
+    ensure(
+        is_home,
+        Rule::Namespace,
+        format!("{at}.metadata.namespace"),
+        "this is not the fleet's namespace; use that",
+    )?;
+    check_label(fleet, object, at)
+}
+
+fn check_label(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(), Violation> {
+    let is_ours = object["metadata"]["labels"][names::FLEET_UID] == fleet.uid();
+    ensure(is_ours, Rule::OwnerLabel, format!("{at}.metadata.labels[{}]", names::FLEET_UID), KEEP_LABEL)
+}
+
+fn check_selector(fleet: &CelldFleet, spec: &Value, at: &str, field: &str) -> Result<(), Violation> {
+    ensure(
+        spec[field] == json!({"matchLabels": fleet.owner_label()}),
+        Rule::Selector,
+        format!("{at}.spec.{field}"),
+        KEEP_SELECTOR,
+    )
+}

@@ -1,0 +1,112 @@
+//! Judges a pipeline's output, and finds the stage that is to blame for a refusal.
+
+use celld_api::{CelldFleet, fleet::Part};
+use celld_catalog::Policy;
+
+use super::{
+    Rule, Violation, allow_list,
+    intake::{self, Output},
+    ownership, peer_port, workload,
+};
+use crate::{
+    Options, PolicyError, Rendered,
+    difference::{self, Difference, Segment},
+};
+
+/// A plugin with what it returned.
+pub struct Stage<'a> {
+    pub policy: &'a Policy,
+    pub documents: Vec<String>,
+}
+
+type Judged<'a> = (&'a Policy, Output);
+
+pub fn render(
+    fleet: &CelldFleet,
+    options: &Options,
+    baseline: &Stage<'_>,
+    stages: &[Stage<'_>],
+) -> Result<Rendered, PolicyError> {
+    let read =
+        |stage: &Stage<'_>| intake::read(fleet, &stage.documents).map_err(|violation| refused(stage.policy, violation));
+    let mut stages =
+        stages.iter().map(|stage| Ok((stage.policy, read(stage)?))).collect::<Result<Vec<_>, PolicyError>>()?;
+
+    hold(&stages, |output| {
+        ownership::check(fleet, &output.objects)?;
+        output.objects.get(&Part::Workload).map_or(Ok(()), |object| workload::check(fleet, options, object))?;
+        peer_port::check(&output.objects)
+    })?;
+    if stages.iter().any(|(policy, _)| !policy.is_builtin()) {
+        compare(&read(baseline)?, &stages)?;
+    }
+    let routing_error = hold(&stages, |output| check_routing(fleet, output)).err();
+    Ok(Rendered { objects: stages.pop().map(|(_, output)| output.objects).unwrap_or_default(), routing_error })
+}
+
+/// Holds the last stage's output to a rule. The blame goes to the stage since which it has been broken.
+fn hold(stages: &[Judged<'_>], check: impl Fn(&Output) -> Result<(), Violation>) -> Result<(), PolicyError> {
+    let Some(((last, output), earlier)) = stages.split_last() else { return Ok(()) };
+    check(output).map_err(|violation| {
+        let culprit = earlier.iter().rev().take_while(|(_, output)| check(output).as_ref() == Err(&violation)).last();
+        refused(culprit.map_or(last, |(policy, _)| policy), violation)
+    })
+}
+
+fn check_routing(fleet: &CelldFleet, output: &Output) -> Result<(), Violation> {
+    let mut unexpected = None;
+    for object in &output.routing {
+        let at = format!("routing[{}]", object["kind"].as_str().unwrap_or_default());
+        ownership::check_routing(fleet, object, &at)?;
+        peer_port::check_routing(fleet, object, &at)?;
+        unexpected.get_or_insert(at);
+    }
+    unexpected.map_or(Ok(()), |at| {
+        Err(Violation::new(Rule::AllowList, at, "the built-in renders no such object; leave it out"))
+    })
+}
+
+/// Every difference from the built-in's output is free, or is granted to each plugin that had a hand in it. So a
+/// trusted stage cannot launder the work of another.
+fn compare(baseline: &Output, stages: &[Judged<'_>]) -> Result<(), PolicyError> {
+    let Some((_, output)) = stages.last() else { return Ok(()) };
+    for part in Part::ALL {
+        for difference in difference::between(baseline.objects.get(&part), output.objects.get(&part)) {
+            let field: Vec<_> = [part.key()].into_iter().chain(difference.path.iter().map(Segment::text)).collect();
+            if allow_list::is_free(&field, &difference) {
+                continue;
+            }
+            let is_trusted = |policy: &Policy| policy.allow.iter().any(|grant| grant.covers(&field));
+            if let Some(policy) = authors(part, &difference, stages).into_iter().find(|policy| !is_trusted(policy)) {
+                let detail = "this differs from the built-in's output; leave it as it is, or add this path to the plugin's allow list";
+                return Err(refused(policy, Violation::new(Rule::AllowList, difference.field(part.key()), detail)));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The stages that moved the field to a value other than the built-in's. If none ever set it, all left it out.
+fn authors<'a>(part: Part, difference: &Difference<'_>, stages: &[Judged<'a>]) -> Vec<&'a Policy> {
+    let mut previous = None;
+    let mut authors = Vec::new();
+    for (policy, output) in stages {
+        let value = difference.value_in(output.objects.get(&part));
+        if policy.is_builtin() {
+            // It replaces whole objects, and so undoes whatever came before.
+            authors.clear();
+        } else if value != previous && value != difference.before {
+            authors.push(*policy);
+        }
+        previous = value;
+    }
+    if authors.is_empty() {
+        stages.iter().map(|(policy, _)| *policy).filter(|policy| !policy.is_builtin()).collect()
+    } else {
+        authors
+    }
+}
+
+fn refused(policy: &Policy, violation: Violation) -> PolicyError {
+    PolicyError::Refused { plugin: policy.name.clone(), violation }
+}

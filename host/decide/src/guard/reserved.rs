@@ -1,0 +1,51 @@
+//! The labels, annotations and variables that a custom plugin may not add without a grant.
+
+/// Keys under these domains, or their subdomains, change what runs in a Pod, who it is, or who can reach it.
+const DOMAINS: [&str; 15] = [
+    "celld.eric.dev",
+    "kubernetes.io",
+    "k8s.io",
+    "cni.cncf.io",
+    "projectcalico.org",
+    "cilium.io",
+    "istio.io",
+    "linkerd.io",
+    "hashicorp.com",
+    "dapr.io",
+    "instrumentation.opentelemetry.io",
+    "sidecar.opentelemetry.io",
+    "amazonaws.com",
+    "cloud.google.com",
+    "tailscale.com",
+];
+
+/// Domains within those that only describe a Pod.
+const DESCRIPTIVE_DOMAINS: [&str; 2] = ["app.kubernetes.io", "cluster-autoscaler.kubernetes.io"];
+
+/// Labels by which workload controllers tell revisions apart.
+const CONTROLLER_KEYS: [&str; 2] = ["controller-revision-hash", "pod-template-hash"];
+
+/// Variables that choose the store, its credentials, the path to it, or the code that runs.
+const VARIABLE_PREFIXES: [&str; 8] = ["AWS_", "S3_", "GOOGLE_", "AZURE_", "OTEL_EXPORTER_", "SSL_", "LD_", "GLIBC_"];
+const VARIABLES: [&str; 7] = ["PATH", "HOME", "POD_IP", "POD_NAME", "HOSTALIASES", "LOCALDOMAIN", "RES_OPTIONS"];
+
+pub fn is_key(key: &str, value: Option<&str>) -> bool {
+    // This label admits a Pod in the operator's namespace to every fleet's peer port.
+    if (key, value) == ("app.kubernetes.io/name", Some("celld-operator")) {
+        return true;
+    }
+    let Some((domain, _)) = key.split_once('/') else { return CONTROLLER_KEYS.contains(&key) };
+    let domain = domain.to_ascii_lowercase();
+    let is_under =
+        |parent: &&str| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    DOMAINS.iter().any(is_under) && !DESCRIPTIVE_DOMAINS.contains(&domain.as_str())
+}
+
+pub fn is_variable(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    celld_api::env::is_reserved(&name)
+        || VARIABLES.contains(&name.as_str())
+        || VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || name.ends_with("_PROXY")
+        || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.-".contains(&b))
+}

@@ -1,0 +1,27 @@
+//! The operator's flags, as far as decisions depend on them.
+
+use std::time::Duration;
+
+/// How the operator was started.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The namespace that the operator runs in.
+    pub namespace: String,
+    /// The operator's ServiceAccount.
+    pub service_account: String,
+    /// Whether the administrator attests that the cluster enforces NetworkPolicy.
+    pub network_policy_enforced: bool,
+    /// Whether fleets use the MinIO of a test cluster.
+    pub local_test: bool,
+    /// Whether claims stay `ReadWriteOncePod` under `local_test`.
+    pub local_rwop: bool,
+    /// How long a member must be down before its disk may be replaced.
+    pub replacement_delay: Duration,
+}
+
+impl Options {
+    /// The access mode of members' claims.
+    pub fn claim_access_mode(&self) -> &'static str {
+        if self.local_test && !self.local_rwop { "ReadWriteOnce" } else { "ReadWriteOncePod" }
+    }
+}

@@ -1,0 +1,88 @@
+//! Creates the rendered objects, repairs their drift, and leaves foreign ones alone.
+
+use celld_api::fleet::{Kind, Part};
+
+use super::{Flow, Pass, act, stop};
+use crate::{
+    Action, Fingerprint, Subject,
+    compare::{Drift, merge},
+    facts::Child,
+    outcome::Reason,
+};
+
+pub fn converge_supporting(pass: Pass<'_>) -> Flow {
+    // One foreign object must not keep the others from being repaired.
+    let mut blocked = None;
+    for part in Part::ALL.into_iter().filter(|part| *part != Part::Workload) {
+        blocked = blocked.or(super::aside(converge(pass, part))?);
+    }
+    blocked.map_or(Ok(()), |outcome| Err(super::Stop::Report(outcome)))
+}
+
+pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
+    let Pass { snapshot, fleet, .. } = pass;
+    let live = snapshot.children.get(&part).map(|live| &**live);
+    if let Some(live) = live {
+        check_owner(pass, part, live)?;
+    }
+    let Some(rendered) = pass.advice.rendered.as_ref().and_then(|rendered| rendered.objects.get(&part)) else {
+        return Ok(());
+    };
+    if let Some(refusal) = snapshot.refusals.get(&Subject::Part(part)) {
+        return stop(
+            Reason::InfrastructureBlocked,
+            format!("The API server refused the {}: {refusal}", part.title(fleet)),
+        );
+    }
+    let desired = Fingerprint::desired(rendered);
+    let object = || Box::new(merge(part, rendered, live));
+    let Some(live) = live else {
+        pass.require_live(fleet.spec.replicas)?;
+        return act(Action::Create { part, object: object(), desired });
+    };
+
+    let is_service = part.kind(fleet) == Kind::SERVICE;
+    if is_service && (live.spec["clusterIP"] == "None") != (rendered["spec"]["clusterIP"] == "None") {
+        return unrepairable(pass, part, "spec.clusterIP");
+    }
+    match snapshot.comparisons.get(&part).and_then(|comparison| comparison.drift(desired, live)) {
+        None => act(Action::Compare { part, object: object(), desired }),
+        Some(Drift::None) => Ok(()),
+        Some(Drift::Overwrites(field)) if is_service => unrepairable(pass, part, field),
+        Some(_) => act(Action::Update { part, object: object(), desired }),
+    }
+}
+
+/// What the workload was rendered as, if it is known to be so.
+pub fn in_sync(pass: Pass<'_>, workload: &Child) -> Option<Fingerprint> {
+    let desired = Fingerprint::desired(pass.advice.rendered.as_ref()?.objects.get(&Part::Workload)?);
+    (pass.snapshot.comparisons.get(&Part::Workload)?.drift(desired, workload)? == &Drift::None).then_some(desired)
+}
+
+fn check_owner(pass: Pass<'_>, part: Part, live: &Child) -> Flow {
+    let reason = if part == Part::Workload { Reason::LifecycleBlocked } else { Reason::InfrastructureBlocked };
+    let title = part.title(pass.fleet);
+    if !live.belongs_to(pass.fleet) {
+        stop(
+            reason,
+            format!(
+                "The {title} is not this fleet's, as it lacks the fleet's UID label or has an owner; remove it, or give the fleet another name"
+            ),
+        )
+    } else if live.is_terminating() {
+        stop(reason, format!("The {title} is being deleted; it is created again once it is gone"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Overwriting a Service could cut off traffic that someone rerouted on purpose.
+fn unrepairable(pass: Pass<'_>, part: Part, field: &str) -> Flow {
+    let title = part.title(pass.fleet);
+    stop(
+        Reason::InfrastructureBlocked,
+        format!(
+            "The {title} differs at {field}, and the operator only fills a Service's unset fields; undo the change, or delete the Service to have it created again"
+        ),
+    )
+}

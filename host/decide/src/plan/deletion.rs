@@ -1,0 +1,106 @@
+//! Takes a deleted fleet apart: the workload, then its disks, then what isolated it. The reservation stays.
+
+use celld_api::{
+    fleet::{Layout, Part},
+    names::{DELETION_PROTECTION, LIFECYCLE_FINALIZER},
+    reservation::SeedPhase,
+};
+
+use super::{Flow, Pass, act, aside, gates, preflight, stop};
+use crate::{
+    Action, Subject,
+    facts::Child,
+    outcome::{Outcome, Reason},
+};
+
+pub fn run(pass: Pass<'_>) -> Flow<Outcome> {
+    if pass.fleet.annotation(DELETION_PROTECTION).is_some() {
+        aside(gates::release(pass))?;
+        return stop(
+            Reason::DeletionBlocked,
+            format!(
+                "The annotation {DELETION_PROTECTION} keeps the workload and its disks; remove it to let the deletion go on"
+            ),
+        );
+    }
+    wait_for_seed(pass)?;
+    if pass.snapshot.denied.is_some() {
+        // A namespace that is being deleted loses its Role first, and takes everything else with it.
+        match pass.snapshot.namespace_terminating {
+            None => return act(Action::ReadNamespace),
+            Some(true) => return let_go(pass),
+            Some(false) => preflight::check_access(pass)?,
+        }
+    }
+    remove_workload(pass)?;
+    remove_claims(pass)?;
+    pass.require_live(0)?;
+    for (part, child) in &pass.snapshot.children {
+        if child.belongs_to(pass.fleet) && !child.is_terminating() {
+            delete(pass, *part, child)?;
+        }
+    }
+    let_go(pass)
+}
+
+fn wait_for_seed(pass: Pass<'_>) -> Flow {
+    let own = pass.snapshot.reservation.as_ref().filter(|reservation| reservation.spec.fleet_uid == pass.fleet.uid());
+    if own.and_then(|reservation| reservation.status.as_ref()?.phase) != Some(SeedPhase::Running) {
+        return Ok(());
+    }
+    stop(
+        Reason::SeedCancellationBlocked,
+        "An executor is still importing into this fleet; the deletion goes on when it has stopped",
+    )
+}
+
+fn remove_workload(pass: Pass<'_>) -> Flow {
+    let Some(workload) = pass.snapshot.children.get(&Part::Workload) else { return Ok(()) };
+    let title = Part::Workload.title(pass.fleet);
+    if !workload.belongs_to(pass.fleet) {
+        return stop(
+            Reason::DeletionBlocked,
+            format!(
+                "The {title} lacks the fleet's UID label or has an owner, so the operator cannot tell that the members are gone; remove it, or restore its label"
+            ),
+        );
+    }
+    if workload.is_terminating() {
+        return stop(Reason::LifecycleProgress, format!("Deleting the {title}; waiting for its members to stop"));
+    }
+    pass.require_live(0)?;
+    delete(pass, Part::Workload, workload)
+}
+
+fn remove_claims(pass: Pass<'_>) -> Flow {
+    let snapshot = pass.snapshot;
+    let claims =
+        || snapshot.claims.iter().filter(|claim| pass.fleet.layout() == Layout::Persistent && snapshot.owns(claim));
+    if let Some(claim) = claims().find(|claim| !claim.terminating) {
+        pass.require_live(0)?;
+        check_refusal(pass, &Subject::Claim(claim.version.name.clone()))?;
+        return act(Action::DeleteClaim(claim.version.clone()));
+    }
+    claims().next().map_or(Ok(()), |claim| {
+        stop(
+            Reason::LifecycleProgress,
+            format!("Deleting the members' disks; waiting for the claim {} to go", claim.version.name),
+        )
+    })
+}
+
+fn delete(pass: Pass<'_>, part: Part, child: &Child) -> Flow {
+    check_refusal(pass, &Subject::Part(part))?;
+    act(Action::Delete(part, (&child.metadata).into()))
+}
+
+fn check_refusal(pass: Pass<'_>, subject: &Subject) -> Flow {
+    let refusal = pass.snapshot.refusals.get(subject);
+    refusal
+        .map_or(Ok(()), |refusal| stop(Reason::DeletionBlocked, format!("The API server refused a delete: {refusal}")))
+}
+
+fn let_go(pass: Pass<'_>) -> Flow<Outcome> {
+    let finalizers = pass.fleet.metadata.finalizers.iter().flatten();
+    act(Action::SetFinalizers(finalizers.filter(|name| *name != LIFECYCLE_FINALIZER).cloned().collect()))
+}

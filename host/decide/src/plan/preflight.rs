@@ -1,0 +1,79 @@
+//! What must be true before anything is reserved or created.
+
+use celld_api::fleet::Layout;
+
+use super::{Flow, Pass, stop};
+use crate::outcome::{Outcome, Reason};
+
+/// As many faults as a person takes in from one condition.
+const FAULTS_SHOWN: usize = 10;
+
+pub fn invalid(pass: Pass<'_>) -> Option<Outcome> {
+    let faults = &pass.advice.faults;
+    let sentences = faults.iter().take(FAULTS_SHOWN).map(|fault| {
+        let parts = [&fault.message, &fault.remedy].into_iter().filter(|part| !part.is_empty());
+        let text = parts.cloned().collect::<Vec<_>>().join("; ");
+        let text = if fault.field.is_empty() { text } else { format!("{}: {text}", fault.field) };
+        if fault.plugin == celld_catalog::BUILTIN { text } else { format!("{text} (plugin {})", fault.plugin) }
+    });
+    let rest = (faults.len() > FAULTS_SHOWN)
+        .then(|| format!("`celld-operator validate` lists {} more", faults.len() - FAULTS_SHOWN));
+    (!faults.is_empty())
+        .then(|| Reason::InvalidConfiguration.because(sentences.chain(rest).collect::<Vec<_>>().join(". ")))
+}
+
+pub fn policy_failure(pass: Pass<'_>) -> Option<Outcome> {
+    let (_, error) = pass.advice.errors.first().filter(|_| pass.advice.rendered.is_none())?;
+    Some(Reason::PolicyBlocked.because(format!("The fleet's objects stay as they are, because {error}")))
+}
+
+pub fn check(pass: Pass<'_>) -> Flow {
+    if !pass.options.network_policy_enforced {
+        return stop(
+            Reason::IsolationUnverified,
+            "Only a NetworkPolicy protects port 8081; confirm that the cluster's CNI enforces them, then start the operator with --network-policy-enforced",
+        );
+    }
+    check_access(pass)?;
+    if !pass.snapshot.has_service_account {
+        let (name, namespace) = (&pass.fleet.spec.service_account_name, pass.fleet.namespace());
+        return stop(
+            Reason::ServiceAccountMissing,
+            format!("The ServiceAccount {name} does not exist in {namespace}; create it"),
+        );
+    }
+    if pass.fleet.layout() == Layout::Persistent { check_storage_class(pass) } else { Ok(()) }
+}
+
+pub fn check_access(pass: Pass<'_>) -> Flow {
+    let Some(refusal) = &pass.snapshot.denied else { return Ok(()) };
+    let namespace = pass.fleet.namespace();
+    stop(
+        Reason::NamespaceAccessDenied,
+        format!(
+            "The operator may not work in the namespace {namespace}; apply deploy/fleet-namespace.yaml there. The API server said: {refusal}"
+        ),
+    )
+}
+
+fn check_storage_class(pass: Pass<'_>) -> Flow {
+    let name = pass.fleet.spec.storage.storage_class_name.as_deref().unwrap_or_default();
+    let Some(class) = &pass.snapshot.storage_class else {
+        return stop(Reason::StorageClassMissing, format!("The StorageClass {name} does not exist; create it"));
+    };
+    let needs = [
+        // The name of a CSI driver has no slash; in-tree and external provisioners are written domain/name.
+        ("a CSI provisioner", !class.provisioner.contains('/'), &class.provisioner),
+        ("reclaimPolicy Delete", class.reclaim_policy == "Delete", &class.reclaim_policy),
+        ("volumeBindingMode WaitForFirstConsumer", class.binding_mode == "WaitForFirstConsumer", &class.binding_mode),
+    ];
+    let unmet: Vec<_> =
+        needs.iter().filter(|(_, is_met, _)| !is_met).map(|(need, _, found)| format!("{need}, not {found}")).collect();
+    if unmet.is_empty() {
+        return Ok(());
+    }
+    stop(
+        Reason::InvalidStorageClass,
+        format!("The StorageClass {name} needs {}; create it again that way", unmet.join(", and ")),
+    )
+}

@@ -1,0 +1,84 @@
+//! Moves the workload's count toward its target, as fast as is safe.
+
+use std::cmp::Ordering;
+
+use celld_api::fleet::Layout;
+
+use super::{Flow, Pass, act, children, stop};
+use crate::{
+    Action, Subject,
+    facts::{Child, PodFacts},
+    outcome::Reason,
+};
+
+pub fn step(pass: Pass<'_>, workload: &Child) -> Flow {
+    let (applied, target) = (workload.replicas(), pass.fleet.spec.replicas);
+    if let Some(refusal) = pass.snapshot.refusals.get(&Subject::Count) {
+        return stop(
+            Reason::InfrastructureBlocked,
+            format!("The API server refused to scale from {applied}: {refusal}"),
+        );
+    }
+    let count = match target.cmp(&applied) {
+        Ordering::Equal => return Ok(()),
+        Ordering::Greater => grow(pass, workload, target)?,
+        Ordering::Less => shrink(pass, workload, target)?,
+    };
+    let mut object = Box::new(workload.clone());
+    object.spec["replicas"] = count.into();
+    act(Action::Scale { workload: object, desired: children::in_sync(pass, workload) })
+}
+
+fn grow(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {
+    if pass.fleet.layout() != Layout::Persistent {
+        return Ok(target);
+    }
+    let (snapshot, applied) = (pass.snapshot, workload.replicas());
+    if !workload.is_observed()
+        || !(0..applied).all(|ordinal| snapshot.member(ordinal).is_some_and(PodFacts::is_decided))
+    {
+        return stop(
+            Reason::Provisioning,
+            format!("Growing to {target} members once the scheduler has decided on the current ones"),
+        );
+    }
+    check_claims(pass, target)?;
+    // Kept disks and fresh ones come back in separate runs, or a fresh disk could take the zone that a kept one needs.
+    let is_kept = |ordinal| snapshot.claim(ordinal).is_some_and(|claim| !claim.terminating);
+    Ok((applied..target).find(|ordinal| is_kept(*ordinal) != is_kept(applied)).unwrap_or(target))
+}
+
+fn shrink(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {
+    // A Deployment stops counting a Pod as soon as it is told to stop, while it is still handing over its cells.
+    let is_draining = pass
+        .snapshot
+        .pods
+        .iter()
+        .any(|pod| pod.is_terminating() && !pod.finished && pod.deletion_due > Some(pass.snapshot.now));
+    if !workload.is_rolled_out() || is_draining {
+        return stop(
+            Reason::Provisioning,
+            format!("Shrinking to {target} members one at a time, each once all the others are Ready"),
+        );
+    }
+    // The workload's status and the Pods arrive on separate watches.
+    pass.require_live(0)?;
+    Ok(workload.replicas() - 1)
+}
+
+/// A StatefulSet would mount any claim that has a member's name, whoever's data it holds.
+pub fn check_claims(pass: Pass<'_>, count: i32) -> Flow {
+    if pass.fleet.layout() != Layout::Persistent {
+        return Ok(());
+    }
+    pass.require_live(count)?;
+    let snapshot = pass.snapshot;
+    let foreign = (0..count).filter_map(|ordinal| snapshot.claim(ordinal)).find(|claim| !snapshot.owns(claim));
+    foreign.map_or(Ok(()), |claim| {
+        let name = &claim.version.name;
+        stop(
+            Reason::StorageIdentityConflict,
+            format!("The claim {name} has a member's name but not this fleet's UID label, so it may hold other data; remove it, or give the fleet another name"),
+        )
+    })
+}

@@ -1,0 +1,62 @@
+//! Runs a render pipeline, and puts its output to the guard.
+
+use std::collections::BTreeMap;
+
+use celld_api::{CelldFleet, fleet::Part};
+use celld_catalog::{Policies, Policy};
+use celld_sandbox::{Role, render as wit};
+use serde_json::Value;
+
+use crate::{
+    Options, PolicyError,
+    call::{call, fleet_json},
+    guard, reservation,
+};
+
+/// Objects that the guard has passed.
+#[derive(Clone, Debug)]
+pub struct Rendered {
+    /// Each as a whole manifest.
+    pub objects: BTreeMap<Part, Value>,
+    /// Why the routing objects were refused, if they were. That does not hold up the others.
+    pub routing_error: Option<PolicyError>,
+}
+
+/// Renders a fleet. `mesh_transition` says whether it is joining or leaving a mesh.
+pub fn render(
+    policies: &Policies,
+    fleet: &CelldFleet,
+    options: &Options,
+    mesh_transition: bool,
+) -> Result<Rendered, PolicyError> {
+    let mut input = wit::Input {
+        settings: String::new(),
+        fleet: fleet_json(fleet),
+        operator: wit::OperatorFacts {
+            namespace: options.namespace.clone(),
+            service_account: options.service_account.clone(),
+            local_test: options.local_test,
+            claim_access_mode: options.claim_access_mode().to_owned(),
+        },
+        reservation: reservation::name_for(fleet),
+        mesh_transition,
+        objects: Vec::new(),
+        extra: "{}".to_owned(),
+    };
+    let mut run = |policy: &Policy, objects: Vec<String>| {
+        input.settings.clone_from(&policy.settings);
+        input.objects = objects;
+        call(policy, Role::Render, |plugin| plugin.render(&input))
+    };
+
+    let baseline = guard::Stage { policy: &policies.baseline, documents: run(&policies.baseline, Vec::new())? };
+    let mut stages: Vec<guard::Stage<'_>> = Vec::new();
+    for policy in &policies.render {
+        let documents = match stages.last() {
+            None if policy.is_builtin() => baseline.documents.clone(),
+            previous => run(policy, previous.map(|stage| stage.documents.clone()).unwrap_or_default())?,
+        };
+        stages.push(guard::Stage { policy, documents });
+    }
+    guard::render(fleet, options, &baseline, &stages)
+}

@@ -1,0 +1,131 @@
+//! The reservation that ties a bucket to a fleet: its name, its content, and whether a stored one is the fleet's.
+
+mod canonical;
+mod spec_hash;
+
+use celld_api::{
+    CelldFleet, CelldStorageReservation,
+    names::RESERVED_TUNING,
+    reservation::{OwnerKind, ReservationSpec},
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use self::spec_hash::{HashedSpec, sha256};
+
+/// The name of the reservation for a whole bucket, or for one prefix in it.
+pub fn name(bucket: &str, prefix: Option<&str>) -> String {
+    match prefix {
+        None => format!("s3-{}", &sha256(bucket)[..56]),
+        Some(prefix) => format!("s3-scope-{}", &sha256(&format!("{bucket}\0{prefix}"))[..54]),
+    }
+}
+
+/// The name of a fleet's own reservation.
+pub fn name_for(fleet: &CelldFleet) -> String {
+    name(&fleet.spec.storage.bucket, fleet.spec.storage.prefix.as_deref())
+}
+
+/// The reservation that a fleet makes when there is none.
+pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
+    let storage = &fleet.spec.storage;
+    let hashed = HashedSpec::new(&fleet.spec, fleet.spec.replicas);
+    let tuning = hashed.tuning().filter(|_| storage.initialization.is_none());
+    CelldStorageReservation {
+        metadata: ObjectMeta {
+            name: Some(name_for(fleet)),
+            annotations: tuning.map(|tuning| [(RESERVED_TUNING.to_owned(), tuning)].into()),
+            ..Default::default()
+        },
+        spec: ReservationSpec {
+            bucket: storage.bucket.clone(),
+            prefix: storage.prefix.clone(),
+            endpoint: endpoint(fleet).cloned(),
+            fleet_namespace: fleet.namespace().to_owned(),
+            fleet_name: fleet.name().to_owned(),
+            fleet_uid: fleet.uid().to_owned(),
+            owner_kind: None,
+            spec_hash: hashed.hash(),
+            initial_replicas: Some(fleet.spec.replicas),
+            initialization: storage.initialization.clone(),
+        },
+        status: None,
+    }
+}
+
+/// Why a stored reservation is not this fleet's.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Conflict {
+    /// Another fleet or pool has it.
+    #[error("it belongs to {0}, and a reservation is permanent; create the fleet with another bucket")]
+    Taken(String),
+    /// Someone is deleting it, or has given it an owner.
+    #[error("it has an owner reference or is being deleted; undo that")]
+    Tampered,
+    /// It was made for another spec of this fleet.
+    #[error(
+        "it was made for other storage or placement; restore the spec that the fleet was created with, zone order included"
+    )]
+    Changed,
+    /// The same, where an edit to a mutable field may be the cause.
+    #[error(
+        "it was made for another spec, and does not record that spec's execution, lifecycle, env and telemetry; restore their original values until the fleet is unblocked, then edit them again"
+    )]
+    TuningUnknown,
+}
+
+/// Checks that a reservation is the fleet's. Gives the `reserved-tuning` value to store, if it lacks the right one.
+pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Result<Option<String>, Conflict> {
+    let (spec, storage) = (&reservation.spec, &fleet.spec.storage);
+    if spec.owner_kind.is_some() || !is_owner(spec, fleet.namespace(), fleet.name(), fleet.uid()) {
+        let kind = if spec.owner_kind.is_some() { "the previews of the fleet" } else { "the fleet" };
+        return Err(Conflict::Taken(format!(
+            "{kind} {}/{} with UID {}",
+            spec.fleet_namespace, spec.fleet_name, spec.fleet_uid
+        )));
+    }
+    if !is_permanent(reservation) {
+        return Err(Conflict::Tampered);
+    }
+    let is_same_scope = (&spec.bucket, &spec.prefix, &spec.initialization)
+        == (&storage.bucket, &storage.prefix, &storage.initialization)
+        && spec.endpoint.as_ref() == endpoint(fleet);
+    let replicas =
+        spec.initial_replicas.filter(|count| is_same_scope && (1..=100).contains(count)).ok_or(Conflict::Changed)?;
+
+    let hashed = HashedSpec::new(&fleet.spec, replicas);
+    let recorded = annotation(reservation, RESERVED_TUNING);
+    if hashed.matches(&spec.spec_hash) {
+        return Ok(hashed.tuning().filter(|tuning| storage.initialization.is_none() && recorded != Some(tuning)));
+    }
+    let original = recorded.and_then(|tuning| hashed.with_tuning(tuning)).ok_or(Conflict::TuningUnknown)?;
+    if original.matches(&spec.spec_hash) { Ok(None) } else { Err(Conflict::Changed) }
+}
+
+/// Whether a whole-bucket reservation is that of the pool which a preview's fleet names.
+pub fn is_pool_of(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> bool {
+    let (spec, storage) = (&reservation.spec, &fleet.spec.storage);
+    storage.preview_fleet_ref.as_ref().is_some_and(|pool| is_owner(spec, fleet.namespace(), &pool.name, &pool.uid))
+        && spec.owner_kind == Some(OwnerKind::FleetPreviews)
+        && spec.prefix.is_none()
+        && spec.bucket == storage.bucket
+        && spec.endpoint.as_ref() == endpoint(fleet)
+        && is_permanent(reservation)
+}
+
+/// The value of one of a reservation's annotations.
+pub fn annotation<'a>(reservation: &'a CelldStorageReservation, key: &str) -> Option<&'a str> {
+    reservation.metadata.annotations.as_ref()?.get(key).map(String::as_str)
+}
+
+fn is_owner(spec: &ReservationSpec, namespace: &str, name: &str, uid: &str) -> bool {
+    spec.fleet_namespace == namespace && spec.fleet_name == name && spec.fleet_uid == uid
+}
+
+fn is_permanent(reservation: &CelldStorageReservation) -> bool {
+    let metadata = &reservation.metadata;
+    metadata.deletion_timestamp.is_none() && metadata.owner_references.as_ref().is_none_or(Vec::is_empty)
+}
+
+fn endpoint(fleet: &CelldFleet) -> Option<&String> {
+    fleet.spec.storage.endpoint.as_ref().map(|endpoint| &endpoint.url)
+}

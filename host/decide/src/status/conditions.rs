@@ -1,0 +1,69 @@
+//! The conditions of a fleet.
+
+use celld_api::fleet::{Condition, FleetStatus, PolicyState};
+
+use crate::{Advice, Snapshot, outcome::Outcome};
+
+/// The most capacity history that is stored, and the size from which a condition warns of it.
+const OPERATION_LIMIT: usize = 180 * 1024;
+const OPERATION_WARNING: usize = OPERATION_LIMIT / 2;
+
+/// Types that earlier operators wrote and that no longer mean anything here.
+const OBSOLETE: [&str; 3] = ["LifecycleBlocked", "ProductionQualified", "DiskCleanupPending"];
+
+pub fn build(
+    snapshot: &Snapshot,
+    advice: &Advice,
+    outcome: &Outcome,
+    status: &FleetStatus,
+    operation_bytes: usize,
+) -> Vec<Condition> {
+    let fleet = &snapshot.fleet;
+    let mut conditions = fleet.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default();
+    conditions.retain(|condition| !OBSOLETE.contains(&condition.type_.as_str()));
+    let mut set = |type_: &str, holds: bool, reason: &str, message: &str| {
+        let mut condition = Condition {
+            type_: type_.to_owned(),
+            status: holds.into(),
+            observed_generation: fleet.metadata.generation,
+            last_transition_time: format!("{:.0}", snapshot.now),
+            reason: reason.to_owned(),
+            message: message.to_owned(),
+        };
+        let Some(old) = conditions.iter_mut().find(|old| old.type_ == type_) else { return conditions.push(condition) };
+        if old.status == condition.status {
+            condition.last_transition_time.clone_from(&old.last_transition_time);
+        }
+        *old = condition;
+    };
+
+    let reason = outcome.reason;
+    for (type_, holds) in [
+        ("Ready", status.ready_replicas > 0 && status.ready_replicas == status.applied_replicas),
+        ("InfrastructureReady", reason.is_infrastructure_ready()),
+        ("Progressing", reason.is_progressing()),
+        ("Blocked", reason.is_blocked()),
+        ("MaintenancePaused", fleet.is_paused()),
+        ("Deleting", fleet.metadata.deletion_timestamp.is_some()),
+    ] {
+        set(type_, holds, &format!("{reason:?}"), &outcome.message);
+    }
+    let usage = format!("The capacity history takes {operation_bytes} of {OPERATION_LIMIT} bytes");
+    set("OperationSizeWarning", operation_bytes > OPERATION_WARNING, "BoundedOperation", &usage);
+
+    let troubled = status.policies.iter().find(|policy| policy.state != PolicyState::Active);
+    let reason = match troubled.map_or(PolicyState::Active, |policy| policy.state) {
+        PolicyState::Active => "PoliciesActive",
+        PolicyState::Unavailable => "PluginUnavailable",
+        PolicyState::Failed => "PluginFailed",
+        PolicyState::Refused => "GuardRefused",
+    };
+    let errors: Vec<_> = advice.errors.iter().take(4).map(|(role, error)| format!("{role}: {error}")).collect();
+    let message = match troubled {
+        None => "Every plugin is loaded, and none has failed".to_owned(),
+        Some(policy) if errors.is_empty() => format!("{}: plugin {} is not loaded", policy.role, policy.name),
+        Some(_) => errors.join(". "),
+    };
+    set("PolicyReady", troubled.is_none(), reason, &message);
+    conditions
+}

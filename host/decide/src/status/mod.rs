@@ -1,0 +1,130 @@
+//! Builds a fleet's status, and decides whether it is worth writing.
+
+mod conditions;
+
+use celld_api::{
+    fleet::{ConditionStatus, FleetStatus, PolicyStatus},
+    names,
+};
+use celld_sandbox::text;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{Advice, Snapshot, facts::PodFacts, outcome::Outcome, reservation};
+
+/// How often a fleet is looked at while it waits for something that no watch would show.
+const POLL: SignedDuration = SignedDuration::from_secs(10);
+/// The least time between two writes that change only messages.
+const REWORDING: SignedDuration = SignedDuration::from_mins(1);
+/// Well under the schema's limit, since six conditions repeat the message.
+const MESSAGE_BYTES: usize = 4096;
+/// The API server's limit on an Event's note.
+const NOTE_BYTES: usize = 1024;
+
+/// How a pass ends.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// The fleet's status now.
+    pub status: FleetStatus,
+    /// Whether to write it.
+    pub write: bool,
+    /// Whether that write changes messages and nothing else.
+    pub rewords: bool,
+    /// The Event to record once it is written.
+    pub event: Option<Event>,
+    /// The size of the fleet's stored capacity history.
+    pub operation_bytes: usize,
+    /// When to look again even if nothing changes.
+    pub wake_at: Option<Timestamp>,
+}
+
+/// A Kubernetes Event about the fleet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// Whether its type is Warning, and not Normal.
+    pub is_warning: bool,
+    /// Its reason.
+    pub reason: String,
+    /// Its note.
+    pub note: String,
+}
+
+pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) -> Report {
+    let outcome = &outcome.reason.because(text::clean(&outcome.message, MESSAGE_BYTES));
+    let old = snapshot.fleet.status.clone().unwrap_or_default();
+    let own = snapshot.reservation.as_ref().filter(|stored| stored.spec.fleet_uid == snapshot.fleet.uid());
+    let operation_bytes =
+        own.and_then(|stored| reservation::annotation(stored, names::CURRENT_OPERATION)).map_or(0, str::len);
+    let mut status = build(snapshot, advice, outcome, &old);
+    status.conditions = conditions::build(snapshot, advice, outcome, &status, operation_bytes);
+
+    let is_changed = status != old;
+    let rewords = is_changed && without_messages(&status) == without_messages(&old);
+    let deferred_to = snapshot.reworded_at.map(|at| at + REWORDING).filter(|due| rewords && *due > snapshot.now);
+    let poll = (outcome.reason.needs_polling() || !advice.errors.is_empty()).then(|| snapshot.now + POLL);
+    // A Pod that outlasts its grace period no longer holds up a scale-in, and no event marks that moment.
+    let drained = snapshot.pods.iter().filter_map(|pod| pod.deletion_due).filter(|due| *due > snapshot.now);
+    Report {
+        write: is_changed && deferred_to.is_none(),
+        rewords,
+        event: event(outcome, &old, &status),
+        operation_bytes,
+        wake_at: deferred_to.into_iter().chain(poll).chain(drained).min(),
+        status,
+    }
+}
+
+fn build(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome, old: &FleetStatus) -> FleetStatus {
+    let fleet = &snapshot.fleet;
+    let workload = snapshot.labelled_workload();
+    let count = |is_counted: fn(&PodFacts) -> bool| {
+        i32::try_from(snapshot.pods.iter().filter(|pod| !pod.finished && is_counted(pod)).count()).unwrap_or(i32::MAX)
+    };
+    let is_visible = snapshot.denied.is_none();
+    let is_reserved = outcome.reason.is_infrastructure_ready() && fleet.metadata.deletion_timestamp.is_none();
+    let blocked_since = old.blocked_since.clone().unwrap_or_else(|| format!("{:.0}", snapshot.now));
+    FleetStatus {
+        observed_generation: fleet.metadata.generation.unwrap_or_default(),
+        desired_replicas: fleet.spec.replicas,
+        applied_replicas: workload.map_or(0, crate::facts::Child::replicas),
+        ready_replicas: workload
+            .filter(|workload| workload.is_observed())
+            .map_or(0, |workload| workload.status.ready_replicas),
+        observed_replicas: count(|_| true),
+        joining_replicas: count(|pod| !pod.ready && !pod.is_terminating()),
+        terminating_replicas: count(PodFacts::is_terminating),
+        replica_observation_valid: is_visible,
+        // An autoscaler must not read blindness as an empty fleet.
+        replicas: Some(if is_visible { count(|_| true) } else { old.replicas.unwrap_or_default() }),
+        label_selector: Some(format!("{}={}", names::FLEET_UID, fleet.uid())),
+        reservation: if is_reserved { Some(reservation::name_for(fleet)) } else { old.reservation.clone() },
+        blocked_since: outcome.reason.is_blocked().then_some(blocked_since),
+        policies: policies(advice),
+        ..FleetStatus::default()
+    }
+}
+
+fn policies(advice: &Advice) -> Vec<PolicyStatus> {
+    let mut policies = advice.policies.clone();
+    for (role, error) in &advice.errors {
+        let is_at_fault = |policy: &&mut PolicyStatus| policy.role == role.to_string() && policy.name == error.plugin();
+        policies.iter_mut().filter(is_at_fault).for_each(|policy| policy.state = error.state());
+    }
+    policies
+}
+
+fn without_messages(status: &FleetStatus) -> FleetStatus {
+    let mut status = status.clone();
+    status.conditions.iter_mut().for_each(|condition| condition.message.clear());
+    status
+}
+
+fn event(outcome: &Outcome, old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
+    let blocked = new.condition("Blocked")?;
+    let is_news =
+        old.condition("Blocked").is_none_or(|old| (old.status, &old.reason) != (blocked.status, &blocked.reason));
+    is_news.then(|| Event {
+        is_warning: blocked.status == ConditionStatus::True,
+        reason: blocked.reason.clone(),
+        note: text::clean(&outcome.message, NOTE_BYTES),
+    })
+}

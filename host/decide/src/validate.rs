@@ -1,0 +1,136 @@
+//! Runs the validation plugins, and adds up their findings.
+
+use std::sync::Arc;
+
+use celld_api::{CelldFleet, fleet::FleetStatus};
+use celld_catalog::Policy;
+use celld_sandbox::{
+    Role, text,
+    validation::{self, Operation, Severity},
+};
+use jiff::Timestamp;
+
+use crate::{PolicyError, call::call};
+
+/// More findings than this from one plugin help nobody.
+const MAX_FINDINGS: usize = 200;
+const MAX_PARAMS: usize = 16;
+const NAME_BYTES: usize = 256;
+
+/// A resource to check, with all that it is checked against. Objects are JSON.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The clock.
+    pub now: Timestamp,
+    /// Why it is checked.
+    pub operation: Operation,
+    /// Its kind.
+    pub kind: &'static str,
+    /// The object.
+    pub object: String,
+    /// The version that it replaces.
+    pub old_object: Option<String>,
+    /// Objects that bear on it.
+    pub related: Vec<String>,
+}
+
+/// A fault that a plugin found, with its text made safe to show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// The plugin.
+    pub plugin: String,
+    /// Whether the object is refused for it.
+    pub is_error: bool,
+    /// The path of the field.
+    pub field: String,
+    /// The stable name of the rule.
+    pub key: String,
+    /// The values in the message, by name.
+    pub params: Vec<(String, String)>,
+    /// What is wrong.
+    pub message: String,
+    /// What to do.
+    pub remedy: String,
+}
+
+impl Request {
+    /// The request for a fleet, given the fleets that are [related](is_related) to it.
+    pub fn for_fleet<'a>(
+        now: Timestamp,
+        operation: Operation,
+        fleet: &CelldFleet,
+        old: Option<&CelldFleet>,
+        related: impl IntoIterator<Item = &'a CelldFleet>,
+    ) -> Self {
+        let json = |fleet: &CelldFleet| {
+            let reservation = fleet.status.as_ref().and_then(|status| status.reservation.clone());
+            let status = reservation.map(|name| FleetStatus { reservation: Some(name), ..Default::default() });
+            serde_json::json!(CelldFleet { metadata: fleet.metadata.clone(), spec: fleet.spec.clone(), status })
+                .to_string()
+        };
+        let related = related.into_iter().map(json).collect();
+        Self { now, operation, kind: "CelldFleet", object: json(fleet), old_object: old.map(json), related }
+    }
+}
+
+/// Whether two fleets of one namespace could want the same name for an object, each being named after its fleet.
+pub fn is_related(name: &str, other: &str) -> bool {
+    let extends = |long: &str, short: &str| long.strip_prefix(short).is_some_and(|rest| rest.starts_with('-'));
+    extends(name, other) || extends(other, name)
+}
+
+/// The findings of every plugin that answered, and the errors of those that did not.
+pub fn validate(policies: &[Arc<Policy>], request: &Request) -> (Vec<Finding>, Vec<PolicyError>) {
+    let (mut findings, mut errors) = (Vec::new(), Vec::new());
+    for policy in policies {
+        match ask(policy, request) {
+            Ok(found) => findings.extend(forgive_old_faults(policy, request, found)),
+            Err(error) => errors.push(error),
+        }
+    }
+    (findings, errors)
+}
+
+/// A rule that arrived after the object must not keep its owner from editing something else.
+fn forgive_old_faults(policy: &Policy, request: &Request, mut findings: Vec<Finding>) -> Vec<Finding> {
+    let Some(old) = request.old_object.clone().filter(|_| findings.iter().any(|finding| finding.is_error)) else {
+        return findings;
+    };
+    let earlier = Request { operation: Operation::Reconcile, object: old, old_object: None, ..request.clone() };
+    let earlier = ask(policy, &earlier).unwrap_or_default();
+    for finding in &mut findings {
+        finding.is_error &= !earlier.contains(finding);
+    }
+    findings
+}
+
+fn ask(policy: &Policy, request: &Request) -> Result<Vec<Finding>, PolicyError> {
+    let input = validation::Input {
+        settings: policy.settings.clone(),
+        now: request.now.as_millisecond(),
+        operation: request.operation,
+        kind: request.kind.to_owned(),
+        object: request.object.clone(),
+        old_object: request.old_object.clone(),
+        user: None,
+        related: request.related.clone(),
+        extra: "{}".to_owned(),
+    };
+    let mut findings = call(policy, Role::Validation, |plugin| plugin.validate(&input))?;
+    if findings.len() > MAX_FINDINGS {
+        findings.sort_by_key(|finding| finding.severity != Severity::Error);
+        findings.truncate(MAX_FINDINGS);
+    }
+    let (name, sentence) =
+        (|text: &str| text::clean(text, NAME_BYTES), |text: &str| text::clean(text, text::MESSAGE_BYTES));
+    let clean = |finding: validation::Finding| Finding {
+        plugin: policy.name.clone(),
+        is_error: finding.severity == Severity::Error,
+        field: name(&finding.field),
+        key: name(&finding.key),
+        params: finding.params.iter().take(MAX_PARAMS).map(|(key, value)| (name(key), name(value))).collect(),
+        message: sentence(&finding.message),
+        remedy: sentence(&finding.remedy),
+    };
+    Ok(findings.into_iter().map(clean).collect())
+}

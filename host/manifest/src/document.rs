@@ -1,0 +1,190 @@
+//! From the bytes of a file, in any usual encoding, to its documents.
+
+use std::io::{self, Read};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use serde_json::Value;
+use serde_saphyr::{Budget, Options, UserMessageFormatter, budget::BudgetBreach};
+
+use crate::{
+    path,
+    tree::{Lines, Tree},
+};
+
+/// The largest file: room for a thousand fleets as `kubectl get` prints them.
+pub const MAX_BYTES: usize = 16 << 20;
+/// The deepest nesting. CRDs, the deepest objects in common use, stay near half of it.
+pub const MAX_DEPTH: usize = 64;
+/// The most values in a file, once its aliases are expanded.
+const MAX_VALUES: usize = 1_000_000;
+
+/// One object of a file.
+#[derive(Clone, Debug)]
+pub struct Document {
+    /// Its content.
+    pub value: Value,
+    lines: Lines,
+}
+
+/// Why a file gave no documents.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// It could not be read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// It is past a limit.
+    #[error("{0}")]
+    TooLarge(String),
+    /// It is not YAML or JSON.
+    #[error("{message}; {remedy}")]
+    Malformed {
+        /// Where reading stopped.
+        line: u64,
+        /// What is wrong.
+        message: String,
+        /// What to do.
+        remedy: &'static str,
+    },
+}
+
+/// Reads the documents of a YAML or JSON file. Empty ones are left out.
+pub fn read(source: impl Read) -> Result<Vec<Document>, ReadError> {
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_BYTES {
+        return Err(ReadError::TooLarge(format!("it is larger than the limit of {} MiB; split it", MAX_BYTES >> 20)));
+    }
+    let text = separate_json_documents(decode(&bytes)?);
+    let trees: Vec<Tree> =
+        serde_saphyr::from_str_multiple_with_options(&text, options()).map_err(|error| explain(&error))?;
+    let documents = trees.into_iter().filter(|tree| !tree.value.is_null());
+    Ok(documents.map(|Tree { value, lines }| Document { value, lines }).collect())
+}
+
+impl Document {
+    /// The line of a field, or of the nearest field around it that the file has.
+    pub fn line(&self, field: &str) -> u64 {
+        let mut lines = &self.lines;
+        for segment in path::segments(field) {
+            let Some(part) = lines.parts.get(segment) else { break };
+            lines = part;
+        }
+        lines.line
+    }
+
+    /// The objects in a `List` or an array, at any depth; any other document is its own one object.
+    pub fn into_objects(mut self) -> Vec<Self> {
+        let list = self.value["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
+        let api_version = self.value["apiVersion"].clone();
+        if list.is_some() && self.value["items"].is_array() {
+            self =
+                Self { value: self.value["items"].take(), lines: self.lines.parts.remove("items").unwrap_or_default() };
+        }
+        let Value::Array(items) = self.value else { return vec![self] };
+        let objects = items.into_iter().enumerate().flat_map(|(index, mut value)| {
+            // The items of a typed list need not repeat their type.
+            if let (Some(kind), Some(fields)) = (list.as_deref().filter(|kind| !kind.is_empty()), value.as_object_mut())
+            {
+                fields.entry("kind").or_insert(kind.into());
+                fields.entry("apiVersion").or_insert(api_version.clone());
+            }
+            Self { value, lines: self.lines.parts.remove(&index.to_string()).unwrap_or_default() }.into_objects()
+        });
+        objects.collect()
+    }
+}
+
+fn decode(bytes: &[u8]) -> Result<String, ReadError> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
+        [0, 1..=0x7f, ..] => (UTF_16BE, 0),
+        [1..=0x7f, 0, ..] => (UTF_16LE, 0),
+        _ => (UTF_8, 0),
+    });
+    let (text, is_damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    // Joining files with `cat` leaves their marks at the starts of lines.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
+    let text = text.trim_end_matches('\u{1a}');
+    // Bytes of a legacy code page are harmless in a comment, and would be guessed at anywhere else.
+    let is_bad = |line: &str| {
+        let code = if line.contains(['"', '\'']) { line } else { line.split(" #").next().unwrap_or(line) };
+        line.contains('\0') || is_damaged && !line.trim_start().starts_with('#') && code.contains('\u{fffd}')
+    };
+    match (1..).zip(text.lines()).find(|(_, line)| is_bad(line)) {
+        Some((line, _)) => Err(ReadError::Malformed {
+            line,
+            message: "this is not UTF-8 or UTF-16 text".into(),
+            remedy: "save the file as UTF-8",
+        }),
+        None => Ok(text.to_owned()),
+    }
+}
+
+/// `jq` writes JSON documents one after another, which kubectl reads and YAML does not. A separator at the start
+/// of each one's line keeps the line numbers.
+fn separate_json_documents(text: String) -> String {
+    if !text.trim_start().starts_with('{') {
+        return text;
+    }
+    let mut stream = serde_json::Deserializer::from_str(&text).into_iter::<serde::de::IgnoredAny>();
+    let (mut separated, mut start) = (String::new(), 0);
+    while let Some(document) = stream.next() {
+        if document.is_err() {
+            return text;
+        }
+        let piece = &text[start..stream.byte_offset()];
+        let (before, line) = piece.split_at(piece.len() - piece.trim_start().len());
+        let before = before.trim_end_matches([' ', '\t']);
+        separated.extend([before, if start > 0 && before.is_empty() { "\n--- " } else { "--- " }, line]);
+        start = stream.byte_offset();
+    }
+    separated
+}
+
+/// Scalars are read as kubectl reads them: `yes` is true and `010` is eight.
+fn options() -> Options {
+    let mut budget = Budget::default();
+    budget.max_depth = MAX_DEPTH;
+    budget.flow_nesting_limit = MAX_DEPTH;
+    budget.max_nodes = MAX_VALUES;
+    budget.max_events = 3 * MAX_VALUES;
+    budget.max_documents = MAX_VALUES;
+    budget.max_total_scalar_bytes = 2 * MAX_BYTES;
+    // One anchor used by hundreds of fleets is ordinary; the limit on values stops a bomb.
+    budget.enforce_alias_anchor_ratio = false;
+    let mut options = Options::default();
+    options.budget = Some(budget);
+    options.alias_limits.max_total_replayed_events = MAX_VALUES / 4;
+    options.legacy_octal_numbers = true;
+    options.emit_comments = false;
+    options.with_snippet = false;
+    options
+}
+
+fn explain(error: &serde_saphyr::Error) -> ReadError {
+    let cause = error.original_error();
+    let text = cause.render_with_formatter(&UserMessageFormatter);
+    let too_deep =
+        || ReadError::TooLarge(format!("it is nested deeper than the limit of {MAX_DEPTH} levels; flatten it"));
+    let too_many = |what: &str| ReadError::TooLarge(format!("{what}; split it, or use fewer aliases"));
+    match (error.budget_breach(), cause) {
+        (Some(BudgetBreach::Depth { .. }), _) => too_deep(),
+        _ if text.contains("recursion limit") => too_deep(),
+        (Some(BudgetBreach::Nodes { .. } | BudgetBreach::Events { .. }), _) => {
+            too_many(&format!("it has more than the limit of {MAX_VALUES} values"))
+        }
+        (Some(_), _) | (_, serde_saphyr::Error::AliasReplayLimitExceeded { .. }) => too_many(&format!(
+            "its aliases expand past the limit of {} values or {} MiB",
+            MAX_VALUES / 4,
+            MAX_BYTES >> 19
+        )),
+        _ => {
+            let remedy = match cause {
+                serde_saphyr::Error::DuplicateMappingKey { .. } => "keep one of the two",
+                _ if text.contains("tab") => "indent with spaces",
+                _ => "correct the YAML on or just before this line",
+            };
+            let message = text.rsplit_once(" at line ").map_or(text.as_str(), |(message, _)| message).to_owned();
+            ReadError::Malformed { line: error.location().map_or(1, |location| location.line()), message, remedy }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! A YAML value together with the line of each of its parts.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, SeqAccess, Visitor},
+};
+use serde_json::{Map, Value};
+use serde_saphyr::Spanned;
+
+/// Where a value starts, and where its fields or entries do.
+#[derive(Clone, Debug, Default)]
+pub struct Lines {
+    pub line: u64,
+    pub parts: BTreeMap<String, Lines>,
+}
+
+pub struct Tree {
+    pub value: Value,
+    pub lines: Lines,
+}
+
+impl<'de> Deserialize<'de> for Tree {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Spanned { value: Content(value, parts), referenced, .. } = Spanned::deserialize(deserializer)?;
+        Ok(Self { value, lines: Lines { line: referenced.line(), parts } })
+    }
+}
+
+struct Content(Value, BTreeMap<String, Lines>);
+
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ContentVisitor)
+    }
+}
+
+struct ContentVisitor;
+
+macro_rules! scalars {
+    ($($method:ident($type:ty)),*) => {
+        $(fn $method<E>(self, value: $type) -> Result<Content, E> {
+            Ok(Content(value.into(), BTreeMap::new()))
+        })*
+    };
+}
+
+impl<'de> Visitor<'de> for ContentVisitor {
+    type Value = Content;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value that JSON can hold")
+    }
+
+    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_str(&str));
+
+    /// kubectl sends `3.0` as `3`.
+    #[allow(clippy::cast_possible_truncation)]
+    fn visit_f64<E>(self, value: f64) -> Result<Content, E> {
+        let is_whole = value.fract() == 0.0 && value.abs() < 1e15;
+        Ok(Content(if is_whole { (value as i64).into() } else { value.into() }, BTreeMap::new()))
+    }
+
+    fn visit_unit<E>(self) -> Result<Content, E> {
+        Ok(Content(Value::Null, BTreeMap::new()))
+    }
+
+    fn visit_none<E>(self) -> Result<Content, E> {
+        Ok(Content(Value::Null, BTreeMap::new()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut entries: A) -> Result<Content, A::Error> {
+        let (mut values, mut parts) = (Vec::new(), BTreeMap::new());
+        while let Some(Tree { value, lines }) = entries.next_element()? {
+            parts.insert(values.len().to_string(), lines);
+            values.push(value);
+        }
+        Ok(Content(values.into(), parts))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Content, A::Error> {
+        let (mut values, mut parts) = (Map::new(), BTreeMap::new());
+        while let Some((key, Tree { value, lines })) = fields.next_entry::<Spanned<String>, Tree>()? {
+            // A person looks for a field where its name is, and edits it where an alias was defined.
+            parts.insert(key.value.clone(), Lines { line: key.defined.line(), ..lines });
+            values.insert(key.value, value);
+        }
+        Ok(Content(values.into(), parts))
+    }
+}

@@ -1,0 +1,135 @@
+//! What the watches have seen, and snapshots made from it.
+
+mod namespace;
+mod table;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use celld_api::{CelldFleet, CelldStorageReservation};
+use celld_decide::{Snapshot, facts::StorageClassFacts, is_related, reservation};
+use k8s_openapi::api::storage::v1::StorageClass;
+use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard};
+use parking_lot::Mutex;
+
+pub use self::namespace::NamespaceCache;
+use self::table::{Change, Health, Table};
+use crate::bells::Bells;
+
+/// The group of the tables that need none.
+const ALL: &str = "";
+
+pub struct Caches {
+    client: Client,
+    bells: Arc<Bells>,
+    /// Grouped by namespace.
+    fleets: Table<CelldFleet>,
+    reservations: Arc<Table<CelldStorageReservation>>,
+    /// Each class is its own group.
+    classes: Arc<Table<StorageClassFacts>>,
+    namespaces: Mutex<HashMap<String, Weak<NamespaceCache>>>,
+}
+
+impl Caches {
+    /// Starts the cluster-wide watches that fleets depend on, and waits for their first lists.
+    pub async fn start(client: Client, bells: &Arc<Bells>) -> Self {
+        let caches = Self {
+            client: client.clone(),
+            bells: bells.clone(),
+            fleets: Table::default(),
+            reservations: Arc::default(),
+            classes: Arc::default(),
+            namespaces: Mutex::default(),
+        };
+        let (reservations, classes, bells) = (caches.reservations.clone(), caches.classes.clone(), bells.clone());
+        tokio::spawn(async move {
+            let reservations = reservations.follow(
+                Api::all(client.clone()),
+                None,
+                |stored| Some((ALL.to_owned(), decoded(stored)?)),
+                |change: Change<'_, CelldStorageReservation>| {
+                    if let Change::Row { row, .. } = change {
+                        bells.ring_where(|fleet| fleet.bucket == row.spec.bucket);
+                    }
+                },
+            );
+            let classes = classes.follow(
+                Api::all(client),
+                None,
+                |class: StorageClass| Some((class.name_any(), StorageClassFacts::from(&class))),
+                |change| {
+                    if let Change::Row { group, .. } = change {
+                        bells.ring_where(|fleet| fleet.storage_class.as_deref() == Some(group));
+                    }
+                },
+            );
+            tokio::join!(reservations, classes);
+        });
+        for health in [&caches.reservations.health, &caches.classes.health] {
+            // This fails only when the sender is dropped, and `caches` holds it.
+            let _ = health.subscribe().wait_for(|health| *health == Health::Current).await;
+        }
+        caches
+    }
+
+    /// Watches the fleets for good, and tells of each version that comes or goes.
+    pub async fn follow_fleets(&self, on_change: impl Fn(&CelldFleet)) {
+        let trim = |stored| decoded::<CelldFleet>(stored).map(|fleet| (fleet.namespace().to_owned(), fleet));
+        let notify = |change: Change<'_, CelldFleet>| {
+            if let Change::Row { row, .. } = change {
+                on_change(row);
+                self.bells
+                    .ring_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
+            }
+        };
+        self.fleets.follow(Api::all(self.client.clone()), None, trim, notify).await;
+    }
+
+    pub fn fleet(&self, namespace: &str, name: &str) -> Option<Arc<CelldFleet>> {
+        self.fleets.get(namespace, name)
+    }
+
+    /// The watches of a namespace, which stop when the last holder lets go.
+    pub fn namespace(&self, name: &str) -> Arc<NamespaceCache> {
+        let mut namespaces = self.namespaces.lock();
+        if let Some(cache) = namespaces.get(name).and_then(Weak::upgrade) {
+            return cache;
+        }
+        let cache = Arc::new(NamespaceCache::start(self.client.clone(), name.to_owned(), self.bells.clone()));
+        namespaces.retain(|_, cache| cache.strong_count() > 0);
+        namespaces.insert(name.to_owned(), Arc::downgrade(&cache));
+        cache
+    }
+
+    /// Adds what the cluster-wide caches hold for the snapshot's fleet.
+    pub fn fill(&self, snapshot: &mut Snapshot) {
+        let fleet = snapshot.fleet.clone();
+        let storage = &fleet.spec.storage;
+        snapshot.related = self.fleets.select(fleet.namespace(), |name| is_related(name, fleet.name()));
+        snapshot.storage_class = storage.storage_class_name.as_ref().and_then(|name| self.classes.get(name, name));
+        snapshot.reservation = self.reservations.get(ALL, &reservation::name_for(&fleet));
+        snapshot.pool_reservation = storage
+            .preview_fleet_ref
+            .as_ref()
+            .and_then(|_| self.reservations.get(ALL, &reservation::name(&storage.bucket, None)));
+    }
+}
+
+/// One stored object that cannot be read must not stop the watch for the others.
+fn decoded<K: Resource>(DeserializeGuard(stored): DeserializeGuard<K>) -> Option<K> {
+    let mut object = stored
+        .inspect_err(|invalid| {
+            let (namespace, name) = (invalid.metadata.namespace.as_deref(), invalid.metadata.name.as_deref());
+            tracing::error!(
+                namespace,
+                name,
+                "an object does not fit the CRD and is left alone; correct it: {}",
+                invalid.error
+            );
+        })
+        .ok()?;
+    object.meta_mut().managed_fields = None;
+    Some(object)
+}

@@ -1,0 +1,114 @@
+//! The watches of one namespace, which run for as long as it has a fleet.
+
+use std::sync::Arc;
+
+use celld_api::{
+    fleet::{Kind, Part},
+    names::FLEET_UID,
+};
+use celld_decide::{
+    Snapshot,
+    facts::{Child, ClaimFacts, PodFacts, fleet_uid},
+};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, ServiceAccount};
+use kube::{Api, Client, Resource, ResourceExt, api::DynamicObject};
+use tokio::task::JoinHandle;
+
+use super::table::{Change, Health, Table};
+use crate::{bells::Bells, cluster::objects};
+
+pub struct NamespaceCache {
+    tables: Arc<Tables>,
+    watches: JoinHandle<()>,
+}
+
+/// Grouped by the fleet's UID, except for the ServiceAccounts, each of which is its own group.
+#[derive(Default)]
+struct Tables {
+    service_accounts: Table<()>,
+    children: [Table<Child>; Kind::ALL.len()],
+    pods: Table<PodFacts>,
+    claims: Table<ClaimFacts>,
+}
+
+impl NamespaceCache {
+    pub fn start(client: Client, namespace: String, bells: Arc<Bells>) -> Self {
+        let tables = Arc::new(Tables::default());
+        let followed = tables.clone();
+        Self { tables, watches: tokio::spawn(async move { followed.follow(&client, &namespace, &bells).await }) }
+    }
+
+    /// Adds what the namespace holds for the snapshot's fleet. False while the first lists are still coming.
+    pub fn fill(&self, snapshot: &mut Snapshot) -> bool {
+        let Tables { service_accounts, children, pods, claims } = &*self.tables;
+        let healths = [&service_accounts.health, &pods.health, &claims.health].into_iter();
+        let healths: Vec<_> =
+            healths.chain(children.iter().map(|table| &table.health)).map(|health| health.borrow().clone()).collect();
+        if healths.contains(&Health::Listing) {
+            return false;
+        }
+        snapshot.denied =
+            healths.into_iter().find_map(|health| if let Health::Denied(words) = health { Some(words) } else { None });
+        if snapshot.denied.is_some() {
+            return true;
+        }
+        let fleet = snapshot.fleet.clone();
+        let account = &fleet.spec.service_account_name;
+        snapshot.has_service_account = service_accounts.get(account, account).is_some();
+        for (kind, table) in Kind::ALL.iter().zip(children) {
+            for part in Part::ALL.into_iter().filter(|part| part.kind(&fleet) == *kind) {
+                snapshot.children.extend(table.get(fleet.uid(), &part.name(&fleet)).map(|child| (part, child)));
+            }
+        }
+        snapshot.pods = pods.select(fleet.uid(), |_| true);
+        snapshot.claims = claims.select(fleet.uid(), |_| true);
+        true
+    }
+}
+
+impl Drop for NamespaceCache {
+    fn drop(&mut self) {
+        self.watches.abort();
+    }
+}
+
+impl Tables {
+    async fn follow(&self, client: &Client, namespace: &str, bells: &Bells) {
+        fn ring_owner<'a, T>(bells: &'a Bells, namespace: &'a str) -> impl Fn(Change<'_, T>) + 'a {
+            move |change| match change {
+                Change::Row { group, .. } => bells.ring(group),
+                Change::Health => bells.ring_where(|fleet| fleet.namespace == namespace),
+            }
+        }
+        fn by_owner<K: Resource, T>(object: K, trim: impl FnOnce(K) -> T) -> Option<(String, T)> {
+            Some((fleet_uid(object.meta())?.to_owned(), trim(object)))
+        }
+
+        let children = Kind::ALL.into_iter().zip(&self.children).map(|(kind, table)| {
+            let trim = |object: DynamicObject| by_owner(object, objects::child);
+            table.follow(objects::api(client, namespace, kind), Some(FLEET_UID), trim, ring_owner(bells, namespace))
+        });
+        let pods = self.pods.follow(
+            Api::namespaced(client.clone(), namespace),
+            Some(FLEET_UID),
+            |pod: Pod| by_owner(pod, |pod| PodFacts::from(&pod)),
+            ring_owner(bells, namespace),
+        );
+        let claims = self.claims.follow(
+            Api::namespaced(client.clone(), namespace),
+            Some(FLEET_UID),
+            |claim: PersistentVolumeClaim| by_owner(claim, |claim| ClaimFacts::from(&claim)),
+            ring_owner(bells, namespace),
+        );
+        let accounts = self.service_accounts.follow(
+            Api::namespaced(client.clone(), namespace),
+            None,
+            |account: ServiceAccount| Some((account.name_any(), ())),
+            |change| {
+                let is_used = |name: &str| !matches!(change, Change::Row { group, .. } if group != name);
+                bells.ring_where(|fleet| fleet.namespace == namespace && is_used(&fleet.service_account));
+            },
+        );
+        tokio::join!(futures::future::join_all(children), pods, claims, accounts);
+    }
+}

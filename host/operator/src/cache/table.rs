@@ -1,0 +1,204 @@
+//! The trimmed copies of one kind of object, kept current by a watch.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt::Debug,
+    pin::pin,
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::StreamExt;
+use kube::{
+    Api, Resource, ResourceExt,
+    runtime::watcher::{self, Event},
+};
+use parking_lot::RwLock;
+use serde::de::DeserializeOwned;
+use tokio::sync::watch;
+
+/// Under the idle timeout of common load balancers, which drop a connection without a word.
+const WATCH_SECONDS: u32 = 200;
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+/// Also how long a new grant can go unnoticed.
+const LAST_RETRY: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Health {
+    Listing,
+    Current,
+    /// The API server's words.
+    Denied(String),
+}
+
+/// What a watch tells its owner.
+pub enum Change<'a, T> {
+    /// This copy came or went.
+    Row { group: &'a str, row: &'a T },
+    /// The table's health changed.
+    Health,
+}
+
+/// Rows are found by a group, such as the owning fleet, and a name.
+pub struct Table<T> {
+    rows: RwLock<Rows<T>>,
+    pub health: watch::Sender<Health>,
+}
+
+struct Rows<T> {
+    groups: HashMap<String, BTreeMap<String, Arc<T>>>,
+    /// The group of each namespace and name.
+    places: HashMap<(Option<String>, String), String>,
+}
+
+impl<T> Default for Rows<T> {
+    fn default() -> Self {
+        Self { groups: HashMap::new(), places: HashMap::new() }
+    }
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { rows: RwLock::default(), health: watch::Sender::new(Health::Listing) }
+    }
+}
+
+impl<T> Table<T> {
+    pub fn get(&self, group: &str, name: &str) -> Option<Arc<T>> {
+        self.rows.read().groups.get(group)?.get(name).cloned()
+    }
+
+    pub fn select(&self, group: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Arc<T>> {
+        let rows = self.rows.read();
+        rows.groups
+            .get(group)
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| is_wanted(name))
+            .map(|(_, row)| row.clone())
+            .collect()
+    }
+
+    /// Watches for good. `trim` gives an object's group and row, or none to leave it out.
+    pub async fn follow<K>(
+        &self,
+        api: Api<K>,
+        labels: Option<&str>,
+        trim: fn(K) -> Option<(String, T)>,
+        notify: impl Fn(Change<'_, T>),
+    ) where
+        K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+    {
+        let config =
+            watcher::Config { label_selector: labels.map(str::to_owned), ..Default::default() }.timeout(WATCH_SECONDS);
+        let mut retry = FIRST_RETRY;
+        loop {
+            let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
+            let mut listed = Rows::default();
+            while let Some(event) = events.next().await {
+                let error = match event {
+                    Ok(event) => {
+                        // A list that succeeds before a watch that is refused is no recovery.
+                        retry = if matches!(event, Event::Apply(_) | Event::Delete(_)) { FIRST_RETRY } else { retry };
+                        self.apply(event, &mut listed, trim, &notify);
+                        continue;
+                    }
+                    Err(error) => error,
+                };
+                let is_denied = self.note_failure(api.resource_url(), &error, &notify);
+                tokio::time::sleep(retry).await;
+                retry = LAST_RETRY.min(retry * 2);
+                // A resumed watch says nothing until something changes, so only a new list shows access restored.
+                if is_denied {
+                    break;
+                }
+            }
+        }
+    }
+
+    fn apply<K: Resource>(
+        &self,
+        event: Event<K>,
+        listed: &mut Rows<T>,
+        trim: fn(K) -> Option<(String, T)>,
+        notify: &impl Fn(Change<'_, T>),
+    ) {
+        let key = |object: &K| (object.namespace(), object.name_any());
+        let changed = match event {
+            Event::Init => return *listed = Rows::default(),
+            Event::InitApply(object) => return drop(listed.put(key(&object), trim(object))),
+            Event::Apply(object) => {
+                let (key, row) = (key(&object), trim(object));
+                self.rows.write().put(key, row)
+            }
+            Event::Delete(object) => self.rows.write().put(key(&object), None),
+            Event::InitDone => {
+                let mut changed = listed.all();
+                changed.extend(std::mem::replace(&mut *self.rows.write(), std::mem::take(listed)).all());
+                self.set_health(&Health::Current, notify);
+                changed
+            }
+        };
+        for (group, row) in &changed {
+            notify(Change::Row { group, row });
+        }
+    }
+
+    fn note_failure(&self, url: &str, error: &watcher::Error, notify: &impl Fn(Change<'_, T>)) -> bool {
+        use watcher::Error::{InitialListFailed, WatchError, WatchStartFailed};
+        let status = match error {
+            InitialListFailed(kube::Error::Api(status))
+            | WatchStartFailed(kube::Error::Api(status))
+            | WatchError(status) => Some(status),
+            _ => None,
+        };
+        match status {
+            Some(status) if status.is_forbidden() => {
+                if self.set_health(&Health::Denied(status.message.clone()), notify) {
+                    tracing::warn!("may not watch {url}; apply the RBAC in deploy/: {}", status.message);
+                }
+                return true;
+            }
+            Some(status) if status.code == 404 => {
+                tracing::error!("the API server has no {url}; apply the CRDs in crds/")
+            }
+            Some(status) if status.code == 410 => tracing::debug!("the watch of {url} expired; listing again"),
+            _ => tracing::warn!("the watch of {url} failed, and is retried: {error}"),
+        }
+        false
+    }
+
+    fn set_health(&self, health: &Health, notify: &impl Fn(Change<'_, T>)) -> bool {
+        let is_new = self.health.send_replace(health.clone()) != *health;
+        if is_new {
+            notify(Change::Health);
+        }
+        is_new
+    }
+}
+
+impl<T> Rows<T> {
+    /// Replaces or removes a row. Gives the row that went and the one that came.
+    fn put(&mut self, key: (Option<String>, String), row: Option<(String, T)>) -> Vec<(String, Arc<T>)> {
+        let mut changed = Vec::new();
+        if let Some(group) = self.places.remove(&key)
+            && let Some(rows) = self.groups.get_mut(&group)
+        {
+            changed.extend(rows.remove(&key.1).map(|old| (group.clone(), old)));
+            if rows.is_empty() {
+                self.groups.remove(&group);
+            }
+        }
+        if let Some((group, row)) = row {
+            let row = Arc::new(row);
+            self.groups.entry(group.clone()).or_default().insert(key.1.clone(), row.clone());
+            self.places.insert(key, group.clone());
+            changed.push((group, row));
+        }
+        changed
+    }
+
+    fn all(&self) -> Vec<(String, Arc<T>)> {
+        self.groups.iter().flat_map(|(group, rows)| rows.values().map(|row| (group.clone(), row.clone()))).collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! The one way to the API server, for everything but watches.
+
+pub mod objects;
+
+mod reader;
+mod reporter;
+mod writer;
+
+use std::time::Duration;
+
+use celld_api::fleet::{Kind, Part};
+use celld_decide::{Action, Snapshot};
+use kube::{
+    Api, Client, Resource,
+    api::{DynamicObject, PatchParams, PostParams},
+    core::NamespaceResourceScope,
+};
+use tokio::sync::Semaphore;
+
+const MANAGER: &str = "celld-operator";
+/// An admission webhook may take 30 seconds.
+const TIMEOUT: Duration = Duration::from_secs(45);
+/// After a start, every object needs one dry run. So few at once leave the API server to the urgent work.
+const BACKGROUND_REQUESTS: usize = 2;
+
+pub struct Cluster {
+    client: Client,
+    background: Semaphore,
+}
+
+/// Why a pass ended early. It is started again.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("something changed during the pass")]
+    Stale,
+    #[error("a request to the API server failed: {0}")]
+    Api(Box<kube::Error>),
+    #[error("the API server did not answer within {TIMEOUT:?}")]
+    Timeout,
+}
+
+impl From<kube::Error> for Error {
+    fn from(error: kube::Error) -> Self {
+        match &error {
+            kube::Error::Api(status) if matches!(status.code, 404 | 409) => Self::Stale,
+            _ => Self::Api(error.into()),
+        }
+    }
+}
+
+impl Error {
+    /// The API server's words, if it refused for a reason that asking again will not change.
+    fn refusal(&self) -> Option<(u16, String)> {
+        let Self::Api(error) = self else { return None };
+        let kube::Error::Api(status) = &**error else { return None };
+        matches!(status.code, 400 | 403 | 413 | 422).then(|| (status.code, status.message.clone()))
+    }
+}
+
+impl Cluster {
+    pub fn new(client: Client) -> Self {
+        Self { client, background: Semaphore::new(BACKGROUND_REQUESTS) }
+    }
+
+    /// Carries out an action, and notes the result in the snapshot. A refusal is a result too.
+    pub async fn perform(&self, action: Action, snapshot: &mut Snapshot) -> Result<(), Error> {
+        let fleet = &snapshot.fleet;
+        let is_unedited = fleet.status.as_ref().map(|status| status.observed_generation) == fleet.metadata.generation;
+        let _turn = match &action {
+            Action::Compare { part, .. } if is_unedited && !snapshot.comparisons.contains_key(part) => {
+                Some(self.background.acquire().await)
+            }
+            _ => None,
+        };
+        let (subject, is_read) = (action.subject(), matches!(action, Action::ReadLive { .. }));
+        let Err(error) = in_time(self.dispatch(action, snapshot)).await else { return Ok(()) };
+        match (error.refusal(), subject) {
+            (Some((_, words)), Some(subject)) => drop(snapshot.refusals.insert(subject, words)),
+            (Some((403, words)), None) if is_read && snapshot.denied.is_none() => snapshot.denied = Some(words),
+            _ => return Err(error),
+        }
+        Ok(())
+    }
+
+    async fn dispatch(&self, action: Action, snapshot: &mut Snapshot) -> Result<(), Error> {
+        match action {
+            Action::ReadLive { claims_below } => self.read_live(snapshot, claims_below).await,
+            Action::ReadNamespace => self.read_namespace(snapshot).await,
+            Action::Compare { part, object, desired } => self.compare(snapshot, part, *object, desired).await,
+            Action::SetFinalizers(finalizers) => self.set_finalizers(snapshot, finalizers).await,
+            Action::Reserve(reservation) => self.reserve(snapshot, &reservation).await,
+            Action::Annotate(annotations) => self.annotate(snapshot, annotations).await,
+            Action::Create { part, object, desired } | Action::Update { part, object, desired } => {
+                self.put(snapshot, part, *object, Some(desired)).await
+            }
+            Action::Scale { workload, desired } => self.put(snapshot, Part::Workload, *workload, desired).await,
+            Action::Delete(part, version) => self.delete(snapshot, part, &version).await,
+            Action::DeleteClaim(version) => self.delete_claim(snapshot, &version).await,
+            Action::ReleaseGate { pod, zone } => self.release_gate(snapshot, &pod, zone).await,
+        }
+    }
+
+    fn beside<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self, snapshot: &Snapshot) -> Api<K> {
+        Api::namespaced(self.client.clone(), snapshot.fleet.namespace())
+    }
+
+    fn untyped(&self, snapshot: &Snapshot, kind: Kind) -> Api<DynamicObject> {
+        objects::api(&self.client, snapshot.fleet.namespace(), kind)
+    }
+}
+
+async fn in_time<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    tokio::time::timeout(TIMEOUT, Box::pin(request)).await.unwrap_or(Err(Error::Timeout))
+}
+
+fn post() -> PostParams {
+    PostParams { field_manager: Some(MANAGER.to_owned()), dry_run: false }
+}
+
+fn patch() -> PatchParams {
+    PatchParams { field_manager: Some(MANAGER.to_owned()), ..Default::default() }
+}

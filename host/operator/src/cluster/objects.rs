@@ -1,0 +1,33 @@
+//! A fleet's objects, between the API's untyped form and the one that decisions use.
+
+use celld_api::fleet::Kind;
+use celld_decide::facts::Child;
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject, TypeMeta},
+};
+use serde_json::json;
+
+pub fn api(client: &Client, namespace: &str, kind: Kind) -> Api<DynamicObject> {
+    let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
+    let resource = ApiResource {
+        group: group.to_owned(),
+        version: version.to_owned(),
+        api_version: kind.api_version.to_owned(),
+        kind: kind.name.to_owned(),
+        plural: kind.plural.to_owned(),
+    };
+    Api::namespaced_with(client.clone(), namespace, &resource)
+}
+
+pub fn child(mut object: DynamicObject) -> Child {
+    // An update that leaves these out leaves them as they are.
+    object.metadata.managed_fields = None;
+    let status = serde_json::from_value(object.data["status"].take()).unwrap_or_default();
+    Child { metadata: object.metadata, spec: object.data["spec"].take(), status }
+}
+
+pub fn manifest(kind: Kind, child: Child) -> DynamicObject {
+    let types = TypeMeta { api_version: kind.api_version.to_owned(), kind: kind.name.to_owned() };
+    DynamicObject { types: Some(types), metadata: child.metadata, data: json!({"spec": child.spec}) }
+}

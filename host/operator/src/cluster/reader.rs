@@ -1,0 +1,92 @@
+//! Requests that change nothing.
+
+use std::sync::Arc;
+
+use celld_api::{
+    CelldFleet,
+    fleet::{Layout, Part},
+    names::FLEET_UID,
+};
+use celld_decide::{
+    Comparison, Fingerprint, Snapshot,
+    facts::{Child, ClaimFacts, PodFacts},
+};
+use futures::future::try_join_all;
+use k8s_openapi::api::core::v1::{Namespace, PersistentVolumeClaim, Pod};
+use kube::{
+    Api,
+    api::{ListParams, PostParams},
+};
+
+use super::{Cluster, Error, objects, post};
+
+impl Cluster {
+    pub(super) async fn read_live(&self, snapshot: &mut Snapshot, claims_below: i32) -> Result<(), Error> {
+        let fleet = snapshot.fleet.clone();
+        let labelled = ListParams::default().labels(&format!("{FLEET_UID}={}", fleet.uid()));
+        let children = try_join_all(Part::ALL.map(async |part| {
+            let object = self.untyped(snapshot, part.kind(&fleet)).get_opt(&part.name(&fleet)).await?;
+            Ok::<_, kube::Error>(object.map(|object| (part, Arc::new(objects::child(object)))))
+        }))
+        .await?;
+        let claims = if fleet.layout() == Layout::Persistent {
+            self.read_claims(snapshot, &labelled, claims_below).await?
+        } else {
+            Vec::new()
+        };
+        let pods = self.beside::<Pod>(snapshot).list(&labelled).await?;
+        // The plugins were asked about one version of the fleet, and their answers hold for no other.
+        if self.beside::<CelldFleet>(snapshot).get(fleet.name()).await?.metadata.resource_version
+            != fleet.metadata.resource_version
+        {
+            return Err(Error::Stale);
+        }
+        snapshot.children = children.into_iter().flatten().collect();
+        snapshot.pods = pods.iter().map(|pod| Arc::new(PodFacts::from(pod))).collect();
+        snapshot.claims = claims.iter().map(|claim| Arc::new(ClaimFacts::from(claim))).collect();
+        snapshot.live = Some(claims_below);
+        Ok(())
+    }
+
+    async fn read_claims(
+        &self,
+        snapshot: &Snapshot,
+        labelled: &ListParams,
+        below: i32,
+    ) -> kube::Result<Vec<PersistentVolumeClaim>> {
+        let api = self.beside::<PersistentVolumeClaim>(snapshot);
+        let mut claims = api.list(labelled).await?.items;
+        for name in (0..below).map(|ordinal| snapshot.fleet.claim_name(ordinal)) {
+            if claims.iter().all(|claim| claim.metadata.name.as_ref() != Some(&name)) {
+                claims.extend(api.get_opt(&name).await?);
+            }
+        }
+        Ok(claims)
+    }
+
+    pub(super) async fn read_namespace(&self, snapshot: &mut Snapshot) -> Result<(), Error> {
+        let namespace = Api::<Namespace>::all(self.client.clone()).get(snapshot.fleet.namespace()).await;
+        snapshot.namespace_terminating = Some(match namespace {
+            Ok(namespace) => namespace.metadata.deletion_timestamp.is_some(),
+            // The grant is optional.
+            Err(kube::Error::Api(status)) if status.is_forbidden() => false,
+            Err(error) => return Err(error.into()),
+        });
+        Ok(())
+    }
+
+    pub(super) async fn compare(
+        &self,
+        snapshot: &mut Snapshot,
+        part: Part,
+        update: Child,
+        desired: Fingerprint,
+    ) -> Result<(), Error> {
+        let (kind, name) = (part.kind(&snapshot.fleet), part.name(&snapshot.fleet));
+        let dry_run = PostParams { dry_run: true, ..post() };
+        let result = self.untyped(snapshot, kind).replace(&name, &dry_run, &objects::manifest(kind, update)).await?;
+        let live = snapshot.children.get(&part).ok_or(Error::Stale)?;
+        snapshot.comparisons.insert(part, Comparison::from_dry_run(desired, live, &objects::child(result)));
+        Ok(())
+    }
+}

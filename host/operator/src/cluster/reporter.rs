@@ -1,0 +1,60 @@
+//! Writes a fleet's status and Events.
+
+use std::sync::Arc;
+
+use celld_api::{CelldFleet, fleet::FleetStatus};
+use celld_decide::{Event, Snapshot};
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::events::v1 as events,
+    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
+};
+use kube::{Resource, api::Patch};
+use serde_json::json;
+
+use super::{Cluster, Error, MANAGER, in_time, patch, post};
+
+impl Cluster {
+    /// Replaces the whole status, unless the fleet has changed since the snapshot.
+    pub async fn write_status(&self, snapshot: &mut Snapshot, status: &FleetStatus) -> Result<(), Error> {
+        let (fleet, api) = (&snapshot.fleet, self.beside::<CelldFleet>(snapshot));
+        let operations = json!([
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": fleet.metadata.resource_version},
+            {"op": "add", "path": "/status", "value": status},
+        ]);
+        let change = Patch::<()>::Json(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
+        let mut stored = in_time(async { Ok(api.patch_status(fleet.name(), &patch(), &change).await?) }).await?;
+        stored.metadata.managed_fields = None;
+        snapshot.fleet = Arc::new(stored);
+        Ok(())
+    }
+
+    /// An Event that cannot be written is only logged: it repeats what the status says.
+    pub async fn record(&self, snapshot: &Snapshot, event: Event) {
+        let Event { is_warning, reason, note } = event;
+        if is_warning {
+            tracing::warn!(reason, "{note}");
+        } else {
+            tracing::info!(reason, "{note}");
+        }
+        let (fleet, now) = (&snapshot.fleet, Timestamp::now());
+        let event = events::Event {
+            metadata: ObjectMeta {
+                name: Some(format!("{}.{:x}", fleet.name(), now.as_nanosecond())),
+                ..Default::default()
+            },
+            event_time: Some(MicroTime(now)),
+            regarding: Some(fleet.object_ref(&())),
+            reporting_controller: Some(MANAGER.to_owned()),
+            reporting_instance: Some(std::env::var("HOSTNAME").unwrap_or_else(|_| MANAGER.to_owned())),
+            action: Some("Reconcile".to_owned()),
+            type_: Some(if is_warning { "Warning" } else { "Normal" }.to_owned()),
+            reason: Some(reason),
+            note: Some(note),
+            ..Default::default()
+        };
+        if let Err(error) = in_time(async { Ok(self.beside(snapshot).create(&post(), &event).await?) }).await {
+            tracing::debug!("the Event was not recorded: {error}");
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The running operator: watches fleets, carries out their plans, and reports. It decides nothing.
+
+mod bells;
+mod cache;
+mod cluster;
+mod lanes;
+mod metrics;
+mod server;
+mod worker;
+
+use std::{net::SocketAddr, sync::Arc};
+
+use celld_catalog::Catalog;
+use celld_decide::Options;
+
+use crate::{bells::Bells, cache::Caches, cluster::Cluster, lanes::Lanes, metrics::Metrics};
+
+/// Everything that the operator is started with.
+pub struct Settings {
+    /// The flags that decisions depend on.
+    pub options: Options,
+    /// The plugins.
+    pub catalog: Catalog,
+    /// Where to serve `/healthz` and `/readyz`.
+    pub health_address: Option<SocketAddr>,
+    /// Where to serve `/metrics`.
+    pub metrics_address: Option<SocketAddr>,
+}
+
+/// Why the operator could not start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// There are no credentials for a cluster.
+    #[error("cannot find a cluster; set KUBECONFIG, or run in a Pod with a ServiceAccount")]
+    Client(#[source] Box<kube::Error>),
+    /// A port is taken.
+    #[error("cannot listen on {address}; choose another address with {flag}")]
+    Listen {
+        /// The address.
+        address: SocketAddr,
+        /// The flag that sets it.
+        flag: &'static str,
+        /// The cause.
+        source: std::io::Error,
+    },
+}
+
+/// What every worker shares.
+struct Operator {
+    options: Options,
+    catalog: Catalog,
+    cluster: Cluster,
+    caches: Caches,
+    bells: Arc<Bells>,
+    lanes: Lanes,
+    metrics: Metrics,
+}
+
+/// Runs until the future is dropped.
+pub async fn run(settings: Settings) -> Result<(), StartError> {
+    let Settings { options, catalog, health_address, metrics_address } = settings;
+    let client = kube::Client::try_default().await.map_err(|error| StartError::Client(error.into()))?;
+    let metrics = Metrics::default();
+    server::start(health_address, metrics_address, metrics.clone()).await?;
+
+    let bells = Arc::new(Bells::default());
+    let caches = Caches::start(client.clone(), &bells).await;
+    let cluster = Cluster::new(client);
+    let operator = Arc::new(Operator { options, catalog, cluster, caches, bells, lanes: Lanes::default(), metrics });
+    tracing::info!("watching fleets");
+    operator.caches.follow_fleets(|fleet| worker::wake_or_start(&operator, fleet)).await;
+    Ok(())
+}

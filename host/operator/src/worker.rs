@@ -1,0 +1,146 @@
+//! One task for each fleet, which makes a pass whenever something of the fleet's changes.
+
+use std::{sync::Arc, time::Duration};
+
+use celld_api::{CelldFleet, fleet::Part};
+use celld_decide::{Report, Snapshot, Step};
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use tokio::sync::Notify;
+use tracing::Instrument;
+
+use crate::{Operator, cache::NamespaceCache, cluster};
+
+/// Validation plugins see the time, so even a quiet fleet is looked at now and then. It costs no request.
+const IDLE: Duration = Duration::from_mins(5);
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+const LAST_RETRY: Duration = Duration::from_mins(1);
+/// Several times what a fleet of a hundred members needs.
+const MAX_ACTIONS: usize = 1000;
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Cluster(#[from] cluster::Error),
+    #[error("the decision was cut short: {0}")]
+    Panicked(#[from] tokio::task::JoinError),
+    #[error("the plan did not settle within {MAX_ACTIONS} actions; something undoes the operator's writes")]
+    Restless,
+}
+
+pub fn wake_or_start(operator: &Arc<Operator>, fleet: &CelldFleet) {
+    let Some(bell) = operator.bells.hang(fleet) else { return operator.bells.ring(fleet.uid()) };
+    let worker = Worker {
+        operator: operator.clone(),
+        namespace_cache: operator.caches.namespace(fleet.namespace()),
+        namespace: fleet.namespace().to_owned(),
+        name: fleet.name().to_owned(),
+        uid: fleet.uid().to_owned(),
+        last: None,
+    };
+    let span = tracing::info_span!("fleet", namespace = fleet.namespace(), fleet = fleet.name());
+    tokio::spawn(worker.run(bell).instrument(span));
+}
+
+struct Worker {
+    operator: Arc<Operator>,
+    namespace_cache: Arc<NamespaceCache>,
+    namespace: String,
+    name: String,
+    uid: String,
+    /// How the last pass left things.
+    last: Option<Snapshot>,
+}
+
+impl Worker {
+    async fn run(mut self, bell: Arc<Notify>) {
+        let mut retry = FIRST_RETRY;
+        while let Some(fleet) =
+            self.operator.caches.fleet(&self.namespace, &self.name).filter(|fleet| fleet.uid() == self.uid)
+        {
+            let pause = match self.pass(fleet).await {
+                Ok(wake_at) => {
+                    retry = FIRST_RETRY;
+                    wake_at.map_or(IDLE, |at| at.duration_since(Timestamp::now()).try_into().unwrap_or_default())
+                }
+                Err(error) => {
+                    match error {
+                        Error::Cluster(cluster::Error::Stale) => tracing::debug!("{error}"),
+                        _ => tracing::warn!("{error}; trying again in {retry:?}"),
+                    }
+                    let pause = retry;
+                    retry = LAST_RETRY.min(retry * 2);
+                    pause
+                }
+            };
+            let _ = tokio::time::timeout(pause.min(IDLE), bell.notified()).await;
+        }
+        self.operator.bells.take_down(&self.uid);
+        self.operator.metrics.forget(&self.uid);
+    }
+
+    /// Gives the time at which to make another pass even if nothing changes.
+    async fn pass(&mut self, fleet: Arc<CelldFleet>) -> Result<Option<Timestamp>, Error> {
+        let Some(mut snapshot) = self.snapshot(fleet) else { return Ok(None) };
+        let result = self.settle(&mut snapshot).await;
+        self.last = Some(snapshot);
+        result
+    }
+
+    fn snapshot(&mut self, fleet: Arc<CelldFleet>) -> Option<Snapshot> {
+        let mut snapshot = Snapshot::new(Timestamp::now(), fleet);
+        self.operator.caches.fill(&mut snapshot);
+        if !self.namespace_cache.fill(&mut snapshot) {
+            return None;
+        }
+        let Some(last) = self.last.take() else { return Some(snapshot) };
+        // The caches may not have seen the last pass's own writes yet. Acting on the older copy would only conflict.
+        keep_newer(Some(&mut snapshot.fleet), Some(&last.fleet), |fleet| &fleet.metadata);
+        keep_newer(snapshot.reservation.as_mut(), last.reservation.as_ref(), |reservation| &reservation.metadata);
+        for part in Part::ALL {
+            keep_newer(snapshot.children.get_mut(&part), last.children.get(&part), |child| &child.metadata);
+        }
+        Some(Snapshot { comparisons: last.comparisons, reworded_at: last.reworded_at, ..snapshot })
+    }
+
+    async fn settle(&self, snapshot: &mut Snapshot) -> Result<Option<Timestamp>, Error> {
+        let Operator { catalog, lanes, cluster, options, .. } = &*self.operator;
+        let policies = catalog.select(&self.namespace, snapshot.fleet.metadata.labels.as_ref());
+        let (seen, flags) = (snapshot.clone(), options.clone());
+        let advice = lanes.run(policies, move |policies| celld_decide::consult(&seen, policies, &flags)).await?;
+        for _ in 0..MAX_ACTIONS {
+            match celld_decide::next(snapshot, &advice, options) {
+                Step::Act(action) => cluster.perform(action, snapshot).await?,
+                Step::Report(report) => return self.report(snapshot, *report).await,
+                Step::Gone => return Ok(None),
+            }
+        }
+        Err(Error::Restless)
+    }
+
+    async fn report(&self, snapshot: &mut Snapshot, report: Report) -> Result<Option<Timestamp>, Error> {
+        let Operator { cluster, metrics, .. } = &*self.operator;
+        metrics.record(&snapshot.fleet, &report);
+        if report.write {
+            cluster.write_status(snapshot, &report.status).await?;
+            if report.rewords {
+                snapshot.reworded_at = Some(snapshot.now);
+            }
+            if let Some(event) = report.event {
+                cluster.record(snapshot, event).await;
+            }
+        }
+        Ok(report.wake_at)
+    }
+}
+
+/// Versions of one object are numbers that only rise. If they ever are not numbers, the cache's copy stands.
+fn keep_newer<T>(cached: Option<&mut Arc<T>>, written: Option<&Arc<T>>, metadata: fn(&T) -> &ObjectMeta) {
+    let version = |object: &T| metadata(object).resource_version.as_ref()?.parse::<u128>().ok();
+    if let (Some(cached), Some(written)) = (cached, written)
+        && metadata(cached).uid == metadata(written).uid
+        && version(cached).zip(version(written)).is_some_and(|(cached, written)| written > cached)
+    {
+        *cached = written.clone();
+    }
+}

@@ -1,0 +1,22 @@
+//! The host side of the four worlds in `wit/`.
+
+// Generated code: the WIT files carry the documentation.
+#![allow(missing_docs, clippy::pedantic)]
+
+macro_rules! world {
+    ($module:ident, $world:literal) => {
+        pub(crate) mod $module {
+            wasmtime::component::bindgen!({ path: "../../wit", world: $world, additional_derives: [PartialEq] });
+        }
+    };
+}
+
+world!(render_world, "render-policy");
+world!(capacity_world, "capacity-policy");
+world!(healing_world, "healing-policy");
+world!(validation_world, "validation-policy");
+
+pub use capacity_world::exports::celld::policy::capacity;
+pub use healing_world::exports::celld::policy::healing;
+pub use render_world::{celld::policy::log::Level, exports::celld::policy::render};
+pub use validation_world::exports::celld::policy::validation;

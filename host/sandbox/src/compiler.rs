@@ -1,0 +1,94 @@
+//! Compiles outside components in a child process, where running out of memory or time harms nothing.
+
+use std::{
+    ffi::OsString,
+    io::{self, Read, Write},
+    path::PathBuf,
+    process::{Command, ExitCode, Stdio},
+    sync::mpsc,
+    thread,
+};
+
+use rustix::process::{Resource, Rlimit, setrlimit};
+
+use crate::{Limit, Limits, LoadError, engine, text};
+
+/// The child's exit code for a component that does not validate.
+const INVALID: u8 = 3;
+
+/// A command that calls [`compile_for_parent`] with the number that is appended to its arguments.
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    /// The program, which must be built from the same source as the caller.
+    pub program: PathBuf,
+    /// Its first arguments.
+    pub arguments: Vec<OsString>,
+}
+
+impl Compiler {
+    pub(crate) fn run(&self, component: &[u8], limits: &Limits) -> Result<Vec<u8>, LoadError> {
+        let broken = |error: io::Error| LoadError::Compiler(format!("{}: {error}", self.program.display()));
+        let mut child = Command::new(&self.program)
+            .args(&self.arguments)
+            .arg(limits.compile_memory.0.to_string())
+            .env_remove("RUST_BACKTRACE")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(broken)?;
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (done, finished) = mpsc::channel();
+        let output = thread::scope(|scope| {
+            // A child that dies early closes the pipe; its exit status then says why.
+            scope.spawn(|| stdin.map(|mut pipe| pipe.write_all(component)));
+            let errors = scope.spawn(|| drain(stderr));
+            scope.spawn(|| done.send(drain(stdout)));
+            let code = finished.recv_timeout(limits.compile_timeout).inspect_err(|_| drop(child.kill()));
+            code.map(|code| (code, errors.join().unwrap_or_default()))
+        });
+        let status = child.wait().map_err(broken)?;
+        let (code, errors) = output.map_err(|_| Limit::CompileTimeout(limits.compile_timeout))?;
+        let errors = text::clean(&String::from_utf8_lossy(&errors), text::MESSAGE_BYTES);
+        let is_out_of_memory =
+            ["memory allocation", "out of memory", "allocate memory"].iter().any(|sign| errors.contains(sign));
+        match status.code() {
+            Some(0) => Ok(code),
+            _ if is_out_of_memory => Err(Limit::CompileMemory(limits.compile_memory).into()),
+            Some(exit) if exit == INVALID.into() => Err(LoadError::Invalid(errors)),
+            _ => Err(LoadError::Compiler(format!("{status}: {errors}"))),
+        }
+    }
+}
+
+fn drain(pipe: Option<impl Read>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    // A read fails only when the child is gone, which its exit status reports.
+    let _ = pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
+    bytes
+}
+
+/// The child's side: reads a component from standard input, and writes machine code to standard output.
+pub fn compile_for_parent(memory_limit: u64) -> ExitCode {
+    let compile = || -> wasmtime::Result<ExitCode> {
+        let limit = |amount| Rlimit { current: Some(amount), maximum: Some(amount) };
+        setrlimit(Resource::Core, limit(0)).map_err(io::Error::from)?;
+        setrlimit(Resource::Data, limit(memory_limit)).map_err(io::Error::from)?;
+        let mut component = Vec::new();
+        io::stdin().read_to_end(&mut component)?;
+        // One thread keeps the memory use the same on every machine, and leaves the other cores to the operator.
+        let engine = wasmtime::Engine::new(engine::config().parallel_compilation(false))?;
+        match engine.precompile_component(&component) {
+            Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush())?,
+            Err(error) => {
+                eprintln!("{error:#}");
+                return Ok(INVALID.into());
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    };
+    compile().unwrap_or_else(|error| {
+        eprintln!("{error:#}");
+        ExitCode::FAILURE
+    })
+}

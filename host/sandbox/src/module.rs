@@ -1,0 +1,114 @@
+//! A compiled component, linked to the host and ready to be instantiated.
+
+use std::fmt;
+
+use wasmtime::{
+    StoreContextMut,
+    component::{Component, Linker, types::ComponentItem},
+};
+
+use crate::{
+    Level, LoadError, Sandbox,
+    bindings::{
+        capacity_world::CapacityPolicyPre, healing_world::HealingPolicyPre, render_world::RenderPolicyPre,
+        validation_world::ValidationPolicyPre,
+    },
+    store::Host,
+    text, wasi,
+};
+
+/// A kind of decision that a plugin can make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Role {
+    /// Which objects should exist.
+    Render,
+    /// How many members there should be.
+    Capacity,
+    /// What to do about members that are down.
+    Healing,
+    /// What is wrong with a resource.
+    Validation,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Render => "render",
+            Self::Capacity => "capacity",
+            Self::Healing => "healing",
+            Self::Validation => "validation",
+        })
+    }
+}
+
+/// Compiled code. Clones share it, so one module can serve several plugins.
+#[derive(Clone)]
+pub struct Module {
+    pub(crate) sandbox: Sandbox,
+    pub(crate) builtin: bool,
+    pub(crate) render: Option<RenderPolicyPre<Host>>,
+    pub(crate) capacity: Option<CapacityPolicyPre<Host>>,
+    pub(crate) healing: Option<HealingPolicyPre<Host>>,
+    pub(crate) validation: Option<ValidationPolicyPre<Host>>,
+}
+
+impl Module {
+    pub(crate) fn link(sandbox: Sandbox, component: &Component, builtin: bool) -> Result<Self, LoadError> {
+        let engine = component.engine();
+        let shape = component.component_type();
+        let wrong_world = || {
+            let exports: Vec<_> = shape.exports(engine).map(|(name, _)| name).collect();
+            LoadError::WrongWorld(if exports.is_empty() {
+                "nothing".into()
+            } else {
+                text::clean(&exports.join(", "), 200)
+            })
+        };
+        // Said before any import is, because a component of another world has foreign imports too.
+        if !shape.exports(engine).any(|(name, _)| name.starts_with("celld:policy/") && name.contains("@1.")) {
+            return Err(wrong_world());
+        }
+        let unlinkable = |error: wasmtime::Error| LoadError::Import(text::clean(&format!("{error:#}"), 300));
+        let instance = linker(component).and_then(|linker| linker.instantiate_pre(component)).map_err(unlinkable)?;
+        let module = Self {
+            sandbox,
+            builtin,
+            render: RenderPolicyPre::new(instance.clone()).ok(),
+            capacity: CapacityPolicyPre::new(instance.clone()).ok(),
+            healing: HealingPolicyPre::new(instance.clone()).ok(),
+            validation: ValidationPolicyPre::new(instance).ok(),
+        };
+        if module.roles().is_empty() { Err(wrong_world()) } else { Ok(module) }
+    }
+
+    /// The roles that the component exports.
+    pub fn roles(&self) -> Vec<Role> {
+        let roles = [
+            self.render.is_some().then_some(Role::Render),
+            self.capacity.is_some().then_some(Role::Capacity),
+            self.healing.is_some().then_some(Role::Healing),
+            self.validation.is_some().then_some(Role::Validation),
+        ];
+        roles.into_iter().flatten().collect()
+    }
+}
+
+fn linker(component: &Component) -> wasmtime::Result<Linker<Host>> {
+    let engine = component.engine();
+    let mut linker = Linker::new(engine);
+    linker.instance("celld:policy/log@1.0.0")?.func_wrap(
+        "write",
+        |mut store: StoreContextMut<'_, Host>, (level, message): (Level, String)| {
+            store.data_mut().log.write(level, &message);
+            Ok(())
+        },
+    )?;
+    for (name, import) in component.component_type().imports(engine) {
+        if let ComponentItem::ComponentInstance(interface) = import.ty
+            && name.starts_with("wasi:")
+        {
+            wasi::define(&mut linker, name, &interface)?;
+        }
+    }
+    Ok(linker)
+}

@@ -1,0 +1,138 @@
+//! A module under a name and limits, called in a new instance each time.
+
+use std::time::Duration;
+
+use wasmtime::Store;
+
+use crate::{
+    CallError, Failure, GuestLog, Limit, Limits, Module, Role, capacity, healing,
+    pool::Pool,
+    render,
+    store::{self, Host},
+    text, validation,
+};
+
+/// How long a call waits for its plugin's turn, and then for memory.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A plugin that can be called. Calls block, so make them off the async threads.
+pub struct Plugin {
+    name: String,
+    module: Module,
+    limits: Limits,
+    turns: Pool,
+}
+
+/// What one call gave.
+#[derive(Clone, Debug)]
+pub struct Call<T> {
+    /// The answer, which is not checked yet, or why there is none.
+    pub answer: Result<T, CallError>,
+    /// What the guest logged.
+    pub log: GuestLog,
+    /// The fuel that it used.
+    pub fuel: u64,
+}
+
+type Answer<T> = wasmtime::Result<Result<T, String>>;
+
+impl Plugin {
+    /// Fails if a call could never fit the memory budget.
+    pub fn new(name: &str, module: Module, limits: Limits) -> Result<Self, Limit> {
+        let plugin = Self { name: name.to_owned(), module, limits, turns: Pool::new(limits.concurrency) };
+        if limits.memory.0 > plugin.memory().capacity { Err(Limit::Budget(limits.memory)) } else { Ok(plugin) }
+    }
+
+    /// The roles that the plugin can be called in.
+    pub fn roles(&self) -> Vec<Role> {
+        self.module.roles()
+    }
+
+    /// The limits of each call.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Asks the plugin whether it accepts these settings in this role.
+    pub fn check_settings(&self, role: Role, settings: &String) -> Call<()> {
+        let module = &self.module;
+        match role {
+            Role::Render => self.call(role, module.render.as_ref(), |guest, store| {
+                guest.instantiate(&mut *store)?.celld_policy_render().call_check_settings(store, settings)
+            }),
+            Role::Capacity => self.call(role, module.capacity.as_ref(), |guest, store| {
+                guest.instantiate(&mut *store)?.celld_policy_capacity().call_check_settings(store, settings)
+            }),
+            Role::Healing => self.call(role, module.healing.as_ref(), |guest, store| {
+                guest.instantiate(&mut *store)?.celld_policy_healing().call_check_settings(store, settings)
+            }),
+            Role::Validation => self.call(role, module.validation.as_ref(), |guest, store| {
+                guest.instantiate(&mut *store)?.celld_policy_validation().call_check_settings(store, settings)
+            }),
+        }
+    }
+
+    /// Runs one render stage.
+    pub fn render(&self, input: &render::Input) -> Call<Vec<String>> {
+        self.call(Role::Render, self.module.render.as_ref(), |guest, store| {
+            guest.instantiate(&mut *store)?.celld_policy_render().call_render(store, input)
+        })
+    }
+
+    /// Asks for a capacity decision.
+    pub fn capacity(&self, input: &capacity::Input) -> Call<capacity::Decision> {
+        self.call(Role::Capacity, self.module.capacity.as_ref(), |guest, store| {
+            let answer = guest.instantiate(&mut *store)?.celld_policy_capacity().call_decide(store, input)?;
+            let state = answer.as_ref().ok().and_then(|decision| decision.state.as_ref());
+            if state.is_some_and(|state| state.format.len() + state.data.len() > self.limits.state.0) {
+                return Err(Limit::State(self.limits.state).into());
+            }
+            Ok(answer)
+        })
+    }
+
+    /// Asks for a healing verdict.
+    pub fn healing(&self, input: &healing::Input) -> Call<healing::Decision> {
+        self.call(Role::Healing, self.module.healing.as_ref(), |guest, store| {
+            guest.instantiate(&mut *store)?.celld_policy_healing().call_decide(store, input)
+        })
+    }
+
+    /// Asks for an object's faults.
+    pub fn validate(&self, input: &validation::Input) -> Call<Vec<validation::Finding>> {
+        self.call(Role::Validation, self.module.validation.as_ref(), |guest, store| {
+            guest.instantiate(&mut *store)?.celld_policy_validation().call_validate(store, input)
+        })
+    }
+
+    fn call<G, T>(
+        &self,
+        role: Role,
+        guest: Option<&G>,
+        body: impl FnOnce(&G, &mut Store<Host>) -> Answer<T>,
+    ) -> Call<T> {
+        let (mut log, mut fuel) = (GuestLog::default(), 0);
+        let run = || {
+            let (shared, limits) = (&*self.module.sandbox.0, &self.limits);
+            let guest = guest.ok_or(Failure::MissingRole(role))?;
+            let _turn = self.turns.take(1, PATIENCE).ok_or(Failure::Busy)?;
+            // The whole limit is set aside first, so that no call fails for what another one uses.
+            let _memory = self.memory().take(limits.memory.0, PATIENCE).ok_or(Failure::Busy)?;
+            let mut store = store::new(shared, limits).map_err(|error| Failure::Trap(error.to_string()))?;
+            let answer = match body(guest, &mut store) {
+                Ok(answer) => answer.map_err(|reason| Failure::Declined(text::clean(&reason, text::MESSAGE_BYTES))),
+                Err(error) => Err(store::explain(&error, store.data(), shared, limits)),
+            };
+            fuel = limits.fuel - store.get_fuel().unwrap_or_default();
+            log = store.into_data().log.finish();
+            answer
+        };
+        let answer = run().map_err(|failure| CallError { plugin: self.name.clone(), failure });
+        Call { answer, log, fuel }
+    }
+
+    fn memory(&self) -> &Pool {
+        let shared = &self.module.sandbox.0;
+        if self.module.builtin { &shared.builtin_memory } else { &shared.outside_memory }
+    }
+}

@@ -1,0 +1,58 @@
+//! A counted resource that blocking callers take shares of.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+#[derive(Debug)]
+pub struct Pool {
+    pub capacity: usize,
+    taken: Mutex<usize>,
+    released: Condvar,
+}
+
+/// Returns its amount to the pool when dropped.
+pub struct Share<'a> {
+    pool: &'a Pool,
+    amount: usize,
+}
+
+impl Pool {
+    pub fn new(capacity: usize) -> Self {
+        Self { capacity, taken: Mutex::new(0), released: Condvar::new() }
+    }
+
+    pub fn take(&self, amount: usize, patience: Duration) -> Option<Share<'_>> {
+        let deadline = Instant::now() + patience;
+        let mut taken = self.taken.lock();
+        while amount > self.capacity - *taken {
+            if self.released.wait_until(&mut taken, deadline).timed_out() {
+                return None;
+            }
+        }
+        *taken += amount;
+        Some(Share { pool: self, amount })
+    }
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        *self.pool.taken.lock() -= self.amount;
+        self.pool.released.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_never_exceed_the_capacity() {
+        let pool = Pool::new(3);
+        let first = pool.take(2, Duration::ZERO);
+        assert!(first.is_some());
+        assert!(pool.take(2, Duration::ZERO).is_none());
+        drop(first);
+        assert!(pool.take(3, Duration::ZERO).is_some());
+    }
+}

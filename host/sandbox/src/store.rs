@@ -1,0 +1,85 @@
+//! The store of one call: its limits, and the reading of how it ended.
+
+use wasmtime::{ResourceLimiter, Store, Trap};
+
+use crate::{
+    Bytes, Failure, Limit, Limits,
+    engine::{Shared, TICK},
+    guest_log::Recorder,
+    text,
+};
+
+/// A Rust guest has 3 to 5 core instances and a Python guest about 20. Each costs host memory that no other
+/// limit counts.
+const MAX_INSTANCES: usize = 100;
+/// Each memory takes 4 GiB of address space, however small it is.
+const MAX_MEMORIES: usize = 4;
+/// Handles to inert WASI resources, of which a guest needs a few.
+const MAX_HANDLES: usize = 1000;
+
+pub struct Host {
+    pub log: Recorder,
+    memory_limit: Bytes,
+    memory_used: usize,
+}
+
+pub fn new(shared: &Shared, limits: &Limits) -> wasmtime::Result<Store<Host>> {
+    let host = Host { log: Recorder::new(limits.log), memory_limit: limits.memory, memory_used: 0 };
+    let mut store = Store::new(&shared.engine, host);
+    store.limiter(|host| host);
+    store.set_fuel(limits.fuel)?;
+    // The first tick may come at once, so one more is allowed.
+    let ticks = limits.timeout.as_millis().div_ceil(TICK.as_millis()) + 1;
+    store.set_epoch_deadline(u32::try_from(ticks).unwrap_or(u32::MAX).into());
+    store.set_hostcall_fuel(limits.output.0);
+    store.set_max_component_handles(MAX_HANDLES);
+    Ok(store)
+}
+
+/// Names the limit that ended a call, or else passes on what the guest said.
+pub fn explain(error: &wasmtime::Error, host: &Host, shared: &Shared, limits: &Limits) -> Failure {
+    if let Some(limit) = error.downcast_ref::<Limit>() {
+        return (*limit).into();
+    }
+    let cause = format!("{error:#}");
+    match error.downcast_ref::<Trap>() {
+        Some(Trap::OutOfFuel) => Limit::Fuel(limits.fuel).into(),
+        Some(Trap::Interrupt) => Limit::Timeout(limits.timeout).into(),
+        Some(Trap::StackOverflow) => Limit::Stack(shared.stack).into(),
+        // Wasmtime keeps the type of this error private.
+        _ if cause.contains("fuel allocated for hostcalls") => Limit::Output(limits.output).into(),
+        // Rust keeps a second stack in linear memory, and overflows it by running off the start.
+        Some(Trap::MemoryOutOfBounds) => Failure::Trap(format!("{cause}; endless recursion also ends this way")),
+        _ => Failure::Trap(host.log.last_words().unwrap_or_else(|| text::clean(&cause, text::MESSAGE_BYTES))),
+    }
+}
+
+impl Host {
+    /// Traps instead of refusing, so that the error names the limit and not the guest's reaction to it.
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.memory_used = self.memory_used.saturating_add(bytes);
+        if self.memory_used > self.memory_limit.0 { Err(Limit::Memory(self.memory_limit).into()) } else { Ok(true) }
+    }
+}
+
+impl ResourceLimiter for Host {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current))
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    }
+
+    fn instances(&self) -> usize {
+        MAX_INSTANCES
+    }
+
+    fn tables(&self) -> usize {
+        MAX_INSTANCES
+    }
+
+    fn memories(&self) -> usize {
+        MAX_MEMORIES
+    }
+}

@@ -1,0 +1,34 @@
+//! Makes a guest's text safe to show.
+
+/// The longest message taken from a guest. An Event's note holds 1,024 bytes, and adds its own words.
+pub const MESSAGE_BYTES: usize = 800;
+
+/// At most `max` bytes of `text`, with a space for every character that could steer a terminal or forge a line.
+pub fn clean(text: &str, max: usize) -> String {
+    const CUT: char = '…';
+    let shown = |c: char| {
+        let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() || reorders { ' ' } else { c }
+    };
+    let text = text.trim();
+    if text.len() <= max {
+        return text.chars().map(shown).collect();
+    }
+    let kept = &text[..text.floor_char_boundary(max.saturating_sub(CUT.len_utf8()))];
+    kept.chars().map(shown).chain([CUT]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::clean;
+
+    #[test]
+    fn escapes_and_line_breaks_become_spaces() {
+        assert_eq!(clean("a\x1b[2Jb\r\nc\u{202e}d", 100), "a [2Jb  c d");
+    }
+
+    #[test]
+    fn long_text_is_cut_between_characters() {
+        assert_eq!(clean("ééééé", 8), "éé…");
+    }
+}
