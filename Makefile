@@ -1,0 +1,37 @@
+# Each target installs what it needs into .tools/, apart from Rust itself.
+
+# The demo and the tests share one debug build of the whole workspace.
+TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
+LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster --operator $(TARGET_DIR)/debug/celld-operator
+
+.PHONY: build demo cluster test lint generate tools wasm-target debug-build
+
+build: wasm-target
+	cargo build --locked --release --package celld-operator
+
+demo: debug-build
+	@$(LOCAL_CLUSTER) demo
+
+# make cluster CONFIG=policies.yaml starts the operator with that configuration.
+cluster: debug-build
+	@$(LOCAL_CLUSTER) serve $(if $(CONFIG),--config "$(CONFIG)")
+
+test: tools
+	cargo test --locked --workspace
+
+lint: wasm-target
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+
+generate: wasm-target
+	CELLD_GENERATE=1 cargo test --locked --workspace --test offline generated::
+
+tools: wasm-target
+	@scripts/setup cluster-tools
+
+wasm-target:
+	@scripts/setup wasm-target
+
+debug-build: tools
+	@echo "==> Building; the first build takes several minutes"
+	cargo build --locked --workspace

@@ -1,0 +1,3 @@
+//! Tests that need no cluster: the sandbox, the guard, the built-ins and the commands.
+
+mod generated;

@@ -1,0 +1,77 @@
+//! Blocking requests with plain JSON, as the cluster's administrator.
+
+use kube::{
+    Client,
+    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams},
+    core::Request,
+};
+use serde_json::Value;
+use tokio::runtime::Handle;
+
+/// The resources of one namespace, and those that have none. A resource is named by its plural.
+#[derive(Clone)]
+pub struct Api {
+    pub(crate) client: Client,
+    pub(crate) runtime: Handle,
+    /// The namespace.
+    pub namespace: String,
+}
+
+/// Why a request failed.
+pub type ApiError = kube::Error;
+
+type Result<T = Value> = std::result::Result<T, ApiError>;
+
+impl Api {
+    /// Reads an object.
+    pub fn get(&self, resource: &str, name: &str) -> Result<Option<Value>> {
+        match self.send(self.at(resource).get(name, &GetParams::default())) {
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// Lists objects, sorted by name.
+    pub fn list(&self, resource: &str) -> Result<Vec<Value>> {
+        let list = self.send(self.at(resource).list(&ListParams::default()))?;
+        Ok(list["items"].as_array().cloned().unwrap_or_default())
+    }
+
+    /// Creates an object.
+    pub fn create(&self, resource: &str, object: &Value) -> Result {
+        self.send(self.at(resource).create(&PostParams::default(), object.to_string().into()))
+    }
+
+    /// Applies a JSON merge patch. The name may end in a subresource, as in `shop/status`.
+    pub fn patch(&self, resource: &str, name: &str, patch: &Value) -> Result {
+        self.send(self.at(resource).patch(name, &PatchParams::default(), &Patch::Merge(patch)))
+    }
+
+    /// Starts the deletion of an object.
+    pub fn delete(&self, resource: &str, name: &str) -> Result {
+        self.send(self.at(resource).delete(name, &DeleteParams::default()))
+    }
+
+    fn send(&self, request: std::result::Result<axum::http::Request<Vec<u8>>, kube::core::request::Error>) -> Result {
+        self.runtime.block_on(self.client.request(request.map_err(kube::Error::BuildRequest)?))
+    }
+
+    fn at(&self, resource: &str) -> Request {
+        let group = match resource {
+            "celldfleets" | "celldstoragereservations" => "apis/celld.eric.dev/v1alpha1",
+            "deployments" | "statefulsets" | "replicasets" => "apis/apps/v1",
+            "networkpolicies" | "ingresses" => "apis/networking.k8s.io/v1",
+            "poddisruptionbudgets" => "apis/policy/v1",
+            "storageclasses" => "apis/storage.k8s.io/v1",
+            "events" => "apis/events.k8s.io/v1",
+            "horizontalpodautoscalers" => "apis/autoscaling/v2",
+            _ => "api/v1",
+        };
+        Request::new(match resource {
+            "celldstoragereservations" | "storageclasses" | "namespaces" | "nodes" | "persistentvolumes" => {
+                format!("/{group}/{resource}")
+            }
+            _ => format!("/{group}/namespaces/{}/{resource}", self.namespace),
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! The API server's own record of what the operator asked of it.
+
+use std::{fs, path::Path};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+const OPERATOR: &str = "system:serviceaccount:celld-system:celld-operator";
+
+/// One request of the operator's.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Its verb, as RBAC names it.
+    pub verb: String,
+    /// The resource, with `/subresource` if it has one.
+    pub resource: String,
+    /// The object's namespace, or empty.
+    pub namespace: String,
+    /// The object's name, or empty.
+    pub name: String,
+    /// Whether it was a dry run.
+    pub dry_run: bool,
+    /// The status of the reply.
+    pub code: u64,
+    /// For a delete, its options.
+    pub body: Value,
+}
+
+impl Request {
+    /// Whether it asked for a change, whatever the answer was.
+    pub fn is_write(&self) -> bool {
+        !self.dry_run && !matches!(self.verb.as_str(), "get" | "list" | "watch")
+    }
+}
+
+pub fn policy() -> Value {
+    json!({
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Policy",
+        "omitStages": ["RequestReceived"],
+        "rules": [
+            {"level": "Request", "users": [OPERATOR], "verbs": ["delete"]},
+            {"level": "Metadata", "users": [OPERATOR]},
+            {"level": "None"},
+        ],
+    })
+}
+
+pub fn read(folder: &Path) -> Result<Vec<Request>> {
+    let log = fs::read_to_string(folder.join("audit.log"))?;
+    // The last line may still be being written.
+    let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    let request = |line| {
+        let event: Value = serde_json::from_str(line)?;
+        let text = |pointer: &str| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
+        Ok(Request {
+            verb: text("/verb"),
+            resource: format!("{}/{}", text("/objectRef/resource"), text("/objectRef/subresource"))
+                .trim_end_matches('/')
+                .to_owned(),
+            namespace: text("/objectRef/namespace"),
+            name: text("/objectRef/name"),
+            dry_run: text("/requestURI").contains("dryRun="),
+            code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
+            body: event["requestObject"].clone(),
+        })
+    };
+    lines.map(request).collect()
+}

@@ -1,0 +1,108 @@
+//! The demo: a PersistentFleet from creation to a restart, as kubectl shows it.
+
+use anyhow::{Context, Result, ensure};
+use celld_testbed::{Api, Cluster, wait_for};
+use serde_json::Value;
+
+use crate::{NAMESPACE, step};
+
+const FLEET: &str = "shop";
+
+pub fn run(cluster: &Cluster, api: &Api) -> Result<()> {
+    let demo = Demo { cluster, api };
+    step("Creating a PersistentFleet", || {
+        demo.kubectl("apply -f examples/persistent-fleet.yaml")?;
+        demo.settle(3)?;
+        demo.show()
+    })?;
+    println!("\n==> The WebAssembly components that decided");
+    for policy in demo.fleet()?["status"]["policies"].as_array().context("the status names no plugins")? {
+        let text = |key: &str| policy[key].as_str().unwrap_or_default();
+        println!("    {:<11} {:<8} {:<7} {}", text("role"), text("name"), text("state"), text("digest"));
+    }
+    step("Scaling out to five members", || {
+        demo.kubectl("scale celldfleet shop --replicas=5")?;
+        demo.settle(5)?;
+        demo.show()
+    })?;
+    step("Scaling back in, one member at a time; the disks are kept", || {
+        demo.kubectl("scale celldfleet shop --replicas=3")?;
+        demo.settle(3)?;
+        demo.kubectl("get persistentvolumeclaims -o custom-columns=CLAIM:.metadata.name,STATUS:.status.phase")
+    })?;
+    step("Restarting the members one by one", || demo.restart())?;
+    println!("\n==> Stopping the cluster. `make cluster` keeps one running for you to try.");
+    Ok(())
+}
+
+struct Demo<'a> {
+    cluster: &'a Cluster,
+    api: &'a Api,
+}
+
+impl Demo<'_> {
+    fn restart(&self) -> Result<()> {
+        let (pods, disks) = (self.uids("pods")?, self.uids("persistentvolumeclaims")?);
+        self.kubectl(r#"patch celldfleet shop --type=merge -p {"spec":{"maintenance":{"restartToken":"demo"}}}"#)?;
+        self.settle(3)?;
+        ensure!(self.uids("pods")?.iter().all(|uid| !pods.contains(uid)), "a member was not restarted");
+        ensure!(self.uids("persistentvolumeclaims")? == disks, "a disk was replaced");
+        println!("    Every Pod is new, and every disk is the same.");
+        self.kubectl("get celldfleets")
+    }
+
+    fn kubectl(&self, line: &str) -> Result<()> {
+        let words: Vec<_> = line.split(' ').collect();
+        let quoted: Vec<_> = words
+            .iter()
+            .map(|word| if word.contains('{') { format!("'{word}'") } else { (*word).to_owned() })
+            .collect();
+        println!("    $ kubectl {}", quoted.join(" "));
+        self.cluster
+            .kubectl(&[&["-n", NAMESPACE], words.as_slice()].concat(), "")?
+            .lines()
+            .for_each(|line| println!("    {line}"));
+        Ok(())
+    }
+
+    fn show(&self) -> Result<()> {
+        self.kubectl("get celldfleets")?;
+        self.kubectl("get pods -o custom-columns=MEMBER:.metadata.name,NODE:.spec.nodeName")
+    }
+
+    /// Waits for the fleet to be provisioned with so many members, and prints each state on the way.
+    fn settle(&self, members: u64) -> Result<()> {
+        let mut shown = String::new();
+        wait_for("the fleet", || {
+            let fleet = self.fleet()?;
+            let status = &fleet["status"];
+            ensure!(
+                status["observedGeneration"] == fleet["metadata"]["generation"],
+                "the operator has not seen the change"
+            );
+            let ready =
+                status["conditions"].as_array().into_iter().flatten().find(|condition| condition["type"] == "Ready");
+            let text = |key: &str| ready.and_then(|ready| ready[key].as_str()).unwrap_or_default();
+            let count = |key: &str| status[key].as_u64().unwrap_or_default();
+            let line = format!("{}/{} ready, {}", count("readyReplicas"), count("appliedReplicas"), text("reason"));
+            if line != shown {
+                println!("      {line}");
+                shown = line;
+            }
+            ensure!(
+                text("reason") == "Provisioned" && [count("readyReplicas"), count("replicas")] == [members; 2],
+                "{}",
+                text("message")
+            );
+            Ok(())
+        })
+    }
+
+    fn fleet(&self) -> Result<Value> {
+        self.api.get("celldfleets", FLEET)?.context("the fleet is gone")
+    }
+
+    fn uids(&self, resource: &str) -> Result<Vec<Value>> {
+        Ok(self.api.list(resource)?.iter().map(|object| object["metadata"]["uid"].clone()).collect())
+    }
+}

@@ -1,0 +1,111 @@
+//! The whole local cluster, with the operator's CRDs and RBAC installed.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use serde_json::json;
+use tokio::runtime::Runtime;
+
+use crate::{
+    Api, Nodes, Request, audit,
+    control_plane::{self, Server},
+    nodes::PROVISIONER,
+    processes::Processes,
+    tools, wait_for,
+};
+
+/// The StorageClass whose volumes the simulated nodes provide.
+pub const STORAGE_CLASS: &str = "celld-disks";
+
+/// A running cluster. Its processes and files go when it is dropped, or when this process ends in any way.
+pub struct Cluster {
+    /// The simulated nodes.
+    pub nodes: Nodes,
+    client: Client,
+    // Dropped in this order, so that the nodes stop before the API server does.
+    runtime: Runtime,
+    pub(crate) server: Server,
+    pub(crate) processes: Processes,
+}
+
+impl Cluster {
+    /// Starts a cluster, and waits until it can run Pods.
+    pub fn start() -> Result<Self> {
+        let processes = Processes::new()?;
+        let server = Server::start(&processes)?;
+        let kubeconfig = processes.folder().join("admin.kubeconfig");
+        tools::kubectl(&kubeconfig, &["create", "-f", "crds", "-f", "deploy/operator-rbac.yaml"], "")?;
+        control_plane::start_controllers(&processes, &kubeconfig)?;
+
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let (client, nodes) = runtime.block_on(async {
+            let mut config =
+                Config::from_custom_kubeconfig(Kubeconfig::read_from(&kubeconfig)?, &KubeConfigOptions::default())
+                    .await?;
+            config.proxy_url = None;
+            let client = Client::try_from(config)?;
+            anyhow::Ok((client.clone(), Nodes::start(client).await?))
+        })?;
+        let cluster = Self { nodes, client, runtime, server, processes };
+
+        let api = cluster.api("default");
+        let class = json!({
+            "metadata": {"name": STORAGE_CLASS},
+            "provisioner": PROVISIONER,
+            "reclaimPolicy": "Delete",
+            "volumeBindingMode": "WaitForFirstConsumer",
+        });
+        api.create("storageclasses", &class)?;
+        let casualty = wait_for("the controllers", || {
+            let casualty = cluster.processes.casualty();
+            let are_untainted = api.list("nodes")?.iter().all(|node| node["spec"].get("taints").is_none());
+            ensure!(casualty.is_some() || are_untainted, "the nodes are not marked ready");
+            api.list("celldfleets").and(api.list("celldstoragereservations"))?;
+            Ok(casualty)
+        })?;
+        casualty.map_or(Ok(cluster), |casualty| bail!(casualty))
+    }
+
+    /// Requests in a namespace, which need not exist.
+    pub fn api(&self, namespace: &str) -> Api {
+        Api { client: self.client.clone(), runtime: self.runtime.handle().clone(), namespace: namespace.to_owned() }
+    }
+
+    /// Creates a namespace with the operator's Role and a ServiceAccount named `celld`.
+    pub fn fleet_namespace(&self, name: &str) -> Result<Api> {
+        let api = self.api(name);
+        api.create("namespaces", &json!({"metadata": {"name": name}}))?;
+        api.create("serviceaccounts", &json!({"metadata": {"name": "celld"}}))?;
+        self.kubectl(&["create", "-n", name, "-f", "deploy/fleet-namespace.yaml"], "")?;
+        Ok(api)
+    }
+
+    /// Runs kubectl as the administrator, in the root of the repository.
+    pub fn kubectl(&self, arguments: &[&str], input: &str) -> Result<String> {
+        tools::kubectl(&self.kubeconfig(), arguments, input)
+    }
+
+    /// Every request that the operator has made, from the API server's audit log.
+    pub fn operator_requests(&self) -> Result<Vec<Request>> {
+        audit::read(self.folder())
+    }
+
+    /// The administrator's kubeconfig.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder().join("admin.kubeconfig")
+    }
+
+    /// The folder that holds kubectl and the other programs.
+    pub fn tools_folder() -> Result<PathBuf> {
+        tools::find("kubectl").map(|kubectl| kubectl.with_file_name(""))
+    }
+
+    /// The temporary folder with the cluster's logs and data.
+    pub fn folder(&self) -> &Path {
+        self.processes.folder()
+    }
+}

@@ -1,0 +1,125 @@
+//! Starts etcd and the Kubernetes control plane.
+
+use std::{
+    fs,
+    net::TcpListener,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use crate::{audit, processes::Processes, tools, wait_for};
+
+/// Those that fleets depend on. The endpoint controllers are left out, as they refuse loopback addresses.
+const CONTROLLERS: &str = "deployment,replicaset,statefulset,disruption,garbagecollector,podgc,namespace,serviceaccount,\
+    persistentvolume-binder,pvc-protection,pv-protection,nodelifecycle,taint-eviction-controller,horizontalpodautoscaling";
+
+/// The API server's address, for making kubeconfigs.
+pub struct Server {
+    url: String,
+    folder: PathBuf,
+}
+
+impl Server {
+    /// Starts etcd and the API server, and writes the administrator's kubeconfig as `admin.kubeconfig`.
+    pub fn start(processes: &Processes) -> Result<Self> {
+        let folder = processes.folder();
+        let key = rcgen::KeyPair::generate()?;
+        // Any process on this machine can reach the port, so the token is a fresh secret.
+        let token: String =
+            rcgen::KeyPair::generate()?.public_key_pem().chars().filter(char::is_ascii_alphanumeric).collect();
+        fs::write(folder.join("accounts.key"), key.serialize_pem())?;
+        fs::write(folder.join("accounts.pub"), key.public_key_pem())?;
+        fs::write(folder.join("tokens.csv"), format!("{token},admin,admin,system:masters\n"))?;
+        fs::write(folder.join("audit-policy.json"), audit::policy().to_string())?;
+
+        // Sockets in the private folder need no ports, and keep other users out of the store.
+        let (store, peers) = ("unix://etcd:1", "unix://etcd-peers:1");
+        let mut etcd = Command::new(tools::find("etcd")?);
+        etcd.args([
+            "--data-dir=etcd",
+            "--unsafe-no-fsync",
+            "--listen-client-urls",
+            store,
+            "--advertise-client-urls",
+            store,
+        ]);
+        etcd.args([
+            "--listen-peer-urls",
+            peers,
+            "--initial-advertise-peer-urls",
+            peers,
+            &format!("--initial-cluster=default={peers}"),
+        ]);
+        processes.spawn_daemon("etcd", &mut etcd)?;
+
+        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let mut apiserver = Command::new(tools::find("kube-apiserver")?);
+        apiserver.args([&format!("--etcd-servers={store}"), &format!("--secure-port={port}")]).args([
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            "--cert-dir=certificates",
+            "--authorization-mode=RBAC",
+            "--token-auth-file=tokens.csv",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-account-key-file=accounts.pub",
+            "--service-account-signing-key-file=accounts.key",
+            // Nothing routes these addresses; Services only need to be given one.
+            "--service-cluster-ip-range=10.96.0.0/16",
+            "--audit-policy-file=audit-policy.json",
+            "--audit-log-path=audit.log",
+            // Lets tests change Pods at admission without a webhook server.
+            "--feature-gates=MutatingAdmissionPolicy=true",
+            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+            // Five minutes in a real cluster.
+            "--default-unreachable-toleration-seconds=1",
+            "--default-not-ready-toleration-seconds=1",
+        ]);
+        processes.spawn_daemon("kube-apiserver", &mut apiserver)?;
+
+        let server = Self { url: format!("https://127.0.0.1:{port}"), folder: folder.to_owned() };
+        let admin = server.write_kubeconfig("admin", &token)?;
+        let casualty = wait_for("the API server", || match processes.casualty() {
+            Some(casualty) => Ok(Some(casualty)),
+            None => tools::kubectl(&admin, &["get", "--raw=/readyz"], "").map(|_| None),
+        })?;
+        casualty.map_or(Ok(server), |casualty| bail!(casualty))
+    }
+
+    pub fn write_kubeconfig(&self, user: &str, token: &str) -> Result<PathBuf> {
+        let authority = self.folder.join("certificates/apiserver.crt");
+        let kubeconfig = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "local",
+            "clusters": [{"name": "local", "cluster": {"server": self.url, "certificate-authority": authority}}],
+            "users": [{"name": user, "user": {"token": token}}],
+            "contexts": [{"name": "local", "context": {"cluster": "local", "user": user}}],
+        });
+        let file = self.folder.join(format!("{user}.kubeconfig"));
+        fs::write(&file, kubeconfig.to_string())?;
+        Ok(file)
+    }
+}
+
+pub fn start_controllers(processes: &Processes, kubeconfig: &Path) -> Result<()> {
+    let command = |name: &str| -> Result<Command> {
+        let mut command = Command::new(tools::find(name)?);
+        command.arg("--kubeconfig").arg(kubeconfig);
+        command.args(["--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"]);
+        Ok(command)
+    };
+    let mut manager = command("kube-controller-manager")?;
+    manager.arg(format!("--controllers={CONTROLLERS}")).args([
+        // Shorter than in a real cluster, and still seven missed heartbeats.
+        "--node-monitor-grace-period=20s",
+        "--node-monitor-period=1s",
+        "--node-eviction-rate=10",
+        "--pvclaimbinder-sync-period=2s",
+    ]);
+    processes.spawn_daemon("kube-controller-manager", &mut manager)?;
+    processes.spawn_daemon("kube-scheduler", &mut command("kube-scheduler")?)
+}

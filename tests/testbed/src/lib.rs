@@ -1,0 +1,24 @@
+//! A local cluster for tests and the demo.
+//!
+//! etcd, kube-apiserver, kube-controller-manager and kube-scheduler are real. The nodes, their volumes and celld
+//! itself are simulated in this process, on loopback addresses.
+
+pub mod guests;
+
+mod api;
+mod audit;
+mod cluster;
+mod control_plane;
+mod nodes;
+mod operator;
+mod processes;
+mod tools;
+mod wait;
+
+pub use api::{Api, ApiError};
+pub use audit::Request;
+pub use cluster::{Cluster, STORAGE_CLASS};
+pub use nodes::{Load, Nodes, ZONES};
+pub use operator::Operator;
+pub use tools::repository;
+pub use wait::wait_for;

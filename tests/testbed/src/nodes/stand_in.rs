@@ -1,0 +1,163 @@
+//! Stands in for celld: serves its health path and `/state` on a loopback address of its own. It runs no cells.
+
+use std::{
+    net::Ipv4Addr,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+};
+
+use anyhow::{Result, bail};
+use axum::{
+    Json, Router,
+    extract::State,
+    http::{StatusCode, Uri},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use celld_api::names::{APPLICATION_PORT, PEER_PORT};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::{net::TcpListener, task::JoinSet};
+
+use super::{Key, Nodes};
+
+const HEALTH: &str = "/.well-known/celld/health";
+const VERSION: &str = "5b1f6e0c9d2a4877";
+
+/// What a member reports of its work.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    /// CPU in use.
+    pub cpu_millicores: u64,
+    /// Memory in use.
+    pub memory_mib: u64,
+    /// Cells in memory. Each is named in `/state`, as celld names them.
+    pub resident_cells: u64,
+    /// Activations that wait for room.
+    pub capacity_waiting: u64,
+    /// Whether it sheds cells for memory.
+    pub pressured: bool,
+}
+
+impl Default for Load {
+    fn default() -> Self {
+        Self { cpu_millicores: 100, memory_mib: 160, resident_cells: 3, capacity_waiting: 0, pressured: false }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    Down,
+    Starting,
+    Serving,
+    Draining,
+}
+
+pub struct StandIn {
+    pub address: Ipv4Addr,
+    process: Arc<Process>,
+    /// Dropping this closes the ports.
+    _servers: JoinSet<std::io::Result<()>>,
+}
+
+struct Process {
+    nodes: Nodes,
+    pod: Key,
+    activity: Mutex<Activity>,
+    generation: Mutex<i128>,
+}
+
+impl StandIn {
+    pub async fn start(nodes: Nodes, pod: Key) -> Result<Self> {
+        let process = Arc::new(Process { nodes, pod, activity: Mutex::new(Activity::Down), generation: Mutex::new(0) });
+        let (address, public, internal) = listen().await?;
+        let mut servers = JoinSet::new();
+        servers
+            .spawn(axum::serve(public, Router::new().fallback(application).with_state(process.clone())).into_future());
+        servers.spawn(
+            axum::serve(internal, Router::new().route("/state", get(state)).with_state(process.clone())).into_future(),
+        );
+        Ok(Self { address, process, _servers: servers })
+    }
+
+    pub fn set(&self, activity: Activity) {
+        *self.process.activity.lock() = activity;
+    }
+
+    pub fn restart(&self) {
+        *self.process.generation.lock() = Timestamp::now().as_nanosecond();
+    }
+}
+
+/// celld's ports are fixed, so each member needs an address. Another cluster on this machine may hold some.
+async fn listen() -> Result<(Ipv4Addr, TcpListener, TcpListener)> {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    for _ in 0..100 {
+        let offset = (std::process::id() << 12).wrapping_add(NEXT.fetch_add(1, Ordering::Relaxed)) % (250 << 16);
+        let address = Ipv4Addr::from_bits(Ipv4Addr::new(127, 1, 0, 0).to_bits() + offset);
+        let bind = async |port: i32| TcpListener::bind(format!("{address}:{port}")).await;
+        if let (Ok(public), Ok(internal)) = (bind(APPLICATION_PORT).await, bind(PEER_PORT).await) {
+            return Ok((address, public, internal));
+        }
+    }
+    bail!("no loopback address has ports 8080 and 8081 free; stop the program that listens on them on every address")
+}
+
+async fn application(State(process): State<Arc<Process>>, uri: Uri) -> Response {
+    let activity = *process.activity.lock();
+    let unavailable = StatusCode::SERVICE_UNAVAILABLE;
+    match (activity, uri.path() == HEALTH) {
+        (Activity::Down, _) => std::future::pending().await,
+        (Activity::Serving, true) => Json(json!({"ok": true})).into_response(),
+        (_, true) => (unavailable, Json(json!({"ok": false}))).into_response(),
+        (Activity::Draining, false) => {
+            (unavailable, [("retry-after", "1"), ("connection", "close")], Json(json!({"ok": false, "draining": true})))
+                .into_response()
+        }
+        (_, false) => format!("{}\n", process.pod.1).into_response(),
+    }
+}
+
+async fn state(State(process): State<Arc<Process>>) -> Json<Value> {
+    let activity = *process.activity.lock();
+    if activity == Activity::Down {
+        return std::future::pending().await;
+    }
+    let load = process.nodes.0.lock().loads.get(&process.pod).copied().unwrap_or_default();
+    let (cells, bytes) = (load.resident_cells, load.memory_mib << 20);
+    let residents: Vec<_> = (0..cells).map(|cell| format!("Room:{cell:064x}")).collect();
+    Json(json!({
+        "ownership": "s3",
+        "owned_cells": cells,
+        "occupied": cells,
+        "capacity_waiting": load.capacity_waiting,
+        "activation_waiting": 0,
+        "restoring": 0,
+        "rss_bytes": bytes,
+        "in_use_bytes": bytes,
+        "residents": residents,
+        "published": residents,
+        "node_load": {
+            "sampled_ms": Timestamp::now().as_millisecond(),
+            "pressured": load.pressured,
+            "memory_headroom": !load.pressured,
+            "draining": activity == Activity::Draining,
+            "rebalance_paused": false,
+            "resident_cells": cells,
+            "rss_bytes": bytes,
+            "in_use_bytes": bytes,
+            "cpu_percent_x100": load.cpu_millicores * 10,
+        },
+        "deployment": {
+            "version": VERSION,
+            "prefix": format!("deploy/app/{VERSION}"),
+            "generation": 1,
+            "swapping": 0,
+            "cells": residents.iter().map(|cell| (cell.clone(), json!(1))).collect::<Value>(),
+        },
+        "shutdown": {"schema_version": 1, "runtime_generation": format!("{:064x}", *process.generation.lock())},
+    }))
+}

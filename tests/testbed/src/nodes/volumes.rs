@@ -1,0 +1,84 @@
+//! A storage driver: makes a volume in the zone that the scheduler chose, and deletes released ones.
+
+use anyhow::{Context, Result};
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    api::{DeleteParams, Patch, PatchParams, PostParams},
+    runtime::reflector::{ObjectRef, Store},
+};
+use serde_json::json;
+
+use super::{Key, Nodes, zone_of};
+
+pub const PROVISIONER: &str = "disks.csi.celld.test";
+
+pub struct Volumes {
+    pub client: Client,
+    pub nodes: Nodes,
+    pub claims: Store<PersistentVolumeClaim>,
+    pub disks: Store<PersistentVolume>,
+}
+
+impl Volumes {
+    /// Whatever fails is tried again on the next tick.
+    pub async fn tick(&self) {
+        for claim in self.claims.state() {
+            let _ = self.provision(&claim).await;
+        }
+        for disk in self.disks.state() {
+            let is_released = disk.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Released");
+            if is_released && disk.metadata.deletion_timestamp.is_none() {
+                let _ = self.api().delete(&disk.name_any(), &DeleteParams::default()).await;
+            }
+        }
+        let doomed = std::mem::take(&mut self.nodes.0.lock().doomed_disks);
+        for claim in doomed {
+            if self.destroy(&claim).await.is_err() {
+                self.nodes.0.lock().doomed_disks.push(claim);
+            }
+        }
+    }
+
+    async fn provision(&self, claim: &PersistentVolumeClaim) -> Result<()> {
+        let (name, spec) =
+            (format!("pvc-{}", claim.uid().unwrap_or_default()), claim.spec.as_ref().context("no spec")?);
+        let annotation = |key: &str| claim.annotations().get(&format!("volume.kubernetes.io/{key}"));
+        let is_wanted =
+            spec.volume_name.is_none() && annotation("storage-provisioner").is_some_and(|name| name == PROVISIONER);
+        let Some(node) =
+            annotation("selected-node").filter(|_| is_wanted && self.disks.get(&ObjectRef::new(&name)).is_none())
+        else {
+            return Ok(());
+        };
+        let zone = json!({"key": "topology.kubernetes.io/zone", "operator": "In", "values": [zone_of(node)]});
+        let disk = json!({
+            "metadata": {"name": name, "annotations": {"pv.kubernetes.io/provisioned-by": PROVISIONER}},
+            "spec": {
+                "accessModes": spec.access_modes,
+                "capacity": spec.resources.as_ref().map(|resources| &resources.requests),
+                "storageClassName": spec.storage_class_name,
+                "claimRef": claim.object_ref(&()),
+                "persistentVolumeReclaimPolicy": "Delete",
+                "csi": {"driver": PROVISIONER, "volumeHandle": name},
+                "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [zone]}]}},
+            },
+        });
+        self.api().create(&PostParams::default(), &serde_json::from_value(disk)?).await?;
+        Ok(())
+    }
+
+    async fn destroy(&self, (namespace, claim): &Key) -> Result<()> {
+        let claim = self.claims.get(&ObjectRef::new(claim).within(namespace)).context("no claim")?;
+        let name = claim.spec.as_ref().and_then(|spec| spec.volume_name.as_ref()).context("no volume")?;
+        self.api().delete(name, &DeleteParams::default()).await?;
+        self.api()
+            .patch(name, &PatchParams::default(), &Patch::Merge(json!({"metadata": {"finalizers": null}})))
+            .await?;
+        Ok(())
+    }
+
+    fn api(&self) -> Api<PersistentVolume> {
+        Api::all(self.client.clone())
+    }
+}

@@ -1,0 +1,63 @@
+//! The operator as a process, with its ServiceAccount's rights and no others.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Child, Command},
+};
+
+use anyhow::{Result, bail, ensure};
+
+use crate::{Cluster, wait_for};
+
+const NAME: &str = "celld-operator";
+
+/// A running operator. Dropping it kills it without warning.
+pub struct Operator {
+    process: Child,
+    log: PathBuf,
+}
+
+impl Cluster {
+    /// Starts the operator with these flags, and waits until it watches fleets.
+    pub fn start_operator(&self, program: &Path, flags: &[&str]) -> Result<Operator> {
+        let token = self.kubectl(&["create", "token", NAME, "-n", "celld-system", "--duration=720h"], "")?;
+        let mut command = Command::new(program.canonicalize()?);
+        command.env("KUBECONFIG", self.server.write_kubeconfig(NAME, token.trim())?);
+        command.arg("--health-probe-bind-address=0").args(flags);
+        for proxy in ["HTTPS_PROXY", "https_proxy"] {
+            command.env_remove(proxy);
+        }
+        let log = self.processes.log_file(NAME);
+        let earlier = fs::read_to_string(&log).unwrap_or_default().len();
+        let mut operator = Operator { process: self.processes.spawn(NAME, &mut command)?, log };
+        let exit = wait_for("the operator to start", || {
+            let exit = operator.process.try_wait()?;
+            ensure!(exit.is_some() || operator.log()[earlier..].contains("watching fleets"), "{}", operator.log());
+            Ok(exit)
+        })?;
+        if let Some(exit) = exit {
+            bail!("the operator ended with {exit}:\n{}", operator.log());
+        }
+        Ok(operator)
+    }
+}
+
+impl Operator {
+    /// All that operators on this cluster have logged.
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    /// The file that they log to.
+    pub fn log_file(&self) -> &Path {
+        &self.log
+    }
+}
+
+impl Drop for Operator {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}

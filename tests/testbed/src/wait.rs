@@ -1,0 +1,22 @@
+//! Waiting for a condition.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+
+/// Reached only when something is wrong, so it allows for a small and busy machine.
+const PATIENCE: Duration = Duration::from_mins(3);
+
+/// Asks until `probe` succeeds. If it never does, its last error says what was seen instead.
+pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Result<T>) -> Result<T> {
+    let start = Instant::now();
+    loop {
+        match probe() {
+            Err(_) if start.elapsed() < PATIENCE => thread::sleep(Duration::from_millis(100).max(start.elapsed() / 40)),
+            result => return result.with_context(|| format!("gave up waiting for {what}")),
+        }
+    }
+}
