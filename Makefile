@@ -16,8 +16,9 @@ demo: debug-build
 cluster: debug-build
 	@$(LOCAL_CLUSTER) serve $(if $(CONFIG),--config "$(CONFIG)")
 
+# The end-to-end tests mostly wait, so four run at once even on two cores.
 test: tools
-	cargo test --locked --workspace
+	cargo test --locked --workspace -- --test-threads=4
 
 lint: wasm-target
 	cargo fmt --all --check

@@ -1,1 +1,22 @@
-//! x
+//! Tests against a real control plane, with the operator under its own RBAC.
+
+#![allow(clippy::unwrap_used, clippy::needless_pass_by_value)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod fleet;
+mod world;
+
+mod admission;
+mod deletion;
+mod foreign;
+mod guard;
+mod layouts;
+mod local_cluster;
+mod operating;
+mod plugins;
+mod preflight;
+mod quiet;
+mod rules;
+mod storage;

@@ -75,7 +75,7 @@ impl RenderPolicy for Unruly {
             celld_render::Builtin::default().render(input, objects)?;
         }
         if let Some(class) = &self.priority_class {
-            objects.edit_pod(|_, pod| pod.priority_class_name = Some(class.clone()))?;
+            objects.edit_pod(|pod| pod.priority_class_name = Some(class.clone()))?;
         }
         let fill = |json: &str| {
             let json = json.replace("$FLEET", input.fleet.name()).replace("$UID", input.fleet.uid());

@@ -1,3 +1,16 @@
 //! Tests that need no cluster: the sandbox, the guard, the built-ins and the commands.
 
+#![allow(clippy::unwrap_used, clippy::needless_pass_by_value)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod configuration;
+mod files;
+mod flags;
 mod generated;
+mod guard;
+mod rendering;
+mod reservation;
+mod sandbox;
+mod validation;

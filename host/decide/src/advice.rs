@@ -20,17 +20,17 @@ pub struct Advice {
     pub(crate) policies: Vec<PolicyStatus>,
 }
 
+impl Advice {
+    /// Names the plugins in force, and holds no answer of theirs.
+    pub fn unasked(policies: &Policies) -> Self {
+        Self { policies: policies.by_role().map(|(role, policy)| describe(role, policy)).collect(), ..Self::default() }
+    }
+}
+
 /// Asks the validation plugins and then, of a valid fleet, the render pipeline. This blocks.
 pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> Advice {
     let fleet = &*snapshot.fleet;
-    let mut advice = Advice {
-        policies: policies.by_role().map(|(role, policy)| describe(role, policy)).collect(),
-        ..Advice::default()
-    };
-    // No plugin has a say in a deletion, so none can delay it.
-    if fleet.metadata.deletion_timestamp.is_some() {
-        return advice;
-    }
+    let mut advice = Advice::unasked(policies);
     let related = snapshot.related.iter().map(|fleet| &**fleet);
     let request = Request::for_fleet(snapshot.now, Operation::Reconcile, fleet, None, related);
     let (findings, errors) = validate(&policies.validation, &request);

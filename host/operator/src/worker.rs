@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, fleet::Part};
-use celld_decide::{Report, Snapshot, Step};
+use celld_decide::{Advice, Report, Snapshot, Step};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use tokio::sync::Notify;
@@ -106,8 +106,13 @@ impl Worker {
     async fn settle(&self, snapshot: &mut Snapshot) -> Result<Option<Timestamp>, Error> {
         let Operator { catalog, lanes, cluster, options, .. } = &*self.operator;
         let policies = catalog.select(&self.namespace, snapshot.fleet.metadata.labels.as_ref());
-        let (seen, flags) = (snapshot.clone(), options.clone());
-        let advice = lanes.run(policies, move |policies| celld_decide::consult(&seen, policies, &flags)).await?;
+        // No plugin has a say in a deletion, so it does not queue behind one either.
+        let advice = if snapshot.fleet.metadata.deletion_timestamp.is_some() {
+            Advice::unasked(&policies)
+        } else {
+            let (seen, flags) = (snapshot.clone(), options.clone());
+            lanes.run(policies, move |policies| celld_decide::consult(&seen, policies, &flags)).await?
+        };
         for _ in 0..MAX_ACTIONS {
             match celld_decide::next(snapshot, &advice, options) {
                 Step::Act(action) => cluster.perform(action, snapshot).await?,

@@ -13,7 +13,7 @@
 //!
 //! impl RenderPolicy for Priority {
 //!     fn render(&self, _: &Input, objects: &mut Objects) -> Result<()> {
-//!         objects.edit_pod(|_, pod| pod.priority_class_name = Some(self.class.clone()))
+//!         objects.edit_pod(|pod| pod.priority_class_name = Some(self.class.clone()))
 //!     }
 //! }
 //!
@@ -33,6 +33,7 @@ pub mod validation;
 
 mod call;
 mod objects;
+mod pod;
 
 pub use celld_api as api;
 pub use k8s_openapi as k8s;

@@ -1,14 +1,10 @@
 //! The set of objects that passes from one render stage to the next.
 
-use k8s_openapi::{
-    Metadata,
-    api::core::v1::{PodSpec, PodTemplateSpec},
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
-};
+use k8s_openapi::{Metadata, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Result, call::parse};
+use crate::{Result, call::parse, pod::Pod};
 
 /// Rendered objects, in order. An object is parsed only when a stage asks for it.
 #[derive(Clone, Debug, Default)]
@@ -56,31 +52,41 @@ impl Objects {
         Ok(())
     }
 
-    /// The object of this kind and name, if there is one.
+    /// The object of this kind and name, if there is one. Meant for tests: reading a whole workload this way makes a
+    /// component so large that it needs a higher `limits.compileMemory`.
     pub fn get<K: Metadata + DeserializeOwned>(&self, name: &str) -> Result<Option<K>> {
         let object = self.0.iter().find(|object| object.kind == K::KIND && object.name == name);
         object.map(|object| parse(K::KIND, &object.json)).transpose()
     }
 
-    /// The Pod template of the workload. A fleet with no `runtimeImage` has none.
-    pub fn pod_template(&self) -> Result<Option<PodTemplateSpec>> {
+    /// The members' Pod. A fleet with no `runtimeImage` has none.
+    pub fn pod(&self) -> Result<Option<Pod>> {
         let Some(workload) = self.0.iter().find(|object| object.is_workload()) else { return Ok(None) };
-        let workload: Value = parse("the workload", &workload.json)?;
-        Ok(Some(PodTemplateSpec::deserialize(&workload["spec"]["template"])?))
+        Pod::read(&parse::<Value>("the workload", &workload.json)?["spec"]["template"]).map(Some)
     }
 
-    /// Edits the metadata and spec of the members' Pods, whichever kind the workload is.
-    pub fn edit_pod(&mut self, edit: impl FnOnce(&mut ObjectMeta, &mut PodSpec)) -> Result<()> {
+    /// Edits the members' Pod, whichever kind the workload is.
+    pub fn edit_pod(&mut self, edit: impl FnOnce(&mut Pod)) -> Result<()> {
         if self.0.is_empty() {
             return Err("there are no objects to edit; put `builtin` before this plugin in the render pipeline".into());
         }
         let Some(object) = self.0.iter_mut().find(|object| object.is_workload()) else { return Ok(()) };
         let mut workload: Value = parse("the workload", &object.json)?;
-        let slot = workload.pointer_mut("/spec/template").ok_or("the workload has no Pod template")?;
-        let mut template = PodTemplateSpec::deserialize(&*slot)?;
-        edit(template.metadata.get_or_insert_default(), template.spec.get_or_insert_default());
-        *slot = serde_json::to_value(template)?;
+        let mut pod = Pod::read(&workload["spec"]["template"])?;
+        edit(&mut pod);
+        pod.write(&mut workload["spec"]["template"])?;
         object.json = workload.to_string();
+        Ok(())
+    }
+
+    /// Edits each manifest as JSON, for the fields that [`Pod`] does not have. Most of those need a grant.
+    pub fn edit_each(&mut self, mut edit: impl FnMut(&mut Value)) -> Result<()> {
+        let edited = self.0.iter().map(|object| {
+            let mut manifest = parse(&object.kind, &object.json)?;
+            edit(&mut manifest);
+            Ok(manifest.to_string())
+        });
+        *self = Self::from_json(edited.collect::<Result<_>>()?)?;
         Ok(())
     }
 }

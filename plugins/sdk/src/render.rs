@@ -4,12 +4,12 @@ use celld_api::CelldFleet;
 use serde::de::DeserializeOwned;
 
 pub use self::wit::OperatorFacts;
-pub use crate::objects::Objects;
 use crate::{
     Result,
     bindings::{Exported, render::exports::celld::policy::render as wit},
     call::{parse, with_policy},
 };
+pub use crate::{objects::Objects, pod::Pod};
 
 /// One stage of a render pipeline.
 pub trait RenderPolicy: DeserializeOwned {

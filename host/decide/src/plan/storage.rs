@@ -33,7 +33,10 @@ pub fn reserve(pass: Pass<'_>) -> Flow {
     };
     match reservation::verify(fleet, stored) {
         Err(conflict) => {
-            return stop(Reason::StorageScopeConflict, format!("{scope} is held by the reservation {name}: {conflict}"));
+            return stop(
+                Reason::StorageScopeConflict,
+                format!("{scope} is held by the reservation {name}: {conflict}"),
+            );
         }
         Ok(Some(tuning)) => return act(Action::Annotate(vec![(RESERVED_TUNING, Some(tuning))])),
         Ok(None) => {}

@@ -34,7 +34,7 @@ pub async fn run(client: Client, nodes: Nodes) {
                 continue;
             }
             let spec = json!({"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", Timestamp::now())});
-            let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "spec": spec});
+            let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
             // A beat that fails is followed by the next.
             let _ = leases.patch(&name, &PatchParams::apply("kubelet"), &Patch::Apply(lease)).await;
             let recovery = Patch::Merge(json!({"status": healthy()}));

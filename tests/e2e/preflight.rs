@@ -1,0 +1,91 @@
+//! What a fleet needs before anything is reserved, and what it reports without it.
+
+use serde_json::json;
+
+use crate::{
+    fleet::{Fleet, holding},
+    support::{assert_has, image, merged, persistent, yaml},
+    world::{namespace, shared},
+};
+
+fn is_reserved(fleet: &Fleet) -> bool {
+    fleet
+        .api
+        .list("celldstoragereservations")
+        .unwrap()
+        .iter()
+        .any(|reservation| reservation["spec"]["fleetUID"] == fleet.uid)
+}
+
+#[test]
+fn each_missing_prerequisite_is_named_in_turn_and_reserves_nothing() {
+    let api = shared().api("bare");
+    api.create("namespaces", &json!({"metadata": {"name": "bare"}})).unwrap();
+    let fleet = Fleet::create(
+        &api,
+        "shop",
+        merged(persistent(), json!({"storage": {"storageClassName": "late"}, "runtimeImage": null})),
+    );
+    assert_has(&fleet.reports("NamespaceAccessDenied"), &["namespace bare", "fleet-namespace.yaml", "forbidden"]);
+    let blocked = fleet.get()["status"].clone();
+    assert!(blocked.get("replicaObservationValid").is_none());
+
+    shared().kubectl(&["apply", "-n", "bare", "-f", "deploy/fleet-namespace.yaml"], "").unwrap();
+    fleet.reports("ServiceAccountMissing");
+    api.create("serviceaccounts", &json!({"metadata": {"name": "celld"}})).unwrap();
+    fleet.reports("StorageClassMissing");
+    api.create(
+        "storageclasses",
+        &yaml("{metadata: {name: late}, provisioner: kubernetes.io/no-provisioner, reclaimPolicy: Retain}"),
+    )
+    .unwrap();
+    assert_has(
+        &fleet.reports("InvalidStorageClass"),
+        &["a CSI provisioner", "reclaimPolicy Delete", "WaitForFirstConsumer"],
+    );
+    assert!(!is_reserved(&fleet));
+    assert_eq!(fleet.get()["status"]["blockedSince"], blocked["blockedSince"]);
+
+    api.delete("storageclasses", "late").unwrap();
+    api.create(
+        "storageclasses",
+        &yaml("{metadata: {name: late}, provisioner: disks.csi.celld.test, volumeBindingMode: WaitForFirstConsumer}"),
+    )
+    .unwrap();
+    fleet.reports("UnsupportedTransition");
+    assert!(is_reserved(&fleet) && fleet.owned("services").len() == 2);
+    fleet.edit(json!({"runtimeImage": image('a')}));
+    fleet.settled();
+}
+
+#[test]
+fn a_running_fleet_reports_a_lost_service_account_and_stays_ready() {
+    let fleet = Fleet::running(&namespace("account"), "shop", json!({}));
+    fleet.api.delete("serviceaccounts", "celld").unwrap();
+    fleet.reports("ServiceAccountMissing");
+    assert_eq!(holding(&fleet.has_members(3)), ["Ready", "Blocked", "PolicyReady"]);
+}
+
+#[test]
+fn an_invalid_fleet_lists_every_fault_and_gets_nothing() {
+    let spec = json!({"execution": {"memoryRequest": "2Gi"}, "export": {"classes": ["__Queue"]}});
+    let fleet = Fleet::create(&namespace("invalid"), "shop", spec);
+    assert_has(&fleet.reports("InvalidConfiguration"), &["spec.execution.memoryRequest", "spec.export.classes[0]"]);
+    assert!(!is_reserved(&fleet) && fleet.get()["metadata"].get("finalizers").is_none());
+}
+
+#[test]
+fn a_fault_in_routing_does_not_block_the_fleet() {
+    let routing =
+        yaml("{routing: {hostnames: [127.0.0.1], source: {namespace: edge, podLabels: {a: b}}, gateway: {name: g}}}");
+    Fleet::running(&namespace("bad-route"), "shop", routing);
+}
+
+#[test]
+fn a_fleet_created_paused_gets_its_finalizer_and_no_reservation() {
+    let fleet = Fleet::create(&namespace("born-paused"), "shop", json!({"maintenance": {"paused": true}}));
+    fleet.reports("MaintenancePaused");
+    assert_eq!(fleet.get()["metadata"]["finalizers"], json!(["celld.eric.dev/lifecycle-protection"]));
+    assert!(!is_reserved(&fleet));
+    fleet.delete();
+}

@@ -1,0 +1,64 @@
+//! Fleets that do not change cost the API server nothing, by its own audit log.
+
+use std::{thread, time::Duration};
+
+use anyhow::ensure;
+use celld_testbed::{Cluster, Request};
+use serde_json::json;
+
+use crate::{
+    fleet::Fleet,
+    support::{ordered, persistent, yaml},
+    world::{eventually, operate},
+};
+
+/// Longer than the operator's shortest timer, so that a poll would show.
+const OBSERVED: Duration = Duration::from_secs(15);
+
+#[test]
+fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
+    let cluster = Cluster::start().unwrap();
+    let api = cluster.fleet_namespace("fleets").unwrap();
+    let operator = operate(&cluster, &[]);
+    // Values that the API server stores in another spelling, or not at all.
+    let respelled =
+        yaml("{execution: {cpuRequest: '0.5', memoryLimit: 1024Mi}, env: [{name: CELLD_EMPTY, value: ''}]}");
+    let fleets = [("plain", respelled), ("ordered", ordered()), ("persistent", persistent())]
+        .map(|(name, spec)| Fleet::running(&api, name, spec));
+    for fleet in &fleets {
+        fleet.has_event("Normal Provisioned");
+    }
+    let since = |mark: usize| -> Vec<Request> {
+        cluster
+            .operator_requests()
+            .unwrap()
+            .split_off(mark)
+            .into_iter()
+            .filter(|request| request.verb != "watch")
+            .collect()
+    };
+    // A reply reaches the audit log a moment after its effect is seen.
+    eventually("the last request", || {
+        let mark = cluster.operator_requests()?.len();
+        thread::sleep(Duration::from_secs(1));
+        ensure!(since(mark).is_empty());
+        Ok(())
+    });
+
+    let mark = cluster.operator_requests().unwrap().len();
+    // A pass that finds nothing to do asks for nothing either.
+    api.patch("pods", "ordered-0", &json!({"metadata": {"annotations": {"touched": "yes"}}})).unwrap();
+    thread::sleep(OBSERVED);
+    assert!(since(mark).is_empty(), "{:?}", since(mark));
+
+    drop(operator);
+    let _operator = operate(&cluster, &[]);
+    eventually("one comparison of each object", || {
+        ensure!(since(mark).iter().filter(|request| request.dry_run).count() == 15);
+        Ok(())
+    });
+    thread::sleep(OBSERVED);
+    assert!(since(mark).iter().all(|request| !request.is_write()), "{:?}", since(mark));
+    assert_eq!(since(mark).iter().filter(|request| request.dry_run).count(), 15);
+    assert!(cluster.operator_requests().unwrap().iter().all(|request| request.code != 403), "the RBAC lacks something");
+}

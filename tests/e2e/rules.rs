@@ -1,0 +1,130 @@
+//! Every CEL rule accepts one case and refuses another, and the API server and `validate` agree on each.
+
+use std::collections::BTreeSet;
+
+use celld_testbed::{Api, ApiError, Cluster};
+use serde_json::{Value, json};
+
+use crate::support::{self, Folder, items, merged, text, yaml};
+
+/// The field, without list indexes, and the message of each rule that refused an object.
+type Refusals = BTreeSet<(String, String)>;
+
+struct Trial {
+    case: Value,
+    is_sound: bool,
+    old: Option<Value>,
+    new: Value,
+    server: Refusals,
+}
+
+#[test]
+fn the_api_server_and_validate_agree_on_every_rule() {
+    let cluster = Cluster::start().unwrap();
+    let api = cluster.api("default");
+    let cases = yaml(&include_str!("rule_cases.yaml").replace("FULL", &"é".repeat(2048)));
+    let mut trials = Vec::new();
+    for (kind, case) in
+        ["fleets", "reservations"].into_iter().flat_map(|kind| items(&cases[kind]).iter().map(move |case| (kind, case)))
+    {
+        for verdict in ["accepted", "refused"] {
+            let name = format!("case{}", trials.len());
+            let try_out = if kind == "fleets" { try_fleet } else { try_reservation };
+            let (old, new, reply) = try_out(&api, &name, case, &case[verdict]);
+            trials.push(Trial {
+                case: case.clone(),
+                is_sound: verdict == "accepted",
+                old,
+                new,
+                server: refusals(reply),
+            });
+        }
+    }
+
+    let folder = Folder::new();
+    folder.write("new.json", trials.iter().map(|trial| trial.new.clone()).collect::<Value>().to_string());
+    folder.write("old.json", trials.iter().filter_map(|trial| trial.old.clone()).collect::<Value>().to_string());
+    let report = folder.run("validate -f new.json --old old.json -o json").json();
+    let mut exercised = Refusals::new();
+    for Trial { case, is_sound, new, server, .. } in trials {
+        let errors = items(&report["findings"])
+            .iter()
+            .filter(|finding| finding["name"] == new["metadata"]["name"] && finding["severity"] == "error");
+        // The plugins may find more in an object that is refused, and nothing in one that is accepted.
+        let offline = errors.filter(|finding| is_sound || finding["plugin"].is_null());
+        let offline: Refusals = offline
+            .map(|finding| {
+                (plain(text(&finding["field"])), format!("{}; {}", text(&finding["message"]), text(&finding["remedy"])))
+            })
+            .collect();
+        assert_eq!(offline, server, "{case}");
+        assert_eq!(server.is_empty(), is_sound, "{case}: {server:?}");
+        exercised.extend(server);
+    }
+
+    let mut rules = Refusals::new();
+    for (_, crd) in celld_api::crd::all() {
+        collect_rules(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"], "", &mut rules);
+    }
+    assert_eq!(exercised, rules);
+}
+
+fn try_fleet(api: &Api, name: &str, case: &Value, change: &Value) -> (Option<Value>, Value, Result<Value, ApiError>) {
+    let start = case.get("from").or(case.get("with")).cloned().unwrap_or(json!({}));
+    let start = support::fleet("default", name, merged(json!({"storage": {"bucket": "own"}}), start));
+    let patch = if change.is_string() { json!({"metadata": {"name": change}}) } else { json!({"spec": change}) };
+    let new = merged(start.clone(), patch.clone());
+    if case.get("from").is_none() {
+        return (None, new.clone(), api.create("celldfleets", &new));
+    }
+    api.create("celldfleets", &start).unwrap();
+    (Some(start), new, api.patch("celldfleets", name, &patch))
+}
+
+fn try_reservation(
+    api: &Api,
+    name: &str,
+    case: &Value,
+    change: &Value,
+) -> (Option<Value>, Value, Result<Value, ApiError>) {
+    let resource = "celldstoragereservations";
+    let spec = json!({"bucket": "b", "fleetNamespace": "n", "fleetName": "f", "fleetUID": "u", "specHash": "h", "initialization": case["seed"]});
+    let manifest = json!({"apiVersion": "celld.eric.dev/v1alpha1", "kind": "CelldStorageReservation", "metadata": {"name": name}, "spec": spec});
+    let mut old = api.create(resource, &manifest).unwrap();
+    for status in items(&case["after"]) {
+        old = api.patch(resource, &format!("{name}/status"), &json!({"status": status})).unwrap();
+    }
+    let (target, patch) = if change.get("spec").is_some() {
+        (name.to_owned(), change.clone())
+    } else {
+        (format!("{name}/status"), json!({"status": change}))
+    };
+    (Some(old.clone()), merged(old, patch.clone()), api.patch(resource, &target, &patch))
+}
+
+fn refusals(reply: Result<Value, ApiError>) -> Refusals {
+    let status = match reply {
+        Ok(_) => return Refusals::new(),
+        Err(ApiError::Api(status)) if status.code == 422 => status,
+        Err(other) => panic!("{other}"),
+    };
+    let causes = status.details.unwrap().causes.into_iter();
+    // The server puts the value, or its type, before the rule's message.
+    causes.map(|cause| (plain(&cause.field), cause.message.rsplit(": ").next().unwrap().to_owned())).collect()
+}
+
+fn plain(field: &str) -> String {
+    field.split(['[', ']']).step_by(2).collect()
+}
+
+fn collect_rules(schema: &Value, at: &str, rules: &mut Refusals) {
+    for rule in items(&schema["x-kubernetes-validations"]) {
+        rules.insert((
+            format!("{at}{}", text(&rule["fieldPath"])).trim_start_matches('.').to_owned(),
+            text(&rule["message"]).to_owned(),
+        ));
+    }
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        collect_rules(field.get("items").unwrap_or(field), &format!("{at}.{name}"), rules);
+    }
+}

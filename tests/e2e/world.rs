@@ -1,0 +1,62 @@
+//! The clusters that tests run on.
+
+use std::{path::Path, sync::LazyLock};
+
+use anyhow::Result;
+use celld_testbed::{Api, Cluster, Operator, Request};
+use serde_json::json;
+
+use crate::support::{Folder, PROGRAM, guard_cases, yaml};
+
+/// One cluster and one operator for most tests, each of which keeps to a namespace of its own. A test that needs
+/// other flags, or harms nodes, starts its own cluster.
+static SHARED: LazyLock<(Cluster, Operator)> = LazyLock::new(|| {
+    let mut config = yaml(include_str!("policies.yaml"));
+    guard_cases::bind_all(&mut config);
+    for (name, plugin) in config["renderers"].take().as_object().unwrap() {
+        guard_cases::bind(&mut config, name, plugin.clone());
+    }
+    let folder = Folder::new();
+    let config = folder.configure(&crate::support::merged(config, json!({"renderers": null})));
+    let cluster = Cluster::start().unwrap();
+    let operator = operate(&cluster, &["--config", config.to_str().unwrap()]);
+    (cluster, operator)
+});
+
+pub fn shared() -> &'static Cluster {
+    &SHARED.0
+}
+
+pub fn operator_log() -> String {
+    SHARED.1.log()
+}
+
+pub fn namespace(name: &str) -> Api {
+    shared().fleet_namespace(name).unwrap()
+}
+
+pub fn operate(cluster: &Cluster, flags: &[&str]) -> Operator {
+    cluster.start_operator(Path::new(PROGRAM), &[&["--network-policy-enforced"], flags].concat()).unwrap()
+}
+
+/// What the operator has asked of the API server in a namespace.
+pub fn requests(cluster: &Cluster, namespace: &str) -> Vec<Request> {
+    cluster.operator_requests().unwrap().into_iter().filter(|request| request.namespace == namespace).collect()
+}
+
+/// Its writes there, a fleet's own status, finalizer and Events aside.
+pub fn child_writes(cluster: &Cluster, namespace: &str) -> Vec<Request> {
+    let is_child = |resource: &str| !resource.starts_with("celldfleets") && resource != "events";
+    requests(cluster, namespace)
+        .into_iter()
+        .filter(|request| request.is_write() && is_child(&request.resource))
+        .collect()
+}
+
+#[track_caller]
+pub fn eventually<T>(what: &str, probe: impl FnMut() -> Result<T>) -> T {
+    match celld_testbed::wait_for(what, probe) {
+        Ok(value) => value,
+        Err(error) => panic!("{error:#}"),
+    }
+}

@@ -1,0 +1,87 @@
+//! The operator's configuration file.
+
+use celld_catalog::ComponentDigest;
+use celld_testbed::guests;
+use serde_json::json;
+
+use crate::support::{Folder, Run, assert_has, fleet, items, merged};
+
+fn render(config: &str) -> Run {
+    let folder = Folder::new();
+    folder.write("policies/unruly.wasm", guests::UNRULY);
+    folder.write("policies/validator.wasm", guests::WASI_USER);
+    folder.write("policies/config.yaml", config);
+    let fleet = merged(fleet("fleets", "shop", json!({})), json!({"metadata": {"labels": {"tier": "web"}}}));
+    folder.pipe("render -f - -o json --config policies/config.yaml", &fleet.to_string())
+}
+
+#[test]
+fn the_first_binding_that_names_a_role_wins() {
+    let digest = ComponentDigest::of(guests::UNRULY);
+    let run = render(&format!(
+        "
+plugins:
+  first: {{file: ./unruly.wasm, digest: '{digest}', settings: {{priorityClass: first}}}}
+  second: {{file: unruly.wasm, settings: {{priorityClass: second}}}}
+  remote: {{oci: 'registry.example.com/policy@{digest}'}}
+bindings:
+  - {{match: {{namespaces: [other]}}, render: [builtin, remote]}}
+  - {{match: {{labels: {{tier: batch}}}}, render: [builtin, second]}}
+  - {{validation: [second], shadow: {{capacity: remote}}}}
+  - {{match: {{namespaces: [other, fleets], labels: {{tier: web}}}}, render: [builtin, first], automaticScaleIn: true}}
+  - render: [builtin, second]
+rollout: {{maxConcurrent: 1, progressDeadline: 15m}}
+"
+    ));
+    assert_eq!(items(&run.json()["items"])[4]["spec"]["template"]["spec"]["priorityClassName"], "first");
+}
+
+#[test]
+fn a_fault_is_named_with_its_line_and_remedy() {
+    let faults = [
+        ("plugins: {}\nbinding: []", "config.yaml:2: binding: unknown key; did you mean bindings?"),
+        (
+            "plugins:\n  a:\n    file: x\n    limits: {memry: 1Mi}",
+            "config.yaml:4: plugins.a.limits.memry: unknown key; did you mean memory?",
+        ),
+        ("plugins: {a: {file: x, limits: {memory: 16m}}}", "write it like 64Ki or 16Mi"),
+        ("plugins: {a: {file: x, limits: {timeout: soon}}}", "write it like 90s"),
+        ("plugins: {a: {file: x, allow: [spec.template]}}", "starts with one of"),
+        ("plugins: {a: {}}", "exactly one of file, oci and configMap"),
+        ("plugins: {a: {oci: 'r.example.com/a:latest'}}", "name the manifest digest"),
+        ("plugins: {builtin: {file: x}}", "choose another"),
+        (
+            "plugins: {spot: {file: x}}\nbindings:\n  - render: [builtin, spto]",
+            "config.yaml:3: bindings[0].render: there is no plugin \"spto\"; did you mean spot?",
+        ),
+        ("bindings: [{render: []}]", "the pipeline is empty"),
+        ("sandbox: {stack: 64Mi}", "use from 64Ki to 4Mi"),
+        ("# nothing\n", "the configuration is empty"),
+    ];
+    for (config, expected) in faults {
+        let run = render(config);
+        assert_eq!(run.code, 2, "{config}");
+        assert_has(&run.err, &[expected]);
+    }
+}
+
+#[test]
+fn a_plugin_that_cannot_load_is_never_replaced_by_the_builtin() {
+    let other = ComponentDigest::of(b"other");
+    let plugins = [
+        ("{file: absent.wasm}".to_owned(), "cannot read policies/absent.wasm"),
+        (format!("{{file: unruly.wasm, digest: '{other}'}}"), "correct the file or the digest"),
+        ("{file: config.yaml}".to_owned(), "it is not WebAssembly"),
+        ("{file: validator.wasm}".to_owned(), "does not export the render role"),
+        (
+            "{file: unruly.wasm, settings: {spinn: 1}}".to_owned(),
+            "does not accept its settings: cannot read the settings: unknown field `spinn`",
+        ),
+        ("{file: unruly.wasm, limits: {module: 1Ki}}".to_owned(), "module limit of 1Ki"),
+    ];
+    for (plugin, expected) in plugins {
+        let run = render(&format!("plugins: {{mine: {plugin}}}\nbindings: [{{render: [builtin, mine]}}]"));
+        assert_eq!((run.code, run.out.as_str()), (2, ""), "{plugin}");
+        assert_has(&run.err, &["plugin mine is not loaded", expected]);
+    }
+}

@@ -1,0 +1,50 @@
+//! The operator's flags, in Go's spellings.
+
+use crate::support::{Folder, assert_has};
+
+#[test]
+fn version_and_help_exit_with_zero() {
+    let folder = Folder::new();
+    for flag in ["--version", "-version", "-version=true"] {
+        let run = folder.run(flag);
+        assert_eq!((run.code, run.out.trim()), (0, env!("CARGO_PKG_VERSION")));
+    }
+    for flag in ["--help", "-help", "-h"] {
+        let run = folder.run(flag);
+        assert_eq!(run.code, 0);
+        assert_has(&run.out, &["--network-policy-enforced", "validate"]);
+    }
+}
+
+#[test]
+fn every_spelling_is_accepted() {
+    let lines = [
+        "--operator-namespace=ops --operator-service-account= --network-policy-enforced=false --member-replacement-delay=1h30m --metrics-bind-address=:8084",
+        "-operator-namespace ops -network-policy-enforced -member-replacement-delay 90s -metrics-bind-address 0 -launcher-image x",
+        "-local-test=1 -local-rwop=T --local-test --member-replacement-delay 1.5m --launcher-image=",
+    ];
+    for line in lines {
+        let run = Folder::new().run(&format!("{line} --version"));
+        assert_eq!(run.code, 0, "{line}: {run:?}");
+    }
+}
+
+#[test]
+fn a_bad_start_exits_with_one() {
+    let lines = [
+        ("--watch-namespace=x", "--watch-namespace"),
+        ("stray", "stray"),
+        ("--network-policy-enforced false", "false"),
+        ("--network-policy-enforced=maybe", "write true or false"),
+        ("--member-replacement-delay=59s", "at least 1m"),
+        ("--member-replacement-delay=10", "write it like 90s"),
+        ("--local-rwop", "add --local-test"),
+        ("--metrics-bind-address=8084", "write :port"),
+        ("--health-probe-bind-address=0", "set KUBECONFIG"),
+    ];
+    for (line, expected) in lines {
+        let run = Folder::new().run(line);
+        assert_eq!((run.code, run.out.as_str()), (1, ""), "{line}");
+        assert_has(&run.err, &[expected]);
+    }
+}

@@ -1,0 +1,50 @@
+//! One way to break each rule of the render guard. The cases are in `guard_cases.yaml`.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub name: String,
+    pub rule: String,
+    /// The end of the field that the refusal names.
+    pub field: String,
+    /// The settings of the unruly guest.
+    pub does: Value,
+    /// Whether it needs a Deployment fleet, and not a PersistentFleet.
+    #[serde(default)]
+    pub deployment: bool,
+}
+
+pub fn all() -> Vec<Case> {
+    let text = include_str!("guard_cases.yaml")
+        .replace("POD", "/spec/template/spec")
+        .replace("CELLD/", "/spec/template/spec/containers/0/");
+    serde_saphyr::from_str(&text).unwrap()
+}
+
+/// Adds a plugin that follows the built-in for fleets labelled `plugin: <name>`.
+pub fn bind(config: &mut Value, name: &str, plugin: Value) {
+    config["plugins"][name] = json!({"file": "unruly.wasm"});
+    config["plugins"][name].as_object_mut().unwrap().extend(plugin.as_object().unwrap().clone());
+    let mut bindings = super::items(&config["bindings"]).to_vec();
+    bindings.push(json!({"match": {"labels": {"plugin": name}}, "render": ["builtin", name]}));
+    config["bindings"] = bindings.into();
+}
+
+/// Binds every case. Those that break a fixed rule are granted everything, which must not help them.
+pub fn bind_all(config: &mut Value) {
+    for case in all() {
+        let everything = ["workload", "service", "peerService", "networkPolicy", "disruptionBudget"];
+        let allow = if case.rule == "allow-list" { &[][..] } else { &everything };
+        bind(config, &case.name, json!({"settings": case.does, "allow": allow}));
+    }
+}
+
+impl Case {
+    pub fn is_named_in(&self, message: &str) -> bool {
+        message.contains(&format!("plugin {} under the rule {},", self.name, self.rule))
+            && message.contains(&format!("{}: ", self.field))
+    }
+}

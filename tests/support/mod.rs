@@ -1,0 +1,125 @@
+//! What the offline and the end-to-end tests share.
+
+#![allow(dead_code)]
+
+pub mod guard_cases;
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use celld_sdk::testing::merge;
+use serde_json::{Value, json};
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_celld-operator");
+
+pub fn image(digit: char) -> String {
+    format!("registry.example.com/celld@sha256:{}", digit.to_string().repeat(64))
+}
+
+pub fn yaml(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap()
+}
+
+pub fn merged(mut base: Value, patch: Value) -> Value {
+    merge(&mut base, patch);
+    base
+}
+
+/// A valid Deployment fleet of three members, with `spec` merged in. Its bucket is named after it.
+pub fn fleet(namespace: &str, name: &str, spec: Value) -> Value {
+    let base = json!({
+        "profile": "Bucket",
+        "runtimeImage": image('a'),
+        "serviceAccountName": "celld",
+        "storage": {"bucket": format!("{namespace}-{name}"), "region": "us-east-1"},
+        "placement": {"zones": celld_testbed::ZONES, "azCount": 3},
+    });
+    json!({
+        "apiVersion": "celld.eric.dev/v1alpha1",
+        "kind": "CelldFleet",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": merged(base, spec),
+    })
+}
+
+pub fn ordered() -> Value {
+    json!({"bucketWorkload": "Ordered"})
+}
+
+pub fn persistent() -> Value {
+    json!({"profile": "PersistentFleet", "storage": {"storageClassName": celld_testbed::STORAGE_CLASS}})
+}
+
+/// A temporary folder in which the program is run.
+pub struct Folder(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let file = self.path().join(name);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, content).unwrap();
+        file
+    }
+
+    /// Writes `config.yaml`, beside the unruly guest as `unruly.wasm`.
+    pub fn configure(&self, config: &Value) -> PathBuf {
+        self.write("unruly.wasm", celld_testbed::guests::UNRULY);
+        self.write("config.yaml", config.to_string())
+    }
+
+    pub fn run(&self, line: &str) -> Run {
+        self.pipe(line, "")
+    }
+
+    pub fn pipe(&self, line: &str, input: &str) -> Run {
+        let mut command = Command::new(PROGRAM);
+        // No run may find a real cluster.
+        command.env_clear().env("KUBECONFIG", self.path().join("no-kubeconfig"));
+        command.args(line.split_whitespace()).current_dir(self.path());
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+}
+
+impl Run {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in: {text}");
+    }
+}
