@@ -52,3 +52,17 @@ fn a_fleet_does_not_keep_its_namespace_from_going() {
     fleet.api.delete("namespaces", "doomed").unwrap();
     fleet.gone();
 }
+
+#[test]
+fn members_that_lost_their_workload_keep_their_isolation() {
+    let fleet = Fleet::running(&namespace("orphans"), "shop", persistent());
+    fleet.edit(json!({"maintenance": {"paused": true}}));
+    fleet.reports("MaintenancePaused");
+    shared().kubectl(&["delete", "statefulset", "shop", "-n", "orphans", "--cascade=orphan"], "").unwrap();
+    fleet.api.delete(FLEETS, "shop").unwrap();
+    assert_has(&fleet.reports("LifecycleProgress"), &["Pod shop-0"]);
+    assert!(fleet.child("networkpolicies").is_object());
+    assert!(fleet.owned(CLAIMS).iter().all(|claim| claim["metadata"].get("deletionTimestamp").is_none()));
+    shared().kubectl(&["delete", "pods", "--all", "-n", "orphans"], "").unwrap();
+    fleet.gone();
+}

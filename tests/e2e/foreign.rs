@@ -16,7 +16,7 @@ fn a_foreign_service_blocks_the_fleet_and_outlives_it() {
     assert_has(&fleet.reports("InfrastructureBlocked"), &["Service shop-peers", "not this fleet's"]);
     assert!(fleet.workload().is_null());
     fleet.delete();
-    assert_eq!(api.list("services").unwrap(), [service]);
+    assert_eq!((api.list("services").unwrap().len(), api.get("services", "shop-peers").unwrap()), (1, Some(service)));
 }
 
 #[test]

@@ -21,11 +21,9 @@ fn is_reserved(fleet: &Fleet) -> bool {
 fn each_missing_prerequisite_is_named_in_turn_and_reserves_nothing() {
     let api = shared().api("bare");
     api.create("namespaces", &json!({"metadata": {"name": "bare"}})).unwrap();
-    let fleet = Fleet::create(
-        &api,
-        "shop",
-        merged(persistent(), json!({"storage": {"storageClassName": "late"}, "runtimeImage": null})),
-    );
+    let manifest =
+        crate::support::fleet("bare", "shop", merged(persistent(), json!({"storage": {"storageClassName": "late"}})));
+    let fleet = Fleet::from_manifest(&api, &merged(manifest, json!({"spec": {"runtimeImage": null}})));
     assert_has(&fleet.reports("NamespaceAccessDenied"), &["namespace bare", "fleet-namespace.yaml", "forbidden"]);
     let blocked = fleet.get()["status"].clone();
     assert!(blocked.get("replicaObservationValid").is_none());

@@ -93,6 +93,7 @@ fn common_slips_are_named_with_their_remedy() {
         ("kind: CelldFleet", "kind: CellDFleet", "did you mean CelldFleet?"),
         ("/v1alpha1", "/v1", "use celld.eric.dev/v1alpha1"),
         ("  namespace: fleets", "  namspace: fleets", "did you mean namespace?"),
+        ("  namespace: fleets", "  labels: {a b: c}", "metadata.labels[a b]: \"a b\" has the wrong form"),
         ("  replicas: 3", "  replicas: 3\n  replicas: 4", "<stdin>:11: error: duplicate"),
         ("  replicas: 3", "\treplicas: 3", "indent with spaces"),
     ];

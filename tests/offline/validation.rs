@@ -31,7 +31,9 @@ fn each_check_finds_its_fault_and_no_other() {
     let report = validate(&fleets).json();
     for (index, case) in items(&cases).iter().enumerate() {
         let expected: Vec<_> = case[0].as_str().map(|finding| format!("error spec.{finding}")).into_iter().collect();
-        assert_eq!(findings(&report, &name(index)), expected, "{}", case[1]);
+        let mut found = findings(&report, &name(index));
+        found.retain(|finding| !finding.ends_with("storage.sharedBucket"));
+        assert_eq!(found, expected, "{}", case[1]);
     }
 }
 
@@ -134,4 +136,14 @@ fn the_examples_are_valid() {
     let run = Folder::new().run(&format!("validate -f {}", celld_testbed::repository().join("examples").display()));
     assert_eq!(run.code, 0, "{run:?}");
     assert_has(&run.out, &["valid: ", "0 errors, 0 warnings"]);
+}
+
+#[test]
+fn a_new_fleet_is_checked_against_those_that_exist() {
+    let folder = Folder::new();
+    folder.write("old.json", json!([fleet("one", "x-peers", json!({})), fleet("two", "y", json!({}))]).to_string());
+    let new = fleet("one", "x", json!({"storage": {"bucket": "two-y"}}));
+    let mut found = findings(&folder.pipe("validate -f - --old old.json -o json", &new.to_string()).json(), "x");
+    found.sort();
+    assert_eq!(found, ["error metadata.name name.collision", "warning spec.storage.bucket storage.sharedBucket"]);
 }

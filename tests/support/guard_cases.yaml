@@ -54,3 +54,9 @@
 - {name: injection, rule: allow-list, field: "labels[sidecar.istio.io/inject]", does: {set: [[StatefulSet, /spec/template/metadata/labels/sidecar.istio.io~1inject, "true"]]}}
 - {name: any-namespace, rule: allow-list, field: "from[0].namespaceSelector", does: {set: [[NetworkPolicy, /spec/ingress/0/from/0/namespaceSelector, {}]]}}
 - {name: no-budget, rule: allow-list, field: at disruptionBudget, does: {drop: [PodDisruptionBudget]}}
+- {name: moved-listener, rule: peer-port, field: "env[CELLD_INTERNAL_ADDR]", does: {set: [[StatefulSet, CELLD/env/7/value, "0.0.0.0:8080"]]}}
+- {name: always-ready, rule: allow-list, field: "env[CELLD_READY_FLEET_GATE_MS]", does: {set: [[StatefulSet, CELLD/env/-, {name: CELLD_READY_FLEET_GATE_MS, value: "0"}]]}}
+- {name: any-secret, rule: allow-list, field: "env[TOKEN]", does: {set: [[StatefulSet, CELLD/env/-, {name: TOKEN, valueFrom: {secretKeyRef: {name: s, key: k}}}]]}}
+- {name: one-host, rule: allow-list, field: nodeSelector, does: {set: [[StatefulSet, POD/nodeSelector/kubernetes.io~1hostname, one]]}}
+- {name: misspelled, rule: allow-list, field: tolerations, does: {set: [[StatefulSet, POD/tolerations/-, {kee: spot, operator: Exists}]]}}
+- {name: no-quantity, rule: allow-list, field: limits.memory, does: {set: [[StatefulSet, CELLD/resources/limits/memory, banana]]}}

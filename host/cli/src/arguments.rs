@@ -133,10 +133,10 @@ impl IdentityFlags {
             self.local_test || !self.local_rwop,
             "--local-rwop applies only to a test cluster; add --local-test, or remove it"
         );
-        ensure!(
-            !self.operator_namespace.is_empty(),
-            "--operator-namespace is empty; name the namespace that the operator runs in"
-        );
+        let namespace = &self.operator_namespace;
+        let is_label = (1..=63).contains(&namespace.len())
+            && namespace.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        ensure!(is_label, "--operator-namespace is {namespace:?}; name the namespace that the operator runs in");
         let account = Some(self.operator_service_account.as_str()).filter(|name| !name.is_empty());
         Ok(Options {
             namespace: self.operator_namespace.clone(),

@@ -81,7 +81,8 @@ const SERVER_METADATA: [&str; 7] = [
 
 fn metadata_schema() -> Value {
     let text = json!({"type": "string"});
-    let map = json!({"type": "object", "additionalProperties": text});
+    let keys = json!({"type": "string", "pattern": patterns::QUALIFIED_NAME});
+    let map = |values: &Value| json!({"type": "object", "propertyNames": keys, "additionalProperties": values});
     json!({
         "type": "object",
         "required": ["name"],
@@ -91,8 +92,8 @@ fn metadata_schema() -> Value {
             "namespace": {"type": "string", "maxLength": 63, "pattern": patterns::DNS_LABEL},
             "uid": text,
             "creationTimestamp": {"type": "string", "format": "date-time"},
-            "labels": map,
-            "annotations": map,
+            "labels": map(&json!({"type": "string", "pattern": patterns::LABEL_VALUE})),
+            "annotations": map(&text),
             "finalizers": {"type": "array", "items": text},
         },
     })

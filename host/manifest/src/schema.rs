@@ -52,6 +52,7 @@ impl Checker {
             fields.retain(|_, value| !value.is_null());
             self.size(schema, "Properties", fields.len(), "entries", at);
             for (key, value) in fields {
+                self.string(patterns, &schema["propertyNames"], key, &path::entry(at, key));
                 self.check(patterns, &schema["additionalProperties"], value, &path::entry(at, key));
             }
             return;

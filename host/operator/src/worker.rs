@@ -77,6 +77,10 @@ impl Worker {
         }
         self.operator.bells.take_down(&self.uid);
         self.operator.metrics.forget(&self.uid);
+        // A fleet that could not be read may have been corrected while its bell still hung.
+        if let Some(fleet) = self.operator.caches.fleet(&self.namespace, &self.name) {
+            wake_or_start(&self.operator, &fleet);
+        }
     }
 
     /// Gives the time at which to make another pass even if nothing changes.

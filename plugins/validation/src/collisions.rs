@@ -1,4 +1,4 @@
-//! Fleets in one namespace whose objects would have the same name.
+//! Fleets that want the same bucket, or the same name for an object.
 
 use celld_sdk::api::CelldFleet;
 
@@ -15,7 +15,20 @@ const LATENT: Rule = Rule(
     "give one of them another name",
 );
 
+const SHARED_BUCKET: Rule = Rule(
+    "storage.sharedBucket",
+    "the fleet {namespace}/{other} names this bucket too, and only the first to be created gets it",
+    "give each fleet its own bucket",
+);
+
 pub fn check(report: &mut Report, fleet: &CelldFleet, related: &[CelldFleet]) {
+    if let Some(other) = related.iter().find(|other| other.spec.storage.url() == fleet.spec.storage.url()) {
+        report.warning(
+            "spec.storage.bucket",
+            &SHARED_BUCKET,
+            &[("namespace", other.namespace()), ("other", other.name())],
+        );
+    }
     for other in related.iter().filter(|other| other.namespace() == fleet.namespace()) {
         let (short, long) = if fleet.name().len() < other.name().len() { (fleet, other) } else { (other, fleet) };
         let (kind, field) = if long.name() == short.peer_service_name() {

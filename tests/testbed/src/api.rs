@@ -25,7 +25,11 @@ type Result<T = Value> = std::result::Result<T, ApiError>;
 impl Api {
     /// Reads an object.
     pub fn get(&self, resource: &str, name: &str) -> Result<Option<Value>> {
-        match self.send(self.at(resource).get(name, &GetParams::default())) {
+        let request = match name.split_once('/') {
+            Some((name, subresource)) => self.at(resource).get_subresource(subresource, name),
+            None => self.at(resource).get(name, &GetParams::default()),
+        };
+        match self.send(request) {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
             other => other.map(Some),
         }
@@ -44,7 +48,11 @@ impl Api {
 
     /// Applies a JSON merge patch. The name may end in a subresource, as in `shop/status`.
     pub fn patch(&self, resource: &str, name: &str, patch: &Value) -> Result {
-        self.send(self.at(resource).patch(name, &PatchParams::default(), &Patch::Merge(patch)))
+        let (params, patch) = (PatchParams::default(), Patch::Merge(patch));
+        self.send(match name.split_once('/') {
+            Some((name, subresource)) => self.at(resource).patch_subresource(subresource, name, &params, &patch),
+            None => self.at(resource).patch(name, &params, &patch),
+        })
     }
 
     /// Starts the deletion of an object.

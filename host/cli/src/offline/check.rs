@@ -9,6 +9,7 @@ use celld_decide::{Request, is_related};
 use celld_manifest::{Admitted, Definition, path};
 use celld_sandbox::validation::Operation;
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -16,6 +17,8 @@ use super::{
     input::{FLEET, Input, Manifest},
     report::{Entry, Report},
 };
+
+const MAX_RELATED: usize = 200;
 
 /// A fleet that could be read, whatever its faults.
 pub struct Candidate<'a> {
@@ -58,17 +61,37 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
             });
         }
     }
+    // A fleet that exists came before any that does not, whether or not its manifest says when.
+    let since_ever = |fleet: &mut CelldFleet| {
+        fleet.metadata.creation_timestamp.get_or_insert(Time(Timestamp::UNIX_EPOCH));
+    };
+    let untouched = old.manifests.iter().filter(|manifest| !seen.contains_key(&manifest.identity()));
+    let mut fleets: Vec<_> =
+        untouched.filter_map(|manifest| CelldFleet::deserialize(definitions.stored(manifest).ok()?).ok()).collect();
+    fleets.iter_mut().for_each(since_ever);
+    for Candidate { fleet, old, .. } in &mut candidates {
+        if let Some(old) = old {
+            since_ever(old);
+            fleet.metadata.creation_timestamp.clone_from(&old.metadata.creation_timestamp);
+        }
+        fleets.push(fleet.clone());
+    }
     for candidate in &candidates {
-        findings.extend(ask_plugins(catalog, candidate, &candidates)?);
+        findings.extend(ask_plugins(catalog, candidate, &fleets)?);
     }
     Ok((Report::new(input.manifests.len(), findings), candidates))
 }
 
-fn ask_plugins(catalog: &Catalog, candidate: &Candidate<'_>, all: &[Candidate<'_>]) -> Result<Vec<Entry>> {
+fn ask_plugins(catalog: &Catalog, candidate: &Candidate<'_>, all: &[CelldFleet]) -> Result<Vec<Entry>> {
     let Candidate { manifest, fleet, old, refused } = candidate;
-    let related = all.iter().map(|other| &other.fleet);
-    let related =
-        related.filter(|other| other.namespace() == fleet.namespace() && is_related(other.name(), fleet.name()));
+    let related = all.iter().filter(|other| {
+        let is_neighbour = other.namespace() == fleet.namespace();
+        let is_itself = is_neighbour && other.name() == fleet.name();
+        is_neighbour && is_related(other.name(), fleet.name())
+            || !is_itself && other.spec.storage.url() == fleet.spec.storage.url()
+    });
+    // A few are enough to show a clash, and a plugin's memory is bounded.
+    let related = related.take(MAX_RELATED);
     let operation = if old.is_some() { Operation::Update } else { Operation::Create };
     let request = Request::for_fleet(Timestamp::now(), operation, fleet, old.as_ref(), related);
     let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());

@@ -33,7 +33,9 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
 
     let (mut objects, mut is_refused) = (Vec::new(), false);
     for Candidate { manifest, mut fleet, .. } in candidates {
-        fleet.metadata.uid.get_or_insert_with(|| NO_UID.to_owned());
+        if fleet.uid().is_empty() {
+            fleet.metadata.uid = Some(NO_UID.to_owned());
+        }
         let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
         let rendered = celld_decide::render(&policies, &fleet, &options, false);
         match rendered.and_then(|rendered| rendered.routing_error.map_or(Ok(rendered.objects), Err)) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use celld_api::{
     CelldFleet,
     fleet::Part,
-    names::{APPLICATION_PORT, PEER_PORT},
+    names::{APPLICATION_PORT, CONTAINER, PEER_PORT},
 };
 use serde_json::Value;
 
@@ -29,6 +29,21 @@ pub fn check(objects: &BTreeMap<Part, Value>) -> Result<(), Violation> {
         .collect();
     let on_host = peer_ports.iter().any(|port| port.get("hostPort").is_some_and(|number| number != 0));
     ensure(!on_host, Rule::PeerPort, "workload.spec.template.spec.containers[*].ports[*].hostPort", EXPOSED)?;
+
+    // The rule is about the internal listener, whichever port it would be moved to.
+    for container in list(&pod["containers"]).iter().filter(|container| container["name"] == CONTAINER) {
+        let last = list(&container["env"]).iter().rfind(|variable| variable["name"] == "CELLD_INTERNAL_ADDR");
+        let stays = last
+            .and_then(|variable| variable["value"].as_str())
+            .is_some_and(|address| address.ends_with(&format!(":{PEER_PORT}")));
+        let field = "workload.spec.template.spec.containers[celld].env[CELLD_INTERNAL_ADDR]";
+        ensure(
+            stays,
+            Rule::PeerPort,
+            field,
+            "the internal listener must stay on port 8081; keep it as the built-in renders it",
+        )?;
+    }
 
     // Routes lead to this Service, so it counts as external whatever its type.
     for (index, port) in list(&spec(Part::Service)["ports"]).iter().enumerate() {

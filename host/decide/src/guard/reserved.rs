@@ -26,7 +26,10 @@ const DESCRIPTIVE_DOMAINS: [&str; 2] = ["app.kubernetes.io", "cluster-autoscaler
 const CONTROLLER_KEYS: [&str; 2] = ["controller-revision-hash", "pod-template-hash"];
 
 /// Variables that choose the store, its credentials, the path to it, or the code that runs.
-const VARIABLE_PREFIXES: [&str; 8] = ["AWS_", "S3_", "GOOGLE_", "AZURE_", "OTEL_EXPORTER_", "SSL_", "LD_", "GLIBC_"];
+const VARIABLE_PREFIXES: [&str; 9] =
+    ["AWS_", "S3_", "GOOGLE_", "AZURE_", "OTEL_EXPORTER_", "SSL_", "OPENSSL_", "LD_", "GLIBC_"];
+/// Variables that decide when a member counts as Ready, how it hands over, or when a write is acknowledged.
+const PACING_PREFIXES: [&str; 4] = ["CELLD_READY_", "CELLD_SHUTDOWN_", "CELLD_DRAIN_", "CELLD_OUTPUT_"];
 const VARIABLES: [&str; 7] = ["PATH", "HOME", "POD_IP", "POD_NAME", "HOSTALIASES", "LOCALDOMAIN", "RES_OPTIONS"];
 
 pub fn is_key(key: &str, value: Option<&str>) -> bool {
@@ -45,7 +48,7 @@ pub fn is_variable(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     celld_api::env::is_reserved(&name)
         || VARIABLES.contains(&name.as_str())
-        || VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || VARIABLE_PREFIXES.iter().chain(&PACING_PREFIXES).any(|prefix| name.starts_with(prefix))
         || name.ends_with("_PROXY")
         || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.-".contains(&b))
 }

@@ -26,6 +26,12 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         check_owner(pass, part, live)?;
     }
     let Some(rendered) = pass.advice.rendered.as_ref().and_then(|rendered| rendered.objects.get(&part)) else {
+        if part == Part::NetworkPolicy && live.is_none() {
+            return stop(
+                Reason::InfrastructureBlocked,
+                "The NetworkPolicy is missing, so port 8081 is open and the count holds",
+            );
+        }
         return Ok(());
     };
     if let Some(refusal) = snapshot.refusals.get(&Subject::Part(part)) {

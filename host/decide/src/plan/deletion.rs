@@ -33,6 +33,7 @@ pub fn run(pass: Pass<'_>) -> Flow<Outcome> {
         }
     }
     remove_workload(pass)?;
+    wait_for_members(pass)?;
     remove_claims(pass)?;
     pass.require_live(0)?;
     for (part, child) in &pass.snapshot.children {
@@ -70,6 +71,14 @@ fn remove_workload(pass: Pass<'_>) -> Flow {
     }
     pass.require_live(0)?;
     delete(pass, Part::Workload, workload)
+}
+
+/// A workload that someone else deleted can leave its Pods running, and they still need their disks and isolation.
+fn wait_for_members(pass: Pass<'_>) -> Flow {
+    pass.snapshot.pods.iter().find(|pod| !pod.finished).map_or(Ok(()), |pod| {
+        let advice = if pod.is_terminating() { "" } else { "; nothing controls it any more, so delete it" };
+        stop(Reason::LifecycleProgress, format!("Waiting for the Pod {} to stop{advice}", pod.version.name))
+    })
 }
 
 fn remove_claims(pass: Pass<'_>) -> Flow {

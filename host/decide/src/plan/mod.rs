@@ -64,7 +64,11 @@ fn run(pass: Pass<'_>) -> Flow<Outcome> {
         Some(outcome) if outcome.reason.is_blocked() => (Some(outcome), None),
         waiting => (None, waiting),
     };
-    Ok(unusable.or(blocked).or(gated).or(waiting).unwrap_or_else(|| progress(pass)))
+    let blocked = match (unusable, blocked) {
+        (Some(first), Some(second)) => Some(first.reason.because(format!("{}. {}", first.message, second.message))),
+        (first, second) => first.or(second),
+    };
+    Ok(blocked.or(gated).or(waiting).unwrap_or_else(|| progress(pass)))
 }
 
 fn converge(pass: Pass<'_>) -> Flow {

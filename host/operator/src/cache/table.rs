@@ -22,6 +22,7 @@ const WATCH_SECONDS: u32 = 200;
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Also how long a new grant can go unnoticed.
 const LAST_RETRY: Duration = Duration::from_secs(10);
+const TRIAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -95,21 +96,34 @@ impl<T> Table<T> {
         loop {
             let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
             let mut listed = Rows::default();
-            while let Some(event) = events.next().await {
+            let mut is_on_trial = false;
+            loop {
+                // A list can be allowed where the watch is not, and an accepted watch says nothing. So access counts
+                // as restored once the watch after a list has stood for a moment.
+                let next = tokio::time::timeout(if is_on_trial { TRIAL } else { Duration::MAX }, events.next()).await;
+                if std::mem::take(&mut is_on_trial) && !matches!(next, Ok(Some(Err(_)))) {
+                    self.set_health(&Health::Current, &notify);
+                }
+                let Ok(next) = next else { continue };
+                let Some(event) = next else { break };
                 let error = match event {
                     Ok(event) => {
                         // A list that succeeds before a watch that is refused is no recovery.
                         retry = if matches!(event, Event::Apply(_) | Event::Delete(_)) { FIRST_RETRY } else { retry };
+                        let is_listed = matches!(event, Event::InitDone);
                         self.apply(event, &mut listed, trim, &notify);
+                        is_on_trial = is_listed && matches!(*self.health.borrow(), Health::Denied(_));
+                        if is_listed && !is_on_trial {
+                            self.set_health(&Health::Current, &notify);
+                        }
                         continue;
                     }
                     Err(error) => error,
                 };
-                let is_denied = self.note_failure(api.resource_url(), &error, &notify);
+                self.note_failure(api.resource_url(), &error, &notify);
                 tokio::time::sleep(retry).await;
                 retry = LAST_RETRY.min(retry * 2);
-                // A resumed watch says nothing until something changes, so only a new list shows access restored.
-                if is_denied {
+                if matches!(*self.health.borrow(), Health::Denied(_)) {
                     break;
                 }
             }
@@ -135,7 +149,6 @@ impl<T> Table<T> {
             Event::InitDone => {
                 let mut changed = listed.all();
                 changed.extend(std::mem::replace(&mut *self.rows.write(), std::mem::take(listed)).all());
-                self.set_health(&Health::Current, notify);
                 changed
             }
         };
@@ -144,7 +157,7 @@ impl<T> Table<T> {
         }
     }
 
-    fn note_failure(&self, url: &str, error: &watcher::Error, notify: &impl Fn(Change<'_, T>)) -> bool {
+    fn note_failure(&self, url: &str, error: &watcher::Error, notify: &impl Fn(Change<'_, T>)) {
         use watcher::Error::{InitialListFailed, WatchError, WatchStartFailed};
         let status = match error {
             InitialListFailed(kube::Error::Api(status))
@@ -157,7 +170,6 @@ impl<T> Table<T> {
                 if self.set_health(&Health::Denied(status.message.clone()), notify) {
                     tracing::warn!("may not watch {url}; apply the RBAC in deploy/: {}", status.message);
                 }
-                return true;
             }
             Some(status) if status.code == 404 => {
                 tracing::error!("the API server has no {url}; apply the CRDs in crds/")
@@ -165,7 +177,6 @@ impl<T> Table<T> {
             Some(status) if status.code == 410 => tracing::debug!("the watch of {url} expired; listing again"),
             _ => tracing::warn!("the watch of {url} failed, and is retried: {error}"),
         }
-        false
     }
 
     fn set_health(&self, health: &Health, notify: &impl Fn(Change<'_, T>)) -> bool {

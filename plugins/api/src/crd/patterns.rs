@@ -57,6 +57,10 @@ patterns! {
         "`s3://bucket/prefix`";
     SHA256 = r"^[a-f0-9]{64}$",
         "64 lower-case hex digits";
+    QUALIFIED_NAME = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$",
+        "`name` or `domain/name`, the name being up to 63 letters, digits and inner dashes, dots or underscores";
+    LABEL_VALUE = r"^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$",
+        "up to 63 letters, digits and inner dashes, dots or underscores";
     CONDITION_REASON = r"^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$",
         "one CamelCase word";
     CONDITION_TYPE = r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$",
