@@ -24,7 +24,7 @@ fn vector_a(patch: Value) -> CelldFleet {
 
 fn with_hash(fleet: &CelldFleet, hash: &str) -> CelldStorageReservation {
     let mut reservation = reservation::new(fleet);
-    reservation.spec.spec_hash = hash.to_owned();
+    hash.clone_into(&mut reservation.spec.spec_hash);
     reservation
 }
 

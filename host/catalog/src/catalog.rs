@@ -60,17 +60,17 @@ impl Catalog {
 
     /// The plugins for an object with this namespace and these labels.
     pub fn select(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> Policies {
-        let named = |role| {
+        let bound = |role| {
             let matching = self.bindings.iter().filter(move |binding| binding.selector.matches(namespace, labels));
             matching.map(move |binding| binding.names(role)).filter(|names| !names.is_empty())
         };
         let baseline = self.get(Role::Render, BUILTIN);
-        let render = match named(Role::Render).next() {
+        let render = match bound(Role::Render).next() {
             Some(names) => names.iter().map(|name| self.get(Role::Render, name)).collect(),
             None => vec![baseline.clone()],
         };
         let mut validation = vec![self.get(Role::Validation, BUILTIN)];
-        for name in named(Role::Validation).flatten() {
+        for name in bound(Role::Validation).flatten() {
             if validation.iter().all(|policy| policy.name != *name) {
                 validation.push(self.get(Role::Validation, name));
             }

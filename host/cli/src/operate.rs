@@ -56,7 +56,7 @@ fn load(file: Option<&Path>) -> anyhow::Result<Catalog> {
     for policy in catalog.policies() {
         match &policy.loaded {
             Ok(loaded) => {
-                tracing::info!(plugin = policy.name, roles = ?loaded.plugin.roles(), digest = %loaded.digest, "loaded")
+                tracing::info!(plugin = policy.name, roles = ?loaded.plugin.roles(), digest = %loaded.digest, "loaded");
             }
             Err(reason) => tracing::error!(plugin = policy.name, "{reason}"),
         }

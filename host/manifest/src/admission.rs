@@ -107,7 +107,7 @@ fn rule_fault(error: &ValidationError) -> Fault {
             "correct the values that the rule compares; among quantities, K is not a unit and Ki is",
         ),
     };
-    Fault::new(&error.field_path, "celld.schema.rule", message, remedy)
+    Fault::new(error.field_path.trim_start_matches('.'), "celld.schema.rule", message, remedy)
 }
 
 /// Kubernetes compares `set` and `map` lists whatever their order, and the CEL library does not. So the old

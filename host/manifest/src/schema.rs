@@ -40,7 +40,7 @@ impl Checker {
             }
             ("string", Value::String(text)) => self.string(patterns, schema, text, at),
             ("integer", Value::Number(number)) if number.is_i64() => {
-                self.integer(schema, number.as_i64().unwrap_or_default(), at)
+                self.integer(schema, number.as_i64().unwrap_or_default(), at);
             }
             ("boolean", Value::Bool(_)) => {}
             (wanted, _) => self.wrong_type(wanted, value, at),

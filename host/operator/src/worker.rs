@@ -64,9 +64,10 @@ impl Worker {
                     wake_at.map_or(IDLE, |at| at.duration_since(Timestamp::now()).try_into().unwrap_or_default())
                 }
                 Err(error) => {
-                    match error {
-                        Error::Cluster(cluster::Error::Stale) => tracing::debug!("{error}"),
-                        _ => tracing::warn!("{error}; trying again in {retry:?}"),
+                    if matches!(error, Error::Cluster(cluster::Error::Stale)) {
+                        tracing::debug!("{error}");
+                    } else {
+                        tracing::warn!("{error}; trying again in {retry:?}");
                     }
                     let pause = retry;
                     retry = LAST_RETRY.min(retry * 2);

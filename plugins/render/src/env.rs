@@ -3,7 +3,7 @@
 use celld_sdk::{
     api::{
         CelldFleet,
-        fleet::{Export, ExportSink, KafkaAuth, Lifecycle, Profile, Telemetry},
+        fleet::{Export, ExportSink, KafkaAuth, Lifecycle, Profile, Sampler, Telemetry},
         names::{APPLICATION_PORT, PEER_PORT},
     },
     k8s::api::core::v1::{EnvVar, EnvVarSource, ObjectFieldSelector, SecretKeySelector},
@@ -88,7 +88,7 @@ impl Env {
             "OTEL_RESOURCE_ATTRIBUTES",
             &format!("k8s.namespace.name={namespace},k8s.pod.name=$(POD_NAME),celld.fleet.name={name}"),
         );
-        self.optional("OTEL_TRACES_SAMPLER", telemetry.sampler.map(|sampler| sampler.name()));
+        self.optional("OTEL_TRACES_SAMPLER", telemetry.sampler.map(Sampler::name));
         self.optional("OTEL_TRACES_SAMPLER_ARG", telemetry.sampler_arg.as_deref());
         self.optional("CELLD_OTEL_FLUSH_MS", telemetry.flush_milliseconds);
         self.optional("CELLD_OTEL_FLUSH_BYTES", telemetry.flush_bytes);

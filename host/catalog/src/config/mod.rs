@@ -3,7 +3,7 @@
 mod limits;
 mod read;
 
-use std::{collections::BTreeMap, path::PathBuf, slice};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use celld_sandbox::Role;
 use serde::Deserialize;
@@ -140,8 +140,8 @@ impl Binding {
     pub fn names(&self, role: Role) -> &[String] {
         match role {
             Role::Render => self.render.as_deref().unwrap_or_default(),
-            Role::Capacity => self.capacity.as_ref().map_or(&[], slice::from_ref),
-            Role::Healing => self.healing.as_ref().map_or(&[], slice::from_ref),
+            Role::Capacity => self.capacity.as_slice(),
+            Role::Healing => self.healing.as_slice(),
             Role::Validation => &self.validation,
         }
     }

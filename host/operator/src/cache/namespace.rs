@@ -35,7 +35,10 @@ impl NamespaceCache {
     pub fn start(client: Client, namespace: String, bells: Arc<Bells>) -> Self {
         let tables = Arc::new(Tables::default());
         let followed = tables.clone();
-        Self { tables, watches: tokio::spawn(async move { followed.follow(&client, &namespace, &bells).await }) }
+        Self {
+            tables,
+            watches: tokio::spawn(async move { Box::pin(followed.follow(&client, &namespace, &bells)).await }),
+        }
     }
 
     /// Adds what the namespace holds for the snapshot's fleet. False while the first lists are still coming.

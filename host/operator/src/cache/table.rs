@@ -172,7 +172,7 @@ impl<T> Table<T> {
                 }
             }
             Some(status) if status.code == 404 => {
-                tracing::error!("the API server has no {url}; apply the CRDs in crds/")
+                tracing::error!("the API server has no {url}; apply the CRDs in crds/");
             }
             Some(status) if status.code == 410 => tracing::debug!("the watch of {url} expired; listing again"),
             _ => tracing::warn!("the watch of {url} failed, and is retried: {error}"),
