@@ -16,9 +16,9 @@ demo: debug-build
 cluster: debug-build
 	@$(LOCAL_CLUSTER) serve $(if $(CONFIG),--config "$(CONFIG)")
 
-# The end-to-end tests mostly wait, so four run at once even on two cores.
+# The end-to-end tests mostly wait, so six run at once even on two cores.
 test: tools
-	cargo test --locked --workspace -- --test-threads=4
+	cargo test --locked --workspace -- --test-threads=6
 
 lint: wasm-target
 	cargo fmt --all --check

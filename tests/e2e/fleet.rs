@@ -150,11 +150,11 @@ pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
     items(&status["conditions"]).iter().find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
 }
 
-/// The types of the conditions that are True.
+/// The types of the conditions that are True. That of the application follows its own polls, and is left out.
 pub fn holding(status: &Value) -> Vec<&str> {
     items(&status["conditions"])
         .iter()
-        .filter(|condition| condition["status"] == "True")
+        .filter(|condition| condition["status"] == "True" && condition["type"] != "ApplicationConverged")
         .map(|condition| text(&condition["type"]))
         .collect()
 }

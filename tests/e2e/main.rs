@@ -9,14 +9,18 @@ mod fleet;
 mod world;
 
 mod admission;
+mod capacity;
 mod deletion;
 mod foreign;
 mod guard;
+mod healing;
 mod layouts;
 mod local_cluster;
 mod operating;
 mod plugins;
 mod preflight;
 mod quiet;
+mod replacement;
 mod rules;
+mod signals;
 mod storage;

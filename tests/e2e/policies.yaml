@@ -9,10 +9,20 @@ renderers:
   spins: {settings: {spin: -1}, limits: {fuel: 1000000000000, timeout: 4s, concurrency: 1}}
   chatty: {settings: {logLines: 2000}, limits: {log: 200}}
   missing: {file: absent.wasm}
+  crashes: {settings: {set: [[StatefulSet, /spec/template/spec/nodeSelector/pool, typo]]}}
   unschedulable: {settings: {set: [[StatefulSet, /spec/template/spec/nodeSelector/pool, "not a label"]]}}
 plugins:
   house-rules: {file: unruly.wasm, settings: {requireLabel: team}}
   broken-rules: {file: unruly.wasm, settings: {panic: no luck}}
+  zero: {file: unruly.wasm, settings: {target: 0}}
+  hundred: {file: unruly.wasm, settings: {target: 100}}
+  shredder: {file: unruly.wasm, settings: {replaceEveryDisk: true}}
+  careful: {builtin: healing, settings: {keepDiskAfterOwnerChange: true}}
 bindings:
   - {match: {labels: {plugin: house-rules}}, validation: [house-rules]}
   - {match: {labels: {plugin: broken-rules}}, validation: [broken-rules]}
+  - {match: {labels: {plugin: zero}}, capacity: zero, automaticScaleIn: true}
+  - {match: {labels: {plugin: hundred}}, capacity: hundred}
+  - {match: {labels: {plugin: broken-policies}}, capacity: broken-rules, healing: broken-rules}
+  - {match: {labels: {plugin: shredder}}, healing: shredder}
+  - {match: {labels: {plugin: careful}}, healing: careful}

@@ -7,13 +7,13 @@ use celld_testbed::{Cluster, Request};
 use serde_json::json;
 
 use crate::{
-    fleet::Fleet,
+    fleet::{Fleet, condition},
     support::{ordered, persistent, yaml},
     world::{eventually, operate},
 };
 
-/// Longer than the operator's shortest timer, so that a poll would show.
-const OBSERVED: Duration = Duration::from_secs(15);
+/// Longer than the operator's polls, so that any request that they caused would show.
+const OBSERVED: Duration = Duration::from_secs(20);
 
 #[test]
 fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
@@ -27,6 +27,7 @@ fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
         .map(|(name, spec)| Fleet::running(&api, name, spec));
     for fleet in &fleets {
         fleet.has_event("Normal Provisioned");
+        fleet.status_where("its application", |status| condition(status, "ApplicationConverged")["status"] == "True");
     }
     let since = |mark: usize| -> Vec<Request> {
         cluster

@@ -42,7 +42,11 @@ struct Unruly {
 
     // As a capacity or healing policy:
     target: Option<u32>,
+    /// A signal whose value is the target.
+    follow_signal: Option<String>,
     state_bytes: usize,
+    /// Demands a different disk each millisecond.
+    replace_every_disk: bool,
     replace_disk: Option<u32>,
 }
 
@@ -136,8 +140,18 @@ impl ValidationPolicy for Unruly {
 }
 
 impl CapacityPolicy for Unruly {
-    fn decide(&self, _: &capacity::Input) -> Result<capacity::Decision> {
+    fn decide(&self, input: &capacity::Input) -> Result<capacity::Decision> {
         self.misbehave()?;
+        if let Some(signal) = input.signals.iter().find(|signal| Some(&signal.name) == self.follow_signal.as_ref()) {
+            return Ok(match &signal.reading {
+                Ok(reading) => capacity::Decision::new(
+                    capacity::Verdict::Target(format!("{:.0}", reading.value).parse()?),
+                    "Following",
+                    "",
+                ),
+                Err(cause) => capacity::Decision::new(capacity::Verdict::Hold, "Unknown", cause),
+            });
+        }
         let verdict = self.target.map_or(capacity::Verdict::Hold, capacity::Verdict::Target);
         capacity::Decision::new(verdict, "AsTold", "The settings say so")
             .remembering("test/1", &"x".repeat(self.state_bytes))
@@ -145,9 +159,10 @@ impl CapacityPolicy for Unruly {
 }
 
 impl HealingPolicy for Unruly {
-    fn decide(&self, _: &healing::Input) -> Result<healing::Decision> {
+    fn decide(&self, input: &healing::Input) -> Result<healing::Decision> {
         self.misbehave()?;
-        let verdict = self.replace_disk.map_or(healing::Verdict::Nothing, healing::Verdict::ReplaceDisk);
+        let any = self.replace_every_disk.then_some(u32::try_from(input.now % i64::from(input.applied.max(1)))?);
+        let verdict = self.replace_disk.or(any).map_or(healing::Verdict::Nothing, healing::Verdict::ReplaceDisk);
         Ok(healing::Decision::new(verdict, "AsTold", "The settings say so"))
     }
 }

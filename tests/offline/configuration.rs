@@ -47,7 +47,7 @@ fn a_fault_is_named_with_its_line_and_remedy() {
         ("plugins: {a: {file: x, limits: {memory: 16m}}}", "write it like 64Ki or 16Mi"),
         ("plugins: {a: {file: x, limits: {timeout: soon}}}", "write it like 90s"),
         ("plugins: {a: {file: x, allow: [spec.template]}}", "starts with one of"),
-        ("plugins: {a: {}}", "exactly one of file, oci and configMap"),
+        ("plugins: {a: {}}", "exactly one of file, builtin, oci and configMap"),
         ("plugins: {a: {oci: 'r.example.com/a:latest'}}", "name the manifest digest"),
         ("plugins: {builtin: {file: x}}", "choose another"),
         (

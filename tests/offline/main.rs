@@ -5,12 +5,17 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod capacity;
 mod configuration;
 mod files;
 mod flags;
 mod generated;
 mod guard;
+mod guard_properties;
+mod healing;
+mod member_state;
 mod rendering;
 mod reservation;
 mod sandbox;
+mod simulate;
 mod validation;

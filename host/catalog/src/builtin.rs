@@ -11,11 +11,12 @@ macro_rules! embedded {
     };
 }
 
-pub fn component(role: Role) -> Option<&'static [u8]> {
+pub fn component(role: Role) -> &'static [u8] {
     match role {
-        Role::Render => Some(embedded!("render")),
-        Role::Validation => Some(embedded!("validation")),
-        Role::Capacity | Role::Healing => None,
+        Role::Render => embedded!("render"),
+        Role::Capacity => embedded!("capacity"),
+        Role::Healing => embedded!("healing"),
+        Role::Validation => embedded!("validation"),
     }
 }
 

@@ -28,6 +28,12 @@ pub struct Policies {
     pub baseline: Arc<Policy>,
     /// Every validation plugin, the built-in first.
     pub validation: Vec<Arc<Policy>>,
+    /// The capacity plugin.
+    pub capacity: Arc<Policy>,
+    /// The healing plugin.
+    pub healing: Arc<Policy>,
+    /// What a binding says in place of `--automatic-scale-in`.
+    pub automatic_scale_in: Option<bool>,
 }
 
 impl Catalog {
@@ -75,7 +81,17 @@ impl Catalog {
                 validation.push(self.get(Role::Validation, name));
             }
         }
-        Policies { render, baseline, validation }
+        let one = |role| self.get(role, bound(role).flatten().next().map_or(BUILTIN, String::as_str));
+        let mut matching = self.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
+        let automatic_scale_in = matching.find_map(|binding| binding.automatic_scale_in);
+        Policies {
+            render,
+            baseline,
+            validation,
+            capacity: one(Role::Capacity),
+            healing: one(Role::Healing),
+            automatic_scale_in,
+        }
     }
 
     fn get(&self, role: Role, name: &str) -> Arc<Policy> {
@@ -88,6 +104,7 @@ impl Policies {
     /// Each plugin with its role, in the order in which they run.
     pub fn by_role(&self) -> impl Iterator<Item = (Role, &Arc<Policy>)> {
         let validation = self.validation.iter().map(|policy| (Role::Validation, policy));
-        validation.chain(self.render.iter().map(|policy| (Role::Render, policy)))
+        let render = self.render.iter().map(|policy| (Role::Render, policy));
+        validation.chain(render).chain([(Role::Capacity, &self.capacity), (Role::Healing, &self.healing)])
     }
 }

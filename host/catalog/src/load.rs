@@ -12,8 +12,6 @@ enum Error {
     Read(PathBuf, #[source] std::io::Error),
     #[error("this version loads plugins from files only; fetch the component and name it under `file`")]
     Source,
-    #[error("this version has no built-in {0} policy")]
-    NoBuiltin(Role),
     #[error("its digest is {actual} and not {expected}; correct the file or the digest")]
     Digest { expected: ComponentDigest, actual: ComponentDigest },
     #[error(transparent)]
@@ -38,12 +36,18 @@ impl Loader {
     }
 
     pub fn builtin(&mut self, role: Role) -> Policy {
-        let load = || {
-            let bytes = builtin::component(role).ok_or(Error::NoBuiltin(role))?;
-            let plugin = Plugin::new(BUILTIN, self.sandbox.compile_builtin(bytes)?, builtin::limits())?;
-            Ok(Loaded { plugin, digest: ComponentDigest::of(bytes) })
-        };
-        Policy::plain(BUILTIN, load().map_err(|error| sentence(BUILTIN, &error)))
+        Policy::plain(
+            BUILTIN,
+            self.embedded(BUILTIN, role, builtin::limits()).map_err(|error| sentence(BUILTIN, &error)),
+        )
+    }
+
+    fn embedded(&mut self, name: &str, role: Role, limits: Limits) -> Result<Loaded, Error> {
+        let bytes = builtin::component(role);
+        let digest = ComponentDigest::of(bytes);
+        let module = self.modules.get(&digest).cloned().map_or_else(|| self.sandbox.compile_builtin(bytes), Ok)?;
+        self.modules.insert(digest, module.clone());
+        Ok(Loaded { plugin: Plugin::new(name, module, limits)?, digest })
     }
 
     /// Loads a plugin for the roles that it is bound to.
@@ -56,11 +60,15 @@ impl Loader {
             name: name.to_owned(),
             settings,
             allow: config.allow.clone(),
+            signals: config.signals.clone(),
             loaded: loaded.map_err(|error| sentence(name, &error)),
         }
     }
 
     fn load(&mut self, name: &str, config: &PluginConfig) -> Result<Loaded, Error> {
+        if let Some(role) = config.builtin {
+            return self.embedded(name, role.into(), config.limits.over(builtin::limits()));
+        }
         let limits = config.limits.over(Limits::default());
         let path = config.file.as_ref().ok_or(Error::Source)?;
         let mut bytes = Vec::new();

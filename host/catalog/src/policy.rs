@@ -1,8 +1,10 @@
 //! A configured plugin, loaded or not.
 
+use std::collections::BTreeMap;
+
 use celld_sandbox::Plugin;
 
-use crate::{BUILTIN, ComponentDigest, Grant};
+use crate::{BUILTIN, ComponentDigest, Grant, config::Query};
 
 /// A component under a name, with its settings.
 pub struct Policy {
@@ -12,6 +14,8 @@ pub struct Policy {
     pub settings: String,
     /// The fields that it is trusted with, beyond those that any render plugin may change.
     pub allow: Vec<Grant>,
+    /// The queries whose values it is given as a capacity plugin.
+    pub signals: BTreeMap<String, Query>,
     /// The code, or a sentence on why there is none.
     pub loaded: Result<Loaded, String>,
 }
@@ -31,6 +35,6 @@ impl Policy {
     }
 
     pub(crate) fn plain(name: &str, loaded: Result<Loaded, String>) -> Self {
-        Self { name: name.to_owned(), settings: "{}".to_owned(), allow: Vec::new(), loaded }
+        Self { name: name.to_owned(), settings: "{}".to_owned(), allow: Vec::new(), signals: BTreeMap::new(), loaded }
     }
 }

@@ -33,6 +33,9 @@ pub enum Command {
     /// Print the objects that the operator would create for the fleets in manifests
     #[command(after_help = "Exit code: 0 rendered, 1 invalid or refused by the guard, 2 could not run.")]
     Render(RenderFlags),
+    /// Run a fleet's capacity policy against a load trace, on virtual time
+    #[command(after_help = "Exit code: 0 simulated, 1 the fleet or the trace is invalid, 2 could not run.")]
+    Simulate(SimulateFlags),
     #[command(hide = true)]
     CompilePlugin { memory_limit: u64 },
 }
@@ -44,6 +47,9 @@ pub struct OperatorFlags {
     /// Attest that the cluster's CNI enforces NetworkPolicy; no fleet is provisioned without it
     #[arg(long, switch = ())]
     pub network_policy_enforced: bool,
+    /// Let fleets in Automatic mode remove members, and not only recommend it
+    #[arg(long, switch = ())]
+    pub automatic_scale_in: bool,
     /// How long a member must be down before its disk may be replaced; at least 1m
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = replacement_delay)]
     pub member_replacement_delay: Duration,
@@ -78,7 +84,7 @@ pub struct IdentityFlags {
     local_rwop: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct InputFlags {
     /// A YAML or JSON file, a folder of them, or - for standard input; may be repeated
     #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
@@ -114,6 +120,30 @@ pub struct RenderFlags {
     pub identity: IdentityFlags,
 }
 
+#[derive(Args)]
+pub struct SimulateFlags {
+    #[command(flatten)]
+    pub input: InputFlags,
+    /// The load, as CSV with the columns seconds (or time) and cpu_millicores
+    #[arg(long, value_name = "FILE")]
+    pub trace: PathBuf,
+    /// A second configuration to run beside the first
+    #[arg(long, value_name = "FILE")]
+    pub compare: Option<PathBuf>,
+    /// How long a new member takes to be Ready, such as 90s
+    #[arg(long, value_name = "DURATION", default_value = "0", value_parser = startup)]
+    pub startup: Duration,
+    /// As the operator's flag: apply removals in Automatic mode
+    #[arg(long, switch = ())]
+    pub automatic_scale_in: bool,
+    /// Draw load, replicas and actions into this SVG file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: ReportFormat,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ReportFormat {
     Text,
@@ -142,11 +172,20 @@ impl IdentityFlags {
             namespace: self.operator_namespace.clone(),
             service_account: account.unwrap_or(DEFAULT_SERVICE_ACCOUNT).to_owned(),
             network_policy_enforced: false,
+            automatic_scale_in: false,
             local_test: self.local_test,
             local_rwop: self.local_rwop,
             replacement_delay: Duration::from_mins(10),
         })
     }
+}
+
+/// A duration, or a bare number of seconds.
+fn startup(text: &str) -> Result<Duration, String> {
+    text.trim_end_matches('s')
+        .parse::<u32>()
+        .map(|seconds| Duration::from_secs(seconds.into()))
+        .or_else(|_| text.parse().map(|Span(span)| span))
 }
 
 fn replacement_delay(text: &str) -> Result<Duration, String> {

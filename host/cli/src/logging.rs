@@ -20,11 +20,7 @@ pub fn for_operator() {
 
 /// A command logs only what its plugins do.
 pub fn for_command() {
-    fmt()
-        .with_env_filter(filter())
-        .with_writer(stderr)
-        .with_ansi(stderr().is_terminal())
-        .with_target(false)
-        .without_time()
-        .init();
+    let logs = fmt().with_env_filter(filter()).with_writer(stderr).with_ansi(stderr().is_terminal());
+    // This fails only when it has been done already.
+    let _ = logs.with_target(false).without_time().try_init();
 }

@@ -33,6 +33,7 @@ fn main() -> ExitCode {
         None => operate::run(arguments.operator).map(|()| ExitCode::SUCCESS),
         Some(Command::Validate(validate)) => offline::validate::run(&validate),
         Some(Command::Render(render)) => offline::render::run(&render),
+        Some(Command::Simulate(simulate)) => offline::simulate::run(&simulate),
         Some(Command::CompilePlugin { memory_limit }) => Ok(celld_sandbox::compile_for_parent(memory_limit)),
     };
     result.unwrap_or_else(|error| {

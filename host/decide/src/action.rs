@@ -3,8 +3,8 @@
 use celld_api::{CelldStorageReservation, fleet::Part};
 
 use crate::{
-    Fingerprint,
-    facts::{Child, Version},
+    Event, Fingerprint,
+    facts::{Child, Hold, Version},
 };
 
 /// One request to the API server. Every write but a creation is bound to the version that was seen.
@@ -23,6 +23,8 @@ pub enum Action {
     Reserve(Box<CelldStorageReservation>),
     /// Set or remove annotations of the reservation.
     Annotate(Vec<(&'static str, Option<String>)>),
+    /// Set or remove the annotations of the reservation that hold capacity history.
+    Remember(Vec<(&'static str, Option<String>)>),
     /// Create an object.
     Create {
         /// Which.
@@ -57,6 +59,47 @@ pub enum Action {
         /// What it was rendered as, if it is known to be so.
         desired: Option<Fingerprint>,
     },
+    /// Change the operator's own annotation on the workload, and nothing else.
+    Amend {
+        /// The workload with it.
+        workload: Box<Child>,
+        /// What it was rendered as, if it is known to be so.
+        desired: Option<Fingerprint>,
+    },
+    /// Delete a member's Pod.
+    DeletePod {
+        /// The Pod.
+        pod: Version,
+        /// Whether to remove it without waiting for its node.
+        force: bool,
+    },
+    /// Hold a Pod's name, as the first step of replacing its disk.
+    BeginReplacement {
+        /// The Pod.
+        pod: Version,
+        /// The claim that is to go.
+        hold: Hold,
+        /// What the plugin said.
+        message: String,
+    },
+    /// Record that the operator itself deleted a held Pod.
+    Commit {
+        /// The Pod.
+        pod: Version,
+        /// The new record.
+        hold: Hold,
+    },
+    /// Take the hold off a Pod.
+    Release(Version),
+    /// Do something and, if it succeeds, tell of it.
+    Noted {
+        /// What to do.
+        action: Box<Action>,
+        /// The Event to record.
+        event: Option<Event>,
+        /// The message for the fleet's conditions, if this is the pass's one repair.
+        repair: Option<String>,
+    },
     /// Delete an object of a fleet that is being deleted. A workload stays until its Pods are gone.
     Delete(Part, Version),
     /// Delete a claim, and with it a member's disk.
@@ -79,6 +122,12 @@ pub enum Subject {
     Part(Part),
     /// The workload's count alone.
     Count,
+    /// The capacity history.
+    History,
+    /// The operator's own annotation on the workload.
+    Journal,
+    /// The hold on the Pod of this name.
+    Release(String),
     /// The Pod of this name.
     Pod(String),
     /// The claim of this name.
@@ -97,7 +146,14 @@ impl Action {
             | Self::Delete(part, _) => Some(Subject::Part(*part)),
             Self::Scale { .. } => Some(Subject::Count),
             Self::DeleteClaim(claim) => Some(Subject::Claim(claim.name.clone())),
-            Self::ReleaseGate { pod, .. } => Some(Subject::Pod(pod.name.clone())),
+            Self::ReleaseGate { pod, .. }
+            | Self::DeletePod { pod, .. }
+            | Self::BeginReplacement { pod, .. }
+            | Self::Commit { pod, .. } => Some(Subject::Pod(pod.name.clone())),
+            Self::Release(pod) => Some(Subject::Release(pod.name.clone())),
+            Self::Remember(_) => Some(Subject::History),
+            Self::Amend { .. } => Some(Subject::Journal),
+            Self::Noted { action, .. } => action.subject(),
         }
     }
 }

@@ -1,11 +1,17 @@
 //! What the plugins say about a fleet, once the guard has seen it.
 
-use celld_api::fleet::{PolicyState, PolicyStatus};
+use celld_api::fleet::{Layout, PolicyState, PolicyStatus};
 use celld_catalog::{Policies, Policy};
 use celld_manifest::path;
-use celld_sandbox::{Role, validation::Operation};
+use celld_sandbox::{
+    Role,
+    healing::{Decision, Verdict},
+    validation::Operation,
+};
 
-use crate::{Finding, Options, PolicyError, Rendered, Request, Snapshot, render, validate};
+use crate::{
+    CapacityMemory, Finding, Fingerprint, Options, PolicyError, Rendered, Request, Snapshot, healing, render, validate,
+};
 
 /// The plugins' answers for one pass.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +24,13 @@ pub struct Advice {
     pub(crate) errors: Vec<(Role, PolicyError)>,
     /// The plugins in force, each as it was when loaded.
     pub(crate) policies: Vec<PolicyStatus>,
+    /// Identifies what rendered the objects.
+    pub(crate) renderer: String,
+    /// The healing plugin's verdict, and the UID of the Pod that it is about.
+    pub(crate) repair: Option<Decision>,
+    pub(crate) patient: Option<String>,
+    /// What is now known of the capacity policy, for the snapshot.
+    pub capacity: CapacityMemory,
 }
 
 impl Advice {
@@ -27,7 +40,7 @@ impl Advice {
     }
 }
 
-/// Asks the validation plugins and then, of a valid fleet, the render pipeline. This blocks.
+/// Asks each role in turn. A fleet that is not valid is still healed, and is neither rendered nor sized. This blocks.
 pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> Advice {
     let fleet = &*snapshot.fleet;
     let mut advice = Advice::unasked(policies);
@@ -44,6 +57,25 @@ pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> A
             rendered.as_ref().map_or_else(|error| Some(error.clone()), |rendered| rendered.routing_error.clone());
         advice.errors.extend(error.map(|error| (Role::Render, error)));
         advice.rendered = rendered.ok();
+        advice.renderer = Fingerprint::renderer(policies, options);
+    }
+
+    let is_valid = advice.faults.is_empty() && advice.errors.iter().all(|(role, _)| *role != Role::Validation);
+    advice.capacity = CapacityMemory::advanced(snapshot, policies, options, is_valid);
+    advice.errors.extend(advice.capacity.latest.clone().and_then(Result::err).map(|error| (Role::Capacity, error)));
+
+    if let Some(workload) = snapshot.workload().filter(|_| fleet.layout() != Layout::Deployment && !fleet.is_paused()) {
+        match healing::ask(&policies.healing, snapshot, workload, options) {
+            Ok(decision) => {
+                if let Verdict::ForceDelete(ordinal) | Verdict::Restart(ordinal) | Verdict::ReplaceDisk(ordinal) =
+                    decision.verdict
+                {
+                    advice.patient = snapshot.member(ordinal.cast_signed()).map(|pod| pod.version.uid.clone());
+                }
+                advice.repair = Some(decision);
+            }
+            Err(error) => advice.errors.push((Role::Healing, error)),
+        }
     }
     advice
 }

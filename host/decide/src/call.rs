@@ -86,3 +86,9 @@ pub fn fleet_json(fleet: &CelldFleet) -> String {
     let metadata = ObjectMeta { name, namespace, uid, labels, annotations, ..Default::default() };
     serde_json::json!(CelldFleet { metadata, spec: fleet.spec.clone(), status: None }).to_string()
 }
+
+/// When to call a plugin that asks for this time. Sooner than five seconds on, it could keep the operator busy.
+pub fn wake_time(now: jiff::Timestamp, asked: i64) -> jiff::Timestamp {
+    let soonest = now + jiff::SignedDuration::from_secs(5);
+    jiff::Timestamp::from_millisecond(asked.max(soonest.as_millisecond())).unwrap_or(jiff::Timestamp::MAX)
+}

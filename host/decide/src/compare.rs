@@ -27,6 +27,16 @@ impl Fingerprint {
         Self(hasher.finalize().into())
     }
 
+    /// Of all that shapes a fleet's objects, but the fleet: its render plugins, their settings, and the flags.
+    pub(crate) fn renderer(policies: &celld_catalog::Policies, options: &crate::Options) -> String {
+        let stages = policies
+            .render
+            .iter()
+            .map(|stage| (stage.loaded.as_ref().ok().map(|loaded| loaded.digest.to_string()), &stage.settings));
+        let flags = (&options.namespace, &options.service_account, options.local_test, options.local_rwop);
+        hex::encode(&Self::of(&(stages.collect::<Vec<_>>(), flags)).0[..8])
+    }
+
     /// Of a rendered object, whatever its count.
     pub(crate) fn desired(rendered: &Value) -> Self {
         let spec: Vec<_> =
@@ -48,6 +58,8 @@ pub struct Comparison {
     desired: Fingerprint,
     live: Fingerprint,
     drift: Drift,
+    /// Whether an update would restart the members.
+    pub(crate) changes_template: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +74,7 @@ pub(crate) enum Drift {
 impl Comparison {
     /// For an object that has just been written as desired.
     pub fn written(desired: Fingerprint, stored: &Child) -> Self {
-        Self { desired, live: Fingerprint::live(stored), drift: Drift::None }
+        Self { desired, live: Fingerprint::live(stored), drift: Drift::None, changes_template: false }
     }
 
     /// From the object that a dry run of the update returned.
@@ -74,7 +86,12 @@ impl Comparison {
             None if differences.is_empty() && marks(live) == marks(result) => Drift::None,
             None => Drift::Additive,
         };
-        Self { desired, live: Fingerprint::live(live), drift }
+        Self {
+            desired,
+            live: Fingerprint::live(live),
+            drift,
+            changes_template: live.spec["template"] != result.spec["template"],
+        }
     }
 
     /// The result, if it is about this rendering and this version.

@@ -2,17 +2,20 @@
 //!
 //! A pass has two halves. [`consult`] asks the plugins and puts their answers to the guard. [`next`] then names
 //! one [`Action`] at a time; the operator carries it out, notes the result in the [`Snapshot`] and asks again,
-//! until what is left is a [`Report`]. The offline commands call [`validate`] and [`render`], as `consult` does.
+//! until what is left is a [`Report`]. The offline commands call [`validate`], [`render`] and [`ask`], as `consult` does.
 
 pub mod facts;
 pub mod guard;
+pub mod observation;
 pub mod reservation;
 
 mod action;
 mod advice;
 mod call;
+mod capacity;
 mod compare;
 mod difference;
+mod healing;
 mod options;
 mod outcome;
 mod plan;
@@ -24,10 +27,11 @@ mod validate;
 pub use action::{Action, Subject};
 pub use advice::{Advice, consult};
 pub use call::PolicyError;
+pub use capacity::{Answer, CapacityMemory, Question, ask};
 pub use compare::{Comparison, Fingerprint};
 pub use options::Options;
 pub use plan::{Step, next};
 pub use render::{Rendered, render};
-pub use snapshot::Snapshot;
+pub use snapshot::{Replacement, Snapshot};
 pub use status::{Event, Report};
 pub use validate::{Finding, Request, is_related, validate};

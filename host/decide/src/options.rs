@@ -4,6 +4,7 @@ use std::time::Duration;
 
 /// How the operator was started.
 #[derive(Clone, Debug)]
+#[allow(clippy::struct_excessive_bools)]
 pub struct Options {
     /// The namespace that the operator runs in.
     pub namespace: String,
@@ -15,6 +16,8 @@ pub struct Options {
     pub local_test: bool,
     /// Whether claims stay `ReadWriteOncePod` under `local_test`.
     pub local_rwop: bool,
+    /// Whether Automatic mode may remove members.
+    pub automatic_scale_in: bool,
     /// How long a member must be down before its disk may be replaced.
     pub replacement_delay: Duration,
 }

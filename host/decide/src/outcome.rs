@@ -6,7 +6,9 @@ pub enum Reason {
     Provisioned,
     Provisioning,
     LifecycleProgress,
+    CapacityUncertain,
     SchedulingBlocked,
+    MemberUnschedulable,
     MaintenancePaused,
     InvalidConfiguration,
     PolicyBlocked,
@@ -27,7 +29,11 @@ pub enum Reason {
 
 impl Reason {
     pub fn is_infrastructure_ready(self) -> bool {
-        self.is_progressing() || matches!(self, Self::Provisioned | Self::SchedulingBlocked)
+        self.is_progressing()
+            || matches!(
+                self,
+                Self::Provisioned | Self::CapacityUncertain | Self::SchedulingBlocked | Self::MemberUnschedulable
+            )
     }
 
     pub fn is_progressing(self) -> bool {
@@ -35,7 +41,7 @@ impl Reason {
     }
 
     pub fn is_blocked(self) -> bool {
-        !self.is_infrastructure_ready()
+        !self.is_infrastructure_ready() || self == Self::MemberUnschedulable
     }
 
     /// Whether the cause can go away unseen by any watch: a foreign object, a refused write, a plugin's timeout.

@@ -6,8 +6,9 @@ use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part, names};
 use jiff::Timestamp;
 
 use crate::{
-    Comparison, Subject,
-    facts::{self, Child, ClaimFacts, PodFacts, StorageClassFacts},
+    CapacityMemory, Comparison, Subject,
+    facts::{self, Child, ClaimFacts, PodFacts, StorageClassFacts, Version},
+    observation::Observation,
 };
 
 /// The state of a fleet and its surroundings. It starts from the caches, and each action's result is noted in it.
@@ -35,6 +36,10 @@ pub struct Snapshot {
     pub children: BTreeMap<Part, Arc<Child>>,
     /// The Pods with the fleet's label.
     pub pods: Vec<Arc<PodFacts>>,
+    /// Pods that are held for a replacement of this fleet's, and have lost its label.
+    pub disowned_pods: Vec<Arc<PodFacts>>,
+    /// The UIDs of the ReplicaSets with the fleet's label, each with that of its Deployment.
+    pub replica_sets: Vec<Arc<(String, String)>>,
     /// The claims with the fleet's label and, after a live read, any other that has a member's name.
     pub claims: Vec<Arc<ClaimFacts>>,
     /// Set once all of this has been read from the API server, to the count of members whose claims were read by name.
@@ -45,6 +50,27 @@ pub struct Snapshot {
     pub refusals: BTreeMap<Subject, String>,
     /// When a status was last written for a change of messages alone. This outlives the pass.
     pub reworded_at: Option<Timestamp>,
+    /// The latest round of questions to the members. This outlives the pass.
+    pub observation: Option<Arc<Observation>>,
+    /// The time of the last observation that a status has reported. This outlives the pass.
+    pub reported: Option<Timestamp>,
+    /// What is known of the capacity policy. This outlives the pass.
+    pub capacity: CapacityMemory,
+    /// The disk replacement that this process began. This outlives the pass.
+    pub replacement: Option<Replacement>,
+    /// The repair that this pass has made.
+    pub repaired: Option<String>,
+}
+
+/// How far this process has taken a disk replacement. Without it, only a committed one goes on.
+#[derive(Clone, Debug)]
+pub struct Replacement {
+    /// The Pod, at the version that placing the hold gave it.
+    pub pod: Version,
+    /// Whether the API server has acknowledged the operator's own delete of it.
+    pub is_deleted: bool,
+    /// What the plugin said.
+    pub message: String,
 }
 
 impl Snapshot {
@@ -67,7 +93,33 @@ impl Snapshot {
             comparisons: BTreeMap::new(),
             refusals: BTreeMap::new(),
             reworded_at: None,
+            disowned_pods: Vec::new(),
+            replica_sets: Vec::new(),
+            observation: None,
+            reported: None,
+            capacity: CapacityMemory::default(),
+            replacement: None,
+            repaired: None,
         }
+    }
+
+    /// Takes over from the last pass what outlives a pass.
+    #[must_use]
+    pub fn after(self, last: Self) -> Self {
+        let Self { comparisons, reworded_at, observation, reported, capacity, replacement, .. } = last;
+        Self { comparisons, reworded_at, observation, reported, capacity, replacement, ..self }
+    }
+
+    pub(crate) fn own_reservation(&self) -> Option<&CelldStorageReservation> {
+        self.reservation.as_deref().filter(|stored| stored.spec.fleet_uid == self.fleet.uid())
+    }
+
+    /// Whether the workload controls a Pod, itself or through a ReplicaSet.
+    pub(crate) fn controls(&self, pod: &PodFacts) -> bool {
+        let workload = self.workload().and_then(|workload| workload.metadata.uid.as_ref());
+        pod.controller.as_ref().zip(workload).is_some_and(|((_, owner), workload)| {
+            owner == workload || self.replica_sets.iter().any(|set| (&set.0, &set.1) == (owner, workload))
+        })
     }
 
     /// The workload, if it is the fleet's own and is not being deleted.

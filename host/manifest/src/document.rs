@@ -49,16 +49,21 @@ pub enum ReadError {
 
 /// Reads the documents of a YAML or JSON file. Empty ones are left out.
 pub fn read(source: impl Read) -> Result<Vec<Document>, ReadError> {
+    let text = separate_json_documents(read_text(source)?);
+    let trees: Vec<Tree> =
+        serde_saphyr::from_str_multiple_with_options(&text, options()).map_err(|error| explain(&error))?;
+    let documents = trees.into_iter().filter(|tree| !tree.value.is_null());
+    Ok(documents.map(|Tree { value, lines }| Document { value, lines }).collect())
+}
+
+/// Reads a text file in any usual encoding, with every line ending made a line feed.
+pub fn read_text(source: impl Read) -> Result<String, ReadError> {
     let mut bytes = Vec::new();
     source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > MAX_BYTES {
         return Err(ReadError::TooLarge(format!("it is larger than the limit of {} MiB; split it", MAX_BYTES >> 20)));
     }
-    let text = separate_json_documents(decode(&bytes)?);
-    let trees: Vec<Tree> =
-        serde_saphyr::from_str_multiple_with_options(&text, options()).map_err(|error| explain(&error))?;
-    let documents = trees.into_iter().filter(|tree| !tree.value.is_null());
-    Ok(documents.map(|Tree { value, lines }| Document { value, lines }).collect())
+    decode(&bytes)
 }
 
 impl Document {

@@ -9,5 +9,5 @@ mod schema;
 mod tree;
 
 pub use admission::{Admitted, Definition};
-pub use document::{Document, MAX_BYTES, MAX_DEPTH, ReadError, read};
+pub use document::{Document, MAX_BYTES, MAX_DEPTH, ReadError, read, read_text};
 pub use fault::{Fault, nearest};

@@ -5,6 +5,7 @@ mod cache;
 mod cluster;
 mod lanes;
 mod metrics;
+mod sampler;
 mod server;
 mod worker;
 
@@ -13,7 +14,7 @@ use std::{net::SocketAddr, sync::Arc};
 use celld_catalog::Catalog;
 use celld_decide::Options;
 
-use crate::{bells::Bells, cache::Caches, cluster::Cluster, lanes::Lanes, metrics::Metrics};
+use crate::{bells::Bells, cache::Caches, cluster::Cluster, lanes::Lanes, metrics::Metrics, sampler::Sampler};
 
 /// Everything that the operator is started with.
 pub struct Settings {
@@ -21,6 +22,8 @@ pub struct Settings {
     pub options: Options,
     /// The plugins.
     pub catalog: Catalog,
+    /// The server that evaluates signals.
+    pub prometheus: Option<celld_catalog::config::Prometheus>,
     /// Where to serve `/healthz` and `/readyz`.
     pub health_address: Option<SocketAddr>,
     /// Where to serve `/metrics`.
@@ -33,6 +36,9 @@ pub enum StartError {
     /// There are no credentials for a cluster.
     #[error("cannot find a cluster; set KUBECONFIG, or run in a Pod with a ServiceAccount")]
     Client(#[source] Box<kube::Error>),
+    /// There is no HTTP client for members.
+    #[error("cannot set up an HTTP client")]
+    Http(#[source] reqwest::Error),
     /// A port is taken.
     #[error("cannot listen on {address}; choose another address with {flag}")]
     Listen {
@@ -54,19 +60,22 @@ struct Operator {
     bells: Arc<Bells>,
     lanes: Lanes,
     metrics: Metrics,
+    sampler: Sampler,
 }
 
 /// Runs until the future is dropped.
 pub async fn run(settings: Settings) -> Result<(), StartError> {
-    let Settings { options, catalog, health_address, metrics_address } = settings;
+    let Settings { options, catalog, prometheus, health_address, metrics_address } = settings;
     let client = kube::Client::try_default().await.map_err(|error| StartError::Client(error.into()))?;
     let metrics = Metrics::default();
     server::start(health_address, metrics_address, metrics.clone()).await?;
 
     let bells = Arc::new(Bells::default());
     let caches = Caches::start(client.clone(), &bells).await;
+    let sampler = Sampler::new(client.clone(), prometheus.as_ref())?;
     let cluster = Cluster::new(client);
-    let operator = Arc::new(Operator { options, catalog, cluster, caches, bells, lanes: Lanes::default(), metrics });
+    let operator =
+        Arc::new(Operator { options, catalog, cluster, caches, bells, lanes: Lanes::default(), metrics, sampler });
     tracing::info!("watching fleets");
     operator.caches.follow_fleets(|fleet| worker::wake_or_start(&operator, fleet)).await;
     Ok(())

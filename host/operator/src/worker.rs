@@ -3,13 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, fleet::Part};
-use celld_decide::{Advice, Report, Snapshot, Step};
+use celld_catalog::Policy;
+use celld_decide::{
+    Advice, Report, Snapshot, Step,
+    observation::{Due, Observation},
+};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, task::JoinSet};
 use tracing::Instrument;
 
-use crate::{Operator, cache::NamespaceCache, cluster};
+use crate::{Operator, cache::NamespaceCache, cluster, sampler::Round};
 
 /// Validation plugins see the time, so even a quiet fleet is looked at now and then. It costs no request.
 const IDLE: Duration = Duration::from_mins(5);
@@ -37,6 +41,7 @@ pub fn wake_or_start(operator: &Arc<Operator>, fleet: &CelldFleet) {
         name: fleet.name().to_owned(),
         uid: fleet.uid().to_owned(),
         last: None,
+        sampling: JoinSet::new(),
     };
     let span = tracing::info_span!("fleet", namespace = fleet.namespace(), fleet = fleet.name());
     tokio::spawn(worker.run(bell).instrument(span));
@@ -50,6 +55,8 @@ struct Worker {
     uid: String,
     /// How the last pass left things.
     last: Option<Snapshot>,
+    /// The round of questions under way. It runs beside the passes, so a slow member delays none of them.
+    sampling: JoinSet<Observation>,
 }
 
 impl Worker {
@@ -74,7 +81,14 @@ impl Worker {
                     pause
                 }
             };
-            let _ = tokio::time::timeout(pause.min(IDLE), bell.notified()).await;
+            tokio::select! {
+                _ = tokio::time::timeout(pause.min(IDLE), bell.notified()) => {}
+                Some(observation) = self.sampling.join_next() => {
+                    if let (Some(last), Ok(observation)) = (&mut self.last, observation) {
+                        last.observation = Some(Arc::new(observation));
+                    }
+                }
+            }
         }
         self.operator.bells.take_down(&self.uid);
         self.operator.metrics.forget(&self.uid);
@@ -105,12 +119,14 @@ impl Worker {
         for part in Part::ALL {
             keep_newer(snapshot.children.get_mut(&part), last.children.get(&part), |child| &child.metadata);
         }
-        Some(Snapshot { comparisons: last.comparisons, reworded_at: last.reworded_at, ..snapshot })
+        Some(snapshot.after(last))
     }
 
-    async fn settle(&self, snapshot: &mut Snapshot) -> Result<Option<Timestamp>, Error> {
-        let Operator { catalog, lanes, cluster, options, .. } = &*self.operator;
+    async fn settle(&mut self, snapshot: &mut Snapshot) -> Result<Option<Timestamp>, Error> {
+        let operator = self.operator.clone();
+        let Operator { catalog, lanes, cluster, options, .. } = &*operator;
         let policies = catalog.select(&self.namespace, snapshot.fleet.metadata.labels.as_ref());
+        let capacity = policies.capacity.clone();
         // No plugin has a say in a deletion, so it does not queue behind one either.
         let advice = if snapshot.fleet.metadata.deletion_timestamp.is_some() {
             Advice::unasked(&policies)
@@ -118,14 +134,31 @@ impl Worker {
             let (seen, flags) = (snapshot.clone(), options.clone());
             lanes.run(policies, move |policies| celld_decide::consult(&seen, policies, &flags)).await?
         };
+        snapshot.capacity = advice.capacity.clone();
         for _ in 0..MAX_ACTIONS {
             match celld_decide::next(snapshot, &advice, options) {
                 Step::Act(action) => cluster.perform(action, snapshot).await?,
-                Step::Report(report) => return self.report(snapshot, *report).await,
+                Step::Report(report) => {
+                    let observe_at = report.observe.and_then(|due| self.observe(snapshot, due, capacity));
+                    return Ok(self.report(snapshot, *report).await?.into_iter().chain(observe_at).min());
+                }
                 Step::Gone => return Ok(None),
             }
         }
         Err(Error::Restless)
+    }
+
+    /// Starts a round of questions if one is due, and else gives the time at which it is.
+    fn observe(&mut self, snapshot: &Snapshot, due: Due, capacity: Arc<Policy>) -> Option<Timestamp> {
+        if !self.sampling.is_empty() {
+            return None;
+        }
+        if due.at > Timestamp::now() {
+            return Some(due.at);
+        }
+        let (operator, round) = (self.operator.clone(), Round::new(snapshot, due.with_load.then_some(capacity)));
+        self.sampling.spawn(async move { operator.sampler.observe(round).await });
+        None
     }
 
     async fn report(&self, snapshot: &mut Snapshot, report: Report) -> Result<Option<Timestamp>, Error> {
@@ -140,6 +173,7 @@ impl Worker {
                 cluster.record(snapshot, event).await;
             }
         }
+        snapshot.reported = snapshot.observation.as_ref().map(|observation| observation.at);
         Ok(report.wake_at)
     }
 }

@@ -14,6 +14,8 @@ pub const CLIENT_OF: &str = "celld.eric.dev/client-of";
 pub const LIFECYCLE_FINALIZER: &str = "celld.eric.dev/lifecycle-protection";
 /// Fleet annotation that keeps the workload and the disks when the fleet is deleted.
 pub const DELETION_PROTECTION: &str = "celld.eric.dev/deletion-protection";
+/// Fleet annotation that keeps the disks of members that are down, unless their volumes are lost.
+pub const HOLD_DISKS: &str = "celld.eric.dev/hold-disks";
 /// Fleet annotation that remembers the Istio control plane of a fleet that has been in a mesh.
 pub const ISTIO_CONTROL_PLANE: &str = "celld.eric.dev/istio-control-plane";
 
@@ -23,6 +25,8 @@ pub const RESTART_TOKEN: &str = "celld.eric.dev/restart-token";
 pub const STORAGE_RESERVATION: &str = "celld.eric.dev/storage-reservation";
 /// Annotation that lists the extra labels and annotations that plugins put on an object.
 pub const RENDERED_KEYS: &str = "celld.eric.dev/rendered-keys";
+/// StatefulSet annotation with the cause of its latest template change, and the time of its latest restart.
+pub const HEALING: &str = "celld.eric.dev/healing";
 /// Scheduling gate that holds an Ordered member until the operator has given it a zone.
 pub const ZONE_GATE: &str = "celld.eric.dev/bucket-zone";
 
@@ -30,6 +34,8 @@ pub const ZONE_GATE: &str = "celld.eric.dev/bucket-zone";
 pub const RESERVED_TUNING: &str = "celld.eric.dev/reserved-tuning";
 /// Reservation annotation with the fleet's capacity history.
 pub const CURRENT_OPERATION: &str = "celld.eric.dev/current-operation";
+/// Reservation annotation with the state of the fleet's capacity plugin.
+pub const CAPACITY_STATE: &str = "celld.eric.dev/capacity-state";
 /// Reservation annotation that opens or shuts the startup gate of a seeded fleet.
 pub const SEED_GATE: &str = "celld.eric.dev/seed-gate";
 

@@ -42,7 +42,7 @@ impl Cluster {
         control_plane::start_controllers(&processes, &kubeconfig)?;
 
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-        let (client, nodes) = runtime.block_on(async {
+        let (client, (nodes, metrics_api)) = runtime.block_on(async {
             let mut config =
                 Config::from_custom_kubeconfig(Kubeconfig::read_from(&kubeconfig)?, &KubeConfigOptions::default())
                     .await?;
@@ -52,6 +52,7 @@ impl Cluster {
         })?;
         let cluster = Self { nodes, client, runtime, server, processes };
 
+        cluster.kubectl(&["create", "--validate=false", "-f", "-"], &metrics_api.to_string())?;
         let api = cluster.api("default");
         let class = json!({
             "metadata": {"name": STORAGE_CLASS},

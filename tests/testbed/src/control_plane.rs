@@ -16,6 +16,8 @@ use crate::{audit, processes::Processes, tools, wait_for};
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,disruption,garbagecollector,podgc,namespace,serviceaccount,\
     persistentvolume-binder,pvc-protection,pv-protection,nodelifecycle,taint-eviction-controller,horizontalpodautoscaling";
 
+pub const STORE: &str = "unix://etcd:1";
+
 /// The API server's address, for making kubeconfigs.
 pub struct Server {
     url: String,
@@ -36,7 +38,7 @@ impl Server {
         fs::write(folder.join("audit-policy.json"), audit::policy().to_string())?;
 
         // Sockets in the private folder need no ports, and keep other users out of the store.
-        let (store, peers) = ("unix://etcd:1", "unix://etcd-peers:1");
+        let (store, peers) = (STORE, "unix://etcd-peers:1");
         let mut etcd = Command::new(tools::find("etcd")?);
         etcd.args([
             "--data-dir=etcd",
@@ -61,6 +63,8 @@ impl Server {
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
+            // Lets tests move timestamps in the store.
+            "--storage-media-type=application/json",
             "--cert-dir=certificates",
             "--authorization-mode=RBAC",
             "--token-auth-file=tokens.csv",
@@ -118,6 +122,7 @@ pub fn start_controllers(processes: &Processes, kubeconfig: &Path) -> Result<()>
         "--node-monitor-grace-period=20s",
         "--node-monitor-period=1s",
         "--node-eviction-rate=10",
+        "--horizontal-pod-autoscaler-sync-period=2s",
         "--pvclaimbinder-sync-period=2s",
     ]);
     processes.spawn_daemon("kube-controller-manager", &mut manager)?;

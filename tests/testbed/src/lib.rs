@@ -12,6 +12,8 @@ mod control_plane;
 mod nodes;
 mod operator;
 mod processes;
+mod prometheus;
+mod time_travel;
 mod tools;
 mod wait;
 

@@ -2,6 +2,7 @@
 
 mod limits;
 mod read;
+mod signals;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -12,6 +13,7 @@ use serde_json::Value;
 pub use self::{
     limits::{LimitsConfig, SandboxConfig, Span},
     read::ConfigError,
+    signals::{Prometheus, Query},
 };
 use crate::{ComponentDigest, Grant};
 
@@ -25,6 +27,8 @@ pub struct Config {
     pub bindings: Vec<Binding>,
     /// How a change of policy reaches the fleets.
     pub rollout: Option<Rollout>,
+    /// The server that evaluates signals.
+    pub prometheus: Option<Prometheus>,
     /// The limits that all plugins share.
     pub sandbox: SandboxConfig,
 }
@@ -35,6 +39,8 @@ pub struct Config {
 pub struct PluginConfig {
     /// A component on disk.
     pub file: Option<PathBuf>,
+    /// The built-in of this role, so that it can be given settings or limits.
+    pub builtin: Option<BuiltinRole>,
     /// A component in a registry, by manifest digest.
     pub oci: Option<String>,
     /// A component in a ConfigMap of the operator's namespace.
@@ -45,8 +51,29 @@ pub struct PluginConfig {
     pub settings: Option<Value>,
     /// Further fields that the plugin may render as it likes.
     pub allow: Vec<Grant>,
+    /// Queries whose values a capacity plugin is given, by name.
+    pub signals: BTreeMap<String, Query>,
     /// Changes to the default limits.
     pub limits: LimitsConfig,
+}
+
+/// A role whose built-in can be configured under a name.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BuiltinRole {
+    /// The capacity policy.
+    Capacity,
+    /// The healing policy.
+    Healing,
+}
+
+impl From<BuiltinRole> for Role {
+    fn from(role: BuiltinRole) -> Self {
+        match role {
+            BuiltinRole::Capacity => Self::Capacity,
+            BuiltinRole::Healing => Self::Healing,
+        }
+    }
 }
 
 /// One key of a ConfigMap.
@@ -117,13 +144,9 @@ pub struct Rollout {
 impl Config {
     /// Keys that are set and well formed, but that this version of the operator does not act on.
     pub fn idle_keys(&self) -> Vec<&'static str> {
-        let any = |is_set: fn(&Binding) -> bool| self.bindings.iter().any(is_set);
         let keys = [
             ("rollout", self.rollout.is_some()),
-            ("shadow", any(|binding| binding.shadow.is_some())),
-            ("capacity", any(|binding| binding.capacity.is_some())),
-            ("healing", any(|binding| binding.healing.is_some())),
-            ("automaticScaleIn", any(|binding| binding.automatic_scale_in.is_some())),
+            ("shadow", self.bindings.iter().any(|binding| binding.shadow.is_some())),
         ];
         keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect()
     }

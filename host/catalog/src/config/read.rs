@@ -54,8 +54,10 @@ impl Config {
         let mut config = parse(document.value.clone()).map_err(|(field, message)| {
             invalid(document.line(&field), if field.is_empty() { message } else { format!("{field}: {message}") })
         })?;
-        for component in config.plugins.values_mut().filter_map(|plugin| plugin.file.as_mut()) {
-            *component = file.parent().unwrap_or(file).join(&component);
+        let credentials =
+            config.prometheus.iter_mut().flat_map(|server| server.ca_file.iter_mut().chain(&mut server.token_file));
+        for named in config.plugins.values_mut().filter_map(|plugin| plugin.file.as_mut()).chain(credentials) {
+            *named = file.parent().unwrap_or(file).join(&named);
         }
         Ok(config)
     }
@@ -79,6 +81,14 @@ fn parse(mut value: Value) -> Result<Config, Fault> {
     }
     for (index, binding) in config.bindings.iter().enumerate() {
         check_binding(&config, binding).map_err(|(field, message)| (format!("bindings[{index}].{field}"), message))?;
+    }
+    if let Some(fault) =
+        config.prometheus.as_ref().and_then(|server| celld_api::address::HttpUrl::parse(&server.url).err())
+    {
+        return Err((
+            "prometheus.url".to_owned(),
+            format!("the URL {fault}; write it like http://prometheus.monitoring.svc:9090"),
+        ));
     }
     let EngineLimits { stack, memory_budget } = config.sandbox.limits();
     let (least, most, share) = (Bytes::kib(64), EngineLimits::MAX_STACK, EngineLimits::BUILTIN_SHARE);
@@ -105,16 +115,18 @@ fn reword(error: &str) -> String {
 }
 
 fn check_plugin(name: &str, plugin: &PluginConfig) -> Result<(), &'static str> {
-    let sources = [plugin.file.is_some(), plugin.oci.is_some(), plugin.config_map.is_some()];
+    let sources = [plugin.file.is_some(), plugin.builtin.is_some(), plugin.oci.is_some(), plugin.config_map.is_some()];
     if name == BUILTIN {
         Err("this name is taken by the built-in plugins; choose another")
     } else if !(1..=63).contains(&name.len()) || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
     {
         Err("this cannot name a plugin; use up to 63 letters, digits, dashes, dots and underscores")
     } else if sources.iter().filter(|is_set| **is_set).count() != 1 {
-        Err("a plugin needs one source; set exactly one of file, oci and configMap")
+        Err("a plugin needs one source; set exactly one of file, builtin, oci and configMap")
     } else if plugin.oci.as_ref().is_some_and(|reference| !reference.contains("@sha256:")) {
         Err("a tag can move; name the manifest digest, as in registry/repository@sha256:...")
+    } else if plugin.signals.len() > 16 {
+        Err("there are more than 16 signals; combine some in one query")
     } else if plugin.config_map.is_some() && plugin.digest.is_none() {
         Err("a ConfigMap can be edited; add the digest of the uncompressed component")
     } else {

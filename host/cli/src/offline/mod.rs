@@ -1,6 +1,7 @@
 //! The commands that work on files.
 
 pub mod render;
+pub mod simulate;
 pub mod validate;
 
 mod check;

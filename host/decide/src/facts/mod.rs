@@ -1,6 +1,7 @@
 //! Cluster objects, trimmed to what decisions read. The operator's caches hold these.
 
 mod child;
+mod hold;
 mod pod;
 mod storage;
 
@@ -9,6 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub use self::{
     child::{Child, WorkloadStatus},
+    hold::Hold,
     pod::PodFacts,
     storage::{ClaimFacts, StorageClassFacts},
 };
@@ -37,6 +39,12 @@ impl From<&ObjectMeta> for Version {
 /// The UID of the fleet whose label an object carries.
 pub fn fleet_uid(metadata: &ObjectMeta) -> Option<&str> {
     label(metadata, names::FLEET_UID)
+}
+
+/// The kind and the UID of the workload controller that controls an object.
+pub fn controller(metadata: &ObjectMeta) -> Option<(String, String)> {
+    let owner = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
+    (owner.api_version == "apps/v1").then(|| (owner.kind.clone(), owner.uid.clone()))
 }
 
 fn label<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {

@@ -1,12 +1,14 @@
 //! A Pod with the fleet's label.
 
+use std::net::IpAddr;
+
 use celld_api::{CelldFleet, names};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec};
 
-use super::{Child, Version};
+use super::{Child, Hold, Version};
 
-/// What decisions read of a Pod. Its containers are not among that, so what admission did to them is never drift.
+/// What decisions read of a Pod. It is never compared with the template, so what admission did is not drift.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[allow(clippy::struct_excessive_bools)]
 pub struct PodFacts {
@@ -16,6 +18,26 @@ pub struct PodFacts {
     pub controller: Option<(String, String)>,
     /// Its `deletionTimestamp`: the end of the grace period.
     pub deletion_due: Option<Timestamp>,
+    /// When it was created.
+    pub created_at: Timestamp,
+    /// Whether it has been deleted with no grace period.
+    pub force_deleted: bool,
+    /// Its finalizers.
+    pub finalizers: Vec<String>,
+    /// Set while its disk is being replaced.
+    pub hold: Option<Hold>,
+    /// The StatefulSet revision that it was made from.
+    pub revision: String,
+    /// When its Ready condition last changed.
+    pub ready_changed_at: Timestamp,
+    /// Why its containers wait.
+    pub waiting: Vec<String>,
+    /// Its address.
+    pub ip: Option<IpAddr>,
+    /// Tells one run of its celld container from the next. None unless that is running.
+    pub identity: Option<String>,
+    /// When that run began.
+    pub started_at: Option<Timestamp>,
     /// The node that it is bound to.
     pub node: Option<String>,
     /// Whether its phase is Succeeded or Failed.
@@ -44,14 +66,28 @@ impl From<&Pod> for PodFacts {
         let unschedulable = condition("PodScheduled")
             .filter(|scheduled| scheduled.status == "False" && scheduled.reason.as_deref() == Some("Unschedulable"))
             .filter(|_| node.is_none() && metadata.deletion_timestamp.is_none());
-        let controller = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
+        let statuses = status
+            .iter()
+            .flat_map(|status| status.container_statuses.iter().chain(&status.init_container_statuses))
+            .flatten();
+        let waiting =
+            statuses.filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.clone()).collect();
+        let (identity, started_at) = process(pod, spec).unzip();
         let sidecars =
             spec.init_containers.iter().flatten().filter(|init| init.restart_policy.as_deref() == Some("Always"));
         Self {
             version: metadata.into(),
-            controller: controller
-                .filter(|owner| owner.api_version == "apps/v1")
-                .map(|owner| (owner.kind.clone(), owner.uid.clone())),
+            controller: super::controller(metadata),
+            created_at,
+            force_deleted: metadata.deletion_grace_period_seconds == Some(0),
+            finalizers: metadata.finalizers.clone().unwrap_or_default(),
+            hold: Hold::read(metadata),
+            revision: super::label(metadata, "controller-revision-hash").unwrap_or_default().to_owned(),
+            ready_changed_at: condition("Ready").map_or(created_at, since),
+            waiting,
+            ip: status.and_then(|status| status.pod_ip.as_ref()?.parse().ok()),
+            identity,
+            started_at,
             deletion_due: metadata.deletion_timestamp.as_ref().map(|time| time.0),
             finished: matches!(status.and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed")),
             ready: condition("Ready").is_some_and(|ready| ready.status == "True"),
@@ -70,7 +106,34 @@ impl From<&Pod> for PodFacts {
     }
 }
 
+fn process(pod: &Pod, spec: &PodSpec) -> Option<(String, Timestamp)> {
+    let image = spec.containers.iter().find(|container| container.name == names::CONTAINER)?.image.as_ref()?;
+    let is_pinned = image
+        .split_once("@sha256:")
+        .is_some_and(|(_, digest)| digest.len() == 64 && digest.bytes().all(|b| b.is_ascii_hexdigit()));
+    let status = pod
+        .status
+        .as_ref()?
+        .container_statuses
+        .iter()
+        .flatten()
+        .find(|container| container.name == names::CONTAINER)?;
+    let started_at = status.state.as_ref()?.running.as_ref()?.started_at.as_ref()?.0;
+    let id = status
+        .container_id
+        .as_ref()
+        .filter(|id| !id.is_empty() && is_pinned && pod.metadata.deletion_timestamp.is_none())?;
+    Some((format!("{}/{id}/{}", pod.metadata.uid.as_ref()?, status.restart_count), started_at))
+}
+
 impl PodFacts {
+    /// Whether an answer from the other is still an answer from this one.
+    pub fn is_same_member(&self, other: &Self) -> bool {
+        (&self.version.uid, &self.identity, self.ip, self.ready)
+            == (&other.version.uid, &other.identity, other.ip, other.ready)
+            && self.controller == other.controller
+    }
+
     /// Whether it is being deleted.
     pub fn is_terminating(&self) -> bool {
         self.deletion_due.is_some()

@@ -1,11 +1,13 @@
 //! Claims and StorageClasses.
 
+use celld_sandbox::healing::ClaimPhase;
+use jiff::Timestamp;
 use k8s_openapi::api::{core::v1::PersistentVolumeClaim, storage::v1::StorageClass};
 
 use super::Version;
 
 /// What decisions read of a PersistentVolumeClaim.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ClaimFacts {
     /// Which claim, at which version.
     pub version: Version,
@@ -13,6 +15,10 @@ pub struct ClaimFacts {
     pub fleet_uid: Option<String>,
     /// Whether it is being deleted.
     pub terminating: bool,
+    /// When it was created.
+    pub created_at: Timestamp,
+    /// Its phase.
+    pub phase: ClaimPhase,
 }
 
 impl From<&PersistentVolumeClaim> for ClaimFacts {
@@ -22,6 +28,12 @@ impl From<&PersistentVolumeClaim> for ClaimFacts {
             version: metadata.into(),
             fleet_uid: super::fleet_uid(metadata).map(str::to_owned),
             terminating: metadata.deletion_timestamp.is_some(),
+            created_at: metadata.creation_timestamp.as_ref().map_or(Timestamp::MAX, |time| time.0),
+            phase: match claim.status.as_ref().and_then(|status| status.phase.as_deref()) {
+                Some("Bound") => ClaimPhase::Bound,
+                Some("Lost") => ClaimPhase::Lost,
+                _ => ClaimPhase::Pending,
+            },
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The checks between a plugin's answer and the cluster.
 
 mod allow_list;
+mod capacity;
+mod healing;
 mod intake;
 mod ownership;
 mod peer_port;
@@ -13,6 +15,10 @@ use std::fmt;
 use celld_sandbox::text;
 
 pub(crate) use self::pipeline::{Stage, render};
+pub use self::{
+    capacity::{Ruling, rule_on_count},
+    healing::{Permit, check_disk_removal, check_repair},
+};
 
 /// A rule of the guard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +43,12 @@ pub enum Rule {
     PeerPort,
     /// A custom pipeline changes only what it is trusted with.
     AllowList,
+    /// A Pod is force-deleted only two minutes past its `deletionTimestamp`.
+    ForceDelete,
+    /// A member is restarted only if it is stuck, or if the whole fleet is well.
+    Restart,
+    /// A disk is replaced only if it is lost, or if its member alone has long been down.
+    ReplaceDisk,
 }
 
 /// A broken rule.
@@ -57,6 +69,16 @@ impl Violation {
     }
 }
 
+/// A reason goes into status as it is, and state into an annotation.
+pub(crate) fn check_words(reason: &str, state: Option<&str>) -> Result<(), Violation> {
+    let is_word = reason.len() <= 64
+        && reason.starts_with(|c: char| c.is_ascii_alphabetic())
+        && reason.bytes().all(|b| b.is_ascii_alphanumeric());
+    ensure(is_word, Rule::WellFormed, "reason", "this is not one word; use up to 64 letters and digits")?;
+    let is_json = state.is_none_or(|data| serde_json::from_str::<serde::de::IgnoredAny>(data).is_ok());
+    ensure(is_json, Rule::WellFormed, "state.data", "this is not JSON; return one JSON document")
+}
+
 fn ensure(holds: bool, rule: Rule, field: impl AsRef<str>, detail: &str) -> Result<(), Violation> {
     if holds { Ok(()) } else { Err(Violation::new(rule, field, detail)) }
 }
@@ -74,6 +96,9 @@ impl fmt::Display for Rule {
             Self::WorkloadShape => "workload-shape",
             Self::PeerPort => "peer-port",
             Self::AllowList => "allow-list",
+            Self::ForceDelete => "force-delete",
+            Self::Restart => "restart",
+            Self::ReplaceDisk => "replace-disk",
         })
     }
 }

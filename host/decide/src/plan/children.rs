@@ -1,12 +1,13 @@
 //! Creates the rendered objects, repairs their drift, and leaves foreign ones alone.
 
-use celld_api::fleet::{Kind, Part};
+use celld_api::fleet::{Kind, Layout, Part};
 
 use super::{Flow, Pass, act, stop};
 use crate::{
     Action, Fingerprint, Subject,
     compare::{Drift, merge},
     facts::Child,
+    healing::Journal,
     outcome::Reason,
 };
 
@@ -42,9 +43,18 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
     }
     let desired = Fingerprint::desired(rendered);
     let object = || Box::new(merge(part, rendered, live));
+    let with_journal = |journal: Option<Journal>| {
+        let mut object = object();
+        if let Some(journal) = journal.filter(|_| part == Part::Workload && fleet.layout() == Layout::Persistent) {
+            journal.write_to(&mut object);
+        }
+        object
+    };
     let Some(live) = live else {
         pass.require_live(fleet.spec.replicas)?;
-        return act(Action::Create { part, object: object(), desired });
+        let has_disks = snapshot.claims.iter().any(|claim| snapshot.owns(claim));
+        let journal = Journal::fresh(&pass.advice.renderer, snapshot.now, has_disks);
+        return act(Action::Create { part, object: with_journal(Some(journal)), desired });
     };
 
     let is_service = part.kind(fleet) == Kind::SERVICE;
@@ -55,7 +65,11 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         None => act(Action::Compare { part, object: object(), desired }),
         Some(Drift::None) => Ok(()),
         Some(Drift::Overwrites(field)) if is_service => unrepairable(pass, part, field),
-        Some(_) => act(Action::Update { part, object: object(), desired }),
+        Some(_) => {
+            let restarts = snapshot.comparisons.get(&part).is_some_and(|comparison| comparison.changes_template);
+            let journal = restarts.then(|| Journal::of(live).changed(&pass.advice.renderer, snapshot.now));
+            act(Action::Update { part, object: with_journal(journal), desired })
+        }
     }
 }
 

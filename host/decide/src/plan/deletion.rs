@@ -45,7 +45,7 @@ pub fn run(pass: Pass<'_>) -> Flow<Outcome> {
 }
 
 fn wait_for_seed(pass: Pass<'_>) -> Flow {
-    let own = pass.snapshot.reservation.as_ref().filter(|reservation| reservation.spec.fleet_uid == pass.fleet.uid());
+    let own = pass.snapshot.own_reservation();
     if own.and_then(|reservation| reservation.status.as_ref()?.phase) != Some(SeedPhase::Running) {
         return Ok(());
     }

@@ -4,9 +4,12 @@
 //! steps after it must wait. `?` carries the last two upward.
 
 mod children;
+mod count;
 mod deletion;
 mod gates;
 mod preflight;
+mod repair;
+mod replacement;
 mod scale;
 mod storage;
 
@@ -34,7 +37,7 @@ pub fn next(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Step {
     let pass = Pass { snapshot, advice, options, fleet: &snapshot.fleet };
     let outcome = match (pass.fleet.metadata.deletion_timestamp.is_some(), pass.has_finalizer()) {
         (true, false) => return Step::Gone,
-        (true, true) => deletion::run(pass),
+        (true, true) => aside(replacement::advance(pass)).and_then(|_| deletion::run(pass)),
         (false, _) => run(pass),
     };
     match outcome {
@@ -51,24 +54,39 @@ fn run(pass: Pass<'_>) -> Flow<Outcome> {
     }
     // A gated Pod is a member that is down, so nothing that blocks the fleet may keep it gated.
     let gated = aside(gates::release(pass))?;
-    if pass.fleet.is_paused() {
+    let unusable = invalid.clone().or_else(|| preflight::policy_failure(pass));
+    if pass.fleet.is_paused() || unusable.is_some() && pass.snapshot.workload().is_none() {
+        aside(replacement::advance(pass))?;
         let paused =
             || Reason::MaintenancePaused.because("Changes to the workload wait until maintenance.paused is cleared");
-        return Ok(invalid.unwrap_or_else(paused));
-    }
-    let unusable = invalid.or_else(|| preflight::policy_failure(pass));
-    if let Some(outcome) = unusable.as_ref().filter(|_| pass.snapshot.workload().is_none()) {
-        return Ok(outcome.clone());
+        return Ok(if pass.fleet.is_paused() { invalid } else { unusable }.unwrap_or_else(paused));
     }
     let (blocked, waiting) = match aside(converge(pass))? {
         Some(outcome) if outcome.reason.is_blocked() => (Some(outcome), None),
         waiting => (None, waiting),
     };
-    let blocked = match (unusable, blocked) {
+    // Healing goes on whatever blocks the rest.
+    let unhealed = aside(replacement::advance(pass))?.or(aside(repair::run(pass))?);
+    let blocked = match (unusable, blocked.or(unhealed)) {
         (Some(first), Some(second)) => Some(first.reason.because(format!("{}. {}", first.message, second.message))),
         (first, second) => first.or(second),
     };
-    Ok(blocked.or(gated).or(waiting).unwrap_or_else(|| progress(pass)))
+    let repaired = pass.snapshot.repaired.as_ref().map(|message| Reason::LifecycleProgress.because(message));
+    let (stuck, down) = match diagnosis(pass) {
+        Some(outcome) if outcome.reason.is_blocked() => (Some(outcome), None),
+        down => (None, down),
+    };
+    Ok(blocked.or(repaired).or(stuck).or(gated).or(waiting).or(down).unwrap_or_else(|| progress(pass)))
+}
+
+/// What the healing plugin has to tell while it waits. A fleet that is well stays `Provisioned` whatever it says.
+fn diagnosis(pass: Pass<'_>) -> Option<Outcome> {
+    let is_waiting = pass.advice.patient.is_none() && !pass.snapshot.workload()?.is_rolled_out();
+    let decision = pass.advice.repair.as_ref().filter(|decision| is_waiting && !decision.message.is_empty())?;
+    Some(
+        if decision.reason == "MemberUnschedulable" { Reason::MemberUnschedulable } else { Reason::Provisioning }
+            .because(&decision.message),
+    )
 }
 
 fn converge(pass: Pass<'_>) -> Flow {
@@ -86,7 +104,7 @@ fn converge(pass: Pass<'_>) -> Flow {
     }
     // A template that the API server refuses must not keep a person from scaling.
     let refused = aside(children::converge(pass, Part::Workload))?;
-    let scaled = pass.snapshot.workload().map_or(Ok(()), |workload| scale::step(pass, workload));
+    let scaled = pass.snapshot.workload().map_or(Ok(()), |workload| count::step(pass, workload));
     refused.or(aside(scaled)?).map_or(Ok(()), |outcome| Err(Stop::Report(outcome)))
 }
 

@@ -1,32 +1,30 @@
-//! Moves the workload's count toward its target, as fast as is safe.
+//! How far the workload's count may move toward a target now.
 
 use std::cmp::Ordering;
 
 use celld_api::fleet::Layout;
 
-use super::{Flow, Pass, act, children, stop};
+use super::{Flow, Pass, stop};
 use crate::{
-    Action, Subject,
+    Subject,
     facts::{Child, PodFacts},
     outcome::Reason,
 };
 
-pub fn step(pass: Pass<'_>, workload: &Child) -> Flow {
-    let (applied, target) = (workload.replicas(), pass.fleet.spec.replicas);
+/// The count to write next, unless the workload is at the target.
+pub fn next_count(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<Option<i32>> {
+    let applied = workload.replicas();
     if let Some(refusal) = pass.snapshot.refusals.get(&Subject::Count) {
         return stop(
             Reason::InfrastructureBlocked,
             format!("The API server refused to scale from {applied}: {refusal}"),
         );
     }
-    let count = match target.cmp(&applied) {
-        Ordering::Equal => return Ok(()),
-        Ordering::Greater => grow(pass, workload, target)?,
-        Ordering::Less => shrink(pass, workload, target)?,
-    };
-    let mut object = Box::new(workload.clone());
-    object.spec["replicas"] = count.into();
-    act(Action::Scale { workload: object, desired: children::in_sync(pass, workload) })
+    match target.cmp(&applied) {
+        Ordering::Equal => Ok(None),
+        Ordering::Greater => grow(pass, workload, target).map(Some),
+        Ordering::Less => shrink(pass, workload, target).map(Some),
+    }
 }
 
 fn grow(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {

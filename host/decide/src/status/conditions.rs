@@ -1,30 +1,33 @@
 //! The conditions of a fleet.
 
-use celld_api::fleet::{Condition, FleetStatus, PolicyState};
+use celld_api::fleet::{Condition, ConditionStatus, FleetStatus, PolicyState};
 
-use crate::{Advice, Snapshot, outcome::Outcome};
+use super::application::Application;
+use crate::{Advice, Snapshot, capacity::LIMIT_BYTES, outcome::Outcome};
 
-/// The most capacity history that is stored, and the size from which a condition warns of it.
-const OPERATION_LIMIT: usize = 180 * 1024;
-const OPERATION_WARNING: usize = OPERATION_LIMIT / 2;
+/// The size of capacity history from which a condition warns of it.
+const OPERATION_WARNING: usize = LIMIT_BYTES / 2;
 
 /// Types that earlier operators wrote and that no longer mean anything here.
 const OBSOLETE: [&str; 3] = ["LifecycleBlocked", "ProductionQualified", "DiskCleanupPending"];
+
+const APPLICATION: &str = "ApplicationConverged";
 
 pub fn build(
     snapshot: &Snapshot,
     advice: &Advice,
     outcome: &Outcome,
     status: &FleetStatus,
+    application: Option<&Application>,
     operation_bytes: usize,
 ) -> Vec<Condition> {
     let fleet = &snapshot.fleet;
     let mut conditions = fleet.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default();
     conditions.retain(|condition| !OBSOLETE.contains(&condition.type_.as_str()));
-    let mut set = |type_: &str, holds: bool, reason: &str, message: &str| {
+    let mut set = |type_: &str, status: ConditionStatus, reason: &str, message: &str| {
         let mut condition = Condition {
             type_: type_.to_owned(),
-            status: holds.into(),
+            status,
             observed_generation: fleet.metadata.generation,
             last_transition_time: format!("{:.0}", snapshot.now),
             reason: reason.to_owned(),
@@ -46,10 +49,10 @@ pub fn build(
         ("MaintenancePaused", fleet.is_paused()),
         ("Deleting", fleet.metadata.deletion_timestamp.is_some()),
     ] {
-        set(type_, holds, &format!("{reason:?}"), &outcome.message);
+        set(type_, holds.into(), &format!("{reason:?}"), &outcome.message);
     }
-    let usage = format!("The capacity history takes {operation_bytes} of {OPERATION_LIMIT} bytes");
-    set("OperationSizeWarning", operation_bytes > OPERATION_WARNING, "BoundedOperation", &usage);
+    let usage = format!("The capacity history takes {operation_bytes} of {LIMIT_BYTES} bytes");
+    set("OperationSizeWarning", (operation_bytes > OPERATION_WARNING).into(), "BoundedOperation", &usage);
 
     let troubled = status.policies.iter().find(|policy| policy.state != PolicyState::Active);
     let reason = match troubled.map_or(PolicyState::Active, |policy| policy.state) {
@@ -64,6 +67,20 @@ pub fn build(
         Some(policy) if errors.is_empty() => format!("{}: plugin {} is not loaded", policy.role, policy.name),
         Some(_) => errors.join(". "),
     };
-    set("PolicyReady", troubled.is_none(), reason, &message);
+    set("PolicyReady", troubled.is_none().into(), reason, &message);
+
+    let standing = fleet
+        .status
+        .as_ref()
+        .and_then(|status| status.condition(APPLICATION))
+        .map(|old| (old.status, old.reason.as_str()));
+    if let Some((holds, reason)) = application.map(|application| (application.holds, application.reason)).or(standing) {
+        set(
+            APPLICATION,
+            holds,
+            reason,
+            "Whether the members agree on one version of the application, which may not be the newest upload",
+        );
+    }
     conditions
 }

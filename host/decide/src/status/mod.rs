@@ -1,15 +1,17 @@
 //! Builds a fleet's status, and decides whether it is worth writing.
 
+mod application;
+mod capacity;
 mod conditions;
 
 use celld_api::{
     fleet::{ConditionStatus, FleetStatus, PolicyStatus},
     names,
 };
-use celld_sandbox::text;
+use celld_sandbox::{healing::Verdict, text};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Advice, Snapshot, facts::PodFacts, outcome::Outcome, reservation};
+use crate::{Advice, Snapshot, call::wake_time, facts::PodFacts, observation::Due, outcome::Outcome, reservation};
 
 /// How often a fleet is looked at while it waits for something that no watch would show.
 const POLL: SignedDuration = SignedDuration::from_secs(10);
@@ -35,6 +37,8 @@ pub struct Report {
     pub operation_bytes: usize,
     /// When to look again even if nothing changes.
     pub wake_at: Option<Timestamp>,
+    /// When to ask the members next.
+    pub observe: Option<Due>,
 }
 
 /// A Kubernetes Event about the fleet.
@@ -48,14 +52,23 @@ pub struct Event {
     pub note: String,
 }
 
+impl Event {
+    pub(crate) fn warning(reason: &str, note: &str) -> Self {
+        Self { is_warning: true, reason: reason.to_owned(), note: text::clean(note, NOTE_BYTES) }
+    }
+}
+
 pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) -> Report {
     let outcome = &outcome.reason.because(text::clean(&outcome.message, MESSAGE_BYTES));
     let old = snapshot.fleet.status.clone().unwrap_or_default();
-    let own = snapshot.reservation.as_ref().filter(|stored| stored.spec.fleet_uid == snapshot.fleet.uid());
+    let own = snapshot.own_reservation();
     let operation_bytes =
         own.and_then(|stored| reservation::annotation(stored, names::CURRENT_OPERATION)).map_or(0, str::len);
     let mut status = build(snapshot, advice, outcome, &old);
-    status.conditions = conditions::build(snapshot, advice, outcome, &status, operation_bytes);
+    (status.desired_replicas, status.capacity) = capacity::build(snapshot, status.applied_replicas, &old);
+    let application = application::assess(snapshot, advice, &status, &old);
+    status.conditions = conditions::build(snapshot, advice, outcome, &status, application.as_ref(), operation_bytes);
+    status.application = application.map(|application| application.block).or_else(|| old.application.clone());
 
     let is_changed = status != old;
     let rewords = is_changed && without_messages(&status) == without_messages(&old);
@@ -63,12 +76,19 @@ pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) ->
     let poll = (outcome.reason.needs_polling() || !advice.errors.is_empty()).then(|| snapshot.now + POLL);
     // A Pod that outlasts its grace period no longer holds up a scale-in, and no event marks that moment.
     let drained = snapshot.pods.iter().filter_map(|pod| pod.deletion_due).filter(|due| *due > snapshot.now);
+    let asked = advice.repair.as_ref().and_then(|decision| match decision.verdict {
+        Verdict::Nothing => None,
+        Verdict::WaitUntil(at) => Some(wake_time(snapshot.now, at)),
+        // A repair that could not be made yet is asked for again.
+        _ => Some(snapshot.now + POLL),
+    });
     Report {
         write: is_changed && deferred_to.is_none(),
         rewords,
         event: event(outcome, &old, &status),
         operation_bytes,
-        wake_at: deferred_to.into_iter().chain(poll).chain(drained).min(),
+        wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).min(),
+        observe: application::due(snapshot, advice),
         status,
     }
 }
@@ -84,7 +104,6 @@ fn build(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome, old: &FleetSta
     let blocked_since = old.blocked_since.clone().unwrap_or_else(|| format!("{:.0}", snapshot.now));
     FleetStatus {
         observed_generation: fleet.metadata.generation.unwrap_or_default(),
-        desired_replicas: fleet.spec.replicas,
         applied_replicas: workload.map_or(0, crate::facts::Child::replicas),
         ready_replicas: workload
             .filter(|workload| workload.is_observed())
@@ -115,6 +134,7 @@ fn policies(advice: &Advice) -> Vec<PolicyStatus> {
 fn without_messages(status: &FleetStatus) -> FleetStatus {
     let mut status = status.clone();
     status.conditions.iter_mut().for_each(|condition| condition.message.clear());
+    status.capacity.iter_mut().for_each(|capacity| capacity.message = None);
     status
 }
 

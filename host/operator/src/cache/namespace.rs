@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use celld_api::{
     fleet::{Kind, Part},
-    names::FLEET_UID,
+    names::{FLEET_UID, REPLACEMENT_FLEET},
 };
 use celld_decide::{
     Snapshot,
-    facts::{Child, ClaimFacts, PodFacts, fleet_uid},
+    facts::{Child, ClaimFacts, PodFacts, controller, fleet_uid},
 };
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, ServiceAccount};
+use k8s_openapi::api::{
+    apps::v1::ReplicaSet,
+    core::v1::{PersistentVolumeClaim, Pod, ServiceAccount},
+};
 use kube::{Api, Client, Resource, ResourceExt, api::DynamicObject};
 use tokio::task::JoinHandle;
 
@@ -28,6 +31,8 @@ struct Tables {
     service_accounts: Table<()>,
     children: [Table<Child>; Kind::ALL.len()],
     pods: Table<PodFacts>,
+    held_pods: Table<PodFacts>,
+    replica_sets: Table<(String, String)>,
     claims: Table<ClaimFacts>,
 }
 
@@ -43,8 +48,9 @@ impl NamespaceCache {
 
     /// Adds what the namespace holds for the snapshot's fleet. False while the first lists are still coming.
     pub fn fill(&self, snapshot: &mut Snapshot) -> bool {
-        let Tables { service_accounts, children, pods, claims } = &*self.tables;
-        let healths = [&service_accounts.health, &pods.health, &claims.health].into_iter();
+        let Tables { service_accounts, children, pods, held_pods, replica_sets, claims } = &*self.tables;
+        let healths = [&service_accounts.health, &pods.health, &held_pods.health, &replica_sets.health, &claims.health]
+            .into_iter();
         let healths: Vec<_> =
             healths.chain(children.iter().map(|table| &table.health)).map(|health| health.borrow().clone()).collect();
         if healths.contains(&Health::Listing) {
@@ -64,6 +70,8 @@ impl NamespaceCache {
             }
         }
         snapshot.pods = pods.select(fleet.uid(), |_| true);
+        snapshot.disowned_pods = held_pods.select(fleet.uid(), |_| true);
+        snapshot.replica_sets = replica_sets.select(fleet.uid(), |_| true);
         snapshot.claims = claims.select(fleet.uid(), |_| true);
         true
     }
@@ -97,6 +105,22 @@ impl Tables {
             |pod: Pod| by_owner(pod, |pod| PodFacts::from(&pod)),
             ring_owner(bells, namespace),
         );
+        let held_pods = self.held_pods.follow(
+            Api::namespaced(client.clone(), namespace),
+            Some(REPLACEMENT_FLEET),
+            |pod: Pod| {
+                let holder =
+                    pod.labels().get(REPLACEMENT_FLEET).filter(|holder| fleet_uid(&pod.metadata) != Some(holder))?;
+                Some((holder.clone(), PodFacts::from(&pod)))
+            },
+            ring_owner(bells, namespace),
+        );
+        let replica_sets = self.replica_sets.follow(
+            Api::namespaced(client.clone(), namespace),
+            Some(FLEET_UID),
+            |set: ReplicaSet| Some((fleet_uid(&set.metadata)?.to_owned(), (set.uid()?, controller(&set.metadata)?.1))),
+            ring_owner(bells, namespace),
+        );
         let claims = self.claims.follow(
             Api::namespaced(client.clone(), namespace),
             Some(FLEET_UID),
@@ -112,6 +136,6 @@ impl Tables {
                 bells.ring_where(|fleet| fleet.namespace == namespace && is_used(&fleet.service_account));
             },
         );
-        tokio::join!(futures::future::join_all(children), pods, claims, accounts);
+        tokio::join!(futures::future::join_all(children), pods, held_pods, replica_sets, claims, accounts);
     }
 }

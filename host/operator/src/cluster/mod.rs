@@ -2,6 +2,7 @@
 
 pub mod objects;
 
+mod pods;
 mod reader;
 mod reporter;
 mod writer;
@@ -73,7 +74,17 @@ impl Cluster {
             _ => None,
         };
         let (subject, is_read) = (action.subject(), matches!(action, Action::ReadLive { .. }));
-        let Err(error) = in_time(self.dispatch(action, snapshot)).await else { return Ok(()) };
+        let (action, event, repair) = match action {
+            Action::Noted { action, event, repair } => (*action, event, repair),
+            action => (action, None, None),
+        };
+        let Err(error) = in_time(self.dispatch(action, snapshot)).await else {
+            snapshot.repaired = repair.or(snapshot.repaired.take());
+            if let Some(event) = event {
+                self.record(snapshot, event).await;
+            }
+            return Ok(());
+        };
         match (error.refusal(), subject) {
             (Some((_, words)), Some(subject)) => drop(snapshot.refusals.insert(subject, words)),
             (Some((403, words)), None) if is_read && snapshot.denied.is_none() => snapshot.denied = Some(words),
@@ -89,14 +100,23 @@ impl Cluster {
             Action::Compare { part, object, desired } => self.compare(snapshot, part, *object, desired).await,
             Action::SetFinalizers(finalizers) => self.set_finalizers(snapshot, finalizers).await,
             Action::Reserve(reservation) => self.reserve(snapshot, &reservation).await,
-            Action::Annotate(annotations) => self.annotate(snapshot, annotations).await,
+            Action::Annotate(annotations) | Action::Remember(annotations) => self.annotate(snapshot, annotations).await,
             Action::Create { part, object, desired } | Action::Update { part, object, desired } => {
                 self.put(snapshot, part, *object, Some(desired)).await
             }
-            Action::Scale { workload, desired } => self.put(snapshot, Part::Workload, *workload, desired).await,
+            Action::Scale { workload, desired } | Action::Amend { workload, desired } => {
+                self.put(snapshot, Part::Workload, *workload, desired).await
+            }
             Action::Delete(part, version) => self.delete(snapshot, part, &version).await,
             Action::DeleteClaim(version) => self.delete_claim(snapshot, &version).await,
             Action::ReleaseGate { pod, zone } => self.release_gate(snapshot, &pod, zone).await,
+            Action::DeletePod { pod, force } => self.delete_pod(snapshot, &pod, force).await,
+            Action::BeginReplacement { pod, hold, message } => {
+                self.begin_replacement(snapshot, &pod, &hold, message).await
+            }
+            Action::Commit { pod, hold } => self.commit(snapshot, &pod, &hold).await,
+            Action::Release(pod) => self.release(snapshot, &pod).await,
+            Action::Noted { action, .. } => Box::pin(self.dispatch(*action, snapshot)).await,
         }
     }
 

@@ -2,25 +2,19 @@
 
 use std::sync::Arc;
 
-use celld_api::{
-    CelldFleet, CelldStorageReservation,
-    fleet::{Kind, Part},
-    names::{ZONE_GATE, ZONE_LABEL},
-};
+use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part, names::CAPACITY_STATE};
 use celld_decide::{
     Comparison, Fingerprint, Snapshot,
-    facts::{Child, PodFacts, Version},
+    facts::{Child, Version},
 };
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::{
     Api, ResourceExt,
-    api::{DeleteParams, DynamicObject, Patch, Preconditions},
+    api::{DeleteParams, Patch, Preconditions},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Cluster, Error, objects, patch, post};
-
-const POD: Kind = Kind { api_version: "v1", name: "Pod", plural: "pods" };
 
 impl Cluster {
     pub(super) async fn set_finalizers(&self, snapshot: &mut Snapshot, finalizers: Vec<String>) -> Result<(), Error> {
@@ -57,6 +51,7 @@ impl Cluster {
         changes: Vec<(&str, Option<String>)>,
     ) -> Result<(), Error> {
         let mut reservation = CelldStorageReservation::clone(snapshot.reservation.as_ref().ok_or(Error::Stale)?);
+        let saves_state = changes.iter().any(|(key, _)| *key == CAPACITY_STATE);
         for (key, value) in changes {
             match value {
                 Some(value) => reservation.annotations_mut().insert(key.to_owned(), value),
@@ -65,6 +60,9 @@ impl Cluster {
         }
         let stored = Api::all(self.client.clone()).replace(&reservation.name_any(), &post(), &reservation).await?;
         snapshot.reservation = Some(Arc::new(stored));
+        if saves_state {
+            snapshot.capacity.saved(snapshot.now);
+        }
         Ok(())
     }
 
@@ -110,49 +108,8 @@ impl Cluster {
         }
         Ok(())
     }
-
-    pub(super) async fn release_gate(
-        &self,
-        snapshot: &mut Snapshot,
-        version: &Version,
-        zone: Option<String>,
-    ) -> Result<(), Error> {
-        self.edit_pod(snapshot, version, |pod| {
-            let spec = &mut pod.data["spec"];
-            if let Some(gates) = spec["schedulingGates"].as_array_mut() {
-                gates.retain(|gate| gate["name"] != ZONE_GATE);
-            }
-            if let Some(zone) = &zone {
-                spec["nodeSelector"][ZONE_LABEL] = Value::from(zone.as_str());
-            }
-        })
-        .await?;
-        tracing::info!(zone, "released the Pod {} to the scheduler", version.name);
-        Ok(())
-    }
-
-    /// The Pod is read and written as plain JSON: the cache has only part of it, and a field that this program does
-    /// not know must not be dropped.
-    async fn edit_pod(
-        &self,
-        snapshot: &mut Snapshot,
-        version: &Version,
-        edit: impl FnOnce(&mut DynamicObject),
-    ) -> Result<(), Error> {
-        let api = self.untyped(snapshot, POD);
-        let mut pod = api.get(&version.name).await?;
-        if Version::from(&pod.metadata) != *version {
-            return Err(Error::Stale);
-        }
-        edit(&mut pod);
-        let stored = api.replace(&version.name, &post(), &pod).await?.try_parse::<Pod>().map_err(|_| Error::Stale)?;
-        for pod in snapshot.pods.iter_mut().filter(|pod| pod.version == *version) {
-            *pod = Arc::new(PodFacts::from(&stored));
-        }
-        Ok(())
-    }
 }
 
-fn exactly(version: &Version) -> Preconditions {
+pub(super) fn exactly(version: &Version) -> Preconditions {
     Preconditions { uid: Some(version.uid.clone()), resource_version: Some(version.resource_version.clone()) }
 }

@@ -7,7 +7,7 @@ use crate::crd::rules;
 use crate::field::int;
 
 /// When the fleet grows and shrinks. Thresholds are absolute, and apply to each member alone.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::capacity()))]
 pub struct Capacity {
@@ -91,7 +91,7 @@ pub struct Capacity {
 }
 
 /// Which of a policy's decisions are applied.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum CapacityMode {
     /// None.
     #[default]

@@ -119,18 +119,20 @@ impl Kubelet {
 
     /// Why the Pod's container cannot run, as kubelet would name it.
     fn obstacle(&self, key: &Key, spec: &PodSpec) -> Option<&'static str> {
-        let mut claims = spec.volumes.iter().flatten().filter_map(|volume| volume.persistent_volume_claim.as_ref());
-        let is_bound = |name: &str| {
-            let claim = self.claims.get(&ObjectRef::new(name).within(&key.0));
-            claim.is_some_and(|claim| claim.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Bound"))
-        };
+        let sources = spec.volumes.iter().flatten().filter_map(|volume| volume.persistent_volume_claim.as_ref());
+        let claims: Vec<_> =
+            sources.map(|source| self.claims.get(&ObjectRef::new(&source.claim_name).within(&key.0))).collect();
+        let phases = claims.iter().map(|claim| claim.as_ref()?.status.as_ref()?.phase.as_deref());
         let mut images = spec.containers.iter().filter_map(|container| container.image.as_ref());
-        if !claims.all(|source| is_bound(&source.claim_name)) {
+        let faults = self.nodes.0.lock();
+        if phases.into_iter().any(|phase| phase != Some("Bound")) {
             Some("ContainerCreating")
         } else if images.any(|image| image.starts_with(UNREACHABLE_REGISTRY)) {
             Some("ImagePullBackOff")
         } else {
-            self.nodes.0.lock().crashing_pods.contains(key).then_some("CrashLoopBackOff")
+            let is_corrupt =
+                claims.iter().flatten().filter_map(|claim| claim.uid()).any(|uid| faults.corrupt_disks.contains(&uid));
+            (is_corrupt || faults.crashing_pods.contains(key)).then_some("CrashLoopBackOff")
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod heartbeat;
 mod kubelet;
+mod metrics_server;
 mod stand_in;
 mod volumes;
 
@@ -40,25 +41,29 @@ pub struct Nodes(Arc<Mutex<Faults>>);
 struct Faults {
     stopped_nodes: HashSet<String>,
     crashing_pods: HashSet<Key>,
+    /// The UIDs of claims that celld cannot start on.
+    corrupt_disks: HashSet<String>,
     /// Claims whose volumes are yet to be destroyed.
     doomed_disks: Vec<Key>,
     loads: HashMap<Key, Load>,
 }
 
 impl Nodes {
-    pub(crate) async fn start(client: Client) -> Result<Self> {
+    /// Also gives the objects that register the metrics API.
+    pub(crate) async fn start(client: Client) -> Result<(Self, serde_json::Value)> {
         let nodes = Self::default();
         heartbeat::register(&client).await?;
         tokio::spawn(heartbeat::run(client.clone(), nodes.clone()));
-        let (claims, disks) = (mirror(&client), mirror(&client));
-        let mut kubelet = Kubelet::new(client.clone(), nodes.clone(), mirror(&client), claims.clone());
+        let (pods, claims, disks) = (mirror(&client), mirror(&client), mirror(&client));
+        let registration = metrics_server::start(nodes.clone(), pods.clone()).await?;
+        let mut kubelet = Kubelet::new(client.clone(), nodes.clone(), pods, claims.clone());
         let volumes = Volumes { client, nodes: nodes.clone(), claims, disks };
         tokio::spawn(async move {
             loop {
                 tokio::join!(kubelet.tick(), volumes.tick(), tokio::time::sleep(TICK));
             }
         });
-        Ok(nodes)
+        Ok((nodes, registration))
     }
 
     /// Cuts a node off: no heartbeat, no Pod status, and no answer from its members.
@@ -86,9 +91,23 @@ impl Nodes {
         self.0.lock().doomed_disks.push(key(namespace, claim));
     }
 
+    /// Makes celld exit at every start on the claim with this UID. On a fresh disk it runs.
+    pub fn corrupt_disk(&self, claim_uid: &str) {
+        self.0.lock().corrupt_disks.insert(claim_uid.to_owned());
+    }
+
+    /// Lets celld start on a corrupt disk again.
+    pub fn mend_disk(&self, claim_uid: &str) {
+        self.0.lock().corrupt_disks.remove(claim_uid);
+    }
+
     /// Sets what the member in any Pod of this name reports.
     pub fn set_load(&self, namespace: &str, pod: &str, load: Load) {
         self.0.lock().loads.insert(key(namespace, pod), load);
+    }
+
+    fn load(&self, pod: &Key) -> Load {
+        self.0.lock().loads.get(pod).copied().unwrap_or_default()
     }
 
     fn is_stopped(&self, node: &str) -> bool {

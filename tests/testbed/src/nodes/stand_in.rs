@@ -40,11 +40,26 @@ pub struct Load {
     pub capacity_waiting: u64,
     /// Whether it sheds cells for memory.
     pub pressured: bool,
+    /// Whether Metrics Server has a sample of it.
+    pub is_measured: bool,
+    /// Whether `/state` hangs.
+    pub is_silent: bool,
+    /// The version of the application that it runs.
+    pub version: &'static str,
 }
 
 impl Default for Load {
     fn default() -> Self {
-        Self { cpu_millicores: 100, memory_mib: 160, resident_cells: 3, capacity_waiting: 0, pressured: false }
+        Self {
+            cpu_millicores: 100,
+            memory_mib: 160,
+            resident_cells: 3,
+            capacity_waiting: 0,
+            pressured: false,
+            is_measured: true,
+            is_silent: false,
+            version: VERSION,
+        }
     }
 }
 
@@ -123,10 +138,10 @@ async fn application(State(process): State<Arc<Process>>, uri: Uri) -> Response 
 
 async fn state(State(process): State<Arc<Process>>) -> Json<Value> {
     let activity = *process.activity.lock();
-    if activity == Activity::Down {
+    let load = process.nodes.load(&process.pod);
+    if activity == Activity::Down || load.is_silent {
         return std::future::pending().await;
     }
-    let load = process.nodes.0.lock().loads.get(&process.pod).copied().unwrap_or_default();
     let (cells, bytes) = (load.resident_cells, load.memory_mib << 20);
     let residents: Vec<_> = (0..cells).map(|cell| format!("Room:{cell:064x}")).collect();
     Json(json!({
@@ -152,8 +167,8 @@ async fn state(State(process): State<Arc<Process>>) -> Json<Value> {
             "cpu_percent_x100": load.cpu_millicores * 10,
         },
         "deployment": {
-            "version": VERSION,
-            "prefix": format!("deploy/app/{VERSION}"),
+            "version": load.version,
+            "prefix": format!("deploy/app/{}", load.version),
             "generation": 1,
             "swapping": 0,
             "cells": residents.iter().map(|cell| (cell.clone(), json!(1))).collect::<Value>(),

@@ -1,7 +1,7 @@
-//! The demo: a PersistentFleet from creation to a restart, as kubectl shows it.
+//! The demo: a PersistentFleet from creation to growth under load, as kubectl shows it.
 
 use anyhow::{Context, Result, ensure};
-use celld_testbed::{Api, Cluster, wait_for};
+use celld_testbed::{Api, Cluster, Load, wait_for};
 use serde_json::Value;
 
 use crate::{NAMESPACE, step};
@@ -31,6 +31,8 @@ pub fn run(cluster: &Cluster, api: &Api) -> Result<()> {
         demo.kubectl("get persistentvolumeclaims -o custom-columns=CLAIM:.metadata.name,STATUS:.status.phase")
     })?;
     step("Restarting the members one by one", || demo.restart())?;
+    step("Losing a disk: the healing plugin replaces it", || demo.lose_disk())?;
+    step("Putting the members under load: the capacity plugin adds one", || demo.grow())?;
     println!("\n==> Stopping the cluster. `make cluster` keeps one running for you to try.");
     Ok(())
 }
@@ -48,6 +50,36 @@ impl Demo<'_> {
         ensure!(self.uids("pods")?.iter().all(|uid| !pods.contains(uid)), "a member was not restarted");
         ensure!(self.uids("persistentvolumeclaims")? == disks, "a disk was replaced");
         println!("    Every Pod is new, and every disk is the same.");
+        self.kubectl("get celldfleets")
+    }
+
+    fn lose_disk(&self) -> Result<()> {
+        let disks = self.uids("persistentvolumeclaims")?;
+        println!("    The volume behind data-shop-1 is destroyed.");
+        self.cluster.nodes.lose_disk(NAMESPACE, "data-shop-1");
+        wait_for("a fresh disk", || {
+            let now = self.uids("persistentvolumeclaims")?;
+            ensure!(
+                now.len() == disks.len() && now != disks && self.fleet()?["status"]["readyReplicas"] == 3,
+                "the disk is not replaced"
+            );
+            Ok(())
+        })?;
+        self.settle(3)?;
+        self.kubectl("get events --field-selector=type=Warning,involvedObject.kind=CelldFleet -o custom-columns=EVENT:.reason,MESSAGE:.message")
+    }
+
+    fn grow(&self) -> Result<()> {
+        for member in 0..3 {
+            self.cluster.nodes.set_load(
+                NAMESPACE,
+                &format!("{FLEET}-{member}"),
+                Load { cpu_millicores: 450, ..Load::default() },
+            );
+        }
+        let policy = r#"{"mode":"ScaleOut","sampleIntervalSeconds":5,"scaleOutStabilizationSeconds":10}"#;
+        self.kubectl(&format!(r#"patch celldfleet shop --type=merge -p {{"spec":{{"capacity":{policy}}}}}"#))?;
+        self.settle(4)?;
         self.kubectl("get celldfleets")
     }
 
@@ -85,6 +117,10 @@ impl Demo<'_> {
             let text = |key: &str| ready.and_then(|ready| ready[key].as_str()).unwrap_or_default();
             let count = |key: &str| status[key].as_u64().unwrap_or_default();
             let line = format!("{}/{} ready, {}", count("readyReplicas"), count("appliedReplicas"), text("reason"));
+            let line = match (status["capacity"]["reason"].as_str(), status["capacity"]["message"].as_str()) {
+                (Some(reason), Some(message)) => format!("{line}; {reason}: {message}"),
+                _ => line,
+            };
             if line != shown {
                 println!("      {line}");
                 shown = line;

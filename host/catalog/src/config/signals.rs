@@ -1,0 +1,71 @@
+//! Outside measurements for capacity plugins.
+
+use std::{path::PathBuf, str::FromStr};
+
+use celld_api::CelldFleet;
+use serde::Deserialize;
+
+/// The server that evaluates signals.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct Prometheus {
+    /// Its base URL.
+    pub url: String,
+    /// The certificates to trust in place of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// A file with a bearer token.
+    pub token_file: Option<PathBuf>,
+}
+
+/// A PromQL query, in which `$namespace` and `$fleet` stand for a fleet's.
+#[derive(Clone, Debug, serde_with::DeserializeFromStr)]
+pub struct Query(String);
+
+impl Query {
+    /// The query for one fleet. Its names may hold nothing that could end a string or mean something in a pattern.
+    pub fn for_fleet(&self, fleet: &CelldFleet) -> Result<String, String> {
+        let is_plain = |name: &str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+        if !is_plain(fleet.namespace()) || !is_plain(fleet.name()) {
+            return Err("the fleet's name cannot be put into a query".to_owned());
+        }
+        Ok(self.0.replace("$namespace", fleet.namespace()).replace("$fleet", fleet.name()))
+    }
+}
+
+impl FromStr for Query {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut quote = None;
+        let mut characters = text.char_indices();
+        while let Some((index, character)) = characters.next() {
+            match (character, quote) {
+                ('\\', Some('"' | '\'')) => drop(characters.next()),
+                ('"' | '\'' | '`', None) => quote = Some(character),
+                ('$', _) => {
+                    let name = text[index + 1..]
+                        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                        .next()
+                        .unwrap_or_default();
+                    let is_known = matches!(name, "namespace" | "fleet");
+                    // Outside a string, a name such as `a-b` would be read as part of the expression.
+                    if is_known && quote.is_none() {
+                        return Err(format!(
+                            "${name} stands outside a string; use it in a label's value, as in {{a=\"${name}\"}}"
+                        ));
+                    }
+                    if !is_known && name.starts_with(|c: char| !c.is_ascii_digit()) {
+                        return Err(format!("${name} is not a placeholder; use $namespace or $fleet"));
+                    }
+                }
+                _ if quote == Some(character) => quote = None,
+                _ => {}
+            }
+        }
+        if text.trim().is_empty() {
+            Err("the query is empty; write one in PromQL".to_owned())
+        } else {
+            Ok(Self(text.to_owned()))
+        }
+    }
+}

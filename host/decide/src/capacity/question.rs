@@ -1,0 +1,105 @@
+//! One call of a capacity plugin, with the guard's ruling on it. The operator and the simulator both come here.
+
+use celld_api::{CelldFleet, fleet::CapacityStatus};
+use celld_catalog::Policy;
+use celld_sandbox::{
+    Role,
+    capacity::{Action, Input, Sample, Signal, State},
+    text,
+};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    PolicyError,
+    call::{call, fleet_json, wake_time},
+    guard::{self, Ruling},
+};
+
+/// All that a capacity decision depends on.
+pub struct Question<'a> {
+    /// The fleet, which has `spec.capacity`.
+    pub fleet: &'a CelldFleet,
+    /// When the samples were complete.
+    pub now: Timestamp,
+    /// The count on the workload.
+    pub applied: i32,
+    /// One for each Pod.
+    pub samples: Vec<Sample>,
+    /// The plugin's signals.
+    pub signals: Vec<Signal>,
+    /// What the plugin last returned.
+    pub state: Option<State>,
+    /// The latest change of count.
+    pub last_action: Option<Action>,
+    /// Whether the policy has been out of charge since.
+    pub interrupted: bool,
+    /// Whether Automatic mode may remove members.
+    pub scale_in: bool,
+}
+
+/// A decision that has passed the guard.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    /// The count that it is about.
+    pub applied: i32,
+    /// What may be done.
+    pub ruling: Ruling,
+    /// What to report.
+    pub status: CapacityStatus,
+    /// The state for the next call.
+    pub state: Option<State>,
+    /// Whether the plugin asks for it to be stored.
+    pub save: bool,
+    /// When to observe again.
+    pub ask_again_at: Timestamp,
+}
+
+impl Question<'_> {
+    pub(super) fn next_sample(&self) -> Timestamp {
+        let seconds = self.fleet.spec.capacity.as_ref().map_or(0, |policy| policy.sample_interval_seconds);
+        self.now + SignedDuration::from_secs(seconds.max(5).into())
+    }
+}
+
+/// Calls the plugin. This blocks.
+pub fn ask(policy: &Policy, question: Question<'_>) -> Result<Answer, PolicyError> {
+    let next_sample = question.next_sample();
+    let Question { fleet, now, applied, samples, signals, state, last_action, interrupted, scale_in } = question;
+    let parameters = fleet.spec.capacity.as_ref().ok_or_else(|| PolicyError::Unavailable {
+        plugin: policy.name.clone(),
+        reason: "the fleet has no spec.capacity; add one".to_owned(),
+    })?;
+    let input = Input {
+        settings: policy.settings.clone(),
+        fleet: fleet_json(fleet),
+        now: now.as_millisecond(),
+        applied: applied.unsigned_abs(),
+        samples,
+        signals,
+        state,
+        last_action,
+        interrupted,
+        extra: "{}".to_owned(),
+    };
+    let decision = call(policy, Role::Capacity, |plugin| plugin.capacity(&input))?;
+    guard::check_words(&decision.reason, decision.state.as_ref().map(|state| state.data.as_str()))
+        .map_err(|violation| PolicyError::Refused { plugin: policy.name.clone(), violation })?;
+
+    let since_action = last_action.map(|action| input.now - action.at);
+    let ruling = guard::rule_on_count(parameters, decision.verdict, applied, since_action, scale_in);
+    let said = Some(text::clean(&decision.message, text::MESSAGE_BYTES)).filter(|message| !message.is_empty());
+    let count = |pick: fn(&celld_sandbox::capacity::Coverage) -> u32| {
+        decision.coverage.as_ref().map_or(0, |coverage| pick(coverage).min(1000).cast_signed())
+    };
+    let status = CapacityStatus {
+        mode: Some(format!("{:?}", parameters.mode)),
+        message: Some(said.into_iter().chain(ruling.notes.iter().cloned()).collect::<Vec<_>>().join("; ")),
+        desired_replicas: ruling.recommended,
+        useful_replicas: count(|coverage| coverage.useful),
+        pending_replicas: count(|coverage| coverage.pending),
+        covered_replicas: count(|coverage| coverage.covered),
+        reason: Some(decision.reason),
+    };
+    let ask_again_at = decision.wake_at.map_or(next_sample, |at| wake_time(now, at).min(next_sample));
+    Ok(Answer { applied, ruling, status, state: decision.state, save: decision.save, ask_again_at })
+}

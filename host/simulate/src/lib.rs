@@ -1,0 +1,10 @@
+//! Runs a capacity policy against a load trace, in a closed loop on virtual time.
+
+mod members;
+mod plot;
+mod run;
+mod trace;
+
+pub use plot::plot;
+pub use run::{Change, Run, Settings, SimulationError, Step, simulate};
+pub use trace::{Trace, TraceError};

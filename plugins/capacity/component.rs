@@ -1,0 +1,3 @@
+//! The built-in capacity policy as a component.
+
+celld_sdk::export_capacity!(celld_capacity::Builtin);

@@ -1,0 +1,3 @@
+//! The built-in healing policy as a component.
+
+celld_sdk::export_healing!(celld_healing::Builtin);

@@ -1,0 +1,202 @@
+//! Lost nodes and disks, and the members that must be left alone.
+
+use std::time::Duration;
+
+use celld_testbed::Cluster;
+use serde_json::{Value, json};
+
+use crate::{
+    fleet::{CLAIMS, Fleet, condition},
+    support::{assert_has, image, merged, persistent, text},
+    world::{child_writes, namespace, operate, shared},
+};
+
+pub fn pass(cluster: &Cluster, fleet: &Fleet, minutes: u64) {
+    cluster.pass_time(&fleet.api.namespace, Duration::from_mins(minutes)).unwrap();
+}
+
+/// A fleet whose disks are older than its Pods, as after any restart, and whose members have long been Ready.
+pub fn seasoned(cluster: &Cluster, api: &celld_testbed::Api, spec: Value) -> Fleet {
+    let fleet = Fleet::running(api, "shop", merged(persistent(), spec));
+    pass(cluster, &fleet, 60);
+    fleet.edit(json!({"maintenance": {"restartToken": "once"}}));
+    fleet.settled();
+    pass(cluster, &fleet, 60);
+    fleet
+}
+
+pub fn object(fleet: &Fleet, resource: &str, name: &str) -> Value {
+    fleet.api.get(resource, name).unwrap().unwrap_or_default()
+}
+
+#[track_caller]
+pub fn tells(fleet: &Fleet, words: &str) -> Value {
+    fleet.status_where(words, |status| text(&condition(status, "Ready")["message"]).contains(words))
+}
+
+/// Waits until exactly this member has another disk, and the fleet is whole again.
+#[track_caller]
+pub fn replaces(fleet: &Fleet, disks: &[Value], ordinal: usize) {
+    fleet.status_where("a fresh disk", |_| fleet.uids(CLAIMS).len() == disks.len() && fleet.uids(CLAIMS) != disks);
+    fleet.status_where("its member", |_| {
+        condition(&object(fleet, "pods", &format!("shop-{ordinal}"))["status"], "Ready")["status"] == "True"
+    });
+    let changed: Vec<_> = fleet.uids(CLAIMS).iter().zip(disks).map(|(new, old)| new != old).collect();
+    assert_eq!(changed, (0..disks.len()).map(|index| index == ordinal).collect::<Vec<_>>());
+}
+
+/// Lets an hour pass, and shows that the operator has since looked at the fleet and deleted nothing.
+fn is_left_alone(fleet: &Fleet) {
+    let deletes = || child_writes(shared(), &fleet.api.namespace).iter().filter(|write| write.verb == "delete").count();
+    let before = deletes();
+    pass(shared(), fleet, 60);
+    for flag in [true, false] {
+        fleet.edit(json!({"maintenance": {"allowCoordinatedDowntime": flag}}));
+        fleet.status_where("another look", |_| true);
+    }
+    assert_eq!(deletes(), before);
+}
+
+#[test]
+fn a_lost_disk_is_replaced_at_once_even_while_the_fleet_is_blocked() {
+    let fleet = Fleet::running(&namespace("lost-disk"), "shop", persistent());
+    let disks = fleet.uids(CLAIMS);
+    fleet.api.patch("services", "shop", &json!({"spec": {"selector": {"track": "other"}}})).unwrap();
+    fleet.reports("InfrastructureBlocked");
+    shared().nodes.lose_disk("lost-disk", "data-shop-1");
+    replaces(&fleet, &disks, 1);
+    fleet.has_event("Warning MemberDiskLost");
+}
+
+#[test]
+fn a_corrupt_disk_is_replaced_after_the_delay_unless_disks_are_held() {
+    let fleet = seasoned(shared(), &namespace("corrupt"), json!({}));
+    let disks = fleet.uids(CLAIMS);
+    shared().nodes.corrupt_disk(text(&disks[2]));
+    tells(&fleet, "member shop-2 is down; it is replaced on a fresh disk at 20");
+    fleet.mark(json!({"annotations": {"celld.eric.dev/hold-disks": "true"}}));
+    tells(&fleet, "hold-disks");
+    is_left_alone(&fleet);
+    fleet.mark(json!({"annotations": null}));
+    replaces(&fleet, &disks, 2);
+    fleet.has_event("Warning MemberReplaced");
+}
+
+#[test]
+fn with_two_members_down_neither_is_replaced_and_with_all_down_all_return() {
+    let fleet = seasoned(shared(), &namespace("outage"), json!({}));
+    let (disks, nodes) = (fleet.uids(CLAIMS), &shared().nodes);
+    nodes.crash_member("outage", "shop-0");
+    nodes.crash_member("outage", "shop-1");
+    tells(&fleet, "members shop-0, shop-1 are down");
+    is_left_alone(&fleet);
+    nodes.crash_member("outage", "shop-2");
+    tells(&fleet, "shop-0, shop-1, shop-2 are down");
+    is_left_alone(&fleet);
+    for member in ["shop-0", "shop-1", "shop-2"] {
+        nodes.revive_member("outage", member);
+    }
+    fleet.settled();
+    let pods = fleet.uids("pods");
+    shared().kubectl(&["delete", "pods", "--all", "-n", "outage", "--wait=false"], "").unwrap();
+    fleet.status_where("new Pods", |status| {
+        status["readyReplicas"] == 3 && fleet.uids("pods").iter().all(|uid| !pods.contains(uid))
+    });
+    assert_eq!(fleet.uids(CLAIMS), disks);
+}
+
+#[test]
+fn the_only_disk_of_a_single_member_is_kept() {
+    let fleet = seasoned(
+        shared(),
+        &namespace("single"),
+        json!({"replicas": 1, "placement": {"zones": ["us-east-1a"], "azCount": 1}}),
+    );
+    shared().nodes.crash_member("single", "shop-0");
+    tells(&fleet, "only member");
+    is_left_alone(&fleet);
+}
+
+#[test]
+fn a_claim_deleted_by_hand_restarts_its_member_on_a_fresh_disk() {
+    let fleet = Fleet::running(&namespace("by-hand"), "shop", persistent());
+    let disks = fleet.uids(CLAIMS);
+    fleet.api.delete(CLAIMS, "data-shop-0").unwrap();
+    replaces(&fleet, &disks, 0);
+}
+
+#[test]
+fn a_bad_image_or_renderer_costs_no_disk_and_its_revert_heals() {
+    let fleet = seasoned(shared(), &namespace("bad-roll"), json!({}));
+    let disks = fleet.uids(CLAIMS);
+    fleet.edit(json!({"runtimeImage": image('b').replace("registry.", "unreachable.")}));
+    fleet.status_where("a stuck roll", |_| {
+        object(&fleet, "pods", "shop-2")["status"].to_string().contains("ImagePullBackOff")
+    });
+    is_left_alone(&fleet);
+    fleet.edit(json!({"runtimeImage": image('a')}));
+    fleet.settled();
+
+    fleet.use_plugin(Some("crashes"));
+    fleet.status_where("an unschedulable member", |_| {
+        object(&fleet, "pods", "shop-2")["status"].to_string().contains("Unschedulable")
+    });
+    is_left_alone(&fleet);
+    assert_has(&fleet.reports("MemberUnschedulable"), &["shop-2", "node affinity/selector"]);
+    fleet.use_plugin(None);
+    fleet.settled();
+    assert_eq!(fleet.uids(CLAIMS), disks);
+}
+
+#[test]
+fn the_setting_keeps_the_disk_after_the_owners_own_change() {
+    let fleet = seasoned(shared(), &namespace("careful"), json!({}));
+    let disks = fleet.uids(CLAIMS);
+    fleet.use_plugin(Some("careful"));
+    shared().nodes.corrupt_disk(text(&disks[2]));
+    let pod = object(&fleet, "pods", "shop-2")["metadata"]["uid"].clone();
+    fleet.edit(json!({"env": [{"name": "CELLD_LOG", "value": "wrong"}]}));
+    fleet.status_where("the new Pod", |_| {
+        let new = object(&fleet, "pods", "shop-2");
+        new["metadata"]["uid"] != pod && new["status"].to_string().contains("CrashLoopBackOff")
+    });
+    is_left_alone(&fleet);
+    fleet.use_plugin(None);
+    replaces(&fleet, &disks, 2);
+}
+
+#[test]
+fn a_guest_that_demands_every_disk_is_refused() {
+    let fleet = seasoned(shared(), &namespace("shredder"), json!({}));
+    fleet.use_plugin(Some("shredder"));
+    let status = fleet.status_where("a refusal", |status| condition(status, "PolicyReady")["reason"] == "GuardRefused");
+    assert_has(
+        text(&condition(&status, "PolicyReady")["message"]),
+        &["plugin shredder", "replace-disk", "member shop-"],
+    );
+    is_left_alone(&fleet);
+}
+
+#[test]
+fn a_lost_node_frees_its_member_and_a_stranded_disk_is_replaced() {
+    let cluster = Cluster::start().unwrap();
+    let _operator = operate(&cluster, &[]);
+    let fleet =
+        seasoned(&cluster, &cluster.fleet_namespace("fleets").unwrap(), json!({"placement": {"mode": "Relaxed"}}));
+    let (disks, lost) = (fleet.uids(CLAIMS), object(&fleet, "pods", "shop-1"));
+    let node = text(&lost["spec"]["nodeName"]);
+    cluster.nodes.stop_node(node);
+    fleet.status_where("an eviction", |status| status["terminatingReplicas"] == 1);
+    pass(&cluster, &fleet, 3);
+    fleet.has_event("Warning MemberForceDeleted");
+    fleet.status_where("its return", |status| status["readyReplicas"] == 3);
+    assert_eq!(fleet.uids(CLAIMS), disks);
+
+    cluster.kubectl(&["cordon", "-l", &format!("topology.kubernetes.io/zone={}", &node[..10])], "").unwrap();
+    fleet.api.delete("pods", "shop-1").unwrap();
+    fleet
+        .status_where("no place", |_| object(&fleet, "pods", "shop-1")["status"].to_string().contains("Unschedulable"));
+    pass(&cluster, &fleet, 10);
+    replaces(&fleet, &disks, 1);
+    assert_ne!(text(&object(&fleet, "pods", "shop-1")["spec"]["nodeName"])[..10], node[..10]);
+}

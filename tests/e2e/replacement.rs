@@ -1,0 +1,80 @@
+//! A disk replacement that is cut short at each of its steps.
+
+use anyhow::ensure;
+use celld_testbed::Cluster;
+use serde_json::{Value, json};
+
+use crate::{
+    fleet::{CLAIMS, Fleet},
+    healing::{object, pass, replaces, seasoned, tells},
+    support::text,
+    world::{eventually, operate},
+};
+
+const HOLD: &str = "celld.eric.dev/replacement-claim";
+
+/// A fleet whose member 2 is due for replacement, in a namespace where the operator may take only so many steps.
+fn stopped_after(cluster: &Cluster, name: &str, steps: u32) -> (Fleet, Vec<Value>) {
+    let fleet = seasoned(cluster, &cluster.fleet_namespace(name).unwrap(), json!({}));
+    fleet.api.patch("namespaces", name, &json!({"metadata": {"labels": {"steps": steps.to_string()}}})).unwrap();
+    let disks = fleet.uids(CLAIMS);
+    cluster.nodes.corrupt_disk(text(&disks[2]));
+    tells(&fleet, "shop-2 is down");
+    pass(cluster, &fleet, 10);
+    tells(&fleet, "refused to release");
+    (fleet, disks)
+}
+
+#[test]
+fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
+    let cluster = Cluster::start().unwrap();
+    cluster.kubectl(&["create", "-f", "-"], include_str!("steps.yaml")).unwrap();
+    let operator = operate(&cluster, &[]);
+    let cases = [
+        ("held", 1),
+        ("pod-deleted", 2),
+        ("committed", 3),
+        ("claim-deleted", 4),
+        ("returned", 1),
+        ("second-down", 3),
+        ("paused", 3),
+    ];
+    let [held, pod_deleted, committed, claim_deleted, returned, second_down, paused] = std::thread::scope(|scope| {
+        let cluster = &cluster;
+        cases
+            .map(|(name, steps)| scope.spawn(move || stopped_after(cluster, name, steps)))
+            .map(|thread| thread.join().unwrap())
+    });
+    let is_committed = |(fleet, _): &(Fleet, _)| {
+        text(&object(fleet, "pods", "shop-2")["metadata"]["annotations"][HOLD]).contains("\"committed\":true")
+    };
+    assert_eq!([&held, &pod_deleted, &committed, &claim_deleted].map(is_committed), [false, false, true, true]);
+    drop(operator);
+
+    cluster.nodes.mend_disk(text(&returned.1[2]));
+    cluster.nodes.crash_member("second-down", "shop-0");
+    paused.0.edit(json!({"maintenance": {"paused": true}}));
+    let is_ready =
+        |fleet: &Fleet, name: &str| object(fleet, "pods", name)["status"]["containerStatuses"][0]["ready"] == true;
+    cluster.kubectl(&["delete", "validatingadmissionpolicybinding", "steps"], "").unwrap();
+    eventually("the members to change", || {
+        ensure!(is_ready(&returned.0, "shop-2") && !is_ready(&second_down.0, "shop-0"));
+        Ok(())
+    });
+    let survivor = object(&returned.0, "pods", "shop-2")["metadata"]["uid"].clone();
+    let _operator = operate(&cluster, &[]);
+
+    // The member that was only held is still overdue, so its replacement starts again.
+    for (fleet, disks) in [&held, &committed, &claim_deleted] {
+        replaces(fleet, disks, 2);
+    }
+    for (fleet, disks) in [&pod_deleted, &returned, &second_down, &paused] {
+        fleet.status_where("the release", |_| {
+            let metadata = &object(fleet, "pods", "shop-2")["metadata"];
+            metadata.is_object() && metadata.get("finalizers").is_none() && metadata["annotations"].get(HOLD).is_none()
+        });
+        assert_eq!(&fleet.uids(CLAIMS), disks, "{}", fleet.api.namespace);
+        assert!(fleet.owned(CLAIMS).iter().all(|claim| claim["metadata"].get("deletionTimestamp").is_none()));
+    }
+    assert_eq!(object(&returned.0, "pods", "shop-2")["metadata"]["uid"], survivor);
+}

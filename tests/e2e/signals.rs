@@ -1,0 +1,38 @@
+//! A policy that goes by a measurement from a real Prometheus.
+
+use std::net::TcpListener;
+
+use celld_testbed::Cluster;
+use serde_json::json;
+
+use crate::{
+    capacity::policy,
+    fleet::Fleet,
+    support::{Folder, merged, text},
+    world::operate,
+};
+
+#[test]
+fn a_signal_is_evaluated_for_each_fleet_and_is_unknown_when_it_has_no_value() {
+    let cluster = Cluster::start().unwrap();
+    let api = cluster.fleet_namespace("fleets").unwrap();
+    // Prometheus scrapes the operator's own gauges, so the count of the fleet `model` is a real series.
+    let gauges = TcpListener::bind("127.0.0.4:0").unwrap().local_addr().unwrap().to_string();
+    let query = r#"sum(celld_fleet_ready_replicas{namespace="$namespace", fleet="model-$fleet"})"#;
+    let folder = Folder::new();
+    let config = folder.configure(&json!({
+        "prometheus": {"url": cluster.start_prometheus(&gauges).unwrap()},
+        "plugins": {"follower": {"file": "unruly.wasm", "settings": {"followSignal": "model"}, "signals": {"model": query}}},
+        "bindings": [{"capacity": "follower"}],
+    }));
+    let _operator = operate(&cluster, &["--config", config.to_str().unwrap(), "--metrics-bind-address", &gauges]);
+
+    let spec = merged(policy("ScaleOut"), json!({"capacity": {"scaleOutStep": 5}}));
+    let (shop, chat) = (Fleet::create(&api, "shop", spec.clone()), Fleet::create(&api, "chat", spec));
+    Fleet::running(&api, "model-shop", json!({"replicas": 5}));
+    shop.has_members(5);
+    let status = chat.status_where("no series", |status| {
+        text(&status["capacity"]["message"]).contains("the query matches no series")
+    });
+    assert_eq!(status["appliedReplicas"], 3);
+}

@@ -1,0 +1,142 @@
+//! The built-in healing policy's verdicts, and each case that it leaves alone.
+
+use celld_sdk::{
+    healing::{Cause, Claim, ClaimPhase, Decision, HealingPolicy, Input, Pod, TemplateChange, Unschedulable, Verdict},
+    testing::{self, NOW},
+};
+use serde_json::json;
+
+use crate::support::{assert_has, persistent};
+
+const MINUTE: i64 = 60_000;
+
+fn pod(input: &mut Input, ordinal: usize) -> &mut Pod {
+    input.members[ordinal].pod.as_mut().unwrap()
+}
+
+fn claim(input: &mut Input, ordinal: usize) -> &mut Claim {
+    input.members[ordinal].claim.as_mut().unwrap()
+}
+
+fn down(input: &mut Input, ordinal: usize, minutes: i64) {
+    (pod(input, ordinal).ready, pod(input, ordinal).ready_changed_at) = (false, NOW - minutes * MINUTE);
+}
+
+fn decide(change: impl FnOnce(&mut Input)) -> Decision {
+    let mut input = testing::healing_input(testing::fleet(persistent()));
+    change(&mut input);
+    celld_healing::Builtin::default().decide(&input).unwrap()
+}
+
+/// The verdict on a member that has been down for the delay, after one more change.
+fn stranded(change: fn(&mut Input)) -> Decision {
+    decide(|input| {
+        down(input, 2, 10);
+        change(input);
+    })
+}
+
+#[test]
+fn a_member_is_replaced_at_the_time_that_was_announced() {
+    assert_eq!(decide(|_| ()).verdict, Verdict::Nothing);
+    let waiting = decide(|input| down(input, 2, 9));
+    let announced = "Waiting for ready replicas; member shop-2 is down; it is replaced on a fresh disk at 2026-01-05T12:01:00Z unless it returns";
+    assert_eq!((waiting.verdict, waiting.message.as_str()), (Verdict::WaitUntil(NOW + MINUTE), announced));
+    let due = stranded(|_| ());
+    assert!(due.verdict == Verdict::ReplaceDisk(2) && due.message.starts_with("Replacing member shop-2"));
+    assert_eq!(
+        stranded(|input| pod(input, 0).ready_changed_at = NOW - 4 * MINUTE).verdict,
+        Verdict::WaitUntil(NOW + MINUTE)
+    );
+}
+
+#[test]
+fn a_disk_is_kept_where_a_new_one_would_not_help_or_could_lose_data() {
+    let cases: [(fn(&mut Input), &str); 7] = [
+        (|input| pod(input, 2).waiting = vec!["CreateContainerConfigError".into()], "image or configuration"),
+        (|input| claim(input, 2).created_at = pod(input, 2).created_at - MINUTE, "that disk is new"),
+        (|input| down(input, 0, 1), "more than one"),
+        (|input| input.rollout.settled = false, "replacement is due"),
+        (
+            |input| input.rollout.change = Some(TemplateChange { at: 0, cause: Cause::Platform }),
+            "a plugin or the operator",
+        ),
+        (
+            |input| {
+                input.fleet.metadata.annotations = Some([("celld.eric.dev/hold-disks".into(), String::new())].into())
+            },
+            "hold-disks",
+        ),
+        (|input| (input.applied, pod(input, 0).ready) = (1, false), "only member"),
+    ];
+    for (change, words) in cases {
+        let decision = stranded(change);
+        assert_eq!(decision.verdict, Verdict::Nothing, "{words}");
+        assert_has(&decision.message, &[words]);
+    }
+}
+
+#[test]
+fn an_owners_change_spares_the_disk_only_with_the_setting() {
+    let mut input = testing::healing_input(testing::fleet(persistent()));
+    down(&mut input, 2, 10);
+    input.rollout.change = Some(TemplateChange { at: NOW - 10 * MINUTE, cause: Cause::Owner });
+    let verdict =
+        |settings| serde_json::from_value::<celld_healing::Builtin>(settings).unwrap().decide(&input).unwrap().verdict;
+    assert_eq!(
+        [json!({}), json!({"keepDiskAfterOwnerChange": true})].map(verdict),
+        [Verdict::ReplaceDisk(2), Verdict::Nothing]
+    );
+}
+
+#[test]
+fn a_lost_disk_waits_only_for_the_scheduler() {
+    let lost = |change: fn(&mut Input)| {
+        decide(|input| {
+            claim(input, 1).phase = ClaimPhase::Lost;
+            change(input);
+        })
+        .verdict
+    };
+    assert_eq!(lost(|input| down(input, 0, 0)), Verdict::ReplaceDisk(1));
+    assert_eq!(lost(|input| pod(input, 0).node = None), Verdict::Nothing);
+    assert_eq!(lost(|input| input.members[1].pod = None), Verdict::Nothing);
+    assert_eq!(lost(|input| claim(input, 1).terminating = true), Verdict::Restart(1));
+}
+
+#[test]
+fn a_stuck_pod_is_force_deleted_once_and_then_starves_no_other_rule() {
+    assert_eq!(
+        decide(|input| pod(input, 1).deletion_due = Some(NOW - MINUTE)).verdict,
+        Verdict::WaitUntil(NOW + MINUTE + 1)
+    );
+    let overdue = |input: &mut Input| pod(input, 2).deletion_due = Some(NOW - 3 * MINUTE);
+    let told = "Force-deleted Pod shop-2: its node has not confirmed termination; the member returns on its own disk";
+    assert_eq!((decide(overdue).verdict, decide(overdue).message.as_str()), (Verdict::ForceDelete(2), told));
+    let held = decide(|input| {
+        overdue(input);
+        (pod(input, 2).force_deleted, input.applied, claim(input, 0).phase) = (true, 2, ClaimPhase::Lost);
+    });
+    assert_eq!(held.verdict, Verdict::ReplaceDisk(0));
+}
+
+#[test]
+fn an_unready_pod_of_an_abandoned_revision_is_restarted() {
+    assert_eq!(stranded(|input| pod(input, 2).revision = "reverted".into()).verdict, Verdict::Restart(2));
+    assert_eq!(decide(|input| pod(input, 2).revision = "reverted".into()).verdict, Verdict::Nothing);
+}
+
+#[test]
+fn an_unschedulable_member_that_is_not_replaced_blocks_the_fleet_after_the_delay() {
+    let after = |minutes: i64| {
+        decide(|input| {
+            down(input, 0, minutes);
+            down(input, 1, minutes);
+            pod(input, 1).unschedulable =
+                Some(Unschedulable { since: NOW - minutes * MINUTE, message: "0/3 nodes".into() });
+        })
+    };
+    assert_eq!(after(9).verdict, Verdict::WaitUntil(NOW + MINUTE));
+    assert_eq!(after(10).reason, "MemberUnschedulable");
+    assert_has(&after(10).message, &["shop-1", "2026-01-05T11:50:00Z", "0/3 nodes", "shop-0 is down"]);
+}

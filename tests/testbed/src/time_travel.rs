@@ -1,0 +1,64 @@
+//! Lets time pass for Pods and claims, by moving their timestamps back in etcd.
+//!
+//! The operator has no clock to set: what it sees is a cluster in which things happened long ago.
+
+use std::{
+    io::Write,
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::{Cluster, control_plane::STORE, tools, wait_for};
+
+impl Cluster {
+    /// Makes everything that has happened to the Pods and claims of a namespace so much longer ago.
+    pub fn pass_time(&self, namespace: &str, time: Duration) -> Result<()> {
+        for resource in ["persistentvolumeclaims", "pods"] {
+            let keys =
+                self.etcdctl(&["get", "--prefix", "--keys-only", &format!("/registry/{resource}/{namespace}/")], "")?;
+            for key in keys.split_whitespace() {
+                wait_for("a write that no other overtakes", || self.age(key, time))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn age(&self, key: &str, time: Duration) -> Result<()> {
+        let stored = self.etcdctl(&["get", "--print-value-only", key], "")?;
+        // etcdctl ends what it prints with a line feed of its own.
+        let Some(stored) = stored.strip_suffix('\n').filter(|stored| !stored.is_empty()) else { return Ok(()) };
+        let mut object: Value = serde_json::from_str(stored)?;
+        move_back(&mut object, time);
+        let [old, new] = [stored, &object.to_string()].map(|text| Value::from(text).to_string());
+        let outcome = self.etcdctl(&["txn"], &format!("value(\"{key}\") = {old}\n\nput {key} {new}\n\n\n"))?;
+        ensure!(outcome.starts_with("SUCCESS"), "{key} changed meanwhile");
+        Ok(())
+    }
+
+    fn etcdctl(&self, arguments: &[&str], input: &str) -> Result<String> {
+        let mut command = Command::new(tools::find("etcdctl")?);
+        command.current_dir(self.folder()).args(["--endpoints", STORE]).args(arguments);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        child.stdin.take().context("etcdctl has no input")?.write_all(input.as_bytes())?;
+        let output = child.wait_with_output()?;
+        ensure!(output.status.success(), "etcdctl: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?)
+    }
+}
+
+fn move_back(value: &mut Value, time: Duration) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(|field| move_back(field, time)),
+        Value::Array(items) => items.iter_mut().for_each(|item| move_back(item, time)),
+        Value::String(text) => {
+            if let Ok(timestamp) = text.parse::<Timestamp>() {
+                *text = format!("{:.0}", timestamp - time);
+            }
+        }
+        _ => {}
+    }
+}
