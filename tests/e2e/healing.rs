@@ -74,6 +74,9 @@ fn a_corrupt_disk_is_replaced_after_the_delay_unless_disks_are_held() {
     let disks = fleet.uids(CLAIMS);
     shared().nodes.corrupt_disk(text(&disks[2]));
     tells(&fleet, "member shop-2 is down; it is replaced on a fresh disk at 20");
+    fleet.scale(2);
+    assert_has(&tells(&fleet, "Shrinking to 2").to_string(), &["it is replaced on a fresh disk at 20"]);
+    fleet.scale(3);
     fleet.mark(json!({"annotations": {"celld.eric.dev/hold-disks": "true"}}));
     tells(&fleet, "hold-disks");
     is_left_alone(&fleet);
@@ -123,6 +126,23 @@ fn a_claim_deleted_by_hand_restarts_its_member_on_a_fresh_disk() {
     let disks = fleet.uids(CLAIMS);
     fleet.api.delete(CLAIMS, "data-shop-0").unwrap();
     replaces(&fleet, &disks, 0);
+}
+
+#[test]
+fn a_pod_held_by_a_foreign_finalizer_starves_no_other_rule() {
+    let fleet = Fleet::running(&namespace("finalizer"), "shop", persistent());
+    let disks = fleet.uids(CLAIMS);
+    // A member that has left the fleet, so that every remaining one has been placed.
+    fleet.scale(4);
+    fleet.has_members(4);
+    fleet.api.patch("pods", "shop-3", &json!({"metadata": {"finalizers": ["example.com/keep"]}})).unwrap();
+    fleet.scale(3);
+    fleet.status_where("a held Pod", |_| object(&fleet, "pods", "shop-3")["metadata"]["deletionGracePeriodSeconds"] == 0);
+    pass(shared(), &fleet, 10);
+    shared().nodes.lose_disk("finalizer", "data-shop-0");
+    fleet.has_event("Warning MemberDiskLost");
+    fleet.status_where("a fresh disk", |_| !fleet.uids(CLAIMS).contains(&disks[0]));
+    assert_eq!(object(&fleet, "pods", "shop-3")["metadata"]["finalizers"], json!(["example.com/keep"]));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Fleets that do not change cost the API server nothing, by its own audit log.
+//! Fleets that do not change cause no write and no read, by the API server's own audit log.
 
 use std::{thread, time::Duration};
 

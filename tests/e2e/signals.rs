@@ -18,7 +18,7 @@ fn a_signal_is_evaluated_for_each_fleet_and_is_unknown_when_it_has_no_value() {
     let api = cluster.fleet_namespace("fleets").unwrap();
     // Prometheus scrapes the operator's own gauges, so the count of the fleet `model` is a real series.
     let gauges = TcpListener::bind("127.0.0.4:0").unwrap().local_addr().unwrap().to_string();
-    let query = r#"sum(celld_fleet_ready_replicas{namespace="$namespace", fleet="model-$fleet"})"#;
+    let query = r#"sum(celld_fleet_ready_replicas{namespace="$namespace", fleet="model-${fleet}"})"#;
     let folder = Folder::new();
     let config = folder.configure(&json!({
         "prometheus": {"url": cluster.start_prometheus(&gauges).unwrap()},

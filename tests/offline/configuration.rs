@@ -54,6 +54,8 @@ fn a_fault_is_named_with_its_line_and_remedy() {
             "plugins: {spot: {file: x}}\nbindings:\n  - render: [builtin, spto]",
             "config.yaml:3: bindings[0].render: there is no plugin \"spto\"; did you mean spot?",
         ),
+        ("plugins: {a: {file: x, signals: {rate: 'up{a=\"${flet}\"}'}}}", "$flet is not a placeholder"),
+        ("plugins: {a: {file: x, signals: {rate: 'rate($fleet[1m])'}}}", "$fleet stands outside a string"),
         ("bindings: [{render: []}]", "the pipeline is empty"),
         ("sandbox: {stack: 64Mi}", "use from 64Ki to 4Mi"),
         ("# nothing\n", "the configuration is empty"),

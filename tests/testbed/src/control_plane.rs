@@ -123,6 +123,8 @@ pub fn start_controllers(processes: &Processes, kubeconfig: &Path) -> Result<()>
         "--node-monitor-period=1s",
         "--node-eviction-rate=10",
         "--horizontal-pod-autoscaler-sync-period=2s",
+        "--horizontal-pod-autoscaler-cpu-initialization-period=1s",
+        "--horizontal-pod-autoscaler-initial-readiness-delay=1s",
         "--pvclaimbinder-sync-period=2s",
     ]);
     processes.spawn_daemon("kube-controller-manager", &mut manager)?;

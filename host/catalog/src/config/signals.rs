@@ -17,7 +17,7 @@ pub struct Prometheus {
     pub token_file: Option<PathBuf>,
 }
 
-/// A PromQL query, in which `$namespace` and `$fleet` stand for a fleet's.
+/// A PromQL query, in which `$namespace` and `$fleet` stand for a fleet's. Either may be in braces.
 #[derive(Clone, Debug, serde_with::DeserializeFromStr)]
 pub struct Query(String);
 
@@ -28,7 +28,10 @@ impl Query {
         if !is_plain(fleet.namespace()) || !is_plain(fleet.name()) {
             return Err("the fleet's name cannot be put into a query".to_owned());
         }
-        Ok(self.0.replace("$namespace", fleet.namespace()).replace("$fleet", fleet.name()))
+        let filled = |query: String, (name, value)| {
+            query.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
+        };
+        Ok([("namespace", fleet.namespace()), ("fleet", fleet.name())].into_iter().fold(self.0.clone(), filled))
     }
 }
 
@@ -44,6 +47,7 @@ impl FromStr for Query {
                 ('"' | '\'' | '`', None) => quote = Some(character),
                 ('$', _) => {
                     let name = text[index + 1..]
+                        .trim_start_matches('{')
                         .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
                         .next()
                         .unwrap_or_default();

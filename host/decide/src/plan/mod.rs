@@ -67,16 +67,27 @@ fn run(pass: Pass<'_>) -> Flow<Outcome> {
     };
     // Healing goes on whatever blocks the rest.
     let unhealed = aside(replacement::advance(pass))?.or(aside(repair::run(pass))?);
-    let blocked = match (unusable, blocked.or(unhealed)) {
-        (Some(first), Some(second)) => Some(first.reason.because(format!("{}. {}", first.message, second.message))),
-        (first, second) => first.or(second),
-    };
+    let blocked = both(unusable, blocked.or(unhealed));
     let repaired = pass.snapshot.repaired.as_ref().map(|message| Reason::LifecycleProgress.because(message));
     let (stuck, down) = match diagnosis(pass) {
         Some(outcome) if outcome.reason.is_blocked() => (Some(outcome), None),
         down => (None, down),
     };
-    Ok(blocked.or(repaired).or(stuck).or(gated).or(waiting).or(down).unwrap_or_else(|| progress(pass)))
+    // The time at which a disk is due to be replaced is told whatever else there is to tell.
+    let outcome = if blocked.is_some() {
+        both(blocked, stuck.or(down))
+    } else {
+        repaired.or(stuck).or_else(|| both(gated.or(waiting), down))
+    };
+    Ok(outcome.unwrap_or_else(|| progress(pass)))
+}
+
+/// The first reason, with both messages.
+fn both(first: Option<Outcome>, second: Option<Outcome>) -> Option<Outcome> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(first.reason.because(format!("{}. {}", first.message, second.message))),
+        (first, second) => first.or(second),
+    }
 }
 
 /// What the healing plugin has to tell while it waits. A fleet that is well stays `Provisioned` whatever it says.

@@ -18,7 +18,7 @@ const SMALL_BYTES: usize = 128 << 10;
 /// A member with 100,000 resident cells sends about 25 MiB.
 const MAX_BYTES: usize = 48 << 20;
 /// Bounds the threads and the memory that large replies take, across all fleets.
-const LARGE_AT_ONCE: usize = 4;
+const LARGE_AT_ONCE: usize = 32;
 
 pub struct Members {
     client: Client,

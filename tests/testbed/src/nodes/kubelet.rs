@@ -193,6 +193,7 @@ impl Member {
         };
         json!({
             "phase": phase,
+            "startTime": pod.metadata.creation_timestamp,
             "podIP": self.process.address,
             "podIPs": [{"ip": self.process.address}],
             "conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": changed_at}],
