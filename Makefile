@@ -4,7 +4,7 @@
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster --operator $(TARGET_DIR)/debug/celld-operator
 
-.PHONY: build demo cluster test lint generate tools wasm-target debug-build
+.PHONY: build demo cluster test lint generate tools cluster-tools wasm-target debug-build
 
 build: wasm-target
 	cargo build --locked --release --package celld-operator
@@ -16,9 +16,8 @@ demo: debug-build
 cluster: debug-build
 	@$(LOCAL_CLUSTER) serve $(if $(CONFIG),--config "$(CONFIG)")
 
-# The end-to-end tests mostly wait, so six run at once even on two cores.
 test: tools
-	cargo test --locked --workspace -- --test-threads=6
+	@scripts/test
 
 lint: wasm-target
 	cargo fmt --all --check
@@ -27,12 +26,15 @@ lint: wasm-target
 generate: wasm-target
 	CELLD_GENERATE=1 cargo test --locked --workspace --test offline generated::
 
-tools: wasm-target
+tools: cluster-tools
+	@scripts/setup test-tools
+
+cluster-tools: wasm-target
 	@scripts/setup cluster-tools
 
 wasm-target:
 	@scripts/setup wasm-target
 
-debug-build: tools
+debug-build: cluster-tools
 	@echo "==> Building; the first build takes several minutes"
 	cargo build --locked --workspace

@@ -45,3 +45,39 @@ subjects:
   - kind: ServiceAccount
     name: celld-operator
     namespace: celld-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: celld-operator-plugins
+  namespace: celld-system
+rules:
+  # The configuration, plugins in ConfigMaps, and the record of the configuration in force.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [celld-operator-in-force]
+    verbs: [update]
+  # Pull Secrets.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: celld-operator-plugins
+  namespace: celld-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: celld-operator-plugins
+subjects:
+  - kind: ServiceAccount
+    name: celld-operator
+    namespace: celld-system

@@ -137,7 +137,9 @@ fn a_pod_held_by_a_foreign_finalizer_starves_no_other_rule() {
     fleet.has_members(4);
     fleet.api.patch("pods", "shop-3", &json!({"metadata": {"finalizers": ["example.com/keep"]}})).unwrap();
     fleet.scale(3);
-    fleet.status_where("a held Pod", |_| object(&fleet, "pods", "shop-3")["metadata"]["deletionGracePeriodSeconds"] == 0);
+    fleet.status_where("a held Pod", |_| {
+        object(&fleet, "pods", "shop-3")["metadata"]["deletionGracePeriodSeconds"] == 0
+    });
     pass(shared(), &fleet, 10);
     shared().nodes.lose_disk("finalizer", "data-shop-0");
     fleet.has_event("Warning MemberDiskLost");

@@ -17,13 +17,13 @@ fn render(config: &str) -> Run {
 
 #[test]
 fn the_first_binding_that_names_a_role_wins() {
-    let digest = ComponentDigest::of(guests::UNRULY);
+    let (digest, nowhere) = (ComponentDigest::of(guests::UNRULY), celld_testbed::Proxy::closed().unwrap());
     let run = render(&format!(
         "
 plugins:
   first: {{file: ./unruly.wasm, digest: '{digest}', settings: {{priorityClass: first}}}}
   second: {{file: unruly.wasm, settings: {{priorityClass: second}}}}
-  remote: {{oci: 'registry.example.com/policy@{digest}'}}
+  remote: {{oci: '{nowhere}/policy@{digest}'}}
 bindings:
   - {{match: {{namespaces: [other]}}, render: [builtin, remote]}}
   - {{match: {{labels: {{tier: batch}}}}, render: [builtin, second]}}

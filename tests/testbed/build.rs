@@ -1,6 +1,8 @@
-//! Compiles the test guests.
+//! Compiles the test guests and the example policies.
 
 fn main() -> anyhow::Result<()> {
     println!("cargo::rerun-if-changed=../guests");
-    celld_guest_build::components(&[("celld-test-guests", "unruly"), ("celld-test-guests", "wasi-user")])
+    let guests = ["unruly", "wasi-user"].map(|name| ("celld-test-guests", name));
+    let examples = ["business-hours", "cells-per-member", "placement", "maintenance-window", "house-rules"];
+    celld_guest_build::components(&[&guests[..], &examples.map(|name| ("celld-examples", name))].concat())
 }

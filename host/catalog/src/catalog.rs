@@ -1,18 +1,20 @@
 //! The loaded plugins, and which of them serve an object.
 
-use std::{collections::BTreeMap, sync::Arc};
-
-use celld_sandbox::{Compiler, LoadError, Role, Sandbox};
-
-use crate::{
-    BUILTIN, Policy,
-    config::{Binding, Config, ConfigError},
-    load::Loader,
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
 };
+
+use celld_sandbox::Role;
+
+use crate::{BUILTIN, ComponentDigest, Policy, config::Config};
 
 /// One configuration with its plugins. A plugin that fails to load affects only the fleets bound to it.
 pub struct Catalog {
-    bindings: Vec<Binding>,
+    /// What it was loaded from.
+    pub config: Config,
+    /// The components that it uses, or tried to.
+    pub(crate) digests: HashSet<ComponentDigest>,
     builtins: BTreeMap<Role, Arc<Policy>>,
     outside: BTreeMap<String, Arc<Policy>>,
     /// Stands in for every plugin that is not there.
@@ -37,26 +39,59 @@ pub struct Policies {
 }
 
 impl Catalog {
-    /// Loads the built-ins of these roles, and the plugins that are bound to them. This compiles, and so blocks.
-    pub fn load(config: Config, roles: &[Role], compiler: Compiler) -> Result<Self, LoadError> {
-        let mut loader = Loader::new(Sandbox::new(config.sandbox.limits(), compiler)?);
-        let builtins = roles.iter().map(|role| (*role, Arc::new(loader.builtin(*role)))).collect();
-        let mut outside = BTreeMap::new();
-        for (name, plugin) in &config.plugins {
-            let is_bound = |role: &Role| config.bindings.iter().any(|binding| binding.names(*role).contains(name));
-            let bound: Vec<_> = roles.iter().copied().filter(is_bound).collect();
-            if !bound.is_empty() {
-                outside.insert(name.clone(), Arc::new(loader.outside(name, plugin, &bound)));
-            }
-        }
+    pub(crate) fn new(
+        config: Config,
+        builtins: BTreeMap<Role, Arc<Policy>>,
+        outside: BTreeMap<String, Arc<Policy>>,
+        digests: HashSet<ComponentDigest>,
+    ) -> Self {
         let absent = Arc::new(Policy::plain(BUILTIN, Err("this command loads no plugin of that role".to_owned())));
-        Ok(Self { bindings: config.bindings, builtins, outside, absent })
+        Self { config, digests, builtins, outside, absent }
     }
 
     /// A catalog in which every role holds. The built-ins must not step in: another renderer restarts the fleets.
-    pub fn unavailable(error: &ConfigError) -> Self {
-        let absent = Arc::new(Policy::plain("configuration", Err(format!("no plugin is loaded: {error}"))));
-        Self { bindings: Vec::new(), builtins: BTreeMap::new(), outside: BTreeMap::new(), absent }
+    pub fn unavailable(cause: &str) -> Self {
+        let absent = Arc::new(Policy::plain("configuration", Err(format!("no plugin is loaded: {cause}"))));
+        Self { absent, ..Self::new(Config::default(), BTreeMap::new(), BTreeMap::new(), HashSet::new()) }
+    }
+
+    /// The name of each plugin that did not load, with the sentence on why.
+    pub fn failures(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.policies().filter_map(|policy| Some((policy.name.as_str(), policy.loaded.as_ref().err()?.as_str())))
+    }
+
+    /// The sentences on the plugins that did not load, less those that are written alike and failed in the other too.
+    pub fn failures_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        let entry = |catalog: &'a Self, name: &str| catalog.config.plugins.get(name).map(|plugin| &plugin.written);
+        let is_old =
+            move |name: &str| other.failures().any(|(old, _)| old == name) && entry(self, name) == entry(other, name);
+        self.failures().filter(move |(name, _)| !is_old(name)).map(|(_, sentence)| sentence)
+    }
+
+    /// The sentence on a plugin that did not load for another reason than its settings.
+    pub fn broken_component(&self) -> Option<&str> {
+        self.policies()
+            .filter(|policy| !policy.refuses_settings)
+            .find_map(|policy| policy.loaded.as_ref().err())
+            .map(String::as_str)
+    }
+
+    /// Whether a plugin that did not load comes from a file.
+    pub fn lacks_a_file(&self) -> bool {
+        self.failures().any(|(name, _)| self.config.plugins.get(name).is_some_and(|plugin| plugin.file.is_some()))
+    }
+
+    /// The configuration, held to the components that it has now.
+    pub fn pinned(&self) -> Config {
+        self.config.clone().pinned_to(&self.fetched())
+    }
+
+    /// The digest of each loaded plugin that is not a built-in under a name.
+    pub(crate) fn fetched(&self) -> BTreeMap<String, ComponentDigest> {
+        let fetched = self.config.plugins.iter().filter(|(_, plugin)| plugin.builtin.is_none());
+        fetched
+            .filter_map(|(name, _)| Some((name.clone(), self.outside.get(name)?.loaded.as_ref().ok()?.digest)))
+            .collect()
     }
 
     /// Every plugin that was to be loaded.
@@ -67,7 +102,8 @@ impl Catalog {
     /// The plugins for an object with this namespace and these labels.
     pub fn select(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> Policies {
         let bound = |role| {
-            let matching = self.bindings.iter().filter(move |binding| binding.selector.matches(namespace, labels));
+            let matching =
+                self.config.bindings.iter().filter(move |binding| binding.selector.matches(namespace, labels));
             matching.map(move |binding| binding.names(role)).filter(|names| !names.is_empty())
         };
         let baseline = self.get(Role::Render, BUILTIN);
@@ -82,7 +118,7 @@ impl Catalog {
             }
         }
         let one = |role| self.get(role, bound(role).flatten().next().map_or(BUILTIN, String::as_str));
-        let mut matching = self.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
+        let mut matching = self.config.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
         let automatic_scale_in = matching.find_map(|binding| binding.automatic_scale_in);
         Policies {
             render,

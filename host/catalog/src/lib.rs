@@ -1,16 +1,21 @@
 //! The operator's configuration, and the plugins that it names.
 
 pub mod config;
+pub mod source;
 
 mod builtin;
 mod catalog;
 mod digest;
 mod grant;
 mod load;
+mod modules;
 mod policy;
+mod saved;
 
 pub use builtin::BUILTIN;
 pub use catalog::{Catalog, Policies};
 pub use digest::ComponentDigest;
 pub use grant::Grant;
+pub use load::{Loader, Patience};
 pub use policy::{Loaded, Policy};
+pub use saved::Saved;

@@ -18,6 +18,8 @@ pub struct Policy {
     pub signals: BTreeMap<String, Query>,
     /// The code, or a sentence on why there is none.
     pub loaded: Result<Loaded, String>,
+    /// Whether the code is sound, and it is only the settings that it refuses.
+    pub(crate) refuses_settings: bool,
 }
 
 /// Code that is verified, compiled and content with its settings.
@@ -35,6 +37,13 @@ impl Policy {
     }
 
     pub(crate) fn plain(name: &str, loaded: Result<Loaded, String>) -> Self {
-        Self { name: name.to_owned(), settings: "{}".to_owned(), allow: Vec::new(), signals: BTreeMap::new(), loaded }
+        Self {
+            name: name.to_owned(),
+            settings: "{}".to_owned(),
+            allow: Vec::new(),
+            signals: BTreeMap::new(),
+            loaded,
+            refuses_settings: false,
+        }
     }
 }

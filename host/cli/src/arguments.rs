@@ -3,11 +3,14 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
-use celld_catalog::config::Span;
+use celld_catalog::config::{Size, Span};
 use celld_decide::Options;
 use clap::{Arg, ArgAction, Args, Parser, Subcommand, ValueEnum};
 
-use crate::go_flags::{self, Listener};
+use crate::{
+    go_flags::{self, Listener},
+    plugin::PluginCommand,
+};
 
 const DEFAULT_SERVICE_ACCOUNT: &str = "celld-operator";
 
@@ -36,6 +39,11 @@ pub enum Command {
     /// Run a fleet's capacity policy against a load trace, on virtual time
     #[command(after_help = "Exit code: 0 simulated, 1 the fleet or the trace is invalid, 2 could not run.")]
     Simulate(SimulateFlags),
+    /// Write, test and ship a policy of your own
+    #[command(subcommand)]
+    Plugin(PluginCommand),
+    /// Print the JSON Schema of the configuration, for editors
+    ConfigSchema,
     #[command(hide = true)]
     CompilePlugin { memory_limit: u64 },
 }
@@ -53,9 +61,19 @@ pub struct OperatorFlags {
     /// How long a member must be down before its disk may be replaced; at least 1m
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = replacement_delay)]
     pub member_replacement_delay: Duration,
-    /// The plugins and their bindings; without it, the built-ins serve every fleet
+    /// A file with the plugins and their bindings, read again when it changes; with no configuration, the built-ins
+    /// serve every fleet
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// A ConfigMap in the operator's namespace with the same document, watched for edits
+    #[arg(long, value_name = "NAME", conflicts_with = "config", value_parser = object_name)]
+    pub config_map: Option<String>,
+    /// Where to keep fetched plugins [default: celld-operator-plugins in the temporary folder]
+    #[arg(long, value_name = "FOLDER")]
+    pub plugin_cache: Option<PathBuf>,
+    /// The most that the plugin cache holds
+    #[arg(long, value_name = "SIZE", default_value = "256Mi")]
+    pub plugin_cache_size: Size,
     /// Where to serve /metrics, such as :8084; 0 for nowhere
     #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = go_flags::listener)]
     pub metrics_bind_address: Listener,
@@ -67,12 +85,18 @@ pub struct OperatorFlags {
     pub launcher_image: Option<String>,
 }
 
+#[derive(Args)]
+pub struct HomeFlags {
+    /// The namespace that the operator runs in, which holds its ConfigMaps and which fleets let in to port 8081
+    #[arg(long, value_name = "NAME", default_value = "celld-system")]
+    pub operator_namespace: String,
+}
+
 /// The flags that shape rendered objects.
 #[derive(Args)]
 pub struct IdentityFlags {
-    /// The namespace that the operator runs in, which fleets let in to port 8081
-    #[arg(long, value_name = "NAME", default_value = "celld-system")]
-    operator_namespace: String,
+    #[command(flatten)]
+    pub home: HomeFlags,
     /// The operator's ServiceAccount
     #[arg(long, value_name = "NAME", default_value = DEFAULT_SERVICE_ACCOUNT)]
     operator_service_account: String,
@@ -84,7 +108,7 @@ pub struct IdentityFlags {
     local_rwop: bool,
 }
 
-#[derive(Args, Clone)]
+#[derive(Args)]
 pub struct InputFlags {
     /// A YAML or JSON file, a folder of them, or - for standard input; may be repeated
     #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
@@ -92,7 +116,7 @@ pub struct InputFlags {
     /// The namespace of fleets that name none
     #[arg(short, long, value_name = "NAME", default_value = "default")]
     pub namespace: String,
-    /// The operator's configuration, whose `file` plugins are run too
+    /// The operator's configuration, whose plugins are run too
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 }
@@ -104,6 +128,8 @@ pub struct ValidateFlags {
     /// The objects as they are now, to check the edit as well; may be repeated
     #[arg(long, value_name = "PATH")]
     pub old: Vec<PathBuf>,
+    #[command(flatten)]
+    pub home: HomeFlags,
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub output: ReportFormat,
@@ -139,6 +165,8 @@ pub struct SimulateFlags {
     /// Draw load, replicas and actions into this SVG file
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
+    #[command(flatten)]
+    pub home: HomeFlags,
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub output: ReportFormat,
@@ -163,21 +191,24 @@ impl IdentityFlags {
             self.local_test || !self.local_rwop,
             "--local-rwop applies only to a test cluster; add --local-test, or remove it"
         );
-        let namespace = &self.operator_namespace;
+        let namespace = &self.home.operator_namespace;
         let is_label = (1..=63).contains(&namespace.len())
             && namespace.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         ensure!(is_label, "--operator-namespace is {namespace:?}; name the namespace that the operator runs in");
         let account = Some(self.operator_service_account.as_str()).filter(|name| !name.is_empty());
         Ok(Options {
-            namespace: self.operator_namespace.clone(),
+            namespace: namespace.clone(),
             service_account: account.unwrap_or(DEFAULT_SERVICE_ACCOUNT).to_owned(),
-            network_policy_enforced: false,
-            automatic_scale_in: false,
             local_test: self.local_test,
             local_rwop: self.local_rwop,
-            replacement_delay: Duration::from_mins(10),
+            ..Options::default()
         })
     }
+}
+
+pub fn object_name(text: &str) -> Result<String, &'static str> {
+    let name = Some(text).filter(|name| celld_catalog::config::is_object_name(name));
+    name.map(str::to_owned).ok_or("use lower-case letters, digits, dashes and dots")
 }
 
 /// A duration, or a bare number of seconds.

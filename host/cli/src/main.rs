@@ -5,14 +5,23 @@ mod go_flags;
 mod logging;
 mod offline;
 mod operate;
+mod output;
+mod plugin;
+mod workstation;
 
-use std::{env, io::Write, process::ExitCode};
+use std::{env, path::PathBuf, process::ExitCode};
 
-use celld_sandbox::Compiler;
+use celld_catalog::config::Config;
+use celld_sandbox::{Compiler, EngineLimits};
 use clap::{CommandFactory, Parser};
 
-use crate::arguments::{Arguments, Command};
+use crate::{
+    arguments::{Arguments, Command},
+    output::{print, print_json},
+};
 
+/// The exit code for input that is not valid.
+const INVALID: u8 = 1;
 /// The exit code of a command that could not do its work.
 const COULD_NOT_RUN: u8 = 2;
 
@@ -34,6 +43,8 @@ fn main() -> ExitCode {
         Some(Command::Validate(validate)) => offline::validate::run(&validate),
         Some(Command::Render(render)) => offline::render::run(&render),
         Some(Command::Simulate(simulate)) => offline::simulate::run(&simulate),
+        Some(Command::Plugin(command)) => command.run(),
+        Some(Command::ConfigSchema) => print_json(&Config::schema()).map(|()| ExitCode::SUCCESS),
         Some(Command::CompilePlugin { memory_limit }) => Ok(celld_sandbox::compile_for_parent(memory_limit)),
     };
     result.unwrap_or_else(|error| {
@@ -44,13 +55,12 @@ fn main() -> ExitCode {
 
 /// This same program, as the child process that compiles outside plugins.
 fn compiler() -> anyhow::Result<Compiler> {
-    Ok(Compiler { program: env::current_exe()?, arguments: vec!["compile-plugin".into()] })
+    // This name still leads to the running program after an upgrade has replaced its file.
+    let running = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
+    Ok(Compiler { program: running.map_or_else(env::current_exe, Ok)?, arguments: vec!["compile-plugin".into()] })
 }
 
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
-fn print(text: &str) -> anyhow::Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+/// A runtime whose threads can call plugins.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(EngineLimits::THREAD_STACK.0).build()
 }

@@ -1,6 +1,11 @@
 //! What the plugins say about a fleet, once the guard has seen it.
 
-use celld_api::fleet::{Layout, PolicyState, PolicyStatus};
+use std::sync::Arc;
+
+use celld_api::{
+    CelldFleet,
+    fleet::{Layout, PolicyState, PolicyStatus},
+};
 use celld_catalog::{Policies, Policy};
 use celld_manifest::path;
 use celld_sandbox::{
@@ -10,7 +15,8 @@ use celld_sandbox::{
 };
 
 use crate::{
-    CapacityMemory, Finding, Fingerprint, Options, PolicyError, Rendered, Request, Snapshot, healing, render, validate,
+    CapacityMemory, Effect, Finding, Fingerprint, Options, PolicyError, Rendered, Request, Snapshot, healing, render,
+    validate,
 };
 
 /// The plugins' answers for one pass.
@@ -35,15 +41,19 @@ pub struct Advice {
 
 impl Advice {
     /// Names the plugins in force, and holds no answer of theirs.
-    pub fn unasked(policies: &Policies) -> Self {
-        Self { policies: policies.by_role().map(|(role, policy)| describe(role, policy)).collect(), ..Self::default() }
+    pub fn unasked(fleet: &CelldFleet, policies: &Policies, options: &Options) -> Self {
+        let scale_in = policies.automatic_scale_in.unwrap_or(options.automatic_scale_in);
+        let describe = |(role, policy): (Role, &Arc<Policy>)| {
+            describe(role, policy, if policy.is_builtin() { Effect::Full } else { Effect::of(role, fleet, scale_in) })
+        };
+        Self { policies: policies.by_role().map(describe).collect(), ..Self::default() }
     }
 }
 
 /// Asks each role in turn. A fleet that is not valid is still healed, and is neither rendered nor sized. This blocks.
 pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> Advice {
     let fleet = &*snapshot.fleet;
-    let mut advice = Advice::unasked(policies);
+    let mut advice = Advice::unasked(fleet, policies, options);
     let related = snapshot.related.iter().map(|fleet| &**fleet);
     let request = Request::for_fleet(snapshot.now, Operation::Reconcile, fleet, None, related);
     let (findings, errors) = validate(&policies.validation, &request);
@@ -80,8 +90,19 @@ pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> A
     advice
 }
 
-fn describe(role: Role, policy: &Policy) -> PolicyStatus {
+fn describe(role: Role, policy: &Policy, effect: Effect) -> PolicyStatus {
     let digest = policy.loaded.as_ref().ok().map(|loaded| loaded.digest.to_string());
-    let state = if digest.is_some() { PolicyState::Active } else { PolicyState::Unavailable };
-    PolicyStatus { role: role.to_string(), name: policy.name.clone(), digest, state }
+    let (state, message) = match effect {
+        _ if digest.is_none() => (PolicyState::Unavailable, None),
+        Effect::Full => (PolicyState::Active, None),
+        Effect::Partial(why) => (PolicyState::Active, Some(why)),
+        Effect::Absent(why) => (PolicyState::Idle, Some(why)),
+    };
+    PolicyStatus {
+        role: role.to_string(),
+        name: policy.name.clone(),
+        digest,
+        state,
+        message: message.map(str::to_owned),
+    }
 }

@@ -1,6 +1,6 @@
 //! The facts that healing goes by, and one call of a healing plugin.
 
-use celld_api::names::HEALING;
+use celld_api::{CelldFleet, names::HEALING};
 use celld_catalog::Policy;
 use celld_sandbox::{
     Role,
@@ -102,17 +102,23 @@ pub fn facts(snapshot: &Snapshot, workload: &Child, options: &Options) -> Input 
     }
 }
 
-/// Calls the plugin, and holds its verdict to the facts that it was given. This blocks.
 pub fn ask(policy: &Policy, snapshot: &Snapshot, workload: &Child, options: &Options) -> Result<Decision, PolicyError> {
-    let input = Input {
-        settings: policy.settings.clone(),
-        fleet: fleet_json(&snapshot.fleet),
-        ..facts(snapshot, workload, options)
-    };
-    let decision = call(policy, Role::Healing, |plugin| plugin.healing(&input))?;
     let restarted_at = Journal::of(workload).restarted_at.map(Timestamp::as_millisecond);
+    judge(policy, &snapshot.fleet, facts(snapshot, workload, options), restarted_at)
+}
+
+/// Calls a healing plugin, and holds its verdict to the facts that it was given. `restarted_at` is when a well member
+/// was last restarted. This blocks.
+pub fn judge(
+    policy: &Policy,
+    fleet: &CelldFleet,
+    facts: Input,
+    restarted_at: Option<i64>,
+) -> Result<Decision, PolicyError> {
+    let input = Input { settings: policy.settings.clone(), fleet: fleet_json(fleet), ..facts };
+    let decision = call(policy, Role::Healing, |plugin| plugin.healing(&input))?;
     guard::check_words(&decision.reason, None)
-        .and_then(|()| guard::check_repair(&snapshot.fleet, &input, decision.verdict, restarted_at))
+        .and_then(|()| guard::check_repair(fleet, &input, decision.verdict, restarted_at))
         .map_err(|violation| PolicyError::Refused { plugin: policy.name.clone(), violation })?;
     Ok(Decision { message: text::clean(&decision.message, text::MESSAGE_BYTES), ..decision })
 }

@@ -22,6 +22,21 @@ pub struct Options {
     pub replacement_delay: Duration,
 }
 
+/// The defaults of the flags.
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            namespace: "celld-system".to_owned(),
+            service_account: "celld-operator".to_owned(),
+            network_policy_enforced: false,
+            local_test: false,
+            local_rwop: false,
+            automatic_scale_in: false,
+            replacement_delay: Duration::from_mins(10),
+        }
+    }
+}
+
 impl Options {
     /// The access mode of members' claims.
     pub fn claim_access_mode(&self) -> &'static str {

@@ -30,6 +30,8 @@ pub struct Request {
     pub object: String,
     /// The version that it replaces.
     pub old_object: Option<String>,
+    /// Who asked.
+    pub user: Option<validation::User>,
     /// Objects that bear on it.
     pub related: Vec<String>,
 }
@@ -69,7 +71,7 @@ impl Request {
                 .to_string()
         };
         let related = related.into_iter().map(json).collect();
-        Self { now, operation, kind: "CelldFleet", object: json(fleet), old_object: old.map(json), related }
+        Self { now, operation, kind: "CelldFleet", object: json(fleet), old_object: old.map(json), user: None, related }
     }
 }
 
@@ -112,7 +114,7 @@ fn ask(policy: &Policy, request: &Request) -> Result<Vec<Finding>, PolicyError> 
         kind: request.kind.to_owned(),
         object: request.object.clone(),
         old_object: request.old_object.clone(),
-        user: None,
+        user: request.user.clone(),
         related: request.related.clone(),
         extra: "{}".to_owned(),
     };

@@ -33,6 +33,7 @@ impl Lanes {
         let loaded = policies.by_role().filter_map(|(_, policy)| policy.loaded.as_ref().ok());
         let width = loaded.map(|loaded| loaded.plugin.limits().concurrency).min().unwrap_or(1);
         let mut lanes = self.0.lock();
+        lanes.retain(|_, lane| lane.strong_count() > 0);
         let slot = lanes.entry(key).or_default();
         let lane = slot.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(width)));
         *slot = Arc::downgrade(&lane);

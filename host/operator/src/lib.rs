@@ -5,25 +5,43 @@ mod cache;
 mod cluster;
 mod lanes;
 mod metrics;
+mod policies;
 mod sampler;
 mod server;
+mod surroundings;
 mod worker;
 
 use std::{net::SocketAddr, sync::Arc};
 
-use celld_catalog::Catalog;
+use celld_catalog::{
+    Loader,
+    source::{Cache, Puller},
+};
 use celld_decide::Options;
+use celld_sandbox::Compiler;
+use tokio::sync::watch;
 
-use crate::{bells::Bells, cache::Caches, cluster::Cluster, lanes::Lanes, metrics::Metrics, sampler::Sampler};
+use crate::{
+    bells::Bells,
+    cache::Caches,
+    cluster::Cluster,
+    lanes::Lanes,
+    metrics::Metrics,
+    policies::{InForce, Keeper},
+    sampler::Sampler,
+};
+pub use crate::{policies::ConfigSource, surroundings::Home};
 
 /// Everything that the operator is started with.
 pub struct Settings {
     /// The flags that decisions depend on.
     pub options: Options,
-    /// The plugins.
-    pub catalog: Catalog,
-    /// The server that evaluates signals.
-    pub prometheus: Option<celld_catalog::config::Prometheus>,
+    /// Names the plugins.
+    pub configuration: ConfigSource,
+    /// Compiles them.
+    pub compiler: Compiler,
+    /// Keeps them on disk.
+    pub cache: Cache,
     /// Where to serve `/healthz` and `/readyz`.
     pub health_address: Option<SocketAddr>,
     /// Where to serve `/metrics`.
@@ -54,8 +72,8 @@ pub enum StartError {
 /// What every worker shares.
 struct Operator {
     options: Options,
-    catalog: Catalog,
-    cluster: Cluster,
+    in_force: watch::Receiver<Arc<InForce>>,
+    cluster: Arc<Cluster>,
     caches: Caches,
     bells: Arc<Bells>,
     lanes: Lanes,
@@ -65,17 +83,26 @@ struct Operator {
 
 /// Runs until the future is dropped.
 pub async fn run(settings: Settings) -> Result<(), StartError> {
-    let Settings { options, catalog, prometheus, health_address, metrics_address } = settings;
+    let Settings { options, configuration, compiler, cache, health_address, metrics_address } = settings;
+    celld_registry::install_tls_provider();
     let client = kube::Client::try_default().await.map_err(|error| StartError::Client(error.into()))?;
     let metrics = Metrics::default();
     server::start(health_address, metrics_address, metrics.clone()).await?;
 
     let bells = Arc::new(Bells::default());
-    let caches = Caches::start(client.clone(), &bells).await;
-    let sampler = Sampler::new(client.clone(), prometheus.as_ref())?;
-    let cluster = Cluster::new(client);
+    let cluster = Arc::new(Cluster::new(client.clone()));
+    let keeper = Keeper {
+        loader: Loader::new(compiler, Puller::new(cache, Arc::new(Home::new(client.clone(), &options.namespace)))),
+        cluster: cluster.clone(),
+        bells: bells.clone(),
+        metrics: metrics.clone(),
+        namespace: options.namespace.clone(),
+    };
+    let (caches, in_force) =
+        tokio::join!(Caches::start(client.clone(), &bells), Box::pin(keeper.start(&client, configuration)));
+    let sampler = Sampler::new(client)?;
     let operator =
-        Arc::new(Operator { options, catalog, cluster, caches, bells, lanes: Lanes::default(), metrics, sampler });
+        Arc::new(Operator { options, in_force, cluster, caches, bells, lanes: Lanes::default(), metrics, sampler });
     tracing::info!("watching fleets");
     operator.caches.follow_fleets(|fleet| worker::wake_or_start(&operator, fleet)).await;
     Ok(())

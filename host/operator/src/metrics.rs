@@ -1,8 +1,9 @@
-//! The Prometheus gauges of each fleet.
+//! The Prometheus gauges of each fleet, and of the configuration.
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use celld_api::{CelldFleet, fleet::FleetStatus};
+use celld_catalog::Catalog;
 use celld_decide::Report;
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -13,9 +14,21 @@ use prometheus_client::{
     registry::Registry,
 };
 
-/// The latest readings, by the fleet's UID.
+/// The latest readings.
 #[derive(Clone, Debug, Default)]
-pub struct Metrics(Arc<Mutex<BTreeMap<String, Reading>>>);
+pub struct Metrics {
+    /// By the fleet's UID.
+    fleets: Arc<Mutex<BTreeMap<String, Reading>>>,
+    configuration: Arc<Mutex<Configuration>>,
+}
+
+#[derive(Debug, Default)]
+struct Configuration {
+    is_rejected: bool,
+    is_unsaved: bool,
+    /// Whether each plugin is loaded.
+    plugins: BTreeMap<String, bool>,
+}
 
 #[derive(Debug)]
 struct Reading {
@@ -51,17 +64,23 @@ impl Metrics {
         let labels = [("namespace", fleet.namespace().to_owned()), ("fleet", fleet.name().to_owned())];
         let status =
             FleetStatus { conditions: Vec::new(), policies: Vec::new(), application: None, ..report.status.clone() };
-        self.0
+        self.fleets
             .lock()
             .insert(fleet.uid().to_owned(), Reading { labels, status, operation_bytes: report.operation_bytes });
     }
 
+    pub fn record_configuration(&self, catalog: &Catalog, is_rejected: bool, is_saved: bool) {
+        let named = catalog.policies().map(|policy| (policy.name.clone(), true));
+        let plugins = named.chain(catalog.failures().map(|(name, _)| (name.to_owned(), false))).collect();
+        *self.configuration.lock() = Configuration { is_rejected, is_unsaved: !is_saved, plugins };
+    }
+
     pub fn forget(&self, uid: &str) {
-        self.0.lock().remove(uid);
+        self.fleets.lock().remove(uid);
     }
 
     pub fn encode(&self) -> String {
-        let mut registry = Registry::with_prefix("celld_fleet");
+        let mut registry = Registry::with_prefix("celld");
         registry.register_collector(Box::new(self.clone()));
         let mut page = String::new();
         // Writing to a string does not fail.
@@ -72,13 +91,34 @@ impl Metrics {
 
 impl Collector for Metrics {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let readings = self.0.lock();
+        let readings = self.fleets.lock();
         for (name, help, value) in GAUGES {
-            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            let name = format!("fleet_{name}");
+            let mut family = encoder.encode_descriptor(&name, help, None, MetricType::Gauge)?;
             for reading in readings.values() {
                 family.encode_family(&reading.labels)?.encode_gauge(&value(reading))?;
             }
         }
-        Ok(())
+        self.configuration.lock().encode(&mut encoder)
+    }
+}
+
+impl Configuration {
+    fn encode(&self, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        for (name, help, value) in [
+            (
+                "operator_configuration_rejected",
+                "1 if the named configuration is not the one in force.",
+                self.is_rejected,
+            ),
+            ("operator_configuration_unsaved", "1 if the one in force could not be saved.", self.is_unsaved),
+        ] {
+            encoder.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&i64::from(value))?;
+        }
+        let mut family =
+            encoder.encode_descriptor("plugin_loaded", "1 if a plugin in force is loaded.", None, MetricType::Gauge)?;
+        self.plugins.iter().try_for_each(|(name, is_loaded)| {
+            family.encode_family(&[("plugin", name.as_str())])?.encode_gauge(&i64::from(*is_loaded))
+        })
     }
 }

@@ -13,7 +13,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use tokio::{sync::Notify, task::JoinSet};
 use tracing::Instrument;
 
-use crate::{Operator, cache::NamespaceCache, cluster, sampler::Round};
+use crate::{Operator, cache::NamespaceCache, cluster, policies::InForce, sampler::Round};
 
 /// Validation plugins see the time, so even a quiet fleet is looked at now and then. It costs no request.
 const IDLE: Duration = Duration::from_mins(5);
@@ -124,12 +124,13 @@ impl Worker {
 
     async fn settle(&mut self, snapshot: &mut Snapshot) -> Result<Option<Timestamp>, Error> {
         let operator = self.operator.clone();
-        let Operator { catalog, lanes, cluster, options, .. } = &*operator;
-        let policies = catalog.select(&self.namespace, snapshot.fleet.metadata.labels.as_ref());
+        let Operator { lanes, cluster, options, .. } = &*operator;
+        let in_force = operator.in_force.borrow().clone();
+        let policies = in_force.catalog.select(&self.namespace, snapshot.fleet.metadata.labels.as_ref());
         let capacity = policies.capacity.clone();
         // No plugin has a say in a deletion, so it does not queue behind one either.
         let advice = if snapshot.fleet.metadata.deletion_timestamp.is_some() {
-            Advice::unasked(&policies)
+            Advice::unasked(&snapshot.fleet, &policies, options)
         } else {
             let (seen, flags) = (snapshot.clone(), options.clone());
             lanes.run(policies, move |policies| celld_decide::consult(&seen, policies, &flags)).await?
@@ -139,7 +140,7 @@ impl Worker {
             match celld_decide::next(snapshot, &advice, options) {
                 Step::Act(action) => cluster.perform(action, snapshot).await?,
                 Step::Report(report) => {
-                    let observe_at = report.observe.and_then(|due| self.observe(snapshot, due, capacity));
+                    let observe_at = report.observe.and_then(|due| self.observe(snapshot, due, capacity, in_force));
                     return Ok(self.report(snapshot, *report).await?.into_iter().chain(observe_at).min());
                 }
                 Step::Gone => return Ok(None),
@@ -149,7 +150,13 @@ impl Worker {
     }
 
     /// Starts a round of questions if one is due, and else gives the time at which it is.
-    fn observe(&mut self, snapshot: &Snapshot, due: Due, capacity: Arc<Policy>) -> Option<Timestamp> {
+    fn observe(
+        &mut self,
+        snapshot: &Snapshot,
+        due: Due,
+        capacity: Arc<Policy>,
+        in_force: Arc<InForce>,
+    ) -> Option<Timestamp> {
         if !self.sampling.is_empty() {
             return None;
         }
@@ -157,7 +164,7 @@ impl Worker {
             return Some(due.at);
         }
         let (operator, round) = (self.operator.clone(), Round::new(snapshot, due.with_load.then_some(capacity)));
-        self.sampling.spawn(async move { operator.sampler.observe(round).await });
+        self.sampling.spawn(async move { operator.sampler.observe(round, in_force.prometheus.as_ref()).await });
         None
     }
 

@@ -5,7 +5,7 @@ use std::{sync::Arc, thread, time::Duration};
 use parking_lot::Mutex;
 use wasmtime::{Config, Engine, component::Component};
 
-use crate::{Bytes, Compiler, EngineLimits, Limit, Limits, LoadError, Module, pool::Pool};
+use crate::{Bytes, Compiler, EngineLimits, Limit, Limits, LoadError, Module, Shape, pool::Pool};
 
 /// How often running calls are checked against their time limit.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -52,7 +52,7 @@ impl Sandbox {
     pub fn compile_builtin(&self, bytes: &[u8]) -> Result<Module, LoadError> {
         let component =
             Component::new(&self.0.engine, bytes).map_err(|error| LoadError::Invalid(format!("{error:#}")))?;
-        Module::link(self.clone(), &component, true)
+        Module::link(self.clone(), &component, &Shape::read(bytes)?, true)
     }
 
     /// Compiles a component from outside: in a child process, one at a time.
@@ -60,11 +60,8 @@ impl Sandbox {
         if bytes.len() > limits.module.0 {
             return Err(Limit::Module(limits.module).into());
         }
-        match bytes {
-            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => return Err(LoadError::CoreModule),
-            [0, b'a', b's', b'm', ..] => {}
-            _ => return Err(LoadError::NotWasm),
-        }
+        let shape = Shape::read(bytes)?;
+        shape.check()?;
         let memory = &self.0.outside_memory;
         if limits.compile_memory.0 > memory.capacity {
             return Err(Limit::Budget(limits.compile_memory).into());
@@ -78,7 +75,12 @@ impl Sandbox {
         // process that ended well. It came through a pipe; no file or network peer had a hand in it.
         #[allow(unsafe_code)]
         let component = unsafe { Component::deserialize(&self.0.engine, code) };
-        Module::link(self.clone(), &component.map_err(|error| LoadError::Compiler(format!("{error:#}")))?, false)
+        Module::link(
+            self.clone(),
+            &component.map_err(|error| LoadError::Compiler(format!("{error:#}")))?,
+            &shape,
+            false,
+        )
     }
 }
 

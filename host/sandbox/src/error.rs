@@ -1,6 +1,6 @@
 //! Why a component does not load, or a call gives no answer.
 
-use crate::{Limit, Role};
+use crate::{Limit, Role, WIT_VERSION};
 
 /// Why bytes did not become a module. The caller adds the plugin's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,8 +20,15 @@ pub enum LoadError {
     #[error("it is not a valid component ({0}); rebuild it, or fetch it again")]
     Invalid(String),
     /// It is a component of another world.
-    #[error("it exports no role of celld:policy@1 (it exports {0}); build it against this operator's WIT")]
+    #[error(
+        "it exports no role of celld:policy@1 (it exports {0}); start from `celld-operator plugin new`, or build it against this operator's WIT"
+    )]
     WrongWorld(String),
+    /// It is built against a later version of the contract.
+    #[error(
+        "it is built against celld:policy@{0}, and this operator has {WIT_VERSION}; upgrade the operator, or run its `celld-operator plugin refresh` in the project and build again"
+    )]
+    NewerWit(String),
     /// It needs something that the sandbox does not offer.
     #[error("the sandbox cannot satisfy its imports ({0}); import only celld:policy/log and WASI 0.2")]
     Import(String),

@@ -12,6 +12,7 @@ mod limits;
 mod module;
 mod plugin;
 mod pool;
+mod shape;
 mod store;
 mod wasi;
 
@@ -23,3 +24,4 @@ pub use guest_log::GuestLog;
 pub use limits::{Bytes, EngineLimits, Limit, Limits};
 pub use module::{Module, Role};
 pub use plugin::{Call, Plugin};
+pub use shape::{Shape, WIT_VERSION};

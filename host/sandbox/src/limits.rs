@@ -3,7 +3,7 @@
 use std::{fmt, time::Duration};
 
 /// A size in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bytes(pub usize);
 
 impl Bytes {
@@ -77,7 +77,7 @@ impl Default for Limits {
 }
 
 /// The limits that all plugins share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EngineLimits {
     /// The native stack of one call.
     pub stack: Bytes,

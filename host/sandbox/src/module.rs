@@ -8,7 +8,7 @@ use wasmtime::{
 };
 
 use crate::{
-    Level, LoadError, Sandbox,
+    Level, LoadError, Sandbox, Shape,
     bindings::{
         capacity_world::CapacityPolicyPre, healing_world::HealingPolicyPre, render_world::RenderPolicyPre,
         validation_world::ValidationPolicyPre,
@@ -28,6 +28,11 @@ pub enum Role {
     Healing,
     /// What is wrong with a resource.
     Validation,
+}
+
+impl Role {
+    /// Every role.
+    pub const ALL: [Self; 4] = [Self::Render, Self::Capacity, Self::Healing, Self::Validation];
 }
 
 impl fmt::Display for Role {
@@ -53,21 +58,12 @@ pub struct Module {
 }
 
 impl Module {
-    pub(crate) fn link(sandbox: Sandbox, component: &Component, builtin: bool) -> Result<Self, LoadError> {
-        let engine = component.engine();
-        let shape = component.component_type();
-        let wrong_world = || {
-            let exports: Vec<_> = shape.exports(engine).map(|(name, _)| name).collect();
-            LoadError::WrongWorld(if exports.is_empty() {
-                "nothing".into()
-            } else {
-                text::clean(&exports.join(", "), 200)
-            })
-        };
-        // Said before any import is, because a component of another world has foreign imports too.
-        if !shape.exports(engine).any(|(name, _)| name.starts_with("celld:policy/") && name.contains("@1.")) {
-            return Err(wrong_world());
-        }
+    pub(crate) fn link(
+        sandbox: Sandbox,
+        component: &Component,
+        shape: &Shape,
+        builtin: bool,
+    ) -> Result<Self, LoadError> {
         let unlinkable = |error: wasmtime::Error| LoadError::Import(text::clean(&format!("{error:#}"), 300));
         let instance = linker(component).and_then(|linker| linker.instantiate_pre(component)).map_err(unlinkable)?;
         let module = Self {
@@ -78,7 +74,7 @@ impl Module {
             healing: HealingPolicyPre::new(instance.clone()).ok(),
             validation: ValidationPolicyPre::new(instance).ok(),
         };
-        if module.roles().is_empty() { Err(wrong_world()) } else { Ok(module) }
+        if module.roles().is_empty() { Err(shape.wrong_world()) } else { Ok(module) }
     }
 
     /// The roles that the component exports.

@@ -63,6 +63,23 @@ impl Decision {
         Self { verdict, reason, message, coverage: None, state: None, save: false, wake_at: None }
     }
 
+    /// Another verdict in place of this one. The state stays, so a policy that was called keeps its windows.
+    #[must_use]
+    pub fn instead(self, verdict: Verdict, reason: &str, message: &str) -> Self {
+        Self { verdict, reason: reason.to_owned(), message: message.to_owned(), ..self }
+    }
+
+    /// This decision, unless it would leave the fleet with fewer members than `floor`.
+    #[must_use]
+    pub fn at_least(self, floor: u32, input: &Input, reason: &str, message: &str) -> Self {
+        let is_enough = match self.verdict {
+            Verdict::Hold => input.applied >= floor,
+            Verdict::Target(count) => count >= floor,
+            Verdict::Advise(count) | Verdict::Uncertain(count) => count.min(input.applied) >= floor,
+        };
+        if is_enough { self } else { self.instead(Verdict::Target(floor), reason, message) }
+    }
+
     /// Hands `state` to the next call.
     pub fn remembering(self, format: &str, state: &impl Serialize) -> Result<Self> {
         Ok(Self { state: Some(State { format: format.to_owned(), data: serde_json::to_string(state)? }), ..self })

@@ -21,6 +21,11 @@ use crate::{
 /// The StorageClass whose volumes the simulated nodes provide.
 pub const STORAGE_CLASS: &str = "celld-disks";
 
+/// The operator's namespace.
+pub const HOME: &str = "celld-system";
+/// The ConfigMap that [`Cluster::configure`] writes.
+pub const POLICIES: &str = "celld-policies";
+
 /// A running cluster. Its processes and files go when it is dropped, or when this process ends in any way.
 pub struct Cluster {
     /// The simulated nodes.
@@ -83,6 +88,17 @@ impl Cluster {
         api.create("serviceaccounts", &json!({"metadata": {"name": "celld"}}))?;
         self.kubectl(&["create", "-n", name, "-f", "deploy/fleet-namespace.yaml"], "")?;
         Ok(api)
+    }
+
+    /// Creates or replaces the configuration of an operator that runs with `--config-map`.
+    pub fn configure(&self, document: &str) -> Result<()> {
+        let (api, object) =
+            (self.api(HOME), json!({"metadata": {"name": POLICIES}, "data": {"config.yaml": document}}));
+        match api.get("configmaps", POLICIES)? {
+            Some(_) => api.patch("configmaps", POLICIES, &object)?,
+            None => api.create("configmaps", &object)?,
+        };
+        Ok(())
     }
 
     /// Runs kubectl as the administrator, in the root of the repository.

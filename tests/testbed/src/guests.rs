@@ -1,6 +1,28 @@
-//! The components built from `tests/guests`.
+//! The components built from `tests/guests` and `plugins/examples`.
+
+macro_rules! built {
+    ($name:literal) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm"))
+    };
+}
 
 /// Has all four roles, and does what its settings say.
-pub const UNRULY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/unruly.wasm"));
+pub const UNRULY: &[u8] = built!("unruly");
 /// A validation plugin that imports WASI.
-pub const WASI_USER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/wasi_user.wasm"));
+pub const WASI_USER: &[u8] = built!("wasi_user");
+/// The example that sizes a fleet by its resident cells.
+pub const CELLS_PER_MEMBER: &[u8] = built!("cells_per_member");
+/// Each Rust example, by the name of its folder.
+pub const EXAMPLES: [(&str, &[u8]); 5] = [
+    ("business-hours", built!("business_hours")),
+    ("cells-per-member", CELLS_PER_MEMBER),
+    ("house-rules", built!("house_rules")),
+    ("maintenance-window", built!("maintenance_window")),
+    ("placement", built!("placement")),
+];
+
+/// The same code under another digest.
+pub fn variant(component: &[u8], mark: u32) -> Vec<u8> {
+    // A custom section of six bytes: the name `v`, and the mark.
+    [component, &[0, 6, 1, b'v'], &mark.to_le_bytes()].concat()
+}

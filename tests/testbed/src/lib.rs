@@ -13,14 +13,16 @@ mod nodes;
 mod operator;
 mod processes;
 mod prometheus;
+mod registry;
 mod time_travel;
 mod tools;
 mod wait;
 
 pub use api::{Api, ApiError};
 pub use audit::Request;
-pub use cluster::{Cluster, STORAGE_CLASS};
+pub use cluster::{Cluster, HOME, POLICIES, STORAGE_CLASS};
 pub use nodes::{Load, Nodes, ZONES};
 pub use operator::Operator;
-pub use tools::repository;
+pub use registry::{Access, Fault, Proxy, Registry, Seen};
+pub use tools::{installed, output, repository};
 pub use wait::wait_for;

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use crate::{Cluster, wait_for};
+use crate::{Cluster, HOME, wait_for};
 
 const NAME: &str = "celld-operator";
 
@@ -21,11 +21,13 @@ pub struct Operator {
 impl Cluster {
     /// Starts the operator with these flags, and waits until it watches fleets.
     pub fn start_operator(&self, program: &Path, flags: &[&str]) -> Result<Operator> {
-        let token = self.kubectl(&["create", "token", NAME, "-n", "celld-system", "--duration=720h"], "")?;
+        let token = self.kubectl(&["create", "token", NAME, "-n", HOME, "--duration=720h"], "")?;
         let mut command = Command::new(program.canonicalize()?);
         command.env("KUBECONFIG", self.server.write_kubeconfig(NAME, token.trim())?);
         command.arg("--health-probe-bind-address=0").args(flags);
-        for proxy in ["HTTPS_PROXY", "https_proxy"] {
+        // Its plugin cache then goes with the cluster.
+        command.env("TMPDIR", self.folder());
+        for proxy in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"] {
             command.env_remove(proxy);
         }
         let log = self.processes.log_file(NAME);
@@ -47,6 +49,16 @@ impl Operator {
     /// All that operators on this cluster have logged.
     pub fn log(&self) -> String {
         fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    /// Whether the process that was started still runs.
+    pub fn is_running(&mut self) -> bool {
+        self.process.try_wait().is_ok_and(|exit| exit.is_none())
+    }
+
+    /// A file of `/proc` about the process, such as `status`.
+    pub fn proc(&self, name: &str) -> Result<String> {
+        Ok(fs::read_to_string(format!("/proc/{}/{name}", self.process.id()))?)
     }
 
     /// The file that they log to.

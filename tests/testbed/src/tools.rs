@@ -17,7 +17,15 @@ pub fn repository() -> &'static Path {
 pub fn find(name: &str) -> Result<PathBuf> {
     let folder =
         std::env::var_os("CELLD_CLUSTER_TOOLS").map_or_else(|| repository().join(".tools/cluster/bin"), PathBuf::from);
-    let program = folder.join(name);
+    present(folder.join(name))
+}
+
+/// A program that `make tools` installs, by its path under `.tools`.
+pub fn installed(path: &str) -> Result<PathBuf> {
+    present(repository().join(".tools").join(path))
+}
+
+fn present(program: PathBuf) -> Result<PathBuf> {
     ensure!(program.is_file(), "{} is missing; run `make tools` to install it", program.display());
     Ok(program)
 }
@@ -26,10 +34,20 @@ pub fn find(name: &str) -> Result<PathBuf> {
 pub fn kubectl(kubeconfig: &Path, arguments: &[&str], input: &str) -> Result<String> {
     let mut command = Command::new(find("kubectl")?);
     command.env("KUBECONFIG", kubeconfig).env("KUBECACHEDIR", kubeconfig.with_file_name("kubectl-cache"));
-    command.current_dir(repository()).args(arguments);
+    output(command.current_dir(repository()).args(arguments), input)
+}
+
+/// Runs a command that must succeed, and gives what it printed.
+pub fn output(command: &mut Command, input: &str) -> Result<String> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    child.stdin.take().context("kubectl has no input")?.write_all(input.as_bytes())?;
+    child.stdin.take().context("the command has no input")?.write_all(input.as_bytes())?;
     let output = child.wait_with_output()?;
-    ensure!(output.status.success(), "kubectl {}: {}", arguments.join(" "), String::from_utf8_lossy(&output.stderr));
+    let [out, err] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    ensure!(
+        output.status.success(),
+        "{} {:?}: {out}{err}",
+        command.get_program().display(),
+        command.get_args().collect::<Vec<_>>()
+    );
     Ok(String::from_utf8(output.stdout)?)
 }

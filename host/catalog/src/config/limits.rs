@@ -1,6 +1,7 @@
 //! Limits as the configuration spells them.
 
 use std::{
+    borrow::Cow,
     num::{NonZeroU64, NonZeroUsize},
     str::FromStr,
     time::Duration,
@@ -8,27 +9,39 @@ use std::{
 
 use celld_api::Quantity;
 use celld_sandbox::{Bytes, EngineLimits, Limits};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::Value;
 
-/// The limits of one plugin that differ from the defaults. [`Limits`] describes each.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+/// The limits of one plugin that differ from the defaults.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct LimitsConfig {
+    /// Instructions in one call, roughly.
     fuel: Option<NonZeroU64>,
+    /// The time of one call.
     timeout: Option<Span>,
+    /// All memories and tables of one instance.
     memory: Option<Size>,
+    /// An answer.
     output: Option<Size>,
+    /// A capacity plugin's state.
     state: Option<Size>,
+    /// The log of one call.
     log: Option<Size>,
+    /// The uncompressed component.
     module: Option<Size>,
+    /// Calls at once.
     concurrency: Option<NonZeroUsize>,
+    /// The memory of the process that compiles it.
     compile_memory: Option<Size>,
+    /// The time for that process.
     compile_timeout: Option<Span>,
 }
 
 impl LimitsConfig {
-    pub(crate) fn over(self, defaults: Limits) -> Limits {
+    /// These limits, with `base` for the rest.
+    pub fn over(self, defaults: Limits) -> Limits {
         let size = |size: Option<Size>, default| size.map_or(default, |size| size.0);
         let span = |span: Option<Span>, default| span.map_or(default, |span| span.0);
         Limits {
@@ -46,16 +59,19 @@ impl LimitsConfig {
     }
 }
 
-/// The shared limits that differ from the defaults. [`EngineLimits`] describes each.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+/// The shared limits that differ from the defaults.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct SandboxConfig {
+    /// The stack of one call.
     stack: Option<Size>,
+    /// The memory of all running calls and compilations.
     memory_budget: Option<Size>,
 }
 
 impl SandboxConfig {
-    pub(crate) fn limits(self) -> EngineLimits {
+    /// The defaults, with these in their place.
+    pub fn limits(self) -> EngineLimits {
         let defaults = EngineLimits::default();
         EngineLimits {
             stack: self.stack.map_or(defaults.stack, |size| size.0),
@@ -67,7 +83,25 @@ impl SandboxConfig {
 /// A number of bytes, bare or as a Kubernetes quantity.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Value")]
-struct Size(Bytes);
+pub struct Size(pub Bytes);
+
+impl JsonSchema for Size {
+    fn schema_name() -> Cow<'static, str> {
+        "Size".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["string", "integer"], "examples": ["64Ki", "16Mi"]})
+    }
+}
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Value::from(text).try_into()
+    }
+}
 
 impl TryFrom<Value> for Size {
     type Error = String;
@@ -83,8 +117,8 @@ impl TryFrom<Value> for Size {
 }
 
 /// A positive length of time, written as Go writes it: `90s`, `10m`, `1h30m`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde_with::DeserializeFromStr)]
-pub struct Span(pub Duration);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde_with::DeserializeFromStr, JsonSchema)]
+pub struct Span(#[schemars(with = "String")] pub Duration);
 
 impl FromStr for Span {
     type Err = String;

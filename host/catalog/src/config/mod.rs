@@ -1,25 +1,32 @@
 //! The operator's configuration document.
 
+mod check;
 mod limits;
 mod read;
+mod registries;
 mod signals;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use celld_registry::Reference;
 use celld_sandbox::Role;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::{
-    limits::{LimitsConfig, SandboxConfig, Span},
-    read::ConfigError,
+    check::is_object_name,
+    limits::{LimitsConfig, SandboxConfig, Size, Span},
+    read::{ConfigError, ConfigText},
+    registries::{Mirror, Pem, Registry, Signatures},
     signals::{Prometheus, Query},
 };
 use crate::{ComponentDigest, Grant};
 
 /// Which plugins exist and which fleets they serve. The default gives every fleet the built-ins.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a mapping")]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+#[schemars(title = "celld-operator configuration")]
 pub struct Config {
     /// The plugins, by the names that bindings use.
     pub plugins: BTreeMap<String, PluginConfig>,
@@ -31,10 +38,19 @@ pub struct Config {
     pub prometheus: Option<Prometheus>,
     /// The limits that all plugins share.
     pub sandbox: SandboxConfig,
+    /// How registries are reached, by host and port.
+    pub registries: BTreeMap<String, Registry>,
+    /// Secrets of type kubernetes.io/dockerconfigjson in the operator's namespace. They are read for every pull.
+    pub pull_secrets: Vec<String>,
+    /// Makes every plugin from a registry need a signature.
+    pub signatures: Option<Signatures>,
+    /// The other files that this configuration depends on.
+    #[serde(skip)]
+    pub files: Vec<PathBuf>,
 }
 
 /// One plugin. It has exactly one source.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct PluginConfig {
     /// A component on disk.
@@ -42,23 +58,30 @@ pub struct PluginConfig {
     /// The built-in of this role, so that it can be given settings or limits.
     pub builtin: Option<BuiltinRole>,
     /// A component in a registry, by manifest digest.
-    pub oci: Option<String>,
+    #[schemars(with = "Option<String>", pattern("@sha256:[0-9a-fA-F]{64}$"))]
+    pub oci: Option<Reference>,
     /// A component in a ConfigMap of the operator's namespace.
     pub config_map: Option<ConfigMapSource>,
     /// The digest that the component must have.
+    #[schemars(with = "Option<String>", pattern("^sha256:[0-9a-fA-F]{64}$"))]
     pub digest: Option<ComponentDigest>,
     /// Handed to the plugin with every call.
     pub settings: Option<Value>,
     /// Further fields that the plugin may render as it likes.
+    #[schemars(with = "Vec<String>")]
     pub allow: Vec<Grant>,
     /// Queries whose values a capacity plugin is given, by name.
+    #[schemars(with = "BTreeMap<String, String>")]
     pub signals: BTreeMap<String, Query>,
     /// Changes to the default limits.
     pub limits: LimitsConfig,
+    /// The entry as the document has it.
+    #[serde(skip)]
+    pub written: Value,
 }
 
 /// A role whose built-in can be configured under a name.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum BuiltinRole {
     /// The capacity policy.
@@ -77,7 +100,7 @@ impl From<BuiltinRole> for Role {
 }
 
 /// One key of a ConfigMap.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a mapping")]
 pub struct ConfigMapSource {
     /// The ConfigMap.
@@ -87,7 +110,7 @@ pub struct ConfigMapSource {
 }
 
 /// Gives plugins to the fleets that it matches.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct Binding {
     /// The fleets; all of them if it is empty.
@@ -108,7 +131,7 @@ pub struct Binding {
 }
 
 /// A candidate for each role.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a mapping")]
 pub struct Shadow {
     /// A render pipeline.
@@ -122,7 +145,7 @@ pub struct Shadow {
 }
 
 /// Picks fleets by namespace and label.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a mapping")]
 pub struct Selector {
     /// The fleet is in one of these.
@@ -132,7 +155,7 @@ pub struct Selector {
 }
 
 /// How a change of policy reaches the fleets.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct Rollout {
     /// How many fleets change at once.
@@ -142,6 +165,23 @@ pub struct Rollout {
 }
 
 impl Config {
+    /// The JSON Schema of the document, for editors.
+    pub fn schema() -> Value {
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Self>().to_value()
+    }
+
+    pub(crate) fn pinned_to(mut self, digests: &BTreeMap<String, ComponentDigest>) -> Self {
+        for (name, plugin) in &mut self.plugins {
+            plugin.digest = plugin.digest.or(digests.get(name).copied());
+        }
+        self
+    }
+
+    /// Whether any binding gives a plugin a role.
+    pub fn binds(&self, plugin: &str, role: Role) -> bool {
+        self.bindings.iter().any(|binding| binding.names(role).iter().any(|name| name == plugin))
+    }
+
     /// Keys that are set and well formed, but that this version of the operator does not act on.
     pub fn idle_keys(&self) -> Vec<&'static str> {
         let keys = [

@@ -6,7 +6,7 @@ use celld_api::CelldFleet;
 use serde::Deserialize;
 
 /// The server that evaluates signals.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct Prometheus {
     /// Its base URL.

@@ -8,16 +8,13 @@ mod check;
 mod input;
 mod report;
 
+use std::path::Path;
+
 use celld_catalog::{Catalog, config::Config};
 use celld_sandbox::Role;
 
-use crate::arguments::InputFlags;
+use crate::{INVALID, arguments::HomeFlags, workstation::Workstation};
 
-/// The exit code for input that is not valid.
-const INVALID: u8 = 1;
-
-fn catalog(flags: &InputFlags, roles: &[Role]) -> anyhow::Result<Catalog> {
-    crate::logging::for_command();
-    let config = flags.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-    Ok(Catalog::load(config, roles, crate::compiler()?)?)
+fn catalog(config: Option<&Path>, home: &HomeFlags, roles: &[Role]) -> anyhow::Result<Catalog> {
+    Workstation::new(home)?.load(config.map(Config::read).transpose()?.unwrap_or_default(), roles)
 }

@@ -5,14 +5,17 @@ use std::process::ExitCode;
 use anyhow::bail;
 use celld_decide::PolicyError;
 use celld_sandbox::Role;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     INVALID,
     check::{Candidate, check},
     input::{self, Input},
 };
-use crate::arguments::{ObjectFormat, RenderFlags};
+use crate::{
+    arguments::{ObjectFormat, RenderFlags},
+    output::yaml,
+};
 
 /// Stands in for the UID of a fleet that no API server has stored yet.
 const NO_UID: &str = "00000000-0000-0000-0000-000000000000";
@@ -22,7 +25,8 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
     let options = flags.identity.options()?;
     input::check_stdin(&flags.input.files)?;
     let input = input::read(&flags.input.files, &flags.input.namespace)?;
-    let catalog = super::catalog(&flags.input, &[Role::Validation, Role::Render])?;
+    let catalog =
+        super::catalog(flags.input.config.as_deref(), &flags.identity.home, &[Role::Validation, Role::Render])?;
     let (report, candidates) = check(&catalog, &input, &Input::default())?;
     if !report.valid || !report.findings.is_empty() || candidates.is_empty() {
         eprint!("{report}");
@@ -56,16 +60,13 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
         return Ok(INVALID.into());
     }
     crate::print(&match flags.output {
-        ObjectFormat::Yaml => objects.iter().map(yaml).collect::<Result<String, _>>()?,
+        ObjectFormat::Yaml => objects
+            .iter()
+            .map(|object| yaml(object).map(|text| format!("---\n{text}")))
+            .collect::<Result<String, _>>()?,
         ObjectFormat::Json => {
             serde_json::to_string_pretty(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))? + "\n"
         }
     })?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn yaml(object: &Value) -> Result<String, serde_saphyr::SerializeError> {
-    let mut options = serde_saphyr::SerializerOptions::default();
-    options.prefer_block_scalars = false;
-    Ok(format!("---\n{}", serde_saphyr::to_string_with_options(object, options)?))
 }

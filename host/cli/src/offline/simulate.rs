@@ -15,12 +15,12 @@ use super::{
     check::check,
     input::{self, Input},
 };
-use crate::arguments::{InputFlags, ReportFormat, SimulateFlags};
+use crate::arguments::{ReportFormat, SimulateFlags};
 
 pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     input::check_stdin(flags.input.files.iter().chain([&flags.trace]))?;
     let input = input::read(&flags.input.files, &flags.input.namespace)?;
-    let catalog = super::catalog(&flags.input, &[Role::Validation, Role::Capacity])?;
+    let catalog = super::catalog(flags.input.config.as_deref(), &flags.home, &[Role::Validation, Role::Capacity])?;
     let (report, candidates) = check(&catalog, &input, &Input::default())?;
     if !report.valid {
         eprint!("{report}");
@@ -31,8 +31,7 @@ pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     let select = |catalog: &celld_catalog::Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
     let mut contenders = vec![(label(flags.input.config.as_deref()), select(&catalog))];
     if let Some(file) = &flags.compare {
-        let other = InputFlags { config: Some(file.clone()), ..flags.input.clone() };
-        contenders.push((label(Some(file)), select(&super::catalog(&other, &[Role::Capacity])?)));
+        contenders.push((label(Some(file)), select(&super::catalog(Some(file), &flags.home, &[Role::Capacity])?)));
     }
 
     let trace = match read_trace(&flags.trace, &contenders) {

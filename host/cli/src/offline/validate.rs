@@ -15,7 +15,8 @@ pub fn run(flags: &ValidateFlags) -> anyhow::Result<ExitCode> {
     if !flags.old.is_empty() && !is_paired {
         eprintln!("note: no object under --old has the namespace and name of one under -f, so no edit was checked");
     }
-    let (report, _) = check(&super::catalog(&flags.input, &[Role::Validation])?, &new, &old)?;
+    let (report, _) =
+        check(&super::catalog(flags.input.config.as_deref(), &flags.home, &[Role::Validation])?, &new, &old)?;
     crate::print(&match flags.output {
         ReportFormat::Text => report.to_string(),
         ReportFormat::Json => serde_json::to_string_pretty(&report)? + "\n",

@@ -4,7 +4,7 @@ use celld_api::{CelldFleet, fleet::CapacityStatus};
 use celld_catalog::Policy;
 use celld_sandbox::{
     Role,
-    capacity::{Action, Input, Sample, Signal, State},
+    capacity::{Action, Input, Sample, Signal, State, Verdict},
     text,
 };
 use jiff::{SignedDuration, Timestamp};
@@ -42,6 +42,8 @@ pub struct Question<'a> {
 pub struct Answer {
     /// The count that it is about.
     pub applied: i32,
+    /// What the plugin asked for.
+    pub verdict: Verdict,
     /// What may be done.
     pub ruling: Ruling,
     /// What to report.
@@ -101,5 +103,13 @@ pub fn ask(policy: &Policy, question: Question<'_>) -> Result<Answer, PolicyErro
         reason: Some(decision.reason),
     };
     let ask_again_at = decision.wake_at.map_or(next_sample, |at| wake_time(now, at).min(next_sample));
-    Ok(Answer { applied, ruling, status, state: decision.state, save: decision.save, ask_again_at })
+    Ok(Answer {
+        applied,
+        verdict: decision.verdict,
+        ruling,
+        status,
+        state: decision.state,
+        save: decision.save,
+        ask_again_at,
+    })
 }

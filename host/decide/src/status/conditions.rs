@@ -1,6 +1,6 @@
 //! The conditions of a fleet.
 
-use celld_api::fleet::{Condition, ConditionStatus, FleetStatus, PolicyState};
+use celld_api::fleet::{Condition, ConditionStatus, FleetStatus, PolicyState, PolicyStatus};
 
 use super::application::Application;
 use crate::{Advice, Snapshot, capacity::LIMIT_BYTES, outcome::Outcome};
@@ -54,20 +54,8 @@ pub fn build(
     let usage = format!("The capacity history takes {operation_bytes} of {LIMIT_BYTES} bytes");
     set("OperationSizeWarning", (operation_bytes > OPERATION_WARNING).into(), "BoundedOperation", &usage);
 
-    let troubled = status.policies.iter().find(|policy| policy.state != PolicyState::Active);
-    let reason = match troubled.map_or(PolicyState::Active, |policy| policy.state) {
-        PolicyState::Active => "PoliciesActive",
-        PolicyState::Unavailable => "PluginUnavailable",
-        PolicyState::Failed => "PluginFailed",
-        PolicyState::Refused => "GuardRefused",
-    };
-    let errors: Vec<_> = advice.errors.iter().take(4).map(|(role, error)| format!("{role}: {error}")).collect();
-    let message = match troubled {
-        None => "Every plugin is loaded, and none has failed".to_owned(),
-        Some(policy) if errors.is_empty() => format!("{}: plugin {} is not loaded", policy.role, policy.name),
-        Some(_) => errors.join(". "),
-    };
-    set("PolicyReady", troubled.is_none().into(), reason, &message);
+    let (is_ready, reason, message) = policy_readiness(advice, &status.policies);
+    set("PolicyReady", is_ready.into(), reason, &message);
 
     let standing = fleet
         .status
@@ -83,4 +71,26 @@ pub fn build(
         );
     }
     conditions
+}
+
+fn policy_readiness(advice: &Advice, policies: &[PolicyStatus]) -> (bool, &'static str, String) {
+    let troubled = policies.iter().find(|policy| !matches!(policy.state, PolicyState::Active | PolicyState::Idle));
+    let idle = policies.iter().find(|policy| policy.state == PolicyState::Idle);
+    let reason = match troubled.or(idle).map_or(PolicyState::Active, |policy| policy.state) {
+        PolicyState::Active => "PoliciesActive",
+        PolicyState::Idle => "PluginWithoutEffect",
+        PolicyState::Unavailable => "PluginUnavailable",
+        PolicyState::Failed => "PluginFailed",
+        PolicyState::Refused => "GuardRefused",
+    };
+    let errors: Vec<_> = advice.errors.iter().take(4).map(|(role, error)| format!("{role}: {error}")).collect();
+    let notes = policies
+        .iter()
+        .filter_map(|policy| Some(format!("{}: plugin {}: {}", policy.role, policy.name, policy.message.as_ref()?)));
+    let sentences = match troubled {
+        None => ["Every plugin is loaded, and none has failed".to_owned()].into_iter().chain(notes).collect(),
+        Some(policy) if errors.is_empty() => vec![format!("{}: plugin {} is not loaded", policy.role, policy.name)],
+        Some(_) => errors,
+    };
+    (troubled.is_none(), reason, sentences.join(". "))
 }

@@ -53,8 +53,14 @@ pub struct Event {
 }
 
 impl Event {
-    pub(crate) fn warning(reason: &str, note: &str) -> Self {
-        Self { is_warning: true, reason: reason.to_owned(), note: text::clean(note, NOTE_BYTES) }
+    /// An Event of the type Normal.
+    pub fn normal(reason: &str, note: &str) -> Self {
+        Self { is_warning: false, reason: reason.to_owned(), note: text::clean(note, NOTE_BYTES) }
+    }
+
+    /// An Event of the type Warning.
+    pub fn warning(reason: &str, note: &str) -> Self {
+        Self { is_warning: true, ..Self::normal(reason, note) }
     }
 }
 

@@ -14,8 +14,8 @@ use k8s_openapi::api::storage::v1::StorageClass;
 use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard};
 use parking_lot::Mutex;
 
-pub use self::namespace::NamespaceCache;
 use self::table::{Change, Health, Table};
+pub use self::{namespace::NamespaceCache, table::WATCH_SECONDS};
 use crate::bells::Bells;
 
 /// The group of the tables that need none.

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
 /// Under the idle timeout of common load balancers, which drop a connection without a word.
-const WATCH_SECONDS: u32 = 200;
+pub const WATCH_SECONDS: u32 = 200;
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Also how long a new grant can go unnoticed.
 const LAST_RETRY: Duration = Duration::from_secs(10);

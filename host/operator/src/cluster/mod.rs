@@ -5,6 +5,7 @@ pub mod objects;
 mod pods;
 mod reader;
 mod reporter;
+mod saved;
 mod writer;
 
 use std::time::Duration;

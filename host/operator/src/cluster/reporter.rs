@@ -6,10 +6,10 @@ use celld_api::{CelldFleet, fleet::FleetStatus};
 use celld_decide::{Event, Snapshot};
 use jiff::Timestamp;
 use k8s_openapi::{
-    api::events::v1 as events,
+    api::{core::v1::ObjectReference, events::v1 as events},
     apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
 };
-use kube::{Resource, api::Patch};
+use kube::{Api, Resource, api::Patch};
 use serde_json::json;
 
 use super::{Cluster, Error, MANAGER, in_time, patch, post};
@@ -29,22 +29,27 @@ impl Cluster {
         Ok(())
     }
 
-    /// An Event that cannot be written is only logged: it repeats what the status says.
     pub async fn record(&self, snapshot: &Snapshot, event: Event) {
+        self.record_about(snapshot.fleet.object_ref(&()), event).await;
+    }
+
+    /// An Event that cannot be written is only logged: it repeats what a status or a metric says.
+    pub async fn record_about(&self, subject: ObjectReference, event: Event) {
         let Event { is_warning, reason, note } = event;
         if is_warning {
             tracing::warn!(reason, "{note}");
         } else {
             tracing::info!(reason, "{note}");
         }
-        let (fleet, now) = (&snapshot.fleet, Timestamp::now());
+        let api = Api::namespaced(self.client.clone(), subject.namespace.as_deref().unwrap_or_default());
+        let now = Timestamp::now();
         let event = events::Event {
             metadata: ObjectMeta {
-                name: Some(format!("{}.{:x}", fleet.name(), now.as_nanosecond())),
+                name: Some(format!("{}.{:x}", subject.name.as_deref().unwrap_or_default(), now.as_nanosecond())),
                 ..Default::default()
             },
             event_time: Some(MicroTime(now)),
-            regarding: Some(fleet.object_ref(&())),
+            regarding: Some(subject),
             reporting_controller: Some(MANAGER.to_owned()),
             reporting_instance: Some(std::env::var("HOSTNAME").unwrap_or_else(|_| MANAGER.to_owned())),
             action: Some("Reconcile".to_owned()),
@@ -53,7 +58,7 @@ impl Cluster {
             note: Some(note),
             ..Default::default()
         };
-        if let Err(error) = in_time(async { Ok(self.beside(snapshot).create(&post(), &event).await?) }).await {
+        if let Err(error) = in_time(async { Ok(api.create(&post(), &event).await?) }).await {
             tracing::debug!("the Event was not recorded: {error}");
         }
     }

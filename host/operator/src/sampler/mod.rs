@@ -17,7 +17,8 @@ use jiff::Timestamp;
 use kube::{api::ListParams, core::Request};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use self::{member::Members, prometheus::Prometheus};
+use self::member::Members;
+pub use self::prometheus::Prometheus;
 use crate::StartError;
 
 const ROUND_TIME: Duration = Duration::from_secs(10);
@@ -28,7 +29,6 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 pub struct Sampler {
     client: kube::Client,
     members: Members,
-    prometheus: Option<Prometheus>,
 }
 
 /// What one round asks about.
@@ -50,21 +50,11 @@ impl Round {
 }
 
 impl Sampler {
-    pub fn new(
-        client: kube::Client,
-        prometheus: Option<&celld_catalog::config::Prometheus>,
-    ) -> Result<Self, StartError> {
-        // The Kubernetes client uses ring, and one provider is enough. An error means that it is in place already.
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        Ok(Self {
-            client,
-            members: Members::new().map_err(StartError::Http)?,
-            prometheus: prometheus.map(Prometheus::new),
-        })
+    pub fn new(client: kube::Client) -> Result<Self, StartError> {
+        Ok(Self { client, members: Members::new().map_err(StartError::Http)? })
     }
 
-    pub async fn observe(&self, round: Round) -> Observation {
+    pub async fn observe(&self, round: Round, server: Option<&Prometheus>) -> Observation {
         let Round { fleet, pods, workload_generation, capacity } = round;
         let (deadline, has_load) = (Instant::now() + ROUND_TIME, capacity.is_some());
         let ask = |pod: Arc<PodFacts>| async move {
@@ -79,7 +69,7 @@ impl Sampler {
         let (states, metrics, signals) = tokio::join!(
             stream::iter(pods.clone()).map(ask).buffered(IN_FLIGHT).collect::<Vec<_>>(),
             async { if has_load { self.metrics(&fleet).await } else { Err("it was not asked".to_owned()) } },
-            prometheus::signals(self.prometheus.as_ref(), capacity.as_deref(), &fleet),
+            prometheus::signals(server, capacity.as_deref(), &fleet),
         );
         let reading = |(pod, state): (Arc<PodFacts>, _)| {
             let usage = metrics

@@ -107,9 +107,11 @@ pub struct PolicyStatus {
     pub name: String,
     /// The SHA-256 digest of the component, once it is loaded.
     pub digest: Option<String>,
-    /// Active, or why the plugin's answer is not used: Unavailable (not loaded), Failed (it gave no answer) or
-    /// Refused (by the guard).
+    /// Active, or why the plugin's answer is not used: Idle (the fleet's spec gives it no effect), Unavailable (not
+    /// loaded), Failed (it gave no answer) or Refused (by the guard).
     pub state: PolicyState,
+    /// Why the plugin has no effect on this fleet, or only some.
+    pub message: Option<String>,
 }
 
 /// Whether a plugin's answers are used.
@@ -117,6 +119,8 @@ pub struct PolicyStatus {
 pub enum PolicyState {
     /// They are.
     Active,
+    /// The fleet's spec gives it no effect.
+    Idle,
     /// It is not loaded.
     Unavailable,
     /// It trapped, broke a limit or returned an error.

@@ -1,0 +1,113 @@
+//! The rules of a configuration that its types do not express.
+
+use celld_manifest::{nearest, path};
+use celld_registry::Reference;
+use celld_sandbox::{Bytes, EngineLimits, Role};
+
+use super::{Binding, Config, PluginConfig};
+use crate::BUILTIN;
+
+/// A field, and what is wrong with it.
+pub type Fault = (String, String);
+
+/// Whether a ConfigMap or a Secret can have this name.
+pub fn is_object_name(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_label = |label: &str| {
+        label.starts_with(is_plain) && label.ends_with(is_plain) && label.chars().all(|c| is_plain(c) || c == '-')
+    };
+    name.len() <= 253 && name.split('.').all(is_label)
+}
+
+pub fn check(config: &Config) -> Result<(), Fault> {
+    for (name, plugin) in &config.plugins {
+        check_plugin(name, plugin).map_err(|message| (path::field("plugins", name), message.to_owned()))?;
+    }
+    for (index, binding) in config.bindings.iter().enumerate() {
+        check_binding(&config, binding).map_err(|(field, message)| (format!("bindings[{index}].{field}"), message))?;
+    }
+    if let Some(fault) =
+        config.prometheus.as_ref().and_then(|server| celld_api::address::HttpUrl::parse(&server.url).err())
+    {
+        return Err((
+            "prometheus.url".to_owned(),
+            format!("the URL {fault}; write it like http://prometheus.monitoring.svc:9090"),
+        ));
+    }
+    let EngineLimits { stack, memory_budget } = config.sandbox.limits();
+    let (least, most, share) = (Bytes::kib(64), EngineLimits::MAX_STACK, EngineLimits::BUILTIN_SHARE);
+    if !(least..=most).contains(&stack) {
+        return Err(("sandbox.stack".to_owned(), format!("{stack} is out of range; use from {least} to {most}")));
+    }
+    if memory_budget < share {
+        return Err(("sandbox.memoryBudget".to_owned(), format!("the built-ins alone are given {share}; use more")));
+    }
+    check_registries(config)
+}
+
+fn check_registries(config: &Config) -> Result<(), Fault> {
+    let fault = |field: &str, message: &str| Err((field.to_owned(), message.to_owned()));
+    if let Some(host) = config.registries.keys().find(|host| !Reference::is_host(host) || **host != host.to_lowercase())
+    {
+        fault(
+            &path::field("registries", host),
+            "this is not a host; write it in lower case, with no scheme or path, as in registry.example.com:5000",
+        )
+    } else if !config.pull_secrets.iter().all(|name| is_object_name(name)) {
+        fault("pullSecrets", "an entry cannot name a Secret; list the names of Secrets in the operator's namespace")
+    } else if config.signatures.as_ref().is_some_and(|signatures| signatures.keys().is_none()) {
+        fault(
+            "signatures.publicKeys",
+            "this needs one or more PEM public keys; give the cosign.pub that `cosign generate-key-pair` wrote",
+        )
+    } else {
+        Ok(())
+    }
+}
+
+fn check_plugin(name: &str, plugin: &PluginConfig) -> Result<(), &'static str> {
+    let sources = [plugin.file.is_some(), plugin.builtin.is_some(), plugin.oci.is_some(), plugin.config_map.is_some()];
+    if name == BUILTIN {
+        Err("this name is taken by the built-in plugins; choose another")
+    } else if !(1..=63).contains(&name.len()) || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+    {
+        Err("this cannot name a plugin; use up to 63 letters, digits, dashes, dots and underscores")
+    } else if sources.iter().filter(|is_set| **is_set).count() != 1 {
+        Err("a plugin needs one source; set exactly one of file, builtin, oci and configMap")
+    } else if plugin.oci.as_ref().is_some_and(|reference| reference.digest.is_none()) {
+        Err("a tag can move; name the manifest digest, as in registry/repository@sha256:...")
+    } else if plugin.config_map.as_ref().is_some_and(|source| !is_object_name(&source.name)) {
+        Err("configMap.name cannot name a ConfigMap; use lower-case letters, digits, dashes and dots")
+    } else if plugin.builtin.is_some() && plugin.digest.is_some() {
+        Err("a built-in changes with the operator; leave the digest out")
+    } else if plugin.signals.len() > 16 {
+        Err("there are more than 16 signals; combine some in one query")
+    } else if plugin.config_map.is_some() && plugin.digest.is_none() {
+        Err("a ConfigMap can be edited; add the digest of the uncompressed component")
+    } else {
+        Ok(())
+    }
+}
+
+fn check_binding(config: &Config, binding: &Binding) -> Result<(), Fault> {
+    if binding.render.as_ref().is_some_and(Vec::is_empty) {
+        return Err(("render".to_owned(), "the pipeline is empty; write [builtin], or leave the key out".to_owned()));
+    }
+    if binding.selector.namespaces.as_ref().is_some_and(Vec::is_empty) {
+        return Err((
+            "match.namespaces".to_owned(),
+            "this matches no fleet; name a namespace, or leave the key out".to_owned(),
+        ));
+    }
+    let bound =
+        Role::ALL.into_iter().flat_map(|role| binding.names(role).iter().map(move |name| (role.to_string(), name)));
+    let shadows = binding.shadow.iter().flat_map(|shadow| {
+        shadow.render.iter().chain(&shadow.capacity).chain(&shadow.healing).chain(&shadow.validation)
+    });
+    let known = || config.plugins.keys().map(String::as_str).chain([BUILTIN]);
+    let mut names = bound.chain(shadows.map(|name| ("shadow".to_owned(), name)));
+    let Some((field, name)) = names.find(|(_, name)| known().all(|known| known != *name)) else { return Ok(()) };
+    let remedy = nearest(name, known())
+        .map_or_else(|| "add it under plugins".to_owned(), |near| format!("did you mean {near}?"));
+    Err((field, format!("there is no plugin {name:?}; {remedy}")))
+}

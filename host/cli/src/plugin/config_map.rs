@@ -1,0 +1,66 @@
+//! `plugin configmap`.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use celld_catalog::{Saved, source};
+use clap::Args;
+use k8s_openapi::{ByteString, api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use serde_json::{Map, json};
+
+use super::paste::Shipment;
+use crate::{
+    arguments::{ObjectFormat, object_name},
+    output::yaml,
+};
+
+const KEY: &str = "plugin.wasm.gz";
+/// What the API server takes in one ConfigMap.
+const MOST: usize = 1 << 20;
+/// Client-side apply copies the object, as base64, into an annotation. Those of one object share 256 KiB.
+const MOST_APPLIED: usize = 190 << 10;
+
+#[derive(Args)]
+pub struct Flags {
+    /// The component
+    file: PathBuf,
+    /// The ConfigMap; give each version its own, so that the one in force can always be read again
+    #[arg(long, value_parser = object_name)]
+    name: String,
+    /// The namespace that the operator runs in
+    #[arg(short, long, value_name = "NAME", default_value = "celld-system", value_parser = object_name)]
+    namespace: String,
+    /// The form of the ConfigMap
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    output: ObjectFormat,
+}
+
+pub fn run(Flags { file, name, namespace, output }: &Flags) -> anyhow::Result<()> {
+    ensure!(name != Saved::CONFIG_MAP, "the operator keeps its own record in {name}; choose another name");
+    let shipment = Shipment::read(file)?;
+    let packed = source::pack(&shipment.bytes)?;
+    let (size, kib) = (packed.len(), packed.len().div_ceil(1024));
+    ensure!(
+        size + KEY.len() <= MOST,
+        "{} takes {kib} KiB as gzip, and a ConfigMap holds 1024 KiB; build it in release mode, or use `celld-operator plugin push`",
+        file.display()
+    );
+    let object = ConfigMap {
+        metadata: ObjectMeta { name: Some(name.clone()), namespace: Some(namespace.clone()), ..Default::default() },
+        binary_data: Some([(KEY.to_owned(), ByteString(packed))].into()),
+        ..Default::default()
+    };
+    match output {
+        ObjectFormat::Yaml => crate::print(&yaml(&object)?)?,
+        ObjectFormat::Json => crate::print_json(&object)?,
+    }
+    eprintln!("# {kib} KiB as gzip, of the 1024 KiB that a ConfigMap holds.");
+    if size > MOST_APPLIED {
+        eprintln!(
+            "# Client-side `kubectl apply` takes only 190 KiB; use `kubectl create` or `kubectl apply --server-side`."
+        );
+    }
+    let plugin = json!({"configMap": {"name": name, "key": KEY}, "digest": shipment.digest});
+    eprint!("# For the operator's configuration:\n{}", shipment.configuration(name, plugin, Map::new())?);
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! `celld-operator plugin`: from a new project to the lines that put it in force.
+
+mod config_map;
+mod inspect;
+mod paste;
+mod project;
+mod push;
+mod registry;
+mod test;
+
+use std::process::ExitCode;
+
+use celld_sandbox::Bytes;
+use clap::Subcommand;
+
+/// The largest component that these commands read. The operator's own limit is set for each plugin.
+const LARGEST: Bytes = Bytes::mib(256);
+
+#[derive(Subcommand)]
+pub enum PluginCommand {
+    /// Make a Rust project with a working policy and its tests
+    New(project::NewFlags),
+    /// Bring a project's copy of the WIT, the SDK and the built-ins up to this program's
+    Refresh(project::RefreshFlags),
+    /// Show what a component is, and whether this operator can run it
+    #[command(after_help = "Exit code: 0 it can run, 1 it cannot, 2 could not read it.")]
+    Inspect(inspect::Flags),
+    /// Run declared cases through the sandbox and the guard
+    #[command(after_help = "Exit code: 0 all passed, 1 a case failed, 2 could not run.")]
+    Test(test::Flags),
+    /// Upload a component to a registry, and print its configuration
+    Push(push::Flags),
+    /// Print a ConfigMap that holds a component, and on standard error its configuration
+    Configmap(config_map::Flags),
+}
+
+impl PluginCommand {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let done = |()| ExitCode::SUCCESS;
+        match self {
+            Self::New(flags) => project::create(&flags).map(done),
+            Self::Refresh(flags) => project::refresh(&flags).map(done),
+            Self::Inspect(flags) => inspect::run(&flags),
+            Self::Test(flags) => test::run(&flags),
+            Self::Push(flags) => push::run(&flags).map(done),
+            Self::Configmap(flags) => config_map::run(&flags).map(done),
+        }
+    }
+}

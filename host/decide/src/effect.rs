@@ -1,0 +1,45 @@
+//! Why a plugin that is bound to a fleet changes nothing there, or less than it asks for.
+
+use celld_api::{
+    CelldFleet,
+    fleet::{CapacityMode, Layout},
+};
+use celld_sandbox::Role;
+
+/// How far a fleet lets a plugin act.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Its answers are applied, as far as the guard lets them.
+    Full,
+    /// Some are not, for this reason.
+    Partial(&'static str),
+    /// None is, for this reason.
+    Absent(&'static str),
+}
+
+impl Effect {
+    /// `scale_in` is the switch for this fleet.
+    pub fn of(role: Role, fleet: &CelldFleet, scale_in: bool) -> Self {
+        match (role, fleet.spec.capacity.as_ref().map(|policy| policy.mode)) {
+            (Role::Healing, _) if fleet.layout() == Layout::Deployment => {
+                Self::Absent("it is not called, as a Deployment replaces its own members")
+            }
+            (Role::Capacity, None) => Self::Absent(
+                "it is not called, as the fleet has no spec.capacity; add one with mode ScaleOut or Automatic",
+            ),
+            (Role::Capacity, Some(CapacityMode::External)) => {
+                Self::Absent("it is not called, as capacity.mode is External; use ScaleOut or Automatic")
+            }
+            (Role::Capacity, Some(CapacityMode::Shadow)) => {
+                Self::Absent("its counts are only reported, as capacity.mode is Shadow; use ScaleOut or Automatic")
+            }
+            (Role::Capacity, Some(CapacityMode::ScaleOut)) => {
+                Self::Partial("its removals are only reported, as capacity.mode is ScaleOut")
+            }
+            (Role::Capacity, Some(CapacityMode::Automatic)) if !scale_in => Self::Partial(
+                "its removals are only reported; turn on --automatic-scale-in, or automaticScaleIn in the fleet's binding",
+            ),
+            _ => Self::Full,
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! A healing case: members that have long been well, but for what the case says.
+
+use std::time::Duration;
+
+use celld_api::fleet::Layout;
+use celld_catalog::{Policy, config::Span};
+use celld_decide::{Options, PolicyError};
+use celld_sandbox::healing::{
+    Cause, Claim, ClaimPhase, Input, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict,
+};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Case;
+
+const DAY: Span = Span(Duration::from_hours(24));
+const REVISION: &str = "current";
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct WrittenMember {
+    down_for: Option<Span>,
+    ready_for: Option<Span>,
+    /// How long past its `deletionTimestamp` the Pod is.
+    terminating_for: Option<Span>,
+    waiting: Option<String>,
+    unschedulable: Option<String>,
+    missing: bool,
+    abandoned_revision: bool,
+    disk: Disk,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Disk {
+    #[default]
+    Bound,
+    /// Made for the current Pod.
+    New,
+    Pending,
+    Lost,
+    Terminating,
+}
+
+/// Who started a rollout that is unfinished.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WrittenCause {
+    Owner,
+    Platform,
+}
+
+pub fn before(now: Timestamp, span: Span) -> i64 {
+    now.as_millisecond().saturating_sub(span.0.as_millis().try_into().unwrap_or(i64::MAX))
+}
+
+pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
+    let members: Vec<_> = (0..).zip(&case.members).map(|(ordinal, member)| member.facts(case, ordinal)).collect();
+    let change = case.written.rollout.map(|cause| TemplateChange {
+        at: before(case.now, DAY),
+        cause: match cause {
+            WrittenCause::Owner => Cause::Owner,
+            WrittenCause::Platform => Cause::Platform,
+        },
+    });
+    let current_revision = if change.is_some() { "earlier" } else { REVISION }.to_owned();
+    let facts = Input {
+        settings: String::new(),
+        fleet: String::new(),
+        now: case.now.as_millisecond(),
+        applied: members.len().try_into().unwrap_or(u32::MAX),
+        members,
+        rollout: Rollout { settled: true, current_revision, update_revision: REVISION.to_owned(), change },
+        replacement_delay_ms: Options::default().replacement_delay.as_secs() * 1000,
+        extra: "{}".to_owned(),
+    };
+    let decision = celld_decide::judge(policy, &case.fleet, facts, None)?;
+    let (verdict, member, until) = match decision.verdict {
+        Verdict::Nothing => ("nothing", None, None),
+        Verdict::WaitUntil(time) => ("waitUntil", None, Timestamp::from_millisecond(time).ok()),
+        Verdict::ForceDelete(ordinal) => ("forceDelete", Some(ordinal), None),
+        Verdict::Restart(ordinal) => ("restart", Some(ordinal), None),
+        Verdict::ReplaceDisk(ordinal) => ("replaceDisk", Some(ordinal), None),
+    };
+    Ok(
+        json!({"verdict": verdict, "member": member, "until": until, "reason": decision.reason, "message": decision.message}),
+    )
+}
+
+impl WrittenMember {
+    fn facts(&self, case: &Case, ordinal: u32) -> Member {
+        let ago = |span| before(case.now, span);
+        let is_down = self.down_for.is_some() || self.waiting.is_some() || self.unschedulable.is_some();
+        let changed_at =
+            self.down_for.or(self.ready_for).map_or(if is_down { case.now.as_millisecond() } else { ago(DAY) }, ago);
+        let created_at = changed_at.min(ago(DAY));
+        let pod = Pod {
+            uid: format!("pod-{ordinal}"),
+            created_at,
+            deletion_due: self.terminating_for.map(ago),
+            force_deleted: false,
+            finalizers: Vec::new(),
+            node: self.unschedulable.is_none().then(|| format!("node-{ordinal}")),
+            ready: !is_down,
+            ready_changed_at: changed_at,
+            unschedulable: self.unschedulable.clone().map(|message| Unschedulable { since: changed_at, message }),
+            waiting: self.waiting.iter().cloned().collect(),
+            revision: if self.abandoned_revision { "abandoned" } else { REVISION }.to_owned(),
+        };
+        let claim = Claim {
+            uid: format!("claim-{ordinal}"),
+            created_at: if self.disk == Disk::New { created_at } else { created_at - 3_600_000 },
+            phase: match self.disk {
+                Disk::Pending => ClaimPhase::Pending,
+                Disk::Lost => ClaimPhase::Lost,
+                Disk::Bound | Disk::New | Disk::Terminating => ClaimPhase::Bound,
+            },
+            terminating: self.disk == Disk::Terminating,
+        };
+        Member {
+            ordinal,
+            name: case.fleet.member_name(ordinal.cast_signed()),
+            pod: (!self.missing).then_some(pod),
+            claim: (case.fleet.layout() == Layout::Persistent).then_some(claim),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The ConfigMap in which the operator keeps the configuration that is in force.
+
+use std::time::Duration;
+
+use celld_catalog::Saved;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{Api, ResourceExt};
+
+use super::{Cluster, Error, MANAGER, in_time, post};
+
+const RETRY: Duration = Duration::from_secs(2);
+
+impl Cluster {
+    /// Waits out a failing API server: going on without the record could put a broken configuration over a good one.
+    pub async fn read_saved(&self, namespace: &str) -> Option<Saved> {
+        let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
+        loop {
+            match in_time(async { Ok(api.get_opt(Saved::CONFIG_MAP).await?) }).await {
+                Ok(stored) => {
+                    let saved = Saved::decode(&stored?.data?);
+                    return saved
+                        .inspect_err(|error| tracing::warn!("the saved configuration is passed over: {error}"))
+                        .ok();
+                }
+                Err(error) => {
+                    tracing::warn!("cannot read the ConfigMap {namespace}/{}: {error}", Saved::CONFIG_MAP);
+                    if error.refusal().is_some() {
+                        return None;
+                    }
+                }
+            }
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+
+    /// Replaces the record or, with none, empties it.
+    pub async fn save(&self, namespace: &str, saved: Option<&Saved>) -> Result<(), Error> {
+        let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
+        in_time(async {
+            let mut stored = api.get_opt(Saved::CONFIG_MAP).await?.unwrap_or_default();
+            stored.metadata.name = Some(Saved::CONFIG_MAP.to_owned());
+            stored.labels_mut().insert("app.kubernetes.io/managed-by".to_owned(), MANAGER.to_owned());
+            stored.data = saved.map(Saved::encode);
+            match stored.metadata.resource_version {
+                Some(_) => api.replace(Saved::CONFIG_MAP, &post(), &stored).await?,
+                None => api.create(&post(), &stored).await?,
+            };
+            Ok(())
+        })
+        .await
+    }
+}

@@ -1,0 +1,214 @@
+//! Requests to one repository: where they may go, what they carry, and how much may come back.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::{
+    Certificate, Client, Method, Response, StatusCode, Url,
+    header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderName, LOCATION, RETRY_AFTER},
+    redirect,
+};
+use serde_json::Value;
+
+use crate::{Credential, Error, error::root_cause, manifest::ACCEPTED_TYPES};
+
+/// The most that a manifest, a token or a signature may take. Real ones take a few kilobytes.
+pub const DOCUMENT_BYTES: usize = 1 << 20;
+const MAX_REDIRECTS: usize = 5;
+/// A mistaken `Retry-After` must not keep a plugin from loading for days.
+const LONGEST_PAUSE: Duration = Duration::from_hours(1);
+
+/// How to reach a registry.
+#[derive(Clone, Debug)]
+pub struct Connection {
+    /// Certificates to trust beside the system's, as PEM.
+    pub authority: Option<String>,
+    /// Whether it is spoken to without TLS.
+    pub plain_http: bool,
+    /// The time for one request, its body included.
+    pub timeout: Duration,
+    /// Tried in turn when it asks for some.
+    pub credentials: Vec<Credential>,
+}
+
+/// One repository of one registry. It keeps the token that it was given, so make a new one for each job.
+pub struct Repository {
+    pub(crate) client: Client,
+    pub(crate) name: String,
+    pub(crate) timeout: Duration,
+    base: Url,
+    credentials: Vec<Credential>,
+    authorization: Option<String>,
+}
+
+/// What a request uploads: its media type, and its bytes.
+pub type Upload<'a> = (&'a str, &'a [u8]);
+
+/// Makes ring the TLS provider of this process, as it is the Kubernetes client's.
+pub fn install_tls_provider() {
+    // An error means that it is in place already.
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// Docker Hub goes by three names, and answers under one.
+pub fn canonical(host: &str) -> &str {
+    if matches!(host, "docker.io" | "index.docker.io") { "registry-1.docker.io" } else { host }
+}
+
+impl Repository {
+    /// Makes no request yet. `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` apply.
+    pub fn new(host: &str, name: &str, connection: Connection) -> Result<Self, Error> {
+        let Connection { authority, plain_http, timeout, credentials } = connection;
+        install_tls_provider();
+        let unusable = |error| Error::Authority(root_cause(error));
+        let roots = authority.map(|pem| Certificate::from_pem_bundle(pem.as_bytes())).transpose().map_err(unusable)?;
+        if roots.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Error::Authority("there is none in it".to_owned()));
+        }
+        let builder = || {
+            let agent = concat!("celld-operator/", env!("CARGO_PKG_VERSION"));
+            Client::builder().user_agent(agent).redirect(redirect::Policy::none()).timeout(timeout)
+        };
+        let roots = roots.unwrap_or_default();
+        // A system with no certificates of its own can still reach a private registry.
+        let client =
+            builder().tls_certs_merge(roots.clone()).build().or_else(|_| builder().tls_certs_only(roots).build());
+        let base = format!("http{}://{}/v2/{name}/", if plain_http { "" } else { "s" }, canonical(host));
+        let base = Url::parse(&base).map_err(|error| Error::Unreachable(error.to_string()))?;
+        Ok(Self {
+            client: client.map_err(unusable)?,
+            name: name.to_owned(),
+            timeout,
+            base,
+            credentials,
+            authorization: None,
+        })
+    }
+
+    /// Whether it has any credentials to offer.
+    pub fn has_credentials(&self) -> bool {
+        !self.credentials.is_empty()
+    }
+
+    pub(crate) fn url(&self, path: &str) -> Result<Url, Error> {
+        self.permitted(self.base.join(path).ok(), "address")
+    }
+
+    /// Where an answer points to.
+    pub(crate) fn location(&self, response: &Response) -> Result<Url, Error> {
+        let url = header(response, &LOCATION).and_then(|location| response.url().join(location).ok());
+        self.permitted(url, "redirect")
+    }
+
+    /// A registry with TLS may not send the client to a place without it.
+    pub(crate) fn permitted(&self, url: Option<Url>, what: &str) -> Result<Url, Error> {
+        let url = url.ok_or_else(|| Error::Unusable(format!("its {what} has no valid URL")))?;
+        if url.scheme() == "https" || url.scheme() == self.base.scheme() {
+            Ok(url)
+        } else {
+            Err(Error::Unusable(format!(
+                "its {what} is not HTTPS, though the registry is; correct the registry's setup"
+            )))
+        }
+    }
+
+    /// Sends a request, answering a challenge with each credential until one is accepted.
+    pub(crate) async fn send(
+        &mut self,
+        method: Method,
+        url: Url,
+        upload: Option<Upload<'_>>,
+    ) -> Result<Response, Error> {
+        let mut response = self.follow(&method, url.clone(), upload).await?;
+        if response.status() != StatusCode::UNAUTHORIZED || response.url().origin() != self.base.origin() {
+            return Ok(response);
+        }
+        let (challenge, credentials) = (response, self.credentials.clone());
+        let mut refusal = self.refused(401);
+        // A public repository still opens when every credential has expired.
+        for credential in credentials.iter().map(Some).chain([None]) {
+            match self.authorize(&challenge, credential).await {
+                Ok(authorization) => self.authorization = Some(authorization),
+                Err(Error::Anonymous | Error::Denied(_)) => continue,
+                Err(error) => return Err(error),
+            }
+            response = self.follow(&method, url.clone(), upload).await?;
+            if !matches!(response.status().as_u16(), 401 | 403) {
+                return Ok(response);
+            }
+            refusal = self.refused(response.status().as_u16());
+        }
+        Err(refusal)
+    }
+
+    /// Credentials go to the registry itself, and never to where it redirects.
+    async fn follow(&self, method: &Method, mut url: Url, upload: Option<Upload<'_>>) -> Result<Response, Error> {
+        for _ in 0..=MAX_REDIRECTS {
+            let authorization = self.authorization.as_ref().filter(|_| url.origin() == self.base.origin());
+            let mut request = self.client.request(method.clone(), url).header(ACCEPT, ACCEPTED_TYPES);
+            if let Some(authorization) = authorization {
+                request = request.header(AUTHORIZATION, authorization);
+            }
+            if let Some((media_type, bytes)) = upload {
+                request =
+                    request.header(CONTENT_TYPE, media_type).header(CONTENT_LENGTH, bytes.len()).body(bytes.to_vec());
+            }
+            let response = request.send().await.map_err(|error| Error::transport(error, self.timeout))?;
+            if !response.status().is_redirection() {
+                return Ok(response);
+            }
+            url = self.location(&response)?;
+        }
+        Err(Error::Unusable(format!("it redirects more than {MAX_REDIRECTS} times; check its setup")))
+    }
+
+    /// The response if it is a success, and else what it means. `what` names the thing that was asked for.
+    pub(crate) async fn accepted(&self, response: Response, what: &str) -> Result<Response, Error> {
+        let status = response.status().as_u16();
+        match (status, retry_after(&response)) {
+            (200..300, _) => Ok(response),
+            (401 | 403, _) => Err(self.refused(status)),
+            (404, _) => Err(Error::NotFound(what.to_owned())),
+            (429 | 503, Some(pause)) => Err(Error::Busy { status, pause }),
+            _ => {
+                let body = self.read(response, "error", DOCUMENT_BYTES).await.unwrap_or_default();
+                let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+                let words = body["errors"][0]["message"].as_str().map(|words| format!(": {words:.200}"));
+                Err(Error::Status(status, words.unwrap_or_default()))
+            }
+        }
+    }
+
+    /// Stops as soon as the body passes the limit, whatever length was announced.
+    pub(crate) async fn read(
+        &self,
+        mut response: Response,
+        what: &'static str,
+        limit: usize,
+    ) -> Result<Vec<u8>, Error> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| Error::transport(error, self.timeout))? {
+            if body.len() + chunk.len() > limit {
+                return Err(Error::TooLarge { what, limit });
+            }
+            body.extend(chunk);
+        }
+        Ok(body)
+    }
+
+    pub(crate) fn refused(&self, status: u16) -> Error {
+        if self.credentials.is_empty() { Error::Anonymous } else { Error::Denied(status) }
+    }
+}
+
+fn header<'a>(response: &'a Response, name: &HeaderName) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+/// The header holds seconds, or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let text = header(response, &RETRY_AFTER)?.trim();
+    let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    let seconds = text.parse().ok().or_else(|| Some(until()?.as_secs() + 1))?;
+    Some(Duration::from_secs(seconds).min(LONGEST_PAUSE))
+}

@@ -1,0 +1,22 @@
+//! Pulls, pushes and verifies WebAssembly components in OCI registries. Whatever it hands out matches its digest.
+//!
+//! It speaks the distribution protocol itself: `oci-client` has no size cap, and hides `Retry-After` and redirects.
+
+mod auth;
+mod client;
+mod digest;
+mod error;
+mod manifest;
+mod pull;
+mod push;
+mod reference;
+mod signature;
+
+pub use auth::Credential;
+pub use client::{Connection, Repository, install_tls_provider};
+pub use digest::{ManifestDigest, Sha256};
+pub use error::Error;
+pub use manifest::{Descriptor, Manifest};
+pub use push::Artifact;
+pub use reference::Reference;
+pub use signature::PublicKey;

@@ -1,0 +1,33 @@
+//! Fetches manifests and blobs, and holds each to its digest.
+
+use reqwest::Method;
+
+use crate::{Descriptor, Error, ManifestDigest, Repository, Sha256, client::DOCUMENT_BYTES};
+
+impl Repository {
+    /// The bytes of a manifest.
+    pub async fn manifest(&mut self, digest: ManifestDigest) -> Result<Vec<u8>, Error> {
+        verified(self.tagged(&digest.to_string()).await?, digest.0)
+    }
+
+    /// The bytes of the manifest that a tag points to now.
+    pub async fn tagged(&mut self, tag: &str) -> Result<Vec<u8>, Error> {
+        self.get(&format!("manifests/{tag}"), "manifest", DOCUMENT_BYTES).await
+    }
+
+    /// The bytes of a layer. No more is read than the manifest announces.
+    pub async fn blob(&mut self, layer: &Descriptor) -> Result<Vec<u8>, Error> {
+        verified(self.get(&format!("blobs/{}", layer.digest), "layer", layer.size).await?, layer.digest)
+    }
+
+    pub(crate) async fn get(&mut self, path: &str, what: &'static str, limit: usize) -> Result<Vec<u8>, Error> {
+        let response = self.send(Method::GET, self.url(path)?, None).await?;
+        let name = path.split_once('/').map_or(path, |(_, name)| name);
+        self.read(self.accepted(response, &format!("{what} {name} in {}", self.name)).await?, what, limit).await
+    }
+}
+
+fn verified(bytes: Vec<u8>, expected: Sha256) -> Result<Vec<u8>, Error> {
+    let actual = Sha256::of(&bytes);
+    if actual == expected { Ok(bytes) } else { Err(Error::WrongBytes { expected, actual }) }
+}

@@ -1,0 +1,138 @@
+//! A stand-in for what goes wrong between a client and a registry. It also serves as a mirror and as an HTTP proxy.
+
+use std::{convert::Infallible, net::TcpListener, sync::Arc, time::Instant};
+
+use anyhow::Result;
+use axum::{
+    Router,
+    body::{Body, Bytes},
+    extract::State,
+    http::{HeaderMap, StatusCode, Uri, header},
+    response::{IntoResponse, Redirect, Response},
+};
+use parking_lot::Mutex;
+use tokio::runtime::Runtime;
+
+use super::{ADDRESS, Registry, serve};
+
+/// How a proxy misbehaves.
+#[derive(Clone, Debug, Default)]
+pub enum Fault {
+    /// It does not.
+    #[default]
+    None,
+    /// It answers everything with this status.
+    Status(u16),
+    /// It answers 429, with this `Retry-After`.
+    Busy(String),
+    /// It never answers.
+    Silent,
+    /// It changes the last byte of what is under this kind of path: `manifests` or `blobs`.
+    Alters(&'static str),
+    /// It sends a layer that never ends.
+    Endless,
+    /// It wants a password, and sends the client to this host for layers.
+    Redirects(String),
+    /// It serves repositories under this path only.
+    Under(&'static str),
+}
+
+/// A request that a proxy got.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    /// When.
+    pub at: Instant,
+    /// Its path.
+    pub path: String,
+    /// Whether it had an `Authorization` header.
+    pub has_credentials: bool,
+}
+
+/// Stands before a registry that asks for nothing, and passes on its reads.
+pub struct Proxy {
+    /// Its address and port.
+    pub host: String,
+    shared: Arc<Shared>,
+    _runtime: Runtime,
+}
+
+struct Shared {
+    client: reqwest::Client,
+    registry: String,
+    fault: Mutex<Fault>,
+    seen: Mutex<Vec<Seen>>,
+}
+
+impl Proxy {
+    /// Starts with no fault.
+    pub fn start(registry: &Registry) -> Result<Self> {
+        celld_registry::install_tls_provider();
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+        let shared = Arc::new(Shared {
+            client,
+            registry: registry.host.clone(),
+            fault: Mutex::default(),
+            seen: Mutex::default(),
+        });
+        let (runtime, host) = serve(Router::new().fallback(answer).with_state(shared.clone()))?;
+        Ok(Self { host, shared, _runtime: runtime })
+    }
+
+    /// A loopback address and port on which nothing listens.
+    pub fn closed() -> Result<String> {
+        Ok(TcpListener::bind((ADDRESS, 0))?.local_addr()?.to_string())
+    }
+
+    /// Changes its behaviour, and forgets the requests so far.
+    pub fn set(&self, fault: Fault) {
+        *self.shared.fault.lock() = fault;
+        self.shared.seen.lock().clear();
+    }
+
+    /// The requests since then.
+    pub fn seen(&self) -> Vec<Seen> {
+        self.shared.seen.lock().clone()
+    }
+
+    /// A reference to its registry, made to go through it.
+    pub fn route(&self, reference: &str) -> String {
+        reference.replace(&self.shared.registry, &self.host)
+    }
+}
+
+async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Response {
+    let (mut path, has_credentials) = (uri.path().to_owned(), headers.contains_key(header::AUTHORIZATION));
+    shared.seen.lock().push(Seen { at: Instant::now(), path: path.clone(), has_credentials });
+    let (fault, is_layer) = (shared.fault.lock().clone(), path.contains("/blobs/"));
+    let challenge = [(header::WWW_AUTHENTICATE, "Basic realm=\"test\"")];
+    match &fault {
+        Fault::Status(status) => return (StatusCode::from_u16(*status).unwrap_or_default(), challenge).into_response(),
+        Fault::Busy(pause) => {
+            return (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, pause.clone())]).into_response();
+        }
+        Fault::Silent => std::future::pending().await,
+        Fault::Endless if is_layer => {
+            return Body::from_stream(futures::stream::repeat(Ok::<_, Infallible>(Bytes::from(vec![0; 1 << 16]))))
+                .into_response();
+        }
+        Fault::Redirects(_) if !has_credentials => return (StatusCode::UNAUTHORIZED, challenge).into_response(),
+        Fault::Redirects(host) if is_layer => {
+            return Redirect::temporary(&format!("http://{host}{path}")).into_response();
+        }
+        Fault::Under(prefix) => match path.strip_prefix(&format!("/v2/{prefix}/")) {
+            Some(rest) => path = format!("/v2/{rest}"),
+            None => return StatusCode::NOT_FOUND.into_response(),
+        },
+        _ => {}
+    }
+    let forward = async {
+        let request = shared.client.get(format!("http://{}{path}", shared.registry));
+        let response = request.header(header::ACCEPT, headers.get(header::ACCEPT)?).send().await.ok()?;
+        Some((response.status(), response.bytes().await.ok()?.to_vec()))
+    };
+    let Some((status, mut body)) = forward.await else { return StatusCode::BAD_GATEWAY.into_response() };
+    if let (Fault::Alters(kind), Some(last)) = (fault, body.last_mut()) {
+        *last ^= u8::from(path.contains(kind));
+    }
+    (status, body).into_response()
+}
