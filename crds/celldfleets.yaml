@@ -1778,6 +1778,9 @@ spec:
                     digest:
                       description: The SHA-256 digest of the component, once it is loaded.
                       type: string
+                    message:
+                      description: Why the plugin has no effect on this fleet, or only some.
+                      type: string
                     name:
                       description: The plugin's name in the operator's configuration, or builtin.
                       type: string
@@ -1785,9 +1788,10 @@ spec:
                       description: render, capacity, healing or validation.
                       type: string
                     state:
-                      description: "Active, or why the plugin's answer is not used: Unavailable (not loaded), Failed (it gave no answer) or Refused (by the guard)."
+                      description: "Active, or why the plugin's answer is not used: Idle (the fleet's spec gives it no effect), Unavailable (not loaded), Failed (it gave no answer) or Refused (by the guard)."
                       enum:
                       - Active
+                      - Idle
                       - Unavailable
                       - Failed
                       - Refused

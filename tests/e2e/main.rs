@@ -6,11 +6,14 @@
 mod support;
 
 mod fleet;
+mod platform;
 mod world;
 
 mod admission;
+mod authoring;
 mod capacity;
 mod deletion;
+mod failures;
 mod foreign;
 mod guard;
 mod healing;
@@ -24,3 +27,4 @@ mod replacement;
 mod rules;
 mod signals;
 mod storage;
+mod swaps;

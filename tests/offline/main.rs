@@ -5,7 +5,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cache;
 mod capacity;
+mod cases;
+mod compatibility;
 mod configuration;
 mod files;
 mod flags;
@@ -14,8 +17,12 @@ mod guard;
 mod guard_properties;
 mod healing;
 mod member_state;
+mod projects;
+mod pulling;
+mod python;
 mod rendering;
 mod reservation;
 mod sandbox;
+mod shipping;
 mod simulate;
 mod validation;

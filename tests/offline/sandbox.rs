@@ -219,7 +219,7 @@ fn what_is_not_a_plugin_is_told_apart() {
 
 #[test]
 fn another_world_or_version_is_refused() {
-    for name in ["wasi:cli/run@0.2.3", "celld:policy/render@2.0.0", "celld:policy/render@1.0.0"] {
+    for name in ["wasi:cli/run@0.2.3", "celld:policy/render@0.9.0", "celld:policy/render@1.0.0"] {
         let component = wat::parse_str(format!("(component (instance $i) (export \"{name}\" (instance $i)))")).unwrap();
         assert_eq!(refusal(&component, Limits::default()), LoadError::WrongWorld(name.into()));
     }

@@ -91,9 +91,14 @@ impl Folder {
     }
 
     pub fn pipe(&self, line: &str, input: &str) -> Run {
+        self.run_with(&[], line, input)
+    }
+
+    /// `variables` is the whole environment.
+    pub fn run_with(&self, variables: &[(&str, &str)], line: &str, input: &str) -> Run {
         let mut command = Command::new(PROGRAM);
         // No run may find a real cluster.
-        command.env_clear().env("KUBECONFIG", self.path().join("no-kubeconfig"));
+        command.env_clear().env("KUBECONFIG", self.path().join("no-kubeconfig")).envs(variables.iter().copied());
         command.args(line.split_whitespace()).current_dir(self.path());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
@@ -104,6 +109,14 @@ impl Folder {
 }
 
 impl Run {
+    /// Checks the exit code, and that these words were printed on either stream.
+    #[track_caller]
+    pub fn ends(self, code: i32, words: &[&str]) -> Self {
+        assert_eq!(self.code, code, "{self:?}");
+        assert_has(&format!("{}{}", self.out, self.err), words);
+        self
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }

@@ -12,13 +12,15 @@ pub const UNRULY: &[u8] = built!("unruly");
 pub const WASI_USER: &[u8] = built!("wasi_user");
 /// The example that sizes a fleet by its resident cells.
 pub const CELLS_PER_MEMBER: &[u8] = built!("cells_per_member");
+/// The example render stage.
+pub const PLACEMENT: &[u8] = built!("placement");
 /// Each Rust example, by the name of its folder.
 pub const EXAMPLES: [(&str, &[u8]); 5] = [
     ("business-hours", built!("business_hours")),
     ("cells-per-member", CELLS_PER_MEMBER),
     ("house-rules", built!("house_rules")),
     ("maintenance-window", built!("maintenance_window")),
-    ("placement", built!("placement")),
+    ("placement", PLACEMENT),
 ];
 
 /// The same code under another digest.

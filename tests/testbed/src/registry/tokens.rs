@@ -28,15 +28,14 @@ struct Signer {
 
 /// Gives the service, and the registry's `auth.token` settings for it.
 pub fn start(folder: &Path) -> Result<(Runtime, Value)> {
-    let made = rcgen::generate_simple_self_signed([NAME.to_owned()])?;
-    fs::write(folder.join("tokens.crt"), made.cert.pem())?;
-    let key = EcdsaKeyPair::from_pkcs8(
-        &ECDSA_P256_SHA256_FIXED_SIGNING,
-        &made.signing_key.serialize_der(),
-        &SystemRandom::new(),
-    );
-    let signer =
-        Signer { key: key.map_err(|error| anyhow!("{error}"))?, certificate: BASE64_STANDARD.encode(made.cert.der()) };
+    let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+    let certificate = rcgen::CertificateParams::new([NAME.to_owned()])?.self_signed(&pair)?;
+    fs::write(folder.join("tokens.crt"), certificate.pem())?;
+    let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, &pair.serialize_der(), &SystemRandom::new());
+    let signer = Signer {
+        key: key.map_err(|error| anyhow!("{error}"))?,
+        certificate: BASE64_STANDARD.encode(certificate.der()),
+    };
     let (runtime, host) = serve(Router::new().route("/token", any(grant)).with_state(Arc::new(signer)))?;
     Ok((
         runtime,

@@ -1,14 +1,16 @@
-//! The demo: a PersistentFleet from creation to growth under load, as kubectl shows it.
+//! The demo: a PersistentFleet from creation to a policy swap, as kubectl shows it.
+
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result, ensure};
-use celld_testbed::{Api, Cluster, Load, wait_for};
+use celld_testbed::{Api, Cluster, HOME, Load, POLICIES, guests, wait_for};
 use serde_json::Value;
 
 use crate::{NAMESPACE, step};
 
 const FLEET: &str = "shop";
 
-pub fn run(cluster: &Cluster, api: &Api) -> Result<()> {
+pub fn run(cluster: &Cluster, api: &Api, program: &Path) -> Result<()> {
     let demo = Demo { cluster, api };
     step("Creating a PersistentFleet", || {
         demo.kubectl("apply -f examples/persistent-fleet.yaml")?;
@@ -16,10 +18,7 @@ pub fn run(cluster: &Cluster, api: &Api) -> Result<()> {
         demo.show()
     })?;
     println!("\n==> The WebAssembly components that decided");
-    for policy in demo.fleet()?["status"]["policies"].as_array().context("the status names no plugins")? {
-        let text = |key: &str| policy[key].as_str().unwrap_or_default();
-        println!("    {:<11} {:<8} {:<7} {}", text("role"), text("name"), text("state"), text("digest"));
-    }
+    demo.show_policies()?;
     step("Scaling out to five members", || {
         demo.kubectl("scale celldfleet shop --replicas=5")?;
         demo.settle(5)?;
@@ -33,6 +32,7 @@ pub fn run(cluster: &Cluster, api: &Api) -> Result<()> {
     step("Restarting the members one by one", || demo.restart())?;
     step("Losing a disk: the healing plugin replaces it", || demo.lose_disk())?;
     step("Putting the members under load: the capacity plugin adds one", || demo.grow())?;
+    step("Swapping in a custom capacity policy, with no restart", || demo.swap(program))?;
     println!("\n==> Stopping the cluster. `make cluster` keeps one running for you to try.");
     Ok(())
 }
@@ -77,10 +77,42 @@ impl Demo<'_> {
                 Load { cpu_millicores: 450, ..Load::default() },
             );
         }
-        let policy = r#"{"mode":"ScaleOut","sampleIntervalSeconds":5,"scaleOutStabilizationSeconds":10}"#;
+        let policy = r#"{"mode":"ScaleOut","sampleIntervalSeconds":5,"scaleOutStabilizationSeconds":10,"scaleOutCooldownSeconds":30}"#;
         self.kubectl(&format!(r#"patch celldfleet shop --type=merge -p {{"spec":{{"capacity":{policy}}}}}"#))?;
         self.settle(4)?;
         self.kubectl("get celldfleets")
+    }
+
+    fn swap(&self, program: &Path) -> Result<()> {
+        let (pods, file) = (self.uids("pods")?, self.cluster.folder().join("cells_per_member.wasm"));
+        fs::write(&file, guests::CELLS_PER_MEMBER)?;
+        println!("    $ celld-operator plugin configmap cells_per_member.wasm --name cells | kubectl create -f -");
+        let made = Command::new(program).args(["plugin", "configmap", "--name=cells"]).arg(file).output()?;
+        self.cluster.kubectl(&["create", "-f", "-"], &String::from_utf8(made.stdout)?)?;
+        let config =
+            String::from_utf8(made.stderr)?.replace("  cells:\n", "  cells:\n    settings: {perMember: 250}\n");
+        println!("    The members hold 1,200 cells, and the ConfigMap {HOME}/{POLICIES} becomes:");
+        config.lines().filter(|line| !line.starts_with('#')).for_each(|line| println!("      {line}"));
+        for member in 0..4 {
+            self.cluster.nodes.set_load(
+                NAMESPACE,
+                &format!("{FLEET}-{member}"),
+                Load { resident_cells: 300, ..Load::default() },
+            );
+        }
+        self.kubectl("label celldfleet shop policy=cells")?;
+        self.cluster.configure(&config)?;
+        self.settle(5)?;
+        ensure!(self.uids("pods")?.starts_with(&pods), "a member was restarted");
+        self.show_policies()
+    }
+
+    fn show_policies(&self) -> Result<()> {
+        for policy in self.fleet()?["status"]["policies"].as_array().context("the status names no plugins")? {
+            let text = |key: &str| policy[key].as_str().unwrap_or_default();
+            println!("    {:<11} {:<8} {:<7} {}", text("role"), text("name"), text("state"), text("digest"));
+        }
+        Ok(())
     }
 
     fn kubectl(&self, line: &str) -> Result<()> {

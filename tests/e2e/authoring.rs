@@ -1,0 +1,97 @@
+//! An author's whole path, with real cargo-component, registry and cosign. It needs Rust's two WASI targets.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use celld_testbed::{Access, Cluster, Registry, installed, output, repository};
+use serde_json::json;
+
+use crate::{
+    fleet::Fleet,
+    platform::{Platform, runs},
+    support::{Folder, PROGRAM, assert_has, persistent},
+};
+
+/// All projects build into one folder, so that their dependencies compile once.
+fn builds() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("authoring")
+}
+
+/// A shell with the tools that an author would have, and with nothing of the Cargo that runs this test.
+fn shell(folder: &Folder, script: &str) -> Command {
+    let tools = ["cargo-component/bin/cargo-component", "oci/bin/cosign"].map(|tool| installed(tool).unwrap());
+    let folders = tools.into_iter().chain([PROGRAM.into()]).map(|program| program.with_file_name(""));
+    let inherited = env::var_os("PATH").unwrap();
+    let path = env::join_paths(folders.chain([Cluster::tools_folder().unwrap()]).chain(env::split_paths(&inherited)));
+    let mut shell = Command::new("bash");
+    shell.args(["-euo", "pipefail", "-c", script]).current_dir(folder.path()).env("PATH", path.unwrap());
+    // Every crate is one that this workspace has fetched.
+    shell.env_remove("CARGO_TARGET_DIR").env_remove("RUSTFLAGS").env("CARGO_NET_OFFLINE", "true");
+    shell
+}
+
+/// Makes a project's `target` lead to the shared folder as soon as the project exists.
+fn sharing_builds(script: &str) -> String {
+    fs::create_dir_all(builds()).unwrap();
+    format!("cd() {{ builtin cd \"$1\" && ln -s '{}' target; }}\n{script}", builds().display())
+}
+
+#[test]
+fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
+    let (mut platform, registry, folder) = (Platform::new(), Registry::start(Access::Password).unwrap(), Folder::new());
+    platform.configure(&json!({}));
+    platform.start("cache");
+    let fleet = Fleet::running(&platform.fleets, "shop", persistent());
+    let first_members = fleet.uids("pods");
+
+    let page = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
+    let script: String = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
+    let mut tutorial = shell(&folder, &sharing_builds(&script));
+    tutorial.env("KUBECONFIG", platform.cluster.kubeconfig()).env("KUBECACHEDIR", folder.path().join("kubectl"));
+    tutorial
+        .env("REGISTRY", &registry.host)
+        .env("REGISTRY_CA", registry.ca_file())
+        .env("DOCKER_CONFIG", registry.folder());
+    tutorial
+        .env("REGISTRY_USER", Registry::USER)
+        .env("REGISTRY_PASSWORD", Registry::PASSWORD)
+        .env("COSIGN_PASSWORD", "");
+    let printed = output(&mut tutorial, "").unwrap();
+    assert_has(&printed, &["2 passed, 0 failed", "wasi:cli/", "it has no cosign signature"]);
+
+    let built = fs::read(builds().join("wasm32-wasip1/release/floor.wasm")).unwrap();
+    runs(&fleet, "floor", &built);
+    assert_eq!(fleet.has_members(6)["appliedReplicas"], 6);
+    assert_eq!(fleet.uids("pods")[..3], first_members);
+    let mut operator = platform.operator.unwrap();
+    let log = operator.log();
+    assert!(operator.is_running() && log.matches("watching fleets").count() == 1);
+    assert_eq!(
+        log.lines().filter(|line| line.contains("\"loaded\"") && line.contains("\"floor\"")).count(),
+        3,
+        "{log}"
+    );
+}
+
+#[test]
+fn a_new_project_of_each_role_builds_both_ways_and_passes_its_tests() {
+    let folder = Folder::new();
+    for role in ["capacity", "render", "healing", "validation"] {
+        let script = format!(
+            "celld-operator plugin new my-{role} --role {role}
+            cd my-{role}
+            cargo test
+            cargo component build --release 2>&1
+            celld-operator plugin test cases.yaml 2>&1
+            cargo build --release --target wasm32-wasip2 2>&1
+            celld-operator plugin test cases.yaml 2>&1"
+        );
+        let printed = output(&mut shell(&folder, &sharing_builds(&script)), "").unwrap();
+        let built = ["wasip1", "wasip2"].map(|target| format!("wasm32-{target}/release/my_{role}.wasm\nok"));
+        assert_has(&printed, &["ok. 1 passed", &built[0], &built[1]]);
+        assert!(!printed.contains("warning"), "{printed}");
+    }
+}

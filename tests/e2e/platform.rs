@@ -1,0 +1,105 @@
+//! A cluster of its own whose operator follows a ConfigMap, as a platform team handles it.
+
+use std::net::TcpListener;
+
+use anyhow::{Context, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use celld_catalog::ComponentDigest;
+use celld_testbed::{Api, Cluster, HOME, Operator, POLICIES};
+use serde_json::{Value, json};
+
+use crate::{
+    fleet::Fleet,
+    operating::http_get,
+    support::{items, text},
+    world::{eventually, operate},
+};
+
+pub struct Platform {
+    pub operator: Option<Operator>,
+    pub cluster: Cluster,
+    /// The namespace for fleets.
+    pub fleets: Api,
+    pub home: Api,
+    listeners: [String; 2],
+}
+
+impl Platform {
+    /// With the operator not started yet.
+    pub fn new() -> Self {
+        let cluster = Cluster::start().unwrap();
+        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.8:0").unwrap());
+        let listeners = listeners.map(|listener| listener.local_addr().unwrap().to_string());
+        Self {
+            operator: None,
+            fleets: cluster.fleet_namespace("fleets").unwrap(),
+            home: cluster.api(HOME),
+            cluster,
+            listeners,
+        }
+    }
+
+    /// Kills any operator, and starts one with the cache folder of this name.
+    pub fn start(&mut self, cache: &str) {
+        self.operator = None;
+        let [health, metrics] = &self.listeners;
+        let flags = [
+            "--config-map",
+            POLICIES,
+            "--plugin-cache",
+            cache,
+            "--health-probe-bind-address",
+            health,
+            "--metrics-bind-address",
+            metrics,
+        ];
+        self.operator = Some(operate(&self.cluster, &flags));
+    }
+
+    pub fn configure(&self, config: &Value) {
+        self.cluster.configure(&config.to_string()).unwrap();
+    }
+
+    /// Puts bytes in a ConfigMap, and gives a plugin that expects `component` there.
+    pub fn store(&self, name: &str, bytes: &[u8], component: &[u8]) -> Value {
+        let object = json!({"metadata": {"name": name}, "binaryData": {"plugin": BASE64_STANDARD.encode(bytes)}});
+        self.home.create("configmaps", &object).unwrap();
+        json!({"configMap": {"name": name, "key": "plugin"}, "digest": ComponentDigest::of(component)})
+    }
+
+    /// Waits for an Event about the configuration, and clears all so that the next wait sees only later ones.
+    #[track_caller]
+    pub fn tells(&self, reason: &str, words: &str) {
+        let events = eventually(&format!("{reason}: {words}"), || {
+            let events = self.home.list("events")?;
+            let notes: Vec<_> = events.iter().map(|event| (text(&event["reason"]), text(&event["note"]))).collect();
+            ensure!(notes.iter().any(|note| note.0 == reason && note.1.contains(words)), "{notes:?}");
+            Ok(events)
+        });
+        for event in events {
+            self.home.delete("events", text(&event["metadata"]["name"])).unwrap();
+        }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        http_get(&self.listeners[0], "/readyz").contains("200 OK")
+    }
+
+    pub fn gauge(&self, series: &str) -> i64 {
+        let page = http_get(&self.listeners[1], "/metrics");
+        let value = page.lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok());
+        value.with_context(|| format!("{series} is not in {page}")).unwrap()
+    }
+}
+
+/// The entry of `status.policies` for the plugin of this name.
+pub fn policy<'a>(status: &'a Value, name: &str) -> &'a Value {
+    items(&status["policies"]).iter().find(|policy| policy["name"] == name).unwrap_or(&Value::Null)
+}
+
+/// Waits until a fleet is served by this component under this name.
+#[track_caller]
+pub fn runs(fleet: &Fleet, name: &str, component: &[u8]) -> Value {
+    let digest = json!(ComponentDigest::of(component));
+    fleet.status_where(&format!("{name} at {digest}"), |status| policy(status, name)["digest"] == digest)
+}

@@ -1,0 +1,117 @@
+//! Plugins that are swapped in a running operator.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use celld_catalog::source;
+use celld_testbed::{
+    Access, Cluster, Load, Registry,
+    guests::{self, CELLS_PER_MEMBER, WASI_USER},
+};
+use serde_json::json;
+
+use crate::{
+    capacity,
+    fleet::{Fleet, condition},
+    platform::{Platform, policy, runs},
+    support::{Folder, assert_has, merged, ordered, text},
+    world::{child_writes, operate},
+};
+
+#[test]
+fn a_rotated_pull_secret_is_used_without_a_restart_or_an_edit() {
+    let (mut platform, registry) = (Platform::new(), Registry::start(Access::Password).unwrap());
+    let secret = |password: &str| {
+        let data = json!({".dockerconfigjson": BASE64_STANDARD.encode(registry.docker_config(password).to_string())});
+        json!({"metadata": {"name": "registry"}, "type": "kubernetes.io/dockerconfigjson", "data": data})
+    };
+    let config = |component: &[u8]| {
+        json!({
+            "plugins": {"rules": {"oci": registry.oras_push("rules", component, None).unwrap()}},
+            "bindings": [{"validation": ["rules"]}],
+            "registries": {&registry.host: registry.entry().unwrap()},
+            "pullSecrets": ["registry"],
+        })
+    };
+    platform.configure(&config(WASI_USER));
+    platform.start("cache");
+    platform.tells("PluginUnavailable", "the Secret celld-system/registry does not exist");
+    platform.home.create("secrets", &secret(Registry::PASSWORD)).unwrap();
+    let fleet = Fleet::running(&platform.fleets, "shop", json!({}));
+
+    registry.set_password("second-password").unwrap();
+    let next = guests::variant(WASI_USER, 1);
+    platform.configure(&config(&next));
+    platform.tells("ConfigurationRejected", "it refused the credentials");
+    runs(&fleet, "rules", WASI_USER);
+    platform.home.patch("secrets", "registry", &secret("second-password")).unwrap();
+    runs(&fleet, "rules", &next);
+    assert!(!platform.operator.unwrap().log().contains("-password"));
+}
+
+#[test]
+fn two_hundred_swaps_leave_memory_flat_and_the_fleet_untouched() {
+    let mut platform = Platform::new();
+    platform.configure(&json!({}));
+    platform.start("cache");
+    let fleet = Fleet::running(&platform.fleets, "shop", ordered());
+    let (operator, writes) = (platform.operator.as_ref().unwrap(), child_writes(&platform.cluster, "fleets").len());
+    let swap = |version: u32| {
+        let component = guests::variant(WASI_USER, version);
+        let stored = if version.is_multiple_of(2) { source::pack(&component).unwrap() } else { component.clone() };
+        let plugin = platform.store(&format!("rules-{version}"), &stored, &component);
+        platform.configure(&json!({"plugins": {"rules": plugin}, "bindings": [{"validation": ["rules"]}]}));
+        assert_eq!(condition(&runs(&fleet, "rules", &component), "PolicyReady")["status"], "True");
+    };
+    // Resident kibibytes, and mappings of compiled code.
+    let measure = || {
+        let status = operator.proc("status").unwrap();
+        let resident: u64 =
+            status.split("RssAnon:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+        (resident, operator.proc("maps").unwrap().lines().filter(|line| line.contains(" r-xp ")).count())
+    };
+    (0..20).for_each(swap);
+    let early = measure();
+    (20..200).for_each(swap);
+    let late = measure();
+    println!("after 20 swaps: {early:?}; after 200: {late:?}");
+    // Each module that was kept would add a mapping, and all of them over 40 MiB.
+    assert!(late.0 < early.0 + (10 << 10) && late.1 <= early.1 + 2, "{early:?} became {late:?}");
+    assert_eq!(child_writes(&platform.cluster, "fleets").len(), writes);
+    assert!(fleet.events().iter().all(|event| event.starts_with("Normal")), "{:?}", fleet.events());
+}
+
+#[test]
+fn a_file_is_followed_and_status_says_when_a_plugin_has_no_effect() {
+    let (cluster, folder) = (Cluster::start().unwrap(), Folder::new());
+    let file = folder.write("config.yaml", "{}");
+    let _operator = operate(&cluster, &["--config", file.to_str().unwrap()]);
+    let fleet = Fleet::running(&cluster.fleet_namespace("fleets").unwrap(), "shop", ordered());
+    cluster.nodes.set_load("fleets", "shop-0", Load { resident_cells: 1000, ..Load::default() });
+
+    folder.write("cells.wasm", CELLS_PER_MEMBER);
+    let config = json!({"plugins": {"cells": {"file": "cells.wasm", "settings": {"perMember": 300}}}, "bindings": [{"capacity": "cells"}]});
+    folder.write("config.yaml", config.to_string());
+    let says = |state: &str, words: &str| {
+        fleet.status_where(words, |status| {
+            policy(status, "cells")["state"] == state && text(&policy(status, "cells")["message"]).contains(words)
+        })
+    };
+    let status = says("Idle", "the fleet has no spec.capacity");
+    assert_eq!(condition(&status, "PolicyReady")["reason"], "PluginWithoutEffect");
+    assert_has(text(&condition(&status, "PolicyReady")["message"]), &["cells", "spec.capacity"]);
+    fleet.edit(capacity::policy("Shadow"));
+    says("Idle", "capacity.mode is Shadow");
+    fleet.edit(capacity::policy("Automatic"));
+    says("Active", "turn on --automatic-scale-in");
+    assert_eq!(fleet.has_members(4)["capacity"]["reason"], "SizedToDemand");
+
+    // A rebuild in place needs no edit to the configuration.
+    let rebuilt = guests::variant(CELLS_PER_MEMBER, 1);
+    folder.write("cells.wasm", &rebuilt);
+    runs(&fleet, "cells", &rebuilt);
+    cluster.nodes.set_load("fleets", "shop-0", Load::default());
+    folder.write(
+        "config.yaml",
+        merged(config, json!({"bindings": [{"capacity": "cells", "automaticScaleIn": true}]})).to_string(),
+    );
+    assert!(policy(&fleet.has_members(3), "cells").get("message").is_none());
+}

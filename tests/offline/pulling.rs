@@ -1,0 +1,116 @@
+//! Pulls from a real registry: layouts, routes to it, and signatures. `tests/e2e/failures.rs` has its faults.
+
+use celld_testbed::{Access, Fault, Proxy, Registry, guests};
+use serde_json::{Value, json};
+
+use crate::support::{Folder, Run, fleet, merged};
+
+const WASM: Option<&str> = Some("application/wasm");
+
+/// Validates a fleet with the plugin at `reference`, which leaves its mark if it has run.
+fn load(reference: &str, config: Value, variables: &[(&str, &str)]) -> Run {
+    let folder = Folder::new();
+    let bound = json!({"plugins": {"remote": {"oci": reference}}, "bindings": [{"validation": ["remote"]}]});
+    folder.write("config.yaml", merged(bound, config).to_string());
+    folder.run_with(
+        variables,
+        "validate -f - --config config.yaml -o json",
+        &fleet("fleets", "shop", json!({})).to_string(),
+    )
+}
+
+#[track_caller]
+fn loads(run: Run) {
+    run.ends(0, &["test.wasi"]);
+}
+
+fn plain(hosts: &[&str]) -> Value {
+    json!({"registries": hosts.iter().map(|host| (*host, json!({"plainHttp": true}))).collect::<Value>()})
+}
+
+fn stocked() -> (Registry, String) {
+    let registry = Registry::start(Access::Open).unwrap();
+    let reference = registry.oras_push("policies/rules", guests::WASI_USER, WASM).unwrap();
+    (registry, reference)
+}
+
+#[test]
+fn what_oras_pushes_loads_and_plain_http_only_where_it_is_named() {
+    let (registry, reference) = stocked();
+    for media_type in [WASM, Some("application/vnd.wasm.content.layer.v1+wasm"), None] {
+        loads(load(&registry.oras_push("a", guests::WASI_USER, media_type).unwrap(), plain(&[&registry.host]), &[]));
+    }
+    let image =
+        registry.oras_push("a", guests::WASI_USER, Some("application/vnd.oci.image.layer.v1.tar+gzip")).unwrap();
+    load(&image, plain(&[&registry.host]), &[]).ends(2, &["has no WebAssembly layer"]);
+    load(&reference, plain(&["other.example.com"]), &[]).ends(2, &["no trusted TLS connection", "plainHttp"]);
+}
+
+#[test]
+fn a_redirect_is_followed_without_the_credentials() {
+    let (registry, reference) = stocked();
+    let (front, storage) = (Proxy::start(&registry).unwrap(), Proxy::start(&registry).unwrap());
+    front.set(Fault::Redirects(storage.host.clone()));
+    let login = Folder::new();
+    login.write("config.json", front.route(&registry.docker_config("secret").to_string()));
+    loads(load(&front.route(&reference), plain(&[&front.host]), &[("DOCKER_CONFIG", login.path().to_str().unwrap())]));
+    assert!(front.seen().last().unwrap().has_credentials);
+    assert_eq!(storage.seen().iter().map(|request| request.has_credentials).collect::<Vec<_>>(), [false]);
+}
+
+#[test]
+fn mirrors_are_tried_in_order_and_the_registry_last() {
+    let (registry, reference) = stocked();
+    let [lying, sound, origin] = [(); 3].map(|()| Proxy::start(&registry).unwrap());
+    lying.set(Fault::Alters("blobs"));
+    sound.set(Fault::Under("proxy/cache"));
+    let mut config = plain(&[&lying.host, &sound.host, &origin.host]);
+    config["registries"][&origin.host]["mirrors"] = json!([lying.host, format!("{}/proxy/cache", sound.host)]);
+    loads(load(&origin.route(&reference), config.clone(), &[]));
+    assert_eq!([&lying, &sound, &origin].map(|proxy| proxy.seen().len()), [2, 2, 0]);
+    sound.set(Fault::Status(500));
+    loads(load(&origin.route(&reference), config, &[]));
+    assert_eq!(origin.seen().len(), 2);
+}
+
+#[test]
+fn the_proxy_variables_apply() {
+    let (registry, reference) = stocked();
+    let (proxy, behind) = (Proxy::start(&registry).unwrap(), Proxy::closed().unwrap());
+    let (reference, url) = (reference.replace(&registry.host, &behind), format!("http://{}", proxy.host));
+    loads(load(&reference, plain(&[&behind]), &[("HTTP_PROXY", &url)]));
+    load(&reference, plain(&[&behind]), &[("HTTP_PROXY", &url), ("NO_PROXY", "127.0.0.0/8")])
+        .ends(2, &["cannot be reached"]);
+    assert_eq!(proxy.seen().len(), 2);
+}
+
+#[test]
+fn a_layer_past_the_module_limit_is_not_fetched() {
+    let (registry, reference) = stocked();
+    let proxy = Proxy::start(&registry).unwrap();
+    let config = merged(plain(&[&proxy.host]), json!({"plugins": {"remote": {"limits": {"module": "8Ki"}}}}));
+    load(&proxy.route(&reference), config, &[]).ends(2, &["module limit of 8Ki"]);
+    assert!(proxy.seen().iter().all(|request| !request.path.contains("/blobs/")));
+}
+
+#[test]
+fn only_a_trusted_keys_signature_of_this_very_manifest_counts() {
+    let (registry, reference) = stocked();
+    let keys = json!({"signatures": {"publicKeys": [registry.public_key("retired").unwrap(), registry.public_key("team").unwrap()]}});
+    let load = |reference: &str| load(reference, merged(plain(&[&registry.host]), keys.clone()), &[]);
+    load(&reference).ends(2, &["it has no cosign signature"]);
+    registry.cosign("stranger", &["sign", &reference]).unwrap();
+    std::fs::write(registry.folder().join("scan.json"), "{}").unwrap();
+    registry
+        .cosign("team", &["attest", "--predicate=scan.json", "--type=https://example.com/scan", &reference])
+        .unwrap();
+    load(&reference).ends(2, &["none of its signatures is valid"]);
+    registry.cosign("team", &["sign", &reference]).unwrap();
+    loads(load(&reference));
+
+    // The signatures of one manifest, filed under another.
+    let other = registry.oras_push("policies/rules", &guests::variant(guests::WASI_USER, 1), WASM).unwrap();
+    let tag = |reference: &str| reference.replace("@sha256:", ":sha256-");
+    registry.oras(&["tag", &tag(&reference), tag(&other).rsplit(':').next().unwrap()]).unwrap();
+    load(&other).ends(2, &["none of its signatures is valid"]);
+}
