@@ -74,9 +74,8 @@ fn a_corrupt_disk_is_replaced_after_the_delay_unless_disks_are_held() {
     let disks = fleet.uids(CLAIMS);
     shared().nodes.corrupt_disk(text(&disks[2]));
     tells(&fleet, "member shop-2 is down; it is replaced on a fresh disk at 20");
-    fleet.scale(2);
-    assert_has(&tells(&fleet, "Shrinking to 2").to_string(), &["it is replaced on a fresh disk at 20"]);
-    fleet.scale(3);
+    fleet.api.patch("services", "shop", &json!({"spec": {"selector": {"track": "other"}}})).unwrap();
+    assert_has(&fleet.reports("InfrastructureBlocked"), &["it is replaced on a fresh disk at 20"]);
     fleet.mark(json!({"annotations": {"celld.eric.dev/hold-disks": "true"}}));
     tells(&fleet, "hold-disks");
     is_left_alone(&fleet);
