@@ -61,9 +61,19 @@ fn load_rises_and_the_fleet_grows_once_the_mode_lets_it() {
 
     // A person's count skips the cooldown and the bounds, and the policy goes on from it.
     load(&fleet, 0..3, cpu(100));
-    fleet.edit(json!({"replicas": 6, "capacity": {"maxReplicas": 5}}));
+    shared().nodes.crash_member("growth", "shop-5");
+    fleet.edit(json!({"replicas": 7, "capacity": {"maxReplicas": 5}}));
+    fleet.status_where("seven members", |status| status["appliedReplicas"] == 7);
+    fleet.scale(6);
+    assert_eq!(decides(&fleet, "ManualOverride")["desiredReplicas"], 6);
+    shared().nodes.revive_member("growth", "shop-5");
     fleet.has_members(6);
     assert_eq!(decides(&fleet, "WithinThresholds")["desiredReplicas"], 6);
+
+    let unfinished = merged(record, json!({"Operation": {"ID": "1", "Kind": "Contraction"}})).to_string();
+    let annotations = json!({"metadata": {"annotations": {"celld.eric.dev/current-operation": unfinished}}});
+    fleet.api.patch("celldstoragereservations", text(&status["reservation"]), &annotations).unwrap();
+    fleet.has_event("Normal OperationSuperseded");
     fleet.delete();
 }
 

@@ -170,6 +170,25 @@ fn a_bad_image_or_renderer_costs_no_disk_and_its_revert_heals() {
 }
 
 #[test]
+fn time_spent_waiting_for_an_image_does_not_count_against_the_disk() {
+    let fleet = seasoned(shared(), &namespace("late-image"), json!({}));
+    let disks = fleet.uids(CLAIMS);
+    // The Pod keeps its template, as when a registry is down for a while. It is then slow to turn Ready.
+    let pulls = |image: String| {
+        shared().kubectl(&["-n", "late-image", "set", "image", "pod/shop-2", &format!("celld={image}")], "").unwrap();
+    };
+    pulls(image('a').replace("registry.", "unreachable."));
+    tells(&fleet, "ImagePullBackOff");
+    is_left_alone(&fleet);
+    shared().nodes.crash_member("late-image", "shop-2");
+    pulls(image('a'));
+    tells(&fleet, "it is replaced on a fresh disk at 20");
+    shared().nodes.revive_member("late-image", "shop-2");
+    fleet.settled();
+    assert_eq!(fleet.uids(CLAIMS), disks);
+}
+
+#[test]
 fn the_setting_keeps_the_disk_after_the_owners_own_change() {
     let fleet = seasoned(shared(), &namespace("careful"), json!({}));
     let disks = fleet.uids(CLAIMS);

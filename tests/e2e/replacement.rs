@@ -49,19 +49,28 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
         text(&object(fleet, "pods", "shop-2")["metadata"]["annotations"][HOLD]).contains("\"committed\":true")
     };
     assert_eq!([&held, &pod_deleted, &committed, &claim_deleted].map(is_committed), [false, false, true, true]);
-    drop(operator);
-
-    cluster.nodes.mend_disk(text(&returned.1[2]));
-    cluster.nodes.crash_member("second-down", "shop-0");
-    paused.0.edit(json!({"maintenance": {"paused": true}}));
     let is_ready =
         |fleet: &Fleet, name: &str| object(fleet, "pods", name)["status"]["containerStatuses"][0]["ready"] == true;
+    let is_released = |fleet: &Fleet| {
+        let metadata = &object(fleet, "pods", "shop-2")["metadata"];
+        metadata.is_object() && metadata.get("finalizers").is_none() && metadata["annotations"].get(HOLD).is_none()
+    };
+
+    // This member turns Ready between the hold and the delete of one operator process.
+    let survivor = object(&returned.0, "pods", "shop-2")["metadata"]["uid"].clone();
+    cluster.nodes.mend_disk(text(&returned.1[2]));
+    returned.0.status_where("its return", |_| is_ready(&returned.0, "shop-2"));
+    returned.0.api.patch("namespaces", "returned", &json!({"metadata": {"labels": {"steps": null}}})).unwrap();
+    returned.0.status_where("its release", |_| is_released(&returned.0));
+    drop(operator);
+
+    cluster.nodes.crash_member("second-down", "shop-0");
+    paused.0.edit(json!({"maintenance": {"paused": true}}));
     cluster.kubectl(&["delete", "validatingadmissionpolicybinding", "steps"], "").unwrap();
     eventually("the members to change", || {
-        ensure!(is_ready(&returned.0, "shop-2") && !is_ready(&second_down.0, "shop-0"));
+        ensure!(!is_ready(&second_down.0, "shop-0"));
         Ok(())
     });
-    let survivor = object(&returned.0, "pods", "shop-2")["metadata"]["uid"].clone();
     let _operator = operate(&cluster, &[]);
 
     // The member that was only held is still overdue, so its replacement starts again.
@@ -69,10 +78,7 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
         replaces(fleet, disks, 2);
     }
     for (fleet, disks) in [&pod_deleted, &returned, &second_down, &paused] {
-        fleet.status_where("the release", |_| {
-            let metadata = &object(fleet, "pods", "shop-2")["metadata"];
-            metadata.is_object() && metadata.get("finalizers").is_none() && metadata["annotations"].get(HOLD).is_none()
-        });
+        fleet.status_where("the release", |_| is_released(fleet));
         assert_eq!(&fleet.uids(CLAIMS), disks, "{}", fleet.api.namespace);
         assert!(fleet.owned(CLAIMS).iter().all(|claim| claim["metadata"].get("deletionTimestamp").is_none()));
     }

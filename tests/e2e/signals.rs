@@ -25,14 +25,19 @@ fn a_signal_is_evaluated_for_each_fleet_and_is_unknown_when_it_has_no_value() {
         "plugins": {"follower": {"file": "unruly.wasm", "settings": {"followSignal": "model"}, "signals": {"model": query}}},
         "bindings": [{"capacity": "follower"}],
     }));
-    let _operator = operate(&cluster, &["--config", config.to_str().unwrap(), "--metrics-bind-address", &gauges]);
+    let _operator = operate(
+        &cluster,
+        &["--config", config.to_str().unwrap(), "--metrics-bind-address", &gauges, "--automatic-scale-in"],
+    );
 
-    let spec = merged(policy("ScaleOut"), json!({"capacity": {"scaleOutStep": 5}}));
+    let spec = merged(policy("Automatic"), json!({"capacity": {"scaleOutStep": 5}}));
     let (shop, chat) = (Fleet::create(&api, "shop", spec.clone()), Fleet::create(&api, "chat", spec));
-    Fleet::running(&api, "model-shop", json!({"replicas": 5}));
+    let model = Fleet::running(&api, "model-shop", json!({"replicas": 5}));
     shop.has_members(5);
     let status = chat.status_where("no series", |status| {
         text(&status["capacity"]["message"]).contains("the query matches no series")
     });
     assert_eq!(status["appliedReplicas"], 3);
+    model.scale(4);
+    shop.has_members(4);
 }

@@ -118,6 +118,19 @@ fn a_stuck_pod_is_force_deleted_once_and_then_starves_no_other_rule() {
         (pod(input, 2).force_deleted, input.applied, claim(input, 0).phase) = (true, 2, ClaimPhase::Lost);
     });
     assert_eq!(held.verdict, Verdict::ReplaceDisk(0));
+
+    // A member that is to return needs its zone kept free, so a fresh disk waits and says for what.
+    let current = decide(|input| {
+        overdue(input);
+        (pod(input, 2).force_deleted, pod(input, 2).finalizers) = (true, vec!["example.com/keep".into()]);
+        claim(input, 0).phase = ClaimPhase::Lost;
+    });
+    assert_has(&current.message, &["remove the finalizer example.com/keep from shop-2"]);
+    let another = decide(|input| {
+        overdue(input);
+        (pod(input, 1).deletion_due, pod(input, 1).force_deleted) = (Some(NOW - 9 * MINUTE), true);
+    });
+    assert_eq!(another.verdict, Verdict::ForceDelete(2));
 }
 
 #[test]

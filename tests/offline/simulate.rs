@@ -107,6 +107,14 @@ fn exports_read_like_the_clean_trace() {
 }
 
 #[test]
+fn an_empty_column_is_left_out_and_gaps_and_guesses_are_told() {
+    let run = simulate(&Folder::new(), "seconds,cpu_millicores,memory_mib\n0,750,\n60,750,\n", "-o json");
+    assert_eq!(actions(&run.ends(0, &["are empty, and are not used: memory_mib"]).json()), [(30, 4)]);
+    simulate(&Folder::new(), "seconds,cpu_millicores\n0,\"900,125\"\n60,\n", "")
+        .ends(0, &["have gaps", "setting off thousands"]);
+}
+
+#[test]
 fn a_bad_trace_is_named_with_its_row_and_cause() {
     for (trace, expected) in [
         ("seconds,cpu\n0,1\n9,1", "no row names the column cpu_millicores"),
@@ -118,6 +126,10 @@ fn a_bad_trace_is_named_with_its_row_and_cause() {
         ("seconds,cpu_millicores\n0,1,5\n9,1", "row 2: it has 3 cells"),
         ("seconds,cpu_millicores\n9,1\n0,1", "row 3: the time is \"0\", which is not after the row before"),
         ("time,cpu_millicores\n01/02/2030 10:00,1\n9,1", "either way round"),
+        (
+            "time,cpu_millicores\n46083.25,1\n46083.5,1",
+            "row 2: the time is \"46083.25\", which could be a spreadsheet's",
+        ),
         ("seconds,cpu_millicores\n0,1\n99999999,1", "limit of 366 days"),
     ] {
         let run = simulate(&Folder::new(), trace, "");

@@ -78,7 +78,7 @@ pub fn facts(snapshot: &Snapshot, workload: &Child, options: &Options) -> Input 
     let member = |ordinal: i32| Member {
         ordinal: ordinal.unsigned_abs(),
         name: fleet.member_name(ordinal),
-        pod: snapshot.member(ordinal).map(pod),
+        pod: snapshot.member(ordinal).map(|member| pod(snapshot, member)),
         claim: snapshot.claim(ordinal).filter(|claim| snapshot.owns(claim)).map(claim),
     };
     let change = Journal::of(workload).change.map(|change| TemplateChange {
@@ -123,7 +123,11 @@ pub fn judge(
     Ok(Decision { message: text::clean(&decision.message, text::MESSAGE_BYTES), ..decision })
 }
 
-fn pod(pod: &PodFacts) -> Pod {
+fn pod(snapshot: &Snapshot, pod: &PodFacts) -> Pod {
+    // A member that could not start has not tried its disk. Mending its image or Secret must not make it overdue.
+    let unblocked_at =
+        snapshot.unblocked_at.get(&pod.version.uid).copied().filter(|_| !pod.waits_on_image_or_configuration());
+    let tried_since = pod.first_started_at().max(unblocked_at).filter(|_| !pod.ready);
     Pod {
         uid: pod.version.uid.clone(),
         created_at: pod.created_at.as_millisecond(),
@@ -132,7 +136,7 @@ fn pod(pod: &PodFacts) -> Pod {
         finalizers: pod.finalizers.clone(),
         node: pod.node.clone(),
         ready: pod.ready,
-        ready_changed_at: pod.ready_changed_at.as_millisecond(),
+        ready_changed_at: tried_since.unwrap_or_default().max(pod.ready_changed_at).as_millisecond(),
         unschedulable: pod
             .unschedulable
             .clone()

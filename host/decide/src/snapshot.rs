@@ -58,6 +58,8 @@ pub struct Snapshot {
     pub capacity: CapacityMemory,
     /// The disk replacement that this process began. This outlives the pass.
     pub replacement: Option<Replacement>,
+    /// When each Pod, by its UID, stopped waiting on its image or configuration. This outlives the pass.
+    pub(crate) unblocked_at: BTreeMap<String, Timestamp>,
     /// The repair that this pass has made.
     pub repaired: Option<String>,
 }
@@ -99,6 +101,7 @@ impl Snapshot {
             reported: None,
             capacity: CapacityMemory::default(),
             replacement: None,
+            unblocked_at: BTreeMap::new(),
             repaired: None,
         }
     }
@@ -106,8 +109,12 @@ impl Snapshot {
     /// Takes over from the last pass what outlives a pass.
     #[must_use]
     pub fn after(self, last: Self) -> Self {
-        let Self { comparisons, reworded_at, observation, reported, capacity, replacement, .. } = last;
-        Self { comparisons, reworded_at, observation, reported, capacity, replacement, ..self }
+        let Self { comparisons, reworded_at, observation, reported, capacity, replacement, mut unblocked_at, .. } =
+            last;
+        let blocked = last.pods.iter().filter(|pod| pod.waits_on_image_or_configuration());
+        unblocked_at.extend(blocked.map(|pod| (pod.version.uid.clone(), self.now)));
+        unblocked_at.retain(|uid, _| self.pods.iter().any(|pod| pod.version.uid == *uid && !pod.ready));
+        Self { comparisons, reworded_at, observation, reported, capacity, replacement, unblocked_at, ..self }
     }
 
     pub(crate) fn own_reservation(&self) -> Option<&CelldStorageReservation> {

@@ -15,10 +15,10 @@ type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 /// Plots up to two runs of one trace, each under its label.
 pub fn plot(runs: &[(String, Run)]) -> Result<String, DrawingAreaErrorKind<std::io::Error>> {
     let mut svg = String::new();
-    if let Some((_, first)) = runs.first() {
+    if let Some(first) = runs.first() {
         let canvas = SVGBackend::with_string(&mut svg, (1000, 620)).into_drawing_area();
         canvas.fill(&WHITE)?;
-        let axis = Axis::over(first.seconds);
+        let axis = Axis::over(first.1.seconds);
         let (upper, lower) = canvas.split_vertically(290);
         load(&upper, first, axis)?;
         replicas(&lower, runs, axis)?;
@@ -63,7 +63,7 @@ impl Axis {
     }
 }
 
-fn load(area: &DrawingArea<SVGBackend<'_>, Shift>, run: &Run, axis: Axis) -> Drawn {
+fn load(area: &DrawingArea<SVGBackend<'_>, Shift>, (label, run): &(String, Run), axis: Axis) -> Drawn {
     let values = || run.steps.iter().filter_map(|step| step.cpu_millicores);
     let top = values().fold(1.0, f64::max) * 1.25;
     let mut chart = ChartBuilder::on(area)
@@ -86,7 +86,7 @@ fn load(area: &DrawingArea<SVGBackend<'_>, Shift>, run: &Run, axis: Axis) -> Dra
         let end = spells.get(index + 1).map_or(axis.end, |next| axis.at(next[0].seconds));
         Rectangle::new([(axis.at(spell[0].seconds), 0.0), (end, top)], shade)
     });
-    let label = format!("overloaded under {}", run.plugin);
+    let label = format!("overloaded under {label}");
     chart
         .draw_series(overloads)?
         .label(label)

@@ -36,11 +36,18 @@ fn recover_claim(input: &Input, member: &Member) -> Option<Decision> {
             let message = format!("Replacing member {name}: its volume no longer exists; it returns on a fresh disk");
             Decision::new(Verdict::ReplaceDisk(member.ordinal), "MemberDiskLost", &message)
         }
-        None => wait(
-            member,
-            None,
-            "its volume is lost, and it is replaced once the scheduler has decided on every member's Pod",
-        ),
+        None => {
+            let detail = "its volume is lost, and it is replaced once the scheduler has decided on every member's Pod";
+            wait(member, None, &format!("{detail}{}", held_pod(input).unwrap_or_default()))
+        }
+    })
+}
+
+/// No Pod can follow one that a finalizer keeps, and only a person can end that.
+fn held_pod(input: &Input) -> Option<String> {
+    fleet::current(input).find_map(|member| {
+        let pod = member.pod.as_ref().filter(|pod| pod.force_deleted && !pod.finalizers.is_empty())?;
+        Some(format!("; remove the finalizer {} from {}", pod.finalizers.join(", "), member.name))
     })
 }
 

@@ -78,16 +78,13 @@ fn label(config: Option<&Path>) -> String {
 fn read_trace(file: &Path, contenders: &[(String, Policies)]) -> Result<Trace, TraceError> {
     let signals: Vec<_> =
         contenders.iter().flat_map(|(_, policies)| policies.capacity.signals.keys()).map(String::as_str).collect();
-    let (trace, unused) = if file == Path::new("-") {
+    let (trace, notes) = if file == Path::new("-") {
         Trace::read(std::io::stdin(), &signals)
     } else {
         Trace::read(fs::File::open(file).map_err(celld_manifest::ReadError::from)?, &signals)
     }?;
-    if !unused.is_empty() {
-        eprintln!(
-            "note: these columns are neither load, a /state field nor a signal, and are not used: {}",
-            text::clean(&unused.join(", "), 400)
-        );
+    for note in notes {
+        eprintln!("note: {}", text::clean(&note, 600));
     }
     Ok(trace)
 }

@@ -8,6 +8,7 @@ mod storage;
 use celld_api::names;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
+pub(crate) use self::pod::NOT_THE_DISK;
 pub use self::{
     child::{Child, WorkloadStatus},
     hold::Hold,

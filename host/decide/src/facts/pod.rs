@@ -8,6 +8,10 @@ use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec};
 
 use super::{Child, Hold, Version};
 
+/// A new disk would not help a container that waits for one of these.
+pub const NOT_THE_DISK: [&str; 5] =
+    ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"];
+
 /// What decisions read of a Pod. It is never compared with the template, so what admission did is not drift.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[allow(clippy::struct_excessive_bools)]
@@ -132,6 +136,15 @@ impl PodFacts {
         (&self.version.uid, &self.identity, self.ip, self.ready)
             == (&other.version.uid, &other.identity, other.ip, other.ready)
             && self.controller == other.controller
+    }
+
+    /// When celld started, if it has not been restarted since.
+    pub(crate) fn first_started_at(&self) -> Option<Timestamp> {
+        self.started_at.filter(|_| self.identity.as_ref().is_some_and(|identity| identity.ends_with("/0")))
+    }
+
+    pub(crate) fn waits_on_image_or_configuration(&self) -> bool {
+        self.waiting.iter().any(|reason| NOT_THE_DISK.contains(&reason.as_str()))
     }
 
     /// Whether it is being deleted.

@@ -4,13 +4,12 @@ use celld_api::{CelldFleet, fleet::Layout, names::HOLD_DISKS};
 use celld_sandbox::healing::{Cause, Claim, ClaimPhase, Input, Member, Pod, Verdict};
 
 use super::{Rule, Violation, ensure};
+use crate::facts::NOT_THE_DISK;
 
 const MINUTE: i64 = 60_000;
 const FORCE_DELETE_AFTER: i64 = 2 * MINUTE;
 /// After so long with the others Ready, no write depends on one member's disk alone.
 const STABLE: i64 = 5 * MINUTE;
-const NOT_THE_DISK: [&str; 5] =
-    ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"];
 
 /// Why a restart is allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

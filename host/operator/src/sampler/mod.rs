@@ -12,10 +12,13 @@ use celld_decide::{
     facts::PodFacts,
     observation::{MAX_MEMBERS, Observation, PodMetricsList, Reading, StateError},
 };
-use futures::{AsyncReadExt, StreamExt, stream};
+use futures::{AsyncReadExt, future::join_all};
 use jiff::Timestamp;
 use kube::{api::ListParams, core::Request};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout, timeout_at},
+};
 
 use self::member::Members;
 pub use self::prometheus::Prometheus;
@@ -57,7 +60,9 @@ impl Sampler {
     pub async fn observe(&self, round: Round, server: Option<&Prometheus>) -> Observation {
         let Round { fleet, pods, workload_generation, capacity } = round;
         let (deadline, has_load) = (Instant::now() + ROUND_TIME, capacity.is_some());
+        let turns = &Semaphore::new(IN_FLIGHT);
         let ask = |pod: Arc<PodFacts>| async move {
+            let _turn = turns.acquire().await;
             let failed = |cause: &str| StateError::Failed(cause.to_owned());
             let address = pod
                 .ip
@@ -67,7 +72,7 @@ impl Sampler {
             state.unwrap_or_else(|_| Err(failed("it did not answer in time")))
         };
         let (states, metrics, signals) = tokio::join!(
-            stream::iter(pods.clone()).map(ask).buffered(IN_FLIGHT).collect::<Vec<_>>(),
+            join_all(pods.iter().cloned().map(ask)),
             async { if has_load { self.metrics(&fleet).await } else { Err("it was not asked".to_owned()) } },
             prometheus::signals(server, capacity.as_deref(), &fleet),
         );

@@ -47,8 +47,8 @@ pub enum TraceError {
 }
 
 impl Trace {
-    /// Reads a trace. `further` names the signals whose columns are wanted too; other unknown columns are left out,
-    /// and their names are given back.
+    /// Reads a trace. `further` names the signals whose columns are wanted too; other unknown columns are left out.
+    /// It comes with a sentence on each thing that its author may not expect.
     pub fn read(source: impl Read, further: &[&str]) -> Result<(Self, Vec<String>), TraceError> {
         let table = Table::parse(&celld_manifest::read_text(source)?)?;
         let is_known = |name: &str| {
@@ -60,6 +60,24 @@ impl Trace {
         let (wanted, unused): (Vec<_>, Vec<_>) = others.partition(|index| is_known(&table.header[*index]));
 
         let style = numbers::Style::of(&table, &wanted);
+        let cells = |index: usize| table.rows.iter().map(move |(_, cells)| cells.get(index).unwrap_or_default());
+        let is_filled =
+            |index: &usize| table.header[*index] == CPU || cells(*index).any(|cell| style.parse(cell) != Ok(None));
+        let (wanted, empty): (Vec<_>, Vec<_>) = wanted.into_iter().partition(is_filled);
+        let having =
+            |check: &dyn Fn(&str) -> bool| wanted.iter().copied().filter(|index| cells(*index).any(check)).collect();
+        let remarks: [(Vec<_>, _); 4] = [
+            (unused, "are neither load, a /state field nor a signal, and are not used"),
+            (empty, "are empty, and are not used"),
+            (
+                having(&|cell| style.parse(cell) == Ok(None)),
+                "have gaps, in which the load is unknown and may not count as overload",
+            ),
+            (
+                having(&|cell| style.guesses(cell)),
+                "have numbers like \"1,200\", whose comma is read as setting off thousands",
+            ),
+        ];
         let (start_ms, offsets) = times::read(&table, style)?;
         let mut rows = Vec::with_capacity(offsets.len());
         for ((line, cells), offset_ms) in table.rows.iter().zip(offsets) {
@@ -78,8 +96,10 @@ impl Trace {
             };
             rows.push(Row { offset_ms, values: wanted.iter().map(value).collect::<Result<_, _>>()? });
         }
-        let names = |indexes: Vec<usize>| indexes.into_iter().map(|index| table.header[index].clone()).collect();
-        Ok((Self { start_ms: start_ms.unwrap_or(DEFAULT_START_MS), columns: names(wanted), rows }, names(unused)))
+        let names = |indexes: &[usize]| indexes.iter().map(|index| table.header[*index].clone()).collect::<Vec<_>>();
+        let remarks = remarks.iter().filter(|(columns, _)| !columns.is_empty());
+        let notes = remarks.map(|(columns, remark)| format!("these columns {remark}: {}", names(columns).join(", ")));
+        Ok((Self { start_ms: start_ms.unwrap_or(DEFAULT_START_MS), columns: names(&wanted), rows }, notes.collect()))
     }
 
     /// None if the trace has no such column, and some none if this row's cell is empty.

@@ -4,7 +4,11 @@ use super::table::Table;
 
 /// The file's decimal mark, if it shows one. The other mark then separates thousands.
 #[derive(Clone, Copy)]
-pub struct Style(Option<char>);
+pub struct Style {
+    mark: Option<char>,
+    /// Whether a number shows it, and not only the delimiter.
+    is_shown: bool,
+}
 
 impl Style {
     /// The first number that can be read only one way decides for the file.
@@ -16,7 +20,13 @@ impl Style {
             _ => None,
         });
         // Where commas separate the cells, decimals are written with a point.
-        Self(marks.next().or((table.delimiter == b',').then_some('.')))
+        let shown = marks.next();
+        Self { mark: shown.or((table.delimiter == b',').then_some('.')), is_shown: shown.is_some() }
+    }
+
+    /// Whether this cell would be another number if the file had decimal commas, which nothing rules out.
+    pub fn guesses(self, cell: &str) -> bool {
+        !self.is_shown && cell.contains(',')
     }
 
     /// None for a cell that holds no value.
@@ -27,7 +37,7 @@ impl Style {
             "false" | "no" => return Ok(Some(0.0)),
             _ => {}
         }
-        match (self.0, read(cell, '.'), read(cell, ',')) {
+        match (self.mark, read(cell, '.'), read(cell, ',')) {
             (_, None, None) => Err("which is not a number; write it with no unit, or export unformatted data"),
             (Some('.'), Some(value), _)
             | (Some(','), _, Some(value))

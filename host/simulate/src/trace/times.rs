@@ -9,6 +9,8 @@ const LONGEST_MS: i64 = 366 * 86_400_000;
 /// Unix times above this are in milliseconds, and above the next in seconds.
 const UNIX_MS: f64 = 1e11;
 const UNIX_SECONDS: f64 = 1e9;
+/// The years 1982 to 2118, as spreadsheets count days.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 30_000.0..80_000.0;
 
 /// The time of the first row if the trace has timestamps, and each row's milliseconds since second 0.
 pub fn read(table: &Table, style: Style) -> Result<(Option<i64>, Vec<i64>), TraceError> {
@@ -21,6 +23,9 @@ pub fn read(table: &Table, style: Style) -> Result<(Option<i64>, Vec<i64>), Trac
         };
         let offset = match (style.parse(cell), is_seconds) {
             (Ok(None), _) => Err("which is empty; give every row one, or remove the row"),
+            (Ok(Some(number)), false) if offsets.is_empty() && SPREADSHEET_DAYS.contains(&number) => {
+                Err("which could be a spreadsheet's number for a day; format the column as dates, or name it seconds")
+            }
             (Ok(Some(number)), _) if number < UNIX_SECONDS => Ok(millis(number * 1000.0)),
             (Ok(Some(number)), _) => Ok(millis(if number < UNIX_MS { number * 1000.0 } else { number }))
                 .map(|at| at - *start.get_or_insert(at)),
