@@ -1788,9 +1788,10 @@ spec:
                       description: render, capacity, healing or validation.
                       type: string
                     state:
-                      description: "Active, or why the plugin's answer is not used: Idle (the fleet's spec gives it no effect), Unavailable (not loaded), Failed (it gave no answer) or Refused (by the guard)."
+                      description: "Active, or why the plugin's answer is not used: Waiting (for the fleet's turn in a rollout), Idle (the fleet's spec gives it no effect), Unavailable (not loaded), Failed (it gave no answer) or Refused (by the guard)."
                       enum:
                       - Active
+                      - Waiting
                       - Idle
                       - Unavailable
                       - Failed
@@ -1816,6 +1817,110 @@ spec:
               reservation:
                 description: The CelldStorageReservation that ties the bucket to this fleet.
                 type: string
+              rollout:
+                description: How far a change of policy has reached this fleet.
+                properties:
+                  configuration:
+                    description: >-
+                      The configuration that the fleet was last rendered under, whether or not it has
+                      taken the result.
+                    type: string
+                  message:
+                    description: The same, for people.
+                    type: string
+                  reason:
+                    description: Why it waits, is skipped or has stalled, as one word for programs.
+                    type: string
+                  record:
+                    default: {}
+                    description: The operator's own notes, by which a rollout outlasts its restart.
+                    properties:
+                      deciders:
+                        description: Of the capacity and healing plugins that serve it.
+                        type: string
+                      edited:
+                        description: Whether those hold an edit by its owner.
+                        type: boolean
+                      objects:
+                        description: Of the objects that it has taken.
+                        type: string
+                      operator:
+                        description: Of the operator's version and flags, when the fleet was last rendered.
+                        type: string
+                      pending:
+                        description: Of the objects that it has yet to take.
+                        type: string
+                      proven:
+                        description: Whether every member has been Ready under its pipeline.
+                        type: boolean
+                      renderer:
+                        description: Of the render pipeline that the fleet has taken.
+                        type: string
+                      spec:
+                        description: Of the spec at that time, less its counts and its pause.
+                        type: string
+                      swapped:
+                        description: Whether its change includes a capacity or healing plugin.
+                        type: boolean
+                      template:
+                        description: Of the Pod template among them.
+                        type: string
+                    type: object
+                  since:
+                    description: When its change or its soak began, in RFC 3339.
+                    type: string
+                  state:
+                    description: >-
+                      Current (it has no change to take), Waiting, Skipped (it cannot take one now),
+                      Rolling, Soaking, Stalled (it missed the deadline, and halts the rest) or
+                      Recovering (from that).
+                    enum:
+                    - Current
+                    - Waiting
+                    - Skipped
+                    - Rolling
+                    - Soaking
+                    - Stalled
+                    - Recovering
+                    type: string
+                  wave:
+                    description: The wave that the fleet is in, if there are waves.
+                    type: string
+                required:
+                - state
+                type: object
+              shadows:
+                description: The candidates that are tried on this fleet and never applied.
+                items:
+                  description: How a candidate that is never applied compares with the plugins in force.
+                  properties:
+                    message:
+                      description: How it differs, or why there is no comparison.
+                      type: string
+                    name:
+                      description: >-
+                        The candidate's name in the operator's configuration; several are joined by
+                        commas.
+                      type: string
+                    role:
+                      description: render, capacity, healing or validation.
+                      type: string
+                    state:
+                      description: >-
+                        Agrees, Disagrees, Failed (it is not loaded, gave no answer or was refused) or
+                        Idle (there is nothing to compare).
+                      enum:
+                      - Agrees
+                      - Disagrees
+                      - Failed
+                      - Idle
+                      type: string
+                  required:
+                  - role
+                  - name
+                  - state
+                  type: object
+                type: array
               terminatingReplicas:
                 description: Pods that are being deleted.
                 format: int32

@@ -155,6 +155,12 @@ fn a_bad_plugin_or_document_leaves_the_last_good_configuration_in_force() {
             merged(scene.good.clone(), json!({"plugins": {"stage": {"settings": {"lables": {}}}}})),
             "does not accept its settings",
         ),
+        // These name the very component that is running.
+        (
+            scene.with_reference(&scene.good["plugins"]["stage"]["oci"].as_str().unwrap().replace("/stage", "/stgae")),
+            "it has no manifest",
+        ),
+        (with_source(platform.store("renamed", &other, PLACEMENT)), "and not sha256:"),
         (merged(scene.good.clone(), json!({"binding": []})), "did you mean bindings?"),
     ] {
         platform.configure(&config);
@@ -166,6 +172,13 @@ fn a_bad_plugin_or_document_leaves_the_last_good_configuration_in_force() {
     scene.registry.stop();
     scene.platform.configure(&scene.with_reference(&unsigned));
     scene.keeps_the_last_good("it cannot be reached");
+
+    scene.platform.home.patch("configmaps", celld_catalog::Saved::CONFIG_MAP, &json!({"immutable": true})).unwrap();
+    scene.platform.configure(&merged(
+        scene.good.clone(),
+        json!({"plugins": {"stage": {"settings": {"labels": {"team": "new"}}}}}),
+    ));
+    scene.keeps_the_last_good("it cannot be saved");
 }
 
 #[test]
@@ -207,6 +220,10 @@ fn a_restart_during_an_outage_uses_the_cache_or_holds_and_recovers() {
         assert!(scene.platform.is_ready() && scene.platform.gauge("celld_plugin_loaded{plugin=\"stage\"}") == 0);
         assert_eq!(condition(&scene.look(), "PolicyReady")["reason"], "PluginUnavailable");
     }
+    // This fails for the same cause as the good one, and must not take its place: the plugin has no signature.
+    let keys = json!({"signatures": {"publicKeys": [scene.registry.public_key("team").unwrap()]}});
+    scene.platform.configure(&merged(scene.good.clone(), keys));
+    scene.platform.tells(REJECTED, "it cannot be reached");
     scene.registry.resume().unwrap();
     runs(&scene.fleet, "stage", PLACEMENT);
     scene.look();

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     fleet::Fleet,
     operating::http_get,
-    support::{items, text},
+    support::{Folder, Run, items, text},
     world::{eventually, operate},
 };
 
@@ -79,6 +79,13 @@ impl Platform {
         for event in events {
             self.home.delete("events", text(&event["metadata"]["name"])).unwrap();
         }
+    }
+
+    /// Runs a command against this cluster, with this configuration as `new.yaml`.
+    pub fn command(&self, line: &str, config: &Value) -> Run {
+        let folder = Folder::new();
+        folder.write("new.yaml", config.to_string());
+        folder.run_with(&[("KUBECONFIG", self.cluster.kubeconfig().to_str().unwrap())], line, "")
     }
 
     pub fn is_ready(&self) -> bool {

@@ -162,7 +162,8 @@ fn an_early_observation_can_break_a_window_and_never_acts() {
 
 #[test]
 fn a_gap_a_restarted_member_or_an_interruption_starts_the_window_again() {
-    let breaks: [(i64, fn(&mut Input)); 3] = [
+    type Change = fn(&mut Input);
+    let breaks: [(i64, Change); 3] = [
         (46, |_| ()),
         (15, |input| input.samples[0].identity = Some("restarted".into())),
         (15, |input| input.interrupted = true),

@@ -55,6 +55,13 @@ cases:
 }
 
 #[test]
+fn findings_are_matched_one_to_one() {
+    let case = |findings: &str| format!("  - {{settings: {{requireLabel: team}}, expect: {{findings: {findings}}}}}\n");
+    let cases = ["[{key: test.label}]", "[{key: test.label}, {key: test.label}]", "[{remdy: null}]", "[]"].map(case);
+    test(&format!("role: validation\ncases:\n{}", cases.concat()), "").ends(1, &["ok    case 1", "1 passed, 3 failed"]);
+}
+
+#[test]
 fn a_case_that_would_check_nothing_is_refused_with_its_line() {
     for (cases, expected) in [
         ("role: capacity\ncases: []", "cases.yaml:3: cases: there is no case"),

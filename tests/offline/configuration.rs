@@ -56,6 +56,13 @@ fn a_fault_is_named_with_its_line_and_remedy() {
         ),
         ("plugins: {a: {file: x, signals: {rate: 'up{a=\"${flet}\"}'}}}", "$flet is not a placeholder"),
         ("plugins: {a: {file: x, signals: {rate: 'rate($fleet[1m])'}}}", "$fleet stands outside a string"),
+        (
+            "bindings:\n  - match:\n      namespaces:\n      # - shop",
+            "config.yaml:3: bindings[0].match.namespaces: this key has no value",
+        ),
+        ("signatures:\n  # publicKeys: [cosign.pub]", "signatures: this key has no value"),
+        ("rollout: {maxConcurrent: 0}", "rollout.maxConcurrent"),
+        ("rollout: {waves: [{name: a}, {name: a}]}", "rollout.waves[1].name: another wave has this name"),
         ("bindings: [{render: []}]", "the pipeline is empty"),
         ("sandbox: {stack: 64Mi}", "use from 64Ki to 4Mi"),
         ("# nothing\n", "the configuration is empty"),

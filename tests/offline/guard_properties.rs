@@ -43,7 +43,7 @@ fn no_count_gets_past_the_bounds_the_step_the_mode_or_the_cooldowns() {
         proptest::option::of(-10..1000_i64),
         any::<bool>(),
     );
-    let moves = std::cell::Cell::new(0);
+    let applied_steps = std::cell::Cell::new(0);
     let check = |(mode, min, room, step, applied, count, kind, since, scale_in): (
         _,
         i32,
@@ -63,7 +63,7 @@ fn no_count_gets_past_the_bounds_the_step_the_mode_or_the_cooldowns() {
         else {
             return Ok(());
         };
-        moves.set(moves.get() + 1);
+        applied_steps.set(applied_steps.get() + 1);
         prop_assert!(kind == 0 && mode != CapacityMode::Shadow);
         if next > applied {
             prop_assert!(
@@ -84,7 +84,7 @@ fn no_count_gets_past_the_bounds_the_step_the_mode_or_the_cooldowns() {
         Ok(())
     };
     runner().run(&cases, check).unwrap();
-    assert!(moves.get() > 500, "{}", moves.get());
+    assert!(applied_steps.get() > 500, "{}", applied_steps.get());
 }
 
 /// Mostly healthy, so that the rare states in which a delete is allowed do come up. Times are before now, which is 0.
@@ -164,7 +164,7 @@ fn no_verdict_deletes_what_the_rules_protect() {
     let well = celld_sdk::testing::fleet(persistent());
     let mut held = well.clone();
     held.metadata.annotations = Some([("celld.eric.dev/hold-disks".into(), "true".into())].into());
-    let fleets = [
+    let fleets: Vec<_> = vec![
         well.clone(),
         well.clone(),
         well,

@@ -8,6 +8,8 @@ use serde_json::json;
 
 use crate::support::{assert_has, persistent};
 
+type Change = fn(&mut Input);
+
 const MINUTE: i64 = 60_000;
 
 fn pod(input: &mut Input, ordinal: usize) -> &mut Pod {
@@ -52,7 +54,7 @@ fn a_member_is_replaced_at_the_time_that_was_announced() {
 
 #[test]
 fn a_disk_is_kept_where_a_new_one_would_not_help_or_could_lose_data() {
-    let cases: [(fn(&mut Input), &str); 7] = [
+    let cases: [(Change, &str); 7] = [
         (|input| pod(input, 2).waiting = vec!["CreateContainerConfigError".into()], "image or configuration"),
         (|input| claim(input, 2).created_at = pod(input, 2).created_at - MINUTE, "that disk is new"),
         (|input| down(input, 0, 1), "more than one"),
@@ -63,7 +65,7 @@ fn a_disk_is_kept_where_a_new_one_would_not_help_or_could_lose_data() {
         ),
         (
             |input| {
-                input.fleet.metadata.annotations = Some([("celld.eric.dev/hold-disks".into(), String::new())].into())
+                input.fleet.metadata.annotations = Some([("celld.eric.dev/hold-disks".into(), String::new())].into());
             },
             "hold-disks",
         ),

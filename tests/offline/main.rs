@@ -17,6 +17,7 @@ mod guard;
 mod guard_properties;
 mod healing;
 mod member_state;
+mod plan;
 mod projects;
 mod pulling;
 mod python;

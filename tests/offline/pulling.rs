@@ -1,5 +1,6 @@
 //! Pulls from a real registry: layouts, routes to it, and signatures. `tests/e2e/failures.rs` has its faults.
 
+use celld_catalog::{Catalog, Saved, config::ConfigText};
 use celld_testbed::{Access, Fault, Proxy, Registry, guests};
 use serde_json::{Value, json};
 
@@ -91,6 +92,22 @@ fn a_layer_past_the_module_limit_is_not_fetched() {
     let config = merged(plain(&[&proxy.host]), json!({"plugins": {"remote": {"limits": {"module": "8Ki"}}}}));
     load(&proxy.route(&reference), config, &[]).ends(2, &["module limit of 8Ki"]);
     assert!(proxy.seen().iter().all(|request| !request.path.contains("/blobs/")));
+}
+
+#[test]
+fn a_saved_configuration_needs_none_of_its_key_files() {
+    let (registry, folder) = (Registry::start(Access::Open).unwrap(), Folder::new());
+    let key = folder.write("cosign.pub", registry.public_key("team").unwrap());
+    let text = ConfigText::read(&folder.write("config.yaml", "signatures: {publicKeys: [cosign.pub]}")).unwrap();
+    let mut catalog = Catalog::unavailable("");
+    catalog.config = text.parse().unwrap();
+    let stored = Saved::of(&text, &catalog, None).encode();
+    std::fs::remove_file(key).unwrap();
+    assert!(text.parse().is_err());
+    assert_eq!(
+        Saved::decode(&stored).unwrap().config().unwrap().signatures.unwrap().keys(),
+        catalog.config.signatures.unwrap().keys()
+    );
 }
 
 #[test]

@@ -121,7 +121,7 @@ fn a_config_map_holds_the_gzip_and_its_limits_are_explained() {
             && source::unpack(packed, Bytes::mib(1)).unwrap() == guests::WASI_USER
     );
     let source = json!({"configMap": {"name": "rules-v1", "key": "plugin.wasm.gz"}, "digest": ComponentDigest::of(guests::WASI_USER)});
-    assert_eq!(yaml(&run.err)["plugins"], json!({"rules-v1": source}));
+    assert_eq!(yaml(&run.err)["plugins"], json!({"plugin": source}));
     assert!(!run.err.contains("--server-side"));
 
     folder.write("large.wasm", padded(200 << 10));

@@ -60,11 +60,12 @@ impl Catalog {
         self.policies().filter_map(|policy| Some((policy.name.as_str(), policy.loaded.as_ref().err()?.as_str())))
     }
 
-    /// The sentences on the plugins that did not load, less those that are written alike and failed in the other too.
+    /// The sentences on the plugins that did not load, less those that failed in the other too and are fetched and
+    /// bound just as there.
     pub fn failures_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
-        let entry = |catalog: &'a Self, name: &str| catalog.config.plugins.get(name).map(|plugin| &plugin.written);
-        let is_old =
-            move |name: &str| other.failures().any(|(old, _)| old == name) && entry(self, name) == entry(other, name);
+        let is_old = move |name: &str| {
+            other.failures().any(|(old, _)| old == name) && self.config.about(name) == other.config.about(name)
+        };
         self.failures().filter(move |(name, _)| !is_old(name)).map(|(_, sentence)| sentence)
     }
 
@@ -74,16 +75,6 @@ impl Catalog {
             .filter(|policy| !policy.refuses_settings)
             .find_map(|policy| policy.loaded.as_ref().err())
             .map(String::as_str)
-    }
-
-    /// Whether a plugin that did not load comes from a file.
-    pub fn lacks_a_file(&self) -> bool {
-        self.failures().any(|(name, _)| self.config.plugins.get(name).is_some_and(|plugin| plugin.file.is_some()))
-    }
-
-    /// The configuration, held to the components that it has now.
-    pub fn pinned(&self) -> Config {
-        self.config.clone().pinned_to(&self.fetched())
     }
 
     /// The digest of each loaded plugin that is not a built-in under a name.

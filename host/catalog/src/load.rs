@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use celld_registry::{ManifestDigest, PublicKey};
+use celld_registry::{PublicKey, Sha256};
 use celld_sandbox::{CallError, Compiler, Failure, Limit, Limits, LoadError, Module, Plugin, Role, text};
 use futures::future::{join, join_all};
 use parking_lot::Mutex;
@@ -40,7 +40,7 @@ enum Error {
     Panicked(#[from] JoinError),
 }
 
-/// A manifest that has been pulled: its component, and the keys of which one has signed it.
+/// What a source has given: the component, and the keys of which one has signed it.
 type Pulled = (ComponentDigest, Option<Vec<PublicKey>>);
 
 /// Loads one configuration after another. What they share is neither fetched nor compiled again.
@@ -50,7 +50,8 @@ pub struct Loader {
     compiler: Compiler,
     puller: Puller,
     engines: Mutex<Vec<Arc<Modules>>>,
-    manifests: Mutex<HashMap<ManifestDigest, Pulled>>,
+    /// By [`origin`].
+    fetched: Mutex<HashMap<String, Pulled>>,
 }
 
 /// How long to wait for one plugin. After that it counts as not loaded, and a compilation goes on for the next time.
@@ -80,7 +81,7 @@ struct Job<'a> {
 impl Loader {
     /// Loads nothing yet.
     pub fn new(compiler: Compiler, puller: Puller) -> Self {
-        Self { compiler, puller, engines: Mutex::default(), manifests: Mutex::default() }
+        Self { compiler, puller, engines: Mutex::default(), fetched: Mutex::default() }
     }
 
     /// Loads the built-ins of these roles, and the plugins that are bound to them.
@@ -111,7 +112,7 @@ impl Loader {
         let mut engines = self.engines.lock();
         engines.retain(|modules| catalogs.iter().any(|catalog| catalog.config.sandbox.limits() == modules.limits));
         engines.iter().for_each(|modules| modules.retain(is_used));
-        self.manifests.lock().retain(|_, (digest, _)| is_used(digest));
+        self.fetched.lock().retain(|_, (digest, _)| is_used(digest));
     }
 
     fn engine(&self, config: &Config) -> Result<Arc<Modules>, LoadError> {
@@ -135,7 +136,13 @@ impl Job<'_> {
             spawn_blocking(check).await?
         };
         let loaded = timeout(self.patience.total, Box::pin(load)).await.unwrap_or(Err(Error::Pending));
+        let component =
+            config.digest.or(loaded.as_ref().ok().map(|loaded| loaded.digest)).filter(|_| config.builtin.is_none());
+        let code =
+            config.oci.as_ref().and_then(|reference| Some(reference.digest?.0)).or(component.map(|digest| digest.0));
         Policy {
+            identity: serde_json::json!([name, code, settings, self.config.written["plugins"][name]["signals"]])
+                .to_string(),
             name: name.to_owned(),
             settings,
             allow: config.allow.clone(),
@@ -158,68 +165,78 @@ impl Job<'_> {
             return self.embedded(name, role.into(), config.limits.over(builtin::limits())).await;
         }
         let limits = config.limits.over(Limits::default());
-        let (digest, module) = match self.in_memory(config, &limits) {
-            Some(known) => known,
-            None => {
-                let bytes =
-                    timeout(self.patience.fetch, self.fetch(config, &limits)).await.map_err(|_| Error::Pending)??;
-                self.compile(bytes, config, limits).await?
-            }
+        let (digest, module) = if let Some(known) = self.in_memory(config, &limits) {
+            known
+        } else {
+            let bytes =
+                timeout(self.patience.fetch, self.fetch(config, &limits)).await.map_err(|_| Error::Pending)??;
+            self.compile(bytes, limits).await?
         };
         source::verify(config.digest, digest)?;
         self.digests.lock().insert(digest);
-        self.loader.puller.cache.touch(digest.0);
+        let manifest = config.oci.as_ref().and_then(|reference| Some(reference.digest?.0));
+        let marker = origin(config, Some(digest)).map(|origin| Sha256::of(origin.as_bytes()));
+        [Some(digest.0), manifest, marker]
+            .into_iter()
+            .flatten()
+            .for_each(|entry| self.loader.puller.cache.touch(entry));
         Ok(Loaded { plugin: Plugin::new(name, module, limits)?, digest })
     }
 
     /// So that an edit to one plugin does not depend on the sources of the others.
     fn in_memory(&self, config: &PluginConfig, limits: &Limits) -> Option<(ComponentDigest, Module)> {
-        let digest = match &config.oci {
-            None => config.digest?,
-            Some(reference) => {
-                let (digest, keys) = self.loader.manifests.lock().get(&reference.digest?)?.clone();
-                (keys == self.keys()).then_some(digest)?
-            }
-        };
-        Some((digest, self.modules.get(digest, limits)?))
+        let (digest, keys) = self.loader.fetched.lock().get(&origin(config, config.digest)?)?.clone();
+        (config.oci.is_none() || keys == self.keys()).then_some((digest, self.modules.get(digest, limits)?))
     }
 
+    /// The cache serves only a source that has been seen to hold the component. A wrong name must fail when it is
+    /// written, and not at some later start with an empty cache.
     async fn fetch(&self, config: &PluginConfig, limits: &Limits) -> Result<Vec<u8>, SourceError> {
-        let Loader { puller, manifests, .. } = self.loader;
-        if let Some(reference) = &config.oci {
-            let (bytes, manifest) = puller.pull(self.config, reference, limits.module).await?;
-            manifests.lock().insert(manifest, (ComponentDigest::of(&bytes), self.keys()));
-            return Ok(bytes);
-        }
-        if let Some(bytes) = config.digest.and_then(|digest| puller.cache.get(digest.0)) {
-            return source::unpack(bytes, limits.module);
-        }
-        let bytes = match &config.config_map {
-            Some(source) => {
-                let stored = puller.surroundings.config_map(source).await.map_err(SourceError::ConfigMap)?;
-                source::unpack(stored, limits.module)?
+        let Loader { puller, fetched, .. } = self.loader;
+        let is_known = origin(config, config.digest)
+            .is_some_and(|origin| puller.cache.get(Sha256::of(origin.as_bytes())).is_some());
+        let cached = config.digest.filter(|_| is_known).and_then(|digest| puller.cache.get(digest.0));
+        let bytes = match (&config.oci, cached, &config.config_map) {
+            (Some(reference), ..) => {
+                match is_known.then(|| puller.cached(self.config, reference, limits.module)).flatten() {
+                    Some(bytes) => bytes,
+                    None => puller.pull(self.config, reference, limits.module).await?.0,
+                }
             }
-            None => source::read_file(config.file.as_deref().unwrap_or("".as_ref()), limits.module)?,
+            (None, Some(bytes), _) => source::unpack(bytes, limits.module)?,
+            (None, None, Some(source)) => source::unpack(
+                puller.surroundings.config_map(source).await.map_err(SourceError::ConfigMap)?,
+                limits.module,
+            )?,
+            (None, None, None) => source::read_file(config.file.as_deref().unwrap_or("".as_ref()), limits.module)?,
         };
-        source::verify(config.digest, ComponentDigest::of(&bytes))?;
-        puller.cache.put(&bytes);
+        let digest = ComponentDigest::of(&bytes);
+        source::verify(config.digest, digest)?;
+        if let Some(origin) = origin(config, Some(digest)) {
+            puller.cache.put(&bytes);
+            puller.cache.put(origin.as_bytes());
+            fetched.lock().insert(origin, (digest, self.keys()));
+        }
         Ok(bytes)
     }
 
-    async fn compile(
-        &self,
-        bytes: Vec<u8>,
-        config: &PluginConfig,
-        limits: Limits,
-    ) -> Result<(ComponentDigest, Module), Error> {
+    async fn compile(&self, bytes: Vec<u8>, limits: Limits) -> Result<(ComponentDigest, Module), Error> {
         let (digest, modules) = (ComponentDigest::of(&bytes), self.modules.clone());
-        source::verify(config.digest, digest)?;
         self.digests.lock().insert(digest);
         Ok((digest, spawn_blocking(move || modules.compile(digest, &bytes, limits, false)).await??))
     }
 
     fn keys(&self) -> Option<Vec<PublicKey>> {
         self.config.signatures.as_ref().and_then(Signatures::keys)
+    }
+}
+
+/// Names a source together with what pins it; none for a file that may hold anything.
+fn origin(config: &PluginConfig, digest: Option<ComponentDigest>) -> Option<String> {
+    match (&config.oci, &config.config_map) {
+        (Some(reference), _) => Some(reference.to_string()),
+        (None, Some(source)) => Some(format!("configmap {} {} {}", source.name, source.key, digest?)),
+        (None, None) => Some(format!("file {} {}", config.file.as_ref()?.display(), digest?)),
     }
 }
 

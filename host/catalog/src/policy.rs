@@ -18,6 +18,8 @@ pub struct Policy {
     pub signals: BTreeMap<String, Query>,
     /// The code, or a sentence on why there is none.
     pub loaded: Result<Loaded, String>,
+    /// Tells this policy from any other version of it, loaded or not. That of a built-in outlasts an upgrade.
+    pub identity: String,
     /// Whether the code is sound, and it is only the settings that it refuses.
     pub(crate) refuses_settings: bool,
 }
@@ -43,6 +45,7 @@ impl Policy {
             allow: Vec::new(),
             signals: BTreeMap::new(),
             loaded,
+            identity: name.to_owned(),
             refuses_settings: false,
         }
     }

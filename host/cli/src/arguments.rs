@@ -10,6 +10,7 @@ use clap::{Arg, ArgAction, Args, Parser, Subcommand, ValueEnum};
 use crate::{
     go_flags::{self, Listener},
     plugin::PluginCommand,
+    rollout,
 };
 
 const DEFAULT_SERVICE_ACCOUNT: &str = "celld-operator";
@@ -39,6 +40,12 @@ pub enum Command {
     /// Run a fleet's capacity policy against a load trace, on virtual time
     #[command(after_help = "Exit code: 0 simulated, 1 the fleet or the trace is invalid, 2 could not run.")]
     Simulate(SimulateFlags),
+    /// Show what a new configuration would do to the fleets, and change nothing
+    #[command(after_help = "Exit code: 0 nothing stands against it, 1 something does, 2 could not run.")]
+    Plan(rollout::plan::Flags),
+    /// Follow a change of policy across the fleets
+    #[command(subcommand)]
+    Rollout(rollout::RolloutCommand),
     /// Write, test and ship a policy of your own
     #[command(subcommand)]
     Plugin(PluginCommand),
@@ -229,7 +236,7 @@ fn replacement_delay(text: &str) -> Result<Duration, String> {
 }
 
 /// `#[arg(switch = ())]` makes a boolean flag as Go has them: bare, or with `=true` or `=false`.
-trait Switch {
+pub trait Switch {
     fn switch(self, _: ()) -> Self;
 }
 

@@ -1,4 +1,4 @@
-//! The `celld-operator` program: the operator itself, and the commands that need no cluster.
+//! The `celld-operator` program: the operator itself, and its commands.
 
 mod arguments;
 mod go_flags;
@@ -7,6 +7,7 @@ mod offline;
 mod operate;
 mod output;
 mod plugin;
+mod rollout;
 mod workstation;
 
 use std::{env, path::PathBuf, process::ExitCode};
@@ -43,6 +44,8 @@ fn main() -> ExitCode {
         Some(Command::Validate(validate)) => offline::validate::run(&validate),
         Some(Command::Render(render)) => offline::render::run(&render),
         Some(Command::Simulate(simulate)) => offline::simulate::run(&simulate),
+        Some(Command::Plan(flags)) => rollout::plan::run(&flags),
+        Some(Command::Rollout(rollout::RolloutCommand::Status(flags))) => rollout::status::run(&flags),
         Some(Command::Plugin(command)) => command.run(),
         Some(Command::ConfigSchema) => print_json(&Config::schema()).map(|()| ExitCode::SUCCESS),
         Some(Command::CompilePlugin { memory_limit }) => Ok(celld_sandbox::compile_for_parent(memory_limit)),

@@ -1,6 +1,9 @@
 //! The reads and writes that a plan can ask for.
 
-use celld_api::{CelldStorageReservation, fleet::Part};
+use celld_api::{
+    CelldStorageReservation,
+    fleet::{Part, RolloutStatus},
+};
 
 use crate::{
     Event, Fingerprint,
@@ -25,6 +28,8 @@ pub enum Action {
     Annotate(Vec<(&'static str, Option<String>)>),
     /// Set or remove the annotations of the reservation that hold capacity history.
     Remember(Vec<(&'static str, Option<String>)>),
+    /// Store in the fleet's status that it takes a slot of the rollout.
+    ClaimSlot(Box<RolloutStatus>),
     /// Create an object.
     Create {
         /// Which.
@@ -120,6 +125,8 @@ pub enum Subject {
     Reservation,
     /// One of the fleet's objects.
     Part(Part),
+    /// The fleet's slot in the rollout.
+    Slot,
     /// The workload's count alone.
     Count,
     /// The capacity history.
@@ -144,6 +151,7 @@ impl Action {
             | Self::Compare { part, .. }
             | Self::Update { part, .. }
             | Self::Delete(part, _) => Some(Subject::Part(*part)),
+            Self::ClaimSlot(_) => Some(Subject::Slot),
             Self::Scale { .. } => Some(Subject::Count),
             Self::DeleteClaim(claim) => Some(Subject::Claim(claim.name.clone())),
             Self::ReleaseGate { pod, .. }

@@ -15,7 +15,8 @@ use celld_sandbox::{
 };
 
 use crate::{
-    CapacityMemory, Effect, Finding, Fingerprint, Options, PolicyError, Rendered, Request, Snapshot, healing, render,
+    CapacityMemory, Effect, Finding, Options, PolicyError, Rendered, Request, Snapshot, healing, render,
+    rollout::{self, Stamp},
     validate,
 };
 
@@ -30,8 +31,10 @@ pub struct Advice {
     pub(crate) errors: Vec<(Role, PolicyError)>,
     /// The plugins in force, each as it was when loaded.
     pub(crate) policies: Vec<PolicyStatus>,
-    /// Identifies what rendered the objects.
-    pub(crate) renderer: String,
+    /// Identifies the objects, and what rendered them.
+    pub(crate) stamp: Option<Stamp>,
+    /// Identifies the capacity and healing plugins.
+    pub(crate) deciders: String,
     /// The healing plugin's verdict, and the UID of the Pod that it is about.
     pub(crate) repair: Option<Decision>,
     pub(crate) patient: Option<String>,
@@ -46,7 +49,11 @@ impl Advice {
         let describe = |(role, policy): (Role, &Arc<Policy>)| {
             describe(role, policy, if policy.is_builtin() { Effect::Full } else { Effect::of(role, fleet, scale_in) })
         };
-        Self { policies: policies.by_role().map(describe).collect(), ..Self::default() }
+        Self {
+            policies: policies.by_role().map(describe).collect(),
+            deciders: rollout::deciders(policies),
+            ..Self::default()
+        }
     }
 }
 
@@ -54,11 +61,8 @@ impl Advice {
 pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> Advice {
     let fleet = &*snapshot.fleet;
     let mut advice = Advice::unasked(fleet, policies, options);
-    let related = snapshot.related.iter().map(|fleet| &**fleet);
-    let request = Request::for_fleet(snapshot.now, Operation::Reconcile, fleet, None, related);
-    let (findings, errors) = validate(&policies.validation, &request);
-    advice.faults = findings;
-    advice.faults.retain(|finding| finding.is_error && !path::is_within(&finding.field, "spec.routing"));
+    let (faults, errors) = faults(snapshot, policies);
+    advice.faults = faults;
     advice.errors.extend(errors.into_iter().map(|error| (Role::Validation, error)));
 
     if advice.faults.is_empty() && advice.errors.is_empty() {
@@ -67,7 +71,7 @@ pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> A
             rendered.as_ref().map_or_else(|error| Some(error.clone()), |rendered| rendered.routing_error.clone());
         advice.errors.extend(error.map(|error| (Role::Render, error)));
         advice.rendered = rendered.ok();
-        advice.renderer = Fingerprint::renderer(policies, options);
+        advice.stamp = advice.rendered.as_ref().map(|rendered| Stamp::of(fleet, policies, options, rendered));
     }
 
     let is_valid = advice.faults.is_empty() && advice.errors.iter().all(|(role, _)| *role != Role::Validation);
@@ -88,6 +92,15 @@ pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> A
         }
     }
     advice
+}
+
+/// The findings that keep a stored fleet from being rendered, and the errors of plugins that gave none.
+pub(crate) fn faults(snapshot: &Snapshot, policies: &Policies) -> (Vec<Finding>, Vec<PolicyError>) {
+    let related = snapshot.related.iter().map(|fleet| &**fleet);
+    let request = Request::for_fleet(snapshot.now, Operation::Reconcile, &snapshot.fleet, None, related);
+    let (mut findings, errors) = validate(&policies.validation, &request);
+    findings.retain(|finding| finding.is_error && !path::is_within(&finding.field, "spec.routing"));
+    (findings, errors)
 }
 
 fn describe(role: Role, policy: &Policy, effect: Effect) -> PolicyStatus {

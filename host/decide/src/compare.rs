@@ -20,21 +20,16 @@ const KEPT_FIELDS: [&str; 5] = ["replicas", "selector", "serviceName", "podManag
 pub struct Fingerprint([u8; 32]);
 
 impl Fingerprint {
-    fn of(content: &impl Serialize) -> Self {
+    pub(crate) fn of(content: &impl Serialize) -> Self {
         let mut hasher = Sha256::new();
         // Neither JSON values nor a hasher can make this fail.
         let _ = serde_json::to_writer(&mut hasher, content);
         Self(hasher.finalize().into())
     }
 
-    /// Of all that shapes a fleet's objects, but the fleet: its render plugins, their settings, and the flags.
-    pub(crate) fn renderer(policies: &celld_catalog::Policies, options: &crate::Options) -> String {
-        let stages = policies
-            .render
-            .iter()
-            .map(|stage| (stage.loaded.as_ref().ok().map(|loaded| loaded.digest.to_string()), &stage.settings));
-        let flags = (&options.namespace, &options.service_account, options.local_test, options.local_rwop);
-        hex::encode(&Self::of(&(stages.collect::<Vec<_>>(), flags)).0[..8])
+    /// Enough of it to tell a fleet's versions apart.
+    pub(crate) fn short(self) -> String {
+        hex::encode(&self.0[..8])
     }
 
     /// Of a rendered object, whatever its count.

@@ -3,6 +3,8 @@
 use celld_manifest::path;
 use serde_json::Value;
 
+use crate::Rendered;
+
 /// One step of a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Segment {
@@ -45,6 +47,29 @@ impl Difference<'_> {
             (_, segment) => value.get(segment.text()),
         })
     }
+}
+
+/// One field of a fleet's objects that differs between two renderings.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Change {
+    /// Its path, which starts with the object as in a grant.
+    pub field: String,
+    /// Its value in the first; none if it is added.
+    pub before: Option<Value>,
+    /// Its value in the second; none if it is removed.
+    pub after: Option<Value>,
+}
+
+pub fn of_objects(before: &Rendered, after: &Rendered) -> Vec<Change> {
+    let of_part = |part: celld_api::fleet::Part| {
+        let own = move |found: Difference<'_>| Change {
+            field: found.field(part.key()),
+            before: found.before.cloned(),
+            after: found.after.cloned(),
+        };
+        between(before.objects.get(&part), after.objects.get(&part)).into_iter().map(own)
+    };
+    celld_api::fleet::Part::ALL.into_iter().flat_map(of_part).collect()
 }
 
 pub fn between<'a>(before: Option<&'a Value>, after: Option<&'a Value>) -> Vec<Difference<'a>> {

@@ -55,8 +55,9 @@ impl Journal {
     }
 
     /// A change is the owner's only if nothing else can have caused it, nor an earlier one that is unfinished.
-    pub fn changed(self, renderer: &str, now: Timestamp) -> Self {
-        let by_owner = self.renderer == renderer && self.change.is_none_or(|earlier| earlier.by_owner);
+    /// `is_proven` says that every member has been Ready under this renderer.
+    pub fn changed(self, renderer: &str, is_proven: bool, now: Timestamp) -> Self {
+        let by_owner = (is_proven || self.renderer == renderer) && self.change.is_none_or(|earlier| earlier.by_owner);
         Self { renderer: renderer.to_owned(), change: Some(Change { at: now, by_owner }), ..self }
     }
 

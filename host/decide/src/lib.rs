@@ -5,9 +5,12 @@
 //! until what is left is a [`Report`]. The offline commands call [`validate`], [`render`] and [`ask`], as `consult` does.
 
 pub mod facts;
+pub mod forecast;
 pub mod guard;
 pub mod observation;
 pub mod reservation;
+pub mod rollout;
+pub mod shadow;
 
 mod action;
 mod advice;

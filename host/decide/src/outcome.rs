@@ -12,6 +12,7 @@ pub enum Reason {
     MaintenancePaused,
     InvalidConfiguration,
     PolicyBlocked,
+    RolloutHalted,
     IsolationUnverified,
     NamespaceAccessDenied,
     ServiceAccountMissing,

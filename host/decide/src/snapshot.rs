@@ -2,13 +2,18 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part, names};
+use celld_api::{
+    CelldFleet, CelldStorageReservation,
+    fleet::{Part, ShadowStatus},
+    names,
+};
 use jiff::Timestamp;
 
 use crate::{
     CapacityMemory, Comparison, Subject,
     facts::{self, Child, ClaimFacts, PodFacts, StorageClassFacts, Version},
     observation::Observation,
+    rollout::Turn,
 };
 
 /// The state of a fleet and its surroundings. It starts from the caches, and each action's result is noted in it.
@@ -60,6 +65,10 @@ pub struct Snapshot {
     pub replacement: Option<Replacement>,
     /// When each Pod, by its UID, stopped waiting on its image or configuration. This outlives the pass.
     pub(crate) unblocked_at: BTreeMap<String, Timestamp>,
+    /// What the rollout lets the fleet do.
+    pub turn: Turn,
+    /// What the candidates bound to it last said; none until they have.
+    pub shadows: Option<Vec<ShadowStatus>>,
     /// The repair that this pass has made.
     pub repaired: Option<String>,
 }
@@ -102,6 +111,8 @@ impl Snapshot {
             capacity: CapacityMemory::default(),
             replacement: None,
             unblocked_at: BTreeMap::new(),
+            turn: Turn::default(),
+            shadows: None,
             repaired: None,
         }
     }

@@ -55,6 +55,17 @@ pub struct Finding {
     pub remedy: String,
 }
 
+impl std::fmt::Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if !self.field.is_empty() {
+            write!(f, "{}: ", self.field)?;
+        }
+        let parts = [self.message.as_str(), &self.remedy].into_iter().filter(|part| !part.is_empty());
+        f.write_str(&parts.collect::<Vec<_>>().join("; "))?;
+        if self.plugin == celld_catalog::BUILTIN { Ok(()) } else { write!(f, " (plugin {})", self.plugin) }
+    }
+}
+
 impl Request {
     /// The request for a fleet, given the fleets that are [related](is_related) to it.
     pub fn for_fleet<'a>(

@@ -3,11 +3,13 @@
 mod bells;
 mod cache;
 mod cluster;
+mod coordinator;
 mod lanes;
 mod metrics;
 mod policies;
 mod sampler;
 mod server;
+mod shadows;
 mod surroundings;
 mod worker;
 
@@ -25,10 +27,12 @@ use crate::{
     bells::Bells,
     cache::Caches,
     cluster::Cluster,
+    coordinator::Coordinator,
     lanes::Lanes,
     metrics::Metrics,
-    policies::{InForce, Keeper},
+    policies::{InForce, Keeper, Needed},
     sampler::Sampler,
+    shadows::Shadows,
 };
 pub use crate::{policies::ConfigSource, surroundings::Home};
 
@@ -79,6 +83,8 @@ struct Operator {
     lanes: Lanes,
     metrics: Metrics,
     sampler: Sampler,
+    coordinator: Coordinator,
+    shadows: Shadows,
 }
 
 /// Runs until the future is dropped.
@@ -91,8 +97,12 @@ pub async fn run(settings: Settings) -> Result<(), StartError> {
 
     let bells = Arc::new(Bells::default());
     let cluster = Arc::new(Cluster::new(client.clone()));
+    let home = Arc::new(Home::new(client.clone(), &options.namespace));
+    let loader = || Loader::new(compiler.clone(), Puller::new(cache.clone(), home.clone()));
+    let (needs, needed) = watch::channel(Needed::default());
     let keeper = Keeper {
-        loader: Loader::new(compiler, Puller::new(cache, Arc::new(Home::new(client.clone(), &options.namespace)))),
+        loader: loader(),
+        needed,
         cluster: cluster.clone(),
         bells: bells.clone(),
         metrics: metrics.clone(),
@@ -101,8 +111,11 @@ pub async fn run(settings: Settings) -> Result<(), StartError> {
     let (caches, in_force) =
         tokio::join!(Caches::start(client.clone(), &bells), Box::pin(keeper.start(&client, configuration)));
     let sampler = Sampler::new(client)?;
+    let (coordinator, shadows, lanes) =
+        (Coordinator::new(needs), Shadows::start(loader(), in_force.clone()), Lanes::default());
     let operator =
-        Arc::new(Operator { options, in_force, cluster, caches, bells, lanes: Lanes::default(), metrics, sampler });
+        Arc::new(Operator { options, in_force, cluster, caches, bells, lanes, metrics, sampler, coordinator, shadows });
+    tokio::spawn(Coordinator::run(operator.clone()));
     tracing::info!("watching fleets");
     operator.caches.follow_fleets(|fleet| worker::wake_or_start(&operator, fleet)).await;
     Ok(())

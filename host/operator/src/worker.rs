@@ -3,17 +3,19 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, fleet::Part};
-use celld_catalog::Policy;
+use celld_catalog::{Catalog, Policy};
 use celld_decide::{
     Advice, Report, Snapshot, Step,
     observation::{Due, Observation},
+    rollout,
+    shadow::Trial,
 };
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use tokio::{sync::Notify, task::JoinSet};
 use tracing::Instrument;
 
-use crate::{Operator, cache::NamespaceCache, cluster, policies::InForce, sampler::Round};
+use crate::{Operator, cache::NamespaceCache, cluster, policies::InForce, sampler::Round, shadows::Understudy};
 
 /// Validation plugins see the time, so even a quiet fleet is looked at now and then. It costs no request.
 const IDLE: Duration = Duration::from_mins(5);
@@ -42,6 +44,7 @@ pub fn wake_or_start(operator: &Arc<Operator>, fleet: &CelldFleet) {
         uid: fleet.uid().to_owned(),
         last: None,
         sampling: JoinSet::new(),
+        understudy: None,
     };
     let span = tracing::info_span!("fleet", namespace = fleet.namespace(), fleet = fleet.name());
     tokio::spawn(worker.run(bell).instrument(span));
@@ -57,6 +60,8 @@ struct Worker {
     last: Option<Snapshot>,
     /// The round of questions under way. It runs beside the passes, so a slow member delays none of them.
     sampling: JoinSet<Observation>,
+    /// Set while a `shadow` binding matches the fleet.
+    understudy: Option<Understudy>,
 }
 
 impl Worker {
@@ -92,6 +97,7 @@ impl Worker {
         }
         self.operator.bells.take_down(&self.uid);
         self.operator.metrics.forget(&self.uid);
+        self.operator.coordinator.forget(&self.uid);
         // A fleet that could not be read may have been corrected while its bell still hung.
         if let Some(fleet) = self.operator.caches.fleet(&self.namespace, &self.name) {
             wake_or_start(&self.operator, &fleet);
@@ -124,9 +130,13 @@ impl Worker {
 
     async fn settle(&mut self, snapshot: &mut Snapshot) -> Result<Option<Timestamp>, Error> {
         let operator = self.operator.clone();
-        let Operator { lanes, cluster, options, .. } = &*operator;
+        let Operator { lanes, cluster, options, coordinator, .. } = &*operator;
         let in_force = operator.in_force.borrow().clone();
-        let policies = in_force.catalog.select(&self.namespace, snapshot.fleet.metadata.labels.as_ref());
+        let fleet = snapshot.fleet.clone();
+        let select = |catalog: &Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+        snapshot.turn = coordinator.turn(&operator, &in_force, &fleet);
+        let policies =
+            rollout::choose(snapshot, select(&in_force.catalog), in_force.earlier.iter().map(|(_, old)| select(old)));
         let capacity = policies.capacity.clone();
         // No plugin has a say in a deletion, so it does not queue behind one either.
         let advice = if snapshot.fleet.metadata.deletion_timestamp.is_some() {
@@ -135,18 +145,32 @@ impl Worker {
             let (seen, flags) = (snapshot.clone(), options.clone());
             lanes.run(policies, move |policies| celld_decide::consult(&seen, policies, &flags)).await?
         };
+        self.shadow(snapshot, &advice, &in_force);
         snapshot.capacity = advice.capacity.clone();
         for _ in 0..MAX_ACTIONS {
             match celld_decide::next(snapshot, &advice, options) {
                 Step::Act(action) => cluster.perform(action, snapshot).await?,
                 Step::Report(report) => {
-                    let observe_at = report.observe.and_then(|due| self.observe(snapshot, due, capacity, in_force));
-                    return Ok(self.report(snapshot, *report).await?.into_iter().chain(observe_at).min());
+                    let observe_at =
+                        report.observe.and_then(|due| self.observe(snapshot, due, capacity, in_force.clone()));
+                    return Ok(self.report(snapshot, *report, &in_force).await?.into_iter().chain(observe_at).min());
                 }
                 Step::Gone => return Ok(None),
             }
         }
         Err(Error::Restless)
+    }
+
+    /// Hands the inputs to the candidates, and picks up what they said of earlier ones.
+    fn shadow(&mut self, snapshot: &mut Snapshot, advice: &Advice, in_force: &Arc<InForce>) {
+        let roles = in_force.catalog.config.shadowed_roles(&self.namespace, snapshot.fleet.metadata.labels.as_ref());
+        if roles.is_empty() || snapshot.fleet.metadata.deletion_timestamp.is_some() {
+            (self.understudy, snapshot.shadows) = (None, Some(Vec::new()));
+            return;
+        }
+        let trial = Trial { snapshot: snapshot.clone(), advice: advice.clone(), roles };
+        Understudy::offer(&mut self.understudy, &self.operator, trial, in_force.clone());
+        snapshot.shadows = self.understudy.as_ref().and_then(Understudy::results);
     }
 
     /// Starts a round of questions if one is due, and else gives the time at which it is.
@@ -168,17 +192,25 @@ impl Worker {
         None
     }
 
-    async fn report(&self, snapshot: &mut Snapshot, report: Report) -> Result<Option<Timestamp>, Error> {
-        let Operator { cluster, metrics, .. } = &*self.operator;
+    async fn report(
+        &self,
+        snapshot: &mut Snapshot,
+        report: Report,
+        in_force: &InForce,
+    ) -> Result<Option<Timestamp>, Error> {
+        let Operator { cluster, metrics, coordinator, .. } = &*self.operator;
         metrics.record(&snapshot.fleet, &report);
         if report.write {
             cluster.write_status(snapshot, &report.status).await?;
             if report.rewords {
                 snapshot.reworded_at = Some(snapshot.now);
             }
-            if let Some(event) = report.event {
+            for event in report.events {
                 cluster.record(snapshot, event).await;
             }
+        }
+        if let Some(status) = &report.status.rollout {
+            coordinator.report(&self.uid, in_force, &snapshot.turn, status);
         }
         snapshot.reported = snapshot.observation.as_ref().map(|observation| observation.at);
         Ok(report.wake_at)

@@ -16,4 +16,4 @@ cases:
   - name: a fleet from before the rules can still be edited
     fleet: *broken
     oldFleet: *broken
-    expect: {valid: true, findings: [{severity: warning}]}
+    expect: {valid: true, findings: [{severity: warning}, {severity: warning}]}

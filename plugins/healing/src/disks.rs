@@ -31,12 +31,11 @@ fn recover_claim(input: &Input, member: &Member) -> Option<Decision> {
         let message = format!("Restarting member {name}: its claim is being deleted, so it returns on a fresh disk");
         return pod?.node.as_ref().map(|_| Decision::new(Verdict::Restart(member.ordinal), "ClaimDeleted", &message));
     }
-    (claim.phase == ClaimPhase::Lost).then(|| match pod {
-        Some(_) => {
+    (claim.phase == ClaimPhase::Lost).then(|| {
+        if pod.is_some() {
             let message = format!("Replacing member {name}: its volume no longer exists; it returns on a fresh disk");
             Decision::new(Verdict::ReplaceDisk(member.ordinal), "MemberDiskLost", &message)
-        }
-        None => {
+        } else {
             let detail = "its volume is lost, and it is replaced once the scheduler has decided on every member's Pod";
             wait(member, None, &format!("{detail}{}", held_pod(input).unwrap_or_default()))
         }

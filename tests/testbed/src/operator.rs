@@ -61,6 +61,14 @@ impl Operator {
         Ok(fs::read_to_string(format!("/proc/{}/{name}", self.process.id()))?)
     }
 
+    /// The names of its threads.
+    pub fn threads(&self) -> Result<Vec<String>> {
+        let tasks = fs::read_dir(format!("/proc/{}/task", self.process.id()))?.flatten();
+        Ok(tasks
+            .filter_map(|task| Some(fs::read_to_string(task.path().join("comm")).ok()?.trim().to_owned()))
+            .collect())
+    }
+
     /// The file that they log to.
     pub fn log_file(&self) -> &Path {
         &self.log

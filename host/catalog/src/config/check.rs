@@ -4,8 +4,10 @@ use celld_manifest::{nearest, path};
 use celld_registry::Reference;
 use celld_sandbox::{Bytes, EngineLimits, Role};
 
-use super::{Binding, Config, PluginConfig};
+use super::{Binding, Config, PluginConfig, Rollout};
 use crate::BUILTIN;
+
+const NO_NAMESPACE: &str = "this matches no fleet; name a namespace, or leave the key out";
 
 /// A field, and what is wrong with it.
 pub type Fault = (String, String);
@@ -19,12 +21,24 @@ pub fn is_object_name(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_label)
 }
 
+/// A key whose last entry is commented out is null. Read as absent, these would match every fleet or trust any code.
+fn check_emptied(config: &Config) -> Result<(), Fault> {
+    let is_null = |field: &String| {
+        config.written.pointer(&format!("/{}", path::segments(field).join("/"))).is_some_and(serde_json::Value::is_null)
+    };
+    let bindings = (0..config.bindings.len()).map(|index| format!("bindings[{index}].match.namespaces"));
+    let waves = (0..config.rollout.waves.len()).map(|index| format!("rollout.waves[{index}].match.namespaces"));
+    let emptied = bindings.chain(waves).chain(["signatures".to_owned()]).find(is_null);
+    emptied.map_or(Ok(()), |field| Err((field, "this key has no value; give it one, or leave the key out".to_owned())))
+}
+
 pub fn check(config: &Config) -> Result<(), Fault> {
+    check_emptied(config)?;
     for (name, plugin) in &config.plugins {
         check_plugin(name, plugin).map_err(|message| (path::field("plugins", name), message.to_owned()))?;
     }
     for (index, binding) in config.bindings.iter().enumerate() {
-        check_binding(&config, binding).map_err(|(field, message)| (format!("bindings[{index}].{field}"), message))?;
+        check_binding(config, binding).map_err(|(field, message)| (format!("bindings[{index}].{field}"), message))?;
     }
     if let Some(fault) =
         config.prometheus.as_ref().and_then(|server| celld_api::address::HttpUrl::parse(&server.url).err())
@@ -42,7 +56,29 @@ pub fn check(config: &Config) -> Result<(), Fault> {
     if memory_budget < share {
         return Err(("sandbox.memoryBudget".to_owned(), format!("the built-ins alone are given {share}; use more")));
     }
-    check_registries(config)
+    check_waves(&config.rollout).and_then(|()| check_registries(config))
+}
+
+fn check_waves(rollout: &Rollout) -> Result<(), Fault> {
+    for (index, wave) in rollout.waves.iter().enumerate() {
+        let (earlier, name) = (&rollout.waves[..index], &wave.name);
+        let fault = |field: &str, message: &str| Err((format!("rollout.waves[{index}].{field}"), message.to_owned()));
+        if !is_plain_name(name) {
+            return fault(
+                "name",
+                "this cannot name a wave; use up to 63 letters, digits, dashes, dots and underscores",
+            );
+        } else if name == Rollout::LAST_WAVE || earlier.iter().any(|other| other.name == *name) {
+            return fault("name", "another wave has this name; choose a different one");
+        } else if wave.selector.namespaces.as_ref().is_some_and(Vec::is_empty) {
+            return fault("match.namespaces", NO_NAMESPACE);
+        }
+    }
+    Ok(())
+}
+
+fn is_plain_name(name: &str) -> bool {
+    (1..=63).contains(&name.len()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
 }
 
 fn check_registries(config: &Config) -> Result<(), Fault> {
@@ -69,8 +105,7 @@ fn check_plugin(name: &str, plugin: &PluginConfig) -> Result<(), &'static str> {
     let sources = [plugin.file.is_some(), plugin.builtin.is_some(), plugin.oci.is_some(), plugin.config_map.is_some()];
     if name == BUILTIN {
         Err("this name is taken by the built-in plugins; choose another")
-    } else if !(1..=63).contains(&name.len()) || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
-    {
+    } else if !is_plain_name(name) {
         Err("this cannot name a plugin; use up to 63 letters, digits, dashes, dots and underscores")
     } else if sources.iter().filter(|is_set| **is_set).count() != 1 {
         Err("a plugin needs one source; set exactly one of file, builtin, oci and configMap")
@@ -94,10 +129,7 @@ fn check_binding(config: &Config, binding: &Binding) -> Result<(), Fault> {
         return Err(("render".to_owned(), "the pipeline is empty; write [builtin], or leave the key out".to_owned()));
     }
     if binding.selector.namespaces.as_ref().is_some_and(Vec::is_empty) {
-        return Err((
-            "match.namespaces".to_owned(),
-            "this matches no fleet; name a namespace, or leave the key out".to_owned(),
-        ));
+        return Err(("match.namespaces".to_owned(), NO_NAMESPACE.to_owned()));
     }
     let bound =
         Role::ALL.into_iter().flat_map(|role| binding.names(role).iter().map(move |name| (role.to_string(), name)));

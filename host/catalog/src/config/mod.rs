@@ -4,6 +4,7 @@ mod check;
 mod limits;
 mod read;
 mod registries;
+mod rollout;
 mod signals;
 
 use std::{collections::BTreeMap, path::PathBuf};
@@ -19,9 +20,13 @@ pub use self::{
     limits::{LimitsConfig, SandboxConfig, Size, Span},
     read::{ConfigError, ConfigText},
     registries::{Mirror, Pem, Registry, Signatures},
+    rollout::{Rollout, Wave},
     signals::{Prometheus, Query},
 };
 use crate::{ComponentDigest, Grant};
+
+/// PEM text by the path of its file.
+pub(crate) type Pems = BTreeMap<PathBuf, String>;
 
 /// Which plugins exist and which fleets they serve. The default gives every fleet the built-ins.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -33,7 +38,7 @@ pub struct Config {
     /// Which fleets get which plugins.
     pub bindings: Vec<Binding>,
     /// How a change of policy reaches the fleets.
-    pub rollout: Option<Rollout>,
+    pub rollout: Rollout,
     /// The server that evaluates signals.
     pub prometheus: Option<Prometheus>,
     /// The limits that all plugins share.
@@ -47,6 +52,12 @@ pub struct Config {
     /// The other files that this configuration depends on.
     #[serde(skip)]
     pub files: Vec<PathBuf>,
+    /// The text of those that hold certificates and keys.
+    #[serde(skip)]
+    pub(crate) pems: Pems,
+    /// The document.
+    #[serde(skip)]
+    pub(crate) written: Value,
 }
 
 /// One plugin. It has exactly one source.
@@ -75,9 +86,6 @@ pub struct PluginConfig {
     pub signals: BTreeMap<String, Query>,
     /// Changes to the default limits.
     pub limits: LimitsConfig,
-    /// The entry as the document has it.
-    #[serde(skip)]
-    pub written: Value,
 }
 
 /// A role whose built-in can be configured under a name.
@@ -154,16 +162,6 @@ pub struct Selector {
     pub labels: BTreeMap<String, String>,
 }
 
-/// How a change of policy reaches the fleets.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
-pub struct Rollout {
-    /// How many fleets change at once.
-    pub max_concurrent: Option<std::num::NonZeroU32>,
-    /// How long a fleet may go without progress.
-    pub progress_deadline: Option<Span>,
-}
-
 impl Config {
     /// The JSON Schema of the document, for editors.
     pub fn schema() -> Value {
@@ -177,18 +175,40 @@ impl Config {
         self
     }
 
+    /// All that the document says of how a plugin is fetched, and of whom it serves.
+    pub(crate) fn about(&self, plugin: &str) -> Value {
+        let names_it =
+            |binding: &Binding| Role::ALL.iter().any(|role| binding.names(*role).iter().any(|name| name == plugin));
+        let own = self.bindings.iter().enumerate().filter(|(_, binding)| names_it(binding));
+        let bindings: Vec<_> = own.map(|(index, _)| &self.written["bindings"][index]).collect();
+        let access = ["registries", "pullSecrets", "signatures"].map(|key| &self.written[key]);
+        serde_json::json!([self.written["plugins"][plugin], bindings, access, self.pems.values().collect::<Vec<_>>()])
+    }
+
     /// Whether any binding gives a plugin a role.
     pub fn binds(&self, plugin: &str, role: Role) -> bool {
         self.bindings.iter().any(|binding| binding.names(role).iter().any(|name| name == plugin))
     }
 
-    /// Keys that are set and well formed, but that this version of the operator does not act on.
-    pub fn idle_keys(&self) -> Vec<&'static str> {
-        let keys = [
-            ("rollout", self.rollout.is_some()),
-            ("shadow", self.bindings.iter().any(|binding| binding.shadow.is_some())),
-        ];
-        keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect()
+    /// The roles for which a binding names a candidate for a fleet with this namespace and these labels.
+    pub fn shadowed_roles(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> Vec<Role> {
+        let matching = self.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
+        let candidates: Vec<_> = matching.map(Binding::candidates).collect();
+        Role::ALL.into_iter().filter(|role| candidates.iter().any(|binding| !binding.names(*role).is_empty())).collect()
+    }
+
+    /// The configuration in which the candidates are bound in place of the plugins in force.
+    #[must_use]
+    pub fn of_candidates(&self) -> Self {
+        Self { bindings: self.bindings.iter().map(Binding::candidates).collect(), ..self.clone() }
+    }
+
+    /// The roles that any binding names.
+    pub fn bound_roles(&self) -> Vec<Role> {
+        Role::ALL
+            .into_iter()
+            .filter(|role| self.bindings.iter().any(|binding| !binding.names(*role).is_empty()))
+            .collect()
     }
 }
 
@@ -199,6 +219,13 @@ impl PluginConfig {
 }
 
 impl Binding {
+    fn candidates(&self) -> Self {
+        let Shadow { render, capacity, healing, validation } = self.shadow.clone().unwrap_or_default();
+        let render = Some(render).filter(|stages| !stages.is_empty());
+        let (selector, automatic_scale_in) = (self.selector.clone(), self.automatic_scale_in);
+        Self { selector, render, capacity, healing, validation, automatic_scale_in, shadow: None }
+    }
+
     /// The plugins that the binding names for a role.
     pub fn names(&self, role: Role) -> &[String] {
         match role {

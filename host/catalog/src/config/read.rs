@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Config,
+    Config, Pems,
     check::{Fault, check},
 };
 
@@ -54,6 +54,11 @@ impl ConfigText {
 
     /// Parses and checks it. Paths in the result are relative to the working directory.
     pub fn parse(&self) -> Result<Config, ConfigError> {
+        self.parse_with(Pems::new())
+    }
+
+    /// `pems` stand in for the files of those names.
+    pub(crate) fn parse_with(&self, pems: Pems) -> Result<Config, ConfigError> {
         let invalid = |line, message| ConfigError::Invalid { origin: self.origin.clone(), line, message };
         let documents = celld_manifest::read(self.text.as_bytes()).map_err(|error| unreadable(&self.origin, &error))?;
         let document = match documents.as_slice() {
@@ -64,7 +69,7 @@ impl ConfigText {
                 return Err(invalid(second.line(""), "a second document starts here; keep one".to_owned()));
             }
         };
-        Config::from_value(document.value.clone(), &self.folder).map_err(|(field, message)| {
+        Config::build(document.value.clone(), &self.folder, pems).map_err(|(field, message)| {
             invalid(document.line(&field), if field.is_empty() { message } else { format!("{field}: {message}") })
         })
     }
@@ -86,16 +91,17 @@ impl Config {
     }
 
     /// Checks a document whose paths are relative to `folder`. A fault is a field, and what is wrong with it.
-    pub fn from_value(mut value: Value, folder: &Path) -> Result<Self, Fault> {
+    pub fn from_value(value: Value, folder: &Path) -> Result<Self, Fault> {
+        Self::build(value, folder, Pems::new())
+    }
+
+    fn build(mut value: Value, folder: &Path, pems: Pems) -> Result<Self, Fault> {
         // A section whose entries are all commented out is null.
         if let Some(sections) = value.as_object_mut() {
-            let lists = ["plugins", "bindings", "sandbox", "registries", "pullSecrets"];
+            let lists = ["plugins", "bindings", "sandbox", "registries", "pullSecrets", "rollout"];
             sections.retain(|key, section| !section.is_null() || !lists.contains(&key.as_str()));
         }
-        let mut config: Self = celld_manifest::deserialize(value.clone())?;
-        for (name, plugin) in &mut config.plugins {
-            plugin.written = value["plugins"][name].take();
-        }
+        let mut config = Self { pems, written: value.clone(), ..celld_manifest::deserialize(value)? };
         config.resolve(folder)?;
         check(&config).map(|()| config)
     }
@@ -113,7 +119,7 @@ impl Config {
         let keys = self.signatures.iter_mut().flat_map(|signatures| &mut signatures.public_keys);
         for (field, pem) in authorities.chain(keys.map(|pem| ("signatures.publicKeys".to_owned(), pem))) {
             self.files.extend(pem.file(folder));
-            pem.resolve(folder).map_err(|message| (field, message))?;
+            pem.resolve(folder, &mut self.pems).map_err(|message| (field, message))?;
         }
         Ok(())
     }

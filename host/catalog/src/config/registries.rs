@@ -10,7 +10,7 @@ use celld_registry::{PublicKey, Reference};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Span;
+use super::{Pems, Span};
 
 /// What differs for one registry. Without an entry, it is reached over HTTPS with the system's certificates.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -53,13 +53,14 @@ impl Pem {
         (!self.0.contains("-----BEGIN ")).then(|| folder.join(&self.0))
     }
 
-    /// Replaces a path with the file's text.
-    pub(super) fn resolve(&mut self, folder: &Path) -> Result<(), String> {
-        if let Some(file) = self.file(folder) {
-            let text = File::open(&file).map_err(Into::into).and_then(celld_manifest::read_text);
-            self.0 = text
-                .map_err(|error| format!("cannot read {}: {error}; give PEM text, or a file's path", file.display()))?;
-        }
+    /// Replaces a path with the file's text, which is taken from `known` or added to it.
+    pub(super) fn resolve(&mut self, folder: &Path, known: &mut Pems) -> Result<(), String> {
+        let Some(file) = self.file(folder) else { return Ok(()) };
+        let read = || File::open(&file).map_err(Into::into).and_then(celld_manifest::read_text);
+        let text = known.get(&file).cloned().map_or_else(read, Ok);
+        self.0 =
+            text.map_err(|error| format!("cannot read {}: {error}; give PEM text, or a file's path", file.display()))?;
+        known.insert(file, self.0.clone());
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Pulls a component: from the cache, then from each mirror, then from the registry itself.
+//! Pulls a component: from each mirror, and then from the registry itself.
 
 use std::{
     collections::HashMap,
@@ -11,7 +11,7 @@ use celld_sandbox::{Bytes, Limit};
 use parking_lot::Mutex;
 
 use super::{Cache, SourceError, Surroundings};
-use crate::config::{Config, Signatures};
+use crate::config::Config;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -49,11 +49,7 @@ impl Puller {
         reference: &Reference,
         limit: Bytes,
     ) -> Result<(Vec<u8>, ManifestDigest), SourceError> {
-        let keys = config.signatures.as_ref().map(|signatures| Signatures::keys(signatures).unwrap_or_default());
-        let cached = reference.digest.and_then(|digest| Some((self.cached(digest, keys.as_deref())?, digest)));
-        if let Some(pulled) = cached.filter(|(bytes, _)| bytes.len() <= limit.0) {
-            return Ok(pulled);
-        }
+        let keys = keys(config);
         let mirrors = config.registries.get(&reference.host).into_iter().flat_map(|registry| &registry.mirrors);
         let mut failures = Vec::new();
         for place in mirrors.map(|mirror| mirror.redirect(reference)).chain([reference.clone()]).collect::<Vec<_>>() {
@@ -76,11 +72,14 @@ impl Puller {
         Err(SourceError::Pull(failures.join("; nor from ")))
     }
 
-    fn cached(&self, digest: ManifestDigest, keys: Option<&[PublicKey]>) -> Option<Vec<u8>> {
-        if let Some(keys) = keys {
+    /// The component, if the cache has all of it with any signature that it needs.
+    pub(crate) fn cached(&self, config: &Config, reference: &Reference, limit: Bytes) -> Option<Vec<u8>> {
+        let digest = reference.digest?;
+        if let Some(keys) = keys(config) {
             self.cache.signature(digest).filter(|bundle| keys.iter().any(|key| key.has_signed(bundle, digest)))?;
         }
-        self.cache.get(Manifest::parse(&self.cache.get(digest.0)?).ok()?.component().ok()?.digest)
+        let component = self.cache.get(Manifest::parse(&self.cache.get(digest.0)?).ok()?.component().ok()?.digest);
+        component.filter(|bytes| bytes.len() <= limit.0)
     }
 
     async fn fetch(
@@ -104,9 +103,14 @@ impl Puller {
         }
         let component = match self.cache.get(layer.digest).filter(|bytes| bytes.len() == layer.size) {
             Some(component) => component,
-            None => repository.blob(layer).await.inspect(|component| self.cache.put(component))?,
+            None => repository.blob(layer).await?,
         };
         self.cache.put(&document);
         Ok((component, digest))
     }
+}
+
+/// With keys that cannot be read, nothing counts as signed.
+fn keys(config: &Config) -> Option<Vec<PublicKey>> {
+    config.signatures.as_ref().map(|signatures| signatures.keys().unwrap_or_default())
 }

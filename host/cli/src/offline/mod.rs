@@ -8,8 +8,9 @@ mod check;
 mod input;
 mod report;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use celld_api::CelldFleet;
 use celld_catalog::{Catalog, config::Config};
 use celld_sandbox::Role;
 
@@ -17,4 +18,28 @@ use crate::{INVALID, arguments::HomeFlags, workstation::Workstation};
 
 fn catalog(config: Option<&Path>, home: &HomeFlags, roles: &[Role]) -> anyhow::Result<Catalog> {
     Workstation::new(home)?.load(config.map(Config::read).transpose()?.unwrap_or_default(), roles)
+}
+
+/// The fleets in manifests; none if a file or an object has an error, which is then printed.
+pub fn fleets(
+    files: &[PathBuf],
+    namespace: &str,
+    workstation: &Workstation,
+) -> anyhow::Result<Option<Vec<CelldFleet>>> {
+    input::check_stdin(files)?;
+    let input = input::read(files, namespace)?;
+    let built_in = workstation.load(Config::default(), &[Role::Validation])?;
+    let (report, candidates) = check::check(&built_in, &input, &input::Input::default())?;
+    if !report.valid {
+        eprint!("{report}");
+    }
+    Ok(report.valid.then(|| candidates.into_iter().map(|candidate| with_uid(candidate.fleet)).collect()))
+}
+
+/// Zeros stand in for the UID of a fleet that no API server has stored yet.
+fn with_uid(mut fleet: CelldFleet) -> CelldFleet {
+    if fleet.uid().is_empty() {
+        fleet.metadata.uid = Some("00000000-0000-0000-0000-000000000000".to_owned());
+    }
+    fleet
 }

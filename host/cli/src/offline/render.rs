@@ -17,9 +17,6 @@ use crate::{
     output::yaml,
 };
 
-/// Stands in for the UID of a fleet that no API server has stored yet.
-const NO_UID: &str = "00000000-0000-0000-0000-000000000000";
-
 /// Prints all objects or none, so that a pipe never gets half of them.
 pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
     let options = flags.identity.options()?;
@@ -36,10 +33,8 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
     }
 
     let (mut objects, mut is_refused) = (Vec::new(), false);
-    for Candidate { manifest, mut fleet, .. } in candidates {
-        if fleet.uid().is_empty() {
-            fleet.metadata.uid = Some(NO_UID.to_owned());
-        }
+    for Candidate { manifest, fleet, .. } in candidates {
+        let fleet = super::with_uid(fleet);
         let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
         let rendered = celld_decide::render(&policies, &fleet, &options, false);
         match rendered.and_then(|rendered| rendered.routing_error.map_or(Ok(rendered.objects), Err)) {

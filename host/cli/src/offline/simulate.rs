@@ -94,10 +94,10 @@ fn note_inaction(fleet: &CelldFleet, run: &Run, settings: Settings) {
     let wants_fewer = run.steps.iter().any(|step| step.recommended < step.replicas);
     match fleet.spec.capacity.as_ref().map(|policy| policy.mode) {
         Some(CapacityMode::Shadow) => {
-            eprintln!("note: in mode Shadow nothing is applied; set spec.capacity.mode to ScaleOut or Automatic")
+            eprintln!("note: in mode Shadow nothing is applied; set spec.capacity.mode to ScaleOut or Automatic");
         }
         Some(CapacityMode::Automatic) if wants_fewer && !settings.scale_in => {
-            eprintln!("note: removals were recommended, and are applied only with --automatic-scale-in")
+            eprintln!("note: removals were recommended, and are applied only with --automatic-scale-in");
         }
         _ => {}
     }

@@ -27,6 +27,9 @@ pub struct Flags {
     /// The ConfigMap; give each version its own, so that the one in force can always be read again
     #[arg(long, value_parser = object_name)]
     name: String,
+    /// The plugin's name in the configuration, which stays the same from version to version [default: the file's]
+    #[arg(long = "as", value_name = "NAME", value_parser = object_name)]
+    plugin: Option<String>,
     /// The namespace that the operator runs in
     #[arg(short, long, value_name = "NAME", default_value = "celld-system", value_parser = object_name)]
     namespace: String,
@@ -35,7 +38,7 @@ pub struct Flags {
     output: ObjectFormat,
 }
 
-pub fn run(Flags { file, name, namespace, output }: &Flags) -> anyhow::Result<()> {
+pub fn run(Flags { file, name, plugin, namespace, output }: &Flags) -> anyhow::Result<()> {
     ensure!(name != Saved::CONFIG_MAP, "the operator keeps its own record in {name}; choose another name");
     let shipment = Shipment::read(file)?;
     let packed = source::pack(&shipment.bytes)?;
@@ -60,7 +63,12 @@ pub fn run(Flags { file, name, namespace, output }: &Flags) -> anyhow::Result<()
             "# Client-side `kubectl apply` takes only 190 KiB; use `kubectl create` or `kubectl apply --server-side`."
         );
     }
-    let plugin = json!({"configMap": {"name": name, "key": KEY}, "digest": shipment.digest});
-    eprint!("# For the operator's configuration:\n{}", shipment.configuration(name, plugin, Map::new())?);
+    let file_name = file.file_name().unwrap_or_default().to_string_lossy();
+    let stem = file_name.split('.').next().unwrap_or_default().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let source = json!({"configMap": {"name": name, "key": KEY}, "digest": shipment.digest});
+    eprint!(
+        "# To merge into the operator's configuration:\n{}",
+        shipment.configuration(plugin.as_ref().unwrap_or(&stem), source, Map::new())?
+    );
     Ok(())
 }

@@ -28,8 +28,8 @@ impl Shipment {
     /// A whole configuration, with `rest` at its top level. Its binding reaches only fleets that ask for it by label.
     pub fn configuration(&self, name: &str, mut plugin: Value, rest: Map<String, Value>) -> anyhow::Result<String> {
         let name = format!("{name:.63}");
-        let name = match name.trim_end_matches(['-', '.', '_']) {
-            BUILTIN => "custom",
+        let name = match name.trim_matches(['-', '.', '_']) {
+            "" | BUILTIN => "custom",
             name => name,
         };
         if self.bytes.len() > Limits::default().module.0 {

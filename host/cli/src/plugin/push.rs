@@ -49,6 +49,11 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
         ca => ca.as_ref().map(|pem| json!({"ca": pem.0})),
     });
     rest.extend(access.map(|access| ("registries".to_owned(), json!({host: access}))));
+    let keys = config
+        .signatures
+        .as_ref()
+        .map(|signatures| signatures.public_keys.iter().map(|pem| &pem.0).collect::<Vec<_>>());
+    rest.extend(keys.map(|keys| ("signatures".to_owned(), json!({"publicKeys": keys}))));
     let name = repository.rsplit('/').next().unwrap_or(repository);
     let mut configuration = shipment.configuration(name, json!({"oci": pinned}), rest)?;
     if has_credentials {
@@ -56,7 +61,7 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
     }
     match flags.output {
         ReportFormat::Text => crate::print(&format!(
-            "# Pushed {host}/{repository}:{tag}. For the operator's configuration:\n{configuration}"
+            "# Pushed {host}/{repository}:{tag}. To merge into the operator's configuration:\n{configuration}"
         )),
         ReportFormat::Json => crate::print_json(&json!({
             "reference": pinned,

@@ -55,7 +55,8 @@ struct Load {
     _occupied: u64,
     #[serde(rename = "owned_cells")]
     _owned_cells: u64,
-    node_load: NodeLoad,
+    #[serde(rename = "node_load")]
+    node: NodeLoad,
 }
 
 #[derive(Deserialize)]
@@ -92,7 +93,7 @@ fn runtime(state: &Value, received_at: Timestamp) -> Result<Runtime, String> {
         cause
             .map_or_else(|| format!("the reply has a bad {}", error.path()), |cause| format!("the reply has a {cause}"))
     })?;
-    let node = load.node_load;
+    let node = load.node;
     let memory = node.rss_bytes.max(node.in_use_bytes);
     if memory > MAX_MEMORY_BYTES
         || state["shutdown"]["runtime_generation"].as_str().is_none_or(str::is_empty)

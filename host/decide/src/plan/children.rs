@@ -9,6 +9,7 @@ use crate::{
     facts::Child,
     healing::Journal,
     outcome::Reason,
+    rollout::{self, Admission, Stamp},
 };
 
 pub fn converge_supporting(pass: Pass<'_>) -> Flow {
@@ -26,7 +27,8 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
     if let Some(live) = live {
         check_owner(pass, part, live)?;
     }
-    let Some(rendered) = pass.advice.rendered.as_ref().and_then(|rendered| rendered.objects.get(&part)) else {
+    let rendered = pass.advice.rendered.as_ref().and_then(|rendered| rendered.objects.get(&part));
+    let Some((rendered, stamp)) = rendered.zip(pass.advice.stamp.as_ref()) else {
         if part == Part::NetworkPolicy && live.is_none() {
             return stop(
                 Reason::InfrastructureBlocked,
@@ -53,7 +55,7 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
     let Some(live) = live else {
         pass.require_live(fleet.spec.replicas)?;
         let has_disks = snapshot.claims.iter().any(|claim| snapshot.owns(claim));
-        let journal = Journal::fresh(&pass.advice.renderer, snapshot.now, has_disks);
+        let journal = Journal::fresh(&stamp.renderer, snapshot.now, has_disks);
         return act(Action::Create { part, object: with_journal(Some(journal)), desired });
     };
 
@@ -65,10 +67,25 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         None => act(Action::Compare { part, object: object(), desired }),
         Some(Drift::None) => Ok(()),
         Some(Drift::Overwrites(field)) if is_service => unrepairable(pass, part, field),
+        Some(_) if !may_change(pass, stamp)? => Ok(()),
         Some(_) => {
             let restarts = snapshot.comparisons.get(&part).is_some_and(|comparison| comparison.changes_template);
-            let journal = restarts.then(|| Journal::of(live).changed(&pass.advice.renderer, snapshot.now));
+            // A pipeline that left the template as it was has not renewed the journal.
+            let is_proven = rollout::standing(snapshot)
+                .is_some_and(|old| old.record.proven && old.record.renderer == stamp.renderer);
+            let journal = restarts.then(|| Journal::of(live).changed(&stamp.renderer, is_proven, snapshot.now));
             act(Action::Update { part, object: with_journal(journal), desired })
+        }
+    }
+}
+
+fn may_change(pass: Pass<'_>, stamp: &Stamp) -> Flow<bool> {
+    match (rollout::admit(pass.snapshot, stamp), pass.snapshot.refusals.get(&Subject::Slot)) {
+        (Admission::Go, _) => Ok(true),
+        (Admission::Hold, _) => Ok(false),
+        (Admission::Claim(status), None) => act(Action::ClaimSlot(status)),
+        (Admission::Claim(_), Some(refusal)) => {
+            stop(Reason::InfrastructureBlocked, format!("The fleet's part in the rollout cannot be stored: {refusal}"))
         }
     }
 }

@@ -42,7 +42,7 @@ pub fn next(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Step {
     };
     match outcome {
         Ok(outcome) | Err(Stop::Report(outcome)) => Step::Report(Box::new(status::report(snapshot, advice, &outcome))),
-        Err(Stop::Act(action)) => Step::Act(action),
+        Err(Stop::Act(action)) => Step::Act(*action),
     }
 }
 
@@ -153,14 +153,14 @@ impl Pass<'_> {
 }
 
 enum Stop {
-    Act(Action),
+    Act(Box<Action>),
     Report(Outcome),
 }
 
 type Flow<T = ()> = Result<T, Stop>;
 
 fn act<T>(action: Action) -> Flow<T> {
-    Err(Stop::Act(action))
+    Err(Stop::Act(action.into()))
 }
 
 fn stop<T>(reason: Reason, message: impl Into<String>) -> Flow<T> {

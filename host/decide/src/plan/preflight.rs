@@ -10,12 +10,7 @@ const FAULTS_SHOWN: usize = 10;
 
 pub fn invalid(pass: Pass<'_>) -> Option<Outcome> {
     let faults = &pass.advice.faults;
-    let sentences = faults.iter().take(FAULTS_SHOWN).map(|fault| {
-        let parts = [&fault.message, &fault.remedy].into_iter().filter(|part| !part.is_empty());
-        let text = parts.cloned().collect::<Vec<_>>().join("; ");
-        let text = if fault.field.is_empty() { text } else { format!("{}: {text}", fault.field) };
-        if fault.plugin == celld_catalog::BUILTIN { text } else { format!("{text} (plugin {})", fault.plugin) }
-    });
+    let sentences = faults.iter().take(FAULTS_SHOWN).map(ToString::to_string);
     let rest = (faults.len() > FAULTS_SHOWN)
         .then(|| format!("`celld-operator validate` lists {} more", faults.len() - FAULTS_SHOWN));
     (!faults.is_empty())

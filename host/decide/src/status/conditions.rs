@@ -74,10 +74,12 @@ pub fn build(
 }
 
 fn policy_readiness(advice: &Advice, policies: &[PolicyStatus]) -> (bool, &'static str, String) {
-    let troubled = policies.iter().find(|policy| !matches!(policy.state, PolicyState::Active | PolicyState::Idle));
+    let troubled = policies
+        .iter()
+        .find(|policy| !matches!(policy.state, PolicyState::Active | PolicyState::Waiting | PolicyState::Idle));
     let idle = policies.iter().find(|policy| policy.state == PolicyState::Idle);
     let reason = match troubled.or(idle).map_or(PolicyState::Active, |policy| policy.state) {
-        PolicyState::Active => "PoliciesActive",
+        PolicyState::Active | PolicyState::Waiting => "PoliciesActive",
         PolicyState::Idle => "PluginWithoutEffect",
         PolicyState::Unavailable => "PluginUnavailable",
         PolicyState::Failed => "PluginFailed",

@@ -5,13 +5,20 @@ mod capacity;
 mod conditions;
 
 use celld_api::{
-    fleet::{ConditionStatus, FleetStatus, PolicyStatus},
+    fleet::{ConditionStatus, FleetStatus, PolicyState, PolicyStatus, RolloutState, RolloutStatus},
     names,
 };
-use celld_sandbox::{healing::Verdict, text};
+use celld_sandbox::{Role, healing::Verdict, text};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Advice, Snapshot, call::wake_time, facts::PodFacts, observation::Due, outcome::Outcome, reservation};
+use crate::{
+    Advice, Snapshot,
+    call::wake_time,
+    facts::PodFacts,
+    observation::Due,
+    outcome::{Outcome, Reason},
+    reservation, rollout,
+};
 
 /// How often a fleet is looked at while it waits for something that no watch would show.
 const POLL: SignedDuration = SignedDuration::from_secs(10);
@@ -31,8 +38,8 @@ pub struct Report {
     pub write: bool,
     /// Whether that write changes messages and nothing else.
     pub rewords: bool,
-    /// The Event to record once it is written.
-    pub event: Option<Event>,
+    /// The Events to record once it is written.
+    pub events: Vec<Event>,
     /// The size of the fleet's stored capacity history.
     pub operation_bytes: usize,
     /// When to look again even if nothing changes.
@@ -65,12 +72,24 @@ impl Event {
 }
 
 pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) -> Report {
-    let outcome = &outcome.reason.because(text::clean(&outcome.message, MESSAGE_BYTES));
     let old = snapshot.fleet.status.clone().unwrap_or_default();
+    let progress =
+        snapshot.fleet.metadata.deletion_timestamp.is_none().then(|| rollout::assess(snapshot, advice, outcome));
+    let (rollout, rollout_due, rollout_event) = match progress {
+        Some(progress) => (Some(progress.status), progress.wake_at, progress.event),
+        None => (old.rollout.clone(), None, None),
+    };
+    // An edit that is held back must not look as if it had been carried out.
+    let held_edit = rollout.as_ref().filter(|rollout| rollout.record.edited && rollout.state == RolloutState::Waiting);
+    let outcome = &match held_edit.and_then(|rollout| rollout.message.as_ref()) {
+        Some(message) => Reason::RolloutHalted.because(message),
+        None => outcome.reason.because(text::clean(&outcome.message, MESSAGE_BYTES)),
+    };
     let own = snapshot.own_reservation();
     let operation_bytes =
         own.and_then(|stored| reservation::annotation(stored, names::CURRENT_OPERATION)).map_or(0, str::len);
-    let mut status = build(snapshot, advice, outcome, &old);
+    let mut status =
+        FleetStatus { policies: policies(advice, rollout.as_ref()), rollout, ..build(snapshot, outcome, &old) };
     (status.desired_replicas, status.capacity) = capacity::build(snapshot, status.applied_replicas, &old);
     let application = application::assess(snapshot, advice, &status, &old);
     status.conditions = conditions::build(snapshot, advice, outcome, &status, application.as_ref(), operation_bytes);
@@ -91,15 +110,15 @@ pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) ->
     Report {
         write: is_changed && deferred_to.is_none(),
         rewords,
-        event: event(outcome, &old, &status),
+        events: event(outcome, &old, &status).into_iter().chain(rollout_event).collect(),
         operation_bytes,
-        wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).min(),
+        wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).chain(rollout_due).min(),
         observe: application::due(snapshot, advice),
         status,
     }
 }
 
-fn build(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome, old: &FleetStatus) -> FleetStatus {
+fn build(snapshot: &Snapshot, outcome: &Outcome, old: &FleetStatus) -> FleetStatus {
     let fleet = &snapshot.fleet;
     let workload = snapshot.labelled_workload();
     let count = |is_counted: fn(&PodFacts) -> bool| {
@@ -123,13 +142,17 @@ fn build(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome, old: &FleetSta
         label_selector: Some(format!("{}={}", names::FLEET_UID, fleet.uid())),
         reservation: if is_reserved { Some(reservation::name_for(fleet)) } else { old.reservation.clone() },
         blocked_since: outcome.reason.is_blocked().then_some(blocked_since),
-        policies: policies(advice),
+        shadows: snapshot.shadows.clone().unwrap_or_else(|| old.shadows.clone()),
         ..FleetStatus::default()
     }
 }
 
-fn policies(advice: &Advice) -> Vec<PolicyStatus> {
+fn policies(advice: &Advice, rollout: Option<&RolloutStatus>) -> Vec<PolicyStatus> {
     let mut policies = advice.policies.clone();
+    if advice.rendered.is_some() && rollout.is_some_and(|rollout| !rollout.record.pending.is_empty()) {
+        let stages = policies.iter_mut().filter(|policy| policy.role == Role::Render.to_string());
+        stages.for_each(|stage| stage.state = PolicyState::Waiting);
+    }
     for (role, error) in &advice.errors {
         let is_at_fault = |policy: &&mut PolicyStatus| policy.role == role.to_string() && policy.name == error.plugin();
         policies.iter_mut().filter(is_at_fault).for_each(|policy| policy.state = error.state());
@@ -140,6 +163,7 @@ fn policies(advice: &Advice) -> Vec<PolicyStatus> {
 fn without_messages(status: &FleetStatus) -> FleetStatus {
     let mut status = status.clone();
     status.conditions.iter_mut().for_each(|condition| condition.message.clear());
+    status.shadows.iter_mut().for_each(|shadow| shadow.message = None);
     status.capacity.iter_mut().for_each(|capacity| capacity.message = None);
     status
 }

@@ -37,16 +37,29 @@ fn compare(field: &str, expected: &Value, actual: &Value) -> Vec<String> {
     if is_match { Vec::new() } else { vec![format!("{field}: expected {}, got {}", shown(expected), shown(actual))] }
 }
 
-/// Each expected entry matches one of the list's, in any order. Only findings must all be listed.
+/// Each expected entry matches one of the list's own, in any order. Only findings must all be listed.
 fn entries(field: &str, wanted: &[Value], found: &[Value]) -> Vec<String> {
-    let is_match = |wanted: &Value, found: &Value| compare(field, wanted, found).is_empty();
-    let missing = wanted.iter().filter(|wanted| !found.iter().any(|found| is_match(wanted, found)));
-    let mut differences: Vec<_> = missing
-        .map(|wanted| format!("{field}: no entry is like {} in {}", shown(wanted), shown(&found.into())))
-        .collect();
+    let (mut left, mut differences) = (found.iter().collect::<Vec<_>>(), Vec::new());
+    // The most exact go first, so that a vague one does not take their match.
+    let mut wanted: Vec<_> = wanted.iter().collect();
+    wanted.sort_by_key(|wanted| std::cmp::Reverse(wanted.to_string().len()));
+    for wanted in wanted {
+        // A finding has all of its keys, so any other is misspelled.
+        let has_keys = |found: &Value| {
+            field != "findings"
+                || wanted.as_object().into_iter().flat_map(Map::keys).all(|key| found.get(key).is_some())
+        };
+        match left.iter().position(|found| has_keys(found) && compare(field, wanted, found).is_empty()) {
+            Some(index) => _ = left.remove(index),
+            None => differences.push(format!(
+                "{field}: no entry is left that is like {} in {}",
+                shown(wanted),
+                shown(&found.into())
+            )),
+        }
+    }
     if field == "findings" && differences.is_empty() {
-        let extra = found.iter().filter(|found| !wanted.iter().any(|wanted| is_match(wanted, found)));
-        differences.extend(extra.map(|found| format!("{field}: {} is not expected", shown(found))));
+        differences.extend(left.iter().map(|found| format!("{field}: {} is not expected", shown(found))));
     }
     differences
 }

@@ -84,11 +84,15 @@ impl Caches {
                     .ring_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
             }
         };
-        self.fleets.follow(Api::all(self.client.clone()), None, trim, notify).await;
+        Box::pin(self.fleets.follow(Api::all(self.client.clone()), None, trim, notify)).await;
     }
 
     pub fn fleet(&self, namespace: &str, name: &str) -> Option<Arc<CelldFleet>> {
         self.fleets.get(namespace, name)
+    }
+
+    pub fn all_fleets(&self) -> Vec<Arc<CelldFleet>> {
+        self.fleets.all()
     }
 
     /// The watches of a namespace, which stop when the last holder lets go.

@@ -69,6 +69,10 @@ impl<T> Table<T> {
         self.rows.read().groups.get(group)?.get(name).cloned()
     }
 
+    pub fn all(&self) -> Vec<Arc<T>> {
+        self.rows.read().groups.values().flat_map(BTreeMap::values).cloned().collect()
+    }
+
     pub fn select(&self, group: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Arc<T>> {
         let rows = self.rows.read();
         rows.groups

@@ -108,6 +108,7 @@ impl Cluster {
             Action::Scale { workload, desired } | Action::Amend { workload, desired } => {
                 self.put(snapshot, Part::Workload, *workload, desired).await
             }
+            Action::ClaimSlot(status) => self.claim_slot(snapshot, *status).await,
             Action::Delete(part, version) => self.delete(snapshot, part, &version).await,
             Action::DeleteClaim(version) => self.delete_claim(snapshot, &version).await,
             Action::ReleaseGate { pod, zone } => self.release_gate(snapshot, &pod, zone).await,

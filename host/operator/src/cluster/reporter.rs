@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use celld_api::{CelldFleet, fleet::FleetStatus};
-use celld_decide::{Event, Snapshot};
+use celld_api::{
+    CelldFleet,
+    fleet::{FleetStatus, RolloutStatus},
+};
+use celld_decide::{Event, Snapshot, Subject};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::{core::v1::ObjectReference, events::v1 as events},
@@ -26,6 +29,23 @@ impl Cluster {
         let mut stored = in_time(async { Ok(api.patch_status(fleet.name(), &patch(), &change).await?) }).await?;
         stored.metadata.managed_fields = None;
         snapshot.fleet = Arc::new(stored);
+        Ok(())
+    }
+
+    pub(super) async fn claim_slot(&self, snapshot: &mut Snapshot, rollout: RolloutStatus) -> Result<(), Error> {
+        let status = FleetStatus { rollout: Some(rollout), ..snapshot.fleet.status.clone().unwrap_or_default() };
+        self.write_status(snapshot, &status).await?;
+        if snapshot.fleet.status.as_ref().is_some_and(|stored| stored.rollout == status.rollout) {
+            self.record(
+                snapshot,
+                Event::normal("RolloutStarted", "The fleet's turn has come to take a change of policy"),
+            )
+            .await;
+        } else {
+            snapshot
+                .refusals
+                .insert(Subject::Slot, "the CRD has no status.rollout; apply the CRDs in crds/".to_owned());
+        }
         Ok(())
     }
 

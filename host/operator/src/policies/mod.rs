@@ -1,5 +1,6 @@
 //! Keeps a configuration in force: follows its source, swaps in each one that loads, and holds on to the last.
 
+mod earlier;
 mod source;
 
 use std::{sync::Arc, time::Duration};
@@ -12,8 +13,8 @@ use celld_decide::Event;
 use celld_sandbox::Role;
 use tokio::sync::watch;
 
-pub use self::source::ConfigSource;
 use self::source::Wanted;
+pub use self::{earlier::Needed, source::ConfigSource};
 use crate::{bells::Bells, cluster::Cluster, metrics::Metrics, sampler::Prometheus};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -24,7 +25,11 @@ const AT_START: Patience = Patience { fetch: Duration::from_secs(3), total: Dura
 
 /// What one pass works with from start to end, whatever is swapped in meanwhile.
 pub struct InForce {
+    /// Identifies the configuration. It is empty if there is none, and every role holds.
+    pub id: String,
     pub catalog: Arc<Catalog>,
+    /// Earlier configurations that may still size and heal fleets, each with its identity.
+    pub earlier: Vec<(String, Arc<Catalog>)>,
     pub prometheus: Option<Prometheus>,
 }
 
@@ -41,6 +46,7 @@ pub struct Keeper {
     pub bells: Arc<Bells>,
     pub metrics: Metrics,
     pub namespace: String,
+    pub needed: watch::Receiver<Needed>,
 }
 
 struct State {
@@ -48,6 +54,8 @@ struct State {
     is_named: bool,
     in_force: watch::Sender<Arc<InForce>>,
     current: Option<Version>,
+    /// The record of the configuration in force, or before the first load of the one that was.
+    record: Option<Saved>,
     /// What the operator's own ConfigMap holds.
     saved: Option<Saved>,
     /// The last Event, so that a retry does not repeat it.
@@ -60,9 +68,13 @@ impl Keeper {
         let is_named = !matches!(source, ConfigSource::BuiltIns);
         let mut wanted = source.follow(client, &self.namespace).await;
         let saved = self.cluster.read_saved(&self.namespace).await;
-        let (in_force, receiver) =
-            watch::channel(InForce::new(Catalog::unavailable("the operator is starting").into()));
-        let mut state = State { keeper: self, is_named, in_force, current: None, saved, told: None };
+        let (in_force, receiver) = watch::channel(InForce::new(
+            String::new(),
+            Catalog::unavailable("the operator is starting").into(),
+            Vec::new(),
+        ));
+        let mut state =
+            State { keeper: self, is_named, in_force, current: None, record: saved.clone(), saved, told: None };
         let first = wanted.borrow_and_update().clone();
         let loaded = state.load(&first, AT_START).await;
         let is_settled = state.settle(&first, loaded).await;
@@ -72,8 +84,8 @@ impl Keeper {
 }
 
 impl InForce {
-    fn new(catalog: Arc<Catalog>) -> Arc<Self> {
-        Arc::new(Self { prometheus: catalog.config.prometheus.as_ref().map(Prometheus::new), catalog })
+    fn new(id: String, catalog: Arc<Catalog>, earlier: Vec<(String, Arc<Catalog>)>) -> Arc<Self> {
+        Arc::new(Self { id, prometheus: catalog.config.prometheus.as_ref().map(Prometheus::new), catalog, earlier })
     }
 }
 
@@ -84,8 +96,11 @@ impl State {
     async fn follow(mut self, mut source: watch::Receiver<Wanted>, mut is_settled: bool) {
         let mut retry = FIRST_RETRY;
         loop {
-            let is_edited =
-                tokio::time::timeout(if is_settled { Duration::MAX } else { retry }, edit(&mut source)).await.is_ok();
+            let is_edited = tokio::select! {
+                () = edit(&mut source) => true,
+                () = edit(&mut self.keeper.needed) => false,
+                () = tokio::time::sleep(retry), if !is_settled => false,
+            };
             retry = if is_edited { FIRST_RETRY } else { LAST_RETRY.min(retry * 2) };
             // An edit does not wait for the load that it makes pointless.
             let (wanted, attempt) = loop {
@@ -110,14 +125,16 @@ impl State {
             Ok((text, config)) => load(text, config).await,
             Err(error) => Err(error.to_string()),
         };
-        let last_good = match (&self.current, &self.saved) {
-            _ if candidate.as_ref().is_ok_and(Version::is_whole) => None,
-            (Some(current), _) => (!current.is_whole()).then(|| (current.text.clone(), current.catalog.pinned())),
-            (None, saved) => saved.as_ref().and_then(|saved| Some((saved.configuration.clone(), saved.config().ok()?))),
-        };
+        let has_whole = candidate.iter().chain(&self.current).any(Version::is_whole);
+        let last_good = self.record.as_ref().filter(|_| !has_whole).and_then(|record| {
+            let config =
+                record.config().inspect_err(|error| tracing::warn!("the saved configuration is passed over: {error}"));
+            Some((record.configuration.clone(), config.ok()?))
+        });
         // The same text has just been tried. Only a file can have been another one before.
-        let is_repeat =
-            |text: &ConfigText| candidate.as_ref().is_ok_and(|new| new.text == *text && !new.catalog.lacks_a_file());
+        let is_repeat = |text: &ConfigText| {
+            candidate.as_ref().is_ok_and(|new| new.text == *text && new.catalog.config.files.is_empty())
+        };
         match last_good.filter(|(text, _)| !is_repeat(text)) {
             Some((text, config)) => (candidate, load(text, config).await.ok()),
             None => (candidate, None),
@@ -131,40 +148,61 @@ impl State {
             let faults = last_good.iter().flat_map(|old| new.catalog.failures_beyond(&old.catalog));
             Some(faults.collect::<Vec<_>>().join(". ")).filter(|faults| !faults.is_empty()).map_or(Ok(new), Err)
         });
-        let chosen = verdict.clone().ok().or(last_good);
-        let record =
-            chosen.as_ref().filter(|_| self.is_named).map(|version| Saved::of(&version.text, &version.catalog));
-        let is_new = verdict.is_ok() && record != self.saved;
         // Saved first: after a crash, the operator must not go back to a renderer that fleets have left.
-        let is_saved = !is_new || self.save(record).await;
+        let to_save = verdict.as_ref().ok().map(|new| Some(self.record_of(new)).filter(|_| self.is_named));
+        let to_save = to_save.filter(|record| *record != self.saved);
+        let id = |record: &Option<Saved>| record.as_ref().map(Saved::fingerprint);
+        let replaces = last_good.is_some()
+            && self.saved.is_some()
+            && to_save.as_ref().is_some_and(|new| id(new) != id(&self.saved));
+        let is_new = to_save.is_some();
+        let unsaved = if let Some(record) = to_save { self.save(record).await.err() } else { None };
+        let verdict = unsaved.clone().filter(|_| replaces).map_or(verdict, Err);
+
+        let chosen = verdict.clone().ok().or(last_good);
+        let record = chosen.as_ref().map(|version| self.record_of(version));
+        let earlier =
+            earlier::load(&self.keeper.loader, record.as_ref().map_or(&[], |record| &record.earlier), AT_START).await;
         let catalog = chosen.as_ref().map_or_else(
             || Catalog::unavailable(verdict.as_ref().err().map_or("", String::as_str)).into(),
             |version| version.catalog.clone(),
         );
-        self.swap(chosen, &catalog);
+        let in_force = InForce::new(record.as_ref().map(Saved::fingerprint).unwrap_or_default(), catalog, earlier);
+        (self.current, self.record) = (chosen, record.or(self.record.take()));
+        self.swap(&in_force);
+
+        let InForce { catalog, earlier, .. } = &*in_force;
+        let kept: Vec<_> = earlier.iter().map(|(_, catalog)| &**catalog).chain([&**catalog]).collect();
+        let is_whole = kept.iter().all(|catalog| catalog.failures().next().is_none());
         let tried = candidate.as_ref().map(|version| &*version.catalog);
-        self.keeper.loader.keep_only(&tried.into_iter().chain([&*catalog]).collect::<Vec<_>>());
-        self.keeper.metrics.record_configuration(&catalog, verdict.is_err(), is_saved);
-        self.tell(wanted, verdict.as_ref().err(), &catalog, is_new).await;
-        is_saved && verdict.is_ok_and(|version| version.is_whole())
+        self.keeper.loader.keep_only(&tried.into_iter().chain(kept).collect::<Vec<_>>());
+        self.keeper.metrics.record_configuration(catalog, verdict.is_err(), unsaved.is_none());
+        self.tell(wanted, verdict.as_ref().err(), unsaved.as_ref(), catalog, is_new).await;
+        unsaved.is_none() && is_whole && verdict.is_ok()
     }
 
-    async fn save(&mut self, record: Option<Saved>) -> bool {
-        let result = self.keeper.cluster.save(&self.keeper.namespace, record.as_ref()).await;
-        if let Err(error) = &result {
-            tracing::warn!(
-                "the configuration is not saved, and would not outlast a restart; check the operator's Role in its namespace: {error}"
-            );
-        } else {
-            self.saved = record;
+    fn record_of(&self, version: &Version) -> Saved {
+        let mut record = Saved::of(&version.text, &version.catalog, self.record.as_ref());
+        if !version.catalog.config.rollout.waves.is_empty() {
+            record.earlier = earlier::to_keep(&record, self.record.as_ref(), &self.keeper.needed.borrow());
         }
-        result.is_ok()
+        record
     }
 
-    fn swap(&mut self, chosen: Option<Version>, catalog: &Arc<Catalog>) {
-        let old = self.in_force.borrow().catalog.clone();
-        self.current = chosen;
-        if Arc::ptr_eq(&old, catalog) {
+    async fn save(&mut self, record: Option<Saved>) -> Result<(), String> {
+        let result = self.keeper.cluster.save(&self.keeper.namespace, record.as_ref()).await;
+        result.map(|()| self.saved = record).map_err(|error| {
+            format!(
+                "it cannot be saved in the ConfigMap {}; check that, and the operator's Role in its namespace: {error}",
+                Saved::CONFIG_MAP
+            )
+        })
+    }
+
+    fn swap(&self, new: &Arc<InForce>) {
+        let (before, catalog) = (self.in_force.borrow().clone(), &new.catalog);
+        let old = &before.catalog;
+        if Arc::ptr_eq(old, catalog) && before.earlier.is_empty() {
             return;
         }
         for (name, loaded) in catalog.policies().filter_map(|policy| Some((&policy.name, policy.loaded.as_ref().ok()?)))
@@ -174,11 +212,18 @@ impl State {
                 tracing::info!(plugin = name, roles = ?loaded.plugin.roles(), digest = %loaded.digest, "loaded");
             }
         }
-        self.in_force.send_replace(InForce::new(catalog.clone()));
+        self.in_force.send_replace(new.clone());
         self.keeper.bells.ring_where(|_| true);
     }
 
-    async fn tell(&mut self, wanted: &Wanted, rejection: Option<&String>, catalog: &Catalog, is_new: bool) {
+    async fn tell(
+        &mut self,
+        wanted: &Wanted,
+        rejection: Option<&String>,
+        unsaved: Option<&String>,
+        catalog: &Catalog,
+        is_new: bool,
+    ) {
         let failures: Vec<_> = catalog.failures().map(|(_, sentence)| sentence).collect();
         let event = match rejection {
             Some(cause) => {
@@ -189,6 +234,10 @@ impl State {
                 };
                 Event::warning("ConfigurationRejected", &format!("{result}, because {cause}"))
             }
+            None if let Some(cause) = unsaved => Event::warning(
+                "ConfigurationUnsaved",
+                &format!("The configuration is in force, and may not outlast a restart: {cause}"),
+            ),
             None if !failures.is_empty() => {
                 Event::warning("PluginUnavailable", &format!("Some fleets hold, because {}", failures.join(". ")))
             }
@@ -199,9 +248,6 @@ impl State {
             None => return,
         };
         if self.told.replace(event.clone()).as_ref() != Some(&event) {
-            for key in catalog.config.idle_keys() {
-                tracing::warn!("this version does not act on the configuration key {key}");
-            }
             self.keeper.cluster.record_about(wanted.subject.clone(), event).await;
         }
     }
@@ -214,7 +260,7 @@ impl Version {
 }
 
 /// Waits for the source to change, which one that has ended never does.
-async fn edit(source: &mut watch::Receiver<Wanted>) {
+async fn edit<T>(source: &mut watch::Receiver<T>) {
     if source.changed().await.is_err() {
         std::future::pending::<()>().await;
     }

@@ -58,7 +58,7 @@ impl ConfigSource {
             name: Some(Saved::CONFIG_MAP.to_owned()),
             ..Default::default()
         };
-        let text = Ok(ConfigText { text: "{}".to_owned(), ..Default::default() });
+        let text = Ok(Saved::built_ins().configuration);
         let (sender, mut receiver) = watch::channel(Wanted { text, subject, stamps: Vec::new() });
         match self {
             Self::BuiltIns => return receiver,

@@ -21,7 +21,7 @@ use tokio::{
 };
 
 use self::member::Members;
-pub use self::prometheus::Prometheus;
+pub use self::prometheus::{Prometheus, signals};
 use crate::StartError;
 
 const ROUND_TIME: Duration = Duration::from_secs(10);

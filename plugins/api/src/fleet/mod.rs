@@ -6,6 +6,7 @@ mod export;
 mod network;
 mod part;
 mod previews;
+mod rollout;
 mod runtime;
 mod seed;
 mod spec;
@@ -20,8 +21,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{
-    application::*, capacity::*, export::*, network::*, part::*, previews::*, runtime::*, seed::*, spec::*, status::*,
-    storage::*, telemetry::*,
+    application::*, capacity::*, export::*, network::*, part::*, previews::*, rollout::*, runtime::*, seed::*, spec::*,
+    status::*, storage::*, telemetry::*,
 };
 use crate::{crd::rules, field::resource, names};
 

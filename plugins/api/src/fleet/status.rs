@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::ApplicationStatus;
+use super::{ApplicationStatus, RolloutStatus, ShadowStatus};
 use crate::crd::patterns;
 use crate::field::is_zero;
 
@@ -52,6 +52,11 @@ pub struct FleetStatus {
     /// The plugins in force for this fleet, in the order in which they run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub policies: Vec<PolicyStatus>,
+    /// How far a change of policy has reached this fleet.
+    pub rollout: Option<RolloutStatus>,
+    /// The candidates that are tried on this fleet and never applied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shadows: Vec<ShadowStatus>,
     /// The capacity policy's latest decision.
     pub capacity: Option<CapacityStatus>,
     /// The application versions that the members report.
@@ -107,8 +112,8 @@ pub struct PolicyStatus {
     pub name: String,
     /// The SHA-256 digest of the component, once it is loaded.
     pub digest: Option<String>,
-    /// Active, or why the plugin's answer is not used: Idle (the fleet's spec gives it no effect), Unavailable (not
-    /// loaded), Failed (it gave no answer) or Refused (by the guard).
+    /// Active, or why the plugin's answer is not used: Waiting (for the fleet's turn in a rollout), Idle (the fleet's
+    /// spec gives it no effect), Unavailable (not loaded), Failed (it gave no answer) or Refused (by the guard).
     pub state: PolicyState,
     /// Why the plugin has no effect on this fleet, or only some.
     pub message: Option<String>,
@@ -119,6 +124,8 @@ pub struct PolicyStatus {
 pub enum PolicyState {
     /// They are.
     Active,
+    /// The fleet's turn in a rollout has not come.
+    Waiting,
     /// The fleet's spec gives it no effect.
     Idle,
     /// It is not loaded.

@@ -66,9 +66,9 @@ async fn grant(
         json!({"typ": "JWT", "alg": "ES256", "x5c": [signer.certificate]}),
         json!({"iss": NAME, "aud": NAME, "nbf": now, "exp": now + 300, "access": access}),
     ];
-    let signed = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let claims = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     let signature =
-        signer.key.sign(&SystemRandom::new(), signed.as_bytes()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+        signer.key.sign(&SystemRandom::new(), claims.as_bytes()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
     let key = if form.is_empty() { "token" } else { "access_token" };
-    Ok(Json(json!({key: format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature))})))
+    Ok(Json(json!({key: format!("{claims}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature))})))
 }

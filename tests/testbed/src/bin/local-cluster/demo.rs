@@ -86,8 +86,11 @@ impl Demo<'_> {
     fn swap(&self, program: &Path) -> Result<()> {
         let (pods, file) = (self.uids("pods")?, self.cluster.folder().join("cells_per_member.wasm"));
         fs::write(&file, guests::CELLS_PER_MEMBER)?;
-        println!("    $ celld-operator plugin configmap cells_per_member.wasm --name cells | kubectl create -f -");
-        let made = Command::new(program).args(["plugin", "configmap", "--name=cells"]).arg(file).output()?;
+        println!(
+            "    $ celld-operator plugin configmap cells_per_member.wasm --name cells-v1 --as cells | kubectl create -f -"
+        );
+        let made =
+            Command::new(program).args(["plugin", "configmap", "--name=cells-v1", "--as=cells"]).arg(file).output()?;
         self.cluster.kubectl(&["create", "-f", "-"], &String::from_utf8(made.stdout)?)?;
         let config =
             String::from_utf8(made.stderr)?.replace("  cells:\n", "  cells:\n    settings: {perMember: 250}\n");

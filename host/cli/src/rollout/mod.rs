@@ -1,0 +1,16 @@
+//! The commands that foresee and follow a change of policy. They only read.
+
+pub mod plan;
+pub mod status;
+
+mod live;
+mod report;
+
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub enum RolloutCommand {
+    /// Show how far the configuration in force has reached
+    #[command(after_help = "Exit code: 0 finished or under way, 1 halted, 2 could not run.")]
+    Status(status::Flags),
+}

@@ -1,0 +1,82 @@
+//! `celld-operator plan`.
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
+
+use anyhow::{Context, Result};
+use celld_catalog::config::Config;
+use celld_decide::{Options, forecast};
+use celld_sandbox::Role;
+use clap::Args;
+
+use super::{live::Live, report::Report};
+use crate::{
+    INVALID,
+    arguments::{IdentityFlags, ReportFormat, Switch},
+    offline,
+    workstation::Workstation,
+};
+
+#[derive(Args)]
+pub struct Flags {
+    /// The new configuration
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+    /// The configuration to compare with [default: the one in force in the cluster]
+    #[arg(long, value_name = "FILE")]
+    old_config: Option<PathBuf>,
+    /// The fleets, as a file, a folder or -; may be repeated [default: those in the cluster]
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    files: Vec<PathBuf>,
+    /// The namespace of fleets in files that name none
+    #[arg(short, long, value_name = "NAME", default_value = "default", requires = "files")]
+    namespace: String,
+    /// Exit with 1 if any fleet would restart
+    #[arg(long)]
+    deny_restarts: bool,
+    /// As the operator's flag
+    #[arg(long, switch = ())]
+    automatic_scale_in: bool,
+    #[command(flatten)]
+    identity: IdentityFlags,
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: ReportFormat,
+}
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    let options = Options { automatic_scale_in: flags.automatic_scale_in, ..flags.identity.options()? };
+    let (new, workstation) = (Config::read(&flags.config)?, Workstation::new(&flags.identity.home)?);
+    let live = || Live::connect(", or give both -f and --old-config");
+    let old = match &flags.old_config {
+        Some(file) => Config::read(file)?,
+        None => in_force(&live()?, &options.namespace)?,
+    };
+    let fleets = if flags.files.is_empty() {
+        Some(live()?.fleets()?)
+    } else {
+        offline::fleets(&flags.files, &flags.namespace, &workstation)?
+    };
+    let Some(fleets) = fleets else { return Ok(INVALID.into()) };
+    let fleets: Vec<_> = fleets.into_iter().map(Arc::new).collect();
+
+    let (old, new) = (workstation.load(old, &Role::ALL)?, workstation.load(new, &Role::ALL)?);
+    let report = Report::new(
+        forecast::forecast(jiff::Timestamp::now(), &fleets, [&old, &new], &options),
+        forecast::unused(&fleets, &new, &options),
+        &new,
+        flags.deny_restarts,
+    );
+    match flags.output {
+        ReportFormat::Text => crate::print(&report.to_string())?,
+        ReportFormat::Json => crate::print_json(&report)?,
+    }
+    Ok(if report.ok { ExitCode::SUCCESS } else { INVALID.into() })
+}
+
+fn in_force(live: &Live, namespace: &str) -> Result<Config> {
+    let Some(saved) = live.saved(namespace)? else {
+        eprintln!("note: no operator in {namespace} has saved a configuration, so the built-ins count as in force");
+        return Ok(Config::default());
+    };
+    saved.config().context("the configuration in force cannot be used from here; give a copy with --old-config")
+}

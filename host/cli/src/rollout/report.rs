@@ -1,0 +1,94 @@
+//! What `plan` prints.
+
+use std::fmt;
+
+use celld_catalog::Catalog;
+use celld_decide::forecast::{Forecast, Unused};
+use celld_sandbox::text::clean;
+use serde::Serialize;
+
+/// A longer value is cut in the text. JSON has it whole.
+const LINE_BYTES: usize = 2000;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub ok: bool,
+    /// The namespace and name of each fleet that would restart.
+    restarts: Vec<String>,
+    /// The plugins that do not load, for which the operator would reject the configuration.
+    not_loaded: Vec<String>,
+    paused: bool,
+    unused: Vec<Unused>,
+    fleets: Vec<Forecast>,
+}
+
+impl Report {
+    pub fn new(fleets: Vec<Forecast>, unused: Vec<Unused>, new: &Catalog, denies_restarts: bool) -> Self {
+        let restarts: Vec<_> = fleets.iter().filter(|fleet| fleet.restarts).map(title).collect();
+        let not_loaded: Vec<_> = new.failures().map(|(_, sentence)| sentence.to_owned()).collect();
+        let ok = not_loaded.is_empty()
+            && !fleets.iter().any(Forecast::has_problems)
+            && (restarts.is_empty() || !denies_restarts);
+        Self { ok, restarts, not_loaded, paused: new.config.rollout.paused, unused, fleets }
+    }
+}
+
+fn title(fleet: &Forecast) -> String {
+    format!("{}/{}", fleet.namespace, fleet.name)
+}
+
+fn headline(fleet: &Forecast) -> Option<String> {
+    Some(match fleet.skipped {
+        _ if !fleet.invalid.is_empty() => "fails validation".to_owned(),
+        _ if !fleet.refused.is_empty() => "is refused by the guard".to_owned(),
+        _ if !fleet.failed.is_empty() => "has a plugin that fails".to_owned(),
+        Some(why) => format!("changes later, as it is {why}"),
+        None if fleet.restarts => "restarts".to_owned(),
+        None if fleet.changes_objects || !fleet.swaps.is_empty() => "changes with no restart".to_owned(),
+        None if !fleet.notes.is_empty() => "is unchanged".to_owned(),
+        None => return None,
+    })
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = |indent: usize, text: &str| writeln!(f, "{:indent$}{}", "", clean(text, LINE_BYTES));
+        for (fleet, headline) in self.fleets.iter().filter_map(|fleet| Some((fleet, headline(fleet)?))) {
+            let wave = fleet.wave.as_ref().map(|wave| format!(" (wave {wave})")).unwrap_or_default();
+            line(0, &format!("{}{wave} {headline}", title(fleet)))?;
+            for change in &fleet.diff {
+                line(2, &change.field)?;
+                change.before.iter().try_for_each(|value| line(4, &format!("- {value}")))?;
+                change.after.iter().try_for_each(|value| line(4, &format!("+ {value}")))?;
+            }
+            for swap in &fleet.swaps {
+                let same = if swap.from == swap.to { ", with other code, settings or signals" } else { "" };
+                line(2, &format!("{}: {} -> {}{same}", swap.role, swap.from, swap.to))?;
+            }
+            fleet
+                .invalid
+                .iter()
+                .chain(&fleet.refused)
+                .chain(&fleet.failed)
+                .try_for_each(|text| line(2, &format!("error: {text}")))?;
+            fleet.notes.iter().try_for_each(|text| line(2, &format!("note: {text}")))?;
+            line(0, "")?;
+        }
+        self.not_loaded.iter().try_for_each(|text| line(0, &format!("error: {text}")))?;
+        self.unused.iter().try_for_each(|unused| line(0, &format!("warning: {}: {}", unused.field, unused.message)))?;
+        if self.paused {
+            line(0, "note: rollout.paused is set, so no fleet begins until it is cleared")?;
+        }
+        let count = |is_counted: fn(&Forecast) -> bool| self.fleets.iter().filter(|fleet| is_counted(fleet)).count();
+        let problems = count(Forecast::has_problems);
+        let others = count(|fleet| {
+            !fleet.restarts && !fleet.has_problems() && (fleet.changes_objects || !fleet.swaps.is_empty())
+        });
+        let (all, restarts) = (self.fleets.len(), self.restarts.len());
+        writeln!(
+            f,
+            "Fleets: {all}. Would restart: {restarts}. Would change otherwise or later: {others}. With problems: {problems}."
+        )
+    }
+}

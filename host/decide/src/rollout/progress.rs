@@ -1,0 +1,242 @@
+//! A fleet's own way through a change, as `status.rollout` keeps it.
+
+use std::time::Duration;
+
+use celld_api::fleet::{Part, RolloutState, RolloutStatus};
+use celld_sandbox::Role;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    Admission, Closed, Deciders, Stamp, admit,
+    gate::{self, Cause},
+};
+use crate::{Advice, Event, Fingerprint, Snapshot, Subject, compare::Drift, facts::Child, outcome::Outcome};
+
+/// A change that restarts nothing, such as a NetworkPolicy, keeps its slot long enough for probes to show harm.
+const SETTLING: Duration = Duration::from_secs(10);
+
+/// Where a fleet stands at the end of a pass.
+pub struct Progress {
+    pub status: RolloutStatus,
+    /// When a clock of its own runs out.
+    pub wake_at: Option<Timestamp>,
+    pub event: Option<Event>,
+}
+
+/// A state, with the reason and the message for it.
+type Standing = (RolloutState, Option<(&'static str, String)>);
+
+struct Assessment<'a> {
+    snapshot: &'a Snapshot,
+    advice: &'a Advice,
+    status: RolloutStatus,
+    wake_at: Option<Timestamp>,
+}
+
+pub fn assess(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) -> Progress {
+    let old = gate::current(snapshot);
+    let mut assessment = Assessment { snapshot, advice, status: old.clone(), wake_at: None };
+    let for_objects = match &advice.stamp {
+        Some(stamp) => assessment.follow_objects(stamp, outcome),
+        None => assessment.unrendered(),
+    };
+    let for_deciders = assessment.follow_deciders();
+    let (state, why) = match (assessment.advance(), for_objects.or(for_deciders)) {
+        (moving, _) if moving.0.holds_a_slot() => moving,
+        (moving, waiting) => waiting.unwrap_or(moving),
+    };
+    let Assessment { mut status, wake_at, .. } = assessment;
+    let (reason, message) = why.map(|(reason, message)| (reason.to_owned(), message)).unzip();
+    status.since = status.since.filter(|_| state.holds_a_slot() || state == RolloutState::Soaking);
+    status.record.swapped &= state != RolloutState::Current;
+    let event = event(old.state, state, message.as_deref());
+    Progress {
+        status: RolloutStatus { state, reason, message, wave: snapshot.turn.wave.clone(), ..status },
+        wake_at,
+        event,
+    }
+}
+
+impl Assessment<'_> {
+    /// Notes a rendering that the fleet has taken, or says why it has not.
+    fn follow_objects(&mut self, stamp: &Stamp, outcome: &Outcome) -> Option<Standing> {
+        let (snapshot, cause) = (self.snapshot, gate::cause(self.snapshot, stamp));
+        let is_reached =
+            self.drift(Part::Workload).is_some() || snapshot.refusals.contains_key(&Subject::Part(Part::Workload));
+        let is_let_through =
+            is_reached && !snapshot.fleet.is_paused() && matches!(admit(snapshot, stamp), Admission::Go);
+        let is_new = stamp.objects != self.status.record.objects;
+        self.status.configuration = Some(snapshot.turn.configuration.clone());
+        self.status.record.operator.clone_from(&stamp.operator);
+        if !is_new || is_let_through || self.is_in_sync() || snapshot.workload().is_none() {
+            let record = &mut self.status.record;
+            record.proven &= !is_new || record.renderer.is_empty() || record.renderer == stamp.renderer;
+            stamp.write_to(record);
+            if is_new && self.status.state.holds_a_slot() {
+                self.start_over();
+            }
+            self.status.record.proven |= self.is_in_sync() && self.is_ready();
+            return None;
+        }
+        if cause == Cause::Fleet {
+            return None;
+        }
+        let record = &mut self.status.record;
+        (record.pending, record.spec, record.edited) =
+            (stamp.objects.clone(), stamp.spec.clone(), cause == Cause::Both);
+        let skipped =
+            |reason, why: &str| (RolloutState::Skipped, Some((reason, format!("It has a change to take once {why}"))));
+        Some(if snapshot.fleet.is_paused() {
+            skipped("FleetPaused", "maintenance.paused is cleared")
+        } else if outcome.reason.is_blocked() {
+            skipped("FleetBlocked", "it is no longer blocked")
+        } else if !self.is_ready() && cause == Cause::Platform {
+            skipped("FleetNotReady", "every member is Ready")
+        } else {
+            self.waiting()
+        })
+    }
+
+    fn unrendered(&self) -> Option<Standing> {
+        let is_seen = self.status.configuration.as_ref() == Some(&self.snapshot.turn.configuration);
+        let why = "It is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
+        (!is_seen || !self.status.record.pending.is_empty())
+            .then_some((RolloutState::Skipped, Some(("FleetBlocked", why))))
+    }
+
+    fn follow_deciders(&mut self) -> Option<Standing> {
+        match self.snapshot.turn.deciders {
+            Deciders::Earlier(_) => return Some(self.waiting()),
+            Deciders::Swapping if self.status.state.holds_a_slot() => self.start_over(),
+            Deciders::Swapping if self.is_ready() => {
+                self.status.record.swapped = true;
+                self.enter(RolloutState::Soaking);
+            }
+            Deciders::Swapping | Deciders::Current => {}
+        }
+        // Without a configuration there are no plugins to remember.
+        if !self.snapshot.turn.configuration.is_empty() {
+            self.status.record.deciders.clone_from(&self.advice.deciders);
+        }
+        None
+    }
+
+    fn waiting(&self) -> Standing {
+        let why = match &self.snapshot.turn.closed {
+            Some(Closed::Halted(fleet)) => {
+                let edit = if self.status.record.edited { ", and this fleet's own edit waits with it" } else { "" };
+                (
+                    "Halted",
+                    format!(
+                        "The rollout is halted by the fleet {fleet}{edit}; restore the operator's configuration, or mend that fleet"
+                    ),
+                )
+            }
+            Some(Closed::Paused) => ("Paused", "The rollout waits until rollout.paused is cleared".to_owned()),
+            Some(Closed::Wave(name)) => ("EarlierWave", format!("It waits for the wave {name}")),
+            None => ("NoSlot", "It waits for one of the slots of rollout.maxConcurrent".to_owned()),
+        };
+        (RolloutState::Waiting, Some(why))
+    }
+
+    /// Runs the clocks of a change that is under way.
+    fn advance(&mut self) -> Standing {
+        use RolloutState::{Current, Rolling, Soaking, Stalled};
+        let (snapshot, turn, state) = (self.snapshot, &self.snapshot.turn, self.status.state);
+        let since = self.status.since.as_ref().and_then(|since| since.parse().ok()).unwrap_or(snapshot.now);
+        let failure = self
+            .advice
+            .errors
+            .iter()
+            .find(|(role, _)| self.status.record.swapped && matches!(role, Role::Capacity | Role::Healing));
+        let is_written = self.is_in_sync() || self.advice.stamp.is_none() || snapshot.fleet.is_paused();
+        let is_well = self.is_ready() && failure.is_none();
+        if state == Soaking {
+            // A member that joins is unready for a while, and that is no fault of the change.
+            let has_fallen =
+                snapshot.pods.iter().any(|pod| pod.created_at <= since && !pod.ready && !pod.is_terminating());
+            let is_over = self.has_passed(since, turn.soak);
+            return if has_fallen
+                || failure.is_some()
+                || is_over && !is_well && self.has_passed(since, turn.soak + turn.deadline)
+            {
+                self.enter(Rolling);
+                self.advance()
+            } else {
+                (if is_over && is_well { Current } else { Soaking }, None)
+            };
+        }
+        if !state.holds_a_slot() {
+            return (Current, None);
+        }
+        if is_well && is_written {
+            if self.has_passed(since, SETTLING) {
+                self.enter(Soaking);
+                return self.advance();
+            }
+            return (state, None);
+        }
+        let last_ready = snapshot.pods.iter().filter(|pod| pod.ready).map(|pod| pod.ready_changed_at).max();
+        if state != Stalled && !self.has_passed(since.max(last_ready.unwrap_or(since)), turn.deadline) {
+            return (state, None);
+        }
+        let deadline = SignedDuration::try_from(turn.deadline).unwrap_or(SignedDuration::MAX);
+        let (reason, fault) = failure.map_or_else(
+            || ("ProgressDeadlineExceeded", format!("No member has turned Ready for {deadline:#}")),
+            |(role, _)| ("PluginFailed", format!("Its new {role} plugin has failed for {deadline:#}")),
+        );
+        (
+            Stalled,
+            Some((
+                reason,
+                format!("{fault}, so the rollout is halted; restore the operator's configuration, or mend this fleet"),
+            )),
+        )
+    }
+
+    /// A fleet with a slot takes any further change at once, as that may be the way back.
+    fn start_over(&mut self) {
+        self.enter(if self.status.state.halts() { RolloutState::Recovering } else { RolloutState::Rolling });
+    }
+
+    fn enter(&mut self, state: RolloutState) {
+        (self.status.state, self.status.since) = (state, Some(format!("{:.0}", self.snapshot.now)));
+    }
+
+    /// If it has not, the fleet is looked at again when it has.
+    fn has_passed(&mut self, start: Timestamp, span: Duration) -> bool {
+        let end = start.saturating_add(span).unwrap_or(Timestamp::MAX);
+        if self.snapshot.now < end && !span.is_zero() {
+            self.wake_at = Some(self.wake_at.map_or(end, |other| other.min(end)));
+            return false;
+        }
+        true
+    }
+
+    fn is_ready(&self) -> bool {
+        self.snapshot.workload().is_some_and(Child::is_rolled_out)
+    }
+
+    fn is_in_sync(&self) -> bool {
+        Part::ALL.into_iter().all(|part| self.drift(part) == Some(&Drift::None))
+    }
+
+    fn drift(&self, part: Part) -> Option<&Drift> {
+        let desired = Fingerprint::desired(self.advice.rendered.as_ref()?.objects.get(&part)?);
+        self.snapshot.comparisons.get(&part)?.drift(desired, self.snapshot.children.get(&part)?)
+    }
+}
+
+fn event(old: RolloutState, new: RolloutState, message: Option<&str>) -> Option<Event> {
+    match new {
+        _ if old == new => None,
+        RolloutState::Stalled => Some(Event::warning("RolloutStalled", message.unwrap_or_default())),
+        RolloutState::Recovering => {
+            Some(Event::normal("RolloutRecovering", "The fleet takes the next change before any other"))
+        }
+        _ if old.holds_a_slot() && !new.holds_a_slot() => {
+            Some(Event::normal("RolloutFinished", "Every member is Ready under the new policy"))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,70 @@
+//! Digests of what a fleet's objects were rendered from, and as.
+
+use celld_api::{
+    CelldFleet,
+    fleet::{Part, RolloutRecord},
+};
+use celld_catalog::Policies;
+use serde_json::json;
+
+use crate::{Fingerprint, Options, Rendered};
+
+/// One rendering. The fields are those of [`RolloutRecord`].
+#[derive(Clone, Debug)]
+pub struct Stamp {
+    pub operator: String,
+    pub spec: String,
+    pub renderer: String,
+    pub objects: String,
+    pub template: String,
+}
+
+impl Stamp {
+    pub fn of(fleet: &CelldFleet, policies: &Policies, options: &Options, rendered: &Rendered) -> Self {
+        // Neither an autoscaler nor a pause may take a fleet out of its turn.
+        let mut spec = json!(fleet.spec);
+        (spec["replicas"], spec["capacity"]) = Default::default();
+        spec["maintenance"] = spec["maintenance"]["restartToken"].take();
+        let stages = policies
+            .render
+            .iter()
+            .map(|stage| (stage.loaded.as_ref().ok().map(|loaded| loaded.digest), &stage.settings));
+        let objects: Vec<_> = rendered.objects.values().map(|object| Fingerprint::desired(object).short()).collect();
+        let operator = operator_digest(policies, options);
+        Self {
+            spec: Fingerprint::of(&spec).short(),
+            renderer: Fingerprint::of(&(stages.collect::<Vec<_>>(), &operator)).short(),
+            objects: Fingerprint::of(&objects).short(),
+            template: Fingerprint::of(&rendered.objects.get(&Part::Workload).map(|object| &object["spec"]["template"]))
+                .short(),
+            operator,
+        }
+    }
+
+    /// Notes that the fleet has taken this rendering.
+    pub fn write_to(&self, record: &mut RolloutRecord) {
+        let Self { operator, spec, renderer, objects, template } = self.clone();
+        *record = RolloutRecord {
+            operator,
+            spec,
+            renderer,
+            objects,
+            template,
+            pending: String::new(),
+            edited: false,
+            ..record.clone()
+        };
+    }
+}
+
+/// Of the operator's version, its built-in renderer, and the flags that shape objects.
+pub fn operator_digest(policies: &Policies, options: &Options) -> String {
+    let builtin = policies.baseline.loaded.as_ref().ok().map(|loaded| loaded.digest);
+    let flags = (&options.namespace, &options.service_account, options.local_test, options.local_rwop);
+    Fingerprint::of(&(env!("CARGO_PKG_VERSION"), builtin, flags)).short()
+}
+
+/// Of all that sizes and heals a fleet.
+pub fn deciders(policies: &Policies) -> String {
+    Fingerprint::of(&(&policies.capacity.identity, &policies.healing.identity, policies.automatic_scale_in)).short()
+}

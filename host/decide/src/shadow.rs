@@ -1,0 +1,139 @@
+//! Puts the inputs of a pass to candidates, and compares their answers with those in force. Nothing here is applied.
+
+use std::sync::Arc;
+
+use celld_api::fleet::{ShadowState, ShadowStatus};
+use celld_catalog::Policies;
+use celld_sandbox::{Role, capacity::Signal, healing::Verdict, text};
+
+use crate::{
+    Advice, CapacityMemory, Options, PolicyError, Snapshot, advice, difference, healing, observation::Observation,
+    render,
+};
+
+/// What a pass knew, and what the plugins in force made of it.
+pub struct Trial {
+    /// As it was when they were asked.
+    pub snapshot: Snapshot,
+    /// Their answers.
+    pub advice: Advice,
+    /// The roles that have a candidate.
+    pub roles: Vec<Role>,
+}
+
+/// What a fleet's candidates keep between trials. It is never stored.
+#[derive(Default)]
+pub struct Memory {
+    capacity: CapacityMemory,
+    /// The latest comparison of capacity, which stands until the next observation.
+    counts: Option<Comparison>,
+}
+
+type Comparison = (ShadowState, Option<String>);
+
+impl Memory {
+    /// Whether the capacity candidate would be asked in this trial, and so needs its signals.
+    pub fn has_news(&self, trial: &Trial) -> bool {
+        let observation = trial.snapshot.observation.as_ref().filter(|_| trial.roles.contains(&Role::Capacity));
+        observation.is_some_and(|observation| observation.has_load && Some(observation.at) != self.capacity.seen)
+    }
+}
+
+impl Trial {
+    /// One result for each role. This blocks.
+    pub fn run(
+        &self,
+        candidates: &Policies,
+        signals: &[Signal],
+        options: &Options,
+        memory: &mut Memory,
+    ) -> Vec<ShadowStatus> {
+        let compare = |role: &Role| {
+            let compared = match role {
+                Role::Render => self.render(candidates, options),
+                Role::Capacity => self.capacity(candidates, signals, options, memory),
+                Role::Healing => self.healing(candidates, options),
+                Role::Validation => self.validation(candidates),
+            };
+            let (state, message) = compared.unwrap_or_else(|error| (ShadowState::Failed, Some(error.to_string())));
+            let mut names: Vec<_> =
+                candidates.by_role().filter(|(own, _)| own == role).map(|(_, policy)| policy.name.as_str()).collect();
+            if *role == Role::Validation && names.len() > 1 {
+                names.remove(0);
+            }
+            let message = message.map(|message| text::clean(&message, 2 * text::MESSAGE_BYTES));
+            ShadowStatus { role: role.to_string(), name: names.join(","), state, message }
+        };
+        self.roles.iter().map(compare).collect()
+    }
+
+    fn render(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
+        let Some(real) = &self.advice.rendered else { return Ok(idle("The fleet is not rendered")) };
+        let tried = render(candidates, &self.snapshot.fleet, options, self.snapshot.is_in_mesh_transition())?;
+        let fields: Vec<_> = difference::of_objects(real, &tried).into_iter().map(|change| change.field).collect();
+        Ok(differing((!fields.is_empty()).then(|| format!("It would change {}", fields.join(", ")))))
+    }
+
+    fn validation(&self, candidates: &Policies) -> Result<Comparison, PolicyError> {
+        let (faults, errors) = advice::faults(&self.snapshot, candidates);
+        errors.into_iter().next().map_or(Ok(()), Err)?;
+        Ok(differing(match (faults.first(), self.advice.faults.first()) {
+            (Some(fault), None) => Some(format!("It would refuse the fleet: {fault}")),
+            (None, Some(fault)) => Some(format!("It would accept the fleet, in spite of {fault}")),
+            _ => None,
+        }))
+    }
+
+    fn healing(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
+        let Some((real, workload)) = self.advice.repair.as_ref().zip(self.snapshot.workload()) else {
+            return Ok(idle("The healing plugin in force was not asked, or gave no verdict"));
+        };
+        let tried = healing::ask(&candidates.healing, &self.snapshot, workload, options)?;
+        let deed = |verdict| match verdict {
+            Verdict::Nothing | Verdict::WaitUntil(_) => "do nothing".to_owned(),
+            Verdict::ForceDelete(ordinal) => format!("force-delete member {ordinal}"),
+            Verdict::Restart(ordinal) => format!("restart member {ordinal}"),
+            Verdict::ReplaceDisk(ordinal) => format!("replace the disk of member {ordinal}"),
+        };
+        let (own, other) = (deed(tried.verdict), deed(real.verdict));
+        Ok(differing(
+            (own != other).then(|| format!("It would {own} ({}); the plugin in force would {other}", tried.reason)),
+        ))
+    }
+
+    fn capacity(
+        &self,
+        candidates: &Policies,
+        signals: &[Signal],
+        options: &Options,
+        memory: &mut Memory,
+    ) -> Result<Comparison, PolicyError> {
+        let real = &self.advice.capacity;
+        let own_signals =
+            |seen: &Arc<Observation>| Arc::new(Observation { signals: signals.to_vec(), ..Observation::clone(seen) });
+        let observation = self.snapshot.observation.as_ref().map(own_signals);
+        let snapshot = Snapshot { observation, capacity: memory.capacity.clone(), ..self.snapshot.clone() };
+        memory.capacity = CapacityMemory::advanced(&snapshot, candidates, options, real.due.is_some());
+        if real.due.is_none() {
+            memory.counts = None;
+            return Ok(idle("No capacity policy is in charge of the fleet"));
+        }
+        let tried = memory.capacity.latest.clone().transpose()?.filter(|_| memory.capacity.is_fresh);
+        if let (Some(tried), Some(Ok(real))) = (tried, &real.latest) {
+            let (own, other) = (tried.ruling.recommended, real.ruling.recommended);
+            let reason = tried.status.reason.unwrap_or_default();
+            memory.counts = Some(differing(
+                (own != other).then(|| format!("It wants {own} members ({reason}); the plugin in force wants {other}")),
+            ));
+        }
+        Ok(memory.counts.clone().unwrap_or_else(|| idle("There has been no observation to compare on")))
+    }
+}
+
+fn idle(why: &str) -> Comparison {
+    (ShadowState::Idle, Some(why.to_owned()))
+}
+
+fn differing(how: Option<String>) -> Comparison {
+    (if how.is_some() { ShadowState::Disagrees } else { ShadowState::Agrees }, how)
+}
