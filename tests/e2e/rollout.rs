@@ -219,8 +219,8 @@ fn a_network_policy_waits_too_and_paused_unready_and_edited_fleets_take_no_slot(
     let (before, is_changed) =
         (scene.pods(), |fleet: &Fleet| fleet.child("networkpolicies")["metadata"]["labels"]["team"] == "new");
     let config = |is_paused| scene.setting("NetworkPolicy", "/metadata/labels/team", json!({"paused": is_paused}));
-    let plan = scene.platform.command("plan --config new.yaml --deny-restarts", &config(true));
-    plan.ends(
+    let forecast = scene.platform.command("plan --config new.yaml --deny-restarts", &config(true));
+    forecast.ends(
         0,
         &[
             "fleets/a (wave remaining) changes later, as it is paused",
@@ -290,7 +290,7 @@ fn capacity_swaps_follow_the_waves_across_a_restart_and_a_failing_one_goes_no_fu
 
     scene.platform.configure(soaking);
     wants(&scene.fleets[4], 5);
-    scene.reaches(behind("Soaking"));
+    scene.reaches(waiting("Soaking"));
     scene.platform.start("empty-cache");
     scene.platform.configure(failing);
     scene.reaches(["Waiting Halted", "Waiting Halted", "Waiting Halted", "Waiting Halted", "Stalled PluginFailed"]);

@@ -1,9 +1,11 @@
-//! The demo: a PersistentFleet from creation to a policy swap, as kubectl shows it.
+//! The demo: a PersistentFleet from creation to a change of policy, as kubectl shows it.
 
-use std::{fs, path::Path, process::Command};
+mod policies;
+
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use celld_testbed::{Api, Cluster, HOME, Load, POLICIES, guests, wait_for};
+use celld_testbed::{Api, Cluster, Load, wait_for};
 use serde_json::Value;
 
 use crate::{NAMESPACE, step};
@@ -11,7 +13,7 @@ use crate::{NAMESPACE, step};
 const FLEET: &str = "shop";
 
 pub fn run(cluster: &Cluster, api: &Api, program: &Path) -> Result<()> {
-    let demo = Demo { cluster, api };
+    let demo = Demo { cluster, api, program };
     step("Creating a PersistentFleet", || {
         demo.kubectl("apply -f examples/persistent-fleet.yaml")?;
         demo.settle(3)?;
@@ -32,7 +34,8 @@ pub fn run(cluster: &Cluster, api: &Api, program: &Path) -> Result<()> {
     step("Restarting the members one by one", || demo.restart())?;
     step("Losing a disk: the healing plugin replaces it", || demo.lose_disk())?;
     step("Putting the members under load: the capacity plugin adds one", || demo.grow())?;
-    step("Swapping in a custom capacity policy, with no restart", || demo.swap(program))?;
+    step("Swapping in a custom capacity policy, with no restart", || demo.swap())?;
+    step("Rolling out a renderer with a typo: it stops at the first member", || demo.halt())?;
     println!("\n==> Stopping the cluster. `make cluster` keeps one running for you to try.");
     Ok(())
 }
@@ -40,6 +43,7 @@ pub fn run(cluster: &Cluster, api: &Api, program: &Path) -> Result<()> {
 struct Demo<'a> {
     cluster: &'a Cluster,
     api: &'a Api,
+    program: &'a Path,
 }
 
 impl Demo<'_> {
@@ -81,33 +85,6 @@ impl Demo<'_> {
         self.kubectl(&format!(r#"patch celldfleet shop --type=merge -p {{"spec":{{"capacity":{policy}}}}}"#))?;
         self.settle(4)?;
         self.kubectl("get celldfleets")
-    }
-
-    fn swap(&self, program: &Path) -> Result<()> {
-        let (pods, file) = (self.uids("pods")?, self.cluster.folder().join("cells_per_member.wasm"));
-        fs::write(&file, guests::CELLS_PER_MEMBER)?;
-        println!(
-            "    $ celld-operator plugin configmap cells_per_member.wasm --name cells-v1 --as cells | kubectl create -f -"
-        );
-        let made =
-            Command::new(program).args(["plugin", "configmap", "--name=cells-v1", "--as=cells"]).arg(file).output()?;
-        self.cluster.kubectl(&["create", "-f", "-"], &String::from_utf8(made.stdout)?)?;
-        let config =
-            String::from_utf8(made.stderr)?.replace("  cells:\n", "  cells:\n    settings: {perMember: 250}\n");
-        println!("    The members hold 1,200 cells, and the ConfigMap {HOME}/{POLICIES} becomes:");
-        config.lines().filter(|line| !line.starts_with('#')).for_each(|line| println!("      {line}"));
-        for member in 0..4 {
-            self.cluster.nodes.set_load(
-                NAMESPACE,
-                &format!("{FLEET}-{member}"),
-                Load { resident_cells: 300, ..Load::default() },
-            );
-        }
-        self.kubectl("label celldfleet shop policy=cells")?;
-        self.cluster.configure(&config)?;
-        self.settle(5)?;
-        ensure!(self.uids("pods")?.starts_with(&pods), "a member was restarted");
-        self.show_policies()
     }
 
     fn show_policies(&self) -> Result<()> {
