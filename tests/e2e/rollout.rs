@@ -241,14 +241,14 @@ fn a_network_policy_waits_too_and_paused_unready_and_edited_fleets_take_no_slot(
     plain.mark(json!({"labels": {"release": "2"}}));
     plain.has_members(4);
     edited.edit(json!({"maintenance": {"restartToken": "mine"}}));
-    edited.settled();
+    edited.status_where("its turn", |status| status["rollout"]["state"] == "Rolling");
     scene.reaches(["Skipped FleetPaused", "Skipped FleetNotReady", "Current", "Waiting Paused", "Waiting Paused"]);
     assert_eq!(scene.fleets.each_ref().map(is_changed), [false, false, true, false, false]);
     assert_eq!(scene.platform.command("rollout status -o json", &json!({})).json()["state"], "Paused");
 
     scene.platform.configure(&config(false));
     scene.reaches(["Skipped FleetPaused", "Skipped FleetNotReady", "Current", "Current", "Current"]);
-    assert_eq!(scene.history(), ["e Started", "e Finished", "d Started", "d Finished"]);
+    assert_eq!(scene.history(), ["c Finished", "e Started", "e Finished", "d Started", "d Finished"]);
     scene
         .platform
         .command("rollout status", &json!({}))
@@ -310,6 +310,41 @@ fn capacity_swaps_follow_the_waves_across_a_restart_and_a_failing_one_goes_no_fu
         ensure!(saved["data"].get("earlier.json").is_none());
         Ok(())
     });
+}
+
+#[test]
+fn a_detour_skips_no_soak_and_stops_no_scaling_and_a_revert_reaches_a_fleet_that_broke_later() {
+    let scene = Scene::new(&ordered());
+    let [late, .., canary] = &scene.fleets;
+    let mut good = scene.setting("StatefulSet", LABEL, json!({"maxConcurrent": 5}));
+    good["rollout"]["waves"][0]["soak"] = "1h".into();
+    good["plugins"]["stage"] = merged(
+        good["plugins"]["stage"].take(),
+        json!({"allow": ["disruptionBudget"], "settings": {"drop": ["PodDisruptionBudget"]}}),
+    );
+    let behind =
+        |canary| ["Waiting EarlierWave", "Waiting EarlierWave", "Waiting EarlierWave", "Waiting EarlierWave", canary];
+    scene.platform.configure(&good);
+    scene.reaches(behind("Soaking"));
+
+    // The API server refuses this label.
+    let refused =
+        json!({"plugins": {"stage": {"settings": {"set": [["NetworkPolicy", "/metadata/labels/team", "a b"]]}}}});
+    scene.platform.configure(&merged(good.clone(), refused));
+    scene.reaches(["Skipped FleetBlocked"; 5]);
+    late.scale(4);
+    late.has_members(4);
+    scene.platform.configure(&good);
+    scene.reaches(behind("Soaking"));
+
+    good["rollout"]["waves"][0]["soak"] = "1s".into();
+    scene.platform.configure(&good);
+    scene.reaches(["Current"; 5]);
+    scene.platform.cluster.nodes.crash_member("fleets", "e-0");
+    canary.status_where("a member down", |status| status["readyReplicas"] == 2);
+    scene.platform.configure(&waves(json!({"paused": true})));
+    scene.reaches(["Waiting Paused", "Waiting Paused", "Waiting Paused", "Waiting Paused", "Current"]);
+    assert!(canary.workload().pointer(LABEL).is_none());
 }
 
 #[test]

@@ -86,6 +86,10 @@ pub fn facts(snapshot: &Snapshot, workload: &Child, options: &Options) -> Input 
         at: change.at.as_millisecond(),
         cause: if change.by_owner { Cause::Owner } else { Cause::Platform },
     });
+    // Harm can show after every member has been Ready, and can come from an object other than the template.
+    let on_trial = crate::rollout::on_trial_since(snapshot)
+        .map(|at| TemplateChange { at: at.as_millisecond(), cause: Cause::Platform });
+    let change = on_trial.or(change);
     Input {
         settings: String::new(),
         fleet: String::new(),

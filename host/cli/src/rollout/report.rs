@@ -29,7 +29,7 @@ impl Report {
         let not_loaded: Vec<_> = new.failures().map(|(_, sentence)| sentence.to_owned()).collect();
         let ok = not_loaded.is_empty()
             && !fleets.iter().any(Forecast::has_problems)
-            && (restarts.is_empty() || !denies_restarts);
+            && !(denies_restarts && fleets.iter().any(|fleet| fleet.restarts || fleet.restarts_later));
         Self { ok, restarts, not_loaded, paused: new.config.rollout.paused, unused, fleets }
     }
 }
@@ -43,6 +43,7 @@ fn headline(fleet: &Forecast) -> Option<String> {
         _ if !fleet.invalid.is_empty() => "fails validation".to_owned(),
         _ if !fleet.refused.is_empty() => "is refused by the guard".to_owned(),
         _ if !fleet.failed.is_empty() => "has a plugin that fails".to_owned(),
+        Some(why) if fleet.restarts_later => format!("restarts later, as it is {why}"),
         Some(why) => format!("changes later, as it is {why}"),
         None if fleet.restarts => "restarts".to_owned(),
         None if fleet.changes_objects || !fleet.swaps.is_empty() => "changes with no restart".to_owned(),

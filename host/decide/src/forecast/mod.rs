@@ -31,6 +31,8 @@ pub struct Forecast {
     pub changes_objects: bool,
     /// Whether its members would restart in this rollout.
     pub restarts: bool,
+    /// Whether they would once it is no longer passed over.
+    pub restarts_later: bool,
     /// Why the rollout would pass it over for now.
     pub skipped: Option<&'static str>,
     /// How the new configuration's objects differ from the old one's.
@@ -142,12 +144,15 @@ impl Forecast {
                 |_| "its objects are not those of the old configuration under this version and these flags, so the diff is not the whole change".to_owned(),
             ));
         }
-        self.skipped = skipped(fleet, standing);
-        self.restarts = stamp.template != template && self.skipped.is_none();
+        self.skipped = skipped(fleet, standing, &stamp);
+        let has_members = fleet.status.as_ref().is_none_or(|status| status.applied_replicas > 0);
+        let would_restart = has_members && stamp.template != template;
+        (self.restarts, self.restarts_later) =
+            (would_restart && self.skipped.is_none(), would_restart && self.skipped.is_some());
     }
 }
 
-fn skipped(fleet: &CelldFleet, standing: Option<&RolloutStatus>) -> Option<&'static str> {
+fn skipped(fleet: &CelldFleet, standing: Option<&RolloutStatus>, stamp: &Stamp) -> Option<&'static str> {
     let reason =
         fleet.status.as_ref().and_then(|status| status.condition("Blocked")).map(|blocked| blocked.reason.as_str());
     // What blocks a fleet may be the very policy that is being replaced.
@@ -155,7 +160,9 @@ fn skipped(fleet: &CelldFleet, standing: Option<&RolloutStatus>) -> Option<&'sta
         reason,
         None | Some("Provisioned" | "CapacityUncertain" | "RolloutHalted" | "PolicyBlocked" | "InvalidConfiguration")
     );
-    let goes_anyway = standing.is_some_and(|status| status.state.holds_a_slot() || !status.record.proven);
+    let goes_anyway = standing.is_some_and(|status| {
+        status.state.holds_a_slot() || !status.record.proven || status.record.previous == stamp.renderer
+    });
     if fleet.is_paused() { Some("paused") } else { (!is_well && !goes_anyway).then_some("not ready") }
 }
 

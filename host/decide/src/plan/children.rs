@@ -79,6 +79,21 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
     }
 }
 
+/// Whether the live objects count as desired, and a NetworkPolicy is among them.
+pub fn is_held(pass: Pass<'_>) -> bool {
+    let is_isolated = pass
+        .snapshot
+        .children
+        .get(&Part::NetworkPolicy)
+        .is_some_and(|live| check_owner(pass, Part::NetworkPolicy, live).is_ok());
+    is_isolated
+        && pass
+            .advice
+            .stamp
+            .as_ref()
+            .is_some_and(|stamp| !matches!(rollout::admit(pass.snapshot, stamp), Admission::Go))
+}
+
 fn may_change(pass: Pass<'_>, stamp: &Stamp) -> Flow<bool> {
     match (rollout::admit(pass.snapshot, stamp), pass.snapshot.refusals.get(&Subject::Slot)) {
         (Admission::Go, _) => Ok(true),

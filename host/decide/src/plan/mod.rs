@@ -103,7 +103,13 @@ fn diagnosis(pass: Pass<'_>) -> Option<Outcome> {
 fn converge(pass: Pass<'_>) -> Flow {
     preflight::check(pass)?;
     storage::reserve(pass)?;
-    children::converge_supporting(pass)?;
+    if let Some(refused) = aside(children::converge_supporting(pass))? {
+        // What is wrong with a change that the fleet has not taken must not keep it from scaling.
+        if let Some(workload) = pass.snapshot.workload().filter(|_| children::is_held(pass)) {
+            aside(count::step(pass, workload))?;
+        }
+        return Err(Stop::Report(refused));
+    }
     if pass.fleet.spec.runtime_image.is_none() {
         return stop(
             Reason::UnsupportedTransition,

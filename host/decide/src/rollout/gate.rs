@@ -46,22 +46,25 @@ pub fn cause(snapshot: &Snapshot, stamp: &Stamp) -> Cause {
     {
         return Cause::Fleet;
     }
+    // An upgrade that adds a default changes the digest of every spec, and the generation of none.
+    let is_spec_edited = stamp.spec != record.spec && stamp.generation != record.generation;
     // When both may have changed at once, only the spec counts: a release that relabels every fleet must not restart all.
-    is_edit(record.edited || if is_same_platform { stamp.objects != record.pending } else { stamp.spec != record.spec })
+    is_edit(record.edited || if is_same_platform { stamp.objects != record.pending } else { is_spec_edited })
 }
 
 pub fn admit(snapshot: &Snapshot, stamp: &Stamp) -> Admission {
     let (turn, cause, old) = (&snapshot.turn, cause(snapshot, stamp), current(snapshot));
     let is_ready = snapshot.workload().is_some_and(Child::is_rolled_out);
-    if cause == Cause::Fleet || old.state.holds_a_slot() {
+    let is_way_back = stamp.renderer == old.record.previous;
+    if cause == Cause::Fleet || old.state.halts() || old.state.holds_a_slot() && is_way_back {
         Admission::Go
     } else if matches!(turn.closed, Some(Closed::Halted(_))) {
         Admission::Hold
-    } else if cause == Cause::Both || !is_ready && !old.record.proven {
-        // A fleet that has never been Ready under its pipeline may be waiting for just this correction.
+    } else if cause == Cause::Both || !is_ready && (is_way_back || !old.record.proven && !old.state.holds_a_slot()) {
+        // A fleet that is unready under its pipeline may be waiting for just this correction.
         Admission::Go
     } else if turn.has_slot && turn.closed.is_none() && is_ready {
-        let mut record = RolloutRecord { proven: false, ..old.record };
+        let mut record = RolloutRecord { proven: false, changed: true, ..old.record };
         stamp.write_to(&mut record);
         Admission::Claim(Box::new(RolloutStatus {
             state: RolloutState::Rolling,

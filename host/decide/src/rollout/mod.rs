@@ -73,12 +73,17 @@ pub fn choose(snapshot: &mut Snapshot, current: Policies, earlier: impl IntoIter
     }
     let serving = earlier.into_iter().enumerate().find(|(_, policies)| deciders(policies) == record.deciders);
     let Some((index, Policies { capacity, healing, automatic_scale_in, .. })) = serving else { return current };
-    if snapshot.turn.closed.is_none() || state.holds_a_slot() {
+    if snapshot.turn.closed.is_none() || state.halts() {
         snapshot.turn.deciders = Deciders::Swapping;
         return current;
     }
     snapshot.turn.deciders = Deciders::Earlier(index);
     Policies { capacity, healing, automatic_scale_in, ..current }
+}
+
+/// When a change to the fleet's objects began that is still rolling, soaking or stalled.
+pub(crate) fn on_trial_since(snapshot: &Snapshot) -> Option<jiff::Timestamp> {
+    standing(snapshot).filter(|status| status.record.changed)?.since.as_ref()?.parse().ok()
 }
 
 /// What the fleet's status last said.

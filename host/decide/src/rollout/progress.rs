@@ -41,13 +41,14 @@ pub fn assess(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) -> Progre
         None => assessment.unrendered(),
     };
     let for_deciders = assessment.follow_deciders();
-    let (state, why) = match (assessment.advance(), for_objects.or(for_deciders)) {
-        (moving, _) if moving.0.holds_a_slot() => moving,
-        (moving, waiting) => waiting.unwrap_or(moving),
-    };
+    let moving = assessment.advance();
+    // A soak goes on behind a wait, which may end with the change being withdrawn.
+    let is_moving = moving.0 != RolloutState::Current;
+    let (state, why) = for_objects.or(for_deciders).filter(|_| !moving.0.holds_a_slot()).unwrap_or(moving);
     let Assessment { mut status, wake_at, .. } = assessment;
     let (reason, message) = why.map(|(reason, message)| (reason.to_owned(), message)).unzip();
-    status.since = status.since.filter(|_| state.holds_a_slot() || state == RolloutState::Soaking);
+    status.since = status.since.filter(|_| is_moving);
+    status.record.changed &= is_moving;
     status.record.swapped &= state != RolloutState::Current;
     let event = event(old.state, state, message.as_deref());
     Progress {
@@ -69,10 +70,12 @@ impl Assessment<'_> {
         self.status.configuration = Some(snapshot.turn.configuration.clone());
         self.status.record.operator.clone_from(&stamp.operator);
         if !is_new || is_let_through || self.is_in_sync() || snapshot.workload().is_none() {
-            let record = &mut self.status.record;
-            record.proven &= !is_new || record.renderer.is_empty() || record.renderer == stamp.renderer;
-            stamp.write_to(record);
-            if is_new && self.status.state.holds_a_slot() {
+            // An edit skips the queue, and is watched like any other turn: it may be the only canary.
+            let skips_queue =
+                cause == Cause::Both && self.status.record.proven && !self.status.record.renderer.is_empty();
+            stamp.write_to(&mut self.status.record);
+            if is_new && (skips_queue || self.status.state.holds_a_slot()) {
+                self.status.record.changed = true;
                 self.start_over();
             }
             self.status.record.proven |= self.is_in_sync() && self.is_ready();
@@ -84,6 +87,7 @@ impl Assessment<'_> {
         let record = &mut self.status.record;
         (record.pending, record.spec, record.edited) =
             (stamp.objects.clone(), stamp.spec.clone(), cause == Cause::Both);
+        record.generation = stamp.generation;
         let skipped =
             |reason, why: &str| (RolloutState::Skipped, Some((reason, format!("It has a change to take once {why}"))));
         Some(if snapshot.fleet.is_paused() {
@@ -149,9 +153,10 @@ impl Assessment<'_> {
             .errors
             .iter()
             .find(|(role, _)| self.status.record.swapped && matches!(role, Role::Capacity | Role::Healing));
-        let is_written = self.is_in_sync() || self.advice.stamp.is_none() || snapshot.fleet.is_paused();
+        let has_moved_on = self.advice.stamp.is_none() || !self.status.record.pending.is_empty();
+        let is_written = self.is_in_sync() || has_moved_on || snapshot.fleet.is_paused();
         let is_well = self.is_ready() && failure.is_none();
-        if state == Soaking {
+        if !state.holds_a_slot() && self.status.since.is_some() {
             // A member that joins is unready for a while, and that is no fault of the change.
             let has_fallen =
                 snapshot.pods.iter().any(|pod| pod.created_at <= since && !pod.ready && !pod.is_terminating());
@@ -181,6 +186,7 @@ impl Assessment<'_> {
             return (state, None);
         }
         let deadline = SignedDuration::try_from(turn.deadline).unwrap_or(SignedDuration::MAX);
+        let pause = if snapshot.fleet.is_paused() { " and clear maintenance.paused" } else { "" };
         let (reason, fault) = failure.map_or_else(
             || ("ProgressDeadlineExceeded", format!("No member has turned Ready for {deadline:#}")),
             |(role, _)| ("PluginFailed", format!("Its new {role} plugin has failed for {deadline:#}")),
@@ -189,12 +195,14 @@ impl Assessment<'_> {
             Stalled,
             Some((
                 reason,
-                format!("{fault}, so the rollout is halted; restore the operator's configuration, or mend this fleet"),
+                format!(
+                    "{fault}, so the rollout is halted; restore the operator's configuration{pause}, or mend this fleet"
+                ),
             )),
         )
     }
 
-    /// A fleet with a slot takes any further change at once, as that may be the way back.
+    /// Gives a fleet that has taken a change without claiming a slot a new deadline.
     fn start_over(&mut self) {
         self.enter(if self.status.state.halts() { RolloutState::Recovering } else { RolloutState::Rolling });
     }
@@ -218,7 +226,8 @@ impl Assessment<'_> {
     }
 
     fn is_in_sync(&self) -> bool {
-        Part::ALL.into_iter().all(|part| self.drift(part) == Some(&Drift::None))
+        let parts = self.advice.rendered.as_ref().map(|rendered| rendered.objects.keys());
+        parts.is_some_and(|mut parts| parts.all(|part| self.drift(*part) == Some(&Drift::None)))
     }
 
     fn drift(&self, part: Part) -> Option<&Drift> {

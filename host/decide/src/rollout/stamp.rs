@@ -14,6 +14,7 @@ use crate::{Fingerprint, Options, Rendered};
 pub struct Stamp {
     pub operator: String,
     pub spec: String,
+    pub generation: i64,
     pub renderer: String,
     pub objects: String,
     pub template: String,
@@ -37,21 +38,28 @@ impl Stamp {
             objects: Fingerprint::of(&objects).short(),
             template: Fingerprint::of(&rendered.objects.get(&Part::Workload).map(|object| &object["spec"]["template"]))
                 .short(),
+            generation: fleet.metadata.generation.unwrap_or_default(),
             operator,
         }
     }
 
     /// Notes that the fleet has taken this rendering.
     pub fn write_to(&self, record: &mut RolloutRecord) {
-        let Self { operator, spec, renderer, objects, template } = self.clone();
+        let Self { operator, spec, generation, renderer, objects, template } = self.clone();
+        let is_other_pipeline = renderer != record.renderer && objects != record.objects && !record.renderer.is_empty();
+        if is_other_pipeline {
+            (record.previous, record.proven) = (record.renderer.clone(), false);
+        }
+        let (pending, edited) = Default::default();
         *record = RolloutRecord {
             operator,
             spec,
+            generation,
             renderer,
             objects,
             template,
-            pending: String::new(),
-            edited: false,
+            pending,
+            edited,
             ..record.clone()
         };
     }

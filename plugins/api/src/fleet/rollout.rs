@@ -50,6 +50,7 @@ pub enum RolloutState {
 }
 
 /// Short digests, which tell a change of policy from an edit or from drift.
+#[allow(clippy::struct_excessive_bools)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RolloutRecord {
@@ -59,6 +60,12 @@ pub struct RolloutRecord {
     /// Of the spec at that time, less its counts and its pause.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub spec: String,
+    /// The generation of that spec.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub generation: i64,
+    /// Of the render pipeline that it had before its last change.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub previous: String,
     /// Of the render pipeline that the fleet has taken.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub renderer: String,
@@ -80,6 +87,9 @@ pub struct RolloutRecord {
     /// Whether every member has been Ready under its pipeline.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub proven: bool,
+    /// Whether its change includes its objects.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub changed: bool,
     /// Whether its change includes a capacity or healing plugin.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub swapped: bool,
