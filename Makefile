@@ -4,10 +4,16 @@
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster --operator $(TARGET_DIR)/debug/celld-operator
 
-.PHONY: build demo cluster test lint generate tools cluster-tools wasm-target debug-build
+.PHONY: build image dist demo cluster test test-node lint generate tools cluster-tools wasm-target debug-build
 
 build: wasm-target
 	cargo build --locked --release --package celld-operator
+
+image: build
+	@scripts/dist image $(TARGET_DIR)/release/celld-operator dist
+
+dist: build cluster-tools
+	@scripts/dist all $(TARGET_DIR)/release/celld-operator dist
 
 demo: debug-build
 	@$(LOCAL_CLUSTER) demo
@@ -18,6 +24,10 @@ cluster: debug-build
 
 test: tools
 	@scripts/test
+
+test-node: cluster-tools
+	@scripts/setup node-tools
+	@scripts/test-node
 
 lint: wasm-target
 	cargo fmt --all --check

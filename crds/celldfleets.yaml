@@ -1835,12 +1835,19 @@ spec:
                     default: {}
                     description: The operator's own notes, by which a rollout outlasts its restart.
                     properties:
+                      changed:
+                        description: Whether its change includes its objects.
+                        type: boolean
                       deciders:
                         description: Of the capacity and healing plugins that serve it.
                         type: string
                       edited:
                         description: Whether those hold an edit by its owner.
                         type: boolean
+                      generation:
+                        description: The generation of that spec.
+                        format: int64
+                        type: integer
                       objects:
                         description: Of the objects that it has taken.
                         type: string
@@ -1849,6 +1856,9 @@ spec:
                         type: string
                       pending:
                         description: Of the objects that it has yet to take.
+                        type: string
+                      previous:
+                        description: Of the render pipeline that it had before its last change.
                         type: string
                       proven:
                         description: Whether every member has been Ready under its pipeline.

@@ -185,9 +185,9 @@ fn a_bad_plugin_or_document_leaves_the_last_good_configuration_in_force() {
 fn the_last_good_configuration_outlasts_a_restart_with_an_empty_cache() {
     let mut scene = Scene::new();
     scene.platform.cluster.configure("plugins: [unclosed").unwrap();
-    scene.keeps_the_last_good("celld-policies:1");
+    scene.keeps_the_last_good("-policies:1");
     scene.platform.start("second-cache");
-    scene.keeps_the_last_good("celld-policies:1");
+    scene.keeps_the_last_good("-policies:1");
 
     scene.platform.home.delete("configmaps", POLICIES).unwrap();
     scene.keeps_the_last_good("it does not exist");

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     fleet::Fleet,
     operating::http_get,
-    support::{Folder, Run, items, text},
+    support::{Folder, Run, items, merged, rendered, text},
     world::{eventually, operate},
 };
 
@@ -22,6 +22,8 @@ pub struct Platform {
     pub fleets: Api,
     pub home: Api,
     listeners: [String; 2],
+    /// Further flags for the operator.
+    pub flags: Vec<String>,
 }
 
 impl Platform {
@@ -36,6 +38,7 @@ impl Platform {
             home: cluster.api(HOME),
             cluster,
             listeners,
+            flags: Vec::new(),
         }
     }
 
@@ -53,7 +56,37 @@ impl Platform {
             "--metrics-bind-address",
             metrics,
         ];
-        self.operator = Some(operate(&self.cluster, &flags));
+        self.operator = Some(operate(
+            &self.cluster,
+            &flags.into_iter().chain(self.flags.iter().map(String::as_str)).collect::<Vec<_>>(),
+        ));
+    }
+
+    /// Applies the chart's webhook and its grants. With no Pod network, its Service leads to loopback.
+    pub fn install_webhook(&mut self, webhook: Value) {
+        let address = TcpListener::bind("127.0.0.9:0").unwrap().local_addr().unwrap();
+        let values =
+            json!({"pluginPullSecrets": ["registry"], "webhook": merged(webhook, json!({"port": address.port()}))});
+        for mut object in rendered(values) {
+            match text(&object["kind"]) {
+                "Service" => object["spec"] = json!({"type": "ExternalName", "externalName": address.ip()}),
+                "Deployment" => {
+                    let flags = items(&object["spec"]["template"]["spec"]["containers"][0]["args"]).iter().map(text);
+                    self.flags = flags
+                        .filter(|flag| flag.starts_with("--webhook"))
+                        .map(|flag| flag.replace("=:", "=127.0.0.9:"))
+                        .collect();
+                    continue;
+                }
+                "Secret" | "ClusterRole" | "Role" | "ValidatingWebhookConfiguration" => {}
+                _ => continue,
+            }
+            self.cluster.kubectl(&["apply", "--server-side", "-f", "-"], &object.to_string()).unwrap();
+        }
+    }
+
+    pub fn metrics(&self) -> String {
+        http_get(&self.listeners[1], "/metrics")
     }
 
     pub fn configure(&self, config: &Value) {
@@ -93,7 +126,7 @@ impl Platform {
     }
 
     pub fn gauge(&self, series: &str) -> i64 {
-        let page = http_get(&self.listeners[1], "/metrics");
+        let page = self.metrics();
         let value = page.lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok());
         value.with_context(|| format!("{series} is not in {page}")).unwrap()
     }

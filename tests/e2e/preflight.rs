@@ -24,11 +24,11 @@ fn each_missing_prerequisite_is_named_in_turn_and_reserves_nothing() {
     let manifest =
         crate::support::fleet("bare", "shop", merged(persistent(), json!({"storage": {"storageClassName": "late"}})));
     let fleet = Fleet::from_manifest(&api, &merged(manifest, json!({"spec": {"runtimeImage": null}})));
-    assert_has(&fleet.reports("NamespaceAccessDenied"), &["namespace bare", "fleet-namespace.yaml", "forbidden"]);
+    assert_has(&fleet.reports("NamespaceAccessDenied"), &["namespace bare", "fleetNamespaces", "forbidden"]);
     let blocked = fleet.get()["status"].clone();
     assert!(blocked.get("replicaObservationValid").is_none());
 
-    shared().kubectl(&["apply", "-n", "bare", "-f", "deploy/fleet-namespace.yaml"], "").unwrap();
+    shared().grant("bare").unwrap();
     fleet.reports("ServiceAccountMissing");
     api.create("serviceaccounts", &json!({"metadata": {"name": "celld"}})).unwrap();
     fleet.reports("StorageClassMissing");

@@ -8,7 +8,7 @@ spec:
     resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [pods, persistentvolumeclaims], operations: [UPDATE, DELETE]}]
     namespaceSelector: {matchExpressions: [{key: steps, operator: Exists}]}
   matchConditions:
-    - {name: operator, expression: "request.userInfo.username.endsWith(':celld-operator')"}
+    - {name: operator, expression: "request.userInfo.username.endsWith('celld-operator')"}
   variables:
     - {name: hold, expression: "object.metadata.?annotations[?'celld.eric.dev/replacement-claim'].orValue('')"}
     - name: step

@@ -48,3 +48,10 @@ fn a_bad_start_exits_with_one() {
         assert_has(&run.err, &[expected]);
     }
 }
+
+#[test]
+fn completions_know_the_commands() {
+    for shell in ["bash", "zsh", "fish"] {
+        Folder::new().run(&format!("completions {shell}")).ends(0, &["rollout", "all-namespaces"]);
+    }
+}

@@ -20,6 +20,10 @@ fn crds_match_the_types() {
         let expected =
             format!("# Generated from plugins/api by `make generate`.\n{}", serde_saphyr::to_string(&crd).unwrap());
         assert_current(&format!("crds/{name}"), &expected);
+        assert_current(
+            &format!("charts/celld-operator/definitions/{}", name.replace(".yaml", ".json")),
+            &format!("{crd}\n"),
+        );
         assert_eq!(celld_manifest::read(expected.as_bytes()).unwrap()[0].value, crd);
     }
 }

@@ -24,6 +24,12 @@ pub fn yaml(text: &str) -> Value {
     serde_saphyr::from_str(text).unwrap()
 }
 
+/// The objects that the chart renders with these values.
+pub fn rendered(values: Value) -> Vec<Value> {
+    let manifests = celld_testbed::chart::render(&values, &[]).unwrap();
+    celld_manifest::read(manifests.as_bytes()).unwrap().into_iter().map(|document| document.value).collect()
+}
+
 pub fn merged(mut base: Value, patch: Value) -> Value {
     merge(&mut base, patch);
     base

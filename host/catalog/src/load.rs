@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    sync::Arc,
+    sync::{Arc, Weak},
     time::Duration,
 };
 
@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use crate::{
-    BUILTIN, Catalog, ComponentDigest, Loaded, Policy, builtin,
+    BUILTIN, Catalog, ComponentDigest, Loaded, Meter, Policy, builtin,
     config::{Config, PluginConfig, Signatures},
     modules::Modules,
     source::{self, Puller, SourceError},
@@ -50,6 +50,7 @@ pub struct Loader {
     compiler: Compiler,
     puller: Puller,
     engines: Mutex<Vec<Arc<Modules>>>,
+    meters: Mutex<HashMap<String, Weak<Meter>>>,
     /// By [`origin`].
     fetched: Mutex<HashMap<String, Pulled>>,
 }
@@ -81,7 +82,7 @@ struct Job<'a> {
 impl Loader {
     /// Loads nothing yet.
     pub fn new(compiler: Compiler, puller: Puller) -> Self {
-        Self { compiler, puller, engines: Mutex::default(), fetched: Mutex::default() }
+        Self { compiler, puller, engines: Mutex::default(), meters: Mutex::default(), fetched: Mutex::default() }
     }
 
     /// Loads the built-ins of these roles, and the plugins that are bound to them.
@@ -90,7 +91,13 @@ impl Loader {
             Job { loader: self, config: &config, patience, modules: self.engine(&config)?, digests: Mutex::default() };
         let builtins = join_all(roles.iter().map(async |role| {
             let loaded = job.embedded(BUILTIN, *role, builtin::limits()).await;
-            (*role, Arc::new(Policy::plain(BUILTIN, loaded.map_err(|error| sentence(BUILTIN, &error)))))
+            (
+                *role,
+                Arc::new(Policy {
+                    meter: self.meter(BUILTIN),
+                    ..Policy::plain(BUILTIN, loaded.map_err(|error| sentence(BUILTIN, &error)))
+                }),
+            )
         }));
         let mut outside = Vec::new();
         for (name, plugin) in &config.plugins {
@@ -113,6 +120,15 @@ impl Loader {
         engines.retain(|modules| catalogs.iter().any(|catalog| catalog.config.sandbox.limits() == modules.limits));
         engines.iter().for_each(|modules| modules.retain(is_used));
         self.fetched.lock().retain(|_, (digest, _)| is_used(digest));
+    }
+
+    /// A name keeps its totals for as long as any configuration has it.
+    fn meter(&self, name: &str) -> Arc<Meter> {
+        let mut meters = self.meters.lock();
+        meters.retain(|_, meter| meter.strong_count() > 0);
+        let meter = meters.get(name).and_then(Weak::upgrade).unwrap_or_default();
+        meters.insert(name.to_owned(), Arc::downgrade(&meter));
+        meter
     }
 
     fn engine(&self, config: &Config) -> Result<Arc<Modules>, LoadError> {
@@ -144,6 +160,7 @@ impl Job<'_> {
             identity: serde_json::json!([name, code, settings, self.config.written["plugins"][name]["signals"]])
                 .to_string(),
             name: name.to_owned(),
+            meter: self.loader.meter(name),
             settings,
             allow: config.allow.clone(),
             signals: config.signals.clone(),

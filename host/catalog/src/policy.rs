@@ -1,10 +1,10 @@
 //! A configured plugin, loaded or not.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use celld_sandbox::Plugin;
 
-use crate::{BUILTIN, ComponentDigest, Grant, config::Query};
+use crate::{BUILTIN, ComponentDigest, Grant, Meter, config::Query};
 
 /// A component under a name, with its settings.
 pub struct Policy {
@@ -20,6 +20,8 @@ pub struct Policy {
     pub loaded: Result<Loaded, String>,
     /// Tells this policy from any other version of it, loaded or not. That of a built-in outlasts an upgrade.
     pub identity: String,
+    /// What it has cost.
+    pub meter: Arc<Meter>,
     /// Whether the code is sound, and it is only the settings that it refuses.
     pub(crate) refuses_settings: bool,
 }
@@ -46,6 +48,7 @@ impl Policy {
             signals: BTreeMap::new(),
             loaded,
             identity: name.to_owned(),
+            meter: Arc::default(),
             refuses_settings: false,
         }
     }

@@ -8,6 +8,7 @@ use celld_decide::Options;
 use clap::{Arg, ArgAction, Args, Parser, Subcommand, ValueEnum};
 
 use crate::{
+    fleet,
     go_flags::{self, Listener},
     plugin::PluginCommand,
     rollout,
@@ -31,6 +32,10 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show the fleets of a namespace, or all about one
+    Status(fleet::status::Flags),
+    /// Gather the evidence on a fleet into a folder, before anything is replaced
+    Report(fleet::evidence::Flags),
     /// Check manifests as the API server and the validation plugins would
     #[command(after_help = "Exit code: 0 valid (warnings allowed), 1 invalid, 2 could not run.")]
     Validate(ValidateFlags),
@@ -51,6 +56,8 @@ pub enum Command {
     Plugin(PluginCommand),
     /// Print the JSON Schema of the configuration, for editors
     ConfigSchema,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     CompilePlugin { memory_limit: u64 },
 }
@@ -87,6 +94,21 @@ pub struct OperatorFlags {
     /// Where to serve /healthz and /readyz; 0 for nowhere
     #[arg(long, value_name = "ADDRESS", default_value = ":8082", value_parser = go_flags::listener)]
     pub health_probe_bind_address: Listener,
+    /// Where to serve the validating webhook, such as :9443; 0 for nowhere
+    #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = go_flags::listener)]
+    pub webhook_bind_address: Listener,
+    /// Who makes the webhook's certificate
+    #[arg(long, value_name = "MODE", default_value = "self-managed")]
+    pub webhook_cert_mode: CertificateSource,
+    /// The webhook's Service and ValidatingWebhookConfiguration
+    #[arg(long, value_name = "NAME", default_value = "celld-operator-webhook", value_parser = object_name)]
+    pub webhook_name: String,
+    /// The Secret with its certificate [default: the webhook's name]
+    #[arg(long, value_name = "NAME", value_parser = object_name)]
+    pub webhook_secret: Option<String>,
+    /// The least level that is logged; RUST_LOG overrides it
+    #[arg(long, value_name = "LEVEL", default_value = "info", value_parser = ["error", "warn", "info", "debug"])]
+    pub log_level: String,
     /// Accepted and ignored
     #[arg(long, value_name = "IMAGE")]
     pub launcher_image: Option<String>,
@@ -135,6 +157,9 @@ pub struct ValidateFlags {
     /// The objects as they are now, to check the edit as well; may be repeated
     #[arg(long, value_name = "PATH")]
     pub old: Vec<PathBuf>,
+    /// Also list each value that a fleet gets without saying so
+    #[arg(long)]
+    pub defaults: bool,
     #[command(flatten)]
     pub home: HomeFlags,
     /// The form of the report
@@ -177,6 +202,13 @@ pub struct SimulateFlags {
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub output: ReportFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CertificateSource {
+    SelfManaged,
+    CertManager,
+    Secret,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,16 +1,17 @@
-//! Logs on standard error: JSON lines, or plain text for a person. `RUST_LOG` sets the level.
+//! Logs on standard error: JSON lines, or plain text for a person.
 
 use std::io::{IsTerminal, stderr};
 
 use tracing_subscriber::{EnvFilter, fmt};
 
-fn filter() -> EnvFilter {
-    // The client logs each failed request, which the operator reports itself with its remedy.
-    EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,kube_client=off,kube_runtime=off"))
+fn filter(level: &str) -> EnvFilter {
+    // Libraries stay quiet: the client logs each failed request, which the operator reports itself with its remedy, and
+    // at debug level it can log the body of a Secret.
+    EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(format!("off,celld={level}")))
 }
 
-pub fn for_operator() {
-    let logs = fmt().with_env_filter(filter()).with_writer(stderr).with_target(false);
+pub fn for_operator(level: &str) {
+    let logs = fmt().with_env_filter(filter(level)).with_writer(stderr).with_target(false);
     if stderr().is_terminal() {
         logs.init();
     } else {
@@ -20,7 +21,7 @@ pub fn for_operator() {
 
 /// A command logs only what its plugins do.
 pub fn for_command() {
-    let logs = fmt().with_env_filter(filter()).with_writer(stderr).with_ansi(stderr().is_terminal());
+    let logs = fmt().with_env_filter(filter("info")).with_writer(stderr).with_ansi(stderr().is_terminal());
     // This fails only when it has been done already.
     let _ = logs.with_target(false).without_time().try_init();
 }

@@ -1,7 +1,9 @@
 //! The `celld-operator` program: the operator itself, and its commands.
 
 mod arguments;
+mod fleet;
 mod go_flags;
+mod live;
 mod logging;
 mod offline;
 mod operate;
@@ -10,7 +12,12 @@ mod plugin;
 mod rollout;
 mod workstation;
 
-use std::{env, path::PathBuf, process::ExitCode};
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use celld_catalog::config::Config;
 use celld_sandbox::{Compiler, EngineLimits};
@@ -27,7 +34,12 @@ const INVALID: u8 = 1;
 const COULD_NOT_RUN: u8 = 2;
 
 fn main() -> ExitCode {
-    let words = go_flags::translate(&Arguments::command(), env::args_os().collect());
+    let words = match env::args_os().collect::<Vec<_>>() {
+        words if words.first().is_some_and(|program| Path::new(program).ends_with("kubectl-celld")) => {
+            as_kubectl_plugin(words)
+        }
+        words => go_flags::translate(&Arguments::command(), words),
+    };
     let is_command = words.get(1).is_some_and(|word| Arguments::command().find_subcommand(word).is_some());
     // The operator fails with 1, as the Go operator does. For a command, 1 means that the input is invalid.
     let failure = ExitCode::from(if is_command { COULD_NOT_RUN } else { 1 });
@@ -41,6 +53,9 @@ fn main() -> ExitCode {
     let result = match arguments.command {
         None if arguments.version => print(&format!("{}\n", env!("CARGO_PKG_VERSION"))).map(|()| ExitCode::SUCCESS),
         None => operate::run(arguments.operator).map(|()| ExitCode::SUCCESS),
+        Some(Command::Status(flags)) => fleet::status::run(&flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Report(flags)) => fleet::evidence::run(&flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Completions { shell }) => completions(shell).map(|()| ExitCode::SUCCESS),
         Some(Command::Validate(validate)) => offline::validate::run(&validate),
         Some(Command::Render(render)) => offline::render::run(&render),
         Some(Command::Simulate(simulate)) => offline::simulate::run(&simulate),
@@ -54,6 +69,24 @@ fn main() -> ExitCode {
         eprintln!("error: {}", celld_sandbox::text::clean(&format!("{error:#}"), 4096));
         failure
     })
+}
+
+/// As `kubectl celld` it never runs the operator: with no command, it shows the status.
+fn as_kubectl_plugin(mut words: Vec<OsString>) -> Vec<OsString> {
+    let is_own = |word: &OsString| {
+        Arguments::command().find_subcommand(word).is_some()
+            || ["help", "--help", "-h", "--version"].iter().any(|own| word == own)
+    };
+    if !words.get(1).is_some_and(is_own) {
+        words.insert(1, "status".into());
+    }
+    words
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "celld-operator", &mut script);
+    print(&String::from_utf8(script)?)
 }
 
 /// This same program, as the child process that compiles outside plugins.

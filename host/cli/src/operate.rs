@@ -1,11 +1,14 @@
 //! Starts the operator, and stops it on a signal.
 
 use celld_catalog::source::Cache;
-use celld_controller::{ConfigSource, Settings};
+use celld_controller::{CertificateMode, ConfigSource, Settings, WebhookSettings};
 use celld_decide::Options;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{arguments::OperatorFlags, logging};
+use crate::{
+    arguments::{CertificateSource, OperatorFlags},
+    logging,
+};
 
 pub fn run(flags: OperatorFlags) -> anyhow::Result<()> {
     let options = Options {
@@ -14,11 +17,22 @@ pub fn run(flags: OperatorFlags) -> anyhow::Result<()> {
         replacement_delay: flags.member_replacement_delay,
         ..flags.identity.options()?
     };
-    logging::for_operator();
+    logging::for_operator(&flags.log_level);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
     let named = flags.config.map(ConfigSource::File).or(flags.config_map.map(ConfigSource::ConfigMap));
     let folder = flags.plugin_cache.unwrap_or_else(|| std::env::temp_dir().join("celld-operator-plugins"));
+    let webhook = flags.webhook_bind_address.0.map(|address| WebhookSettings {
+        address,
+        mode: match flags.webhook_cert_mode {
+            CertificateSource::SelfManaged => CertificateMode::SelfManaged,
+            CertificateSource::CertManager => CertificateMode::CertManager,
+            CertificateSource::Secret => CertificateMode::Secret,
+        },
+        secret: flags.webhook_secret.unwrap_or_else(|| flags.webhook_name.clone()),
+        name: flags.webhook_name,
+    });
     let settings = Settings {
+        webhook,
         options,
         configuration: named.unwrap_or(ConfigSource::BuiltIns),
         compiler: crate::compiler()?,
@@ -29,12 +43,14 @@ pub fn run(flags: OperatorFlags) -> anyhow::Result<()> {
     let runtime = crate::runtime()?;
     let result = runtime.block_on(async {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        tokio::select! {
-            result = celld_controller::run(settings) => result?,
-            _ = terminate.recv() => tracing::info!("stopping"),
-            _ = interrupt.recv() => tracing::info!("stopping"),
-        }
-        Ok(())
+        let stop = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+            tracing::info!("stopping");
+        };
+        Ok(celld_controller::run(settings, stop).await?)
     });
     // A pass can be cut off anywhere, so there is no need to wait for a plugin that is still running.
     runtime.shutdown_background();

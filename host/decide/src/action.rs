@@ -22,7 +22,7 @@ pub enum Action {
     ReadNamespace,
     /// Replace the fleet's finalizers.
     SetFinalizers(Vec<String>),
-    /// Create the reservation, or read the one that won the race.
+    /// Create the reservation.
     Reserve(Box<CelldStorageReservation>),
     /// Set or remove annotations of the reservation.
     Annotate(Vec<(&'static str, Option<String>)>),
@@ -142,6 +142,17 @@ pub enum Subject {
 }
 
 impl Action {
+    /// Which repair this is, if it is one.
+    pub fn repair(&self) -> Option<&'static str> {
+        let Self::Noted { action, repair: Some(_), .. } = self else { return None };
+        match **action {
+            Self::DeletePod { force: true, .. } => Some("force_delete"),
+            Self::DeletePod { force: false, .. } => Some("restart"),
+            Self::DeleteClaim(_) => Some("replace_disk"),
+            _ => None,
+        }
+    }
+
     /// Under what to note a refusal. With none, a refusal ends the pass.
     pub fn subject(&self) -> Option<Subject> {
         match self {

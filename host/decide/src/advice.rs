@@ -91,6 +91,12 @@ pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> A
             Err(error) => advice.errors.push((Role::Healing, error)),
         }
     }
+    // A capacity plugin's error stands until it is next asked.
+    let fresh = advice.errors.iter().filter(|(role, _)| *role != Role::Capacity || advice.capacity.is_fresh);
+    for (role, error) in fresh.filter(|(_, error)| matches!(error, PolicyError::Refused { .. })) {
+        let refused = policies.by_role().find(|(own, policy)| own == role && policy.name == error.plugin());
+        refused.inspect(|(_, policy)| policy.meter.refused(*role));
+    }
     advice
 }
 

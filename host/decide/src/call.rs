@@ -56,7 +56,9 @@ pub fn call<T>(policy: &Policy, role: Role, body: impl FnOnce(&Plugin) -> Call<T
     let plugin = policy.name.as_str();
     let unavailable = |reason: &String| PolicyError::Unavailable { plugin: plugin.to_owned(), reason: reason.clone() };
     let loaded = policy.loaded.as_ref().map_err(unavailable)?;
+    let start = std::time::Instant::now();
     let Call { answer, log, fuel } = body(&loaded.plugin);
+    policy.meter.called(role, start.elapsed(), fuel, answer.is_err());
     for (level, line) in &log.lines {
         match level {
             Level::Debug => tracing::debug!(plugin, "{line}"),

@@ -39,5 +39,5 @@ pub use options::Options;
 pub use plan::{Step, next};
 pub use render::{Rendered, render};
 pub use snapshot::{Replacement, Snapshot};
-pub use status::{Event, Report};
-pub use validate::{Finding, Request, is_related, validate};
+pub use status::{Event, Report, Vitals};
+pub use validate::{Finding, Request, bearing_on, is_related, validate};

@@ -1,6 +1,6 @@
 //! Runs the validation plugins, and adds up their findings.
 
-use std::sync::Arc;
+use std::{borrow::Borrow, sync::Arc};
 
 use celld_api::{CelldFleet, fleet::FleetStatus};
 use celld_catalog::Policy;
@@ -14,6 +14,8 @@ use crate::{PolicyError, call::call};
 
 /// More findings than this from one plugin help nobody.
 const MAX_FINDINGS: usize = 200;
+/// A few are enough to show a clash, and a plugin's memory is bounded.
+const MAX_RELATED: usize = 200;
 const MAX_PARAMS: usize = 16;
 const NAME_BYTES: usize = 256;
 
@@ -90,6 +92,22 @@ impl Request {
 pub fn is_related(name: &str, other: &str) -> bool {
     let extends = |long: &str, short: &str| long.strip_prefix(short).is_some_and(|rest| rest.starts_with('-'));
     extends(name, other) || extends(other, name)
+}
+
+/// The fleets that bear on one that is about to be stored: those with a related name, and those with its bucket.
+pub fn bearing_on<F: Borrow<CelldFleet>>(
+    fleet: &CelldFleet,
+    all: impl IntoIterator<Item = F>,
+) -> impl Iterator<Item = F> {
+    let bears = |other: &F| {
+        let (other, storage) = (other.borrow(), &fleet.spec.storage);
+        let is_neighbour = other.namespace() == fleet.namespace();
+        let shares_bucket =
+            (&other.spec.storage.bucket, &other.spec.storage.prefix) == (&storage.bucket, &storage.prefix);
+        is_neighbour && is_related(other.name(), fleet.name())
+            || shares_bucket && !(is_neighbour && other.name() == fleet.name())
+    };
+    all.into_iter().filter(bears).take(MAX_RELATED)
 }
 
 /// The findings of every plugin that answered, and the errors of those that did not.

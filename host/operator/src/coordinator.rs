@@ -143,7 +143,7 @@ impl Coordinator {
             let needed = Needed { under: in_force.id.clone(), earlier };
             self.needed.send_if_modified(|old| std::mem::replace(old, needed) != *old);
         }
-        operator.metrics.record_halt(schedule.halted_by.is_some());
+        operator.metrics.process.lock().is_halted = schedule.halted_by.is_some();
         state.schedule = Some((in_force.id.clone(), schedule));
     }
 }

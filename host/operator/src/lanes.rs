@@ -1,4 +1,4 @@
-//! Runs plugin calls off the async threads, in one queue for each set of custom plugins.
+//! Runs plugin calls off the async threads, in one queue for each set of plugins.
 //!
 //! A fleet waits for its turn here, where waiting holds no thread. So the fleets of a slow plugin cannot use up the
 //! threads that other fleets need.
@@ -8,7 +8,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use celld_catalog::Policies;
+use celld_catalog::{Policies, Policy};
 use parking_lot::Mutex;
 use tokio::{sync::Semaphore, task::JoinError};
 
@@ -21,16 +21,23 @@ impl Lanes {
         policies: Policies,
         work: impl FnOnce(&Policies) -> T + Send + 'static,
     ) -> Result<T, JoinError> {
-        let lane = self.lane(&policies);
-        let _turn = lane.acquire().await;
-        let span = tracing::Span::current();
-        tokio::task::spawn_blocking(move || span.in_scope(|| work(&policies))).await
+        let lane = self.lane(policies.by_role().map(|(_, policy)| policy).collect::<Vec<_>>().as_slice());
+        in_turn(&lane, move || work(&policies)).await
     }
 
-    fn lane(&self, policies: &Policies) -> Arc<Semaphore> {
-        let custom = policies.by_role().filter(|(_, policy)| !policy.is_builtin());
-        let key = custom.map(|(_, policy)| policy.name.clone()).collect();
-        let loaded = policies.by_role().filter_map(|(_, policy)| policy.loaded.as_ref().ok());
+    /// A review waits behind no pass, and behind no plugin of another role.
+    pub async fn validate<T: Send + 'static>(
+        &self,
+        plugins: Vec<Arc<Policy>>,
+        work: impl FnOnce(&[Arc<Policy>]) -> T + Send + 'static,
+    ) -> Result<T, JoinError> {
+        let lane = self.lane(&plugins.iter().collect::<Vec<_>>());
+        in_turn(&lane, move || work(&plugins)).await
+    }
+
+    fn lane(&self, plugins: &[&Arc<Policy>]) -> Arc<Semaphore> {
+        let key = plugins.iter().map(|policy| policy.name.clone()).collect();
+        let loaded = plugins.iter().filter_map(|policy| policy.loaded.as_ref().ok());
         let width = loaded.map(|loaded| loaded.plugin.limits().concurrency).min().unwrap_or(1);
         let mut lanes = self.0.lock();
         lanes.retain(|_, lane| lane.strong_count() > 0);
@@ -39,4 +46,13 @@ impl Lanes {
         *slot = Arc::downgrade(&lane);
         lane
     }
+}
+
+/// The turn goes with the work, which a caller that gives up cannot stop.
+async fn in_turn<T: Send + 'static>(
+    lane: &Arc<Semaphore>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, JoinError> {
+    let (turn, span) = (lane.clone().acquire_owned().await, tracing::Span::current());
+    tokio::task::spawn_blocking(move || (span.in_scope(work), turn).0).await
 }

@@ -149,7 +149,13 @@ impl Worker {
         snapshot.capacity = advice.capacity.clone();
         for _ in 0..MAX_ACTIONS {
             match celld_decide::next(snapshot, &advice, options) {
-                Step::Act(action) => cluster.perform(action, snapshot).await?,
+                Step::Act(action) => {
+                    let (repair, refusals) = (action.repair(), snapshot.refusals.len());
+                    cluster.perform(action, snapshot).await?;
+                    if let Some(repair) = repair.filter(|_| snapshot.refusals.len() == refusals) {
+                        operator.metrics.record_repair(&self.uid, repair);
+                    }
+                }
                 Step::Report(report) => {
                     let observe_at =
                         report.observe.and_then(|due| self.observe(snapshot, due, capacity, in_force.clone()));

@@ -3,7 +3,7 @@
 use std::{sync::Arc, thread, time::Duration};
 
 use parking_lot::Mutex;
-use wasmtime::{Config, Engine, component::Component};
+use wasmtime::{Config, Engine, OptLevel, RegallocAlgorithm, component::Component};
 
 use crate::{Bytes, Compiler, EngineLimits, Limit, Limits, LoadError, Module, Shape, pool::Pool};
 
@@ -96,5 +96,9 @@ pub fn config() -> Config {
         // A guest explains a trap through its log, and these would cost memory for every module.
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false);
+    if cfg!(debug_assertions) {
+        // A debug build starts hundreds of times in a test run, and compiles far longer than it calls.
+        config.cranelift_opt_level(OptLevel::None).cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
+    }
     config
 }

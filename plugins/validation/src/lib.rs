@@ -11,6 +11,7 @@ mod network;
 mod report;
 mod routing;
 mod runtime;
+mod silent;
 mod storage;
 mod syntax;
 
@@ -45,6 +46,7 @@ impl ValidationPolicy for Builtin {
         export::check(&mut report, &fleet.spec);
         capacity::check(&mut report, &fleet.spec);
         routing::check(&mut report, &fleet.spec);
+        silent::check(&mut report, &fleet.spec);
         Ok(report.findings)
     }
 }

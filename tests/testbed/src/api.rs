@@ -71,12 +71,19 @@ impl Api {
             "networkpolicies" | "ingresses" => "apis/networking.k8s.io/v1",
             "poddisruptionbudgets" => "apis/policy/v1",
             "storageclasses" => "apis/storage.k8s.io/v1",
+            "leases" => "apis/coordination.k8s.io/v1",
+            "validatingwebhookconfigurations" => "apis/admissionregistration.k8s.io/v1",
             "events" => "apis/events.k8s.io/v1",
             "horizontalpodautoscalers" => "apis/autoscaling/v2",
             _ => "api/v1",
         };
         Request::new(match resource {
-            "celldstoragereservations" | "storageclasses" | "namespaces" | "nodes" | "persistentvolumes" => {
+            "celldstoragereservations"
+            | "storageclasses"
+            | "namespaces"
+            | "nodes"
+            | "persistentvolumes"
+            | "validatingwebhookconfigurations" => {
                 format!("/{group}/{resource}")
             }
             _ => format!("/{group}/namespaces/{}/{resource}", self.namespace),

@@ -5,13 +5,15 @@ use std::{fs, path::Path};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-const OPERATOR: &str = "system:serviceaccount:celld-system:celld-operator";
+const OPERATOR: &str = "system:serviceaccount:celld-system:celld-celld-operator";
 
 /// One request of the operator's.
 #[derive(Clone, Debug)]
 pub struct Request {
     /// Its verb, as RBAC names it.
     pub verb: String,
+    /// The resource's API group.
+    pub group: String,
     /// The resource, with `/subresource` if it has one.
     pub resource: String,
     /// The object's namespace, or empty.
@@ -55,6 +57,7 @@ pub fn read(folder: &Path) -> Result<Vec<Request>> {
         let text = |pointer: &str| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
         Ok(Request {
             verb: text("/verb"),
+            group: text("/objectRef/apiGroup"),
             resource: format!("{}/{}", text("/objectRef/resource"), text("/objectRef/subresource"))
                 .trim_end_matches('/')
                 .to_owned(),

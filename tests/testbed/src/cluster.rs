@@ -1,4 +1,4 @@
-//! The whole local cluster, with the operator's CRDs and RBAC installed.
+//! The whole local cluster, with the chart's CRDs and RBAC installed.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::runtime::Runtime;
 
 use crate::{
-    Api, Nodes, Request, audit,
+    Api, Nodes, Request, audit, chart,
     control_plane::{self, Server},
     nodes::PROVISIONER,
     processes::Processes,
@@ -24,7 +24,7 @@ pub const STORAGE_CLASS: &str = "celld-disks";
 /// The operator's namespace.
 pub const HOME: &str = "celld-system";
 /// The ConfigMap that [`Cluster::configure`] writes.
-pub const POLICIES: &str = "celld-policies";
+pub const POLICIES: &str = "celld-celld-operator-policies";
 
 /// A running cluster. Its processes and files go when it is dropped, or when this process ends in any way.
 pub struct Cluster {
@@ -40,25 +40,14 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster, and waits until it can run Pods.
     pub fn start() -> Result<Self> {
-        let processes = Processes::new()?;
-        let server = Server::start(&processes)?;
-        let kubeconfig = processes.folder().join("admin.kubeconfig");
-        tools::kubectl(&kubeconfig, &["create", "-f", "crds", "-f", "deploy/operator-rbac.yaml"], "")?;
-        control_plane::start_controllers(&processes, &kubeconfig)?;
-
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-        let (client, (nodes, metrics_api)) = runtime.block_on(async {
-            let mut config =
-                Config::from_custom_kubeconfig(Kubeconfig::read_from(&kubeconfig)?, &KubeConfigOptions::default())
-                    .await?;
-            config.proxy_url = None;
-            let client = Client::try_from(config)?;
-            anyhow::Ok((client.clone(), Nodes::start(client).await?))
-        })?;
-        let cluster = Self { nodes, client, runtime, server, processes };
-
-        cluster.kubectl(&["create", "--validate=false", "-f", "-"], &metrics_api.to_string())?;
+        let mut cluster = Self::control_plane(None)?;
         let api = cluster.api("default");
+        api.create("namespaces", &json!({"metadata": {"name": HOME}}))?;
+        let grants = chart::render(&json!({"pluginPullSecrets": ["registry"]}), &["crds", "rbac"])?;
+        cluster.kubectl(&["apply", "--server-side", "-f", "-"], &grants)?;
+        let metrics_api;
+        (cluster.nodes, metrics_api) = cluster.runtime.block_on(Nodes::start(cluster.client.clone()))?;
+        cluster.kubectl(&["create", "--validate=false", "-f", "-"], &metrics_api.to_string())?;
         let class = json!({
             "metadata": {"name": STORAGE_CLASS},
             "provisioner": PROVISIONER,
@@ -76,6 +65,32 @@ impl Cluster {
         casualty.map_or(Ok(cluster), |casualty| bail!(casualty))
     }
 
+    /// With no node, and nothing of the operator's. `address` is where a real node would reach it.
+    pub(crate) fn control_plane(address: Option<&str>) -> Result<Self> {
+        let processes = Processes::new()?;
+        let server = Server::start(&processes, address)?;
+        let kubeconfig = processes.folder().join("admin.kubeconfig");
+        control_plane::start_controllers(&processes, &kubeconfig, address.is_some())?;
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let client = runtime.block_on(async {
+            let mut config =
+                Config::from_custom_kubeconfig(Kubeconfig::read_from(&kubeconfig)?, &KubeConfigOptions::default())
+                    .await?;
+            config.proxy_url = None;
+            anyhow::Ok(Client::try_from(config)?)
+        })?;
+        Ok(Self { nodes: Nodes::default(), client, runtime, server, processes })
+    }
+
+    /// Gives the operator the chart's Role in a namespace.
+    pub fn grant(&self, namespace: &str) -> Result<()> {
+        self.kubectl(
+            &["create", "-f", "-"],
+            &chart::render(&json!({"fleetNamespaces": [namespace]}), &["rbac-fleets"])?,
+        )
+        .map(drop)
+    }
+
     /// Requests in a namespace, which need not exist.
     pub fn api(&self, namespace: &str) -> Api {
         Api { client: self.client.clone(), runtime: self.runtime.handle().clone(), namespace: namespace.to_owned() }
@@ -86,7 +101,7 @@ impl Cluster {
         let api = self.api(name);
         api.create("namespaces", &json!({"metadata": {"name": name}}))?;
         api.create("serviceaccounts", &json!({"metadata": {"name": "celld"}}))?;
-        self.kubectl(&["create", "-n", name, "-f", "deploy/fleet-namespace.yaml"], "")?;
+        self.grant(name)?;
         Ok(api)
     }
 

@@ -26,7 +26,7 @@ pub struct Server {
 
 impl Server {
     /// Starts etcd and the API server, and writes the administrator's kubeconfig as `admin.kubeconfig`.
-    pub fn start(processes: &Processes) -> Result<Self> {
+    pub fn start(processes: &Processes, node_address: Option<&str>) -> Result<Self> {
         let folder = processes.folder();
         let key = rcgen::KeyPair::generate()?;
         // Any process on this machine can reach the port, so the token is a fresh secret.
@@ -57,12 +57,14 @@ impl Server {
         ]);
         processes.spawn_daemon("etcd", &mut etcd)?;
 
-        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let address = node_address.unwrap_or("127.0.0.1");
+        let port = TcpListener::bind((address, 0))?.local_addr()?.port();
         let mut apiserver = Command::new(tools::find("kube-apiserver")?);
         apiserver.args([&format!("--etcd-servers={store}"), &format!("--secure-port={port}")]).args([
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none",
+            format!("--bind-address={address}").as_str(),
+            &format!("--advertise-address={address}"),
+            // The Service of the API server can have no loopback address.
+            if node_address.is_some() { "--endpoint-reconciler-type=lease" } else { "--endpoint-reconciler-type=none" },
             // Lets tests move timestamps in the store.
             "--storage-media-type=application/json",
             "--cert-dir=certificates",
@@ -71,7 +73,7 @@ impl Server {
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-account-key-file=accounts.pub",
             "--service-account-signing-key-file=accounts.key",
-            // Nothing routes these addresses; Services only need to be given one.
+            // Only a real node routes these addresses.
             "--service-cluster-ip-range=10.96.0.0/16",
             "--audit-policy-file=audit-policy.json",
             "--audit-log-path=audit.log",
@@ -84,7 +86,7 @@ impl Server {
         ]);
         processes.spawn_daemon("kube-apiserver", &mut apiserver)?;
 
-        let server = Self { url: format!("https://127.0.0.1:{port}"), folder: folder.to_owned() };
+        let server = Self { url: format!("https://{address}:{port}"), folder: folder.to_owned() };
         let admin = server.write_kubeconfig("admin", &token)?;
         let casualty = wait_for("the API server", || match processes.casualty() {
             Some(casualty) => Ok(Some(casualty)),
@@ -109,7 +111,7 @@ impl Server {
     }
 }
 
-pub fn start_controllers(processes: &Processes, kubeconfig: &Path) -> Result<()> {
+pub fn start_controllers(processes: &Processes, kubeconfig: &Path, has_real_node: bool) -> Result<()> {
     let command = |name: &str| -> Result<Command> {
         let mut command = Command::new(tools::find(name)?);
         command.arg("--kubeconfig").arg(kubeconfig);
@@ -117,7 +119,8 @@ pub fn start_controllers(processes: &Processes, kubeconfig: &Path) -> Result<()>
         Ok(command)
     };
     let mut manager = command("kube-controller-manager")?;
-    manager.arg(format!("--controllers={CONTROLLERS}")).args([
+    manager.arg(format!("--controllers={}", if has_real_node { "*" } else { CONTROLLERS })).args([
+        "--root-ca-file=certificates/apiserver.crt",
         // Shorter than in a real cluster, and still seven missed heartbeats.
         "--node-monitor-grace-period=20s",
         "--node-monitor-period=1s",

@@ -10,6 +10,8 @@ macro_rules! built {
 pub const UNRULY: &[u8] = built!("unruly");
 /// A validation plugin that imports WASI.
 pub const WASI_USER: &[u8] = built!("wasi_user");
+/// A validation plugin whose settings are a schema.
+pub const SCHEMA: &[u8] = built!("schema");
 /// The example that sizes a fleet by its resident cells.
 pub const CELLS_PER_MEMBER: &[u8] = built!("cells_per_member");
 /// The example render stage.

@@ -3,6 +3,7 @@
 //! etcd, kube-apiserver, kube-controller-manager and kube-scheduler are real. The nodes, their volumes and celld
 //! itself are simulated in this process, on loopback addresses.
 
+pub mod chart;
 pub mod guests;
 
 mod api;
@@ -13,6 +14,7 @@ mod nodes;
 mod operator;
 mod processes;
 mod prometheus;
+mod real_node;
 mod registry;
 mod time_travel;
 mod tools;
@@ -21,7 +23,7 @@ mod wait;
 pub use api::{Api, ApiError};
 pub use audit::Request;
 pub use cluster::{Cluster, HOME, POLICIES, STORAGE_CLASS};
-pub use nodes::{Load, Nodes, ZONES};
+pub use nodes::{Load, Nodes, ZONES, serve_as_celld};
 pub use operator::Operator;
 pub use registry::{Access, Fault, Proxy, Registry, Seen};
 pub use tools::{installed, output, repository};

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use crate::{Cluster, HOME, wait_for};
+use crate::{Cluster, HOME, chart, wait_for};
 
 const NAME: &str = "celld-operator";
 
@@ -19,23 +19,29 @@ pub struct Operator {
 }
 
 impl Cluster {
-    /// Starts the operator with these flags, and waits until it watches fleets.
+    /// Starts the operator with these flags, and waits until it leads. It stands for a restart in one Pod, so it need not
+    /// wait for the Lease of one that was killed.
     pub fn start_operator(&self, program: &Path, flags: &[&str]) -> Result<Operator> {
-        let token = self.kubectl(&["create", "token", NAME, "-n", HOME, "--duration=720h"], "")?;
+        self.start_replica(NAME, program, flags, "watching fleets")
+    }
+
+    /// Starts the operator as the Pod of this name, and waits until it has logged these words.
+    pub fn start_replica(&self, pod: &str, program: &Path, flags: &[&str], words: &str) -> Result<Operator> {
+        let token = self.kubectl(&["create", "token", chart::NAME, "-n", HOME, "--duration=720h"], "")?;
         let mut command = Command::new(program.canonicalize()?);
-        command.env("KUBECONFIG", self.server.write_kubeconfig(NAME, token.trim())?);
+        command.env("KUBECONFIG", self.server.write_kubeconfig(pod, token.trim())?).env("POD_UID", pod);
         command.arg("--health-probe-bind-address=0").args(flags);
         // Its plugin cache then goes with the cluster.
         command.env("TMPDIR", self.folder());
         for proxy in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"] {
             command.env_remove(proxy);
         }
-        let log = self.processes.log_file(NAME);
+        let log = self.processes.log_file(pod);
         let earlier = fs::read_to_string(&log).unwrap_or_default().len();
-        let mut operator = Operator { process: self.processes.spawn(NAME, &mut command)?, log };
+        let mut operator = Operator { process: self.processes.spawn(pod, &mut command)?, log };
         let exit = wait_for("the operator to start", || {
             let exit = operator.process.try_wait()?;
-            ensure!(exit.is_some() || operator.log()[earlier..].contains("watching fleets"), "{}", operator.log());
+            ensure!(exit.is_some() || operator.log()[earlier..].contains(words), "{}", operator.log());
             Ok(exit)
         })?;
         if let Some(exit) = exit {
@@ -46,7 +52,7 @@ impl Cluster {
 }
 
 impl Operator {
-    /// All that operators on this cluster have logged.
+    /// All that operators in its Pod have logged.
     pub fn log(&self) -> String {
         fs::read_to_string(&self.log).unwrap_or_default()
     }
@@ -54,6 +60,11 @@ impl Operator {
     /// Whether the process that was started still runs.
     pub fn is_running(&mut self) -> bool {
         self.process.try_wait().is_ok_and(|exit| exit.is_none())
+    }
+
+    /// Sends it a signal, such as `TERM`.
+    pub fn signal(&self, name: &str) -> Result<()> {
+        crate::output(Command::new("kill").args(["-s", name, &self.process.id().to_string()]), "").map(drop)
     }
 
     /// A file of `/proc` about the process, such as `status`.

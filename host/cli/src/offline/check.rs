@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Result, bail};
 use celld_api::{CelldFleet, CelldStorageReservation, crd};
 use celld_catalog::{BUILTIN, Catalog};
-use celld_decide::{Request, is_related};
+use celld_decide::{Request, bearing_on};
 use celld_manifest::{Admitted, Definition, path};
 use celld_sandbox::validation::Operation;
 use jiff::Timestamp;
@@ -18,12 +18,12 @@ use super::{
     report::{Entry, Report},
 };
 
-const MAX_RELATED: usize = 200;
-
 /// A fleet that could be read, whatever its faults.
 pub struct Candidate<'a> {
     pub manifest: &'a Manifest,
     pub fleet: CelldFleet,
+    /// As the API server would store it.
+    pub stored: Value,
     old: Option<CelldFleet>,
     /// The fields that the CRD has refused.
     refused: Vec<String>,
@@ -56,6 +56,7 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
             candidates.push(Candidate {
                 manifest,
                 fleet,
+                stored: object,
                 old,
                 refused: faults.into_iter().map(|fault| fault.field).collect(),
             });
@@ -83,15 +84,8 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
 }
 
 fn ask_plugins(catalog: &Catalog, candidate: &Candidate<'_>, all: &[CelldFleet]) -> Result<Vec<Entry>> {
-    let Candidate { manifest, fleet, old, refused } = candidate;
-    let related = all.iter().filter(|other| {
-        let is_neighbour = other.namespace() == fleet.namespace();
-        let is_itself = is_neighbour && other.name() == fleet.name();
-        is_neighbour && is_related(other.name(), fleet.name())
-            || !is_itself && other.spec.storage.url() == fleet.spec.storage.url()
-    });
-    // A few are enough to show a clash, and a plugin's memory is bounded.
-    let related = related.take(MAX_RELATED);
+    let Candidate { manifest, fleet, old, refused, .. } = candidate;
+    let related = bearing_on(fleet, all);
     let operation = if old.is_some() { Operation::Update } else { Operation::Create };
     let request = Request::for_fleet(Timestamp::now(), operation, fleet, old.as_ref(), related);
     let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());

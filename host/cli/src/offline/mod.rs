@@ -5,6 +5,7 @@ pub mod simulate;
 pub mod validate;
 
 mod check;
+mod defaults;
 mod input;
 mod report;
 

@@ -2,10 +2,24 @@
 
 use std::process::ExitCode;
 
-use celld_sandbox::Role;
+use celld_sandbox::{Role, text::clean};
 
-use super::{INVALID, check::check, input};
+use super::{
+    INVALID,
+    check::check,
+    defaults::{self, Unsaid},
+    input,
+    report::Report,
+};
 use crate::arguments::{ReportFormat, ValidateFlags};
+
+#[derive(serde::Serialize)]
+struct Output<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    defaults: Option<Vec<Unsaid>>,
+}
 
 pub fn run(flags: &ValidateFlags) -> anyhow::Result<ExitCode> {
     input::check_stdin(flags.input.files.iter().chain(&flags.old))?;
@@ -15,11 +29,20 @@ pub fn run(flags: &ValidateFlags) -> anyhow::Result<ExitCode> {
     if !flags.old.is_empty() && !is_paired {
         eprintln!("note: no object under --old has the namespace and name of one under -f, so no edit was checked");
     }
-    let (report, _) =
-        check(&super::catalog(flags.input.config.as_deref(), &flags.home, &[Role::Validation])?, &new, &old)?;
-    crate::print(&match flags.output {
-        ReportFormat::Text => report.to_string(),
-        ReportFormat::Json => serde_json::to_string_pretty(&report)? + "\n",
-    })?;
+    let catalog = super::catalog(flags.input.config.as_deref(), &flags.home, &[Role::Validation])?;
+    let (report, candidates) = check(&catalog, &new, &old)?;
+    let defaults: Option<Vec<_>> = flags.defaults.then(|| candidates.iter().flat_map(defaults::of).collect());
+    match flags.output {
+        ReportFormat::Text => {
+            for Unsaid { namespace, name, field, value, source } in defaults.iter().flatten() {
+                let kept = if *source == "crd" { "stored" } else { "when rendered" };
+                crate::print(
+                    &(clean(&format!("default: {namespace}/{name}: {field} = {value} ({kept})"), 1024) + "\n"),
+                )?;
+            }
+            crate::print(&report.to_string())?;
+        }
+        ReportFormat::Json => crate::print_json(&Output { report: &report, defaults })?,
+    }
     Ok(if report.valid { ExitCode::SUCCESS } else { INVALID.into() })
 }

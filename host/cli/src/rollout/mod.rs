@@ -3,7 +3,6 @@
 pub mod plan;
 pub mod status;
 
-mod live;
 mod report;
 
 use clap::Subcommand;

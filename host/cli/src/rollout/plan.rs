@@ -8,10 +8,11 @@ use celld_decide::{Options, forecast};
 use celld_sandbox::Role;
 use clap::Args;
 
-use super::{live::Live, report::Report};
+use super::report::Report;
 use crate::{
     INVALID,
     arguments::{IdentityFlags, ReportFormat, Switch},
+    live::{ClusterFlags, Live},
     offline,
     workstation::Workstation,
 };
@@ -38,6 +39,8 @@ pub struct Flags {
     automatic_scale_in: bool,
     #[command(flatten)]
     identity: IdentityFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: ReportFormat,
@@ -46,7 +49,7 @@ pub struct Flags {
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = Options { automatic_scale_in: flags.automatic_scale_in, ..flags.identity.options()? };
     let (new, workstation) = (Config::read(&flags.config)?, Workstation::new(&flags.identity.home)?);
-    let live = || Live::connect(", or give both -f and --old-config");
+    let live = || Live::connect(&flags.cluster, ", or give both -f and --old-config");
     let old = match &flags.old_config {
         Some(file) => Config::read(file)?,
         None => in_force(&live()?, &options.namespace)?,

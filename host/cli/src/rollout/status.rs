@@ -11,10 +11,10 @@ use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
-use super::live::Live;
 use crate::{
     INVALID,
     arguments::{HomeFlags, ReportFormat},
+    live::{ClusterFlags, Live},
 };
 
 const POLL: Duration = Duration::from_secs(2);
@@ -26,6 +26,8 @@ pub struct Flags {
     watch: bool,
     #[command(flatten)]
     home: HomeFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: ReportFormat,
@@ -61,7 +63,7 @@ struct Row {
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
-    let live = Live::connect("")?;
+    let live = Live::connect(&flags.cluster, "")?;
     let is_text = matches!(flags.output, ReportFormat::Text);
     // It draws nothing unless standard output is a terminal.
     let bar = ProgressBar::with_draw_target(

@@ -41,7 +41,9 @@ pub fn next(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Step {
         (false, _) => run(pass),
     };
     match outcome {
-        Ok(outcome) | Err(Stop::Report(outcome)) => Step::Report(Box::new(status::report(snapshot, advice, &outcome))),
+        Ok(outcome) | Err(Stop::Report(outcome)) => {
+            Step::Report(Box::new(status::report(snapshot, advice, &outcome, options)))
+        }
         Err(Stop::Act(action)) => Step::Act(*action),
     }
 }

@@ -46,7 +46,7 @@ pub fn check_access(pass: Pass<'_>) -> Flow {
     stop(
         Reason::NamespaceAccessDenied,
         format!(
-            "The operator may not work in the namespace {namespace}; apply deploy/fleet-namespace.yaml there. The API server said: {refusal}"
+            "The operator may not work in the namespace {namespace}; add it to the chart's fleetNamespaces. The API server said: {refusal}"
         ),
     )
 }

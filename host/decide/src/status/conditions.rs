@@ -74,9 +74,7 @@ pub fn build(
 }
 
 fn policy_readiness(advice: &Advice, policies: &[PolicyStatus]) -> (bool, &'static str, String) {
-    let troubled = policies
-        .iter()
-        .find(|policy| !matches!(policy.state, PolicyState::Active | PolicyState::Waiting | PolicyState::Idle));
+    let troubled = policies.iter().find(|policy| policy.state.is_failure());
     let idle = policies.iter().find(|policy| policy.state == PolicyState::Idle);
     let reason = match troubled.or(idle).map_or(PolicyState::Active, |policy| policy.state) {
         PolicyState::Active | PolicyState::Waiting => "PoliciesActive",

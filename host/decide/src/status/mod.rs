@@ -3,6 +3,7 @@
 mod application;
 mod capacity;
 mod conditions;
+mod vitals;
 
 use celld_api::{
     fleet::{ConditionStatus, FleetStatus, PolicyState, PolicyStatus, RolloutState, RolloutStatus},
@@ -11,8 +12,9 @@ use celld_api::{
 use celld_sandbox::{Role, healing::Verdict, text};
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::vitals::Vitals;
 use crate::{
-    Advice, Snapshot,
+    Advice, Options, Snapshot,
     call::wake_time,
     facts::PodFacts,
     observation::Due,
@@ -40,8 +42,8 @@ pub struct Report {
     pub rewords: bool,
     /// The Events to record once it is written.
     pub events: Vec<Event>,
-    /// The size of the fleet's stored capacity history.
-    pub operation_bytes: usize,
+    /// For metrics.
+    pub vitals: Vitals,
     /// When to look again even if nothing changes.
     pub wake_at: Option<Timestamp>,
     /// When to ask the members next.
@@ -71,7 +73,7 @@ impl Event {
     }
 }
 
-pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) -> Report {
+pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome, options: &Options) -> Report {
     let old = snapshot.fleet.status.clone().unwrap_or_default();
     let progress =
         snapshot.fleet.metadata.deletion_timestamp.is_none().then(|| rollout::assess(snapshot, advice, outcome));
@@ -85,14 +87,13 @@ pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) ->
         Some(message) => Reason::RolloutHalted.because(message),
         None => outcome.reason.because(text::clean(&outcome.message, MESSAGE_BYTES)),
     };
-    let own = snapshot.own_reservation();
-    let operation_bytes =
-        own.and_then(|stored| reservation::annotation(stored, names::CURRENT_OPERATION)).map_or(0, str::len);
+    let vitals = vitals::measure(snapshot, advice, options);
     let mut status =
         FleetStatus { policies: policies(advice, rollout.as_ref()), rollout, ..build(snapshot, outcome, &old) };
     (status.desired_replicas, status.capacity) = capacity::build(snapshot, status.applied_replicas, &old);
     let application = application::assess(snapshot, advice, &status, &old);
-    status.conditions = conditions::build(snapshot, advice, outcome, &status, application.as_ref(), operation_bytes);
+    status.conditions =
+        conditions::build(snapshot, advice, outcome, &status, application.as_ref(), vitals.operation_bytes);
     status.application = application.map(|application| application.block).or_else(|| old.application.clone());
 
     let is_changed = status != old;
@@ -111,7 +112,7 @@ pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) ->
         write: is_changed && deferred_to.is_none(),
         rewords,
         events: event(outcome, &old, &status).into_iter().chain(rollout_event).collect(),
-        operation_bytes,
+        vitals,
         wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).chain(rollout_due).min(),
         observe: application::due(snapshot, advice),
         status,

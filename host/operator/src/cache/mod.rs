@@ -75,7 +75,7 @@ impl Caches {
     }
 
     /// Watches the fleets for good, and tells of each version that comes or goes.
-    pub async fn follow_fleets(&self, on_change: impl Fn(&CelldFleet)) {
+    pub async fn follow_fleets(&self, client: Client, on_change: impl Fn(&CelldFleet)) {
         let trim = |stored| decoded::<CelldFleet>(stored).map(|fleet| (fleet.namespace().to_owned(), fleet));
         let notify = |change: Change<'_, CelldFleet>| {
             if let Change::Row { row, .. } = change {
@@ -84,7 +84,7 @@ impl Caches {
                     .ring_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
             }
         };
-        Box::pin(self.fleets.follow(Api::all(self.client.clone()), None, trim, notify)).await;
+        Box::pin(self.fleets.follow(Api::all(client), None, trim, notify)).await;
     }
 
     pub fn fleet(&self, namespace: &str, name: &str) -> Option<Arc<CelldFleet>> {
@@ -93,6 +93,16 @@ impl Caches {
 
     pub fn all_fleets(&self) -> Vec<Arc<CelldFleet>> {
         self.fleets.all()
+    }
+
+    pub fn bearing_on(&self, fleet: &CelldFleet) -> Vec<Arc<CelldFleet>> {
+        celld_decide::bearing_on(fleet, self.fleets.all()).collect()
+    }
+
+    /// Waits for the first list of fleets.
+    pub async fn have_fleets(&self) {
+        // This fails only when the sender is dropped, and `self` holds it.
+        let _ = self.fleets.health.subscribe().wait_for(|health| *health == Health::Current).await;
     }
 
     /// The watches of a namespace, which stop when the last holder lets go.

@@ -172,7 +172,10 @@ impl<T> Table<T> {
         match status {
             Some(status) if status.is_forbidden() => {
                 if self.set_health(&Health::Denied(status.message.clone()), notify) {
-                    tracing::warn!("may not watch {url}; apply the RBAC in deploy/: {}", status.message);
+                    tracing::warn!(
+                        "may not watch {url}; check the chart's Roles and its fleetNamespaces: {}",
+                        status.message
+                    );
                 }
             }
             Some(status) if status.code == 404 => {

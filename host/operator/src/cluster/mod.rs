@@ -2,6 +2,7 @@
 
 pub mod objects;
 
+mod lease;
 mod pods;
 mod reader;
 mod reporter;
@@ -19,6 +20,8 @@ use kube::{
 };
 use tokio::sync::Semaphore;
 
+use self::lease::Leadership;
+
 const MANAGER: &str = "celld-operator";
 /// An admission webhook may take 30 seconds.
 const TIMEOUT: Duration = Duration::from_secs(45);
@@ -28,6 +31,7 @@ const BACKGROUND_REQUESTS: usize = 2;
 pub struct Cluster {
     client: Client,
     background: Semaphore,
+    pub leadership: Leadership,
 }
 
 /// Why a pass ended early. It is started again.
@@ -39,6 +43,8 @@ pub enum Error {
     Api(Box<kube::Error>),
     #[error("the API server did not answer within {TIMEOUT:?}")]
     Timeout,
+    #[error("this process does not hold the Lease")]
+    NotLeader,
 }
 
 impl From<kube::Error> for Error {
@@ -60,8 +66,14 @@ impl Error {
 }
 
 impl Cluster {
-    pub fn new(client: Client) -> Self {
-        Self { client, background: Semaphore::new(BACKGROUND_REQUESTS) }
+    pub fn new(client: Client, namespace: &str) -> Self {
+        let leadership = Leadership::new(client.clone(), namespace);
+        Self { client, background: Semaphore::new(BACKGROUND_REQUESTS), leadership }
+    }
+
+    /// Called right before each write.
+    fn as_leader(&self) -> Result<(), Error> {
+        if self.leadership.leads() { Ok(()) } else { Err(Error::NotLeader) }
     }
 
     /// Carries out an action, and notes the result in the snapshot. A refusal is a result too.
@@ -95,6 +107,7 @@ impl Cluster {
     }
 
     async fn dispatch(&self, action: Action, snapshot: &mut Snapshot) -> Result<(), Error> {
+        self.as_leader()?;
         match action {
             Action::ReadLive { claims_below } => self.read_live(snapshot, claims_below).await,
             Action::ReadNamespace => self.read_namespace(snapshot).await,
@@ -135,7 +148,7 @@ async fn in_time<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T
     tokio::time::timeout(TIMEOUT, Box::pin(request)).await.unwrap_or(Err(Error::Timeout))
 }
 
-fn post() -> PostParams {
+pub fn post() -> PostParams {
     PostParams { field_manager: Some(MANAGER.to_owned()), dry_run: false }
 }
 

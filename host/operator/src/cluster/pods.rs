@@ -96,6 +96,7 @@ impl Cluster {
     ) -> Result<Version, Error> {
         let api = self.untyped(snapshot, POD);
         let mut pod = api.get(&version.name).await?;
+        self.as_leader()?;
         if Version::from(&pod.metadata) != *version {
             return Err(Error::Stale);
         }

@@ -20,6 +20,7 @@ use super::{Cluster, Error, MANAGER, in_time, patch, post};
 impl Cluster {
     /// Replaces the whole status, unless the fleet has changed since the snapshot.
     pub async fn write_status(&self, snapshot: &mut Snapshot, status: &FleetStatus) -> Result<(), Error> {
+        self.as_leader()?;
         let (fleet, api) = (&snapshot.fleet, self.beside::<CelldFleet>(snapshot));
         let operations = json!([
             {"op": "replace", "path": "/metadata/resourceVersion", "value": fleet.metadata.resource_version},
@@ -78,7 +79,12 @@ impl Cluster {
             note: Some(note),
             ..Default::default()
         };
-        if let Err(error) = in_time(async { Ok(api.create(&post(), &event).await?) }).await {
+        if let Err(error) = in_time(async {
+            self.as_leader()?;
+            Ok(api.create(&post(), &event).await?)
+        })
+        .await
+        {
             tracing::debug!("the Event was not recorded: {error}");
         }
     }

@@ -41,6 +41,7 @@ impl Cluster {
             stored.metadata.name = Some(Saved::CONFIG_MAP.to_owned());
             stored.labels_mut().insert("app.kubernetes.io/managed-by".to_owned(), MANAGER.to_owned());
             stored.data = saved.map(Saved::encode);
+            self.as_leader()?;
             match stored.metadata.resource_version {
                 Some(_) => api.replace(Saved::CONFIG_MAP, &post(), &stored).await?,
                 None => api.create(&post(), &stored).await?,

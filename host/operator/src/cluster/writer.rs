@@ -30,17 +30,14 @@ impl Cluster {
         Ok(())
     }
 
-    /// The create is the only arbiter between fleets that want one bucket.
+    /// The create is the only arbiter between fleets that want one bucket. The loser learns of the winner by the watch.
     pub(super) async fn reserve(
         &self,
         snapshot: &mut Snapshot,
         reservation: &CelldStorageReservation,
     ) -> Result<(), Error> {
-        let (api, name) = (Api::all(self.client.clone()), reservation.name_any());
-        let stored = match api.create(&post(), reservation).await {
-            Err(kube::Error::Api(status)) if status.is_already_exists() => api.get(&name).await?,
-            created => created.inspect(|_| tracing::info!("reserved the bucket as {name}"))?,
-        };
+        let stored = Api::all(self.client.clone()).create(&post(), reservation).await?;
+        tracing::info!("reserved the bucket as {}", reservation.name_any());
         snapshot.reservation = Some(Arc::new(stored));
         Ok(())
     }

@@ -11,7 +11,7 @@ use celld_catalog::{
 };
 use celld_decide::Event;
 use celld_sandbox::Role;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, oneshot, watch};
 
 use self::source::Wanted;
 pub use self::{earlier::Needed, source::ConfigSource};
@@ -64,7 +64,11 @@ struct State {
 
 impl Keeper {
     /// Loads the first configuration, and follows the source from then on.
-    pub async fn start(self, client: &kube::Client, source: ConfigSource) -> watch::Receiver<Arc<InForce>> {
+    pub async fn start(
+        self,
+        client: &kube::Client,
+        source: ConfigSource,
+    ) -> (watch::Receiver<Arc<InForce>>, Promotion) {
         let is_named = !matches!(source, ConfigSource::BuiltIns);
         let mut wanted = source.follow(client, &self.namespace).await;
         let saved = self.cluster.read_saved(&self.namespace).await;
@@ -78,8 +82,22 @@ impl Keeper {
         let first = wanted.borrow_and_update().clone();
         let loaded = state.load(&first, AT_START).await;
         let is_settled = state.settle(&first, loaded).await;
-        tokio::spawn(state.follow(wanted, is_settled));
-        receiver
+        let (promotion, promoted) = mpsc::channel(1);
+        tokio::spawn(state.follow(wanted, is_settled, promoted));
+        (receiver, Promotion(promotion))
+    }
+}
+
+/// Tells the keeper of a standby that its process now leads.
+pub struct Promotion(mpsc::Sender<oneshot::Sender<()>>);
+
+impl Promotion {
+    /// Returns once the keeper has taken up what the last leader saved.
+    pub async fn announce(self) {
+        let (sender, done) = oneshot::channel();
+        // The keeper never ends.
+        let _ = self.0.send(sender).await;
+        let _ = done.await;
     }
 }
 
@@ -93,25 +111,43 @@ impl InForce {
 type Attempt = (Result<Version, String>, Option<Version>);
 
 impl State {
-    async fn follow(mut self, mut source: watch::Receiver<Wanted>, mut is_settled: bool) {
-        let mut retry = FIRST_RETRY;
+    async fn follow(
+        mut self,
+        mut source: watch::Receiver<Wanted>,
+        mut is_settled: bool,
+        mut promoted: mpsc::Receiver<oneshot::Sender<()>>,
+    ) {
+        let (mut retry, mut needed) = (FIRST_RETRY, self.keeper.needed.clone());
         loop {
-            let is_edited = tokio::select! {
-                () = edit(&mut source) => true,
-                () = edit(&mut self.keeper.needed) => false,
-                () = tokio::time::sleep(retry), if !is_settled => false,
-            };
-            retry = if is_edited { FIRST_RETRY } else { LAST_RETRY.min(retry * 2) };
-            // An edit does not wait for the load that it makes pointless.
-            let (wanted, attempt) = loop {
-                let wanted = source.borrow_and_update().clone();
-                let attempt = tokio::select! {
-                    attempt = self.load(&wanted, Patience::ENDLESS) => attempt,
-                    () = edit(&mut source) => continue,
+            let next = async {
+                let is_edited = tokio::select! {
+                    () = edit(&mut source) => true,
+                    () = edit(&mut needed) => false,
+                    () = tokio::time::sleep(retry), if !is_settled => false,
                 };
-                break (wanted, attempt);
+                retry = if is_edited { FIRST_RETRY } else { LAST_RETRY.min(retry * 2) };
+                // An edit does not wait for the load that it makes pointless.
+                loop {
+                    let wanted = source.borrow_and_update().clone();
+                    tokio::select! {
+                        attempt = self.load(&wanted, Patience::ENDLESS) => break (wanted, attempt),
+                        () = edit(&mut source) => {}
+                    }
+                }
             };
-            is_settled = self.settle(&wanted, attempt).await;
+            is_settled = tokio::select! {
+                (wanted, attempt) = next => self.settle(&wanted, attempt).await,
+                Some(done) = promoted.recv() => {
+                    // The last leader may have accepted or rejected what this process did not.
+                    self.saved = self.keeper.cluster.read_saved(&self.keeper.namespace).await;
+                    (self.record, self.current, self.told) = (self.saved.clone(), None, None);
+                    let wanted = source.borrow_and_update().clone();
+                    let attempt = self.load(&wanted, AT_START).await;
+                    let is_settled = self.settle(&wanted, attempt).await;
+                    let _ = done.send(());
+                    is_settled
+                }
+            };
         }
     }
 
@@ -150,7 +186,7 @@ impl State {
         });
         // Saved first: after a crash, the operator must not go back to a renderer that fleets have left.
         let to_save = verdict.as_ref().ok().map(|new| Some(self.record_of(new)).filter(|_| self.is_named));
-        let to_save = to_save.filter(|record| *record != self.saved);
+        let to_save = to_save.filter(|record| *record != self.saved && self.keeper.cluster.leadership.leads());
         let id = |record: &Option<Saved>| record.as_ref().map(Saved::fingerprint);
         let replaces = last_good.is_some()
             && self.saved.is_some()
@@ -176,7 +212,7 @@ impl State {
         let is_whole = kept.iter().all(|catalog| catalog.failures().next().is_none());
         let tried = candidate.as_ref().map(|version| &*version.catalog);
         self.keeper.loader.keep_only(&tried.into_iter().chain(kept).collect::<Vec<_>>());
-        self.keeper.metrics.record_configuration(catalog, verdict.is_err(), unsaved.is_none());
+        self.keeper.metrics.process.lock().set_configuration(catalog, verdict.is_err(), unsaved.is_none());
         self.tell(wanted, verdict.as_ref().err(), unsaved.as_ref(), catalog, is_new).await;
         unsaved.is_none() && is_whole && verdict.is_ok()
     }
@@ -242,7 +278,7 @@ impl State {
                 Event::warning("PluginUnavailable", &format!("Some fleets hold, because {}", failures.join(". ")))
             }
             None if self.is_named && (is_new || self.told.is_some()) => {
-                let digest = self.saved.as_ref().map(Saved::fingerprint).unwrap_or_default();
+                let digest = self.record.as_ref().map(Saved::fingerprint).unwrap_or_default();
                 Event::normal("ConfigurationLoaded", &format!("The configuration {digest} is in force"))
             }
             None => return,

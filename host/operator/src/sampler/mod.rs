@@ -103,7 +103,7 @@ impl Sampler {
                             "the cluster serves no metrics.k8s.io; install Metrics Server".to_owned()
                         }
                         kube::Error::Api(status) if status.is_forbidden() => {
-                            "the operator may not list metrics; apply deploy/fleet-namespace.yaml".to_owned()
+                            "the operator may not list metrics; upgrade the chart, which grants that".to_owned()
                         }
                         kube::Error::Api(status) => format!("it answered with status {}", status.code),
                         _ => "it cannot be reached".to_owned(),

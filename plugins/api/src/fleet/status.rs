@@ -203,6 +203,13 @@ pub struct LifecycleStatus {
     pub stalled: Option<bool>,
 }
 
+impl PolicyState {
+    /// Whether something is wrong with the plugin.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Unavailable | Self::Failed | Self::Refused)
+    }
+}
+
 impl FleetStatus {
     /// The condition of this type, if it is reported.
     pub fn condition(&self, type_: &str) -> Option<&Condition> {

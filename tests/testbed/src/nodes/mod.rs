@@ -23,7 +23,10 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use self::{kubelet::Kubelet, volumes::Volumes};
-pub use self::{stand_in::Load, volumes::PROVISIONER};
+pub use self::{
+    stand_in::{Load, serve_as_celld},
+    volumes::PROVISIONER,
+};
 
 /// The zones. Each has four nodes, named like `us-east-1a-0`.
 pub const ZONES: [&str; 3] = ["us-east-1a", "us-east-1b", "us-east-1c"];

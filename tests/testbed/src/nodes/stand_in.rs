@@ -87,15 +87,18 @@ struct Process {
 
 impl StandIn {
     pub async fn start(nodes: Nodes, pod: Key) -> Result<Self> {
+        Ok(Self::serve(nodes, pod, listen().await?))
+    }
+
+    fn serve(nodes: Nodes, pod: Key, (address, public, internal): (Ipv4Addr, TcpListener, TcpListener)) -> Self {
         let process = Arc::new(Process { nodes, pod, activity: Mutex::new(Activity::Down), generation: Mutex::new(0) });
-        let (address, public, internal) = listen().await?;
         let mut servers = JoinSet::new();
         servers
             .spawn(axum::serve(public, Router::new().fallback(application).with_state(process.clone())).into_future());
         servers.spawn(
             axum::serve(internal, Router::new().route("/state", get(state)).with_state(process.clone())).into_future(),
         );
-        Ok(Self { address, process, _servers: servers })
+        Self { address, process, _servers: servers }
     }
 
     pub fn set(&self, activity: Activity) {
@@ -105,6 +108,16 @@ impl StandIn {
     pub fn restart(&self) {
         *self.process.generation.lock() = Timestamp::now().as_nanosecond();
     }
+}
+
+/// The stand-in as a container's process, in a network namespace of its own. It runs until it is told to stop.
+pub async fn serve_as_celld() -> Result<()> {
+    let bind = async |port: i32| TcpListener::bind(format!("0.0.0.0:{port}")).await;
+    let listeners = (Ipv4Addr::UNSPECIFIED, bind(APPLICATION_PORT).await?, bind(PEER_PORT).await?);
+    let member = StandIn::serve(Nodes::default(), (String::new(), std::env::var("HOSTNAME")?), listeners);
+    member.set(Activity::Serving);
+    tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?.recv().await;
+    Ok(())
 }
 
 /// celld's ports are fixed, so each member needs an address. Another cluster on this machine may hold some.

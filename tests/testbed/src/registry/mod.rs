@@ -83,7 +83,7 @@ impl Registry {
 
     /// Starts it again.
     pub fn resume(&mut self) -> Result<()> {
-        let mut command = Command::new(installed("registry/usr/bin/docker-registry")?);
+        let mut command = Command::new(installed("debian/usr/bin/docker-registry")?);
         self.process = Some(self.processes.spawn("registry", command.env_clear().args(["serve", "registry.yml"]))?);
         wait_for("the registry", || TcpStream::connect(&self.host).map(drop).with_context(|| self.log()))
     }

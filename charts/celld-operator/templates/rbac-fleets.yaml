@@ -1,8 +1,16 @@
-# Lets the operator run fleets in one namespace: kubectl apply -n NAMESPACE -f deploy/fleet-namespace.yaml
+{{- $name := printf "%s-fleet" (include "celld.name" .) }}
+{{- $kind := ternary "ClusterRole" "Role" .Values.allNamespaces }}
+{{- range $namespace := ternary (list "") .Values.fleetNamespaces .Values.allNamespaces }}
+---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
+kind: {{ $kind }}
 metadata:
-  name: celld-fleet-operator
+  name: {{ $name }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "celld.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [""]
     resources: [serviceaccounts]
@@ -37,14 +45,14 @@ rules:
     verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
+kind: {{ $kind }}Binding
 metadata:
-  name: celld-fleet-operator
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: celld-fleet-operator
-subjects:
-  - kind: ServiceAccount
-    name: celld-operator
-    namespace: celld-system
+  name: {{ $name }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "celld.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+{{ include "celld.subjects" $ }}
+{{- end }}

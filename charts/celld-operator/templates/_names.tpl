@@ -1,0 +1,46 @@
+{{/* The Go operator's chart has the same names and labels, so that this one can take its objects over. */}}
+{{- define "celld.name" -}}
+{{- printf "%s-celld-operator" .Release.Name | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* A Service's name has at most 63 characters. */}}
+{{- define "celld.webhook" -}}
+{{- include "celld.name" . | trunc 55 | trimSuffix "-" -}}-webhook
+{{- end -}}
+
+{{- define "celld.webhookSecret" -}}
+{{- if eq .Values.webhook.certMode "secret" -}}
+{{- required "webhook.certMode is secret; set webhook.secretName to the Secret with the certificate" .Values.webhook.secretName -}}
+{{- else -}}
+{{- include "celld.webhook" . }}{{ if eq .Values.webhook.certMode "cert-manager" }}-tls{{ end -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "celld.selector" -}}
+app.kubernetes.io/name: celld-operator
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "celld.labels" -}}
+{{ include "celld.selector" . }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{- define "celld.subjects" -}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "celld.name" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end -}}
+
+{{/* The operator's configuration, with the values that add to it. */}}
+{{- define "celld.configuration" -}}
+{{- $config := deepCopy .Values.policies -}}
+{{- with .Values.registries -}}
+{{- $_ := set $config "registries" (merge (deepCopy ($config.registries | default dict)) .) -}}
+{{- end -}}
+{{- with .Values.pluginPullSecrets -}}
+{{- $_ := set $config "pullSecrets" (concat ($config.pullSecrets | default list) . | uniq) -}}
+{{- end -}}
+{{- toYaml $config -}}
+{{- end -}}

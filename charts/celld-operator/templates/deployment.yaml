@@ -1,0 +1,130 @@
+{{- $name := include "celld.name" . }}
+{{- $image := required "set image.repository to where you pushed the operator's image; docs/install.md shows how" .Values.image.repository }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "celld.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicaCount }}
+  selector:
+    matchLabels:
+      {{- include "celld.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "celld.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $name }}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - name: operator
+          {{- if .Values.image.digest }}
+          image: {{ printf "%s@%s" $image .Values.image.digest | quote }}
+          {{- else }}
+          image: {{ printf "%s:%s" $image (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          {{- end }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --operator-namespace={{ .Release.Namespace }}
+            - --operator-service-account={{ $name }}
+            - --network-policy-enforced={{ .Values.networkPolicyEnforced }}
+            - --member-replacement-delay={{ .Values.memberReplacementDelay }}
+            {{- if .Values.metrics.enabled }}
+            - --metrics-bind-address=:{{ .Values.metrics.port }}
+            {{- end }}
+            - --automatic-scale-in={{ .Values.automaticScaleIn }}
+            - --config-map={{ $name }}-policies
+            - --log-level={{ .Values.logLevel }}
+            {{- if .Values.webhook.enabled }}
+            - --webhook-bind-address=:{{ .Values.webhook.port }}
+            - --webhook-cert-mode={{ .Values.webhook.certMode }}
+            - --webhook-name={{ include "celld.webhook" . }}
+            - --webhook-secret={{ include "celld.webhookSecret" . }}
+            {{- end }}
+          env:
+            # Lets a restarted container go on with its Lease.
+            - name: POD_UID
+              valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: health, containerPort: 8082}
+            {{- if .Values.metrics.enabled }}
+            - {name: metrics, containerPort: {{ .Values.metrics.port }}}
+            {{- end }}
+            {{- if .Values.webhook.enabled }}
+            - {name: webhook, containerPort: {{ .Values.webhook.port }}}
+            {{- end }}
+          # The first seconds go to compiling the built-in plugins, which may delay an answer.
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+          {{- if .Values.webhook.enabled }}
+          # The API server goes on calling a Pod for a moment after it is told to stop.
+          lifecycle:
+            preStop: {sleep: {seconds: 3}}
+          {{- end }}
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: plugin-cache, mountPath: /tmp}
+      volumes:
+        - name: plugin-cache
+          emptyDir: {}
+      affinity:
+        {{- if .Values.affinity }}
+        {{- toYaml .Values.affinity | nindent 8 }}
+        {{- else }}
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "celld.selector" . | nindent 20 }}
+        {{- end }}
+      {{- with .Values.nodeSelector }}
+      nodeSelector:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.tolerations }}
+      tolerations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+{{- if gt (int .Values.replicaCount) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "celld.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      {{- include "celld.selector" . | nindent 6 }}
+{{- end }}

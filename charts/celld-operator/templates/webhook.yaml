@@ -1,0 +1,95 @@
+{{- if .Values.webhook.enabled }}
+{{- $name := include "celld.webhook" . }}
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "celld.labels" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "celld.selector" . | nindent 4 }}
+  ports:
+    - {name: https-webhook, port: {{ .Values.webhook.port }}, targetPort: webhook}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "celld.labels" . | nindent 4 }}
+  {{- if eq .Values.webhook.certMode "cert-manager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
+  {{- end }}
+webhooks:
+  - name: fleets.celld.eric.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    # There is no caBundle here, so applying this again keeps the one in the cluster.
+    clientConfig:
+      service:
+        name: {{ $name }}
+        namespace: {{ .Release.Namespace | quote }}
+        port: {{ .Values.webhook.port }}
+        path: /validate
+    rules:
+      - apiGroups: [celld.eric.dev]
+        apiVersions: [v1alpha1]
+        resources: [celldfleets]
+        operations: [CREATE, UPDATE, DELETE]
+    # With the operator down, people can still pause, scale, remove a finalizer and delete.
+    matchConditions:
+      - name: changes-more-than-replicas-or-maintenance
+        expression: >-
+          request.operation != 'UPDATE'
+          || object.spec.exists(key, !(key in ['replicas', 'maintenance'])
+            && (!(key in oldObject.spec) || object.spec[key] != oldObject.spec[key]))
+          || oldObject.spec.exists(key, !(key in ['replicas', 'maintenance']) && !(key in object.spec))
+      - name: deletes-a-protected-fleet
+        expression: >-
+          request.operation != 'DELETE'
+          || has(oldObject.metadata.annotations)
+            && 'celld.eric.dev/deletion-protection' in oldObject.metadata.annotations
+{{- if eq .Values.webhook.certMode "self-managed" }}
+---
+# The operator fills it.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "celld.webhookSecret" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "celld.labels" . | nindent 4 }}
+type: Opaque
+{{- else if eq .Values.webhook.certMode "cert-manager" }}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "celld.labels" . | nindent 4 }}
+spec:
+  secretName: {{ include "celld.webhookSecret" . }}
+  dnsNames: [{{ $name }}.{{ .Release.Namespace }}.svc]
+  issuerRef:
+    {{- .Values.webhook.issuerRef | default (dict "name" $name "kind" "Issuer") | toYaml | nindent 4 }}
+{{- if not .Values.webhook.issuerRef }}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "celld.labels" . | nindent 4 }}
+spec:
+  selfSigned: {}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,82 @@
+replicaCount: 2
+
+image:
+  # Required. `make image` builds one; docs/install.md shows how to push it.
+  repository: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  # Overrides the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# For the operator's own image.
+imagePullSecrets: []
+
+# Your word that the cluster's CNI enforces NetworkPolicy. No fleet is provisioned without it.
+networkPolicyEnforced: false
+# The namespaces that may have fleets. They must exist.
+fleetNamespaces: []
+# Grants the same in every namespace, in place of fleetNamespaces.
+allNamespaces: false
+memberReplacementDelay: 10m
+# Lets fleets in Automatic mode remove members.
+automaticScaleIn: false
+# error, warn, info or debug.
+logLevel: info
+
+# The operator's configuration: plugins, bindings, rollout and the rest. A change restarts no Pod.
+policies: {}
+# Added to policies.registries: for each host, its ca as PEM, plainHttp, mirrors or timeout.
+registries: {}
+# Added to policies.pullSecrets: Secrets in the release's namespace, for pulling plugins.
+pluginPullSecrets: []
+
+crds:
+  enabled: true
+
+webhook:
+  enabled: true
+  port: 9443
+  # self-managed, cert-manager or secret.
+  certMode: self-managed
+  # With certMode secret: a Secret with tls.crt, tls.key and ca.crt.
+  secretName: ""
+  # With certMode cert-manager: the issuer's name, kind and group. Empty means a self-signed one.
+  issuerRef: {}
+
+metrics:
+  enabled: false
+  port: 8084
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # Where your team reads docs/runbook.md. Each alert links to its section there.
+    runbookUrl: docs/runbook.md
+  dashboard:
+    enabled: false
+    # Grafana's sidecar finds the ConfigMap by these.
+    labels:
+      grafana_dashboard: "1"
+
+serviceAccount:
+  annotations: {}
+podAnnotations: {}
+podLabels: {}
+# Further variables, such as HTTPS_PROXY and NO_PROXY.
+env: []
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 256Mi
+nodeSelector: {}
+tolerations: []
+# Empty means that replicas prefer different nodes.
+affinity: {}
+
+# Accepted and ignored.
+launcherImage: ""

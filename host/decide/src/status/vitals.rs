@@ -1,0 +1,54 @@
+//! What alerts need to know of a fleet, beyond its status.
+
+use celld_api::names::CURRENT_OPERATION;
+use celld_sandbox::{capacity, healing::Verdict};
+use jiff::Timestamp;
+
+use crate::{Advice, Options, Snapshot, guard, healing, reservation};
+
+/// Measured at the end of a pass.
+#[derive(Clone, Debug, Default)]
+pub struct Vitals {
+    /// The size of the fleet's stored capacity history.
+    pub operation_bytes: usize,
+    /// When a member that is down loses its disk, unless it returns.
+    pub replacement_due: Option<Timestamp>,
+    /// While a change of template is unfinished, when a member last turned Ready or was made.
+    pub roll_moved_at: Option<Timestamp>,
+    /// Whether the capacity plugin wants more members than `maxReplicas`, which the fleet has.
+    pub is_saturated: bool,
+}
+
+pub fn measure(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Vitals {
+    let history = snapshot.own_reservation().and_then(|stored| reservation::annotation(stored, CURRENT_OPERATION));
+    let rolling = snapshot.workload().filter(|workload| {
+        let status = &workload.status;
+        !workload.is_rolled_out()
+            && (status.updated_replicas < status.replicas || status.current_revision != status.update_revision)
+    });
+    let moves = snapshot.pods.iter().map(|pod| if pod.ready { pod.ready_changed_at } else { pod.created_at });
+    Vitals {
+        operation_bytes: history.map_or(0, str::len),
+        replacement_due: replacement_due(snapshot, advice, options),
+        roll_moved_at: rolling.and_then(|_| moves.max()),
+        is_saturated: is_saturated(snapshot).unwrap_or_default(),
+    }
+}
+
+/// The time that the plugin waits for, if the guard would then let a disk go. So it holds for any plugin.
+fn replacement_due(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Option<Timestamp> {
+    let Verdict::WaitUntil(due) = advice.repair.as_ref()?.verdict else { return None };
+    let due = Timestamp::from_millisecond(due).ok()?;
+    let mut facts = healing::facts(snapshot, snapshot.workload()?, options);
+    facts.now = due.as_millisecond();
+    let is_allowed =
+        |ordinal| guard::check_repair(&snapshot.fleet, &facts, Verdict::ReplaceDisk(ordinal), None).is_ok();
+    facts.members.iter().any(|member| is_allowed(member.ordinal)).then_some(due)
+}
+
+fn is_saturated(snapshot: &Snapshot) -> Option<bool> {
+    let (most, applied) = (snapshot.fleet.spec.capacity.as_ref()?.max_replicas, snapshot.workload()?.replicas());
+    let answer = snapshot.capacity.answer(applied)?;
+    let wants_more = matches!(answer.verdict, capacity::Verdict::Target(count) if i64::from(count) > i64::from(most));
+    Some(applied >= most && (wants_more || answer.status.reason.as_deref() == Some("AtMaximum")))
+}

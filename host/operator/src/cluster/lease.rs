@@ -1,0 +1,138 @@
+//! Leader election. The Lease is the Go operator's, so that the two never act at once during a switch.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+};
+use kube::{Api, Client};
+use parking_lot::Mutex;
+
+use super::post;
+
+const NAME: &str = "celld-operator.celld.eric.dev";
+/// How long others wait for a holder that has gone silent.
+const DURATION_SECONDS: i32 = 15;
+/// How long after a renewal was sent the holder may still begin a write. The rest is for that write to land.
+const TENURE: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_secs(2);
+const REQUEST_TIME: Duration = Duration::from_secs(4);
+
+pub struct Leadership {
+    api: Api<Lease>,
+    identity: String,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    leads_until: Option<Instant>,
+    /// The version of another holder's Lease, and when it was first seen. That holder's clock is not trusted.
+    observed: Option<(Option<String>, Instant)>,
+}
+
+impl Leadership {
+    pub fn new(client: Client, namespace: &str) -> Self {
+        // A Pod runs one process at a time, so a restarted container may go on with its Lease.
+        let unique = || format!("{}-{:x}", std::process::id(), Timestamp::now().as_nanosecond());
+        let [host, pod] =
+            ["HOSTNAME", "POD_UID"].map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+        let identity = format!("{}_{}", host.as_deref().unwrap_or(super::MANAGER), pod.unwrap_or_else(unique));
+        Self { api: Api::namespaced(client, namespace), identity, state: Mutex::default() }
+    }
+
+    /// Goes by the clock, so a process that was frozen knows at once that its time is up.
+    pub fn leads(&self) -> bool {
+        self.state.lock().leads_until.is_some_and(|until| Instant::now() < until)
+    }
+
+    /// Takes or renews the Lease if it may. False if another holds it, and none if that is not known.
+    pub async fn try_hold(&self) -> Option<bool> {
+        let sent_at = Instant::now();
+        let held = match tokio::time::timeout(REQUEST_TIME, self.hold()).await {
+            Ok(Ok(held)) => held,
+            Ok(Err(kube::Error::Api(status))) if status.code == 409 => return None,
+            failed => {
+                let cause = failed
+                    .ok()
+                    .and_then(Result::err)
+                    .map_or_else(|| "there was no answer".to_owned(), |error| error.to_string());
+                tracing::warn!("cannot hold the Lease {NAME}: {cause}");
+                return None;
+            }
+        };
+        self.state.lock().leads_until = held.then(|| sent_at + TENURE);
+        Some(held)
+    }
+
+    pub async fn acquire(&self) {
+        while self.try_hold().await != Some(true) {
+            // A standby sees both the last renewal and the end of the term up to this late.
+            tokio::time::sleep(RETRY / 2).await;
+        }
+    }
+
+    /// Renews the Lease, and returns when it is lost.
+    pub async fn keep(&self) {
+        loop {
+            tokio::time::sleep(RETRY).await;
+            if !self.leads() || self.try_hold().await == Some(false) {
+                return;
+            }
+        }
+    }
+
+    /// Stops leading, and lets a standby take over without waiting.
+    pub async fn release(&self) {
+        if self.state.lock().leads_until.take().is_none() {
+            return;
+        }
+        let free = async {
+            let mut lease = self.api.get(NAME).await?;
+            if let Some(spec) = lease.spec.as_mut().filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))
+            {
+                (spec.holder_identity, spec.lease_duration_seconds) = (None, Some(1));
+                self.api.replace(NAME, &post(), &lease).await?;
+            }
+            Ok::<_, kube::Error>(())
+        };
+        if !matches!(tokio::time::timeout(REQUEST_TIME, free).await, Ok(Ok(()))) {
+            tracing::warn!("the Lease {NAME} was not released, and runs out by itself");
+        }
+    }
+
+    async fn hold(&self) -> kube::Result<bool> {
+        let mut lease = self.api.get_opt(NAME).await?.unwrap_or_default();
+        let (old, now) = (lease.spec.take().unwrap_or_default(), MicroTime(Timestamp::now()));
+        let is_own = old.holder_identity.as_ref() == Some(&self.identity);
+        if !is_own && old.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty()) {
+            let term =
+                Duration::from_secs(old.lease_duration_seconds.unwrap_or(DURATION_SECONDS).unsigned_abs().into());
+            if self.unchanged_for(lease.metadata.resource_version.as_ref()) < term {
+                return Ok(false);
+            }
+        }
+        let is_new = lease.metadata.resource_version.is_none();
+        lease.metadata.name = Some(NAME.to_owned());
+        lease.spec = Some(LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: Some(DURATION_SECONDS),
+            acquire_time: old.acquire_time.filter(|_| is_own).or(Some(now.clone())),
+            renew_time: Some(now),
+            lease_transitions: Some(
+                old.lease_transitions.unwrap_or_default().saturating_add((!is_own && !is_new).into()),
+            ),
+            ..Default::default()
+        });
+        if is_new { self.api.create(&post(), &lease).await } else { self.api.replace(NAME, &post(), &lease).await }
+            .map(|_| true)
+    }
+
+    fn unchanged_for(&self, version: Option<&String>) -> Duration {
+        let observed = &mut self.state.lock().observed;
+        observed.take_if(|(seen, _)| seen.as_ref() != version);
+        observed.get_or_insert_with(|| (version.cloned(), Instant::now())).1.elapsed()
+    }
+}

@@ -1,0 +1,49 @@
+//! The validating webhook, which every replica serves.
+
+mod certificate;
+mod listener;
+mod review;
+
+use std::{net::SocketAddr, sync::Arc};
+
+use axum::{Router, extract::DefaultBodyLimit, routing::post};
+use kube::Client;
+use tokio::sync::watch;
+
+pub use self::certificate::CertificateMode;
+use self::{
+    certificate::Certificates,
+    listener::{Serving, TlsListener},
+};
+use crate::{Operator, StartError, health::Health, metrics::Metrics, server};
+
+/// Two objects of the most that the API server takes.
+const MAX_REVIEW_BYTES: usize = 7 << 20;
+
+/// How the webhook is served.
+#[derive(Clone, Debug)]
+pub struct WebhookSettings {
+    /// Where to listen.
+    pub address: SocketAddr,
+    /// Who makes the certificate.
+    pub mode: CertificateMode,
+    /// The name of its Service, and of its ValidatingWebhookConfiguration.
+    pub name: String,
+    /// The Secret that holds the certificate.
+    pub secret: String,
+}
+
+/// Reviews wait until `operator` is set.
+pub async fn start(
+    settings: WebhookSettings,
+    (client, namespace): (Client, &str),
+    operator: watch::Receiver<Option<Arc<Operator>>>,
+    (health, metrics): (Health, Metrics),
+) -> Result<(), StartError> {
+    let serving = Arc::new(Serving::default());
+    let listener = TlsListener::new(server::listen(settings.address, "--webhook-bind-address").await?, serving.clone());
+    let routes = Router::new().route("/validate", post(review::answer)).layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES));
+    tokio::spawn(axum::serve(listener, routes.with_state(operator)).into_future());
+    tokio::spawn(Certificates { client, namespace: namespace.to_owned(), settings, serving, health, metrics }.follow());
+    Ok(())
+}

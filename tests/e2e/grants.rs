@@ -1,0 +1,89 @@
+//! The chart grants exactly what the operator uses, by the API server's audit log.
+
+use std::collections::BTreeSet;
+
+use anyhow::ensure;
+use celld_testbed::{Proxy, guests};
+use serde_json::{Value, json};
+
+use crate::{
+    capacity,
+    fleet::{CLAIMS, FLEETS, Fleet},
+    healing::replaces,
+    platform::Platform,
+    support::{self, items, ordered, persistent, rendered, text},
+    world::eventually,
+};
+
+fn granted() -> BTreeSet<String> {
+    let objects = rendered(json!({"fleetNamespaces": ["fleets"], "pluginPullSecrets": ["registry"]}));
+    let each = |rule: &Value| {
+        let pairs = items(&rule["resources"])
+            .iter()
+            .flat_map(|resource| items(&rule["verbs"]).iter().map(move |verb| (verb, resource)));
+        pairs
+            .map(|(verb, resource)| format!("{} {} {}", text(verb), text(&rule["apiGroups"][0]), text(resource)))
+            .collect::<Vec<_>>()
+    };
+    objects.iter().flat_map(|object| items(&object["rules"])).flat_map(each).collect()
+}
+
+#[test]
+fn every_grant_is_used_and_every_request_is_granted() {
+    let mut platform = Platform::new();
+    platform.install_webhook(json!({}));
+    platform.configure(&json!({}));
+    platform.start("cache");
+    let (api, digest) = (&platform.fleets, celld_catalog::ComponentDigest::of(guests::UNRULY));
+    let remote = json!({"oci": format!("{}/a@{digest}", Proxy::closed().unwrap())});
+    platform.configure(
+        &json!({"plugins": {"remote": remote}, "bindings": [{"validation": ["remote"]}], "pullSecrets": ["registry"]}),
+    );
+    platform.tells("ConfigurationRejected", "cannot be reached");
+    platform.configure(&json!({"bindings": []}));
+    eventually("the webhook", || Ok(api.create(FLEETS, &support::fleet("fleets", "first", json!({})))?));
+
+    let fleets = [("plain", capacity::policy("Shadow")), ("ordered", ordered()), ("shop", persistent())]
+        .map(|(name, spec)| Fleet::running(api, name, spec));
+    let [plain, _, shop] = &fleets;
+    plain.status_where("a decision", |status| status["capacity"]["coveredReplicas"] == 3);
+    let disks = shop.uids(CLAIMS);
+    platform.cluster.nodes.lose_disk("fleets", "data-shop-1");
+    replaces(shop, &disks, 1);
+    // Each object is compared again by a dry run of its update.
+    for (fleet, resource) in [
+        (plain, "deployments"),
+        (shop, "statefulsets"),
+        (shop, "services"),
+        (shop, "networkpolicies"),
+        (shop, "poddisruptionbudgets"),
+    ] {
+        api.patch(resource, &fleet.name, &json!({"metadata": {"labels": {"touched": "yes"}}})).unwrap();
+    }
+    for fleet in &fleets {
+        fleet.edit(json!({"maintenance": {"allowCoordinatedDowntime": true}}));
+        fleet.settled();
+        fleet.delete();
+    }
+
+    let bare = platform.cluster.api("bare");
+    bare.create("namespaces", &json!({"metadata": {"name": "bare"}})).unwrap();
+    let stranded = Fleet::from_manifest(&bare, &support::fleet("bare", "shop", json!({})));
+    stranded.reports("NamespaceAccessDenied");
+    bare.delete(FLEETS, "shop").unwrap();
+
+    let granted = granted();
+    eventually("each grant to be used", || {
+        let requests = platform
+            .cluster
+            .operator_requests()?
+            .into_iter()
+            .filter(|request| request.namespace != "bare" || request.code != 403);
+        let (denied, used): (Vec<_>, Vec<_>) = requests.partition(|request| request.code == 403);
+        assert!(denied.is_empty(), "{denied:?}");
+        let used: BTreeSet<_> =
+            used.iter().map(|request| format!("{} {} {}", request.verb, request.group, request.resource)).collect();
+        ensure!(used == granted, "not used: {:?}; not granted: {:?}", &granted - &used, &used - &granted);
+        Ok(())
+    });
+}

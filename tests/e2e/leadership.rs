@@ -1,0 +1,85 @@
+//! Two replicas, and the Go operator's Lease between them.
+
+use std::path::Path;
+
+use anyhow::ensure;
+use celld_testbed::{Operator, POLICIES, guests};
+use serde_json::json;
+
+use crate::{
+    fleet::Fleet,
+    platform::{Platform, runs},
+    support::{PROGRAM, assert_has, text},
+    world::eventually,
+};
+
+const LEASE: &str = "celld-operator.celld.eric.dev";
+
+fn logs(operator: &Operator, words: &str) {
+    eventually(words, || {
+        ensure!(operator.log().contains(words), "{}", operator.log());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_nothing() {
+    let platform = Platform::new();
+    let config = |plugin| json!({"plugins": {"rules": plugin}, "bindings": [{"validation": ["rules"]}]});
+    platform.configure(&config(platform.store("rules", guests::WASI_USER, guests::WASI_USER)));
+    let flags = ["--network-policy-enforced", "--config-map", POLICIES];
+    let start = |pod| platform.cluster.start_replica(pod, Path::new(PROGRAM), &flags, "standing by").unwrap();
+    let lease = || platform.home.get("leases", LEASE).unwrap().unwrap()["spec"].clone();
+    // As the Go operator would hold it. Its clock is far off, and counts for nothing.
+    let foreign = json!({"holderIdentity": "go-operator", "leaseDurationSeconds": 3600, "renewTime": "2001-01-01T00:00:00.000000Z"});
+    platform.home.create("leases", &json!({"metadata": {"name": LEASE}, "spec": foreign})).unwrap();
+    let fleet = Fleet::create(&platform.fleets, "shop", json!({}));
+    let mut first = start("first");
+    assert_has(&first.log(), &["\"plugin\":\"rules\""]);
+    assert!(platform.cluster.operator_requests().unwrap().iter().all(|request| !request.is_write()));
+    platform.home.patch("leases", LEASE, &json!({"spec": {"leaseDurationSeconds": 1}})).unwrap();
+    runs(&fleet, "rules", guests::WASI_USER);
+    fleet.settled();
+    platform.home.get("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap().unwrap();
+
+    let mut second = start("second");
+    first.signal("STOP").unwrap();
+    fleet.scale(4);
+    fleet.has_members(4);
+    assert!(text(&lease()["holderIdentity"]).ends_with("_second"));
+    // With both held still, any write would be the first one's.
+    second.signal("STOP").unwrap();
+    fleet.scale(5);
+    let before = (fleet.get(), fleet.workload()["spec"].clone());
+    first.signal("CONT").unwrap();
+    eventually("the old leader to end", || {
+        ensure!(!first.is_running());
+        Ok(())
+    });
+    assert_eq!(before, (fleet.get(), fleet.workload()["spec"].clone()));
+    logs(&first, "the Lease was lost");
+    drop(second);
+
+    second = platform.cluster.start_replica("second", Path::new(PROGRAM), &flags, "watching fleets").unwrap();
+    fleet.has_members(5);
+    second.signal("TERM").unwrap();
+    eventually("the release", || {
+        ensure!(!second.is_running());
+        Ok(())
+    });
+    assert!(lease().get("holderIdentity").is_none(), "{}", lease());
+}
+
+#[test]
+fn a_missing_or_outdated_crd_is_named() {
+    let platform = Platform::new();
+    let older =
+        r#"[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/rollout"}]"#;
+    platform.cluster.kubectl(&["patch", "crd", "celldfleets.celld.eric.dev", "--type=json", "-p", older], "").unwrap();
+    platform.cluster.kubectl(&["delete", "crd", "celldstoragereservations.celld.eric.dev"], "").unwrap();
+    let words = "the CRD celldstoragereservations.celld.eric.dev is missing";
+    let operator = platform.cluster.start_replica("only", Path::new(PROGRAM), &[], words).unwrap();
+    logs(&operator, "the CRD celldfleets.celld.eric.dev is outdated, as it lacks .status.rollout");
+    platform.cluster.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", "crds"], "").unwrap();
+    logs(&operator, "watching fleets");
+}

@@ -1,0 +1,168 @@
+//! The packaged chart and the real image, on a real kubelet. `make test-node` runs this.
+
+use std::{
+    fs,
+    path::Path,
+    process::Command,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use celld_testbed::{Cluster, HOME, ZONES, chart, guests, output, repository};
+use serde_json::{Value, json};
+
+use crate::{
+    capacity,
+    fleet::{FLEETS, Fleet, condition},
+    operating::http_get,
+    platform::runs,
+    support::{self, Folder, PROGRAM, assert_has, merged, text},
+    world::eventually,
+};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+struct Site {
+    cluster: Cluster,
+    dist: Folder,
+    image: String,
+}
+
+impl Site {
+    /// The programs are this build's, less their symbols. Everything else is as `make dist` does it.
+    fn new() -> Self {
+        let (dist, debug) = (Folder::new(), Path::new(PROGRAM));
+        let [operator, stand_in] = ["celld-operator", "celld-stand-in"].map(|name| {
+            let stripped = dist.path().join(name);
+            output(Command::new("strip").arg(debug.with_file_name(name)).arg("-o").arg(&stripped), "").unwrap();
+            stripped
+        });
+        output(Command::new(repository().join("scripts/dist")).arg("all").arg(operator).arg(dist.path()), "").unwrap();
+        output(Command::new("sha256sum").args(["--check", "SHA256SUMS"]).current_dir(dist.path()), "").unwrap();
+        let cluster = Cluster::start_with_real_node(&stand_in).unwrap();
+        Cluster::load_image(
+            &dist.path().join(format!("celld-operator-{VERSION}-linux-{}.oci.tar", std::env::consts::ARCH)),
+        )
+        .unwrap();
+        let image = cluster.load_program(&stand_in, "localhost/celld:1", None).unwrap();
+        for name in [HOME, "fleets"] {
+            let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+            cluster.api(name).create("namespaces", &json!({"metadata": {"name": name, "labels": labels}})).unwrap();
+        }
+        cluster.api("fleets").create("serviceaccounts", &json!({"metadata": {"name": "celld"}})).unwrap();
+        Self { cluster, dist, image }
+    }
+
+    fn helm(&self, line: &str, policies: Value) -> String {
+        let values = json!({"image": {"repository": "localhost/celld-operator"}, "networkPolicyEnforced": true, "fleetNamespaces": ["fleets"], "policies": policies});
+        let line =
+            line.replace("CHART", &format!("{}/celld-operator-{VERSION}.tgz --values=-", self.dist.path().display()));
+        let mut helm = chart::helm().unwrap();
+        helm.env("KUBECONFIG", self.cluster.kubeconfig()).env("HOME", self.dist.path()).args(line.split(' '));
+        output(&mut helm, &values.to_string()).with_context(|| self.describe()).unwrap()
+    }
+
+    fn describe(&self) -> String {
+        let lines =
+            ["get pods -A", "get events -A", "logs -n celld-system -l app.kubernetes.io/name=celld-operator --tail=30"];
+        lines
+            .map(|line| {
+                self.cluster.kubectl(&line.split(' ').collect::<Vec<_>>(), "").unwrap_or_else(|error| error.to_string())
+            })
+            .concat()
+    }
+
+    /// The operator's containers, by their Pod's UID.
+    fn replicas(&self) -> Vec<(Value, Value)> {
+        let pods = self.cluster.api(HOME).list("pods").unwrap();
+        pods.iter()
+            .map(|pod| (pod["metadata"]["uid"].clone(), pod["status"]["containerStatuses"][0]["containerID"].clone()))
+            .collect()
+    }
+
+    fn leader(&self) -> String {
+        text(&self.cluster.api(HOME).get("leases", "celld-operator.celld.eric.dev").unwrap().unwrap()["spec"]["holderIdentity"]).to_owned()
+    }
+
+    fn bundle(&self) -> Value {
+        self.cluster.api(HOME).list("validatingwebhookconfigurations").unwrap()[0]["webhooks"][0]["clientConfig"]["caBundle"].clone()
+    }
+}
+
+#[test]
+fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
+    let site = Site::new();
+    let (api, home) = (site.cluster.api("fleets"), site.cluster.api(HOME));
+    assert_has(&site.helm("install celld CHART --wait --timeout=3m", json!({})), &["celld-operator status -A"]);
+    let small = json!({"runtimeImage": site.image, "replicas": 1, "storage": {"sizeGiB": 1}, "placement": {"zones": [ZONES[0]], "azCount": 1, "mode": "Relaxed"},
+        "execution": {"cpuRequest": "10m", "memoryRequest": "16Mi"}, "capacity": {"minReplicas": 1}});
+    let manifest = support::fleet("fleets", "shop", merged(capacity::policy("ScaleOut"), small));
+    eventually("the webhook to refuse through its Service", || {
+        let refusal = api
+            .create(FLEETS, &merged(manifest.clone(), json!({"spec": {"execution": {"memoryRequest": "2Gi"}}})))
+            .unwrap_err()
+            .to_string();
+        ensure!(refusal.contains("above the default limit"), "{refusal}");
+        Ok(())
+    });
+    let fleet = Fleet::from_manifest(&api, &manifest);
+    fleet.settled();
+    fleet.status_where("a read of /state", |status| condition(status, "ApplicationConverged")["status"] == "True");
+    let report = site.dist.run(&format!(
+        "report shop -n fleets --output-dir report --kubeconfig {}",
+        site.cluster.kubeconfig().display()
+    ));
+    assert_eq!(report.ends(0, &["Wrote 9 files"]).err, "");
+    assert_has(&fs::read_to_string(site.dist.path().join("report/peer-endpoints.yaml")).unwrap(), &["10.244.0."]);
+
+    let component =
+        json!({"metadata": {"name": "sizer"}, "binaryData": {"plugin": BASE64_STANDARD.encode(guests::UNRULY)}});
+    home.create("configmaps", &component).unwrap();
+    let sizer = |target: u32| {
+        let plugin = json!({"configMap": {"name": "sizer", "key": "plugin"}, "digest": celld_catalog::ComponentDigest::of(guests::UNRULY), "settings": {"target": target}});
+        json!({"plugins": {"sizer": plugin}, "bindings": [{"capacity": "sizer"}]})
+    };
+    let (replicas, bundle) = (site.replicas(), site.bundle());
+    site.helm("upgrade celld CHART --wait", sizer(2));
+    runs(&fleet, "sizer", guests::UNRULY);
+    let status = fleet.has_members(2);
+    assert_eq!((replicas.len(), site.replicas(), site.bundle()), (2, replicas.clone(), bundle));
+
+    // A frozen container neither releases its Lease nor comes back, as when its node is lost.
+    let leader = site.leader();
+    let (_, container) = replicas.iter().find(|(uid, _)| leader.ends_with(text(uid))).unwrap();
+    let container = text(container).trim_start_matches("containerd://");
+    Cluster::ctr(&["tasks", "kill", "--signal=SIGSTOP", container]).unwrap();
+    let start = Instant::now();
+    fleet.edit(json!({"maintenance": {"allowCoordinatedDowntime": true}}));
+    fleet.status_where("the new leader's status", |_| true);
+    println!("the standby took over in {:.1?}", start.elapsed());
+    assert!(start.elapsed() < Duration::from_secs(20) && site.leader() != leader);
+    Cluster::ctr(&["tasks", "kill", "--signal=SIGKILL", container]).unwrap();
+
+    let saved = || {
+        api.get("celldstoragereservations", text(&status["reservation"])).unwrap().unwrap()["metadata"]["annotations"]
+            .clone()
+    };
+    let before = saved();
+    assert_has(&before.to_string(), &["sizer", "test/1"]);
+    site.helm("upgrade celld CHART --wait", sizer(1));
+    fleet.status_where("the new settings", |status| status["capacity"]["desiredReplicas"] == 1);
+    site.helm("rollback celld 2 --wait", Value::Null);
+    fleet.status_where("the old settings", |status| status["capacity"]["desiredReplicas"] == 2);
+    assert_eq!(saved(), before);
+
+    let members = fleet.uids("pods");
+    site.helm("uninstall celld --wait", Value::Null);
+    eventually("the operator to go", || {
+        ensure!(site.replicas().is_empty());
+        Ok(())
+    });
+    assert!(site.leader().is_empty() && home.get("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap().is_some());
+    assert_has(
+        &http_get(&format!("{}:8080", text(&fleet.child("services")["spec"]["clusterIP"])), "/"),
+        &["200 OK", "shop-"],
+    );
+    assert_eq!((fleet.uids("pods"), &fleet.get()["metadata"]["uid"]), (members, &json!(fleet.uid)));
+}

@@ -1,0 +1,145 @@
+//! The validating webhook, called by the real API server.
+
+use anyhow::ensure;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use celld_testbed::{ApiError, guests};
+use serde_json::{Value, json};
+
+use crate::{
+    fleet::{FLEETS, Fleet},
+    platform::Platform,
+    support::{self, assert_has, merged, text},
+    world::eventually,
+};
+
+const WEBHOOK: &str = "celld-celld-operator-webhook";
+const CONFIGURATIONS: &str = "validatingwebhookconfigurations";
+
+fn flawed() -> Value {
+    support::fleet("fleets", "flawed", json!({"execution": {"memoryRequest": "2Gi", "cpuLimit": "100m"}}))
+}
+
+#[track_caller]
+fn refuses(platform: &Platform, manifest: &Value, words: &str) -> Value {
+    eventually(words, || {
+        let Err(ApiError::Api(status)) = platform.fleets.create(FLEETS, manifest) else { panic!("it was accepted") };
+        ensure!(status.message.contains(words), "{status:?}");
+        Ok(json!(status))
+    })
+}
+
+fn bundle(platform: &Platform) -> String {
+    let stored = platform.home.get(CONFIGURATIONS, WEBHOOK).unwrap().unwrap();
+    String::from_utf8(BASE64_STANDARD.decode(text(&stored["webhooks"][0]["clientConfig"]["caBundle"])).unwrap())
+        .unwrap()
+}
+
+#[test]
+fn it_refuses_with_causes_warns_and_stands_aside_for_what_must_always_work() {
+    let mut platform = Platform::new();
+    platform.install_webhook(json!({}));
+    let plugin = |settings: Value| {
+        merged(
+            platform.store(&format!("p{}", settings.to_string().len()), guests::UNRULY, guests::UNRULY),
+            json!({"settings": settings}),
+        )
+    };
+    let bindings = ["rules", "broken"].map(|name| json!({"match": {"labels": {"plugin": name}}, "validation": [name]}));
+    platform.configure(&json!({"plugins": {"rules": plugin(json!({"requireLabel": "team"})), "broken": plugin(json!({"panic": "no luck"}))}, "bindings": bindings}));
+    platform.start("cache");
+
+    let status = refuses(&platform, &flawed(), "the request 2Gi is above the default limit of 1Gi; set memoryLimit");
+    let cause = json!({"reason": "FieldValueInvalid", "field": "spec.execution.memoryRequest",
+        "message": r#"celld.fleet.request.aboveDefaultLimit {"limit":"1Gi","request":"2Gi","resource":"memory"}"#});
+    assert_eq!(
+        (&status["code"], &status["details"]["causes"][1], status["details"]["causes"].as_array().unwrap().len()),
+        (&json!(422), &cause, 2)
+    );
+    let kubectl = |manifest: &Value| {
+        platform
+            .cluster
+            .kubectl(&["create", "--dry-run=server", "--warnings-as-errors", "-f", "-"], &manifest.to_string())
+    };
+    assert_has(
+        &kubectl(&flawed()).unwrap_err().to_string(),
+        &["Warning: refused: spec.execution.memoryRequest: the request 2Gi", "is invalid"],
+    );
+    let silent = support::fleet("fleets", "silent", json!({"capacity": {"memoryHighMiB": 4096}}));
+    assert_has(&kubectl(&silent).unwrap_err().to_string(), &["silent created", "Warning: spec.capacity.memoryHighMiB"]);
+    let labelled = |name: &str| {
+        merged(support::fleet("fleets", "other", json!({})), json!({"metadata": {"labels": {"plugin": name}}}))
+    };
+    refuses(&platform, &labelled("rules"), "the label team is missing");
+    assert_has(&refuses(&platform, &labelled("broken"), "no luck").to_string(), &["celld.plugin.failed"]);
+
+    let fleet = Fleet::running(&platform.fleets, "shop", json!({}));
+    refuses(&platform, &support::fleet("fleets", "shop-peers", json!({})), "both need the Service shop-peers");
+    // A rule that came after the fleet does not keep its owner from editing it.
+    fleet.use_plugin(Some("rules"));
+    fleet.edit(json!({"env": [{"name": "CELLD_LOG", "value": "debug"}]}));
+    fleet.mark(json!({"annotations": {"celld.eric.dev/deletion-protection": "true"}}));
+    assert_has(&fleet.api.delete(FLEETS, "shop").unwrap_err().to_string(), &["protected from deletion"]);
+
+    platform.operator = None;
+    refuses(&platform, &silent, "failed calling webhook");
+    for spec in [
+        json!({"env": null}),
+        json!({"execution": {}}),
+        json!({"replicas": 4, "env": [{"name": "CELLD_LOG", "value": "info"}]}),
+    ] {
+        assert!(fleet.api.patch(FLEETS, "shop", &json!({"spec": spec})).is_err(), "{spec}");
+    }
+    assert!(fleet.api.delete(FLEETS, "shop").is_err());
+    fleet.edit(json!({"replicas": 4, "maintenance": {"paused": true}}));
+    fleet.edit(json!({"maintenance": null}));
+    fleet.scale(5);
+    fleet.mark(json!({"annotations": null, "finalizers": null}));
+    fleet.delete();
+}
+
+#[test]
+fn its_certificate_is_renewed_its_bundle_repaired_and_a_secret_can_take_their_place() {
+    let mut platform = Platform::new();
+    platform.install_webhook(json!({}));
+    platform.configure(&json!({}));
+    platform.start("cache");
+    refuses(&platform, &flawed(), "default limit");
+    let first = bundle(&platform);
+
+    let blank = r#"[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]"#;
+    platform.cluster.kubectl(&["patch", CONFIGURATIONS, WEBHOOK, "--type=json", "-p", blank], "").unwrap();
+    let has_bundle = |check: &dyn Fn(&str) -> bool| {
+        eventually("the bundle", || {
+            Some(bundle(&platform)).filter(|bundle| check(bundle)).ok_or(anyhow::anyhow!("not yet"))
+        })
+    };
+    has_bundle(&|bundle| bundle == first);
+    let renew = || {
+        let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(29 * 24);
+        platform
+            .home
+            .patch("secrets", WEBHOOK, &json!({"metadata": {"annotations": {"celld.eric.dev/not-after": soon}}}))
+            .unwrap();
+    };
+    renew();
+    let second = has_bundle(&|bundle| bundle != first && bundle.ends_with(&first));
+    refuses(&platform, &flawed(), "default limit");
+    // The first certificate is then no longer trusted.
+    renew();
+    has_bundle(&|bundle| bundle != second && !bundle.contains(&first));
+    refuses(&platform, &flawed(), "default limit");
+    assert!(
+        platform.gauge("celld_webhook_certificate_expiry_timestamp_seconds")
+            > jiff::Timestamp::now().as_second() + 80 * 86_400
+    );
+
+    platform.operator = None;
+    platform.install_webhook(json!({"certMode": "secret", "secretName": "own"}));
+    platform.start("cache");
+    assert!(!platform.is_ready());
+    let own = rcgen::generate_simple_self_signed([format!("{WEBHOOK}.celld-system.svc")]).unwrap();
+    let data = json!({"tls.crt": own.cert.pem(), "ca.crt": own.cert.pem(), "tls.key": own.signing_key.serialize_pem()});
+    platform.home.create("secrets", &json!({"metadata": {"name": "own"}, "stringData": data})).unwrap();
+    refuses(&platform, &flawed(), "default limit");
+    assert!(platform.is_ready() && bundle(&platform) == own.cert.pem());
+}

@@ -1,0 +1,114 @@
+//! One real node: kubelet, containerd and kube-proxy, in the namespaces that `scripts/test-node` makes.
+
+use std::{fs, path::Path, process::Command};
+
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
+
+use crate::{Cluster, ZONES, installed, output, repository, wait_for};
+
+/// On the interface that the script makes.
+const ADDRESS: &str = "10.200.0.1";
+const SOCKET: &str = "/run/containerd/containerd.sock";
+const SANDBOX_IMAGE: &str = "localhost/pause:1";
+
+impl Cluster {
+    /// Starts a cluster with that node and nothing of the operator's. `stand_in` is the program of the sandbox image.
+    pub fn start_with_real_node(stand_in: &Path) -> Result<Self> {
+        ensure!(
+            Path::new("/proc/sys/net/ipv4/conf/node0").exists(),
+            "a real node runs only in namespaces of its own; use `make test-node`"
+        );
+        let cluster = Self::control_plane(Some(ADDRESS))?;
+        cluster.start_containerd()?;
+        cluster.load_program(stand_in, SANDBOX_IMAGE, Some("pause"))?;
+        cluster.start_kubelet()?;
+        let casualty = wait_for("the node", || {
+            let (casualty, nodes) = (cluster.processes.casualty(), cluster.api("default").list("nodes")?);
+            ensure!(casualty.is_some() || nodes.iter().any(|node| node["spec"].get("taints").is_none()), "{nodes:?}");
+            Ok(casualty)
+        })?;
+        casualty.map_or(Ok(cluster), |casualty| bail!(casualty))
+    }
+
+    /// Puts an OCI archive on the node.
+    pub fn load_image(archive: &Path) -> Result<()> {
+        Self::ctr(&["images", "import", "--snapshotter=native", &archive.to_string_lossy()]).map(drop)
+    }
+
+    /// Puts an image of one program on the node, and gives its name by digest.
+    pub fn load_program(&self, program: &Path, name: &str, argument: Option<&str>) -> Result<String> {
+        let archive = self.folder().join("image.tar");
+        let digest = output(
+            Command::new(repository().join("scripts/image")).arg(program).arg(name).arg(&archive).args(argument),
+            "",
+        )?;
+        let pinned = format!("{}@{}", name.rsplit_once(':').map_or(name, |(repository, _)| repository), digest.trim());
+        Self::load_image(&archive)?;
+        Self::ctr(&["images", "tag", name, &pinned]).map(|_| pinned)
+    }
+
+    /// Runs containerd's client on the node's containers.
+    pub fn ctr(arguments: &[&str]) -> Result<String> {
+        output(Command::new("ctr").args(["--address", SOCKET, "--namespace=k8s.io"]).args(arguments), "")
+    }
+
+    fn start_containerd(&self) -> Result<()> {
+        let networks = self.folder().join("cni");
+        fs::create_dir(&networks)?;
+        let addresses = json!({"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]});
+        let bridge =
+            json!({"type": "bridge", "bridge": "pods", "isGateway": true, "hairpinMode": true, "ipam": addresses});
+        fs::write(
+            networks.join("pods.conflist"),
+            json!({"cniVersion": "0.4.0", "name": "pods", "plugins": [bridge]}).to_string(),
+        )?;
+        let config = format!(
+            r#"version = 2
+            disabled_plugins = ["io.containerd.internal.v1.opt"]
+            [plugins."io.containerd.grpc.v1.cri"]
+            sandbox_image = "{SANDBOX_IMAGE}"
+            restrict_oom_score_adj = true
+            disable_apparmor = true
+            containerd = {{ snapshotter = "native" }}
+            cni = {{ bin_dir = "/usr/lib/cni", conf_dir = "{}" }}"#,
+            networks.display()
+        );
+        fs::write(self.folder().join("containerd.toml"), config)?;
+        self.processes.spawn_daemon("containerd", Command::new("containerd").arg("--config=containerd.toml"))?;
+        wait_for("containerd", || Self::ctr(&["version"]).map(drop))
+    }
+
+    fn start_kubelet(&self) -> Result<()> {
+        let config = json!({
+            "apiVersion": "kubelet.config.k8s.io/v1beta1",
+            "kind": "KubeletConfiguration",
+            "containerRuntimeEndpoint": format!("unix://{SOCKET}"),
+            "cgroupDriver": "cgroupfs",
+            "failSwapOn": false,
+            "resolvConf": "",
+            "imageGCHighThresholdPercent": 100,
+            "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
+            // Only the API server can reach this network.
+            "authentication": {"anonymous": {"enabled": true}, "webhook": {"enabled": false}},
+            "authorization": {"mode": "AlwaysAllow"},
+        });
+        fs::write(self.folder().join("kubelet.json"), config.to_string())?;
+        let kubeconfig = format!("--kubeconfig={}", self.kubeconfig().display());
+        let mut kubelet = Command::new(installed("node/bin/kubelet")?);
+        kubelet.args([
+            &kubeconfig,
+            "--config=kubelet.json",
+            &format!("--node-ip={ADDRESS}"),
+            &format!("--hostname-override={ADDRESS}"),
+        ]);
+        self.processes
+            .spawn_daemon("kubelet", kubelet.arg(format!("--node-labels=topology.kubernetes.io/zone={}", ZONES[0])))?;
+        let mut proxy = Command::new(installed("node/bin/kube-proxy")?);
+        proxy.args([&kubeconfig, &format!("--hostname-override={ADDRESS}"), "--conntrack-max-per-core=0"]);
+        self.processes.spawn_daemon(
+            "kube-proxy",
+            proxy.args(["--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0"]),
+        )
+    }
+}
