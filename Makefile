@@ -25,7 +25,7 @@ cluster: debug-build
 test: tools
 	@scripts/test
 
-test-node: cluster-tools
+test-node: debug-build
 	@scripts/setup node-tools
 	@scripts/test-node
 

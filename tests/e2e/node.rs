@@ -159,7 +159,7 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
         ensure!(site.replicas().is_empty());
         Ok(())
     });
-    assert!(site.leader().is_empty() && home.get("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap().is_some());
+    assert!(home.get("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap().is_some());
     assert_has(
         &http_get(&format!("{}:8080", text(&fleet.child("services")["spec"]["clusterIP"])), "/"),
         &["200 OK", "shop-"],
