@@ -67,6 +67,9 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
     let mut kubectl = Command::new(celld_testbed::Cluster::tools_folder().unwrap().join("kubectl"));
     kubectl.env_clear().env("PATH", folder.path()).env("KUBECONFIG", &kubeconfig);
     assert_has(&output(kubectl.args(["celld", "-A"]), "").unwrap(), &["fleets", "shop", "2/3"]);
+    let mut plugin = Command::new(folder.path().join("kubectl-celld"));
+    plugin.env("KUBECONFIG", &kubeconfig).args(["-n", "fleets", "--context=local", "status", "shop"]);
+    assert_has(&output(&mut plugin, "").unwrap(), &["2 of 3 members Ready"]);
 
     // Simulated nodes have no logs. `tests/e2e/node.rs` reads real ones.
     run("report shop -n fleets --output-dir out").ends(0, &["Wrote 8 files", "shop-2.log"]);

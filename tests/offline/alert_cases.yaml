@@ -21,6 +21,8 @@ cases:
   - {series: {fleet_disk_replacement_due_timestamp_seconds: 600}, at: 4m, fires: CelldDiskReplacementDue}
   - {series: {fleet_roll_idle_seconds: 0+60x30}, at: 14m}
   - {series: {fleet_roll_idle_seconds: 0+60x30}, fires: CelldRollStuck}
+  # At the very start of a restart, every Pod is old.
+  - {series: {fleet_roll_idle_seconds: 0 604800 0+0x28}, at: 1m}
   - {series: {fleet_capacity_saturated: 1}, fires: CelldFleetSaturated}
   - {series: {fleet_plugin_failing: 1}, fires: CelldPluginFailing}
   - {series: {operator_configuration_rejected: 1}, fires: CelldConfigurationRejected}

@@ -82,6 +82,10 @@ fn it_renders_alike_each_time_and_policies_touch_no_pod() {
     let values = json!({"policies": policies, "pluginPullSecrets": ["two"], "registries": {"r.example.com": {"ca": "-----BEGIN CERTIFICATE-----\nAA==\n"}}});
     let (plain, configured) = (rendered(json!({})), rendered(values.clone()));
     assert_eq!(configured, rendered(values));
+    assert_eq!(
+        plain,
+        rendered(yaml("{policies: null, podLabels: null, fleetNamespaces: null, registries: null, env: null}"))
+    );
     assert_eq!(only(&plain, "Deployment"), only(&configured, "Deployment"));
     assert!(only(&plain, "Secret").get("data").is_none() && !json!(plain).to_string().contains("caBundle"));
 
@@ -135,6 +139,7 @@ fn the_grant_for_all_namespaces_and_cert_manager_take_the_place_of_their_alterna
 fn a_wrong_value_is_refused_with_its_name() {
     for (values, words) in [
         ("{image: {repository: ''}}", "docs/install.md"),
+        ("{memberReplacementDelay: 59s}", "use at least 1m"),
         ("{replicaCount: 0}", "replicaCount"),
         ("{fleetNamespace: [a]}", "fleetNamespace"),
         ("{fleetNamespaces: [a, a]}", "fleetNamespaces"),

@@ -74,6 +74,7 @@
 - [warning, {env: [{name: CELLD_ADMIN_TOKEN, value: abc123}]}]
 - [warning, {profile: PersistentFleet, replicas: 1, storage: {storageClassName: gp3}, placement: &one {zones: [us-east-1a], azCount: 1}}]
 - [warning, {telemetry: {collectorURL: "http://collector.observability.svc:4318", egress: {namespace: monitoring, podLabels: {app: collector}}}}]
+- [warning, {telemetry: {collectorURL: "http://collector.observability.svc:4318", egress: *pods}}]
 - [sound, {}]
 - [sound, {replicas: 1, placement: *one}]
 - [sound, {profile: PersistentFleet, replicas: 2, storage: {storageClassName: gp3}, placement: *one}]

@@ -26,7 +26,8 @@ groups:
         annotations:
           summary: "Two or more members of {{ $labels.namespace }}/{{ $labels.fleet }} are down, and are not replaced"
       - alert: CelldRollStuck
-        expr: celld_fleet_roll_idle_seconds > 900 unless on (namespace, fleet) celld_fleet_paused == 1
+        expr: celld_fleet_roll_idle_seconds > 600 unless on (namespace, fleet) celld_fleet_paused == 1
+        for: 5m
         labels: {severity: warning}
         annotations:
           summary: "The restart of {{ $labels.namespace }}/{{ $labels.fleet }} has not moved for 15 minutes"

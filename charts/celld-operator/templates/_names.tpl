@@ -35,7 +35,7 @@ subjects:
 
 {{/* The operator's configuration, with the values that add to it. */}}
 {{- define "celld.configuration" -}}
-{{- $config := deepCopy .Values.policies -}}
+{{- $config := deepCopy (.Values.policies | default dict) -}}
 {{- with .Values.registries -}}
 {{- $_ := set $config "registries" (merge (deepCopy ($config.registries | default dict)) .) -}}
 {{- end -}}

@@ -1,5 +1,10 @@
 {{- $name := include "celld.name" . }}
 {{- $image := required "set image.repository to where you pushed the operator's image; docs/install.md shows how" .Values.image.repository }}
+{{- /* Templates can read a duration only by adding it to a date. */}}
+{{- $start := toDate "2006-01-02" "2000-01-01" }}
+{{- if lt (sub (dateModify .Values.memberReplacementDelay $start | unixEpoch) (unixEpoch $start)) 60 }}
+{{- fail "an ordinary restart could take as long as memberReplacementDelay; use at least 1m" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -9,13 +14,14 @@ metadata:
     {{- include "celld.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicaCount }}
+  minReadySeconds: 5
   selector:
     matchLabels:
       {{- include "celld.selector" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- merge (include "celld.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "celld.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -69,8 +75,9 @@ spec:
             {{- if .Values.webhook.enabled }}
             - {name: webhook, containerPort: {{ .Values.webhook.port }}}
             {{- end }}
-          # The first seconds go to compiling the built-in plugins, which may delay an answer.
+          # The first seconds go to loading plugins. Reviews are better sent to another replica meanwhile.
           readinessProbe:
+            initialDelaySeconds: 5
             httpGet: {path: /readyz, port: health}
             timeoutSeconds: 5
           livenessProbe:

@@ -29,7 +29,7 @@ metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (deepCopy $metrics.serviceMonitor.labels) (include "celld.labels" . | fromYaml) | toYaml | nindent 4 }}
+    {{- merge (deepCopy ($metrics.serviceMonitor.labels | default dict)) (include "celld.labels" . | fromYaml) | toYaml | nindent 4 }}
 spec:
   selector:
     matchLabels:
@@ -54,7 +54,7 @@ metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (deepCopy $metrics.prometheusRule.labels) (include "celld.labels" . | fromYaml) | toYaml | nindent 4 }}
+    {{- merge (deepCopy ($metrics.prometheusRule.labels | default dict)) (include "celld.labels" . | fromYaml) | toYaml | nindent 4 }}
 spec:
   {{- toYaml $rules | nindent 2 }}
 {{- end }}
@@ -66,7 +66,7 @@ metadata:
   name: {{ $name }}-dashboard
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (deepCopy $metrics.dashboard.labels) (include "celld.labels" . | fromYaml) | toYaml | nindent 4 }}
+    {{- merge (deepCopy ($metrics.dashboard.labels | default dict)) (include "celld.labels" . | fromYaml) | toYaml | nindent 4 }}
 data:
   celld-operator.json: {{ .Files.Get "monitoring/dashboard.json" | quote }}
 {{- end }}

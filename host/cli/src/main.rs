@@ -77,9 +77,16 @@ fn as_kubectl_plugin(mut words: Vec<OsString>) -> Vec<OsString> {
         Arguments::command().find_subcommand(word).is_some()
             || ["help", "--help", "-h", "--version"].iter().any(|own| word == own)
     };
-    if !words.get(1).is_some_and(is_own) {
-        words.insert(1, "status".into());
+    // kubectl's own flags may stand before the command, and each of these takes a value.
+    let mut index = 1;
+    while let Some(flag) =
+        words.get(index).and_then(|word| word.to_str()).filter(|word| word.starts_with('-') && !is_own(&word.into()))
+    {
+        index +=
+            if ["-n", "--namespace", "--context", "--kubeconfig", "-o", "--output"].contains(&flag) { 2 } else { 1 };
     }
+    let command = if words.get(index).is_some_and(is_own) { words.remove(index) } else { "status".into() };
+    words.insert(1, command);
     words
 }
 

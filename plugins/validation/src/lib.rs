@@ -46,7 +46,7 @@ impl ValidationPolicy for Builtin {
         export::check(&mut report, &fleet.spec);
         capacity::check(&mut report, &fleet.spec);
         routing::check(&mut report, &fleet.spec);
-        silent::check(&mut report, &fleet.spec);
+        silent::check(&mut report, &fleet.spec, fleet.namespace());
         Ok(report.findings)
     }
 }

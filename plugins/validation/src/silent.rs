@@ -66,7 +66,7 @@ const RECORD_BYTES: i64 = 1 << 20;
 /// More cores than a member is likely to be meant to have, where `250` stands for `250m`.
 const MANY_CORES: i128 = 100;
 
-pub fn check(report: &mut Report, spec: &FleetSpec) {
+pub fn check(report: &mut Report, spec: &FleetSpec, home: &str) {
     let execution = spec.execution.clone().unwrap_or_default();
     let memory = execution.memory_limit.as_deref().unwrap_or(Execution::MEMORY_LIMIT);
     check_units(report, &execution);
@@ -90,14 +90,14 @@ pub fn check(report: &mut Report, spec: &FleetSpec) {
     let collector =
         spec.telemetry.iter().map(|telemetry| ("spec.telemetry.egress", &telemetry.collector_url, &telemetry.egress));
     let kafka = spec.export.iter().filter_map(|export| export.kafka.as_ref());
-    let brokers = kafka.filter_map(|kafka| Some(("spec.export.kafka.egress", kafka.brokers.first()?, &kafka.egress)));
+    let brokers =
+        kafka.flat_map(|kafka| kafka.brokers.iter().map(|broker| ("spec.export.kafka.egress", broker, &kafka.egress)));
     for (field, address, egress) in collector.chain(brokers) {
         let host = address.rsplit("//").next().and_then(|rest| rest.split([':', '/']).next()).unwrap_or_default();
         let namespace =
             host.trim_end_matches(".cluster.local").strip_suffix(".svc").and_then(|name| name.rsplit('.').next());
-        if let Some(namespace) =
-            namespace.filter(|own| egress.namespace.as_deref().is_some_and(|allowed| allowed != *own))
-        {
+        let allowed = egress.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(home);
+        if let Some(namespace) = namespace.filter(|own| egress.cidr.is_none() && allowed != *own) {
             report.warning(
                 &format!("{field}.namespace"),
                 &OTHER_NAMESPACE,

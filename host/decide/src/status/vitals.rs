@@ -13,7 +13,7 @@ pub struct Vitals {
     pub operation_bytes: usize,
     /// When a member that is down loses its disk, unless it returns.
     pub replacement_due: Option<Timestamp>,
-    /// While a change of template is unfinished, when a member last turned Ready or was made.
+    /// While a change of template is unfinished, when a member last turned Ready, was made or was due to stop.
     pub roll_moved_at: Option<Timestamp>,
     /// Whether the capacity plugin wants more members than `maxReplicas`, which the fleet has.
     pub is_saturated: bool,
@@ -26,7 +26,10 @@ pub fn measure(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Vital
         !workload.is_rolled_out()
             && (status.updated_replicas < status.replicas || status.current_revision != status.update_revision)
     });
-    let moves = snapshot.pods.iter().map(|pod| if pod.ready { pod.ready_changed_at } else { pod.created_at });
+    let moves = snapshot
+        .pods
+        .iter()
+        .map(|pod| pod.deletion_due.unwrap_or(if pod.ready { pod.ready_changed_at } else { pod.created_at }));
     Vitals {
         operation_bytes: history.map_or(0, str::len),
         replacement_due: replacement_due(snapshot, advice, options),
