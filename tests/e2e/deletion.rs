@@ -46,7 +46,7 @@ fn disks_and_isolation_outlast_the_last_member() {
 #[test]
 fn a_fleet_does_not_keep_its_namespace_from_going() {
     let fleet = Fleet::running(&namespace("doomed"), "shop", json!({}));
-    shared().kubectl(&["delete", "rolebinding", "celld-fleet-operator", "-n", "doomed"], "").unwrap();
+    shared().kubectl(&["delete", "rolebinding", "celld-celld-operator-fleet", "-n", "doomed"], "").unwrap();
     fleet.api.delete(FLEETS, "shop").unwrap();
     fleet.reports("NamespaceAccessDenied");
     fleet.api.delete("namespaces", "doomed").unwrap();

@@ -35,7 +35,8 @@ fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
             .unwrap()
             .split_off(mark)
             .into_iter()
-            .filter(|request| request.verb != "watch")
+            // The Lease is renewed whether or not there are fleets.
+            .filter(|request| request.verb != "watch" && request.resource != "leases")
             .collect()
     };
     // A reply reaches the audit log a moment after its effect is seen.
