@@ -79,10 +79,13 @@ fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
 #[test]
 fn a_new_project_of_each_role_builds_both_ways_and_passes_its_tests() {
     let folder = Folder::new();
+    // With one path and one date, the vendored crates compile once. They are the same in every project.
     for role in ["capacity", "render", "healing", "validation"] {
         let script = format!(
-            "celld-operator plugin new my-{role} --role {role}
-            cd my-{role}
+            "rm -rf my-policy
+            celld-operator plugin new my-policy --role {role}
+            cd my-policy
+            find vendor -exec touch -d 2001-01-01 {{}} +
             cargo test
             cargo component build --release 2>&1
             celld-operator plugin test cases.yaml 2>&1
@@ -90,7 +93,7 @@ fn a_new_project_of_each_role_builds_both_ways_and_passes_its_tests() {
             celld-operator plugin test cases.yaml 2>&1"
         );
         let printed = output(&mut shell(&folder, &sharing_builds(&script)), "").unwrap();
-        let built = ["wasip1", "wasip2"].map(|target| format!("wasm32-{target}/release/my_{role}.wasm\nok"));
+        let built = ["wasip1", "wasip2"].map(|target| format!("wasm32-{target}/release/my_policy.wasm\nok"));
         assert_has(&printed, &["ok. 1 passed", &built[0], &built[1]]);
         assert!(!printed.contains("warning"), "{printed}");
     }
