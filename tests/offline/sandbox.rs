@@ -291,8 +291,11 @@ fn calls_wait_for_the_budget_and_builtins_keep_their_share() {
     let limits =
         Limits { fuel: u64::MAX, timeout: Duration::from_secs(2), memory: Bytes::mib(160), ..Limits::default() };
     let greedy = Plugin::new("greedy", sandbox.compile(guests::UNRULY, &limits).unwrap(), limits).unwrap();
-    let builtin =
-        Plugin::new("builtin", sandbox.compile_builtin(guests::WASI_USER).unwrap(), Limits::default()).unwrap();
+    let code = celld_sandbox::precompile(guests::WASI_USER, &format!("{}-unknown-linux-gnu", std::env::consts::ARCH));
+    // SAFETY: the code has just been made from that component.
+    #[allow(unsafe_code)]
+    let embedded = unsafe { celld_sandbox::Embedded::new(guests::WASI_USER, code.unwrap().leak()) };
+    let builtin = Plugin::new("builtin", sandbox.load(embedded).unwrap(), Limits::default()).unwrap();
     thread::scope(|scope| {
         let spins = scope.spawn(|| two_spins(&greedy));
         let mut answers = 0;

@@ -1,17 +1,23 @@
 //! The components that are embedded in the program.
 
-use celld_sandbox::{Bytes, Limits, Role};
+use celld_sandbox::{Bytes, Embedded, Limits, Role};
 
 /// The name of the built-in plugin of each role.
 pub const BUILTIN: &str = "builtin";
 
 macro_rules! embedded {
-    ($name:literal) => {
-        include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm"))
-    };
+    ($name:literal) => {{
+        let component = include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm"));
+        let code = include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".code"));
+        // SAFETY: this crate's build script made the code, by `precompile`, from that component.
+        #[allow(unsafe_code)]
+        unsafe {
+            Embedded::new(component, code)
+        }
+    }};
 }
 
-pub fn component(role: Role) -> &'static [u8] {
+pub fn embedded(role: Role) -> Embedded {
     match role {
         Role::Render => embedded!("render"),
         Role::Capacity => embedded!("capacity"),

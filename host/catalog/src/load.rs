@@ -170,10 +170,10 @@ impl Job<'_> {
     }
 
     async fn embedded(&self, name: &str, role: Role, limits: Limits) -> Result<Loaded, Error> {
-        let (bytes, modules) = (builtin::component(role), self.modules.clone());
-        let digest = ComponentDigest::of(bytes);
+        let (embedded, modules) = (builtin::embedded(role), self.modules.clone());
+        let digest = ComponentDigest::of(embedded.component);
         self.digests.lock().insert(digest);
-        let module = spawn_blocking(move || modules.compile(digest, bytes, limits, true)).await??;
+        let module = spawn_blocking(move || modules.load(digest, embedded, limits)).await??;
         Ok(Loaded { plugin: Plugin::new(name, module, limits)?, digest })
     }
 
@@ -240,7 +240,7 @@ impl Job<'_> {
     async fn compile(&self, bytes: Vec<u8>, limits: Limits) -> Result<(ComponentDigest, Module), Error> {
         let (digest, modules) = (ComponentDigest::of(&bytes), self.modules.clone());
         self.digests.lock().insert(digest);
-        Ok((digest, spawn_blocking(move || modules.compile(digest, &bytes, limits, false)).await??))
+        Ok((digest, spawn_blocking(move || modules.compile(digest, &bytes, limits)).await??))
     }
 
     fn keys(&self) -> Option<Vec<PublicKey>> {

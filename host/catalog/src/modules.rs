@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use celld_sandbox::{Compiler, EngineLimits, Limit, Limits, LoadError, Module, Sandbox};
+use celld_sandbox::{Compiler, Embedded, EngineLimits, Limit, Limits, LoadError, Module, Sandbox};
 use parking_lot::Mutex;
 
 use crate::ComponentDigest;
@@ -36,12 +36,20 @@ impl Modules {
     }
 
     /// Blocks. A component that failed is tried again only under other limits, or if the fault was not its own.
-    pub fn compile(
+    pub fn compile(&self, digest: ComponentDigest, bytes: &[u8], limits: Limits) -> Result<Module, LoadError> {
+        self.once(digest, bytes.len(), limits, || self.sandbox.compile(bytes, &limits))
+    }
+
+    pub fn load(&self, digest: ComponentDigest, embedded: Embedded, limits: Limits) -> Result<Module, LoadError> {
+        self.once(digest, embedded.component.len(), limits, || self.sandbox.load(embedded))
+    }
+
+    fn once(
         &self,
         digest: ComponentDigest,
-        bytes: &[u8],
+        size: usize,
         limits: Limits,
-        is_builtin: bool,
+        make: impl FnOnce() -> Result<Module, LoadError>,
     ) -> Result<Module, LoadError> {
         let slot = self.slots.lock().entry(digest).or_default().clone();
         let mut compiled = slot.lock();
@@ -51,9 +59,8 @@ impl Modules {
             }
             Some((module, _)) => return module.clone(),
         }
-        let module =
-            if is_builtin { self.sandbox.compile_builtin(bytes) } else { self.sandbox.compile(bytes, &limits) };
-        *compiled = Some(Compiled { size: bytes.len(), limits, module: module.clone() });
+        let module = make();
+        *compiled = Some(Compiled { size, limits, module: module.clone() });
         module
     }
 

@@ -10,6 +10,7 @@ use std::{
 };
 
 use rustix::process::{Resource, Rlimit, setrlimit};
+use wasmtime::{OptLevel, RegallocAlgorithm};
 
 use crate::{Limit, Limits, LoadError, engine, text};
 
@@ -77,7 +78,13 @@ pub fn compile_for_parent(memory_limit: u64) -> ExitCode {
         let mut component = Vec::new();
         io::stdin().read_to_end(&mut component)?;
         // One thread keeps the memory use the same on every machine, and leaves the other cores to the operator.
-        let engine = wasmtime::Engine::new(engine::config().parallel_compilation(false))?;
+        let mut config = engine::config();
+        config.parallel_compilation(false);
+        if cfg!(debug_assertions) {
+            // A debug build compiles hundreds of plugins in a test run, and calls each a few times.
+            config.cranelift_opt_level(OptLevel::None).cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
+        }
+        let engine = wasmtime::Engine::new(&config)?;
         match engine.precompile_component(&component) {
             Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush())?,
             Err(error) => {

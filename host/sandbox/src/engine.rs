@@ -3,7 +3,7 @@
 use std::{sync::Arc, thread, time::Duration};
 
 use parking_lot::Mutex;
-use wasmtime::{Config, Engine, OptLevel, RegallocAlgorithm, component::Component};
+use wasmtime::{Config, Engine, component::Component};
 
 use crate::{Bytes, Compiler, EngineLimits, Limit, Limits, LoadError, Module, Shape, pool::Pool};
 
@@ -20,6 +20,30 @@ pub(crate) struct Shared {
     pub builtin_memory: Pool,
     pub outside_memory: Pool,
     compiler: Mutex<Compiler>,
+}
+
+/// A component that is part of this program, with its machine code.
+#[derive(Clone, Copy)]
+pub struct Embedded {
+    /// The component.
+    pub component: &'static [u8],
+    code: &'static [u8],
+}
+
+impl Embedded {
+    /// # Safety
+    ///
+    /// `code` must be what [`precompile`] gave for the component. It runs unchecked.
+    #[allow(unsafe_code)]
+    pub const unsafe fn new(component: &'static [u8], code: &'static [u8]) -> Self {
+        Self { component, code }
+    }
+}
+
+/// Machine code for every processor of a target, such as `x86_64-unknown-linux-gnu`.
+pub fn precompile(component: &[u8], target: &str) -> Result<Vec<u8>, LoadError> {
+    let code = config().target(target).and_then(|config| Engine::new(config)?.precompile_component(component));
+    code.map_err(|error| LoadError::Invalid(format!("{error:#}")))
 }
 
 impl Sandbox {
@@ -48,11 +72,13 @@ impl Sandbox {
         })))
     }
 
-    /// Compiles a component that is part of this program, in this process.
-    pub fn compile_builtin(&self, bytes: &[u8]) -> Result<Module, LoadError> {
-        let component =
-            Component::new(&self.0.engine, bytes).map_err(|error| LoadError::Invalid(format!("{error:#}")))?;
-        Module::link(self.clone(), &component, &Shape::read(bytes)?, true)
+    /// Loads a component that is part of this program.
+    pub fn load(&self, Embedded { component, code }: Embedded) -> Result<Module, LoadError> {
+        // SAFETY: whoever made the `Embedded` vouches for its code.
+        #[allow(unsafe_code)]
+        let loaded = unsafe { Component::deserialize(&self.0.engine, code) };
+        let loaded = loaded.map_err(|error| LoadError::Compiler(format!("{error:#}")))?;
+        Module::link(self.clone(), &loaded, &Shape::read(component)?, true)
     }
 
     /// Compiles a component from outside: in a child process, one at a time.
@@ -96,9 +122,5 @@ pub fn config() -> Config {
         // A guest explains a trap through its log, and these would cost memory for every module.
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false);
-    if cfg!(debug_assertions) {
-        // A debug build starts hundreds of times in a test run, and compiles far longer than it calls.
-        config.cranelift_opt_level(OptLevel::None).cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
-    }
     config
 }

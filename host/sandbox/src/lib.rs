@@ -18,7 +18,7 @@ mod wasi;
 
 pub use bindings::{Level, capacity, healing, render, validation};
 pub use compiler::{Compiler, compile_for_parent};
-pub use engine::Sandbox;
+pub use engine::{Embedded, Sandbox, precompile};
 pub use error::{CallError, Failure, LoadError};
 pub use guest_log::GuestLog;
 pub use limits::{Bytes, EngineLimits, Limit, Limits};
