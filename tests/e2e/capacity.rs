@@ -21,12 +21,12 @@ fn load(fleet: &Fleet, ordinals: std::ops::Range<u32>, load: Load) {
         .for_each(|ordinal| shared().nodes.set_load(&fleet.api.namespace, &format!("{}-{ordinal}", fleet.name), load));
 }
 
-fn cpu(cpu_millicores: u64) -> Load {
+pub fn cpu(cpu_millicores: u64) -> Load {
     Load { cpu_millicores, ..Load::default() }
 }
 
 #[track_caller]
-fn decides(fleet: &Fleet, reason: &str) -> Value {
+pub fn decides(fleet: &Fleet, reason: &str) -> Value {
     fleet.status_where(reason, |status| status["capacity"]["reason"] == reason)
 }
 

@@ -11,7 +11,8 @@ use crate::{
     fleet::{CLAIMS, FLEETS, Fleet},
     healing::replaces,
     platform::Platform,
-    support::{self, items, ordered, persistent, rendered, text},
+    routing::{route_is, routed},
+    support::{self, items, merged, ordered, persistent, rendered, text},
     world::eventually,
 };
 
@@ -32,6 +33,7 @@ fn granted() -> BTreeSet<String> {
 fn every_grant_is_used_and_every_request_is_granted() {
     let mut platform = Platform::new();
     platform.install_webhook(json!({}));
+    platform.cluster.install_extensions().unwrap();
     platform.configure(&json!({}));
     platform.start("cache");
     let (api, digest) = (&platform.fleets, celld_catalog::ComponentDigest::of(guests::UNRULY));
@@ -50,6 +52,23 @@ fn every_grant_is_used_and_every_request_is_granted() {
     let disks = shop.uids(CLAIMS);
     platform.cluster.nodes.lose_disk("fleets", "data-shop-1");
     replaces(shop, &disks, 1);
+    for (spec, reason) in
+        [("{ingress: {className: edge}}", "AwaitingAddress"), ("{gateway: {name: edge}}", "AwaitingAcceptance")]
+    {
+        plain.edit(merged(routed(spec), json!({"mesh": {"istio": {}}})));
+        route_is(plain, "Unknown", reason);
+        plain.edit(json!({"routing": {"hostnames": ["other.example.com"]}}));
+        plain.settled();
+        plain.edit(json!({"routing": null}));
+        route_is(plain, "True", "Disabled");
+    }
+    platform.cluster.nodes.crash_member("fleets", "shop-2");
+    shop.edit(json!({"mesh": {"istio": {}}}));
+    eventually("the transition", || {
+        Ok(api.patch("peerauthentications", "shop-mesh", &json!({"spec": {"mtls": {"mode": "DISABLE"}}}))?)
+    });
+    shop.status_where("its repair", |_| shop.owned("peerauthentications")[0]["spec"].get("mtls").is_none());
+    platform.cluster.nodes.revive_member("fleets", "shop-2");
     // Each object is compared again by a dry run of its update.
     for (fleet, resource) in [
         (plain, "deployments"),

@@ -16,7 +16,7 @@ fn refuses(fleet: &Fleet, case: &guard_cases::Case) {
         items(&status["policies"]).iter().any(|policy| policy["name"] == case.name && policy["state"] == "Refused")
     );
     // A bad route never freezes the workload.
-    let reason = if case.field.starts_with("routing") { "Provisioned" } else { "PolicyBlocked" };
+    let reason = if case.field.starts_with("ingress") { "Provisioned" } else { "PolicyBlocked" };
     assert_eq!(condition(&status, "Blocked")["reason"], reason, "{}", case.name);
 }
 

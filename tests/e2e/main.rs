@@ -6,6 +6,7 @@
 mod support;
 
 mod fleet;
+mod go_operator;
 mod platform;
 mod world;
 
@@ -22,16 +23,20 @@ mod inspection;
 mod layouts;
 mod leadership;
 mod local_cluster;
+mod mesh;
 mod node;
 mod operating;
 mod plugins;
 mod preflight;
 mod quiet;
 mod replacement;
+mod restore;
 mod rollout;
+mod routing;
 mod rules;
 mod shadows;
 mod signals;
 mod storage;
 mod swaps;
+mod takeover;
 mod webhook;

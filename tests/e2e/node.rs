@@ -17,6 +17,7 @@ use crate::{
     fleet::{FLEETS, Fleet, condition},
     operating::http_get,
     platform::runs,
+    routing::{route_is, routed},
     support::{self, Folder, PROGRAM, assert_has, merged, text},
     world::eventually,
 };
@@ -116,6 +117,8 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
     assert_eq!(report.ends(0, &["Wrote 9 files"]).err, "");
     assert_has(&fs::read_to_string(site.dist.path().join("report/peer-endpoints.yaml")).unwrap(), &["10.244.0."]);
 
+    a_request_passes_through_traefik(&site.cluster, &fleet);
+
     let component =
         json!({"metadata": {"name": "sizer"}, "binaryData": {"plugin": BASE64_STANDARD.encode(guests::UNRULY)}});
     home.create("configmaps", &component).unwrap();
@@ -165,4 +168,22 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
         &["200 OK", "shop-"],
     );
     assert_eq!((fleet.uids("pods"), &fleet.get()["metadata"]["uid"]), (members, &json!(fleet.uid)));
+}
+
+/// Kubernetes gives a Service no endpoint on loopback, so only the real node can show this.
+fn a_request_passes_through_traefik(cluster: &Cluster, fleet: &Fleet) {
+    let (web, dashboard) = ("127.0.0.1:8000", "127.0.0.1:8001");
+    cluster.start_traefik(web, dashboard).unwrap();
+    fleet.edit(routed("{ingress: {className: traefik}}"));
+    route_is(fleet, "True", "AddressAssigned");
+    let get = |path: &str| http_get(web, &format!("http://shop.example.com{path}"));
+    let pod = &fleet.owned("pods")[0];
+    let (name, address) = (text(&pod["metadata"]["name"]), text(&pod["status"]["podIP"]));
+    fleet.status_where("the route", |_| get("/").contains(name));
+    // Port 8081 has its own answer for this path.
+    assert_has(&http_get(&format!("{address}:8081"), "/state"), &["node_load"]);
+    assert!(get("/state").contains(name) && !get("/state").contains("node_load"));
+    let services = http_get(dashboard, "/api/http/services");
+    assert!(services.contains(&format!("{address}:8080")) && !services.contains(":8081"), "{services}");
+    assert_has(&http_get(web, "http://other.example.com/"), &["404"]);
 }

@@ -9,6 +9,7 @@ renderers:
   spins: {settings: {spin: -1}, limits: {fuel: 1000000000000, timeout: 4s, concurrency: 1}}
   chatty: {settings: {logLines: 2000}, limits: {log: 200}}
   missing: {file: absent.wasm}
+  snippet: {settings: {set: [[Ingress/shop-routing, /metadata/annotations/example.com~1snippet, proxy]]}}
   crashes: {settings: {set: [[StatefulSet, /spec/template/spec/nodeSelector/pool, typo]]}}
   unschedulable: {settings: {set: [[StatefulSet, /spec/template/spec/nodeSelector/pool, "not a label"]]}}
 plugins:

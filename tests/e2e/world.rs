@@ -6,7 +6,7 @@ use anyhow::Result;
 use celld_testbed::{Api, Cluster, Operator, Request};
 use serde_json::json;
 
-use crate::support::{Folder, PROGRAM, guard_cases, yaml};
+use crate::support::{Folder, PROGRAM, Run, guard_cases, yaml};
 
 /// One cluster and one operator for most tests, each of which keeps to a namespace of its own. A test that needs
 /// other flags, or harms nodes, starts its own cluster.
@@ -19,6 +19,7 @@ static SHARED: LazyLock<(Cluster, Operator)> = LazyLock::new(|| {
     let folder = Folder::new();
     let config = folder.configure(&crate::support::merged(config, json!({"renderers": null})));
     let cluster = Cluster::start().unwrap();
+    cluster.install_extensions().unwrap();
     let operator = operate(&cluster, &["--config", config.to_str().unwrap()]);
     (cluster, operator)
 });
@@ -59,4 +60,16 @@ pub fn eventually<T>(what: &str, probe: impl FnMut() -> Result<T>) -> T {
         Ok(value) => value,
         Err(error) => panic!("{error:#}"),
     }
+}
+
+/// Runs a command as the cluster's administrator.
+pub fn command(cluster: &Cluster, line: &str) -> Run {
+    Folder::new().run_with(&[("KUBECONFIG", cluster.kubeconfig().to_str().unwrap())], line, "")
+}
+
+/// Each of the operator's successful writes to these resources, in order, as `verb resource`.
+pub fn story(cluster: &Cluster, namespace: &str, resources: &[&str]) -> Vec<String> {
+    let writes = child_writes(cluster, namespace).into_iter();
+    let writes = writes.filter(|write| write.code < 300 && resources.contains(&write.resource.as_str()));
+    writes.map(|write| format!("{} {}", write.verb, write.resource)).collect()
 }

@@ -104,3 +104,35 @@ fn a_plugin_that_fails_is_not_mistaken_for_bad_input() {
     assert_eq!((run.code, run.out.as_str()), (2, ""));
     assert_has(&run.err, &["plugin broken failed", "no luck"]);
 }
+
+#[test]
+fn routes_and_mesh_policies_are_held_to_the_rules_whatever_is_granted() {
+    let spec = "{mesh: {istio: {}}, routing: {hostnames: [a.example.com], source: {namespace: edge, podLabels: {a: b}}, gateway: {name: edge}}}";
+    let run = |settings: &str, allow: &[&str]| {
+        let folder = Folder::new();
+        let plugin = json!({"file": "unruly.wasm", "settings": yaml(settings), "allow": allow});
+        folder.configure(&json!({"plugins": {"p": plugin}, "bindings": [{"render": ["builtin", "p"]}]}));
+        folder.pipe("render -f - --config config.yaml", &fleet("fleets", "shop", yaml(spec)).to_string())
+    };
+    for (settings, refusal) in [
+        ("{set: [[HTTPRoute/shop-routing, /spec/rules/0/backendRefs/0/port, 8081]]}", "peer-port, at httpRoute.spec"),
+        (
+            "{set: [[HTTPRoute/shop-routing, /spec/rules/0/backendRefs/0/kind, ServiceImport]]}",
+            "peer-port, at httpRoute.spec",
+        ),
+        (
+            "{set: [[HTTPRoute/shop-routing, /spec/rules/0/filters/-, {requestMirror: {backendRef: {name: shop-peers, port: 8081}}}]]}",
+            "peer-port",
+        ),
+        ("{set: [[NetworkPolicy/shop-routing, /spec/ingress/0/ports, null]]}", "peer-port, at routingPolicy.spec"),
+        ("{set: [[NetworkPolicy/shop-routing, /spec/podSelector, {}]]}", "selector, at routingPolicy"),
+        ("{set: [[AuthorizationPolicy/shop-mesh, /spec/selector, null]]}", "selector, at authorizationPolicy"),
+        ("{drop: [AuthorizationPolicy/shop-mesh]}", "required, at authorizationPolicy"),
+        ("{drop: [HTTPRoute/shop-routing]}", "required, at httpRoute"),
+    ] {
+        run(settings, &["httpRoute", "routingPolicy", "authorizationPolicy"]).ends(1, &[refusal]);
+    }
+    let timeout = "{set: [[HTTPRoute/shop-routing, /spec/rules/0/timeouts/request, 9s]]}";
+    run(timeout, &[]).ends(1, &["allow-list, at httpRoute.spec.rules[0].timeouts"]);
+    run(timeout, &["httpRoute.spec.rules[*].timeouts"]).ends(0, &["9s"]);
+}

@@ -19,7 +19,7 @@ fn render(spec: Value) -> Objects {
 
 impl Objects {
     fn workload(&self) -> &Value {
-        &self.0[4]["spec"]
+        &self.0.iter().find(|object| object["spec"].get("template").is_some()).unwrap()["spec"]
     }
 
     fn pod(&self) -> &Value {

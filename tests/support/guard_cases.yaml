@@ -35,7 +35,7 @@
 - {name: host-network, rule: peer-port, field: hostNetwork, does: {set: [[StatefulSet, POD/hostNetwork, true]]}}
 - name: route-to-peers
   rule: peer-port
-  field: routing[Ingress].spec
+  field: ingress.spec
   does:
     add:
       - apiVersion: networking.k8s.io/v1

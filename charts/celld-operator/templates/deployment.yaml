@@ -52,6 +52,9 @@ spec:
             - --metrics-bind-address=:{{ .Values.metrics.port }}
             {{- end }}
             - --automatic-scale-in={{ .Values.automaticScaleIn }}
+            {{- if .Values.allNamespaces }}
+            - --all-namespaces
+            {{- end }}
             - --config-map={{ $name }}-policies
             - --log-level={{ .Values.logLevel }}
             {{- if .Values.webhook.enabled }}

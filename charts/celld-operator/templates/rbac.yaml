@@ -40,6 +40,14 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames: [celldfleets.celld.eric.dev, celldstoragereservations.celld.eric.dev]
     verbs: [get]
+  # Tells when the Gateway API and Istio come and go.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - httproutes.gateway.networking.k8s.io
+      - authorizationpolicies.security.istio.io
+      - peerauthentications.security.istio.io
+    verbs: [list, watch]
   {{- if $keepsBundle }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]

@@ -36,6 +36,9 @@ pub enum Command {
     Status(fleet::status::Flags),
     /// Gather the evidence on a fleet into a folder, before anything is replaced
     Report(fleet::evidence::Flags),
+    /// Give a restored fleet the reservation and the disks of the one that it was restored from
+    #[command(after_help = "Exit code: 0 done or nothing stands against it, 1 something does, 2 could not run.")]
+    Rebind(fleet::rebind::Flags),
     /// Check manifests as the API server and the validation plugins would
     #[command(after_help = "Exit code: 0 valid (warnings allowed), 1 invalid, 2 could not run.")]
     Validate(ValidateFlags),
@@ -45,7 +48,7 @@ pub enum Command {
     /// Run a fleet's capacity policy against a load trace, on virtual time
     #[command(after_help = "Exit code: 0 simulated, 1 the fleet or the trace is invalid, 2 could not run.")]
     Simulate(SimulateFlags),
-    /// Show what a new configuration would do to the fleets, and change nothing
+    /// Show what a new configuration, or taking over from the Go operator, would do; change nothing
     #[command(after_help = "Exit code: 0 nothing stands against it, 1 something does, 2 could not run.")]
     Plan(rollout::plan::Flags),
     /// Follow a change of policy across the fleets
@@ -72,6 +75,9 @@ pub struct OperatorFlags {
     /// Let fleets in Automatic mode remove members, and not only recommend it
     #[arg(long, switch = ())]
     pub automatic_scale_in: bool,
+    /// Watch each kind once for the whole cluster; this needs the grants in all namespaces
+    #[arg(long, switch = ())]
+    pub all_namespaces: bool,
     /// How long a member must be down before its disk may be replaced; at least 1m
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = replacement_delay)]
     pub member_replacement_delay: Duration,

@@ -108,6 +108,10 @@ impl Live {
         stored.map(|data| Saved::decode(&data).map_err(|cause| anyhow!("{title}: {cause}"))).transpose()
     }
 
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(Box::pin(work))
+    }
+
     pub fn request<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
         match self.runtime.block_on(async { tokio::time::timeout(TIMEOUT, Box::pin(request)).await }) {
             Ok(Err(kube::Error::Api(status))) => Err(anyhow!("{}", status.message)),

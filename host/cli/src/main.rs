@@ -55,6 +55,7 @@ fn main() -> ExitCode {
         None => operate::run(arguments.operator).map(|()| ExitCode::SUCCESS),
         Some(Command::Status(flags)) => fleet::status::run(&flags).map(|()| ExitCode::SUCCESS),
         Some(Command::Report(flags)) => fleet::evidence::run(&flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Rebind(flags)) => fleet::rebind::run(&flags),
         Some(Command::Completions { shell }) => completions(shell).map(|()| ExitCode::SUCCESS),
         Some(Command::Validate(validate)) => offline::validate::run(&validate),
         Some(Command::Render(render)) => offline::render::run(&render),

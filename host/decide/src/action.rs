@@ -22,6 +22,8 @@ pub enum Action {
     ReadNamespace,
     /// Replace the fleet's finalizers.
     SetFinalizers(Vec<String>),
+    /// Set or remove one of the fleet's annotations.
+    Mark(&'static str, Option<String>),
     /// Create the reservation.
     Reserve(Box<CelldStorageReservation>),
     /// Set or remove annotations of the reservation.
@@ -105,7 +107,7 @@ pub enum Action {
         /// The message for the fleet's conditions, if this is the pass's one repair.
         repair: Option<String>,
     },
-    /// Delete an object of a fleet that is being deleted. A workload stays until its Pods are gone.
+    /// Delete an object that the fleet no longer needs. A workload stays until its Pods are gone.
     Delete(Part, Version),
     /// Delete a claim, and with it a member's disk.
     DeleteClaim(Version),
@@ -156,7 +158,7 @@ impl Action {
     /// Under what to note a refusal. With none, a refusal ends the pass.
     pub fn subject(&self) -> Option<Subject> {
         match self {
-            Self::ReadLive { .. } | Self::ReadNamespace | Self::SetFinalizers(_) => None,
+            Self::ReadLive { .. } | Self::ReadNamespace | Self::SetFinalizers(_) | Self::Mark(..) => None,
             Self::Reserve(_) | Self::Annotate(_) => Some(Subject::Reservation),
             Self::Create { part, .. }
             | Self::Compare { part, .. }

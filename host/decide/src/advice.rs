@@ -25,6 +25,8 @@ use crate::{
 pub struct Advice {
     /// The errors that validation found, routing aside.
     pub(crate) faults: Vec<Finding>,
+    /// Those under `spec.routing`.
+    pub(crate) routing_faults: Vec<Finding>,
     /// The desired objects. Without them, the live ones count as desired.
     pub(crate) rendered: Option<Rendered>,
     /// The plugins whose answers cannot be used.
@@ -61,17 +63,21 @@ impl Advice {
 pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> Advice {
     let fleet = &*snapshot.fleet;
     let mut advice = Advice::unasked(fleet, policies, options);
-    let (faults, errors) = faults(snapshot, policies);
-    advice.faults = faults;
+    let (found, errors) = errors(snapshot, policies);
+    (advice.routing_faults, advice.faults) = found.into_iter().partition(is_about_routing);
     advice.errors.extend(errors.into_iter().map(|error| (Role::Validation, error)));
 
     if advice.faults.is_empty() && advice.errors.is_empty() {
-        let rendered = render(policies, fleet, options, snapshot.is_in_mesh_transition());
+        let is_in_transition = snapshot.is_in_mesh_transition();
+        let rendered = render(policies, fleet, options, is_in_transition);
         let error =
             rendered.as_ref().map_or_else(|error| Some(error.clone()), |rendered| rendered.routing_error.clone());
         advice.errors.extend(error.map(|error| (Role::Render, error)));
         advice.rendered = rendered.ok();
-        advice.stamp = advice.rendered.as_ref().map(|rendered| Stamp::of(fleet, policies, options, rendered));
+        // The steps of a transition follow the Pods, and are neither an edit nor a change of policy.
+        let steady = is_in_transition.then(|| render(policies, fleet, options, false).ok()).flatten();
+        let stamp = |rendered| Stamp::of(fleet, policies, options, steady.as_ref().unwrap_or(rendered));
+        advice.stamp = advice.rendered.as_ref().map(stamp);
     }
 
     let is_valid = advice.faults.is_empty() && advice.errors.iter().all(|(role, _)| *role != Role::Validation);
@@ -102,10 +108,20 @@ pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> A
 
 /// The findings that keep a stored fleet from being rendered, and the errors of plugins that gave none.
 pub(crate) fn faults(snapshot: &Snapshot, policies: &Policies) -> (Vec<Finding>, Vec<PolicyError>) {
+    let (mut findings, errors) = errors(snapshot, policies);
+    findings.retain(|finding| !is_about_routing(finding));
+    (findings, errors)
+}
+
+fn is_about_routing(finding: &Finding) -> bool {
+    path::is_within(&finding.field, "spec.routing")
+}
+
+fn errors(snapshot: &Snapshot, policies: &Policies) -> (Vec<Finding>, Vec<PolicyError>) {
     let related = snapshot.related.iter().map(|fleet| &**fleet);
     let request = Request::for_fleet(snapshot.now, Operation::Reconcile, &snapshot.fleet, None, related);
     let (mut findings, errors) = validate(&policies.validation, &request);
-    findings.retain(|finding| finding.is_error && !path::is_within(&finding.field, "spec.routing"));
+    findings.retain(|finding| finding.is_error);
     (findings, errors)
 }
 

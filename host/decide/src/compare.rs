@@ -5,7 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use celld_api::{fleet::Part, names::RENDERED_KEYS};
+use celld_api::{
+    fleet::Part,
+    names::{MANAGED_ANNOTATIONS, RENDERED_KEYS},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -54,7 +57,7 @@ pub struct Comparison {
     live: Fingerprint,
     drift: Drift,
     /// Whether an update would restart the members.
-    pub(crate) changes_template: bool,
+    pub changes_template: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,17 +116,28 @@ pub(crate) fn merge(part: Part, rendered: &Value, live: Option<&Child>) -> Child
             .filter(|key| key != celld_api::names::FLEET_UID)
             .collect::<Vec<_>>()
     };
-    let keys =
+    let mut keys =
         RenderedKeys { labels: extra(&object.metadata.labels), annotations: extra(&object.metadata.annotations) };
+    let managed = live.and_then(managed_annotations).unwrap_or_default();
+    let mut record = |key: &str, text: String| {
+        object.metadata.annotations.get_or_insert_default().insert(key.to_owned(), text);
+    };
+    // The Go operator keeps this list, and writes an empty one as null. One that says the same is left as it is.
+    if part.is_owned() {
+        let own = std::mem::take(&mut keys.annotations);
+        if live.is_none() || own != managed {
+            record(MANAGED_ANNOTATIONS, serde_json::json!(Some(own).filter(|own| !own.is_empty())).to_string());
+        }
+    }
     if !keys.labels.is_empty() || !keys.annotations.is_empty() {
-        let record = serde_json::json!(keys).to_string();
-        object.metadata.annotations.get_or_insert_default().insert(RENDERED_KEYS.to_owned(), record);
+        record(RENDERED_KEYS, serde_json::json!(keys).to_string());
     }
     let Some(live) = live else { return object };
 
     let mut metadata = live.metadata.clone();
     let record = metadata.annotations.as_mut().and_then(|annotations| annotations.remove(RENDERED_KEYS));
-    let earlier: RenderedKeys = record.and_then(|record| serde_json::from_str(&record).ok()).unwrap_or_default();
+    let mut earlier: RenderedKeys = record.and_then(|record| serde_json::from_str(&record).ok()).unwrap_or_default();
+    earlier.annotations.extend(managed);
     let overlay = |live: Option<BTreeMap<String, String>>, earlier: &[String], rendered: Option<BTreeMap<_, _>>| {
         let kept = live.into_iter().flatten().filter(|(key, _)| !earlier.contains(key));
         Some(kept.chain(rendered.into_iter().flatten()).collect::<BTreeMap<_, _>>()).filter(|map| !map.is_empty())
@@ -137,4 +151,11 @@ pub(crate) fn merge(part: Part, rendered: &Value, live: Option<&Child>) -> Child
         }
     }
     Child { metadata, ..object }
+}
+
+/// The annotations of a routing or mesh object that the operator wrote; none if the list of them cannot be read.
+pub(crate) fn managed_annotations(live: &Child) -> Option<Vec<String>> {
+    let list = live.metadata.annotations.as_ref().and_then(|annotations| annotations.get(MANAGED_ANNOTATIONS));
+    let Some(list) = list.filter(|list| !list.is_empty()) else { return Some(Vec::new()) };
+    serde_json::from_str::<Option<_>>(list).ok().map(Option::unwrap_or_default)
 }

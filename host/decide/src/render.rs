@@ -18,7 +18,7 @@ use crate::{
 pub struct Rendered {
     /// Each as a whole manifest.
     pub objects: BTreeMap<Part, Value>,
-    /// Why the routing objects were refused, if they were. That does not hold up the others.
+    /// Why the routing objects were refused, if they were. They are then left out, and hold up no other.
     pub routing_error: Option<PolicyError>,
 }
 
@@ -58,5 +58,5 @@ pub fn render(
         };
         stages.push(guard::Stage { policy, documents });
     }
-    guard::render(fleet, options, &baseline, &stages)
+    guard::render(fleet, options, mesh_transition, &baseline, &stages)
 }

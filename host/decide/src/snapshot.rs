@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use celld_api::{
     CelldFleet, CelldStorageReservation,
-    fleet::{Part, ShadowStatus},
+    fleet::{Kind, Part, ShadowStatus},
     names,
 };
 use jiff::Timestamp;
@@ -27,6 +27,8 @@ pub struct Snapshot {
     pub related: Vec<Arc<CelldFleet>>,
     /// The API server's refusal, if the operator may not read the fleet's namespace.
     pub denied: Option<String>,
+    /// The optional kinds that cannot be used there.
+    pub unavailable: BTreeMap<Kind, Unavailable>,
     /// Whether that namespace is being deleted, once it has been asked.
     pub namespace_terminating: Option<bool>,
     /// Whether the fleet's ServiceAccount exists.
@@ -73,6 +75,15 @@ pub struct Snapshot {
     pub repaired: Option<String>,
 }
 
+/// Why objects of a kind cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unavailable {
+    /// The cluster does not serve it.
+    Absent,
+    /// The API server answered with these words.
+    Refused(String),
+}
+
 /// How far this process has taken a disk replacement. Without it, only a committed one goes on.
 #[derive(Clone, Debug)]
 pub struct Replacement {
@@ -92,6 +103,7 @@ impl Snapshot {
             fleet,
             related: Vec::new(),
             denied: None,
+            unavailable: BTreeMap::new(),
             namespace_terminating: None,
             has_service_account: false,
             storage_class: None,
@@ -126,6 +138,22 @@ impl Snapshot {
         unblocked_at.extend(blocked.map(|pod| (pod.version.uid.clone(), self.now)));
         unblocked_at.retain(|uid, _| self.pods.iter().any(|pod| pod.version.uid == *uid && !pod.ready));
         Self { comparisons, reworded_at, observation, reported, capacity, replacement, unblocked_at, ..self }
+    }
+
+    /// Whether the fleet may have this part, or may need it.
+    pub fn concerns(&self, part: Part) -> bool {
+        let fleet = &self.fleet;
+        let has_been_routed = || {
+            let condition = fleet.status.as_ref().and_then(|status| status.condition(crate::routing::CONDITION));
+            condition.is_some_and(|condition| condition.reason != "Disabled")
+        };
+        !part.is_owned()
+            || self.children.contains_key(&part)
+            || if part.is_routing() {
+                fleet.spec.routing.is_some() || has_been_routed()
+            } else {
+                fleet.spec.mesh.is_some() || fleet.annotation(names::ISTIO_CONTROL_PLANE).is_some()
+            }
     }
 
     pub(crate) fn own_reservation(&self) -> Option<&CelldStorageReservation> {

@@ -48,6 +48,7 @@ use crate::{
     shadows::Shadows,
 };
 pub use crate::{
+    cluster::{Error as ClusterError, Takeover, objects, rehearse},
     policies::ConfigSource,
     surroundings::Home,
     webhook::{CertificateMode, WebhookSettings},
@@ -59,6 +60,8 @@ pub struct Settings {
     pub options: Options,
     /// Names the plugins.
     pub configuration: ConfigSource,
+    /// Whether the operator has its grants in every namespace, so that one watch of each kind serves all.
+    pub all_namespaces: bool,
     /// Compiles them.
     pub compiler: Compiler,
     /// Keeps them on disk.
@@ -195,7 +198,7 @@ async fn assemble(
     cluster: Arc<Cluster>,
     metrics: Metrics,
 ) -> Result<(Arc<Operator>, Promotion), StartError> {
-    let Settings { options, configuration, compiler, cache, .. } = settings;
+    let Settings { options, configuration, compiler, cache, all_namespaces, .. } = settings;
     let bells = Arc::new(Bells::default());
     let home = Arc::new(Home::new(client.clone(), &options.namespace));
     let loader = || Loader::new(compiler.clone(), Puller::new(cache.clone(), home.clone()));
@@ -208,8 +211,10 @@ async fn assemble(
         metrics: metrics.clone(),
         namespace: options.namespace.clone(),
     };
-    let (caches, (in_force, promotion)) =
-        tokio::join!(Caches::start(client.clone(), &bells), Box::pin(keeper.start(&client, configuration)));
+    let (caches, (in_force, promotion)) = tokio::join!(
+        Caches::start(client.clone(), &bells, all_namespaces),
+        Box::pin(keeper.start(&client, configuration))
+    );
     let (coordinator, shadows) = (Coordinator::new(needs), Shadows::start(loader(), in_force.clone()));
     let (sampler, lanes) = (Sampler::new(client)?, Lanes::default());
     Ok((

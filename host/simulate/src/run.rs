@@ -113,6 +113,7 @@ pub fn simulate(
         let samples = members::samples(fleet, trace, row, &readiness, now);
         let overloaded = samples.iter().any(|sample| is_overloaded(parameters, sample));
         let question = Question {
+            extra: "{}".to_owned(),
             fleet,
             now: Timestamp::from_millisecond(now).unwrap_or_default(),
             applied,

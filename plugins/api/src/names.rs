@@ -25,6 +25,8 @@ pub const RESTART_TOKEN: &str = "celld.eric.dev/restart-token";
 pub const STORAGE_RESERVATION: &str = "celld.eric.dev/storage-reservation";
 /// Annotation that lists the extra labels and annotations that plugins put on an object.
 pub const RENDERED_KEYS: &str = "celld.eric.dev/rendered-keys";
+/// Annotation of routing and mesh objects that lists those of their annotations which the operator manages.
+pub const MANAGED_ANNOTATIONS: &str = "celld.eric.dev/routing-annotation-keys";
 /// StatefulSet annotation with the cause of its latest template change, and the time of its latest restart.
 pub const HEALING: &str = "celld.eric.dev/healing";
 /// Scheduling gate that holds an Ordered member until the operator has given it a zone.

@@ -29,6 +29,8 @@ pub struct History {
     /// The time of the last action that has been taken into account.
     pub seen_action: Option<Timestamp>,
     pub previous: Option<Previous>,
+    /// The time of the Go operator's history that has been taken over.
+    pub inherited_at: Option<Timestamp>,
 }
 
 /// A run of observations of one kind.

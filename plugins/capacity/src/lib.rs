@@ -1,6 +1,7 @@
 //! The built-in capacity policy: grows a fleet while any member is hot, and shrinks it while all are quiet.
 
 mod history;
+mod inherited;
 mod observation;
 mod review;
 mod rules;
@@ -28,6 +29,7 @@ impl CapacityPolicy for Builtin {
         let policy = input.fleet.spec.capacity.as_ref().ok_or("the fleet has no spec.capacity")?;
         let mut history: History = input.state(STATE_FORMAT).unwrap_or_default();
         let lasting = history.lasting();
+        inherited::adopt(&mut history, input);
         let decision = rules::decide(&mut history, policy, input);
         let save = history.lasting() != lasting;
         Decision { save, ..decision }.remembering(STATE_FORMAT, &history)

@@ -1,12 +1,14 @@
-//! The built-in render policy: a fleet's workload, Services, NetworkPolicy and disruption budget.
+//! The built-in render policy: a fleet's workload, Services, policies, disruption budget and route.
 //!
 //! Any change to the Pod template, even to the order of a list, restarts every member of every fleet.
 
 mod env;
+mod mesh;
 mod metadata;
 mod network_policy;
 mod placement;
 mod pod;
+mod routing;
 mod services;
 mod workload;
 
@@ -30,6 +32,8 @@ impl RenderPolicy for Builtin {
         objects.insert(&workload::disruption_budget(fleet))?;
         objects.insert(&services::application(fleet))?;
         objects.insert(&services::peers(fleet))?;
+        mesh::render(input, objects)?;
+        routing::render(fleet, objects)?;
         if fleet.spec.runtime_image.is_none() {
             return Ok(());
         }

@@ -3,8 +3,9 @@
 use celld_sdk::{
     Result,
     api::{
+        CelldFleet,
         address::{HttpUrl, host_and_port},
-        fleet::Egress,
+        fleet::{Egress, RoutingSource},
         names::{self, APPLICATION_PORT, PEER_PORT},
     },
     k8s::{
@@ -39,6 +40,22 @@ pub fn render(input: &Input) -> Result<NetworkPolicy> {
         egress: Some(egress(input)?),
     };
     Ok(NetworkPolicy { metadata: metadata::child(fleet, fleet.name()), spec: Some(spec) })
+}
+
+/// Lets the proxies of a route reach the application, and nothing else.
+pub fn for_routing(fleet: &CelldFleet, source: &RoutingSource) -> NetworkPolicy {
+    let proxies =
+        NetworkPolicyPeer { pod_selector: Some(matching(source.pod_labels.clone())), ..namespace(&source.namespace) };
+    let spec = NetworkPolicySpec {
+        pod_selector: Some(metadata::members(fleet)),
+        policy_types: Some(vec!["Ingress".to_owned()]),
+        ingress: Some(vec![NetworkPolicyIngressRule {
+            from: Some(vec![proxies]),
+            ports: Some(vec![tcp(APPLICATION_PORT)]),
+        }]),
+        egress: None,
+    };
+    NetworkPolicy { metadata: metadata::child(fleet, &fleet.routing_name()), spec: Some(spec) }
 }
 
 fn egress(input: &Input) -> Result<Vec<NetworkPolicyEgressRule>> {
@@ -84,7 +101,7 @@ fn broker_ports(brokers: &[String]) -> Result<Vec<NetworkPolicyPort>> {
 /// The namespace of istiod, for as long as any member may have a proxy.
 fn istio_control_plane(input: &Input) -> Option<&str> {
     match &input.fleet.spec.mesh {
-        Some(mesh) => Some(mesh.istio.control_plane_namespace.as_deref().unwrap_or("istio-system")),
+        Some(mesh) => Some(mesh.istio.control_plane()),
         None => input.fleet.annotation(names::ISTIO_CONTROL_PLANE).filter(|_| input.mesh_transition),
     }
 }

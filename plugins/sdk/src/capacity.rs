@@ -41,6 +41,8 @@ pub struct Input {
     pub last_action: Option<Action>,
     /// Whether something other than this policy has been in charge of the count since the last call.
     pub interrupted: bool,
+    /// A JSON object with further facts, which `wit/capacity.wit` lists.
+    pub extra: String,
 }
 
 impl Input {
@@ -48,6 +50,11 @@ impl Input {
     pub fn state<T: DeserializeOwned>(&self, format: &str) -> Option<T> {
         let state = self.state.as_ref().filter(|state| state.format == format)?;
         parse("the state", &state.data).ok()
+    }
+
+    /// The further facts, if they can be read as this type.
+    pub fn extra<T: DeserializeOwned>(&self) -> Option<T> {
+        parse("the further facts", &self.extra).ok()
     }
 
     /// The value of a signal, unless it is unknown.
@@ -100,10 +107,11 @@ impl<P: CapacityPolicy> wit::Guest for Exported<P> {
     }
 
     fn decide(input: wit::Input) -> std::result::Result<Decision, String> {
-        let wit::Input { settings, fleet, now, applied, samples, signals, state, last_action, interrupted, .. } = input;
+        let wit::Input { settings, fleet, now, applied, samples, signals, state, last_action, interrupted, extra } =
+            input;
         with_policy(&settings, |policy: P| {
             let fleet = parse("the fleet", &fleet)?;
-            policy.decide(&Input { fleet, now, applied, samples, signals, state, last_action, interrupted })
+            policy.decide(&Input { fleet, now, applied, samples, signals, state, last_action, interrupted, extra })
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The set of objects that passes from one render stage to the next.
 
+use celld_api::fleet::Kind;
 use k8s_openapi::{Metadata, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -44,12 +45,25 @@ impl Objects {
     /// Adds an object, or replaces the one of its kind and name.
     pub fn insert<K: Metadata<Ty = ObjectMeta> + Serialize>(&mut self, object: &K) -> Result<()> {
         let name = object.metadata().name.clone().unwrap_or_default();
-        let object = Object { kind: K::KIND.to_owned(), name, json: serde_json::to_string(object)? };
+        self.put(Object { kind: K::KIND.to_owned(), name, json: serde_json::to_string(object)? });
+        Ok(())
+    }
+
+    /// The same for a kind that `k8s-openapi` lacks, such as an HTTPRoute.
+    pub fn insert_custom(&mut self, kind: Kind, metadata: &ObjectMeta, spec: &impl Serialize) -> Result<()> {
+        let (metadata_json, spec) = (serde_json::to_string(metadata)?, serde_json::to_string(spec)?);
+        let Kind { api_version, name: kind, .. } = kind;
+        let json =
+            format!(r#"{{"apiVersion":"{api_version}","kind":"{kind}","metadata":{metadata_json},"spec":{spec}}}"#);
+        self.put(Object { kind: kind.to_owned(), name: metadata.name.clone().unwrap_or_default(), json });
+        Ok(())
+    }
+
+    fn put(&mut self, object: Object) {
         match self.0.iter_mut().find(|other| other.kind == object.kind && other.name == object.name) {
             Some(other) => *other = object,
             None => self.0.push(object),
         }
-        Ok(())
     }
 
     /// The object of this kind and name, if there is one. Meant for tests: reading a whole workload this way makes a

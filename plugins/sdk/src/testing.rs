@@ -110,6 +110,7 @@ pub fn capacity_input(fleet: CelldFleet, cpu_millicores: &[u64]) -> capacity::In
         state: None,
         last_action: None,
         interrupted: false,
+        extra: "{}".to_owned(),
     }
 }
 

@@ -66,9 +66,11 @@ impl Api {
 
     fn at(&self, resource: &str) -> Request {
         let group = match resource {
-            "celldfleets" | "celldstoragereservations" => "apis/celld.eric.dev/v1alpha1",
+            _ if resource.starts_with("celld") => "apis/celld.eric.dev/v1alpha1",
             "deployments" | "statefulsets" | "replicasets" => "apis/apps/v1",
             "networkpolicies" | "ingresses" => "apis/networking.k8s.io/v1",
+            "httproutes" => "apis/gateway.networking.k8s.io/v1",
+            "authorizationpolicies" | "peerauthentications" => "apis/security.istio.io/v1",
             "poddisruptionbudgets" => "apis/policy/v1",
             "storageclasses" => "apis/storage.k8s.io/v1",
             "leases" => "apis/coordination.k8s.io/v1",

@@ -65,7 +65,12 @@ impl Cluster {
         casualty.map_or(Ok(cluster), |casualty| bail!(casualty))
     }
 
-    /// With no node, and nothing of the operator's. `address` is where a real node would reach it.
+    /// Starts a cluster with no node, and nothing of the operator's.
+    pub fn bare() -> Result<Self> {
+        Self::control_plane(None)
+    }
+
+    /// The same. `address` is where a real node would reach it.
     pub(crate) fn control_plane(address: Option<&str>) -> Result<Self> {
         let processes = Processes::new()?;
         let server = Server::start(&processes, address)?;

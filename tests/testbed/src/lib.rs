@@ -10,6 +10,7 @@ mod api;
 mod audit;
 mod cluster;
 mod control_plane;
+mod extensions;
 mod nodes;
 mod operator;
 mod processes;

@@ -1,6 +1,7 @@
-//! The commands that look at live fleets. They only read.
+//! The commands that work on live fleets.
 
 pub mod evidence;
+pub mod rebind;
 pub mod status;
 
 mod members;

@@ -99,7 +99,12 @@ fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
             rollout.message.as_deref().unwrap_or("a change of policy is under way")
         )
     });
-    [unless("Ready", "Provisioned"), unless("PolicyReady", "PoliciesActive"), rollout].into_iter().flatten().collect()
+    let route = status.condition("RoutingReady").filter(|it| it.status != true.into());
+    let route = route.map(|it| format!("{}: {}", it.reason, it.message));
+    [unless("Ready", "Provisioned"), unless("PolicyReady", "PoliciesActive"), route, rollout]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {

@@ -4,6 +4,7 @@ pub mod plan;
 pub mod status;
 
 mod report;
+mod takeover;
 
 use clap::Subcommand;
 

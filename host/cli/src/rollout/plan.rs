@@ -8,7 +8,7 @@ use celld_decide::{Options, forecast};
 use celld_sandbox::Role;
 use clap::Args;
 
-use super::report::Report;
+use super::{report::Report, takeover};
 use crate::{
     INVALID,
     arguments::{IdentityFlags, ReportFormat, Switch},
@@ -19,9 +19,9 @@ use crate::{
 
 #[derive(Args)]
 pub struct Flags {
-    /// The new configuration
+    /// The new configuration [default: the old one]
     #[arg(long, value_name = "FILE")]
-    config: PathBuf,
+    config: Option<PathBuf>,
     /// The configuration to compare with [default: the one in force in the cluster]
     #[arg(long, value_name = "FILE")]
     old_config: Option<PathBuf>,
@@ -48,7 +48,8 @@ pub struct Flags {
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = Options { automatic_scale_in: flags.automatic_scale_in, ..flags.identity.options()? };
-    let (new, workstation) = (Config::read(&flags.config)?, Workstation::new(&flags.identity.home)?);
+    let (new, workstation) =
+        (flags.config.as_deref().map(Config::read).transpose()?, Workstation::new(&flags.identity.home)?);
     let live = || Live::connect(&flags.cluster, ", or give both -f and --old-config");
     let old = match &flags.old_config {
         Some(file) => Config::read(file)?,
@@ -62,13 +63,12 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let Some(fleets) = fleets else { return Ok(INVALID.into()) };
     let fleets: Vec<_> = fleets.into_iter().map(Arc::new).collect();
 
-    let (old, new) = (workstation.load(old, &Role::ALL)?, workstation.load(new, &Role::ALL)?);
-    let report = Report::new(
-        forecast::forecast(jiff::Timestamp::now(), &fleets, [&old, &new], &options),
-        forecast::unused(&fleets, &new, &options),
-        &new,
-        flags.deny_restarts,
-    );
+    let (old, new) = (workstation.load(old.clone(), &Role::ALL)?, workstation.load(new.unwrap_or(old), &Role::ALL)?);
+    let mut forecasts = forecast::forecast(jiff::Timestamp::now(), &fleets, [&old, &new], &options);
+    if flags.files.is_empty() {
+        takeover::rehearse(&live()?, &fleets, &new, &options, &mut forecasts)?;
+    }
+    let report = Report::new(forecasts, forecast::unused(&fleets, &new, &options), &new, flags.deny_restarts);
     match flags.output {
         ReportFormat::Text => crate::print(&report.to_string())?,
         ReportFormat::Json => crate::print_json(&report)?,

@@ -46,6 +46,7 @@ fn headline(fleet: &Forecast) -> Option<String> {
         Some(why) if fleet.restarts_later => format!("restarts later, as it is {why}"),
         Some(why) => format!("changes later, as it is {why}"),
         None if fleet.restarts => "restarts".to_owned(),
+        None if fleet.takeover.is_some() => "is taken over with no restart".to_owned(),
         None if fleet.changes_objects || !fleet.swaps.is_empty() => "changes with no restart".to_owned(),
         None if !fleet.notes.is_empty() => "is unchanged".to_owned(),
         None => return None,
@@ -63,6 +64,7 @@ impl fmt::Display for Report {
                 change.before.iter().try_for_each(|value| line(4, &format!("- {value}")))?;
                 change.after.iter().try_for_each(|value| line(4, &format!("+ {value}")))?;
             }
+            fleet.takeover.iter().flatten().try_for_each(|write| line(2, &format!("would {write}")))?;
             for swap in &fleet.swaps {
                 let same = if swap.from == swap.to { ", with other code, settings or signals" } else { "" };
                 line(2, &format!("{}: {} -> {}{same}", swap.role, swap.from, swap.to))?;

@@ -121,6 +121,7 @@ impl CapacityMemory {
             interrupted: saved.as_ref().is_some_and(|state| state.epoch != record.epoch),
             state: saved.and_then(|state| Some(State { format: state.format?, data: state.data?.get().to_owned() })),
             last_action,
+            extra: record.extra(),
             scale_in: policies.automatic_scale_in.unwrap_or(options.automatic_scale_in),
         };
         memory.due = Some(question.next_sample());

@@ -35,6 +35,8 @@ pub struct Question<'a> {
     pub interrupted: bool,
     /// Whether Automatic mode may remove members.
     pub scale_in: bool,
+    /// Further facts, as a JSON object.
+    pub extra: String,
 }
 
 /// A decision that has passed the guard.
@@ -66,7 +68,7 @@ impl Question<'_> {
 /// Calls the plugin. This blocks.
 pub fn ask(policy: &Policy, question: Question<'_>) -> Result<Answer, PolicyError> {
     let next_sample = question.next_sample();
-    let Question { fleet, now, applied, samples, signals, state, last_action, interrupted, scale_in } = question;
+    let Question { fleet, now, applied, samples, signals, state, last_action, interrupted, scale_in, extra } = question;
     let parameters = fleet.spec.capacity.as_ref().ok_or_else(|| PolicyError::Unavailable {
         plugin: policy.name.clone(),
         reason: "the fleet has no spec.capacity; add one".to_owned(),
@@ -81,7 +83,7 @@ pub fn ask(policy: &Policy, question: Question<'_>) -> Result<Answer, PolicyErro
         state,
         last_action,
         interrupted,
-        extra: "{}".to_owned(),
+        extra,
     };
     let decision = call(policy, Role::Capacity, |plugin| plugin.capacity(&input))?;
     guard::check_words(&decision.reason, decision.state.as_ref().map(|state| state.data.as_str()))

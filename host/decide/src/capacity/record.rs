@@ -1,6 +1,7 @@
 //! The last action and the manual target, in the reservation's `current-operation` annotation.
 //!
-//! The format is the Go operator's, which ignores the keys added here. Its own other keys are carried along.
+//! The format is the Go operator's, which ignores the keys added here. Its own other keys are carried along
+//! until this operator first changes the count, which outdates them.
 
 use celld_api::names::CURRENT_OPERATION;
 use celld_sandbox::capacity::Action;
@@ -95,6 +96,19 @@ impl Record {
         Self { suspended: false, ..self }
     }
 
+    /// The further facts for a capacity plugin.
+    pub fn extra(&self) -> String {
+        let time = |key: &str| {
+            let at = Timestamp::deserialize(self.others.get(key)?).ok()?;
+            (at > Timestamp::UNIX_EPOCH).then(|| at.as_millisecond())
+        };
+        let Some(observed_at) = time("LastObservation") else { return "{}".to_owned() };
+        let (strikes, addition) = (self.others.get("IneffectiveBatches"), self.others.get("Addition"));
+        let pending_since = time("PendingSince");
+        json!({"inherited": {"observedAt": observed_at, "pendingSince": pending_since, "strikes": strikes, "addition": addition}})
+            .to_string()
+    }
+
     pub fn manual_target(&self) -> Option<i32> {
         Some(self.manual_target).filter(|target| (1..=100).contains(target))
     }
@@ -111,7 +125,7 @@ impl Record {
     /// Records a step that is about to be written, so that no crash can lose its cooldown.
     pub fn stepping(mut self, at: Timestamp, before: i32, after: i32, manual: bool) -> Self {
         self.steps = self.last_step(before).into_iter().chain([Step { at, before, after, manual }]).collect();
-        Self { last_action: Some(at), ..self }
+        Self { last_action: Some(at), others: Map::new(), ..self }
     }
 
     fn last_step(&self, applied: i32) -> Option<Step> {

@@ -1,6 +1,6 @@
-//! A live workload, Service, NetworkPolicy or budget.
+//! A live object of a fleet.
 
-use celld_api::CelldFleet;
+use celld_api::{CelldFleet, fleet::Part};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,15 +13,15 @@ pub struct Child {
     pub metadata: ObjectMeta,
     /// Its spec.
     pub spec: Value,
-    /// Its status, as far as a workload has one.
+    /// Its status, as far as a workload or a route has one.
     #[serde(skip_serializing)]
-    pub status: WorkloadStatus,
+    pub status: ChildStatus,
 }
 
-/// What a workload's controller reports.
+/// What the controller of a workload or a route reports.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct WorkloadStatus {
+pub struct ChildStatus {
     /// The generation that the controller has seen.
     pub observed_generation: i64,
     /// Pods that exist.
@@ -34,6 +34,10 @@ pub struct WorkloadStatus {
     pub current_revision: String,
     /// The revision that they are moving to.
     pub update_revision: String,
+    /// What each Gateway says of an HTTPRoute.
+    pub parents: Vec<Value>,
+    /// The addresses of an Ingress.
+    pub load_balancer: Value,
 }
 
 impl Child {
@@ -41,6 +45,14 @@ impl Child {
     pub fn belongs_to(&self, fleet: &CelldFleet) -> bool {
         super::fleet_uid(&self.metadata) == Some(fleet.uid())
             && self.metadata.owner_references.as_ref().is_none_or(Vec::is_empty)
+    }
+
+    /// Whether the object has the marks of this part of the fleet.
+    pub fn is_part_of(&self, part: Part, fleet: &CelldFleet) -> bool {
+        if !part.is_owned() {
+            return self.belongs_to(fleet);
+        }
+        super::fleet_uid(&self.metadata) == Some(fleet.uid()) && super::is_controlled_by(&self.metadata, fleet)
     }
 
     /// Whether it is being deleted.

@@ -6,11 +6,14 @@ mod pod;
 mod storage;
 
 use celld_api::names;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::{
+    Metadata,
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
+};
 
 pub(crate) use self::pod::NOT_THE_DISK;
 pub use self::{
-    child::{Child, WorkloadStatus},
+    child::{Child, ChildStatus},
     hold::Hold,
     pod::PodFacts,
     storage::{ClaimFacts, StorageClassFacts},
@@ -46,6 +49,20 @@ pub fn fleet_uid(metadata: &ObjectMeta) -> Option<&str> {
 pub fn controller(metadata: &ObjectMeta) -> Option<(String, String)> {
     let owner = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
     (owner.api_version == "apps/v1").then(|| (owner.kind.clone(), owner.uid.clone()))
+}
+
+/// The reference by which an object is controlled by this one, and does not hold up its deletion.
+pub fn owner_reference<K: Metadata<Ty = ObjectMeta>>(owner: &K) -> OwnerReference {
+    let Version { name, uid, .. } = owner.metadata().into();
+    let (api_version, kind) = (K::API_VERSION.to_owned(), K::KIND.to_owned());
+    OwnerReference { api_version, kind, name, uid, controller: Some(true), block_owner_deletion: Some(false) }
+}
+
+/// Whether an object has such a reference.
+pub fn is_controlled_by<K: Metadata<Ty = ObjectMeta>>(metadata: &ObjectMeta, owner: &K) -> bool {
+    let own = owner_reference(owner);
+    let mut references = metadata.owner_references.iter().flatten().cloned();
+    references.any(|other| own == OwnerReference { block_owner_deletion: Some(false), ..other })
 }
 
 fn label<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {

@@ -45,6 +45,9 @@ pub struct Forecast {
     pub refused: Vec<String>,
     /// The plugins that would fail.
     pub failed: Vec<String>,
+    /// For a fleet that this operator has never served: the writes by which it would take it over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub takeover: Option<Vec<String>>,
     /// What else bears on the forecast.
     pub notes: Vec<String>,
 }

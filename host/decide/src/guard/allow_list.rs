@@ -16,6 +16,8 @@ pub fn is_free(field: &[&str], difference: &Difference<'_>) -> bool {
     let is_added = difference.before.is_none();
     let value = difference.after.unwrap_or(&Value::Null);
     match field {
+        // An ingress controller takes its configuration from these, and can be told to proxy to anywhere.
+        ["ingress", "metadata", "annotations", ..] => false,
         [_, "metadata", "labels" | "annotations", key]
         | ["workload", "spec", "template", "metadata", "labels" | "annotations", key] => {
             is_added && !reserved::is_key(key, value.as_str())

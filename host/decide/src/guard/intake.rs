@@ -9,23 +9,21 @@ use celld_api::{
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
     core::v1::Service,
-    networking::v1::NetworkPolicy,
+    networking::v1::{Ingress, NetworkPolicy},
     policy::v1::PodDisruptionBudget,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Rule, Violation, ensure};
-
-const ROUTING_KINDS: [(&str, &str); 2] =
-    [("networking.k8s.io/v1", "Ingress"), ("gateway.networking.k8s.io/v1", "HTTPRoute")];
+use crate::facts::{Child, owner_reference};
 
 /// One stage's output.
 #[derive(Debug, Default)]
 pub struct Output {
     pub objects: BTreeMap<Part, Value>,
-    /// Routes and their NetworkPolicy, which are judged as a group of their own.
-    pub routing: Vec<Value>,
+    /// The first routing object that could not be taken in. Those are judged as a group of their own.
+    pub routing_fault: Option<Violation>,
 }
 
 pub fn read(fleet: &CelldFleet, documents: &[String]) -> Result<Output, Violation> {
@@ -46,18 +44,16 @@ pub fn read(fleet: &CelldFleet, documents: &[String]) -> Result<Output, Violatio
             "this has no metadata; return one manifest in each string",
         )?;
         drop_empty(&mut object);
-        match identify(fleet, &object, &at)? {
-            Some(part) => {
-                settle(fleet, part, &mut object)?;
-                let is_first = output.objects.insert(part, object).is_none();
-                ensure(
-                    is_first,
-                    Rule::Name,
-                    part.key(),
-                    "this object is rendered twice; replace it instead of adding it",
-                )?;
-            }
-            None => output.routing.push(object),
+        let is_routing = [Kind::INGRESS, Kind::HTTP_ROUTE].iter().any(|kind| object["kind"] == kind.name)
+            || object["kind"] == Kind::NETWORK_POLICY.name && object["metadata"]["name"] == fleet.routing_name();
+        let taken = identify(fleet, &object, &at).and_then(|part| {
+            settle(fleet, part, &mut object)?;
+            let is_first = output.objects.insert(part, object).is_none();
+            ensure(is_first, Rule::Name, part.key(), "this object is rendered twice; replace it instead of adding it")
+        });
+        match taken {
+            Err(violation) if is_routing => drop(output.routing_fault.get_or_insert(violation)),
+            other => other?,
         }
     }
     Ok(output)
@@ -75,17 +71,13 @@ fn drop_empty(value: &mut Value) {
     }
 }
 
-/// The part that an object is, or none for a routing object.
-fn identify(fleet: &CelldFleet, object: &Value, at: &str) -> Result<Option<Part>, Violation> {
+fn identify(fleet: &CelldFleet, object: &Value, at: &str) -> Result<Part, Violation> {
     let [api_version, kind, name] = [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]]
         .map(|value| value.as_str().unwrap_or_default());
     let is = |other: Kind| (api_version, kind) == (other.api_version, other.name);
-    if ROUTING_KINDS.contains(&(api_version, kind)) || is(Kind::NETWORK_POLICY) && name == fleet.routing_name() {
-        return Ok(None);
-    }
     let candidates: Vec<_> = Part::ALL.into_iter().filter(|part| is(part.kind(fleet))).collect();
     if let Some(part) = candidates.iter().find(|part| part.name(fleet) == name) {
-        return Ok(Some(*part));
+        return Ok(*part);
     }
     Err(if !candidates.is_empty() {
         let names: Vec<_> = candidates.iter().map(|part| part.name(fleet)).collect();
@@ -116,7 +108,10 @@ fn settle(fleet: &CelldFleet, part: Part, object: &mut Value) -> Result<(), Viol
         Kind::STATEFUL_SET => check_types::<StatefulSet>(part, object),
         Kind::SERVICE => check_types::<Service>(part, object),
         Kind::NETWORK_POLICY => check_types::<NetworkPolicy>(part, object),
-        _ => check_types::<PodDisruptionBudget>(part, object),
+        Kind::DISRUPTION_BUDGET => check_types::<PodDisruptionBudget>(part, object),
+        Kind::INGRESS => check_types::<Ingress>(part, object),
+        // The cluster's own CRD is the judge of the others.
+        _ => check_types::<Child>(part, object),
     }?;
     remove(object, &["status"]);
     // With an owner, the garbage collector could delete the object, and other operators would disown it.
@@ -131,6 +126,9 @@ fn settle(fleet: &CelldFleet, part: Part, object: &mut Value) -> Result<(), Viol
     )?;
     if object["metadata"].get("namespace").is_none() {
         object["metadata"]["namespace"] = fleet.namespace().into();
+    }
+    if part.is_owned() {
+        object["metadata"]["ownerReferences"] = json!([owner_reference(fleet)]);
     }
     let spec = &mut object["spec"];
     if part == Part::Workload {

@@ -35,7 +35,7 @@ pub enum Rule {
     OwnerLabel,
     /// Selectors select the fleet's members and nothing else.
     Selector,
-    /// The workload, both Services and the NetworkPolicy are there.
+    /// Every object that the spec calls for is there, the budget aside.
     Required,
     /// The workload's kind, claims, ordinals, service name and strategy follow the spec.
     WorkloadShape,

@@ -11,18 +11,21 @@ const KEEP_LABEL: &str = "the fleet's UID label is missing or changed; keep it a
 const KEEP_SELECTOR: &str =
     "this must select by the fleet's UID label and nothing else; keep it as the built-in renders it";
 
-pub fn check(fleet: &CelldFleet, objects: &BTreeMap<Part, Value>) -> Result<(), Violation> {
-    for part in Part::ALL {
-        let is_required = match part {
-            Part::Workload => fleet.spec.runtime_image.is_some(),
-            other => other != Part::DisruptionBudget,
-        };
+/// Checks one group of parts. `is_wanted` says which of them the spec calls for.
+pub fn check(
+    fleet: &CelldFleet,
+    objects: &BTreeMap<Part, Value>,
+    parts: impl IntoIterator<Item = Part>,
+    is_wanted: impl Fn(Part) -> bool,
+) -> Result<(), Violation> {
+    for part in parts {
+        let at = part.key();
         let Some(object) = objects.get(&part) else {
             let detail = "this object is missing, and leaving it out does not delete it; return every object of the stage before";
-            ensure(!is_required, Rule::Required, part.key(), detail)?;
+            ensure(!is_wanted(part) || part == Part::DisruptionBudget, Rule::Required, at, detail)?;
             continue;
         };
-        let at = part.key();
+        ensure(is_wanted(part) || !part.is_owned(), Rule::Kind, at, "the spec asks for no such object; leave it out")?;
         check_metadata(fleet, object, at)?;
         let spec = &object["spec"];
         match part {
@@ -34,22 +37,22 @@ pub fn check(fleet: &CelldFleet, objects: &BTreeMap<Part, Value>) -> Result<(), 
                     KEEP_SELECTOR,
                 )?;
             }
-            Part::NetworkPolicy => check_selector(fleet, spec, at, "podSelector")?,
+            Part::NetworkPolicy | Part::RoutingPolicy => check_selector(fleet, spec, at, "podSelector")?,
             Part::DisruptionBudget => check_selector(fleet, spec, at, "selector")?,
+            Part::AuthorizationPolicy | Part::PeerAuthentication => {
+                check_selector(fleet, spec, at, "selector")?;
+                for field in ["targetRef", "targetRefs"] {
+                    ensure(spec.get(field).is_none(), Rule::Selector, format!("{at}.spec.{field}"), KEEP_SELECTOR)?;
+                }
+            }
             Part::Workload => {
                 check_selector(fleet, spec, at, "selector")?;
                 check_label(fleet, &spec["template"], "workload.spec.template")?;
             }
+            Part::HttpRoute | Part::Ingress => {}
         }
     }
     Ok(())
-}
-
-pub fn check_routing(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(), Violation> {
-    let name = fleet.routing_name();
-    ensure(object["metadata"]["name"] == name, Rule::Name, format!("{at}.metadata.name"), &format!("name it {name}"))?;
-    check_metadata(fleet, object, at)?;
-    if object["kind"] == "NetworkPolicy" { check_selector(fleet, &object["spec"], at, "podSelector") } else { Ok(()) }
 }
 
 fn check_metadata(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(), Violation> {

@@ -56,20 +56,24 @@ pub fn check(objects: &BTreeMap<Part, Value>) -> Result<(), Violation> {
 }
 
 /// A route may lead only to the application's Service and port, and its policy may admit only that port.
-pub fn check_routing(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(), Violation> {
+pub fn check_routing(fleet: &CelldFleet, part: Part, object: &Value) -> Result<(), Violation> {
     let spec = &object["spec"];
     let is_application = |name: &Value, port: &Value| name == fleet.name() && *port == APPLICATION_PORT;
-    let is_safe = match object["kind"].as_str() {
-        Some("Ingress") => {
+    let is_safe = match part {
+        Part::Ingress => {
             let paths = list(&spec["rules"]).iter().flat_map(|rule| list(&rule["http"]["paths"]));
             let mut backends = paths.map(|path| &path["backend"]).chain(spec.get("defaultBackend"));
             backends.all(|backend| is_application(&backend["service"]["name"], &backend["service"]["port"]["number"]))
         }
-        Some("HTTPRoute") => list(&spec["rules"]).iter().all(|rule| {
+        Part::HttpRoute => list(&spec["rules"]).iter().all(|rule| {
             let filters = list(&rule["backendRefs"]).iter().chain([rule]).flat_map(|owner| list(&owner["filters"]));
-            let mirrors = filters.filter_map(|filter| filter["requestMirror"].get("backendRef"));
+            let mirrors = filters
+                .flat_map(|filter| [&filter["requestMirror"], &filter["externalAuth"]])
+                .filter_map(|caller| caller.get("backendRef"));
             list(&rule["backendRefs"]).iter().chain(mirrors).all(|backend| {
                 is_application(&backend["name"], &backend["port"])
+                    && backend.get("kind").is_none_or(|kind| kind == "Service")
+                    && backend.get("group").is_none_or(|group| group == "")
                     && backend.get("namespace").is_none_or(|namespace| namespace == fleet.namespace())
             })
         }),
@@ -82,7 +86,7 @@ pub fn check_routing(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(),
     ensure(
         is_safe,
         Rule::PeerPort,
-        format!("{at}.spec"),
+        format!("{}.spec", part.key()),
         "routing may lead only to port 8080 of the fleet's own Service; use that",
     )
 }

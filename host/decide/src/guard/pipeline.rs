@@ -24,6 +24,7 @@ type Judged<'a> = (&'a Policy, Output);
 pub fn render(
     fleet: &CelldFleet,
     options: &Options,
+    mesh_transition: bool,
     baseline: &Stage<'_>,
     stages: &[Stage<'_>],
 ) -> Result<Rendered, PolicyError> {
@@ -31,17 +32,26 @@ pub fn render(
         |stage: &Stage<'_>| intake::read(fleet, &stage.documents).map_err(|violation| refused(stage.policy, violation));
     let mut stages =
         stages.iter().map(|stage| Ok((stage.policy, read(stage)?))).collect::<Result<Vec<_>, PolicyError>>()?;
+    let baseline = stages.iter().any(|(policy, _)| !policy.is_builtin()).then(|| read(baseline)).transpose()?;
+    let is_wanted = |part: Part| part.is_wanted(fleet, mesh_transition);
+    let others = || Part::ALL.into_iter().filter(|part| !part.is_routing());
 
     hold(&stages, |output| {
-        ownership::check(fleet, &output.objects)?;
+        ownership::check(fleet, &output.objects, others(), is_wanted)?;
         output.objects.get(&Part::Workload).map_or(Ok(()), |object| workload::check(fleet, options, object))?;
         peer_port::check(&output.objects)
     })?;
-    if stages.iter().any(|(policy, _)| !policy.is_builtin()) {
-        compare(&read(baseline)?, &stages)?;
-    }
-    let routing_error = hold(&stages, |output| check_routing(fleet, output)).err();
-    Ok(Rendered { objects: stages.pop().map(|(_, output)| output.objects).unwrap_or_default(), routing_error })
+    compare(baseline.as_ref(), &stages, others())?;
+    let routed = hold(&stages, |output| {
+        output.routing_fault.clone().map_or(Ok(()), Err)?;
+        let mut objects = output.objects.iter().filter(|(part, _)| part.is_routing());
+        objects.try_for_each(|(part, object)| peer_port::check_routing(fleet, *part, object))?;
+        ownership::check(fleet, &output.objects, Part::ROUTING, is_wanted)
+    });
+    let routing_error = routed.and_then(|()| compare(baseline.as_ref(), &stages, Part::ROUTING)).err();
+    let mut objects = stages.pop().map(|(_, output)| output.objects).unwrap_or_default();
+    objects.retain(|part, _| !part.is_routing() || routing_error.is_none());
+    Ok(Rendered { objects, routing_error })
 }
 
 /// Holds the last stage's output to a rule. The blame goes to the stage since which it has been broken.
@@ -53,24 +63,15 @@ fn hold(stages: &[Judged<'_>], check: impl Fn(&Output) -> Result<(), Violation>)
     })
 }
 
-fn check_routing(fleet: &CelldFleet, output: &Output) -> Result<(), Violation> {
-    let mut unexpected = None;
-    for object in &output.routing {
-        let at = format!("routing[{}]", object["kind"].as_str().unwrap_or_default());
-        ownership::check_routing(fleet, object, &at)?;
-        peer_port::check_routing(fleet, object, &at)?;
-        unexpected.get_or_insert(at);
-    }
-    unexpected.map_or(Ok(()), |at| {
-        Err(Violation::new(Rule::AllowList, at, "the built-in renders no such object; leave it out"))
-    })
-}
-
 /// Every difference from the built-in's output is free, or is granted to each plugin that had a hand in it. So a
 /// trusted stage cannot launder the work of another.
-fn compare(baseline: &Output, stages: &[Judged<'_>]) -> Result<(), PolicyError> {
-    let Some((_, output)) = stages.last() else { return Ok(()) };
-    for part in Part::ALL {
+fn compare(
+    baseline: Option<&Output>,
+    stages: &[Judged<'_>],
+    parts: impl IntoIterator<Item = Part>,
+) -> Result<(), PolicyError> {
+    let Some((baseline, (_, output))) = baseline.zip(stages.last()) else { return Ok(()) };
+    for part in parts {
         for difference in difference::between(baseline.objects.get(&part), output.objects.get(&part)) {
             let field: Vec<_> = [part.key()].into_iter().chain(difference.path.iter().map(Segment::text)).collect();
             if allow_list::is_free(&field, &difference) {

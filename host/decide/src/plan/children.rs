@@ -1,11 +1,16 @@
 //! Creates the rendered objects, repairs their drift, and leaves foreign ones alone.
 
-use celld_api::fleet::{Kind, Layout, Part};
+use celld_api::{
+    fleet::{Kind, Layout, Part},
+    names::MANAGED_ANNOTATIONS,
+};
 
-use super::{Flow, Pass, act, stop};
+use serde_json::Value;
+
+use super::{Flow, Pass, act, mesh, stop};
 use crate::{
-    Action, Fingerprint, Subject,
-    compare::{Drift, merge},
+    Action, Fingerprint, Subject, Unavailable,
+    compare::{Drift, managed_annotations, merge},
     facts::Child,
     healing::Journal,
     outcome::Reason,
@@ -13,20 +18,19 @@ use crate::{
 };
 
 pub fn converge_supporting(pass: Pass<'_>) -> Flow {
+    mesh::mark(pass)?;
     // One foreign object must not keep the others from being repaired.
     let mut blocked = None;
-    for part in Part::ALL.into_iter().filter(|part| *part != Part::Workload) {
+    for part in Part::CORE.into_iter().filter(|part| *part != Part::Workload) {
         blocked = blocked.or(super::aside(converge(pass, part))?);
     }
-    blocked.map_or(Ok(()), |outcome| Err(super::Stop::Report(outcome)))
+    blocked.or(super::aside(mesh::converge(pass))?).map_or(Ok(()), |outcome| Err(super::Stop::Report(outcome)))
 }
 
 pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
     let Pass { snapshot, fleet, .. } = pass;
     let live = snapshot.children.get(&part).map(|live| &**live);
-    if let Some(live) = live {
-        check_owner(pass, part, live)?;
-    }
+    check_usable(pass, part)?;
     let rendered = pass.advice.rendered.as_ref().and_then(|rendered| rendered.objects.get(&part));
     let Some((rendered, stamp)) = rendered.zip(pass.advice.stamp.as_ref()) else {
         if part == Part::NetworkPolicy && live.is_none() {
@@ -37,12 +41,7 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         }
         return Ok(());
     };
-    if let Some(refusal) = snapshot.refusals.get(&Subject::Part(part)) {
-        return stop(
-            Reason::InfrastructureBlocked,
-            format!("The API server refused the {}: {refusal}", part.title(fleet)),
-        );
-    }
+    check_refusal(pass, part)?;
     let desired = Fingerprint::desired(rendered);
     let object = || Box::new(merge(part, rendered, live));
     let with_journal = |journal: Option<Journal>| {
@@ -59,16 +58,10 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         return act(Action::Create { part, object: with_journal(Some(journal)), desired });
     };
 
-    let is_service = part.kind(fleet) == Kind::SERVICE;
-    if is_service && (live.spec["clusterIP"] == "None") != (rendered["spec"]["clusterIP"] == "None") {
-        return unrepairable(pass, part, "spec.clusterIP");
-    }
-    match snapshot.comparisons.get(&part).and_then(|comparison| comparison.drift(desired, live)) {
-        None => act(Action::Compare { part, object: object(), desired }),
-        Some(Drift::None) => Ok(()),
-        Some(Drift::Overwrites(field)) if is_service => unrepairable(pass, part, field),
-        Some(_) if !may_change(pass, stamp)? => Ok(()),
-        Some(_) => {
+    match drift(pass, part, rendered, live)? {
+        Drift::None => Ok(()),
+        _ if !may_change(pass, stamp)? => Ok(()),
+        _ => {
             let restarts = snapshot.comparisons.get(&part).is_some_and(|comparison| comparison.changes_template);
             // A pipeline that left the template as it was has not renewed the journal.
             let is_proven = rollout::standing(snapshot)
@@ -77,6 +70,58 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
             act(Action::Update { part, object: with_journal(journal), desired })
         }
     }
+}
+
+/// How a live object differs from its rendering. A Service that cannot be repaired stops the flow.
+fn drift<'a>(pass: Pass<'a>, part: Part, rendered: &Value, live: &Child) -> Flow<&'a Drift> {
+    let (is_service, desired) = (part.kind(pass.fleet) == Kind::SERVICE, Fingerprint::desired(rendered));
+    if is_service && (live.spec["clusterIP"] == "None") != (rendered["spec"]["clusterIP"] == "None") {
+        return unrepairable(pass, part, "spec.clusterIP");
+    }
+    match pass.snapshot.comparisons.get(&part).and_then(|comparison| comparison.drift(desired, live)) {
+        None => act(Action::Compare { part, object: Box::new(merge(part, rendered, Some(live))), desired }),
+        Some(Drift::Overwrites(field)) if is_service => unrepairable(pass, part, field),
+        Some(drift) => Ok(drift),
+    }
+}
+
+/// Stops unless the application's Service is the fleet's own, and leads where it should. It changes nothing.
+pub fn check_service(pass: Pass<'_>) -> Flow {
+    let part = Part::Service;
+    check_usable(pass, part)?;
+    check_refusal(pass, part)?;
+    let rendered = pass.advice.rendered.as_ref().and_then(|rendered| rendered.objects.get(&part));
+    rendered.zip(pass.snapshot.children.get(&part)).map_or(Ok(()), |(own, live)| drift(pass, part, own, live).map(drop))
+}
+
+/// Deletes a routing or mesh object that the spec no longer asks for. One of someone else's is passed over.
+pub fn remove(pass: Pass<'_>, part: Part) -> Flow {
+    let live = pass.snapshot.children.get(&part).filter(|live| live.is_part_of(part, pass.fleet));
+    let Some(live) = live.filter(|live| !live.is_terminating()) else { return Ok(()) };
+    check_refusal(pass, part)?;
+    pass.require_live(0)?;
+    act(Action::Delete(part, (&live.metadata).into()))
+}
+
+/// Stops if the part's kind cannot be used, or if its name is taken by an object that cannot be written.
+pub fn check_usable(pass: Pass<'_>, part: Part) -> Flow {
+    let Kind { api_version, name, .. } = part.kind(pass.fleet);
+    let message = match pass.snapshot.unavailable.get(&part.kind(pass.fleet)) {
+        None => return pass.snapshot.children.get(&part).map_or(Ok(()), |live| check_owner(pass, part, live)),
+        Some(Unavailable::Absent) => {
+            format!("The cluster serves no {api_version} {name}; install Istio 1.22 or later, or remove spec.mesh")
+        }
+        Some(Unavailable::Refused(words)) => {
+            format!("The operator cannot read the kind {name}; check its Role in this namespace: {words}")
+        }
+    };
+    stop(Reason::InfrastructureBlocked, message)
+}
+
+fn check_refusal(pass: Pass<'_>, part: Part) -> Flow {
+    pass.snapshot.refusals.get(&Subject::Part(part)).map_or(Ok(()), |refusal| {
+        stop(Reason::InfrastructureBlocked, format!("The API server refused the {}: {refusal}", part.title(pass.fleet)))
+    })
 }
 
 /// Whether the live objects count as desired, and a NetworkPolicy is among them.
@@ -114,22 +159,25 @@ pub fn in_sync(pass: Pass<'_>, workload: &Child) -> Option<Fingerprint> {
 fn check_owner(pass: Pass<'_>, part: Part, live: &Child) -> Flow {
     let reason = if part == Part::Workload { Reason::LifecycleBlocked } else { Reason::InfrastructureBlocked };
     let title = part.title(pass.fleet);
-    if !live.belongs_to(pass.fleet) {
+    if !live.is_part_of(part, pass.fleet) {
+        let owner = if part.is_owned() { "its owner reference" } else { "has an owner" };
         stop(
             reason,
             format!(
-                "The {title} is not this fleet's, as it lacks the fleet's UID label or has an owner; remove it, or give the fleet another name"
+                "The {title} is not this fleet's, as it lacks the fleet's UID label or {owner}; remove it, or give the fleet another name"
             ),
         )
     } else if live.is_terminating() {
         stop(reason, format!("The {title} is being deleted; it is created again once it is gone"))
+    } else if managed_annotations(live).is_none() && part.is_owned() {
+        stop(reason, format!("The annotation {MANAGED_ANNOTATIONS} of the {title} is not a JSON list; remove it"))
     } else {
         Ok(())
     }
 }
 
 /// Overwriting a Service could cut off traffic that someone rerouted on purpose.
-fn unrepairable(pass: Pass<'_>, part: Part, field: &str) -> Flow {
+fn unrepairable<T>(pass: Pass<'_>, part: Part, field: &str) -> Flow<T> {
     let title = part.title(pass.fleet);
     stop(
         Reason::InfrastructureBlocked,

@@ -37,7 +37,7 @@ pub fn run(pass: Pass<'_>) -> Flow<Outcome> {
     remove_claims(pass)?;
     pass.require_live(0)?;
     for (part, child) in &pass.snapshot.children {
-        if child.belongs_to(pass.fleet) && !child.is_terminating() {
+        if child.is_part_of(*part, pass.fleet) && !part.is_routing() && !child.is_terminating() {
             delete(pass, *part, child)?;
         }
     }

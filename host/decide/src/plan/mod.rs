@@ -7,9 +7,11 @@ mod children;
 mod count;
 mod deletion;
 mod gates;
+mod mesh;
 mod preflight;
 mod repair;
 mod replacement;
+mod routing;
 mod scale;
 mod storage;
 
@@ -37,14 +39,16 @@ pub fn next(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Step {
     let pass = Pass { snapshot, advice, options, fleet: &snapshot.fleet };
     let outcome = match (pass.fleet.metadata.deletion_timestamp.is_some(), pass.has_finalizer()) {
         (true, false) => return Step::Gone,
-        (true, true) => aside(replacement::advance(pass)).and_then(|_| deletion::run(pass)),
+        // The route goes first, so that no request is sent to members that are stopping.
+        (true, true) => routing::run(pass).and(aside(replacement::advance(pass))).and_then(|_| deletion::run(pass)),
         (false, _) => run(pass),
     };
-    match outcome {
-        Ok(outcome) | Err(Stop::Report(outcome)) => {
-            Step::Report(Box::new(status::report(snapshot, advice, &outcome, options)))
+    match (outcome, routing::run(pass)) {
+        (Err(Stop::Act(action)), _) | (_, Err(Stop::Act(action))) => Step::Act(*action),
+        (Ok(outcome) | Err(Stop::Report(outcome)), route) => {
+            let route = route.ok().flatten();
+            Step::Report(Box::new(status::report(snapshot, advice, &outcome, route.as_ref(), options)))
         }
-        Err(Stop::Act(action)) => Step::Act(*action),
     }
 }
 

@@ -3,18 +3,24 @@
 use celld_api::fleet::Layout;
 
 use super::{Flow, Pass, stop};
-use crate::outcome::{Outcome, Reason};
+use crate::{
+    Finding,
+    outcome::{Outcome, Reason},
+};
 
 /// As many faults as a person takes in from one condition.
 const FAULTS_SHOWN: usize = 10;
 
 pub fn invalid(pass: Pass<'_>) -> Option<Outcome> {
-    let faults = &pass.advice.faults;
-    let sentences = faults.iter().take(FAULTS_SHOWN).map(ToString::to_string);
-    let rest = (faults.len() > FAULTS_SHOWN)
-        .then(|| format!("`celld-operator validate` lists {} more", faults.len() - FAULTS_SHOWN));
-    (!faults.is_empty())
-        .then(|| Reason::InvalidConfiguration.because(sentences.chain(rest).collect::<Vec<_>>().join(". ")))
+    sentences(&pass.advice.faults).map(|faults| Reason::InvalidConfiguration.because(faults))
+}
+
+pub fn sentences<'a>(faults: impl IntoIterator<Item = &'a Finding>) -> Option<String> {
+    let mut faults = faults.into_iter();
+    let mut shown: Vec<_> = faults.by_ref().take(FAULTS_SHOWN).map(ToString::to_string).collect();
+    let rest = Some(faults.count()).filter(|count| *count > 0);
+    shown.extend(rest.map(|count| format!("`celld-operator validate` lists {count} more")));
+    (!shown.is_empty()).then(|| shown.join(". "))
 }
 
 pub fn policy_failure(pass: Pass<'_>) -> Option<Outcome> {
@@ -22,13 +28,18 @@ pub fn policy_failure(pass: Pass<'_>) -> Option<Outcome> {
     Some(Reason::PolicyBlocked.because(format!("The fleet's objects stay as they are, because {error}")))
 }
 
-pub fn check(pass: Pass<'_>) -> Flow {
+pub fn check_isolation(pass: Pass<'_>) -> Flow {
     if !pass.options.network_policy_enforced {
         return stop(
             Reason::IsolationUnverified,
             "Only a NetworkPolicy protects port 8081; confirm that the cluster's CNI enforces them, then start the operator with --network-policy-enforced",
         );
     }
+    Ok(())
+}
+
+pub fn check(pass: Pass<'_>) -> Flow {
+    check_isolation(pass)?;
     check_access(pass)?;
     if !pass.snapshot.has_service_account {
         let (name, namespace) = (&pass.fleet.spec.service_account_name, pass.fleet.namespace());

@@ -41,10 +41,7 @@ pub fn reserve(pass: Pass<'_>) -> Flow {
         Ok(Some(tuning)) => return act(Action::Annotate(vec![(RESERVED_TUNING, Some(tuning))])),
         Ok(None) => {}
     }
-    let Some(seed) = &fleet.spec.storage.initialization else { return Ok(()) };
-    let opening = format!("ready:{}:", seed.target.preview_uid);
-    let receipt = reservation::annotation(stored, SEED_GATE).and_then(|gate| gate.strip_prefix(&opening));
-    if receipt.is_some_and(|digest| digest.len() == 64 && digest.bytes().all(|b| b.is_ascii_hexdigit())) {
+    if !awaits_seed(pass) {
         return Ok(());
     }
     stop(
@@ -57,4 +54,12 @@ pub fn reserve(pass: Pass<'_>) -> Flow {
 pub fn is_taken(pass: Pass<'_>) -> bool {
     let verdict = pass.snapshot.reservation.as_ref().map(|stored| reservation::verify(pass.fleet, stored));
     matches!(verdict, Some(Err(reservation::Conflict::Taken(_))))
+}
+
+/// Whether the fleet has a startup gate that is not open.
+pub fn awaits_seed(pass: Pass<'_>) -> bool {
+    let Some(seed) = &pass.fleet.spec.storage.initialization else { return false };
+    let gate = pass.snapshot.own_reservation().and_then(|stored| reservation::annotation(stored, SEED_GATE));
+    let receipt = gate.and_then(|gate| gate.strip_prefix(&format!("ready:{}:", seed.target.preview_uid)));
+    !receipt.is_some_and(|digest| digest.len() == 64 && digest.bytes().all(|b| b.is_ascii_hexdigit()))
 }

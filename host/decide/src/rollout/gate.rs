@@ -79,10 +79,12 @@ pub fn admit(snapshot: &Snapshot, stamp: &Stamp) -> Admission {
     }
 }
 
-/// A fleet that has run under another operator has proven its objects.
+/// A fleet that has run under another operator has proven its objects, unless that left restarts to its launcher: such
+/// a fleet may be stuck until it has the plain template.
 pub fn current(snapshot: &Snapshot) -> RolloutStatus {
     standing(snapshot).cloned().unwrap_or_else(|| {
-        let proven = snapshot.fleet.status.as_ref().is_some_and(|status| status.applied_replicas > 0);
+        let proven = snapshot.fleet.status.as_ref().is_some_and(|status| status.applied_replicas > 0)
+            && snapshot.workload().is_none_or(|workload| workload.spec["updateStrategy"]["type"] != "OnDelete");
         RolloutStatus { record: RolloutRecord { proven, ..Default::default() }, ..Default::default() }
     })
 }

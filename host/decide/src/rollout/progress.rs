@@ -227,7 +227,9 @@ impl Assessment<'_> {
 
     fn is_in_sync(&self) -> bool {
         let parts = self.advice.rendered.as_ref().map(|rendered| rendered.objects.keys());
-        parts.is_some_and(|mut parts| parts.all(|part| self.drift(*part) == Some(&Drift::None)))
+        // A route that cannot be made at all says so in its own condition, and holds up no rollout.
+        let is_taken = |part: &Part| self.drift(*part).map_or(part.is_routing(), |drift| *drift == Drift::None);
+        parts.is_some_and(|mut parts| parts.all(is_taken))
     }
 
     fn drift(&self, part: Part) -> Option<&Drift> {

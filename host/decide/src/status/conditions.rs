@@ -2,8 +2,15 @@
 
 use celld_api::fleet::{Condition, ConditionStatus, FleetStatus, PolicyState, PolicyStatus};
 
+use celld_sandbox::text;
+
 use super::application::Application;
-use crate::{Advice, Snapshot, capacity::LIMIT_BYTES, outcome::Outcome};
+use crate::{
+    Advice, Snapshot,
+    capacity::LIMIT_BYTES,
+    outcome::Outcome,
+    routing::{self, RouteState},
+};
 
 /// The size of capacity history from which a condition warns of it.
 const OPERATION_WARNING: usize = LIMIT_BYTES / 2;
@@ -16,7 +23,7 @@ const APPLICATION: &str = "ApplicationConverged";
 pub fn build(
     snapshot: &Snapshot,
     advice: &Advice,
-    outcome: &Outcome,
+    (outcome, route): (&Outcome, Option<&RouteState>),
     status: &FleetStatus,
     application: Option<&Application>,
     operation_bytes: usize,
@@ -56,6 +63,10 @@ pub fn build(
 
     let (is_ready, reason, message) = policy_readiness(advice, &status.policies);
     set("PolicyReady", is_ready.into(), reason, &message);
+
+    if let Some(RouteState { reason, message }) = route {
+        set(routing::CONDITION, reason.status(), &format!("{reason:?}"), &text::clean(message, super::MESSAGE_BYTES));
+    }
 
     let standing = fleet
         .status

@@ -20,6 +20,7 @@ use crate::{
     observation::Due,
     outcome::{Outcome, Reason},
     reservation, rollout,
+    routing::RouteState,
 };
 
 /// How often a fleet is looked at while it waits for something that no watch would show.
@@ -73,7 +74,13 @@ impl Event {
     }
 }
 
-pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome, options: &Options) -> Report {
+pub(crate) fn report(
+    snapshot: &Snapshot,
+    advice: &Advice,
+    outcome: &Outcome,
+    route: Option<&RouteState>,
+    options: &Options,
+) -> Report {
     let old = snapshot.fleet.status.clone().unwrap_or_default();
     let progress =
         snapshot.fleet.metadata.deletion_timestamp.is_none().then(|| rollout::assess(snapshot, advice, outcome));
@@ -93,13 +100,15 @@ pub(crate) fn report(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome, op
     (status.desired_replicas, status.capacity) = capacity::build(snapshot, status.applied_replicas, &old);
     let application = application::assess(snapshot, advice, &status, &old);
     status.conditions =
-        conditions::build(snapshot, advice, outcome, &status, application.as_ref(), vitals.operation_bytes);
+        conditions::build(snapshot, advice, (outcome, route), &status, application.as_ref(), vitals.operation_bytes);
     status.application = application.map(|application| application.block).or_else(|| old.application.clone());
 
     let is_changed = status != old;
     let rewords = is_changed && without_messages(&status) == without_messages(&old);
     let deferred_to = snapshot.reworded_at.map(|at| at + REWORDING).filter(|due| rewords && *due > snapshot.now);
-    let poll = (outcome.reason.needs_polling() || !advice.errors.is_empty()).then(|| snapshot.now + POLL);
+    let is_route_stuck = route.is_some_and(|route| route.reason.needs_polling());
+    let poll =
+        (outcome.reason.needs_polling() || is_route_stuck || !advice.errors.is_empty()).then(|| snapshot.now + POLL);
     // A Pod that outlasts its grace period no longer holds up a scale-in, and no event marks that moment.
     let drained = snapshot.pods.iter().filter_map(|pod| pod.deletion_due).filter(|due| *due > snapshot.now);
     let asked = advice.repair.as_ref().and_then(|decision| match decision.verdict {

@@ -67,6 +67,7 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
             manual,
         });
         let question = Question {
+            extra: "{}".to_owned(),
             fleet: &case.fleet,
             now,
             applied,

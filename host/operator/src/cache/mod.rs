@@ -1,5 +1,6 @@
 //! What the watches have seen, and snapshots made from it.
 
+mod extensions;
 mod namespace;
 mod table;
 
@@ -11,10 +12,14 @@ use std::{
 use celld_api::{CelldFleet, CelldStorageReservation};
 use celld_decide::{Snapshot, facts::StorageClassFacts, is_related, reservation};
 use k8s_openapi::api::storage::v1::StorageClass;
-use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard};
+use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard, runtime::watcher::Config};
 use parking_lot::Mutex;
 
-use self::table::{Change, Health, Table};
+use self::{
+    extensions::Extensions,
+    namespace::Scope,
+    table::{Change, Table},
+};
 pub use self::{namespace::NamespaceCache, table::WATCH_SECONDS};
 use crate::bells::Bells;
 
@@ -29,25 +34,30 @@ pub struct Caches {
     reservations: Arc<Table<CelldStorageReservation>>,
     /// Each class is its own group.
     classes: Arc<Table<StorageClassFacts>>,
+    extensions: Extensions,
+    /// Whether one watch of each kind serves all namespaces.
+    is_cluster_wide: bool,
     namespaces: Mutex<HashMap<String, Weak<NamespaceCache>>>,
 }
 
 impl Caches {
     /// Starts the cluster-wide watches that fleets depend on, and waits for their first lists.
-    pub async fn start(client: Client, bells: &Arc<Bells>) -> Self {
+    pub async fn start(client: Client, bells: &Arc<Bells>, is_cluster_wide: bool) -> Self {
         let caches = Self {
             client: client.clone(),
             bells: bells.clone(),
             fleets: Table::default(),
             reservations: Arc::default(),
             classes: Arc::default(),
+            extensions: Extensions::start(&client),
+            is_cluster_wide,
             namespaces: Mutex::default(),
         };
         let (reservations, classes, bells) = (caches.reservations.clone(), caches.classes.clone(), bells.clone());
         tokio::spawn(async move {
             let reservations = reservations.follow(
                 Api::all(client.clone()),
-                None,
+                Config::default(),
                 |stored| Some((ALL.to_owned(), decoded(stored)?)),
                 |change: Change<'_, CelldStorageReservation>| {
                     if let Change::Row { row, .. } = change {
@@ -57,7 +67,7 @@ impl Caches {
             );
             let classes = classes.follow(
                 Api::all(client),
-                None,
+                Config::default(),
                 |class: StorageClass| Some((class.name_any(), StorageClassFacts::from(&class))),
                 |change| {
                     if let Change::Row { group, .. } = change {
@@ -67,10 +77,7 @@ impl Caches {
             );
             tokio::join!(reservations, classes);
         });
-        for health in [&caches.reservations.health, &caches.classes.health] {
-            // This fails only when the sender is dropped, and `caches` holds it.
-            let _ = health.subscribe().wait_for(|health| *health == Health::Current).await;
-        }
+        tokio::join!(caches.reservations.listed(), caches.classes.listed());
         caches
     }
 
@@ -84,7 +91,7 @@ impl Caches {
                     .ring_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
             }
         };
-        Box::pin(self.fleets.follow(Api::all(client), None, trim, notify)).await;
+        Box::pin(self.fleets.follow(Api::all(client), Config::default(), trim, notify)).await;
     }
 
     pub fn fleet(&self, namespace: &str, name: &str) -> Option<Arc<CelldFleet>> {
@@ -101,17 +108,22 @@ impl Caches {
 
     /// Waits for the first list of fleets.
     pub async fn have_fleets(&self) {
-        // This fails only when the sender is dropped, and `self` holds it.
-        let _ = self.fleets.health.subscribe().wait_for(|health| *health == Health::Current).await;
+        self.fleets.listed().await;
     }
 
     /// The watches of a namespace, which stop when the last holder lets go.
     pub fn namespace(&self, name: &str) -> Arc<NamespaceCache> {
-        let mut namespaces = self.namespaces.lock();
+        let (mut namespaces, namespace) = (self.namespaces.lock(), Some(name).filter(|_| !self.is_cluster_wide));
+        let name = namespace.unwrap_or(ALL);
         if let Some(cache) = namespaces.get(name).and_then(Weak::upgrade) {
             return cache;
         }
-        let cache = Arc::new(NamespaceCache::start(self.client.clone(), name.to_owned(), self.bells.clone()));
+        let cache = Arc::new(NamespaceCache::start(Scope {
+            client: self.client.clone(),
+            namespace: namespace.map(str::to_owned),
+            bells: self.bells.clone(),
+            extensions: self.extensions.clone(),
+        }));
         namespaces.retain(|_, cache| cache.strong_count() > 0);
         namespaces.insert(name.to_owned(), Arc::downgrade(&cache));
         cache

@@ -1,4 +1,4 @@
-//! The watches of one namespace, which run for as long as it has a fleet.
+//! The watches of one namespace, which run for as long as it has a fleet; or those of all namespaces at once.
 
 use std::sync::Arc;
 
@@ -7,17 +7,23 @@ use celld_api::{
     names::{FLEET_UID, REPLACEMENT_FLEET},
 };
 use celld_decide::{
-    Snapshot,
+    Snapshot, Unavailable,
     facts::{Child, ClaimFacts, PodFacts, controller, fleet_uid},
 };
+use futures::future::join_all;
 use k8s_openapi::api::{
     apps::v1::ReplicaSet,
     core::v1::{PersistentVolumeClaim, Pod, ServiceAccount},
 };
-use kube::{Api, Client, Resource, ResourceExt, api::DynamicObject};
+use kube::{
+    Api, Client, Resource, ResourceExt, api::DynamicObject, core::NamespaceResourceScope, runtime::watcher::Config,
+};
 use tokio::task::JoinHandle;
 
-use super::table::{Change, Health, Table};
+use super::{
+    extensions::Extensions,
+    table::{Change, Health, Table},
+};
 use crate::{bells::Bells, cluster::objects};
 
 pub struct NamespaceCache {
@@ -25,54 +31,73 @@ pub struct NamespaceCache {
     watches: JoinHandle<()>,
 }
 
-/// Grouped by the fleet's UID, except for the ServiceAccounts, each of which is its own group.
+/// Grouped by the namespace and the fleet's UID, except for the ServiceAccounts, which have their names for the UID.
 #[derive(Default)]
 struct Tables {
     service_accounts: Table<()>,
     children: [Table<Child>; Kind::ALL.len()],
+    optional: [Table<Child>; Kind::OPTIONAL.len()],
     pods: Table<PodFacts>,
     held_pods: Table<PodFacts>,
     replica_sets: Table<(String, String)>,
     claims: Table<ClaimFacts>,
 }
 
+/// Where the watches look, and whom they tell.
+pub struct Scope {
+    pub client: Client,
+    /// None for all.
+    pub namespace: Option<String>,
+    pub bells: Arc<Bells>,
+    pub extensions: Extensions,
+}
+
 impl NamespaceCache {
-    pub fn start(client: Client, namespace: String, bells: Arc<Bells>) -> Self {
+    pub fn start(scope: Scope) -> Self {
         let tables = Arc::new(Tables::default());
         let followed = tables.clone();
-        Self {
-            tables,
-            watches: tokio::spawn(async move { Box::pin(followed.follow(&client, &namespace, &bells)).await }),
-        }
+        Self { tables, watches: tokio::spawn(async move { Box::pin(followed.follow(&scope)).await }) }
     }
 
     /// Adds what the namespace holds for the snapshot's fleet. False while the first lists are still coming.
     pub fn fill(&self, snapshot: &mut Snapshot) -> bool {
-        let Tables { service_accounts, children, pods, held_pods, replica_sets, claims } = &*self.tables;
-        let healths = [&service_accounts.health, &pods.health, &held_pods.health, &replica_sets.health, &claims.health]
-            .into_iter();
-        let healths: Vec<_> =
-            healths.chain(children.iter().map(|table| &table.health)).map(|health| health.borrow().clone()).collect();
-        if healths.contains(&Health::Listing) {
-            return false;
+        let Tables { service_accounts, children, optional, pods, held_pods, replica_sets, claims } = &*self.tables;
+        let healths = [&service_accounts.health, &pods.health, &held_pods.health, &replica_sets.health, &claims.health];
+        let mut denied = None;
+        for health in healths.into_iter().chain(children.iter().map(|table| &table.health)) {
+            match &*health.borrow() {
+                Health::Current => {}
+                Health::Denied(words) => drop(denied.get_or_insert_with(|| words.clone())),
+                _ => return false,
+            }
         }
-        snapshot.denied =
-            healths.into_iter().find_map(|health| if let Health::Denied(words) = health { Some(words) } else { None });
+        snapshot.denied = denied;
         if snapshot.denied.is_some() {
             return true;
         }
         let fleet = snapshot.fleet.clone();
-        let account = &fleet.spec.service_account_name;
-        snapshot.has_service_account = service_accounts.get(account, account).is_some();
-        for (kind, table) in Kind::ALL.iter().zip(children) {
-            for part in Part::ALL.into_iter().filter(|part| part.kind(&fleet) == *kind) {
-                snapshot.children.extend(table.get(fleet.uid(), &part.name(&fleet)).map(|child| (part, child)));
+        let (own, account) = (group(fleet.namespace(), fleet.uid()), &fleet.spec.service_account_name);
+        snapshot.has_service_account = service_accounts.get(&group(fleet.namespace(), account), account).is_some();
+        for (kind, table) in Kind::ALL.iter().zip(children).chain(Kind::OPTIONAL.iter().zip(optional)) {
+            let parts = || Part::ALL.into_iter().filter(|part| part.kind(&fleet) == *kind);
+            match table.health.borrow().clone() {
+                Health::Current => {
+                    snapshot
+                        .children
+                        .extend(parts().filter_map(|part| Some((part, table.get(&own, &part.name(&fleet))?))));
+                }
+                Health::Listing if parts().any(|part| snapshot.concerns(part)) => return false,
+                Health::Listing => {}
+                Health::Absent => drop(snapshot.unavailable.insert(*kind, Unavailable::Absent)),
+                Health::Denied(words) | Health::Failing(words) => {
+                    snapshot.unavailable.insert(*kind, Unavailable::Refused(words));
+                }
             }
         }
-        snapshot.pods = pods.select(fleet.uid(), |_| true);
-        snapshot.disowned_pods = held_pods.select(fleet.uid(), |_| true);
-        snapshot.replica_sets = replica_sets.select(fleet.uid(), |_| true);
-        snapshot.claims = claims.select(fleet.uid(), |_| true);
+        snapshot.pods = pods.select(&own, |_| true);
+        snapshot.disowned_pods = held_pods.select(&own, |_| true);
+        snapshot.replica_sets = replica_sets.select(&own, |_| true);
+        snapshot.claims = claims.select(&own, |_| true);
         true
     }
 }
@@ -83,59 +108,93 @@ impl Drop for NamespaceCache {
     }
 }
 
-impl Tables {
-    async fn follow(&self, client: &Client, namespace: &str, bells: &Bells) {
-        fn ring_owner<'a, T>(bells: &'a Bells, namespace: &'a str) -> impl Fn(Change<'_, T>) + 'a {
-            move |change| match change {
-                Change::Row { group, .. } => bells.ring(group),
-                Change::Health => bells.ring_where(|fleet| fleet.namespace == namespace),
+/// A fleet's label means nothing outside its namespace.
+fn group(namespace: &str, key: &str) -> String {
+    format!("{namespace}/{key}")
+}
+
+fn by_owner<K: Resource, T>(object: K, trim: impl FnOnce(K) -> Option<T>) -> Option<(String, T)> {
+    Some((group(&object.namespace()?, fleet_uid(object.meta())?), trim(object)?))
+}
+
+impl Scope {
+    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
+        let client = self.client.clone();
+        self.namespace.as_ref().map_or_else(|| Api::all(client.clone()), |name| Api::namespaced(client.clone(), name))
+    }
+
+    fn ring_owner<T>(&self, change: &Change<'_, T>) {
+        match change {
+            Change::Row { group, .. } => self.bells.ring(group.split_once('/').unwrap_or_default().1),
+            Change::Health => {
+                self.bells.ring_where(|fleet| self.namespace.as_ref().is_none_or(|name| *name == fleet.namespace));
             }
         }
-        fn by_owner<K: Resource, T>(object: K, trim: impl FnOnce(K) -> T) -> Option<(String, T)> {
-            Some((fleet_uid(object.meta())?.to_owned(), trim(object)))
-        }
+    }
 
-        let children = Kind::ALL.into_iter().zip(&self.children).map(|(kind, table)| {
-            let trim = |object: DynamicObject| by_owner(object, objects::child);
-            table.follow(objects::api(client, namespace, kind), Some(FLEET_UID), trim, ring_owner(bells, namespace))
-        });
+    /// Watches a kind for as long as it is installed.
+    async fn follow_children(&self, kind: Kind, table: &Table<Child>) {
+        let trim = |object: DynamicObject| by_owner(object, |object| Some(objects::child(object)));
+        let notify = |change: Change<'_, Child>| self.ring_owner(&change);
+        loop {
+            let watch = async {
+                self.extensions.until(kind, true).await;
+                let api = objects::api(&self.client, self.namespace.as_deref(), kind);
+                Box::pin(table.follow(api, Config::default().labels(FLEET_UID), trim, notify)).await;
+            };
+            tokio::select! {
+                () = watch => {}
+                () = self.extensions.until(kind, false) => drop(table.vacate(&notify)),
+            }
+            self.extensions.until(kind, true).await;
+        }
+    }
+}
+
+impl Tables {
+    async fn follow(&self, scope: &Scope) {
+        let labelled = |key| Config::default().labels(key);
+        let children = Kind::ALL.into_iter().zip(&self.children).chain(Kind::OPTIONAL.into_iter().zip(&self.optional));
+        let children = join_all(children.map(|(kind, table)| scope.follow_children(kind, table)));
         let pods = self.pods.follow(
-            Api::namespaced(client.clone(), namespace),
-            Some(FLEET_UID),
-            |pod: Pod| by_owner(pod, |pod| PodFacts::from(&pod)),
-            ring_owner(bells, namespace),
+            scope.api(),
+            labelled(FLEET_UID),
+            |pod: Pod| by_owner(pod, |pod| Some(PodFacts::from(&pod))),
+            |change| scope.ring_owner(&change),
         );
         let held_pods = self.held_pods.follow(
-            Api::namespaced(client.clone(), namespace),
-            Some(REPLACEMENT_FLEET),
+            scope.api(),
+            labelled(REPLACEMENT_FLEET),
             |pod: Pod| {
                 let holder =
                     pod.labels().get(REPLACEMENT_FLEET).filter(|holder| fleet_uid(&pod.metadata) != Some(holder))?;
-                Some((holder.clone(), PodFacts::from(&pod)))
+                Some((group(&pod.namespace()?, holder), PodFacts::from(&pod)))
             },
-            ring_owner(bells, namespace),
+            |change| scope.ring_owner(&change),
         );
         let replica_sets = self.replica_sets.follow(
-            Api::namespaced(client.clone(), namespace),
-            Some(FLEET_UID),
-            |set: ReplicaSet| Some((fleet_uid(&set.metadata)?.to_owned(), (set.uid()?, controller(&set.metadata)?.1))),
-            ring_owner(bells, namespace),
+            scope.api(),
+            labelled(FLEET_UID),
+            |set: ReplicaSet| by_owner(set, |set| Some((set.uid()?, controller(&set.metadata)?.1))),
+            |change| scope.ring_owner(&change),
         );
         let claims = self.claims.follow(
-            Api::namespaced(client.clone(), namespace),
-            Some(FLEET_UID),
-            |claim: PersistentVolumeClaim| by_owner(claim, |claim| ClaimFacts::from(&claim)),
-            ring_owner(bells, namespace),
+            scope.api(),
+            labelled(FLEET_UID),
+            |claim: PersistentVolumeClaim| by_owner(claim, |claim| Some(ClaimFacts::from(&claim))),
+            |change| scope.ring_owner(&change),
         );
         let accounts = self.service_accounts.follow(
-            Api::namespaced(client.clone(), namespace),
-            None,
-            |account: ServiceAccount| Some((account.name_any(), ())),
-            |change| {
-                let is_used = |name: &str| !matches!(change, Change::Row { group, .. } if group != name);
-                bells.ring_where(|fleet| fleet.namespace == namespace && is_used(&fleet.service_account));
+            scope.api(),
+            Config::default(),
+            |account: ServiceAccount| Some((group(&account.namespace()?, &account.name_any()), ())),
+            |change| match change {
+                Change::Row { group, .. } => scope
+                    .bells
+                    .ring_where(|fleet| group.split_once('/') == Some((&fleet.namespace, &fleet.service_account))),
+                Change::Health => scope.ring_owner(&change),
             },
         );
-        tokio::join!(futures::future::join_all(children), pods, held_pods, replica_sets, claims, accounts);
+        tokio::join!(children, pods, held_pods, replica_sets, claims, accounts);
     }
 }

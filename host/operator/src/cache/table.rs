@@ -30,6 +30,10 @@ pub enum Health {
     Current,
     /// The API server's words.
     Denied(String),
+    /// The API server has no such resource.
+    Absent,
+    /// The first list has failed in another way.
+    Failing(String),
 }
 
 /// What a watch tells its owner.
@@ -88,14 +92,13 @@ impl<T> Table<T> {
     pub async fn follow<K>(
         &self,
         api: Api<K>,
-        labels: Option<&str>,
+        selection: watcher::Config,
         trim: fn(K) -> Option<(String, T)>,
         notify: impl Fn(Change<'_, T>),
     ) where
         K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
-        let config =
-            watcher::Config { label_selector: labels.map(str::to_owned), ..Default::default() }.timeout(WATCH_SECONDS);
+        let config = selection.timeout(WATCH_SECONDS);
         let mut retry = FIRST_RETRY;
         loop {
             let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
@@ -127,7 +130,7 @@ impl<T> Table<T> {
                 self.note_failure(api.resource_url(), &error, &notify);
                 tokio::time::sleep(retry).await;
                 retry = LAST_RETRY.min(retry * 2);
-                if matches!(*self.health.borrow(), Health::Denied(_)) {
+                if matches!(*self.health.borrow(), Health::Denied(_) | Health::Absent) {
                     break;
                 }
             }
@@ -179,11 +182,32 @@ impl<T> Table<T> {
                 }
             }
             Some(status) if status.code == 404 => {
-                tracing::error!("the API server has no {url}; apply the CRDs in crds/");
+                if self.vacate(notify) {
+                    tracing::warn!("the API server has no {url}; the watch is retried");
+                }
             }
             Some(status) if status.code == 410 => tracing::debug!("the watch of {url} expired; listing again"),
-            _ => tracing::warn!("the watch of {url} failed, and is retried: {error}"),
+            _ => {
+                tracing::warn!("the watch of {url} failed, and is retried: {error}");
+                let is_unlisted = matches!(*self.health.borrow(), Health::Listing | Health::Absent);
+                if is_unlisted {
+                    self.set_health(&Health::Failing(error.to_string()), notify);
+                }
+            }
         }
+    }
+
+    /// Notes that the resource is not served, and so has no objects. True if that is news.
+    pub fn vacate(&self, notify: &impl Fn(Change<'_, T>)) -> bool {
+        let gone = std::mem::take(&mut *self.rows.write()).all();
+        gone.iter().for_each(|(group, row)| notify(Change::Row { group, row }));
+        self.set_health(&Health::Absent, notify)
+    }
+
+    /// Waits for the first list.
+    pub async fn listed(&self) {
+        // This fails only when the sender is dropped, and `self` holds it.
+        let _ = self.health.subscribe().wait_for(|health| *health == Health::Current).await;
     }
 
     fn set_health(&self, health: &Health, notify: &impl Fn(Change<'_, T>)) -> bool {

@@ -5,6 +5,7 @@ pub mod objects;
 mod lease;
 mod pods;
 mod reader;
+mod rehearsal;
 mod reporter;
 mod saved;
 mod writer;
@@ -12,7 +13,7 @@ mod writer;
 use std::time::Duration;
 
 use celld_api::fleet::{Kind, Part};
-use celld_decide::{Action, Snapshot};
+use celld_decide::{Action, Snapshot, Subject};
 use kube::{
     Api, Client, Resource,
     api::{DynamicObject, PatchParams, PostParams},
@@ -21,6 +22,7 @@ use kube::{
 use tokio::sync::Semaphore;
 
 use self::lease::Leadership;
+pub use self::rehearsal::{Takeover, rehearse};
 
 const MANAGER: &str = "celld-operator";
 /// An admission webhook may take 30 seconds.
@@ -36,6 +38,7 @@ pub struct Cluster {
 
 /// Why a pass ended early. It is started again.
 #[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
 pub enum Error {
     #[error("something changed during the pass")]
     Stale,
@@ -100,6 +103,12 @@ impl Cluster {
         };
         match (error.refusal(), subject) {
             (Some((_, words)), Some(subject)) => drop(snapshot.refusals.insert(subject, words)),
+            // An ingress controller's webhook that is down must not keep the fleet's status from being written.
+            (None, Some(Subject::Part(part)))
+                if part.is_routing() && matches!(error, Error::Api(_) | Error::Timeout) =>
+            {
+                snapshot.refusals.insert(Subject::Part(part), error.to_string());
+            }
             (Some((403, words)), None) if is_read && snapshot.denied.is_none() => snapshot.denied = Some(words),
             _ => return Err(error),
         }
@@ -113,6 +122,7 @@ impl Cluster {
             Action::ReadNamespace => self.read_namespace(snapshot).await,
             Action::Compare { part, object, desired } => self.compare(snapshot, part, *object, desired).await,
             Action::SetFinalizers(finalizers) => self.set_finalizers(snapshot, finalizers).await,
+            Action::Mark(key, value) => self.mark(snapshot, key, value).await,
             Action::Reserve(reservation) => self.reserve(snapshot, &reservation).await,
             Action::Annotate(annotations) | Action::Remember(annotations) => self.annotate(snapshot, annotations).await,
             Action::Create { part, object, desired } | Action::Update { part, object, desired } => {
@@ -140,7 +150,7 @@ impl Cluster {
     }
 
     fn untyped(&self, snapshot: &Snapshot, kind: Kind) -> Api<DynamicObject> {
-        objects::api(&self.client, snapshot.fleet.namespace(), kind)
+        objects::api(&self.client, Some(snapshot.fleet.namespace()), kind)
     }
 }
 

@@ -8,7 +8,8 @@ use kube::{
 };
 use serde_json::json;
 
-pub fn api(client: &Client, namespace: &str, kind: Kind) -> Api<DynamicObject> {
+/// The objects of a kind in one namespace, or in all.
+pub fn api(client: &Client, namespace: Option<&str>, kind: Kind) -> Api<DynamicObject> {
     let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
     let resource = ApiResource {
         group: group.to_owned(),
@@ -17,9 +18,13 @@ pub fn api(client: &Client, namespace: &str, kind: Kind) -> Api<DynamicObject> {
         kind: kind.name.to_owned(),
         plural: kind.plural.to_owned(),
     };
-    Api::namespaced_with(client.clone(), namespace, &resource)
+    match namespace {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
+        None => Api::all_with(client.clone(), &resource),
+    }
 }
 
+/// What decisions read of an object.
 pub fn child(mut object: DynamicObject) -> Child {
     // An update that leaves these out leaves them as they are.
     object.metadata.managed_fields = None;
@@ -27,7 +32,7 @@ pub fn child(mut object: DynamicObject) -> Child {
     Child { metadata: object.metadata, spec: object.data["spec"].take(), status }
 }
 
-pub fn manifest(kind: Kind, child: Child) -> DynamicObject {
+pub(crate) fn manifest(kind: Kind, child: Child) -> DynamicObject {
     let types = TypeMeta { api_version: kind.api_version.to_owned(), kind: kind.name.to_owned() };
     DynamicObject { types: Some(types), metadata: child.metadata, data: json!({"spec": child.spec}) }
 }

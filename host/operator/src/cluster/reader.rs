@@ -24,7 +24,9 @@ impl Cluster {
     pub(super) async fn read_live(&self, snapshot: &mut Snapshot, claims_below: i32) -> Result<(), Error> {
         let fleet = snapshot.fleet.clone();
         let labelled = ListParams::default().labels(&format!("{FLEET_UID}={}", fleet.uid()));
-        let children = try_join_all(Part::ALL.map(async |part| {
+        let is_readable =
+            |part: &Part| snapshot.concerns(*part) && !snapshot.unavailable.contains_key(&part.kind(&fleet));
+        let children = try_join_all(Part::ALL.into_iter().filter(is_readable).map(async |part| {
             let object = self.untyped(snapshot, part.kind(&fleet)).get_opt(&part.name(&fleet)).await?;
             Ok::<_, kube::Error>(object.map(|object| (part, Arc::new(objects::child(object)))))
         }))

@@ -1,33 +1,47 @@
 //! The writes that plans ask for. Each is bound to the version that the plan saw.
 
-use std::sync::Arc;
+use std::{fmt::Debug, sync::Arc};
 
-use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part, names::CAPACITY_STATE};
+use celld_api::{CelldStorageReservation, fleet::Part, names::CAPACITY_STATE};
 use celld_decide::{
     Comparison, Fingerprint, Snapshot,
     facts::{Child, Version},
 };
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::{
-    Api, ResourceExt,
+    Api, Resource, ResourceExt,
     api::{DeleteParams, Patch, Preconditions},
+    core::NamespaceResourceScope,
 };
-use serde_json::json;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::{Cluster, Error, objects, patch, post};
 
 impl Cluster {
     pub(super) async fn set_finalizers(&self, snapshot: &mut Snapshot, finalizers: Vec<String>) -> Result<(), Error> {
-        let fleet = &snapshot.fleet;
-        let change =
-            json!({"metadata": {"resourceVersion": fleet.metadata.resource_version, "finalizers": finalizers}});
-        let mut stored =
-            self.beside::<CelldFleet>(snapshot).patch(fleet.name(), &patch(), &Patch::Merge(change)).await?;
+        let mut stored = self.patch_metadata(&*snapshot.fleet, json!({"finalizers": finalizers})).await?;
         // When the patch ends the fleet's deletion, the reply may still show the old list.
         stored.metadata.finalizers = Some(finalizers);
-        stored.metadata.managed_fields = None;
         snapshot.fleet = Arc::new(stored);
         Ok(())
+    }
+
+    pub(super) async fn mark(&self, snapshot: &mut Snapshot, key: &str, value: Option<String>) -> Result<(), Error> {
+        snapshot.fleet = Arc::new(self.patch_metadata(&*snapshot.fleet, json!({"annotations": {key: value}})).await?);
+        Ok(())
+    }
+
+    /// Merges `metadata` into that of an object, unless the object has changed.
+    pub(super) async fn patch_metadata<K>(&self, object: &K, mut metadata: Value) -> Result<K, Error>
+    where
+        K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + DeserializeOwned + Debug,
+    {
+        metadata["resourceVersion"] = json!(object.meta().resource_version);
+        let api = Api::<K>::namespaced(self.client.clone(), &object.namespace().unwrap_or_default());
+        let mut stored = api.patch(&object.name_any(), &patch(), &Patch::Merge(json!({"metadata": metadata}))).await?;
+        stored.meta_mut().managed_fields = None;
+        Ok(stored)
     }
 
     /// The create is the only arbiter between fleets that want one bucket. The loser learns of the winner by the watch.

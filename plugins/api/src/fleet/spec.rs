@@ -150,6 +150,13 @@ pub struct Istio {
     pub application_access: Option<ApplicationAccess>,
 }
 
+impl Istio {
+    /// The namespace of istiod.
+    pub fn control_plane(&self) -> &str {
+        self.control_plane_namespace.as_deref().unwrap_or("istio-system")
+    }
+}
+
 /// Who in the mesh may call the application.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ApplicationAccess {

@@ -1,0 +1,7 @@
+{{- /* Helm renders the templates from the last name to the first, so this message comes before any that it explains. */}}
+{{- if not (and .Values.webhook .Values.crds) }}
+{{- fail "this chart's defaults are missing; in place of --reuse-values, use --reset-then-reuse-values" }}
+{{- end }}
+{{- if eq .Values.image.repository "ghcr.io/ewhauser/celld-operator" }}
+{{- fail "image.repository names the Go operator, which cannot run with this chart; set it to where you pushed this one's image" }}
+{{- end }}

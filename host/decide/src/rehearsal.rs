@@ -1,0 +1,97 @@
+//! What an action would do, in words and to a snapshot, for a pass that writes nothing.
+
+use std::sync::Arc;
+
+use celld_api::{CelldFleet, fleet::Part};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use crate::{Action, Comparison, Snapshot, facts::PodFacts};
+
+impl Action {
+    /// The write, for people; none for a read.
+    pub fn describe(&self, fleet: &CelldFleet) -> Option<String> {
+        Some(match self {
+            Self::ReadLive { .. } | Self::ReadNamespace | Self::Compare { .. } => return None,
+            Self::SetFinalizers(names) => format!("set the fleet's finalizers to [{}]", names.join(", ")),
+            Self::Mark(key, _) => format!("write the fleet's annotation {key}"),
+            Self::Reserve(new) => {
+                format!("create the reservation {}", new.metadata.name.as_deref().unwrap_or_default())
+            }
+            Self::Annotate(changes) | Self::Remember(changes) => {
+                let keys: Vec<_> = changes.iter().map(|(key, _)| *key).collect();
+                format!("write the reservation's annotation {}", keys.join(" and "))
+            }
+            Self::ClaimSlot(_) => "take a slot of the rollout, in the fleet's status".to_owned(),
+            Self::Create { part, .. } => format!("create the {}", part.title(fleet)),
+            Self::Update { part, .. } => format!("update the {}", part.title(fleet)),
+            Self::Delete(part, _) => format!("delete the {}", part.title(fleet)),
+            Self::Scale { workload, .. } => {
+                format!("scale the {} to {}", Part::Workload.title(fleet), workload.replicas())
+            }
+            Self::Amend { .. } => format!("write the healing annotation of the {}", Part::Workload.title(fleet)),
+            Self::DeletePod { pod, force: true } => format!("force-delete the Pod {}", pod.name),
+            Self::DeletePod { pod, force: false } => format!("delete the Pod {}", pod.name),
+            Self::BeginReplacement { pod, .. } => format!("begin to replace the disk of {}", pod.name),
+            Self::Commit { pod, .. } => format!("commit the disk replacement of {}", pod.name),
+            Self::Release(pod) => format!("take the replacement hold off the Pod {}", pod.name),
+            Self::DeleteClaim(claim) => format!("delete the claim {}", claim.name),
+            Self::ReleaseGate { pod, .. } => format!("lift the scheduling gate of the Pod {}", pod.name),
+            Self::Noted { action, .. } => return action.describe(fleet),
+        })
+    }
+}
+
+impl Snapshot {
+    /// Takes a write as done. A repair is taken as the pass's one, and not followed to its end.
+    pub fn assume(&mut self, action: Action) {
+        let annotate = |metadata: &mut ObjectMeta, key: &str, value: Option<String>| {
+            let annotations = metadata.annotations.get_or_insert_default();
+            annotations.remove(key);
+            annotations.extend(value.map(|value| (key.to_owned(), value)));
+        };
+        match action {
+            Action::ReadLive { claims_below } => self.live = Some(claims_below),
+            Action::ReadNamespace => self.namespace_terminating = Some(false),
+            Action::SetFinalizers(names) => Arc::make_mut(&mut self.fleet).metadata.finalizers = Some(names),
+            Action::Mark(key, value) => annotate(&mut Arc::make_mut(&mut self.fleet).metadata, key, value),
+            Action::Reserve(new) => self.reservation = Some(Arc::new(*new)),
+            Action::Annotate(changes) | Action::Remember(changes) => {
+                for (key, value) in changes {
+                    self.reservation
+                        .iter_mut()
+                        .for_each(|it| annotate(&mut Arc::make_mut(it).metadata, key, value.clone()));
+                }
+            }
+            Action::ClaimSlot(status) => {
+                Arc::make_mut(&mut self.fleet).status.get_or_insert_default().rollout = Some(*status);
+            }
+            Action::Create { part, object, desired }
+            | Action::Update { part, object, desired }
+            | Action::Compare { part, object, desired } => {
+                self.comparisons.insert(part, Comparison::written(desired, &object));
+                self.children.insert(part, Arc::new(*object));
+            }
+            Action::Scale { workload, desired } | Action::Amend { workload, desired } => {
+                self.comparisons
+                    .extend(desired.map(|desired| (Part::Workload, Comparison::written(desired, &workload))));
+                self.children.insert(Part::Workload, Arc::new(*workload));
+            }
+            Action::Delete(part, _) => drop(self.children.remove(&part)),
+            Action::DeleteClaim(claim) => self.claims.retain(|other| other.version != claim),
+            Action::ReleaseGate { pod, .. } => self.edit_pod(&pod.uid, |pod| pod.gated = false),
+            Action::Release(pod) => self.edit_pod(&pod.uid, |pod| pod.hold = None),
+            Action::DeletePod { pod, .. } | Action::BeginReplacement { pod, .. } | Action::Commit { pod, .. } => {
+                self.repaired = Some(format!("Repairing member {}", pod.name));
+            }
+            Action::Noted { action, repair, .. } => {
+                self.assume(*action);
+                self.repaired = repair.or(self.repaired.take());
+            }
+        }
+    }
+
+    fn edit_pod(&mut self, uid: &str, edit: impl Fn(&mut PodFacts)) {
+        let pods = self.pods.iter_mut().chain(&mut self.disowned_pods);
+        pods.filter(|pod| pod.version.uid == uid).for_each(|pod| edit(Arc::make_mut(pod)));
+    }
+}

@@ -1,0 +1,3 @@
+image:
+  repository: registry.example.com/go-operator
+fleetNamespaces: []

@@ -1,0 +1,65 @@
+//! A fleet that comes back from a backup, with a new UID and its old disks.
+
+use serde_json::{Value, json};
+
+use crate::{
+    fleet::{CLAIMS, Fleet, UID_LABEL},
+    routing::routed,
+    support::{merged, persistent, text},
+    world::{command, namespace, requests, shared},
+};
+
+/// Ends a fleet as a lost cluster does: the operator takes nothing apart.
+fn lose(fleet: &Fleet) {
+    fleet.mark(json!({"annotations": {"celld.eric.dev/deletion-protection": ""}}));
+    fleet.api.delete("celldfleets", "shop").unwrap();
+    fleet.mark(json!({"finalizers": null}));
+    fleet.gone();
+}
+
+#[test]
+fn rebind_gives_a_restored_fleet_its_bucket_and_the_same_disks() {
+    let (api, spec) = (namespace("restore"), merged(persistent(), routed("{ingress: {className: edge}}")));
+    let old = Fleet::running(&api, "shop", spec.clone());
+    let edit = json!({"replicas": 4, "env": [{"name": "CELLD_LOG", "value": "debug"}]});
+    old.edit(edit.clone());
+    let (reservation, spec) = (text(&old.settled()["reservation"]).to_owned(), merged(spec, edit));
+    let disks = || -> Vec<Value> {
+        api.list(CLAIMS).unwrap().iter().map(|it| json!([it["metadata"]["uid"], it["spec"]["volumeName"]])).collect()
+    };
+    let (before, rebind) = (disks(), |flags: &str| command(shared(), &format!("rebind shop -n restore {flags}")));
+    rebind("--confirm").ends(0, &["Nothing is bound to an earlier fleet"]);
+    lose(&old);
+
+    let new = Fleet::create(&api, "shop", spec.clone());
+    new.reports("StorageScopeConflict");
+    rebind("--confirm")
+        .ends(1, &["the Pod shop-0 of the old fleet", "the StatefulSet shop of the old fleet", "Nothing was changed"]);
+    let stops = |old: &Fleet, new: &Fleet| {
+        api.delete("statefulsets", "shop").unwrap();
+        new.status_where("the old Pods to go", |_| old.owned("pods").is_empty());
+    };
+    stops(&old, &new);
+    let rival = Fleet::create(&api, "rival", json!({"storage": {"bucket": "restore-shop"}}));
+    rebind("--confirm").ends(1, &["restore/rival names the bucket restore-shop too"]);
+    rival.delete();
+    rebind("").ends(0, &["would give the claim data-shop-3", "would reserve the bucket restore-shop", "dry run"]);
+    assert_eq!((new.owned(CLAIMS).len(), old.owned("services").len()), (0, 2));
+
+    // As a run that was cut short leaves it.
+    api.delete("services", "shop").unwrap();
+    api.patch(CLAIMS, "data-shop-0", &json!({"metadata": {"labels": {UID_LABEL: new.uid}}})).unwrap();
+    assert!(!rebind("--confirm").ends(0, &["done: give the claim data-shop-1"]).out.contains("data-shop-0"));
+    new.settled();
+    assert_eq!((disks(), new.owned(CLAIMS).len(), new.owned("ingresses").len()), (before.clone(), 4, 1));
+
+    // A backup of the namespace alone has no reservation, so the operator makes one and stops at the disks.
+    lose(&new);
+    api.delete("celldstoragereservations", &reservation).unwrap();
+    let third = Fleet::create(&api, "shop", spec);
+    stops(&new, &third);
+    rebind("--confirm").ends(0, &["done: give the claim data-shop-0"]);
+    third.settled();
+    assert_eq!(disks(), before);
+    assert!(requests(shared(), "restore").iter().all(|request| request.resource != CLAIMS || !request.is_write()));
+}

@@ -1,0 +1,215 @@
+//! The switch from the Go operator, and the way back.
+
+use std::time::Duration;
+
+use celld_testbed::{Cluster, HOME, chart, output};
+use serde_json::{Value, json};
+
+use crate::{
+    capacity::{cpu, decides},
+    fleet::{CLAIMS, FLEETS, Fleet, condition},
+    go_operator::{self, RESERVATIONS, reservation},
+    healing::object,
+    routing::route_is,
+    support::{self, Folder, assert_has, items, merged, text},
+    world::{child_writes, command, operate},
+};
+
+const HISTORY: &str = "celld.eric.dev/current-operation";
+const CORE: [&str; 4] = ["deployments", "statefulsets", "services", "poddisruptionbudgets"];
+
+/// Every object of the fleet's, as it is stored.
+fn everything(fleet: &Fleet) -> Vec<Value> {
+    let others =
+        ["pods", CLAIMS, "networkpolicies", "ingresses", "httproutes", "authorizationpolicies", "peerauthentications"];
+    CORE.iter().chain(&others).flat_map(|resource| fleet.owned(resource)).collect()
+}
+
+fn remember(fleet: &Fleet, history: Value) {
+    let never = "0001-01-01T00:00:00Z";
+    let base = json!({"Config": "", "LastObservation": jiff::Timestamp::now(), "LastAction": never, "PendingSince": never, "LastManual": 3, "ManualTarget": 0, "IneffectiveBatches": 0});
+    let record = json!({"Version": 1, "FleetUID": fleet.uid, "Capacity": merged(base, history)});
+    fleet
+        .api
+        .patch(RESERVATIONS, &reservation(fleet), &json!({"metadata": {"annotations": {HISTORY: record.to_string()}}}))
+        .unwrap();
+}
+
+fn interrupt_replacement(fleet: &Fleet, committed: bool) {
+    let (pod, claim) = (format!("{}-2", fleet.name), &fleet.owned(CLAIMS)[2]["metadata"]);
+    let hold = json!({"fleetUID": fleet.uid, "claimUID": claim["uid"], "claimResourceVersion": claim["resourceVersion"], "committed": committed});
+    let marks = json!({"finalizers": ["celld.eric.dev/replacing-disk"], "labels": {"celld.eric.dev/replacement-fleet": fleet.uid},
+        "annotations": {"celld.eric.dev/replacement-claim": hold.to_string()}});
+    fleet.api.patch("pods", &pod, &json!({"metadata": marks})).unwrap();
+    fleet.api.delete("pods", &pod).unwrap();
+}
+
+/// Each fleet's writes and whether it restarts, as `plan` lists them.
+fn plan(cluster: &Cluster) -> Value {
+    let report = command(cluster, "plan -o json").ends(0, &[]).json();
+    let entry = |fleet: &Value| (text(&fleet["name"]).to_owned(), json!([fleet["restarts"], fleet["takeover"]]));
+    items(&report["fleets"]).iter().map(entry).collect()
+}
+
+#[test]
+fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
+    let cluster = Cluster::start().unwrap();
+    cluster.install_extensions().unwrap();
+    let api = cluster.fleet_namespace("fleets").unwrap();
+    let all = ["web", "queue", "shop", "committed", "undecided", "launcher"]
+        .map(|name| go_operator::lay_out(&cluster, &api, name));
+    all.iter().for_each(go_operator::run);
+    cluster.pass_time("fleets", Duration::from_hours(1)).unwrap();
+    let [web, queue, shop, committed, undecided, launcher] = &all;
+
+    remember(web, json!({"LastAction": jiff::Timestamp::now()}));
+    for pod in web.owned("pods").iter().chain(&shop.owned("pods")[..1]) {
+        cluster.nodes.set_load("fleets", text(&pod["metadata"]["name"]), cpu(400));
+    }
+    // Twice a new member has taken nothing from the hot one.
+    cluster.nodes.set_load("fleets", "shop-2", cpu(1));
+    let incumbent = |(pod, cpu): (&Value, u32)| {
+        let identity = format!(
+            "{}/{}/0",
+            text(&pod["metadata"]["uid"]),
+            text(&pod["status"]["containerStatuses"][0]["containerID"])
+        );
+        (identity, json!({"CPU": cpu, "MemoryMiB": 160, "Pressure": false}))
+    };
+    let before: Value = shop.owned("pods").iter().zip([400, 100]).map(incumbent).collect();
+    remember(
+        shop,
+        json!({"IneffectiveBatches": 2, "Addition": {"Before": before, "Target": 3, "Outcome": "ineffective"}}),
+    );
+    interrupt_replacement(committed, true);
+    interrupt_replacement(undecided, false);
+    // The retired member's successor waits for a launcher that will never let it start.
+    api.delete("pods", "launcher-1").unwrap();
+    go_operator::report(launcher, "LifecycleBlocked", "DiskRetired");
+    launcher.status_where("the stuck member", |_| launcher.workload()["status"]["readyReplicas"] == 2);
+
+    let (objects, disks) = ([web, queue, shop].map(everything), all.each_ref().map(|fleet| fleet.uids(CLAIMS)));
+    let (reserved, status) = (api.list(RESERVATIONS).unwrap(), "write the fleet's status");
+    let expected = json!({
+        "web": [false, [status]], "queue": [false, [status]], "shop": [false, [status]],
+        "committed": [false, ["delete the claim data-committed-2", "take the replacement hold off the Pod committed-2", status]],
+        "undecided": [false, ["take the replacement hold off the Pod undecided-2", status]],
+        "launcher": [true, ["update the StatefulSet launcher", status]],
+    });
+    assert_eq!(plan(&cluster), expected);
+    command(&cluster, "plan --deny-restarts")
+        .ends(1, &["fleets/launcher restarts", "fleets/web is taken over with no restart"]);
+    assert_eq!(
+        (api.list(RESERVATIONS).unwrap(), all.each_ref().map(|fleet| fleet.uids(CLAIMS))),
+        (reserved.clone(), disks.clone())
+    );
+
+    let _operator = operate(&cluster, &[]);
+    let statuses = all.each_ref().map(Fleet::settled);
+    route_is(web, "Unknown", "AwaitingAddress");
+    route_is(queue, "Unknown", "AwaitingAcceptance");
+    decides(web, "RateLimited");
+    decides(shop, "LoadNotRedistributed");
+    assert_eq!([web, queue, shop].map(everything), objects);
+    let written = child_writes(&cluster, "fleets")
+        .into_iter()
+        .map(|write| format!("{} {} {}", write.verb, write.resource, write.name));
+    let written: std::collections::BTreeSet<_> = written.collect();
+    let planned = [
+        "delete persistentvolumeclaims data-committed-2",
+        "update pods committed-2",
+        "update pods undecided-2",
+        "update statefulsets launcher",
+    ];
+    assert_eq!(written, planned.map(str::to_owned).into());
+    let kept: Vec<_> = all.iter().zip(&disks).map(|(fleet, disks)| fleet.uids(CLAIMS) == *disks).collect();
+    assert_eq!(kept, [true, true, true, false, true, true]);
+    assert!(launcher.owned("pods").iter().all(|pod| pod["spec"].get("initContainers").is_none()));
+    assert!(condition(&statuses[5], "LifecycleBlocked").is_null() && statuses[5].get("lifecycle").is_none());
+
+    // What it wrote goes when the spec drops it.
+    web.edit(json!({"capacity": null, "telemetry": null, "routing": {"ingress": {"tlsSecretName": null, "annotations": {"example.com/a": null}}}}));
+    web.settled();
+    let left =
+        json!([web.workload()["spec"], web.child("networkpolicies")["spec"], object(web, "ingresses", "web-routing")])
+            .to_string();
+    assert!(
+        ["OTEL", "4318", "web-tls", "example.com/a"].iter().all(|word| !left.contains(word))
+            && left.contains("example.com/b"),
+        "{left}"
+    );
+
+    // The way back: it disowns an object that has an owner, and compares a reservation's spec and first values.
+    shop.edit(json!({"replicas": 4}));
+    shop.has_members(4);
+    let fresh = Fleet::running(&api, "fresh", support::persistent());
+    for fleet in all.iter().chain([&fresh]) {
+        let objects = CORE.iter().flat_map(|resource| fleet.owned(resource)).chain([fleet.child("networkpolicies")]);
+        assert!(
+            objects
+                .chain(api.list(RESERVATIONS).unwrap())
+                .all(|object| object["metadata"].get("ownerReferences").is_none())
+        );
+    }
+    for old in &reserved {
+        let new = api.get(RESERVATIONS, text(&old["metadata"]["name"])).unwrap().unwrap();
+        assert_eq!(
+            (&new["spec"], text(&new["metadata"]["annotations"]["celld.eric.dev/reserved-tuning"])),
+            (&old["spec"], "{}")
+        );
+    }
+    let stored = |fleet: &Fleet| api.get(RESERVATIONS, &reservation(fleet)).unwrap().unwrap();
+    assert_eq!(stored(&fresh)["spec"]["specHash"], go_operator::spec_hash("committed", "fresh"));
+    let history: Value = serde_json::from_str(text(&stored(shop)["metadata"]["annotations"][HISTORY])).unwrap();
+    assert_eq!(
+        (&history["Version"], text(&history["FleetUID"]), &history["Capacity"]["LastManual"]),
+        (&json!(1), shop.uid.as_str(), &json!(4))
+    );
+    assert!(text(&history["Capacity"]["LastAction"]).parse::<jiff::Timestamp>().unwrap() > jiff::Timestamp::UNIX_EPOCH);
+}
+
+#[test]
+fn one_helm_upgrade_takes_its_crds_and_a_rollback_deletes_no_object() {
+    let (cluster, home) = (Cluster::bare().unwrap(), Folder::new());
+    let helm = |line: &str| {
+        let mut helm = chart::helm().unwrap();
+        output(helm.env("KUBECONFIG", cluster.kubeconfig()).env("HOME", home.path()).args(line.split(' ')), "")
+    };
+    let (api, upgrade) = (
+        cluster.api(HOME),
+        "upgrade celld charts/celld-operator --take-ownership --set=image.repository=registry.example.com/ours",
+    );
+    let image = || {
+        api.get("deployments", chart::NAME).unwrap().unwrap()["spec"]["template"]["spec"]["containers"][0]["image"]
+            .clone()
+    };
+    let definition = || cluster.kubectl(&["get", "crd", "celldfleets.celld.eric.dev", "-o=json"], "").unwrap();
+    // As Helm 3 and Helm 4 install it.
+    for server_side in [false, true] {
+        helm(&format!("install celld tests/e2e/go_operator/chart --create-namespace --set=fleetNamespaces={{{HOME}}} --server-side={server_side}")).unwrap();
+        let fleet = Fleet::create(&api, "shop", json!({}));
+        assert_has(
+            &helm(&format!("{upgrade} --reuse-values")).unwrap_err().to_string(),
+            &["--reset-then-reuse-values"],
+        );
+        helm(&format!("{upgrade} --reset-then-reuse-values")).unwrap();
+        assert_has(&definition(), &["helm.sh/resource-policy", "meta.helm.sh/release-name", "podAnnotations"]);
+        assert_has(
+            &format!("{}{}", image(), cluster.kubectl(&["get", "roles", "-n", HOME], "").unwrap()),
+            &["ours", "operator-fleet"],
+        );
+
+        helm("rollback celld 1").unwrap();
+        assert_eq!(
+            (image(), &fleet.get()["metadata"]["uid"]),
+            (json!("registry.example.com/go-operator"), &json!(fleet.uid))
+        );
+        assert!(
+            !definition().contains("deletionTimestamp")
+                && api.list("validatingwebhookconfigurations").unwrap().is_empty()
+        );
+        api.patch(FLEETS, "shop", &json!({"spec": {"runtimeImage": support::image('b')}})).unwrap();
+        helm("uninstall celld").unwrap();
+        cluster.kubectl(&["delete", "crd", "--all"], "").unwrap();
+    }
+}
