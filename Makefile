@@ -4,7 +4,7 @@
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster --operator $(TARGET_DIR)/debug/celld-operator
 
-.PHONY: build image dist demo cluster test test-node lint generate tools cluster-tools wasm-target debug-build
+.PHONY: build image dist demo cluster test test-node campaign fuzz lint generate tools cluster-tools wasm-target debug-build
 
 build: wasm-target
 	cargo build --locked --release --package celld-operator
@@ -28,6 +28,13 @@ test: tools
 test-node: debug-build
 	@scripts/setup node-tools
 	@scripts/test-node
+
+# make campaign SEEDS=7,12 runs only those schedules.
+campaign: debug-build
+	@$(TARGET_DIR)/debug/celld-campaign --operator $(TARGET_DIR)/debug/celld-operator $(if $(SEEDS),--seeds $(SEEDS))
+
+fuzz: wasm-target
+	@scripts/fuzz
 
 lint: wasm-target
 	cargo fmt --all --check

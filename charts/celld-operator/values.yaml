@@ -22,6 +22,8 @@ memberReplacementDelay: 10m
 automaticScaleIn: false
 # error, warn, info or debug.
 logLevel: info
+# Logs the record of every decision. Records hold the env values of fleets.
+logDecisions: false
 
 # The operator's configuration: plugins, bindings, rollout and the rest. A change restarts no Pod.
 policies: {}
@@ -42,6 +44,23 @@ webhook:
   secretName: ""
   # With certMode cert-manager: the issuer's name, kind and group. Empty means a self-signed one.
   issuerRef: {}
+
+# Lets previews sleep, and wakes them on request.
+router:
+  enabled: false
+  # The namespaces that have pools. Empty means fleetNamespaces.
+  namespaces: []
+  # The namespaces of the pools' routing.source. The router refuses callers from any other.
+  sourceNamespaces: []
+  replicaCount: 2
+  wakeTimeout: 2m
+  maxHeldRequests: 1000
+  resources:
+    requests:
+      cpu: 10m
+      memory: 32Mi
+    limits:
+      memory: 128Mi
 
 metrics:
   enabled: false

@@ -11,13 +11,15 @@ use crate::{
     fleet::{CLAIMS, FLEETS, Fleet},
     healing::replaces,
     platform::Platform,
+    preview,
     routing::{route_is, routed},
+    seeding,
     support::{self, items, merged, ordered, persistent, rendered, text},
     world::eventually,
 };
 
-fn granted() -> BTreeSet<String> {
-    let objects = rendered(json!({"fleetNamespaces": ["fleets"], "pluginPullSecrets": ["registry"]}));
+/// What these roles grant, each as `verb group resource`.
+pub fn of(objects: &[Value]) -> BTreeSet<String> {
     let each = |rule: &Value| {
         let pairs = items(&rule["resources"])
             .iter()
@@ -27,6 +29,24 @@ fn granted() -> BTreeSet<String> {
             .collect::<Vec<_>>()
     };
     objects.iter().flat_map(|object| items(&object["rules"])).flat_map(each).collect()
+}
+
+fn use_a_preview_and_leave_a_request_for_records(platform: &Platform) {
+    let api = &platform.fleets;
+    let request = json!({"apiVersion": "celld.eric.dev/v1alpha1", "kind": "CelldExplanation", "metadata": {"name": "left"}, "spec": {"name": "first"}});
+    api.create("celldexplanations", &request).unwrap();
+    let source = Fleet::running(api, "production", preview::single());
+    Fleet::create(
+        api,
+        "pool",
+        merged(
+            preview::parent("grants", seeding::pool(&source)),
+            json!({"runtimeImage": null, "storage": {"bucket": "grants-own"}}),
+        ),
+    );
+    api.create(preview::POLICIES, &preview::policy(json!({"expiredGracePeriod": "0s"}))).unwrap();
+    let spec = merged(seeding::seeded(), json!({"fleetRef": {"name": "pool"}, "ttlSeconds": 60}));
+    preview::Preview::create(api, "brief", spec).is("Initializing", "SeedPending");
 }
 
 #[test]
@@ -45,6 +65,7 @@ fn every_grant_is_used_and_every_request_is_granted() {
     platform.configure(&json!({"bindings": []}));
     eventually("the webhook", || Ok(api.create(FLEETS, &support::fleet("fleets", "first", json!({})))?));
 
+    use_a_preview_and_leave_a_request_for_records(&platform);
     let fleets = [("plain", capacity::policy("Shadow")), ("ordered", ordered()), ("shop", persistent())]
         .map(|(name, spec)| Fleet::running(api, name, spec));
     let [plain, _, shop] = &fleets;
@@ -91,7 +112,7 @@ fn every_grant_is_used_and_every_request_is_granted() {
     stranded.reports("NamespaceAccessDenied");
     bare.delete(FLEETS, "shop").unwrap();
 
-    let granted = granted();
+    let granted = of(&rendered(json!({"fleetNamespaces": ["fleets"], "pluginPullSecrets": ["registry"]})));
     eventually("each grant to be used", || {
         let requests = platform
             .cluster

@@ -56,7 +56,8 @@ impl Site {
     }
 
     fn helm(&self, line: &str, policies: Value) -> String {
-        let values = json!({"image": {"repository": "localhost/celld-operator"}, "networkPolicyEnforced": true, "fleetNamespaces": ["fleets"], "policies": policies});
+        let values = json!({"image": {"repository": "localhost/celld-operator"}, "networkPolicyEnforced": true, "fleetNamespaces": ["fleets"], "policies": policies,
+"router": {"enabled": true, "replicaCount": 1}});
         let line =
             line.replace("CHART", &format!("{}/celld-operator-{VERSION}.tgz --values=-", self.dist.path().display()));
         let mut helm = chart::helm().unwrap();
@@ -118,6 +119,11 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
     assert_has(&fs::read_to_string(site.dist.path().join("report/peer-endpoints.yaml")).unwrap(), &["10.244.0."]);
 
     a_request_passes_through_traefik(&site.cluster, &fleet);
+    let router = api.get("services", "celld-router").unwrap().unwrap();
+    assert_has(
+        &http_get(&format!("{}:8080", text(&router["spec"]["clusterIP"])), "/"),
+        &["404", "x-celld-upstream: router"],
+    );
 
     let component =
         json!({"metadata": {"name": "sizer"}, "binaryData": {"plugin": BASE64_STANDARD.encode(guests::UNRULY)}});

@@ -78,7 +78,11 @@ impl Platform {
                         .collect();
                     continue;
                 }
-                "Secret" | "ClusterRole" | "Role" | "ValidatingWebhookConfiguration" => {}
+                "Secret"
+                | "ClusterRole"
+                | "Role"
+                | "ValidatingWebhookConfiguration"
+                | "MutatingWebhookConfiguration" => {}
                 _ => continue,
             }
             self.cluster.kubectl(&["apply", "--server-side", "-f", "-"], &object.to_string()).unwrap();

@@ -51,6 +51,19 @@ fn plan(cluster: &Cluster) -> Value {
     items(&report["fleets"]).iter().map(entry).collect()
 }
 
+fn what_it_wrote_goes_when_the_spec_drops_it(web: &Fleet) {
+    web.edit(json!({"capacity": null, "telemetry": null, "routing": {"ingress": {"tlsSecretName": null, "annotations": {"example.com/a": null}}}}));
+    web.settled();
+    let left =
+        json!([web.workload()["spec"], web.child("networkpolicies")["spec"], object(web, "ingresses", "web-routing")])
+            .to_string();
+    assert!(
+        ["OTEL", "4318", "web-tls", "example.com/a"].iter().all(|word| !left.contains(word))
+            && left.contains("example.com/b"),
+        "{left}"
+    );
+}
+
 #[test]
 fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
     let cluster = Cluster::start().unwrap();
@@ -127,17 +140,7 @@ fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
     assert!(launcher.owned("pods").iter().all(|pod| pod["spec"].get("initContainers").is_none()));
     assert!(condition(&statuses[5], "LifecycleBlocked").is_null() && statuses[5].get("lifecycle").is_none());
 
-    // What it wrote goes when the spec drops it.
-    web.edit(json!({"capacity": null, "telemetry": null, "routing": {"ingress": {"tlsSecretName": null, "annotations": {"example.com/a": null}}}}));
-    web.settled();
-    let left =
-        json!([web.workload()["spec"], web.child("networkpolicies")["spec"], object(web, "ingresses", "web-routing")])
-            .to_string();
-    assert!(
-        ["OTEL", "4318", "web-tls", "example.com/a"].iter().all(|word| !left.contains(word))
-            && left.contains("example.com/b"),
-        "{left}"
-    );
+    what_it_wrote_goes_when_the_spec_drops_it(web);
 
     // The way back: it disowns an object that has an owner, and compares a reservation's spec and first values.
     shop.edit(json!({"replicas": 4}));

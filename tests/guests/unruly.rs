@@ -37,7 +37,7 @@ struct Unruly {
     priority_class: Option<String>,
 
     // As a validator:
-    /// A label that fleets must have.
+    /// A label that objects must have.
     require_label: Option<String>,
 
     // As a capacity or healing policy:
@@ -128,9 +128,8 @@ fn put(object: &mut Value, pointer: &str, value: Value) {
 impl ValidationPolicy for Unruly {
     fn validate(&self, input: &validation::Input) -> Result<Vec<Finding>> {
         self.misbehave()?;
-        let fleet = input.fleet()?;
-        let missing =
-            self.require_label.iter().filter(|label| fleet.as_ref().is_some_and(|fleet| fleet.label(label).is_none()));
+        let object: Value = serde_json::from_str(&input.object)?;
+        let missing = self.require_label.iter().filter(|label| object["metadata"]["labels"].get(label).is_none());
         let finding = |label| {
             Finding::error("metadata.labels", "test.label", &format!("the label {label} is missing"), "add it")
                 .with("label", label)

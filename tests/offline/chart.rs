@@ -109,10 +109,9 @@ fn it_renders_alike_each_time_and_policies_touch_no_pod() {
 fn the_crds_are_this_versions_and_nothing_deletes_them() {
     let objects = rendered(json!({}));
     let definitions: Vec<_> = objects.iter().filter(|object| object["kind"] == "CustomResourceDefinition").collect();
-    assert_eq!(
-        definitions.iter().map(|crd| &crd["spec"]).collect::<Vec<_>>(),
-        celld_api::crd::all().iter().map(|(_, crd)| &crd["spec"]).collect::<Vec<_>>()
-    );
+    let mut generated = celld_api::crd::all();
+    generated.sort_by_key(|(file, _)| *file);
+    assert!(definitions.iter().map(|crd| &crd["spec"]).eq(generated.iter().map(|(_, crd)| &crd["spec"])));
     let kept =
         json!({"helm.sh/resource-policy": "keep", "argocd.argoproj.io/sync-options": "Prune=false,Delete=false"});
     assert!(definitions.iter().all(|crd| crd["metadata"]["annotations"] == kept));

@@ -44,3 +44,34 @@ subjects:
 {{- end -}}
 {{- toYaml $config -}}
 {{- end -}}
+
+{{- define "celld.image" -}}
+{{- $image := required "set image.repository to where you pushed the operator's image; docs/install.md shows how" .Values.image.repository -}}
+{{- if .Values.image.digest -}}
+{{- printf "%s@%s" $image .Values.image.digest | quote -}}
+{{- else -}}
+{{- printf "%s:%s" $image (.Values.image.tag | default .Chart.AppVersion) | quote -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The namespaces that get a router, separated by commas. */}}
+{{- define "celld.routed" -}}
+{{- if .Values.router.enabled -}}
+{{- .Values.router.namespaces | default .Values.fleetNamespaces | join "," | required "router.enabled is set; name the pools' namespaces in router.namespaces" -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Takes the root and the path. There is no caBundle here, so applying this again keeps the one in the cluster. */}}
+{{- define "celld.webhookCall" -}}
+{{- $root := first . -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+failurePolicy: Fail
+timeoutSeconds: 10
+clientConfig:
+  service:
+    name: {{ include "celld.webhook" $root }}
+    namespace: {{ $root.Release.Namespace | quote }}
+    port: {{ $root.Values.webhook.port }}
+    path: {{ last . }}
+{{- end -}}

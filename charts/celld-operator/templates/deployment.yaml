@@ -1,5 +1,4 @@
 {{- $name := include "celld.name" . }}
-{{- $image := required "set image.repository to where you pushed the operator's image; docs/install.md shows how" .Values.image.repository }}
 {{- /* Templates can read a duration only by adding it to a date. */}}
 {{- $start := toDate "2006-01-02" "2000-01-01" }}
 {{- if lt (sub (dateModify .Values.memberReplacementDelay $start | unixEpoch) (unixEpoch $start)) 60 }}
@@ -37,11 +36,7 @@ spec:
       {{- end }}
       containers:
         - name: operator
-          {{- if .Values.image.digest }}
-          image: {{ printf "%s@%s" $image .Values.image.digest | quote }}
-          {{- else }}
-          image: {{ printf "%s:%s" $image (.Values.image.tag | default .Chart.AppVersion) | quote }}
-          {{- end }}
+          image: {{ include "celld.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --operator-namespace={{ .Release.Namespace }}
@@ -54,6 +49,12 @@ spec:
             - --automatic-scale-in={{ .Values.automaticScaleIn }}
             {{- if .Values.allNamespaces }}
             - --all-namespaces
+            {{- end }}
+            {{- with include "celld.routed" . }}
+            - --router-namespaces={{ . }}
+            {{- end }}
+            {{- if .Values.logDecisions }}
+            - --records-log
             {{- end }}
             - --config-map={{ $name }}-policies
             - --log-level={{ .Values.logLevel }}

@@ -12,6 +12,13 @@ metadata:
   labels:
     {{- include "celld.labels" $ | nindent 4 }}
 rules:
+  # The fleets of previews, and previews whose grace period is over.
+  - apiGroups: [celld.eric.dev]
+    resources: [celldfleets]
+    verbs: [create, delete]
+  - apiGroups: [celld.eric.dev]
+    resources: [celldpreviews]
+    verbs: [delete]
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [list, watch]

@@ -20,15 +20,21 @@ metadata:
     {{- include "celld.labels" . | nindent 4 }}
 rules:
   - apiGroups: [celld.eric.dev]
-    resources: [celldfleets]
+    resources: [celldfleets, celldpreviews]
     verbs: [get, list, watch, patch]
   - apiGroups: [celld.eric.dev]
-    resources: [celldfleets/status]
+    resources: [celldpreviewpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [celld.eric.dev]
+    resources: [celldexplanations]
+    verbs: [list, watch, delete]
+  - apiGroups: [celld.eric.dev]
+    resources: [celldfleets/status, celldpreviews/status, celldstoragereservations/status, celldexplanations/status]
     verbs: [patch]
   # No delete: a reservation is permanent.
   - apiGroups: [celld.eric.dev]
     resources: [celldstoragereservations]
-    verbs: [list, watch, create, update]
+    verbs: [get, list, watch, create, update]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
@@ -38,7 +44,12 @@ rules:
     verbs: [get]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [celldfleets.celld.eric.dev, celldstoragereservations.celld.eric.dev]
+    resourceNames:
+      - celldfleets.celld.eric.dev
+      - celldstoragereservations.celld.eric.dev
+      - celldpreviews.celld.eric.dev
+      - celldpreviewpolicies.celld.eric.dev
+      - celldexplanations.celld.eric.dev
     verbs: [get]
   # Tells when the Gateway API and Istio come and go.
   - apiGroups: [apiextensions.k8s.io]
@@ -50,7 +61,7 @@ rules:
     verbs: [list, watch]
   {{- if $keepsBundle }}
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
     resourceNames: [{{ include "celld.webhook" . }}]
     verbs: [get, list, watch, update]
   {{- end }}

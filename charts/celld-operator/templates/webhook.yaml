@@ -25,17 +25,7 @@ metadata:
   {{- end }}
 webhooks:
   - name: fleets.celld.eric.dev
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Fail
-    timeoutSeconds: 10
-    # There is no caBundle here, so applying this again keeps the one in the cluster.
-    clientConfig:
-      service:
-        name: {{ $name }}
-        namespace: {{ .Release.Namespace | quote }}
-        port: {{ .Values.webhook.port }}
-        path: /validate
+    {{- include "celld.webhookCall" (list . "/validate") | nindent 4 }}
     rules:
       - apiGroups: [celld.eric.dev]
         apiVersions: [v1alpha1]
@@ -54,6 +44,38 @@ webhooks:
           request.operation != 'DELETE'
           || has(oldObject.metadata.annotations)
             && 'celld.eric.dev/deletion-protection' in oldObject.metadata.annotations
+  - name: previews.celld.eric.dev
+    {{- include "celld.webhookCall" (list . "/validate") | nindent 4 }}
+    rules:
+      - apiGroups: [celld.eric.dev]
+        apiVersions: [v1alpha1]
+        resources: [celldpreviews, celldpreviewpolicies]
+        operations: [CREATE, UPDATE]
+    matchConditions:
+      - name: changes-the-spec
+        expression: request.operation == 'CREATE' || object.spec != oldObject.spec
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "celld.labels" . | nindent 4 }}
+  {{- if eq .Values.webhook.certMode "cert-manager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
+  {{- end }}
+webhooks:
+  - name: previews.celld.eric.dev
+    {{- include "celld.webhookCall" (list . "/mutate") | nindent 4 }}
+    rules:
+      - apiGroups: [celld.eric.dev]
+        apiVersions: [v1alpha1]
+        resources: [celldpreviews]
+        operations: [CREATE, UPDATE]
+    matchConditions:
+      - name: changes-the-spec
+        expression: has(object.spec) && (request.operation == 'CREATE' || object.spec != oldObject.spec)
 {{- if eq .Values.webhook.certMode "self-managed" }}
 ---
 # The operator fills it.

@@ -1,5 +1,5 @@
 {{- /* Helm renders the templates from the last name to the first, so this message comes before any that it explains. */}}
-{{- if not (and .Values.webhook .Values.crds) }}
+{{- if not (and .Values.webhook .Values.crds .Values.router) }}
 {{- fail "this chart's defaults are missing; in place of --reuse-values, use --reset-then-reuse-values" }}
 {{- end }}
 {{- if eq .Values.image.repository "ghcr.io/ewhauser/celld-operator" }}

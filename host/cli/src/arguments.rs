@@ -8,10 +8,10 @@ use celld_decide::Options;
 use clap::{Arg, ArgAction, Args, Parser, Subcommand, ValueEnum};
 
 use crate::{
-    fleet,
+    decisions, fleet,
     go_flags::{self, Listener},
     plugin::PluginCommand,
-    rollout,
+    rollout, router,
 };
 
 const DEFAULT_SERVICE_ACCOUNT: &str = "celld-operator";
@@ -32,8 +32,13 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show the fleets of a namespace, or all about one
+    /// Show the fleets and previews of a namespace, or all about one fleet
     Status(fleet::status::Flags),
+    /// Tell why the operator did what it did to a fleet, and why it does no more
+    Explain(decisions::explain::Flags),
+    /// Put recorded inputs to the plugins again, and list how the answers differ
+    #[command(after_help = "Exit code: 0 every answer is the same, 1 one differs, 2 could not run.")]
+    Replay(decisions::replay::Flags),
     /// Gather the evidence on a fleet into a folder, before anything is replaced
     Report(fleet::evidence::Flags),
     /// Give a restored fleet the reservation and the disks of the one that it was restored from
@@ -57,6 +62,10 @@ pub enum Command {
     /// Write, test and ship a policy of your own
     #[command(subcommand)]
     Plugin(PluginCommand),
+    /// Route the requests for one namespace's previews, and wake those that sleep
+    Router(router::Flags),
+    /// Print the refusals of previews as JSON, in English and in model-written Arabic
+    Messages,
     /// Print the JSON Schema of the configuration, for editors
     ConfigSchema,
     /// Print a completion script for a shell
@@ -66,6 +75,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
+#[allow(clippy::struct_excessive_bools)]
 pub struct OperatorFlags {
     #[command(flatten)]
     pub identity: IdentityFlags,
@@ -94,19 +104,31 @@ pub struct OperatorFlags {
     /// The most that the plugin cache holds
     #[arg(long, value_name = "SIZE", default_value = "256Mi")]
     pub plugin_cache_size: Size,
+    /// The most that the buffer of decision records holds
+    #[arg(long, value_name = "SIZE", default_value = "8Mi")]
+    pub records_buffer: Size,
+    /// Also append decision records to this file; they hold env values
+    #[arg(long, value_name = "FILE")]
+    pub records_file: Option<PathBuf>,
+    /// The size at which that file becomes FILE.1
+    #[arg(long, value_name = "SIZE", default_value = "64Mi")]
+    pub records_file_size: Size,
+    /// Also log every decision record; they hold env values
+    #[arg(long, switch = ())]
+    pub records_log: bool,
     /// Where to serve /metrics, such as :8084; 0 for nowhere
     #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = go_flags::listener)]
     pub metrics_bind_address: Listener,
     /// Where to serve /healthz and /readyz; 0 for nowhere
     #[arg(long, value_name = "ADDRESS", default_value = ":8082", value_parser = go_flags::listener)]
     pub health_probe_bind_address: Listener,
-    /// Where to serve the validating webhook, such as :9443; 0 for nowhere
+    /// Where to serve the admission webhooks, such as :9443; 0 for nowhere
     #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = go_flags::listener)]
     pub webhook_bind_address: Listener,
     /// Who makes the webhook's certificate
     #[arg(long, value_name = "MODE", default_value = "self-managed")]
     pub webhook_cert_mode: CertificateSource,
-    /// The webhook's Service and ValidatingWebhookConfiguration
+    /// The webhook's Service and its two configurations
     #[arg(long, value_name = "NAME", default_value = "celld-operator-webhook", value_parser = object_name)]
     pub webhook_name: String,
     /// The Secret with its certificate [default: the webhook's name]
@@ -135,6 +157,9 @@ pub struct IdentityFlags {
     /// The operator's ServiceAccount
     #[arg(long, value_name = "NAME", default_value = DEFAULT_SERVICE_ACCOUNT)]
     operator_service_account: String,
+    /// The namespaces that have a preview router, separated by commas
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = object_name)]
+    router_namespaces: Vec<String>,
     /// For test clusters: use a MinIO in the cluster, and ReadWriteOnce claims
     #[arg(long, switch = ())]
     local_test: bool,
@@ -246,6 +271,7 @@ impl IdentityFlags {
             service_account: account.unwrap_or(DEFAULT_SERVICE_ACCOUNT).to_owned(),
             local_test: self.local_test,
             local_rwop: self.local_rwop,
+            router_namespaces: self.router_namespaces.clone(),
             ..Options::default()
         })
     }

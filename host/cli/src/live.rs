@@ -55,18 +55,23 @@ impl Live {
 
     /// The fleets of one namespace, or of all.
     pub fn fleets_in(&self, namespace: Option<&str>) -> Result<Vec<CelldFleet>> {
-        let api: Api<DeserializeGuard<CelldFleet>> =
+        self.list(namespace)
+    }
+
+    /// The same for any kind.
+    pub fn list<K>(&self, namespace: Option<&str>) -> Result<Vec<K>>
+    where
+        K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + DeserializeOwned + Debug,
+    {
+        let api: Api<DeserializeGuard<K>> =
             namespace.map_or_else(|| Api::all(self.client.clone()), |name| Api::namespaced(self.client.clone(), name));
-        let listed = self.request(api.list(&ListParams::default())).context("cannot list the fleets")?;
-        let readable = listed.into_iter().filter_map(|DeserializeGuard(fleet)| {
-            fleet
-                .inspect_err(|invalid| {
-                    eprintln!(
-                        "note: the fleet {} does not fit the CRD, and is left out",
-                        invalid.metadata.name.as_deref().unwrap_or_default()
-                    );
-                })
-                .ok()
+        let noun = K::kind(&()).trim_start_matches("Celld").to_lowercase();
+        let listed =
+            self.request(api.list(&ListParams::default())).with_context(|| format!("cannot list the {noun}s"))?;
+        let readable = listed.into_iter().filter_map(|DeserializeGuard(object)| {
+            let name = object.as_ref().err().map(|invalid| invalid.metadata.name.as_deref().unwrap_or_default());
+            name.inspect(|name| eprintln!("note: the {noun} {name} does not fit the CRD, and is left out"));
+            object.ok()
         });
         Ok(readable.collect())
     }

@@ -11,7 +11,12 @@ fn filter(level: &str) -> EnvFilter {
 }
 
 pub fn for_operator(level: &str) {
-    let logs = fmt().with_env_filter(filter(level)).with_writer(stderr).with_target(false);
+    // No level holds back the record of a disk replacement.
+    let filter = format!("{}=info", celld_controller::LOG_TARGET)
+        .parse()
+        .into_iter()
+        .fold(filter(level), EnvFilter::add_directive);
+    let logs = fmt().with_env_filter(filter).with_writer(stderr).with_target(false);
     if stderr().is_terminal() {
         logs.init();
     } else {

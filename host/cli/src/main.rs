@@ -1,6 +1,7 @@
 //! The `celld-operator` program: the operator itself, and its commands.
 
 mod arguments;
+mod decisions;
 mod fleet;
 mod go_flags;
 mod live;
@@ -10,6 +11,7 @@ mod operate;
 mod output;
 mod plugin;
 mod rollout;
+mod router;
 mod workstation;
 
 use std::{
@@ -33,6 +35,8 @@ const INVALID: u8 = 1;
 /// The exit code of a command that could not do its work.
 const COULD_NOT_RUN: u8 = 2;
 
+const MESSAGES: &str = include_str!("../../../plugins/validation/messages.json");
+
 fn main() -> ExitCode {
     let words = match env::args_os().collect::<Vec<_>>() {
         words if words.first().is_some_and(|program| Path::new(program).ends_with("kubectl-celld")) => {
@@ -55,6 +59,10 @@ fn main() -> ExitCode {
         None => operate::run(arguments.operator).map(|()| ExitCode::SUCCESS),
         Some(Command::Status(flags)) => fleet::status::run(&flags).map(|()| ExitCode::SUCCESS),
         Some(Command::Report(flags)) => fleet::evidence::run(&flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Explain(flags)) => decisions::explain::run(&flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Replay(flags)) => decisions::replay::run(&flags),
+        Some(Command::Router(flags)) => router::run(flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Messages) => print(MESSAGES).map(|()| ExitCode::SUCCESS),
         Some(Command::Rebind(flags)) => fleet::rebind::run(&flags),
         Some(Command::Completions { shell }) => completions(shell).map(|()| ExitCode::SUCCESS),
         Some(Command::Validate(validate)) => offline::validate::run(&validate),

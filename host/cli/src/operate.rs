@@ -1,7 +1,7 @@
 //! Starts the operator, and stops it on a signal.
 
 use celld_catalog::source::Cache;
-use celld_controller::{CertificateMode, ConfigSource, Settings, WebhookSettings};
+use celld_controller::{CertificateMode, ConfigSource, RecordSettings, Settings, WebhookSettings};
 use celld_decide::Options;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -38,22 +38,29 @@ pub fn run(flags: OperatorFlags) -> anyhow::Result<()> {
         configuration: named.unwrap_or(ConfigSource::BuiltIns),
         compiler: crate::compiler()?,
         cache: Cache { folder: Some(folder), size: flags.plugin_cache_size.0 },
+        records: RecordSettings {
+            buffer: flags.records_buffer.0.0,
+            file: flags.records_file.map(|file| (file, flags.records_file_size.0.0)),
+            are_logged: flags.records_log,
+        },
         health_address: flags.health_probe_bind_address.0,
         metrics_address: flags.metrics_bind_address.0,
     };
     let runtime = crate::runtime()?;
-    let result = runtime.block_on(async {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let stop = async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-            tracing::info!("stopping");
-        };
-        Ok(celld_controller::run(settings, stop).await?)
-    });
+    let result = runtime.block_on(async { Ok(celld_controller::run(settings, told_to_stop()?).await?) });
     // A pass can be cut off anywhere, so there is no need to wait for a plugin that is still running.
     runtime.shutdown_background();
     result
+}
+
+/// Comes with SIGTERM or SIGINT. It must be called within a runtime.
+pub fn told_to_stop() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+    })
 }

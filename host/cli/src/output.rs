@@ -22,3 +22,8 @@ pub fn yaml(value: &impl Serialize) -> Result<String, serde_saphyr::SerializeErr
     options.prefer_block_scalars = false;
     serde_saphyr::to_string_with_options(value, options)
 }
+
+/// Adds a line that may hold anyone's words to a report.
+pub fn add_line(report: &mut String, indent: usize, line: &str) {
+    report.extend([&" ".repeat(indent), &celld_sandbox::text::clean(line, 4096), "\n"]);
+}

@@ -3,7 +3,10 @@
 use celld_api::{
     CelldStorageReservation,
     fleet::{Part, RolloutStatus},
+    reservation::ReservationStatus,
 };
+
+use celld_sandbox::Role;
 
 use crate::{
     Event, Fingerprint,
@@ -30,6 +33,8 @@ pub enum Action {
     Annotate(Vec<(&'static str, Option<String>)>),
     /// Set or remove the annotations of the reservation that hold capacity history.
     Remember(Vec<(&'static str, Option<String>)>),
+    /// Replace the status of the reservation, to stop its seed.
+    CancelSeed(Box<ReservationStatus>),
     /// Store in the fleet's status that it takes a slot of the rollout.
     ClaimSlot(Box<RolloutStatus>),
     /// Create an object.
@@ -155,11 +160,23 @@ impl Action {
         }
     }
 
+    /// The role whose answer this carries out, if any.
+    pub fn role(&self) -> Option<Role> {
+        match self {
+            Self::Create { .. } | Self::Update { .. } => Some(Role::Render),
+            Self::Scale { .. } => Some(Role::Capacity),
+            Self::DeletePod { .. } | Self::BeginReplacement { .. } | Self::DeleteClaim(_) => Some(Role::Healing),
+            Self::Delete(part, _) if part.is_owned() => Some(Role::Render),
+            Self::Noted { action, .. } => action.role(),
+            _ => None,
+        }
+    }
+
     /// Under what to note a refusal. With none, a refusal ends the pass.
     pub fn subject(&self) -> Option<Subject> {
         match self {
             Self::ReadLive { .. } | Self::ReadNamespace | Self::SetFinalizers(_) | Self::Mark(..) => None,
-            Self::Reserve(_) | Self::Annotate(_) => Some(Subject::Reservation),
+            Self::Reserve(_) | Self::Annotate(_) | Self::CancelSeed(_) => Some(Subject::Reservation),
             Self::Create { part, .. }
             | Self::Compare { part, .. }
             | Self::Update { part, .. }

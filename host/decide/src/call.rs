@@ -2,10 +2,13 @@
 
 use celld_api::{CelldFleet, fleet::PolicyState};
 use celld_catalog::Policy;
-use celld_sandbox::{Call, CallError, Level, Plugin, Role};
+use celld_sandbox::{Call, CallError, Level, Role};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use crate::guard::Violation;
+use crate::{
+    guard::Violation,
+    record::{self, Input},
+};
 
 /// Why a plugin's answer cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,13 +54,13 @@ impl PolicyError {
     }
 }
 
-/// Makes one call, and passes on what the guest logged.
-pub fn call<T>(policy: &Policy, role: Role, body: impl FnOnce(&Plugin) -> Call<T>) -> Result<T, PolicyError> {
-    let plugin = policy.name.as_str();
+/// Makes one call, and passes on what the guest logged. The guard has not seen the answer. This blocks.
+pub fn call<I: Input>(policy: &Policy, input: &I) -> Result<I::Answer, PolicyError> {
+    let (plugin, role) = (policy.name.as_str(), I::ROLE);
     let unavailable = |reason: &String| PolicyError::Unavailable { plugin: plugin.to_owned(), reason: reason.clone() };
     let loaded = policy.loaded.as_ref().map_err(unavailable)?;
     let start = std::time::Instant::now();
-    let Call { answer, log, fuel } = body(&loaded.plugin);
+    let Call { answer, log, fuel } = input.put_to(&loaded.plugin);
     policy.meter.called(role, start.elapsed(), fuel, answer.is_err());
     for (level, line) in &log.lines {
         match level {
@@ -76,7 +79,15 @@ pub fn call<T>(policy: &Policy, role: Role, body: impl FnOnce(&Plugin) -> Call<T
         );
     }
     tracing::debug!(plugin, %role, fuel, "called");
+    record::note_call(plugin, loaded.digest, input, &answer, log);
     Ok(answer?)
+}
+
+/// The error for an answer that the guard has just refused.
+pub fn refusal(policy: &Policy, role: Role, violation: Violation) -> PolicyError {
+    let error = PolicyError::Refused { plugin: policy.name.clone(), violation };
+    record::note_refusal(role, &error);
+    error
 }
 
 /// The fleet as deciding plugins see it: nothing that changes unless a person changes it.

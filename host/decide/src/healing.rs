@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Options, PolicyError, Snapshot,
-    call::{call, fleet_json},
+    call::{call, fleet_json, refusal},
     facts::{Child, ClaimFacts, PodFacts},
     guard,
 };
@@ -121,10 +121,10 @@ pub fn judge(
     restarted_at: Option<i64>,
 ) -> Result<Decision, PolicyError> {
     let input = Input { settings: policy.settings.clone(), fleet: fleet_json(fleet), ..facts };
-    let decision = call(policy, Role::Healing, |plugin| plugin.healing(&input))?;
+    let decision = call(policy, &input)?;
     guard::check_words(&decision.reason, None)
         .and_then(|()| guard::check_repair(fleet, &input, decision.verdict, restarted_at))
-        .map_err(|violation| PolicyError::Refused { plugin: policy.name.clone(), violation })?;
+        .map_err(|violation| refusal(policy, Role::Healing, violation))?;
     Ok(Decision { message: text::clean(&decision.message, text::MESSAGE_BYTES), ..decision })
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use celld_api::CelldFleet;
+
 /// How the operator was started.
 #[derive(Clone, Debug)]
 #[allow(clippy::struct_excessive_bools)]
@@ -20,6 +22,8 @@ pub struct Options {
     pub automatic_scale_in: bool,
     /// How long a member must be down before its disk may be replaced.
     pub replacement_delay: Duration,
+    /// The namespaces that have a preview router.
+    pub router_namespaces: Vec<String>,
 }
 
 /// The defaults of the flags.
@@ -33,11 +37,21 @@ impl Default for Options {
             local_rwop: false,
             automatic_scale_in: false,
             replacement_delay: Duration::from_mins(10),
+            router_namespaces: Vec::new(),
         }
     }
 }
 
 impl Options {
+    pub(crate) fn has_router(&self, namespace: &str) -> bool {
+        self.router_namespaces.iter().any(|name| name == namespace)
+    }
+
+    /// Whether the fleet's route is to lead to the router.
+    pub(crate) fn is_behind_router(&self, fleet: &CelldFleet) -> bool {
+        fleet.preview().is_some() && self.has_router(fleet.namespace())
+    }
+
     /// The access mode of members' claims.
     pub fn claim_access_mode(&self) -> &'static str {
         if self.local_test && !self.local_rwop { "ReadWriteOnce" } else { "ReadWriteOncePod" }

@@ -5,6 +5,7 @@
 pub enum Reason {
     Provisioned,
     Provisioning,
+    Sleeping,
     LifecycleProgress,
     CapacityUncertain,
     SchedulingBlocked,
@@ -25,6 +26,7 @@ pub enum Reason {
     UnsupportedTransition,
     DeletionBlocked,
     SeedInitializing,
+    SeedReservationBlocked,
     SeedCancellationBlocked,
 }
 
@@ -33,7 +35,11 @@ impl Reason {
         self.is_progressing()
             || matches!(
                 self,
-                Self::Provisioned | Self::CapacityUncertain | Self::SchedulingBlocked | Self::MemberUnschedulable
+                Self::Provisioned
+                    | Self::Sleeping
+                    | Self::CapacityUncertain
+                    | Self::SchedulingBlocked
+                    | Self::MemberUnschedulable
             )
     }
 
@@ -56,6 +62,8 @@ impl Reason {
                 | Self::InfrastructureBlocked
                 | Self::LifecycleBlocked
                 | Self::DeletionBlocked
+                | Self::SeedReservationBlocked
+                | Self::SeedCancellationBlocked
         )
     }
 

@@ -21,6 +21,7 @@ impl Action {
                 let keys: Vec<_> = changes.iter().map(|(key, _)| *key).collect();
                 format!("write the reservation's annotation {}", keys.join(" and "))
             }
+            Self::CancelSeed(_) => "cancel the seed".to_owned(),
             Self::ClaimSlot(_) => "take a slot of the rollout, in the fleet's status".to_owned(),
             Self::Create { part, .. } => format!("create the {}", part.title(fleet)),
             Self::Update { part, .. } => format!("update the {}", part.title(fleet)),
@@ -54,7 +55,13 @@ impl Snapshot {
             Action::ReadNamespace => self.namespace_terminating = Some(false),
             Action::SetFinalizers(names) => Arc::make_mut(&mut self.fleet).metadata.finalizers = Some(names),
             Action::Mark(key, value) => annotate(&mut Arc::make_mut(&mut self.fleet).metadata, key, value),
-            Action::Reserve(new) => self.reservation = Some(Arc::new(*new)),
+            Action::Reserve(mut new) => {
+                new.metadata.uid = Some("assumed".to_owned());
+                self.reservation = Some(Arc::new(*new));
+            }
+            Action::CancelSeed(status) => {
+                self.reservation.iter_mut().for_each(|it| Arc::make_mut(it).status = Some(*status.clone()));
+            }
             Action::Annotate(changes) | Action::Remember(changes) => {
                 for (key, value) in changes {
                     self.reservation

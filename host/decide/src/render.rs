@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{
     Options, PolicyError,
     call::{call, fleet_json},
-    guard, reservation,
+    guard, record, reservation,
 };
 
 /// Objects that the guard has passed.
@@ -29,6 +29,13 @@ pub fn render(
     options: &Options,
     mesh_transition: bool,
 ) -> Result<Rendered, PolicyError> {
+    let extra = if options.is_behind_router(fleet) {
+        r#"{"router":"routes"}"#
+    } else if fleet.spec.previews.is_some() && options.has_router(fleet.namespace()) {
+        r#"{"router":"calls"}"#
+    } else {
+        "{}"
+    };
     let mut input = wit::Input {
         settings: String::new(),
         fleet: fleet_json(fleet),
@@ -41,12 +48,12 @@ pub fn render(
         reservation: reservation::name_for(fleet),
         mesh_transition,
         objects: Vec::new(),
-        extra: "{}".to_owned(),
+        extra: extra.to_owned(),
     };
     let mut run = |policy: &Policy, objects: Vec<String>| {
         input.settings.clone_from(&policy.settings);
         input.objects = objects;
-        call(policy, Role::Render, |plugin| plugin.render(&input))
+        call(policy, &input)
     };
 
     let baseline = guard::Stage { policy: &policies.baseline, documents: run(&policies.baseline, Vec::new())? };
@@ -58,5 +65,14 @@ pub fn render(
         };
         stages.push(guard::Stage { policy, documents });
     }
-    guard::render(fleet, options, mesh_transition, &baseline, &stages)
+    let rendered = guard::render(fleet, options, mesh_transition, &baseline, &stages);
+    if let Some(error) = rendered.as_ref().map_or_else(Some, |rendered| rendered.routing_error.as_ref()) {
+        record::note_refusal(Role::Render, error);
+    }
+    rendered
+}
+
+/// The objects of one stage's answer, held to no rule but that they are the fleet's.
+pub fn objects_of(fleet: &CelldFleet, documents: &[String]) -> Result<BTreeMap<Part, Value>, guard::Violation> {
+    guard::read(fleet, documents).map(|output| output.objects)
 }

@@ -50,6 +50,12 @@ impl RouteReason {
     }
 }
 
+/// Whether a live Ingress or HTTPRoute sends its requests to the preview router.
+pub fn leads_to_router(route: &Child) -> bool {
+    let backends = ["/rules/0/http/paths/0/backend/service/name", "/rules/0/backendRefs/0/name"];
+    backends.iter().any(|backend| route.spec.pointer(backend).is_some_and(|name| name == celld_api::names::ROUTER))
+}
+
 /// The state of a route that is as it should be.
 pub fn judge(part: Part, route: &Child) -> RouteState {
     if part == Part::HttpRoute {

@@ -5,10 +5,12 @@ use std::{borrow::Borrow, sync::Arc};
 use celld_api::{CelldFleet, fleet::FleetStatus};
 use celld_catalog::Policy;
 use celld_sandbox::{
-    Role, text,
+    text,
     validation::{self, Operation, Severity},
 };
 use jiff::Timestamp;
+use k8s_openapi::Resource;
+use serde::Serialize;
 
 use crate::{PolicyError, call::call};
 
@@ -16,6 +18,8 @@ use crate::{PolicyError, call::call};
 const MAX_FINDINGS: usize = 200;
 /// A few are enough to show a clash, and a plugin's memory is bounded.
 const MAX_RELATED: usize = 200;
+/// As many faults as a person takes in from one condition.
+const FAULTS_SHOWN: usize = 10;
 const MAX_PARAMS: usize = 16;
 const NAME_BYTES: usize = 256;
 
@@ -27,7 +31,7 @@ pub struct Request {
     /// Why it is checked.
     pub operation: Operation,
     /// Its kind.
-    pub kind: &'static str,
+    pub kind: String,
     /// The object.
     pub object: String,
     /// The version that it replaces.
@@ -36,6 +40,8 @@ pub struct Request {
     pub user: Option<validation::User>,
     /// Objects that bear on it.
     pub related: Vec<String>,
+    /// Further facts.
+    pub extra: String,
 }
 
 /// A fault that a plugin found, with its text made safe to show.
@@ -68,7 +74,31 @@ impl std::fmt::Display for Finding {
     }
 }
 
+pub(crate) fn sentences<'a>(faults: impl IntoIterator<Item = &'a Finding>) -> Option<String> {
+    let mut faults = faults.into_iter();
+    let mut shown: Vec<_> = faults.by_ref().take(FAULTS_SHOWN).map(ToString::to_string).collect();
+    let rest = Some(faults.count()).filter(|count| *count > 0);
+    shown.extend(rest.map(|count| format!("`celld-operator validate` lists {count} more")));
+    (!shown.is_empty()).then(|| shown.join(". "))
+}
+
 impl Request {
+    /// The request for an object that nothing else bears on.
+    pub fn new<K: Resource + Serialize>(now: Timestamp, operation: Operation, object: &K, old: Option<&K>) -> Self {
+        let json = |object: &K| serde_json::to_string(object).unwrap_or_default();
+        let (kind, extra) = (K::KIND.to_owned(), "{}".to_owned());
+        Self {
+            now,
+            operation,
+            kind,
+            object: json(object),
+            old_object: old.map(json),
+            user: None,
+            related: Vec::new(),
+            extra,
+        }
+    }
+
     /// The request for a fleet, given the fleets that are [related](is_related) to it.
     pub fn for_fleet<'a>(
         now: Timestamp,
@@ -77,15 +107,16 @@ impl Request {
         old: Option<&CelldFleet>,
         related: impl IntoIterator<Item = &'a CelldFleet>,
     ) -> Self {
-        let json = |fleet: &CelldFleet| {
-            let reservation = fleet.status.as_ref().and_then(|status| status.reservation.clone());
-            let status = reservation.map(|name| FleetStatus { reservation: Some(name), ..Default::default() });
-            serde_json::json!(CelldFleet { metadata: fleet.metadata.clone(), spec: fleet.spec.clone(), status })
-                .to_string()
-        };
-        let related = related.into_iter().map(json).collect();
-        Self { now, operation, kind: "CelldFleet", object: json(fleet), old_object: old.map(json), user: None, related }
+        let related = related.into_iter().map(|other| serde_json::json!(trimmed(other)).to_string()).collect();
+        Self { related, ..Self::new(now, operation, &trimmed(fleet), old.map(trimmed).as_ref()) }
     }
+}
+
+/// A fleet as validation plugins see it.
+pub(crate) fn trimmed(fleet: &CelldFleet) -> CelldFleet {
+    let reservation = fleet.status.as_ref().and_then(|status| status.reservation.clone());
+    let status = reservation.map(|name| FleetStatus { reservation: Some(name), ..Default::default() });
+    CelldFleet { metadata: fleet.metadata.clone(), spec: fleet.spec.clone(), status }
 }
 
 /// Whether two fleets of one namespace could want the same name for an object, each being named after its fleet.
@@ -140,14 +171,14 @@ fn ask(policy: &Policy, request: &Request) -> Result<Vec<Finding>, PolicyError> 
         settings: policy.settings.clone(),
         now: request.now.as_millisecond(),
         operation: request.operation,
-        kind: request.kind.to_owned(),
+        kind: request.kind.clone(),
         object: request.object.clone(),
         old_object: request.old_object.clone(),
         user: request.user.clone(),
         related: request.related.clone(),
-        extra: "{}".to_owned(),
+        extra: request.extra.clone(),
     };
-    let mut findings = call(policy, Role::Validation, |plugin| plugin.validate(&input))?;
+    let mut findings = call(policy, &input)?;
     if findings.len() > MAX_FINDINGS {
         findings.sort_by_key(|finding| finding.severity != Severity::Error);
         findings.truncate(MAX_FINDINGS);

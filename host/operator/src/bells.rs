@@ -1,14 +1,13 @@
-//! Wakes the workers of the fleets that a change concerns.
+//! Wakes the workers that a change concerns.
 
 use std::{collections::HashMap, sync::Arc};
 
-use celld_api::CelldFleet;
+use celld_api::{CelldFleet, CelldPreview};
 use parking_lot::RwLock;
 use tokio::sync::Notify;
 
-/// One bell for each fleet that has a worker, by the fleet's UID. Rings during a pass add up to one more pass.
-#[derive(Default)]
-pub struct Bells(RwLock<HashMap<String, (Interest, Arc<Notify>)>>);
+/// One bell for each object that has a worker, by its UID. Rings during a pass add up to one more pass.
+pub struct Bells<I = Interest>(RwLock<HashMap<String, (I, Arc<Notify>)>>);
 
 /// What a fleet depends on. None of it can change during the fleet's life.
 pub struct Interest {
@@ -17,24 +16,60 @@ pub struct Interest {
     pub service_account: String,
     pub storage_class: Option<String>,
     pub bucket: String,
+    pub prefix: Option<String>,
 }
 
-impl Bells {
-    /// Gives a fleet a bell, unless it has one.
-    pub fn hang(&self, fleet: &CelldFleet) -> Option<Arc<Notify>> {
-        let mut bells = self.0.write();
-        if bells.contains_key(fleet.uid()) {
-            return None;
-        }
-        let interest = Interest {
+/// The same for a preview.
+pub struct PreviewInterest {
+    pub namespace: String,
+    pub parent: String,
+    pub child: String,
+}
+
+impl From<&CelldFleet> for Interest {
+    fn from(fleet: &CelldFleet) -> Self {
+        Self {
             namespace: fleet.namespace().to_owned(),
             name: fleet.name().to_owned(),
             service_account: fleet.spec.service_account_name.clone(),
             storage_class: fleet.spec.storage.storage_class_name.clone(),
             bucket: fleet.spec.storage.bucket.clone(),
-        };
+            prefix: fleet.spec.storage.prefix.clone(),
+        }
+    }
+}
+
+impl From<&CelldPreview> for PreviewInterest {
+    fn from(preview: &CelldPreview) -> Self {
+        Self {
+            namespace: preview.namespace().to_owned(),
+            parent: preview.spec.fleet_ref.name.clone(),
+            child: preview.fleet_name(),
+        }
+    }
+}
+
+impl PreviewInterest {
+    pub fn names(&self, namespace: &str, fleet: &str) -> bool {
+        self.namespace == namespace && (self.child == fleet || self.parent == fleet)
+    }
+}
+
+impl<I> Default for Bells<I> {
+    fn default() -> Self {
+        Self(RwLock::default())
+    }
+}
+
+impl<I> Bells<I> {
+    /// Gives an object a bell, unless it has one.
+    pub fn hang(&self, uid: &str, object: impl Into<I>) -> Option<Arc<Notify>> {
+        let mut bells = self.0.write();
+        if bells.contains_key(uid) {
+            return None;
+        }
         let bell = Arc::new(Notify::new());
-        bells.insert(fleet.uid().to_owned(), (interest, bell.clone()));
+        bells.insert(uid.to_owned(), (object.into(), bell.clone()));
         Some(bell)
     }
 
@@ -48,7 +83,7 @@ impl Bells {
         }
     }
 
-    pub fn ring_where(&self, is_concerned: impl Fn(&Interest) -> bool) {
+    pub fn ring_where(&self, is_concerned: impl Fn(&I) -> bool) {
         self.0.read().values().filter(|(interest, _)| is_concerned(interest)).for_each(|(_, bell)| bell.notify_one());
     }
 }

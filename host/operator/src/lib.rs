@@ -9,6 +9,7 @@ mod health;
 mod lanes;
 mod metrics;
 mod policies;
+mod records;
 mod sampler;
 mod server;
 mod shadows;
@@ -44,12 +45,15 @@ use crate::{
     lanes::Lanes,
     metrics::Metrics,
     policies::{InForce, Keeper, Needed, Promotion},
+    records::Records,
     sampler::Sampler,
     shadows::Shadows,
+    worker::preview::Turnstiles,
 };
 pub use crate::{
     cluster::{Error as ClusterError, Takeover, objects, rehearse},
     policies::ConfigSource,
+    records::{LOG_TARGET, RecordSettings},
     surroundings::Home,
     webhook::{CertificateMode, WebhookSettings},
 };
@@ -66,6 +70,8 @@ pub struct Settings {
     pub compiler: Compiler,
     /// Keeps them on disk.
     pub cache: Cache,
+    /// How the records of plugin calls are kept.
+    pub records: RecordSettings,
     /// Where to serve `/healthz` and `/readyz`.
     pub health_address: Option<SocketAddr>,
     /// Where to serve `/metrics`.
@@ -83,6 +89,9 @@ pub enum StartError {
     /// There is no HTTP client for members.
     #[error("cannot set up an HTTP client")]
     Http(#[source] reqwest::Error),
+    /// The file for records cannot be written.
+    #[error("cannot open --records-file; name a file in a folder that exists and can be written")]
+    Records(#[source] std::io::Error),
     /// Another process may lead by now.
     #[error("the Lease was lost; a new process will stand by for it")]
     LeaseLost,
@@ -110,6 +119,8 @@ struct Operator {
     sampler: Sampler,
     coordinator: Coordinator,
     shadows: Shadows,
+    records: Records,
+    turnstiles: Turnstiles,
 }
 
 /// Runs until `stop` comes or the Lease is lost.
@@ -163,11 +174,17 @@ async fn serve(
         Err(StartError::LeaseLost)
     };
     let work = async {
-        let (operator, promotion) = Box::pin(assemble(settings, client, cluster.clone(), metrics.clone())).await?;
+        let (operator, promotion) =
+            Box::pin(assemble(settings, client.clone(), cluster.clone(), metrics.clone())).await?;
         let is_working = AtomicBool::new(false);
         let follow = operator.caches.follow_fleets(watcher, |fleet| {
             if is_working.load(Ordering::Relaxed) {
-                worker::wake_or_start(&operator, fleet);
+                worker::fleet::wake_or_start(&operator, fleet);
+            }
+        });
+        let follow_previews = operator.caches.previews.follow(client.clone(), |preview| {
+            if is_working.load(Ordering::Relaxed) {
+                worker::preview::wake_or_start(&operator, preview);
             }
         });
         let begin = async {
@@ -180,10 +197,17 @@ async fn serve(
             }
             tokio::spawn(Coordinator::run(operator.clone()));
             is_working.store(true, Ordering::Relaxed);
-            operator.caches.all_fleets().iter().for_each(|fleet| worker::wake_or_start(&operator, fleet));
+            operator.caches.all_fleets().iter().for_each(|fleet| worker::fleet::wake_or_start(&operator, fleet));
+            operator
+                .caches
+                .previews
+                .all()
+                .iter()
+                .for_each(|preview| worker::preview::wake_or_start(&operator, preview));
+            tokio::spawn(records::desk::run(operator.clone(), client.clone()));
             tracing::info!("watching fleets");
         };
-        tokio::join!(follow, begin);
+        tokio::join!(follow, follow_previews, begin);
         Ok(())
     };
     tokio::select! {
@@ -198,7 +222,8 @@ async fn assemble(
     cluster: Arc<Cluster>,
     metrics: Metrics,
 ) -> Result<(Arc<Operator>, Promotion), StartError> {
-    let Settings { options, configuration, compiler, cache, all_namespaces, .. } = settings;
+    let Settings { options, configuration, compiler, cache, all_namespaces, records, .. } = settings;
+    let records = Records::open(records).map_err(StartError::Records)?;
     let bells = Arc::new(Bells::default());
     let home = Arc::new(Home::new(client.clone(), &options.namespace));
     let loader = || Loader::new(compiler.clone(), Puller::new(cache.clone(), home.clone()));
@@ -218,7 +243,20 @@ async fn assemble(
     let (coordinator, shadows) = (Coordinator::new(needs), Shadows::start(loader(), in_force.clone()));
     let (sampler, lanes) = (Sampler::new(client)?, Lanes::default());
     Ok((
-        Arc::new(Operator { options, in_force, cluster, caches, bells, lanes, metrics, sampler, coordinator, shadows }),
+        Arc::new(Operator {
+            options,
+            in_force,
+            cluster,
+            caches,
+            bells,
+            lanes,
+            metrics,
+            sampler,
+            coordinator,
+            shadows,
+            records,
+            turnstiles: Turnstiles::default(),
+        }),
         promotion,
     ))
 }

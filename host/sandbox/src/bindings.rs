@@ -6,7 +6,7 @@
 macro_rules! world {
     ($module:ident, $world:literal) => {
         pub(crate) mod $module {
-            wasmtime::component::bindgen!({ path: "../../wit", world: $world, additional_derives: [PartialEq] });
+            wasmtime::component::bindgen!({ path: "../../wit", world: $world, additional_derives: [PartialEq, serde::Serialize, serde::Deserialize] });
         }
     };
 }

@@ -5,14 +5,18 @@
 pub mod address;
 pub mod crd;
 pub mod env;
+pub mod explanation;
 pub mod fleet;
 pub mod names;
+pub mod preview;
 pub mod quantity;
 pub mod reservation;
 
 mod field;
 
+pub use explanation::CelldExplanation;
 pub use fleet::CelldFleet;
+pub use preview::{CelldPreview, CelldPreviewPolicy};
 pub use quantity::Quantity;
 pub use reservation::CelldStorageReservation;
 

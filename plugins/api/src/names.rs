@@ -41,6 +41,30 @@ pub const CAPACITY_STATE: &str = "celld.eric.dev/capacity-state";
 /// Reservation annotation that opens or shuts the startup gate of a seeded fleet.
 pub const SEED_GATE: &str = "celld.eric.dev/seed-gate";
 
+/// Annotation of a seeded fleet: `true` while its reservation is being made, and then that reservation's UID.
+pub const SEED_RESERVATION_CREATED: &str = "celld.eric.dev/seed-reservation-created";
+/// Reservation annotation by which the Go operator noted that members may have started.
+pub const WORKLOAD_ATTEMPTED: &str = "celld.eric.dev/workload-creation-attempted";
+
+/// Finalizer that keeps a preview until its fleet is gone.
+pub const PREVIEW_FINALIZER: &str = "celld.eric.dev/preview";
+/// Preview annotation that is set before its fleet is created.
+pub const PREVIEW_FLEET_CREATED: &str = "celld.eric.dev/preview-fleet-created";
+/// Preview annotation that stays from then until the fleet is known to exist.
+pub const PREVIEW_FLEET_PENDING: &str = "celld.eric.dev/preview-fleet-pending";
+/// Preview annotation with its parent's UID.
+pub const PREVIEW_PARENT_UID: &str = "celld.eric.dev/preview-parent-fleet-uid";
+/// Preview annotation with its URL.
+pub const PREVIEW_URL: &str = "celld.eric.dev/preview-url";
+/// Annotation of a seeded preview with the name of its fleet's reservation.
+pub const PREVIEW_SEED_RESERVATION: &str = "celld.eric.dev/preview-seed-reservation";
+/// Annotation of a preview's fleet with the requests and limits that a policy gave it.
+pub const PREVIEW_DEFAULTS: &str = "celld.eric.dev/preview-defaults";
+/// Annotation of a preview's fleet that takes it to zero members. The operator alone sets it.
+pub const SLEEPING: &str = "celld.eric.dev/sleeping";
+/// The name of the preview router's Service and Lease, and its Pods' `app.kubernetes.io/name`.
+pub const ROUTER: &str = "celld-router";
+
 /// Pod finalizer that holds a member's name while its disk is replaced.
 pub const REPLACING_DISK: &str = "celld.eric.dev/replacing-disk";
 /// Pod label by which held members are found.

@@ -23,7 +23,7 @@ pub struct CelldStorageReservation {
     pub status: Option<ReservationStatus>,
 }
 
-resource!(CelldStorageReservation, "celldstoragereservations", ClusterResourceScope);
+resource!(CelldStorageReservation, "celldstoragereservations", ClusterResourceScope, status);
 
 /// What is reserved, and for whom.
 #[skip_serializing_none]
@@ -131,4 +131,11 @@ pub struct SeedSnapshot {
     /// The SHA-256 digest of the snapshot.
     #[schemars(length(max = 64), pattern(patterns::SHA256))]
     pub digest: String,
+}
+
+impl SeedPhase {
+    /// Whether nothing more is written to the prefix.
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Pending | Self::Running)
+    }
 }

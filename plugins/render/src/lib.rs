@@ -33,7 +33,7 @@ impl RenderPolicy for Builtin {
         objects.insert(&services::application(fleet))?;
         objects.insert(&services::peers(fleet))?;
         mesh::render(input, objects)?;
-        routing::render(fleet, objects)?;
+        routing::render(input, objects)?;
         if fleet.spec.runtime_image.is_none() {
             return Ok(());
         }

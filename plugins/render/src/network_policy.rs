@@ -27,11 +27,13 @@ const ISTIOD_PORT: i32 = 15012;
 pub fn render(input: &Input) -> Result<NetworkPolicy> {
     let fleet = &input.fleet;
     let operator = pods_in(&input.operator.namespace, "app.kubernetes.io/name", "celld-operator");
-    let clients =
-        NetworkPolicyPeer { pod_selector: Some(matching(pair(names::CLIENT_OF, fleet.name()))), ..Default::default() };
+    let beside =
+        |key, value| NetworkPolicyPeer { pod_selector: Some(matching(pair(key, value))), ..Default::default() };
+    let mut clients = vec![beside(names::CLIENT_OF, fleet.name())];
+    clients.extend(input.router.map(|_| beside("app.kubernetes.io/name", names::ROUTER)));
     let ingress = vec![
         NetworkPolicyIngressRule { from: Some(vec![members(input), operator]), ports: Some(vec![tcp(PEER_PORT)]) },
-        NetworkPolicyIngressRule { from: Some(vec![clients]), ports: Some(vec![tcp(APPLICATION_PORT)]) },
+        NetworkPolicyIngressRule { from: Some(clients), ports: Some(vec![tcp(APPLICATION_PORT)]) },
     ];
     let spec = NetworkPolicySpec {
         pod_selector: Some(metadata::members(fleet)),

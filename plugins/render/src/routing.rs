@@ -1,35 +1,40 @@
-//! The route from outside to the application's Service.
+//! The route from outside to the application's Service, or to the preview router.
 
 use celld_sdk::{
     Result,
     api::{
         CelldFleet,
         fleet::{GatewayRoute, IngressRoute, Kind},
-        names::APPLICATION_PORT,
+        names::{APPLICATION_PORT, ROUTER},
     },
     k8s::api::networking::v1::{
         HTTPIngressPath, HTTPIngressRuleValue, Ingress, IngressBackend, IngressRule, IngressServiceBackend,
         IngressSpec, IngressTLS, ServiceBackendPort,
     },
-    render::Objects,
+    render::{Input, Objects, Router},
 };
 use serde::Serialize;
 
 use crate::{metadata, network_policy};
 
-pub fn render(fleet: &CelldFleet, objects: &mut Objects) -> Result<()> {
+pub fn render(input: &Input, objects: &mut Objects) -> Result<()> {
+    let fleet = &input.fleet;
+    let backend = if input.router == Some(Router::Routes) { ROUTER } else { fleet.name() };
     let Some(routing) = &fleet.spec.routing else { return Ok(()) };
     objects.insert(&network_policy::for_routing(fleet, &routing.source))?;
     if let Some(gateway) = &routing.gateway {
         let metadata = metadata::child(fleet, &fleet.routing_name());
-        objects.insert_custom(Kind::HTTP_ROUTE, &metadata, &http_route(fleet, &routing.hostnames, gateway))?;
+        objects.insert_custom(Kind::HTTP_ROUTE, &metadata, &http_route(fleet, backend, &routing.hostnames, gateway))?;
     }
-    routing.ingress.iter().try_for_each(|settings| objects.insert(&ingress(fleet, &routing.hostnames, settings)))
+    routing
+        .ingress
+        .iter()
+        .try_for_each(|settings| objects.insert(&ingress(fleet, backend, &routing.hostnames, settings)))
 }
 
-fn ingress(fleet: &CelldFleet, hostnames: &[String], settings: &IngressRoute) -> Ingress {
+fn ingress(fleet: &CelldFleet, backend: &str, hostnames: &[String], settings: &IngressRoute) -> Ingress {
     let port = ServiceBackendPort { number: Some(APPLICATION_PORT), name: None };
-    let service = IngressServiceBackend { name: fleet.name().to_owned(), port: Some(port) };
+    let service = IngressServiceBackend { name: backend.to_owned(), port: Some(port) };
     let path = HTTPIngressPath {
         path: Some("/".to_owned()),
         path_type: "Prefix".to_owned(),
@@ -52,7 +57,12 @@ fn ingress(fleet: &CelldFleet, hostnames: &[String], settings: &IngressRoute) ->
 }
 
 /// The CRD's defaults are written out, so that the stored route equals this one.
-fn http_route<'a>(fleet: &'a CelldFleet, hostnames: &'a [String], gateway: &'a GatewayRoute) -> RouteSpec<'a> {
+fn http_route<'a>(
+    fleet: &'a CelldFleet,
+    backend: &'a str,
+    hostnames: &'a [String],
+    gateway: &'a GatewayRoute,
+) -> RouteSpec<'a> {
     let parent = Parent {
         group: "gateway.networking.k8s.io",
         kind: "Gateway",
@@ -62,7 +72,7 @@ fn http_route<'a>(fleet: &'a CelldFleet, hostnames: &'a [String], gateway: &'a G
     };
     let rule = Rule {
         matches: [Match { path: Path { kind: "PathPrefix", value: "/" } }],
-        backend_refs: [Backend { group: "", kind: "Service", name: fleet.name(), port: APPLICATION_PORT, weight: 1 }],
+        backend_refs: [Backend { group: "", kind: "Service", name: backend, port: APPLICATION_PORT, weight: 1 }],
     };
     RouteSpec { parent_refs: [parent], hostnames, rules: [rule] }
 }

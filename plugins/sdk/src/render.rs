@@ -1,7 +1,7 @@
 //! The render role: from a fleet to its Kubernetes objects.
 
 use celld_api::CelldFleet;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 
 pub use self::wit::OperatorFacts;
 use crate::{
@@ -34,6 +34,24 @@ pub struct Input {
     pub reservation: String,
     /// Whether the fleet is joining or leaving a mesh.
     pub mesh_transition: bool,
+    /// What the preview router of the fleet's namespace does for it.
+    pub router: Option<Router>,
+}
+
+/// What the preview router does for a fleet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Router {
+    /// It calls the application's port.
+    Calls,
+    /// It does, and the fleet's route leads to it.
+    Routes,
+}
+
+#[derive(Deserialize)]
+struct Extra {
+    router: Option<Router>,
 }
 
 /// Exports a [`RenderPolicy`] from the component.
@@ -50,9 +68,10 @@ impl<P: RenderPolicy> wit::Guest for Exported<P> {
     }
 
     fn render(input: wit::Input) -> std::result::Result<Vec<String>, String> {
-        let wit::Input { settings, fleet, operator, reservation, mesh_transition, objects, .. } = input;
+        let wit::Input { settings, fleet, operator, reservation, mesh_transition, objects, extra } = input;
         with_policy(&settings, |policy: P| {
-            let input = Input { fleet: parse("the fleet", &fleet)?, operator, reservation, mesh_transition };
+            let Extra { router } = parse("the further facts", &extra)?;
+            let input = Input { fleet: parse("the fleet", &fleet)?, operator, reservation, mesh_transition, router };
             let mut objects = Objects::from_json(objects)?;
             policy.render(&input, &mut objects)?;
             Ok(objects.into_json())

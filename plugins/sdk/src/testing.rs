@@ -53,7 +53,7 @@ pub fn render_input(fleet: CelldFleet) -> render::Input {
         local_test: false,
         claim_access_mode: "ReadWriteOncePod".to_owned(),
     };
-    render::Input { fleet, operator, reservation: "s3-example".to_owned(), mesh_transition: false }
+    render::Input { fleet, operator, reservation: "s3-example".to_owned(), mesh_transition: false, router: None }
 }
 
 /// The input for the creation of a fleet.
@@ -66,6 +66,7 @@ pub fn validation_input(fleet: &CelldFleet) -> validation::Input {
         object: json!(fleet).to_string(),
         old_object: None,
         related: Vec::new(),
+        extra: "{}".to_owned(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use celld_api::CelldFleet;
+use celld_api::{CelldFleet, CelldPreview};
 use k8s_openapi::Resource;
 use serde::{Deserialize, de::DeserializeOwned};
 
@@ -42,17 +42,39 @@ pub struct Input {
     pub old_object: Option<String>,
     /// Objects that bear on it, as JSON.
     pub related: Vec<String>,
+    /// A JSON object with further facts, which `wit/validation.wit` lists.
+    pub extra: String,
 }
 
 impl Input {
     /// The object, if it is a fleet.
     pub fn fleet(&self) -> Result<Option<CelldFleet>> {
-        self.as_fleet(Some(&self.object))
+        self.object()
     }
 
     /// The earlier version, if a fleet is being updated.
     pub fn old_fleet(&self) -> Result<Option<CelldFleet>> {
-        self.as_fleet(self.old_object.as_ref())
+        self.old_object()
+    }
+
+    /// The object, if it is a preview.
+    pub fn preview(&self) -> Result<Option<CelldPreview>> {
+        self.object()
+    }
+
+    /// The object, if it is of this kind.
+    pub fn object<K: Resource + DeserializeOwned>(&self) -> Result<Option<K>> {
+        self.of_kind(Some(&self.object))
+    }
+
+    /// Its earlier version, if it is of this kind and is being updated.
+    pub fn old_object<K: Resource + DeserializeOwned>(&self) -> Result<Option<K>> {
+        self.of_kind(self.old_object.as_ref())
+    }
+
+    /// The further facts, as this type.
+    pub fn extra<T: DeserializeOwned>(&self) -> Result<T> {
+        parse("the further facts", &self.extra)
     }
 
     /// The related objects of one kind.
@@ -70,8 +92,8 @@ impl Input {
         Ok(objects)
     }
 
-    fn as_fleet(&self, json: Option<&String>) -> Result<Option<CelldFleet>> {
-        json.filter(|_| self.kind == CelldFleet::KIND).map(|json| parse("the fleet", json)).transpose()
+    fn of_kind<K: Resource + DeserializeOwned>(&self, json: Option<&String>) -> Result<Option<K>> {
+        json.filter(|_| self.kind == K::KIND).map(|json| parse(K::KIND, json)).transpose()
     }
 }
 
@@ -115,9 +137,9 @@ impl<P: ValidationPolicy> wit::Guest for Exported<P> {
     }
 
     fn validate(input: wit::Input) -> std::result::Result<Vec<Finding>, String> {
-        let wit::Input { settings, now, operation, kind, object, old_object, user, related, .. } = input;
+        let wit::Input { settings, now, operation, kind, object, old_object, user, related, extra } = input;
         with_policy(&settings, |policy: P| {
-            policy.validate(&Input { now, operation, user, kind, object, old_object, related })
+            policy.validate(&Input { now, operation, user, kind, object, old_object, related, extra })
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The built-in validation policy: what makes a CelldFleet unable to run.
+//! The built-in validation policy: what makes a CelldFleet unable to run, and what a preview may not do.
 //!
 //! It repeats the CRD's rules for the fleet's own runtime, since a stored fleet may predate them, and adds
 //! those that a schema cannot state.
@@ -8,6 +8,7 @@ mod collisions;
 mod export;
 mod identity;
 mod network;
+mod preview;
 mod report;
 mod routing;
 mod runtime;
@@ -32,8 +33,8 @@ pub struct Builtin {}
 
 impl ValidationPolicy for Builtin {
     fn validate(&self, input: &Input) -> Result<Vec<Finding>> {
-        let Some(fleet) = input.fleet()? else { return Ok(Vec::new()) };
-        let mut report = Report::default();
+        let Some(fleet) = input.fleet()? else { return preview::check(input) };
+        let mut report = Report::new("celld.fleet");
         if input.operation == Operation::Delete {
             identity::check_deletion(&mut report, &fleet);
             return Ok(report.findings);

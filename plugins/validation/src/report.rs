@@ -24,12 +24,17 @@ const NOT_A_QUANTITY: Rule = Rule(
 );
 const NOT_POSITIVE: Rule = Rule("quantity.notPositive", "\"{value}\" is not above zero", "ask for a positive amount");
 
-#[derive(Default)]
 pub struct Report {
+    /// What every key starts with.
+    family: &'static str,
     pub findings: Vec<Finding>,
 }
 
 impl Report {
+    pub fn new(family: &'static str) -> Self {
+        Self { family, findings: Vec::new() }
+    }
+
     pub fn error(&mut self, field: &str, rule: &Rule, params: &[(&str, &str)]) {
         self.add(Severity::Error, field, rule, params);
     }
@@ -111,11 +116,11 @@ impl Report {
         None
     }
 
-    fn add(&mut self, severity: Severity, field: &str, Rule(key, fault, remedy): &Rule, params: &[(&str, &str)]) {
+    pub fn add(&mut self, severity: Severity, field: &str, Rule(key, fault, remedy): &Rule, params: &[(&str, &str)]) {
         self.findings.push(Finding {
             severity,
             field: field.to_owned(),
-            key: format!("celld.fleet.{key}"),
+            key: format!("{}.{key}", self.family),
             params: params.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect(),
             message: fill(fault, params),
             remedy: fill(remedy, params),

@@ -154,3 +154,8 @@ fn is_pinned_image(image: &str) -> Option<bool> {
             && repository.split('/').all(is_component),
     )
 }
+
+/// Whether the text can be the class or the ID of a cell.
+pub fn is_cell_name(text: &str, max: usize) -> bool {
+    text.len() <= max && is_run(text, |c| c.is_ascii_alphanumeric() || "_$.-".contains(c))
+}

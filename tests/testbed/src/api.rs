@@ -2,7 +2,7 @@
 
 use kube::{
     Client,
-    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams},
+    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchParams},
     core::Request,
 };
 use serde_json::Value;
@@ -41,6 +41,15 @@ impl Api {
         Ok(list["items"].as_array().cloned().unwrap_or_default())
     }
 
+    /// Every version that the objects have had since this resourceVersion.
+    pub fn history(&self, resource: &str, since: &str) -> Result<Vec<Value>> {
+        let request =
+            self.at(resource).watch(&WatchParams::default().timeout(1), since).map_err(kube::Error::BuildRequest)?;
+        let events = self.runtime.block_on(self.client.request_text(request))?;
+        let events = events.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        Ok(events.filter(|event| event["type"] != "BOOKMARK").map(|mut event| event["object"].take()).collect())
+    }
+
     /// Creates an object.
     pub fn create(&self, resource: &str, object: &Value) -> Result {
         self.send(self.at(resource).create(&PostParams::default(), object.to_string().into()))
@@ -75,6 +84,7 @@ impl Api {
             "storageclasses" => "apis/storage.k8s.io/v1",
             "leases" => "apis/coordination.k8s.io/v1",
             "validatingwebhookconfigurations" => "apis/admissionregistration.k8s.io/v1",
+            "roles" | "rolebindings" => "apis/rbac.authorization.k8s.io/v1",
             "events" => "apis/events.k8s.io/v1",
             "horizontalpodautoscalers" => "apis/autoscaling/v2",
             _ => "api/v1",

@@ -1,13 +1,14 @@
-//! The API server's own record of what the operator asked of it.
+//! The API server's own record of what a ServiceAccount asked of it.
 
 use std::{fs, path::Path};
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-const OPERATOR: &str = "system:serviceaccount:celld-system:celld-celld-operator";
+/// The user that the operator is.
+pub const OPERATOR: &str = "system:serviceaccount:celld-system:celld-celld-operator";
 
-/// One request of the operator's.
+/// One request.
 #[derive(Clone, Debug)]
 pub struct Request {
     /// Its verb, as RBAC names it.
@@ -35,23 +36,34 @@ impl Request {
     }
 }
 
-pub fn policy() -> Value {
+/// With `is_thorough`, every write that bears on a fleet's members is logged with its result, whoever makes it.
+pub fn policy(is_thorough: bool) -> Value {
+    let resources = json!([
+        {"group": "", "resources": ["pods", "pods/status", "persistentvolumeclaims", "persistentvolumeclaims/status", "services"]},
+        {"group": "apps", "resources": ["statefulsets", "deployments"]},
+        {"group": "celld.eric.dev", "resources": ["celldfleets", "celldstoragereservations"]},
+    ]);
+    let verbs = ["create", "update", "patch", "delete", "deletecollection"];
+    let thorough = is_thorough.then(|| json!({"level": "RequestResponse", "verbs": verbs, "resources": resources}));
+    let usual = [
+        json!({"level": "Request", "users": [OPERATOR], "verbs": ["delete"]}),
+        json!({"level": "Metadata", "userGroups": ["system:serviceaccounts"]}),
+        json!({"level": "None"}),
+    ];
     json!({
         "apiVersion": "audit.k8s.io/v1",
         "kind": "Policy",
         "omitStages": ["RequestReceived"],
-        "rules": [
-            {"level": "Request", "users": [OPERATOR], "verbs": ["delete"]},
-            {"level": "Metadata", "users": [OPERATOR]},
-            {"level": "None"},
-        ],
+        "omitManagedFields": true,
+        "rules": thorough.into_iter().chain(usual).collect::<Vec<_>>(),
     })
 }
 
-pub fn read(folder: &Path) -> Result<Vec<Request>> {
+pub fn read(folder: &Path, user: &str) -> Result<Vec<Request>> {
     let log = fs::read_to_string(folder.join("audit.log"))?;
+    let username = format!("\"username\":\"{user}\"");
     // The last line may still be being written.
-    let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(&username));
     let request = |line| {
         let event: Value = serde_json::from_str(line)?;
         let text = |pointer: &str| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();

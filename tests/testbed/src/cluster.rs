@@ -32,7 +32,7 @@ pub struct Cluster {
     pub nodes: Nodes,
     client: Client,
     // Dropped in this order, so that the nodes stop before the API server does.
-    runtime: Runtime,
+    pub(crate) runtime: Runtime,
     pub(crate) server: Server,
     pub(crate) processes: Processes,
 }
@@ -40,7 +40,15 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster, and waits until it can run Pods.
     pub fn start() -> Result<Self> {
-        let mut cluster = Self::control_plane(None)?;
+        Self::furnish(Self::control_plane(None, false)?)
+    }
+
+    /// The same, with every write to a fleet, a workload, a Pod or a claim in `audit.log`, result included.
+    pub fn start_audited() -> Result<Self> {
+        Self::furnish(Self::control_plane(None, true)?)
+    }
+
+    fn furnish(mut cluster: Self) -> Result<Self> {
         let api = cluster.api("default");
         api.create("namespaces", &json!({"metadata": {"name": HOME}}))?;
         let grants = chart::render(&json!({"pluginPullSecrets": ["registry"]}), &["crds", "rbac"])?;
@@ -59,7 +67,9 @@ impl Cluster {
             let casualty = cluster.processes.casualty();
             let are_untainted = api.list("nodes")?.iter().all(|node| node["spec"].get("taints").is_none());
             ensure!(casualty.is_some() || are_untainted, "the nodes are not marked ready");
-            api.list("celldfleets").and(api.list("celldstoragereservations"))?;
+            for (file, _) in celld_api::crd::all() {
+                api.list(file.trim_end_matches(".yaml"))?;
+            }
             Ok(casualty)
         })?;
         casualty.map_or(Ok(cluster), |casualty| bail!(casualty))
@@ -67,23 +77,17 @@ impl Cluster {
 
     /// Starts a cluster with no node, and nothing of the operator's.
     pub fn bare() -> Result<Self> {
-        Self::control_plane(None)
+        Self::control_plane(None, false)
     }
 
     /// The same. `address` is where a real node would reach it.
-    pub(crate) fn control_plane(address: Option<&str>) -> Result<Self> {
+    pub(crate) fn control_plane(address: Option<&str>, is_audited: bool) -> Result<Self> {
         let processes = Processes::new()?;
-        let server = Server::start(&processes, address)?;
+        let server = Server::start(&processes, address, is_audited)?;
         let kubeconfig = processes.folder().join("admin.kubeconfig");
         control_plane::start_controllers(&processes, &kubeconfig, address.is_some())?;
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-        let client = runtime.block_on(async {
-            let mut config =
-                Config::from_custom_kubeconfig(Kubeconfig::read_from(&kubeconfig)?, &KubeConfigOptions::default())
-                    .await?;
-            config.proxy_url = None;
-            anyhow::Ok(Client::try_from(config)?)
-        })?;
+        let client = runtime.block_on(connect(&kubeconfig))?;
         Ok(Self { nodes: Nodes::default(), client, runtime, server, processes })
     }
 
@@ -99,6 +103,29 @@ impl Cluster {
     /// Requests in a namespace, which need not exist.
     pub fn api(&self, namespace: &str) -> Api {
         Api { client: self.client.clone(), runtime: self.runtime.handle().clone(), namespace: namespace.to_owned() }
+    }
+
+    /// The same as one of that namespace's ServiceAccounts.
+    pub fn api_as(&self, namespace: &str, account: &str) -> Result<Api> {
+        let client = self.runtime.block_on(connect(&self.kubeconfig_of(namespace, account)?))?;
+        Ok(Api { client, ..self.api(namespace) })
+    }
+
+    /// A kubeconfig for a ServiceAccount.
+    pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> Result<PathBuf> {
+        let token = self.kubectl(&["create", "token", account, "-n", namespace, "--duration=720h"], "")?;
+        self.server.write_kubeconfig(&format!("{namespace}.{account}"), token.trim())
+    }
+
+    /// Adds a zone of three nodes.
+    pub fn add_zone(&self, zone: &str) -> Result<()> {
+        self.runtime.block_on(self.nodes.add_zone(&self.client, zone, 3))
+    }
+
+    /// Kills the API server, and waits until a new one is ready.
+    pub fn restart_api_server(&self) -> Result<()> {
+        self.processes.kill_daemon("kube-apiserver")?;
+        self.server.start_api_server(&self.processes)
     }
 
     /// Creates a namespace with the operator's Role and a ServiceAccount named `celld`.
@@ -128,7 +155,12 @@ impl Cluster {
 
     /// Every request that the operator has made, from the API server's audit log.
     pub fn operator_requests(&self) -> Result<Vec<Request>> {
-        audit::read(self.folder())
+        self.requests_of(audit::OPERATOR)
+    }
+
+    /// The same for any ServiceAccount's user.
+    pub fn requests_of(&self, user: &str) -> Result<Vec<Request>> {
+        audit::read(self.folder(), user)
     }
 
     /// The administrator's kubeconfig.
@@ -145,4 +177,11 @@ impl Cluster {
     pub fn folder(&self) -> &Path {
         self.processes.folder()
     }
+}
+
+pub async fn connect(kubeconfig: &Path) -> Result<Client> {
+    let mut config =
+        Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &KubeConfigOptions::default()).await?;
+    config.proxy_url = None;
+    Ok(Client::try_from(config)?)
 }

@@ -20,13 +20,14 @@ pub const STORE: &str = "unix://etcd:1";
 
 /// The API server's address, for making kubeconfigs.
 pub struct Server {
-    url: String,
+    address: String,
+    port: u16,
     folder: PathBuf,
 }
 
 impl Server {
     /// Starts etcd and the API server, and writes the administrator's kubeconfig as `admin.kubeconfig`.
-    pub fn start(processes: &Processes, node_address: Option<&str>) -> Result<Self> {
+    pub fn start(processes: &Processes, node_address: Option<&str>, is_audited: bool) -> Result<Self> {
         let folder = processes.folder();
         let key = rcgen::KeyPair::generate()?;
         // Any process on this machine can reach the port, so the token is a fresh secret.
@@ -35,7 +36,7 @@ impl Server {
         fs::write(folder.join("accounts.key"), key.serialize_pem())?;
         fs::write(folder.join("accounts.pub"), key.public_key_pem())?;
         fs::write(folder.join("tokens.csv"), format!("{token},admin,admin,system:masters\n"))?;
-        fs::write(folder.join("audit-policy.json"), audit::policy().to_string())?;
+        fs::write(folder.join("audit-policy.json"), audit::policy(is_audited).to_string())?;
 
         // Sockets in the private folder need no ports, and keep other users out of the store.
         let (store, peers) = (STORE, "unix://etcd-peers:1");
@@ -59,12 +60,19 @@ impl Server {
 
         let address = node_address.unwrap_or("127.0.0.1");
         let port = TcpListener::bind((address, 0))?.local_addr()?.port();
+        let server = Self { address: address.to_owned(), port, folder: folder.to_owned() };
+        server.write_kubeconfig("admin", &token)?;
+        server.start_api_server(processes).map(|()| server)
+    }
+
+    pub fn start_api_server(&self, processes: &Processes) -> Result<()> {
+        let Self { address, port, folder } = self;
         let mut apiserver = Command::new(tools::find("kube-apiserver")?);
-        apiserver.args([&format!("--etcd-servers={store}"), &format!("--secure-port={port}")]).args([
+        apiserver.args([&format!("--etcd-servers={STORE}"), &format!("--secure-port={port}")]).args([
             format!("--bind-address={address}").as_str(),
             &format!("--advertise-address={address}"),
             // The Service of the API server can have no loopback address.
-            if node_address.is_some() { "--endpoint-reconciler-type=lease" } else { "--endpoint-reconciler-type=none" },
+            if address == "127.0.0.1" { "--endpoint-reconciler-type=none" } else { "--endpoint-reconciler-type=lease" },
             // Lets tests move timestamps in the store.
             "--storage-media-type=application/json",
             "--cert-dir=certificates",
@@ -77,6 +85,8 @@ impl Server {
             "--service-cluster-ip-range=10.96.0.0/16",
             "--audit-policy-file=audit-policy.json",
             "--audit-log-path=audit.log",
+            // In MiB: it is never rotated.
+            "--audit-log-maxsize=100000",
             // Lets tests change Pods at admission without a webhook server.
             "--feature-gates=MutatingAdmissionPolicy=true",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
@@ -86,13 +96,12 @@ impl Server {
         ]);
         processes.spawn_daemon("kube-apiserver", &mut apiserver)?;
 
-        let server = Self { url: format!("https://{address}:{port}"), folder: folder.to_owned() };
-        let admin = server.write_kubeconfig("admin", &token)?;
+        let admin = folder.join("admin.kubeconfig");
         let casualty = wait_for("the API server", || match processes.casualty() {
             Some(casualty) => Ok(Some(casualty)),
             None => tools::kubectl(&admin, &["get", "--raw=/readyz"], "").map(|_| None),
         })?;
-        casualty.map_or(Ok(server), |casualty| bail!(casualty))
+        casualty.map_or(Ok(()), |casualty| bail!(casualty))
     }
 
     pub fn write_kubeconfig(&self, user: &str, token: &str) -> Result<PathBuf> {
@@ -101,7 +110,7 @@ impl Server {
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": "local",
-            "clusters": [{"name": "local", "cluster": {"server": self.url, "certificate-authority": authority}}],
+            "clusters": [{"name": "local", "cluster": {"server": format!("https://{}:{}", self.address, self.port), "certificate-authority": authority}}],
             "users": [{"name": user, "user": {"token": token}}],
             "contexts": [{"name": "local", "context": {"cluster": "local", "user": user}}],
         });

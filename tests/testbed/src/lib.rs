@@ -7,6 +7,7 @@ pub mod chart;
 pub mod guests;
 
 mod api;
+mod api_proxy;
 mod audit;
 mod cluster;
 mod control_plane;
@@ -22,7 +23,8 @@ mod tools;
 mod wait;
 
 pub use api::{Api, ApiError};
-pub use audit::Request;
+pub use api_proxy::{ApiProxy, Hook, Trap, WatchFault, Write, WriteFault};
+pub use audit::{OPERATOR, Request};
 pub use cluster::{Cluster, HOME, POLICIES, STORAGE_CLASS};
 pub use nodes::{Load, Nodes, ZONES, serve_as_celld};
 pub use operator::Operator;

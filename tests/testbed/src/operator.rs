@@ -27,10 +27,26 @@ impl Cluster {
 
     /// Starts the operator as the Pod of this name, and waits until it has logged these words.
     pub fn start_replica(&self, pod: &str, program: &Path, flags: &[&str], words: &str) -> Result<Operator> {
-        let token = self.kubectl(&["create", "token", chart::NAME, "-n", HOME, "--duration=720h"], "")?;
+        self.start_with(
+            &self.kubeconfig_of(HOME, chart::NAME)?,
+            pod,
+            program,
+            &[&["--health-probe-bind-address=0"], flags].concat(),
+            words,
+        )
+    }
+
+    /// Starts any command of the program that keeps running, with this kubeconfig.
+    pub fn start_with(
+        &self,
+        kubeconfig: &Path,
+        pod: &str,
+        program: &Path,
+        flags: &[&str],
+        words: &str,
+    ) -> Result<Operator> {
         let mut command = Command::new(program.canonicalize()?);
-        command.env("KUBECONFIG", self.server.write_kubeconfig(pod, token.trim())?).env("POD_UID", pod);
-        command.arg("--health-probe-bind-address=0").args(flags);
+        command.env("KUBECONFIG", kubeconfig).env("POD_UID", pod).args(flags);
         // Its plugin cache then goes with the cluster.
         command.env("TMPDIR", self.folder());
         for proxy in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"] {

@@ -66,6 +66,11 @@ impl Processes {
         Ok(())
     }
 
+    pub fn kill_daemon(&self, name: &str) -> Result<()> {
+        let killed: Vec<_> = self.daemons.lock().extract_if(.., |(other, _)| other == name).collect();
+        killed.into_iter().try_for_each(|(_, mut child)| Ok(child.kill().and_then(|()| child.wait()).map(drop)?))
+    }
+
     /// The name and the last lines of a daemon that has exited.
     pub fn casualty(&self) -> Option<String> {
         let mut daemons = self.daemons.lock();

@@ -1,4 +1,4 @@
-//! Lets time pass for Pods and claims, by moving their timestamps back in etcd.
+//! Lets time pass for Pods, claims and previews, by moving their timestamps back in etcd.
 //!
 //! The operator has no clock to set: what it sees is a cluster in which things happened long ago.
 
@@ -21,18 +21,32 @@ impl Cluster {
             let keys =
                 self.etcdctl(&["get", "--prefix", "--keys-only", &format!("/registry/{resource}/{namespace}/")], "")?;
             for key in keys.split_whitespace() {
-                wait_for("a write that no other overtakes", || self.age(key, time))?;
+                self.edit_key(key, |object| move_back(object, time))?;
             }
         }
         Ok(())
     }
 
-    fn age(&self, key: &str, time: Duration) -> Result<()> {
+    /// The same for one preview.
+    pub fn age_preview(&self, namespace: &str, name: &str, time: Duration) -> Result<()> {
+        self.edit_stored("celldpreviews", namespace, name, |object| move_back(object, time))
+    }
+
+    /// Changes one of the operator's resources behind the API server's back, as if an older schema had let it in.
+    pub fn edit_stored(&self, resource: &str, namespace: &str, name: &str, edit: impl Fn(&mut Value)) -> Result<()> {
+        self.edit_key(&format!("/registry/celld.eric.dev/{resource}/{namespace}/{name}"), edit)
+    }
+
+    fn edit_key(&self, key: &str, edit: impl Fn(&mut Value)) -> Result<()> {
+        wait_for("a write that no other overtakes", || self.try_edit(key, &edit))
+    }
+
+    fn try_edit(&self, key: &str, edit: &impl Fn(&mut Value)) -> Result<()> {
         let stored = self.etcdctl(&["get", "--print-value-only", key], "")?;
         // etcdctl ends what it prints with a line feed of its own.
         let Some(stored) = stored.strip_suffix('\n').filter(|stored| !stored.is_empty()) else { return Ok(()) };
         let mut object: Value = serde_json::from_str(stored)?;
-        move_back(&mut object, time);
+        edit(&mut object);
         let [old, new] = [stored, &object.to_string()].map(|text| Value::from(text).to_string());
         let outcome = self.etcdctl(&["txn"], &format!("value(\"{key}\") = {old}\n\nput {key} {new}\n\n\n"))?;
         ensure!(outcome.starts_with("SUCCESS"), "{key} changed meanwhile");

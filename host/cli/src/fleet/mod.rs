@@ -5,3 +5,4 @@ pub mod rebind;
 pub mod status;
 
 mod members;
+mod previews;

@@ -107,8 +107,11 @@ impl Survey<'_> {
             };
             let (owner, is_pool) =
                 (format!("{}/{}", old.spec.fleet_namespace, old.spec.fleet_name), Some(bucket) == pool);
-            let mut new =
-                CelldStorageReservation { metadata: Default::default(), spec: old.spec.clone(), status: None };
+            let mut new = CelldStorageReservation {
+                metadata: kube::api::ObjectMeta::default(),
+                spec: old.spec.clone(),
+                status: None,
+            };
             fleet.uid().clone_into(&mut new.spec.fleet_uid);
             (new.metadata.name, new.metadata.labels) = (Some(name), old.metadata.labels.clone());
             // The capacity history names the old UID, and is about members that are gone.

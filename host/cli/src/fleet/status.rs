@@ -12,7 +12,10 @@ use clap::Args;
 use comfy_table::{Table, presets};
 use serde_json::json;
 
-use super::members::{self, Member};
+use super::{
+    members::{self, Member},
+    previews,
+};
 use crate::{
     arguments::ReportFormat,
     live::{ClusterFlags, Live},
@@ -49,18 +52,26 @@ pub fn run(flags: &Flags) -> Result<()> {
     }
     let namespace =
         Some(flags.namespace.as_deref().unwrap_or(live.client.default_namespace())).filter(|_| !flags.all_namespaces);
-    let fleets = live.fleets_in(namespace)?;
+    let (fleets, previews) = (live.fleets_in(namespace)?, previews::read(&live, namespace));
     match (flags.output, namespace) {
-        (ReportFormat::Json, _) => {
-            crate::print_json(&json!({"fleets": fleets.iter().map(summary).collect::<Vec<_>>()}))
-        }
-        (_, Some(name)) if fleets.is_empty() => {
+        (ReportFormat::Json, _) => crate::print_json(&json!({
+            "fleets": fleets.iter().map(summary).collect::<Vec<_>>(),
+            "previews": previews.iter().map(previews::summary).collect::<Vec<_>>(),
+        })),
+        (_, Some(name)) if fleets.is_empty() && previews.is_empty() => {
             crate::print(&format!("There is no fleet in the namespace {name}; try -n or -A.\n"))
         }
-        _ => crate::print(&table(
-            ["NAMESPACE", "FLEET", "LAYOUT", "READY", "CAPACITY", "WAITING FOR"],
-            fleets.iter().map(row),
-        )),
+        _ => {
+            // A preview's row stands for its fleet.
+            let is_listed =
+                |fleet: &&CelldFleet| fleet.preview().is_none_or(|(_, uid)| previews.iter().all(|it| it.uid() != uid));
+            let header = ["NAMESPACE", "FLEET", "LAYOUT", "READY", "CAPACITY", "WAITING FOR"];
+            crate::print(&table(header, fleets.iter().filter(is_listed).map(row)))?;
+            if previews.is_empty() {
+                return Ok(());
+            }
+            crate::print(&format!("\n{}", table(previews::HEADER, previews.iter().map(previews::row))))
+        }
     }
 }
 
@@ -82,7 +93,7 @@ fn row(fleet: &CelldFleet) -> [String; 6] {
 }
 
 /// A sentence for each thing that is unfinished or wrong.
-fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
+pub fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
     let Some(status) =
         fleet.status.as_ref().filter(|status| Some(status.observed_generation) == fleet.metadata.generation)
     else {

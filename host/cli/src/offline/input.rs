@@ -16,8 +16,9 @@ use super::report::{Entry, Place};
 const STDIN: &str = "-";
 pub const FLEET: &str = "CelldFleet";
 pub const RESERVATION: &str = "CelldStorageReservation";
-/// A kind of the same API group that these commands do not check.
-const PREVIEW: &str = "CelldPreview";
+pub const PREVIEW: &str = "CelldPreview";
+pub const POLICY: &str = "CelldPreviewPolicy";
+const KINDS: [&str; 4] = [FLEET, RESERVATION, PREVIEW, POLICY];
 
 /// One resource, as its file has it.
 pub struct Manifest {
@@ -122,10 +123,10 @@ impl Input {
                 remedy,
             ));
         };
-        let Some(kind) = [FLEET, RESERVATION].into_iter().find(|known| *known == kind) else {
+        let Some(kind) = KINDS.into_iter().find(|known| *known == kind) else {
             // A misspelled fleet that was passed over would look valid.
-            if is_our_group && !kind.starts_with(PREVIEW) {
-                let near = nearest(&kind, [FLEET, RESERVATION, PREVIEW]).unwrap_or(FLEET);
+            if is_our_group && kind != "CelldExplanation" {
+                let near = nearest(&kind, KINDS).unwrap_or(FLEET);
                 refuse("kind", &format!("{} has no kind {kind:?}", celld_api::GROUP), &format!("did you mean {near}?"));
             }
             return;
@@ -138,7 +139,7 @@ impl Input {
             );
         }
         let namespace = Some(text(&value["metadata"]["namespace"])).filter(|namespace| !namespace.is_empty());
-        let namespace = (kind == FLEET).then(|| namespace.unwrap_or_else(|| default_namespace.to_owned()));
+        let namespace = (kind != RESERVATION).then(|| namespace.unwrap_or_else(|| default_namespace.to_owned()));
         self.manifests.push(Manifest {
             file: file.to_owned(),
             kind,

@@ -28,7 +28,7 @@ pub fn rehearse(
         let related = neighbours().filter(|other| is_related(other.name(), fleet.name())).cloned().collect();
         let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
         let rehearsal = celld_controller::rehearse(live.client.clone(), (fleet.clone(), related), &policies, options);
-        let Takeover { writes, restarts, restarts_later, blocked } = live.block_on(rehearsal).with_context(|| {
+        let Takeover { mut writes, restarts, restarts_later, blocked } = live.block_on(rehearsal).with_context(|| {
             format!(
                 "cannot try the takeover of {}/{}, which needs the right to read its objects and to update them in a dry run",
                 fleet.namespace(),
@@ -38,6 +38,7 @@ pub fn rehearse(
         (forecast.restarts, forecast.restarts_later) = (restarts, restarts_later);
         forecast.skipped = restarts_later.then_some(if fleet.is_paused() { "paused" } else { "not ready" });
         forecast.notes.extend(blocked.map(|cause| format!("it would be blocked by {cause}")));
+        writes.extend(fleet.preview().map(|(name, _)| format!("write the status of the preview {name}")));
         forecast.takeover = Some(writes);
     }
     Ok(())

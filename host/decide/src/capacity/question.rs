@@ -11,8 +11,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     PolicyError,
-    call::{call, fleet_json, wake_time},
+    call::{call, fleet_json, refusal, wake_time},
     guard::{self, Ruling},
+    record,
 };
 
 /// All that a capacity decision depends on.
@@ -85,12 +86,13 @@ pub fn ask(policy: &Policy, question: Question<'_>) -> Result<Answer, PolicyErro
         interrupted,
         extra,
     };
-    let decision = call(policy, Role::Capacity, |plugin| plugin.capacity(&input))?;
+    let decision = call(policy, &input)?;
     guard::check_words(&decision.reason, decision.state.as_ref().map(|state| state.data.as_str()))
-        .map_err(|violation| PolicyError::Refused { plugin: policy.name.clone(), violation })?;
+        .map_err(|violation| refusal(policy, Role::Capacity, violation))?;
 
     let since_action = last_action.map(|action| input.now - action.at);
     let ruling = guard::rule_on_count(parameters, decision.verdict, applied, since_action, scale_in);
+    record::note_ruling(&ruling.notes);
     let said = Some(text::clean(&decision.message, text::MESSAGE_BYTES)).filter(|message| !message.is_empty());
     let count = |pick: fn(&celld_sandbox::capacity::Coverage) -> u32| {
         decision.coverage.as_ref().map_or(0, |coverage| pick(coverage).min(1000).cast_signed())

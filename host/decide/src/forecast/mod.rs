@@ -161,7 +161,14 @@ fn skipped(fleet: &CelldFleet, standing: Option<&RolloutStatus>, stamp: &Stamp) 
     // What blocks a fleet may be the very policy that is being replaced.
     let is_well = matches!(
         reason,
-        None | Some("Provisioned" | "CapacityUncertain" | "RolloutHalted" | "PolicyBlocked" | "InvalidConfiguration")
+        None | Some(
+            "Provisioned"
+                | "Sleeping"
+                | "CapacityUncertain"
+                | "RolloutHalted"
+                | "PolicyBlocked"
+                | "InvalidConfiguration"
+        )
     );
     let goes_anyway = standing.is_some_and(|status| {
         status.state.holds_a_slot() || !status.record.proven || status.record.previous == stamp.renderer

@@ -14,7 +14,8 @@ use std::fmt;
 
 use celld_sandbox::text;
 
-pub(crate) use self::pipeline::{Stage, render};
+pub(crate) use self::intake::read;
+pub use self::pipeline::{Stage, render};
 pub use self::{
     capacity::{Ruling, rule_on_count},
     healing::{Permit, check_disk_removal, check_repair},

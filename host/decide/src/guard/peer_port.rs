@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use celld_api::{
     CelldFleet,
     fleet::Part,
-    names::{APPLICATION_PORT, CONTAINER, PEER_PORT},
+    names::{APPLICATION_PORT, CONTAINER, PEER_PORT, ROUTER},
 };
 use serde_json::Value;
 
 use super::{Rule, Violation, ensure};
+use crate::Options;
 
 const EXPOSED: &str = "this would open port 8081 beyond the fleet; leave it out";
 
@@ -55,10 +56,13 @@ pub fn check(objects: &BTreeMap<Part, Value>) -> Result<(), Violation> {
     Ok(())
 }
 
-/// A route may lead only to the application's Service and port, and its policy may admit only that port.
-pub fn check_routing(fleet: &CelldFleet, part: Part, object: &Value) -> Result<(), Violation> {
+/// A route may lead only to port 8080 of the fleet's Service or, for a preview, of the router's. And
+/// its policy may admit only that port.
+pub fn check_routing(fleet: &CelldFleet, options: &Options, part: Part, object: &Value) -> Result<(), Violation> {
     let spec = &object["spec"];
-    let is_application = |name: &Value, port: &Value| name == fleet.name() && *port == APPLICATION_PORT;
+    let is_application = |name: &Value, port: &Value| {
+        (name == fleet.name() || name == ROUTER && options.is_behind_router(fleet)) && *port == APPLICATION_PORT
+    };
     let is_safe = match part {
         Part::Ingress => {
             let paths = list(&spec["rules"]).iter().flat_map(|rule| list(&rule["http"]["paths"]));

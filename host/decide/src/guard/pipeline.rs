@@ -15,12 +15,15 @@ use crate::{
 
 /// A plugin with what it returned.
 pub struct Stage<'a> {
+    /// The plugin.
     pub policy: &'a Policy,
+    /// Its answer.
     pub documents: Vec<String>,
 }
 
 type Judged<'a> = (&'a Policy, Output);
 
+/// Holds the stages to every rule. `baseline` is the built-in renderer alone.
 pub fn render(
     fleet: &CelldFleet,
     options: &Options,
@@ -45,7 +48,7 @@ pub fn render(
     let routed = hold(&stages, |output| {
         output.routing_fault.clone().map_or(Ok(()), Err)?;
         let mut objects = output.objects.iter().filter(|(part, _)| part.is_routing());
-        objects.try_for_each(|(part, object)| peer_port::check_routing(fleet, *part, object))?;
+        objects.try_for_each(|(part, object)| peer_port::check_routing(fleet, options, *part, object))?;
         ownership::check(fleet, &output.objects, Part::ROUTING, is_wanted)
     });
     let routing_error = routed.and_then(|()| compare(baseline.as_ref(), &stages, Part::ROUTING)).err();

@@ -33,8 +33,8 @@ const PACING_PREFIXES: [&str; 4] = ["CELLD_READY_", "CELLD_SHUTDOWN_", "CELLD_DR
 const VARIABLES: [&str; 7] = ["PATH", "HOME", "POD_IP", "POD_NAME", "HOSTALIASES", "LOCALDOMAIN", "RES_OPTIONS"];
 
 pub fn is_key(key: &str, value: Option<&str>) -> bool {
-    // This label admits a Pod in the operator's namespace to every fleet's peer port.
-    if (key, value) == ("app.kubernetes.io/name", Some("celld-operator")) {
+    // These labels admit a Pod to every fleet's peer port, and to every preview.
+    if key == "app.kubernetes.io/name" && matches!(value, Some("celld-operator" | celld_api::names::ROUTER)) {
         return true;
     }
     let Some((domain, _)) = key.split_once('/') else { return CONTROLLER_KEYS.contains(&key) };

@@ -20,6 +20,7 @@ pub fn step(pass: Pass<'_>, workload: &Child) -> Flow {
     let memory = &snapshot.capacity;
     let answer = memory.answer(applied).filter(|_| control == Control::Policy);
     let target = match control {
+        Control::Spec if pass.is_asleep() => 0,
         Control::Spec => pass.fleet.spec.replicas,
         Control::Manual(target) => target,
         Control::Policy => answer.filter(|_| memory.is_fresh).and_then(|answer| answer.ruling.next).unwrap_or(applied),

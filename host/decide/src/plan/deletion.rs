@@ -3,10 +3,9 @@
 use celld_api::{
     fleet::{Layout, Part},
     names::{DELETION_PROTECTION, LIFECYCLE_FINALIZER},
-    reservation::SeedPhase,
 };
 
-use super::{Flow, Pass, act, aside, gates, preflight, stop};
+use super::{Flow, Pass, act, aside, gates, preflight, seed, stop};
 use crate::{
     Action, Subject,
     facts::Child,
@@ -23,7 +22,7 @@ pub fn run(pass: Pass<'_>) -> Flow<Outcome> {
             ),
         );
     }
-    wait_for_seed(pass)?;
+    seed::cancel(pass)?;
     if pass.snapshot.denied.is_some() {
         // A namespace that is being deleted loses its Role first, and takes everything else with it.
         match pass.snapshot.namespace_terminating {
@@ -42,17 +41,6 @@ pub fn run(pass: Pass<'_>) -> Flow<Outcome> {
         }
     }
     let_go(pass)
-}
-
-fn wait_for_seed(pass: Pass<'_>) -> Flow {
-    let own = pass.snapshot.own_reservation();
-    if own.and_then(|reservation| reservation.status.as_ref()?.phase) != Some(SeedPhase::Running) {
-        return Ok(());
-    }
-    stop(
-        Reason::SeedCancellationBlocked,
-        "An executor is still importing into this fleet; the deletion goes on when it has stopped",
-    )
 }
 
 fn remove_workload(pass: Pass<'_>) -> Flow {

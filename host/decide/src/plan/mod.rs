@@ -13,9 +13,14 @@ mod repair;
 mod replacement;
 mod routing;
 mod scale;
+mod seed;
 mod storage;
 
-use celld_api::{CelldFleet, fleet::Part, names::LIFECYCLE_FINALIZER};
+use celld_api::{
+    CelldFleet,
+    fleet::Part,
+    names::{LIFECYCLE_FINALIZER, SLEEPING},
+};
 
 use crate::{
     Action, Advice, Options, Report, Snapshot,
@@ -132,7 +137,9 @@ fn converge(pass: Pass<'_>) -> Flow {
 }
 
 fn progress(pass: Pass<'_>) -> Outcome {
-    if !pass.snapshot.workload().is_some_and(crate::facts::Child::is_rolled_out) {
+    if pass.is_asleep() {
+        Reason::Sleeping.because("The preview is idle, and has no member until its next request")
+    } else if !pass.snapshot.workload().is_some_and(crate::facts::Child::is_rolled_out) {
         Reason::Provisioning.because("Waiting for ready replicas")
     } else if pass.snapshot.is_in_mesh_transition() {
         Reason::Provisioning.because("Waiting for every member's Istio sidecar to be as spec.mesh asks")
@@ -152,6 +159,13 @@ struct Pass<'a> {
 impl Pass<'_> {
     fn has_finalizer(self) -> bool {
         self.fleet.metadata.finalizers.iter().flatten().any(|name| name == LIFECYCLE_FINALIZER)
+    }
+
+    /// The one way to zero members. Only a request that passes through the router can end it.
+    fn is_asleep(self) -> bool {
+        self.fleet.annotation(SLEEPING).is_some()
+            && self.options.is_behind_router(self.fleet)
+            && self.snapshot.children.iter().any(|(part, live)| part.is_routing() && crate::leads_to_router(live))
     }
 
     /// Caches lag, and hide objects without the fleet's label. What creates or deletes looks for itself first.

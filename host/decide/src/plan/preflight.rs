@@ -4,23 +4,12 @@ use celld_api::fleet::Layout;
 
 use super::{Flow, Pass, stop};
 use crate::{
-    Finding,
     outcome::{Outcome, Reason},
+    validate::sentences,
 };
-
-/// As many faults as a person takes in from one condition.
-const FAULTS_SHOWN: usize = 10;
 
 pub fn invalid(pass: Pass<'_>) -> Option<Outcome> {
     sentences(&pass.advice.faults).map(|faults| Reason::InvalidConfiguration.because(faults))
-}
-
-pub fn sentences<'a>(faults: impl IntoIterator<Item = &'a Finding>) -> Option<String> {
-    let mut faults = faults.into_iter();
-    let mut shown: Vec<_> = faults.by_ref().take(FAULTS_SHOWN).map(ToString::to_string).collect();
-    let rest = Some(faults.count()).filter(|count| *count > 0);
-    shown.extend(rest.map(|count| format!("`celld-operator validate` lists {count} more")));
-    (!shown.is_empty()).then(|| shown.join(". "))
 }
 
 pub fn policy_failure(pass: Pass<'_>) -> Option<Outcome> {

@@ -2,7 +2,7 @@
 
 use celld_api::fleet::Part;
 
-use super::{Flow, Pass, aside, children, preflight, storage};
+use super::{Flow, Pass, aside, children, preflight, seed};
 use crate::{
     Unavailable,
     routing::{self, CONDITION, RouteReason, RouteState},
@@ -19,12 +19,12 @@ pub fn run(pass: Pass<'_>) -> Flow<Option<RouteState>> {
     if is_deleted && fleet.annotation(celld_api::names::DELETION_PROTECTION).is_some() {
         return Ok(None);
     }
-    if let Some(faults) = preflight::sentences(pass.advice.routing_faults.iter().chain(&pass.advice.faults)) {
+    if let Some(faults) = crate::validate::sentences(pass.advice.routing_faults.iter().chain(&pass.advice.faults)) {
         return Ok(Some(RouteReason::InvalidConfiguration.because(faults)));
     }
     let route = [Part::HttpRoute, Part::Ingress].into_iter().find(|part| part.is_wanted(fleet, false) && !is_deleted);
     match route {
-        Some(route) if !storage::awaits_seed(pass) => publish(pass, route).map(Some),
+        Some(route) if !seed::is_awaited(pass) => publish(pass, route).map(Some),
         _ => {
             let rest = || match route {
                 Some(_) => RouteReason::SeedInitializing.because("The route is made once the import is complete"),

@@ -5,12 +5,14 @@ mod spec_hash;
 
 use celld_api::{
     CelldFleet, CelldStorageReservation,
+    fleet::Previews,
     names::RESERVED_TUNING,
     reservation::{OwnerKind, ReservationSpec},
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use self::spec_hash::{HashedSpec, sha256};
+pub(crate) use self::spec_hash::manifest_hash;
+use self::spec_hash::{HashedSpec, pool_hash, sha256};
 
 /// The name of the reservation for a whole bucket, or for one prefix in it.
 pub fn name(bucket: &str, prefix: Option<&str>) -> String {
@@ -47,6 +49,26 @@ pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
             spec_hash: hashed.hash(),
             initial_replicas: Some(fleet.spec.replicas),
             initialization: storage.initialization.clone(),
+        },
+        status: None,
+    }
+}
+
+/// The reservation of a pool's whole bucket. It has the name that a fleet's would have, so the two exclude each other.
+pub fn for_pool(parent: &CelldFleet, pool: &Previews) -> CelldStorageReservation {
+    CelldStorageReservation {
+        metadata: ObjectMeta { name: Some(name(&pool.storage.bucket, None)), ..Default::default() },
+        spec: ReservationSpec {
+            bucket: pool.storage.bucket.clone(),
+            prefix: None,
+            endpoint: pool.storage.endpoint.as_ref().map(|endpoint| endpoint.url.clone()),
+            fleet_namespace: parent.namespace().to_owned(),
+            fleet_name: parent.name().to_owned(),
+            fleet_uid: parent.uid().to_owned(),
+            owner_kind: Some(OwnerKind::FleetPreviews),
+            spec_hash: pool_hash(pool),
+            initial_replicas: None,
+            initialization: None,
         },
         status: None,
     }

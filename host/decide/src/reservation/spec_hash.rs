@@ -1,6 +1,9 @@
 //! The `specHash` of a reservation. One byte of difference here would lock every existing fleet out of its bucket.
 
-use celld_api::fleet::{BucketWorkload, FleetSpec};
+use celld_api::{
+    fleet::{BucketWorkload, FleetSpec, Previews},
+    reservation::SeedManifest,
+};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -15,6 +18,8 @@ macro_rules! shape {
 const SECRET: &Shape = shape!["name", "key"];
 const EGRESS: &Shape = shape!["cidr", "podLabels", "namespace"];
 const POOL: &Shape = shape!["name", "uid"];
+const ENDPOINT: &Shape = shape!["url", "credentialsSecretName", "egress": EGRESS];
+const SCRATCH: &Shape = shape!["request", "limit"];
 const INITIALIZATION: &Shape = shape![
     "executor",
     "sourceFleet": shape!["namespace", "name", "uid"],
@@ -26,8 +31,8 @@ const STORAGE: &Shape = shape![
     "initialization": INITIALIZATION,
     "prefix",
     "previewFleetRef": POOL,
-    "endpoint": shape!["url", "credentialsSecretName", "egress": EGRESS],
-    "scratch": shape!["request", "limit"],
+    "endpoint": ENDPOINT,
+    "scratch": SCRATCH,
     "bucket", "region", "storageClassName", "sizeGiB",
 ];
 const EXECUTION: &Shape =
@@ -53,10 +58,36 @@ const SPEC: &Shape = shape![
 /// The hashed fields that may change after creation.
 const TUNING: &Shape = shape!["execution": EXECUTION, "lifecycle": LIFECYCLE, "env": ENV, "telemetry": TELEMETRY];
 
+const PREVIEWS: &Shape = shape![
+    "seeding": shape!["executor", "sources": shape!["name", "fleetRef": shape!["namespace", "name", "uid"]]],
+    "runtimeImage",
+    "serviceAccountName",
+    "storage": shape!["bucket", "region", "endpoint": ENDPOINT],
+    "zone",
+    "routing": shape![
+        "baseDomain",
+        "scheme",
+        "source": shape!["namespace", "podLabels"],
+        "gateway": shape!["name", "namespace", "sectionName"],
+        "ingress": shape!["className", "tlsSecretName", "annotations"],
+    ],
+    "execution": EXECUTION,
+    "scratch": SCRATCH,
+];
+const MANIFEST: &Shape = shape!["objects": shape!["class", "id", "snapshotID", "sourceVersion", "digest"]];
 const MAX_TUNING_BYTES: usize = 65_536;
 
 pub fn sha256(text: &str) -> String {
     hex::encode(Sha256::digest(text))
+}
+
+pub fn pool_hash(pool: &Previews) -> String {
+    sha256(&encode(PREVIEWS, &json!(pool)))
+}
+
+/// Of a manifest whose entries are sorted.
+pub fn manifest_hash(manifest: &SeedManifest) -> String {
+    sha256(&encode(MANIFEST, &json!(manifest)))
 }
 
 /// A spec as it goes into the hash.

@@ -68,7 +68,13 @@ impl Stamp {
 /// Of the operator's version, its built-in renderer, and the flags that shape objects.
 pub fn operator_digest(policies: &Policies, options: &Options) -> String {
     let builtin = policies.baseline.loaded.as_ref().ok().map(|loaded| loaded.digest);
-    let flags = (&options.namespace, &options.service_account, options.local_test, options.local_rwop);
+    let flags = (
+        &options.namespace,
+        &options.service_account,
+        options.local_test,
+        options.local_rwop,
+        &options.router_namespaces,
+    );
     Fingerprint::of(&(env!("CARGO_PKG_VERSION"), builtin, flags)).short()
 }
 

@@ -3,6 +3,8 @@
 use celld_api::fleet::{Condition, ConditionStatus, FleetStatus, PolicyState, PolicyStatus};
 
 use celld_sandbox::text;
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::application::Application;
 use crate::{
@@ -32,21 +34,8 @@ pub fn build(
     let mut conditions = fleet.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default();
     conditions.retain(|condition| !OBSOLETE.contains(&condition.type_.as_str()));
     let mut set = |type_: &str, status: ConditionStatus, reason: &str, message: &str| {
-        let mut condition = Condition {
-            type_: type_.to_owned(),
-            status,
-            observed_generation: fleet.metadata.generation,
-            last_transition_time: format!("{:.0}", snapshot.now),
-            reason: reason.to_owned(),
-            message: message.to_owned(),
-        };
-        let Some(old) = conditions.iter_mut().find(|old| old.type_ == type_) else { return conditions.push(condition) };
-        if old.status == condition.status {
-            condition.last_transition_time.clone_from(&old.last_transition_time);
-        }
-        *old = condition;
+        set_condition(&mut conditions, &fleet.metadata, snapshot.now, (type_, status, reason, message));
     };
-
     let reason = outcome.reason;
     for (type_, holds) in [
         ("Ready", status.ready_replicas > 0 && status.ready_replicas == status.applied_replicas),
@@ -82,6 +71,28 @@ pub fn build(
         );
     }
     conditions
+}
+
+/// Sets the condition of a type to a status, a reason and a message. Its time moves only with its status.
+pub fn set_condition(
+    conditions: &mut Vec<Condition>,
+    owner: &ObjectMeta,
+    now: Timestamp,
+    (type_, status, reason, message): (&str, ConditionStatus, &str, &str),
+) {
+    let mut condition = Condition {
+        type_: type_.to_owned(),
+        status,
+        observed_generation: owner.generation,
+        last_transition_time: format!("{now:.0}"),
+        reason: reason.to_owned(),
+        message: message.to_owned(),
+    };
+    let Some(old) = conditions.iter_mut().find(|old| old.type_ == type_) else { return conditions.push(condition) };
+    if old.status == condition.status {
+        condition.last_transition_time.clone_from(&old.last_transition_time);
+    }
+    *old = condition;
 }
 
 fn policy_readiness(advice: &Advice, policies: &[PolicyStatus]) -> (bool, &'static str, String) {

@@ -12,9 +12,10 @@ use celld_api::{
 use celld_sandbox::{Role, healing::Verdict, text};
 use jiff::{SignedDuration, Timestamp};
 
+pub(crate) use self::conditions::set_condition;
 pub use self::vitals::Vitals;
 use crate::{
-    Advice, Options, Snapshot,
+    Advice, Event, Options, Snapshot,
     call::wake_time,
     facts::PodFacts,
     observation::Due,
@@ -24,13 +25,11 @@ use crate::{
 };
 
 /// How often a fleet is looked at while it waits for something that no watch would show.
-const POLL: SignedDuration = SignedDuration::from_secs(10);
+pub(crate) const POLL: SignedDuration = SignedDuration::from_secs(10);
 /// The least time between two writes that change only messages.
 const REWORDING: SignedDuration = SignedDuration::from_mins(1);
 /// Well under the schema's limit, since six conditions repeat the message.
-const MESSAGE_BYTES: usize = 4096;
-/// The API server's limit on an Event's note.
-const NOTE_BYTES: usize = 1024;
+pub(crate) const MESSAGE_BYTES: usize = 4096;
 
 /// How a pass ends.
 #[derive(Clone, Debug)]
@@ -49,29 +48,6 @@ pub struct Report {
     pub wake_at: Option<Timestamp>,
     /// When to ask the members next.
     pub observe: Option<Due>,
-}
-
-/// A Kubernetes Event about the fleet.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Event {
-    /// Whether its type is Warning, and not Normal.
-    pub is_warning: bool,
-    /// Its reason.
-    pub reason: String,
-    /// Its note.
-    pub note: String,
-}
-
-impl Event {
-    /// An Event of the type Normal.
-    pub fn normal(reason: &str, note: &str) -> Self {
-        Self { is_warning: false, reason: reason.to_owned(), note: text::clean(note, NOTE_BYTES) }
-    }
-
-    /// An Event of the type Warning.
-    pub fn warning(reason: &str, note: &str) -> Self {
-        Self { is_warning: true, ..Self::normal(reason, note) }
-    }
 }
 
 pub(crate) fn report(
@@ -98,6 +74,9 @@ pub(crate) fn report(
     let mut status =
         FleetStatus { policies: policies(advice, rollout.as_ref()), rollout, ..build(snapshot, outcome, &old) };
     (status.desired_replicas, status.capacity) = capacity::build(snapshot, status.applied_replicas, &old);
+    if outcome.reason == Reason::Sleeping {
+        status.desired_replicas = 0;
+    }
     let application = application::assess(snapshot, advice, &status, &old);
     status.conditions =
         conditions::build(snapshot, advice, (outcome, route), &status, application.as_ref(), vitals.operation_bytes);
@@ -182,9 +161,6 @@ fn event(outcome: &Outcome, old: &FleetStatus, new: &FleetStatus) -> Option<Even
     let blocked = new.condition("Blocked")?;
     let is_news =
         old.condition("Blocked").is_none_or(|old| (old.status, &old.reason) != (blocked.status, &blocked.reason));
-    is_news.then(|| Event {
-        is_warning: blocked.status == ConditionStatus::True,
-        reason: blocked.reason.clone(),
-        note: text::clean(&outcome.message, NOTE_BYTES),
-    })
+    let of_its_type = if blocked.status == ConditionStatus::True { Event::warning } else { Event::normal };
+    is_news.then(|| of_its_type(&blocked.reason, &outcome.message))
 }

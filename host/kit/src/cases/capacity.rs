@@ -2,7 +2,7 @@
 
 use celld_api::fleet::Layout;
 use celld_catalog::{Policy, config::Span};
-use celld_decide::{PolicyError, Question, observation::MemberState};
+use celld_decide::{Answer, PolicyError, Question, observation::MemberState};
 use celld_sandbox::capacity::{Action, Reading, Sample, Signal, State, Usage, Verdict};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
@@ -85,24 +85,32 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
         let then = case.now.saturating_sub(SignedDuration::from_secs(back * i64::from(interval))).unwrap_or(case.now);
         state = ask(then, state)?.state;
     }
-    let answer = ask(case.now, state)?;
-    let (verdict, count) = match answer.verdict {
+    ask(case.now, state).map(describe)
+}
+
+/// The name of a verdict, and its count.
+pub fn spell(verdict: Verdict) -> (&'static str, Option<u32>) {
+    match verdict {
         Verdict::Hold => ("hold", None),
         Verdict::Target(count) => ("target", Some(count)),
         Verdict::Advise(count) => ("advise", Some(count)),
         Verdict::Uncertain(count) => ("uncertain", Some(count)),
-    };
+    }
+}
+
+pub fn describe(answer: Answer) -> Value {
+    let (verdict, count) = spell(answer.verdict);
     let state = answer
         .state
         .map(|state| json!({"format": state.format, "data": serde_json::from_str::<Value>(&state.data).ok()}));
-    Ok(json!({
-        "verdict": verdict,
+    json!({
+    "verdict": verdict,
         "count": count,
-        "replicas": answer.ruling.next.unwrap_or(applied),
+        "replicas": answer.ruling.next.unwrap_or(answer.applied),
         "reason": answer.status.reason,
         "message": answer.status.message,
         "state": state,
-    }))
+    })
 }
 
 impl WrittenMember {

@@ -6,8 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use celld_api::CelldFleet;
+use celld_api::{CelldFleet, CelldPreview};
 use celld_catalog::config::{Config, Span};
+use celld_decide::record::Exchange;
 use celld_manifest::{Document, ReadError, nearest, path};
 use celld_sandbox::Role;
 use jiff::Timestamp;
@@ -72,6 +73,8 @@ pub(super) struct Written {
     now: Option<Timestamp>,
     fleet: Value,
     pub expect: Map<String, Value>,
+    input: Option<Value>,
+    preview: Option<Value>,
 
     members: Option<Vec<Value>>,
     pub signals: BTreeMap<String, Option<f64>>,
@@ -106,6 +109,8 @@ pub struct Case {
     pub(super) fleet: CelldFleet,
     pub(super) old_fleet: Option<CelldFleet>,
     pub(super) related: Vec<CelldFleet>,
+    pub(super) preview: Option<CelldPreview>,
+    pub(super) recorded: Option<Exchange>,
     pub(super) loads: Vec<capacity::WrittenMember>,
     pub(super) members: Vec<healing::WrittenMember>,
     pub(super) written: Written,
@@ -179,7 +184,17 @@ impl Suite {
         let config = Config::from_value(config, &fleets.folder)
             .map_err(|(field, message)| (field.replacen(&format!("plugins.{NAME}"), "plugin", 1), message))?;
 
-        let fleet = fleets.make(&written.fleet).map_err(here("fleet"))?;
+        let recorded: Option<Exchange> = written
+            .input
+            .as_ref()
+            .map(|input| celld_manifest::deserialize(json!({"role": role.to_string(), "input": input})))
+            .transpose()
+            .map_err(here("input"))?;
+        let fleet = match recorded.as_ref().filter(|_| role != Role::Validation) {
+            Some(exchange) => serde_json::from_str(exchange.object())
+                .map_err(|error| here("input")(("fleet".to_owned(), error.to_string())))?,
+            None => fleets.make(&written.fleet).map_err(here("fleet"))?,
+        };
         let members =
             written.members.clone().unwrap_or_else(|| vec![json!({}); fleet.spec.replicas.unsigned_abs() as usize]);
         if !(1..=100).contains(&members.len()) {
@@ -201,6 +216,13 @@ impl Suite {
                 .map(|other| fleets.make(other))
                 .collect::<Result<_, _>>()
                 .map_err(here("related"))?,
+            preview: written
+                .preview
+                .as_ref()
+                .map(|change| super::fleet::preview(&fleet, change))
+                .transpose()
+                .map_err(here("preview"))?,
+            recorded,
             loads: celld_manifest::deserialize(for_role(Role::Capacity)).map_err(here("members"))?,
             members: celld_manifest::deserialize(for_role(Role::Healing)).map_err(here("members"))?,
             fleet,
@@ -220,10 +242,12 @@ fn check_keys(role: Role, case: &Value, expect: &Map<String, Value>) -> Result<(
             &["verdict", "count", "replicas", "reason", "message", "state"],
         ),
         Role::Healing => (&["now", "members", "rollout"], &["verdict", "member", "until", "reason", "message"]),
-        Role::Validation => (&["now", "oldFleet", "related", "user"], &["valid", "findings"]),
+        Role::Validation => (&["now", "oldFleet", "related", "user", "preview"], &["valid", "findings"]),
     };
+    let inputs =
+        if case.get("input").is_some() { vec!["input", "automaticScaleIn"] } else { [&["fleet"], inputs].concat() };
     let (inputs, answers) =
-        ([&["name", "settings", "fleet", "expect"], inputs].concat(), [answers, &["refused", "error"]].concat());
+        ([&["name", "settings", "expect"], &inputs[..]].concat(), [answers, &["refused", "error"]].concat());
     if let Some(key) = case.as_object().into_iter().flat_map(Map::keys).find(|key| !inputs.contains(&key.as_str())) {
         return Err((
             key.clone(),

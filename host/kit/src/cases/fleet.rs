@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use celld_api::{CelldFleet, crd};
+use celld_api::{CelldFleet, CelldPreview, crd};
 use celld_manifest::{Admitted, Definition, Document};
 use serde_json::{Value, json};
 
@@ -75,4 +75,16 @@ impl Fleets {
         let only = fleets.pop().filter(|_| fleets.is_empty());
         only.map(|fleet| fleet.value).ok_or_else(|| format!("{file} must hold exactly one CelldFleet"))
     }
+}
+
+/// A preview `feature` of a fleet, with a merge patch applied.
+pub fn preview(parent: &CelldFleet, change: &Value) -> Result<CelldPreview, Fault> {
+    let mut manifest = json!({
+        "metadata": {"name": "feature", "namespace": parent.namespace()},
+        "spec": {"fleetRef": {"name": parent.name()}, "source": "feature"},
+    });
+    json_patch::merge(&mut manifest, change);
+    let Admitted { object, faults, .. } = Definition::new(crd::schema::<CelldPreview>()).admit(manifest, None);
+    let refusal = |fault: celld_manifest::Fault| Err((fault.field, format!("{}; {}", fault.message, fault.remedy)));
+    faults.into_iter().next().map_or_else(|| celld_manifest::deserialize(object), refusal)
 }

@@ -6,7 +6,7 @@ use celld_api::fleet::Layout;
 use celld_catalog::{Policy, config::Span};
 use celld_decide::{Options, PolicyError};
 use celld_sandbox::healing::{
-    Cause, Claim, ClaimPhase, Input, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict,
+    Cause, Claim, ClaimPhase, Decision, Input, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict,
 };
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -75,7 +75,10 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
         replacement_delay_ms: Options::default().replacement_delay.as_secs() * 1000,
         extra: "{}".to_owned(),
     };
-    let decision = celld_decide::judge(policy, &case.fleet, facts, None)?;
+    celld_decide::judge(policy, &case.fleet, facts, None).map(|decision| describe(&decision))
+}
+
+pub fn describe(decision: &Decision) -> Value {
     let (verdict, member, until) = match decision.verdict {
         Verdict::Nothing => ("nothing", None, None),
         Verdict::WaitUntil(time) => ("waitUntil", None, Timestamp::from_millisecond(time).ok()),
@@ -83,9 +86,7 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
         Verdict::Restart(ordinal) => ("restart", Some(ordinal), None),
         Verdict::ReplaceDisk(ordinal) => ("replaceDisk", Some(ordinal), None),
     };
-    Ok(
-        json!({"verdict": verdict, "member": member, "until": until, "reason": decision.reason, "message": decision.message}),
-    )
+    json!({"verdict": verdict, "member": member, "until": until, "reason": decision.reason, "message": decision.message})
 }
 
 impl WrittenMember {

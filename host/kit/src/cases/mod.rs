@@ -5,12 +5,13 @@ mod file;
 mod fleet;
 mod healing;
 mod matching;
+mod recorded;
 
 use std::collections::BTreeMap;
 
 use celld_api::CelldFleet;
 use celld_catalog::{Catalog, Policies};
-use celld_decide::{Finding, Options, PolicyError, Request};
+use celld_decide::{Finding, Options, PolicyError, Request, preview::Neighbours};
 use celld_sandbox::{
     Role,
     validation::{Operation, User},
@@ -18,7 +19,10 @@ use celld_sandbox::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use self::file::{Case, CaseError, Suite};
+pub use self::{
+    file::{Case, CaseError, Suite},
+    recorded::from_record,
+};
 
 /// How one case went.
 #[derive(Clone, Debug, Serialize)]
@@ -40,6 +44,7 @@ impl Case {
     pub fn run(&self, catalog: &Catalog) -> Outcome {
         let policies = catalog.select(self.fleet.namespace(), None);
         let answer = match self.role {
+            _ if let Some(exchange) = &self.recorded => recorded::run(self, exchange, &policies),
             Role::Capacity => capacity::run(self, &policies.capacity),
             Role::Healing => healing::run(self, &policies.healing),
             Role::Render => render(&self.fleet, &policies),
@@ -63,10 +68,15 @@ impl Case {
 
     fn validate(&self, policies: &Policies) -> Result<Value, PolicyError> {
         let operation = if self.old_fleet.is_some() { Operation::Update } else { Operation::Create };
-        let request = Request {
-            user: self.written.user.clone().map(|user| User { name: user.name, groups: user.groups }),
-            ..Request::for_fleet(self.now, operation, &self.fleet, self.old_fleet.as_ref(), &self.related)
+        let request = match &self.preview {
+            Some(preview) => {
+                let neighbours = Neighbours { parent: Some(self.fleet.clone().into()), ..Neighbours::default() };
+                Request::for_preview(self.now, Operation::Create, (preview, None), &neighbours, false)
+            }
+            None => Request::for_fleet(self.now, operation, &self.fleet, self.old_fleet.as_ref(), &self.related),
         };
+        let user = self.written.user.clone().map(|user| User { name: user.name, groups: user.groups });
+        let request = Request { user, ..request };
         // The built-in comes first, and its findings are not this plugin's.
         let (findings, errors) = celld_decide::validate(&policies.validation[1..], &request);
         let valid = findings.iter().all(|finding| !finding.is_error);

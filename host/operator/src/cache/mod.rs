@@ -2,6 +2,7 @@
 
 mod extensions;
 mod namespace;
+mod previews;
 mod table;
 
 use std::{
@@ -15,12 +16,12 @@ use k8s_openapi::api::storage::v1::StorageClass;
 use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard, runtime::watcher::Config};
 use parking_lot::Mutex;
 
-use self::{
-    extensions::Extensions,
-    namespace::Scope,
-    table::{Change, Table},
+use self::{extensions::Extensions, namespace::Scope, table::Change};
+pub use self::{
+    namespace::NamespaceCache,
+    previews::Previews,
+    table::{Table, WATCH_SECONDS},
 };
-pub use self::{namespace::NamespaceCache, table::WATCH_SECONDS};
 use crate::bells::Bells;
 
 /// The group of the tables that need none.
@@ -32,6 +33,7 @@ pub struct Caches {
     /// Grouped by namespace.
     fleets: Table<CelldFleet>,
     reservations: Arc<Table<CelldStorageReservation>>,
+    pub previews: Arc<Previews>,
     /// Each class is its own group.
     classes: Arc<Table<StorageClassFacts>>,
     extensions: Extensions,
@@ -48,12 +50,14 @@ impl Caches {
             bells: bells.clone(),
             fleets: Table::default(),
             reservations: Arc::default(),
+            previews: Arc::default(),
             classes: Arc::default(),
             extensions: Extensions::start(&client),
             is_cluster_wide,
             namespaces: Mutex::default(),
         };
         let (reservations, classes, bells) = (caches.reservations.clone(), caches.classes.clone(), bells.clone());
+        let previews = caches.previews.clone();
         tokio::spawn(async move {
             let reservations = reservations.follow(
                 Api::all(client.clone()),
@@ -61,12 +65,18 @@ impl Caches {
                 |stored| Some((ALL.to_owned(), decoded(stored)?)),
                 |change: Change<'_, CelldStorageReservation>| {
                     if let Change::Row { row, .. } = change {
-                        bells.ring_where(|fleet| fleet.bucket == row.spec.bucket);
+                        let spec = &row.spec;
+                        bells.ring_where(|fleet| {
+                            fleet.bucket == spec.bucket && (spec.prefix.is_none() || fleet.prefix == spec.prefix)
+                        });
+                        previews
+                            .bells
+                            .ring_where(|preview| spec.prefix.as_ref().is_none_or(|prefix| *prefix == preview.child));
                     }
                 },
             );
             let classes = classes.follow(
-                Api::all(client),
+                Api::all(client.clone()),
                 Config::default(),
                 |class: StorageClass| Some((class.name_any(), StorageClassFacts::from(&class))),
                 |change| {
@@ -75,7 +85,7 @@ impl Caches {
                     }
                 },
             );
-            tokio::join!(reservations, classes);
+            tokio::join!(reservations, classes, previews.follow_policies(client));
         });
         tokio::join!(caches.reservations.listed(), caches.classes.listed());
         caches
@@ -83,15 +93,15 @@ impl Caches {
 
     /// Watches the fleets for good, and tells of each version that comes or goes.
     pub async fn follow_fleets(&self, client: Client, on_change: impl Fn(&CelldFleet)) {
-        let trim = |stored| decoded::<CelldFleet>(stored).map(|fleet| (fleet.namespace().to_owned(), fleet));
         let notify = |change: Change<'_, CelldFleet>| {
             if let Change::Row { row, .. } = change {
                 on_change(row);
+                self.previews.bells.ring_where(|preview| preview.names(row.namespace(), row.name()));
                 self.bells
                     .ring_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
             }
         };
-        Box::pin(self.fleets.follow(Api::all(client), Config::default(), trim, notify)).await;
+        Box::pin(self.fleets.follow(Api::all(client), Config::default(), by_namespace, notify)).await;
     }
 
     pub fn fleet(&self, namespace: &str, name: &str) -> Option<Arc<CelldFleet>> {
@@ -141,6 +151,10 @@ impl Caches {
             .as_ref()
             .and_then(|_| self.reservations.get(ALL, &reservation::name(&storage.bucket, None)));
     }
+}
+
+pub fn by_namespace<K: Resource>(stored: DeserializeGuard<K>) -> Option<(String, K)> {
+    decoded(stored).map(|object| (object.namespace().unwrap_or_default(), object))
 }
 
 /// One stored object that cannot be read must not stop the watch for the others.

@@ -200,7 +200,9 @@ impl<T> Table<T> {
     /// Notes that the resource is not served, and so has no objects. True if that is news.
     pub fn vacate(&self, notify: &impl Fn(Change<'_, T>)) -> bool {
         let gone = std::mem::take(&mut *self.rows.write()).all();
-        gone.iter().for_each(|(group, row)| notify(Change::Row { group, row }));
+        for (group, row) in &gone {
+            notify(Change::Row { group, row });
+        }
         self.set_health(&Health::Absent, notify)
     }
 

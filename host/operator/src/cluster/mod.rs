@@ -2,8 +2,10 @@
 
 pub mod objects;
 
+mod explanations;
 mod lease;
 mod pods;
+mod previews;
 mod reader;
 mod rehearsal;
 mod reporter;
@@ -123,7 +125,11 @@ impl Cluster {
             Action::Compare { part, object, desired } => self.compare(snapshot, part, *object, desired).await,
             Action::SetFinalizers(finalizers) => self.set_finalizers(snapshot, finalizers).await,
             Action::Mark(key, value) => self.mark(snapshot, key, value).await,
-            Action::Reserve(reservation) => self.reserve(snapshot, &reservation).await,
+            Action::Reserve(new) => self.reserve(&new).await.map(|stored| snapshot.reservation = Some(stored)),
+            Action::CancelSeed(status) => {
+                let stored = snapshot.reservation.as_deref().ok_or(Error::Stale)?;
+                self.cancel_seed(stored, &status).await.map(|stored| snapshot.reservation = Some(stored))
+            }
             Action::Annotate(annotations) | Action::Remember(annotations) => self.annotate(snapshot, annotations).await,
             Action::Create { part, object, desired } | Action::Update { part, object, desired } => {
                 self.put(snapshot, part, *object, Some(desired)).await

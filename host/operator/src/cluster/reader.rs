@@ -10,6 +10,7 @@ use celld_api::{
 use celld_decide::{
     Comparison, Fingerprint, Snapshot,
     facts::{Child, ClaimFacts, PodFacts},
+    reservation,
 };
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::{Namespace, PersistentVolumeClaim, Pod};
@@ -37,6 +38,9 @@ impl Cluster {
             Vec::new()
         };
         let pods = self.beside::<Pod>(snapshot).list(&labelled).await?;
+        if fleet.spec.storage.preview_fleet_ref.is_some() {
+            self.read_reservations(snapshot).await?;
+        }
         // The plugins were asked about one version of the fleet, and their answers hold for no other.
         if self.beside::<CelldFleet>(snapshot).get(fleet.name()).await?.metadata.resource_version
             != fleet.metadata.resource_version
@@ -47,6 +51,15 @@ impl Cluster {
         snapshot.pods = pods.iter().map(|pod| Arc::new(PodFacts::from(pod))).collect();
         snapshot.claims = claims.iter().map(|claim| Arc::new(ClaimFacts::from(claim))).collect();
         snapshot.live = Some(claims_below);
+        Ok(())
+    }
+
+    pub(super) async fn read_reservations(&self, snapshot: &mut Snapshot) -> Result<(), Error> {
+        let (api, storage) = (Api::all(self.client.clone()), &snapshot.fleet.spec.storage);
+        snapshot.reservation = api.get_opt(&reservation::name_for(&snapshot.fleet)).await?.map(Arc::new);
+        if storage.preview_fleet_ref.is_some() {
+            snapshot.pool_reservation = api.get_opt(&reservation::name(&storage.bucket, None)).await?.map(Arc::new);
+        }
         Ok(())
     }
 

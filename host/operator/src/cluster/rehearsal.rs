@@ -7,9 +7,7 @@ use celld_api::{
     fleet::{Kind, Part},
 };
 use celld_catalog::Policies;
-use celld_decide::{
-    Action, Options, Snapshot, Step, Unavailable, facts::StorageClassFacts, reservation, rollout::Turn,
-};
+use celld_decide::{Action, Options, Snapshot, Step, Unavailable, facts::StorageClassFacts, rollout::Turn};
 use jiff::Timestamp;
 use k8s_openapi::api::{core::v1::ServiceAccount, storage::v1::StorageClass};
 use kube::{Api, Client, api::ListParams};
@@ -90,18 +88,14 @@ impl Cluster {
     /// What the watches would have seen.
     async fn read_everything(&self, snapshot: &mut Snapshot) -> Result<(), Error> {
         let fleet = snapshot.fleet.clone();
-        let (storage, reservations) = (&fleet.spec.storage, Api::all(self.client.clone()));
+        let storage = &fleet.spec.storage;
         let account = self.beside::<ServiceAccount>(snapshot).get_opt(&fleet.spec.service_account_name).await?;
         snapshot.has_service_account = account.is_some();
         if let Some(name) = &storage.storage_class_name {
             let class = Api::<StorageClass>::all(self.client.clone()).get_opt(name).await?;
             snapshot.storage_class = class.map(|class| Arc::new(StorageClassFacts::from(&class)));
         }
-        snapshot.reservation = reservations.get_opt(&reservation::name_for(&fleet)).await?.map(Arc::new);
-        if storage.preview_fleet_ref.is_some() {
-            snapshot.pool_reservation =
-                reservations.get_opt(&reservation::name(&storage.bucket, None)).await?.map(Arc::new);
-        }
+        self.read_reservations(snapshot).await?;
         for kind in Kind::OPTIONAL {
             match self.untyped(snapshot, kind).list_metadata(&ListParams::default().limit(1)).await.map_err(Error::from)
             {

@@ -1,36 +1,42 @@
-//! Writes a fleet's status and Events.
+//! Writes statuses and Events.
 
-use std::sync::Arc;
+use std::{fmt::Debug, sync::Arc};
 
-use celld_api::{
-    CelldFleet,
-    fleet::{FleetStatus, RolloutStatus},
-};
-use celld_decide::{Event, Snapshot, Subject};
+use celld_api::fleet::{FleetStatus, RolloutStatus};
+use celld_decide::{Event, Reporter, Snapshot, Subject};
 use jiff::Timestamp;
-use k8s_openapi::{
-    api::{core::v1::ObjectReference, events::v1 as events},
-    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
-};
-use kube::{Api, Resource, api::Patch};
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::{Api, Resource, ResourceExt, api::Patch};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use super::{Cluster, Error, MANAGER, in_time, patch, post};
 
 impl Cluster {
-    /// Replaces the whole status, unless the fleet has changed since the snapshot.
     pub async fn write_status(&self, snapshot: &mut Snapshot, status: &FleetStatus) -> Result<(), Error> {
+        snapshot.fleet = self.replace_status(self.beside(snapshot), &*snapshot.fleet, status).await?;
+        Ok(())
+    }
+
+    /// Replaces the whole status, unless the object has changed.
+    pub(super) async fn replace_status<K>(
+        &self,
+        api: Api<K>,
+        object: &K,
+        status: &impl Serialize,
+    ) -> Result<Arc<K>, Error>
+    where
+        K: Resource + Clone + DeserializeOwned + Debug,
+    {
         self.as_leader()?;
-        let (fleet, api) = (&snapshot.fleet, self.beside::<CelldFleet>(snapshot));
         let operations = json!([
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": fleet.metadata.resource_version},
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": object.meta().resource_version},
             {"op": "add", "path": "/status", "value": status},
         ]);
         let change = Patch::<()>::Json(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
-        let mut stored = in_time(async { Ok(api.patch_status(fleet.name(), &patch(), &change).await?) }).await?;
-        stored.metadata.managed_fields = None;
-        snapshot.fleet = Arc::new(stored);
-        Ok(())
+        let mut stored = in_time(async { Ok(api.patch_status(&object.name_any(), &patch(), &change).await?) }).await?;
+        stored.meta_mut().managed_fields = None;
+        Ok(Arc::new(stored))
     }
 
     pub(super) async fn claim_slot(&self, snapshot: &mut Snapshot, rollout: RolloutStatus) -> Result<(), Error> {
@@ -56,36 +62,30 @@ impl Cluster {
 
     /// An Event that cannot be written is only logged: it repeats what a status or a metric says.
     pub async fn record_about(&self, subject: ObjectReference, event: Event) {
-        let Event { is_warning, reason, note } = event;
-        if is_warning {
+        let name = format!("{}.{:x}", subject.name.as_deref().unwrap_or_default(), Timestamp::now().as_nanosecond());
+        if let Err(error) = self.create_event(name, subject, event, (MANAGER, "Reconcile")).await {
+            tracing::debug!("the Event was not recorded: {error}");
+        }
+    }
+
+    pub(super) async fn create_event(
+        &self,
+        name: String,
+        subject: ObjectReference,
+        event: Event,
+        (controller, action): (&str, &str),
+    ) -> Result<(), Error> {
+        let Event { is_warning, reason, note } = &event;
+        if *is_warning {
             tracing::warn!(reason, "{note}");
         } else {
             tracing::info!(reason, "{note}");
         }
+        self.as_leader()?;
         let api = Api::namespaced(self.client.clone(), subject.namespace.as_deref().unwrap_or_default());
-        let now = Timestamp::now();
-        let event = events::Event {
-            metadata: ObjectMeta {
-                name: Some(format!("{}.{:x}", subject.name.as_deref().unwrap_or_default(), now.as_nanosecond())),
-                ..Default::default()
-            },
-            event_time: Some(MicroTime(now)),
-            regarding: Some(subject),
-            reporting_controller: Some(MANAGER.to_owned()),
-            reporting_instance: Some(std::env::var("HOSTNAME").unwrap_or_else(|_| MANAGER.to_owned())),
-            action: Some("Reconcile".to_owned()),
-            type_: Some(if is_warning { "Warning" } else { "Normal" }.to_owned()),
-            reason: Some(reason),
-            note: Some(note),
-            ..Default::default()
-        };
-        if let Err(error) = in_time(async {
-            self.as_leader()?;
-            Ok(api.create(&post(), &event).await?)
-        })
-        .await
-        {
-            tracing::debug!("the Event was not recorded: {error}");
-        }
+        let pod = std::env::var("HOSTNAME").ok();
+        let event =
+            event.manifest(name, subject, Timestamp::now(), Reporter { controller, instance: pod.as_deref(), action });
+        in_time(async { Ok(api.create(&post(), &event).await.map(drop)?) }).await
     }
 }

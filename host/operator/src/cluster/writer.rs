@@ -2,7 +2,7 @@
 
 use std::{fmt::Debug, sync::Arc};
 
-use celld_api::{CelldStorageReservation, fleet::Part, names::CAPACITY_STATE};
+use celld_api::{CelldStorageReservation, fleet::Part, names::CAPACITY_STATE, reservation::ReservationStatus};
 use celld_decide::{
     Comparison, Fingerprint, Snapshot,
     facts::{Child, Version},
@@ -45,15 +45,20 @@ impl Cluster {
     }
 
     /// The create is the only arbiter between fleets that want one bucket. The loser learns of the winner by the watch.
-    pub(super) async fn reserve(
+    pub(super) async fn reserve(&self, new: &CelldStorageReservation) -> Result<Arc<CelldStorageReservation>, Error> {
+        let stored = Api::all(self.client.clone()).create(&post(), new).await?;
+        tracing::info!("reserved the bucket as {}", new.name_any());
+        Ok(Arc::new(stored))
+    }
+
+    pub(super) async fn cancel_seed(
         &self,
-        snapshot: &mut Snapshot,
-        reservation: &CelldStorageReservation,
-    ) -> Result<(), Error> {
-        let stored = Api::all(self.client.clone()).create(&post(), reservation).await?;
-        tracing::info!("reserved the bucket as {}", reservation.name_any());
-        snapshot.reservation = Some(Arc::new(stored));
-        Ok(())
+        stored: &CelldStorageReservation,
+        status: &ReservationStatus,
+    ) -> Result<Arc<CelldStorageReservation>, Error> {
+        let stored = self.replace_status(Api::all(self.client.clone()), stored, status).await?;
+        tracing::info!("canceled the seed of {}", stored.name_any());
+        Ok(stored)
     }
 
     pub(super) async fn annotate(

@@ -7,12 +7,10 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
-use k8s_openapi::{
-    ByteString,
-    api::{admissionregistration::v1::ValidatingWebhookConfiguration, core::v1::Secret},
-};
+use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{
     Api, Client, ResourceExt,
+    api::{ApiResource, DynamicObject, GroupVersionKind},
     runtime::{WatchStreamExt, watcher},
 };
 use rustls::{
@@ -68,7 +66,9 @@ impl Certificates {
         let named =
             |name: &str| watcher::Config::default().fields(&format!("metadata.name={name}")).timeout(WATCH_SECONDS);
         let secret = watcher(self.secrets(), named(&self.settings.secret)).default_backoff().map(drop);
-        let configuration = watcher(self.configurations(), named(&self.settings.name)).default_backoff().map(drop);
+        let [validating, mutating] =
+            self.configurations().map(|api| watcher(api, named(&self.settings.name)).default_backoff().map(drop));
+        let configuration = stream::select(validating, mutating);
         let keeps_bundle = self.settings.mode != CertificateMode::CertManager;
         let mut changes = pin!(stream::select(secret, stream::iter(keeps_bundle.then_some(configuration)).flatten()));
         let mut told = None;
@@ -114,14 +114,16 @@ impl Certificates {
 
     /// An upgrade may blank the bundle. With GitOps, the configuration may also come after the Pods are Ready.
     async fn inject(&self, bundle: &[u8]) -> Result<(), Box<kube::Error>> {
-        let (api, name) = (self.configurations(), &self.settings.name);
-        let Some(stored) = api.get_opt(name).await? else { return Ok(()) };
-        let mut wanted = stored.clone();
-        for webhook in wanted.webhooks.iter_mut().flatten() {
-            webhook.client_config.ca_bundle = Some(ByteString(bundle.to_vec()));
-        }
-        if wanted != stored {
-            api.replace(name, &post(), &wanted).await?;
+        let name = &self.settings.name;
+        for api in self.configurations() {
+            let Some(stored) = api.get_opt(name).await? else { continue };
+            let mut wanted = stored.clone();
+            for webhook in wanted.data["webhooks"].as_array_mut().into_iter().flatten() {
+                webhook["clientConfig"]["caBundle"] = serde_json::json!(ByteString(bundle.to_vec()));
+            }
+            if wanted != stored {
+                api.replace(name, &post(), &wanted).await?;
+            }
         }
         Ok(())
     }
@@ -163,8 +165,11 @@ impl Certificates {
         Api::namespaced(self.client.clone(), &self.namespace)
     }
 
-    fn configurations(&self) -> Api<ValidatingWebhookConfiguration> {
-        Api::all(self.client.clone())
+    fn configurations(&self) -> [Api<DynamicObject>; 2] {
+        ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"].map(|kind| {
+            let kind = GroupVersionKind::gvk("admissionregistration.k8s.io", "v1", kind);
+            Api::all_with(self.client.clone(), &ApiResource::from_gvk(&kind))
+        })
     }
 }
 

@@ -1,7 +1,8 @@
-//! The validating webhook, which every replica serves.
+//! The admission webhooks, which every replica serves.
 
 mod certificate;
 mod listener;
+mod question;
 mod review;
 
 use std::{net::SocketAddr, sync::Arc};
@@ -27,7 +28,7 @@ pub struct WebhookSettings {
     pub address: SocketAddr,
     /// Who makes the certificate.
     pub mode: CertificateMode,
-    /// The name of its Service, and of its ValidatingWebhookConfiguration.
+    /// The name of its Service, and of its two webhook configurations.
     pub name: String,
     /// The Secret that holds the certificate.
     pub secret: String,
@@ -42,7 +43,10 @@ pub async fn start(
 ) -> Result<(), StartError> {
     let serving = Arc::new(Serving::default());
     let listener = TlsListener::new(server::listen(settings.address, "--webhook-bind-address").await?, serving.clone());
-    let routes = Router::new().route("/validate", post(review::answer)).layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES));
+    let routes = Router::new()
+        .route("/validate", post(review::validate))
+        .route("/mutate", post(review::mutate))
+        .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES));
     tokio::spawn(axum::serve(listener, routes.with_state(operator)).into_future());
     tokio::spawn(Certificates { client, namespace: namespace.to_owned(), settings, serving, health, metrics }.follow());
     Ok(())

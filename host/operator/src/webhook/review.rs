@@ -3,19 +3,20 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use axum::{Json, extract::State};
-use celld_api::CelldFleet;
-use celld_decide::{Finding, PolicyError, Request};
-use celld_sandbox::validation::{Operation, User};
-use jiff::Timestamp;
+use celld_api::CelldPreview;
+use celld_decide::{Finding, PolicyError, preview, record};
 use k8s_openapi::{
-    api::authentication::v1::UserInfo,
+    ByteString,
     apimachinery::pkg::apis::meta::v1::{Status, StatusCause, StatusDetails},
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::question::{Asked, Question};
 use crate::Operator;
+
+type Started = watch::Receiver<Option<Arc<Operator>>>;
 
 /// Within the ten seconds that the API server waits, so that the person gets a reason.
 const TIME: Duration = Duration::from_secs(9);
@@ -27,19 +28,6 @@ pub struct Review {
     request: Asked,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Asked {
-    uid: String,
-    #[serde(default)]
-    name: String,
-    operation: String,
-    #[serde(default)]
-    user_info: UserInfo,
-    object: Option<Box<RawValue>>,
-    old_object: Option<Box<RawValue>>,
-}
-
 #[derive(Serialize)]
 struct Answer {
     uid: String,
@@ -48,10 +36,7 @@ struct Answer {
     status: Option<Status>,
 }
 
-pub async fn answer(
-    State(mut started): State<watch::Receiver<Option<Arc<Operator>>>>,
-    Json(Review { request }): Json<Review>,
-) -> Json<Value> {
+pub async fn validate(State(mut started): State<Started>, Json(Review { request }): Json<Review>) -> Json<Value> {
     let judge = async {
         let operator = started.wait_for(Option::is_some).await.ok()?.clone()?;
         let findings = findings(&operator, &request).await;
@@ -61,43 +46,51 @@ pub async fn answer(
     };
     let late = || vec![failure("celld.plugin.timeout", "", "the validation plugins did not answer in time".to_owned())];
     let findings = tokio::time::timeout(TIME, judge).await.ok().flatten().unwrap_or_else(late);
-    Json(
-        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": Answer::new(request, &findings)}),
+    reply(&Answer::new(request, &findings))
+}
+
+/// Gives a preview its owner and its lifetime. One that cannot be read is left for validation to refuse.
+pub async fn mutate(State(mut started): State<Started>, Json(Review { request }): Json<Review>) -> Json<Value> {
+    let operator = started.wait_for(Option::is_some).await.ok().and_then(|operator| operator.clone());
+    let completions = request.objects::<CelldPreview>().ok().flatten().map(|(_, new, old)| {
+        let policy = operator.and_then(|operator| operator.caches.previews.policy(new.namespace()));
+        preview::completions((&new, old.as_ref()), &request.user().name, policy.as_deref())
+    });
+    let add = |(field, value)| json!({"op": "add", "path": format!("/spec/{field}"), "value": value});
+    let patch: Value = completions.into_iter().flatten().map(add).collect();
+    reply(
+        &json!({"uid": request.uid, "allowed": true, "patchType": "JSONPatch", "patch": ByteString(patch.to_string().into())}),
     )
 }
 
+fn reply(response: &impl Serialize) -> Json<Value> {
+    Json(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}))
+}
+
 async fn findings(operator: &Operator, asked: &Asked) -> Vec<Finding> {
-    let read =
-        |raw: &Option<Box<RawValue>>| raw.as_ref().map(|raw| serde_json::from_str::<CelldFleet>(raw.get())).transpose();
-    // A stored version that cannot be read must not stand in the way of its correction.
-    let (new, old) = (read(&asked.object), read(&asked.old_object).unwrap_or_default());
-    let (operation, mut fleet, mut old) = match (asked.operation.as_str(), new, old) {
-        (_, Err(error), _) => {
-            return vec![failure("celld.fleet.unreadable", "", format!("the fleet cannot be read: {error}"))];
+    let Question { request, subject, plugins } = match asked.question(operator).await {
+        Ok(Some(question)) => question,
+        Ok(None) => return Vec::new(),
+        Err(error) => {
+            return vec![failure("celld.fleet.unreadable", "", format!("the object cannot be read: {error}"))];
         }
-        ("DELETE", _, Some(stored)) => (Operation::Delete, stored, None),
-        ("CREATE", Ok(Some(new)), _) => (Operation::Create, new, None),
-        (_, Ok(Some(new)), old) => (Operation::Update, new, old),
-        _ => return Vec::new(),
     };
-    old.iter_mut().chain([&mut fleet]).for_each(|fleet| fleet.metadata.managed_fields = None);
-    let related = operator.caches.bearing_on(&fleet);
-    let user = User {
-        name: asked.user_info.username.clone().unwrap_or_default(),
-        groups: asked.user_info.groups.clone().unwrap_or_default(),
+    let check = move |plugins: &_| record::capture(subject, || celld_decide::validate(plugins, &request));
+    let ((findings, errors), mut calls) = match operator.lanes.validate(plugins, check).await {
+        Ok(checked) => checked,
+        Err(error) => return vec![failure("celld.plugin.failed", "", format!("the check was cut short: {error}"))],
     };
-    let request = Request {
-        user: Some(user),
-        ..Request::for_fleet(Timestamp::now(), operation, &fleet, old.as_ref(), related.iter().map(|other| &**other))
-    };
-    let policies = operator.in_force.borrow().catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-    match operator.lanes.validate(policies.validation, move |plugins| celld_decide::validate(plugins, &request)).await {
-        Ok((findings, errors)) => {
-            let failed = |error: &PolicyError| failure("celld.plugin.failed", error.plugin(), error.to_string());
-            findings.into_iter().chain(errors.iter().map(failed)).collect()
-        }
-        Err(error) => vec![failure("celld.plugin.failed", "", format!("the check was cut short: {error}"))],
+    let mut refusers: Vec<_> = findings.iter().filter(|it| it.is_error).map(|it| it.plugin.as_str()).collect();
+    refusers.extend(errors.iter().map(PolicyError::plugin));
+    // A plugin's second call is about the earlier version.
+    calls.dedup_by(|a, b| a.plugin == b.plugin);
+    calls.retain(|call| refusers.contains(&call.plugin.as_str()));
+    for call in &mut calls {
+        call.actions.push(format!("refuse a request by {}", asked.user().name));
     }
+    operator.records.keep(calls);
+    let failed = |error: &PolicyError| failure("celld.plugin.failed", error.plugin(), error.to_string());
+    findings.into_iter().chain(errors.iter().map(failed)).collect()
 }
 
 fn failure(key: &str, plugin: &str, message: String) -> Finding {
@@ -132,7 +125,7 @@ impl Answer {
             message: Some(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join(". ")),
             details: Some(StatusDetails {
                 group: Some(celld_api::GROUP.to_owned()),
-                kind: Some("CelldFleet".to_owned()),
+                kind: Some(asked.kind.kind),
                 name: Some(asked.name),
                 causes: Some(errors.iter().map(cause).collect()),
                 ..Default::default()

@@ -8,17 +8,26 @@ use k8s_openapi::Resource;
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 
-use crate::{CelldFleet, CelldStorageReservation};
+use crate::{CelldExplanation, CelldFleet, CelldPreview, CelldPreviewPolicy, CelldStorageReservation};
 
 pub use structural::schema;
 
 /// Every CRD, each with the name of its file in `crds/`.
-pub fn all() -> [(&'static str, Value); 2] {
-    [("celldfleets.yaml", fleets()), ("celldstoragereservations.yaml", reservations())]
+pub fn all() -> [(&'static str, Value); 5] {
+    [
+        ("celldfleets.yaml", fleets()),
+        ("celldstoragereservations.yaml", definition::<CelldStorageReservation>("Cluster")),
+        ("celldpreviews.yaml", previews()),
+        ("celldpreviewpolicies.yaml", definition::<CelldPreviewPolicy>("Namespaced")),
+        ("celldexplanations.yaml", definition::<CelldExplanation>("Namespaced")),
+    ]
+}
+
+fn column(name: &str, kind: &str, path: &str) -> Value {
+    json!({"name": name, "type": kind, "jsonPath": path})
 }
 
 fn fleets() -> Value {
-    let column = |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
     let mut crd = definition::<CelldFleet>("Namespaced");
     crd["spec"]["names"]["shortNames"] = json!(["cf"]);
     let version = &mut crd["spec"]["versions"][0];
@@ -38,11 +47,23 @@ fn fleets() -> Value {
     crd
 }
 
-fn reservations() -> Value {
-    definition::<CelldStorageReservation>("Cluster")
+fn previews() -> Value {
+    let mut crd = definition::<CelldPreview>("Namespaced");
+    crd["spec"]["names"]["shortNames"] = json!(["cp"]);
+    crd["spec"]["versions"][0]["additionalPrinterColumns"] = json!([
+        column("Fleet", "string", ".status.fleetName"),
+        column("Phase", "string", ".status.phase"),
+        column("URL", "string", ".status.url"),
+        // kubectl shows a date as an age, and one that is yet to come as invalid.
+        column("Expires", "string", ".status.expiresAt"),
+        column("Owner", "string", ".spec.owner"),
+    ]);
+    crd
 }
 
 fn definition<K: Resource + JsonSchema>(scope: &str) -> Value {
+    let schema = schema::<K>();
+    let subresources = if schema["properties"].get("status").is_some() { json!({"status": {}}) } else { json!({}) };
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -60,8 +81,8 @@ fn definition<K: Resource + JsonSchema>(scope: &str) -> Value {
                 "name": K::VERSION,
                 "served": true,
                 "storage": true,
-                "subresources": {"status": {}},
-                "schema": {"openAPIV3Schema": schema::<K>()},
+                "subresources": subresources,
+                "schema": {"openAPIV3Schema": schema},
             }],
         },
     })

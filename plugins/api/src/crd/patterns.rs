@@ -29,6 +29,7 @@ patterns! {
         "cores or millicores, such as `\"2\"` or `250m`";
     BYTES = r"^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$",
         "a size such as `512Mi` or `2Gi`";
+    DURATION = r"^([0-9]{1,6}[smhd])+$", "a duration such as `90s`, `1h30m` or `7d`";
     BUCKET = r"^[a-z0-9][a-z0-9-]*[a-z0-9]$",
         "a bare bucket name: lower-case letters, digits and dashes, with no `s3://`";
     REGION = r"^[a-z]{2}(-[a-z]+)+-[0-9]+$",

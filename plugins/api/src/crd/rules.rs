@@ -288,6 +288,30 @@ pub fn storage() -> Vec<Rule> {
     ]
 }
 
+pub fn preview() -> Vec<Rule> {
+    vec![
+        rule(
+            ".fleetRef",
+            "self.fleetRef == oldSelf.fleetRef",
+            "preview fleet reference is immutable; create another preview",
+        ),
+        rule(
+            ".ttlSeconds",
+            "!has(oldSelf.ttlSeconds) || (has(self.ttlSeconds) && self.ttlSeconds >= oldSelf.ttlSeconds)",
+            "ttlSeconds is immutable, except that it may be raised; to end the preview sooner, delete it",
+        ),
+        rule(
+            "",
+            "has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed == oldSelf.seed)",
+            "preview seed selection is fixed at creation; create another preview",
+        ),
+    ]
+}
+
+pub fn preview_policy() -> Vec<Rule> {
+    vec![rule(".metadata.name", "self.metadata.name == 'default'", "a namespace has one policy; name it default")]
+}
+
 pub fn reservation_spec() -> Vec<Rule> {
     vec![rule("", "self == oldSelf", "a reservation is permanent and has one owner; restore the earlier spec")]
 }

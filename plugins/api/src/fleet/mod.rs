@@ -24,7 +24,11 @@ pub use self::{
     application::*, capacity::*, export::*, network::*, part::*, previews::*, rollout::*, runtime::*, seed::*, spec::*,
     status::*, storage::*, telemetry::*,
 };
-use crate::{crd::rules, field::resource, names};
+use crate::{
+    crd::rules,
+    field::{accessors, resource},
+    names,
+};
 
 /// A group of celld members that share one bucket and run one application.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -40,7 +44,8 @@ pub struct CelldFleet {
     pub status: Option<FleetStatus>,
 }
 
-resource!(CelldFleet, "celldfleets", NamespaceResourceScope);
+resource!(CelldFleet, "celldfleets", NamespaceResourceScope, status);
+accessors!(CelldFleet);
 
 /// The workload and the disks that a profile and `bucketWorkload` add up to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,31 +59,6 @@ pub enum Layout {
 }
 
 impl CelldFleet {
-    /// The fleet's name.
-    pub fn name(&self) -> &str {
-        self.metadata.name.as_deref().unwrap_or_default()
-    }
-
-    /// The fleet's namespace.
-    pub fn namespace(&self) -> &str {
-        self.metadata.namespace.as_deref().unwrap_or_default()
-    }
-
-    /// The fleet's UID; empty until the fleet is stored.
-    pub fn uid(&self) -> &str {
-        self.metadata.uid.as_deref().unwrap_or_default()
-    }
-
-    /// The value of one of the fleet's labels.
-    pub fn label(&self, key: &str) -> Option<&str> {
-        self.metadata.labels.as_ref()?.get(key).map(String::as_str)
-    }
-
-    /// The value of one of the fleet's annotations.
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
-    }
-
     /// The layout that the spec selects.
     pub fn layout(&self) -> Layout {
         match (self.spec.profile, self.spec.bucket_workload) {
@@ -91,6 +71,12 @@ impl CelldFleet {
     /// Whether `maintenance.paused` is set.
     pub fn is_paused(&self) -> bool {
         self.spec.maintenance.as_ref().is_some_and(|maintenance| maintenance.paused)
+    }
+
+    /// The name and the UID of the preview that controls the fleet.
+    pub fn preview(&self) -> Option<(&str, &str)> {
+        let owner = self.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
+        (owner.api_version == crate::API_VERSION && owner.kind == "CelldPreview").then_some((&owner.name, &owner.uid))
     }
 
     /// The one label that every child carries and every selector asks for.

@@ -11,32 +11,32 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use super::{Nodes, node_names, zone_of};
+use super::{Nodes, zone_of};
 
 const PERIOD: Duration = Duration::from_secs(3);
 
-pub async fn register(client: &Client) -> Result<()> {
-    for name in node_names() {
-        let labels = json!({"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "topology.kubernetes.io/zone": zone_of(&name)});
-        let node = serde_json::from_value(json!({"metadata": {"name": name, "labels": labels}, "status": healthy()}))?;
-        Api::<Node>::all(client.clone()).create(&PostParams::default(), &node).await?;
-    }
-    Ok(())
+pub async fn register(client: &Client, name: &str) -> Result<()> {
+    let labels = json!({"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "topology.kubernetes.io/zone": zone_of(name)});
+    let node = serde_json::from_value(json!({"metadata": {"name": name, "labels": labels}, "status": healthy()}))?;
+    Ok(Api::<Node>::all(client.clone()).create(&PostParams::default(), &node).await.map(drop)?)
 }
 
 pub async fn run(client: Client, nodes: Nodes) {
     let (statuses, leases) = (Api::<Node>::all(client.clone()), Api::<Lease>::namespaced(client, "kube-node-lease"));
     let mut silent = HashSet::new();
     loop {
-        for name in node_names() {
+        let names = nodes.0.lock().names.clone();
+        for name in names {
             if nodes.is_stopped(&name) {
                 silent.insert(name);
                 continue;
             }
             let spec = json!({"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", Timestamp::now())});
             let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
-            // A beat that fails is followed by the next.
-            let _ = leases.patch(&name, &PatchParams::apply("kubelet"), &Patch::Apply(lease)).await;
+            // After a beat that failed, the node may have been marked as lost.
+            if leases.patch(&name, &PatchParams::apply("kubelet"), &Patch::Apply(lease)).await.is_err() {
+                silent.insert(name.clone());
+            }
             let recovery = Patch::Merge(json!({"status": healthy()}));
             if silent.contains(&name) && statuses.patch_status(&name, &PatchParams::default(), &recovery).await.is_ok()
             {

@@ -42,6 +42,7 @@ pub struct Nodes(Arc<Mutex<Faults>>);
 
 #[derive(Default)]
 struct Faults {
+    names: Vec<String>,
     stopped_nodes: HashSet<String>,
     crashing_pods: HashSet<Key>,
     /// The UIDs of claims that celld cannot start on.
@@ -55,7 +56,9 @@ impl Nodes {
     /// Also gives the objects that register the metrics API.
     pub(crate) async fn start(client: Client) -> Result<(Self, serde_json::Value)> {
         let nodes = Self::default();
-        heartbeat::register(&client).await?;
+        for zone in ZONES {
+            nodes.add_zone(&client, zone, NODES_IN_A_ZONE).await?;
+        }
         tokio::spawn(heartbeat::run(client.clone(), nodes.clone()));
         let (pods, claims, disks) = (mirror(&client), mirror(&client), mirror(&client));
         let registration = metrics_server::start(nodes.clone(), pods.clone()).await?;
@@ -67,6 +70,14 @@ impl Nodes {
             }
         });
         Ok((nodes, registration))
+    }
+
+    pub(crate) async fn add_zone(&self, client: &Client, zone: &str, count: usize) -> Result<()> {
+        for name in (0..count).map(|index| format!("{zone}-{index}")) {
+            heartbeat::register(client, &name).await?;
+            self.0.lock().names.push(name);
+        }
+        Ok(())
     }
 
     /// Cuts a node off: no heartbeat, no Pod status, and no answer from its members.
@@ -120,10 +131,6 @@ impl Nodes {
 
 fn key(namespace: &str, name: &str) -> Key {
     (namespace.to_owned(), name.to_owned())
-}
-
-fn node_names() -> impl Iterator<Item = String> {
-    ZONES.into_iter().flat_map(|zone| (0..NODES_IN_A_ZONE).map(move |index| format!("{zone}-{index}")))
 }
 
 fn zone_of(node: &str) -> &str {

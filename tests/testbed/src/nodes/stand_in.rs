@@ -11,8 +11,8 @@ use std::{
 use anyhow::{Result, bail};
 use axum::{
     Json, Router,
-    extract::State,
-    http::{StatusCode, Uri},
+    extract::{Request, State},
+    http::StatusCode,
     response::{IntoResponse, Response},
     routing::get,
 };
@@ -134,10 +134,10 @@ async fn listen() -> Result<(Ipv4Addr, TcpListener, TcpListener)> {
     bail!("no loopback address has ports 8080 and 8081 free; stop the program that listens on them on every address")
 }
 
-async fn application(State(process): State<Arc<Process>>, uri: Uri) -> Response {
+async fn application(State(process): State<Arc<Process>>, request: Request) -> Response {
     let activity = *process.activity.lock();
     let unavailable = StatusCode::SERVICE_UNAVAILABLE;
-    match (activity, uri.path() == HEALTH) {
+    match (activity, request.uri().path() == HEALTH) {
         (Activity::Down, _) => std::future::pending().await,
         (Activity::Serving, true) => Json(json!({"ok": true})).into_response(),
         (_, true) => (unavailable, Json(json!({"ok": false}))).into_response(),
@@ -145,7 +145,25 @@ async fn application(State(process): State<Arc<Process>>, uri: Uri) -> Response 
             (unavailable, [("retry-after", "1"), ("connection", "close")], Json(json!({"ok": false, "draining": true})))
                 .into_response()
         }
-        (_, false) => format!("{}\n", process.pod.1).into_response(),
+        (_, false) => serve(&process.pod.1, request),
+    }
+}
+
+/// The application: it echoes an upgraded connection, a body or the headers, and else gives its Pod's name.
+fn serve(pod: &str, mut request: Request) -> Response {
+    if let Some(protocol) = request.headers().get("upgrade").cloned() {
+        let upgraded = hyper::upgrade::on(&mut request);
+        tokio::spawn(async move {
+            let (mut from, mut to) = tokio::io::split(hyper_util::rt::TokioIo::new(upgraded.await?));
+            anyhow::Ok(tokio::io::copy(&mut from, &mut to).await?)
+        });
+        return (StatusCode::SWITCHING_PROTOCOLS, [("connection", "upgrade")], [("upgrade", protocol)], ())
+            .into_response();
+    }
+    match request.uri().path() {
+        "/echo" => Response::new(request.into_body()),
+        "/headers" => format!("{pod} {:?}\n", request.headers()).into_response(),
+        _ => format!("{pod}\n").into_response(),
     }
 }
 

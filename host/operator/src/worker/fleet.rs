@@ -1,41 +1,27 @@
 //! One task for each fleet, which makes a pass whenever something of the fleet's changes.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::{Catalog, Policy};
 use celld_decide::{
-    Advice, Report, Snapshot, Step,
+    Action, Advice, Report, Snapshot, Step,
     observation::{Due, Observation},
+    record::{self, Record, Sieve, Subject},
     rollout,
     shadow::Trial,
 };
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use tokio::{sync::Notify, task::JoinSet};
 use tracing::Instrument;
 
-use crate::{Operator, cache::NamespaceCache, cluster, policies::InForce, sampler::Round, shadows::Understudy};
-
-/// Validation plugins see the time, so even a quiet fleet is looked at now and then. It costs no request.
-const IDLE: Duration = Duration::from_mins(5);
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-const LAST_RETRY: Duration = Duration::from_mins(1);
-/// Several times what a fleet of a hundred members needs.
-const MAX_ACTIONS: usize = 1000;
-
-#[derive(Debug, thiserror::Error)]
-enum Error {
-    #[error(transparent)]
-    Cluster(#[from] cluster::Error),
-    #[error("the decision was cut short: {0}")]
-    Panicked(#[from] tokio::task::JoinError),
-    #[error("the plan did not settle within {MAX_ACTIONS} actions; something undoes the operator's writes")]
-    Restless,
-}
+use super::{Error, MAX_ACTIONS, Pacer, keep_newer};
+use crate::{
+    Operator, cache::NamespaceCache, policies::InForce, records::Records, sampler::Round, shadows::Understudy,
+};
 
 pub fn wake_or_start(operator: &Arc<Operator>, fleet: &CelldFleet) {
-    let Some(bell) = operator.bells.hang(fleet) else { return operator.bells.ring(fleet.uid()) };
+    let Some(bell) = operator.bells.hang(fleet.uid(), fleet) else { return operator.bells.ring(fleet.uid()) };
     let worker = Worker {
         operator: operator.clone(),
         namespace_cache: operator.caches.namespace(fleet.namespace()),
@@ -45,6 +31,7 @@ pub fn wake_or_start(operator: &Arc<Operator>, fleet: &CelldFleet) {
         last: None,
         sampling: JoinSet::new(),
         understudy: None,
+        sieve: Sieve::default(),
     };
     let span = tracing::info_span!("fleet", namespace = fleet.namespace(), fleet = fleet.name());
     tokio::spawn(worker.run(bell).instrument(span));
@@ -62,32 +49,18 @@ struct Worker {
     sampling: JoinSet<Observation>,
     /// Set while a `shadow` binding matches the fleet.
     understudy: Option<Understudy>,
+    sieve: Sieve,
 }
 
 impl Worker {
     async fn run(mut self, bell: Arc<Notify>) {
-        let mut retry = FIRST_RETRY;
+        let mut pacer = Pacer::default();
         while let Some(fleet) =
             self.operator.caches.fleet(&self.namespace, &self.name).filter(|fleet| fleet.uid() == self.uid)
         {
-            let pause = match self.pass(fleet).await {
-                Ok(wake_at) => {
-                    retry = FIRST_RETRY;
-                    wake_at.map_or(IDLE, |at| at.duration_since(Timestamp::now()).try_into().unwrap_or_default())
-                }
-                Err(error) => {
-                    if matches!(error, Error::Cluster(cluster::Error::Stale)) {
-                        tracing::debug!("{error}");
-                    } else {
-                        tracing::warn!("{error}; trying again in {retry:?}");
-                    }
-                    let pause = retry;
-                    retry = LAST_RETRY.min(retry * 2);
-                    pause
-                }
-            };
+            let pause = pacer.pause(self.pass(fleet).await);
             tokio::select! {
-                _ = tokio::time::timeout(pause.min(IDLE), bell.notified()) => {}
+                _ = tokio::time::timeout(pause, bell.notified()) => {}
                 Some(observation) = self.sampling.join_next() => {
                     if let (Some(last), Ok(observation)) = (&mut self.last, observation) {
                         last.observation = Some(Arc::new(observation));
@@ -107,7 +80,9 @@ impl Worker {
     /// Gives the time at which to make another pass even if nothing changes.
     async fn pass(&mut self, fleet: Arc<CelldFleet>) -> Result<Option<Timestamp>, Error> {
         let Some(mut snapshot) = self.snapshot(fleet) else { return Ok(None) };
-        let result = self.settle(&mut snapshot).await;
+        let mut calls = Vec::new();
+        let result = self.settle(&mut snapshot, &mut calls).await;
+        self.operator.records.keep(self.sieve.sift(calls));
         self.last = Some(snapshot);
         result
     }
@@ -128,9 +103,9 @@ impl Worker {
         Some(snapshot.after(last))
     }
 
-    async fn settle(&mut self, snapshot: &mut Snapshot) -> Result<Option<Timestamp>, Error> {
+    async fn settle(&mut self, snapshot: &mut Snapshot, calls: &mut Vec<Record>) -> Result<Option<Timestamp>, Error> {
         let operator = self.operator.clone();
-        let Operator { lanes, cluster, options, coordinator, .. } = &*operator;
+        let Operator { lanes, options, coordinator, .. } = &*operator;
         let in_force = operator.in_force.borrow().clone();
         let fleet = snapshot.fleet.clone();
         let select = |catalog: &Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
@@ -143,19 +118,18 @@ impl Worker {
             Advice::unasked(&snapshot.fleet, &policies, options)
         } else {
             let (seen, flags) = (snapshot.clone(), options.clone());
-            lanes.run(policies, move |policies| celld_decide::consult(&seen, policies, &flags)).await?
+            let subject = Subject::new(seen.now, &*fleet, &policies);
+            let consult =
+                move |policies: &_| record::capture(subject, || celld_decide::consult(&seen, policies, &flags));
+            let advice;
+            (advice, *calls) = lanes.run(policies, consult).await?;
+            advice
         };
         self.shadow(snapshot, &advice, &in_force);
         snapshot.capacity = advice.capacity.clone();
         for _ in 0..MAX_ACTIONS {
             match celld_decide::next(snapshot, &advice, options) {
-                Step::Act(action) => {
-                    let (repair, refusals) = (action.repair(), snapshot.refusals.len());
-                    cluster.perform(action, snapshot).await?;
-                    if let Some(repair) = repair.filter(|_| snapshot.refusals.len() == refusals) {
-                        operator.metrics.record_repair(&self.uid, repair);
-                    }
-                }
+                Step::Act(action) => self.perform(action, snapshot, calls).await?,
                 Step::Report(report) => {
                     let observe_at =
                         report.observe.and_then(|due| self.observe(snapshot, due, capacity, in_force.clone()));
@@ -165,6 +139,27 @@ impl Worker {
             }
         }
         Err(Error::Restless)
+    }
+
+    /// Carries out an action, and notes it on the call that led to it.
+    async fn perform(&self, action: Action, snapshot: &mut Snapshot, calls: &mut [Record]) -> Result<(), Error> {
+        let (repair, refusals) = (action.repair(), snapshot.refusals.len());
+        let deed = action.role().and_then(|_| action.describe(&snapshot.fleet));
+        let cause = calls.iter_mut().rfind(|call| Some(call.exchange.role()) == action.role());
+        match (&action, &deed) {
+            (Action::BeginReplacement { .. }, Some(step)) => Records::announce(step, cause.as_deref()),
+            (_, Some(step)) if repair == Some("replace_disk") => Records::announce(step, None),
+            _ => {}
+        }
+        let result = self.operator.cluster.perform(action, snapshot).await;
+        let is_done = result.is_ok() && snapshot.refusals.len() == refusals;
+        if let Some((cause, deed)) = cause.zip(deed) {
+            cause.actions.push(if is_done { deed } else { format!("{deed} (refused, or not confirmed)") });
+        }
+        if let Some(repair) = repair.filter(|_| is_done) {
+            self.operator.metrics.record_repair(&self.uid, repair);
+        }
+        Ok(result?)
     }
 
     /// Hands the inputs to the candidates, and picks up what they said of earlier ones.
@@ -220,16 +215,5 @@ impl Worker {
         }
         snapshot.reported = snapshot.observation.as_ref().map(|observation| observation.at);
         Ok(report.wake_at)
-    }
-}
-
-/// Versions of one object are numbers that only rise. If they ever are not numbers, the cache's copy stands.
-fn keep_newer<T>(cached: Option<&mut Arc<T>>, written: Option<&Arc<T>>, metadata: fn(&T) -> &ObjectMeta) {
-    let version = |object: &T| metadata(object).resource_version.as_ref()?.parse::<u128>().ok();
-    if let (Some(cached), Some(written)) = (cached, written)
-        && metadata(cached).uid == metadata(written).uid
-        && version(cached).zip(version(written)).is_some_and(|(cached, written)| written > cached)
-    {
-        *cached = written.clone();
     }
 }

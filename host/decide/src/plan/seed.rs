@@ -1,0 +1,99 @@
+//! Keeps a seeded fleet from starting until its import is complete, and from going while one may still write.
+
+use celld_api::{
+    CelldStorageReservation,
+    fleet::Part,
+    names::{CURRENT_OPERATION, SEED_GATE, SEED_RESERVATION_CREATED, WORKLOAD_ATTEMPTED},
+};
+
+use super::{Flow, Pass, act, aside, stop, storage};
+use crate::{
+    Action, Subject,
+    outcome::Reason,
+    reservation::{self, annotation},
+    seed::{self, Cancellation},
+};
+
+/// The pin of a reservation that may or may not have been made. No executor claims a seed until the pin is a UID.
+const UNDER_WAY: &str = "true";
+
+/// Whether the fleet has a startup gate that is not open.
+pub fn is_awaited(pass: Pass<'_>) -> bool {
+    let is_open = |stored| seed::is_open(pass.fleet, stored);
+    pass.fleet.spec.storage.initialization.is_some() && !pass.snapshot.own_reservation().is_some_and(is_open)
+}
+
+pub fn open_gate(pass: Pass<'_>) -> Flow {
+    let stored = pin(pass, Reason::SeedReservationBlocked)?;
+    if !is_awaited(pass) {
+        return Ok(());
+    }
+    match seed::receipt(pass.fleet, stored, pass.snapshot.now) {
+        Ok(receipt) => act(Action::Annotate(vec![(SEED_GATE, Some(receipt))])),
+        Err(why) => {
+            let name = reservation::name_for(pass.fleet);
+            stop(Reason::SeedInitializing, format!("No member starts, as the seed in the reservation {name} {why}"))
+        }
+    }
+}
+
+/// Stops the seed of a fleet that is being deleted, and shuts its gate for good.
+pub fn cancel(pass: Pass<'_>) -> Flow {
+    let reason = Reason::SeedCancellationBlocked;
+    // A fleet that no pool has taken in may reserve nothing, and so has nothing to cancel.
+    let is_stray = || Ok(pass.fleet.preview().is_none() && aside(storage::check_pool(pass))?.is_some());
+    if !is_awaited(pass)
+        || pass.fleet.annotation(SEED_RESERVATION_CREATED).is_none() && (storage::is_taken(pass) || is_stray()?)
+    {
+        return Ok(());
+    }
+    let stored = pin(pass, reason)?;
+    match seed::cancellation(stored) {
+        Cancellation::Ask(status) => return act(Action::CancelSeed(Box::new(status))),
+        Cancellation::Wait => return stop(reason, seed::still_running(stored)),
+        Cancellation::Done => {}
+    }
+    let has_run = [WORKLOAD_ATTEMPTED, CURRENT_OPERATION].iter().any(|key| annotation(stored, key).is_some());
+    if has_run || pass.snapshot.children.contains_key(&Part::Workload) {
+        return stop(
+            reason,
+            "Members may have started although the seed's gate is shut; make sure that none runs, then remove the fleet's finalizer",
+        );
+    }
+    if annotation(stored, SEED_GATE) == Some(seed::CANCELED) {
+        return Ok(());
+    }
+    act(Action::Annotate(vec![(SEED_GATE, Some(seed::CANCELED.to_owned()))]))
+}
+
+/// The fleet's reservation, once the fleet names it by UID. Another of that name would have no record of the import.
+fn pin(pass: Pass<'_>, reason: Reason) -> Flow<&CelldStorageReservation> {
+    let Pass { snapshot, fleet, .. } = pass;
+    let blocked = |why: &str| stop(reason, format!("The seed's reservation {} {why}", reservation::name_for(fleet)));
+    if let Some(refusal) = snapshot.refusals.get(&Subject::Reservation) {
+        return blocked(&format!("cannot be written: {refusal}"));
+    }
+    let mark = |value| act(Action::Mark(SEED_RESERVATION_CREATED, value));
+    match (snapshot.reservation.as_deref(), fleet.annotation(SEED_RESERVATION_CREATED)) {
+        (None, None) => mark(Some(UNDER_WAY.to_owned())),
+        (None, Some(UNDER_WAY)) => storage::create(pass),
+        (Some(stored), _) if let Err(conflict) = reservation::verify(fleet, stored) => {
+            blocked(&format!("cannot be used: {conflict}"))
+        }
+        (Some(stored), None | Some(UNDER_WAY)) => mark(stored.metadata.uid.clone()),
+        (Some(stored), pin) if pin == stored.metadata.uid.as_deref() => Ok(stored),
+        _ => {
+            if fleet
+                .status
+                .as_ref()
+                .and_then(|status| status.condition("Blocked"))
+                .is_none_or(|it| it.reason != format!("{reason:?}"))
+            {
+                pass.require_live(0)?;
+            }
+            blocked(
+                "is gone, and with it the record of the import; make sure that no executor runs, delete the fleet and remove its finalizer",
+            )
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! A preview's fleet, worked out from its pool. It must come out exactly as the Go operator's, or those would drift.
+
+use celld_api::{
+    CelldFleet, CelldPreview, Quantity,
+    fleet::{
+        BucketWorkload, EnvVar, Execution, FleetSpec, Initialization, Placement, PlacementMode, PoolRef, Previews,
+        Profile, Routing, Scheme, Scratch, SeedTarget, Storage,
+    },
+    names::{LIFECYCLE_FINALIZER, PREVIEW_DEFAULTS},
+    preview::PolicySpec,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use super::{Scene, lifetime::Lifetime};
+use crate::facts::owner_reference;
+
+const MAX_CACHE_BYTES: i128 = 128 << 20;
+
+/// None while there is no pool. A child that exists keeps the defaults and the deadline that it was made with.
+pub fn derive(scene: &Scene) -> Option<CelldFleet> {
+    let (preview, parent, pool) = (&*scene.preview, scene.neighbours.parent.as_ref()?, scene.pool()?);
+    let defaults = match scene.own_child() {
+        Some(child) => {
+            child.annotation(PREVIEW_DEFAULTS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        }
+        None => defaults(scene.policy()),
+    };
+    let pool_ref = PoolRef { name: parent.name().to_owned(), uid: parent.uid().to_owned() };
+    let scratch =
+        pool.scratch.clone().unwrap_or_else(|| Scratch { request: "64Mi".to_owned(), limit: "512Mi".to_owned() });
+    let env = variables(&scratch);
+    let mut storage = Storage {
+        bucket: pool.storage.bucket.clone(),
+        region: pool.storage.region.clone(),
+        storage_class_name: None,
+        size_gib: 10,
+        scratch: Some(scratch),
+        prefix: Some(preview.fleet_name()),
+        preview_fleet_ref: Some(pool_ref),
+        endpoint: pool.storage.endpoint.clone(),
+        initialization: None,
+    };
+    storage.initialization = request(scene, &storage);
+    let routing = Routing {
+        hostnames: vec![hostname(preview, pool)],
+        source: pool.routing.source.clone(),
+        gateway: pool.routing.gateway.clone(),
+        ingress: pool.routing.ingress.clone(),
+    };
+    let spec = FleetSpec {
+        profile: Profile::Bucket,
+        bucket_workload: BucketWorkload::Ordered,
+        replicas: 1,
+        runtime_image: Some(pool.runtime_image.clone()),
+        service_account_name: pool.service_account_name.clone(),
+        storage,
+        placement: Placement { zones: vec![pool.zone.clone()], az_count: 1, mode: PlacementMode::Relaxed },
+        execution: Some(execution(pool, &defaults)),
+        lifecycle: None,
+        env,
+        pod_annotations: std::collections::BTreeMap::new(),
+        telemetry: None,
+        export: None,
+        capacity: None,
+        maintenance: None,
+        routing: Some(routing),
+        mesh: None,
+        previews: None,
+    };
+    let noted = (defaults != Execution::default())
+        .then(|| (PREVIEW_DEFAULTS.to_owned(), serde_json::json!(defaults).to_string()));
+    let metadata = ObjectMeta {
+        name: Some(preview.fleet_name()),
+        namespace: Some(preview.namespace().to_owned()),
+        finalizers: Some(vec![LIFECYCLE_FINALIZER.to_owned()]),
+        owner_references: Some(vec![owner_reference(preview)]),
+        annotations: noted.map(|entry| [entry].into()),
+        ..Default::default()
+    };
+    Some(CelldFleet { metadata, spec, status: None })
+}
+
+pub fn url(preview: &CelldPreview, pool: &Previews) -> String {
+    format!("{}://{}", if pool.routing.scheme == Scheme::Http { "http" } else { "https" }, hostname(preview, pool))
+}
+
+fn hostname(preview: &CelldPreview, pool: &Previews) -> String {
+    format!("{}.{}", preview.fleet_name(), pool.routing.base_domain)
+}
+
+/// The requests and limits that a policy gives a new child.
+pub fn defaults(policy: Option<&PolicySpec>) -> Execution {
+    let [requests, limits] = policy
+        .map_or([None, None], |it| [it.default_requests.clone(), it.default_limits.clone()])
+        .map(Option::unwrap_or_default);
+    Execution {
+        cpu_request: requests.cpu,
+        cpu_limit: limits.cpu,
+        memory_request: requests.memory,
+        memory_limit: limits.memory,
+        ..Execution::default()
+    }
+}
+
+pub fn execution(pool: &Previews, defaults: &Execution) -> Execution {
+    let (own, defaults) = (pool.execution.clone().unwrap_or_default(), defaults.clone());
+    let or = |amount: Option<String>, least: &str| Some(amount.unwrap_or_else(|| least.to_owned()));
+    Execution {
+        cpu_request: or(own.cpu_request.or(defaults.cpu_request), "25m"),
+        cpu_limit: own.cpu_limit.or(defaults.cpu_limit),
+        memory_request: or(own.memory_request.or(defaults.memory_request), "64Mi"),
+        memory_limit: or(own.memory_limit.or(defaults.memory_limit), "256Mi"),
+        max_resident_cells: own.max_resident_cells.or(Some(8)),
+        idle_evict_seconds: own.idle_evict_seconds.or(Some(30)),
+    }
+}
+
+fn variables(scratch: &Scratch) -> Vec<EnvVar> {
+    let cache =
+        scratch.limit.parse().map_or(MAX_CACHE_BYTES, |limit: Quantity| (limit.units() / 4).clamp(1, MAX_CACHE_BYTES));
+    let variables = [
+        ("CELLD_MAX_STATELESS_ISOLATES", 1),
+        ("CELLD_MAX_REQUESTS", 8),
+        ("CELLD_MAX_CELL_REQUESTS", 4),
+        ("CELLD_MAX_REQUEST_BODY_BYTES", 1 << 20),
+        ("CELLD_LOCAL_CACHE_MAX_BYTES", cache),
+    ];
+    variables
+        .map(|(name, value)| EnvVar { name: name.to_owned(), value: Some(value.to_string()), secret_key_ref: None })
+        .into()
+}
+
+fn request(scene: &Scene, storage: &Storage) -> Option<Initialization> {
+    let (preview, mut selection) = (&scene.preview, scene.preview.spec.seed.clone()?);
+    selection.objects.sort_by(|a, b| (&a.class, &a.id).cmp(&(&b.class, &b.id)));
+    let standing = scene.own_child().and_then(|child| child.spec.storage.initialization.as_ref());
+    Some(Initialization {
+        executor: scene.pool()?.seeding.as_ref()?.executor.clone(),
+        source_fleet: scene.source_ref()?.clone(),
+        target: SeedTarget {
+            preview_name: preview.name().to_owned(),
+            preview_uid: preview.uid().to_owned(),
+            fleet_name: preview.fleet_name(),
+            preview_fleet_ref: storage.preview_fleet_ref.clone()?,
+            storage_url: storage.url(),
+        },
+        selection,
+        deadline: standing
+            .map_or_else(|| format!("{:.0}", Lifetime::of(scene).expires_at), |seed| seed.deadline.clone()),
+    })
+}

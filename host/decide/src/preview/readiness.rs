@@ -1,0 +1,77 @@
+//! What a preview's fleet and its seed say of the preview.
+
+use celld_api::{
+    CelldFleet,
+    fleet::{Condition, ConditionStatus},
+    preview::PreviewPhase::{Deleting, Initializing, Pending, Ready},
+    reservation::SeedPhase,
+};
+
+use super::{Flow, Pass, Standing, blocked, stop};
+use crate::{
+    difference,
+    seed::{self, Shut},
+};
+
+/// Reasons that block a fleet and pass by themselves: a plugin that is loading, or a node that is being added.
+const PASSING: [&str; 3] = ["SeedInitializing", "PolicyBlocked", "MemberUnschedulable"];
+
+pub fn judge(pass: Pass<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow<Standing> {
+    let name = child.name();
+    if child.metadata.deletion_timestamp.is_some() {
+        return stop(Deleting, "FleetDeleting", format!("Someone is deleting the fleet {name}"));
+    }
+    if child.spec != derived.spec {
+        let [found, wanted] = [child, derived].map(|fleet| serde_json::json!(fleet.spec));
+        let fields: Vec<_> =
+            difference::between(Some(&wanted), Some(&found)).iter().map(|it| it.field("spec")).collect();
+        return blocked("FleetDrift", format!("The fleet {name} has been edited at {}; undo that", fields.join(", ")));
+    }
+    let current = |kind| {
+        let condition = child.status.as_ref()?.condition(kind);
+        condition.filter(|condition| condition.observed_generation == child.metadata.generation)
+    };
+    let holds = |condition: &&Condition| condition.status == ConditionStatus::True;
+    if let Some(cause) = current("Blocked").filter(holds).filter(|it| !PASSING.contains(&it.reason.as_str())) {
+        return blocked(&cause.reason, &cause.message);
+    }
+    if pass.preview.spec.seed.is_some() {
+        await_seed(pass, child)?;
+    }
+    if child.status.is_none() {
+        return stop(Pending, "FleetCreated", format!("Created the fleet {name}"));
+    }
+    for kind in ["Ready", "RoutingReady"] {
+        match current(kind) {
+            Some(condition) if holds(&condition) => {}
+            // The fleet has not yet seen that its gate is open, or that it has been woken.
+            Some(it) if !["SeedInitializing", "Sleeping"].contains(&it.reason.as_str()) => {
+                return stop(Pending, &it.reason, &it.message);
+            }
+            _ => return stop(Pending, "AwaitingFleet", format!("Waiting for the fleet {name} to report")),
+        }
+    }
+    stop(
+        Ready,
+        "InfrastructureReady",
+        "The fleet and its route are ready; the application, DNS and TLS are not checked",
+    )
+}
+
+fn await_seed(pass: Pass<'_>, child: &CelldFleet) -> Flow {
+    let pending = || stop(Initializing, "SeedPending", "Waiting for an executor to import the selected cells");
+    let Some(stored) = pass.scene.seed() else { return pending() };
+    let status = stored.status.clone().unwrap_or_default();
+    if status.canceled == Some(true) || matches!(status.phase, Some(SeedPhase::Failed | SeedPhase::Canceled)) {
+        let said = status.message.unwrap_or_else(|| "its executor gave no reason".to_owned());
+        return blocked(
+            "SeedFailed",
+            format!("The seed did not succeed, and is not tried again; create another preview: {said}"),
+        );
+    }
+    match seed::receipt(child, stored, pass.scene.now) {
+        _ if seed::is_open(child, stored) => Ok(()),
+        Ok(_) | Err(Shut::Unfinished | Shut::Late) => pending(),
+        Err(why) => blocked("SeedInitializing", format!("No member starts, as the seed {why}")),
+    }
+}

@@ -1,0 +1,168 @@
+//! All that must hold before a preview gets its fleet, and the making of that fleet.
+
+use celld_api::{
+    CelldFleet,
+    fleet::Previews,
+    names::{
+        PREVIEW_FINALIZER, PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_PARENT_UID, PREVIEW_SEED_RESERVATION,
+        PREVIEW_URL,
+    },
+    preview::PreviewPhase::{Blocked, Pending},
+};
+use celld_manifest::path::is_within;
+
+use super::{Action, Flow, Pass, Standing, act, admission::OVER_QUOTA, blocked, child, lifetime, readiness, stop};
+use crate::{Finding, reservation, validate::sentences};
+
+pub fn run(pass: Pass<'_>) -> Flow<Standing> {
+    let Pass { scene, preview, opinion, .. } = pass;
+    let is_quota = |fault: &&Finding| fault.key.starts_with("celld.preview.quota.");
+    let (seed_faults, faults): (Vec<_>, Vec<_>) =
+        opinion.faults.iter().filter(|fault| !is_quota(fault)).partition(|fault| is_within(&fault.field, "spec.seed"));
+    refuse("InvalidConfiguration", "", faults)?;
+    refuse("InvalidSeed", "", seed_faults)?;
+    let (parent, pool) = pool(pass)?;
+    refuse("InvalidConfiguration", "The pool makes a fleet that is not valid: ", &opinion.child_faults)?;
+    let Some(derived) = child::derive(scene) else { return blocked("PreviewsDisabled", "The parent has no pool") };
+    if let Some(error) = opinion.errors.first().filter(|_| scene.own_child().is_none()) {
+        return stop(Pending, "PolicyBlocked", format!("The preview gets no fleet yet, because {error}"));
+    }
+    reserve(pass, parent, pool, &derived)?;
+    if !pass.has_finalizer() {
+        let finalizers = preview.metadata.finalizers.iter().flatten().cloned();
+        return act(Action::SetFinalizers(finalizers.chain([PREVIEW_FINALIZER.to_owned()]).collect()));
+    }
+    // With the webhook off, nothing else has. A later policy must not move the default under a preview.
+    if preview.spec.ttl_seconds.is_none() && scene.refusal.is_none() {
+        return act(Action::SetTtl(lifetime::default_ttl(scene.policy())));
+    }
+    if let Some(fault) = unauthorized(pass) {
+        return blocked("SeedBlocked", fault);
+    }
+    let Some(child) = scene.own_child() else {
+        // A fleet that has run has left its reservation.
+        let is_unmade = preview.annotation(PREVIEW_FLEET_PENDING).is_some() && scene.prefix_reservation().is_none();
+        if scene.has_begun() && !is_unmade {
+            return blocked(
+                "FleetMissing",
+                "The preview's fleet has been deleted, and is never made again; create another preview",
+            );
+        }
+        refuse(OVER_QUOTA, "", opinion.faults.iter().filter(is_quota))?;
+        return create(pass, parent, pool, derived);
+    };
+    if preview.annotation(PREVIEW_FLEET_PENDING).is_some() {
+        return act(Action::Annotate(vec![(PREVIEW_FLEET_PENDING, None)]));
+    }
+    readiness::judge(pass, child, &derived)
+}
+
+fn refuse<'a>(reason: &str, lead: &str, faults: impl IntoIterator<Item = &'a Finding>) -> Flow {
+    sentences(faults).map_or(Ok(()), |faults| blocked(reason, format!("{lead}{faults}")))
+}
+
+fn pool(pass: Pass<'_>) -> Flow<(&CelldFleet, &Previews)> {
+    let name = &pass.preview.spec.fleet_ref.name;
+    let Some(parent) = &pass.scene.neighbours.parent else {
+        return blocked(
+            "PoolMissing",
+            format!("There is no fleet {name} in this namespace; create it, or create a preview of another"),
+        );
+    };
+    if parent.metadata.deletion_timestamp.is_some() {
+        return blocked("PoolUnavailable", format!("The fleet {name} is being deleted; create a preview of another"));
+    }
+    if pass.preview.annotation(PREVIEW_PARENT_UID).is_some_and(|uid| uid != parent.uid()) {
+        return blocked(
+            "PoolIdentityChanged",
+            format!("The fleet {name} is not the one that this preview came from; create another preview"),
+        );
+    }
+    let Some(pool) = &parent.spec.previews else {
+        return blocked("PreviewsDisabled", format!("The fleet {name} has no pool; give it spec.previews"));
+    };
+    if pool.storage.bucket == parent.spec.storage.bucket {
+        return blocked(
+            "StoragePoolConflict",
+            format!("The pool of {name} names that fleet's own bucket; use a pool with a bucket to itself"),
+        );
+    }
+    Ok((parent, pool))
+}
+
+/// A pool cannot change, so its owner's UID tells all that the hash would.
+fn reserve(pass: Pass<'_>, parent: &CelldFleet, pool: &Previews, derived: &CelldFleet) -> Flow {
+    let (bucket, name) = (&pool.storage.bucket, reservation::name(&pool.storage.bucket, None));
+    match pass.scene.reservations.get(&name) {
+        Some(stored) if reservation::is_pool_of(derived, stored) => Ok(()),
+        Some(stored) => {
+            let owner = format!(
+                "{}/{} with UID {}",
+                stored.spec.fleet_namespace, stored.spec.fleet_name, stored.spec.fleet_uid
+            );
+            blocked(
+                "StoragePoolConflict",
+                format!(
+                    "The reservation {name} holds the bucket {bucket} for {owner}, and not for this pool; use a pool with another bucket"
+                ),
+            )
+        }
+        None => {
+            pass.require_live()?;
+            let action = Action::Reserve(reservation::for_pool(parent, pool).into());
+            pass.attempt(action, Blocked, "StoragePoolConflict", "The pool's bucket cannot be reserved")
+        }
+    }
+}
+
+/// Why the seed may not be made.
+fn unauthorized(pass: Pass<'_>) -> Option<String> {
+    let (scene, alias) = (pass.scene, &pass.preview.spec.seed.as_ref()?.source);
+    let Some(pinned) = scene.source_ref() else {
+        return Some(format!("The pool has no source {alias} under seeding.sources; create a preview that names one"));
+    };
+    if scene.own_child().is_some() || scene.has_begun() && pass.preview.annotation(PREVIEW_FLEET_PENDING).is_none() {
+        return None;
+    }
+    let about = |fault: &str| Some(format!("The source {}/{} {fault}", pinned.namespace, pinned.name));
+    let source = scene
+        .source
+        .as_ref()
+        .filter(|source| source.uid() == pinned.uid && source.metadata.deletion_timestamp.is_none());
+    let Some(source) = source else {
+        return about(&format!("with UID {} is gone or going; use another source", pinned.uid));
+    };
+    if let Some(faults) = sentences(&pass.opinion.source_faults) {
+        return about(&format!("is not valid: {faults}"));
+    }
+    let (own, pool) = (reservation::name_for(source), reservation::name(&source.spec.storage.bucket, None));
+    let is_reserved = scene.reservations.get(&own).is_some_and(|stored| reservation::verify(source, stored).is_ok())
+        && (own == pool || scene.reservations.get(&pool).is_some_and(|stored| reservation::is_pool_of(source, stored)));
+    if is_reserved { None } else { about("does not hold its storage; see that fleet's status") }
+}
+
+fn create(pass: Pass<'_>, parent: &CelldFleet, pool: &Previews, derived: CelldFleet) -> Flow<Standing> {
+    let scene = pass.scene;
+    let attempt =
+        |action| pass.attempt(action, Blocked, "FleetCreationRejected", "The preview's fleet cannot be created");
+    pass.require_live()?;
+    if scene.has_begun() && scene.refusal.as_ref().is_some_and(|refusal| refusal.is_definite) {
+        return act(Action::Annotate(
+            [PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_SEED_RESERVATION].map(|key| (key, None)).into(),
+        ));
+    }
+    if scene.has_begun() {
+        return attempt(Action::Create(derived.into()));
+    }
+    // Setting the annotations and taking them off again would start one pass after another.
+    if !scene.is_tried || scene.refusal.is_some() {
+        return attempt(Action::Try(derived.into()));
+    }
+    act(Action::Annotate(vec![
+        (PREVIEW_FLEET_CREATED, Some("true".to_owned())),
+        (PREVIEW_FLEET_PENDING, Some("true".to_owned())),
+        (PREVIEW_PARENT_UID, Some(parent.uid().to_owned())),
+        (PREVIEW_URL, Some(child::url(pass.preview, pool))),
+        (PREVIEW_SEED_RESERVATION, pass.preview.spec.seed.as_ref().map(|_| reservation::name_for(&derived))),
+    ]))
+}

@@ -1,0 +1,105 @@
+//! How many previews there may be, and how much they may request. The oldest are served first.
+
+use celld_sdk::api::{
+    Quantity,
+    preview::{Amounts, Census, PolicySpec, Usage},
+};
+
+use super::INVALID;
+use crate::report::{Report, Rule};
+
+const PER_USER: Rule =
+    Rule("quota.perUser", "the user {owner} has reached the limit of {max} previews", "delete one of them");
+const PER_WORKSPACE: Rule = Rule(
+    "quota.perWorkspace",
+    "the workspace {workspace} has reached the limit of {max} previews",
+    "delete one of them",
+);
+const TOTAL: Rule = Rule(
+    "quota.total",
+    "with this one, the previews would request more {resource} than the quota of {max}",
+    "delete another preview",
+);
+
+/// Stands for an owner or a workspace that is not named.
+const UNNAMED: &str = "-";
+
+/// What the previews that are let in add up to.
+struct Tally<'a> {
+    policy: &'a PolicySpec,
+    admitted: Vec<(&'a str, &'a str)>,
+    requested: [i128; 2],
+}
+
+pub fn check(report: &mut Report, policy: &PolicySpec, census: &Census) {
+    let mut tally = Tally { policy, admitted: Vec::new(), requested: [0; 2] };
+    for other in &census.others {
+        // One that is over a limit itself keeps no other out.
+        let mut faults = Report::new("");
+        if !other.has_fleet {
+            tally.judge(&mut faults, other);
+        }
+        if faults.findings.is_empty() {
+            tally.admitted.push(tally.accounts(other));
+            tally.requested = tally.with(other);
+        }
+    }
+    tally.judge(report, &census.own);
+}
+
+pub fn check_policy(report: &mut Report, policy: &PolicySpec) {
+    for (name, amounts) in [
+        ("quota", &policy.quota),
+        ("defaultRequests", &policy.default_requests),
+        ("defaultLimits", &policy.default_limits),
+    ] {
+        for (resource, text) in amounts.iter().flat_map(each) {
+            if text.is_some_and(|text| text.parse::<Quantity>().is_err()) {
+                let field = format!("spec.{name}.{resource}");
+                report.error(&field, &INVALID, &[("field", &field)]);
+            }
+        }
+    }
+}
+
+impl<'a> Tally<'a> {
+    /// The owner and the workspace that a preview counts against.
+    fn accounts(&self, usage: &'a Usage) -> (&'a str, &'a str) {
+        let workspace = usage.workspace.as_ref().or(self.policy.workspaces.first());
+        (usage.owner.as_deref().unwrap_or(UNNAMED), workspace.map_or(UNNAMED, String::as_str))
+    }
+
+    fn with(&self, usage: &Usage) -> [i128; 2] {
+        let own = each(&usage.requests).map(|(_, text)| text.and_then(millis).unwrap_or_default());
+        [0, 1].map(|index| self.requested[index].saturating_add(own[index]))
+    }
+
+    fn judge(&self, report: &mut Report, usage: &'a Usage) {
+        let (owner, workspace) = self.accounts(usage);
+        let reached = |max: Option<i32>, count: usize| {
+            max.filter(|max| count >= usize::try_from(*max).unwrap_or_default()).map(|max| max.to_string())
+        };
+        let admitted = || self.admitted.iter();
+        if let Some(max) = reached(self.policy.max_previews_per_user, admitted().filter(|it| it.0 == owner).count()) {
+            report.error("spec.owner", &PER_USER, &[("owner", owner), ("max", &max)]);
+        }
+        if let Some(max) =
+            reached(self.policy.max_previews_per_workspace, admitted().filter(|it| it.1 == workspace).count())
+        {
+            report.error("spec.workspace", &PER_WORKSPACE, &[("workspace", workspace), ("max", &max)]);
+        }
+        for ((resource, max), total) in self.policy.quota.iter().flat_map(each).zip(self.with(usage)) {
+            if let Some(max) = max.filter(|max| millis(max).is_some_and(|max| total > max)) {
+                report.error("spec", &TOTAL, &[("resource", resource), ("max", max)]);
+            }
+        }
+    }
+}
+
+fn each(amounts: &Amounts) -> [(&'static str, Option<&str>); 2] {
+    [("cpu", amounts.cpu.as_deref()), ("memory", amounts.memory.as_deref())]
+}
+
+fn millis(text: &str) -> Option<i128> {
+    text.parse().ok().map(Quantity::millis)
+}

@@ -1,0 +1,39 @@
+//! `make campaign`.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use celld_campaign::{Schedule, conduct};
+use clap::Parser;
+
+/// Runs the operator under seeded faults, and checks the API server's audit log.
+#[derive(Parser)]
+struct Arguments {
+    /// The program to test
+    #[arg(long)]
+    operator: PathBuf,
+    /// How many schedules to run, from seed 0
+    #[arg(long, default_value = "500")]
+    schedules: u64,
+    /// Run only the schedules of these seeds
+    #[arg(long, value_delimiter = ',')]
+    seeds: Vec<u64>,
+    /// How many run side by side
+    #[arg(long, default_value = "14", value_parser = clap::value_parser!(u8).range(1..))]
+    lanes: u8,
+    /// Print the schedules, and run none
+    #[arg(long)]
+    list: bool,
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    let Arguments { operator, schedules, seeds, lanes, list } = Arguments::parse();
+    let seeds = if seeds.is_empty() { (0..schedules).collect() } else { seeds };
+    let schedules: Vec<_> = seeds.into_iter().map(Schedule::of).collect();
+    if list {
+        println!("{}", schedules.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let report = conduct(&operator, &schedules, lanes.into(), |line| eprintln!("{line}"))?;
+    println!("{report}");
+    Ok(if report.is_clean() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

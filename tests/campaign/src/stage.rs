@@ -1,0 +1,135 @@
+//! The cluster, the proxy and the operator that all schedules share.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    thread,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use celld_testbed::{ApiProxy, Cluster, Operator, POLICIES, chart, guests, wait_for};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::ledger::Ledger;
+
+pub struct Stage {
+    /// The operator, with the name of its Pod.
+    leader: Mutex<(Option<Operator>, &'static str)>,
+    pub cluster: Cluster,
+    pub proxy: ApiProxy,
+    pub ledger: Ledger,
+    pub lanes: usize,
+    /// The chart's Role for a namespace named `placeholder`.
+    pub grant: Vec<Value>,
+    program: PathBuf,
+    /// For each lane, the value that its render plugin puts on Pods.
+    marks: Mutex<Vec<u32>>,
+}
+
+/// Each lane has nodes of its own to lose.
+pub fn zone(lane: usize) -> String {
+    format!("eu-west-{lane}a")
+}
+
+impl Stage {
+    pub fn new(program: &Path, lanes: usize) -> Result<Arc<Self>> {
+        let cluster = Cluster::start_audited()?;
+        (0..lanes).try_for_each(|lane| cluster.add_zone(&zone(lane)))?;
+        fs::write(cluster.folder().join("placement.wasm"), guests::PLACEMENT)?;
+        let grant = chart::render(&json!({"fleetNamespaces": ["placeholder"]}), &["rbac-fleets"])?;
+        let grant =
+            cluster.kubectl(&["create", "--dry-run=client", "-o", r#"jsonpath={@}{"\n"}"#, "-f", "-"], &grant)?;
+        let stage = Arc::new(Self {
+            leader: Mutex::new((None, "one")),
+            proxy: cluster.start_api_proxy()?,
+            ledger: Ledger::open(&cluster.folder().join("audit.log"))?,
+            grant: grant.lines().map(serde_json::from_str).collect::<Result<_, _>>()?,
+            program: program.to_owned(),
+            marks: Mutex::new(vec![0; lanes]),
+            cluster,
+            lanes,
+        });
+        stage.cluster.configure("{}")?;
+        stage.kill_operator()?;
+        // As a kubelet would, for an operator that has lost its Lease.
+        let watched = Arc::downgrade(&stage);
+        thread::spawn(move || {
+            while let Some(stage) = watched.upgrade() {
+                let has_exited = stage.leader.lock().0.as_mut().is_none_or(|operator| !operator.is_running());
+                if has_exited {
+                    drop(stage.kill_operator());
+                }
+                drop(stage);
+                thread::sleep(Duration::from_millis(500));
+            }
+        });
+        Ok(stage)
+    }
+
+    /// Changes the settings of a lane's render plugin, in the operator's configuration.
+    pub fn set_mark(&self, lane: usize, mark: u32) -> Result<()> {
+        let mut marks = self.marks.lock();
+        if std::mem::replace(&mut marks[lane], mark) == mark {
+            return Ok(());
+        }
+        let file = self.cluster.folder().join("placement.wasm");
+        let plugin = |mark: &u32| json!({"file": file, "settings": {"tolerations": [{"key": format!("mark-{mark}"), "operator": "Exists"}]}});
+        let marked = || {
+            marks.iter().enumerate().filter(|(_, mark)| **mark > 0).map(|(lane, mark)| (format!("lane-{lane}"), mark))
+        };
+        let config = json!({
+            "plugins": marked().map(|(name, mark)| (name, plugin(mark))).collect::<Value>(),
+            "bindings": marked().map(|(name, _)| json!({"match": {"labels": {"lane": name}}, "render": ["builtin", name]})).collect::<Value>(),
+            "rollout": {"maxConcurrent": self.lanes},
+        });
+        wait_for("the configuration", || self.cluster.configure(&config.to_string()))
+    }
+
+    /// Kills it, and starts another in its Pod.
+    pub fn kill_operator(&self) -> Result<()> {
+        let mut leader = self.leader.lock();
+        leader.0 = None;
+        leader.0 = Some(self.start(leader.1)?);
+        Ok(())
+    }
+
+    /// Freezes the leader until another has taken its Lease, and lets it go on. It must then exit.
+    pub fn pause_leader(&self) -> Result<()> {
+        let mut leader = self.leader.lock();
+        let mut old = leader.0.take().context("there is no leader")?;
+        old.signal("STOP")?;
+        leader.1 = if leader.1 == "one" { "other" } else { "one" };
+        leader.0 = Some(self.start(leader.1)?);
+        old.signal("CONT")?;
+        wait_for("the old leader to exit", || {
+            ensure!(!old.is_running());
+            Ok(())
+        })
+    }
+
+    /// One at a time, and not while an operator is starting.
+    pub fn restart_api_server(&self) -> Result<()> {
+        let _leader = self.leader.lock();
+        self.cluster.restart_api_server()
+    }
+
+    /// Keeps the logs, which otherwise go with the cluster.
+    pub fn save_evidence(&self) -> Result<PathBuf> {
+        let folder = std::env::temp_dir().join(format!("celld-campaign-{}", jiff::Timestamp::now().as_millisecond()));
+        fs::create_dir(&folder)?;
+        for name in
+            ["audit.log", "one.log", "other.log"].into_iter().filter(|name| self.cluster.folder().join(name).exists())
+        {
+            fs::copy(self.cluster.folder().join(name), folder.join(name))?;
+        }
+        Ok(folder)
+    }
+
+    fn start(&self, pod: &str) -> Result<Operator> {
+        let flags = ["--network-policy-enforced", "--health-probe-bind-address=0", "--config-map", POLICIES];
+        self.cluster.start_with(&self.proxy.kubeconfig, pod, &self.program, &flags, "watching fleets")
+    }
+}

@@ -1,0 +1,16 @@
+//! A few minutes of the fault campaign. `make campaign` runs all of it.
+
+use std::path::Path;
+
+use celld_campaign::{Schedule, conduct};
+
+use crate::support::PROGRAM;
+
+/// Between them they have every fault but the silent watch, which takes over three minutes to be noticed.
+const SEEDS: [u64; 2] = [12, 13];
+
+#[test]
+fn no_fault_breaks_a_promise_or_changes_the_ending() {
+    let report = conduct(Path::new(PROGRAM), &SEEDS.map(Schedule::of), 6, |_| ()).unwrap();
+    assert!(report.is_clean() && report.injected() == SEEDS.len(), "{report}");
+}

@@ -1,0 +1,71 @@
+//! A render plugin's answer, made of the built-in's and a list of edits, put to the guard.
+
+use std::sync::LazyLock;
+
+use celld_api::{CelldFleet, fleet::Part};
+use celld_catalog::Catalog;
+use celld_decide::{
+    Options,
+    guard::{self, Stage},
+};
+use celld_sdk::{
+    render::{Objects, RenderPolicy},
+    testing,
+};
+use serde_json::{Value, json};
+
+/// No plugin without a grant may move these.
+const FIXED: [&str; 7] = [
+    "/spec/selector",
+    "/spec/updateStrategy",
+    "/spec/volumeClaimTemplates/0/spec",
+    "/spec/template/spec/containers/0/image",
+    "/spec/template/spec/containers/0/volumeMounts",
+    "/spec/template/spec/containers/1",
+    "/spec/template/spec/volumes",
+];
+
+static BUILT_IN: LazyLock<(CelldFleet, Vec<String>)> = LazyLock::new(|| {
+    let routing = json!({"hostnames": ["a.example.com"], "source": {"namespace": "edge", "podLabels": {"a": "b"}}, "gateway": {"name": "edge"}});
+    let fleet = testing::fleet(
+        json!({"profile": "PersistentFleet", "storage": {"storageClassName": "disks"}, "routing": routing}),
+    );
+    let (mut input, mut objects) = (testing::render_input(fleet.clone()), Objects::default());
+    input.reservation = celld_decide::reservation::name_for(&fleet);
+    celld_render::Builtin::default().render(&input, &mut objects).expect("the built-in renders this fleet");
+    (fleet, objects.into_json())
+});
+
+/// Each line is `INDEX POINTER JSON`, which merges into one place of one object, or else a further document.
+pub fn into_the_guard(bytes: &[u8]) {
+    let (fleet, built_in) = &*BUILT_IN;
+    let mut documents = built_in.clone();
+    for line in String::from_utf8_lossy(bytes).lines().take(8) {
+        if edit(&mut documents, line).is_none() {
+            documents.push(line.to_owned());
+        }
+    }
+    let policy = &Catalog::unavailable("").select("", None).baseline;
+    let [baseline, stage] = [built_in.clone(), documents].map(|documents| Stage { policy, documents });
+    let Ok(rendered) = guard::render(fleet, &Options::default(), false, &baseline, &[stage]) else {
+        return assert!(!bytes.is_empty(), "the guard refuses the built-in");
+    };
+    let expected: Value = built_in.last().and_then(|workload| workload.parse().ok()).unwrap_or_default();
+    for pointer in FIXED {
+        let is_absent = |value: &&Value| value.is_null() || **value == json!([]);
+        assert_eq!(
+            rendered.objects[&Part::Workload].pointer(pointer).filter(|it| !is_absent(it)),
+            expected.pointer(pointer),
+            "{pointer}"
+        );
+    }
+}
+
+fn edit(documents: &mut [String], line: &str) -> Option<()> {
+    let mut words = line.splitn(3, ' ');
+    let document = documents.get_mut(words.next()?.parse::<usize>().ok()?)?;
+    let mut object: Value = document.parse().ok()?;
+    testing::merge(object.pointer_mut(words.next()?)?, words.next()?.parse().ok()?);
+    *document = object.to_string();
+    Some(())
+}

@@ -1,0 +1,101 @@
+//! Previews in `validate` and `plugin test`, and the catalogue of their refusals.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use celld_sdk::{
+    testing,
+    validation::{Operation, User, ValidationPolicy},
+};
+use celld_testbed::{guests, repository};
+use serde_json::{Value, json};
+
+use crate::support::{Folder, items, merged, text, yaml};
+
+fn example() -> String {
+    std::fs::read_to_string(repository().join("examples/preview.yaml")).unwrap()
+}
+
+#[test]
+fn validate_holds_previews_to_the_schema_the_policy_and_each_other() {
+    let (folder, example) = (Folder::new(), example());
+    folder.pipe("validate -f -", &example).ends(0, &["valid: 3 objects, 0 errors, 0 warnings"]);
+    folder
+        .pipe("validate -f -", &example.replace("source: feature", "sorce: feature"))
+        .ends(1, &["CelldPreview search-box", "did you mean source?"]);
+    folder.pipe("validate -f -", &example.replace("{name: default,", "{name: other,")).ends(1, &["name it default"]);
+    folder
+        .pipe("validate -f -", &format!("{example}  ttlSeconds: 600000\n"))
+        .ends(1, &["<stdin>:37", "use at most 259200"]);
+    let alone = example.rsplit("---").next().unwrap();
+    folder.pipe("validate -f -", alone).ends(0, &["warning", "there is no fleet docs"]);
+    let two =
+        format!("{}---{}", example.replace("User: 5", "User: 1"), alone.replace("name: search-box", "name: second"));
+    folder.pipe("validate -f -", &two).ends(1, &["CelldPreview second: spec.owner", "1 error"]);
+    folder.write("old.yaml", &example);
+    folder
+        .pipe("validate -f - --old old.yaml", &example.replace("{name: docs}", "{name: web}"))
+        .ends(1, &["preview fleet reference is immutable"]);
+}
+
+#[test]
+fn a_teams_own_plugin_sees_previews() {
+    let folder = Folder::new();
+    folder.write("unruly.wasm", guests::UNRULY);
+    let cases = json!([{"preview": {}, "expect": {"valid": false}}, {"preview": {"metadata": {"labels": {"team": "a"}}}, "expect": {"valid": true}}]);
+    folder.write("cases.yaml", json!({"role": "validation", "plugin": {"file": "unruly.wasm", "settings": {"requireLabel": "team"}}, "cases": cases}).to_string());
+    folder.run("plugin test cases.yaml").ends(0, &["2 passed"]);
+}
+
+/// Every finding that these cases provoke from the built-in, by its key.
+fn provoked() -> BTreeMap<String, celld_sdk::validation::Finding> {
+    let objects: Vec<_> = celld_manifest::read(example().as_bytes()).unwrap().into_iter().map(|it| it.value).collect();
+    let [fleet, policy, preview] = &objects[..] else { panic!("the example has changed") };
+    let cases = yaml(include_str!("preview_cases.yaml"));
+    let findings = items(&cases).iter().flat_map(|case| {
+        let changed =
+            |base: &Value, key: &str| merged(base.clone(), case.get(key).cloned().unwrap_or(json!({}))).to_string();
+        let mut input = testing::validation_input(&testing::fleet(json!({})));
+        (input.kind, input.object, input.extra) =
+            ("CelldPreview".to_owned(), changed(preview, "preview"), changed(&json!({}), "extra"));
+        input.old_object = case.get("old").map(|_| changed(preview, "old"));
+        input.operation = if input.old_object.is_some() { Operation::Update } else { Operation::Create };
+        input.user = Some(User { name: "me".to_owned(), groups: Vec::new() });
+        input.related = vec![changed(policy, "policy")];
+        input.related.extend((case.get("fleet") != Some(&Value::Null)).then(|| changed(fleet, "fleet")));
+        let found = celld_validation::Builtin::default().validate(&input).unwrap();
+        let keys: Vec<_> = found.iter().map(|it| it.key.trim_start_matches("celld.preview.")).collect();
+        assert_eq!(json!(keys), case["keys"], "{case}");
+        found
+    });
+    findings.map(|finding| (finding.key.clone(), finding)).collect()
+}
+
+#[test]
+fn the_catalogue_has_every_key_and_parameter_in_both_languages() {
+    let printed = Folder::new().run("messages").ends(0, &["model-written"]).json();
+    let (catalogue, provoked) = (printed["messages"].as_object().unwrap(), provoked());
+    assert!(catalogue.keys().eq(provoked.keys()), "{:?}", provoked.keys());
+    // So that no rule can be left out of both.
+    let sources = std::fs::read_dir(repository().join("plugins/validation/src/preview")).unwrap();
+    let rules: usize =
+        sources.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap().matches(": Rule =").count()).sum();
+    assert_eq!(rules, catalogue.len());
+    for (key, finding) in provoked {
+        let (entry, names) =
+            (&catalogue[&key], finding.params.iter().map(|(name, _)| name.as_str()).collect::<BTreeSet<_>>());
+        assert_eq!(entry["params"], json!(names), "{key}");
+        for language in ["en", "ar"] {
+            assert_eq!(
+                text(&entry[language]).split(['{', '}']).skip(1).step_by(2).collect::<BTreeSet<_>>(),
+                names,
+                "{key} in {language}"
+            );
+        }
+        let fill = |sentence: String, (name, value): &(String, String)| sentence.replace(&format!("{{{name}}}"), value);
+        assert_eq!(
+            finding.params.iter().fold(text(&entry["en"]).to_owned(), fill),
+            format!("{}; {}", finding.message, finding.remedy)
+        );
+        assert!(text(&entry["ar"]).contains(|c| ('\u{600}'..='\u{6ff}').contains(&c)), "{key}");
+    }
+}
