@@ -4,7 +4,7 @@
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster --operator $(TARGET_DIR)/debug/celld-operator
 
-.PHONY: build image dist demo cluster test test-node campaign fuzz lint generate tools cluster-tools wasm-target debug-build
+.PHONY: build image dist demo cluster test test-node campaign fuzz lint generate tools cluster-tools wasm-target debug-build mutants bench measured-build
 
 build: wasm-target
 	cargo build --locked --release --package celld-operator
@@ -30,8 +30,15 @@ test-node: debug-build
 	@scripts/test-node
 
 # make campaign SEEDS=7,12 runs only those schedules.
-campaign: debug-build
-	@$(TARGET_DIR)/debug/celld-campaign --operator $(TARGET_DIR)/debug/celld-operator $(if $(SEEDS),--seeds $(SEEDS))
+campaign: measured-build
+	@$(TARGET_DIR)/release/celld-campaign --operator $(TARGET_DIR)/release/celld-operator $(if $(SEEDS),--seeds $(SEEDS))
+
+mutants: debug-build
+	@scripts/mutants
+
+# make bench PARTS="calls webhook" measures only those. Each of 3,000 simulated members listens on two ports.
+bench: measured-build
+	@ulimit -n "$$(ulimit -Hn)" && $(TARGET_DIR)/release/celld-bench --operator $(TARGET_DIR)/release/celld-operator $(PARTS)
 
 fuzz: wasm-target
 	@scripts/fuzz
@@ -41,7 +48,7 @@ lint: wasm-target
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 
 generate: wasm-target
-	CELLD_GENERATE=1 cargo test --locked --workspace --test offline generated::
+	CELLD_GENERATE=1 cargo test --locked --workspace --test offline -- generated:: references::
 
 tools: cluster-tools
 	@scripts/setup test-tools
@@ -55,3 +62,6 @@ wasm-target:
 debug-build: cluster-tools
 	@echo "==> Building; the first build takes several minutes"
 	cargo build --locked --workspace
+
+measured-build: cluster-tools
+	cargo build --locked --release --package celld-operator --package celld-bench --package celld-campaign

@@ -17,6 +17,8 @@ networkPolicyEnforced: false
 fleetNamespaces: []
 # Grants the same in every namespace, in place of fleetNamespaces.
 allNamespaces: false
+# Ignores every namespace but fleetNamespaces, so that several releases can divide a cluster.
+onlyFleetNamespaces: false
 memberReplacementDelay: 10m
 # Lets fleets in Automatic mode remove members.
 automaticScaleIn: false
@@ -50,7 +52,7 @@ router:
   enabled: false
   # The namespaces that have pools. Empty means fleetNamespaces.
   namespaces: []
-  # The namespaces of the pools' routing.source. The router refuses callers from any other.
+  # Required: the namespaces of the pools' routing.source. The router refuses callers from any other.
   sourceNamespaces: []
   replicaCount: 2
   wakeTimeout: 2m

@@ -16,6 +16,7 @@ mod authoring;
 mod campaign;
 mod capacity;
 mod deletion;
+mod divided;
 mod failures;
 mod foreign;
 mod governance;

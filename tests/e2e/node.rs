@@ -57,7 +57,7 @@ impl Site {
 
     fn helm(&self, line: &str, policies: Value) -> String {
         let values = json!({"image": {"repository": "localhost/celld-operator"}, "networkPolicyEnforced": true, "fleetNamespaces": ["fleets"], "policies": policies,
-"router": {"enabled": true, "replicaCount": 1}});
+"router": {"enabled": true, "replicaCount": 1, "sourceNamespaces": ["default"]}});
         let line =
             line.replace("CHART", &format!("{}/celld-operator-{VERSION}.tgz --values=-", self.dist.path().display()));
         let mut helm = chart::helm().unwrap();

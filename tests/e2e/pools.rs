@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc, thread, time::Duration};
 
 use anyhow::ensure;
-use celld_testbed::{Api, Cluster, Request, WriteFault};
+use celld_testbed::{Api, CallFault, Cluster, Request};
 use serde_json::{Value, json};
 
 use crate::{
@@ -65,9 +65,9 @@ fn a_preview_of_the_go_operator_is_adopted_and_no_lost_request_strands_a_new_one
 
     let nothing = Arc::new(|| ());
     for (name, fault) in [
-        ("reply", WriteFault::LoseReply(nothing.clone())),
-        ("request", WriteFault::Swallow(nothing)),
-        ("error", WriteFault::Refuse(500)),
+        ("reply", CallFault::LoseReply(nothing.clone())),
+        ("request", CallFault::Swallow(nothing)),
+        ("error", CallFault::Refuse(500)),
     ] {
         let mut fault = Some(fault);
         proxy.set_trap(

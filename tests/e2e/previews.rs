@@ -141,3 +141,16 @@ fn a_rejected_fleet_is_tried_again_and_a_silent_one_is_awaited() {
     api.patch(FLEETS, &format!("{}/status", preview.child), &json!({"status": {"observedGeneration": 1}})).unwrap();
     preview.is("Pending", "AwaitingFleet");
 }
+
+#[test]
+fn a_fleet_goes_with_its_preview_even_if_it_is_orphaned() {
+    let api = namespace("preview-orphan");
+    Fleet::create(&api, "shop", merged(parent("preview-orphan", json!({})), json!({"runtimeImage": null})));
+    let preview = Preview::create(&api, "search", json!({}));
+    // The garbage collector and the operator race to be first. This is the order in which the collector wins.
+    preview.fleet().mark(json!({"ownerReferences": null}));
+    shared()
+        .kubectl(&["delete", PREVIEWS, "search", "-n", &api.namespace, "--cascade=orphan", "--wait=false"], "")
+        .unwrap();
+    preview.gone();
+}

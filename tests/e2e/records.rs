@@ -69,7 +69,7 @@ fn decisions_are_explained_to_those_who_may_know_and_replay_to_the_bit() {
             "It logged: info: line 0",
             "So the operator went on to scale the StatefulSet shop to 4.",
             "asked to replace the disk of member 1",
-            "delete the claim data-shop-1",
+            "delete the claim data-shop-1, the last step of its replacement",
             "The guard refused that under the rule peer-port",
             "no luck",
         ],

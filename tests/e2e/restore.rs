@@ -63,3 +63,35 @@ fn rebind_gives_a_restored_fleet_its_bucket_and_the_same_disks() {
     assert_eq!(disks(), before);
     assert!(requests(shared(), "restore").iter().all(|request| request.resource != CLAIMS || !request.is_write()));
 }
+
+#[test]
+fn rebind_stops_at_a_lost_claim_warns_of_a_missing_one_and_frees_a_fleet_with_no_disks() {
+    let api = namespace("restore-gaps");
+    let rebind = || command(shared(), "rebind shop -n restore-gaps --confirm");
+    let old = Fleet::running(&api, "shop", persistent());
+    let reservation = text(&old.settled()["reservation"]).to_owned();
+    lose(&old);
+    api.delete("statefulsets", "shop").unwrap();
+    shared().nodes.lose_disk("restore-gaps", "data-shop-1");
+    let new = Fleet::create(&api, "shop", persistent());
+    new.status_where("the loss", |_| {
+        old.owned("pods").is_empty() && json!(old.owned(CLAIMS)).to_string().contains("Lost")
+    });
+    rebind().ends(1, &["the claim data-shop-1 is Lost", "Nothing was changed"]);
+    api.delete(CLAIMS, "data-shop-1").unwrap();
+    new.status_where("the claim to go", |_| old.owned(CLAIMS).len() == 2);
+    rebind().ends(0, &["warning: there is no claim data-shop-1"]);
+    new.settled();
+    new.delete();
+
+    api.delete("celldstoragereservations", &reservation).unwrap();
+    let old = Fleet::running(&api, "shop", json!({}));
+    lose(&old);
+    api.delete("celldstoragereservations", &reservation).unwrap();
+    let new = Fleet::create(&api, "shop", json!({}));
+    rebind().ends(1, &["the Deployment shop of the old fleet"]);
+    api.delete("deployments", "shop").unwrap();
+    new.status_where("the old Pods to go", |_| old.owned("pods").is_empty());
+    rebind().ends(0, &["done: delete the old fleet's Service shop"]);
+    new.settled();
+}

@@ -273,12 +273,12 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
     let used: BTreeSet<_> = requests.iter().map(|it| format!("{} {} {}", it.verb, it.group, it.resource)).collect();
     assert_eq!(used, grants::of(&own_roles.collect::<Vec<_>>()));
 
-    // Without its router, a preview is woken and its route leads to its own Service again.
+    // Without its router, a preview is woken and its route leads to its own Service again, whatever the rollout.
     other.edit(json!({"sleepAfterIdle": "10s"}));
     other.is("Sleeping", "Sleeping");
     api.delete(PREVIEWS, "search").unwrap();
     site.platform.flags.clear();
-    site.platform.configure(&json!({"rollout": {"maxConcurrent": 3}}));
+    site.platform.configure(&json!({"rollout": {"paused": true}}));
     site.platform.start("cache");
     other.ready();
     other.status_where("its own route", |_| {

@@ -257,3 +257,31 @@ fn a_cancel_and_a_claim_never_both_win_and_a_dead_executor_has_a_way_out() {
     assert_eq!(executor.read(&request)["metadata"]["annotations"][GATE], "canceled");
     executor.assert_never_started(&dead);
 }
+
+#[test]
+fn a_seed_is_canceled_when_its_fleet_is_edited_and_deleted_and_holds_up_no_namespace() {
+    let executor = Executor::new("seed-endings");
+    let api = &executor.admin;
+    let preview = Preview::create(api, "edited", seeded());
+    let name = text(&executor.find(&preview)["metadata"]["name"]).to_owned();
+    let child = preview.fleet();
+    child.edit(json!({"execution": {"cpuRequest": "50m"}}));
+    child.delete();
+    let stored = api.get(RESERVATIONS, &name).unwrap().unwrap();
+    assert_eq!(
+        (text(&stored["status"]["phase"]), text(&stored["metadata"]["annotations"][GATE])),
+        ("Canceled", "canceled")
+    );
+
+    // This one's fleet stops before it has a reservation.
+    let pool = merged(
+        pool(&executor.source),
+        json!({"serviceAccountName": "absent", "storage": {"bucket": "seed-endings-other"}}),
+    );
+    Fleet::create(api, "other", merged(parent("seed-endings", pool), json!({"runtimeImage": null})));
+    let unreserved = Preview::create(api, "unreserved", merged(seeded(), json!({"fleetRef": {"name": "other"}})));
+    unreserved.is("Blocked", "ServiceAccountMissing");
+    api.delete("rolebindings", "celld-celld-operator-fleet").unwrap();
+    api.delete("namespaces", "seed-endings").unwrap();
+    unreserved.gone();
+}

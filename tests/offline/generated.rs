@@ -6,7 +6,7 @@ use celld_testbed::repository;
 
 use crate::support::Folder;
 
-fn assert_current(name: &str, expected: &str) {
+pub fn assert_current(name: &str, expected: &str) {
     let file = repository().join(name);
     if std::env::var_os("CELLD_GENERATE").is_some() {
         fs::write(&file, expected).unwrap();

@@ -26,6 +26,7 @@ mod previews;
 mod projects;
 mod pulling;
 mod python;
+mod references;
 mod rendering;
 mod replay;
 mod reservation;

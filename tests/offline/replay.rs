@@ -34,7 +34,7 @@ fn records_of_the_first_format_are_read_however_they_were_saved() {
         format!("\u{feff}{}\r\n\r\n", saved.replace('\n', "\r\n")).into_bytes(),
         saved.trim_end().into(),
         format!("\u{feff}{saved}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        saved.lines().map(logged).collect::<String>().into_bytes(),
+        saved.lines().map(logged).chain(["error: the Lease was lost\n".to_owned()]).collect::<String>().into_bytes(),
     ] {
         assert_eq!(replayed(&folder, bytes), (count, String::new()));
     }

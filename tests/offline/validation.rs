@@ -147,3 +147,16 @@ fn a_new_fleet_is_checked_against_those_that_exist() {
     found.sort();
     assert_eq!(found, ["error metadata.name name.collision", "warning spec.storage.bucket storage.sharedBucket"]);
 }
+
+#[test]
+fn a_fleet_of_another_namespace_is_shown_without_its_env() {
+    let own = celld_sdk::testing::fleet(json!({}));
+    let mut other = celld_sdk::testing::fleet(json!({"env": [{"name": "CELLD_KEY", "value": "hush"}]}));
+    let related = |other: &_| {
+        let operation = celld_sandbox::validation::Operation::Create;
+        celld_decide::Request::for_fleet(jiff::Timestamp::UNIX_EPOCH, operation, &own, None, [other]).related.concat()
+    };
+    assert!(related(&other).contains("hush"));
+    other.metadata.namespace = Some("elsewhere".to_owned());
+    assert!(related(&other).contains("shop-cells") && !related(&other).contains("hush"));
+}

@@ -68,6 +68,11 @@ admissionReviewVersions: [v1]
 sideEffects: None
 failurePolicy: Fail
 timeoutSeconds: 10
+{{- if $root.Values.onlyFleetNamespaces }}
+namespaceSelector:
+  matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson $root.Values.fleetNamespaces }}}
+{{- end }}
 clientConfig:
   service:
     name: {{ include "celld.webhook" $root }}

@@ -50,6 +50,9 @@ spec:
             {{- if .Values.allNamespaces }}
             - --all-namespaces
             {{- end }}
+            {{- if .Values.onlyFleetNamespaces }}
+            - --only-namespaces={{ join "," .Values.fleetNamespaces }}
+            {{- end }}
             {{- with include "celld.routed" . }}
             - --router-namespaces={{ . }}
             {{- end }}

@@ -1,5 +1,8 @@
 {{- $router := .Values.router }}
 {{- range $namespace := include "celld.routed" . | splitList "," | compact }}
+{{- if not $router.sourceNamespaces }}
+{{- fail "router.enabled is set; name the namespace of your gateway or ingress controller in router.sourceNamespaces, or the router refuses it" }}
+{{- end }}
 {{- $selector := dict "app.kubernetes.io/name" "celld-router" "app.kubernetes.io/instance" $.Release.Name }}
 {{- $labels := merge (dict "app.kubernetes.io/managed-by" $.Release.Service) $selector }}
 {{- $metadata := dict "name" "celld-router" "namespace" $namespace "labels" $labels | toJson }}
@@ -97,6 +100,9 @@ spec:
       labels: {{ merge (dict "sidecar.istio.io/inject" "false") $labels | toJson }}
     spec:
       serviceAccountName: celld-router
+      # It sees the requests that it holds to their end.
+      {{- $start := toDate "2006-01-02" "2000-01-01" }}
+      terminationGracePeriodSeconds: {{ sub (dateModify $router.wakeTimeout $start | unixEpoch) (unixEpoch $start) | add 30 }}
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
@@ -139,4 +145,14 @@ spec:
       {{- with $.Values.tolerations }}
       tolerations: {{ toJson . }}
       {{- end }}
+{{- if gt (int $router.replicaCount) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{ $metadata }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{ toJson $selector }}
+{{- end }}
 {{- end }}

@@ -5,3 +5,6 @@
 {{- if eq .Values.image.repository "ghcr.io/ewhauser/celld-operator" }}
 {{- fail "image.repository names the Go operator, which cannot run with this chart; set it to where you pushed this one's image" }}
 {{- end }}
+{{- if and .Values.onlyFleetNamespaces (or .Values.allNamespaces (not .Values.fleetNamespaces)) }}
+{{- fail "onlyFleetNamespaces is set; name this release's namespaces in fleetNamespaces, and leave allNamespaces off" }}
+{{- end }}

@@ -17,6 +17,7 @@ macro_rules! embedded {
     }};
 }
 
+/// The built-in plugin of a role.
 pub fn embedded(role: Role) -> Embedded {
     match role {
         Role::Render => embedded!("render"),

@@ -13,7 +13,7 @@ mod modules;
 mod policy;
 mod saved;
 
-pub use builtin::BUILTIN;
+pub use builtin::{BUILTIN, embedded};
 pub use catalog::{Catalog, Policies};
 pub use digest::ComponentDigest;
 pub use grant::Grant;

@@ -4,6 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
 use celld_catalog::config::{Size, Span};
+use celld_controller::Share;
 use celld_decide::Options;
 use clap::{Arg, ArgAction, Args, Parser, Subcommand, ValueEnum};
 
@@ -79,6 +80,8 @@ pub enum Command {
 pub struct OperatorFlags {
     #[command(flatten)]
     pub identity: IdentityFlags,
+    #[command(flatten)]
+    pub share: ShareFlags,
     /// Attest that the cluster's CNI enforces NetworkPolicy; no fleet is provisioned without it
     #[arg(long, switch = ())]
     pub network_policy_enforced: bool,
@@ -147,6 +150,19 @@ pub struct HomeFlags {
     /// The namespace that the operator runs in, which holds its ConfigMaps and which fleets let in to port 8081
     #[arg(long, value_name = "NAME", default_value = "celld-system")]
     pub operator_namespace: String,
+}
+
+#[derive(Args)]
+pub struct ShareFlags {
+    /// The only namespaces that the install serves, separated by commas, where several divide a cluster [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = object_name)]
+    only_namespaces: Vec<String>,
+}
+
+impl ShareFlags {
+    pub fn share(&self) -> Share {
+        Share::of(&self.only_namespaces)
+    }
 }
 
 /// The flags that shape rendered objects.

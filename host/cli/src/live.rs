@@ -5,6 +5,7 @@ use std::{fmt::Debug, path::PathBuf, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use celld_api::{CelldFleet, names::FLEET_UID};
 use celld_catalog::Saved;
+use celld_controller::Share;
 use clap::Args;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{
@@ -76,9 +77,13 @@ impl Live {
         Ok(readable.collect())
     }
 
-    /// Those that a change of policy can reach: all that are not being deleted.
-    pub fn fleets(&self) -> Result<Vec<CelldFleet>> {
-        Ok(self.fleets_in(None)?.into_iter().filter(|fleet| fleet.metadata.deletion_timestamp.is_none()).collect())
+    /// Those that a change of policy can reach: all of an install's that are not being deleted.
+    pub fn fleets(&self, share: &Share) -> Result<Vec<CelldFleet>> {
+        Ok(self
+            .fleets_in(None)?
+            .into_iter()
+            .filter(|fleet| share.has(fleet.namespace()) && fleet.metadata.deletion_timestamp.is_none())
+            .collect())
     }
 
     /// One fleet, in the context's namespace unless another is named.

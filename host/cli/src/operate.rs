@@ -34,6 +34,7 @@ pub fn run(flags: OperatorFlags) -> anyhow::Result<()> {
     let settings = Settings {
         webhook,
         all_namespaces: flags.all_namespaces,
+        share: flags.share.share(),
         options,
         configuration: named.unwrap_or(ConfigSource::BuiltIns),
         compiler: crate::compiler()?,

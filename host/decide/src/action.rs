@@ -165,7 +165,9 @@ impl Action {
         match self {
             Self::Create { .. } | Self::Update { .. } => Some(Role::Render),
             Self::Scale { .. } => Some(Role::Capacity),
-            Self::DeletePod { .. } | Self::BeginReplacement { .. } | Self::DeleteClaim(_) => Some(Role::Healing),
+            Self::DeletePod { .. } | Self::BeginReplacement { .. } | Self::DeleteClaim(_) | Self::Release(_) => {
+                Some(Role::Healing)
+            }
             Self::Delete(part, _) if part.is_owned() => Some(Role::Render),
             Self::Noted { action, .. } => action.role(),
             _ => None,

@@ -15,7 +15,9 @@ use celld_sandbox::{
 };
 
 use crate::{
-    CapacityMemory, Effect, Finding, Options, PolicyError, Rendered, Request, Snapshot, healing, render,
+    CapacityMemory, Effect, Finding, Options, PolicyError, Rendered, Request, Snapshot,
+    guard::{self, Violation},
+    healing, record, render,
     rollout::{self, Stamp},
     validate,
 };
@@ -45,6 +47,12 @@ pub struct Advice {
 }
 
 impl Advice {
+    /// Why the repair that the caches allowed is not allowed by what has been read live.
+    pub fn second_thought(&self, snapshot: &Snapshot, options: &Options) -> Option<Violation> {
+        let (decision, workload) = self.repair.as_ref().zip(snapshot.workload()).filter(|_| snapshot.live.is_some())?;
+        guard::check_repair(&snapshot.fleet, &healing::facts(snapshot, workload, options), decision.verdict, None).err()
+    }
+
     /// Names the plugins in force, and holds no answer of theirs.
     pub fn unasked(fleet: &CelldFleet, policies: &Policies, options: &Options) -> Self {
         let scale_in = policies.automatic_scale_in.unwrap_or(options.automatic_scale_in);
@@ -75,7 +83,8 @@ pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> A
         advice.errors.extend(error.map(|error| (Role::Render, error)));
         advice.rendered = rendered.ok();
         // The steps of a transition follow the Pods, and are neither an edit nor a change of policy.
-        let steady = is_in_transition.then(|| render(policies, fleet, options, false).ok()).flatten();
+        let steady =
+            is_in_transition.then(|| record::unrecorded(|| render(policies, fleet, options, false).ok())).flatten();
         let stamp = |rendered| Stamp::of(fleet, policies, options, steady.as_ref().unwrap_or(rendered));
         advice.stamp = advice.rendered.as_ref().map(stamp);
     }

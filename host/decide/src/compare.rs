@@ -77,7 +77,8 @@ impl Comparison {
 
     /// From the object that a dry run of the update returned.
     pub fn from_dry_run(desired: Fingerprint, live: &Child, result: &Child) -> Self {
-        let differences = difference::between(Some(&live.spec), Some(&result.spec));
+        let (before, after) = (live.spec.read(), result.spec.read());
+        let differences = difference::between(Some(&before), Some(&after));
         let marks = |child: &Child| (child.metadata.labels.clone(), child.metadata.annotations.clone());
         let drift = match differences.iter().find(|difference| difference.before.is_some()) {
             Some(difference) => Drift::Overwrites(difference.field("spec")),
@@ -88,7 +89,7 @@ impl Comparison {
             desired,
             live: Fingerprint::live(live),
             drift,
-            changes_template: live.spec["template"] != result.spec["template"],
+            changes_template: before["template"] != after["template"],
         }
     }
 
@@ -144,11 +145,13 @@ pub(crate) fn merge(part: Part, rendered: &Value, live: Option<&Child>) -> Child
     };
     metadata.labels = overlay(metadata.labels, &earlier.labels, object.metadata.labels);
     metadata.annotations = overlay(metadata.annotations, &earlier.annotations, object.metadata.annotations);
-    if let Some(spec) = object.spec.as_object_mut().filter(|_| part == Part::Workload) {
+    if part == Part::Workload {
+        let (mut spec, kept) = (rendered["spec"].as_object().cloned().unwrap_or_default(), live.spec.read());
         for field in KEPT_FIELDS {
             spec.remove(field);
-            spec.extend(live.spec.get(field).map(|value| (field.to_owned(), value.clone())));
+            spec.extend(kept.get(field).map(|value| (field.to_owned(), value.clone())));
         }
+        object.spec = Value::Object(spec).into();
     }
     Child { metadata, ..object }
 }

@@ -53,7 +53,8 @@ impl RouteReason {
 /// Whether a live Ingress or HTTPRoute sends its requests to the preview router.
 pub fn leads_to_router(route: &Child) -> bool {
     let backends = ["/rules/0/http/paths/0/backend/service/name", "/rules/0/backendRefs/0/name"];
-    backends.iter().any(|backend| route.spec.pointer(backend).is_some_and(|name| name == celld_api::names::ROUTER))
+    let spec = route.spec.read();
+    backends.iter().any(|backend| spec.pointer(backend).is_some_and(|name| name == celld_api::names::ROUTER))
 }
 
 /// The state of a route that is as it should be.
@@ -79,7 +80,7 @@ fn acceptance(route: &Child) -> RouteState {
         }
         parent
     };
-    let own = completed(&route.spec["parentRefs"][0]);
+    let own = completed(&route.spec.read()["parentRefs"][0]);
     let entries = route.status.parents.iter().filter(|entry| completed(&entry["parentRef"]) == own);
     let current: Vec<_> = entries
         .flat_map(|entry| entry["conditions"].as_array().into_iter().flatten())

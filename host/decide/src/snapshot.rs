@@ -201,8 +201,8 @@ impl Snapshot {
     pub(crate) fn is_in_mesh_transition(&self) -> bool {
         let is_meshed = self.fleet.spec.mesh.is_some();
         let Some(workload) = self.labelled_workload() else { return false };
-        let is_injected = workload.spec["template"]["metadata"]["labels"][names::ISTIO_INJECT] == "true";
+        let is_injected = || workload.spec.read()["template"]["metadata"]["labels"][names::ISTIO_INJECT] == "true";
         (is_meshed || self.fleet.annotation(names::ISTIO_CONTROL_PLANE).is_some())
-            && (is_injected != is_meshed || self.pods.iter().any(|pod| pod.has_proxy != is_meshed))
+            && (is_injected() != is_meshed || self.pods.iter().any(|pod| !pod.finished && pod.has_proxy != is_meshed))
     }
 }

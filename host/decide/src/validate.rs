@@ -107,7 +107,15 @@ impl Request {
         old: Option<&CelldFleet>,
         related: impl IntoIterator<Item = &'a CelldFleet>,
     ) -> Self {
-        let related = related.into_iter().map(|other| serde_json::json!(trimmed(other)).to_string()).collect();
+        let shown = |other: &CelldFleet| {
+            let mut other = trimmed(other);
+            // The request ends up in this namespace's records.
+            if other.namespace() != fleet.namespace() {
+                (other.metadata.annotations, other.spec.env, other.spec.pod_annotations) = Default::default();
+            }
+            serde_json::to_string(&other).unwrap_or_default()
+        };
+        let related = related.into_iter().map(shown).collect();
         Self { related, ..Self::new(now, operation, &trimmed(fleet), old.map(trimmed).as_ref()) }
     }
 }

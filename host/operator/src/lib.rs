@@ -13,6 +13,7 @@ mod records;
 mod sampler;
 mod server;
 mod shadows;
+mod share;
 mod surroundings;
 mod webhook;
 mod worker;
@@ -54,6 +55,7 @@ pub use crate::{
     cluster::{Error as ClusterError, Takeover, objects, rehearse},
     policies::ConfigSource,
     records::{LOG_TARGET, RecordSettings},
+    share::Share,
     surroundings::Home,
     webhook::{CertificateMode, WebhookSettings},
 };
@@ -66,7 +68,9 @@ pub struct Settings {
     pub configuration: ConfigSource,
     /// Whether the operator has its grants in every namespace, so that one watch of each kind serves all.
     pub all_namespaces: bool,
-    /// Compiles them.
+    /// The namespaces whose fleets and previews it serves.
+    pub share: Share,
+    /// Compiles the plugins.
     pub compiler: Compiler,
     /// Keeps them on disk.
     pub cache: Cache,
@@ -222,7 +226,7 @@ async fn assemble(
     cluster: Arc<Cluster>,
     metrics: Metrics,
 ) -> Result<(Arc<Operator>, Promotion), StartError> {
-    let Settings { options, configuration, compiler, cache, all_namespaces, records, .. } = settings;
+    let Settings { options, configuration, compiler, cache, all_namespaces, share, records, .. } = settings;
     let records = Records::open(records).map_err(StartError::Records)?;
     let bells = Arc::new(Bells::default());
     let home = Arc::new(Home::new(client.clone(), &options.namespace));
@@ -237,7 +241,7 @@ async fn assemble(
         namespace: options.namespace.clone(),
     };
     let (caches, (in_force, promotion)) = tokio::join!(
-        Caches::start(client.clone(), &bells, all_namespaces),
+        Caches::start(client.clone(), &bells, all_namespaces, share),
         Box::pin(keeper.start(&client, configuration))
     );
     let (coordinator, shadows) = (Coordinator::new(needs), Shadows::start(loader(), in_force.clone()));

@@ -149,13 +149,14 @@ impl Router {
             let fleet = fleet_to_wait_for(&directory, current)?;
             let newest = pulse.report(current.clone()).await;
             if slept_at(&newest).is_none()
+                && fleet.annotation(celld_api::names::SLEEPING).is_none()
                 && let Some(stream) = forward::connect(directory.members(fleet)).await
             {
                 return Ok(stream);
             }
             let blocked = fleet.status.as_ref().and_then(|status| status.condition("Blocked"));
-            if let Some(cause) =
-                blocked.filter(|it| it.status == ConditionStatus::True && it.reason != "MemberUnschedulable")
+            if let Some(cause) = blocked
+                .filter(|it| it.status == ConditionStatus::True && !CelldPreview::PASSING.contains(&it.reason.as_str()))
             {
                 return Err(unavailable(format!("The preview {} cannot start: {}", preview.name(), cause.reason)));
             }

@@ -8,7 +8,7 @@ const MEMBER: &[u8] = b"celld-preview";
 
 /// Takes both off a request, and gives the name that they held. The header wins.
 pub fn take(headers: &mut HeaderMap) -> Option<String> {
-    let mut name = headers.remove(HEADER).map(|value| text(value.as_bytes()));
+    let mut name = headers.remove(HEADER).map(|value| text(value.as_bytes())).filter(|name| !name.is_empty());
     let all: Vec<_> = headers.get_all(BAGGAGE).iter().cloned().collect();
     let mut others = Vec::new();
     for member in all.iter().flat_map(|value| value.as_bytes().split(|byte| *byte == b',')).map(<[u8]>::trim_ascii) {
@@ -37,4 +37,17 @@ pub fn put(headers: &mut HeaderMap, preview: &str) {
 
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.trim_ascii()).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_header_does_not_hide_the_baggage() {
+        let marks = [(HEADER, ""), (BAGGAGE, "user=a, celld-preview=search;p=1")];
+        let mut headers = marks.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect();
+        assert_eq!(take(&mut headers).as_deref(), Some("search"));
+        assert_eq!(headers.values().collect::<Vec<_>>(), ["user=a"]);
+    }
 }

@@ -5,7 +5,7 @@ use std::{sync::Arc, thread, time::Duration};
 use parking_lot::Mutex;
 use wasmtime::{Config, Engine, component::Component};
 
-use crate::{Bytes, Compiler, EngineLimits, Limit, Limits, LoadError, Module, Shape, pool::Pool};
+use crate::{Bytes, Compiler, EngineLimits, Limit, Limits, LoadError, Module, Shape, pool::Pool, slots};
 
 /// How often running calls are checked against their time limit.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -17,9 +17,21 @@ pub struct Sandbox(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub engine: Engine,
     pub stack: Bytes,
-    pub builtin_memory: Pool,
-    pub outside_memory: Pool,
+    pub builtin: Room,
+    pub outside: Room,
     compiler: Mutex<Compiler>,
+}
+
+/// What calls wait for. The built-ins have their own, so that no other plugin can hold them up.
+pub(crate) struct Room {
+    pub memory: Pool,
+    pub slots: Pool,
+}
+
+impl Room {
+    fn new(memory: usize, slots: u32) -> Self {
+        Self { memory: Pool::new(memory), slots: Pool::new(slots as usize) }
+    }
 }
 
 /// A component that is part of this program, with its machine code.
@@ -51,7 +63,10 @@ impl Sandbox {
     pub fn new(limits: EngineLimits, compiler: Compiler) -> Result<Self, LoadError> {
         let mut config = config();
         config.max_wasm_stack(limits.stack.0).async_stack_size(EngineLimits::THREAD_STACK.0);
-        let engine = Engine::new(&config).map_err(|error| LoadError::Compiler(format!("{error:#}")))?;
+        // Where address space is short, each call maps its own memory.
+        let engine = Engine::new(config.clone().allocation_strategy(slots::pool()))
+            .or_else(|_| Engine::new(&config))
+            .map_err(|error| LoadError::Compiler(format!("{error:#}")))?;
         let weak = engine.weak();
         let tick = move || {
             while weak.upgrade().inspect(Engine::increment_epoch).is_some() {
@@ -66,8 +81,8 @@ impl Sandbox {
         Ok(Self(Arc::new(Shared {
             engine,
             stack: limits.stack,
-            builtin_memory: Pool::new(share),
-            outside_memory: Pool::new(limits.memory_budget.0.saturating_sub(share)),
+            builtin: Room::new(share, slots::BUILTIN_SLOTS),
+            outside: Room::new(limits.memory_budget.0.saturating_sub(share), slots::OUTSIDE_SLOTS),
             compiler: Mutex::new(compiler),
         })))
     }
@@ -88,7 +103,7 @@ impl Sandbox {
         }
         let shape = Shape::read(bytes)?;
         shape.check()?;
-        let memory = &self.0.outside_memory;
+        let memory = &self.0.outside.memory;
         if limits.compile_memory.0 > memory.capacity {
             return Err(Limit::Budget(limits.compile_memory).into());
         }
@@ -101,12 +116,7 @@ impl Sandbox {
         // process that ended well. It came through a pipe; no file or network peer had a hand in it.
         #[allow(unsafe_code)]
         let component = unsafe { Component::deserialize(&self.0.engine, code) };
-        Module::link(
-            self.clone(),
-            &component.map_err(|error| LoadError::Compiler(format!("{error:#}")))?,
-            &shape,
-            false,
-        )
+        Module::link(self.clone(), &component.map_err(|error| LoadError::Invalid(format!("{error:#}")))?, &shape, false)
     }
 }
 
@@ -121,6 +131,7 @@ pub fn config() -> Config {
         .relaxed_simd_deterministic(true)
         // A guest explains a trap through its log, and these would cost memory for every module.
         .wasm_backtrace_max_frames(None)
-        .generate_address_map(false);
+        .generate_address_map(false)
+        .native_unwind_info(false);
     config
 }

@@ -13,6 +13,7 @@ mod module;
 mod plugin;
 mod pool;
 mod shape;
+mod slots;
 mod store;
 mod wasi;
 

@@ -13,6 +13,7 @@ use crate::{
         capacity_world::CapacityPolicyPre, healing_world::HealingPolicyPre, render_world::RenderPolicyPre,
         validation_world::ValidationPolicyPre,
     },
+    slots::MAX_MEMORIES,
     store::Host,
     text, wasi,
 };
@@ -51,6 +52,8 @@ impl fmt::Display for Role {
 pub struct Module {
     pub(crate) sandbox: Sandbox,
     pub(crate) builtin: bool,
+    /// How many memories an instance has.
+    pub(crate) slots: usize,
     pub(crate) render: Option<RenderPolicyPre<Host>>,
     pub(crate) capacity: Option<CapacityPolicyPre<Host>>,
     pub(crate) healing: Option<HealingPolicyPre<Host>>,
@@ -69,6 +72,9 @@ impl Module {
         let module = Self {
             sandbox,
             builtin,
+            slots: component
+                .resources_required()
+                .map_or(MAX_MEMORIES, |needs| needs.num_memories.clamp(1, MAX_MEMORIES)) as usize,
             render: RenderPolicyPre::new(instance.clone()).ok(),
             capacity: CapacityPolicyPre::new(instance.clone()).ok(),
             healing: HealingPolicyPre::new(instance.clone()).ok(),

@@ -5,7 +5,9 @@ use std::time::Duration;
 use wasmtime::Store;
 
 use crate::{
-    CallError, Failure, GuestLog, Limit, Limits, Module, Role, capacity, healing,
+    CallError, Failure, GuestLog, Limit, Limits, Module, Role, capacity,
+    engine::Room,
+    healing,
     pool::Pool,
     render,
     store::{self, Host},
@@ -40,7 +42,7 @@ impl Plugin {
     /// Fails if a call could never fit the memory budget.
     pub fn new(name: &str, module: Module, limits: Limits) -> Result<Self, Limit> {
         let plugin = Self { name: name.to_owned(), module, limits, turns: Pool::new(limits.concurrency) };
-        if limits.memory.0 > plugin.memory().capacity { Err(Limit::Budget(limits.memory)) } else { Ok(plugin) }
+        if limits.memory.0 > plugin.room().memory.capacity { Err(Limit::Budget(limits.memory)) } else { Ok(plugin) }
     }
 
     /// The roles that the plugin can be called in.
@@ -117,7 +119,8 @@ impl Plugin {
             let guest = guest.ok_or(Failure::MissingRole(role))?;
             let _turn = self.turns.take(1, PATIENCE).ok_or(Failure::Busy)?;
             // The whole limit is set aside first, so that no call fails for what another one uses.
-            let _memory = self.memory().take(limits.memory.0, PATIENCE).ok_or(Failure::Busy)?;
+            let _memory = self.room().memory.take(limits.memory.0, PATIENCE).ok_or(Failure::Busy)?;
+            let _slots = self.room().slots.take(self.module.slots, PATIENCE).ok_or(Failure::Busy)?;
             let mut store = store::new(shared, limits).map_err(|error| Failure::Trap(error.to_string()))?;
             let answer = match body(guest, &mut store) {
                 Ok(answer) => answer.map_err(|reason| Failure::Declined(text::clean(&reason, text::MESSAGE_BYTES))),
@@ -131,8 +134,8 @@ impl Plugin {
         Call { answer, log, fuel }
     }
 
-    fn memory(&self) -> &Pool {
+    fn room(&self) -> &Room {
         let shared = &self.module.sandbox.0;
-        if self.module.builtin { &shared.builtin_memory } else { &shared.outside_memory }
+        if self.module.builtin { &shared.builtin } else { &shared.outside }
     }
 }

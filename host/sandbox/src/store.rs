@@ -6,14 +6,10 @@ use crate::{
     Bytes, Failure, Limit, Limits,
     engine::{Shared, TICK},
     guest_log::Recorder,
+    slots::{MAX_INSTANCES, MAX_MEMORIES},
     text,
 };
 
-/// A Rust guest has 3 to 5 core instances and a Python guest about 20. Each costs host memory that no other
-/// limit counts.
-const MAX_INSTANCES: usize = 100;
-/// Each memory takes 4 GiB of address space, however small it is.
-const MAX_MEMORIES: usize = 4;
 /// Handles to inert WASI resources, of which a guest needs a few.
 const MAX_HANDLES: usize = 1000;
 
@@ -72,14 +68,14 @@ impl ResourceLimiter for Host {
     }
 
     fn instances(&self) -> usize {
-        MAX_INSTANCES
+        MAX_INSTANCES as usize
     }
 
     fn tables(&self) -> usize {
-        MAX_INSTANCES
+        MAX_INSTANCES as usize
     }
 
     fn memories(&self) -> usize {
-        MAX_MEMORIES
+        MAX_MEMORIES as usize
     }
 }

@@ -45,7 +45,8 @@ fn recover_claim(input: &Input, member: &Member) -> Option<Decision> {
 /// No Pod can follow one that a finalizer keeps, and only a person can end that.
 fn held_pod(input: &Input) -> Option<String> {
     fleet::current(input).find_map(|member| {
-        let pod = member.pod.as_ref().filter(|pod| pod.force_deleted && !pod.finalizers.is_empty())?;
+        let is_foreign = |name: &String| !name.starts_with(celld_sdk::api::GROUP);
+        let pod = member.pod.as_ref().filter(|pod| pod.force_deleted && pod.finalizers.iter().any(is_foreign))?;
         Some(format!("; remove the finalizer {} from {}", pod.finalizers.join(", "), member.name))
     })
 }

@@ -1,6 +1,10 @@
 //! What every exported function does around the policy's own code.
 
-use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
+
+use celld_api::{CelldFleet, fleet::FleetSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{Result, log};
 
@@ -23,4 +27,26 @@ pub fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T> {
         let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
         format!("cannot read {what}: {cause}").into()
     })
+}
+
+/// Reads only what render, capacity and healing are given. The code for the rest of a fleet would be a third of a
+/// component.
+pub fn parse_fleet(json: &str) -> Result<CelldFleet> {
+    #[derive(Deserialize)]
+    struct Fleet {
+        #[serde(default)]
+        metadata: Identity,
+        spec: FleetSpec,
+    }
+    #[derive(Default, Deserialize)]
+    struct Identity {
+        name: Option<String>,
+        namespace: Option<String>,
+        uid: Option<String>,
+        labels: Option<BTreeMap<String, String>>,
+        annotations: Option<BTreeMap<String, String>>,
+    }
+    let Fleet { metadata: Identity { name, namespace, uid, labels, annotations }, spec } = parse("the fleet", json)?;
+    let metadata = ObjectMeta { name, namespace, uid, labels, annotations, ..ObjectMeta::default() };
+    Ok(CelldFleet { metadata, spec, status: None })
 }

@@ -7,7 +7,7 @@ pub use self::wit::{Action, Coverage, Decision, Reading, Runtime, Sample, Signal
 use crate::{
     Result, Timestamp,
     bindings::{Exported, capacity::exports::celld::policy::capacity as wit},
-    call::{parse, with_policy},
+    call::{parse, parse_fleet, with_policy},
 };
 
 /// A rule for the size of a fleet.
@@ -110,7 +110,7 @@ impl<P: CapacityPolicy> wit::Guest for Exported<P> {
         let wit::Input { settings, fleet, now, applied, samples, signals, state, last_action, interrupted, extra } =
             input;
         with_policy(&settings, |policy: P| {
-            let fleet = parse("the fleet", &fleet)?;
+            let fleet = parse_fleet(&fleet)?;
             policy.decide(&Input { fleet, now, applied, samples, signals, state, last_action, interrupted, extra })
         })
     }

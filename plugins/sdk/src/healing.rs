@@ -7,7 +7,7 @@ pub use self::wit::{Cause, Claim, ClaimPhase, Decision, Member, Pod, Rollout, Te
 use crate::{
     Result, Timestamp,
     bindings::{Exported, healing::exports::celld::policy::healing as wit},
-    call::{parse, with_policy},
+    call::{parse_fleet, with_policy},
 };
 
 /// A rule for members that are down.
@@ -62,7 +62,7 @@ impl<P: HealingPolicy> wit::Guest for Exported<P> {
     fn decide(input: wit::Input) -> std::result::Result<Decision, String> {
         let wit::Input { settings, fleet, now, applied, members, rollout, replacement_delay_ms, .. } = input;
         with_policy(&settings, |policy: P| {
-            let fleet = parse("the fleet", &fleet)?;
+            let fleet = parse_fleet(&fleet)?;
             policy.decide(&Input { fleet, now, applied, members, rollout, replacement_delay_ms })
         })
     }

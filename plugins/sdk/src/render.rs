@@ -7,7 +7,7 @@ pub use self::wit::OperatorFacts;
 use crate::{
     Result,
     bindings::{Exported, render::exports::celld::policy::render as wit},
-    call::{parse, with_policy},
+    call::{parse, parse_fleet, with_policy},
 };
 pub use crate::{objects::Objects, pod::Pod};
 
@@ -71,7 +71,7 @@ impl<P: RenderPolicy> wit::Guest for Exported<P> {
         let wit::Input { settings, fleet, operator, reservation, mesh_transition, objects, extra } = input;
         with_policy(&settings, |policy: P| {
             let Extra { router } = parse("the further facts", &extra)?;
-            let input = Input { fleet: parse("the fleet", &fleet)?, operator, reservation, mesh_transition, router };
+            let input = Input { fleet: parse_fleet(&fleet)?, operator, reservation, mesh_transition, router };
             let mut objects = Objects::from_json(objects)?;
             policy.render(&input, &mut objects)?;
             Ok(objects.into_json())

@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 use crate::{
     checker::{self, FOREIGN},
     fault::{self, Wire},
-    schedule::{Layout, Schedule, Step},
+    ledger::Entry,
+    schedule::{Layout, Schedule, Step, TOUR_WRITES},
     stage::{self, Stage},
 };
 
@@ -25,8 +26,10 @@ pub const CLAIMS: &str = "persistentvolumeclaims";
 pub const NAME: &str = "shop";
 /// The operator notices a silent watch after 205 seconds.
 const PATIENCE: Duration = Duration::from_mins(7);
-/// How long there must be no write.
-const QUIET: Duration = Duration::from_secs(3);
+/// How long there must be no write. It is longer than the operator's polls.
+const QUIET: Duration = Duration::from_secs(11);
+/// A status may follow late, with the next sample or rewording. Writes that never stop spoil every try.
+const QUIET_TRIES: usize = 5;
 
 pub struct Run<'a> {
     pub stage: &'a Arc<Stage>,
@@ -94,17 +97,9 @@ impl<'a> Run<'a> {
         for step in &self.schedule.script.steps {
             self.take(*step).and_then(|()| self.check()).with_context(|| format!("in {step:?}"))?;
         }
-        self.until("the writes to stop", || {
-            let count = || {
-                self.stage
-                    .ledger
-                    .with(&self.api.namespace, |entries| entries.iter().filter(|it| it.is_operators).count())
-            };
-            let before = count()?;
-            thread::sleep(QUIET);
-            ensure!(count()? == before && self.wire.lock().busy == 0);
-            Ok(())
-        })?;
+        self.until("the fault to be over", || holds(self.wire.lock().busy == 0, "it is not"))?;
+        let mut tries = (1..=QUIET_TRIES).map(|_| self.listen());
+        tries.find(Result::is_ok).unwrap_or_else(|| self.listen()).context("the writes do not stop")?;
         let mut ending = self.until("its state", || self.state())?;
         if !self.schedule.script.steps.contains(&Step::DeleteNamespace) {
             self.delete(NAME)?;
@@ -112,7 +107,21 @@ impl<'a> Run<'a> {
         }
         self.until("the fault to be over", || holds(self.wire.lock().busy == 0, "it is not"))?;
         self.wire.lock().trouble.clone().map_or(Ok(()), |trouble| Err(anyhow!(trouble)))?;
+        let writes = self.wire.lock().writes;
+        let is_covered = !self.schedule.is_tour() || self.schedule.fault.is_some() || writes <= TOUR_WRITES;
+        ensure!(is_covered, "the tour now has {writes} writes, and the kills reach only {TOUR_WRITES}");
         self.check().map(|()| ending)
+    }
+
+    fn listen(&self) -> Result<()> {
+        let (since, start) = (jiff::Timestamp::now(), Instant::now());
+        thread::sleep(QUIET);
+        let is_disturbed = *self.stage.disturbed_at.lock() + QUIET > start;
+        let is_noise = |it: &&Entry| it.is_operators && it.at > since && !(is_disturbed && it.resource == FLEETS);
+        let noise = |entries: &[Entry]| {
+            entries.iter().find(is_noise).map(|it| format!("{} {} {}", it.verb, it.resource, it.name))
+        };
+        self.stage.ledger.with(&self.api.namespace, noise)?.map_or(Ok(()), |write| Err(anyhow!(write)))
     }
 
     fn check(&self) -> Result<()> {

@@ -11,8 +11,8 @@ use proptest::{
 
 /// Scripts repeat, so that few runs with no fault are needed.
 const SCRIPTS: u64 = 41;
-/// The writes of the tour, statuses and Events aside.
-const TOUR_WRITES: u64 = 26;
+/// At least the writes of the tour, statuses and Events aside. Five hundred seeds reach each, before and after.
+pub const TOUR_WRITES: u64 = 30;
 /// Every script makes at least this many, those included.
 const LEAST_WRITES: u64 = 24;
 
@@ -134,7 +134,11 @@ impl Schedule {
 impl Script {
     /// It has each kind of write that a PersistentFleet's life has, and the operator is killed at one after another.
     fn tour() -> Self {
-        Self { number: SCRIPTS, layout: Layout::Persistent, steps: vec![Step::Edit, Step::CorruptDisk, Step::Shrink] }
+        Self {
+            number: SCRIPTS,
+            layout: Layout::Persistent,
+            steps: vec![Step::Edit, Step::SwapPlugin, Step::CorruptDisk, Step::Shrink],
+        }
     }
 
     /// The scripts begin with each step in turn, and go on at random.

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
     sync::Arc,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -24,6 +24,8 @@ pub struct Stage {
     pub lanes: usize,
     /// The chart's Role for a namespace named `placeholder`.
     pub grant: Vec<Value>,
+    /// When the configuration or the operator was last changed. Either may change the status of every fleet.
+    pub disturbed_at: Mutex<Instant>,
     program: PathBuf,
     /// For each lane, the value that its render plugin puts on Pods.
     marks: Mutex<Vec<u32>>,
@@ -47,6 +49,7 @@ impl Stage {
             proxy: cluster.start_api_proxy()?,
             ledger: Ledger::open(&cluster.folder().join("audit.log"))?,
             grant: grant.lines().map(serde_json::from_str).collect::<Result<_, _>>()?,
+            disturbed_at: Mutex::new(Instant::now()),
             program: program.to_owned(),
             marks: Mutex::new(vec![0; lanes]),
             cluster,
@@ -85,6 +88,7 @@ impl Stage {
             "bindings": marked().map(|(name, _)| json!({"match": {"labels": {"lane": name}}, "render": ["builtin", name]})).collect::<Value>(),
             "rollout": {"maxConcurrent": self.lanes},
         });
+        *self.disturbed_at.lock() = Instant::now();
         wait_for("the configuration", || self.cluster.configure(&config.to_string()))
     }
 
@@ -130,6 +134,8 @@ impl Stage {
 
     fn start(&self, pod: &str) -> Result<Operator> {
         let flags = ["--network-policy-enforced", "--health-probe-bind-address=0", "--config-map", POLICIES];
-        self.cluster.start_with(&self.proxy.kubeconfig, pod, &self.program, &flags, "watching fleets")
+        let operator = self.cluster.start_with(&self.proxy.kubeconfig, pod, &self.program, &flags, "watching fleets");
+        *self.disturbed_at.lock() = Instant::now();
+        operator
     }
 }

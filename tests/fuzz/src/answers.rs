@@ -50,6 +50,16 @@ pub fn into_the_guard(bytes: &[u8]) {
     let Ok(rendered) = guard::render(fleet, &Options::default(), false, &baseline, &[stage]) else {
         return assert!(!bytes.is_empty(), "the guard refuses the built-in");
     };
+    // Nothing in the spec of any other object is free.
+    for (part, own) in
+        celld_decide::objects_of(fleet, built_in).into_iter().flatten().filter(|(part, _)| *part != Part::Workload)
+    {
+        let is_held_back = part.is_routing() && rendered.routing_error.is_some();
+        assert_eq!(
+            rendered.objects.get(&part).map(|object| &object["spec"]),
+            Some(&own["spec"]).filter(|_| !is_held_back)
+        );
+    }
     let expected: Value = built_in.last().and_then(|workload| workload.parse().ok()).unwrap_or_default();
     for pointer in FIXED {
         let is_absent = |value: &&Value| value.is_null() || **value == json!([]);

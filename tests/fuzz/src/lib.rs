@@ -32,8 +32,17 @@ fn state(bytes: &[u8]) {
 }
 
 fn configuration(bytes: &[u8]) {
-    // A configuration names files to read. These may lead only into a folder that does not exist.
-    let text = celld_manifest::read_text(bytes).ok().map(|text| text.replace(['/', '\\'], "_"));
+    // A configuration names files to read. These must stay within a folder that does not exist, so no path may begin
+    // with a slash or go up.
+    let confine = |text: String| {
+        let mut confined = String::new();
+        for character in text.replace("..", "__").replace('\\', "_").chars() {
+            let is_inside = confined.trim_end_matches([':', '/']).ends_with(|last: char| last.is_ascii_alphanumeric());
+            confined.push(if character == '/' && !is_inside { '_' } else { character });
+        }
+        confined
+    };
+    let text = celld_manifest::read_text(bytes).ok().map(confine);
     let _ = text.map(|text| ConfigText { origin: String::new(), folder: PathBuf::from("/nonexistent"), text }.parse());
 }
 

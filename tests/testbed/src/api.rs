@@ -1,5 +1,6 @@
 //! Blocking requests with plain JSON, as the cluster's administrator.
 
+use futures::{AsyncBufReadExt, StreamExt};
 use kube::{
     Client,
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchParams},
@@ -48,6 +49,19 @@ impl Api {
         let events = self.runtime.block_on(self.client.request_text(request))?;
         let events = events.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         Ok(events.filter(|event| event["type"] != "BOOKMARK").map(|mut event| event["object"].take()).collect())
+    }
+
+    /// Opens a watch of one object, and gives each version that follows this one as it comes.
+    pub fn follow(&self, resource: &str, object: &Value) -> Result<impl Iterator<Item = Value> + use<>> {
+        let [name, version] =
+            ["name", "resourceVersion"].map(|key| object["metadata"][key].as_str().unwrap_or_default());
+        let params = WatchParams::default().fields(&format!("metadata.name={name}")).timeout(60).disable_bookmarks();
+        let request = self.at(resource).watch(&params, version).map_err(kube::Error::BuildRequest)?;
+        let (runtime, client) = (self.runtime.clone(), self.client.clone());
+        let mut lines = Box::pin(runtime.block_on(async move { client.request_stream(request).await })?.lines());
+        Ok(std::iter::from_fn(move || {
+            Some(runtime.block_on(lines.next())?.ok()?.parse::<Value>().ok()?["object"].take())
+        }))
     }
 
     /// Creates an object.

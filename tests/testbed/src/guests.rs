@@ -16,11 +16,13 @@ pub const SCHEMA: &[u8] = built!("schema");
 pub const CELLS_PER_MEMBER: &[u8] = built!("cells_per_member");
 /// The example render stage.
 pub const PLACEMENT: &[u8] = built!("placement");
+/// The example of a validation plugin.
+pub const HOUSE_RULES: &[u8] = built!("house_rules");
 /// Each Rust example, by the name of its folder.
 pub const EXAMPLES: [(&str, &[u8]); 5] = [
     ("business-hours", built!("business_hours")),
     ("cells-per-member", CELLS_PER_MEMBER),
-    ("house-rules", built!("house_rules")),
+    ("house-rules", HOUSE_RULES),
     ("maintenance-window", built!("maintenance_window")),
     ("placement", PLACEMENT),
 ];

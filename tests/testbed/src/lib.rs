@@ -23,7 +23,7 @@ mod tools;
 mod wait;
 
 pub use api::{Api, ApiError};
-pub use api_proxy::{ApiProxy, Hook, Trap, WatchFault, Write, WriteFault};
+pub use api_proxy::{ApiProxy, Call, CallFault, Hook, Trap, WatchFault};
 pub use audit::{OPERATOR, Request};
 pub use cluster::{Cluster, HOME, POLICIES, STORAGE_CLASS};
 pub use nodes::{Load, Nodes, ZONES, serve_as_celld};

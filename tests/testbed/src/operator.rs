@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Child, Command},
+    time::Instant,
 };
 
 use anyhow::{Result, bail, ensure};
@@ -14,6 +15,8 @@ const NAME: &str = "celld-operator";
 
 /// A running operator. Dropping it kills it without warning.
 pub struct Operator {
+    /// When its process was started.
+    pub started_at: Instant,
     process: Child,
     log: PathBuf,
 }
@@ -54,7 +57,8 @@ impl Cluster {
         }
         let log = self.processes.log_file(pod);
         let earlier = fs::read_to_string(&log).unwrap_or_default().len();
-        let mut operator = Operator { process: self.processes.spawn(pod, &mut command)?, log };
+        let mut operator =
+            Operator { started_at: Instant::now(), process: self.processes.spawn(pod, &mut command)?, log };
         let exit = wait_for("the operator to start", || {
             let exit = operator.process.try_wait()?;
             ensure!(exit.is_some() || operator.log()[earlier..].contains(words), "{}", operator.log());

@@ -72,8 +72,7 @@ pub fn run(flags: &Flags) -> Result<()> {
 
     let mut text = format!("{namespace}/{name}\n\nWhy it does no more now\n");
     let mut say = |indent: usize, line: &str| add_line(&mut text, indent, line);
-    let latest: BTreeMap<_, _> =
-        records.iter().map(|record| ((record.exchange.role(), &record.plugin), record)).collect();
+    let latest: BTreeMap<_, _> = records.iter().map(|record| (record.exchange.role(), record)).collect();
     for sentence in &now {
         say(2, sentence);
     }
@@ -83,7 +82,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     say(0, &format!("What it decided since the operator started at {since}, oldest first"));
     // Those that led to an action are what is asked about, however many others there are.
     let (acted, others): (Vec<_>, Vec<_>) =
-        records.iter().enumerate().rev().partition(|(_, record)| !record.actions.is_empty());
+        records.iter().enumerate().rev().partition(|(_, record)| record.has_acted());
     let shown: BTreeMap<usize, &Record> = acted.into_iter().chain(others).take(flags.last).collect();
     for (index, record) in &shown {
         say(2, &format!("{}. {:.0} {}", index + 1, record.time, words::answer(record)));

@@ -22,7 +22,7 @@ pub fn read(source: impl Read, origin: &str, mut take: impl FnMut(usize, Record)
     } else {
         Box::new(source)
     };
-    let mut line = Vec::new();
+    let (mut line, mut is_log) = (Vec::new(), false);
     for number in 1.. {
         line.clear();
         let length = lines.by_ref().take(LINE_BYTES + 1).read_until(b'\n', &mut line).with_context(unreadable)?;
@@ -33,7 +33,9 @@ pub fn read(source: impl Read, origin: &str, mut take: impl FnMut(usize, Record)
         match line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line).trim_ascii() {
             _ if length == 0 => break,
             [] => {}
-            text => match Record::read(text) {
+            // The operator's last words are plain text.
+            text if is_log && !text.starts_with(b"{") => {}
+            text => match Record::read(text).inspect(|record| is_log |= record.is_none()) {
                 Ok(record) => record.map_or(Ok(()), |record| take(number, record))?,
                 Err(torn @ ReadError::Torn) => eprintln!("warning: {origin}:{number}: the line is skipped, as {torn}"),
                 Err(error) => return Err(error).context(format!("{origin}:{number}")),

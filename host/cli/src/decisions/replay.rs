@@ -96,6 +96,10 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         report.identical + report.skipped + report.different.len() > 0,
         "{origin} holds no record; save some with `explain --export`"
     );
+    ensure!(
+        report.identical + report.different.len() > 0,
+        "every record of {origin} is skipped, as this configuration has no plugin to put it to; name the right one with --config"
+    );
     match flags.output {
         ReportFormat::Text => crate::print(&report.describe())?,
         ReportFormat::Json => crate::print_json(&report)?,

@@ -24,7 +24,7 @@ pub fn answer(record: &Record) -> String {
         }
         Exchange::Healing { answer: Some(decision), .. } => {
             let deed = match decision.verdict {
-                healing::Verdict::Nothing => "had nothing to repair".to_owned(),
+                healing::Verdict::Nothing => "asked for no repair".to_owned(),
                 healing::Verdict::WaitUntil(at) => {
                     format!("chose to wait until {:.0}", Timestamp::from_millisecond(at).unwrap_or(Timestamp::MAX))
                 }

@@ -8,15 +8,16 @@ use std::{collections::BTreeSet, process::ExitCode};
 use anyhow::{Context, Result, ensure};
 use celld_api::{
     CelldFleet, CelldStorageReservation,
-    fleet::Part,
+    fleet::{Layout, Part},
     names::{FLEET_UID, STORAGE_RESERVATION},
     reservation::OwnerKind,
 };
 use celld_controller::objects;
 use celld_decide::{
-    facts::{Version, fleet_uid},
+    facts::{ClaimFacts, Version, fleet_uid},
     reservation,
 };
+use celld_sandbox::healing::ClaimPhase;
 use clap::Args;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{
@@ -59,6 +60,8 @@ struct Survey<'a> {
     earlier: BTreeSet<String>,
     steps: Vec<Step>,
     obstacles: Vec<String>,
+    /// The claims that members need, and that were not restored.
+    missing: Vec<String>,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
@@ -66,16 +69,20 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let fleet = &live.fleet(flags.namespace.as_deref(), &flags.fleet)?;
     ensure!(fleet.metadata.deletion_timestamp.is_none(), "the fleet is being deleted, and would take its disks along");
     ensure!(fleet.spec.storage.prefix.is_none(), "this is the fleet of a preview; create a new preview instead");
-    let mut survey = Survey { live, fleet, earlier: BTreeSet::new(), steps: Vec::new(), obstacles: Vec::new() };
+    let mut survey =
+        Survey { live, fleet, earlier: BTreeSet::new(), steps: Vec::new(), obstacles: Vec::new(), missing: Vec::new() };
     let reservations = survey.reservations()?;
     survey.claims()?;
     survey.leftovers()?;
-    let Survey { mut steps, obstacles, .. } = survey;
+    let Survey { mut steps, obstacles, missing, .. } = survey;
     steps.extend(reservations);
     let say = |line: String| crate::print(&(celld_sandbox::text::clean(&line, 1024) + "\n"));
     if !obstacles.is_empty() {
         obstacles.into_iter().try_for_each(|obstacle| say(format!("error: {obstacle}")))?;
         return say("Nothing was changed.".to_owned()).map(|()| INVALID.into());
+    }
+    for name in missing.iter().filter(|_| !steps.is_empty()) {
+        say(format!("warning: there is no claim {name}, so its member starts on an empty disk"))?;
     }
     for step in &steps {
         let words = step.describe(fleet);
@@ -149,13 +156,22 @@ impl Survey<'_> {
             let ordinal = claim.name_any().rsplit_once('-').and_then(|(_, ordinal)| ordinal.parse().ok());
             ordinal.is_some_and(|ordinal| fleet.claim_name(ordinal) == claim.name_any())
         };
-        for claim in live.request(api.list(&ListParams::default()))?.into_iter().filter(is_member) {
+        let claims: Vec<_> = live.request(api.list(&ListParams::default()))?.into_iter().filter(is_member).collect();
+        let wanted = (0..fleet.spec.replicas)
+            .filter(|_| fleet.layout() == Layout::Persistent)
+            .map(|ordinal| fleet.claim_name(ordinal));
+        self.missing = wanted.filter(|name| claims.iter().all(|claim| claim.name_any() != *name)).collect();
+        for claim in claims {
             let (name, bucket) = (claim.name_any(), claim.annotations().get(STORAGE_RESERVATION));
             match fleet_uid(&claim.metadata) {
                 Some(uid) if uid == fleet.uid() => {}
                 Some(uid) if bucket == Some(&reservation::name_for(fleet)) => {
                     if claim.metadata.deletion_timestamp.is_some() {
                         self.obstacles.push(format!("the claim {name} is being deleted; wait until it is gone"));
+                    }
+                    // The operator replaces a lost disk at once, and with it the claim that could still be bound.
+                    if ClaimFacts::from(&claim).phase == ClaimPhase::Lost {
+                        self.obstacles.push(format!("the claim {name} is Lost; restore its volume, or delete the claim to start that member on an empty disk"));
                     }
                     self.earlier.insert(uid.to_owned());
                     self.steps.push(Step::Relabel((&claim.metadata).into()));
@@ -170,18 +186,13 @@ impl Survey<'_> {
 
     fn leftovers(&mut self) -> Result<()> {
         let Self { live, fleet, .. } = *self;
-        for uid in &self.earlier {
-            let pods = live.beside::<Pod>(fleet, Some(&format!("{FLEET_UID}={uid}")))?;
-            let running =
-                |pod: &Pod| format!("the Pod {} of the old fleet still exists; wait until it is gone", pod.name_any());
-            self.obstacles.extend(pods.first().map(running));
-        }
+        let living: BTreeSet<_> =
+            live.fleets_in(Some(fleet.namespace()))?.iter().map(|it| it.uid().to_owned()).collect();
         for part in Part::ALL {
             let api = objects::api(&live.client, Some(fleet.namespace()), part.kind(fleet));
             let Some(object) = live.request(api.get_opt(&part.name(fleet)))? else { continue };
-            if !fleet_uid(&object.metadata).is_some_and(|uid| self.earlier.contains(uid)) {
-                continue;
-            }
+            let Some(uid) = fleet_uid(&object.metadata).filter(|uid| !living.contains(*uid)) else { continue };
+            self.earlier.insert(uid.to_owned());
             if part == Part::Workload {
                 self.obstacles.push(format!(
                     "the {} of the old fleet still exists; delete it, which keeps its claims",
@@ -190,6 +201,12 @@ impl Survey<'_> {
             } else {
                 self.steps.insert(0, Step::Remove(part, (&object.metadata).into()));
             }
+        }
+        for uid in &self.earlier {
+            let pods = live.beside::<Pod>(fleet, Some(&format!("{FLEET_UID}={uid}")))?;
+            let running =
+                |pod: &Pod| format!("the Pod {} of the old fleet still exists; wait until it is gone", pod.name_any());
+            self.obstacles.extend(pods.first().map(running));
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use clap::Args;
 use super::{report::Report, takeover};
 use crate::{
     INVALID,
-    arguments::{IdentityFlags, ReportFormat, Switch},
+    arguments::{IdentityFlags, ReportFormat, ShareFlags, Switch},
     live::{ClusterFlags, Live},
     offline,
     workstation::Workstation,
@@ -40,6 +40,8 @@ pub struct Flags {
     #[command(flatten)]
     identity: IdentityFlags,
     #[command(flatten)]
+    share: ShareFlags,
+    #[command(flatten)]
     cluster: ClusterFlags,
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
@@ -56,7 +58,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         None => in_force(&live()?, &options.namespace)?,
     };
     let fleets = if flags.files.is_empty() {
-        Some(live()?.fleets()?)
+        Some(live()?.fleets(&flags.share.share())?)
     } else {
         offline::fleets(&flags.files, &flags.namespace, &workstation)?
     };

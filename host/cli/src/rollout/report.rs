@@ -43,6 +43,7 @@ fn headline(fleet: &Forecast) -> Option<String> {
         _ if !fleet.invalid.is_empty() => "fails validation".to_owned(),
         _ if !fleet.refused.is_empty() => "is refused by the guard".to_owned(),
         _ if !fleet.failed.is_empty() => "has a plugin that fails".to_owned(),
+        _ if fleet.blocked.is_some() => "would be blocked once it is taken over".to_owned(),
         Some(why) if fleet.restarts_later => format!("restarts later, as it is {why}"),
         Some(why) => format!("changes later, as it is {why}"),
         None if fleet.restarts => "restarts".to_owned(),
@@ -74,6 +75,7 @@ impl fmt::Display for Report {
                 .iter()
                 .chain(&fleet.refused)
                 .chain(&fleet.failed)
+                .chain(&fleet.blocked)
                 .try_for_each(|text| line(2, &format!("error: {text}")))?;
             fleet.notes.iter().try_for_each(|text| line(2, &format!("note: {text}")))?;
             line(0, "")?;

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::{
     INVALID,
-    arguments::{HomeFlags, ReportFormat},
+    arguments::{HomeFlags, ReportFormat, ShareFlags},
     live::{ClusterFlags, Live},
 };
 
@@ -26,6 +26,8 @@ pub struct Flags {
     watch: bool,
     #[command(flatten)]
     home: HomeFlags,
+    #[command(flatten)]
+    share: ShareFlags,
     #[command(flatten)]
     cluster: ClusterFlags,
     /// The form of the report
@@ -73,7 +75,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     bar.set_style(ProgressStyle::with_template("[{bar:40}] {pos}/{len} fleets")?.progress_chars("=> "));
     let mut shown = HashMap::new();
     let report = loop {
-        let report = Report::new(live.saved(&flags.home.operator_namespace)?.as_ref(), &live.fleets()?);
+        let report =
+            Report::new(live.saved(&flags.home.operator_namespace)?.as_ref(), &live.fleets(&flags.share.share())?);
         bar.set_length(report.total as u64);
         bar.set_position(report.done as u64);
         if !flags.watch || matches!(report.state, Phase::Finished | Phase::Halted) {

@@ -37,7 +37,15 @@ pub fn rehearse(
         })?;
         (forecast.restarts, forecast.restarts_later) = (restarts, restarts_later);
         forecast.skipped = restarts_later.then_some(if fleet.is_paused() { "paused" } else { "not ready" });
-        forecast.notes.extend(blocked.map(|cause| format!("it would be blocked by {cause}")));
+        let standing =
+            fleet.status.as_ref().and_then(|status| status.condition("Blocked")).filter(|it| it.status == true.into());
+        let is_new = |cause: &String| {
+            !fleet.is_paused() && standing.is_none_or(|it| !cause.starts_with(&format!("{}:", it.reason)))
+        };
+        forecast.blocked = blocked.clone().filter(is_new);
+        forecast
+            .notes
+            .extend(blocked.filter(|cause| !is_new(cause)).map(|cause| format!("it would be blocked by {cause}")));
         writes.extend(fleet.preview().map(|(name, _)| format!("write the status of the preview {name}")));
         forecast.takeover = Some(writes);
     }

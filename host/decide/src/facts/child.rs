@@ -5,14 +5,16 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// The spec stays JSON, so that a field newer than this program survives being written back.
+use super::Spec;
+
+/// An object of any kind that a fleet has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Child {
     /// Its metadata.
     pub metadata: ObjectMeta,
     /// Its spec.
-    pub spec: Value,
+    pub spec: Spec,
     /// Its status, as far as a workload or a route has one.
     #[serde(skip_serializing)]
     pub status: ChildStatus,
@@ -62,7 +64,7 @@ impl Child {
 
     /// The count on a workload.
     pub fn replicas(&self) -> i32 {
-        self.spec["replicas"].as_i64().and_then(|count| count.try_into().ok()).unwrap_or_default()
+        self.spec.replicas().unwrap_or_default()
     }
 
     /// Whether a workload's controller has seen its latest spec.

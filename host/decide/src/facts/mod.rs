@@ -3,6 +3,7 @@
 mod child;
 mod hold;
 mod pod;
+mod spec;
 mod storage;
 
 use celld_api::names;
@@ -16,6 +17,7 @@ pub use self::{
     child::{Child, ChildStatus},
     hold::Hold,
     pod::PodFacts,
+    spec::Spec,
     storage::{ClaimFacts, StorageClassFacts},
 };
 

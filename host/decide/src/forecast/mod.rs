@@ -48,6 +48,9 @@ pub struct Forecast {
     /// For a fleet that this operator has never served: the writes by which it would take it over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub takeover: Option<Vec<String>>,
+    /// What would block it after that, and does not now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked: Option<String>,
     /// What else bears on the forecast.
     pub notes: Vec<String>,
 }
@@ -97,7 +100,7 @@ pub fn forecast(
 impl Forecast {
     /// Whether anything stands against the configuration.
     pub fn has_problems(&self) -> bool {
-        !(self.invalid.is_empty() && self.refused.is_empty() && self.failed.is_empty())
+        self.blocked.is_some() || !(self.invalid.is_empty() && self.refused.is_empty() && self.failed.is_empty())
     }
 
     /// The new objects, unless the fleet would keep those that it has.

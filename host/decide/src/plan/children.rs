@@ -13,7 +13,7 @@ use crate::{
     compare::{Drift, managed_annotations, merge},
     facts::Child,
     healing::Journal,
-    outcome::Reason,
+    outcome::{COMES_BACK, Reason},
     rollout::{self, Admission, Stamp},
 };
 
@@ -58,9 +58,11 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         return act(Action::Create { part, object: with_journal(Some(journal)), desired });
     };
 
+    // A router that has been turned off is gone at once, so a route that leads to it waits for no turn.
+    let is_dead_end = || part.is_routing() && !pass.options.is_behind_router(fleet) && crate::leads_to_router(live);
     match drift(pass, part, rendered, live)? {
         Drift::None => Ok(()),
-        _ if !may_change(pass, stamp)? => Ok(()),
+        _ if !is_dead_end() && !may_change(pass, stamp)? => Ok(()),
         _ => {
             let restarts = snapshot.comparisons.get(&part).is_some_and(|comparison| comparison.changes_template);
             // A pipeline that left the template as it was has not renewed the journal.
@@ -75,7 +77,7 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
 /// How a live object differs from its rendering. A Service that cannot be repaired stops the flow.
 fn drift<'a>(pass: Pass<'a>, part: Part, rendered: &Value, live: &Child) -> Flow<&'a Drift> {
     let (is_service, desired) = (part.kind(pass.fleet) == Kind::SERVICE, Fingerprint::desired(rendered));
-    if is_service && (live.spec["clusterIP"] == "None") != (rendered["spec"]["clusterIP"] == "None") {
+    if is_service && (live.spec.read()["clusterIP"] == "None") != (rendered["spec"]["clusterIP"] == "None") {
         return unrepairable(pass, part, "spec.clusterIP");
     }
     match pass.snapshot.comparisons.get(&part).and_then(|comparison| comparison.drift(desired, live)) {
@@ -168,7 +170,7 @@ fn check_owner(pass: Pass<'_>, part: Part, live: &Child) -> Flow {
             ),
         )
     } else if live.is_terminating() {
-        stop(reason, format!("The {title} is being deleted; it is created again once it is gone"))
+        stop(reason, format!("The {title} {COMES_BACK}"))
     } else if managed_annotations(live).is_none() && part.is_owned() {
         stop(reason, format!("The annotation {MANAGED_ANNOTATIONS} of the {title} is not a JSON list; remove it"))
     } else {

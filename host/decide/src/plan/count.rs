@@ -46,7 +46,7 @@ pub fn step(pass: Pass<'_>, workload: &Child) -> Flow {
         }
     }
     let mut object = Box::new(workload.clone());
-    object.spec["replicas"] = count.into();
+    object.spec.edit(|spec| spec["replicas"] = count.into());
     act(Action::Scale { workload: object, desired: children::in_sync(pass, workload) })
 }
 

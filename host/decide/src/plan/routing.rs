@@ -19,12 +19,13 @@ pub fn run(pass: Pass<'_>) -> Flow<Option<RouteState>> {
     if is_deleted && fleet.annotation(celld_api::names::DELETION_PROTECTION).is_some() {
         return Ok(None);
     }
-    if let Some(faults) = crate::validate::sentences(pass.advice.routing_faults.iter().chain(&pass.advice.faults)) {
+    let faults = pass.advice.routing_faults.iter().chain(&pass.advice.faults).filter(|_| !is_deleted);
+    if let Some(faults) = crate::validate::sentences(faults) {
         return Ok(Some(RouteReason::InvalidConfiguration.because(faults)));
     }
     let route = [Part::HttpRoute, Part::Ingress].into_iter().find(|part| part.is_wanted(fleet, false) && !is_deleted);
     match route {
-        Some(route) if !seed::is_awaited(pass) => publish(pass, route).map(Some),
+        Some(route) if !seed::is_awaited(pass) || snapshot.workload().is_some() => publish(pass, route).map(Some),
         _ => {
             let rest = || match route {
                 Some(_) => RouteReason::SeedInitializing.because("The route is made once the import is complete"),
@@ -87,6 +88,11 @@ fn obstacle(pass: Pass<'_>, route: Part) -> Flow<Option<RouteState>> {
 /// Removes these in order, each once the one before is gone.
 fn withdraw(pass: Pass<'_>, parts: &[Part]) -> Flow<Option<RouteState>> {
     for part in parts {
+        // A route that cannot be seen may still be there.
+        if let Some(Unavailable::Refused(words)) = pass.snapshot.unavailable.get(&part.kind(pass.fleet)) {
+            let message = format!("The operator cannot tell whether the {} exists: {words}", part.title(pass.fleet));
+            return Ok(Some(RouteReason::RoutingError.because(message)));
+        }
         if let Some(failure) = aside(children::remove(pass, *part))? {
             return Ok(Some(RouteReason::RoutingError.because(failure.message)));
         }

@@ -10,7 +10,7 @@ use super::{Flow, Pass, act, aside, stop, storage};
 use crate::{
     Action, Subject,
     outcome::Reason,
-    reservation::{self, annotation},
+    reservation::{self, Conflict, annotation},
     seed::{self, Cancellation},
 };
 
@@ -73,11 +73,14 @@ fn pin(pass: Pass<'_>, reason: Reason) -> Flow<&CelldStorageReservation> {
     if let Some(refusal) = snapshot.refusals.get(&Subject::Reservation) {
         return blocked(&format!("cannot be written: {refusal}"));
     }
+    // An edit to the fleet must not keep its seed from being stopped.
+    let is_in_the_way =
+        |conflict: &Conflict| reason != Reason::SeedCancellationBlocked || !matches!(conflict, Conflict::TuningUnknown);
     let mark = |value| act(Action::Mark(SEED_RESERVATION_CREATED, value));
     match (snapshot.reservation.as_deref(), fleet.annotation(SEED_RESERVATION_CREATED)) {
         (None, None) => mark(Some(UNDER_WAY.to_owned())),
         (None, Some(UNDER_WAY)) => storage::create(pass),
-        (Some(stored), _) if let Err(conflict) = reservation::verify(fleet, stored) => {
+        (Some(stored), _) if let Some(conflict) = reservation::verify(fleet, stored).err().filter(is_in_the_way) => {
             blocked(&format!("cannot be used: {conflict}"))
         }
         (Some(stored), None | Some(UNDER_WAY)) => mark(stored.metadata.uid.clone()),
@@ -92,7 +95,7 @@ fn pin(pass: Pass<'_>, reason: Reason) -> Flow<&CelldStorageReservation> {
                 pass.require_live(0)?;
             }
             blocked(
-                "is gone, and with it the record of the import; make sure that no executor runs, delete the fleet and remove its finalizer",
+                "is gone, and with it the record of the import; make sure that no executor runs, delete the fleet and any StatefulSet of its name, and remove its finalizer",
             )
         }
     }

@@ -28,9 +28,12 @@ pub fn reserve(pass: Pass<'_>) -> Flow {
     }
 }
 
-/// A reservation is for good, so it is never made on the word of a cache.
+/// A reservation is for good, so it is never made on the word of a cache. A seed's is made to be canceled, even in a
+/// namespace that has lost its Role and cannot be read.
 pub fn create<T>(pass: Pass<'_>) -> Flow<T> {
-    pass.require_live(pass.fleet.spec.replicas)?;
+    if pass.snapshot.denied.is_none() || pass.fleet.metadata.deletion_timestamp.is_none() {
+        pass.require_live(pass.fleet.spec.replicas)?;
+    }
     act(Action::Reserve(Box::new(reservation::new(pass.fleet))))
 }
 

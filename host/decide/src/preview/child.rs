@@ -14,6 +14,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use super::{Scene, lifetime::Lifetime};
 use crate::facts::owner_reference;
 
+const MEMORY_LIMIT: &str = "256Mi";
 const MAX_CACHE_BYTES: i128 = 128 << 20;
 
 /// None while there is no pool. A child that exists keeps the defaults and the deadline that it was made with.
@@ -93,11 +94,20 @@ pub fn defaults(policy: Option<&PolicySpec>) -> Execution {
     let [requests, limits] = policy
         .map_or([None, None], |it| [it.default_requests.clone(), it.default_limits.clone()])
         .map(Option::unwrap_or_default);
+    // A default request above the usual limit would make every fleet invalid.
+    let is_large = |request: &String| {
+        request
+            .parse::<Quantity>()
+            .ok()
+            .zip(MEMORY_LIMIT.parse::<Quantity>().ok())
+            .is_some_and(|(request, limit)| request.units() > limit.units())
+    };
+    let memory_limit = limits.memory.or_else(|| requests.memory.clone().filter(is_large));
     Execution {
         cpu_request: requests.cpu,
         cpu_limit: limits.cpu,
         memory_request: requests.memory,
-        memory_limit: limits.memory,
+        memory_limit,
         ..Execution::default()
     }
 }
@@ -109,7 +119,7 @@ pub fn execution(pool: &Previews, defaults: &Execution) -> Execution {
         cpu_request: or(own.cpu_request.or(defaults.cpu_request), "25m"),
         cpu_limit: own.cpu_limit.or(defaults.cpu_limit),
         memory_request: or(own.memory_request.or(defaults.memory_request), "64Mi"),
-        memory_limit: or(own.memory_limit.or(defaults.memory_limit), "256Mi"),
+        memory_limit: or(own.memory_limit.or(defaults.memory_limit), MEMORY_LIMIT),
         max_resident_cells: own.max_resident_cells.or(Some(8)),
         idle_evict_seconds: own.idle_evict_seconds.or(Some(30)),
     }

@@ -77,7 +77,9 @@ fn longest(policy: Option<&PolicySpec>) -> i64 {
 /// The deadline of a seed that has not ended. An executor holds it to be the preview's expiry.
 fn deadline(scene: &Scene) -> Option<Timestamp> {
     let child = scene.own_child()?;
-    let has_ended = scene.seed().is_some_and(|stored| {
+    let has_succeeded =
+        || scene.preview.status.as_ref().is_some_and(|status| status.seed_phase == Some(SeedPhase::Succeeded));
+    let has_ended = scene.seed().map_or_else(has_succeeded, |stored| {
         let phase = stored.status.as_ref().and_then(|status| status.phase);
         matches!(phase, Some(SeedPhase::Failed | SeedPhase::Canceled)) || seed::is_open(child, stored)
     });

@@ -196,7 +196,15 @@ impl Scene {
     }
 
     fn own_child(&self) -> Option<&CelldFleet> {
-        self.child.as_deref().filter(|child| facts::is_controlled_by(&child.metadata, &*self.preview))
+        // `--cascade=orphan` takes the reference away. Such a fleet would outlive every limit.
+        let is_orphaned = |child: &CelldFleet| {
+            self.preview.metadata.deletion_timestamp.is_some()
+                && child.metadata.owner_references.iter().flatten().next().is_none()
+                && child.spec.storage.prefix.as_deref() == Some(child.name())
+        };
+        self.child
+            .as_deref()
+            .filter(|child| facts::is_controlled_by(&child.metadata, &*self.preview) || is_orphaned(child))
     }
 
     fn prefix_reservation_name(&self) -> Option<String> {

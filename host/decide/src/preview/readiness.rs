@@ -1,7 +1,7 @@
 //! What a preview's fleet and its seed say of the preview.
 
 use celld_api::{
-    CelldFleet,
+    CelldFleet, CelldPreview,
     fleet::{Condition, ConditionStatus},
     preview::PreviewPhase::{Deleting, Initializing, Pending, Ready},
     reservation::SeedPhase,
@@ -10,11 +10,9 @@ use celld_api::{
 use super::{Flow, Pass, Standing, blocked, stop};
 use crate::{
     difference,
+    outcome::COMES_BACK,
     seed::{self, Shut},
 };
-
-/// Reasons that block a fleet and pass by themselves: a plugin that is loading, or a node that is being added.
-const PASSING: [&str; 3] = ["SeedInitializing", "PolicyBlocked", "MemberUnschedulable"];
 
 pub fn judge(pass: Pass<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow<Standing> {
     let name = child.name();
@@ -32,7 +30,9 @@ pub fn judge(pass: Pass<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow<S
         condition.filter(|condition| condition.observed_generation == child.metadata.generation)
     };
     let holds = |condition: &&Condition| condition.status == ConditionStatus::True;
-    if let Some(cause) = current("Blocked").filter(holds).filter(|it| !PASSING.contains(&it.reason.as_str())) {
+    let is_passing =
+        |it: &Condition| CelldPreview::PASSING.contains(&it.reason.as_str()) || it.message.ends_with(COMES_BACK);
+    if let Some(cause) = current("Blocked").filter(holds).filter(|it| !is_passing(it)) {
         return blocked(&cause.reason, &cause.message);
     }
     if pass.preview.spec.seed.is_some() {

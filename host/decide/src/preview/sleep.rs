@@ -40,7 +40,7 @@ pub fn settle(pass: Pass<'_>, standing: &Standing) -> Result<Rest, Box<Action>> 
 
     if let Some(at) = time(status.slept_at.as_ref()) {
         let (since, is_wanted) = (format!("{at:.0}"), idle.is_none() || last_activity >= Some(at));
-        if !is_lulled {
+        if !is_lulled && !is_wanted {
             let event =
                 Event::normal("Sleeping", "The preview is idle and gives up its member; its next request wakes it");
             pass.tell(Notice::new(preview, event, "Sleep", &since))?;

@@ -37,7 +37,12 @@ pub fn run(pass: Pass<'_>) -> Flow<Standing> {
         return act(Action::SetTtl(lifetime::default_ttl(scene.policy())));
     }
     if let Some(fault) = unauthorized(pass) {
-        return blocked("SeedBlocked", fault);
+        // The source may be too new for the caches, or another install's.
+        pass.require_live()?;
+        let is_starting = scene.source.as_ref().is_some_and(|source| {
+            source.status.is_none() && scene.source_ref().is_some_and(|pinned| pinned.uid == source.uid())
+        });
+        return stop(if is_starting { Pending } else { Blocked }, "SeedBlocked", fault);
     }
     let Some(child) = scene.own_child() else {
         // A fleet that has run has left its reservation.

@@ -65,7 +65,8 @@ fn build(pass: Pass<'_>, standing: &Standing, rest: &Rest, old: &PreviewStatus) 
         set_condition(&mut conditions, &preview.metadata, scene.now, condition);
     }
     let storage = scene.own_child().cloned().or_else(|| child::derive(scene)).map(|child| child.spec.storage.url());
-    let seed_phase = scene.seed().and_then(|stored| stored.status.as_ref()?.phase).unwrap_or(SeedPhase::Pending);
+    let lasting = old.seed_phase.filter(|phase| *phase == SeedPhase::Succeeded);
+    let seed_phase = scene.seed().map_or(lasting, |stored| stored.status.as_ref()?.phase).unwrap_or(SeedPhase::Pending);
     PreviewStatus {
         phase: Some(standing.phase),
         conditions,

@@ -8,7 +8,7 @@ mod tape;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::tape::{note_call, note_refusal, note_ruling};
+pub(crate) use self::tape::{note_call, note_refusal, note_ruling, unrecorded};
 pub use self::{
     exchange::{Exchange, Input},
     replay::{Replay, replay},
@@ -80,6 +80,11 @@ pub enum ReadError {
 }
 
 impl Record {
+    /// Whether the operator changed something on its word. A refused request changes nothing, and may come in floods.
+    pub fn has_acted(&self) -> bool {
+        !self.actions.is_empty() && self.exchange.role() != celld_sandbox::Role::Validation
+    }
+
     /// Reads a record, bare or as the operator logs it. Any other line of that log gives none.
     pub fn read(line: &[u8]) -> Result<Option<Self>, ReadError> {
         #[derive(Deserialize)]

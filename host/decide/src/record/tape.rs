@@ -40,6 +40,13 @@ pub fn capture<T>(subject: Subject, work: impl FnOnce() -> T) -> (T, Vec<Record>
     (work(), TAPE.take().map(|(_, records)| records).unwrap_or_default())
 }
 
+/// Does work whose calls decide nothing.
+pub fn unrecorded<T>(work: impl FnOnce() -> T) -> T {
+    let (tape, result) = (TAPE.take(), work());
+    TAPE.set(tape);
+    result
+}
+
 pub fn note_call<I: Input>(
     plugin: &str,
     digest: ComponentDigest,
@@ -65,7 +72,9 @@ pub fn note_call<I: Input>(
             log: log
                 .lines
                 .into_iter()
-                .map(|(level, line)| format!("{}: {line}", serde_json::json!(level).as_str().unwrap_or_default()))
+                .map(|(level, line)| {
+                    format!("{}: {line}", serde_json::json!(level).as_str().unwrap_or_default().to_lowercase())
+                })
                 .collect(),
             actions: Vec::new(),
             redacted: false,

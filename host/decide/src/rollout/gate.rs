@@ -84,7 +84,7 @@ pub fn admit(snapshot: &Snapshot, stamp: &Stamp) -> Admission {
 pub fn current(snapshot: &Snapshot) -> RolloutStatus {
     standing(snapshot).cloned().unwrap_or_else(|| {
         let proven = snapshot.fleet.status.as_ref().is_some_and(|status| status.applied_replicas > 0)
-            && snapshot.workload().is_none_or(|workload| workload.spec["updateStrategy"]["type"] != "OnDelete");
+            && snapshot.workload().is_none_or(|workload| workload.spec.read()["updateStrategy"]["type"] != "OnDelete");
         RolloutStatus { record: RolloutRecord { proven, ..Default::default() }, ..Default::default() }
     })
 }

@@ -22,12 +22,13 @@ pub use self::{
     previews::Previews,
     table::{Table, WATCH_SECONDS},
 };
-use crate::bells::Bells;
+use crate::{Share, bells::Bells};
 
 /// The group of the tables that need none.
 const ALL: &str = "";
 
 pub struct Caches {
+    pub share: Share,
     client: Client,
     bells: Arc<Bells>,
     /// Grouped by namespace.
@@ -44,13 +45,14 @@ pub struct Caches {
 
 impl Caches {
     /// Starts the cluster-wide watches that fleets depend on, and waits for their first lists.
-    pub async fn start(client: Client, bells: &Arc<Bells>, is_cluster_wide: bool) -> Self {
+    pub async fn start(client: Client, bells: &Arc<Bells>, is_cluster_wide: bool, share: Share) -> Self {
         let caches = Self {
             client: client.clone(),
             bells: bells.clone(),
             fleets: Table::default(),
             reservations: Arc::default(),
-            previews: Arc::default(),
+            previews: Arc::new(Previews::new(share.clone())),
+            share,
             classes: Arc::default(),
             extensions: Extensions::start(&client),
             is_cluster_wide,
@@ -101,7 +103,7 @@ impl Caches {
                     .ring_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
             }
         };
-        Box::pin(self.fleets.follow(Api::all(client), Config::default(), by_namespace, notify)).await;
+        Box::pin(self.fleets.follow(Api::all(client), Config::default(), by_namespace(&self.share), notify)).await;
     }
 
     pub fn fleet(&self, namespace: &str, name: &str) -> Option<Arc<CelldFleet>> {
@@ -153,8 +155,12 @@ impl Caches {
     }
 }
 
-pub fn by_namespace<K: Resource>(stored: DeserializeGuard<K>) -> Option<(String, K)> {
-    decoded(stored).map(|object| (object.namespace().unwrap_or_default(), object))
+/// Groups the objects of an install's own namespaces, and drops the others.
+pub fn by_namespace<K: Resource>(share: &Share) -> impl Fn(DeserializeGuard<K>) -> Option<(String, K)> + Send + Sync {
+    |stored| {
+        let namespace = stored.namespace().filter(|namespace| share.has(namespace))?;
+        Some((namespace, decoded(stored)?))
+    }
 }
 
 /// One stored object that cannot be read must not stop the watch for the others.

@@ -10,17 +10,25 @@ use super::{
     ALL, Caches, by_namespace,
     table::{Change, Health, Table},
 };
-use crate::bells::{Bells, PreviewInterest};
+use crate::{
+    Share,
+    bells::{Bells, PreviewInterest},
+};
 
 /// Both tables are grouped by namespace. A cluster that lacks their CRDs still runs its fleets.
 #[derive(Default)]
 pub struct Previews {
     pub bells: Bells<PreviewInterest>,
+    share: Share,
     stored: Table<CelldPreview>,
     policies: Table<CelldPreviewPolicy>,
 }
 
 impl Previews {
+    pub fn new(share: Share) -> Self {
+        Self { share, ..Self::default() }
+    }
+
     /// Watches the previews for good, and tells of each version that comes or goes.
     pub async fn follow(&self, client: Client, on_change: impl Fn(&CelldPreview)) {
         let notify = |change: Change<'_, CelldPreview>| {
@@ -31,7 +39,7 @@ impl Previews {
             let waiting = neighbours.iter().filter(|other| is_over_quota(other) && !is_over_quota(row));
             waiting.for_each(|other| self.bells.ring(other.uid()));
         };
-        Box::pin(self.stored.follow(Api::all(client), Config::default(), by_namespace, notify)).await;
+        Box::pin(self.stored.follow(Api::all(client), Config::default(), by_namespace(&self.share), notify)).await;
     }
 
     pub(super) async fn follow_policies(&self, client: Client) {
@@ -39,7 +47,7 @@ impl Previews {
             Change::Row { group, .. } => self.bells.ring_where(|preview| preview.namespace == group),
             Change::Health => self.bells.ring_where(|_| true),
         };
-        Box::pin(self.policies.follow(Api::all(client), Config::default(), by_namespace, notify)).await;
+        Box::pin(self.policies.follow(Api::all(client), Config::default(), by_namespace(&self.share), notify)).await;
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<CelldPreview>> {

@@ -19,6 +19,8 @@ use tokio::sync::watch;
 
 /// Under the idle timeout of common load balancers, which drop a connection without a word.
 pub const WATCH_SECONDS: u32 = 200;
+/// A page is held whole and untrimmed, at some 100 KiB for a workload.
+const PAGE: u32 = 100;
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Also how long a new grant can go unnoticed.
 const LAST_RETRY: Duration = Duration::from_secs(10);
@@ -93,12 +95,12 @@ impl<T> Table<T> {
         &self,
         api: Api<K>,
         selection: watcher::Config,
-        trim: fn(K) -> Option<(String, T)>,
+        trim: impl Fn(K) -> Option<(String, T)>,
         notify: impl Fn(Change<'_, T>),
     ) where
         K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
-        let config = selection.timeout(WATCH_SECONDS);
+        let config = selection.timeout(WATCH_SECONDS).page_size(PAGE);
         let mut retry = FIRST_RETRY;
         loop {
             let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
@@ -118,7 +120,7 @@ impl<T> Table<T> {
                         // A list that succeeds before a watch that is refused is no recovery.
                         retry = if matches!(event, Event::Apply(_) | Event::Delete(_)) { FIRST_RETRY } else { retry };
                         let is_listed = matches!(event, Event::InitDone);
-                        self.apply(event, &mut listed, trim, &notify);
+                        self.apply(event, &mut listed, &trim, &notify);
                         is_on_trial = is_listed && matches!(*self.health.borrow(), Health::Denied(_));
                         if is_listed && !is_on_trial {
                             self.set_health(&Health::Current, &notify);
@@ -141,7 +143,7 @@ impl<T> Table<T> {
         &self,
         event: Event<K>,
         listed: &mut Rows<T>,
-        trim: fn(K) -> Option<(String, T)>,
+        trim: &impl Fn(K) -> Option<(String, T)>,
         notify: &impl Fn(Change<'_, T>),
     ) {
         let key = |object: &K| (object.namespace(), object.name_any());

@@ -21,7 +21,6 @@ use kube::{
     api::{DynamicObject, PatchParams, PostParams},
     core::NamespaceResourceScope,
 };
-use tokio::sync::Semaphore;
 
 use self::lease::Leadership;
 pub use self::rehearsal::{Takeover, rehearse};
@@ -29,12 +28,9 @@ pub use self::rehearsal::{Takeover, rehearse};
 const MANAGER: &str = "celld-operator";
 /// An admission webhook may take 30 seconds.
 const TIMEOUT: Duration = Duration::from_secs(45);
-/// After a start, every object needs one dry run. So few at once leave the API server to the urgent work.
-const BACKGROUND_REQUESTS: usize = 2;
 
 pub struct Cluster {
     client: Client,
-    background: Semaphore,
     pub leadership: Leadership,
 }
 
@@ -73,7 +69,7 @@ impl Error {
 impl Cluster {
     pub fn new(client: Client, namespace: &str) -> Self {
         let leadership = Leadership::new(client.clone(), namespace);
-        Self { client, background: Semaphore::new(BACKGROUND_REQUESTS), leadership }
+        Self { client, leadership }
     }
 
     /// Called right before each write.
@@ -83,14 +79,6 @@ impl Cluster {
 
     /// Carries out an action, and notes the result in the snapshot. A refusal is a result too.
     pub async fn perform(&self, action: Action, snapshot: &mut Snapshot) -> Result<(), Error> {
-        let fleet = &snapshot.fleet;
-        let is_unedited = fleet.status.as_ref().map(|status| status.observed_generation) == fleet.metadata.generation;
-        let _turn = match &action {
-            Action::Compare { part, .. } if is_unedited && !snapshot.comparisons.contains_key(part) => {
-                Some(self.background.acquire().await)
-            }
-            _ => None,
-        };
         let (subject, is_read) = (action.subject(), matches!(action, Action::ReadLive { .. }));
         let (action, event, repair) = match action {
             Action::Noted { action, event, repair } => (*action, event, repair),

@@ -29,7 +29,7 @@ pub fn child(mut object: DynamicObject) -> Child {
     // An update that leaves these out leaves them as they are.
     object.metadata.managed_fields = None;
     let status = serde_json::from_value(object.data["status"].take()).unwrap_or_default();
-    Child { metadata: object.metadata, spec: object.data["spec"].take(), status }
+    Child { metadata: object.metadata, spec: object.data["spec"].take().into(), status }
 }
 
 pub(crate) fn manifest(kind: Kind, child: Child) -> DynamicObject {

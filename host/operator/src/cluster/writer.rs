@@ -97,7 +97,7 @@ impl Cluster {
             None => ("created", api.create(&post(), &manifest).await?),
         };
         let stored = objects::child(stored);
-        tracing::info!(replicas = stored.spec["replicas"].as_i64(), "{verb} the {title}");
+        tracing::info!(replicas = stored.spec.replicas(), "{verb} the {title}");
         snapshot.comparisons.extend(desired.map(|desired| (part, Comparison::written(desired, &stored))));
         snapshot.children.insert(part, Arc::new(stored));
         Ok(())

@@ -42,7 +42,10 @@ pub async fn run(operator: Arc<Operator>, client: Client) {
         }
     };
     tokio::join!(
-        Box::pin(requests.follow(Api::all(client), Config::default(), by_namespace, |_| bell.notify_one())),
+        Box::pin(
+            requests.follow(Api::all(client), Config::default(), by_namespace(&operator.caches.share), |_| bell
+                .notify_one())
+        ),
         serve
     );
 }

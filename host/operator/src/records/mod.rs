@@ -48,7 +48,8 @@ impl Records {
             if let Some(file) = &self.file {
                 file.append(line.clone());
             }
-            self.buffer.lock().push((record.namespace, record.name), line, !record.actions.is_empty());
+            let has_acted = record.has_acted();
+            self.buffer.lock().push((record.namespace, record.name), line, has_acted);
         }
     }
 

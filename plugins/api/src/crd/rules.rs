@@ -297,7 +297,7 @@ pub fn preview() -> Vec<Rule> {
         ),
         rule(
             ".ttlSeconds",
-            "!has(oldSelf.ttlSeconds) || (has(self.ttlSeconds) && self.ttlSeconds >= oldSelf.ttlSeconds)",
+            "!has(oldSelf.ttlSeconds) || (has(self.ttlSeconds) ? self.ttlSeconds >= oldSelf.ttlSeconds : oldSelf.ttlSeconds == 86400)",
             "ttlSeconds is immutable, except that it may be raised; to end the preview sooner, delete it",
         ),
         rule(
@@ -313,7 +313,7 @@ pub fn preview_policy() -> Vec<Rule> {
 }
 
 pub fn reservation_spec() -> Vec<Rule> {
-    vec![rule("", "self == oldSelf", "a reservation is permanent and has one owner; restore the earlier spec")]
+    vec![rule("", "self == oldSelf", "storage reservations cannot be transferred or changed; restore the earlier spec")]
 }
 
 /// These sit on the whole object, so that they also see a status being added or removed.

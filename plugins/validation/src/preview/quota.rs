@@ -60,6 +60,14 @@ pub fn check_policy(report: &mut Report, policy: &PolicySpec) {
             }
         }
     }
+    let [requests, limits] =
+        [&policy.default_requests, &policy.default_limits].map(|amounts| amounts.iter().flat_map(each));
+    for ((resource, request), (_, limit)) in requests.zip(limits) {
+        if request.and_then(millis).zip(limit.and_then(millis)).is_some_and(|(request, limit)| request > limit) {
+            let field = format!("spec.defaultRequests.{resource}");
+            report.error(&field, &INVALID, &[("field", &field)]);
+        }
+    }
 }
 
 impl<'a> Tally<'a> {

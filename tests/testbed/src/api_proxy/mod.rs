@@ -23,18 +23,18 @@ use crate::{Cluster, HOME, chart, cluster::connect};
 /// Runs on a thread of its own, while the request waits.
 pub type Hook = Arc<dyn Fn() + Send + Sync>;
 
-/// A request that would change something.
+/// A request other than a watch or a dry run.
 #[derive(Clone, Debug)]
-pub struct Write {
-    /// create, update, patch or delete.
+pub struct Call {
+    /// get, create, update, patch or delete.
     pub verb: &'static str,
     /// The resource, with `/subresource` if it has one.
     pub resource: String,
 }
 
-/// What becomes of a write.
+/// What becomes of it.
 #[derive(Clone)]
-pub enum WriteFault {
+pub enum CallFault {
     /// It gets this status, and never reaches the API server.
     Refuse(u16),
     /// The hook runs, and it never reaches the API server.
@@ -45,8 +45,8 @@ pub enum WriteFault {
     Delay(Hook),
 }
 
-/// Sees each write in a namespace.
-pub type Trap = Box<dyn FnMut(&Write) -> Option<WriteFault> + Send>;
+/// Sees each such request in a namespace.
+pub type Trap = Box<dyn FnMut(&Call) -> Option<CallFault> + Send>;
 
 /// The handle of a running proxy.
 #[derive(Clone)]
@@ -107,25 +107,32 @@ impl ApiProxy {
         head.headers.remove("host");
         let (body, query) = (to_bytes(body, usize::MAX).await?, head.uri.query().unwrap_or_default().to_owned());
         let (namespace, resource) = locate(head.uri.path(), &body);
-        let verb =
-            [(Method::POST, "create"), (Method::PUT, "update"), (Method::PATCH, "patch"), (Method::DELETE, "delete")]
-                .into_iter()
-                .find_map(|(method, verb)| (method == head.method && !query.contains("dryRun=")).then_some(verb));
-        let fault = verb.and_then(|verb| self.traps.lock().get_mut(&namespace)?(&Write { verb, resource }));
+        let verb = [
+            (Method::GET, "get"),
+            (Method::POST, "create"),
+            (Method::PUT, "update"),
+            (Method::PATCH, "patch"),
+            (Method::DELETE, "delete"),
+        ]
+        .into_iter()
+        .find_map(|(method, verb)| {
+            (method == head.method && !query.contains("dryRun=") && !query.contains("watch=true")).then_some(verb)
+        });
+        let fault = verb.and_then(|verb| self.traps.lock().get_mut(&namespace)?(&Call { verb, resource }));
         let weather = self.weather_of(&namespace).subscribe();
         let send = self.upstream.send(axum::http::Request::from_parts(head, body.to_vec().into()));
         let reply = match fault {
             None => send.await?,
-            Some(WriteFault::Refuse(code)) => return refusal(code),
-            Some(WriteFault::Delay(hook)) => {
+            Some(CallFault::Refuse(code)) => return refusal(code),
+            Some(CallFault::Delay(hook)) => {
                 spawn_blocking(move || hook()).await?;
                 send.await?
             }
-            Some(WriteFault::Swallow(hook)) => {
+            Some(CallFault::Swallow(hook)) => {
                 spawn_blocking(move || hook()).await?;
                 bail!("the request is lost")
             }
-            Some(WriteFault::LoseReply(hook)) => {
+            Some(CallFault::LoseReply(hook)) => {
                 send.await?;
                 spawn_blocking(move || hook()).await?;
                 bail!("the reply is lost")

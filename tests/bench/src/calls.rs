@@ -1,0 +1,114 @@
+//! One call of each built-in, in a fresh instance and natively.
+
+use std::{
+    hint::black_box,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use celld_catalog::{
+    Loader, Patience, Policies, Policy,
+    config::{Config, ConfigMapSource},
+    source::{Cache, Puller, Surroundings},
+};
+use celld_registry::{Credential, Reference};
+use celld_sandbox::{Bytes, Call, Compiler, Plugin, Role};
+use celld_sdk::bindings::Exported;
+use futures::future::BoxFuture;
+
+use crate::{
+    figures::{Times, judge, note, under},
+    inputs::{native, sandboxed},
+};
+
+const RUNS: usize = 20_000;
+
+pub fn run(operator: &Path) -> Result<()> {
+    let policies = built_ins(operator)?;
+    let (capacity, healing, render, validation) = (
+        plugin(&policies.capacity)?,
+        plugin(&policies.healing)?,
+        plugin(&policies.baseline)?,
+        plugin(&policies.validation[0])?,
+    );
+    let state = capacity.capacity(&sandboxed::capacity(0, None)).answer?.state.context("there is no state")?.data;
+
+    let (input, twin) = (sandboxed::capacity(15, Some(&state)), native::capacity(15, Some(&state)));
+    let decide = <Exported<celld_capacity::Builtin> as native::capacity::Guest>::decide;
+    compare(Role::Capacity, capacity, || capacity.capacity(&input), &twin, decide)?;
+    let input = sandboxed::healing();
+    let decide = <Exported<celld_healing::Builtin> as native::healing::Guest>::decide;
+    compare(Role::Healing, healing, || healing.healing(&input), &native::healing(), decide)?;
+    let input = sandboxed::validation();
+    let validate = <Exported<celld_validation::Builtin> as native::validation::Guest>::validate;
+    compare(Role::Validation, validation, || validation.validate(&input), &native::validation(), validate)?;
+    let input = sandboxed::render();
+    let natively = <Exported<celld_render::Builtin> as native::render::Guest>::render;
+    compare(Role::Render, render, || render.render(&input), &native::render(), natively)?;
+    crate::pass::run(&policies)
+}
+
+fn compare<A, I: Clone, B>(
+    role: Role,
+    plugin: &Plugin,
+    call: impl Fn() -> Call<A>,
+    input: &I,
+    natively: impl Fn(I) -> Result<B, String>,
+) -> Result<()> {
+    let Call { answer, fuel, .. } = call();
+    answer?;
+    ensure!(natively(input.clone()).is_ok(), "the native {role} policy gives no answer");
+    let (times, settings) = (Times::of(RUNS, call), "{}".to_owned());
+    let empty = Times::of(RUNS, || plugin.check_settings(role, &settings)).median();
+    // A native call takes its input by value, and the copy is not its work.
+    let time = |_| {
+        let (input, start) = (input.clone(), Instant::now());
+        black_box(natively(input)).map(|_| start.elapsed()).unwrap_or_default()
+    };
+    let native = (0..RUNS).map(time).collect::<Times>().median();
+    if role == Role::Render {
+        under("render, median", times.median(), Duration::from_micros(400));
+    } else {
+        under(&format!("{role}, median"), times.median(), Duration::from_micros(100));
+        under(&format!("{role}, p99"), times.percentile(99), Duration::from_micros(500));
+    }
+    note(&format!("{role}, natively"), format_args!("{native:.1?}; an empty call {empty:.1?}; fuel {fuel}"));
+    let ratio = times.median().saturating_sub(empty).div_duration_f64(native);
+    judge(
+        &format!("{role}, less an empty call, against native"),
+        format_args!("{ratio:.1} times"),
+        "at most 3",
+        ratio <= 3.0,
+    );
+    Ok(())
+}
+
+fn plugin(policy: &Policy) -> Result<&Plugin> {
+    policy.loaded.as_ref().map(|loaded| &loaded.plugin).map_err(|cause| anyhow!("{cause}"))
+}
+
+/// They are loaded as the operator loads them, with its limits.
+fn built_ins(operator: &Path) -> Result<Policies> {
+    let compiler = Compiler { program: operator.to_owned(), arguments: vec!["compile-plugin".into()] };
+    let loader = Loader::new(compiler, Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(Nowhere)));
+    let load = loader.load(Config::default(), &Role::ALL, Patience::ENDLESS);
+    Ok(tokio::runtime::Runtime::new()?.block_on(load)?.select("fleets", None))
+}
+
+struct Nowhere;
+
+impl Surroundings for Nowhere {
+    fn config_map<'a>(&'a self, _: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
+        Box::pin(async { Err("there is no cluster".to_owned()) })
+    }
+
+    fn credentials<'a>(
+        &'a self,
+        _: &'a Reference,
+        _: &'a [String],
+    ) -> BoxFuture<'a, (Vec<Credential>, Option<String>)> {
+        Box::pin(async { (Vec::new(), None) })
+    }
+}

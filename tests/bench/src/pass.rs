@@ -1,0 +1,126 @@
+//! The pure part of one pass over the largest fleet: all four plugins, the guard, the plan and the status.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Result, bail, ensure};
+use celld_api::fleet::Part;
+use celld_catalog::Policies;
+use celld_decide::{
+    Options, Report, Snapshot, Step,
+    facts::{ChildStatus, ClaimFacts, PodFacts, StorageClassFacts, Version},
+    observation::{MemberState, Observation, Reading},
+};
+use celld_sandbox::{capacity::Usage, healing::ClaimPhase};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    figures::{Times, under},
+    inputs::{self, STATE},
+};
+
+const MEMBERS: i32 = 100;
+const WORKLOAD: &str = "5e2f7d90-4b63-4b7a-9c11-8a6f1c520d3e";
+
+pub fn run(policies: &Policies) -> Result<()> {
+    let options = Options { network_policy_enforced: true, ..Options::default() };
+    let mut snapshot = Snapshot::new(Timestamp::from_millisecond(celld_sdk::testing::NOW)?, inputs::fleet(100).into());
+    snapshot.has_service_account = true;
+    let [provisioner, reclaim_policy, binding_mode] =
+        ["csi.example.com", "Delete", "WaitForFirstConsumer"].map(str::to_owned);
+    snapshot.storage_class = Some(Arc::new(StorageClassFacts { provisioner, reclaim_policy, binding_mode }));
+    settle(&mut snapshot, policies, &options)?;
+    start_members(&mut snapshot);
+    for _ in 0..3 {
+        observe(&mut snapshot);
+        settle(&mut snapshot, policies, &options)?;
+    }
+    let status = snapshot.fleet.status.clone().unwrap_or_default();
+    let is_measured = status.capacity.as_ref().is_some_and(|capacity| capacity.covered_replicas == MEMBERS);
+    ensure!(status.ready_replicas == MEMBERS && is_measured, "the fleet is not running: {status:?}");
+
+    let time = |snapshot: &Snapshot| {
+        let pass = || celld_decide::next(snapshot, &celld_decide::consult(snapshot, policies, &options), &options);
+        ensure!(matches!(pass(), Step::Report(_)), "the pass has something to write");
+        Ok(Times::of(2000, pass).median())
+    };
+    under("pure pass, 100 members, median", time(&snapshot)?, Duration::from_millis(1));
+    observe(&mut snapshot);
+    under("the same with 100 new samples for capacity", time(&snapshot)?, Duration::from_millis(1));
+    Ok(())
+}
+
+/// Takes every write as done, the status too.
+fn settle(snapshot: &mut Snapshot, policies: &Policies, options: &Options) -> Result<()> {
+    let advice = celld_decide::consult(snapshot, policies, options);
+    snapshot.capacity = advice.capacity.clone();
+    for _ in 0..100 {
+        match celld_decide::next(snapshot, &advice, options) {
+            Step::Act(action) => snapshot.assume(action),
+            Step::Report(report) => {
+                let Report { status, .. } = *report;
+                Arc::make_mut(&mut snapshot.fleet).status = Some(status);
+                return Ok(());
+            }
+            Step::Gone => break,
+        }
+    }
+    bail!("the plan does not settle")
+}
+
+fn start_members(snapshot: &mut Snapshot) {
+    let (fleet, created_at, revision) =
+        (snapshot.fleet.clone(), snapshot.now - SignedDuration::from_hours(1), "shop-6c9f7d5b84");
+    if let Some(workload) = snapshot.children.get_mut(&Part::Workload).map(Arc::make_mut) {
+        workload.metadata.uid = Some(WORKLOAD.to_owned());
+        workload.status = ChildStatus {
+            replicas: MEMBERS,
+            updated_replicas: MEMBERS,
+            ready_replicas: MEMBERS,
+            current_revision: revision.to_owned(),
+            update_revision: revision.to_owned(),
+            ..ChildStatus::default()
+        };
+    }
+    for ordinal in 0..MEMBERS {
+        let version = |name| Version { name, uid: format!("{ordinal:036}"), resource_version: "1".to_owned() };
+        snapshot.pods.push(Arc::new(PodFacts {
+            version: version(fleet.member_name(ordinal)),
+            controller: Some(("StatefulSet".to_owned(), WORKLOAD.to_owned())),
+            created_at,
+            revision: revision.to_owned(),
+            ready_changed_at: created_at,
+            ip: Some([127, 0, 0, 1].into()),
+            identity: Some(format!("{ordinal:036}/containerd://{ordinal:064}/0")),
+            started_at: Some(created_at),
+            node: Some(format!("node-{ordinal}")),
+            ready: true,
+            ..PodFacts::default()
+        }));
+        let (version, fleet_uid) = (version(fleet.claim_name(ordinal)), Some(fleet.uid().to_owned()));
+        snapshot.claims.push(Arc::new(ClaimFacts {
+            version,
+            fleet_uid,
+            terminating: false,
+            created_at,
+            phase: ClaimPhase::Bound,
+        }));
+    }
+    snapshot.pods.sort_by(|a, b| a.version.name.cmp(&b.version.name));
+}
+
+/// One interval passes, and every member answers.
+fn observe(snapshot: &mut Snapshot) {
+    snapshot.now += SignedDuration::from_secs(15);
+    let (at, millis) = (snapshot.now, snapshot.now.as_millisecond());
+    let state = STATE.replace(&celld_sdk::testing::NOW.to_string(), &millis.to_string());
+    let usage =
+        Usage { cpu_millicores: 150, memory_mib: 300, sampled_at: millis, window_ms: 15_000, received_at: millis };
+    let reading = |pod: &Arc<PodFacts>| Reading {
+        pod: pod.clone(),
+        state: MemberState::read(state.as_bytes(), at),
+        usage: Ok(usage),
+    };
+    let readings = snapshot.pods.iter().map(reading).collect();
+    snapshot.observation =
+        Some(Arc::new(Observation { at, has_load: true, workload_generation: None, readings, signals: Vec::new() }));
+}

@@ -1,0 +1,90 @@
+//! A local cluster with the operator as the chart runs it, webhook included.
+
+use std::{
+    net::{SocketAddr, TcpListener},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use celld_sdk::testing::merge;
+use celld_testbed::{Api, Cluster, HOME, Operator, POLICIES, STORAGE_CLASS, wait_for};
+use rustls::pki_types::CertificateDer;
+use serde_json::{Value, json};
+
+pub const FLEETS: &str = "celldfleets";
+const SECRET: &str = "celld-celld-operator-webhook";
+
+pub struct Stage {
+    pub cluster: Cluster,
+    pub webhook: SocketAddr,
+    pub certificate: CertificateDer<'static>,
+    program: PathBuf,
+}
+
+impl Stage {
+    pub fn new(program: &Path) -> Result<Self> {
+        let (cluster, own) = (Cluster::start()?, rcgen::generate_simple_self_signed(["localhost".to_owned()])?);
+        let data = json!({"tls.crt": own.cert.pem(), "tls.key": own.signing_key.serialize_pem()});
+        cluster.api(HOME).create("secrets", &json!({"metadata": {"name": SECRET}, "stringData": data}))?;
+        cluster.configure("{}")?;
+        let webhook = TcpListener::bind("127.0.0.9:0")?.local_addr()?;
+        Ok(Self { cluster, webhook, certificate: own.cert.der().clone(), program: program.to_owned() })
+    }
+
+    pub fn operate(&self) -> Result<Operator> {
+        let flags = format!(
+            "--network-policy-enforced --config-map={POLICIES} --webhook-bind-address={} --webhook-name={SECRET} --webhook-cert-mode=cert-manager",
+            self.webhook
+        );
+        self.cluster.start_operator(&self.program, &flags.split(' ').collect::<Vec<_>>())
+    }
+}
+
+/// Of three members. Of every ten, one is a PersistentFleet, one is Ordered, and the rest are Deployments.
+pub fn manifest(namespace: &str, index: usize) -> Value {
+    let mut spec = json!({"storage": {"bucket": format!("{namespace}-{index}")}, "placement": {"mode": "Relaxed"}});
+    match index % 10 {
+        8 => merge(&mut spec, json!({"bucketWorkload": "Ordered"})),
+        9 => merge(&mut spec, json!({"profile": "PersistentFleet", "storage": {"storageClassName": STORAGE_CLASS}})),
+        _ => {}
+    }
+    let mut fleet = json!(celld_sdk::testing::fleet(spec));
+    fleet["metadata"] = json!({"name": format!("fleet{index}"), "namespace": namespace});
+    fleet
+}
+
+pub fn is_settled(fleet: &Value) -> bool {
+    let (status, is_true) = (&fleet["status"], |it: &&Value| it["status"] == "True");
+    let conditions = status["conditions"].as_array().into_iter().flatten().filter(is_true);
+    status["observedGeneration"] == fleet["metadata"]["generation"]
+        && status["readyReplicas"] == fleet["spec"]["replicas"]
+        && conditions
+            .filter(|it| it["reason"] == "Provisioned" && it["type"] == "Ready" || it["type"] == "ApplicationConverged")
+            .count()
+            == 2
+}
+
+pub fn settle(api: &Api) -> Result<()> {
+    wait_for("the fleets to settle", || {
+        let unsettled = api.list(FLEETS)?.into_iter().find(|fleet| !is_settled(fleet));
+        ensure!(unsettled.is_none(), "{}", json!(unsettled));
+        Ok(())
+    })
+}
+
+/// A line of the process's status, such as `VmRSS`, in KiB.
+pub fn memory(operator: &Operator, key: &str) -> Result<u32> {
+    let status = operator.proc("status")?;
+    let line =
+        status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':')).context("there is no such line")?;
+    Ok(line.trim().trim_end_matches(" kB").parse()?)
+}
+
+/// The user and system time of all its threads.
+pub fn processor_time(operator: &Operator) -> Result<Duration> {
+    let stat = operator.proc("stat")?;
+    let ticks = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2).map(str::parse::<u64>);
+    // Linux always counts these in hundredths of a second.
+    Ok(Duration::from_millis(10 * ticks.sum::<Result<u64, _>>()?))
+}
