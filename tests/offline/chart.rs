@@ -162,3 +162,11 @@ fn a_wrong_value_is_refused_with_its_name() {
     let secret = only(&rendered(example["spec"]["source"]["helm"]["valuesObject"].clone()), "Secret");
     assert_eq!(secret["metadata"]["name"], example["spec"]["ignoreDifferences"][1]["name"]);
 }
+
+#[test]
+fn a_release_for_some_namespaces_has_alerts_of_its_own() {
+    let metrics = json!({"enabled": true, "prometheusRule": {"enabled": true}});
+    let objects = rendered(json!({"onlyFleetNamespaces": true, "fleetNamespaces": ["a"], "metrics": metrics}));
+    let rules = only(&objects, "PrometheusRule").to_string();
+    assert_has(&rules, &[r#"absent(celld_operator_leader{namespace=\"celld-system\"} == 1)"#]);
+}

@@ -249,3 +249,11 @@ fn text_stays_text_in_the_yaml_output() {
     assert_eq!(documents.into_iter().map(|document| document.value).collect::<Value>(), as_json.json()["items"]);
     assert_eq!(as_json.json()["items"][4]["spec"]["template"]["metadata"]["annotations"], annotations);
 }
+
+#[test]
+fn a_policy_can_edit_every_manifest_as_json() {
+    let documents = ["a", "b"].map(|name| json!({"kind": "Service", "metadata": {"name": name}}).to_string());
+    let mut objects = celld_sdk::render::Objects::from_json(documents.into()).unwrap();
+    objects.edit_each(|manifest| manifest["metadata"]["labels"] = json!({"team": "web"})).unwrap();
+    assert_eq!(objects.into_json().concat().matches(r#""team":"web""#).count(), 2);
+}

@@ -44,6 +44,11 @@ spec:
 {{- $rules := .Files.Get "monitoring/alerts.yaml" | fromYaml }}
 {{- range $rules.groups }}
 {{- range .rules }}
+{{- if $.Values.onlyFleetNamespaces }}
+{{- /* One release's leader must not stand in for another's. */}}
+{{- $own := printf "${1}{namespace=%q}" $.Release.Namespace }}
+{{- $_ := set . "expr" (regexReplaceAll "(celld_operator_(?:leader|rollout_halted|configuration_rejected))" .expr $own) }}
+{{- end }}
 {{- $_ := set .annotations "runbook_url" (printf "%s#%s" $metrics.prometheusRule.runbookUrl (lower .alert)) }}
 {{- end }}
 {{- end }}

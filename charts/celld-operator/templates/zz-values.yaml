@@ -8,3 +8,8 @@
 {{- if and .Values.onlyFleetNamespaces (or .Values.allNamespaces (not .Values.fleetNamespaces)) }}
 {{- fail "onlyFleetNamespaces is set; name this release's namespaces in fleetNamespaces, and leave allNamespaces off" }}
 {{- end }}
+{{- range $namespace := ternary .Values.router.namespaces list (.Values.onlyFleetNamespaces | default false) }}
+{{- if not (has $namespace $.Values.fleetNamespaces) }}
+{{- fail (printf "this release does not serve %s; take it out of router.namespaces, or add it to fleetNamespaces" $namespace) }}
+{{- end }}
+{{- end }}

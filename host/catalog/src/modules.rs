@@ -25,7 +25,13 @@ struct Compiled {
 
 impl Modules {
     pub fn new(limits: EngineLimits, compiler: Compiler) -> Result<Self, LoadError> {
-        Ok(Self { limits, sandbox: Sandbox::new(limits, compiler)?, slots: Mutex::default() })
+        let sandbox = Sandbox::new(limits, compiler)?;
+        if !sandbox.is_pooled() {
+            tracing::warn!(
+                "plugin calls are slower, as 160 GiB of address space cannot be reserved; raise `ulimit -v`"
+            );
+        }
+        Ok(Self { limits, sandbox, slots: Mutex::default() })
     }
 
     /// The code of a component that has been compiled, and that fits these limits.

@@ -6,11 +6,12 @@ use anyhow::ensure;
 use celld_catalog::config::{Size, Span};
 use celld_controller::Share;
 use celld_decide::Options;
-use clap::{Arg, ArgAction, Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::{
     decisions, fleet,
-    go_flags::{self, Listener},
+    go_flags::{self, Listener, Switch},
+    offline::flags::{RenderFlags, SimulateFlags, ValidateFlags},
     plugin::PluginCommand,
     rollout, router,
 };
@@ -184,73 +185,6 @@ pub struct IdentityFlags {
     local_rwop: bool,
 }
 
-#[derive(Args)]
-pub struct InputFlags {
-    /// A YAML or JSON file, a folder of them, or - for standard input; may be repeated
-    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
-    pub files: Vec<PathBuf>,
-    /// The namespace of fleets that name none
-    #[arg(short, long, value_name = "NAME", default_value = "default")]
-    pub namespace: String,
-    /// The operator's configuration, whose plugins are run too
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct ValidateFlags {
-    #[command(flatten)]
-    pub input: InputFlags,
-    /// The objects as they are now, to check the edit as well; may be repeated
-    #[arg(long, value_name = "PATH")]
-    pub old: Vec<PathBuf>,
-    /// Also list each value that a fleet gets without saying so
-    #[arg(long)]
-    pub defaults: bool,
-    #[command(flatten)]
-    pub home: HomeFlags,
-    /// The form of the report
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    pub output: ReportFormat,
-}
-
-#[derive(Args)]
-pub struct RenderFlags {
-    #[command(flatten)]
-    pub input: InputFlags,
-    /// YAML documents, or one JSON List
-    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
-    pub output: ObjectFormat,
-    #[command(flatten)]
-    pub identity: IdentityFlags,
-}
-
-#[derive(Args)]
-pub struct SimulateFlags {
-    #[command(flatten)]
-    pub input: InputFlags,
-    /// The load, as CSV with the columns seconds (or time) and cpu_millicores
-    #[arg(long, value_name = "FILE")]
-    pub trace: PathBuf,
-    /// A second configuration to run beside the first
-    #[arg(long, value_name = "FILE")]
-    pub compare: Option<PathBuf>,
-    /// How long a new member takes to be Ready, such as 90s
-    #[arg(long, value_name = "DURATION", default_value = "0", value_parser = startup)]
-    pub startup: Duration,
-    /// As the operator's flag: apply removals in Automatic mode
-    #[arg(long, switch = ())]
-    pub automatic_scale_in: bool,
-    /// Draw load, replicas and actions into this SVG file
-    #[arg(long, value_name = "FILE")]
-    pub plot: Option<PathBuf>,
-    #[command(flatten)]
-    pub home: HomeFlags,
-    /// The form of the report
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    pub output: ReportFormat,
-}
-
 #[derive(Clone, Copy, ValueEnum)]
 pub enum CertificateSource {
     SelfManaged,
@@ -298,37 +232,11 @@ pub fn object_name(text: &str) -> Result<String, &'static str> {
     name.map(str::to_owned).ok_or("use lower-case letters, digits, dashes and dots")
 }
 
-/// A duration, or a bare number of seconds.
-fn startup(text: &str) -> Result<Duration, String> {
-    text.trim_end_matches('s')
-        .parse::<u32>()
-        .map(|seconds| Duration::from_secs(seconds.into()))
-        .or_else(|_| text.parse().map(|Span(span)| span))
-}
-
 fn replacement_delay(text: &str) -> Result<Duration, String> {
     let Span(delay) = text.parse()?;
     if delay < Duration::from_mins(1) {
         Err("an ordinary restart could take that long; use at least 1m".to_owned())
     } else {
         Ok(delay)
-    }
-}
-
-/// `#[arg(switch = ())]` makes a boolean flag as Go has them: bare, or with `=true` or `=false`.
-pub trait Switch {
-    fn switch(self, _: ()) -> Self;
-}
-
-impl Switch for Arg {
-    fn switch(self, (): ()) -> Self {
-        self.action(ArgAction::Set)
-            .value_name("BOOL")
-            .value_parser(go_flags::boolean)
-            .num_args(0..=1)
-            .require_equals(true)
-            .default_value("false")
-            .default_missing_value("true")
-            .hide_default_value(true)
     }
 }

@@ -45,3 +45,21 @@ pub fn listener(text: &str) -> Result<Listener, &'static str> {
     let address = address.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
     address.map(|address| Listener(Some(address))).ok_or("write :port or host:port, or 0 for none")
 }
+
+/// `#[arg(switch = ())]` makes a boolean flag as Go has them: bare, or with `=true` or `=false`.
+pub trait Switch {
+    fn switch(self, _: ()) -> Self;
+}
+
+impl Switch for clap::Arg {
+    fn switch(self, (): ()) -> Self {
+        self.action(clap::ArgAction::Set)
+            .value_name("BOOL")
+            .value_parser(boolean)
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_value("false")
+            .default_missing_value("true")
+            .hide_default_value(true)
+    }
+}

@@ -77,6 +77,3 @@ pub struct Outcome {
     pub reason: Reason,
     pub message: String,
 }
-
-/// How the message ends for an obstacle that needs nobody's help.
-pub const COMES_BACK: &str = "is being deleted; it is created again once it is gone";

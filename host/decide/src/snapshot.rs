@@ -140,6 +140,13 @@ impl Snapshot {
         Self { comparisons, reworded_at, observation, reported, capacity, replacement, unblocked_at, ..self }
     }
 
+    /// Whether nobody waits on a pass: the spec has been answered, every member is Ready, and none is to sleep or wake.
+    pub fn is_at_rest(&self) -> bool {
+        let (fleet, is_lulled) = (&self.fleet, self.fleet.annotation(names::SLEEPING).is_some());
+        fleet.status.as_ref().map(|status| status.observed_generation) == fleet.metadata.generation
+            && self.workload().is_some_and(|it| it.is_rolled_out() && is_lulled == (it.replicas() == 0))
+    }
+
     /// Whether the fleet may have this part, or may need it.
     pub fn concerns(&self, part: Part) -> bool {
         let fleet = &self.fleet;

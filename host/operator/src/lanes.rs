@@ -24,7 +24,7 @@ const CATCH_UPS: usize = 2;
 pub enum Queue {
     Calls,
     Passes,
-    /// First passes over fleets that nobody has edited.
+    /// First passes over fleets that are at rest.
     CatchUps,
 }
 

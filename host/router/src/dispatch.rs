@@ -11,7 +11,7 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use celld_api::{CelldFleet, CelldPreview, fleet::ConditionStatus, names::CLIENT_OF, preview::PreviewPhase};
+use celld_api::{CelldFleet, CelldPreview, names::CLIENT_OF, preview::PreviewPhase};
 use celld_decide::Event;
 use kube::Resource;
 use tokio::{
@@ -155,9 +155,7 @@ impl Router {
                 return Ok(stream);
             }
             let blocked = fleet.status.as_ref().and_then(|status| status.condition("Blocked"));
-            if let Some(cause) = blocked
-                .filter(|it| it.status == ConditionStatus::True && !CelldPreview::PASSING.contains(&it.reason.as_str()))
-            {
+            if let Some(cause) = blocked.filter(|it| it.blocks_for_good()) {
                 return Err(unavailable(format!("The preview {} cannot start: {}", preview.name(), cause.reason)));
             }
             if place.is_none() {

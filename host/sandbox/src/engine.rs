@@ -87,6 +87,11 @@ impl Sandbox {
         })))
     }
 
+    /// False where address space is too short for a pool of instances, which makes each call slower.
+    pub fn is_pooled(&self) -> bool {
+        self.0.engine.pooling_allocator_metrics().is_some()
+    }
+
     /// Loads a component that is part of this program.
     pub fn load(&self, Embedded { component, code }: Embedded) -> Result<Module, LoadError> {
         // SAFETY: whoever made the `Embedded` vouches for its code.

@@ -17,7 +17,7 @@ const KEPT_RESIDENT: usize = 2 << 20;
 /// One for each built-in on each of two cores. Past that, a slot that another module has used is taken first.
 const WARM_SLOTS: u32 = 8;
 /// A Python guest's tables have under 10,000 entries.
-const TABLE_ENTRIES: usize = 1 << 18;
+pub const TABLE_ENTRIES: usize = 1 << 18;
 /// Far above the bookkeeping of any module within the size limit. It is a check, and reserves nothing.
 const INSTANCE_BYTES: usize = 256 << 20;
 

@@ -6,7 +6,7 @@ use crate::{
     Bytes, Failure, Limit, Limits,
     engine::{Shared, TICK},
     guest_log::Recorder,
-    slots::{MAX_INSTANCES, MAX_MEMORIES},
+    slots::{MAX_INSTANCES, MAX_MEMORIES, TABLE_ENTRIES},
     text,
 };
 
@@ -64,7 +64,9 @@ impl ResourceLimiter for Host {
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))?;
+        wasmtime::ensure!(desired <= TABLE_ENTRIES, "a table has grown past the limit of {TABLE_ENTRIES} entries");
+        Ok(true)
     }
 
     fn instances(&self) -> usize {

@@ -31,6 +31,8 @@ pub fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T> {
 
 /// Reads only what render, capacity and healing are given. The code for the rest of a fleet would be a third of a
 /// component.
+// Inlined, so that it is compiled at the optimisation level of the policy.
+#[inline]
 pub fn parse_fleet(json: &str) -> Result<CelldFleet> {
     #[derive(Deserialize)]
     struct Fleet {

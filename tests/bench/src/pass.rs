@@ -19,6 +19,7 @@ use crate::{
 };
 
 const MEMBERS: i32 = 100;
+const REVISION: &str = "shop-6c9f7d5b84";
 const WORKLOAD: &str = "5e2f7d90-4b63-4b7a-9c11-8a6f1c520d3e";
 
 pub fn run(policies: &Policies) -> Result<()> {
@@ -31,12 +32,17 @@ pub fn run(policies: &Policies) -> Result<()> {
     settle(&mut snapshot, policies, &options)?;
     start_members(&mut snapshot);
     for _ in 0..3 {
+        report_workload(&mut snapshot);
         observe(&mut snapshot);
         settle(&mut snapshot, policies, &options)?;
     }
     let status = snapshot.fleet.status.clone().unwrap_or_default();
     let is_measured = status.capacity.as_ref().is_some_and(|capacity| capacity.covered_replicas == MEMBERS);
-    ensure!(status.ready_replicas == MEMBERS && is_measured, "the fleet is not running: {status:?}");
+    ensure!(
+        status.ready_replicas == MEMBERS && is_measured,
+        "the fleet is not running: {:?}",
+        status.conditions.first()
+    );
 
     let time = |snapshot: &Snapshot| {
         let pass = || celld_decide::next(snapshot, &celld_decide::consult(snapshot, policies, &options), &options);
@@ -67,27 +73,29 @@ fn settle(snapshot: &mut Snapshot, policies: &Policies, options: &Options) -> Re
     bail!("the plan does not settle")
 }
 
-fn start_members(snapshot: &mut Snapshot) {
-    let (fleet, created_at, revision) =
-        (snapshot.fleet.clone(), snapshot.now - SignedDuration::from_hours(1), "shop-6c9f7d5b84");
+fn report_workload(snapshot: &mut Snapshot) {
     if let Some(workload) = snapshot.children.get_mut(&Part::Workload).map(Arc::make_mut) {
         workload.metadata.uid = Some(WORKLOAD.to_owned());
         workload.status = ChildStatus {
             replicas: MEMBERS,
             updated_replicas: MEMBERS,
             ready_replicas: MEMBERS,
-            current_revision: revision.to_owned(),
-            update_revision: revision.to_owned(),
+            current_revision: REVISION.to_owned(),
+            update_revision: REVISION.to_owned(),
             ..ChildStatus::default()
         };
     }
+}
+
+fn start_members(snapshot: &mut Snapshot) {
+    let (fleet, created_at) = (snapshot.fleet.clone(), snapshot.now - SignedDuration::from_hours(1));
     for ordinal in 0..MEMBERS {
         let version = |name| Version { name, uid: format!("{ordinal:036}"), resource_version: "1".to_owned() };
         snapshot.pods.push(Arc::new(PodFacts {
             version: version(fleet.member_name(ordinal)),
             controller: Some(("StatefulSet".to_owned(), WORKLOAD.to_owned())),
             created_at,
-            revision: revision.to_owned(),
+            revision: REVISION.to_owned(),
             ready_changed_at: created_at,
             ip: Some([127, 0, 0, 1].into()),
             identity: Some(format!("{ordinal:036}/containerd://{ordinal:064}/0")),

@@ -1,5 +1,6 @@
 //! The commands that work on files.
 
+pub mod flags;
 pub mod render;
 pub mod simulate;
 pub mod validate;

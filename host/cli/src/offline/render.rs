@@ -12,10 +12,7 @@ use super::{
     check::{Candidate, check},
     input::{self, Input},
 };
-use crate::{
-    arguments::{ObjectFormat, RenderFlags},
-    output::yaml,
-};
+use crate::{arguments::ObjectFormat, offline::flags::RenderFlags, output::yaml};
 
 /// Prints all objects or none, so that a pipe never gets half of them.
 pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {

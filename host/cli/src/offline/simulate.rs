@@ -15,7 +15,7 @@ use super::{
     check::check,
     input::{self, Input},
 };
-use crate::arguments::{ReportFormat, SimulateFlags};
+use crate::{arguments::ReportFormat, offline::flags::SimulateFlags};
 
 pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     input::check_stdin(flags.input.files.iter().chain([&flags.trace]))?;

@@ -11,7 +11,7 @@ use super::{
     input,
     report::Report,
 };
-use crate::arguments::{ReportFormat, ValidateFlags};
+use crate::{arguments::ReportFormat, offline::flags::ValidateFlags};
 
 #[derive(serde::Serialize)]
 struct Output<'a> {

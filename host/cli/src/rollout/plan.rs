@@ -11,7 +11,8 @@ use clap::Args;
 use super::{report::Report, takeover};
 use crate::{
     INVALID,
-    arguments::{IdentityFlags, ReportFormat, ShareFlags, Switch},
+    arguments::{IdentityFlags, ReportFormat, ShareFlags},
+    go_flags::Switch,
     live::{ClusterFlags, Live},
     offline,
     workstation::Workstation,

@@ -1,7 +1,7 @@
 //! Creates the rendered objects, repairs their drift, and leaves foreign ones alone.
 
 use celld_api::{
-    fleet::{Kind, Layout, Part},
+    fleet::{Condition, Kind, Layout, Part},
     names::MANAGED_ANNOTATIONS,
 };
 
@@ -13,7 +13,7 @@ use crate::{
     compare::{Drift, managed_annotations, merge},
     facts::Child,
     healing::Journal,
-    outcome::{COMES_BACK, Reason},
+    outcome::Reason,
     rollout::{self, Admission, Stamp},
 };
 
@@ -170,7 +170,7 @@ fn check_owner(pass: Pass<'_>, part: Part, live: &Child) -> Flow {
             ),
         )
     } else if live.is_terminating() {
-        stop(reason, format!("The {title} {COMES_BACK}"))
+        stop(reason, format!("The {title} {}", Condition::COMES_BACK))
     } else if managed_annotations(live).is_none() && part.is_owned() {
         stop(reason, format!("The annotation {MANAGED_ANNOTATIONS} of the {title} is not a JSON list; remove it"))
     } else {

@@ -5,17 +5,16 @@ mod child;
 mod ending;
 mod lifetime;
 mod readiness;
+mod scene;
 mod sleep;
 mod start;
 mod status;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use celld_api::{
     CelldFleet, CelldPreview, CelldStorageReservation,
-    fleet::{Previews, SourceFleet},
-    names::{PREVIEW_FLEET_CREATED, PREVIEW_SEED_RESERVATION},
-    preview::{PolicySpec, PreviewPhase, PreviewStatus},
+    preview::{PreviewPhase, PreviewStatus},
     reservation::ReservationStatus,
 };
 use jiff::Timestamp;
@@ -23,45 +22,10 @@ use jiff::Timestamp;
 use self::lifetime::Lifetime;
 pub use self::{
     admission::{Neighbours, Opinion, completions, consult, is_over_quota},
+    scene::{Refusal, Scene},
     status::Notice,
 };
-use crate::{Options, facts, reservation};
-
-/// All that one pass knows about one preview. It starts from the caches, and each action's result is noted in it.
-#[derive(Clone, Debug)]
-pub struct Scene {
-    /// The clock.
-    pub now: Timestamp,
-    /// The preview.
-    pub preview: Arc<CelldPreview>,
-    /// Its parent and the rest of its namespace.
-    pub neighbours: Neighbours,
-    /// The fleet that has its child's name.
-    pub child: Option<Arc<CelldFleet>>,
-    /// The fleet that its seed is to come from.
-    pub source: Option<Arc<CelldFleet>>,
-    /// Those of [`Scene::reservation_names`] that exist.
-    pub reservations: BTreeMap<String, Arc<CelldStorageReservation>>,
-    /// Whether all of this has been read from the API server.
-    pub is_live: bool,
-    /// Whether a request would reach a router that runs, once that has been asked.
-    pub can_wake: Option<bool>,
-    /// Whether the API server would take the child.
-    pub is_tried: bool,
-    /// The write that has failed in this pass.
-    pub refusal: Option<Refusal>,
-    /// The names of the Events that this pass has recorded.
-    pub told: Vec<String>,
-}
-
-/// Why a write failed.
-#[derive(Clone, Debug)]
-pub struct Refusal {
-    /// Whether the API server refused it, so that it has not happened and asking again changes nothing.
-    pub is_definite: bool,
-    /// The words.
-    pub words: String,
-}
+use crate::Options;
 
 /// One request to the API server. Every write but a creation is bound to the version that was seen.
 #[derive(Clone, Debug)]
@@ -143,91 +107,6 @@ fn run(pass: Pass<'_>) -> Flow<Standing> {
         return ending::run(pass);
     }
     start::run(pass)
-}
-
-impl Scene {
-    /// A scene in which nothing exists but the preview.
-    pub fn new(now: Timestamp, preview: Arc<CelldPreview>) -> Self {
-        Self {
-            now,
-            preview,
-            neighbours: Neighbours::default(),
-            child: None,
-            source: None,
-            reservations: BTreeMap::new(),
-            is_live: false,
-            can_wake: None,
-            is_tried: false,
-            refusal: None,
-            told: Vec::new(),
-        }
-    }
-
-    /// Whether the rest of the namespace has a say in whether the preview gets its fleet.
-    pub fn needs_census(&self) -> bool {
-        let has_ended = self.preview.status.as_ref().and_then(|status| status.phase) == Some(PreviewPhase::Expired);
-        self.neighbours.policy.is_some() && self.own_child().is_none() && !has_ended
-    }
-
-    /// The fleet that the pool offers under the name that the seed asks for.
-    pub fn source_ref(&self) -> Option<&SourceFleet> {
-        let (seed, seeding) = (self.preview.spec.seed.as_ref()?, self.pool()?.seeding.as_ref()?);
-        seeding.sources.iter().find(|source| source.name == seed.source).map(|source| &source.fleet_ref)
-    }
-
-    /// The reservations that bear on the preview, once its parent, its child and its source are known.
-    pub fn reservation_names(&self) -> Vec<String> {
-        let pool = self.pool().map(|pool| reservation::name(&pool.storage.bucket, None));
-        let source = self
-            .source
-            .iter()
-            .flat_map(|source| [reservation::name_for(source), reservation::name(&source.spec.storage.bucket, None)]);
-        let mut names: Vec<_> = pool.into_iter().chain(self.prefix_reservation_name()).chain(source).collect();
-        names.dedup();
-        names
-    }
-
-    fn pool(&self) -> Option<&Previews> {
-        self.neighbours.parent.as_ref()?.spec.previews.as_ref()
-    }
-
-    fn policy(&self) -> Option<&PolicySpec> {
-        self.neighbours.policy.as_ref().map(|policy| &policy.spec)
-    }
-
-    fn own_child(&self) -> Option<&CelldFleet> {
-        // `--cascade=orphan` takes the reference away. Such a fleet would outlive every limit.
-        let is_orphaned = |child: &CelldFleet| {
-            self.preview.metadata.deletion_timestamp.is_some()
-                && child.metadata.owner_references.iter().flatten().next().is_none()
-                && child.spec.storage.prefix.as_deref() == Some(child.name())
-        };
-        self.child
-            .as_deref()
-            .filter(|child| facts::is_controlled_by(&child.metadata, &*self.preview) || is_orphaned(child))
-    }
-
-    fn prefix_reservation_name(&self) -> Option<String> {
-        let noted = || self.preview.annotation(PREVIEW_SEED_RESERVATION).map(str::to_owned);
-        let derived = || Some(reservation::name(&self.pool()?.storage.bucket, Some(&self.preview.fleet_name())));
-        self.own_child().map(reservation::name_for).or_else(noted).or_else(derived)
-    }
-
-    fn prefix_reservation(&self) -> Option<&Arc<CelldStorageReservation>> {
-        self.reservations.get(&self.prefix_reservation_name()?)
-    }
-
-    /// The reservation whose seed is addressed to this preview.
-    fn seed(&self) -> Option<&Arc<CelldStorageReservation>> {
-        self.prefix_reservation().filter(|stored| {
-            stored.spec.fleet_namespace == self.preview.namespace()
-                && stored.spec.initialization.as_ref().is_some_and(|seed| seed.target.preview_uid == self.preview.uid())
-        })
-    }
-
-    fn has_begun(&self) -> bool {
-        self.preview.annotation(PREVIEW_FLEET_CREATED).is_some()
-    }
 }
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! What a preview's fleet and its seed say of the preview.
 
 use celld_api::{
-    CelldFleet, CelldPreview,
+    CelldFleet,
     fleet::{Condition, ConditionStatus},
     preview::PreviewPhase::{Deleting, Initializing, Pending, Ready},
     reservation::SeedPhase,
@@ -10,7 +10,6 @@ use celld_api::{
 use super::{Flow, Pass, Standing, blocked, stop};
 use crate::{
     difference,
-    outcome::COMES_BACK,
     seed::{self, Shut},
 };
 
@@ -30,9 +29,7 @@ pub fn judge(pass: Pass<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow<S
         condition.filter(|condition| condition.observed_generation == child.metadata.generation)
     };
     let holds = |condition: &&Condition| condition.status == ConditionStatus::True;
-    let is_passing =
-        |it: &Condition| CelldPreview::PASSING.contains(&it.reason.as_str()) || it.message.ends_with(COMES_BACK);
-    if let Some(cause) = current("Blocked").filter(holds).filter(|it| !is_passing(it)) {
+    if let Some(cause) = current("Blocked").filter(|it| it.blocks_for_good()) {
         return blocked(&cause.reason, &cause.message);
     }
     if pass.preview.spec.seed.is_some() {

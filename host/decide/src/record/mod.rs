@@ -13,7 +13,7 @@ pub use self::{
     exchange::{Exchange, Input},
     replay::{Replay, replay},
     sieve::Sieve,
-    tape::{Subject, capture},
+    tape::{Subject, capture, note_second_thought},
 };
 
 /// The format that this program writes. It reads every format up to this one.

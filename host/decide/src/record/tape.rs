@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use k8s_openapi::{Metadata, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 
 use super::{Guarded, Input, Record, VERSION};
-use crate::PolicyError;
+use crate::{PolicyError, guard::Violation};
 
 thread_local! {
     static TAPE: RefCell<Option<(Subject, Vec<Record>)>> = const { RefCell::new(None) };
@@ -100,4 +100,12 @@ fn amend(is_meant: impl Fn(&Record) -> bool, guard: Guarded) {
             record.guard = guard;
         }
     });
+}
+
+/// Notes on a healing call that led to nothing why a live read stood against it.
+pub fn note_second_thought(calls: &mut [Record], violation: Option<Violation>) {
+    let unheeded = calls.iter_mut().rfind(|call| call.exchange.role() == Role::Healing && call.actions.is_empty());
+    if let Some((call, violation)) = unheeded.zip(violation) {
+        call.guard.notes.push(format!("a live read broke {violation}"));
+    }
 }

@@ -1,33 +1,25 @@
 //! One task for each fleet, which makes a pass whenever something of the fleet's changes.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::{Catalog, Policy};
 use celld_decide::{
     Action, Advice, Report, Snapshot, Step,
     observation::{Due, Observation},
-    record::{self, Guarded, Record, Sieve, Subject},
+    record::{self, Record, Sieve, Subject},
     rollout,
     shadow::Trial,
 };
-use celld_sandbox::Role;
 use jiff::Timestamp;
-use tokio::{
-    sync::{Notify, OwnedSemaphorePermit},
-    task::JoinSet,
-    time::timeout,
-};
+use tokio::{sync::Notify, task::JoinSet, time::timeout};
 use tracing::Instrument;
 
-use super::{Error, MAX_ACTIONS, Pacer, keep_newer};
+use super::{Error, MAX_ACTIONS, Pacer, keep_newer, queue};
 use crate::{
     Operator, cache::NamespaceCache, lanes::Queue, policies::InForce, records::Records, sampler::Round,
     shadows::Understudy,
 };
-
-/// A pass that takes longer waits on something of its own, such as an admission webhook, and gives its place up.
-const PLACE_HELD: Duration = Duration::from_secs(2);
 
 pub fn wake_or_start(operator: &Arc<Operator>, fleet: &CelldFleet) {
     let Some(bell) = operator.bells.hang(fleet.uid(), fleet) else { return operator.bells.ring(fleet.uid()) };
@@ -64,8 +56,8 @@ struct Worker {
 impl Worker {
     async fn run(mut self, bell: Arc<Notify>) {
         let mut pacer = Pacer::default();
-        while let Some((fleet, place)) = Box::pin(self.queue(&bell)).await {
-            let pause = pacer.pause(Box::pin(self.pass_in(place, fleet)).await);
+        while let Some((fleet, place)) = Box::pin(queue::enter(&self.operator, &bell, || self.standing())).await {
+            let pause = pacer.pause(place.hold(Box::pin(self.pass(fleet))).await);
             tokio::select! {
                 _ = timeout(pause, bell.notified()) => {}
                 Some(observation) = self.sampling.join_next() => {
@@ -84,47 +76,12 @@ impl Worker {
         }
     }
 
-    fn fleet(&self) -> Option<Arc<CelldFleet>> {
-        self.operator.caches.fleet(&self.namespace, &self.name).filter(|fleet| fleet.uid() == self.uid)
-    }
-
-    /// Waits for a place among the passes, and gives the fleet as it is then. An edit leaves the slow queue at once.
-    async fn queue(&self, bell: &Notify) -> Option<(Arc<CelldFleet>, Option<OwnedSemaphorePermit>)> {
-        let is_catching_up = |fleet: Arc<CelldFleet>| {
-            self.last.is_none() && fleet.status.as_ref().map(|it| it.observed_generation) == fleet.metadata.generation
-        };
-        let (fleet, lanes) = (self.fleet()?, &self.operator.lanes);
-        if fleet.metadata.deletion_timestamp.is_some() {
-            return Some((fleet, None));
-        }
-        let policies =
-            self.operator.in_force.borrow().catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-        let mut entry = pin!(lanes.enter(Queue::CatchUps, &policies));
-        let place = loop {
-            if !is_catching_up(self.fleet()?) {
-                entry.set(lanes.enter(Queue::Passes, &policies));
-                break entry.await;
-            }
-            tokio::select! {
-                place = &mut entry => break place,
-                () = bell.notified() => {}
-            }
-        };
-        Some((self.fleet()?, place))
-    }
-
-    async fn pass_in(
-        &mut self,
-        place: Option<OwnedSemaphorePermit>,
-        fleet: Arc<CelldFleet>,
-    ) -> Result<Option<Timestamp>, Error> {
-        let mut pass = pin!(self.pass(fleet));
-        let early = timeout(PLACE_HELD, &mut pass).await;
-        drop(place);
-        match early {
-            Ok(result) => result,
-            Err(_) => pass.await,
-        }
+    /// The fleet as it is now, and the queue that its next pass belongs in.
+    fn standing(&self) -> Option<(Arc<CelldFleet>, Queue)> {
+        let fleet = self.operator.caches.fleet(&self.namespace, &self.name).filter(|fleet| fleet.uid() == self.uid)?;
+        let mut snapshot = Snapshot::new(Timestamp::now(), fleet.clone());
+        let can_wait = self.last.is_none() && self.namespace_cache.fill(&mut snapshot) && snapshot.is_at_rest();
+        Some((fleet, if can_wait { Queue::CatchUps } else { Queue::Passes }))
     }
 
     /// Gives the time at which to make another pass even if nothing changes.
@@ -181,11 +138,7 @@ impl Worker {
             match celld_decide::next(snapshot, &advice, options) {
                 Step::Act(action) => self.perform(action, snapshot, calls).await?,
                 Step::Report(report) => {
-                    let unheeded =
-                        calls.iter_mut().rfind(|call| call.exchange.role() == Role::Healing && call.actions.is_empty());
-                    if let Some((call, violation)) = unheeded.zip(advice.second_thought(snapshot, options)) {
-                        call.guard = Guarded { refused: None, notes: vec![format!("a live read broke {violation}")] };
-                    }
+                    record::note_second_thought(calls, advice.second_thought(snapshot, options));
                     let observe_at =
                         report.observe.and_then(|due| self.observe(snapshot, due, capacity, in_force.clone()));
                     return Ok(self.report(snapshot, *report, &in_force).await?.into_iter().chain(observe_at).min());

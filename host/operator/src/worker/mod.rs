@@ -3,6 +3,8 @@
 pub mod fleet;
 pub mod preview;
 
+mod queue;
+
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;

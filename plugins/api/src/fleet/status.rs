@@ -222,3 +222,15 @@ impl From<bool> for ConditionStatus {
         if holds { Self::True } else { Self::False }
     }
 }
+
+impl Condition {
+    /// How the message ends for an obstacle that needs nobody's help.
+    pub const COMES_BACK: &str = "is being deleted; it is created again once it is gone";
+
+    /// Whether a `Blocked` condition holds, and will not pass by itself as a plugin loads or a node is added.
+    pub fn blocks_for_good(&self) -> bool {
+        self.status == ConditionStatus::True
+            && !["SeedInitializing", "PolicyBlocked", "MemberUnschedulable"].contains(&self.reason.as_str())
+            && !self.message.ends_with(Self::COMES_BACK)
+    }
+}

@@ -74,8 +74,6 @@ pub struct ParentRef {
 }
 
 impl CelldPreview {
-    /// Reasons that block its fleet and pass by themselves, such as a plugin that is loading or a node that is being added.
-    pub const PASSING: [&str; 3] = ["SeedInitializing", "PolicyBlocked", "MemberUnschedulable"];
     /// The lifetimes that a preview may have, in seconds.
     pub const TTL: RangeInclusive<i64> = 60..=604_800;
     /// The lifetime when neither the preview nor a policy names one.
