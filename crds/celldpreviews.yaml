@@ -159,7 +159,7 @@ spec:
               message: >-
                 ttlSeconds is immutable, except that it may be raised; to end the preview
                 sooner, delete it
-              rule: "!has(oldSelf.ttlSeconds) || (has(self.ttlSeconds) && self.ttlSeconds >= oldSelf.ttlSeconds)"
+              rule: "!has(oldSelf.ttlSeconds) || (has(self.ttlSeconds) ? self.ttlSeconds >= oldSelf.ttlSeconds : oldSelf.ttlSeconds == 86400)"
             - message: preview seed selection is fixed at creation; create another preview
               rule: >-
                 has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed ==

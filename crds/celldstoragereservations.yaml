@@ -213,7 +213,7 @@ spec:
             - specHash
             type: object
             x-kubernetes-validations:
-            - message: a reservation is permanent and has one owner; restore the earlier spec
+            - message: storage reservations cannot be transferred or changed; restore the earlier spec
               rule: self == oldSelf
           status:
             description: The progress of a seed. Other reservations have no status.
