@@ -116,3 +116,10 @@ reservations:
   - {seed: *seed, after: [*claim, *manifest], accepted: {phase: Succeeded}, refused: {phase: Succeeded, canceled: true}}
   - {seed: *seed, after: [*manifest], accepted: *claim, refused: {<<: *claim, phase: Succeeded}}
   - {seed: *seed, accepted: {targetFleetUID: u}, refused: {targetFleetUID: other}}
+
+previews:
+  - {from: {}, accepted: {source: other}, refused: {fleetRef: {name: other}}}
+  - {from: {ttlSeconds: 600}, accepted: {ttlSeconds: 601}, refused: {ttlSeconds: 599}}
+  - {from: {ttlSeconds: 86400}, accepted: {ttlSeconds: null}, refused: {ttlSeconds: 600}}
+  - {from: {}, accepted: {revision: abc}, refused: {seed: {source: production, objects: [{class: Room, id: a}]}}}
+  - {accepted: default, refused: other}

@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use celld_testbed::{Api, ApiError, Cluster};
 use serde_json::{Value, json};
 
-use crate::support::{self, Folder, items, merged, text, yaml};
+use crate::{
+    preview,
+    support::{self, Folder, items, merged, text, yaml},
+};
 
 /// The field, without list indexes, and the message of each rule that refused an object.
 type Refusals = BTreeSet<(String, String)>;
@@ -24,12 +27,17 @@ fn the_api_server_and_validate_agree_on_every_rule() {
     let api = cluster.api("default");
     let cases = yaml(&include_str!("rule_cases.yaml").replace("FULL", &"é".repeat(2048)));
     let mut trials = Vec::new();
-    for (kind, case) in
-        ["fleets", "reservations"].into_iter().flat_map(|kind| items(&cases[kind]).iter().map(move |case| (kind, case)))
+    for (kind, case) in ["fleets", "reservations", "previews"]
+        .into_iter()
+        .flat_map(|kind| items(&cases[kind]).iter().map(move |case| (kind, case)))
     {
         for verdict in ["accepted", "refused"] {
             let name = format!("case{}", trials.len());
-            let try_out = if kind == "fleets" { try_fleet } else { try_reservation };
+            let try_out = match kind {
+                "fleets" => try_fleet,
+                "reservations" => try_reservation,
+                _ => try_preview,
+            };
             let (old, new, reply) = try_out(&api, &name, case, &case[verdict]);
             trials.push(Trial {
                 case: case.clone(),
@@ -79,6 +87,17 @@ fn try_fleet(api: &Api, name: &str, case: &Value, change: &Value) -> (Option<Val
     }
     api.create("celldfleets", &start).unwrap();
     (Some(start), new, api.patch("celldfleets", name, &patch))
+}
+
+/// A case with no `from` is about the name of a policy.
+fn try_preview(api: &Api, name: &str, case: &Value, change: &Value) -> (Option<Value>, Value, Result<Value, ApiError>) {
+    let Some(from) = case.get("from") else {
+        let new = merged(preview::policy(json!({})), json!({"metadata": {"name": change}}));
+        return (None, new.clone(), api.create(preview::POLICIES, &new));
+    };
+    let (start, patch) = (preview::manifest(name, from.clone()), json!({"spec": change}));
+    api.create(preview::PREVIEWS, &start).unwrap();
+    (Some(start.clone()), merged(start, patch.clone()), api.patch(preview::PREVIEWS, name, &patch))
 }
 
 fn try_reservation(

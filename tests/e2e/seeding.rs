@@ -276,7 +276,7 @@ fn a_seed_is_canceled_when_its_fleet_is_edited_and_deleted_and_holds_up_no_names
     // This one's fleet stops before it has a reservation.
     let pool = merged(
         pool(&executor.source),
-        json!({"serviceAccountName": "absent", "storage": {"bucket": "seed-endings-other"}}),
+        json!({"serviceAccountName": "absent", "storage": {"bucket": "seed-endings-second-pool"}}),
     );
     Fleet::create(api, "other", merged(parent("seed-endings", pool), json!({"runtimeImage": null})));
     let unreserved = Preview::create(api, "unreserved", merged(seeded(), json!({"fleetRef": {"name": "other"}})));

@@ -97,7 +97,7 @@ pub fn fleet_json(fleet: &CelldFleet) -> String {
     annotations.as_mut().map(|annotations| annotations.remove("kubectl.kubernetes.io/last-applied-configuration"));
     let annotations = annotations.filter(|annotations| !annotations.is_empty());
     let metadata = ObjectMeta { name, namespace, uid, labels, annotations, ..Default::default() };
-    serde_json::json!(CelldFleet { metadata, spec: fleet.spec.clone(), status: None }).to_string()
+    serde_json::to_string(&CelldFleet { metadata, spec: fleet.spec.clone(), status: None }).unwrap_or_default()
 }
 
 /// When to call a plugin that asks for this time. Sooner than five seconds on, it could keep the operator busy.

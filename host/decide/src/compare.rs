@@ -24,10 +24,8 @@ pub struct Fingerprint([u8; 32]);
 
 impl Fingerprint {
     pub(crate) fn of(content: &impl Serialize) -> Self {
-        let mut hasher = Sha256::new();
-        // Neither JSON values nor a hasher can make this fail.
-        let _ = serde_json::to_writer(&mut hasher, content);
-        Self(hasher.finalize().into())
+        // A hasher takes one buffer far faster than a write for each token. No JSON value can make this fail.
+        Self(Sha256::digest(serde_json::to_vec(content).unwrap_or_default()).into())
     }
 
     /// Enough of it to tell a fleet's versions apart.

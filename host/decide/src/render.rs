@@ -8,7 +8,7 @@ use celld_sandbox::{Role, render as wit};
 use serde_json::Value;
 
 use crate::{
-    Options, PolicyError,
+    Fingerprint, Options, PolicyError,
     call::{call, fleet_json},
     guard, record, reservation,
 };
@@ -20,6 +20,23 @@ pub struct Rendered {
     pub objects: BTreeMap<Part, Value>,
     /// Why the routing objects were refused, if they were. They are then left out, and hold up no other.
     pub routing_error: Option<PolicyError>,
+    prints: BTreeMap<Part, Fingerprint>,
+}
+
+impl Rendered {
+    pub(crate) fn new(objects: BTreeMap<Part, Value>, routing_error: Option<PolicyError>) -> Self {
+        let prints = objects.iter().map(|(part, object)| (*part, Fingerprint::desired(object))).collect();
+        Self { objects, routing_error, prints }
+    }
+
+    /// An object with its fingerprint.
+    pub(crate) fn get(&self, part: Part) -> Option<(&Value, Fingerprint)> {
+        self.objects.get(&part).zip(self.prints.get(&part).copied())
+    }
+
+    pub(crate) fn fingerprints(&self) -> impl Iterator<Item = Fingerprint> {
+        self.prints.values().copied()
+    }
 }
 
 /// Renders a fleet. `mesh_transition` says whether it is joining or leaving a mesh.

@@ -187,17 +187,19 @@ impl Snapshot {
             .then_some(workload)
     }
 
+    pub(crate) fn pod(&self, name: &str) -> Option<&PodFacts> {
+        find(&self.pods, name, |pod| &pod.version)
+    }
+
     /// The Pod of a StatefulSet's member.
     pub(crate) fn member(&self, ordinal: i32) -> Option<&PodFacts> {
         let (workload, name) = (self.workload()?, self.fleet.member_name(ordinal));
-        let pod = self.pods.iter().find(|pod| pod.version.name == name)?;
-        pod.ordinal(&self.fleet, workload).map(|_| &**pod)
+        self.pod(&name).filter(|pod| pod.ordinal(&self.fleet, workload).is_some())
     }
 
     /// The claim with a member's name, whoever owns it.
     pub(crate) fn claim(&self, ordinal: i32) -> Option<&ClaimFacts> {
-        let name = self.fleet.claim_name(ordinal);
-        self.claims.iter().find(|claim| claim.version.name == name).map(|claim| &**claim)
+        find(&self.claims, &self.fleet.claim_name(ordinal), |claim| &claim.version)
     }
 
     pub(crate) fn owns(&self, claim: &ClaimFacts) -> bool {
@@ -212,4 +214,10 @@ impl Snapshot {
         (is_meshed || self.fleet.annotation(names::ISTIO_CONTROL_PLANE).is_some())
             && (is_injected() != is_meshed || self.pods.iter().any(|pod| !pod.finished && pod.has_proxy != is_meshed))
     }
+}
+
+/// Caches and lists are in order of name, which makes this fast. It is right in any order.
+fn find<'a, T>(all: &'a [Arc<T>], name: &str, version: fn(&T) -> &Version) -> Option<&'a T> {
+    let sorted = all.binary_search_by(|it| version(it).name.as_str().cmp(name)).ok();
+    Some(&all[sorted.or_else(|| all.iter().position(|it| version(it).name == name))?])
 }

@@ -1,11 +1,6 @@
 //! One call of each built-in, in a fresh instance and natively.
 
-use std::{
-    hint::black_box,
-    path::Path,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use celld_catalog::{
@@ -19,11 +14,12 @@ use celld_sdk::bindings::Exported;
 use futures::future::BoxFuture;
 
 use crate::{
-    figures::{Times, judge, note, under},
+    figures::{Times, judge, note, sample, under},
     inputs::{native, sandboxed},
 };
 
-const RUNS: usize = 20_000;
+const BURSTS: usize = 100;
+const BURST: usize = 200;
 
 pub fn run(operator: &Path) -> Result<()> {
     let policies = built_ins(operator)?;
@@ -60,14 +56,17 @@ fn compare<A, I: Clone, B>(
     let Call { answer, fuel, .. } = call();
     answer?;
     ensure!(natively(input.clone()).is_ok(), "the native {role} policy gives no answer");
-    let (times, settings) = (Times::of(RUNS, call), "{}".to_owned());
-    let empty = Times::of(RUNS, || plugin.check_settings(role, &settings)).median();
-    // A native call takes its input by value, and the copy is not its work.
-    let time = |_| {
-        let (input, start) = (input.clone(), Instant::now());
-        black_box(natively(input)).map(|_| start.elapsed()).unwrap_or_default()
-    };
-    let native = (0..RUNS).map(time).collect::<Times>().median();
+    // They take turns in short bursts, so that whatever slows the machine slows all three.
+    let (settings, [mut times, mut empty, mut native]) = ("{}".to_owned(), <[Vec<Duration>; 3]>::default());
+    for _ in 0..BURSTS {
+        times.extend(sample(BURST, &call));
+        empty.extend(sample(BURST, || plugin.check_settings(role, &settings)));
+        // A native call takes its input by value, and the copy is not its work.
+        let mut inputs = vec![input.clone(); BURST];
+        native.extend(sample(BURST, || inputs.pop().map(&natively)));
+    }
+    let [times, empty, native] = [times, empty, native].map(Times::from_iter);
+    let (empty, native) = (empty.median(), native.median());
     if role == Role::Render {
         under("render, median", times.median(), Duration::from_micros(400));
     } else {

@@ -6,20 +6,20 @@ use std::{
     time::{Duration, Instant},
 };
 
+/// Times each of so many runs.
+pub fn sample<T>(runs: usize, mut work: impl FnMut() -> T) -> Vec<Duration> {
+    let once = |_| {
+        let start = Instant::now();
+        black_box(work());
+        start.elapsed()
+    };
+    (0..runs).map(once).collect()
+}
+
 /// In rising order.
 pub struct Times(Vec<Duration>);
 
 impl Times {
-    /// Times each of so many runs, after a tenth as many that warm the caches.
-    pub fn of<T>(runs: usize, mut work: impl FnMut() -> T) -> Self {
-        let once = |_| {
-            let start = Instant::now();
-            black_box(work());
-            start.elapsed()
-        };
-        (0..runs + runs / 10).map(once).collect::<Vec<_>>().into_iter().skip(runs / 10).collect()
-    }
-
     pub fn count(&self) -> u32 {
         self.0.len().try_into().unwrap_or(u32::MAX)
     }
@@ -52,5 +52,5 @@ pub fn judge(measure: &str, figure: impl Display, goal: impl Display, is_met: bo
 }
 
 pub fn under(measure: &str, time: Duration, goal: Duration) {
-    judge(measure, format_args!("{time:.1?}"), format_args!("under {goal:.0?}"), time < goal);
+    judge(measure, format_args!("{time:.2?}"), format_args!("under {goal:.0?}"), time < goal);
 }

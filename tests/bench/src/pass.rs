@@ -14,7 +14,7 @@ use celld_sandbox::{capacity::Usage, healing::ClaimPhase};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    figures::{Times, under},
+    figures::{Times, sample, under},
     inputs::{self, STATE},
 };
 
@@ -47,7 +47,7 @@ pub fn run(policies: &Policies) -> Result<()> {
     let time = |snapshot: &Snapshot| {
         let pass = || celld_decide::next(snapshot, &celld_decide::consult(snapshot, policies, &options), &options);
         ensure!(matches!(pass(), Step::Report(_)), "the pass has something to write");
-        Ok(Times::of(2000, pass).median())
+        Ok(Times::from_iter(sample(2000, pass)).median())
     };
     under("pure pass, 100 members, median", time(&snapshot)?, Duration::from_millis(1));
     observe(&mut snapshot);
@@ -113,6 +113,7 @@ fn start_members(snapshot: &mut Snapshot) {
             phase: ClaimPhase::Bound,
         }));
     }
+    snapshot.claims.sort_by(|a, b| a.version.name.cmp(&b.version.name));
     snapshot.pods.sort_by(|a, b| a.version.name.cmp(&b.version.name));
 }
 

@@ -18,7 +18,7 @@ struct Arguments {
     #[arg(long, value_delimiter = ',')]
     seeds: Vec<u64>,
     /// How many run side by side
-    #[arg(long, default_value = "20", value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, default_value = "24", value_parser = clap::value_parser!(u8).range(1..))]
     lanes: u8,
     /// Print the schedules, and run none
     #[arg(long)]

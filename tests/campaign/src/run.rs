@@ -226,7 +226,7 @@ impl<'a> Run<'a> {
         let start = Instant::now();
         loop {
             match probe() {
-                Err(_) if start.elapsed() < PATIENCE => thread::sleep(Duration::from_millis(500)),
+                Err(_) if start.elapsed() < PATIENCE => thread::sleep(Duration::from_secs(1)),
                 result => return result.with_context(|| format!("gave up waiting for {what}")),
             }
             // A broken promise is worth more than the wait that it may have made endless.

@@ -122,10 +122,14 @@ impl Cluster {
         self.runtime.block_on(self.nodes.add_zone(&self.client, zone, 3))
     }
 
-    /// Kills the API server, and waits until a new one is ready.
+    /// Kills the API server, and waits until a new one is ready. The controllers start again with it, as they would on
+    /// losing their Leases. With caches that lag, they would take every node for lost.
     pub fn restart_api_server(&self) -> Result<()> {
-        self.processes.kill_daemon("kube-apiserver")?;
-        self.server.start_api_server(&self.processes)
+        for daemon in ["kube-controller-manager", "kube-scheduler", "kube-apiserver"] {
+            self.processes.kill_daemon(daemon)?;
+        }
+        self.server.start_api_server(&self.processes)?;
+        control_plane::start_controllers(&self.processes, &self.kubeconfig(), false)
     }
 
     /// Creates a namespace with the operator's Role and a ServiceAccount named `celld`.

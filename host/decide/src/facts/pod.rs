@@ -160,8 +160,9 @@ impl PodFacts {
     /// Its ordinal, if it is named like a member and this StatefulSet controls it.
     pub fn ordinal(&self, fleet: &CelldFleet, stateful_set: &Child) -> Option<i32> {
         let (kind, uid) = self.controller.as_ref()?;
-        let ordinal = self.version.name.rsplit_once('-')?.1.parse().ok()?;
+        let digits = self.version.name.strip_prefix(fleet.name())?.strip_prefix('-')?;
+        let is_plain = digits == "0" || digits.starts_with(|first| ('1'..='9').contains(&first));
         let is_controlled = kind == "StatefulSet" && Some(uid) == stateful_set.metadata.uid.as_ref();
-        (is_controlled && self.version.name == fleet.member_name(ordinal)).then_some(ordinal)
+        digits.parse().ok().filter(|_| is_controlled && is_plain)
     }
 }

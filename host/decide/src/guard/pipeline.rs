@@ -54,7 +54,7 @@ pub fn render(
     let routing_error = routed.and_then(|()| compare(baseline.as_ref(), &stages, Part::ROUTING)).err();
     let mut objects = stages.pop().map(|(_, output)| output.objects).unwrap_or_default();
     objects.retain(|part, _| !part.is_routing() || routing_error.is_none());
-    Ok(Rendered { objects, routing_error })
+    Ok(Rendered::new(objects, routing_error))
 }
 
 /// Holds the last stage's output to a rule. The blame goes to the stage since which it has been broken.

@@ -59,7 +59,7 @@ pub struct Due {
 impl Reading {
     /// Whether the Pod is still the member that was asked.
     pub(crate) fn is_current(&self, snapshot: &Snapshot) -> bool {
-        snapshot.pods.iter().any(|pod| pod.is_same_member(&self.pod))
+        snapshot.pod(&self.pod.version.name).is_some_and(|pod| pod.is_same_member(&self.pod))
     }
 
     pub(crate) fn sample(&self, snapshot: &Snapshot) -> Sample {

@@ -31,8 +31,8 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
     let Pass { snapshot, fleet, .. } = pass;
     let live = snapshot.children.get(&part).map(|live| &**live);
     check_usable(pass, part)?;
-    let rendered = pass.advice.rendered.as_ref().and_then(|rendered| rendered.objects.get(&part));
-    let Some((rendered, stamp)) = rendered.zip(pass.advice.stamp.as_ref()) else {
+    let rendered = pass.advice.rendered.as_ref().and_then(|rendered| rendered.get(part));
+    let Some(((rendered, desired), stamp)) = rendered.zip(pass.advice.stamp.as_ref()) else {
         if part == Part::NetworkPolicy && live.is_none() {
             return stop(
                 Reason::InfrastructureBlocked,
@@ -42,7 +42,6 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         return Ok(());
     };
     check_refusal(pass, part)?;
-    let desired = Fingerprint::desired(rendered);
     let object = || Box::new(merge(part, rendered, live));
     let with_journal = |journal: Option<Journal>| {
         let mut object = object();
@@ -60,7 +59,7 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
 
     // A router that has been turned off is gone at once, so a route that leads to it waits for no turn.
     let is_dead_end = || part.is_routing() && !pass.options.is_behind_router(fleet) && crate::leads_to_router(live);
-    match drift(pass, part, rendered, live)? {
+    match drift(pass, part, (rendered, desired), live)? {
         Drift::None => Ok(()),
         _ if !is_dead_end() && !may_change(pass, stamp)? => Ok(()),
         _ => {
@@ -75,8 +74,8 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
 }
 
 /// How a live object differs from its rendering. A Service that cannot be repaired stops the flow.
-fn drift<'a>(pass: Pass<'a>, part: Part, rendered: &Value, live: &Child) -> Flow<&'a Drift> {
-    let (is_service, desired) = (part.kind(pass.fleet) == Kind::SERVICE, Fingerprint::desired(rendered));
+fn drift<'a>(pass: Pass<'a>, part: Part, (rendered, desired): (&Value, Fingerprint), live: &Child) -> Flow<&'a Drift> {
+    let is_service = part.kind(pass.fleet) == Kind::SERVICE;
     if is_service && (live.spec.read()["clusterIP"] == "None") != (rendered["spec"]["clusterIP"] == "None") {
         return unrepairable(pass, part, "spec.clusterIP");
     }
@@ -92,7 +91,7 @@ pub fn check_service(pass: Pass<'_>) -> Flow {
     let part = Part::Service;
     check_usable(pass, part)?;
     check_refusal(pass, part)?;
-    let rendered = pass.advice.rendered.as_ref().and_then(|rendered| rendered.objects.get(&part));
+    let rendered = pass.advice.rendered.as_ref().and_then(|rendered| rendered.get(part));
     rendered.zip(pass.snapshot.children.get(&part)).map_or(Ok(()), |(own, live)| drift(pass, part, own, live).map(drop))
 }
 
@@ -154,7 +153,7 @@ fn may_change(pass: Pass<'_>, stamp: &Stamp) -> Flow<bool> {
 
 /// What the workload was rendered as, if it is known to be so.
 pub fn in_sync(pass: Pass<'_>, workload: &Child) -> Option<Fingerprint> {
-    let desired = Fingerprint::desired(pass.advice.rendered.as_ref()?.objects.get(&Part::Workload)?);
+    let (_, desired) = pass.advice.rendered.as_ref()?.get(Part::Workload)?;
     (pass.snapshot.comparisons.get(&Part::Workload)?.drift(desired, workload)? == &Drift::None).then_some(desired)
 }
 

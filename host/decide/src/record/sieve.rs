@@ -1,6 +1,9 @@
 //! Which calls are worth keeping: those that led to an action, a changed answer, a failure or a refusal.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+};
 
 use celld_sandbox::Role;
 
@@ -30,7 +33,10 @@ impl Sieve {
 fn gist(Record { plugin, digest, guard, exchange, .. }: &Record) -> Fingerprint {
     let who = (plugin, digest, guard);
     match exchange {
-        Exchange::Render { answer, .. } => Fingerprint::of(&(who, answer)),
+        // Written as JSON strings, the manifests would cost as much as rendering them.
+        Exchange::Render { answer, .. } => {
+            Fingerprint::of(&(who, BuildHasherDefault::<DefaultHasher>::new().hash_one(answer)))
+        }
         Exchange::Validation { answer, .. } => Fingerprint::of(&(who, answer)),
         Exchange::Capacity { answer, .. } => {
             Fingerprint::of(&(who, answer.as_ref().map(|it| (it.verdict, &it.reason))))

@@ -10,7 +10,7 @@ use super::{
     Admission, Closed, Deciders, Stamp, admit,
     gate::{self, Cause},
 };
-use crate::{Advice, Event, Fingerprint, Snapshot, Subject, compare::Drift, facts::Child, outcome::Outcome};
+use crate::{Advice, Event, Snapshot, Subject, compare::Drift, facts::Child, outcome::Outcome};
 
 /// A change that restarts nothing, such as a NetworkPolicy, keeps its slot long enough for probes to show harm.
 const SETTLING: Duration = Duration::from_secs(10);
@@ -233,7 +233,7 @@ impl Assessment<'_> {
     }
 
     fn drift(&self, part: Part) -> Option<&Drift> {
-        let desired = Fingerprint::desired(self.advice.rendered.as_ref()?.objects.get(&part)?);
+        let (_, desired) = self.advice.rendered.as_ref()?.get(part)?;
         self.snapshot.comparisons.get(&part)?.drift(desired, self.snapshot.children.get(&part)?)
     }
 }

@@ -30,7 +30,7 @@ impl Stamp {
             .render
             .iter()
             .map(|stage| (stage.loaded.as_ref().ok().map(|loaded| loaded.digest), &stage.settings));
-        let objects: Vec<_> = rendered.objects.values().map(|object| Fingerprint::desired(object).short()).collect();
+        let objects: Vec<_> = rendered.fingerprints().map(Fingerprint::short).collect();
         let operator = operator_digest(policies, options);
         Self {
             spec: Fingerprint::of(&spec).short(),

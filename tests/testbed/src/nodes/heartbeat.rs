@@ -1,6 +1,6 @@
 //! The Node objects and their Leases. The real node controller notices when a heartbeat stops.
 
-use std::{collections::HashSet, time::Duration};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -8,6 +8,7 @@ use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
 use kube::{
     Api, Client,
     api::{Patch, PatchParams, PostParams},
+    runtime::reflector::ObjectRef,
 };
 use serde_json::{Value, json};
 
@@ -22,25 +23,25 @@ pub async fn register(client: &Client, name: &str) -> Result<()> {
 }
 
 pub async fn run(client: Client, nodes: Nodes) {
+    let stored = super::mirror::<Node>(&client);
     let (statuses, leases) = (Api::<Node>::all(client.clone()), Api::<Lease>::namespaced(client, "kube-node-lease"));
-    let mut silent = HashSet::new();
     loop {
         let names = nodes.0.lock().names.clone();
         for name in names {
             if nodes.is_stopped(&name) {
-                silent.insert(name);
                 continue;
             }
             let spec = json!({"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", Timestamp::now())});
             let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
-            // After a beat that failed, the node may have been marked as lost.
-            if leases.patch(&name, &PatchParams::apply("kubelet"), &Patch::Apply(lease)).await.is_err() {
-                silent.insert(name.clone());
-            }
-            let recovery = Patch::Merge(json!({"status": healthy()}));
-            if silent.contains(&name) && statuses.patch_status(&name, &PatchParams::default(), &recovery).await.is_ok()
+            let _ = leases.patch(&name, &PatchParams::apply("kubelet"), &Patch::Apply(lease)).await;
+            // The node controller has marked it as lost.
+            if stored
+                .get(&ObjectRef::new(&name))
+                .is_some_and(|node| json!(node.status)["conditions"].to_string().contains("Unknown"))
             {
-                silent.remove(&name);
+                let _ = statuses
+                    .patch_status(&name, &PatchParams::default(), &Patch::Merge(json!({"status": healthy()})))
+                    .await;
             }
         }
         tokio::time::sleep(PERIOD).await;
