@@ -11,8 +11,15 @@ use anyhow::{Context, Result};
 use toml::{Table, Value};
 use walkdir::WalkDir;
 
-const CRATES: [&str; 6] =
-    ["plugins/api", "plugins/sdk", "plugins/render", "plugins/capacity", "plugins/healing", "plugins/validation"];
+const CRATES: [&str; 7] = [
+    "plugins/api",
+    "plugins/sdk",
+    "plugins/render",
+    "plugins/capacity",
+    "plugins/healing",
+    "plugins/validation",
+    "plugins/heap",
+];
 
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
@@ -41,8 +48,9 @@ fn workspace(root: &Path) -> Result<String> {
     let read = |folder: &str| anyhow::Ok(fs::read_to_string(root.join(folder).join("Cargo.toml"))?.parse::<Table>()?);
     let manifests = CRATES.into_iter().map(read).collect::<Result<Vec<_>>>()?;
     let is_used = |name: &str| {
-        let mut lists =
-            manifests.iter().flat_map(|manifest| ["dependencies", "dev-dependencies"].map(|key| manifest.get(key)));
+        let targets = manifests.iter().filter_map(|manifest| manifest.get("target")?.as_table());
+        let sections = manifests.iter().chain(targets.flat_map(Table::values).filter_map(Value::as_table));
+        let mut lists = sections.flat_map(|section| ["dependencies", "dev-dependencies"].map(|key| section.get(key)));
         lists.any(|list| list.is_some_and(|list| list.get(name).is_some()))
     };
     let mut workspace = read("")?.remove("workspace").context("there is no workspace")?;

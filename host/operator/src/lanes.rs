@@ -54,10 +54,6 @@ impl Lanes {
         plugins: Vec<Arc<Policy>>,
         work: impl FnOnce(&[Arc<Policy>]) -> T + Send + 'static,
     ) -> Result<T, JoinError> {
-        // The built-in answers in less time than two changes of thread take, and cannot spin.
-        if plugins.iter().all(|policy| policy.is_builtin()) {
-            return Ok(work(&plugins));
-        }
         let lane = self.lane(Queue::Calls, plugins.iter());
         in_turn(&lane, move || work(&plugins)).await
     }
