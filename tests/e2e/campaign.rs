@@ -1,10 +1,17 @@
-//! A few minutes of the fault campaign. `make campaign` runs all of it.
+//! A few minutes of the fault campaign. `make campaign` runs all of it. What it has found has a test here.
 
 use std::path::Path;
 
+use anyhow::ensure;
 use celld_campaign::{Schedule, conduct};
+use celld_testbed::{Cluster, WatchFault};
+use serde_json::json;
 
-use crate::support::PROGRAM;
+use crate::{
+    fleet::Fleet,
+    support::PROGRAM,
+    world::{eventually, requests},
+};
 
 /// Between them they have every fault but the silent watch, which takes over three minutes to be noticed.
 const SEEDS: [u64; 11] = [2, 13, 28, 95, 110, 136, 151, 259, 382, 397, 423];
@@ -13,4 +20,28 @@ const SEEDS: [u64; 11] = [2, 13, 28, 95, 110, 136, 151, 259, 382, 397, 423];
 fn no_fault_breaks_a_promise_or_changes_the_ending() {
     let report = conduct(Path::new(PROGRAM), &SEEDS.map(Schedule::of), 8, |_| ()).unwrap();
     assert!(report.is_clean() && report.injected() == SEEDS.len(), "{report}");
+}
+
+/// An API server does this as it starts.
+#[test]
+fn watches_that_are_refused_for_a_moment_do_not_block_a_fleet() {
+    let cluster = Cluster::start().unwrap();
+    let (api, proxy) = (cluster.fleet_namespace("fleets").unwrap(), cluster.start_api_proxy().unwrap());
+    let flags = ["--network-policy-enforced", "--health-probe-bind-address=0"];
+    let _operator =
+        cluster.start_with(&proxy.kubeconfig, "operator", Path::new(PROGRAM), &flags, "watching fleets").unwrap();
+    let fleet = Fleet::running(&api, "shop", json!({}));
+    let role = "celld-celld-operator-fleet";
+    let rules = api.get("roles", role).unwrap().unwrap()["rules"].take();
+    api.patch("roles", role, &json!({"rules": []})).unwrap();
+    eventually("a refusal", || {
+        proxy.harm_watches("fleets", WatchFault::Drop);
+        ensure!(requests(&cluster, "fleets").iter().any(|request| request.verb == "watch" && request.code == 403));
+        Ok(())
+    });
+    api.patch("roles", role, &json!({"rules": rules})).unwrap();
+    // Its status can follow this only once the watches are back.
+    fleet.scale(4);
+    fleet.has_members(4);
+    assert!(!fleet.events().contains(&"Warning NamespaceAccessDenied".to_owned()));
 }

@@ -100,8 +100,14 @@ impl<'a> Run<'a> {
         self.until("the fault to be over", || holds(self.wire.lock().busy == 0, "it is not"))?;
         let mut tries = (1..=QUIET_TRIES).map(|_| self.listen());
         tries.find(Result::is_ok).unwrap_or_else(|| self.listen()).context("the writes do not stop")?;
-        let mut ending = self.until("its state", || self.state())?;
-        if !self.schedule.script.steps.contains(&Step::DeleteNamespace) {
+        let has_fleet = !self.schedule.script.steps.contains(&Step::DeleteNamespace);
+        // Another run's fault may strike at this very moment.
+        let mut ending = self.until("its state", || {
+            let version = || has_fleet.then(|| self.reporting(NAME, "Provisioned")).transpose();
+            let (before, state) = (version()?, self.state()?);
+            holds(version()? == before, "the fleet has changed meanwhile").map(|()| state)
+        })?;
+        if has_fleet {
             self.delete(NAME)?;
             ending["remains"] = self.until("its remains", || self.state())?;
         }

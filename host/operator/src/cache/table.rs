@@ -5,12 +5,13 @@ use std::{
     fmt::Debug,
     pin::pin,
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures::StreamExt;
 use kube::{
     Api, Resource, ResourceExt,
+    core::Status,
     runtime::watcher::{self, Event},
 };
 use parking_lot::RwLock;
@@ -24,6 +25,8 @@ const PAGE: u32 = 100;
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 /// Also how long a new grant can go unnoticed.
 const LAST_RETRY: Duration = Duration::from_secs(10);
+/// An API server that has just started refuses everything until it has read its Roles.
+const DOUBT: Duration = Duration::from_secs(15);
 const TRIAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,7 +104,7 @@ impl<T> Table<T> {
         K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
         let config = selection.timeout(WATCH_SECONDS).page_size(PAGE);
-        let mut retry = FIRST_RETRY;
+        let (mut retry, mut refused_at) = (FIRST_RETRY, None);
         loop {
             let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
             let mut listed = Rows::default();
@@ -129,7 +132,9 @@ impl<T> Table<T> {
                     }
                     Err(error) => error,
                 };
-                self.note_failure(api.resource_url(), &error, &notify);
+                if !self.doubts(&error, &mut refused_at) {
+                    self.note_failure(api.resource_url(), &error, &notify);
+                }
                 tokio::time::sleep(retry).await;
                 retry = LAST_RETRY.min(retry * 2);
                 if matches!(*self.health.borrow(), Health::Denied(_) | Health::Absent) {
@@ -166,15 +171,17 @@ impl<T> Table<T> {
         }
     }
 
+    /// Whether this is a refusal of a watch that has worked, and too recent to be believed.
+    fn doubts(&self, error: &watcher::Error, refused_at: &mut Option<Instant>) -> bool {
+        // Refusals that last are a retry apart, so an older one was another matter.
+        refused_at.take_if(|at| at.elapsed() > 4 * DOUBT);
+        status_of(error).is_some_and(Status::is_forbidden)
+            && *self.health.borrow() == Health::Current
+            && refused_at.get_or_insert_with(Instant::now).elapsed() < DOUBT
+    }
+
     fn note_failure(&self, url: &str, error: &watcher::Error, notify: &impl Fn(Change<'_, T>)) {
-        use watcher::Error::{InitialListFailed, WatchError, WatchStartFailed};
-        let status = match error {
-            InitialListFailed(kube::Error::Api(status))
-            | WatchStartFailed(kube::Error::Api(status))
-            | WatchError(status) => Some(status),
-            _ => None,
-        };
-        match status {
+        match status_of(error) {
             Some(status) if status.is_forbidden() => {
                 if self.set_health(&Health::Denied(status.message.clone()), notify) {
                     tracing::warn!(
@@ -220,6 +227,16 @@ impl<T> Table<T> {
             notify(Change::Health);
         }
         is_new
+    }
+}
+
+fn status_of(error: &watcher::Error) -> Option<&Status> {
+    use watcher::Error::{InitialListFailed, WatchError, WatchStartFailed};
+    match error {
+        InitialListFailed(kube::Error::Api(status))
+        | WatchStartFailed(kube::Error::Api(status))
+        | WatchError(status) => Some(status),
+        _ => None,
     }
 }
 
