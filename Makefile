@@ -36,8 +36,9 @@ campaign: measured-build
 mutants: debug-build
 	@scripts/mutants
 
-# make bench PARTS="calls webhook" measures only those. Each of 3,000 simulated members listens on two ports.
+# make bench PARTS="calls webhook" measures only those.
 bench: measured-build
+	@scripts/setup wasi-targets
 	@ulimit -n "$$(ulimit -Hn)" && $(TARGET_DIR)/release/celld-bench --operator $(TARGET_DIR)/release/celld-operator $(PARTS)
 
 fuzz: wasm-target

@@ -1,4 +1,4 @@
-//! Labels, annotations, finalizers and ports that other programs rely on.
+//! Labels, annotations, finalizers, reasons and ports that other programs rely on.
 
 /// The prefix of every key that belongs to the operator.
 pub const PREFIX: &str = "celld.eric.dev/";
@@ -80,6 +80,9 @@ pub const ISTIO_INJECT: &str = "sidecar.istio.io/inject";
 pub const ISTIO_NATIVE_SIDECAR: &str = "sidecar.istio.io/nativeSidecar";
 /// Pod annotation with the addresses that bypass Istio's proxy.
 pub const ISTIO_EXCLUDED_RANGES: &str = "traffic.sidecar.istio.io/excludeOutboundIPRanges";
+
+/// The reason by which a capacity plugin that holds says that it would add members if `maxReplicas` allowed.
+pub const AT_MAXIMUM: &str = "AtMaximum";
 
 /// The container that runs celld.
 pub const CONTAINER: &str = "celld";

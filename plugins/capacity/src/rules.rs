@@ -1,7 +1,7 @@
 //! The decision, as a list of rules of which the first that applies wins.
 
 use celld_sdk::{
-    api::fleet::Capacity,
+    api::{fleet::Capacity, names::AT_MAXIMUM},
     capacity::{Coverage, Decision, Input, Verdict},
 };
 
@@ -173,7 +173,7 @@ impl Rules<'_> {
         } else if self.is_cooling(policy.scale_out_cooldown_seconds) {
             hold("RateLimited", &format!("{cause}; waiting for scaleOutCooldownSeconds"))
         } else if input.applied >= max {
-            hold("AtMaximum", &format!("{cause}, and the fleet has maxReplicas members"))
+            hold(AT_MAXIMUM, &format!("{cause}, and the fleet has maxReplicas members"))
         } else {
             self.history.proposal = Some(observation.members.iter().map(|member| (member.id, member.load)).collect());
             Decision::new(

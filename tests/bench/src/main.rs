@@ -29,8 +29,8 @@ enum Part {
     Calls,
     Webhook,
     Reactions,
-    Scale,
     Sizes,
+    Scale,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -42,8 +42,8 @@ fn main() -> anyhow::Result<()> {
             Part::Calls => calls::run(&operator)?,
             Part::Webhook => webhook::run(&operator)?,
             Part::Reactions => reactions::run(&operator)?,
-            Part::Scale => scale::run(&operator)?,
             Part::Sizes => sizes::run(&operator)?,
+            Part::Scale => scale::run(&operator)?,
         }
     }
     Ok(())

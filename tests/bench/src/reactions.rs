@@ -15,7 +15,7 @@ use crate::{
     stage::{self, FLEETS, Stage},
 };
 
-const ROUNDS: usize = 100;
+const ROUNDS: usize = 300;
 /// The first so many of the ten are Deployments.
 const EDITED: usize = 8;
 const GOAL: Duration = Duration::from_millis(100);
@@ -30,7 +30,8 @@ pub fn run(program: &Path) -> Result<()> {
     let times = (0..ROUNDS).map(|round| flip_member(&api, round % 2 == 1)).collect::<Result<Times>>()?;
     report("Pod change to status write", &times);
     stage::settle(&api)?;
-    let times = (0..ROUNDS).map(|round| grow(&api, &format!("fleet{}", round % EDITED))).collect::<Result<Times>>()?;
+    let times =
+        (0..ROUNDS).map(|round| resize(&api, &format!("fleet{}", round % EDITED))).collect::<Result<Times>>()?;
     report("fleet edit to workload write", &times);
 
     let mut starts = Vec::new();
@@ -47,7 +48,7 @@ pub fn run(program: &Path) -> Result<()> {
         starts.extend(operator.as_ref().map(|operator| seen_at - operator.started_at));
     }
     under(
-        "process start to first status write, slowest of 5",
+        "process start to first status write, ten fleets, slowest of 5",
         starts.into_iter().max().unwrap_or_default(),
         Duration::from_secs(1),
     );
@@ -74,7 +75,7 @@ fn time(
 }
 
 fn flip_member(api: &Api, is_ready: bool) -> Result<Duration> {
-    thread::sleep(Duration::from_millis(200));
+    thread::sleep(Duration::from_millis(100));
     let ready = json!({"type": "Ready", "status": if is_ready { "True" } else { "False" }});
     let change = || Ok(api.patch("pods", "fleet9-0/status", &json!({"status": {"conditions": [ready]}}))?);
     time(api, [FLEETS, "fleet9"], change, |fleet| {
@@ -82,10 +83,12 @@ fn flip_member(api: &Api, is_ready: bool) -> Result<Duration> {
     })
 }
 
-fn grow(api: &Api, name: &str) -> Result<Duration> {
-    // Time for the last edit's Pod to start.
-    thread::sleep(Duration::from_millis(700));
-    let count = api.get(FLEETS, name)?.and_then(|fleet| fleet["spec"]["replicas"].as_i64()).unwrap_or_default() + 1;
+/// From three members to four, or back.
+fn resize(api: &Api, name: &str) -> Result<Duration> {
+    // Time for the last edit's Pod to start or go.
+    thread::sleep(Duration::from_millis(300));
+    let is_small = api.get(FLEETS, name)?.is_some_and(|fleet| fleet["spec"]["replicas"] == 3);
+    let count = 3 + i64::from(is_small);
     let change = || Ok(api.patch(FLEETS, name, &json!({"spec": {"replicas": count}}))?);
     time(api, ["deployments", name], change, |workload| workload["spec"]["replicas"] == count)
 }

@@ -1,9 +1,16 @@
 //! The operator's own memory, processor time and requests with 10, 100 and 1,000 idle fleets, and after a restart.
 
-use std::{collections::HashMap, path::Path, thread, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    thread,
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
-use celld_testbed::{Operator, Request, wait_for};
+use celld_testbed::{Operator, Request};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
 
 use crate::{
     figures::{judge, note},
@@ -16,6 +23,11 @@ const BATCH: u32 = 50;
 const LONG: Duration = Duration::from_secs(295);
 /// A workload, two Services, a NetworkPolicy and a budget.
 const OBJECTS: u32 = 5;
+const STATUS: &str = "celldfleets/status";
+/// Each reading of the audit log takes from the same two cores.
+const PROBE: Duration = Duration::from_secs(10);
+/// Each of 3,000 simulated members listens on two ports.
+const OPEN_FILES: u64 = 8192;
 
 /// What an idle operator takes.
 struct Cost {
@@ -25,52 +37,70 @@ struct Cost {
     busy: Duration,
 }
 
+impl Cost {
+    /// What each fleet adds to a smaller install, so that the fixed cost hides no growth.
+    fn beyond(&self, smaller: &Self) -> (Duration, u32) {
+        let added = self.fleets - smaller.fleets;
+        (self.busy.saturating_sub(smaller.busy) / added, self.resident_kib.saturating_sub(smaller.resident_kib) / added)
+    }
+}
+
 pub fn run(program: &Path) -> Result<()> {
+    let files = rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX);
+    ensure!(
+        files >= OPEN_FILES,
+        "the members need {OPEN_FILES} open files, and {files} are allowed; raise `ulimit -Hn`"
+    );
     let stage = Stage::new(program)?;
     let operator = stage.operate()?;
-    let small = idle(&stage, &operator, 0..10, Duration::from_secs(30))?;
+    let small = idle(&stage, &operator, 0..10, Duration::from_mins(1))?;
     resident("10 fleets", small.resident_kib, 48);
-    let medium = idle(&stage, &operator, 10..100, Duration::from_mins(1))?;
+    let medium = idle(&stage, &operator, 10..100, LONG)?;
     let large = idle(&stage, &operator, 100..1000, LONG)?;
     resident("1,000 fleets", large.resident_kib, 128);
-    let [(cpu_before, memory_before), (cpu, memory_after)] =
-        [&medium, &large].map(|it| (it.busy / it.fleets, it.resident_kib / it.fleets));
-    judge(
-        "CPU for each fleet, 100 to 1,000",
-        format_args!("{cpu_before:.0?} to {cpu:.0?} a second"),
-        "no growth",
-        cpu <= cpu_before,
-    );
-    judge(
-        "memory for each fleet, 100 to 1,000",
-        format_args!("{memory_before} to {memory_after} KiB"),
-        "no growth",
-        memory_after <= memory_before,
-    );
-    note(
-        "each fleet past the 100th adds",
-        format_args!("{} KiB", large.resident_kib.saturating_sub(medium.resident_kib) / 900),
-    );
+    let ((early_cpu, early_kib), (cpu, kib)) = (medium.beyond(&small), large.beyond(&medium));
+    let figure = format!("{early_cpu:.0?} a second up to 100, {cpu:.0?} up to 1,000");
+    judge("CPU that each fleet adds", figure, "no growth", cpu <= early_cpu);
+    let figure = format!("{early_kib} KiB up to 100, {kib} up to 1,000");
+    judge("memory that each fleet adds", figure, "no growth", kib <= early_kib);
     note("peak memory", format_args!("{} MiB", memory(&operator, "VmHWM")? >> 10));
-
     drop(operator);
+    restart(&stage, large.fleets)
+}
+
+fn restart(stage: &Stage, fleets: u32) -> Result<()> {
+    let mut observed = HashMap::new();
+    for batch in 0..fleets.div_ceil(BATCH) {
+        let api = stage.cluster.api(&format!("fleets-{batch}"));
+        for fleet in api.list(FLEETS)? {
+            let text = |pointer| fleet.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+            let at: Timestamp = text("/status/application/observedAt").parse()?;
+            observed.insert((api.namespace.clone(), text("/metadata/name").to_owned()), at);
+        }
+    }
     let mark = stage.cluster.operator_requests()?.len();
-    let operator = stage.operate()?;
-    let requests = wait_for("a dry run of every object", || {
-        thread::sleep(Duration::from_secs(5));
-        let requests = since(&stage, mark)?;
-        ensure!(requests.iter().filter(|it| it.dry_run).count() >= (OBJECTS * large.fleets) as usize);
-        Ok(requests)
-    })?;
-    // The application's status is renewed every five minutes, with a restart or without.
-    let (statuses, others): (Vec<_>, Vec<_>) =
-        requests.iter().filter(|it| it.is_write()).partition(|it| it.resource == "celldfleets/status");
-    let (time, peak) = (operator.started_at.elapsed(), memory(&operator, "VmHWM")? >> 10);
+    let (operator, mut compared) = (stage.operate()?, 0);
+    while compared < (OBJECTS * fleets) as usize {
+        thread::sleep(PROBE);
+        let count = since(stage, mark)?.iter().filter(|it| it.dry_run).count();
+        ensure!(count > compared, "the dry runs stopped at {count}");
+        compared = count;
+    }
+    let time = operator.started_at.elapsed();
+    thread::sleep(PROBE);
+    let mut writes = since(stage, mark)?;
+    writes.retain(Request::is_write);
+    // The application's status is renewed once when it is five minutes old, with a restart or without.
+    let (all, due) = (writes.len(), Timestamp::now() - SignedDuration::from_mins(5));
+    writes.retain(|it| {
+        it.resource != STATUS || observed.remove(&(it.namespace.clone(), it.name.clone())).is_none_or(|at| at > due)
+    });
+    let (renewals, peak) = (all - writes.len(), memory(&operator, "VmHWM")? >> 10);
     note(
         "restart",
-        format_args!("{time:.0?} to compare every object; {} status writes meanwhile; peak {peak} MiB", statuses.len()),
+        format_args!("{compared} dry runs within {time:.0?}; {renewals} statuses fell due; peak {peak} MiB"),
     );
-    judge("restart, objects rewritten", others.len(), "none", others.is_empty());
+    judge("restart, other writes", writes.len(), "none", writes.is_empty());
     Ok(())
 }
 
@@ -110,17 +140,12 @@ fn idle(stage: &Stage, operator: &Operator, indexes: std::ops::Range<u32>, time:
         ),
     );
     if time == LONG {
-        let (mut writes, mut reads) = (HashMap::<_, u32>::new(), 0);
-        for request in since(stage, mark)? {
-            if request.is_write() {
-                *writes.entry((request.namespace, request.name)).or_default() += 1;
-            } else {
-                reads += 1;
-            }
-        }
-        let most = writes.into_values().max().unwrap_or_default();
-        judge("idle, reads beyond watches and the Lease", reads, "none", reads == 0);
-        judge("idle, most writes for one fleet in five minutes", most, "at most 1", most <= 1);
+        let (writes, reads): (Vec<_>, Vec<_>) = since(stage, mark)?.into_iter().partition(Request::is_write);
+        judge("idle, reads beyond watches and the Lease", reads.len(), "none", reads.is_empty());
+        let statuses: HashSet<_> =
+            writes.iter().filter(|it| it.resource == STATUS).map(|it| (&it.namespace, &it.name)).collect();
+        let figure = format!("{}, to the statuses of {} fleets", writes.len(), statuses.len());
+        judge("idle, writes in five minutes", figure, "at most one a fleet", writes.len() == statuses.len());
     }
     Ok(cost)
 }

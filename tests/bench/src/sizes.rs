@@ -17,6 +17,8 @@ pub fn run(operator: &Path) -> Result<()> {
     let built = operator.with_file_name("scaffolds");
     for role in Role::ALL {
         report(&format!("built-in {role}"), celld_catalog::embedded(role).component)?;
+    }
+    for role in Role::ALL {
         let name = format!("new_{role}");
         output(
             Command::new(&operator).args(["plugin", "new", &name, "--role", &role.to_string()]).current_dir(&folder),

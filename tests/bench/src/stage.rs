@@ -1,4 +1,4 @@
-//! A local cluster with the operator as the chart runs it, webhook included.
+//! A local cluster, and an operator that serves its webhook. The API server is not told to call that.
 
 use std::{
     net::{SocketAddr, TcpListener},

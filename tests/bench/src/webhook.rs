@@ -108,7 +108,7 @@ fn swap(stage: &Stage, runtime: &Runtime) -> Result<()> {
     );
     note("swap to a new module, median", format_args!("{:.0?}", cold.median()));
     under("swap to a new module, slowest", cold.percentile(100), Duration::from_secs(1));
-    under("swap with the module compiled, slowest", cached.percentile(100), Duration::from_millis(100));
+    under("swap of settings, with the module compiled, slowest", cached.percentile(100), Duration::from_millis(100));
     Ok(())
 }
 

@@ -146,6 +146,10 @@ fn settle(fleet: &CelldFleet, part: Part, object: &mut Value) -> Result<(), Viol
 
 /// After this, the other rules can read a field without doubting its type.
 fn check_types<K: DeserializeOwned>(part: Part, object: &Value) -> Result<(), Violation> {
+    // Keeping track of the path costs an allocation for each key, and only a refusal needs it.
+    if K::deserialize(object).is_ok() {
+        return Ok(());
+    }
     serde_path_to_error::deserialize::<_, K>(object).map(drop).map_err(|error| {
         Violation::new(Rule::WellFormed, format!("{}.{}", part.key(), error.path()), error.inner().to_string())
     })

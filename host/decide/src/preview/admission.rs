@@ -12,7 +12,7 @@ use celld_sandbox::validation::Operation;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Scene, child, lifetime};
+use super::{Scene, lifetime};
 use crate::{Finding, PolicyError, Request, validate, validate::trimmed};
 
 /// The reason of a preview that a limit keeps from its fleet.
@@ -124,12 +124,12 @@ impl Request {
 impl Neighbours {
     fn census(&self, own: &CelldPreview, has_fleet: bool) -> Census {
         let fleets: HashMap<_, _> = self.fleets.iter().chain(&self.parent).map(|fleet| (fleet.name(), fleet)).collect();
-        let defaults = child::defaults(self.policy.as_ref().map(|policy| &policy.spec));
+        let defaults = self.policy.as_ref().map(|policy| policy.spec.default_execution()).unwrap_or_default();
         let usage = |preview: &CelldPreview, has_fleet| {
             let made = fleets.get(preview.fleet_name().as_str()).and_then(|child| child.spec.execution.clone());
             let pool =
                 fleets.get(preview.spec.fleet_ref.name.as_str()).and_then(|parent| parent.spec.previews.as_ref());
-            let execution = made.or_else(|| Some(child::execution(pool?, &defaults))).unwrap_or_default();
+            let execution = made.or_else(|| Some(pool?.member_execution(&defaults))).unwrap_or_default();
             let requests = Amounts { cpu: execution.cpu_request, memory: execution.memory_request };
             Usage { owner: preview.spec.owner.clone(), workspace: preview.spec.workspace.clone(), requests, has_fleet }
         };

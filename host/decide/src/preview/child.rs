@@ -1,10 +1,10 @@
 //! A preview's fleet, worked out from its pool. It must come out exactly as the Go operator's, or those would drift.
 
 use celld_api::{
-    CelldFleet, CelldPreview, Quantity,
+    CelldFleet, CelldPreview,
     fleet::{
-        BucketWorkload, EnvVar, Execution, FleetSpec, Initialization, Placement, PlacementMode, PoolRef, Previews,
-        Profile, Routing, Scheme, Scratch, SeedTarget, Storage,
+        BucketWorkload, Execution, FleetSpec, Initialization, Placement, PlacementMode, PoolRef, Previews, Profile,
+        Routing, Scheme, SeedTarget, Storage,
     },
     names::{LIFECYCLE_FINALIZER, PREVIEW_DEFAULTS},
     preview::PolicySpec,
@@ -14,9 +14,6 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use super::{Scene, lifetime::Lifetime};
 use crate::facts::owner_reference;
 
-const MEMORY_LIMIT: &str = "256Mi";
-const MAX_CACHE_BYTES: i128 = 128 << 20;
-
 /// None while there is no pool. A child that exists keeps the defaults and the deadline that it was made with.
 pub fn derive(scene: &Scene) -> Option<CelldFleet> {
     let (preview, parent, pool) = (&*scene.preview, scene.neighbours.parent.as_ref()?, scene.pool()?);
@@ -24,18 +21,15 @@ pub fn derive(scene: &Scene) -> Option<CelldFleet> {
         Some(child) => {
             child.annotation(PREVIEW_DEFAULTS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
         }
-        None => defaults(scene.policy()),
+        None => scene.policy().map(PolicySpec::default_execution).unwrap_or_default(),
     };
     let pool_ref = PoolRef { name: parent.name().to_owned(), uid: parent.uid().to_owned() };
-    let scratch =
-        pool.scratch.clone().unwrap_or_else(|| Scratch { request: "64Mi".to_owned(), limit: "512Mi".to_owned() });
-    let env = variables(&scratch);
     let mut storage = Storage {
         bucket: pool.storage.bucket.clone(),
         region: pool.storage.region.clone(),
         storage_class_name: None,
         size_gib: 10,
-        scratch: Some(scratch),
+        scratch: Some(pool.member_scratch()),
         prefix: Some(preview.fleet_name()),
         preview_fleet_ref: Some(pool_ref),
         endpoint: pool.storage.endpoint.clone(),
@@ -56,9 +50,9 @@ pub fn derive(scene: &Scene) -> Option<CelldFleet> {
         service_account_name: pool.service_account_name.clone(),
         storage,
         placement: Placement { zones: vec![pool.zone.clone()], az_count: 1, mode: PlacementMode::Relaxed },
-        execution: Some(execution(pool, &defaults)),
+        execution: Some(pool.member_execution(&defaults)),
         lifecycle: None,
-        env,
+        env: pool.member_env(),
         pod_annotations: std::collections::BTreeMap::new(),
         telemetry: None,
         export: None,
@@ -87,57 +81,6 @@ pub fn url(preview: &CelldPreview, pool: &Previews) -> String {
 
 fn hostname(preview: &CelldPreview, pool: &Previews) -> String {
     format!("{}.{}", preview.fleet_name(), pool.routing.base_domain)
-}
-
-/// The requests and limits that a policy gives a new child.
-pub fn defaults(policy: Option<&PolicySpec>) -> Execution {
-    let [requests, limits] = policy
-        .map_or([None, None], |it| [it.default_requests.clone(), it.default_limits.clone()])
-        .map(Option::unwrap_or_default);
-    // A default request above the usual limit would make every fleet invalid.
-    let is_large = |request: &String| {
-        request
-            .parse::<Quantity>()
-            .ok()
-            .zip(MEMORY_LIMIT.parse::<Quantity>().ok())
-            .is_some_and(|(request, limit)| request.units() > limit.units())
-    };
-    let memory_limit = limits.memory.or_else(|| requests.memory.clone().filter(is_large));
-    Execution {
-        cpu_request: requests.cpu,
-        cpu_limit: limits.cpu,
-        memory_request: requests.memory,
-        memory_limit,
-        ..Execution::default()
-    }
-}
-
-pub fn execution(pool: &Previews, defaults: &Execution) -> Execution {
-    let (own, defaults) = (pool.execution.clone().unwrap_or_default(), defaults.clone());
-    let or = |amount: Option<String>, least: &str| Some(amount.unwrap_or_else(|| least.to_owned()));
-    Execution {
-        cpu_request: or(own.cpu_request.or(defaults.cpu_request), "25m"),
-        cpu_limit: own.cpu_limit.or(defaults.cpu_limit),
-        memory_request: or(own.memory_request.or(defaults.memory_request), "64Mi"),
-        memory_limit: or(own.memory_limit.or(defaults.memory_limit), MEMORY_LIMIT),
-        max_resident_cells: own.max_resident_cells.or(Some(8)),
-        idle_evict_seconds: own.idle_evict_seconds.or(Some(30)),
-    }
-}
-
-fn variables(scratch: &Scratch) -> Vec<EnvVar> {
-    let cache =
-        scratch.limit.parse().map_or(MAX_CACHE_BYTES, |limit: Quantity| (limit.units() / 4).clamp(1, MAX_CACHE_BYTES));
-    let variables = [
-        ("CELLD_MAX_STATELESS_ISOLATES", 1),
-        ("CELLD_MAX_REQUESTS", 8),
-        ("CELLD_MAX_CELL_REQUESTS", 4),
-        ("CELLD_MAX_REQUEST_BODY_BYTES", 1 << 20),
-        ("CELLD_LOCAL_CACHE_MAX_BYTES", cache),
-    ];
-    variables
-        .map(|(name, value)| EnvVar { name: name.to_owned(), value: Some(value.to_string()), secret_key_ref: None })
-        .into()
 }
 
 fn request(scene: &Scene, storage: &Storage) -> Option<Initialization> {

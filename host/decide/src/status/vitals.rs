@@ -1,6 +1,6 @@
 //! What alerts need to know of a fleet, beyond its status.
 
-use celld_api::names::CURRENT_OPERATION;
+use celld_api::names::{AT_MAXIMUM, CURRENT_OPERATION};
 use celld_sandbox::{capacity, healing::Verdict};
 use jiff::Timestamp;
 
@@ -53,5 +53,5 @@ fn is_saturated(snapshot: &Snapshot) -> Option<bool> {
     let (most, applied) = (snapshot.fleet.spec.capacity.as_ref()?.max_replicas, snapshot.workload()?.replicas());
     let answer = snapshot.capacity.answer(applied)?;
     let wants_more = matches!(answer.verdict, capacity::Verdict::Target(count) if i64::from(count) > i64::from(most));
-    Some(applied >= most && (wants_more || answer.status.reason.as_deref() == Some("AtMaximum")))
+    Some(applied >= most && (wants_more || answer.status.reason.as_deref() == Some(AT_MAXIMUM)))
 }

@@ -13,9 +13,7 @@ use k8s_openapi::api::{core::v1::ServiceAccount, storage::v1::StorageClass};
 use kube::{Api, Client, api::ListParams};
 
 use super::{Cluster, Error, in_time};
-
-/// More than any plan needs.
-const MAX_ACTIONS: usize = 1000;
+use crate::worker::MAX_ACTIONS;
 
 /// What the operator would do with a fleet that it has never served.
 #[derive(Debug, Default)]

@@ -17,7 +17,7 @@ const IDLE: Duration = Duration::from_mins(5);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LAST_RETRY: Duration = Duration::from_mins(1);
 /// Several times what a fleet of a hundred members needs.
-const MAX_ACTIONS: usize = 1000;
+pub const MAX_ACTIONS: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
 enum Error {

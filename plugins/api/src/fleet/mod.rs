@@ -5,6 +5,7 @@ mod capacity;
 mod export;
 mod network;
 mod part;
+mod preview_defaults;
 mod previews;
 mod rollout;
 mod runtime;
