@@ -12,7 +12,7 @@ use celld_sandbox::validation::Operation;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Scene, lifetime};
+use super::{Scene, child, lifetime};
 use crate::{Finding, PolicyError, Request, validate, validate::trimmed};
 
 /// The reason of a preview that a limit keeps from its fleet.
