@@ -174,6 +174,7 @@ impl Job<'_> {
         let digest = ComponentDigest::of(embedded.component);
         self.digests.lock().insert(digest);
         let module = spawn_blocking(move || modules.load(digest, embedded, limits)).await??;
+        builtin::page_out(role);
         Ok(Loaded { plugin: Plugin::new(name, module, limits)?, digest })
     }
 

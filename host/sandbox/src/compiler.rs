@@ -1,6 +1,7 @@
 //! Compiles outside components in a child process, where running out of memory or time harms nothing.
 
 use std::{
+    env,
     ffi::OsString,
     io::{self, Read, Write},
     path::PathBuf,
@@ -16,6 +17,11 @@ use crate::{Limit, Limits, LoadError, engine, text};
 
 /// The child's exit code for a component that does not validate.
 const INVALID: u8 = 3;
+/// A component up to this size, as a Rust guest is, takes two threads for a moment. A larger one takes one, which
+/// leaves the other cores to the operator. Neither number follows the machine, so the memory used does not.
+const SMALL_BYTES: usize = 1 << 20;
+/// Wasmtime's thread pool reads this.
+const THREADS: &str = "RAYON_NUM_THREADS";
 
 /// A command that calls [`compile_for_parent`] with the number that is appended to its arguments.
 #[derive(Clone, Debug)]
@@ -28,11 +34,22 @@ pub struct Compiler {
 
 impl Compiler {
     pub(crate) fn run(&self, component: &[u8], limits: &Limits) -> Result<Vec<u8>, LoadError> {
+        match (component.len() <= SMALL_BYTES).then(|| self.run_on("2", component, limits)) {
+            // One thread needs less memory, and may start where a second cannot.
+            None | Some(Err(LoadError::Compiler(_) | LoadError::Limit(Limit::CompileMemory(_)))) => {
+                self.run_on("1", component, limits)
+            }
+            Some(result) => result,
+        }
+    }
+
+    fn run_on(&self, threads: &str, component: &[u8], limits: &Limits) -> Result<Vec<u8>, LoadError> {
         let broken = |error: io::Error| LoadError::Compiler(format!("{}: {error}", self.program.display()));
         let mut child = Command::new(&self.program)
             .args(&self.arguments)
             .arg(limits.compile_memory.0.to_string())
             .env_remove("RUST_BACKTRACE")
+            .env(THREADS, threads)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -77,9 +94,8 @@ pub fn compile_for_parent(memory_limit: u64) -> ExitCode {
         setrlimit(Resource::Data, limit(memory_limit)).map_err(io::Error::from)?;
         let mut component = Vec::new();
         io::stdin().read_to_end(&mut component)?;
-        // One thread keeps the memory use the same on every machine, and leaves the other cores to the operator.
         let mut config = engine::config();
-        config.parallel_compilation(false);
+        config.parallel_compilation(env::var_os(THREADS).is_some_and(|threads| threads != "1"));
         if cfg!(debug_assertions) {
             // A debug build compiles hundreds of plugins in a test run, and calls each a few times.
             config.cranelift_opt_level(OptLevel::None).cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);

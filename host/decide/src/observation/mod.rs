@@ -94,6 +94,8 @@ impl Observation {
     pub(crate) fn is_current(&self, snapshot: &Snapshot) -> bool {
         self.workload_generation == snapshot.workload().and_then(|workload| workload.metadata.generation)
             && self.readings.len() == snapshot.pods.len()
-            && self.readings.iter().all(|reading| reading.is_current(snapshot))
+            // They are mostly in the same order, which spares a search.
+            && (self.readings.iter().zip(&snapshot.pods))
+                .all(|(reading, pod)| Arc::ptr_eq(&reading.pod, pod) || reading.is_current(snapshot))
     }
 }

@@ -46,10 +46,11 @@ pub fn assess(snapshot: &Snapshot, advice: &Advice, status: &FleetStatus, old: &
     };
     let is_recent =
         |at: &str| at.parse::<Timestamp>().is_ok_and(|at| at <= snapshot.now && snapshot.now < at + REFRESH);
-    if let Some(old) = old.application.as_ref().filter(|old| is_recent(&old.observed_at))
-        && *old == (ApplicationStatus { observed_at: old.observed_at.clone(), ..application.block.clone() })
-    {
-        application.block = old.clone();
+    if let Some(old) = old.application.as_ref().filter(|old| is_recent(&old.observed_at)) {
+        let observed_at = std::mem::replace(&mut application.block.observed_at, old.observed_at.clone());
+        if application.block != *old {
+            application.block.observed_at = observed_at;
+        }
     }
     Some(application)
 }
@@ -87,7 +88,7 @@ fn summarize(snapshot: &Snapshot, observation: &Observation, expected_nodes: i32
     let observed: Vec<_> = observed.into_iter().flatten().collect();
     let mut versions = BTreeMap::new();
     for deployment in &observed {
-        *versions.entry((deployment.version.clone(), deployment.prefix.clone())).or_insert(0) += 1;
+        *versions.entry((&deployment.version, &deployment.prefix)).or_insert(0) += 1;
     }
     let [pods, observed_nodes] = [nodes.len(), observed.len()].map(|count| i32::try_from(count).unwrap_or(i32::MAX));
     let sum = |count: fn(&&Deployment) -> u64| observed.iter().map(count).sum::<u64>().try_into().unwrap_or(i64::MAX);
@@ -101,7 +102,7 @@ fn summarize(snapshot: &Snapshot, observation: &Observation, expected_nodes: i32
         observed_version: None,
         versions: versions
             .into_iter()
-            .map(|((version, prefix), nodes)| VersionCount { version, prefix, nodes })
+            .map(|((version, prefix), nodes)| VersionCount { version: version.clone(), prefix: prefix.clone(), nodes })
             .collect(),
         nodes,
     };

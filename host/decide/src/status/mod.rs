@@ -57,7 +57,8 @@ pub(crate) fn report(
     route: Option<&RouteState>,
     options: &Options,
 ) -> Report {
-    let old = snapshot.fleet.status.clone().unwrap_or_default();
+    let blank = FleetStatus::default();
+    let old = snapshot.fleet.status.as_ref().unwrap_or(&blank);
     let progress =
         snapshot.fleet.metadata.deletion_timestamp.is_none().then(|| rollout::assess(snapshot, advice, outcome));
     let (rollout, rollout_due, rollout_event) = match progress {
@@ -72,18 +73,18 @@ pub(crate) fn report(
     };
     let vitals = vitals::measure(snapshot, advice, options);
     let mut status =
-        FleetStatus { policies: policies(advice, rollout.as_ref()), rollout, ..build(snapshot, outcome, &old) };
-    (status.desired_replicas, status.capacity) = capacity::build(snapshot, status.applied_replicas, &old);
+        FleetStatus { policies: policies(advice, rollout.as_ref()), rollout, ..build(snapshot, outcome, old) };
+    (status.desired_replicas, status.capacity) = capacity::build(snapshot, status.applied_replicas, old);
     if outcome.reason == Reason::Sleeping {
         status.desired_replicas = 0;
     }
-    let application = application::assess(snapshot, advice, &status, &old);
+    let application = application::assess(snapshot, advice, &status, old);
     status.conditions =
         conditions::build(snapshot, advice, (outcome, route), &status, application.as_ref(), vitals.operation_bytes);
     status.application = application.map(|application| application.block).or_else(|| old.application.clone());
 
-    let is_changed = status != old;
-    let rewords = is_changed && without_messages(&status) == without_messages(&old);
+    let is_changed = status != *old;
+    let rewords = is_changed && without_messages(&status) == without_messages(old);
     let deferred_to = snapshot.reworded_at.map(|at| at + REWORDING).filter(|due| rewords && *due > snapshot.now);
     let is_route_stuck = route.is_some_and(|route| route.reason.needs_polling());
     let poll =
@@ -99,7 +100,7 @@ pub(crate) fn report(
     Report {
         write: is_changed && deferred_to.is_none(),
         rewords,
-        events: event(outcome, &old, &status).into_iter().chain(rollout_event).collect(),
+        events: event(outcome, old, &status).into_iter().chain(rollout_event).collect(),
         vitals,
         wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).chain(rollout_due).min(),
         observe: application::due(snapshot, advice),

@@ -97,11 +97,11 @@ impl CelldFleet {
 
     /// The Pod of a StatefulSet's member.
     pub fn member_name(&self, ordinal: i32) -> String {
-        format!("{}-{ordinal}", self.name())
+        [self.name(), "-", &ordinal.to_string()].concat()
     }
 
     /// The claim of a PersistentFleet's member.
     pub fn claim_name(&self, ordinal: i32) -> String {
-        format!("{}-{}", names::DATA_VOLUME, self.member_name(ordinal))
+        [names::DATA_VOLUME, "-", self.name(), "-", &ordinal.to_string()].concat()
     }
 }
