@@ -68,6 +68,8 @@ fn time(
     is_effect: impl Fn(&Value) -> bool,
 ) -> Result<Duration> {
     let mut versions = api.follow(resource, &api.get(resource, name)?.context("it is gone")?)?;
+    // The watch has taken the open connection, and making another is no part of the operator's reaction.
+    api.get(resource, name)?;
     let start = Instant::now();
     change()?;
     versions.find(is_effect).context("the change had no effect")?;
@@ -85,7 +87,7 @@ fn flip_member(api: &Api, is_ready: bool) -> Result<Duration> {
 
 /// From three members to four, or back.
 fn resize(api: &Api, name: &str) -> Result<Duration> {
-    // Time for the last edit's Pod to start or go.
+    // The last edit's Pod starts or goes at about this time, so the cluster is never quiet.
     thread::sleep(Duration::from_millis(300));
     let is_small = api.get(FLEETS, name)?.is_some_and(|fleet| fleet["spec"]["replicas"] == 3);
     let count = 3 + i64::from(is_small);
