@@ -34,6 +34,8 @@ pub fn components(examples: &[(&str, &str)]) -> Result<()> {
     {
         cargo.env_remove(name);
     }
+    // Another build script may be waiting for this folder, and holds one of the outer build's job slots meanwhile.
+    cargo.env_remove("CARGO_MAKEFLAGS").arg("--jobs").arg(env::var("NUM_JOBS")?);
     ensure!(cargo.status().context("cannot start cargo")?.success(), "the components did not compile");
 
     for (_, example) in examples {
