@@ -1,16 +1,16 @@
 //! A namespace's policy, at admission and with the webhook off.
 
-use std::thread;
+use std::{path::Path, thread};
 
 use anyhow::ensure;
-use celld_testbed::{Api, ApiError};
+use celld_testbed::{Api, ApiError, WatchFault};
 use serde_json::{Value, json};
 
 use crate::{
     fleet::{FLEETS, Fleet, condition},
     platform::Platform,
     preview::{POLICIES, PREVIEWS, Preview, manifest, parent, policy},
-    support::{assert_has, items, merged, text},
+    support::{PROGRAM, assert_has, items, merged, text},
     world::{eventually, namespace},
 };
 
@@ -148,4 +148,29 @@ fn the_webhook_fills_in_the_owner_and_refuses_by_key() {
         r#"celld.preview.quota.perUser {"max":"5","owner":"admin"}"#
     );
     assert_eq!(create(json!({})).unwrap()["spec"]["owner"], user);
+}
+
+#[test]
+fn a_new_preview_is_judged_by_its_parent_as_stored_however_far_the_caches_lag() {
+    let mut platform = Platform::new();
+    platform.install_webhook(json!({}));
+    let (api, proxy) = (&platform.fleets, platform.cluster.start_api_proxy().unwrap());
+    let flags: Vec<_> = platform.flags.iter().map(String::as_str).chain(["--health-probe-bind-address=0"]).collect();
+    let _operator = platform
+        .cluster
+        .start_with(&proxy.kubeconfig, "operator", Path::new(PROGRAM), &flags, "watching fleets")
+        .unwrap();
+    eventually("the webhook", || Ok(api.create(POLICIES, &policy(json!({})))?));
+    eventually("the webhook for previews", || {
+        let refusal = api.create(PREVIEWS, &manifest("early", json!({}))).unwrap_err().to_string();
+        ensure!(refusal.contains("there is no fleet shop"), "{refusal}");
+        Ok(())
+    });
+    let shop = Fleet::create(api, "shop", json!({"runtimeImage": null}));
+    shop.status_where("the caches to hold the fleet", Value::is_object);
+
+    proxy.harm_watches("", WatchFault::Stall);
+    assert_has(&cause(api.create(PREVIEWS, &manifest("early", json!({})))), &["baseline.notRendered"]);
+    shop.edit(json!({"previews": parent("fleets", json!({}))["previews"]}));
+    api.create(PREVIEWS, &manifest("prompt", json!({}))).unwrap();
 }

@@ -50,7 +50,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// For a review that comes right after the fleet was created, before any cache shows it.
+    /// Reads a fleet as it is stored, which the caches may not show yet.
     pub async fn read_fleet(&self, namespace: &str, name: &str) -> Result<Option<Arc<CelldFleet>>, Error> {
         find(&Api::namespaced(self.client.clone(), namespace), name).await
     }

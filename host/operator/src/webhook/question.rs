@@ -73,9 +73,10 @@ impl Asked {
                 // A new preview comes after all that are stored, even those of the same second.
                 preview.metadata.creation_timestamp.take_if(|_| operation == Operation::Create);
                 let mut neighbours = operator.caches.neighbours(&preview, old.is_none());
-                if neighbours.parent.is_none() {
+                // One `kubectl apply` can change a parent and create its preview faster than a watch tells of it.
+                if operation == Operation::Create || neighbours.parent.is_none() {
                     let parent = operator.cluster.read_fleet(preview.namespace(), &preview.spec.fleet_ref.name).await;
-                    neighbours.parent = parent.ok().flatten();
+                    neighbours.parent = parent.unwrap_or(neighbours.parent);
                 }
                 let has_fleet = operator.caches.fleet(preview.namespace(), &preview.fleet_name()).is_some();
                 let request = Request::for_preview(now, operation, (&preview, old.as_ref()), &neighbours, has_fleet);
