@@ -1,9 +1,9 @@
 //! A namespace's policy, at admission and with the webhook off.
 
-use std::{path::Path, thread};
+use std::{path::Path, sync::Arc, thread, time::Duration};
 
 use anyhow::ensure;
-use celld_testbed::{Api, ApiError, WatchFault};
+use celld_testbed::{Api, ApiError, CallFault, WatchFault};
 use serde_json::{Value, json};
 
 use crate::{
@@ -173,4 +173,9 @@ fn a_new_preview_is_judged_by_its_parent_as_stored_however_far_the_caches_lag() 
     assert_has(&cause(api.create(PREVIEWS, &manifest("early", json!({})))), &["baseline.notRendered"]);
     shop.edit(json!({"previews": parent("fleets", json!({}))["previews"]}));
     api.create(PREVIEWS, &manifest("prompt", json!({}))).unwrap();
+
+    // A read that outlasts the review gives way to the cache, and no plugin is blamed.
+    let stall = CallFault::Delay(Arc::new(|| thread::sleep(Duration::from_secs(10))));
+    proxy.set_trap("fleets", Some(Box::new(move |call| (call.verb == "get").then(|| stall.clone()))));
+    assert_has(&cause(api.create(PREVIEWS, &manifest("late", json!({})))), &["baseline.notRendered"]);
 }

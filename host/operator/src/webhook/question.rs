@@ -1,6 +1,6 @@
 //! Turns the API server's request into one for the validation plugins.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, CelldPreview, CelldPreviewPolicy};
 use celld_catalog::Policy;
@@ -10,8 +10,12 @@ use jiff::Timestamp;
 use k8s_openapi::{Metadata, api::authentication::v1::UserInfo, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
+use tokio::time::timeout;
 
 use crate::Operator;
+
+/// For a live read. The rest of a review's time is the plugins'.
+const READ_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -75,8 +79,10 @@ impl Asked {
                 let mut neighbours = operator.caches.neighbours(&preview, old.is_none());
                 // One `kubectl apply` can change a parent and create its preview faster than a watch tells of it.
                 if operation == Operation::Create || neighbours.parent.is_none() {
-                    let parent = operator.cluster.read_fleet(preview.namespace(), &preview.spec.fleet_ref.name).await;
-                    neighbours.parent = parent.unwrap_or(neighbours.parent);
+                    let read = operator.cluster.read_fleet(preview.namespace(), &preview.spec.fleet_ref.name);
+                    if let Ok(Ok(stored)) = timeout(READ_TIME, read).await {
+                        neighbours.parent = stored;
+                    }
                 }
                 let has_fleet = operator.caches.fleet(preview.namespace(), &preview.fleet_name()).is_some();
                 let request = Request::for_preview(now, operation, (&preview, old.as_ref()), &neighbours, has_fleet);
