@@ -24,7 +24,6 @@ use crate::{
 };
 
 struct Site {
-    router: Option<Operator>,
     platform: Platform,
     shop: Fleet,
     /// The edge, the internal port and the metrics.
@@ -35,6 +34,10 @@ struct Site {
 
 fn values() -> Value {
     json!({"router": {"enabled": true, "namespaces": ["fleets"], "sourceNamespaces": ["edge"]}})
+}
+
+fn free_ports() -> [SocketAddr; 3] {
+    [(); 3].map(|()| TcpListener::bind("127.0.0.10:0").unwrap()).map(|listener| listener.local_addr().unwrap())
 }
 
 fn pod(api: &Api, name: &str, labels: Value) -> IpAddr {
@@ -63,20 +66,19 @@ impl Site {
             "shop",
             parent("fleets", json!({"routing": {"source": {"namespace": "edge"}}})),
         );
-        let ports =
-            [(); 3].map(|()| TcpListener::bind("127.0.0.10:0").unwrap()).map(|listener| listener.local_addr().unwrap());
-        Self { router: None, proxy: pod(&edge, "proxy", json!({"app": "proxy"})), platform, shop, ports }
+        Self { proxy: pod(&edge, "proxy", json!({"app": "proxy"})), platform, shop, ports: free_ports() }
     }
 
-    fn start_router(&mut self, further: &str) {
-        self.router = None;
+    /// Starts the replica of this name, which gets all later requests.
+    fn start_router(&mut self, name: &str, further: &str) -> Operator {
+        self.ports = free_ports();
         let [edge, internal, metrics] = self.ports;
         let line = format!(
             "router -n fleets --source-namespaces=edge --edge-bind-address={edge} --internal-bind-address={internal} --metrics-bind-address={metrics} {further}"
         );
         let (cluster, flags) = (&self.platform.cluster, line.split_whitespace().collect::<Vec<_>>());
         let kubeconfig = cluster.kubeconfig_of("fleets", "celld-router").unwrap();
-        self.router = Some(cluster.start_with(&kubeconfig, "router", Path::new(PROGRAM), &flags, "routing").unwrap());
+        cluster.start_with(&kubeconfig, name, Path::new(PROGRAM), &flags, "routing").unwrap()
     }
 
     /// Sends the head of a request from this address.
@@ -142,7 +144,7 @@ fn a_preview_sleeps_wakes_once_for_a_hundred_requests_is_extended_expires_and_is
         ("Ready", &json!(1))
     );
 
-    site.start_router("");
+    let _router = site.start_router("router", "");
     let asleep = preview.status_where("sleep", |status| status["phase"] == "Sleeping");
     child.status_where("no member", |status| status["replicas"] == 0 && status.get("desiredReplicas").is_none());
     assert!(
@@ -192,7 +194,7 @@ fn a_preview_sleeps_wakes_once_for_a_hundred_requests_is_extended_expires_and_is
 #[test]
 fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() {
     let mut site = Site::new();
-    site.start_router("--wake-timeout=5s --max-held-requests=1");
+    let _router = site.start_router("router", "--wake-timeout=5s --max-held-requests=1");
     let api = site.platform.fleets.clone();
     let [preview, other] = ["search", "other"].map(|name| Preview::create(&api, name, json!({})));
     for preview in [&preview, &other] {
@@ -283,5 +285,54 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
     other.ready();
     other.status_where("its own route", |_| {
         !json!(other.fleet().owned("ingresses")).to_string().contains("celld-router")
+    });
+}
+
+#[test]
+fn a_caller_reaches_the_parent_that_it_names_and_no_other() {
+    let mut site = Site::new();
+    let _router = site.start_router("router", "");
+    let api = site.platform.fleets.clone();
+    let shopper = pod(&api, "shopper", json!({"celld.eric.dev/client-of": "shop"}));
+    let ask = |caller, name: &str| site.get(caller, 1, &format!("Host: celld-router\nX-Celld-Fleet: {name}"));
+    assert_has(&ask(shopper, ""), &["200 OK", "shop-"]);
+    assert_has(&ask(shopper, "blog"), &["404", "There is no fleet blog"]);
+
+    Fleet::running(&api, "blog", parent("fleets", json!({"storage": {"bucket": "blog-pool"}})));
+    let reader = pod(&api, "reader", json!({"celld.eric.dev/client-of": "blog"}));
+    eventually("the second parent", || {
+        let answer = ask(reader, "blog");
+        ensure!(answer.contains("200 OK") && answer.contains("blog-"), "{answer}");
+        Ok(())
+    });
+    assert_has(&ask(shopper, "shop"), &["200 OK", "shop-"]);
+    assert_has(&ask(shopper, "blog"), &["403", "client-of=blog"]);
+    assert_has(&ask(shopper, ""), &["404", "or several"]);
+    assert_has(&site.get(site.proxy, 0, "Host: celld-router\nX-Celld-Fleet: shop"), &["404"]);
+}
+
+#[test]
+fn a_replica_that_is_told_to_stop_finishes_its_requests_and_another_takes_the_rest() {
+    let mut site = Site::new();
+    let preview = Preview::create(&site.platform.fleets, "search", json!({}));
+    preview.ready();
+    let mut first = site.start_router("first", "");
+    let head = format!("POST /echo HTTP/1.1\n{}\nTransfer-Encoding: chunked", host(&preview));
+    let (mut upload, old_edge) = (site.open(site.proxy, 0, &head), site.ports[0]);
+    upload.write_all(b"5\r\nfirst\r\n").unwrap();
+    hears(&mut upload, "first");
+    let _second = site.start_router("second", "");
+
+    first.signal("TERM").unwrap();
+    eventually("it to take no new request", || {
+        ensure!(TcpStream::connect(old_edge).is_err());
+        Ok(())
+    });
+    assert_has(&site.visit(&preview), &["200 OK"]);
+    upload.write_all(b"5\r\nlater\r\n0\r\n\r\n").unwrap();
+    hears(&mut upload, "later\r\n0\r\n\r\n");
+    eventually("it to end", || {
+        ensure!(!first.is_running());
+        Ok(())
     });
 }

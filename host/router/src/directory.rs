@@ -85,15 +85,17 @@ impl Directory {
         self.fleets.get(&preview.fleet_name()).filter(|fleet| fleet.preview() == Some((preview.name(), preview.uid())))
     }
 
-    /// The namespace's one parent, or the one that a name or a host points at.
-    pub fn parent(&self, hint: &str) -> Option<&Arc<CelldFleet>> {
+    pub fn parent_named(&self, name: &str) -> Option<&Arc<CelldFleet>> {
+        self.fleets.get(name).filter(|fleet| fleet.spec.previews.is_some())
+    }
+
+    /// The parent that a host points at, or else the namespace's only one.
+    pub fn parent_at(&self, host: &str) -> Option<&Arc<CelldFleet>> {
         let parents = || self.fleets.values().filter(|fleet| fleet.spec.previews.is_some());
-        let (first, rest) = hint.split_once('.').unwrap_or((hint, ""));
+        let (first, rest) = host.split_once('.').unwrap_or((host, ""));
         let has_domain =
             |fleet: &&Arc<CelldFleet>| fleet.spec.previews.iter().any(|pool| pool.routing.base_domain == rest);
-        let named = parents()
-            .find(|fleet| fleet.name() == first)
-            .or_else(|| parents().filter(has_domain).min_by_key(|it| it.name()));
+        let named = self.parent_named(first).or_else(|| parents().filter(has_domain).min_by_key(|it| it.name()));
         named.or_else(|| parents().next().filter(|_| parents().count() == 1))
     }
 

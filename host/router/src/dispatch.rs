@@ -68,13 +68,15 @@ async fn route(
         .or_else(|| header_text(&request, "host")?.split(':').next())
         .unwrap_or_default()
         .to_ascii_lowercase();
-    let hint = header_text(&request, "x-celld-fleet").filter(|_| side == Side::Internal).unwrap_or(&host).to_owned();
+    let fleet = header_text(&request, "x-celld-fleet").filter(|name| side == Side::Internal && !name.is_empty());
+    let fleet = fleet.map(str::to_owned);
     let mut named = marks::take(request.headers_mut());
     if named.take_if(|_| side == Side::Edge).is_some() {
         router.metrics.dropped.inc();
     }
     let (named, directory) = (named.filter(|name| !name.is_empty()), router.current());
     let preview = named.as_ref().map_or_else(|| directory.at_host(&host), |name| directory.previews.get(name));
+    let parent = || fleet.as_ref().map_or_else(|| directory.parent_at(&host), |name| directory.parent_named(name));
     let (upstream, stream, pulse) = match preview {
         Some(preview) => {
             router.check_caller(fleet_to_wait_for(&directory, preview)?, caller).await?;
@@ -83,16 +85,10 @@ async fn route(
             ("preview", router.reach(preview, &pulse).await?, Some(pulse))
         }
         None if named.is_some() || side == Side::Edge || is_preview_host(&host) => {
-            return Err(router.unknown(directory.parent(&hint), named.as_ref().unwrap_or(&host)));
+            return Err(router.unknown(parent(), named.as_ref().unwrap_or(&host)));
         }
         None => {
-            let unclear = || {
-                Refusal(
-                    StatusCode::NOT_FOUND,
-                    "This namespace has no parent fleet, or several; name one in X-Celld-Fleet".to_owned(),
-                )
-            };
-            let parent = directory.parent(&hint).ok_or_else(unclear)?;
+            let parent = parent().ok_or_else(|| no_parent(fleet.as_deref()))?;
             router.check_caller(parent, caller).await?;
             let stream = forward::connect(router.current().members(parent)).await;
             (
@@ -194,6 +190,14 @@ fn is_preview_host(host: &str) -> bool {
 
 fn header_text<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
     request.headers().get(name)?.to_str().ok()
+}
+
+fn no_parent(name: Option<&str>) -> Refusal {
+    let words = match name {
+        Some(name) => format!("There is no fleet {name:.253} with spec.previews here; name one in X-Celld-Fleet"),
+        None => "This namespace has no parent fleet, or several; name one in X-Celld-Fleet".to_owned(),
+    };
+    Refusal(StatusCode::NOT_FOUND, words)
 }
 
 fn gone(preview: &CelldPreview) -> Refusal {
