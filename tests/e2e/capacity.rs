@@ -103,6 +103,20 @@ fn a_quiet_fleet_is_told_of_the_switch_and_keeps_its_members() {
 }
 
 #[test]
+fn a_removal_waits_until_a_survivor_could_take_the_load() {
+    let spec = json!({"replicas": 4, "capacity": {"cpuHighMillicores": 120}});
+    let fleet = Fleet::running(&namespace("uncertain"), "shop", merged(merged(ordered(), policy("Automatic")), spec));
+    fleet.use_plugin(Some("shrinks"));
+    load(&fleet, 0..4, cpu(70));
+    assert_has(&fleet.reports("CapacityUncertain"), &["the load of shop-3", "past a high threshold"]);
+    assert_eq!(fleet.workload()["spec"]["replicas"], 4);
+    load(&fleet, 3..4, cpu(10));
+    fleet.has_members(3);
+    fleet.settled();
+    fleet.delete();
+}
+
+#[test]
 fn a_member_or_a_source_that_fails_is_named() {
     let fleet = Fleet::running(&namespace("unknown"), "shop", merged(ordered(), policy("ScaleOut")));
     let tells = |reason: &str, words: &str| {

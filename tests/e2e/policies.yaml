@@ -23,6 +23,7 @@ bindings:
   - {match: {labels: {plugin: house-rules}}, validation: [house-rules]}
   - {match: {labels: {plugin: broken-rules}}, validation: [broken-rules]}
   - {match: {labels: {plugin: zero}}, capacity: zero, automaticScaleIn: true}
+  - {match: {labels: {plugin: shrinks}}, capacity: builtin, automaticScaleIn: true}
   - {match: {labels: {plugin: hundred}}, capacity: hundred}
   - {match: {labels: {plugin: broken-policies}}, capacity: broken-rules, healing: broken-rules}
   - {match: {labels: {plugin: shredder}}, healing: shredder}

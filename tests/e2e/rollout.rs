@@ -1,9 +1,9 @@
 //! Changes of policy across five fleets.
 
-use std::process::Command;
+use std::{path::Path, process::Command};
 
 use anyhow::ensure;
-use celld_testbed::{guests, output};
+use celld_testbed::{POLICIES, guests, output};
 use serde_json::{Value, json};
 
 use crate::{
@@ -138,6 +138,34 @@ fn a_good_change_moves_one_fleet_at_a_time_in_wave_order_as_planned_and_outlasts
     let mut planned: Vec<_> = items(&plan["restarts"]).iter().map(text).collect();
     planned.sort_unstable();
     assert_eq!(scene.restarted_since(&before), planned);
+}
+
+#[test]
+fn a_standby_goes_on_with_the_rollout_where_the_leader_left_it() {
+    let scene = Scene::new(&crate::preview::single());
+    let flags = ["--network-policy-enforced", "--config-map", POLICIES];
+    let _standby = scene.platform.cluster.start_replica("standby", Path::new(PROGRAM), &flags, "standing by").unwrap();
+    let mut config = scene.setting("Deployment", LABEL, json!({}));
+    config["rollout"]["waves"][0]["soak"] = "20s".into();
+    scene.platform.configure(&config);
+    let later = "Waiting EarlierWave";
+    scene.reaches([later, later, later, later, "Soaking"]);
+
+    scene.platform.operator.as_ref().unwrap().signal("TERM").unwrap();
+    scene.reaches(["Current"; 5]);
+    let turns = ["c", "d", "a", "b"].map(|name| [format!("{name} Started"), format!("{name} Finished")]).concat();
+    eventually("one turn for each fleet, in order", || {
+        let history = scene.history();
+        ensure!(
+            history.ends_with(&turns) && history.iter().filter(|it| *it == "e Started").count() == 1,
+            "{history:?}"
+        );
+        Ok(())
+    });
+    for fleet in &scene.fleets {
+        let workload = fleet.workload();
+        assert_eq!((workload.pointer(LABEL), &workload["metadata"]["generation"]), (Some(&json!("new")), &json!(2)));
+    }
 }
 
 #[test]
