@@ -55,6 +55,8 @@ fn every_grant_is_used_and_every_request_is_granted() {
     platform.install_webhook(json!({}));
     platform.cluster.install_extensions().unwrap();
     platform.configure(&json!({}));
+    // The second start finds a Lease to take.
+    platform.start("cache");
     platform.start("cache");
     let (api, digest) = (&platform.fleets, celld_catalog::ComponentDigest::of(guests::UNRULY));
     let remote = json!({"oci": format!("{}/a@{digest}", Proxy::closed().unwrap())});

@@ -1,9 +1,14 @@
 //! Two replicas, and the Go operator's Lease between them.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    sync::{Arc, mpsc},
+    thread,
+    time::Duration,
+};
 
 use anyhow::ensure;
-use celld_testbed::{Operator, POLICIES, guests};
+use celld_testbed::{CallFault, Cluster, HOME, Operator, POLICIES, guests};
 use serde_json::json;
 
 use crate::{
@@ -68,6 +73,43 @@ fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_n
         Ok(())
     });
     assert!(lease().get("holderIdentity").is_none(), "{}", lease());
+}
+
+#[test]
+fn a_leader_outlasts_slow_and_lost_renewals_and_ends_when_they_all_fail_or_another_has_the_lease() {
+    let cluster = Cluster::start().unwrap();
+    let (home, proxy) = (cluster.api(HOME), cluster.start_api_proxy().unwrap());
+    let start = || {
+        let flags = ["--health-probe-bind-address=0"];
+        cluster.start_with(&proxy.kubeconfig, "only", Path::new(PROGRAM), &flags, "watching fleets").unwrap()
+    };
+    let wait = |seconds| Arc::new(move || thread::sleep(Duration::from_secs(seconds)));
+    let mut operator = start();
+    let ((sent, renewals), mut count) = (mpsc::channel(), 0);
+    let trap = move |_: &_| {
+        count += 1;
+        sent.send(()).ok()?;
+        Some(if count == 2 { CallFault::Swallow(wait(15)) } else { CallFault::Delay(wait(2)) })
+    };
+    proxy.set_trap(HOME, Some(Box::new(trap)));
+    // Ten of them take twice as long as one keeps it leading.
+    for _ in 0..10 {
+        renewals.recv_timeout(Duration::from_secs(30)).unwrap();
+    }
+    assert!(operator.is_running());
+
+    proxy.set_trap(HOME, Some(Box::new(|_| Some(CallFault::Refuse(500)))));
+    logs(&operator, "the Lease was lost");
+    proxy.set_trap(HOME, None);
+    drop(operator);
+
+    let mut operator = start();
+    let taken = home.patch("leases", LEASE, &json!({"spec": {"holderIdentity": "another"}})).unwrap();
+    eventually("it to end", || {
+        ensure!(!operator.is_running());
+        Ok(())
+    });
+    assert_eq!(home.get("leases", LEASE).unwrap().unwrap(), taken);
 }
 
 #[test]

@@ -89,7 +89,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [celld-operator.celld.eric.dev]
-    verbs: [get, update]
+    verbs: [get, update, patch]
   # The configuration, plugins in ConfigMaps, and the record of the configuration in force.
   - apiGroups: [""]
     resources: [configmaps]

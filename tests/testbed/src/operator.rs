@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Child, Command},
+    thread,
     time::Instant,
 };
 
@@ -108,6 +109,13 @@ impl Operator {
 
 impl Drop for Operator {
     fn drop(&mut self) {
+        // The log goes with the cluster, and may be all that explains a failed test.
+        if thread::panicking() {
+            let (log, exit) = (self.log(), self.process.try_wait().ok().flatten());
+            let (lines, state) =
+                (log.lines().collect::<Vec<_>>(), exit.map_or("running".to_owned(), |it| it.to_string()));
+            eprintln!("{} ({state}):\n{}", self.log.display(), lines[lines.len().saturating_sub(20)..].join("\n"));
+        }
         let _ = self.process.kill();
         let _ = self.process.wait();
     }

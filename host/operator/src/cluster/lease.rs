@@ -2,15 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use futures::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
-use kube::{Api, Client};
+use kube::{Api, Client, api::Patch};
 use parking_lot::Mutex;
+use serde_json::json;
+use tokio::time::{MissedTickBehavior, interval, sleep, sleep_until, timeout};
 
-use super::post;
+use super::{patch, post};
 
 const NAME: &str = "celld-operator.celld.eric.dev";
 /// How long others wait for a holder that has gone silent.
@@ -45,21 +48,21 @@ impl Leadership {
 
     /// Goes by the clock, so a process that was frozen knows at once that its time is up.
     pub fn leads(&self) -> bool {
-        self.state.lock().leads_until.is_some_and(|until| Instant::now() < until)
+        self.term().is_some()
+    }
+
+    fn term(&self) -> Option<Instant> {
+        self.state.lock().leads_until.filter(|until| Instant::now() < *until)
     }
 
     /// Takes or renews the Lease if it may. False if another holds it, and none if that is not known.
     pub async fn try_hold(&self) -> Option<bool> {
         let sent_at = Instant::now();
-        let held = match tokio::time::timeout(REQUEST_TIME, self.hold()).await {
+        let held = match timeout(REQUEST_TIME, self.hold()).await {
             Ok(Ok(held)) => held,
             Ok(Err(kube::Error::Api(status))) if status.code == 409 => return None,
             failed => {
-                let cause = failed
-                    .ok()
-                    .and_then(Result::err)
-                    .map_or_else(|| "there was no answer".to_owned(), |error| error.to_string());
-                tracing::warn!("cannot hold the Lease {NAME}: {cause}");
+                warn(failed.ok().and_then(Result::err));
                 return None;
             }
         };
@@ -70,17 +73,45 @@ impl Leadership {
     pub async fn acquire(&self) {
         while self.try_hold().await != Some(true) {
             // A standby sees both the last renewal and the end of the term up to this late.
-            tokio::time::sleep(RETRY / 2).await;
+            sleep(RETRY / 2).await;
         }
     }
 
-    /// Renews the Lease, and returns when it is lost.
+    /// Renews the Lease, and returns when it is lost. No renewal waits for an earlier one, so a slow API server ends no term.
     pub async fn keep(&self) {
-        loop {
-            tokio::time::sleep(RETRY).await;
-            if !self.leads() || self.try_hold().await == Some(false) {
-                return;
+        let (mut ticks, mut renewals) = (interval(RETRY), FuturesUnordered::new());
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        ticks.reset();
+        while let Some(until) = self.term() {
+            tokio::select! {
+                biased;
+                () = sleep_until(until.into()) => {}
+                Some(()) = renewals.next() => {}
+                _ = ticks.tick() => renewals.push(self.renew()),
             }
+        }
+    }
+
+    /// Goes by the holder and not by the version, so that renewals which overlap do not conflict.
+    async fn renew(&self) {
+        let sent_at = Instant::now();
+        let steps = json!([
+            {"op": "test", "path": "/spec/holderIdentity", "value": self.identity},
+            {"op": "add", "path": "/spec/leaseDurationSeconds", "value": DURATION_SECONDS},
+            {"op": "add", "path": "/spec/renewTime", "value": MicroTime(Timestamp::now())},
+        ]);
+        let Ok(steps) = serde_json::from_value(steps).map(Patch::Json::<()>) else { return };
+        match timeout(TENURE, self.api.patch(NAME, &patch(), &steps)).await {
+            Ok(Ok(_)) => {
+                if let Some(until) = &mut self.state.lock().leads_until {
+                    *until = (sent_at + TENURE).max(*until);
+                }
+            }
+            // The Lease is gone or is another's, or the Role allows no patch.
+            Ok(Err(kube::Error::Api(status))) if matches!(status.code, 403 | 404 | 422) => {
+                self.try_hold().await;
+            }
+            failed => warn(failed.ok().and_then(Result::err)),
         }
     }
 
@@ -98,7 +129,7 @@ impl Leadership {
             }
             Ok::<_, kube::Error>(())
         };
-        if !matches!(tokio::time::timeout(REQUEST_TIME, free).await, Ok(Ok(()))) {
+        if !matches!(timeout(REQUEST_TIME, free).await, Ok(Ok(()))) {
             tracing::warn!("the Lease {NAME} was not released, and runs out by itself");
         }
     }
@@ -135,4 +166,9 @@ impl Leadership {
         observed.take_if(|(seen, _)| seen.as_ref() != version);
         observed.get_or_insert_with(|| (version.cloned(), Instant::now())).1.elapsed()
     }
+}
+
+fn warn(error: Option<kube::Error>) {
+    let cause = error.map_or_else(|| "there was no answer".to_owned(), |error| error.to_string());
+    tracing::warn!("cannot hold the Lease {NAME}: {cause}");
 }
