@@ -7,14 +7,14 @@ use std::{
     time::Duration,
 };
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use celld_testbed::{CallFault, Cluster, HOME, Operator, POLICIES, guests};
 use serde_json::json;
 
 use crate::{
     fleet::Fleet,
     platform::{Platform, runs},
-    support::{PROGRAM, assert_has, text},
+    support::{PROGRAM, assert_has, merged, text},
     world::eventually,
 };
 
@@ -41,8 +41,15 @@ fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_n
     let fleet = Fleet::create(&platform.fleets, "shop", json!({}));
     let mut first = start("first");
     assert_has(&first.log(), &["\"plugin\":\"rules\""]);
-    assert!(platform.cluster.operator_requests().unwrap().iter().all(|request| !request.is_write()));
-    platform.home.patch("leases", LEASE, &json!({"spec": {"leaseDurationSeconds": 1}})).unwrap();
+    platform.home.delete("leases", LEASE).unwrap();
+    eventually("it to miss the Lease twice", || {
+        let requests = platform.cluster.operator_requests()?;
+        assert!(requests.iter().all(|request| !request.is_write()));
+        ensure!(requests.iter().filter(|request| request.resource == "leases" && request.code == 404).count() > 1);
+        Ok(())
+    });
+    let brief = merged(foreign, json!({"leaseDurationSeconds": 1}));
+    platform.home.create("leases", &json!({"metadata": {"name": LEASE}, "spec": brief})).unwrap();
     runs(&fleet, "rules", guests::WASI_USER);
     fleet.settled();
     platform.home.get("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap().unwrap();
@@ -100,10 +107,13 @@ fn a_leader_outlasts_slow_and_lost_renewals_and_ends_when_they_all_fail_or_anoth
 
     proxy.set_trap(HOME, Some(Box::new(|_| Some(CallFault::Refuse(500)))));
     logs(&operator, "the Lease was lost");
+    assert_has(&operator.log(), &["cannot hold the Lease"]);
     proxy.set_trap(HOME, None);
     drop(operator);
 
     let mut operator = start();
+    home.delete("leases", LEASE).unwrap();
+    eventually("a new Lease", || home.get("leases", LEASE)?.context("there is none"));
     let taken = home.patch("leases", LEASE, &json!({"spec": {"holderIdentity": "another"}})).unwrap();
     eventually("it to end", || {
         ensure!(!operator.is_running());

@@ -10,7 +10,7 @@ use k8s_openapi::{
 };
 use kube::{Api, Client, api::Patch};
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{MissedTickBehavior, interval, sleep, sleep_until, timeout};
 
 use super::{patch, post};
@@ -21,7 +21,11 @@ const DURATION_SECONDS: i32 = 15;
 /// How long after a renewal was sent the holder may still begin a write. The rest is for that write to land.
 const TENURE: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(2);
-const REQUEST_TIME: Duration = Duration::from_secs(4);
+/// For a read and a write. The rest of the tenure is for the first renewal.
+const TAKING_TIME: Duration = Duration::from_secs(7);
+const RELEASE_TIME: Duration = Duration::from_secs(4);
+/// The answer to a JSON patch whose test fails.
+const NOT_THE_HOLDER: u16 = 422;
 
 pub struct Leadership {
     api: Api<Lease>,
@@ -58,7 +62,7 @@ impl Leadership {
     /// Takes or renews the Lease if it may. False if another holds it, and none if that is not known.
     pub async fn try_hold(&self) -> Option<bool> {
         let sent_at = Instant::now();
-        let held = match timeout(REQUEST_TIME, self.hold()).await {
+        let held = match timeout(TAKING_TIME, self.hold()).await {
             Ok(Ok(held)) => held,
             Ok(Err(kube::Error::Api(status))) if status.code == 409 => return None,
             failed => {
@@ -66,7 +70,9 @@ impl Leadership {
                 return None;
             }
         };
-        self.state.lock().leads_until = held.then(|| sent_at + TENURE);
+        let mut state = self.state.lock();
+        state.leads_until = held.then(|| sent_at + TENURE);
+        state.observed.take_if(|_| held);
         Some(held)
     }
 
@@ -81,7 +87,6 @@ impl Leadership {
     pub async fn keep(&self) {
         let (mut ticks, mut renewals) = (interval(RETRY), FuturesUnordered::new());
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        ticks.reset();
         while let Some(until) = self.term() {
             tokio::select! {
                 biased;
@@ -90,62 +95,63 @@ impl Leadership {
                 _ = ticks.tick() => renewals.push(self.renew()),
             }
         }
+        if !renewals.is_empty() {
+            warn(None);
+        }
     }
 
-    /// Goes by the holder and not by the version, so that renewals which overlap do not conflict.
     async fn renew(&self) {
         let sent_at = Instant::now();
-        let steps = json!([
-            {"op": "test", "path": "/spec/holderIdentity", "value": self.identity},
-            {"op": "add", "path": "/spec/leaseDurationSeconds", "value": DURATION_SECONDS},
-            {"op": "add", "path": "/spec/renewTime", "value": MicroTime(Timestamp::now())},
-        ]);
-        let Ok(steps) = serde_json::from_value(steps).map(Patch::Json::<()>) else { return };
-        match timeout(TENURE, self.api.patch(NAME, &patch(), &steps)).await {
+        let renewal = json!({"op": "add", "path": "/spec/renewTime", "value": MicroTime(Timestamp::now())});
+        match timeout(TENURE, self.edit_own(DURATION_SECONDS, renewal)).await {
             Ok(Ok(_)) => {
                 if let Some(until) = &mut self.state.lock().leads_until {
                     *until = (sent_at + TENURE).max(*until);
                 }
             }
-            // The Lease is gone or is another's, or the Role allows no patch.
-            Ok(Err(kube::Error::Api(status))) if matches!(status.code, 403 | 404 | 422) => {
-                self.try_hold().await;
-            }
+            Ok(Err(kube::Error::Api(status))) if status.code == 404 => _ = self.try_hold().await,
+            Ok(Err(kube::Error::Api(status))) if status.code == NOT_THE_HOLDER => self.state.lock().leads_until = None,
             failed => warn(failed.ok().and_then(Result::err)),
         }
     }
 
-    /// Stops leading, and lets a standby take over without waiting.
+    /// Stops leading, and lets a standby take over without waiting. A term that ran out is left to expire, since a write
+    /// may be on its way.
     pub async fn release(&self) {
-        if self.state.lock().leads_until.take().is_none() {
+        if self.state.lock().leads_until.take().is_none_or(|until| until <= Instant::now()) {
             return;
         }
-        let free = async {
-            let mut lease = self.api.get(NAME).await?;
-            if let Some(spec) = lease.spec.as_mut().filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))
-            {
-                (spec.holder_identity, spec.lease_duration_seconds) = (None, Some(1));
-                self.api.replace(NAME, &post(), &lease).await?;
-            }
-            Ok::<_, kube::Error>(())
-        };
-        if !matches!(timeout(REQUEST_TIME, free).await, Ok(Ok(()))) {
+        let freed = self.edit_own(1, json!({"op": "remove", "path": "/spec/holderIdentity"}));
+        if !matches!(timeout(RELEASE_TIME, freed).await, Ok(Ok(_))) {
             tracing::warn!("the Lease {NAME} was not released, and runs out by itself");
         }
+    }
+
+    /// Goes by the holder and not by the version, so that edits which overlap do not conflict.
+    async fn edit_own(&self, duration_seconds: i32, step: Value) -> kube::Result<Lease> {
+        let steps = json!([
+            {"op": "test", "path": "/spec/holderIdentity", "value": self.identity},
+            {"op": "add", "path": "/spec/leaseDurationSeconds", "value": duration_seconds},
+            step,
+        ]);
+        let steps = serde_json::from_value(steps).map_err(kube::Error::SerdeError)?;
+        self.api.patch(NAME, &patch(), &Patch::Json::<()>(steps)).await
     }
 
     async fn hold(&self) -> kube::Result<bool> {
         let mut lease = self.api.get_opt(NAME).await?.unwrap_or_default();
         let (old, now) = (lease.spec.take().unwrap_or_default(), MicroTime(Timestamp::now()));
         let is_own = old.holder_identity.as_ref() == Some(&self.identity);
-        if !is_own && old.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty()) {
+        let is_new = lease.metadata.resource_version.is_none();
+        // The holder of a deleted Lease leads on.
+        let was_deleted = is_new && self.state.lock().observed.is_some();
+        if was_deleted || !is_own && old.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty()) {
             let term =
                 Duration::from_secs(old.lease_duration_seconds.unwrap_or(DURATION_SECONDS).unsigned_abs().into());
             if self.unchanged_for(lease.metadata.resource_version.as_ref()) < term {
                 return Ok(false);
             }
         }
-        let is_new = lease.metadata.resource_version.is_none();
         lease.metadata.name = Some(NAME.to_owned());
         lease.spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
