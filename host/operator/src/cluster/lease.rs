@@ -83,7 +83,7 @@ impl Leadership {
         }
     }
 
-    /// Renews the Lease, and returns when it is lost. No renewal waits for an earlier one, so a slow API server ends no term.
+    /// Renews the Lease, and returns when it is lost. No renewal waits for an earlier one, which may be slow.
     pub async fn keep(&self) {
         let (mut ticks, mut renewals) = (interval(RETRY), FuturesUnordered::new());
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
