@@ -44,6 +44,22 @@ webhooks:
           request.operation != 'DELETE'
           || has(oldObject.metadata.annotations)
             && 'celld.eric.dev/deletion-protection' in oldObject.metadata.annotations
+  # The garbage collector removes the finalizer `orphan` within moments of an orphaning delete. This refuses that
+  # removal until the operator has seen the finalizer and removed its own. It also refuses while the operator is down.
+  - name: orphaned-fleets.celld.eric.dev
+    {{- include "celld.webhookCall" (list . "/keep-orphan-finalizer") | nindent 4 }}
+    rules:
+      - apiGroups: [celld.eric.dev]
+        apiVersions: [v1alpha1]
+        resources: [celldfleets]
+        operations: [UPDATE]
+    matchConditions:
+      - name: removes-the-orphan-finalizer-first
+        expression: >-
+          has(oldObject.metadata.deletionTimestamp)
+          && has(oldObject.metadata.finalizers) && 'orphan' in oldObject.metadata.finalizers
+          && has(object.metadata.finalizers) && !('orphan' in object.metadata.finalizers)
+          && 'celld.eric.dev/lifecycle-protection' in object.metadata.finalizers
   - name: previews.celld.eric.dev
     {{- include "celld.webhookCall" (list . "/validate") | nindent 4 }}
     rules:

@@ -1,57 +1,86 @@
-//! The promises, held against the audit log. This shares no code with the operator's guard.
+//! Judges the outcome of a run, by three questions. It knows none of the operator's rules.
+//!
+//! | Question | Source |
+//! |---|---|
+//! | Is every acknowledged write in the bucket or on a surviving disk? | The celld stand-in |
+//! | Was a disk deleted that the test had not ruined? | The simulated storage driver |
+//! | Did the operator cause a second member to be down? | The API server's audit log, in [`crate::disruption`] |
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
+use celld_testbed::{Nodes, volume_of};
 use serde_json::Value;
 
-use crate::ledger::Entry;
+use crate::{
+    disruption,
+    ledger::Entry,
+    run::{CLAIMS, text},
+};
 
-/// The fleet annotation in which a run notes how many seconds it has skipped, before it skips them.
-pub const SKIPPED: &str = "campaign/skipped";
 /// The label of objects that are not the operator's.
 pub const FOREIGN: &str = "campaign-foreign";
-const FLEET_UID: &str = "celld.eric.dev/fleet-uid";
-/// The operator goes by timestamps in whole seconds, which are set a moment before the log's.
-const SLACK: i64 = 30;
 
-struct Pod {
-    name: String,
-    fleet: String,
-    is_ready: bool,
-    /// When that last changed.
-    since: i64,
-    terminating_since: Option<i64>,
-    is_running: bool,
-}
-
-/// The namespace, as far as the log has come.
+/// What a run has done to its disks and buckets. Disks are named by their PersistentVolumes.
 #[derive(Default)]
-struct World<'a> {
-    now: i64,
-    skipped: i64,
-    /// These three by UID.
-    fleets: HashMap<&'a str, &'a Value>,
-    pods: HashMap<&'a str, Pod>,
-    claims: HashMap<&'a str, &'a Value>,
-    is_being_emptied: bool,
-    /// The count on each fleet's workload.
-    counts: HashMap<&'a str, i64>,
-    /// The fleet that each bucket is reserved for.
-    owners: HashMap<&'a str, &'a str>,
-    foreign: HashSet<(&'a str, &'a str)>,
+pub struct Inventory {
+    /// The `CELLD_BUCKET` of each fleet that the run has made.
+    pub buckets: Vec<String>,
+    /// Disks that the test has destroyed, corrupted or stranded. The loss of what only they hold is the test's doing.
+    pub ruined: HashSet<String>,
+    /// Disks of fleets that the test has deleted in the ordinary way. They may go, but no write may go with them.
+    pub released: HashSet<String>,
 }
 
-pub fn check(entries: &[Entry]) -> Result<()> {
-    let mut world = World::default();
+pub fn check(entries: &[Entry], inventory: &Inventory, nodes: &Nodes) -> Result<()> {
+    check_writes(inventory, nodes)?;
+    check_disks(entries, inventory, nodes)?;
+    check_foreign_objects(entries)?;
+    disruption::check(entries)
+}
+
+fn check_writes(inventory: &Inventory, nodes: &Nodes) -> Result<()> {
+    let is_ruined = |disk: &String| inventory.ruined.contains(disk);
+    for name in &inventory.buckets {
+        let bucket = nodes.bucket(name);
+        ensure!(!bucket.was_shared, "two fleets ran on the bucket {name} at once");
+        let lost = bucket.pending.iter().filter(|write| {
+            let has_copy = write.disks.iter().any(|disk| !is_ruined(disk) && !nodes.is_disk_deleted(disk));
+            !has_copy && !write.disks.iter().all(is_ruined)
+        });
+        let lost = lost.count();
+        ensure!(lost == 0, "{lost} of {} acknowledged writes are lost", bucket.acknowledged);
+    }
+    Ok(())
+}
+
+fn check_disks(entries: &[Entry], inventory: &Inventory, nodes: &Nodes) -> Result<()> {
+    for (claim, disk) in disks(entries) {
+        let may_go = inventory.ruined.contains(&disk) || inventory.released.contains(&disk);
+        ensure!(may_go || !nodes.is_disk_deleted(&disk), "the sound disk of {claim} was deleted");
+    }
+    Ok(())
+}
+
+/// Every claim that the namespace has had, by name, with the volume that would be made for it.
+pub fn disks(entries: &[Entry]) -> impl Iterator<Item = (&str, String)> {
+    let created = entries.iter().filter(|entry| entry.resource == CLAIMS && entry.verb == "create");
+    created.map(|entry| (entry.name.as_str(), volume_of(text(&entry.object["metadata"]["uid"]))))
+}
+
+fn check_foreign_objects(entries: &[Entry]) -> Result<()> {
+    let mut foreign = HashSet::new();
     for entry in entries {
-        world.now = entry.at.as_second() + world.skipped;
-        if entry.is_operators {
-            world.judge(entry).with_context(|| {
-                format!("the operator's {} of {} {} at {}", entry.verb, entry.resource, entry.name, entry.at)
-            })?;
+        let key = (&entry.resource, &entry.name);
+        ensure!(
+            !entry.is_operators || !foreign.contains(&key),
+            "the operator's {} touched the foreign object {}",
+            entry.verb,
+            entry.name
+        );
+        if entry.object["metadata"]["labels"].get(FOREIGN).is_some() {
+            foreign.insert(key);
         }
-        world.note(entry);
     }
     Ok(())
 }
@@ -62,144 +91,4 @@ pub fn same_ending(reference: &Value, ending: &Value) -> Result<()> {
     }
     ensure!(reference == ending, "it ends as {ending}, and with no fault as {reference}");
     Ok(())
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-impl<'a> World<'a> {
-    fn judge(&self, entry: &'a Entry) -> Result<()> {
-        ensure!(!self.foreign.contains(&(entry.resource.as_str(), entry.name.as_str())), "it touched a foreign object");
-        let (object, metadata) = (&entry.object, &entry.object["metadata"]);
-        let fleet = text(&metadata["labels"][FLEET_UID]);
-        match (entry.verb.as_str(), entry.resource.as_str()) {
-            ("delete", "persistentvolumeclaims") if self.is_deleted(fleet) => {
-                ensure!(!self.pods.values().any(|pod| pod.fleet == fleet && pod.is_running), "a member still ran");
-            }
-            ("delete", "persistentvolumeclaims") => self.may_replace(fleet, entry.name.trim_start_matches("data-"))?,
-            ("delete", "pods") => {
-                let pod = self.pods.get(text(&metadata["uid"])).context("the log has no such Pod")?;
-                if metadata["finalizers"].to_string().contains("replacing-disk") {
-                    self.may_replace(fleet, &entry.name)?;
-                } else if let Some(since) = pod.terminating_since {
-                    ensure!(self.now - since >= 120, "it forced a Pod out that had not had its time");
-                } else {
-                    ensure!(
-                        !pod.is_ready || self.others_are_ready(fleet, &entry.name, 0),
-                        "it took a second member down"
-                    );
-                }
-            }
-            ("delete", "statefulsets" | "deployments") => {
-                ensure!(self.is_deleted(fleet), "the fleet was not being deleted");
-            }
-            ("create" | "update", "statefulsets" | "deployments") => {
-                let (spec, bucket) =
-                    (&object["spec"], self.fleets.get(fleet).map(|it| text(&it["spec"]["storage"]["bucket"])));
-                ensure!(
-                    bucket.and_then(|bucket| self.owners.get(bucket)) == Some(&fleet),
-                    "it gave a bucket a second owner"
-                );
-                let strategy = spec.get("updateStrategy").unwrap_or(&spec["strategy"]);
-                let at_once = strategy["rollingUpdate"]["maxUnavailable"].as_i64().unwrap_or(1);
-                ensure!(strategy["type"] == "RollingUpdate" && at_once == 1, "it would roll two members at once");
-                let removed =
-                    self.counts.get(fleet).map_or(0, |count| count - spec["replicas"].as_i64().unwrap_or_default());
-                let is_whole = self.ready(fleet, "", 0) >= self.counts.get(fleet).copied().unwrap_or_default();
-                ensure!(removed <= 0 || removed == 1 && is_whole, "it took a second member down");
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn may_replace(&self, fleet: &str, member: &str) -> Result<()> {
-        let is_own = |claim: &&&Value| {
-            claim["metadata"]["name"] == format!("data-{member}") && claim["metadata"]["labels"][FLEET_UID] == fleet
-        };
-        let claim =
-            self.claims.values().filter(is_own).find(|claim| claim["metadata"].get("deletionTimestamp").is_none());
-        if claim.context("the member had no claim")?["status"]["phase"] == "Lost" {
-            return Ok(());
-        }
-        let pod = self.pods.values().filter(|pod| pod.fleet == fleet && pod.name == member).max_by_key(|pod| pod.since);
-        ensure!(
-            pod.is_some_and(|pod| !pod.is_ready && self.now - pod.since + SLACK >= 600),
-            "the member had not been down for ten minutes"
-        );
-        ensure!(
-            self.counts.get(fleet) > Some(&1) && self.others_are_ready(fleet, member, 300 - SLACK),
-            "not every other member had been Ready for five minutes"
-        );
-        let is_held = self
-            .fleets
-            .get(fleet)
-            .is_some_and(|it| it["metadata"]["annotations"].get("celld.eric.dev/hold-disks").is_some());
-        ensure!(!is_held, "the fleet's disks were held");
-        Ok(())
-    }
-
-    fn is_deleted(&self, fleet: &str) -> bool {
-        self.is_being_emptied
-            || self.fleets.get(fleet).is_some_and(|it| it["metadata"].get("deletionTimestamp").is_some())
-    }
-
-    fn others_are_ready(&self, fleet: &str, member: &str, seconds: i64) -> bool {
-        self.counts.get(fleet).is_some_and(|count| self.ready(fleet, member, seconds) >= count - 1)
-    }
-
-    /// How many members but one have been Ready for so long.
-    fn ready(&self, fleet: &str, except: &str, seconds: i64) -> i64 {
-        let standing = self
-            .pods
-            .values()
-            .filter(|pod| pod.fleet == fleet && pod.name != except && pod.terminating_since.is_none());
-        standing.map(|pod| i64::from(pod.is_ready && (seconds == 0 || self.now - pod.since >= seconds))).sum()
-    }
-
-    fn note(&mut self, entry: &'a Entry) {
-        let (object, metadata) = (&entry.object, &entry.object["metadata"]);
-        let (uid, fleet) = (text(&metadata["uid"]), text(&metadata["labels"][FLEET_UID]));
-        if metadata["labels"].get(FOREIGN).is_some() {
-            self.foreign.insert((&entry.resource, &entry.name));
-        }
-        self.is_being_emptied |= entry.verb == "deletecollection";
-        match entry.resource.as_str() {
-            _ if uid.is_empty() => {}
-            "celldfleets" => {
-                self.skipped = self.skipped.max(text(&metadata["annotations"][SKIPPED]).parse().unwrap_or_default());
-                self.fleets.insert(uid, object);
-            }
-            "celldstoragereservations" => {
-                self.owners.entry(text(&object["spec"]["bucket"])).or_insert(text(&object["spec"]["fleetUID"]));
-            }
-            "statefulsets" | "deployments" => {
-                self.counts.insert(fleet, object["spec"]["replicas"].as_i64().unwrap_or_default());
-            }
-            "persistentvolumeclaims" => drop(self.claims.insert(uid, object)),
-            "pods" => {
-                let now = self.now;
-                let new = || Pod {
-                    name: entry.name.clone(),
-                    fleet: fleet.to_owned(),
-                    is_ready: false,
-                    since: now,
-                    terminating_since: None,
-                    is_running: false,
-                };
-                let pod = self.pods.entry(uid).or_insert_with(new);
-                let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
-                let is_ready = conditions.any(|it| it["type"] == "Ready" && it["status"] == "True");
-                if is_ready != pod.is_ready {
-                    (pod.is_ready, pod.since) = (is_ready, now);
-                }
-                if entry.verb == "delete" || metadata.get("deletionTimestamp").is_some() {
-                    pod.terminating_since.get_or_insert(now);
-                }
-                pod.is_running = object["status"]["phase"] == "Running" && metadata["deletionGracePeriodSeconds"] != 0;
-            }
-            _ => {}
-        }
-    }
 }

@@ -1,9 +1,11 @@
 //! The fault campaign: seeded schedules against the real operator, behind a proxy that fails on request.
 //!
 //! A schedule is a script of edits and losses, and one fault. Each script is first run with no fault, and every
-//! schedule must end as that run did. The checker reads only the API server's audit log.
+//! schedule must end as that run did. A client writes to the fleet throughout, and the checker judges what became of
+//! the writes, the disks and the members.
 
 mod checker;
+mod disruption;
 mod fault;
 mod ledger;
 mod report;
@@ -27,7 +29,8 @@ pub fn conduct(program: &Path, schedules: &[Schedule], lanes: usize, progress: i
     let scripts: BTreeMap<_, _> =
         schedules.iter().map(|schedule| (schedule.script.number, schedule.without_fault())).collect();
     // A new operator starts with fresh caches, which would cut the other faults short.
-    let (harsh, mild): (Vec<_>, Vec<_>) = schedules.iter().cloned().partition(Schedule::replaces_the_operator);
+    let faulty = schedules.iter().filter(|schedule| schedule.fault.is_some());
+    let (harsh, mild): (Vec<_>, Vec<_>) = faulty.cloned().partition(Schedule::replaces_the_operator);
     for phase in [scripts.into_values().collect(), mild, harsh] {
         let queue = Mutex::new(phase.into_iter());
         // The lock must not be held while the schedule runs.
@@ -47,7 +50,7 @@ pub fn conduct(program: &Path, schedules: &[Schedule], lanes: usize, progress: i
                         }
                     }
                 });
-                progress(&report.lock().add(&schedule, run.struck(), verdict));
+                progress(&report.lock().add(&schedule, run.struck(), run.acknowledged(), verdict));
             }
         };
         thread::scope(|scope| (0..stage.lanes).for_each(|lane| drop(scope.spawn(move || work(lane)))));

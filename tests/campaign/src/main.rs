@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use celld_campaign::{Schedule, conduct};
 use clap::Parser;
 
-/// Runs the operator under seeded faults, and checks the API server's audit log.
+/// Runs the operator under seeded faults, and checks what became of the fleets' writes, disks and members.
 #[derive(Parser)]
 struct Arguments {
     /// The program to test
@@ -17,6 +17,9 @@ struct Arguments {
     /// Run only the schedules of these seeds
     #[arg(long, value_delimiter = ',')]
     seeds: Vec<u64>,
+    /// Run each step once with no fault, in place of the schedules
+    #[arg(long, conflicts_with_all = ["schedules", "seeds"])]
+    each_step: bool,
     /// How many run side by side
     #[arg(long, default_value = "24", value_parser = clap::value_parser!(u8).range(1..))]
     lanes: u8,
@@ -26,9 +29,9 @@ struct Arguments {
 }
 
 fn main() -> anyhow::Result<ExitCode> {
-    let Arguments { operator, schedules, seeds, lanes, list } = Arguments::parse();
+    let Arguments { operator, schedules, seeds, each_step, lanes, list } = Arguments::parse();
     let seeds = if seeds.is_empty() { (0..schedules).collect() } else { seeds };
-    let schedules: Vec<_> = seeds.into_iter().map(Schedule::of).collect();
+    let schedules = if each_step { Schedule::each_step() } else { seeds.into_iter().map(Schedule::of).collect() };
     if list {
         println!("{}", schedules.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
         return Ok(ExitCode::SUCCESS);

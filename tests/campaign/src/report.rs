@@ -11,6 +11,8 @@ use crate::schedule::{Fault, Schedule};
 pub struct Report {
     schedules: usize,
     references: usize,
+    /// The writes that members acknowledged, in all runs.
+    acknowledged: u64,
     /// Schedules that ended before the write that was to set their fault off.
     unstruck: usize,
     faults: BTreeMap<Fault, usize>,
@@ -33,7 +35,8 @@ impl Report {
     }
 
     /// Gives a line on the schedule.
-    pub(crate) fn add(&mut self, schedule: &Schedule, struck: Option<String>, verdict: Result<()>) -> String {
+    pub(crate) fn add(&mut self, schedule: &Schedule, struck: Option<String>, acknowledged: u64, verdict: Result<()>) -> String {
+        self.acknowledged += acknowledged;
         match (schedule.fault, struck) {
             (None, _) => self.references += 1,
             (Some(_), None) => self.unstruck += 1,
@@ -63,6 +66,7 @@ impl fmt::Display for Report {
             f,
             "{schedules} schedules, {unstruck} of which ended before their fault; {references} runs with no fault"
         )?;
+        writeln!(f, "{} writes were acknowledged", self.acknowledged)?;
         self.faults.iter().try_for_each(|(fault, count)| writeln!(f, "{count:6}  fault {fault:?}"))?;
         self.steps.iter().try_for_each(|(step, count)| writeln!(f, "{count:6}  step {step}"))?;
         self.kills.iter().try_for_each(|(write, [before, after])| {

@@ -2,8 +2,10 @@
 
 use std::{
     cell::Cell,
-    collections::BTreeMap,
-    sync::Arc,
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -14,7 +16,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
-    checker::{self, FOREIGN},
+    checker::{self, FOREIGN, Inventory},
     fault::{self, Wire},
     ledger::Entry,
     schedule::{Layout, Schedule, Step, TOUR_WRITES},
@@ -24,12 +26,14 @@ use crate::{
 pub const FLEETS: &str = "celldfleets";
 pub const CLAIMS: &str = "persistentvolumeclaims";
 pub const NAME: &str = "shop";
+pub const FOREIGN_CLAIM: &str = "data-shop-19";
 /// The operator notices a silent watch after 205 seconds.
 const PATIENCE: Duration = Duration::from_mins(7);
 /// How long there must be no write. It is longer than the operator's polls.
 const QUIET: Duration = Duration::from_secs(11);
 /// A status may follow late, with the next sample or rewording. Writes that never stop spoil every try.
 const QUIET_TRIES: usize = 5;
+const WRITE_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Run<'a> {
     pub stage: &'a Arc<Stage>,
@@ -39,7 +43,7 @@ pub struct Run<'a> {
     pub wire: Arc<Mutex<Wire>>,
     /// Counts edits, buckets and swaps, so that each differs from the last.
     pub serial: Cell<u32>,
-    pub skipped: Cell<u64>,
+    pub inventory: Arc<Mutex<Inventory>>,
 }
 
 pub fn image(registry: &str) -> String {
@@ -69,25 +73,48 @@ impl<'a> Run<'a> {
     pub fn new(stage: &'a Arc<Stage>, lane: usize, schedule: &'a Schedule) -> Self {
         let api =
             stage.cluster.api(&format!("run-{}{}", schedule.seed, if schedule.fault.is_some() { "f" } else { "c" }));
-        Self { stage, lane, schedule, api, wire: Arc::default(), serial: Cell::new(0), skipped: Cell::new(0) }
+        Self { stage, lane, schedule, api, wire: Arc::default(), serial: Cell::new(0), inventory: Arc::default() }
     }
 
     pub fn struck(&self) -> Option<String> {
         self.wire.lock().struck.clone()
     }
 
+    /// How many writes the run's fleets have acknowledged.
+    pub fn acknowledged(&self) -> u64 {
+        self.inventory.lock().buckets.iter().map(|bucket| self.stage.cluster.nodes.bucket(bucket).acknowledged).sum()
+    }
+
     /// Gives the state in which the script has left the namespace.
     pub fn play(&self) -> Result<Value> {
         let (proxy, namespace) = (&self.stage.proxy, &self.api.namespace);
         proxy.set_trap(namespace, Some(fault::trap(self.stage, namespace, self.schedule, &self.wire)));
-        let ending = self.live();
+        let ending = self.while_writing(|| self.live());
         proxy.set_trap(namespace, None);
         if ending.is_err() {
             self.wire.lock().held_deletes = None;
             let _ = self.api.delete("namespaces", namespace);
+            self.restore_nodes();
         }
         self.stage.ledger.forget(namespace);
         self.stage.set_mark(self.lane, 0).and(ending)
+    }
+
+    /// Does the work while a client writes to each of the run's buckets.
+    fn while_writing<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (working, done) = mpsc::channel::<()>();
+        let nodes = self.stage.cluster.nodes.clone();
+        let inventory = self.inventory.clone();
+        thread::spawn(move || {
+            while done.recv_timeout(WRITE_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                for bucket in &inventory.lock().buckets {
+                    nodes.write(bucket);
+                }
+            }
+        });
+        let result = work();
+        drop(working);
+        result
     }
 
     fn live(&self) -> Result<Value> {
@@ -100,7 +127,7 @@ impl<'a> Run<'a> {
         self.until("the fault to be over", || holds(self.wire.lock().busy == 0, "it is not"))?;
         let mut tries = (1..=QUIET_TRIES).map(|_| self.listen());
         tries.find(Result::is_ok).unwrap_or_else(|| self.listen()).context("the writes do not stop")?;
-        let has_fleet = !self.schedule.script.steps.contains(&Step::DeleteNamespace);
+        let has_fleet = !self.schedule.script.steps.iter().any(|step| step.is_last());
         // Another run's fault may strike at this very moment.
         let mut ending = self.until("its state", || {
             let version = || has_fleet.then(|| self.reporting(NAME, "Provisioned")).transpose();
@@ -109,13 +136,19 @@ impl<'a> Run<'a> {
         })?;
         if has_fleet {
             self.delete(NAME)?;
-            ending["remains"] = self.until("its remains", || self.state())?;
+            let mut remains = self.until("its remains", || self.state())?;
+            // An operator that misses how a member stopped keeps the claims, so they may stay after any fault.
+            let claims = remains["objects"]["claims"].take();
+            let is_undisturbed = self.schedule.fault.is_none();
+            ensure!(!is_undisturbed || claims == json!([FOREIGN_CLAIM]), "the deletion left the claims {claims}");
+            ending["remains"] = remains;
         }
         self.until("the fault to be over", || holds(self.wire.lock().busy == 0, "it is not"))?;
         self.wire.lock().trouble.clone().map_or(Ok(()), |trouble| Err(anyhow!(trouble)))?;
         let writes = self.wire.lock().writes;
         let is_covered = !self.schedule.is_tour() || self.schedule.fault.is_some() || writes <= TOUR_WRITES;
         ensure!(is_covered, "the tour now has {writes} writes, and the kills reach only {TOUR_WRITES}");
+        ensure!(self.acknowledged() > 0, "no write was acknowledged, so none could be lost");
         self.check().map(|()| ending)
     }
 
@@ -130,8 +163,14 @@ impl<'a> Run<'a> {
         self.stage.ledger.with(&self.api.namespace, noise)?.map_or(Ok(()), |write| Err(anyhow!(write)))
     }
 
-    fn check(&self) -> Result<()> {
-        self.stage.ledger.with(&self.api.namespace, checker::check)?
+    pub fn check(&self) -> Result<()> {
+        let check = |entries: &[Entry]| checker::check(entries, &self.inventory.lock(), &self.stage.cluster.nodes);
+        self.stage.ledger.with(&self.api.namespace, check)?
+    }
+
+    /// The volumes of all the claims that the namespace has had.
+    pub fn all_disks(&self) -> Result<Vec<String>> {
+        self.stage.ledger.with(&self.api.namespace, |entries| checker::disks(entries).map(|(_, disk)| disk).collect())
     }
 
     /// The foreign objects have names like the fleet's own.
@@ -141,7 +180,7 @@ impl<'a> Run<'a> {
         let claim = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": STORAGE_CLASS, "resources": {"requests": {"storage": "1Gi"}}});
         self.put("namespaces", &json!({"metadata": {"name": namespace}}))?;
         self.put("serviceaccounts", &json!({"metadata": {"name": "celld"}}))?;
-        self.put(CLAIMS, &json!({"metadata": foreign("data-shop-9"), "spec": claim}))?;
+        self.put(CLAIMS, &json!({"metadata": foreign(FOREIGN_CLAIM), "spec": claim}))?;
         self.put(
             "services",
             &json!({"metadata": foreign("rival"), "spec": {"clusterIP": "None", "ports": [{"port": 80}]}}),
@@ -154,13 +193,19 @@ impl<'a> Run<'a> {
     }
 
     pub fn create(&self, name: &str, bucket: u32) -> Result<()> {
-        let zone = stage::zone(self.lane);
+        let region = stage::region(self.lane);
+        let bucket = format!("{}-{bucket}", self.api.namespace);
+        let url = format!("s3://{bucket}");
+        if !self.inventory.lock().buckets.contains(&url) {
+            self.inventory.lock().buckets.push(url);
+        }
+        let mode = if self.schedule.script.steps.contains(&Step::ZoneOutage) { "Strict" } else { "Relaxed" };
         let mut spec = json!({
             "profile": "Bucket",
             "runtimeImage": image("registry"),
             "serviceAccountName": "celld",
-            "storage": {"bucket": format!("{}-{bucket}", self.api.namespace), "region": zone.trim_end_matches('a')},
-            "placement": {"zones": [zone], "azCount": 1, "mode": "Relaxed"},
+            "storage": {"bucket": bucket, "region": region},
+            "placement": {"zones": [format!("{region}a"), format!("{region}b")], "azCount": 2, "mode": mode},
         });
         let layout = match self.schedule.script.layout {
             Layout::Deployment => json!({}),
@@ -176,6 +221,10 @@ impl<'a> Run<'a> {
     }
 
     pub fn delete(&self, name: &str) -> Result<()> {
+        if name == NAME {
+            let disks = self.all_disks()?;
+            self.inventory.lock().released.extend(disks);
+        }
         self.until("the fleet to go", || {
             let Some(fleet) = self.api.get(FLEETS, name)? else { return Ok(()) };
             if fleet["metadata"].get("deletionTimestamp").is_none() {
@@ -264,21 +313,13 @@ impl<'a> Run<'a> {
                     json!([object["spec"], object["metadata"]["finalizers"], conditions]);
             }
         }
-        // A claim counts the disks that its member has had.
-        let mut disks = BTreeMap::<_, u32>::new();
-        self.stage.ledger.with(&self.api.namespace, |entries| {
-            entries
-                .iter()
-                .filter(|it| it.resource == CLAIMS && it.verb == "create")
-                .for_each(|it| *disks.entry(it.name.clone()).or_default() += 1);
-        })?;
         let claims = self.api.list(CLAIMS)?;
-        let left = claims.iter().map(|claim| text(&claim["metadata"]["name"]));
-        state["disks"] = left.map(|name| (name, json!(disks.get(name)))).collect();
+        state["claims"] = claims.iter().map(|claim| claim["metadata"]["name"].clone()).collect();
+        state["claimsEverMade"] = self.all_disks()?.len().into();
         let mut words = state
             .to_string()
             .replace(&self.api.namespace, "NAMESPACE")
-            .replace(&format!("eu-west-{}", self.lane), "REGION");
+            .replace(&stage::region(self.lane), "REGION");
         if let Some(fleet) = self.api.get(FLEETS, NAME)? {
             words = words
                 .replace(text(&fleet["metadata"]["uid"]), "UID")

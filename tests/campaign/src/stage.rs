@@ -31,16 +31,28 @@ pub struct Stage {
     marks: Mutex<Vec<u32>>,
 }
 
-/// Each lane has nodes of its own to lose.
-pub fn zone(lane: usize) -> String {
-    format!("eu-west-{lane}a")
+/// Each lane has nodes of its own to lose, in a region of its own.
+pub fn region(lane: usize) -> String {
+    format!("eu-west-{lane}")
+}
+
+/// The names of a lane's nodes: two in its zone `a`, and the last in its zone `b`.
+pub fn nodes(lane: usize) -> [String; 3] {
+    ["a-0", "a-1", "b-0"].map(|node| format!("{}{node}", region(lane)))
 }
 
 impl Stage {
     pub fn new(program: &Path, lanes: usize) -> Result<Arc<Self>> {
         let cluster = Cluster::start_audited()?;
-        (0..lanes).try_for_each(|lane| cluster.add_zone(&zone(lane)))?;
+        for region in (0..lanes).map(region) {
+            cluster.add_zone(&format!("{region}a"), 2)?;
+            cluster.add_zone(&format!("{region}b"), 1)?;
+        }
+        fs::write(cluster.folder().join("cells.wasm"), guests::CELLS_PER_MEMBER)?;
         fs::write(cluster.folder().join("placement.wasm"), guests::PLACEMENT)?;
+        // The operator is down too often here to serve reviews of new fleets. This one webhook refuses all that it is
+        // asked, so it does its work with no server behind it.
+        cluster.install_orphan_webhook()?;
         let grant = chart::render(&json!({"fleetNamespaces": ["placeholder"]}), &["rbac-fleets"])?;
         let grant =
             cluster.kubectl(&["create", "--dry-run=client", "-o", r#"jsonpath={@}{"\n"}"#, "-f", "-"], &grant)?;
@@ -55,7 +67,7 @@ impl Stage {
             cluster,
             lanes,
         });
-        stage.cluster.configure("{}")?;
+        stage.configure(&[])?;
         stage.kill_operator()?;
         // As a kubelet would, for an operator that has lost its Lease.
         let watched = Arc::downgrade(&stage);
@@ -78,16 +90,20 @@ impl Stage {
         if std::mem::replace(&mut marks[lane], mark) == mark {
             return Ok(());
         }
-        let file = self.cluster.folder().join("placement.wasm");
-        let plugin = |mark: &u32| json!({"file": file, "settings": {"tolerations": [{"key": format!("mark-{mark}"), "operator": "Exists"}]}});
-        let marked = || {
-            marks.iter().enumerate().filter(|(_, mark)| **mark > 0).map(|(lane, mark)| (format!("lane-{lane}"), mark))
-        };
-        let config = json!({
-            "plugins": marked().map(|(name, mark)| (name, plugin(mark))).collect::<Value>(),
-            "bindings": marked().map(|(name, _)| json!({"match": {"labels": {"lane": name}}, "render": ["builtin", name]})).collect::<Value>(),
-            "rollout": {"maxConcurrent": self.lanes},
-        });
+        self.configure(&marks)
+    }
+
+    fn configure(&self, marks: &[u32]) -> Result<()> {
+        let folder = self.cluster.folder();
+        let mut plugins = json!({"cells": {"file": folder.join("cells.wasm"), "settings": {"perMember": 100}}});
+        let mut bindings = vec![json!({"capacity": "cells", "automaticScaleIn": true})];
+        for (lane, mark) in marks.iter().enumerate().filter(|(_, mark)| **mark > 0) {
+            let name = format!("lane-{lane}");
+            let settings = json!({"tolerations": [{"key": format!("mark-{mark}"), "operator": "Exists"}]});
+            plugins[&name] = json!({"file": folder.join("placement.wasm"), "settings": settings});
+            bindings.push(json!({"match": {"labels": {"lane": name}}, "render": ["builtin", name]}));
+        }
+        let config = json!({"plugins": plugins, "bindings": bindings, "rollout": {"maxConcurrent": self.lanes}});
         *self.disturbed_at.lock() = Instant::now();
         wait_for("the configuration", || self.cluster.configure(&config.to_string()))
     }

@@ -83,6 +83,11 @@ impl Api {
         self.send(self.at(resource).delete(name, &DeleteParams::default()))
     }
 
+    /// The same as `kubectl delete --cascade=orphan` does it.
+    pub fn delete_orphaning(&self, resource: &str, name: &str) -> Result {
+        self.send(self.at(resource).delete(name, &DeleteParams::orphan()))
+    }
+
     fn send(&self, request: std::result::Result<axum::http::Request<Vec<u8>>, kube::core::request::Error>) -> Result {
         self.runtime.block_on(self.client.request(request.map_err(kube::Error::BuildRequest)?))
     }

@@ -100,6 +100,22 @@ impl Cluster {
         .map(drop)
     }
 
+    /// Installs the chart's webhook for orphaning deletes, without the others and with no server behind it.
+    pub fn install_orphan_webhook(&self) -> Result<()> {
+        let manifests = chart::render(&json!({}), &["webhook"])?;
+        let objects = self.kubectl(&["create", "--dry-run=client", "-o", r#"jsonpath={@}{"\n"}"#, "-f", "-"], &manifests)?;
+        for line in objects.lines() {
+            let mut object: serde_json::Value = serde_json::from_str(line)?;
+            if object["kind"] == "ValidatingWebhookConfiguration"
+                && let Some(webhooks) = object["webhooks"].as_array_mut()
+            {
+                webhooks.retain(|webhook| webhook["name"] == "orphaned-fleets.celld.eric.dev");
+                self.api(HOME).create("validatingwebhookconfigurations", &object)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Requests in a namespace, which need not exist.
     pub fn api(&self, namespace: &str) -> Api {
         Api { client: self.client.clone(), runtime: self.runtime.handle().clone(), namespace: namespace.to_owned() }
@@ -117,9 +133,9 @@ impl Cluster {
         self.server.write_kubeconfig(&format!("{namespace}.{account}"), token.trim())
     }
 
-    /// Adds a zone of three nodes.
-    pub fn add_zone(&self, zone: &str) -> Result<()> {
-        self.runtime.block_on(self.nodes.add_zone(&self.client, zone, 3))
+    /// Adds a zone with this many nodes.
+    pub fn add_zone(&self, zone: &str, nodes: usize) -> Result<()> {
+        self.runtime.block_on(self.nodes.add_zone(&self.client, zone, nodes))
     }
 
     /// Kills the API server, and waits until a new one is ready. The controllers start again with it, as they would on

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use crate::{Cluster, HOME, chart, wait_for};
+use crate::{Cluster, HOME, SKIPPED_TIME, chart, wait_for};
 
 const NAME: &str = "celld-operator";
 
@@ -52,7 +52,7 @@ impl Cluster {
         let mut command = Command::new(program.canonicalize()?);
         command.env("KUBECONFIG", kubeconfig).env("POD_UID", pod).args(flags);
         // Its plugin cache then goes with the cluster.
-        command.env("TMPDIR", self.folder());
+        command.env("TMPDIR", self.folder()).env(SKIPPED_TIME, self.folder());
         for proxy in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"] {
             command.env_remove(proxy);
         }

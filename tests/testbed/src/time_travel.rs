@@ -1,9 +1,12 @@
-//! Lets time pass for Pods, claims and previews, by moving their timestamps back in etcd.
+//! Lets time pass for one namespace.
 //!
-//! The operator has no clock to set: what it sees is a cluster in which things happened long ago.
+//! The timestamps of its objects are moved back in etcd. The time that has been skipped also goes into a file, by which
+//! the tests' build of the operator advances its monotonic clock. The released program reads no such file.
 
 use std::{
+    fs,
     io::Write,
+    path::Path,
     process::{Command, Stdio},
     time::Duration,
 };
@@ -14,9 +17,33 @@ use serde_json::Value;
 
 use crate::{Cluster, control_plane::STORE, tools, wait_for};
 
+/// The variable that names the folder with those files, one for each namespace.
+pub const SKIPPED_TIME: &str = "CELLD_TEST_SKIPPED_TIME";
+
+/// How much time has been skipped in a namespace.
+pub fn skipped_time(folder: &Path, namespace: &str) -> Duration {
+    let seconds = fs::read_to_string(folder.join(format!("{namespace}.skipped")));
+    Duration::from_secs(seconds.ok().and_then(|seconds| seconds.parse().ok()).unwrap_or(0))
+}
+
 impl Cluster {
-    /// Makes everything that has happened to the Pods and claims of a namespace so much longer ago.
+    /// Makes everything that has happened to the Pods and claims of a namespace so much longer ago. That includes what
+    /// the operator has already seen of them, and its record of the last disk replacement.
     pub fn pass_time(&self, namespace: &str, time: Duration) -> Result<()> {
+        let total = skipped_time(self.folder(), namespace) + time;
+        // The operator must never read half a file.
+        let draft = self.folder().join(format!("{namespace}.draft"));
+        fs::write(&draft, total.as_secs().to_string())?;
+        fs::rename(draft, self.folder().join(format!("{namespace}.skipped")))?;
+
+        let fleets = wait_for("the fleets", || Ok(self.api(namespace).list("celldfleets")?))?;
+        let record = "/status/disks/lastReplacement";
+        for fleet in fleets.iter().filter(|fleet| fleet.pointer(record).is_some()) {
+            let name = fleet["metadata"]["name"].as_str().context("a fleet has no name")?;
+            self.edit_stored("celldfleets", namespace, name, |fleet| {
+                fleet.pointer_mut(record).into_iter().for_each(|record| move_back(record, time));
+            })?;
+        }
         for resource in ["persistentvolumeclaims", "pods"] {
             let keys =
                 self.etcdctl(&["get", "--prefix", "--keys-only", &format!("/registry/{resource}/{namespace}/")], "")?;

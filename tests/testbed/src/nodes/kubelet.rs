@@ -1,30 +1,28 @@
-//! Starts and stops the Pods that are bound to the simulated nodes, and reports their status.
+//! Starts and stops the Pods that are bound to the simulated nodes.
 
-use std::{
-    collections::{HashMap, HashSet, hash_map::Entry},
-    time::{Duration, Instant},
-};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use anyhow::Result;
-use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Container, PersistentVolumeClaim, Pod, PodSpec};
+use celld_api::names::FLEET_UID;
+use k8s_openapi::api::core::v1::{Event, PersistentVolumeClaim, Pod, PodSpec};
 use kube::{
-    Api, Client, ResourceExt,
-    api::{DeleteParams, Patch, PatchParams, Preconditions},
+    Api, Client, Resource, ResourceExt,
+    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
     runtime::reflector::{ObjectRef, Store},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
-    Key, Nodes,
-    stand_in::{Activity, StandIn},
+    Key, Nodes, PodFault,
+    container::{Container, Obstacle, State},
+    durability::Process,
+    stand_in::StandIn,
 };
 
-/// Long enough for a watcher to see each state.
-const STARTUP: Duration = Duration::from_millis(300);
-const DRAIN: Duration = Duration::from_millis(300);
 /// No image can be pulled from this registry.
 const UNREACHABLE_REGISTRY: &str = "unreachable.example.com/";
+/// An image from this registry starts on a fresh disk, and crashes on one that has data.
+const INCOMPATIBLE_REGISTRY: &str = "incompatible.example.com/";
 
 pub struct Kubelet {
     client: Client,
@@ -32,39 +30,22 @@ pub struct Kubelet {
     pods: Store<Pod>,
     claims: Store<PersistentVolumeClaim>,
     /// By the Pod's UID.
-    members: HashMap<String, Member>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum State {
-    /// The container is not running, for this reason.
-    Waiting(&'static str),
-    Starting,
-    Ready,
-    Draining,
-    Stopped,
-}
-
-struct Member {
-    process: StandIn,
-    state: State,
-    since: Instant,
-    /// When the container last started.
-    started_at: Option<Timestamp>,
-    restarts: u32,
-    reported: Option<State>,
+    containers: HashMap<String, Container>,
 }
 
 impl Kubelet {
     pub fn new(client: Client, nodes: Nodes, pods: Store<Pod>, claims: Store<PersistentVolumeClaim>) -> Self {
-        Self { client, nodes, pods, claims, members: HashMap::new() }
+        Self { client, nodes, pods, claims, containers: HashMap::new() }
     }
 
     /// Whatever fails is tried again on the next tick.
     pub async fn tick(&mut self) {
         let pods = self.pods.state();
         let present: HashSet<_> = pods.iter().filter_map(|pod| pod.uid()).collect();
-        self.members.retain(|uid, _| present.contains(uid));
+        for (uid, _) in self.containers.extract_if(|uid, _| !present.contains(uid)) {
+            self.nodes.0.lock().storage.kill(&uid);
+        }
+        self.nodes.0.lock().storage.upload();
         for pod in pods {
             let _ = self.sync(&pod).await;
         }
@@ -74,41 +55,50 @@ impl Kubelet {
         let Some((spec, node)) = pod.spec.as_ref().and_then(|spec| Some((spec, spec.node_name.as_ref()?))) else {
             return Ok(());
         };
-        let (uid, key) = (pod.uid().unwrap_or_default(), (pod.namespace().unwrap_or_default(), pod.name_any()));
+        let uid = pod.uid().unwrap_or_default();
+        let key = (pod.namespace().unwrap_or_default(), pod.name_any());
         if self.nodes.is_stopped(node) {
-            if let Some(member) = self.members.get_mut(&uid) {
-                member.process.set(Activity::Down);
-                member.reported = None;
+            self.nodes.0.lock().storage.kill(&uid);
+            if let Some(container) = self.containers.get_mut(&uid) {
+                container.lose_node();
             }
             return Ok(());
         }
-        let obstacle = self.obstacle(&key, spec);
-        let member = match self.members.entry(uid.clone()) {
+        let disk = self.disk(pod, spec);
+        let process = disk.map(|disk| process(pod, spec, disk));
+        let obstacle = process.as_ref().map_or(Some(Obstacle::NoVolume), |process| self.obstacle(&key, spec, process));
+        let container = match self.containers.entry(uid.clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let process = StandIn::start(self.nodes.clone(), key.clone())
-                    .await
-                    .inspect_err(|error| eprintln!("{error:#}"))?;
-                let state = State::Waiting("ContainerCreating");
-                entry.insert(Member {
-                    process,
-                    state,
-                    since: Instant::now(),
-                    started_at: None,
-                    restarts: 0,
-                    reported: None,
-                })
+                let stand_in = StandIn::start(self.nodes.clone(), key.clone()).await;
+                entry.insert(Container::new(stand_in.inspect_err(|error| eprintln!("{error:#}"))?))
             }
         };
-        member.advance(pod.metadata.deletion_timestamp.is_some(), obstacle);
+        {
+            let faults = &mut *self.nodes.0.lock();
+            container.clock_lag = faults.slow_clocks.get(node).copied().unwrap_or_default();
+            let is_deleted = pod.metadata.deletion_timestamp.is_some();
+            container.advance(is_deleted, obstacle, || faults.storage.stop(&uid));
+            match process.clone() {
+                Some(process) if container.is_running() => {
+                    faults.storage.run(&uid, Process { is_serving: container.state == State::Ready, ..process });
+                }
+                _ => faults.storage.kill(&uid),
+            }
+        }
 
         let api = Api::<Pod>::namespaced(self.client.clone(), &key.0);
-        if member.reported != Some(member.state) {
-            let status = json!({"metadata": {"uid": uid}, "status": member.status(pod, spec)});
+        if container.reported != Some(container.state) {
+            if let (State::Waiting(obstacle), Some(process)) = (container.state, &process)
+                && let Some(event) = event(pod, obstacle, &process.disk)
+            {
+                Api::namespaced(self.client.clone(), &key.0).create(&PostParams::default(), &event).await?;
+            }
+            let status = json!({"metadata": {"uid": uid}, "status": container.status(pod, spec)});
             api.patch_status(&key.1, &PatchParams::default(), &Patch::Strategic(status)).await?;
-            member.reported = Some(member.state);
+            container.reported = Some(container.state);
         }
-        if member.state == State::Stopped && pod.metadata.deletion_grace_period_seconds != Some(0) {
+        if container.state == State::Stopped && pod.metadata.deletion_grace_period_seconds != Some(0) {
             let order = DeleteParams::default()
                 .grace_period(0)
                 .preconditions(Preconditions { uid: Some(uid), resource_version: None });
@@ -117,87 +107,75 @@ impl Kubelet {
         Ok(())
     }
 
-    /// Why the Pod's container cannot run, as kubelet would name it.
-    fn obstacle(&self, key: &Key, spec: &PodSpec) -> Option<&'static str> {
-        let sources = spec.volumes.iter().flatten().filter_map(|volume| volume.persistent_volume_claim.as_ref());
-        let claims: Vec<_> =
-            sources.map(|source| self.claims.get(&ObjectRef::new(&source.claim_name).within(&key.0))).collect();
-        let phases = claims.iter().map(|claim| claim.as_ref()?.status.as_ref()?.phase.as_deref());
-        let mut images = spec.containers.iter().filter_map(|container| container.image.as_ref());
+    /// The name of the Pod's PersistentVolume, or its own UID if its disk is temporary. None while its claim is not bound.
+    fn disk(&self, pod: &Pod, spec: &PodSpec) -> Option<String> {
+        let Some(source) = spec.volumes.iter().flatten().find_map(|volume| volume.persistent_volume_claim.as_ref())
+        else {
+            return pod.uid();
+        };
+        let claim = self.claims.get(&ObjectRef::new(&source.claim_name).within(&pod.namespace()?))?;
+        if claim.status.as_ref()?.phase.as_deref() != Some("Bound") {
+            return None;
+        }
+        claim.spec.as_ref()?.volume_name.clone()
+    }
+
+    /// What keeps the Pod's celld from turning Ready.
+    fn obstacle(&self, key: &Key, spec: &PodSpec, process: &Process) -> Option<Obstacle> {
+        let is_from = |registry: &str| {
+            spec.containers.iter().filter_map(|it| it.image.as_ref()).any(|image| image.starts_with(registry))
+        };
         let faults = self.nodes.0.lock();
-        if phases.into_iter().any(|phase| phase != Some("Bound")) {
-            Some("ContainerCreating")
-        } else if images.any(|image| image.starts_with(UNREACHABLE_REGISTRY)) {
-            Some("ImagePullBackOff")
+        if faults.unattachable_disks.contains(&process.disk) {
+            Some(Obstacle::AttachFails)
+        } else if is_from(UNREACHABLE_REGISTRY) {
+            Some(Obstacle::ImagePullFails)
+        } else if faults.storage.has_lost_leases(&process.bucket) {
+            Some(Obstacle::LeaseLost)
+        } else if faults.corrupt_disks.contains(&process.disk)
+            || is_from(INCOMPATIBLE_REGISTRY) && faults.storage.has_data(&process.disk)
+        {
+            Some(Obstacle::Fault(PodFault::Crashes))
         } else {
-            let is_corrupt =
-                claims.iter().flatten().filter_map(|claim| claim.uid()).any(|uid| faults.corrupt_disks.contains(&uid));
-            (is_corrupt || faults.crashing_pods.contains(key)).then_some("CrashLoopBackOff")
+            faults.pod_faults.get(key).copied().map(Obstacle::Fault)
         }
     }
 }
 
-impl Member {
-    fn advance(&mut self, is_deleted: bool, obstacle: Option<&'static str>) {
-        let next = match (self.state, is_deleted, obstacle) {
-            (State::Starting | State::Ready, true, _) => State::Draining,
-            (State::Draining, _, _) if self.since.elapsed() < DRAIN => State::Draining,
-            (_, true, _) => State::Stopped,
-            (_, false, Some(reason)) => State::Waiting(reason),
-            (State::Waiting(_), false, None) => State::Starting,
-            (State::Starting, false, None) if self.since.elapsed() >= STARTUP => State::Ready,
-            (state, false, None) => state,
-        };
-        if next != self.state {
-            if next == State::Starting {
-                self.restarts += u32::from(self.started_at.replace(Timestamp::now()).is_some());
-                self.process.restart();
-            }
-            (self.state, self.since) = (next, Instant::now());
-        }
-        self.process.set(match next {
-            State::Starting => Activity::Starting,
-            State::Ready => Activity::Serving,
-            State::Draining => Activity::Draining,
-            State::Waiting(_) | State::Stopped => Activity::Down,
-        });
+/// What celld would read from its environment.
+fn process(pod: &Pod, spec: &PodSpec, disk: String) -> Process {
+    let variable = |name: &str| {
+        let mut variables = spec.containers.iter().flat_map(|container| container.env.iter().flatten());
+        variables.find(|variable| variable.name == name).and_then(|variable| variable.value.clone())
+    };
+    Process {
+        fleet: pod.labels().get(FLEET_UID).cloned().unwrap_or_default(),
+        bucket: variable("CELLD_BUCKET").unwrap_or_default(),
+        uses_followers: variable("CELLD_DURABILITY").is_none_or(|durability| durability == "fleet"),
+        disk,
+        is_serving: false,
     }
+}
 
-    fn status(&self, pod: &Pod, spec: &PodSpec) -> Value {
-        let is_ready = self.state == State::Ready;
-        let ready = if is_ready { "True" } else { "False" };
-        let conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
-        let unchanged = conditions
-            .filter(|old| old.type_ == "Ready" && old.status == ready)
-            .find_map(|old| old.last_transition_time.as_ref());
-        let changed_at = format!("{:.0}", unchanged.map_or_else(Timestamp::now, |time| time.0));
-        let started_at = self.started_at.map(|time| format!("{time:.0}"));
-        let (phase, state) = match self.state {
-            State::Waiting(reason) => {
-                (if started_at.is_some() { "Running" } else { "Pending" }, json!({"waiting": {"reason": reason}}))
-            }
-            State::Stopped => ("Succeeded", json!({"terminated": {"exitCode": 0}})),
-            _ => ("Running", json!({"running": {"startedAt": started_at}})),
-        };
-        let container = |container: &Container| {
-            let id = format!("simulated://{}-{}-{}", pod.uid().unwrap_or_default(), container.name, self.restarts);
-            json!({
-                "name": container.name,
-                "image": container.image,
-                "imageID": container.image,
-                "containerID": started_at.as_ref().map(|_| id),
-                "ready": is_ready,
-                "restartCount": self.restarts,
-                "state": state,
-            })
-        };
-        json!({
-            "phase": phase,
-            "startTime": pod.metadata.creation_timestamp,
-            "podIP": self.process.address,
-            "podIPs": [{"ip": self.process.address}],
-            "conditions": [{"type": "Ready", "status": ready, "lastTransitionTime": changed_at}],
-            "containerStatuses": spec.containers.iter().map(container).collect::<Vec<_>>(),
-        })
-    }
+/// The Event that Kubernetes records about a Pod with this obstacle.
+fn event(pod: &Pod, obstacle: Obstacle, disk: &str) -> Option<Event> {
+    let (reason, message) = match obstacle {
+        Obstacle::AttachFails => (
+            "FailedAttachVolume",
+            format!("AttachVolume.Attach failed for volume \"{disk}\" : rpc error: code = NotFound desc = no such disk"),
+        ),
+        Obstacle::Fault(PodFault::MissingSecretVolume) => {
+            ("FailedMount", "MountVolume.SetUp failed for volume \"kafka\" : secret \"kafka\" not found".to_owned())
+        }
+        _ => return None,
+    };
+    let mut event = Event {
+        involved_object: pod.object_ref(&()),
+        type_: Some("Warning".to_owned()),
+        reason: Some(reason.to_owned()),
+        message: Some(message),
+        ..Event::default()
+    };
+    event.metadata.generate_name = Some(format!("{}.", pod.name_any()));
+    Some(event)
 }

@@ -1,5 +1,7 @@
 //! Simulated nodes, and the faults that a test can cause on them.
 
+mod container;
+mod durability;
 mod heartbeat;
 mod kubelet;
 mod metrics_server;
@@ -22,10 +24,11 @@ use kube::{
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use self::{kubelet::Kubelet, volumes::Volumes};
+use self::{durability::Storage, kubelet::Kubelet, volumes::Volumes};
 pub use self::{
+    durability::{Bucket, PendingWrite},
     stand_in::{Load, serve_as_celld},
-    volumes::PROVISIONER,
+    volumes::{PROVISIONER, volume_of},
 };
 
 /// The zones. Each has four nodes, named like `us-east-1a-0`.
@@ -40,13 +43,31 @@ type Key = (String, String);
 #[derive(Clone, Default)]
 pub struct Nodes(Arc<Mutex<Faults>>);
 
+/// Why a member does not turn Ready, on any disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PodFault {
+    /// celld exits at every start.
+    Crashes,
+    /// celld is killed for lack of memory at every start.
+    OutOfMemory,
+    /// celld stays unready after its next start. If it is Ready now, it stays so.
+    SlowStart,
+    /// The Secret of one of its volumes does not exist.
+    MissingSecretVolume,
+}
+
 #[derive(Default)]
 struct Faults {
     names: Vec<String>,
     stopped_nodes: HashSet<String>,
-    crashing_pods: HashSet<Key>,
-    /// The UIDs of claims that celld cannot start on.
+    /// How far each node's clock is behind.
+    slow_clocks: HashMap<String, Duration>,
+    pod_faults: HashMap<Key, PodFault>,
+    /// The names of the volumes that celld cannot start on.
     corrupt_disks: HashSet<String>,
+    /// The names of the volumes that attach to no node.
+    unattachable_disks: HashSet<String>,
+    storage: Storage,
     /// Claims whose volumes are yet to be destroyed.
     doomed_disks: Vec<Key>,
     loads: HashMap<Key, Load>,
@@ -90,14 +111,24 @@ impl Nodes {
         self.0.lock().stopped_nodes.remove(name);
     }
 
-    /// Makes celld exit, and keep exiting, in any Pod of this name.
-    pub fn crash_member(&self, namespace: &str, pod: &str) {
-        self.0.lock().crashing_pods.insert(key(namespace, pod));
+    /// Sets a node's clock back, so that the times in the status of its Pods are too early.
+    pub fn set_clock_lag(&self, node: &str, lag: Duration) {
+        self.0.lock().slow_clocks.insert(node.to_owned(), lag);
     }
 
-    /// Lets a crashing member start again.
+    /// Makes celld exit, and keep exiting, in any Pod of this name.
+    pub fn crash_member(&self, namespace: &str, pod: &str) {
+        self.break_member(namespace, pod, PodFault::Crashes);
+    }
+
+    /// Keeps any Pod of this name from being Ready.
+    pub fn break_member(&self, namespace: &str, pod: &str, fault: PodFault) {
+        self.0.lock().pod_faults.insert(key(namespace, pod), fault);
+    }
+
+    /// Lets a crashing or broken member turn Ready again.
     pub fn revive_member(&self, namespace: &str, pod: &str) {
-        self.0.lock().crashing_pods.remove(&key(namespace, pod));
+        self.0.lock().pod_faults.remove(&key(namespace, pod));
     }
 
     /// Destroys the volume behind a claim. Kubernetes then marks the claim Lost, and its member cannot run.
@@ -105,14 +136,41 @@ impl Nodes {
         self.0.lock().doomed_disks.push(key(namespace, claim));
     }
 
-    /// Makes celld exit at every start on the claim with this UID. On a fresh disk it runs.
-    pub fn corrupt_disk(&self, claim_uid: &str) {
-        self.0.lock().corrupt_disks.insert(claim_uid.to_owned());
+    /// Makes celld exit at every start on the PersistentVolume of this name. On a fresh disk it runs.
+    pub fn corrupt_disk(&self, volume: &str) {
+        self.0.lock().corrupt_disks.insert(volume.to_owned());
     }
 
-    /// Lets celld start on a corrupt disk again.
-    pub fn mend_disk(&self, claim_uid: &str) {
-        self.0.lock().corrupt_disks.remove(claim_uid);
+    /// Makes the PersistentVolume of this name fail to attach.
+    pub fn detach_disk(&self, volume: &str) {
+        self.0.lock().unattachable_disks.insert(volume.to_owned());
+    }
+
+    /// Lets celld start on a corrupt or unattachable disk again.
+    pub fn mend_disk(&self, volume: &str) {
+        let mut faults = self.0.lock();
+        faults.corrupt_disks.remove(volume);
+        faults.unattachable_disks.remove(volume);
+    }
+
+    /// Whether the PersistentVolume of this name has been deleted, and its data with it.
+    pub fn is_disk_deleted(&self, volume: &str) -> bool {
+        self.0.lock().storage.deleted_disks.contains(volume)
+    }
+
+    /// Sends one write to a member of the fleet with this `CELLD_BUCKET`. True if it is acknowledged.
+    pub fn write(&self, bucket: &str) -> bool {
+        self.0.lock().storage.write(bucket)
+    }
+
+    /// Starts or ends an outage of the bucket with this `CELLD_BUCKET`.
+    pub fn set_bucket_down(&self, bucket: &str, is_down: bool) {
+        self.0.lock().storage.set_bucket_down(bucket, is_down);
+    }
+
+    /// What has been written to the bucket with this `CELLD_BUCKET`.
+    pub fn bucket(&self, bucket: &str) -> Bucket {
+        self.0.lock().storage.bucket(bucket).clone()
     }
 
     /// Sets what the member in any Pod of this name reports.

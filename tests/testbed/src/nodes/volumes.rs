@@ -1,7 +1,11 @@
-//! A storage driver: makes a volume in the zone that the scheduler chose, and deletes released ones.
+//! A storage driver: makes a volume in the zone that the scheduler chose, and deletes released ones unless they
+//! are to be retained.
 
 use anyhow::{Context, Result};
-use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
+use k8s_openapi::api::{
+    core::v1::{PersistentVolume, PersistentVolumeClaim},
+    storage::v1::StorageClass,
+};
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{DeleteParams, Patch, PatchParams, PostParams},
@@ -12,6 +16,11 @@ use serde_json::json;
 use super::{Key, Nodes, zone_of};
 
 pub const PROVISIONER: &str = "disks.csi.celld.test";
+
+/// The name of the PersistentVolume that is made for the claim with this UID.
+pub fn volume_of(claim_uid: &str) -> String {
+    format!("pvc-{claim_uid}")
+}
 
 pub struct Volumes {
     pub client: Client,
@@ -28,7 +37,9 @@ impl Volumes {
         }
         for disk in self.disks.state() {
             let is_released = disk.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Released");
-            if is_released && disk.metadata.deletion_timestamp.is_none() {
+            let policy = disk.spec.as_ref().and_then(|spec| spec.persistent_volume_reclaim_policy.as_deref());
+            if is_released && policy == Some("Delete") && disk.metadata.deletion_timestamp.is_none() {
+                self.nodes.0.lock().storage.deleted_disks.insert(disk.name_any());
                 let _ = self.api().delete(&disk.name_any(), &DeleteParams::default()).await;
             }
         }
@@ -41,8 +52,8 @@ impl Volumes {
     }
 
     async fn provision(&self, claim: &PersistentVolumeClaim) -> Result<()> {
-        let (name, spec) =
-            (format!("pvc-{}", claim.uid().unwrap_or_default()), claim.spec.as_ref().context("no spec")?);
+        let name = volume_of(&claim.uid().unwrap_or_default());
+        let spec = claim.spec.as_ref().context("no spec")?;
         let annotation = |key: &str| claim.annotations().get(&format!("volume.kubernetes.io/{key}"));
         let is_wanted =
             spec.volume_name.is_none() && annotation("storage-provisioner").is_some_and(|name| name == PROVISIONER);
@@ -51,6 +62,8 @@ impl Volumes {
         else {
             return Ok(());
         };
+        let class = spec.storage_class_name.as_ref().context("no class")?;
+        let class = Api::<StorageClass>::all(self.client.clone()).get(class).await?;
         let zone = json!({"key": "topology.kubernetes.io/zone", "operator": "In", "values": [zone_of(node)]});
         let disk = json!({
             "metadata": {"name": name, "annotations": {"pv.kubernetes.io/provisioned-by": PROVISIONER}},
@@ -59,7 +72,7 @@ impl Volumes {
                 "capacity": spec.resources.as_ref().map(|resources| &resources.requests),
                 "storageClassName": spec.storage_class_name,
                 "claimRef": claim.object_ref(&()),
-                "persistentVolumeReclaimPolicy": "Delete",
+                "persistentVolumeReclaimPolicy": class.reclaim_policy,
                 "csi": {"driver": PROVISIONER, "volumeHandle": name},
                 "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [zone]}]}},
             },
@@ -71,6 +84,7 @@ impl Volumes {
     async fn destroy(&self, (namespace, claim): &Key) -> Result<()> {
         let claim = self.claims.get(&ObjectRef::new(claim).within(namespace)).context("no claim")?;
         let name = claim.spec.as_ref().and_then(|spec| spec.volume_name.as_ref()).context("no volume")?;
+        self.nodes.0.lock().storage.deleted_disks.insert(name.clone());
         self.api().delete(name, &DeleteParams::default()).await?;
         self.api()
             .patch(name, &PatchParams::default(), &Patch::Merge(json!({"metadata": {"finalizers": null}})))
