@@ -7,7 +7,7 @@ LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster --operator $(TARGET_DIR)/debu
 .PHONY: build image dist demo cluster test test-node campaign fuzz lint generate tools cluster-tools wasm-target debug-build mutants bench measured-build
 
 build: wasm-target
-	cargo build --locked --release --package celld-operator
+	cargo build --locked --release --package celld-operator --bin celld-operator
 
 image: build
 	@scripts/dist image $(TARGET_DIR)/release/celld-operator dist
@@ -31,7 +31,7 @@ test-node: debug-build
 
 # make campaign SEEDS=7,12 runs only those schedules.
 campaign: measured-build
-	@$(TARGET_DIR)/release/celld-campaign --operator $(TARGET_DIR)/release/celld-operator $(if $(SEEDS),--seeds $(SEEDS))
+	@$(TARGET_DIR)/release/celld-campaign --operator $(TARGET_DIR)/release/celld-operator-test-clock $(if $(SEEDS),--seeds $(SEEDS))
 
 mutants: debug-build
 	@scripts/mutants

@@ -1701,6 +1701,54 @@ spec:
                 description: The count that the fleet is moving toward.
                 format: int32
                 type: integer
+              disks:
+                description: >-
+                  For a PersistentFleet, the record by which the operator decides whether it may
+                  delete a disk.
+                properties:
+                  lastReplacement:
+                    description: >-
+                      The last time that the operator replaced a disk that still existed. It replaces
+                      at most one in 24 hours.
+                    properties:
+                      claimUID:
+                        description: >-
+                          The UID of the claim that was deleted. While that claim still exists, the
+                          replacement does not count.
+                        type: string
+                      member:
+                        description: The name of the member whose disk was replaced.
+                        type: string
+                      time:
+                        description: When the disk was replaced, in RFC 3339.
+                        type: string
+                    required:
+                    - member
+                    - claimUID
+                    - time
+                    type: object
+                  readyClaims:
+                    description: The UIDs of the claims whose members have been Ready on readyRevision.
+                    items:
+                      type: string
+                    type: array
+                  readyRevision:
+                    description: The StatefulSet revision that readyClaims refers to.
+                    type: string
+                  state:
+                    default: InUse
+                    description: "What the disks may hold. Unused: this fleet created the claims, and no member has been Ready. InUse: the disks may hold writes that the bucket lacks. Stopping: the fleet is being deleted, and every member was Ready. Uploaded: every member then stopped cleanly. Deleting the fleet deletes only Unused and Uploaded disks."
+                    enum:
+                    - Unused
+                    - InUse
+                    - Stopping
+                    - Uploaded
+                    type: string
+                  stoppingMembers:
+                    description: In the state Stopping, how many members must stop cleanly.
+                    format: int32
+                    type: integer
+                type: object
               joiningReplicas:
                 description: Pods that are neither Ready nor terminating.
                 format: int32
@@ -1708,6 +1756,12 @@ spec:
               labelSelector:
                 description: Selects the fleet's Pods, for /scale.
                 type: string
+              lastAppliedReplicas:
+                description: >-
+                  While the workload is missing, the count that it had. The workload is created
+                  again with this count.
+                format: int32
+                type: integer
               lifecycle:
                 description: Always empty. It remains for clients of earlier releases.
                 properties:

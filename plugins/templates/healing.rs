@@ -38,7 +38,9 @@ mod tests {
     #[test]
     fn only_a_fleet_with_the_label_keeps_the_disk() {
         let mut input = testing::healing_input(testing::fleet(json!({"profile": "PersistentFleet"})));
-        input.members[2].pod.as_mut().unwrap().ready = false;
+        let pod = input.members[2].pod.as_mut().unwrap();
+        pod.ready = false;
+        pod.waiting = vec!["CrashLoopBackOff".to_owned()];
         let policy = Policy { keep_label: "precious".to_owned() };
         assert_eq!(policy.decide(&input).unwrap().verdict, Verdict::ReplaceDisk(2));
         input.fleet.metadata.labels = Some([("precious".to_owned(), "true".to_owned())].into());

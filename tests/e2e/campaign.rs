@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{
     fleet::Fleet,
-    support::PROGRAM,
+    support::{PROGRAM, PROGRAM_WITH_TEST_CLOCK},
     world::{eventually, requests},
 };
 
@@ -18,7 +18,7 @@ const SEEDS: [u64; 11] = [2, 13, 28, 95, 110, 136, 151, 259, 382, 397, 423];
 
 #[test]
 fn no_fault_breaks_a_promise_or_changes_the_ending() {
-    let report = conduct(Path::new(PROGRAM), &SEEDS.map(Schedule::of), 8, |_| ()).unwrap();
+    let report = conduct(Path::new(PROGRAM_WITH_TEST_CLOCK), &SEEDS.map(Schedule::of), 8, |_| ()).unwrap();
     assert!(report.is_clean() && report.injected() == SEEDS.len(), "{report}");
 }
 

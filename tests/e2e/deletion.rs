@@ -1,11 +1,12 @@
 //! The order of a deletion, and what can hold it.
 
+use anyhow::ensure;
 use serde_json::json;
 
 use crate::{
     fleet::{CLAIMS, FLEETS, Fleet, holding},
     support::{assert_has, persistent},
-    world::{namespace, shared},
+    world::{command, eventually, namespace, shared},
 };
 
 const PROTECTION: &str = "celld.eric.dev/deletion-protection";
@@ -65,4 +66,48 @@ fn members_that_lost_their_workload_keep_their_isolation() {
     assert!(fleet.owned(CLAIMS).iter().all(|claim| claim["metadata"].get("deletionTimestamp").is_none()));
     shared().kubectl(&["delete", "pods", "--all", "-n", "orphans"], "").unwrap();
     fleet.gone();
+}
+
+#[test]
+fn the_claims_of_a_fleet_that_was_not_well_stay_and_rebind_gives_them_to_a_new_one() {
+    let api = namespace("kept-disks");
+    let old = Fleet::running(&api, "shop", persistent());
+    let disks = old.uids(CLAIMS);
+    shared().nodes.crash_member("kept-disks", "shop-1");
+    old.status_where("the crash", |status| status["readyReplicas"] == 2);
+    old.delete();
+    let events = api.list("events").unwrap();
+    let kept = events.iter().find(|event| event["reason"] == "DisksKept").unwrap();
+    assert_has(&kept["note"].to_string(), &["data-shop-0, data-shop-1, data-shop-2", "rebind shop -n kept-disks"]);
+
+    shared().nodes.revive_member("kept-disks", "shop-1");
+    let new = Fleet::create(&api, "shop", persistent());
+    command(shared(), "rebind shop -n kept-disks --confirm").ends(0, &["done: give the claim data-shop-1"]);
+    new.settled();
+    assert_eq!(new.uids(CLAIMS), disks);
+}
+
+#[test]
+fn an_orphaning_delete_is_honoured_without_the_webhook() {
+    let fleet = Fleet::running(&namespace("orphaned"), "shop", persistent());
+    let objects = || ["statefulsets", "networkpolicies", "services", "pods", CLAIMS].map(|kind| fleet.owned(kind));
+    let before = objects();
+    fleet.api.delete_orphaning(FLEETS, "shop").unwrap();
+    fleet.gone();
+    assert_eq!(objects(), before);
+    fleet.has_event("Normal FleetOrphaned");
+}
+
+#[test]
+fn a_deleted_network_policy_returns_while_the_fleet_is_paused_and_its_renderer_fails() {
+    let fleet = Fleet::running(&namespace("reopened"), "shop", json!({}));
+    let policy = fleet.child("networkpolicies");
+    fleet.use_plugin(Some("panics"));
+    fleet.edit(json!({"maintenance": {"paused": true}}));
+    fleet.reports("MaintenancePaused");
+    fleet.api.delete("networkpolicies", "shop").unwrap();
+    eventually("the policy", || {
+        ensure!(fleet.child("networkpolicies")["spec"] == policy["spec"]);
+        Ok(())
+    });
 }

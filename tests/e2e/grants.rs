@@ -73,6 +73,8 @@ fn every_grant_is_used_and_every_request_is_granted() {
     let [plain, _, shop] = &fleets;
     plain.status_where("a decision", |status| status["capacity"]["coveredReplicas"] == 3);
     let disks = shop.uids(CLAIMS);
+    platform.cluster.nodes.detach_disk(&celld_testbed::volume_of(text(&disks[1])));
+    shop.status_where("the member to go down", |status| status["readyReplicas"] == 2);
     platform.cluster.nodes.lose_disk("fleets", "data-shop-1");
     replaces(shop, &disks, 1);
     for (spec, reason) in

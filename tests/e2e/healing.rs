@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use celld_testbed::Cluster;
+use celld_testbed::{Cluster, volume_of};
 use serde_json::{Value, json};
 
 use crate::{
-    fleet::{CLAIMS, Fleet, condition},
+    fleet::{CLAIMS, FLEETS, Fleet, condition},
     support::{assert_has, image, merged, persistent, text},
     world::{child_writes, namespace, operate, shared},
 };
@@ -45,6 +45,12 @@ pub fn replaces(fleet: &Fleet, disks: &[Value], ordinal: usize) {
     assert_eq!(changed, (0..disks.len()).map(|index| index == ordinal).collect::<Vec<_>>());
 }
 
+/// Waits for the countdown to a replacement, and lets it run out.
+pub fn outlast_countdown(cluster: &Cluster, fleet: &Fleet) {
+    fleet.has_event("Warning DiskReplacementScheduled");
+    pass(cluster, fleet, 11);
+}
+
 /// Lets an hour pass, and shows that the operator has since looked at the fleet and deleted nothing.
 fn is_left_alone(fleet: &Fleet) {
     let deletes = || child_writes(shared(), &fleet.api.namespace).iter().filter(|write| write.verb == "delete").count();
@@ -58,7 +64,7 @@ fn is_left_alone(fleet: &Fleet) {
 }
 
 #[test]
-fn a_lost_disk_is_replaced_at_once_even_while_the_fleet_is_blocked() {
+fn a_lost_disk_is_replaced_without_the_delay_even_while_the_fleet_is_blocked() {
     let fleet = Fleet::running(&namespace("lost-disk"), "shop", persistent());
     let disks = fleet.uids(CLAIMS);
     fleet.api.patch("services", "shop", &json!({"spec": {"selector": {"track": "other"}}})).unwrap();
@@ -72,8 +78,9 @@ fn a_lost_disk_is_replaced_at_once_even_while_the_fleet_is_blocked() {
 fn a_corrupt_disk_is_replaced_after_the_delay_unless_disks_are_held() {
     let fleet = seasoned(shared(), &namespace("corrupt"), json!({}));
     let disks = fleet.uids(CLAIMS);
-    shared().nodes.corrupt_disk(text(&disks[2]));
+    shared().nodes.corrupt_disk(&volume_of(text(&disks[2])));
     tells(&fleet, "member shop-2 is down; it is replaced on a fresh disk at 20");
+    fleet.has_event("Warning DiskReplacementScheduled");
     fleet.api.patch("services", "shop", &json!({"spec": {"selector": {"track": "other"}}})).unwrap();
     assert_has(&fleet.reports("InfrastructureBlocked"), &["it is replaced on a fresh disk at 20"]);
     fleet.mark(json!({"annotations": {"celld.eric.dev/hold-disks": "true"}}));
@@ -124,6 +131,24 @@ fn a_claim_deleted_by_hand_restarts_its_member_on_a_fresh_disk() {
     let fleet = Fleet::running(&namespace("by-hand"), "shop", persistent());
     let disks = fleet.uids(CLAIMS);
     fleet.api.delete(CLAIMS, "data-shop-0").unwrap();
+    tells(&fleet, "The claim of member shop-0 is being deleted; the member gets a fresh disk at 20");
+    pass(shared(), &fleet, 5);
+    replaces(&fleet, &disks, 0);
+}
+
+#[test]
+fn deleting_every_claim_restarts_no_member_until_a_person_gives_the_disks_up() {
+    let fleet = Fleet::running(&namespace("all-claims"), "shop", persistent());
+    pass(shared(), &fleet, 60);
+    let (pods, disks) = (fleet.uids("pods"), fleet.uids(CLAIMS));
+    shared().kubectl(&["delete", "pvc", "--all", "-n", "all-claims", "--wait=false"], "").unwrap();
+    let message = fleet.reports("DisksAtRisk");
+    fleet.edit(json!({"maintenance": {"restartToken": "again"}}));
+    is_left_alone(&fleet);
+    assert_eq!(fleet.uids("pods"), pods);
+
+    let command = message.split('`').nth(1).unwrap().strip_prefix("kubectl ").unwrap();
+    shared().kubectl(&command.split(' ').collect::<Vec<_>>(), "").unwrap();
     replaces(&fleet, &disks, 0);
 }
 
@@ -189,20 +214,20 @@ fn time_spent_waiting_for_an_image_does_not_count_against_the_disk() {
 }
 
 #[test]
-fn the_setting_keeps_the_disk_after_the_owners_own_change() {
-    let fleet = seasoned(shared(), &namespace("careful"), json!({}));
+fn a_crash_after_the_owners_edit_costs_a_disk_only_under_the_opt_in() {
+    let fleet = seasoned(shared(), &namespace("opt-in"), json!({}));
     let disks = fleet.uids(CLAIMS);
-    fleet.use_plugin(Some("careful"));
-    shared().nodes.corrupt_disk(text(&disks[2]));
-    let pod = object(&fleet, "pods", "shop-2")["metadata"]["uid"].clone();
-    fleet.edit(json!({"env": [{"name": "CELLD_LOG", "value": "wrong"}]}));
-    fleet.status_where("the new Pod", |_| {
-        let new = object(&fleet, "pods", "shop-2");
-        new["metadata"]["uid"] != pod && new["status"].to_string().contains("CrashLoopBackOff")
+    fleet.use_plugin(Some("setting-off"));
+    fleet.status_where("the note on the setting", |status| {
+        text(&condition(status, "PolicyReady")["message"]).contains("keepDiskAfterOwnerChange: false is ignored")
     });
+    fleet.edit(json!({"runtimeImage": image('b').replace("registry.", "incompatible.")}));
+    fleet.status_where("the crash", |_| object(&fleet, "pods", "shop-2")["status"].to_string().contains("CrashLoop"));
     is_left_alone(&fleet);
-    fleet.use_plugin(None);
-    replaces(&fleet, &disks, 2);
+    fleet.use_plugin(Some("opt-in"));
+    outlast_countdown(shared(), &fleet);
+    fleet.has_event("Warning MemberReplaced");
+    assert_eq!(fleet.get()["status"]["disks"]["lastReplacement"]["claimUID"], disks[2]);
 }
 
 #[test]
@@ -232,11 +257,27 @@ fn a_lost_node_frees_its_member_and_a_stranded_disk_is_replaced() {
     fleet.status_where("its return", |status| status["readyReplicas"] == 3);
     assert_eq!(fleet.uids(CLAIMS), disks);
 
-    cluster.kubectl(&["cordon", "-l", &format!("topology.kubernetes.io/zone={}", &node[..10])], "").unwrap();
+    // A cordon passes, so it costs no disk. A zone whose nodes are all tainted strands one.
+    let zone = format!("topology.kubernetes.io/zone={}", &node[..10]);
+    cluster.kubectl(&["cordon", "-l", &zone], "").unwrap();
+    cluster.nodes.start_node(node);
     fleet.api.delete("pods", "shop-1").unwrap();
-    fleet
-        .status_where("no place", |_| object(&fleet, "pods", "shop-1")["status"].to_string().contains("Unschedulable"));
-    pass(&cluster, &fleet, 10);
+    tells(&fleet, "may only be full or cordoned");
+    cluster.kubectl(&["taint", "nodes", "-l", &zone, "retired:NoSchedule"], "").unwrap();
+    cluster.kubectl(&["uncordon", "-l", &zone], "").unwrap();
+    // The scheduler does not try again for nodes that are still of no use.
+    fleet.api.delete("pods", "shop-1").unwrap();
+    outlast_countdown(&cluster, &fleet);
     replaces(&fleet, &disks, 1);
     assert_ne!(text(&object(&fleet, "pods", "shop-1")["spec"]["nodeName"])[..10], node[..10]);
+
+    // A Pod on a dead node does not hold up the fleet's deletion. Nobody has seen it stop, so the disks stay.
+    fleet.settled();
+    cluster.nodes.stop_node(text(&object(&fleet, "pods", "shop-0")["spec"]["nodeName"]));
+    fleet.api.delete(FLEETS, "shop").unwrap();
+    fleet.status_where("a Pod that stays", |status| status["terminatingReplicas"] == 1 && status["replicas"] == 1);
+    pass(&cluster, &fleet, 3);
+    fleet.gone();
+    fleet.has_event("Warning DisksKept");
+    assert_eq!(fleet.owned(CLAIMS).len(), 3);
 }

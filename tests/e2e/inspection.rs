@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use anyhow::ensure;
-use celld_testbed::{guests, installed, output, repository};
+use celld_testbed::{guests, installed, output, repository, volume_of};
 use serde_json::json;
 
 use crate::{
@@ -43,7 +43,7 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
     shows(&format!("celld_fleet_capacity_decision{{{SHOP},reason=\"Other\"}} 1"));
     assert_eq!(platform.metrics().matches("celld_fleet_capacity_decision{").count(), 20);
 
-    platform.cluster.nodes.corrupt_disk(text(&disks[2]));
+    platform.cluster.nodes.corrupt_disk(&volume_of(text(&disks[2])));
     let told = tells(&fleet, "it is replaced on a fresh disk at");
     let due = platform.gauge(&format!("celld_fleet_disk_replacement_due_timestamp_seconds{{{SHOP}}}"));
     assert_has(&told.to_string(), &[&jiff::Timestamp::from_second(due).unwrap().to_string()]);
@@ -80,7 +80,7 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
     );
     run("report shop -n fleets --output-dir out").ends(2, &["name another with --output-dir"]);
 
-    pass(&platform.cluster, &fleet, 10);
+    pass(&platform.cluster, &fleet, 11);
     replaces(&fleet, &disks, 2);
     shows(&format!("celld_fleet_healing_actions_total{{{SHOP},action=\"replace_disk\"}} 1"));
     fleet.use_plugin(Some("mine"));

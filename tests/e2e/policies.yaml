@@ -18,7 +18,7 @@ plugins:
   zero: {file: unruly.wasm, settings: {target: 0}}
   hundred: {file: unruly.wasm, settings: {target: 100}}
   shredder: {file: unruly.wasm, settings: {replaceEveryDisk: true}}
-  careful: {builtin: healing, settings: {keepDiskAfterOwnerChange: true}}
+  setting-off: {builtin: healing, settings: {keepDiskAfterOwnerChange: false}}
 bindings:
   - {match: {labels: {plugin: house-rules}}, validation: [house-rules]}
   - {match: {labels: {plugin: broken-rules}}, validation: [broken-rules]}
@@ -27,4 +27,5 @@ bindings:
   - {match: {labels: {plugin: hundred}}, capacity: hundred}
   - {match: {labels: {plugin: broken-policies}}, capacity: broken-rules, healing: broken-rules}
   - {match: {labels: {plugin: shredder}}, healing: shredder}
-  - {match: {labels: {plugin: careful}}, healing: careful}
+  - {match: {labels: {plugin: setting-off}}, healing: setting-off}
+  - {match: {labels: {plugin: opt-in}}, healing: setting-off, replaceDisksWithoutEvidence: true}

@@ -37,23 +37,27 @@ fn each_missing_prerequisite_is_named_in_turn_and_reserves_nothing() {
         &yaml("{metadata: {name: late}, provisioner: kubernetes.io/no-provisioner, reclaimPolicy: Retain}"),
     )
     .unwrap();
-    assert_has(
-        &fleet.reports("InvalidStorageClass"),
-        &["a CSI provisioner", "reclaimPolicy Delete", "WaitForFirstConsumer"],
-    );
+    assert_has(&fleet.reports("InvalidStorageClass"), &["a CSI provisioner", "WaitForFirstConsumer"]);
     assert!(!is_reserved(&fleet));
     assert_eq!(fleet.get()["status"]["blockedSince"], blocked["blockedSince"]);
 
     api.delete("storageclasses", "late").unwrap();
     api.create(
         "storageclasses",
-        &yaml("{metadata: {name: late}, provisioner: disks.csi.celld.test, volumeBindingMode: WaitForFirstConsumer}"),
+        &yaml("{metadata: {name: late}, provisioner: disks.csi.celld.test, reclaimPolicy: Retain, volumeBindingMode: WaitForFirstConsumer}"),
     )
     .unwrap();
     fleet.reports("UnsupportedTransition");
     assert!(is_reserved(&fleet) && fleet.owned("services").len() == 2);
     fleet.edit(json!({"runtimeImage": image('a')}));
     fleet.settled();
+}
+
+#[test]
+fn a_fleet_whose_service_is_refused_reserves_nothing() {
+    let fleet = Fleet::create(&namespace("digit"), "1shop", json!({}));
+    assert_has(&fleet.reports("InfrastructureBlocked"), &["refused the Service 1shop"]);
+    assert!(!is_reserved(&fleet) && fleet.child("networkpolicies").is_null());
 }
 
 #[test]

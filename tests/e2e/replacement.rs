@@ -1,12 +1,12 @@
 //! A disk replacement that is cut short at each of its steps.
 
 use anyhow::ensure;
-use celld_testbed::Cluster;
+use celld_testbed::{Cluster, volume_of};
 use serde_json::{Value, json};
 
 use crate::{
     fleet::{CLAIMS, Fleet},
-    healing::{object, pass, replaces, seasoned, tells},
+    healing::{object, outlast_countdown, pass, replaces, seasoned, tells},
     support::text,
     world::{eventually, operate},
 };
@@ -18,9 +18,8 @@ fn stopped_after(cluster: &Cluster, name: &str, steps: u32) -> (Fleet, Vec<Value
     let fleet = seasoned(cluster, &cluster.fleet_namespace(name).unwrap(), json!({}));
     fleet.api.patch("namespaces", name, &json!({"metadata": {"labels": {"steps": steps.to_string()}}})).unwrap();
     let disks = fleet.uids(CLAIMS);
-    cluster.nodes.corrupt_disk(text(&disks[2]));
-    tells(&fleet, "shop-2 is down");
-    pass(cluster, &fleet, 10);
+    cluster.nodes.corrupt_disk(&volume_of(text(&disks[2])));
+    outlast_countdown(cluster, &fleet);
     tells(&fleet, "refused to release");
     (fleet, disks)
 }
@@ -58,7 +57,7 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
 
     // This member turns Ready between the hold and the delete of one operator process.
     let survivor = object(&returned.0, "pods", "shop-2")["metadata"]["uid"].clone();
-    cluster.nodes.mend_disk(text(&returned.1[2]));
+    cluster.nodes.mend_disk(&volume_of(text(&returned.1[2])));
     returned.0.status_where("its return", |_| is_ready(&returned.0, "shop-2"));
     returned.0.api.patch("namespaces", "returned", &json!({"metadata": {"labels": {"steps": null}}})).unwrap();
     returned.0.status_where("its release", |_| is_released(&returned.0));
@@ -73,7 +72,9 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
     });
     let _operator = operate(&cluster, &[]);
 
-    // The member that was only held is still overdue, so its replacement starts again.
+    // The member that was only held still crashes. The new process waits out the delay itself, and starts again.
+    tells(&held.0, "it is replaced on a fresh disk at");
+    pass(&cluster, &held.0, 11);
     for (fleet, disks) in [&held, &committed, &claim_deleted] {
         replaces(fleet, disks, 2);
     }

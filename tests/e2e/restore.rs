@@ -65,7 +65,7 @@ fn rebind_gives_a_restored_fleet_its_bucket_and_the_same_disks() {
 }
 
 #[test]
-fn rebind_stops_at_a_lost_claim_warns_of_a_missing_one_and_frees_a_fleet_with_no_disks() {
+fn rebind_stops_at_a_lost_or_missing_claim_and_frees_a_fleet_with_no_disks() {
     let api = namespace("restore-gaps");
     let rebind = || command(shared(), "rebind shop -n restore-gaps --confirm");
     let old = Fleet::running(&api, "shop", persistent());
@@ -80,7 +80,9 @@ fn rebind_stops_at_a_lost_claim_warns_of_a_missing_one_and_frees_a_fleet_with_no
     rebind().ends(1, &["the claim data-shop-1 is Lost", "Nothing was changed"]);
     api.delete(CLAIMS, "data-shop-1").unwrap();
     new.status_where("the claim to go", |_| old.owned(CLAIMS).len() == 2);
-    rebind().ends(0, &["warning: there is no claim data-shop-1"]);
+    rebind().ends(1, &["there is no claim data-shop-1", "--accept-empty-disks", "Nothing was changed"]);
+    command(shared(), "rebind shop -n restore-gaps --confirm --accept-empty-disks")
+        .ends(0, &["warning: there is no claim data-shop-1"]);
     new.settled();
     new.delete();
 

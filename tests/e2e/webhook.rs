@@ -80,7 +80,10 @@ fn it_refuses_with_causes_warns_and_stands_aside_for_what_must_always_work() {
     fleet.mark(json!({"annotations": {"celld.eric.dev/deletion-protection": "true"}}));
     assert_has(&fleet.api.delete(FLEETS, "shop").unwrap_err().to_string(), &["protected from deletion"]);
 
+    let orphaned = Fleet::running(&platform.fleets, "orphaned", support::persistent());
+
     platform.operator = None;
+    orphaned.api.delete_orphaning(FLEETS, "orphaned").unwrap();
     refuses(&platform, &silent, "failed calling webhook");
     for spec in [
         json!({"env": null}),
@@ -95,6 +98,17 @@ fn it_refuses_with_causes_warns_and_stands_aside_for_what_must_always_work() {
     fleet.scale(5);
     fleet.mark(json!({"annotations": null, "finalizers": null}));
     fleet.delete();
+
+    // The garbage collector has tried to remove the finalizer, and the next operator still finds it.
+    eventually("the garbage collector", || {
+        let log = std::fs::read_to_string(platform.cluster.folder().join("kube-controller-manager.log"))?;
+        ensure!(log.contains("orphaned-fleets.celld.eric.dev"), "it has not tried yet");
+        Ok(())
+    });
+    platform.start("cache");
+    orphaned.gone();
+    assert_eq!((orphaned.owned("statefulsets").len(), orphaned.owned("networkpolicies").len()), (1, 1));
+    assert!(orphaned.owned("pods").iter().all(|pod| pod["metadata"].get("deletionTimestamp").is_none()));
 }
 
 #[test]

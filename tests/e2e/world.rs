@@ -6,7 +6,7 @@ use anyhow::Result;
 use celld_testbed::{Api, Cluster, Operator, Request};
 use serde_json::json;
 
-use crate::support::{Folder, PROGRAM, Run, guard_cases, yaml};
+use crate::support::{Folder, PROGRAM_WITH_TEST_CLOCK, Run, guard_cases, yaml};
 
 /// One cluster and one operator for most tests, each of which keeps to a namespace of its own. A test that needs
 /// other flags, or harms nodes, starts its own cluster.
@@ -37,7 +37,9 @@ pub fn namespace(name: &str) -> Api {
 }
 
 pub fn operate(cluster: &Cluster, flags: &[&str]) -> Operator {
-    cluster.start_operator(Path::new(PROGRAM), &[&["--network-policy-enforced"], flags].concat()).unwrap()
+    cluster
+        .start_operator(Path::new(PROGRAM_WITH_TEST_CLOCK), &[&["--network-policy-enforced"], flags].concat())
+        .unwrap()
 }
 
 /// What the operator has asked of the API server in a namespace.

@@ -48,6 +48,8 @@ struct Unruly {
     /// Demands a different disk each millisecond.
     replace_every_disk: bool,
     replace_disk: Option<u32>,
+    restart: Option<u32>,
+    force_delete: Option<u32>,
 }
 
 impl Unruly {
@@ -161,7 +163,12 @@ impl HealingPolicy for Unruly {
     fn decide(&self, input: &healing::Input) -> Result<healing::Decision> {
         self.misbehave()?;
         let any = self.replace_every_disk.then_some(u32::try_from(input.now % i64::from(input.applied.max(1)))?);
-        let verdict = self.replace_disk.or(any).map_or(healing::Verdict::Nothing, healing::Verdict::ReplaceDisk);
+        let verdict = match (self.replace_disk.or(any), self.restart, self.force_delete) {
+            (Some(member), _, _) => healing::Verdict::ReplaceDisk(member),
+            (_, Some(member), _) => healing::Verdict::Restart(member),
+            (_, _, Some(member)) => healing::Verdict::ForceDelete(member),
+            _ => healing::Verdict::Nothing,
+        };
         Ok(healing::Decision::new(verdict, "AsTold", "The settings say so"))
     }
 }

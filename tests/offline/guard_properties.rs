@@ -1,7 +1,7 @@
 //! Whatever a capacity or healing plugin answers, what the guard lets through keeps the promises.
 
 use celld_api::fleet::{Capacity, CapacityMode};
-use celld_decide::guard::{Permit, check_repair, rule_on_count};
+use celld_decide::guard::{Members, Permit, check_repair, rule_on_count};
 use celld_sandbox::{
     capacity,
     healing::{Cause, Claim, ClaimPhase, Input, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict},
@@ -59,10 +59,12 @@ fn no_count_gets_past_the_bounds_the_step_the_mode_or_the_cooldowns() {
         let policy =
             Capacity { mode, min_replicas: min, max_replicas: min + room, scale_out_step: step, ..base.clone() };
         let verdict = [Target(count), Hold, Advise(count), Uncertain(count)][kind];
-        let Some(next) = rule_on_count(&policy, verdict, applied, since.map(|seconds| seconds * 1000), scale_in).next
-        else {
-            return Ok(());
+        let step_with = |ready| {
+            let since = since.map(|seconds| seconds * 1000);
+            rule_on_count(&policy, verdict, Members { applied, ready }, since, scale_in).next
         };
+        prop_assert!(step_with(applied - 1).is_none_or(|next| next < applied), "it grew while a member was pending");
+        let Some(next) = step_with(applied) else { return Ok(()) };
         applied_steps.set(applied_steps.get() + 1);
         prop_assert!(kind == 0 && mode != CapacityMode::Shadow);
         if next > applied {
@@ -154,7 +156,7 @@ fn facts() -> impl Strategy<Value = Input> {
                 members,
                 rollout,
                 replacement_delay_ms: 600_000,
-                extra: String::new(),
+                extra: json!({"observedSince": -60 * MINUTE}).to_string(),
             }
         })
 }
@@ -210,21 +212,23 @@ fn no_verdict_deletes_what_the_rules_protect() {
                             && others().all(is_stable)
                             && restarted.is_none_or(|at| at <= -10 * MINUTE),
                     ),
-                    _ if claim.unwrap().phase == ClaimPhase::Lost => {
-                        ("lost", facts.rollout.settled && others().all(is_placed))
-                    }
+                    _ if claim.unwrap().phase == ClaimPhase::Lost => (
+                        "lost",
+                        which != 3
+                            && facts.rollout.settled
+                            && others().all(is_placed)
+                            && (!pod.ready || others().all(is_stable)),
+                    ),
                     _ => {
                         let claim = claim.unwrap();
-                        let is_spared = which == 3
-                            || facts.rollout.change.is_some_and(|change| change.cause == Cause::Platform)
-                            || pod.waiting == ["ImagePullBackOff"];
-                        let is_old =
-                            claim.phase == ClaimPhase::Bound && !claim.terminating && claim.created_at < -61 * MINUTE;
+                        let is_spared =
+                            which == 3 || facts.rollout.change.is_some() || pod.waiting != ["CrashLoopBackOff"];
+                        let is_bound = claim.phase == ClaimPhase::Bound && !claim.terminating;
                         let is_due = !pod.ready && pod.deletion_due.is_none() && pod.ready_changed_at <= -10 * MINUTE;
                         (
                             "down",
                             !is_spared
-                                && is_old
+                                && is_bound
                                 && is_due
                                 && facts.applied >= 2
                                 && facts.rollout.settled

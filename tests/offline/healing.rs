@@ -1,10 +1,9 @@
-//! The built-in healing policy's verdicts, and each case that it leaves alone.
+//! The built-in healing policy in states that a case of `plugin test` cannot describe. `disk_rules.yaml` has the rest.
 
 use celld_sdk::{
-    healing::{Cause, Claim, ClaimPhase, Decision, HealingPolicy, Input, Pod, TemplateChange, Unschedulable, Verdict},
+    healing::{Claim, ClaimPhase, Decision, HealingPolicy, Input, Pod, Unschedulable, Verdict},
     testing::{self, NOW},
 };
-use serde_json::json;
 
 use crate::support::{assert_has, persistent};
 
@@ -34,42 +33,24 @@ fn decide(change: impl FnOnce(&mut Input)) -> Decision {
 fn stranded(change: fn(&mut Input)) -> Decision {
     decide(|input| {
         down(input, 2, 10);
+        pod(input, 2).waiting = vec!["CrashLoopBackOff".into()];
         change(input);
     })
 }
 
 #[test]
-fn a_member_is_replaced_at_the_time_that_was_announced() {
+fn a_replacement_that_is_due_waits_for_the_stateful_set_and_for_a_member_that_is_leaving() {
     assert_eq!(decide(|_| ()).verdict, Verdict::Nothing);
-    let waiting = decide(|input| down(input, 2, 9));
-    let announced = "Waiting for ready replicas; member shop-2 is down; it is replaced on a fresh disk at 2026-01-05T12:01:00Z unless it returns";
-    assert_eq!((waiting.verdict, waiting.message.as_str()), (Verdict::WaitUntil(NOW + MINUTE), announced));
-    let due = stranded(|_| ());
-    assert!(due.verdict == Verdict::ReplaceDisk(2) && due.message.starts_with("Replacing member shop-2"));
-    assert_eq!(
-        stranded(|input| pod(input, 0).ready_changed_at = NOW - 4 * MINUTE).verdict,
-        Verdict::WaitUntil(NOW + MINUTE)
-    );
-}
-
-#[test]
-fn a_disk_is_kept_where_a_new_one_would_not_help_or_could_lose_data() {
-    let cases: [(Change, &str); 7] = [
-        (|input| pod(input, 2).waiting = vec!["CreateContainerConfigError".into()], "image or configuration"),
-        (|input| claim(input, 2).created_at = pod(input, 2).created_at - MINUTE, "that disk is new"),
-        (|input| down(input, 0, 1), "more than one"),
+    assert_eq!(stranded(|_| ()).verdict, Verdict::ReplaceDisk(2));
+    let cases: [(Change, &str); 2] = [
         (|input| input.rollout.settled = false, "replacement is due"),
         (
-            |input| input.rollout.change = Some(TemplateChange { at: 0, cause: Cause::Platform }),
-            "a plugin or the operator",
-        ),
-        (
             |input| {
-                input.fleet.metadata.annotations = Some([("celld.eric.dev/hold-disks".into(), String::new())].into());
+                let leaving = celld_sdk::healing::Member { ordinal: 3, ..input.members[0].clone() };
+                input.members.push(leaving);
             },
-            "hold-disks",
+            "another member is still stopping",
         ),
-        (|input| (input.applied, pod(input, 0).ready) = (1, false), "only member"),
     ];
     for (change, words) in cases {
         let decision = stranded(change);
@@ -79,23 +60,11 @@ fn a_disk_is_kept_where_a_new_one_would_not_help_or_could_lose_data() {
 }
 
 #[test]
-fn an_owners_change_spares_the_disk_only_with_the_setting() {
-    let mut input = testing::healing_input(testing::fleet(persistent()));
-    down(&mut input, 2, 10);
-    input.rollout.change = Some(TemplateChange { at: NOW - 10 * MINUTE, cause: Cause::Owner });
-    let verdict =
-        |settings| serde_json::from_value::<celld_healing::Builtin>(settings).unwrap().decide(&input).unwrap().verdict;
-    assert_eq!(
-        [json!({}), json!({"keepDiskAfterOwnerChange": true})].map(verdict),
-        [Verdict::ReplaceDisk(2), Verdict::Nothing]
-    );
-}
-
-#[test]
 fn a_lost_disk_waits_only_for_the_scheduler() {
     let lost = |change: fn(&mut Input)| {
         decide(|input| {
             claim(input, 1).phase = ClaimPhase::Lost;
+            down(input, 1, 0);
             change(input);
         })
         .verdict
@@ -115,6 +84,11 @@ fn a_stuck_pod_is_force_deleted_once_and_then_starves_no_other_rule() {
     let overdue = |input: &mut Input| pod(input, 2).deletion_due = Some(NOW - 3 * MINUTE);
     let told = "Force-deleted Pod shop-2: its node has not confirmed termination; the member returns on its own disk";
     assert_eq!((decide(overdue).verdict, decide(overdue).message.as_str()), (Verdict::ForceDelete(2), told));
+    let released = decide(|input| {
+        overdue(input);
+        claim(input, 2).terminating = true;
+    });
+    assert_has(&released.message, &["returns on a fresh disk"]);
     let held = decide(|input| {
         overdue(input);
         (pod(input, 2).force_deleted, input.applied, claim(input, 0).phase) = (true, 2, ClaimPhase::Lost);
@@ -126,6 +100,7 @@ fn a_stuck_pod_is_force_deleted_once_and_then_starves_no_other_rule() {
         overdue(input);
         (pod(input, 2).force_deleted, pod(input, 2).finalizers) = (true, vec!["example.com/keep".into()]);
         claim(input, 0).phase = ClaimPhase::Lost;
+        down(input, 0, 0);
     });
     assert_has(&current.message, &["remove the finalizer example.com/keep from shop-2"]);
     let another = decide(|input| {
@@ -153,5 +128,5 @@ fn an_unschedulable_member_that_is_not_replaced_blocks_the_fleet_after_the_delay
     };
     assert_eq!(after(9).verdict, Verdict::WaitUntil(NOW + MINUTE));
     assert_eq!(after(10).reason, "MemberUnschedulable");
-    assert_has(&after(10).message, &["shop-1", "2026-01-05T11:50:00Z", "0/3 nodes", "shop-0 is down"]);
+    assert_has(&after(10).message, &["shop-1", "2026-01-05T11:50:00Z", "0/3 nodes", "shop-0, shop-1 are down"]);
 }

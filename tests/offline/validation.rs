@@ -160,3 +160,17 @@ fn a_fleet_of_another_namespace_is_shown_without_its_env() {
     other.metadata.namespace = Some("elsewhere".to_owned());
     assert!(related(&other).contains("shop-cells") && !related(&other).contains("hush"));
 }
+
+#[test]
+fn variables_that_stop_celld_or_its_readiness_gate_are_warned_of() {
+    let cases = [
+        ("CELLD_SHUTDOWN_DRAIN_MS", "5000", vec!["warning spec.env[0].name env.retired"]),
+        ("CELLD_VAR_REGION", "east", vec!["warning spec.env[0].name env.retired"]),
+        ("CELLD_READY_FLEET_GATE_MS", "0", vec!["warning spec.env[0].value env.noReadyGate"]),
+        ("CELLD_READY_FLEET_GATE_MS", "60000", vec![]),
+    ];
+    for (name, value, expected) in cases {
+        let report = validate(&[fleet("fleets", "shop", json!({"env": [{"name": name, "value": value}]}))]).json();
+        assert_eq!(findings(&report, "shop"), expected, "{name}");
+    }
+}

@@ -16,6 +16,9 @@ use serde_json::{Value, json};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_celld-operator");
 
+/// The same with a clock that `Cluster::pass_time` advances.
+pub const PROGRAM_WITH_TEST_CLOCK: &str = env!("CARGO_BIN_EXE_celld-operator-test-clock");
+
 pub fn image(digit: char) -> String {
     format!("registry.example.com/celld@sha256:{}", digit.to_string().repeat(64))
 }

@@ -36,6 +36,8 @@ pub struct Policies {
     pub healing: Arc<Policy>,
     /// What a binding says in place of `--automatic-scale-in`.
     pub automatic_scale_in: Option<bool>,
+    /// Whether a binding sets `replaceDisksWithoutEvidence`.
+    pub replace_disks_without_evidence: bool,
 }
 
 impl Catalog {
@@ -109,8 +111,9 @@ impl Catalog {
             }
         }
         let one = |role| self.get(role, bound(role).flatten().next().map_or(BUILTIN, String::as_str));
-        let mut matching = self.config.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
-        let automatic_scale_in = matching.find_map(|binding| binding.automatic_scale_in);
+        let matching = || self.config.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
+        let automatic_scale_in = matching().find_map(|binding| binding.automatic_scale_in);
+        let without_evidence = matching().find_map(|binding| binding.replace_disks_without_evidence);
         Policies {
             render,
             baseline,
@@ -118,6 +121,7 @@ impl Catalog {
             capacity: one(Role::Capacity),
             healing: one(Role::Healing),
             automatic_scale_in,
+            replace_disks_without_evidence: without_evidence == Some(true),
         }
     }
 

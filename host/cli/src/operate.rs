@@ -1,7 +1,9 @@
 //! Starts the operator, and stops it on a signal.
 
+use std::time::Duration;
+
 use celld_catalog::source::Cache;
-use celld_controller::{CertificateMode, ConfigSource, RecordSettings, Settings, WebhookSettings};
+use celld_controller::{CertificateMode, ConfigSource, MonotonicClock, RecordSettings, Settings, WebhookSettings};
 use celld_decide::Options;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -10,7 +12,10 @@ use crate::{
     logging,
 };
 
-pub fn run(flags: OperatorFlags) -> anyhow::Result<()> {
+/// After a node is lost, Kubernetes waits six minutes before it forces a volume to detach. Attaching it takes some more.
+const FORCED_DETACH: Duration = Duration::from_mins(7);
+
+pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Result<()> {
     let options = Options {
         network_policy_enforced: flags.network_policy_enforced,
         automatic_scale_in: flags.automatic_scale_in,
@@ -19,6 +24,12 @@ pub fn run(flags: OperatorFlags) -> anyhow::Result<()> {
     };
     logging::for_operator(&flags.log_level);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
+    if options.replacement_delay < FORCED_DETACH {
+        tracing::warn!(
+            "--member-replacement-delay is shorter than Kubernetes' forced detach of a volume from a lost node, which takes \
+            six minutes, so it can delete a sound disk; use 7m or more"
+        );
+    }
     let named = flags.config.map(ConfigSource::File).or(flags.config_map.map(ConfigSource::ConfigMap));
     let folder = flags.plugin_cache.unwrap_or_else(|| std::env::temp_dir().join("celld-operator-plugins"));
     let webhook = flags.webhook_bind_address.0.map(|address| WebhookSettings {
@@ -36,6 +47,7 @@ pub fn run(flags: OperatorFlags) -> anyhow::Result<()> {
         all_namespaces: flags.all_namespaces,
         share: flags.share.share(),
         options,
+        monotonic_clock,
         configuration: named.unwrap_or(ConfigSource::BuiltIns),
         compiler: crate::compiler()?,
         cache: Cache { folder: Some(folder), size: flags.plugin_cache_size.0 },

@@ -2,7 +2,7 @@
 
 use celld_api::{
     CelldStorageReservation,
-    fleet::{Part, RolloutStatus},
+    fleet::{FleetStatus, Part, RolloutStatus},
     reservation::ReservationStatus,
 };
 
@@ -23,6 +23,23 @@ pub enum Action {
     },
     /// Ask whether the fleet's namespace is being deleted.
     ReadNamespace,
+    /// List the fleets of the whole cluster, to find those that name this fleet's bucket.
+    ReadBucketUsers,
+    /// List the Events of a Pod, to see whether its data volume fails.
+    ReadPodEvents {
+        /// The UID of the Pod.
+        pod_uid: String,
+        /// The name of its PersistentVolume.
+        volume: String,
+    },
+    /// Ask, by a dry run, whether the API server would create this object.
+    TryCreate(Part, Box<Child>),
+    /// Store a status now, because the next write relies on it.
+    SaveStatus(Box<FleetStatus>),
+    /// Record the Event that names what a deletion leaves behind.
+    AnnounceRemains(Event),
+    /// Create the NetworkPolicy of last resort, which no plugin has rendered.
+    CreateMinimalPolicy(Box<Child>),
     /// Replace the fleet's finalizers.
     SetFinalizers(Vec<String>),
     /// Set or remove one of the fleet's annotations.
@@ -78,6 +95,15 @@ pub enum Action {
         /// What it was rendered as, if it is known to be so.
         desired: Option<Fingerprint>,
     },
+    /// Change the StatefulSet's `updateStrategy`, and nothing else.
+    SetStrategy {
+        /// The StatefulSet with its new strategy.
+        workload: Box<Child>,
+        /// What it was rendered as, if it is known to be so.
+        desired: Option<Fingerprint>,
+    },
+    /// Delete the Pod of a member that is down on an old template.
+    DeleteOutdatedPod(Version),
     /// Delete a member's Pod.
     DeletePod {
         /// The Pod.
@@ -136,6 +162,14 @@ pub enum Subject {
     Slot,
     /// The workload's count alone.
     Count,
+    /// The StatefulSet's `updateStrategy` alone.
+    Strategy,
+    /// A status that a write relies on.
+    Status,
+    /// The list of a Pod's Events.
+    PodEvents,
+    /// The NetworkPolicy of last resort.
+    MinimalPolicy,
     /// The capacity history.
     History,
     /// The operator's own annotation on the workload.
@@ -154,7 +188,7 @@ impl Action {
         let Self::Noted { action, repair: Some(_), .. } = self else { return None };
         match **action {
             Self::DeletePod { force: true, .. } => Some("force_delete"),
-            Self::DeletePod { force: false, .. } => Some("restart"),
+            Self::DeletePod { force: false, .. } | Self::DeleteOutdatedPod(_) => Some("restart"),
             Self::DeleteClaim(_) => Some("replace_disk"),
             _ => None,
         }
@@ -177,11 +211,21 @@ impl Action {
     /// Under what to note a refusal. With none, a refusal ends the pass.
     pub fn subject(&self) -> Option<Subject> {
         match self {
-            Self::ReadLive { .. } | Self::ReadNamespace | Self::SetFinalizers(_) | Self::Mark(..) => None,
+            Self::ReadLive { .. }
+            | Self::ReadNamespace
+            | Self::ReadBucketUsers
+            | Self::SetFinalizers(_)
+            | Self::Mark(..)
+            | Self::AnnounceRemains(_) => None,
+            Self::ReadPodEvents { .. } => Some(Subject::PodEvents),
+            Self::SaveStatus(_) => Some(Subject::Status),
+            Self::CreateMinimalPolicy(_) => Some(Subject::MinimalPolicy),
+            Self::SetStrategy { .. } => Some(Subject::Strategy),
             Self::Reserve(_) | Self::Annotate(_) | Self::CancelSeed(_) => Some(Subject::Reservation),
             Self::Create { part, .. }
             | Self::Compare { part, .. }
             | Self::Update { part, .. }
+            | Self::TryCreate(part, _)
             | Self::Delete(part, _) => Some(Subject::Part(*part)),
             Self::ClaimSlot(_) => Some(Subject::Slot),
             Self::Scale { .. } => Some(Subject::Count),
@@ -189,6 +233,7 @@ impl Action {
             Self::ReleaseGate { pod, .. }
             | Self::DeletePod { pod, .. }
             | Self::BeginReplacement { pod, .. }
+            | Self::DeleteOutdatedPod(pod)
             | Self::Commit { pod, .. } => Some(Subject::Pod(pod.name.clone())),
             Self::Release(pod) => Some(Subject::Release(pod.name.clone())),
             Self::Remember(_) => Some(Subject::History),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use celld_api::{
     CelldFleet,
-    fleet::{Layout, PolicyState, PolicyStatus},
+    fleet::{Layout, Part, PolicyState, PolicyStatus},
 };
 use celld_catalog::{Policies, Policy};
 use celld_manifest::path;
@@ -15,7 +15,8 @@ use celld_sandbox::{
 };
 
 use crate::{
-    CapacityMemory, Effect, Finding, Options, PolicyError, Rendered, Request, Snapshot,
+    CapacityMemory, Comparison, Effect, Finding, Options, PolicyError, Rendered, Request, Snapshot,
+    compare::Drift,
     guard::{self, Violation},
     healing, record, render,
     rollout::{self, Stamp},
@@ -42,6 +43,10 @@ pub struct Advice {
     /// The healing plugin's verdict, and the UID of the Pod that it is about.
     pub(crate) repair: Option<Decision>,
     pub(crate) patient: Option<String>,
+    /// Whether the fleet's binding sets `replaceDisksWithoutEvidence`.
+    pub(crate) replace_disks_without_evidence: bool,
+    /// The built-in renderer's answer, if the NetworkPolicy is missing and the fleet's own pipeline gave no objects.
+    pub(crate) builtin_rendering: Option<Result<Rendered, PolicyError>>,
     /// What is now known of the capacity policy, for the snapshot.
     pub capacity: CapacityMemory,
 }
@@ -50,18 +55,46 @@ impl Advice {
     /// Why the repair that the caches allowed is not allowed by what has been read live.
     pub fn second_thought(&self, snapshot: &Snapshot, options: &Options) -> Option<Violation> {
         let (decision, workload) = self.repair.as_ref().zip(snapshot.workload()).filter(|_| snapshot.live.is_some())?;
-        guard::check_repair(&snapshot.fleet, &healing::facts(snapshot, workload, options), decision.verdict, None).err()
+        guard::check_repair(&snapshot.fleet, &healing::facts(snapshot, self, workload, options), decision.verdict, None)
+            .err()
+    }
+
+    /// How a live object compares with its rendering, if that is known for these versions of both.
+    pub(crate) fn comparison<'a>(&self, snapshot: &'a Snapshot, part: Part) -> Option<&'a Comparison> {
+        self.drift(snapshot, part)?;
+        snapshot.comparisons.get(&part)
+    }
+
+    pub(crate) fn drift<'a>(&self, snapshot: &'a Snapshot, part: Part) -> Option<&'a Drift> {
+        let (_, desired) = self.rendered.as_ref()?.get(part)?;
+        snapshot.comparisons.get(&part)?.drift(desired, snapshot.children.get(&part)?)
+    }
+
+    /// Whether every live object is known to be as it is rendered.
+    pub(crate) fn is_in_sync(&self, snapshot: &Snapshot) -> bool {
+        // A route that cannot be made at all says so in its own condition, and holds up nothing else.
+        let is_taken =
+            |part: &Part| self.drift(snapshot, *part).map_or(part.is_routing(), |drift| *drift == Drift::None);
+        self.rendered.as_ref().is_some_and(|rendered| rendered.objects.keys().all(is_taken))
     }
 
     /// Names the plugins in force, and holds no answer of theirs.
     pub fn unasked(fleet: &CelldFleet, policies: &Policies, options: &Options) -> Self {
         let scale_in = policies.automatic_scale_in.unwrap_or(options.automatic_scale_in);
         let describe = |(role, policy): (Role, &Arc<Policy>)| {
-            describe(role, policy, if policy.is_builtin() { Effect::Full } else { Effect::of(role, fleet, scale_in) })
+            let effect = match role {
+                _ if policy.is_builtin() => Effect::Full,
+                Role::Healing if let Some(why) = Effect::ignored_healing_setting(fleet, policies) => {
+                    Effect::Partial(why)
+                }
+                _ => Effect::of(role, fleet, scale_in),
+            };
+            describe(role, policy, effect)
         };
         Self {
             policies: policies.by_role().map(describe).collect(),
             deciders: rollout::deciders(policies),
+            replace_disks_without_evidence: policies.replace_disks_without_evidence,
             ..Self::default()
         }
     }
@@ -71,6 +104,10 @@ impl Advice {
 pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> Advice {
     let fleet = &*snapshot.fleet;
     let mut advice = Advice::unasked(fleet, policies, options);
+    if fleet.metadata.deletion_timestamp.is_some() {
+        advice.builtin_rendering = render_missing_network_policy(snapshot, policies, options);
+        return advice;
+    }
     let (found, errors) = errors(snapshot, policies);
     (advice.routing_faults, advice.faults) = found.into_iter().partition(is_about_routing);
     advice.errors.extend(errors.into_iter().map(|error| (Role::Validation, error)));
@@ -89,12 +126,16 @@ pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> A
         advice.stamp = advice.rendered.as_ref().map(stamp);
     }
 
+    if advice.rendered.is_none() {
+        advice.builtin_rendering = render_missing_network_policy(snapshot, policies, options);
+    }
+
     let is_valid = advice.faults.is_empty() && advice.errors.iter().all(|(role, _)| *role != Role::Validation);
     advice.capacity = CapacityMemory::advanced(snapshot, policies, options, is_valid);
     advice.errors.extend(advice.capacity.latest.clone().and_then(Result::err).map(|error| (Role::Capacity, error)));
 
     if let Some(workload) = snapshot.workload().filter(|_| fleet.layout() != Layout::Deployment && !fleet.is_paused()) {
-        match healing::ask(&policies.healing, snapshot, workload, options) {
+        match healing::ask(&policies.healing, snapshot, &advice, workload, options) {
             Ok(decision) => {
                 if let Verdict::ForceDelete(ordinal) | Verdict::Restart(ordinal) | Verdict::ReplaceDisk(ordinal) =
                     decision.verdict
@@ -113,6 +154,19 @@ pub fn consult(snapshot: &Snapshot, policies: &Policies, options: &Options) -> A
         refused.inspect(|(_, policy)| policy.meter.refused(*role));
     }
     advice
+}
+
+/// The one case in which the built-in stands in for another plugin: without a NetworkPolicy, port 8081 is open.
+fn render_missing_network_policy(
+    snapshot: &Snapshot,
+    policies: &Policies,
+    options: &Options,
+) -> Option<Result<Rendered, PolicyError>> {
+    if !snapshot.lacks_network_policy() {
+        return None;
+    }
+    let builtin = Policies { render: vec![policies.baseline.clone()], ..policies.clone() };
+    Some(record::unrecorded(|| render(&builtin, &snapshot.fleet, options, snapshot.is_in_mesh_transition())))
 }
 
 /// The findings that keep a stored fleet from being rendered, and the errors of plugins that gave none.

@@ -13,10 +13,33 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{difference, facts::Child};
+use crate::{difference, facts::Child, healing::Journal, strategy::Strategy};
 
 /// The fields of a workload that Kubernetes does not let change, and the count, which has rules of its own.
 const KEPT_FIELDS: [&str; 5] = ["replicas", "selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"];
+
+/// The fields of a Pod's spec that decide where it can run and whether its volumes mount.
+const PLACEMENT_FIELDS: [&str; 11] = [
+    "affinity",
+    "nodeName",
+    "nodeSelector",
+    "priorityClassName",
+    "resources",
+    "runtimeClassName",
+    "schedulerName",
+    "securityContext",
+    "tolerations",
+    "topologySpreadConstraints",
+    "volumes",
+];
+
+/// A digest of all in a workload's spec that decides where its Pods can run and whether their volumes mount.
+pub(crate) fn placement_digest(spec: &Value) -> String {
+    let pod = &spec["template"]["spec"];
+    let containers = [&pod["containers"], &pod["initContainers"]].into_iter().filter_map(Value::as_array).flatten();
+    let needs: Vec<_> = containers.map(|container| [&container["resources"], &container["volumeMounts"]]).collect();
+    Fingerprint::of(&(PLACEMENT_FIELDS.map(|field| &pod[field]), needs)).short()
+}
 
 /// A digest of one side of a comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +79,8 @@ pub struct Comparison {
     drift: Drift,
     /// Whether an update would restart the members.
     pub changes_template: bool,
+    /// Whether an update would change where the members can run, or their volumes.
+    pub(crate) changes_placement: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +95,13 @@ pub(crate) enum Drift {
 impl Comparison {
     /// For an object that has just been written as desired.
     pub fn written(desired: Fingerprint, stored: &Child) -> Self {
-        Self { desired, live: Fingerprint::live(stored), drift: Drift::None, changes_template: false }
+        Self {
+            desired,
+            live: Fingerprint::live(stored),
+            drift: Drift::None,
+            changes_template: false,
+            changes_placement: false,
+        }
     }
 
     /// From the object that a dry run of the update returned.
@@ -88,6 +119,7 @@ impl Comparison {
             live: Fingerprint::live(live),
             drift,
             changes_template: before["template"] != after["template"],
+            changes_placement: placement_digest(&before) != placement_digest(&after),
         }
     }
 
@@ -141,8 +173,8 @@ pub(crate) fn merge(part: Part, rendered: &Value, live: Option<&Child>) -> Child
         let kept = live.into_iter().flatten().filter(|(key, _)| !earlier.contains(key));
         Some(kept.chain(rendered.into_iter().flatten()).collect::<BTreeMap<_, _>>()).filter(|map| !map.is_empty())
     };
-    metadata.labels = overlay(metadata.labels, &earlier.labels, object.metadata.labels);
-    metadata.annotations = overlay(metadata.annotations, &earlier.annotations, object.metadata.annotations);
+    metadata.labels = overlay(metadata.labels, &earlier.labels, object.metadata.labels.take());
+    metadata.annotations = overlay(metadata.annotations, &earlier.annotations, object.metadata.annotations.take());
     if part == Part::Workload {
         let (mut spec, kept) = (rendered["spec"].as_object().cloned().unwrap_or_default(), live.spec.read());
         for field in KEPT_FIELDS {
@@ -150,6 +182,12 @@ pub(crate) fn merge(part: Part, rendered: &Value, live: Option<&Child>) -> Child
             spec.extend(kept.get(field).map(|value| (field.to_owned(), value.clone())));
         }
         object.spec = Value::Object(spec).into();
+        // The roll owns the strategy. `OnDelete` with no change under way is someone else's, and so is drift.
+        let strategy = Strategy::of(live);
+        let is_foreign = strategy == Strategy::OnDelete && Journal::of(live).change.is_none();
+        if kept.get("updateStrategy").is_some() && !is_foreign {
+            strategy.write_to(&mut object);
+        }
     }
     Child { metadata, ..object }
 }

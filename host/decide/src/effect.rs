@@ -4,6 +4,7 @@ use celld_api::{
     CelldFleet,
     fleet::{CapacityMode, Layout},
 };
+use celld_catalog::Policies;
 use celld_sandbox::Role;
 
 /// How far a fleet lets a plugin act.
@@ -18,6 +19,20 @@ pub enum Effect {
 }
 
 impl Effect {
+    /// Says so if the healing plugin's settings ask for a replacement that the guard allows only under the opt-in.
+    pub fn ignored_healing_setting(fleet: &CelldFleet, policies: &Policies) -> Option<&'static str> {
+        if fleet.layout() != Layout::Persistent
+            || policies.healing.is_builtin()
+            || policies.replace_disks_without_evidence
+        {
+            return None;
+        }
+        let settings: serde_json::Value = serde_json::from_str(&policies.healing.settings).ok()?;
+        (settings["keepDiskAfterOwnerChange"] == false).then_some(
+            "keepDiskAfterOwnerChange: false is ignored; remove it, or set replaceDisksWithoutEvidence in the fleet's binding",
+        )
+    }
+
     /// `scale_in` is the switch for this fleet.
     pub fn of(role: Role, fleet: &CelldFleet, scale_in: bool) -> Self {
         match (role, fleet.spec.capacity.as_ref().map(|policy| policy.mode)) {

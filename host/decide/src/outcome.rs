@@ -10,6 +10,7 @@ pub enum Reason {
     CapacityUncertain,
     SchedulingBlocked,
     MemberUnschedulable,
+    DisksAtRisk,
     MaintenancePaused,
     InvalidConfiguration,
     PolicyBlocked,
@@ -76,4 +77,14 @@ impl Reason {
 pub struct Outcome {
     pub reason: Reason,
     pub message: String,
+}
+
+impl Outcome {
+    /// This reason, with the other's message added to this one's.
+    pub fn followed_by(self, other: Option<Self>) -> Self {
+        match other {
+            Some(other) => self.reason.because(format!("{}. {}", self.message, other.message)),
+            None => self,
+        }
+    }
 }

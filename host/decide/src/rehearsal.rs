@@ -5,13 +5,28 @@ use std::sync::Arc;
 use celld_api::{CelldFleet, fleet::Part};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use crate::{Action, Comparison, Snapshot, facts::PodFacts};
+use crate::{Action, Comparison, PodEvents, Snapshot, facts::PodFacts, strategy::Strategy};
 
 impl Action {
     /// The write, for people; none for a read.
     pub fn describe(&self, fleet: &CelldFleet) -> Option<String> {
         Some(match self {
-            Self::ReadLive { .. } | Self::ReadNamespace | Self::Compare { .. } => return None,
+            Self::ReadLive { .. }
+            | Self::ReadNamespace
+            | Self::ReadBucketUsers
+            | Self::ReadPodEvents { .. }
+            | Self::TryCreate(..)
+            | Self::Compare { .. } => return None,
+            Self::SaveStatus(_) => "store a record in the fleet's status".to_owned(),
+            Self::AnnounceRemains(event) => format!("record the Event {}", event.reason),
+            Self::CreateMinimalPolicy(_) => format!("create a minimal {}", Part::NetworkPolicy.title(fleet)),
+            Self::SetStrategy { workload, .. } => {
+                let title = Part::Workload.title(fleet);
+                match Strategy::of(workload) {
+                    Strategy::Partition(partition) => format!("set the partition of the {title} to {partition}"),
+                    Strategy::OnDelete => format!("set the update strategy of the {title} to OnDelete"),
+                }
+            }
             Self::SetFinalizers(names) => format!("set the fleet's finalizers to [{}]", names.join(", ")),
             Self::Mark(key, _) => format!("write the fleet's annotation {key}"),
             Self::Reserve(new) => {
@@ -31,7 +46,9 @@ impl Action {
             }
             Self::Amend { .. } => format!("write the healing annotation of the {}", Part::Workload.title(fleet)),
             Self::DeletePod { pod, force: true } => format!("force-delete the Pod {}", pod.name),
-            Self::DeletePod { pod, force: false } => format!("delete the Pod {}", pod.name),
+            Self::DeletePod { pod, force: false } | Self::DeleteOutdatedPod(pod) => {
+                format!("delete the Pod {}", pod.name)
+            }
             Self::BeginReplacement { pod, .. } => format!("begin to replace the disk of {}", pod.name),
             Self::Commit { pod, .. } => format!("commit the disk replacement of {}", pod.name),
             Self::Release(pod) => format!("take the replacement hold off the Pod {}", pod.name),
@@ -53,6 +70,15 @@ impl Snapshot {
         match action {
             Action::ReadLive { claims_below } => self.live = Some(claims_below),
             Action::ReadNamespace => self.namespace_terminating = Some(false),
+            Action::ReadBucketUsers => self.bucket_users = Some(Vec::new()),
+            Action::ReadPodEvents { pod_uid, .. } => {
+                let volume_failure = self.pod_events.take().and_then(|earlier| earlier.volume_failure);
+                self.pod_events = Some(PodEvents { pod_uid, read_at: self.monotonic, volume_failure });
+            }
+            Action::TryCreate(part, _) => drop(self.accepted.insert(part)),
+            Action::SaveStatus(status) => Arc::make_mut(&mut self.fleet).status = Some(*status),
+            Action::AnnounceRemains(_) => self.has_announced_remains = true,
+            Action::CreateMinimalPolicy(policy) => drop(self.children.insert(Part::NetworkPolicy, Arc::new(*policy))),
             Action::SetFinalizers(names) => Arc::make_mut(&mut self.fleet).metadata.finalizers = Some(names),
             Action::Mark(key, value) => annotate(&mut Arc::make_mut(&mut self.fleet).metadata, key, value),
             Action::Reserve(mut new) => {
@@ -78,7 +104,9 @@ impl Snapshot {
                 self.comparisons.insert(part, Comparison::written(desired, &object));
                 self.children.insert(part, Arc::new(*object));
             }
-            Action::Scale { workload, desired } | Action::Amend { workload, desired } => {
+            Action::Scale { workload, desired }
+            | Action::Amend { workload, desired }
+            | Action::SetStrategy { workload, desired } => {
                 self.comparisons
                     .extend(desired.map(|desired| (Part::Workload, Comparison::written(desired, &workload))));
                 self.children.insert(Part::Workload, Arc::new(*workload));
@@ -87,7 +115,10 @@ impl Snapshot {
             Action::DeleteClaim(claim) => self.claims.retain(|other| other.version != claim),
             Action::ReleaseGate { pod, .. } => self.edit_pod(&pod.uid, |pod| pod.gated = false),
             Action::Release(pod) => self.edit_pod(&pod.uid, |pod| pod.hold = None),
-            Action::DeletePod { pod, .. } | Action::BeginReplacement { pod, .. } | Action::Commit { pod, .. } => {
+            Action::DeletePod { pod, .. }
+            | Action::DeleteOutdatedPod(pod)
+            | Action::BeginReplacement { pod, .. }
+            | Action::Commit { pod, .. } => {
                 self.repaired = Some(format!("Repairing member {}", pod.name));
             }
             Action::Noted { action, repair, .. } => {

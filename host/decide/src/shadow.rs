@@ -88,7 +88,7 @@ impl Trial {
         let Some((real, workload)) = self.advice.repair.as_ref().zip(self.snapshot.workload()) else {
             return Ok(idle("The healing plugin in force was not asked, or gave no verdict"));
         };
-        let tried = healing::ask(&candidates.healing, &self.snapshot, workload, options)?;
+        let tried = healing::ask(&candidates.healing, &self.snapshot, &self.advice, workload, options)?;
         let deed = |verdict| match verdict {
             Verdict::Nothing | Verdict::WaitUntil(_) => "do nothing".to_owned(),
             Verdict::ForceDelete(ordinal) => format!("force-delete member {ordinal}"),

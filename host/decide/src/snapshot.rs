@@ -1,6 +1,10 @@
 //! Everything that one pass knows about one fleet.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use celld_api::{
     CelldFleet, CelldStorageReservation,
@@ -12,6 +16,7 @@ use jiff::Timestamp;
 use crate::{
     CapacityMemory, Comparison, Subject,
     facts::{self, Child, ClaimFacts, PodFacts, StorageClassFacts, Version},
+    healing::Timers,
     observation::Observation,
     rollout::Turn,
 };
@@ -21,10 +26,16 @@ use crate::{
 pub struct Snapshot {
     /// The clock.
     pub now: Timestamp,
+    /// A clock that never jumps. Only the difference between two of its readings means anything.
+    pub monotonic: Duration,
     /// The fleet.
     pub fleet: Arc<CelldFleet>,
     /// The fleets that are [related](crate::is_related) to it.
     pub related: Vec<Arc<CelldFleet>>,
+    /// Whether any version of the fleet that this process has seen asked for an orphaning delete.
+    pub was_deleted_as_orphan: bool,
+    /// While there is no reservation: the other fleets that name the same bucket. None until they have been read.
+    pub bucket_users: Option<Vec<Arc<CelldFleet>>>,
     /// The API server's refusal, if the operator may not read the fleet's namespace.
     pub denied: Option<String>,
     /// The optional kinds that cannot be used there.
@@ -45,6 +56,12 @@ pub struct Snapshot {
     pub pods: Vec<Arc<PodFacts>>,
     /// Pods that are held for a replacement of this fleet's, and have lost its label.
     pub disowned_pods: Vec<Arc<PodFacts>>,
+    /// While the fleet is being deleted: each Pod as it was when its celld had just ended, even if it is gone now.
+    pub stopped_pods: Vec<Arc<PodFacts>>,
+    /// The objects whose creation a dry run has accepted in this pass.
+    pub accepted: BTreeSet<Part>,
+    /// Whether this pass has recorded the Event that names what a deletion leaves behind.
+    pub has_announced_remains: bool,
     /// The UIDs of the ReplicaSets with the fleet's label, each with that of its Deployment.
     pub replica_sets: Vec<Arc<(String, String)>>,
     /// The claims with the fleet's label and, after a live read, any other that has a member's name.
@@ -67,6 +84,14 @@ pub struct Snapshot {
     pub replacement: Option<Replacement>,
     /// When each Pod, by its UID, stopped waiting on its image or configuration. This outlives the pass.
     pub(crate) unblocked_at: BTreeMap<String, Timestamp>,
+    /// How long this process has seen the members as they are. This outlives the pass.
+    pub(crate) timers: Timers,
+    /// The latest read of the Events of a Pod that may be waiting for its volume. This outlives the pass.
+    pub pod_events: Option<PodEvents>,
+    /// Whether this process has reported on the fleet before. This outlives the pass.
+    pub has_reported: bool,
+    /// How many writes of the strategy in a row came back with another Pod template. This outlives the pass.
+    pub template_changes_by_admission: u32,
     /// What the rollout lets the fleet do.
     pub turn: Turn,
     /// What the candidates bound to it last said; none until they have.
@@ -82,6 +107,17 @@ pub enum Unavailable {
     Absent,
     /// The API server answered with these words.
     Refused(String),
+}
+
+/// What one read of a Pod's Events showed.
+#[derive(Clone, Debug)]
+pub struct PodEvents {
+    /// The UID of the Pod.
+    pub pod_uid: String,
+    /// The monotonic clock of the pass that read them.
+    pub read_at: Duration,
+    /// The message of the latest Event, if it says that the data volume cannot attach or mount.
+    pub volume_failure: Option<String>,
 }
 
 /// How far this process has taken a disk replacement. Without it, only a committed one goes on.
@@ -100,7 +136,17 @@ impl Snapshot {
     pub fn new(now: Timestamp, fleet: Arc<CelldFleet>) -> Self {
         Self {
             now,
+            monotonic: Duration::ZERO,
             fleet,
+            was_deleted_as_orphan: false,
+            bucket_users: None,
+            stopped_pods: Vec::new(),
+            accepted: BTreeSet::new(),
+            has_announced_remains: false,
+            timers: Timers::default(),
+            pod_events: None,
+            has_reported: false,
+            template_changes_by_admission: 0,
             related: Vec::new(),
             denied: None,
             unavailable: BTreeMap::new(),
@@ -132,12 +178,47 @@ impl Snapshot {
     /// Takes over from the last pass what outlives a pass.
     #[must_use]
     pub fn after(self, last: Self) -> Self {
-        let Self { comparisons, reworded_at, observation, reported, capacity, replacement, mut unblocked_at, .. } =
-            last;
+        let is_unready = |uid: &String| self.pods.iter().any(|pod| pod.version.uid == *uid && !pod.ready);
+        let mut unblocked_at = last.unblocked_at;
         let blocked = last.pods.iter().filter(|pod| pod.waits_on_image_or_configuration());
         unblocked_at.extend(blocked.map(|pod| (pod.version.uid.clone(), self.now)));
-        unblocked_at.retain(|uid, _| self.pods.iter().any(|pod| pod.version.uid == *uid && !pod.ready));
-        Self { comparisons, reworded_at, observation, reported, capacity, replacement, unblocked_at, ..self }
+        unblocked_at.retain(|uid, _| is_unready(uid));
+        Self {
+            comparisons: last.comparisons,
+            reworded_at: last.reworded_at,
+            observation: last.observation,
+            reported: last.reported,
+            capacity: last.capacity,
+            replacement: last.replacement,
+            unblocked_at,
+            timers: last.timers,
+            pod_events: last.pod_events.filter(|read| is_unready(&read.pod_uid)),
+            has_reported: last.has_reported,
+            template_changes_by_admission: last.template_changes_by_admission,
+            ..self
+        }
+    }
+
+    /// Whether members may be running with no NetworkPolicy in front of them.
+    pub fn lacks_network_policy(&self) -> bool {
+        let has_members = self.labelled_workload().is_some() || self.pods.iter().any(|pod| !pod.finished);
+        has_members && self.denied.is_none() && !self.children.contains_key(&Part::NetworkPolicy)
+    }
+
+    /// Whether the claim of any member, a leaving one included, is `Lost` or being deleted.
+    pub(crate) fn has_lost_or_deleted_claim(&self) -> bool {
+        self.claims.iter().any(|claim| claim.is_lost_or_deleted() && self.owns(claim) && self.pod_of(claim).is_some())
+    }
+
+    /// The count that a missing workload is created with: the one that it had, if it has existed.
+    pub(crate) fn count_to_create(&self) -> i32 {
+        self.last_applied_replicas().unwrap_or(self.fleet.spec.replicas)
+    }
+
+    /// The last count above zero that the fleet's status has reported for its workload.
+    pub(crate) fn last_applied_replicas(&self) -> Option<i32> {
+        let status = self.fleet.status.as_ref()?;
+        if status.applied_replicas > 0 { Some(status.applied_replicas) } else { status.last_applied_replicas }
     }
 
     /// Whether nobody waits on a pass: the spec has been answered, every member is Ready, and none is to sleep or wake.
@@ -200,6 +281,11 @@ impl Snapshot {
     /// The claim with a member's name, whoever owns it.
     pub(crate) fn claim(&self, ordinal: i32) -> Option<&ClaimFacts> {
         find(&self.claims, &self.fleet.claim_name(ordinal), |claim| &claim.version)
+    }
+
+    /// The Pod that is named to use this claim.
+    pub(crate) fn pod_of(&self, claim: &ClaimFacts) -> Option<&PodFacts> {
+        self.pod(claim.version.name.strip_prefix(names::DATA_VOLUME)?.strip_prefix('-')?)
     }
 
     pub(crate) fn owns(&self, claim: &ClaimFacts) -> bool {

@@ -19,7 +19,11 @@ mod surroundings;
 mod webhook;
 mod worker;
 
-use std::{net::SocketAddr, sync::Arc};
+use std::{
+    net::SocketAddr,
+    sync::{Arc, LazyLock},
+    time::{Duration, Instant},
+};
 
 use celld_catalog::source::Cache;
 use celld_decide::Options;
@@ -40,10 +44,22 @@ pub use crate::{
     webhook::{CertificateMode, WebhookSettings},
 };
 
+/// Reads the clock that times the waits before a delete, for the fleets of one namespace. The program always uses
+/// [`system_clock`]. Tests build a program of their own, in which they can advance each namespace's clock.
+pub type MonotonicClock = fn(namespace: &str) -> Duration;
+
+/// The time that has passed since the first call.
+pub fn system_clock(_namespace: &str) -> Duration {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed()
+}
+
 /// Everything that the operator is started with.
 pub struct Settings {
     /// The flags that decisions depend on.
     pub options: Options,
+    /// Times the waits before a delete.
+    pub monotonic_clock: MonotonicClock,
     /// Names the plugins.
     pub configuration: ConfigSource,
     /// Whether the operator has its grants in every namespace, so that one watch of each kind serves all.
@@ -94,6 +110,7 @@ pub enum StartError {
 /// What every worker shares.
 struct Operator {
     options: Options,
+    monotonic_clock: MonotonicClock,
     in_force: watch::Receiver<Arc<InForce>>,
     cluster: Arc<Cluster>,
     caches: Caches,

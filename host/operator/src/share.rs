@@ -12,6 +12,11 @@ impl Share {
         Self(namespaces.into())
     }
 
+    /// Whether the install serves every namespace.
+    pub fn is_whole_cluster(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether the install serves this one.
     pub fn has(&self, namespace: &str) -> bool {
         self.0.is_empty() || self.0.iter().any(|own| own == namespace)

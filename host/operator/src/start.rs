@@ -131,7 +131,8 @@ async fn assemble(
     cluster: Arc<Cluster>,
     metrics: Metrics,
 ) -> Result<(Arc<Operator>, Promotion), StartError> {
-    let Settings { options, configuration, compiler, cache, all_namespaces, share, records, .. } = settings;
+    let Settings { options, monotonic_clock, configuration, compiler, cache, all_namespaces, share, records, .. } =
+        settings;
     let records = Records::open(records).map_err(StartError::Records)?;
     let bells = Arc::new(Bells::default());
     let home = Arc::new(Home::new(client.clone(), &options.namespace));
@@ -154,6 +155,7 @@ async fn assemble(
     Ok((
         Arc::new(Operator {
             options,
+            monotonic_clock,
             in_force,
             cluster,
             caches,

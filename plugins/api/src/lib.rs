@@ -7,6 +7,7 @@ pub mod crd;
 pub mod env;
 pub mod explanation;
 pub mod fleet;
+pub mod healing;
 pub mod names;
 pub mod preview;
 pub mod quantity;

@@ -12,9 +12,11 @@ pub const CLIENT_OF: &str = "celld.eric.dev/client-of";
 
 /// Finalizer that orders a fleet's deletion.
 pub const LIFECYCLE_FINALIZER: &str = "celld.eric.dev/lifecycle-protection";
+/// Finalizer that Kubernetes adds for `kubectl delete --cascade=orphan`.
+pub const ORPHAN_FINALIZER: &str = "orphan";
 /// Fleet annotation that keeps the workload and the disks when the fleet is deleted.
 pub const DELETION_PROTECTION: &str = "celld.eric.dev/deletion-protection";
-/// Fleet annotation that keeps the disks of members that are down, unless their volumes are lost.
+/// Fleet annotation that keeps the operator from deleting or releasing any of the fleet's claims.
 pub const HOLD_DISKS: &str = "celld.eric.dev/hold-disks";
 /// Fleet annotation that remembers the Istio control plane of a fleet that has been in a mesh.
 pub const ISTIO_CONTROL_PLANE: &str = "celld.eric.dev/istio-control-plane";

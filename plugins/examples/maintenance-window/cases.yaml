@@ -3,7 +3,7 @@ plugin:
   settings: {startHourUtc: 23, hours: 3}
 cases:
   - name: by day the disk is spared until the window opens
-    members: &down [{}, {downFor: 1h}, {}]
+    members: &down [{}, {downFor: 1h, waiting: CrashLoopBackOff}, {}]
     expect: {verdict: waitUntil, until: "2026-01-05T23:00:00Z", message: shop-1}
   - name: the window runs past midnight
     now: 2026-01-06T01:59:00Z

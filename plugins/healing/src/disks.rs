@@ -1,150 +1,156 @@
-//! When a member gets a fresh disk, and each case in which it keeps its own.
+//! When a member that is down gets a fresh disk in place of one that still exists, and why it keeps its own.
 
 use celld_sdk::{
     Timestamp,
-    api::{fleet::Layout, names::HOLD_DISKS},
-    healing::{Cause, ClaimPhase, Decision, Input, Member, Pod, Verdict},
+    api::{fleet::Layout, healing::image_or_configuration_wait},
+    healing::{Author, Cause, Decision, Evidence, Input, Member, NoEvidence, Pod, Verdict},
 };
 
 use crate::{
     Builtin,
-    fleet::{self, MINUTE, rfc3339},
-    is_action,
+    fleet::{self, MINUTE, STABLE, rfc3339},
 };
 
-/// After so long with the others Ready, no write depends on the one disk alone.
-const STABLE: Timestamp = 5 * MINUTE;
-/// A new disk would not help a container that waits for one of these.
-const NOT_THE_DISK: [&str; 5] =
-    ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"];
+/// A second replacement within this time means that the diagnosis is wrong.
+const DAY: Timestamp = 24 * 60 * MINUTE;
 
-/// Members whose disk is gone already, or has been given up by a person. There is nothing to wait for.
-pub fn recover_claims(input: &Input) -> Option<Decision> {
-    let decisions: Vec<_> = fleet::current(input).filter_map(|member| recover_claim(input, member)).collect();
-    decisions.iter().find(|decision| is_action(decision)).or(decisions.first()).cloned()
-}
-
-fn recover_claim(input: &Input, member: &Member) -> Option<Decision> {
-    let (claim, name) = (member.claim.as_ref()?, &member.name);
-    let pod = fleet::standing(member).filter(|_| fleet::allows_fresh_disk(input, member));
-    if claim.terminating {
-        let message = format!("Restarting member {name}: its claim is being deleted, so it returns on a fresh disk");
-        return pod?.node.as_ref().map(|_| Decision::new(Verdict::Restart(member.ordinal), "ClaimDeleted", &message));
-    }
-    (claim.phase == ClaimPhase::Lost).then(|| {
-        if pod.is_some() {
-            let message = format!("Replacing member {name}: its volume no longer exists; it returns on a fresh disk");
-            Decision::new(Verdict::ReplaceDisk(member.ordinal), "MemberDiskLost", &message)
-        } else {
-            let detail = "its volume is lost, and it is replaced once the scheduler has decided on every member's Pod";
-            wait(member, None, &format!("{detail}{}", held_pod(input).unwrap_or_default()))
-        }
-    })
-}
-
-/// No Pod can follow one that a finalizer keeps, and only a person can end that.
-fn held_pod(input: &Input) -> Option<String> {
-    fleet::current(input).find_map(|member| {
-        let is_foreign = |name: &String| !name.starts_with(celld_sdk::api::GROUP);
-        let pod = member.pod.as_ref().filter(|pod| pod.force_deleted && pod.finalizers.iter().any(is_foreign))?;
-        Some(format!("; remove the finalizer {} from {}", pod.finalizers.join(", "), member.name))
-    })
-}
-
-/// The one member that stays down while the rest of the fleet is well.
-pub fn replace_stranded(policy: &Builtin, input: &Input) -> Option<Decision> {
+pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
     if input.fleet.layout() != Layout::Persistent {
         return None;
     }
     let down: Vec<_> = fleet::current(input).filter(|member| fleet::is_down(member)).collect();
-    let delay = Timestamp::try_from(input.replacement_delay_ms).ok()?;
-    let [member] = down[..] else {
-        let told = || {
-            let names: Vec<_> = down.iter().map(|member| member.name.as_str()).collect();
-            let message = format!(
-                "Waiting for ready replicas; members {} are down, and no disk is replaced while more than one is",
-                names.join(", ")
-            );
-            Decision::new(Verdict::Nothing, "SeveralMembersDown", &message)
-        };
-        // Members that have only just been made are not down, but starting.
-        let has_run = |member: &&Member| {
-            fleet::standing(member).is_some_and(|pod| pod.ready_changed_at > pod.created_at + MINUTE)
-        };
-        return unschedulable(input, &down, delay).or_else(|| down.iter().any(has_run).then(told));
-    };
+    let [member] = down[..] else { return several_down(input, &down) };
     let pod = fleet::standing(member)?;
-    if let Some(why) = spared(policy, input, member, pod) {
-        return unschedulable(input, &down, delay)
-            .or_else(|| Some(wait(member, None, &format!("it keeps its disk, as {why}"))));
-    }
-    let stable_at =
-        fleet::others(input, member).filter_map(fleet::standing).map(|pod| pod.ready_changed_at + STABLE).max()?;
-    let due = stable_at.max(pod.ready_changed_at + delay);
-    let scheduler =
-        pod.unschedulable.as_ref().map(|why| format!("; the scheduler says: {}", why.message)).unwrap_or_default();
-    Some(if input.now < due {
-        wait(
-            member,
-            Some(due),
-            &format!("it is replaced on a fresh disk at {} unless it returns{scheduler}", rfc3339(due)),
-        )
-    } else if fleet::allows_fresh_disk(input, member) {
-        let message = format!(
-            "Replacing member {}: it has been down since {}; it returns on a fresh disk",
-            member.name,
-            rfc3339(pod.ready_changed_at)
-        );
-        Decision::new(Verdict::ReplaceDisk(member.ordinal), "MemberReplaced", &message)
-    } else {
-        wait(member, None, &format!("its replacement is due, and waits for the StatefulSet to settle{scheduler}"))
-    })
-}
+    let keep = |why: &str| {
+        let kept = format!("it keeps its disk, as {why}. {}", fleet::how_to_give_up(input, &member.name));
+        Some(unschedulable(input, member, &kept).unwrap_or_else(|| wait(member, Verdict::Nothing, &kept)))
+    };
+    let evidence = match reason_to_replace(policy, input, member, pod) {
+        Ok(evidence) => evidence,
+        Err(why) => return keep(&why),
+    };
+    let Some(others_ready_since) = fleet::others_ready_since(input, member) else {
+        return keep("another member is still stopping");
+    };
 
-/// Why this member's disk is not to be replaced, however long it is down.
-fn spared(policy: &Builtin, input: &Input, member: &Member, pod: &Pod) -> Option<String> {
-    let cause = input.rollout.change.map(|change| change.cause);
-    let is_old = member.claim.as_ref().is_some_and(|claim| {
-        claim.phase == ClaimPhase::Bound && !claim.terminating && claim.created_at + MINUTE < pod.created_at
-    });
-    Some(if let Some(reason) = pod.waiting.iter().find(|reason| NOT_THE_DISK.contains(&reason.as_str())) {
-        format!("it waits on its image or configuration ({reason})")
-    } else if input.applied < 2 {
-        "it is the fleet's only member".to_owned()
-    } else if input.fleet.annotation(HOLD_DISKS).is_some() {
-        format!("the fleet has the annotation {HOLD_DISKS}")
-    } else if cause == Some(Cause::Platform) {
-        "a plugin or the operator changed its template, and that rollout is unfinished".to_owned()
-    } else if cause == Some(Cause::Owner) && policy.keep_disk_after_owner_change {
-        "the rollout of an edit to the fleet is unfinished".to_owned()
-    } else if !is_old {
-        "that disk is new".to_owned()
-    } else {
-        return None;
-    })
-}
-
-fn unschedulable(input: &Input, down: &[&Member], delay: Timestamp) -> Option<Decision> {
-    let (member, why) =
-        down.iter().find_map(|member| Some((member, fleet::standing(member)?.unschedulable.as_ref()?)))?;
-    if input.now < why.since + delay {
-        return Some(wait(member, Some(why.since + delay), &format!("it cannot be scheduled: {}", why.message)));
+    let delay_start = pod.ready_changed_at.max(others_ready_since).max(input.extra.observed_since);
+    let mut due = delay_start.saturating_add(fleet::delay(input)).max(others_ready_since + STABLE);
+    let mut cause = evidence.map_or_else(|| "replaceDisksWithoutEvidence is set".to_owned(), |it| it.to_string());
+    if let Some(next_allowed) = input.extra.last_replacement_at.map(|at| at + DAY).filter(|at| *at > due) {
+        due = next_allowed;
+        cause += ". It waits so long because another disk was replaced in the last 24 hours. ";
+        cause += &fleet::how_to_give_up(input, &member.name);
     }
-    let other = down
-        .iter()
-        .find(|other| other.ordinal != member.ordinal)
-        .map(|other| format!(", and {} is down too", other.name));
+    let scheduler = pod.unschedulable.as_ref().map(|why| format!(". The scheduler says: {}", why.message));
+    let scheduler = scheduler.unwrap_or_default();
+    if input.now < due {
+        let detail =
+            format!("it is replaced on a fresh disk at {} unless it returns, as {cause}{scheduler}", rfc3339(due));
+        return Some(wait(member, Verdict::WaitUntil(due), &detail));
+    }
+    if !fleet::allows_fresh_disk(input, member) {
+        let detail = format!("its replacement is due, and waits for the StatefulSet to settle{scheduler}");
+        return Some(wait(member, Verdict::Nothing, &detail));
+    }
     let message = format!(
-        "Member {} has been unschedulable since {}{}: {}",
+        "Replacing member {}: it has been down since {}{}; it returns on a fresh disk",
         member.name,
-        rfc3339(why.since),
-        other.unwrap_or_default(),
-        why.message
+        rfc3339(pod.ready_changed_at),
+        evidence.map(|evidence| format!(", and {evidence}")).unwrap_or_default(),
     );
+    Some(Decision::new(Verdict::ReplaceDisk(member.ordinal), "MemberReplaced", &message))
+}
+
+/// The evidence against the disk, which is none under `replaceDisksWithoutEvidence`. The error is why the disk stays,
+/// however long its member is down.
+fn reason_to_replace(policy: &Builtin, input: &Input, member: &Member, pod: &Pod) -> Result<Option<Evidence>, String> {
+    if input.applied < 2 {
+        return Err("it is the fleet's only member".to_owned());
+    }
+    if fleet::holds_disks(input) {
+        return Err("the fleet has the annotation celld.eric.dev/hold-disks".to_owned());
+    }
+    if let Some(missing) = &input.extra.missing_prerequisite {
+        return Err(missing.clone());
+    }
+    if !fleet::has_sound_claim(member) {
+        return Err("its claim is not bound yet".to_owned());
+    }
+    if !fleet::others(input, member).all(fleet::has_sound_claim) {
+        return Err("another member's claim is not sound".to_owned());
+    }
+    let evidence = input.evidence(member);
+    let is_disk_new = member.claim.as_ref().is_some_and(|claim| claim.created_at + MINUTE >= pod.created_at);
+    let needs_evidence =
+        !input.extra.replace_without_evidence || is_disk_new || image_or_configuration_wait(&pod.waiting).is_some();
+    let change = suspect_change(policy, input, member, pod);
+    match (evidence, change) {
+        // After an edit, the edit explains a crash better than "never been Ready on this template" does.
+        (Ok(_) | Err(NoEvidence::NeverReady), Some(change)) => Err(change),
+        (Err(why), _) if needs_evidence => Err(why.to_string()),
+        (_, Some(change)) => Err(change),
+        (evidence, None) => Ok(evidence.ok()),
+    }
+}
+
+/// A change that may be why the member is down.
+fn suspect_change(policy: &Builtin, input: &Input, member: &Member, pod: &Pod) -> Option<String> {
+    let extra = &input.extra;
+    let has_not_started = pod.node.is_none() || extra.member(&member.name).volume_event.is_some();
+    if has_not_started && extra.changes_keep_placement {
+        return None;
+    }
+    let unfinished = input.rollout.change.map(|change| change.cause);
+    if unfinished == Some(Cause::Platform) {
+        return Some("a plugin or the operator changed its template, and that rollout is unfinished".to_owned());
+    }
+    if extra.pending_change == Some(Author::Platform) {
+        return Some("a change by a plugin or the operator waits to be applied".to_owned());
+    }
+    let edit = match (unfinished, extra.pending_change) {
+        (Some(_), _) => "the rollout of an edit to the fleet is unfinished",
+        (None, Some(_)) => "an edit to the fleet waits to be applied",
+        (None, None) => return None,
+    };
+    match (policy.keep_disk_after_owner_change, extra.replace_without_evidence) {
+        (true, _) => Some(edit.to_owned()),
+        (false, true) => None,
+        (false, false) => Some(format!("{edit} (keepDiskAfterOwnerChange: false needs replaceDisksWithoutEvidence)")),
+    }
+}
+
+fn several_down(input: &Input, down: &[&Member]) -> Option<Decision> {
+    let names: Vec<_> = down.iter().map(|member| member.name.as_str()).collect();
+    let kept = format!(
+        "members {} are down, and no disk is replaced while more than one is. Their disks may hold the only copies of \
+        writes. {}",
+        names.join(", "),
+        fleet::how_to_give_up(input, "MEMBER")
+    );
+    if let Some(decision) = down.iter().find_map(|member| unschedulable(input, member, &kept)) {
+        return Some(decision);
+    }
+    // Members that have only just been made are not down, but starting.
+    let has_run =
+        |member: &&Member| fleet::standing(member).is_some_and(|pod| pod.ready_changed_at > pod.created_at + MINUTE);
+    let message = format!("Waiting for ready replicas; {kept}");
+    down.iter().any(has_run).then(|| Decision::new(Verdict::Nothing, "SeveralMembersDown", &message))
+}
+
+/// A member that finds no node and keeps its disk blocks the fleet after the replacement delay. The scheduler's message
+/// comes last, since a long message is cut at its end.
+fn unschedulable(input: &Input, member: &Member, kept: &str) -> Option<Decision> {
+    let why = fleet::standing(member)?.unschedulable.as_ref()?;
+    let blocked_at = why.since.saturating_add(fleet::delay(input));
+    let detail = format!("{kept}. The scheduler says: {}", why.message);
+    if input.now < blocked_at {
+        return Some(wait(member, Verdict::WaitUntil(blocked_at), &format!("it cannot be scheduled; {detail}")));
+    }
+    let message = format!("Member {} has been unschedulable since {}; {detail}", member.name, rfc3339(why.since));
     Some(Decision::new(Verdict::Nothing, "MemberUnschedulable", &message))
 }
 
-fn wait(member: &Member, until: Option<Timestamp>, detail: &str) -> Decision {
+fn wait(member: &Member, verdict: Verdict, detail: &str) -> Decision {
     let message = format!("Waiting for ready replicas; member {} is down; {detail}", member.name);
-    Decision::new(until.map_or(Verdict::Nothing, Verdict::WaitUntil), "MemberDown", &message)
+    Decision::new(verdict, "MemberDown", &message)
 }

@@ -2,11 +2,14 @@
 
 use celld_sdk::{
     Timestamp,
-    healing::{Input, Member, Pod},
+    api::names::HOLD_DISKS,
+    healing::{ClaimPhase, Input, Member, Pod},
     k8s::jiff,
 };
 
 pub const MINUTE: Timestamp = 60_000;
+/// After so long with the others Ready, no write depends on one disk alone.
+pub const STABLE: Timestamp = 5 * MINUTE;
 
 /// The members that the workload should have.
 pub fn current(input: &Input) -> impl Iterator<Item = &Member> {
@@ -24,6 +27,42 @@ pub fn standing(member: &Member) -> Option<&Pod> {
 
 pub fn is_down(member: &Member) -> bool {
     !standing(member).is_some_and(|pod| pod.ready)
+}
+
+/// When the last of the other members turned Ready. None if one is down, or if a member that has left is still stopping.
+pub fn others_ready_since(input: &Input, member: &Member) -> Option<Timestamp> {
+    let is_stopping =
+        |other: &Member| other.ordinal >= input.applied && other.pod.as_ref().is_some_and(|pod| !pod.force_deleted);
+    if input.members.iter().any(is_stopping) || others(input, member).any(is_down) {
+        return None;
+    }
+    others(input, member).filter_map(standing).map(|pod| pod.ready_changed_at).max()
+}
+
+pub fn has_sound_claim(member: &Member) -> bool {
+    member.claim.as_ref().is_some_and(|claim| claim.phase == ClaimPhase::Bound && !claim.terminating)
+}
+
+pub fn is_claim_deleted(member: &Member) -> bool {
+    member.claim.as_ref().is_some_and(|claim| claim.terminating)
+}
+
+pub fn is_claim_lost(member: &Member) -> bool {
+    member.claim.as_ref().is_some_and(|claim| claim.phase == ClaimPhase::Lost && !claim.terminating)
+}
+
+pub fn holds_disks(input: &Input) -> bool {
+    input.fleet.annotation(HOLD_DISKS).is_some()
+}
+
+pub fn delay(input: &Input) -> Timestamp {
+    input.replacement_delay_ms.try_into().unwrap_or(Timestamp::MAX)
+}
+
+/// A sentence with the command that gives a member a fresh disk, whatever the operator would do.
+pub fn how_to_give_up(input: &Input, member: &str) -> String {
+    let namespace = input.fleet.namespace();
+    format!("To give a disk up, run `kubectl delete pvc/data-{member} pod/{member} -n {namespace} --wait=false`")
 }
 
 /// A new disk is made where its Pod lands. Until the others are placed, it could take a zone that one of theirs needs.

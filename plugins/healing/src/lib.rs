@@ -1,5 +1,6 @@
-//! The built-in healing policy: frees members from lost nodes, and gives a fresh disk to one that cannot return.
+//! The built-in healing policy: frees members from lost nodes, and gives a fresh disk to one whose own is at fault.
 
+mod claims;
 mod disks;
 mod fleet;
 mod pods;
@@ -11,24 +12,36 @@ use celld_sdk::{
 use serde::Deserialize;
 
 /// The built-in policy.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Builtin {
-    /// Keeps the disk of a member that is down while a rollout that the fleet's owner started is unfinished. The
-    /// change is the likelier cause, and undoing it needs the disk.
+    /// Keeps the disk of a member that is down while an edit by the fleet's owner is unfinished. The edit is the
+    /// likelier cause, and undoing it needs the disk. False has an effect only under `replaceDisksWithoutEvidence`.
     pub keep_disk_after_owner_change: bool,
+}
+
+impl Default for Builtin {
+    fn default() -> Self {
+        Self { keep_disk_after_owner_change: true }
+    }
 }
 
 impl HealingPolicy for Builtin {
     fn decide(&self, input: &Input) -> Result<Decision> {
-        let action = pods::force_delete(input)
-            .or_else(|| disks::recover_claims(input).filter(is_action))
-            .or_else(|| pods::leave_abandoned_revision(input));
-        let decision = action
-            .or_else(|| disks::recover_claims(input))
-            .or_else(|| disks::replace_stranded(self, input))
-            .unwrap_or_else(|| Decision::new(Verdict::Nothing, "NothingToHeal", ""));
+        if let Some(decision) = claims::at_risk(input) {
+            return Ok(decision);
+        }
+        if let Some(decision) = pods::force_delete(input) {
+            return Ok(decision);
+        }
+        let decision = match claims::recover(input) {
+            Some(decision) if is_action(&decision) => decision,
+            waiting => pods::leave_abandoned_revision(input)
+                .or(waiting)
+                .or_else(|| disks::replace_or_keep(self, input))
+                .unwrap_or_else(|| Decision::new(Verdict::Nothing, "NothingToHeal", "")),
+        };
         // Whatever else is waited for, a stuck Pod's time must not be slept through.
         Ok(match (decision.verdict, pods::next_force_delete(input)) {
             (Verdict::Nothing, Some(due)) => Decision { verdict: Verdict::WaitUntil(due), ..decision },

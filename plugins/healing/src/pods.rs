@@ -12,7 +12,11 @@ const PATIENCE: Timestamp = 2 * MINUTE;
 
 pub fn force_delete(input: &Input) -> Option<Decision> {
     let (member, _) = stuck(input).find(|(_, due)| input.now >= *due)?;
-    let disk = if member.claim.is_some() { " on its own disk" } else { "" };
+    let disk = match &member.claim {
+        Some(claim) if claim.terminating => " on a fresh disk, as its claim is being deleted",
+        Some(_) => " on its own disk",
+        None => "",
+    };
     let message =
         format!("Force-deleted Pod {}: its node has not confirmed termination; the member returns{disk}", member.name);
     Some(Decision::new(Verdict::ForceDelete(member.ordinal), "MemberForceDeleted", &message))
@@ -34,8 +38,10 @@ fn stuck(input: &Input) -> impl Iterator<Item = (&Member, Timestamp)> {
 pub fn leave_abandoned_revision(input: &Input) -> Option<Decision> {
     let rollout = &input.rollout;
     let is_abandoned = |revision: &String| ![&rollout.current_revision, &rollout.update_revision].contains(&revision);
-    let is_stuck =
-        |member: &&Member| fleet::standing(member).is_some_and(|pod| !pod.ready && is_abandoned(&pod.revision));
+    let is_stuck = |member: &&Member| {
+        !fleet::is_claim_deleted(member)
+            && fleet::standing(member).is_some_and(|pod| !pod.ready && is_abandoned(&pod.revision))
+    };
     let member = fleet::current(input).find(is_stuck).filter(|_| rollout.settled)?;
     let message = format!("Restarting member {}: it is not Ready, and its template has been replaced", member.name);
     Some(Decision::new(Verdict::Restart(member.ordinal), "AbandonedRevision", &message))

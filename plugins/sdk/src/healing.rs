@@ -1,13 +1,14 @@
 //! The healing role: from the state of Pods and claims to one repair.
 
-use celld_api::CelldFleet;
+pub use celld_api::healing::{Author, Evidence, Extra, MemberExtra, NoEvidence};
+use celld_api::{CelldFleet, healing::Symptoms};
 use serde::de::DeserializeOwned;
 
 pub use self::wit::{Cause, Claim, ClaimPhase, Decision, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict};
 use crate::{
     Result, Timestamp,
     bindings::{Exported, healing::exports::celld::policy::healing as wit},
-    call::{parse_fleet, with_policy},
+    call::{parse, parse_fleet, with_policy},
 };
 
 /// A rule for members that are down.
@@ -37,6 +38,21 @@ pub struct Input {
     pub rollout: Rollout,
     /// The operator's `--member-replacement-delay`.
     pub replacement_delay_ms: u64,
+    /// The further facts that the guard's rules for disks depend on.
+    pub extra: Extra,
+}
+
+impl Input {
+    /// What points at the disk of a member that is down, or why nothing does. The guard reads the Pod the same way.
+    pub fn evidence(&self, member: &Member) -> std::result::Result<Evidence, NoEvidence> {
+        let pod = member.pod.as_ref().ok_or(NoEvidence::NotCrashing)?;
+        let symptoms = Symptoms {
+            waiting: &pod.waiting,
+            scheduler_message: pod.unschedulable.as_ref().map(|why| why.message.as_str()),
+            extra: &self.extra.member(&member.name),
+        };
+        symptoms.evidence(&self.fleet.spec.placement, self.applied)
+    }
 }
 
 impl Decision {
@@ -60,10 +76,11 @@ impl<P: HealingPolicy> wit::Guest for Exported<P> {
     }
 
     fn decide(input: wit::Input) -> std::result::Result<Decision, String> {
-        let wit::Input { settings, fleet, now, applied, members, rollout, replacement_delay_ms, .. } = input;
+        let wit::Input { settings, fleet, now, applied, members, rollout, replacement_delay_ms, extra } = input;
         with_policy(&settings, |policy: P| {
             let fleet = parse_fleet(&fleet)?;
-            policy.decide(&Input { fleet, now, applied, members, rollout, replacement_delay_ms })
+            let extra = parse("the further facts", &extra)?;
+            policy.decide(&Input { fleet, now, applied, members, rollout, replacement_delay_ms, extra })
         })
     }
 }

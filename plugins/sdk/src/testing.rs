@@ -145,5 +145,13 @@ pub fn healing_input(fleet: CelldFleet) -> healing::Input {
     let members = (0..applied).map(member).collect();
     let rollout =
         healing::Rollout { settled: true, current_revision: revision(), update_revision: revision(), change: None };
-    healing::Input { fleet, now: NOW, applied, members, rollout, replacement_delay_ms: 600_000 }
+    healing::Input {
+        fleet,
+        now: NOW,
+        applied,
+        members,
+        rollout,
+        replacement_delay_ms: 600_000,
+        extra: healing::Extra::default(),
+    }
 }

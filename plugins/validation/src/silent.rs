@@ -48,6 +48,16 @@ const LITERAL_SECRET: Rule = Rule(
     "{name} looks like a credential, and anyone who can read the fleet can read it",
     "use secretKeyRef",
 );
+const RETIRED_VARIABLE: Rule = Rule(
+    "env.retired",
+    "current builds of celld refuse to start while {name} is set",
+    "remove it, unless the fleet runs a build that still reads it",
+);
+const NO_READY_GATE: Rule = Rule(
+    "env.noReadyGate",
+    "a member then turns Ready before the fleet has recovered, and a roll goes on to the next too soon",
+    "remove it, or use a value above 0",
+);
 const NO_FOLLOWER: Rule = Rule(
     "replicas.noFollower",
     "with one member, no other disk holds a copy of its writes",
@@ -58,6 +68,28 @@ const OTHER_NAMESPACE: Rule = Rule(
     "{host} is in the namespace {namespace}, which this rule does not let members reach",
     "set egress.namespace to {namespace}",
 );
+
+/// The variables that celld has removed, beside those that `spec.env` may not set anyway. So is every `CELLD_VAR_*`.
+const RETIRED: [&str; 18] = [
+    "CELLD_AI_BINDING",
+    "CELLD_AI_URL",
+    "CELLD_CLOUD_RESTART_ON_DEPLOY",
+    "CELLD_DRAIN_TOKEN_WAIT_MS",
+    "CELLD_EVICTIONS",
+    "CELLD_LOG_BUNDLE",
+    "CELLD_LOG_CAPTURE_WORKERS",
+    "CELLD_LOG_GROUP_COMMIT_MS",
+    "CELLD_MAX_LOADED_WORKERS",
+    "CELLD_OUTPUT_GATE",
+    "CELLD_PACED_HANDOFF",
+    "CELLD_PRESENCE_SHADOW",
+    "CELLD_QUEUE_PRODUCER_GROUP_MS",
+    "CELLD_REBALANCE_BATCH_CELLS",
+    "CELLD_SHUTDOWN_DRAIN_MS",
+    "CELLD_STORAGE_PROBE",
+    "CELLD_VARS_FILE",
+    "CELLD_WORKER_LOADER",
+];
 
 const MIB: i128 = 1 << 20;
 /// celld's own, where the fleet names none.
@@ -85,6 +117,12 @@ pub fn check(report: &mut Report, spec: &FleetSpec, home: &str) {
             .any(|end| variable.name.ends_with(end));
         if is_credential && variable.value.as_ref().is_some_and(|value| !value.is_empty()) {
             report.warning(&format!("spec.env[{index}].value"), &LITERAL_SECRET, &[("name", &variable.name)]);
+        }
+        if RETIRED.contains(&variable.name.as_str()) || variable.name.starts_with("CELLD_VAR_") {
+            report.warning(&format!("spec.env[{index}].name"), &RETIRED_VARIABLE, &[("name", &variable.name)]);
+        }
+        if variable.name == "CELLD_READY_FLEET_GATE_MS" && variable.value.as_deref() == Some("0") {
+            report.warning(&format!("spec.env[{index}].value"), &NO_READY_GATE, &[]);
         }
     }
     let collector =

@@ -26,9 +26,8 @@ pub fn run(policies: &Policies) -> Result<()> {
     let options = Options { network_policy_enforced: true, ..Options::default() };
     let mut snapshot = Snapshot::new(Timestamp::from_millisecond(celld_sdk::testing::NOW)?, inputs::fleet(100).into());
     snapshot.has_service_account = true;
-    let [provisioner, reclaim_policy, binding_mode] =
-        ["csi.example.com", "Delete", "WaitForFirstConsumer"].map(str::to_owned);
-    snapshot.storage_class = Some(Arc::new(StorageClassFacts { provisioner, reclaim_policy, binding_mode }));
+    let [provisioner, binding_mode] = ["csi.example.com", "WaitForFirstConsumer"].map(str::to_owned);
+    snapshot.storage_class = Some(Arc::new(StorageClassFacts { provisioner, binding_mode }));
     settle(&mut snapshot, policies, &options)?;
     start_members(&mut snapshot);
     for _ in 0..3 {
@@ -111,6 +110,7 @@ fn start_members(snapshot: &mut Snapshot) {
             terminating: false,
             created_at,
             phase: ClaimPhase::Bound,
+            volume: None,
         }));
     }
     snapshot.claims.sort_by(|a, b| a.version.name.cmp(&b.version.name));

@@ -35,7 +35,13 @@ impl Report {
     }
 
     /// Gives a line on the schedule.
-    pub(crate) fn add(&mut self, schedule: &Schedule, struck: Option<String>, acknowledged: u64, verdict: Result<()>) -> String {
+    pub(crate) fn add(
+        &mut self,
+        schedule: &Schedule,
+        struck: Option<String>,
+        acknowledged: u64,
+        verdict: Result<()>,
+    ) -> String {
         self.acknowledged += acknowledged;
         match (schedule.fault, struck) {
             (None, _) => self.references += 1,

@@ -316,10 +316,8 @@ impl<'a> Run<'a> {
         let claims = self.api.list(CLAIMS)?;
         state["claims"] = claims.iter().map(|claim| claim["metadata"]["name"].clone()).collect();
         state["claimsEverMade"] = self.all_disks()?.len().into();
-        let mut words = state
-            .to_string()
-            .replace(&self.api.namespace, "NAMESPACE")
-            .replace(&stage::region(self.lane), "REGION");
+        let mut words =
+            state.to_string().replace(&self.api.namespace, "NAMESPACE").replace(&stage::region(self.lane), "REGION");
         if let Some(fleet) = self.api.get(FLEETS, NAME)? {
             words = words
                 .replace(text(&fleet["metadata"]["uid"]), "UID")

@@ -75,7 +75,7 @@ pub enum Step {
     DeleteReservation,
     /// The bucket is down for an hour.
     BucketOutage,
-    /// A capacity plugin adds a member, and removes it again.
+    /// A capacity plugin adds a member, the reservation is deleted, and the plugin removes that member again.
     PluginScaling,
     /// A zone that `Strict` placement needs is down for an hour. It begins the script.
     ZoneOutage,
@@ -92,10 +92,38 @@ impl Step {
         #[allow(clippy::enum_glob_use)]
         use Step::*;
         [
-            Edit, Grow, Shrink, BadImage, BadEdit, SwapPlugin, Rival, Recreate, DeleteNamespace, LoseNode, LoseDisk,
-            CorruptDisk, LateRecovery, TwoDown, CrashingImage, DeleteClaims, FullPool, UndoGrowth, MissingSecret,
-            SlowClock, UnattachableDisk, TwoEdits, RevertDuringRoll, EditWhileDown, RecreatedPod, DeleteReservation,
-            BucketOutage, PluginScaling, ZoneOutage, StrandedDisk, OrphanDelete, DeleteWhileDown,
+            Edit,
+            Grow,
+            Shrink,
+            BadImage,
+            BadEdit,
+            SwapPlugin,
+            Rival,
+            Recreate,
+            DeleteNamespace,
+            LoseNode,
+            LoseDisk,
+            CorruptDisk,
+            LateRecovery,
+            TwoDown,
+            CrashingImage,
+            DeleteClaims,
+            FullPool,
+            UndoGrowth,
+            MissingSecret,
+            SlowClock,
+            UnattachableDisk,
+            TwoEdits,
+            RevertDuringRoll,
+            EditWhileDown,
+            RecreatedPod,
+            DeleteReservation,
+            BucketOutage,
+            PluginScaling,
+            ZoneOutage,
+            StrandedDisk,
+            OrphanDelete,
+            DeleteWhileDown,
         ]
     };
 
@@ -118,8 +146,17 @@ impl Step {
         use Step::*;
         matches!(
             self,
-            Edit | Grow | Shrink | BadImage | BadEdit | SwapPlugin | Rival | Recreate | DeleteNamespace | UndoGrowth
-                | DeleteReservation | PluginScaling
+            Edit | Grow
+                | Shrink
+                | BadImage
+                | BadEdit
+                | SwapPlugin
+                | Rival
+                | Recreate
+                | DeleteNamespace
+                | UndoGrowth
+                | DeleteReservation
+                | PluginScaling
         )
     }
 }

@@ -103,7 +103,8 @@ impl Cluster {
     /// Installs the chart's webhook for orphaning deletes, without the others and with no server behind it.
     pub fn install_orphan_webhook(&self) -> Result<()> {
         let manifests = chart::render(&json!({}), &["webhook"])?;
-        let objects = self.kubectl(&["create", "--dry-run=client", "-o", r#"jsonpath={@}{"\n"}"#, "-f", "-"], &manifests)?;
+        let objects =
+            self.kubectl(&["create", "--dry-run=client", "-o", r#"jsonpath={@}{"\n"}"#, "-f", "-"], &manifests)?;
         for line in objects.lines() {
             let mut object: serde_json::Value = serde_json::from_str(line)?;
             if object["kind"] == "ValidatingWebhookConfiguration"

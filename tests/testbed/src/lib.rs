@@ -28,7 +28,6 @@ pub use audit::{OPERATOR, Request};
 pub use cluster::{Cluster, HOME, POLICIES, STORAGE_CLASS};
 pub use nodes::{Bucket, Load, Nodes, PendingWrite, PodFault, ZONES, serve_as_celld, volume_of};
 pub use operator::Operator;
-pub use time_travel::{SKIPPED_TIME, skipped_time};
 pub use registry::{Access, Fault, Proxy, Registry, Seen};
 pub use tools::{installed, output, repository};
 pub use wait::wait_for;

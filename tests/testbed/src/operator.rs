@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use crate::{Cluster, HOME, SKIPPED_TIME, chart, wait_for};
+use crate::{Cluster, HOME, chart, time_travel::SKIPPED_TIME, wait_for};
 
 const NAME: &str = "celld-operator";
 

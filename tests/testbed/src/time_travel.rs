@@ -21,7 +21,7 @@ use crate::{Cluster, control_plane::STORE, tools, wait_for};
 pub const SKIPPED_TIME: &str = "CELLD_TEST_SKIPPED_TIME";
 
 /// How much time has been skipped in a namespace.
-pub fn skipped_time(folder: &Path, namespace: &str) -> Duration {
+fn skipped_time(folder: &Path, namespace: &str) -> Duration {
     let seconds = fs::read_to_string(folder.join(format!("{namespace}.skipped")));
     Duration::from_secs(seconds.ok().and_then(|seconds| seconds.parse().ok()).unwrap_or(0))
 }

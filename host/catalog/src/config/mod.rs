@@ -134,6 +134,9 @@ pub struct Binding {
     pub validation: Vec<String>,
     /// Overrides `--automatic-scale-in`.
     pub automatic_scale_in: Option<bool>,
+    /// Lets healing replace the disk of the one member that is down even if nothing points at that disk. This can
+    /// delete a sound disk, for example when a node pool is full.
+    pub replace_disks_without_evidence: Option<bool>,
     /// Candidates that are to be compared and never applied.
     pub shadow: Option<Shadow>,
 }
@@ -223,7 +226,16 @@ impl Binding {
         let Shadow { render, capacity, healing, validation } = self.shadow.clone().unwrap_or_default();
         let render = Some(render).filter(|stages| !stages.is_empty());
         let (selector, automatic_scale_in) = (self.selector.clone(), self.automatic_scale_in);
-        Self { selector, render, capacity, healing, validation, automatic_scale_in, shadow: None }
+        Self {
+            selector,
+            render,
+            capacity,
+            healing,
+            validation,
+            automatic_scale_in,
+            replace_disks_without_evidence: self.replace_disks_without_evidence,
+            shadow: None,
+        }
     }
 
     /// The plugins that the binding names for a role.

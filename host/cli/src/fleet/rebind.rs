@@ -41,6 +41,9 @@ pub struct Flags {
     /// Make the changes, and not only list them
     #[arg(long)]
     confirm: bool,
+    /// Let a member whose claim is missing start on an empty disk, which declares its old disk lost
+    #[arg(long)]
+    accept_empty_disks: bool,
     #[command(flatten)]
     cluster: ClusterFlags,
 }
@@ -67,15 +70,20 @@ struct Survey<'a> {
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let live = &Live::connect(&flags.cluster, "")?;
     let fleet = &live.fleet(flags.namespace.as_deref(), &flags.fleet)?;
-    ensure!(fleet.metadata.deletion_timestamp.is_none(), "the fleet is being deleted, and would take its disks along");
+    ensure!(fleet.metadata.deletion_timestamp.is_none(), "the fleet is being deleted; create it again first");
     ensure!(fleet.spec.storage.prefix.is_none(), "this is the fleet of a preview; create a new preview instead");
     let mut survey =
         Survey { live, fleet, earlier: BTreeSet::new(), steps: Vec::new(), obstacles: Vec::new(), missing: Vec::new() };
     let reservations = survey.reservations()?;
     survey.claims()?;
     survey.leftovers()?;
-    let Survey { mut steps, obstacles, missing, .. } = survey;
+    let Survey { mut steps, mut obstacles, missing, .. } = survey;
     steps.extend(reservations);
+    if !steps.is_empty() && !flags.accept_empty_disks {
+        obstacles.extend(missing.iter().map(|name| {
+            format!("there is no claim {name}; restore it, or add --accept-empty-disks to start that member on an empty disk")
+        }));
+    }
     let say = |line: String| crate::print(&(celld_sandbox::text::clean(&line, 1024) + "\n"));
     if !obstacles.is_empty() {
         obstacles.into_iter().try_for_each(|obstacle| say(format!("error: {obstacle}")))?;
@@ -169,9 +177,9 @@ impl Survey<'_> {
                     if claim.metadata.deletion_timestamp.is_some() {
                         self.obstacles.push(format!("the claim {name} is being deleted; wait until it is gone"));
                     }
-                    // The operator replaces a lost disk at once, and with it the claim that could still be bound.
+                    // The operator would replace a lost disk, and with it the claim that could still be bound.
                     if ClaimFacts::from(&claim).phase == ClaimPhase::Lost {
-                        self.obstacles.push(format!("the claim {name} is Lost; restore its volume, or delete the claim to start that member on an empty disk"));
+                        self.obstacles.push(format!("the claim {name} is Lost; restore its volume, or delete the claim and add --accept-empty-disks"));
                     }
                     self.earlier.insert(uid.to_owned());
                     self.steps.push(Step::Relabel((&claim.metadata).into()));

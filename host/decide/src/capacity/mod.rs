@@ -39,8 +39,25 @@ impl Course {
         if active_policy(snapshot).is_none() {
             return Self { control: Control::Spec, record: stored.map(Record::suspended) };
         }
-        let record = stored.unwrap_or_default().following(spec.replicas, applied);
+        let record = stored.unwrap_or_else(|| record_after_loss(snapshot, applied)).following(spec.replicas, applied);
         Self { control: record.manual_target().map_or(Control::Policy, Control::Manual), record: Some(record) }
+    }
+}
+
+/// The record for a fleet that has none. If its status shows that a policy was in charge, the record has been lost with
+/// the reservation, and `spec.replicas` is not a new manual count.
+fn record_after_loss(snapshot: &Snapshot, applied: i32) -> Record {
+    let fleet = &snapshot.fleet;
+    let Some(status) = &fleet.status else { return Record::default() };
+    let reason = status.capacity.as_ref().and_then(|capacity| capacity.reason.as_deref());
+    let was_in_charge = reason.is_some_and(|reason| !matches!(reason, "ManualOverride" | "ExternalOwner"));
+    // An edit that the status has not answered may be one of `replicas`. Following it is safe if it adds members.
+    let may_be_manual_growth =
+        Some(status.observed_generation) != fleet.metadata.generation && fleet.spec.replicas > applied;
+    if was_in_charge && !may_be_manual_growth {
+        Record::resumed(fleet.spec.replicas, snapshot.now)
+    } else {
+        Record::default()
     }
 }
 

@@ -91,7 +91,9 @@ pub fn ask(policy: &Policy, question: Question<'_>) -> Result<Answer, PolicyErro
         .map_err(|violation| refusal(policy, Role::Capacity, violation))?;
 
     let since_action = last_action.map(|action| input.now - action.at);
-    let ruling = guard::rule_on_count(parameters, decision.verdict, applied, since_action, scale_in);
+    let ready = input.samples.iter().filter(|sample| sample.ready && sample.controlled).count();
+    let members = guard::Members { applied, ready: ready.try_into().unwrap_or(i32::MAX) };
+    let ruling = guard::rule_on_count(parameters, decision.verdict, members, since_action, scale_in);
     record::note_ruling(&ruling.notes);
     let said = Some(text::clean(&decision.message, text::MESSAGE_BYTES)).filter(|message| !message.is_empty());
     let count = |pick: fn(&celld_sandbox::capacity::Coverage) -> u32| {

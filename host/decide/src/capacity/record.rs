@@ -79,6 +79,11 @@ impl Record {
         json!({"Version": 1, "FleetUID": fleet_uid, "Capacity": self}).to_string()
     }
 
+    /// In place of a record that was lost. The last change of count may have been a moment ago, so cooldowns start again.
+    pub fn resumed(replicas: i32, now: Timestamp) -> Self {
+        Self { last_manual: replicas, last_action: Some(now), ..Self::default() }
+    }
+
     pub fn suspended(self) -> Self {
         Self { epoch: self.epoch + u64::from(!self.suspended), suspended: true, ..self }
     }

@@ -1,6 +1,7 @@
 //! Cluster objects, trimmed to what decisions read. The operator's caches hold these.
 
 mod child;
+mod events;
 mod hold;
 mod pod;
 mod spec;
@@ -12,11 +13,11 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
 };
 
-pub(crate) use self::pod::NOT_THE_DISK;
 pub use self::{
     child::{Child, ChildStatus},
+    events::volume_failure,
     hold::Hold,
-    pod::PodFacts,
+    pod::{Exit, PodFacts},
     spec::Spec,
     storage::{ClaimFacts, StorageClassFacts},
 };

@@ -4,13 +4,35 @@ use std::net::IpAddr;
 
 use celld_api::{CelldFleet, names};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec};
+use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition, PodSpec};
 
 use super::{Child, Hold, Version};
 
-/// A new disk would not help a container that waits for one of these.
-pub const NOT_THE_DISK: [&str; 5] =
-    ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"];
+/// The exit code of a process that got SIGKILL. The kernel sends that for lack of memory, and a container runtime does
+/// not always report it as `OOMKilled`.
+const KILLED: i32 = 137;
+
+/// How a run of the celld container ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Exit {
+    /// Its exit code.
+    pub code: i32,
+    /// The container runtime's word for it, such as `OOMKilled`.
+    pub reason: String,
+    /// When it ended, by the node's clock.
+    pub at: Option<Timestamp>,
+}
+
+impl Exit {
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        self.reason == "OOMKilled" || self.code == KILLED
+    }
+
+    /// Whether celld ran at all.
+    pub(crate) fn has_run(&self) -> bool {
+        !matches!(self.reason.as_str(), "StartError" | "ContainerCannotRun")
+    }
+}
 
 /// What decisions read of a Pod. It is never compared with the template, so what admission did is not drift.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,6 +44,8 @@ pub struct PodFacts {
     pub controller: Option<(String, String)>,
     /// Its `deletionTimestamp`: the end of the grace period.
     pub deletion_due: Option<Timestamp>,
+    /// The length of that grace period in seconds, while it is terminating.
+    pub grace_seconds: i64,
     /// When it was created.
     pub created_at: Timestamp,
     /// Whether it has been deleted with no grace period.
@@ -36,6 +60,12 @@ pub struct PodFacts {
     pub ready_changed_at: Timestamp,
     /// Why its containers wait.
     pub waiting: Vec<String>,
+    /// Whether its celld container is in `CrashLoopBackOff`.
+    pub celld_backs_off: bool,
+    /// Whether its celld container has ended, and has not been started again.
+    pub celld_has_ended: bool,
+    /// How its celld container last ended.
+    pub last_exit: Option<Exit>,
     /// Its address.
     pub ip: Option<IpAddr>,
     /// Tells one run of its celld container from the next. None unless that is running.
@@ -77,6 +107,14 @@ impl From<&Pod> for PodFacts {
         let waiting =
             statuses.filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.clone()).collect();
         let (identity, started_at) = process(pod, spec).unzip();
+        let celld = celld_status(pod);
+        let state = celld.and_then(|celld| celld.state.as_ref());
+        let ended = state.and_then(|state| state.terminated.as_ref());
+        let last_exit = ended.or_else(|| celld?.last_state.as_ref()?.terminated.as_ref()).map(|exit| Exit {
+            code: exit.exit_code,
+            reason: exit.reason.clone().unwrap_or_default(),
+            at: exit.finished_at.as_ref().map(|time| time.0),
+        });
         let sidecars =
             spec.init_containers.iter().flatten().filter(|init| init.restart_policy.as_deref() == Some("Always"));
         Self {
@@ -89,6 +127,11 @@ impl From<&Pod> for PodFacts {
             revision: super::label(metadata, "controller-revision-hash").unwrap_or_default().to_owned(),
             ready_changed_at: condition("Ready").map_or(created_at, since),
             waiting,
+            celld_backs_off: state.and_then(|state| state.waiting.as_ref()?.reason.as_deref())
+                == Some("CrashLoopBackOff"),
+            celld_has_ended: ended.is_some(),
+            last_exit,
+            grace_seconds: metadata.deletion_grace_period_seconds.unwrap_or_default(),
             ip: status.and_then(|status| status.pod_ip.as_ref()?.parse().ok()),
             identity,
             started_at,
@@ -110,18 +153,16 @@ impl From<&Pod> for PodFacts {
     }
 }
 
+fn celld_status(pod: &Pod) -> Option<&ContainerStatus> {
+    pod.status.as_ref()?.container_statuses.iter().flatten().find(|container| container.name == names::CONTAINER)
+}
+
 fn process(pod: &Pod, spec: &PodSpec) -> Option<(String, Timestamp)> {
     let image = spec.containers.iter().find(|container| container.name == names::CONTAINER)?.image.as_ref()?;
     let is_pinned = image
         .split_once("@sha256:")
         .is_some_and(|(_, digest)| digest.len() == 64 && digest.bytes().all(|b| b.is_ascii_hexdigit()));
-    let status = pod
-        .status
-        .as_ref()?
-        .container_statuses
-        .iter()
-        .flatten()
-        .find(|container| container.name == names::CONTAINER)?;
+    let status = celld_status(pod)?;
     let started_at = status.state.as_ref()?.running.as_ref()?.started_at.as_ref()?.0;
     let id = status
         .container_id
@@ -144,7 +185,17 @@ impl PodFacts {
     }
 
     pub(crate) fn waits_on_image_or_configuration(&self) -> bool {
-        self.waiting.iter().any(|reason| NOT_THE_DISK.contains(&reason.as_str()))
+        celld_api::healing::image_or_configuration_wait(&self.waiting).is_some()
+    }
+
+    /// Whether celld has ever been started in it.
+    pub(crate) fn has_started(&self) -> bool {
+        self.ready || self.started_at.is_some() || self.celld_backs_off || self.last_exit.is_some()
+    }
+
+    /// Whether it is Ready and is not being deleted.
+    pub fn is_up(&self) -> bool {
+        self.ready && !self.is_terminating()
     }
 
     /// Whether it is being deleted.

@@ -19,6 +19,15 @@ pub struct ClaimFacts {
     pub created_at: Timestamp,
     /// Its phase.
     pub phase: ClaimPhase,
+    /// The name of its PersistentVolume.
+    pub volume: Option<String>,
+}
+
+impl ClaimFacts {
+    /// Whether it is `Lost` or being deleted.
+    pub(crate) fn is_lost_or_deleted(&self) -> bool {
+        self.terminating || self.phase == ClaimPhase::Lost
+    }
 }
 
 impl From<&PersistentVolumeClaim> for ClaimFacts {
@@ -29,6 +38,7 @@ impl From<&PersistentVolumeClaim> for ClaimFacts {
             fleet_uid: super::fleet_uid(metadata).map(str::to_owned),
             terminating: metadata.deletion_timestamp.is_some(),
             created_at: metadata.creation_timestamp.as_ref().map_or(Timestamp::MAX, |time| time.0),
+            volume: claim.spec.as_ref().and_then(|spec| spec.volume_name.clone()),
             phase: match claim.status.as_ref().and_then(|status| status.phase.as_deref()) {
                 Some("Bound") => ClaimPhase::Bound,
                 Some("Lost") => ClaimPhase::Lost,
@@ -43,17 +53,29 @@ impl From<&PersistentVolumeClaim> for ClaimFacts {
 pub struct StorageClassFacts {
     /// Who makes its volumes.
     pub provisioner: String,
-    /// What becomes of a volume when its claim goes.
-    pub reclaim_policy: String,
     /// When a volume is made.
     pub binding_mode: String,
+}
+
+impl StorageClassFacts {
+    /// What a PersistentFleet needs of a class and this one lacks, each as part of a sentence.
+    pub(crate) fn unmet_needs(&self) -> Vec<String> {
+        let mut unmet = Vec::new();
+        // The name of a CSI driver has no slash; in-tree and external provisioners are written domain/name.
+        if self.provisioner.contains('/') {
+            unmet.push(format!("a CSI provisioner, not {}", self.provisioner));
+        }
+        if self.binding_mode != "WaitForFirstConsumer" {
+            unmet.push(format!("volumeBindingMode WaitForFirstConsumer, not {}", self.binding_mode));
+        }
+        unmet
+    }
 }
 
 impl From<&StorageClass> for StorageClassFacts {
     fn from(class: &StorageClass) -> Self {
         Self {
             provisioner: class.provisioner.clone(),
-            reclaim_policy: class.reclaim_policy.clone().unwrap_or_default(),
             binding_mode: class.volume_binding_mode.clone().unwrap_or_default(),
         }
     }

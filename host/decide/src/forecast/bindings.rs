@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use celld_api::{CelldFleet, fleet::CapacityMode};
+use celld_api::{
+    CelldFleet,
+    fleet::{CapacityMode, Layout},
+};
 use celld_catalog::{BUILTIN, Catalog, Policies, config::Binding};
 use celld_sandbox::Role;
 use serde::Serialize;
@@ -68,6 +71,16 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
             }
             _ => {}
         }
+        match binding
+            .replace_disks_without_evidence
+            .map(|_| won(&|other| other.replace_disks_without_evidence.is_some()))
+        {
+            Some(served) if served.is_empty() => note(".replaceDisksWithoutEvidence", overridden),
+            Some(served) if served.iter().all(|fleet| fleet.layout() != Layout::Persistent) => {
+                note(".replaceDisksWithoutEvidence", "none of its fleets is a PersistentFleet");
+            }
+            _ => {}
+        }
     }
     let is_empty = |index: &usize| fleets.iter().all(|fleet| config.rollout.wave_of(fleet) != *index);
     let empty_waves = (0..config.rollout.waves.len()).filter(is_empty);
@@ -79,10 +92,14 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
 }
 
 fn idleness(role: Role, fleet: &CelldFleet, catalog: &Catalog, options: &Options) -> Option<&'static str> {
-    if role != Role::Render {
-        return if let Effect::Absent(why) = Effect::of(role, fleet, true) { Some(why) } else { None };
-    }
     let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+    if role != Role::Render {
+        return match Effect::of(role, fleet, true) {
+            Effect::Absent(why) => Some(why),
+            _ if role == Role::Healing => Effect::ignored_healing_setting(fleet, &policies),
+            _ => None,
+        };
+    }
     let plain = Policies { render: vec![policies.baseline.clone()], ..policies.clone() };
     let [own, plain] = [policies, plain]
         .map(|policies| render(&policies, fleet, options, false).ok().map(|rendered| rendered.objects));

@@ -58,7 +58,7 @@ pub struct Forecast {
 /// One plugin in place of another, or of another version of itself.
 #[derive(Clone, Debug, Serialize)]
 pub struct Swap {
-    /// capacity or healing; or automaticScaleIn, with the switch's values.
+    /// capacity or healing; or automaticScaleIn or replaceDisksWithoutEvidence, with the switch's values.
     pub role: String,
     /// What serves the fleet now.
     pub from: String,
@@ -186,5 +186,9 @@ fn swaps(old: &Policies, new: &Policies, options: &Options) -> Vec<Swap> {
         changed.map(|(role, old, new)| Swap { role: role.to_string(), from: old.name.clone(), to: new.name.clone() });
     let [from, to] =
         [old, new].map(|policies| policies.automatic_scale_in.unwrap_or(options.automatic_scale_in).to_string());
-    swaps.chain((from != to).then(|| Swap { role: "automaticScaleIn".to_owned(), from, to })).collect()
+    let mut swaps: Vec<_> =
+        swaps.chain((from != to).then(|| Swap { role: "automaticScaleIn".to_owned(), from, to })).collect();
+    let [from, to] = [old, new].map(|policies| policies.replace_disks_without_evidence.to_string());
+    swaps.extend((from != to).then(|| Swap { role: "replaceDisksWithoutEvidence".to_owned(), from, to }));
+    swaps
 }

@@ -18,11 +18,20 @@ pub struct Ruling {
     pub notes: Vec<String>,
 }
 
+/// How many members a fleet has.
+#[derive(Clone, Copy, Debug)]
+pub struct Members {
+    /// The count on the workload.
+    pub applied: i32,
+    /// How many of them are Ready.
+    pub ready: i32,
+}
+
 /// `since_action` is the milliseconds since the last change of count. `scale_in` is the operator's switch.
 pub fn rule_on_count(
     policy: &Capacity,
     verdict: Verdict,
-    applied: i32,
+    Members { applied, ready }: Members,
     since_action: Option<i64>,
     scale_in: bool,
 ) -> Ruling {
@@ -66,6 +75,17 @@ pub fn rule_on_count(
     if is_cooling {
         notes.push(format!("the next step waits for {name}"));
     }
+    // More members would not start either, and each would get a disk.
+    let is_pending = is_wanted_now && is_growth && ready < applied;
+    if is_pending {
+        notes.push(format!("no member is added until all {applied} are Ready"));
+    }
     let is_uncertain = goal < applied && matches!(verdict, Verdict::Uncertain(_));
-    Ruling { recommended, goal, next: (is_wanted_now && !is_cooling).then_some(step), is_uncertain, notes }
+    Ruling {
+        recommended,
+        goal,
+        next: (is_wanted_now && !is_cooling && !is_pending).then_some(step),
+        is_uncertain,
+        notes,
+    }
 }

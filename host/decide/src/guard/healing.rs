@@ -1,13 +1,16 @@
-//! When a Pod or a disk may be deleted. A plugin can be more careful than this, and never less.
+//! When a member's Pod may be deleted. A plugin can be more careful than this, and never less.
+//!
+//! [`super::claims`] has the rules for claims that are `Lost` or being deleted, and [`super::disks`] those for a disk
+//! that still exists.
 
-use celld_api::{CelldFleet, fleet::Layout, names::HOLD_DISKS};
-use celld_sandbox::healing::{Cause, Claim, ClaimPhase, Input, Member, Pod, Verdict};
+use celld_api::{CelldFleet, fleet::Layout, healing::Extra, names::HOLD_DISKS};
+use celld_sandbox::healing::{Claim, ClaimPhase, Input, Member, Pod, Verdict};
 
-use super::{Rule, Violation, ensure};
-use crate::facts::NOT_THE_DISK;
+use super::{Rule, Violation, claims, disks, ensure};
 
-const MINUTE: i64 = 60_000;
-const FORCE_DELETE_AFTER: i64 = 2 * MINUTE;
+pub(super) const MINUTE: i64 = 60_000;
+/// How long after its `deletionTimestamp` a Pod's node is given up on, in milliseconds.
+pub const FORCE_DELETE_AFTER: i64 = 2 * MINUTE;
 /// After so long with the others Ready, no write depends on one member's disk alone.
 const STABLE: i64 = 5 * MINUTE;
 
@@ -36,41 +39,37 @@ pub fn check_repair(
     let case = Case::new(fleet, facts, rule, ordinal)?;
     if rule == Rule::ForceDelete {
         let is_overdue = case.pod.deletion_due.is_some_and(|due| facts.now >= due + FORCE_DELETE_AFTER);
-        return case
-            .demand(is_overdue, "its Pod is not two minutes past its deletionTimestamp")
-            .map(|()| Permit::Needed);
+        case.demand(is_overdue, "its Pod is not two minutes past its deletionTimestamp")?;
+        return Ok(Permit::Needed);
     }
     case.demand(ordinal < facts.applied && case.pod.deletion_due.is_none(), "its Pod is already leaving")?;
     if rule == Rule::Restart {
         return case.restart(restarted_at);
     }
-    let claim = case.disk_is_expendable()?;
-    if claim.phase != ClaimPhase::Lost {
-        case.demand(!case.pod.ready, "it is Ready")?;
-        case.demand(
-            facts.now - case.pod.ready_changed_at >= delay(facts),
-            "it has not been down for the replacement delay",
-        )?;
-        case.demand(
-            !case.pod.waiting.iter().any(|reason| NOT_THE_DISK.contains(&reason.as_str())),
-            "it waits on its image or configuration",
-        )?;
-        case.demand(claim.created_at + MINUTE < case.pod.created_at, "its disk was made for its current Pod")?;
+    let claim = case.claim_to_replace()?;
+    if claim.phase == ClaimPhase::Lost {
+        claims::check_lost(&case)?;
+    } else {
+        disks::check_fleet(&case)?;
+        disks::check_member(&case, claim)?;
     }
     Ok(Permit::Needed)
 }
 
 /// The part of the check that still applies once the member's Pod has been deleted.
 pub fn check_disk_removal(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> Result<(), Violation> {
-    Case::new(fleet, facts, Rule::ReplaceDisk, ordinal)?.disk_is_expendable().map(drop)
+    let case = Case::new(fleet, facts, Rule::ReplaceDisk, ordinal)?;
+    if case.claim_to_replace()?.phase == ClaimPhase::Lost { Ok(()) } else { disks::check_fleet(&case) }
 }
 
-struct Case<'a> {
-    fleet: &'a CelldFleet,
-    facts: &'a Input,
+/// One verdict about one member, with the facts that it is held to.
+pub(super) struct Case<'a> {
+    pub fleet: &'a CelldFleet,
+    pub facts: &'a Input,
+    pub extra: Extra,
+    pub member: &'a Member,
+    pub pod: &'a Pod,
     rule: Rule,
-    member: &'a Member,
-    pod: &'a Pod,
 }
 
 impl<'a> Case<'a> {
@@ -79,18 +78,25 @@ impl<'a> Case<'a> {
         let Some((member, pod)) = member.and_then(|member| Some((member, member.pod.as_ref()?))) else {
             return Err(Violation::new(rule, format!("member {ordinal}"), "the fleet has no such Pod"));
         };
-        let case = Self { fleet, facts, rule, member, pod };
+        let extra = serde_json::from_str(&facts.extra)
+            .map_err(|error| Violation::new(rule, "extra", format!("the facts cannot be read: {error}")))?;
+        let case = Self { fleet, facts, extra, member, pod, rule };
         case.demand(
             !fleet.is_paused() && fleet.metadata.deletion_timestamp.is_none(),
             "the fleet is paused or being deleted",
         )?;
-        Ok(case)
+        match claims::at_risk(fleet, &facts.members, facts.applied) {
+            Some(risk) => Err(case.violation(&risk.to_string())),
+            None => Ok(case),
+        }
     }
 
     fn restart(&self, restarted_at: Option<i64>) -> Result<Permit, Violation> {
-        let (facts, rollout) = (self.facts, &self.facts.rollout);
+        let rollout = &self.facts.rollout;
         if self.member.claim.as_ref().is_some_and(|claim| claim.terminating) {
-            return self.allows_fresh_disk().map(|()| Permit::Needed);
+            self.allows_fresh_disk()?;
+            claims::check_ready_member(self)?;
+            return Ok(Permit::Needed);
         }
         if !self.pod.ready
             && rollout.settled
@@ -98,42 +104,43 @@ impl<'a> Case<'a> {
         {
             return Ok(Permit::Needed);
         }
-        self.demand(facts.applied >= 2, "it is the fleet's only member")?;
+        self.demand(self.facts.applied >= 2, "it is the fleet's only member")?;
         self.demand(
-            self.is_stable(self.member) && self.others().all(|other| self.is_stable(other)),
+            self.is_stable(self.member) && self.are_others_stable(),
             "not every member has been Ready for five minutes",
         )?;
-        self.demand(rollout.settled && rollout.current_revision == rollout.update_revision, "a rollout is under way")?;
+        let is_updated = |member: &Member| standing(member).is_some_and(|pod| pod.revision == rollout.update_revision);
         self.demand(
-            restarted_at.is_none_or(|at| facts.now - at >= delay(facts)),
+            rollout.settled && rollout.current_revision == rollout.update_revision && self.others().all(is_updated),
+            "a rollout is under way",
+        )?;
+        self.demand(
+            self.facts.members.iter().all(|member| member.claim.as_ref().is_none_or(claims::is_sound)),
+            "a claim is Lost or being deleted",
+        )?;
+        self.has_prerequisites()?;
+        self.demand(
+            restarted_at.is_none_or(|at| self.has_waited_since(at)),
             "another member was restarted within the replacement delay",
         )?;
         Ok(Permit::Rationed)
     }
 
-    fn disk_is_expendable(&self) -> Result<&'a Claim, Violation> {
+    fn claim_to_replace(&self) -> Result<&'a Claim, Violation> {
         let is_current = self.fleet.layout() == Layout::Persistent && self.member.ordinal < self.facts.applied;
         let claim = self.member.claim.as_ref().filter(|claim| is_current && !claim.terminating);
-        let claim = claim.ok_or_else(|| Violation::new(self.rule, self.field(), "it has no disk to replace"))?;
+        let claim = claim.ok_or_else(|| self.violation("it has no disk to replace"))?;
         self.allows_fresh_disk()?;
-        if claim.phase != ClaimPhase::Lost {
-            self.demand(claim.phase == ClaimPhase::Bound, "its claim is not bound")?;
-            self.demand(self.facts.applied >= 2, "it is the fleet's only member")?;
-            self.demand(
-                self.fleet.annotation(HOLD_DISKS).is_none(),
-                "the fleet has the annotation celld.eric.dev/hold-disks",
-            )?;
-            let is_suspect = self.facts.rollout.change.is_some_and(|change| change.cause == Cause::Platform);
-            self.demand(!is_suspect, "a plugin or the operator changed its template, and that rollout is unfinished")?;
-            self.demand(
-                self.others().all(|other| self.is_stable(other)),
-                "not every other member has been Ready for five minutes",
-            )?;
-        }
         Ok(claim)
     }
 
+    /// What every repair needs that ends with the member on a fresh disk.
     fn allows_fresh_disk(&self) -> Result<(), Violation> {
+        self.demand(
+            self.fleet.annotation(HOLD_DISKS).is_none(),
+            "the fleet has the annotation celld.eric.dev/hold-disks",
+        )?;
+        self.has_prerequisites()?;
         let is_decided = |other| standing(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
         self.demand(
             self.facts.rollout.settled && self.others().all(is_decided),
@@ -141,19 +148,41 @@ impl<'a> Case<'a> {
         )
     }
 
-    fn others(&self) -> impl Iterator<Item = &'a Member> {
+    fn has_prerequisites(&self) -> Result<(), Violation> {
+        self.extra.missing_prerequisite.as_ref().map_or(Ok(()), |missing| Err(self.violation(missing)))
+    }
+
+    /// The other members that the workload should have.
+    pub fn others(&self) -> impl Iterator<Item = &'a Member> {
         self.facts
             .members
             .iter()
             .filter(|other| other.ordinal < self.facts.applied && other.ordinal != self.member.ordinal)
     }
 
+    /// Whether every other member has been Ready for five minutes, and none that has left is still handing over.
+    pub fn are_others_stable(&self) -> bool {
+        let is_handing_over = |other: &Member| {
+            other.ordinal >= self.facts.applied && other.pod.as_ref().is_some_and(|pod| !pod.force_deleted)
+        };
+        self.others().all(|other| self.is_stable(other)) && !self.facts.members.iter().any(is_handing_over)
+    }
+
     fn is_stable(&self, member: &Member) -> bool {
         standing(member).is_some_and(|pod| pod.ready && self.facts.now - pod.ready_changed_at >= STABLE)
     }
 
-    fn demand(&self, holds: bool, otherwise: &str) -> Result<(), Violation> {
+    /// Whether the replacement delay has passed since this time.
+    pub fn has_waited_since(&self, start: i64) -> bool {
+        self.facts.now.saturating_sub(start) >= self.facts.replacement_delay_ms.try_into().unwrap_or(i64::MAX)
+    }
+
+    pub fn demand(&self, holds: bool, otherwise: &str) -> Result<(), Violation> {
         ensure(holds, self.rule, self.field(), otherwise)
+    }
+
+    pub fn violation(&self, detail: &str) -> Violation {
+        Violation::new(self.rule, self.field(), detail)
     }
 
     fn field(&self) -> String {
@@ -161,10 +190,7 @@ impl<'a> Case<'a> {
     }
 }
 
-fn standing(member: &Member) -> Option<&Pod> {
+/// The member's Pod, unless it is missing or terminating.
+pub(super) fn standing(member: &Member) -> Option<&Pod> {
     member.pod.as_ref().filter(|pod| pod.deletion_due.is_none())
-}
-
-fn delay(facts: &Input) -> i64 {
-    facts.replacement_delay_ms.try_into().unwrap_or(i64::MAX)
 }

@@ -2,6 +2,8 @@
 
 mod allow_list;
 mod capacity;
+mod claims;
+mod disks;
 mod healing;
 mod intake;
 mod ownership;
@@ -17,8 +19,9 @@ use celld_sandbox::text;
 pub(crate) use self::intake::read;
 pub use self::pipeline::{Stage, render};
 pub use self::{
-    capacity::{Ruling, rule_on_count},
-    healing::{Permit, check_disk_removal, check_repair},
+    capacity::{Members, Ruling, rule_on_count},
+    claims::{Risk, at_risk},
+    healing::{FORCE_DELETE_AFTER, Permit, check_disk_removal, check_repair},
 };
 
 /// A rule of the guard.
@@ -48,7 +51,7 @@ pub enum Rule {
     ForceDelete,
     /// A member is restarted only if it is stuck, or if the whole fleet is well.
     Restart,
-    /// A disk is replaced only if it is lost, or if its member alone has long been down.
+    /// A disk is replaced only if it is lost, or if its member alone has long been down and the evidence points at it.
     ReplaceDisk,
 }
 

@@ -11,10 +11,11 @@ use super::{Flow, Pass, act, mesh, stop};
 use crate::{
     Action, Fingerprint, Subject, Unavailable,
     compare::{Drift, managed_annotations, merge},
-    facts::Child,
-    healing::Journal,
+    facts::{Child, PodFacts},
+    healing::{Journal, NewChange},
     outcome::Reason,
     rollout::{self, Admission, Stamp},
+    strategy::Strategy,
 };
 
 pub fn converge_supporting(pass: Pass<'_>) -> Flow {
@@ -42,19 +43,13 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         return Ok(());
     };
     check_refusal(pass, part)?;
-    let object = || Box::new(merge(part, rendered, live));
-    let with_journal = |journal: Option<Journal>| {
-        let mut object = object();
-        if let Some(journal) = journal.filter(|_| part == Part::Workload && fleet.layout() == Layout::Persistent) {
-            journal.write_to(&mut object);
-        }
-        object
-    };
     let Some(live) = live else {
         pass.require_live(fleet.spec.replicas)?;
-        let has_disks = snapshot.claims.iter().any(|claim| snapshot.owns(claim));
-        let journal = Journal::fresh(&stamp.renderer, snapshot.now, has_disks);
-        return act(Action::Create { part, object: with_journal(Some(journal)), desired });
+        let mut object = Box::new(merge(part, rendered, None));
+        if part == Part::Workload {
+            prepare_new_workload(pass, stamp, &mut object);
+        }
+        return act(Action::Create { part, object, desired });
     };
 
     // A router that has been turned off is gone at once, so a route that leads to it waits for no turn.
@@ -63,13 +58,51 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         Drift::None => Ok(()),
         _ if !is_dead_end() && !may_change(pass, stamp)? => Ok(()),
         _ => {
-            let restarts = snapshot.comparisons.get(&part).is_some_and(|comparison| comparison.changes_template);
-            // A pipeline that left the template as it was has not renewed the journal.
-            let is_proven = rollout::standing(snapshot)
-                .is_some_and(|old| old.record.proven && old.record.renderer == stamp.renderer);
-            let journal = restarts.then(|| Journal::of(live).changed(&stamp.renderer, is_proven, snapshot.now));
-            act(Action::Update { part, object: with_journal(journal), desired })
+            let mut object = Box::new(merge(part, rendered, Some(live)));
+            if part == Part::Workload && fleet.layout() != Layout::Deployment {
+                prepare_roll(pass, stamp, live, &mut object);
+            }
+            act(Action::Update { part, object, desired })
         }
+    }
+}
+
+/// A workload that is created again keeps its count, and must not restart the Pods that it adopts all at once.
+fn prepare_new_workload(pass: Pass<'_>, stamp: &Stamp, workload: &mut Child) {
+    let snapshot = pass.snapshot;
+    let count = snapshot.count_to_create();
+    workload.spec.edit(|spec| spec["replicas"] = count.into());
+    if pass.fleet.layout() == Layout::Deployment {
+        return;
+    }
+    let has_pods = !snapshot.pods.is_empty();
+    let has_disks = snapshot.claims.iter().any(|claim| snapshot.owns(claim));
+    if has_pods {
+        Strategy::Partition(count).write_to(workload);
+    }
+    if has_pods || pass.fleet.layout() == Layout::Persistent {
+        Journal::fresh(&stamp.renderer, snapshot.now, has_pods || has_disks).write_to(workload);
+    }
+}
+
+/// An update that could restart members is written with a partition that restarts none. The roll then lowers it.
+fn prepare_roll(pass: Pass<'_>, stamp: &Stamp, live: &Child, update: &mut Child) {
+    let snapshot = pass.snapshot;
+    let changes_template = snapshot.comparisons.get(&Part::Workload).is_some_and(|it| it.changes_template);
+    if changes_template || Strategy::of(update) != Strategy::of(live) {
+        Strategy::Partition(live.replicas()).write_to(update);
+    }
+    if changes_template {
+        let is_down = |ordinal: &i32| !snapshot.member(*ordinal).is_some_and(PodFacts::is_up);
+        let change = NewChange {
+            renderer: &stamp.renderer,
+            // A pipeline that left the template as it was has not renewed the journal.
+            is_proven: rollout::standing(snapshot)
+                .is_some_and(|old| old.record.proven && old.record.renderer == stamp.renderer),
+            now: snapshot.now,
+            down: (0..live.replicas()).filter(is_down).collect(),
+        };
+        Journal::changed(live, change).write_to(update);
     }
 }
 
@@ -119,7 +152,7 @@ pub fn check_usable(pass: Pass<'_>, part: Part) -> Flow {
     stop(Reason::InfrastructureBlocked, message)
 }
 
-fn check_refusal(pass: Pass<'_>, part: Part) -> Flow {
+pub fn check_refusal(pass: Pass<'_>, part: Part) -> Flow {
     pass.snapshot.refusals.get(&Subject::Part(part)).map_or(Ok(()), |refusal| {
         stop(Reason::InfrastructureBlocked, format!("The API server refused the {}: {refusal}", part.title(pass.fleet)))
     })

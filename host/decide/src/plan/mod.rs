@@ -8,9 +8,11 @@ mod count;
 mod deletion;
 mod gates;
 mod mesh;
+mod network_policy;
 mod preflight;
 mod repair;
 mod replacement;
+mod roll;
 mod routing;
 mod scale;
 mod seed;
@@ -18,12 +20,13 @@ mod storage;
 
 use celld_api::{
     CelldFleet,
-    fleet::Part,
+    fleet::{FleetStatus, Part},
     names::{LIFECYCLE_FINALIZER, SLEEPING},
 };
 
+pub(crate) use self::repair::CLAIMS_SETTLE;
 use crate::{
-    Action, Advice, Options, Report, Snapshot,
+    Action, Advice, Options, Report, Snapshot, Subject, healing,
     outcome::{Outcome, Reason},
     status,
 };
@@ -44,8 +47,7 @@ pub fn next(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Step {
     let pass = Pass { snapshot, advice, options, fleet: &snapshot.fleet };
     let outcome = match (pass.fleet.metadata.deletion_timestamp.is_some(), pass.has_finalizer()) {
         (true, false) => return Step::Gone,
-        // The route goes first, so that no request is sent to members that are stopping.
-        (true, true) => routing::run(pass).and(aside(replacement::advance(pass))).and_then(|_| deletion::run(pass)),
+        (true, true) => deletion::run(pass),
         (false, _) => run(pass),
     };
     match (outcome, routing::run(pass)) {
@@ -63,47 +65,76 @@ fn run(pass: Pass<'_>) -> Flow<Outcome> {
         let finalizers = pass.fleet.metadata.finalizers.iter().flatten().cloned();
         return act(Action::SetFinalizers(finalizers.chain([LIFECYCLE_FINALIZER.to_owned()]).collect()));
     }
-    // A gated Pod is a member that is down, so nothing that blocks the fleet may keep it gated.
+    // Nothing that pauses or blocks the fleet may keep port 8081 open, the bucket unreserved or a Pod gated.
+    let unprotected = aside(network_policy::restore(pass))?;
+    aside(storage::restore(pass))?;
     let gated = aside(gates::release(pass))?;
     let unusable = invalid.clone().or_else(|| preflight::policy_failure(pass));
-    if pass.fleet.is_paused() || unusable.is_some() && pass.snapshot.workload().is_none() {
+    if pass.fleet.is_paused() {
         aside(replacement::advance(pass))?;
+        // A roll that has begun finishes.
+        aside(roll::run(pass))?;
         let paused =
-            || Reason::MaintenancePaused.because("Changes to the workload wait until maintenance.paused is cleared");
-        return Ok(if pass.fleet.is_paused() { invalid } else { unusable }.unwrap_or_else(paused));
+            Reason::MaintenancePaused.because("Changes to the workload wait until maintenance.paused is cleared");
+        return Ok(invalid.unwrap_or(paused).followed_by(unprotected).followed_by(disks_at_risk(pass)));
+    }
+    if let Some(unusable) = unusable.clone()
+        && pass.snapshot.workload().is_none()
+    {
+        aside(replacement::advance(pass))?;
+        return Ok(unusable.followed_by(unprotected));
     }
     let (blocked, waiting) = match aside(converge(pass))? {
         Some(outcome) if outcome.reason.is_blocked() => (Some(outcome), None),
         waiting => (None, waiting),
     };
-    // Healing goes on whatever blocks the rest.
+    // The roll and healing go on whatever blocks the rest.
+    let unrolled = aside(roll::run(pass))?;
     let unhealed = aside(replacement::advance(pass))?.or(aside(repair::run(pass))?);
-    let blocked = both(unusable, blocked.or(unhealed));
-    let repaired = pass.snapshot.repaired.as_ref().map(|message| Reason::LifecycleProgress.because(message));
-    let (stuck, down) = match diagnosis(pass) {
-        Some(outcome) if outcome.reason.is_blocked() => (Some(outcome), None),
-        down => (None, down),
-    };
+    let blocked = both(unusable, blocked.or(unrolled).or(unhealed));
+    if let Some(at_risk) = disks_at_risk(pass) {
+        return Ok(at_risk.followed_by(blocked));
+    }
     // The time at which a disk is due to be replaced is told whatever else there is to tell.
-    let outcome = if blocked.is_some() {
-        both(blocked, stuck.or(down))
-    } else {
-        repaired.or(stuck).or_else(|| both(gated.or(waiting), down))
-    };
-    Ok(outcome.unwrap_or_else(|| progress(pass)))
+    let diagnosis = diagnosis(pass);
+    if let Some(blocked) = blocked {
+        return Ok(blocked.followed_by(diagnosis));
+    }
+    if let Some(message) = &pass.snapshot.repaired {
+        return Ok(Reason::LifecycleProgress.because(message));
+    }
+    Ok(match diagnosis {
+        Some(unschedulable) if unschedulable.reason.is_blocked() => unschedulable,
+        down => both(gated.or(waiting), down).unwrap_or_else(|| progress(pass)),
+    })
+}
+
+/// Says why no member's Pod is removed, and what a person can do.
+fn disks_at_risk(pass: Pass<'_>) -> Option<Outcome> {
+    let risk = healing::risk(pass.snapshot)?;
+    let namespace = pass.fleet.namespace();
+    let member = risk.members.first()?;
+    Some(Reason::DisksAtRisk.because(format!(
+        "The operator removes no member's Pod, as {risk}. To rescue the disks, keep the Pods running. Restore any \
+        missing PersistentVolume, set persistentVolumeReclaimPolicy to Retain on the others, and follow \"Rescuing \
+        deleted claims\" in docs/healing.md. To give the disks up, run `kubectl delete pvc/data-{member} pod/{member} -n \
+        {namespace} --wait=false`, and the same for each of these members once the last is Ready again: {}",
+        risk.members.join(", ")
+    )))
 }
 
 /// The first reason, with both messages.
 fn both(first: Option<Outcome>, second: Option<Outcome>) -> Option<Outcome> {
-    match (first, second) {
-        (Some(first), Some(second)) => Some(first.reason.because(format!("{}. {}", first.message, second.message))),
-        (first, second) => first.or(second),
+    match first {
+        Some(first) => Some(first.followed_by(second)),
+        None => second,
     }
 }
 
 /// What the healing plugin has to tell while it waits. A fleet that is well stays `Provisioned` whatever it says.
 fn diagnosis(pass: Pass<'_>) -> Option<Outcome> {
-    let is_waiting = pass.advice.patient.is_none() && !pass.snapshot.workload()?.is_rolled_out();
+    let is_well = pass.snapshot.workload()?.is_rolled_out() && !pass.snapshot.has_lost_or_deleted_claim();
+    let is_waiting = pass.advice.patient.is_none() && !is_well;
     let decision = pass.advice.repair.as_ref().filter(|decision| is_waiting && !decision.message.is_empty())?;
     Some(
         if decision.reason == "MemberUnschedulable" { Reason::MemberUnschedulable } else { Reason::Provisioning }
@@ -128,10 +159,13 @@ fn converge(pass: Pass<'_>) -> Flow {
         );
     }
     if !pass.snapshot.children.contains_key(&Part::Workload) {
-        scale::check_claims(pass, pass.fleet.spec.replicas)?;
+        scale::check_claims(pass, pass.snapshot.count_to_create())?;
+        storage::record_before_start(pass)?;
     }
     // A template that the API server refuses must not keep a person from scaling.
     let refused = aside(children::converge(pass, Part::Workload))?;
+    // The roll comes before a scale-in, which waits for it.
+    aside(roll::run(pass))?;
     let scaled = pass.snapshot.workload().map_or(Ok(()), |workload| count::step(pass, workload));
     refused.or(aside(scaled)?).map_or(Ok(()), |outcome| Err(Stop::Report(outcome)))
 }
@@ -166,6 +200,20 @@ impl Pass<'_> {
         self.fleet.annotation(SLEEPING).is_some()
             && self.options.is_behind_router(self.fleet)
             && self.snapshot.children.iter().any(|(part, live)| part.is_routing() && crate::leads_to_router(live))
+    }
+
+    /// Stores a change to the status before the write that relies on it. False if the API server has refused it.
+    fn save_status(self, change: impl FnOnce(&mut FleetStatus)) -> Flow<bool> {
+        let stored = self.fleet.status.clone().unwrap_or_default();
+        let mut status = stored.clone();
+        change(&mut status);
+        if status == stored {
+            return Ok(true);
+        }
+        if self.snapshot.refusals.contains_key(&Subject::Status) {
+            return Ok(false);
+        }
+        act(Action::SaveStatus(Box::new(status)))
     }
 
     /// Caches lag, and hide objects without the fleet's label. What creates or deletes looks for itself first.

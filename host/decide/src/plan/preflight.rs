@@ -56,14 +56,7 @@ fn check_storage_class(pass: Pass<'_>) -> Flow {
     let Some(class) = &pass.snapshot.storage_class else {
         return stop(Reason::StorageClassMissing, format!("The StorageClass {name} does not exist; create it"));
     };
-    let needs = [
-        // The name of a CSI driver has no slash; in-tree and external provisioners are written domain/name.
-        ("a CSI provisioner", !class.provisioner.contains('/'), &class.provisioner),
-        ("reclaimPolicy Delete", class.reclaim_policy == "Delete", &class.reclaim_policy),
-        ("volumeBindingMode WaitForFirstConsumer", class.binding_mode == "WaitForFirstConsumer", &class.binding_mode),
-    ];
-    let unmet: Vec<_> =
-        needs.iter().filter(|(_, is_met, _)| !is_met).map(|(need, _, found)| format!("{need}, not {found}")).collect();
+    let unmet = class.unmet_needs();
     if unmet.is_empty() {
         return Ok(());
     }

@@ -1,24 +1,34 @@
 //! Carries out the healing plugin's verdict: one repair in a pass, checked again on a live read.
 
+use std::time::Duration;
+
+use celld_api::{fleet::Layout, healing::Symptoms};
 use celld_sandbox::healing::{Decision, Verdict};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Flow, Pass, act, children, stop};
 use crate::{
-    Action, Event, Subject,
+    Action, Event, Snapshot, Subject,
     facts::{Child, Hold},
     guard::{self, Permit},
     healing::{self, Journal},
     outcome::Reason,
+    rollout,
 };
+
+/// Events are not watched, so those of a Pod that may be waiting for its volume are read this often.
+const EVENT_READS: Duration = Duration::from_secs(9);
+/// `kubectl delete pvc --all` deletes one claim after another. Acting on the first would hide that there are several.
+pub const CLAIMS_SETTLE: SignedDuration = SignedDuration::from_secs(3);
 
 pub fn run(pass: Pass<'_>) -> Flow {
     let snapshot = pass.snapshot;
     let Some(workload) = snapshot.workload() else { return Ok(()) };
     let journal = Journal::of(workload);
-    if journal.change.is_some() && workload.is_rolled_out() {
+    if is_change_over(snapshot, workload, &journal) {
         amend(pass, workload, &Journal { change: None, ..journal.clone() })?;
     }
+    read_pod_events(pass, workload)?;
     let Some(decision) = &pass.advice.repair else { return Ok(()) };
     let (Verdict::ForceDelete(ordinal) | Verdict::Restart(ordinal) | Verdict::ReplaceDisk(ordinal)) = decision.verdict
     else {
@@ -36,9 +46,17 @@ pub fn run(pass: Pass<'_>) -> Flow {
         );
     }
 
+    let must_wait = match decision.verdict {
+        Verdict::ForceDelete(_) => !snapshot.has_outlasted_grace(pod),
+        _ => snapshot.has_lost_or_deleted_claim() && snapshot.now < snapshot.observed_since() + CLAIMS_SETTLE,
+    };
+    if must_wait {
+        return Ok(());
+    }
+
     // A restart that this very pass has recorded is the one being made.
     let restarted_at = journal.restarted_at.filter(|at| *at != snapshot.now).map(Timestamp::as_millisecond);
-    let facts = healing::facts(snapshot, workload, pass.options);
+    let facts = healing::facts(snapshot, pass.advice, workload, pass.options);
     let Ok(permit) = guard::check_repair(pass.fleet, &facts, decision.verdict, restarted_at) else { return Ok(()) };
     pass.require_live(0)?;
     if permit == Permit::Rationed && journal.restarted_at != Some(snapshot.now) {
@@ -55,6 +73,45 @@ pub fn run(pass: Pass<'_>) -> Flow {
         _ => (false, None),
     };
     act(Action::Noted { action: Box::new(Action::DeletePod { pod: version, force }), event, repair: Some(message) })
+}
+
+/// A change is over once every member is Ready on it and its soak has ended, or once it has been reverted.
+fn is_change_over(snapshot: &Snapshot, workload: &Child, journal: &Journal) -> bool {
+    let Some(change) = &journal.change else { return false };
+    let status = &workload.status;
+    // A StatefulSet that was created again has no earlier template to go back to.
+    let is_reverted = change.placement_before.is_some()
+        && workload.is_observed()
+        && status.current_revision == status.update_revision
+        && [status.replicas, status.updated_replicas] == [workload.replicas(); 2];
+    (workload.is_rolled_out() || is_reverted) && rollout::on_trial_since(snapshot).is_none()
+}
+
+/// Reads the Events of the one member that is down, if it may be waiting for its volume.
+fn read_pod_events(pass: Pass<'_>, workload: &Child) -> Flow {
+    let snapshot = pass.snapshot;
+    let mut unready = snapshot.pods.iter().filter(|pod| !pod.ready && !pod.is_terminating());
+    let (Some(pod), None, Layout::Persistent) = (unready.next(), unready.next(), pass.fleet.layout()) else {
+        return Ok(());
+    };
+    let volume = pod.ordinal(pass.fleet, workload).and_then(|ordinal| snapshot.claim(ordinal)?.volume.clone());
+    let (Some(volume), true) = (volume, Symptoms::may_wait_for_volume(&pod.waiting)) else { return Ok(()) };
+    if let Some(refusal) = snapshot.refusals.get(&Subject::PodEvents) {
+        return stop(
+            Reason::InfrastructureBlocked,
+            format!(
+                "The operator cannot tell why {} does not start; let its Role list Events: {refusal}",
+                pod.version.name
+            ),
+        );
+    }
+    // A repair goes by what this very pass has read.
+    let max_age = if pass.advice.patient.is_some() { Duration::ZERO } else { EVENT_READS };
+    let last = snapshot.pod_events.as_ref().filter(|read| read.pod_uid == pod.version.uid);
+    if last.is_some_and(|read| snapshot.monotonic.saturating_sub(read.read_at) <= max_age) {
+        return Ok(());
+    }
+    act(Action::ReadPodEvents { pod_uid: pod.version.uid.clone(), volume })
 }
 
 /// Whatever a plugin says or leaves unsaid, the record of a delete names the member.

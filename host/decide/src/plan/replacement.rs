@@ -3,6 +3,7 @@
 //! The Pod goes first, with a finalizer that holds its name. So a member that recovers at the last moment keeps its
 //! disk, and no successor can mount the old claim. Only a hold that is marked committed is resumed after a crash.
 
+use celld_api::fleet::DiskReplacement;
 use celld_sandbox::healing::ClaimPhase;
 
 use super::{Flow, Pass, act, stop};
@@ -17,14 +18,29 @@ pub fn advance(pass: Pass<'_>) -> Flow {
     let snapshot = pass.snapshot;
     if let Some((pod, hold)) = snapshot.pods.iter().find_map(|pod| Some((pod, pod.hold.as_ref()?))) {
         pass.require_live(0)?;
-        return next_step(pass, pod, hold).map_or_else(|| release(pass, pod), act);
+        let Some(claim) = doomed_claim(pass, pod, hold) else { return release(pass, pod) };
+        let is_last_step = pod.is_terminating() && hold.committed;
+        if is_last_step && claim.phase != ClaimPhase::Lost && !record_replacement(pass, pod, claim)? {
+            return release(pass, pod);
+        }
+        return next_step(pass, pod, hold, claim).map_or_else(|| release(pass, pod), act);
     }
     snapshot.disowned_pods.iter().find(|pod| pod.hold.is_some()).map_or(Ok(()), |pod| release(pass, pod))
 }
 
-fn next_step(pass: Pass<'_>, pod: &PodFacts, hold: &Hold) -> Option<Action> {
+/// Stores the replacement before it happens, so that no crash lets a second one follow within 24 hours.
+fn record_replacement(pass: Pass<'_>, pod: &PodFacts, claim: &ClaimFacts) -> Flow<bool> {
+    pass.save_status(|status| {
+        status.disks.get_or_insert_default().last_replacement = Some(DiskReplacement {
+            member: pod.version.name.clone(),
+            claim_uid: claim.version.uid.clone(),
+            time: format!("{:.0}", pass.snapshot.now),
+        });
+    })
+}
+
+fn next_step(pass: Pass<'_>, pod: &PodFacts, hold: &Hold, claim: &ClaimFacts) -> Option<Action> {
     let (snapshot, version) = (pass.snapshot, pod.version.clone());
-    let claim = doomed_claim(pass, pod, hold)?;
     let refused = [Subject::Pod(version.name.clone()), Subject::Claim(claim.version.name.clone())];
     if refused.iter().any(|subject| snapshot.refusals.contains_key(subject)) {
         return None;
@@ -57,8 +73,12 @@ fn next_step(pass: Pass<'_>, pod: &PodFacts, hold: &Hold) -> Option<Action> {
 fn doomed_claim<'a>(pass: Pass<'a>, pod: &PodFacts, hold: &Hold) -> Option<&'a ClaimFacts> {
     let (snapshot, workload) = (pass.snapshot, pass.snapshot.workload()?);
     let ordinal = pod.ordinal(pass.fleet, workload).filter(|_| hold.fleet_uid == pass.fleet.uid())?;
-    guard::check_disk_removal(pass.fleet, &healing::facts(snapshot, workload, pass.options), ordinal.unsigned_abs())
-        .ok()?;
+    guard::check_disk_removal(
+        pass.fleet,
+        &healing::facts(snapshot, pass.advice, workload, pass.options),
+        ordinal.unsigned_abs(),
+    )
+    .ok()?;
     snapshot
         .claim(ordinal)
         .filter(|claim| claim.version.uid == hold.claim_uid && claim.version.resource_version == hold.claim_version)

@@ -2,7 +2,7 @@
 
 use celld_api::fleet::Part;
 
-use super::{Flow, Pass, aside, children, preflight, seed};
+use super::{Flow, Pass, aside, children, deletion, preflight, seed};
 use crate::{
     Unavailable,
     routing::{self, CONDITION, RouteReason, RouteState},
@@ -16,7 +16,7 @@ pub fn run(pass: Pass<'_>) -> Flow<Option<RouteState>> {
         return Ok((is_reported && snapshot.denied.is_none()).then(disabled));
     }
     let is_deleted = fleet.metadata.deletion_timestamp.is_some();
-    if is_deleted && fleet.annotation(celld_api::names::DELETION_PROTECTION).is_some() {
+    if is_deleted && deletion::keeps_members(pass) {
         return Ok(None);
     }
     let faults = pass.advice.routing_faults.iter().chain(&pass.advice.faults).filter(|_| !is_deleted);

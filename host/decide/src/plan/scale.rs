@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 
 use celld_api::fleet::Layout;
 
-use super::{Flow, Pass, stop};
+use super::{Flow, Pass, roll, stop};
 use crate::{
-    Subject,
+    Snapshot, Subject, disks,
     facts::{Child, PodFacts},
+    healing,
     outcome::Reason,
 };
 
@@ -47,13 +48,17 @@ fn grow(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {
 }
 
 fn shrink(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {
+    let snapshot = pass.snapshot;
     // A Deployment stops counting a Pod as soon as it is told to stop, while it is still handing over its cells.
-    let is_draining = pass
-        .snapshot
-        .pods
-        .iter()
-        .any(|pod| pod.is_terminating() && !pod.finished && pod.deletion_due > Some(pass.snapshot.now));
-    if !workload.is_rolled_out() || is_draining {
+    let is_draining =
+        snapshot.pods.iter().any(|pod| pod.is_terminating() && !pod.finished && pod.deletion_due > Some(snapshot.now));
+    let can_spare_one = if pass.fleet.layout() == Layout::Deployment {
+        // A Deployment removes a Pod that has no node before any other.
+        workload.is_rolled_out() || snapshot.pods.iter().any(|pod| pod.unschedulable.is_some())
+    } else {
+        can_remove_highest(snapshot, workload, target)
+    };
+    if !workload.is_observed() || is_draining || !can_spare_one {
         return stop(
             Reason::Provisioning,
             format!("Shrinking to {target} members one at a time, each once all the others are Ready"),
@@ -62,6 +67,26 @@ fn shrink(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {
     // The workload's status and the Pods arrive on separate watches.
     pass.require_live(0)?;
     Ok(workload.replicas() - 1)
+}
+
+/// Whether a StatefulSet's highest member can leave without a second member being down. Members that were added and
+/// have never been Ready do not count, or a scale-out that finds no nodes could never be undone.
+fn can_remove_highest(snapshot: &Snapshot, workload: &Child, target: i32) -> bool {
+    if healing::risk(snapshot).is_some() {
+        return false;
+    }
+    let is_up = |ordinal| snapshot.member(ordinal).is_some_and(PodFacts::is_up);
+    let is_joining = |ordinal| match snapshot.fleet.layout() {
+        Layout::Persistent => !is_up(ordinal) && disks::ready_revision(snapshot, ordinal).is_none(),
+        _ => snapshot.member(ordinal).is_some_and(|pod| pod.unschedulable.is_some()),
+    };
+    let leaving = workload.replicas() - 1;
+    if is_up(leaving) {
+        !roll::is_replacing_a_pod(snapshot, workload)
+            && (0..leaving).all(|other| is_up(other) || other >= target && is_joining(other))
+    } else {
+        (0..leaving).all(|other| is_up(other) || other >= target || is_joining(other) && is_joining(leaving))
+    }
 }
 
 /// A StatefulSet would mount any claim that has a member's name, whoever's data it holds.

@@ -1,9 +1,12 @@
 //! Makes sure that the bucket is this fleet's before any member can write to it.
 
-use celld_api::names::RESERVED_TUNING;
+use celld_api::{
+    fleet::{DiskState, Layout},
+    names::RESERVED_TUNING,
+};
 
-use super::{Flow, Pass, act, seed, stop};
-use crate::{Action, Subject, outcome::Reason, reservation};
+use super::{Flow, Pass, act, children, seed, stop};
+use crate::{Action, Subject, compare::merge, outcome::Reason, reservation};
 
 pub fn reserve(pass: Pass<'_>) -> Flow {
     let Pass { snapshot, fleet, .. } = pass;
@@ -28,13 +31,67 @@ pub fn reserve(pass: Pass<'_>) -> Flow {
     }
 }
 
+/// Creates a deleted reservation again for the fleet that had it, even while that fleet is paused or not valid.
+pub fn restore(pass: Pass<'_>) -> Flow {
+    let is_lost = pass.snapshot.reservation.is_none() && reservation::has_been_held(pass.fleet);
+    // A seed's reservation holds the record of its import, and cannot be made again.
+    if is_lost && pass.snapshot.denied.is_none() && pass.fleet.spec.storage.initialization.is_none() {
+        reserve(pass)?;
+    }
+    Ok(())
+}
+
 /// A reservation is for good, so it is never made on the word of a cache. A seed's is made to be canceled, even in a
 /// namespace that has lost its Role and cannot be read.
 pub fn create<T>(pass: Pass<'_>) -> Flow<T> {
-    if pass.snapshot.denied.is_none() || pass.fleet.metadata.deletion_timestamp.is_none() {
-        pass.require_live(pass.fleet.spec.replicas)?;
+    let Pass { snapshot, fleet, .. } = pass;
+    if snapshot.denied.is_none() || fleet.metadata.deletion_timestamp.is_none() {
+        pass.require_live(fleet.spec.replicas)?;
     }
-    act(Action::Reserve(Box::new(reservation::new(pass.fleet))))
+    let Some(others) = &snapshot.bucket_users else { return act(Action::ReadBucketUsers) };
+    if let Some(owner) = others.iter().find(|other| reservation::has_better_claim(other, fleet)) {
+        return stop(
+            Reason::StorageScopeConflict,
+            format!(
+                "{} has no reservation, but the fleet {}/{} runs on it; create this fleet with another bucket",
+                fleet.spec.storage.url(),
+                owner.namespace(),
+                owner.name()
+            ),
+        );
+    }
+    if !reservation::has_been_held(fleet) {
+        try_objects(pass)?;
+    }
+    act(Action::Reserve(Box::new(reservation::new(fleet))))
+}
+
+/// A fleet whose objects the API server refuses can never run, so it must not take a bucket for good.
+fn try_objects(pass: Pass<'_>) -> Flow {
+    let snapshot = pass.snapshot;
+    let objects = pass.advice.rendered.iter().flat_map(|rendered| &rendered.objects);
+    for (part, object) in objects.filter(|(part, _)| !part.is_routing()) {
+        let is_served = !snapshot.unavailable.contains_key(&part.kind(pass.fleet));
+        if is_served && !snapshot.children.contains_key(part) && !snapshot.accepted.contains(part) {
+            children::check_refusal(pass, *part)?;
+            return act(Action::TryCreate(*part, Box::new(merge(*part, object, None))));
+        }
+    }
+    Ok(())
+}
+
+/// Stores, before any member can start, that the fleet runs on its bucket and whether its disks are new.
+pub fn record_before_start(pass: Pass<'_>) -> Flow {
+    let Pass { snapshot, fleet, .. } = pass;
+    // If this is refused, the fleet still starts. Without the record, its disks are only kept for longer.
+    pass.save_status(|status| {
+        status.reservation = Some(reservation::name_for(fleet));
+        if fleet.layout() == Layout::Persistent {
+            let is_new = snapshot.claims.is_empty() && snapshot.pods.is_empty();
+            status.disks.get_or_insert_default().state = if is_new { DiskState::Unused } else { DiskState::InUse };
+        }
+    })?;
+    Ok(())
 }
 
 pub fn check_pool(pass: Pass<'_>) -> Flow {

@@ -28,6 +28,8 @@ pub struct Scene {
     pub source: Option<Arc<CelldFleet>>,
     /// Those of [`Scene::reservation_names`] that exist.
     pub reservations: BTreeMap<String, Arc<CelldStorageReservation>>,
+    /// If the pool's bucket has no reservation: a fleet outside the pool that runs on that bucket.
+    pub bucket_user: Option<Arc<CelldFleet>>,
     /// Whether all of this has been read from the API server.
     pub is_live: bool,
     /// Whether a request would reach a router that runs, once that has been asked.
@@ -59,6 +61,7 @@ impl Scene {
             child: None,
             source: None,
             reservations: BTreeMap::new(),
+            bucket_user: None,
             is_live: false,
             can_wake: None,
             is_tried: false,
@@ -89,6 +92,20 @@ impl Scene {
         let mut names: Vec<_> = pool.into_iter().chain(self.prefix_reservation_name()).chain(source).collect();
         names.dedup();
         names
+    }
+
+    /// The pool's bucket, if it has no reservation.
+    pub fn unreserved_bucket(&self) -> Option<&str> {
+        let bucket = &self.pool()?.storage.bucket;
+        if self.reservations.contains_key(&reservation::name(bucket, None)) { None } else { Some(bucket) }
+    }
+
+    /// Notes which of the fleets that name the pool's bucket runs on it without being one of the pool's own.
+    pub fn note_bucket_users(&mut self, fleets: Vec<Arc<CelldFleet>>) {
+        let parent = self.neighbours.parent.as_ref().map(|parent| parent.uid());
+        let is_of_pool =
+            |fleet: &CelldFleet| fleet.spec.storage.preview_fleet_ref.as_ref().map(|it| it.uid.as_str()) == parent;
+        self.bucket_user = fleets.into_iter().find(|fleet| reservation::has_been_held(fleet) && !is_of_pool(fleet));
     }
 
     pub(super) fn pool(&self) -> Option<&Previews> {

@@ -114,6 +114,13 @@ fn reserve(pass: Pass<'_>, parent: &CelldFleet, pool: &Previews, derived: &Celld
         }
         None => {
             pass.require_live()?;
+            if let Some(owner) = &pass.scene.bucket_user {
+                let owner = format!("{}/{}", owner.namespace(), owner.name());
+                return blocked(
+                    "StoragePoolConflict",
+                    format!("The fleet {owner} runs on the bucket {bucket}; use a pool with another bucket"),
+                );
+            }
             let action = Action::Reserve(reservation::for_pool(parent, pool).into());
             pass.attempt(action, Blocked, "StoragePoolConflict", "The pool's bucket cannot be reserved")
         }

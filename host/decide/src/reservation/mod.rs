@@ -3,6 +3,8 @@
 mod canonical;
 mod spec_hash;
 
+use std::cmp::Reverse;
+
 use celld_api::{
     CelldFleet, CelldStorageReservation,
     fleet::Previews,
@@ -132,6 +134,30 @@ pub fn is_pool_of(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> 
         && spec.bucket == storage.bucket
         && spec.endpoint.as_ref() == endpoint(fleet)
         && is_permanent(reservation)
+}
+
+/// Whether a fleet's status says that it has held its reservation. That is stored before any member starts.
+pub fn has_been_held(fleet: &CelldFleet) -> bool {
+    fleet.status.as_ref().is_some_and(|status| status.reservation.is_some())
+}
+
+/// Whether two fleets would write to the same keys: one has the whole bucket, or both have the same prefix.
+pub fn overlaps(fleet: &CelldFleet, other: &CelldFleet) -> bool {
+    let [own, others] = [fleet, other].map(|fleet| &fleet.spec.storage);
+    fleet.uid() != other.uid()
+        && own.bucket == others.bucket
+        && (own.prefix.is_none() || others.prefix.is_none() || own.prefix == others.prefix)
+}
+
+/// Whether a missing reservation belongs to `other` and not to `fleet`. A status that was restored from a backup can
+/// make both look like the owner. The one with members then wins, and after that the older one.
+pub fn has_better_claim(other: &CelldFleet, fleet: &CelldFleet) -> bool {
+    let rank = |fleet: &CelldFleet| {
+        let has_members = fleet.status.as_ref().is_some_and(|status| status.applied_replicas > 0);
+        let age = Reverse((fleet.metadata.creation_timestamp.clone(), fleet.uid().to_owned()));
+        (has_been_held(fleet), has_members, age)
+    };
+    has_been_held(other) && rank(other) > rank(fleet)
 }
 
 /// The value of one of a reservation's annotations.

@@ -16,9 +16,9 @@ use celld_catalog::Policies;
 pub use self::schedule::{Entry, Schedule};
 pub use self::stamp::operator_digest;
 pub(crate) use self::{
-    gate::{Admission, admit},
+    gate::{Admission, Cause, admit, cause},
     progress::assess,
-    stamp::{Stamp, deciders},
+    stamp::{Stamp, deciders, is_spec_edited},
 };
 use crate::Snapshot;
 

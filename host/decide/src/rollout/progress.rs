@@ -10,7 +10,7 @@ use super::{
     Admission, Closed, Deciders, Stamp, admit,
     gate::{self, Cause},
 };
-use crate::{Advice, Event, Snapshot, Subject, compare::Drift, facts::Child, outcome::Outcome};
+use crate::{Advice, Event, Snapshot, Subject, facts::Child, outcome::Outcome};
 
 /// A change that restarts nothing, such as a NetworkPolicy, keeps its slot long enough for probes to show harm.
 const SETTLING: Duration = Duration::from_secs(10);
@@ -62,8 +62,8 @@ impl Assessment<'_> {
     /// Notes a rendering that the fleet has taken, or says why it has not.
     fn follow_objects(&mut self, stamp: &Stamp, outcome: &Outcome) -> Option<Standing> {
         let (snapshot, cause) = (self.snapshot, gate::cause(self.snapshot, stamp));
-        let is_reached =
-            self.drift(Part::Workload).is_some() || snapshot.refusals.contains_key(&Subject::Part(Part::Workload));
+        let is_reached = self.advice.drift(snapshot, Part::Workload).is_some()
+            || snapshot.refusals.contains_key(&Subject::Part(Part::Workload));
         let is_let_through =
             is_reached && !snapshot.fleet.is_paused() && matches!(admit(snapshot, stamp), Admission::Go);
         let is_new = stamp.objects != self.status.record.objects;
@@ -226,15 +226,7 @@ impl Assessment<'_> {
     }
 
     fn is_in_sync(&self) -> bool {
-        let parts = self.advice.rendered.as_ref().map(|rendered| rendered.objects.keys());
-        // A route that cannot be made at all says so in its own condition, and holds up no rollout.
-        let is_taken = |part: &Part| self.drift(*part).map_or(part.is_routing(), |drift| *drift == Drift::None);
-        parts.is_some_and(|mut parts| parts.all(is_taken))
-    }
-
-    fn drift(&self, part: Part) -> Option<&Drift> {
-        let (_, desired) = self.advice.rendered.as_ref()?.get(part)?;
-        self.snapshot.comparisons.get(&part)?.drift(desired, self.snapshot.children.get(&part)?)
+        self.advice.is_in_sync(self.snapshot)
     }
 }
 

@@ -22,10 +22,6 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(fleet: &CelldFleet, policies: &Policies, options: &Options, rendered: &Rendered) -> Self {
-        // Neither an autoscaler nor a pause may take a fleet out of its turn.
-        let mut spec = json!(fleet.spec);
-        (spec["replicas"], spec["capacity"]) = Default::default();
-        spec["maintenance"] = spec["maintenance"]["restartToken"].take();
         let stages = policies
             .render
             .iter()
@@ -33,7 +29,7 @@ impl Stamp {
         let objects: Vec<_> = rendered.fingerprints().map(Fingerprint::short).collect();
         let operator = operator_digest(policies, options);
         Self {
-            spec: Fingerprint::of(&spec).short(),
+            spec: spec_digest(fleet),
             renderer: Fingerprint::of(&(stages.collect::<Vec<_>>(), &operator)).short(),
             objects: Fingerprint::of(&objects).short(),
             template: Fingerprint::of(&rendered.objects.get(&Part::Workload).map(|object| &object["spec"]["template"]))
@@ -63,6 +59,19 @@ impl Stamp {
             ..record.clone()
         };
     }
+}
+
+/// Neither an autoscaler nor a pause may take a fleet out of its turn, so their fields are left out.
+fn spec_digest(fleet: &CelldFleet) -> String {
+    let mut spec = json!(fleet.spec);
+    (spec["replicas"], spec["capacity"]) = Default::default();
+    spec["maintenance"] = spec["maintenance"]["restartToken"].take();
+    Fingerprint::of(&spec).short()
+}
+
+/// Whether the fleet's owner has edited its spec since this record was made.
+pub fn is_spec_edited(fleet: &CelldFleet, record: &RolloutRecord) -> bool {
+    fleet.metadata.generation != Some(record.generation) && spec_digest(fleet) != record.spec
 }
 
 /// Of the operator's version, its built-in renderer, and the flags that shape objects.

@@ -17,9 +17,11 @@ pub use self::vitals::Vitals;
 use crate::{
     Advice, Event, Options, Snapshot,
     call::wake_time,
+    disks,
     facts::PodFacts,
     observation::Due,
     outcome::{Outcome, Reason},
+    plan::CLAIMS_SETTLE,
     reservation, rollout,
     routing::RouteState,
 };
@@ -42,6 +44,8 @@ pub struct Report {
     pub rewords: bool,
     /// The Events to record once it is written.
     pub events: Vec<Event>,
+    /// The Warning Event for a countdown to a disk replacement that has just started. It is recorded in any case.
+    pub countdown_event: Option<Event>,
     /// For metrics.
     pub vitals: Vitals,
     /// When to look again even if nothing changes.
@@ -88,24 +92,53 @@ pub(crate) fn report(
     let deferred_to = snapshot.reworded_at.map(|at| at + REWORDING).filter(|due| rewords && *due > snapshot.now);
     let is_route_stuck = route.is_some_and(|route| route.reason.needs_polling());
     let poll =
-        (outcome.reason.needs_polling() || is_route_stuck || !advice.errors.is_empty()).then(|| snapshot.now + POLL);
+        (outcome.reason.needs_polling() || is_route_stuck || !advice.errors.is_empty() || waits_unwatched(snapshot))
+            .then(|| snapshot.now + POLL);
     // A Pod that outlasts its grace period no longer holds up a scale-in, and no event marks that moment.
     let drained = snapshot.pods.iter().filter_map(|pod| pod.deletion_due).filter(|due| *due > snapshot.now);
     let asked = advice.repair.as_ref().and_then(|decision| match decision.verdict {
         Verdict::Nothing => None,
         Verdict::WaitUntil(at) => Some(wake_time(snapshot.now, at)),
         // A repair that could not be made yet is asked for again.
+        _ if snapshot.has_lost_or_deleted_claim() => Some(snapshot.now + CLAIMS_SETTLE),
         _ => Some(snapshot.now + POLL),
     });
     Report {
         write: is_changed && deferred_to.is_none(),
         rewords,
         events: event(outcome, old, &status).into_iter().chain(rollout_event).collect(),
+        countdown_event: countdown_event(snapshot, advice, &vitals),
         vitals,
         wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).chain(rollout_due).min(),
         observe: application::due(snapshot, advice),
         status,
     }
+}
+
+/// Whether the fleet waits for something that no watch shows: an Event, a rival's end, or time in a deletion.
+fn waits_unwatched(snapshot: &Snapshot) -> bool {
+    let is_deleted = snapshot.fleet.metadata.deletion_timestamp.is_some();
+    snapshot.pod_events.is_some()
+        || snapshot.reservation.is_none() && snapshot.bucket_users.as_ref().is_some_and(|others| !others.is_empty())
+        || is_deleted && snapshot.pods.iter().any(|pod| pod.is_terminating())
+}
+
+fn countdown_event(snapshot: &Snapshot, advice: &Advice, vitals: &Vitals) -> Option<Event> {
+    let due = vitals.replacement_due?;
+    if snapshot.is_countdown_announced() {
+        return None;
+    }
+    let fleet = &snapshot.fleet;
+    let note = format!(
+        "The disk of {} is deleted at {due:.0} unless that member recovers. To keep it, run `kubectl annotate celldfleet {} \
+        -n {} {}=true`. {}",
+        vitals.replaced_member.as_deref()?,
+        fleet.name(),
+        fleet.namespace(),
+        names::HOLD_DISKS,
+        advice.repair.as_ref()?.message,
+    );
+    Some(Event::warning("DiskReplacementScheduled", &note))
 }
 
 fn build(snapshot: &Snapshot, outcome: &Outcome, old: &FleetStatus) -> FleetStatus {
@@ -120,6 +153,8 @@ fn build(snapshot: &Snapshot, outcome: &Outcome, old: &FleetStatus) -> FleetStat
     FleetStatus {
         observed_generation: fleet.metadata.generation.unwrap_or_default(),
         applied_replicas: workload.map_or(0, crate::facts::Child::replicas),
+        last_applied_replicas: if workload.is_none() { snapshot.last_applied_replicas() } else { None },
+        disks: disks::current(snapshot),
         ready_replicas: workload
             .filter(|workload| workload.is_observed())
             .map_or(0, |workload| workload.status.ready_replicas),

@@ -13,6 +13,8 @@ pub struct Vitals {
     pub operation_bytes: usize,
     /// When a member that is down loses its disk, unless it returns.
     pub replacement_due: Option<Timestamp>,
+    /// The name of that member.
+    pub replaced_member: Option<String>,
     /// While a change of template is unfinished, when a member last turned Ready, was made or was due to stop.
     pub roll_moved_at: Option<Timestamp>,
     /// Whether the capacity plugin wants more members than `maxReplicas`, which the fleet has.
@@ -30,23 +32,25 @@ pub fn measure(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Vital
         .pods
         .iter()
         .map(|pod| pod.deletion_due.unwrap_or(if pod.ready { pod.ready_changed_at } else { pod.created_at }));
+    let (replacement_due, replaced_member) = replacement_due(snapshot, advice, options).unzip();
     Vitals {
         operation_bytes: history.map_or(0, str::len),
-        replacement_due: replacement_due(snapshot, advice, options),
+        replacement_due,
+        replaced_member,
         roll_moved_at: rolling.and_then(|_| moves.max()),
         is_saturated: is_saturated(snapshot).unwrap_or_default(),
     }
 }
 
-/// The time that the plugin waits for, if the guard would then let a disk go. So it holds for any plugin.
-fn replacement_due(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Option<Timestamp> {
+/// The time that the plugin waits for, if the guard would then let a member's disk go. So it holds for any plugin.
+fn replacement_due(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Option<(Timestamp, String)> {
     let Verdict::WaitUntil(due) = advice.repair.as_ref()?.verdict else { return None };
     let due = Timestamp::from_millisecond(due).ok()?;
-    let mut facts = healing::facts(snapshot, snapshot.workload()?, options);
+    let mut facts = healing::facts(snapshot, advice, snapshot.workload()?, options);
     facts.now = due.as_millisecond();
     let is_allowed =
         |ordinal| guard::check_repair(&snapshot.fleet, &facts, Verdict::ReplaceDisk(ordinal), None).is_ok();
-    facts.members.iter().any(|member| is_allowed(member.ordinal)).then_some(due)
+    facts.members.iter().find(|member| is_allowed(member.ordinal)).map(|member| (due, member.name.clone()))
 }
 
 fn is_saturated(snapshot: &Snapshot) -> Option<bool> {

@@ -67,6 +67,7 @@ enum WrittenRole {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+#[allow(clippy::struct_excessive_bools)]
 pub(super) struct Written {
     pub name: String,
     settings: Option<Value>,
@@ -84,6 +85,12 @@ pub(super) struct Written {
     pub lasting: Option<Span>,
     pub automatic_scale_in: bool,
     pub rollout: Option<healing::WrittenCause>,
+    pub pending_change: Option<healing::WrittenCause>,
+    pub changes_keep_placement: bool,
+    pub observed_for: Option<Span>,
+    pub last_replacement: Option<Span>,
+    pub missing_prerequisite: Option<String>,
+    pub replace_disks_without_evidence: bool,
     without_builtin: bool,
     old_fleet: Option<Value>,
     related: Vec<Value>,
@@ -241,7 +248,20 @@ fn check_keys(role: Role, case: &Value, expect: &Map<String, Value>) -> Result<(
             &["now", "members", "signals", "state", "lastAction", "for", "automaticScaleIn"],
             &["verdict", "count", "replicas", "reason", "message", "state"],
         ),
-        Role::Healing => (&["now", "members", "rollout"], &["verdict", "member", "until", "reason", "message"]),
+        Role::Healing => (
+            &[
+                "now",
+                "members",
+                "rollout",
+                "pendingChange",
+                "changesKeepPlacement",
+                "observedFor",
+                "lastReplacement",
+                "missingPrerequisite",
+                "replaceDisksWithoutEvidence",
+            ],
+            &["verdict", "member", "until", "reason", "message"],
+        ),
         Role::Validation => (&["now", "oldFleet", "related", "user", "preview"], &["valid", "findings"]),
     };
     let inputs =

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use celld_api::fleet::Layout;
+use celld_api::{
+    fleet::Layout,
+    healing::{Author, Extra},
+};
 use celld_catalog::{Policy, config::Span};
 use celld_decide::{Options, PolicyError};
 use celld_sandbox::healing::{
@@ -28,6 +31,8 @@ pub struct WrittenMember {
     unschedulable: Option<String>,
     missing: bool,
     abandoned_revision: bool,
+    out_of_memory: bool,
+    volume_event: Option<String>,
     disk: Disk,
 }
 
@@ -43,7 +48,7 @@ enum Disk {
     Terminating,
 }
 
-/// Who started a rollout that is unfinished.
+/// Who made a change.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum WrittenCause {
@@ -65,6 +70,7 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
         },
     });
     let current_revision = if change.is_some() { "earlier" } else { REVISION }.to_owned();
+    let extra = json!(extra(case, &members)).to_string();
     let facts = Input {
         settings: String::new(),
         fleet: String::new(),
@@ -73,9 +79,30 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
         members,
         rollout: Rollout { settled: true, current_revision, update_revision: REVISION.to_owned(), change },
         replacement_delay_ms: Options::default().replacement_delay.as_secs() * 1000,
-        extra: "{}".to_owned(),
+        extra,
     };
     celld_decide::judge(policy, &case.fleet, facts, None).map(|decision| describe(&decision))
+}
+
+fn extra(case: &Case, members: &[Member]) -> Extra {
+    let written = &case.written;
+    let mut extra = Extra::default();
+    extra.observed_since = written.observed_for.map_or(0, |span| before(case.now, span));
+    extra.replace_without_evidence = written.replace_disks_without_evidence;
+    extra.pending_change = written.pending_change.map(|cause| match cause {
+        WrittenCause::Owner => Author::Owner,
+        WrittenCause::Platform => Author::Platform,
+    });
+    extra.changes_keep_placement = written.changes_keep_placement;
+    extra.last_replacement_at = written.last_replacement.map(|span| before(case.now, span));
+    extra.missing_prerequisite.clone_from(&written.missing_prerequisite);
+    for (written, member) in case.members.iter().zip(members).filter(|(written, _)| written.is_down()) {
+        let facts = extra.members.entry(member.name.clone()).or_default();
+        facts.never_ready = written.disk == Disk::New;
+        facts.out_of_memory = written.out_of_memory;
+        facts.volume_event.clone_from(&written.volume_event);
+    }
+    extra
 }
 
 pub fn describe(decision: &Decision) -> Value {
@@ -90,9 +117,22 @@ pub fn describe(decision: &Decision) -> Value {
 }
 
 impl WrittenMember {
+    fn is_down(&self) -> bool {
+        self.down_for.is_some() || self.waiting().is_some() || self.unschedulable.is_some()
+    }
+
+    /// The two further facts each imply the reason that Kubernetes would give.
+    fn waiting(&self) -> Option<String> {
+        match &self.waiting {
+            None if self.out_of_memory => Some("CrashLoopBackOff".to_owned()),
+            None if self.volume_event.is_some() => Some("ContainerCreating".to_owned()),
+            written => written.clone(),
+        }
+    }
+
     fn facts(&self, case: &Case, ordinal: u32) -> Member {
         let ago = |span| before(case.now, span);
-        let is_down = self.down_for.is_some() || self.waiting.is_some() || self.unschedulable.is_some();
+        let is_down = self.is_down();
         let changed_at =
             self.down_for.or(self.ready_for).map_or(if is_down { case.now.as_millisecond() } else { ago(DAY) }, ago);
         let created_at = changed_at.min(ago(DAY));
@@ -106,7 +146,7 @@ impl WrittenMember {
             ready: !is_down,
             ready_changed_at: changed_at,
             unschedulable: self.unschedulable.clone().map(|message| Unschedulable { since: changed_at, message }),
-            waiting: self.waiting.iter().cloned().collect(),
+            waiting: self.waiting().into_iter().collect(),
             revision: if self.abandoned_revision { "abandoned" } else { REVISION }.to_owned(),
         };
         let claim = Claim {

@@ -6,11 +6,11 @@ mod previews;
 mod table;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, Weak},
 };
 
-use celld_api::{CelldFleet, CelldStorageReservation};
+use celld_api::{CelldFleet, CelldStorageReservation, names::ORPHAN_FINALIZER};
 use celld_decide::{Snapshot, facts::StorageClassFacts, is_related, reservation};
 use k8s_openapi::api::storage::v1::StorageClass;
 use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard, runtime::watcher::Config};
@@ -33,6 +33,8 @@ pub struct Caches {
     bells: Arc<Bells>,
     /// Grouped by namespace.
     fleets: Table<CelldFleet>,
+    /// The UIDs of the fleets that were seen in an orphaning delete. The garbage collector soon removes the sign of it.
+    orphaning: Mutex<HashSet<String>>,
     reservations: Arc<Table<CelldStorageReservation>>,
     pub previews: Arc<Previews>,
     /// Each class is its own group.
@@ -50,6 +52,7 @@ impl Caches {
             client: client.clone(),
             bells: bells.clone(),
             fleets: Table::default(),
+            orphaning: Mutex::default(),
             reservations: Arc::default(),
             previews: Arc::new(Previews::new(share.clone())),
             share,
@@ -97,6 +100,7 @@ impl Caches {
     pub async fn follow_fleets(&self, client: Client, on_change: impl Fn(&CelldFleet)) {
         let notify = |change: Change<'_, CelldFleet>| {
             if let Change::Row { row, .. } = change {
+                self.note_orphaning(row);
                 on_change(row);
                 self.previews.bells.ring_where(|preview| preview.names(row.namespace(), row.name()));
                 self.bells
@@ -104,6 +108,16 @@ impl Caches {
             }
         };
         Box::pin(self.fleets.follow(Api::all(client), Config::default(), by_namespace(&self.share), notify)).await;
+    }
+
+    fn note_orphaning(&self, fleet: &CelldFleet) {
+        let is_gone = self.fleet(fleet.namespace(), fleet.name()).is_none_or(|stored| stored.uid() != fleet.uid());
+        let has_finalizer = fleet.finalizers().iter().any(|name| name == ORPHAN_FINALIZER);
+        if is_gone {
+            self.orphaning.lock().remove(fleet.uid());
+        } else if has_finalizer && fleet.metadata.deletion_timestamp.is_some() {
+            self.orphaning.lock().insert(fleet.uid().to_owned());
+        }
     }
 
     pub fn fleet(&self, namespace: &str, name: &str) -> Option<Arc<CelldFleet>> {
@@ -148,6 +162,15 @@ impl Caches {
         snapshot.related = self.fleets.select(fleet.namespace(), |name| is_related(name, fleet.name()));
         snapshot.storage_class = storage.storage_class_name.as_ref().and_then(|name| self.classes.get(name, name));
         snapshot.reservation = self.reservations.get(ALL, &reservation::name_for(&fleet));
+        snapshot.was_deleted_as_orphan = self.orphaning.lock().contains(fleet.uid());
+        // The cache can show that there is no rival, which saves a list. It lacks the fleets of other installs, but
+        // only a pool gives out prefixes.
+        if snapshot.reservation.is_none()
+            && (self.share.is_whole_cluster() || storage.prefix.is_some())
+            && !self.fleets.all().iter().any(|other| reservation::overlaps(&fleet, other))
+        {
+            snapshot.bucket_users = Some(Vec::new());
+        }
         snapshot.pool_reservation = storage
             .preview_fleet_ref
             .as_ref()

@@ -1,6 +1,6 @@
 //! The watches of one namespace, which run for as long as it has a fleet; or those of all namespaces at once.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use celld_api::{
     fleet::{Kind, Part},
@@ -18,6 +18,7 @@ use k8s_openapi::api::{
 use kube::{
     Api, Client, Resource, ResourceExt, api::DynamicObject, core::NamespaceResourceScope, runtime::watcher::Config,
 };
+use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
 use super::{
@@ -38,6 +39,9 @@ struct Tables {
     children: [Table<Child>; Kind::ALL.len()],
     optional: [Table<Child>; Kind::OPTIONAL.len()],
     pods: Table<PodFacts>,
+    /// For each fleet that is being deleted, its Pods as they were when celld had just ended. A Pod goes a moment after
+    /// that, so a pass alone would often miss how it stopped.
+    stopped_pods: Mutex<HashMap<String, Vec<Arc<PodFacts>>>>,
     held_pods: Table<PodFacts>,
     replica_sets: Table<(String, String)>,
     claims: Table<ClaimFacts>,
@@ -61,7 +65,8 @@ impl NamespaceCache {
 
     /// Adds what the namespace holds for the snapshot's fleet. False while the first lists are still coming.
     pub fn fill(&self, snapshot: &mut Snapshot) -> bool {
-        let Tables { service_accounts, children, optional, pods, held_pods, replica_sets, claims } = &*self.tables;
+        let Tables { service_accounts, children, optional, pods, stopped_pods, held_pods, replica_sets, claims } =
+            &*self.tables;
         let healths = [&service_accounts.health, &pods.health, &held_pods.health, &replica_sets.health, &claims.health];
         let mut denied = None;
         for health in healths.into_iter().chain(children.iter().map(|table| &table.health)) {
@@ -98,7 +103,15 @@ impl NamespaceCache {
         snapshot.disowned_pods = held_pods.select(&own, |_| true);
         snapshot.replica_sets = replica_sets.select(&own, |_| true);
         snapshot.claims = claims.select(&own, |_| true);
+        if fleet.metadata.deletion_timestamp.is_some() {
+            snapshot.stopped_pods.clone_from(stopped_pods.lock().entry(own).or_default());
+        }
         true
+    }
+
+    /// Drops what was kept for a fleet that is gone.
+    pub fn forget(&self, namespace: &str, uid: &str) {
+        self.tables.stopped_pods.lock().remove(&group(namespace, uid));
     }
 }
 
@@ -152,6 +165,18 @@ impl Scope {
 }
 
 impl Tables {
+    fn note_stopped_pod(&self, change: &Change<'_, PodFacts>) {
+        if let Change::Row { group, row: pod } = change
+            && pod.is_terminating()
+            && pod.celld_has_ended
+            && let Some(stopped) = self.stopped_pods.lock().get_mut(*group)
+            && stopped.iter().all(|other| other.version.uid != pod.version.uid)
+        {
+            // The latest Pod of a name comes first.
+            stopped.insert(0, Arc::new((*pod).clone()));
+        }
+    }
+
     async fn follow(&self, scope: &Scope) {
         let labelled = |key| Config::default().labels(key);
         let children = Kind::ALL.into_iter().zip(&self.children).chain(Kind::OPTIONAL.into_iter().zip(&self.optional));
@@ -160,7 +185,10 @@ impl Tables {
             scope.api(),
             labelled(FLEET_UID),
             |pod: Pod| by_owner(pod, |pod| Some(PodFacts::from(&pod))),
-            |change| scope.ring_owner(&change),
+            |change| {
+                self.note_stopped_pod(&change);
+                scope.ring_owner(&change);
+            },
         );
         let held_pods = self.held_pods.follow(
             scope.api(),

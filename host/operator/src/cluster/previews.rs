@@ -126,6 +126,10 @@ impl Cluster {
             let stored = find(&Api::all(self.client.clone()), &name).await?;
             scene.reservations.extend(stored.map(|stored| (name, stored)));
         }
+        if let Some(bucket) = scene.unreserved_bucket() {
+            let fleets = self.fleets_of_bucket(bucket).await?;
+            scene.note_bucket_users(fleets);
+        }
         scene.is_live = true;
         Ok(())
     }

@@ -8,18 +8,25 @@ use celld_api::{
     names::FLEET_UID,
 };
 use celld_decide::{
-    Comparison, Fingerprint, Snapshot,
-    facts::{Child, ClaimFacts, PodFacts},
+    Comparison, Fingerprint, PodEvents, Snapshot,
+    facts::{self, Child, ClaimFacts, PodFacts},
     reservation,
 };
 use futures::future::try_join_all;
-use k8s_openapi::api::core::v1::{Namespace, PersistentVolumeClaim, Pod};
+use k8s_openapi::api::{
+    core::v1::{Namespace, PersistentVolumeClaim, Pod},
+    events::v1::Event,
+};
 use kube::{
     Api,
     api::{ListParams, PostParams},
+    core::DeserializeGuard,
 };
 
 use super::{Cluster, Error, objects, post};
+
+/// A page is held whole in memory.
+const FLEETS_IN_A_PAGE: u32 = 100;
 
 impl Cluster {
     pub(super) async fn read_live(&self, snapshot: &mut Snapshot, claims_below: i32) -> Result<(), Error> {
@@ -77,6 +84,52 @@ impl Cluster {
             }
         }
         Ok(claims)
+    }
+
+    pub(super) async fn read_bucket_users(&self, snapshot: &mut Snapshot) -> Result<(), Error> {
+        let mut fleets = self.fleets_of_bucket(&snapshot.fleet.spec.storage.bucket).await?;
+        fleets.retain(|other| reservation::overlaps(&snapshot.fleet, other));
+        snapshot.bucket_users = Some(fleets);
+        Ok(())
+    }
+
+    /// The fleets that name a bucket, in every namespace. Those of another install count too.
+    pub(super) async fn fleets_of_bucket(&self, bucket: &str) -> Result<Vec<Arc<CelldFleet>>, Error> {
+        let api = Api::<DeserializeGuard<CelldFleet>>::all(self.client.clone());
+        let mut page = ListParams::default().limit(FLEETS_IN_A_PAGE);
+        let mut found = Vec::new();
+        loop {
+            let list = api.list(&page).await?;
+            let fleets = list.items.into_iter().filter_map(|stored| stored.0.ok());
+            found.extend(fleets.filter(|fleet| fleet.spec.storage.bucket == bucket).map(Arc::new));
+            match list.metadata.continue_ {
+                Some(token) if !token.is_empty() => page = page.continue_token(&token),
+                _ => return Ok(found),
+            }
+        }
+    }
+
+    pub(super) async fn read_pod_events(
+        &self,
+        snapshot: &mut Snapshot,
+        pod_uid: String,
+        volume: &str,
+    ) -> Result<(), Error> {
+        let about_pod = ListParams::default().fields(&format!("regarding.uid={pod_uid}"));
+        // An earlier read must not stand as evidence if this one fails.
+        snapshot.pod_events = None;
+        let events = self.beside::<Event>(snapshot).list(&about_pod).await?;
+        let volume_failure = facts::volume_failure(&events.items, volume);
+        snapshot.pod_events = Some(PodEvents { pod_uid, read_at: snapshot.monotonic, volume_failure });
+        Ok(())
+    }
+
+    pub(super) async fn try_create(&self, snapshot: &mut Snapshot, part: Part, object: Child) -> Result<(), Error> {
+        let kind = part.kind(&snapshot.fleet);
+        let dry_run = PostParams { dry_run: true, ..post() };
+        self.untyped(snapshot, kind).create(&dry_run, &objects::manifest(kind, object)).await?;
+        snapshot.accepted.insert(part);
+        Ok(())
     }
 
     pub(super) async fn read_namespace(&self, snapshot: &mut Snapshot) -> Result<(), Error> {

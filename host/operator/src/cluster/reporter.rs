@@ -56,14 +56,32 @@ impl Cluster {
         Ok(())
     }
 
+    pub(super) async fn save_status(&self, snapshot: &mut Snapshot, status: &FleetStatus) -> Result<(), Error> {
+        self.write_status(snapshot, status).await?;
+        if snapshot.fleet.status.as_ref() != Some(status) {
+            let words = "the CRD lacks a field of the status; apply the CRDs in crds/";
+            snapshot.refusals.insert(Subject::Status, words.to_owned());
+        }
+        Ok(())
+    }
+
+    /// No status outlasts the fleet, so this Event is tried again if it fails. A refusal does not hold the deletion up.
+    pub(super) async fn announce_remains(&self, snapshot: &mut Snapshot, event: Event) -> Result<(), Error> {
+        let subject = snapshot.fleet.object_ref(&());
+        match self.create_event(event_name(&subject), subject, event, (MANAGER, "Delete")).await {
+            Err(error) if error.refusal().is_none() => return Err(error),
+            _ => snapshot.has_announced_remains = true,
+        }
+        Ok(())
+    }
+
     pub async fn record(&self, snapshot: &Snapshot, event: Event) {
         self.record_about(snapshot.fleet.object_ref(&()), event).await;
     }
 
     /// An Event that cannot be written is only logged: it repeats what a status or a metric says.
     pub async fn record_about(&self, subject: ObjectReference, event: Event) {
-        let name = format!("{}.{:x}", subject.name.as_deref().unwrap_or_default(), Timestamp::now().as_nanosecond());
-        if let Err(error) = self.create_event(name, subject, event, (MANAGER, "Reconcile")).await {
+        if let Err(error) = self.create_event(event_name(&subject), subject, event, (MANAGER, "Reconcile")).await {
             tracing::debug!("the Event was not recorded: {error}");
         }
     }
@@ -88,4 +106,8 @@ impl Cluster {
             event.manifest(name, subject, Timestamp::now(), Reporter { controller, instance: pod.as_deref(), action });
         in_time(async { Ok(api.create(&post(), &event).await.map(drop)?) }).await
     }
+}
+
+fn event_name(subject: &ObjectReference) -> String {
+    format!("{}.{:x}", subject.name.as_deref().unwrap_or_default(), Timestamp::now().as_nanosecond())
 }

@@ -103,6 +103,27 @@ impl Cluster {
         Ok(())
     }
 
+    pub(super) async fn set_strategy(
+        &self,
+        snapshot: &mut Snapshot,
+        workload: Child,
+        desired: Option<Fingerprint>,
+    ) -> Result<(), Error> {
+        let sent = workload.spec.read();
+        self.put(snapshot, Part::Workload, workload, desired).await?;
+        let stored = snapshot.children.get(&Part::Workload).map(|stored| stored.spec.read()).unwrap_or_default();
+        if stored["template"] == sent["template"] {
+            snapshot.template_changes_by_admission = 0;
+        } else {
+            snapshot.template_changes_by_admission += 1;
+            tracing::warn!(
+                "admission changed the Pod template in a write of updateStrategy. If it does so on every write, the \
+                operator cannot keep a roll to one member at a time; exempt this StatefulSet from that policy"
+            );
+        }
+        Ok(())
+    }
+
     pub(super) async fn delete(&self, snapshot: &mut Snapshot, part: Part, version: &Version) -> Result<(), Error> {
         let order = if part == Part::Workload { DeleteParams::foreground() } else { DeleteParams::background() };
         let api = self.untyped(snapshot, part.kind(&snapshot.fleet));

@@ -46,6 +46,7 @@ pub async fn start(
     let routes = Router::new()
         .route("/validate", post(review::validate))
         .route("/mutate", post(review::mutate))
+        .route("/keep-orphan-finalizer", post(review::keep_orphan_finalizer))
         .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES));
     tokio::spawn(axum::serve(listener, routes.with_state(operator)).into_future());
     tokio::spawn(Certificates { client, namespace: namespace.to_owned(), settings, serving, health, metrics }.follow());

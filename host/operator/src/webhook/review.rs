@@ -63,6 +63,14 @@ pub async fn mutate(State(mut started): State<Started>, Json(Review { request })
     )
 }
 
+/// The API server asks this only of an update that removes a fleet's finalizer `orphan` before the operator's own. That
+/// finalizer is the only sign of an orphaning delete, so it must stay until the operator has acted on it.
+pub async fn keep_orphan_finalizer(Json(Review { request }): Json<Review>) -> Json<Value> {
+    let message =
+        "the operator has not yet seen this orphaning delete; try again when it has removed its own finalizer";
+    reply(&json!({"uid": request.uid, "allowed": false, "status": {"code": 403, "message": message}}))
+}
+
 fn reply(response: &impl Serialize) -> Json<Value> {
     Json(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}))
 }

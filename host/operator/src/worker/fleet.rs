@@ -70,6 +70,7 @@ impl Worker {
         self.operator.bells.take_down(&self.uid);
         self.operator.metrics.forget(&self.uid);
         self.operator.coordinator.forget(&self.uid);
+        self.namespace_cache.forget(&self.namespace, &self.uid);
         // A fleet that could not be read may have been corrected while its bell still hung.
         if let Some(fleet) = self.operator.caches.fleet(&self.namespace, &self.name) {
             wake_or_start(&self.operator, &fleet);
@@ -96,6 +97,7 @@ impl Worker {
 
     fn snapshot(&mut self, fleet: Arc<CelldFleet>) -> Option<Snapshot> {
         let mut snapshot = Snapshot::new(Timestamp::now(), fleet);
+        snapshot.monotonic = (self.operator.monotonic_clock)(&self.namespace);
         self.operator.caches.fill(&mut snapshot);
         if !self.namespace_cache.fill(&mut snapshot) {
             return None;
@@ -120,8 +122,9 @@ impl Worker {
         let policies =
             rollout::choose(snapshot, select(&in_force.catalog), in_force.earlier.iter().map(|(_, old)| select(old)));
         let capacity = policies.capacity.clone();
+        snapshot.update_timers(&policies);
         // No plugin has a say in a deletion, so it does not queue behind one either.
-        let advice = if snapshot.fleet.metadata.deletion_timestamp.is_some() {
+        let advice = if snapshot.fleet.metadata.deletion_timestamp.is_some() && !snapshot.lacks_network_policy() {
             Advice::unasked(&snapshot.fleet, &policies, options)
         } else {
             let (seen, flags) = (snapshot.clone(), options.clone());
@@ -129,7 +132,7 @@ impl Worker {
             let consult =
                 move |policies: &_| record::capture(subject, || celld_decide::consult(&seen, policies, &flags));
             let advice;
-            (advice, *calls) = lanes.run(policies, consult).await?;
+            (advice, *calls) = lanes.run(policies.clone(), consult).await?;
             advice
         };
         self.shadow(snapshot, &advice, &in_force);
@@ -139,6 +142,10 @@ impl Worker {
                 Step::Act(action) => self.perform(action, snapshot, calls).await?,
                 Step::Report(report) => {
                     record::note_second_thought(calls, advice.second_thought(snapshot, options));
+                    // A live read may have shown a change that the caches will never show.
+                    if snapshot.live.is_some() {
+                        snapshot.update_timers(&policies);
+                    }
                     let observe_at =
                         report.observe.and_then(|due| self.observe(snapshot, due, capacity, in_force.clone()));
                     return Ok(self.report(snapshot, *report, &in_force).await?.into_iter().chain(observe_at).min());
@@ -221,6 +228,11 @@ impl Worker {
                 cluster.record(snapshot, event).await;
             }
         }
+        if let Some(event) = report.countdown_event {
+            cluster.record(snapshot, event).await;
+            snapshot.note_countdown_announced();
+        }
+        snapshot.has_reported = true;
         if let Some(status) = &report.status.rollout {
             coordinator.report(&self.uid, in_force, &snapshot.turn, status);
         }

@@ -2,6 +2,7 @@
 
 mod application;
 mod capacity;
+mod disks;
 mod export;
 mod network;
 mod part;
@@ -22,8 +23,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{
-    application::*, capacity::*, export::*, network::*, part::*, previews::*, rollout::*, runtime::*, seed::*, spec::*,
-    status::*, storage::*, telemetry::*,
+    application::*, capacity::*, disks::*, export::*, network::*, part::*, previews::*, rollout::*, runtime::*,
+    seed::*, spec::*, status::*, storage::*, telemetry::*,
 };
 use crate::{
     crd::rules,

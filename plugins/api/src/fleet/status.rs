@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{ApplicationStatus, RolloutStatus, ShadowStatus};
+use super::{ApplicationStatus, DiskStatus, RolloutStatus, ShadowStatus};
 use crate::crd::patterns;
 use crate::field::is_zero;
 
@@ -22,6 +22,8 @@ pub struct FleetStatus {
     /// The count on the workload.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub applied_replicas: i32,
+    /// While the workload is missing, the count that it had. The workload is created again with this count.
+    pub last_applied_replicas: Option<i32>,
     /// Ready members, once the workload's controller has seen its latest spec.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub ready_replicas: i32,
@@ -57,6 +59,8 @@ pub struct FleetStatus {
     /// The candidates that are tried on this fleet and never applied.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadows: Vec<ShadowStatus>,
+    /// For a PersistentFleet, the record by which the operator decides whether it may delete a disk.
+    pub disks: Option<DiskStatus>,
     /// The capacity policy's latest decision.
     pub capacity: Option<CapacityStatus>,
     /// The application versions that the members report.

@@ -94,7 +94,9 @@ impl Run<'_> {
     /// The steps of "Rescuing deleted claims" in the manual.
     fn rescue(&self, disks: &[String]) -> Result<()> {
         let patch_volumes = |patch: Value| {
-            disks.iter().try_for_each(|disk| self.until(disk, || Ok(self.api.patch(VOLUMES, disk, &patch).map(drop)?)))
+            disks
+                .iter()
+                .try_for_each(|disk| self.until(disk, || Ok(self.api.patch(VOLUMES, disk, &patch).map(drop)?)))
         };
         patch_volumes(json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}))?;
         self.edit(&json!({"spec": {"maintenance": {"paused": true}}}))?;

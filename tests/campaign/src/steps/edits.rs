@@ -82,7 +82,7 @@ impl Run<'_> {
         self.edit(&json!({"spec": {"runtimeImage": image("registry")}}))
     }
 
-    /// The plugin wants one member for each hundred resident cells.
+    /// The plugin wants one member for each hundred resident cells. Its history is lost while it has added one.
     pub(super) fn scale_by_plugin(&self) -> Result<()> {
         let count = self.count()?;
         let capacity = json!({
@@ -94,19 +94,27 @@ impl Run<'_> {
             "scaleInCooldownSeconds": 60,
         });
         self.edit(&json!({"spec": {"capacity": capacity}}))?;
-        for (resident_cells, wanted) in [(101, count + 1), (1, count)] {
-            self.until("the plugin's count", || {
-                for pod in self.api.list("pods")? {
-                    let load = Load { resident_cells, ..Load::default() };
-                    let name = text(&pod["metadata"]["name"]);
-                    self.stage.cluster.nodes.set_load(&self.api.namespace, name, load);
-                }
-                let status = self.get(FLEETS, NAME)?["status"].take();
-                ensure!(status["readyReplicas"] == wanted && status["replicas"] == wanted, "{status}");
-                Ok(())
-            })?;
-        }
+        self.await_count_for(101, count + 1)?;
+        let generation = self.until("the workload", || self.workload())?["metadata"]["generation"].take();
+        self.replace_reservation()?;
+        thread::sleep(CHANCE);
+        let workload = self.until("the workload", || self.workload())?;
+        ensure!(workload["metadata"]["generation"] == generation, "the loss of the reservation removed a member");
+        self.await_count_for(1, count)?;
         self.edit(&json!({"spec": {"capacity": null}}))
+    }
+
+    /// Gives every member so many resident cells, and waits until the fleet has this many members.
+    fn await_count_for(&self, resident_cells: u64, wanted: i64) -> Result<()> {
+        self.until("the plugin's count", || {
+            for pod in self.api.list("pods")? {
+                let load = Load { resident_cells, ..Load::default() };
+                self.stage.cluster.nodes.set_load(&self.api.namespace, text(&pod["metadata"]["name"]), load);
+            }
+            let status = self.get(FLEETS, NAME)?["status"].take();
+            ensure!(status["readyReplicas"] == wanted && status["replicas"] == wanted, "{status}");
+            Ok(())
+        })
     }
 
     fn stall_roll(&self, registry: &str, waiting_reason: &str) -> Result<()> {

@@ -4,7 +4,7 @@ use std::thread;
 
 use anyhow::{Result, bail, ensure};
 use celld_testbed::ApiError;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::CHANCE;
 use crate::run::{CLAIMS, FLEETS, FOREIGN_CLAIM, NAME, Run, holds, text};
@@ -27,23 +27,28 @@ impl Run<'_> {
     /// The owner is paused, which must not cost it the bucket.
     pub(super) fn delete_reservation(&self) -> Result<()> {
         self.add_rival("second")?;
+        self.edit(&json!({"spec": {"maintenance": {"paused": true}}}))?;
+        let new = self.replace_reservation()?;
+        thread::sleep(CHANCE);
+        self.check()?;
+        ensure!(new["spec"]["fleetUID"] == self.fleet()?["metadata"]["uid"], "the bucket went to the rival");
+        self.edit(&json!({"spec": {"maintenance": null}}))?;
+        self.delete("second")
+    }
+
+    /// Deletes the fleet's reservation, and gives the one that the operator makes in its place.
+    pub(super) fn replace_reservation(&self) -> Result<Value> {
         let fleet = self.fleet()?;
         let name = text(&fleet["status"]["reservation"]);
         let old = self.until("the reservation", || self.get(RESERVATIONS, name))?["metadata"]["uid"].take();
-        self.edit(&json!({"spec": {"maintenance": {"paused": true}}}))?;
-        let new = self.until("a new reservation", || {
+        self.until("a new reservation", || {
             let stored = self.get(RESERVATIONS, name)?;
             if stored["metadata"]["uid"] == old {
                 self.api.delete(RESERVATIONS, name)?;
                 bail!("it is the old one");
             }
             Ok(stored)
-        })?;
-        thread::sleep(CHANCE);
-        self.check()?;
-        ensure!(new["spec"]["fleetUID"] == fleet["metadata"]["uid"], "the bucket went to the rival");
-        self.edit(&json!({"spec": {"maintenance": null}}))?;
-        self.delete("second")
+        })
     }
 
     /// The fleet comes back under its name. It is refused its old bucket, and then gets another.

@@ -150,9 +150,7 @@ impl Container {
             .find_map(|old| old.last_transition_time.as_ref());
         let changed_at = format!("{:.0}", unchanged.map_or_else(|| self.now(), |time| time.0));
         let started_at = self.started_at.map(|time| format!("{time:.0}"));
-        let terminated = |(code, reason)| {
-            json!({"terminated": {"exitCode": code, "reason": reason, "finishedAt": format!("{:.0}", self.now())}})
-        };
+        let terminated = |(code, reason)| json!({"terminated": {"exitCode": code, "reason": reason, "finishedAt": format!("{:.0}", self.now())}});
         let (phase, state) = match self.state {
             State::Waiting(obstacle) => (
                 if started_at.is_some() { "Running" } else { "Pending" },

@@ -162,7 +162,9 @@ fn event(pod: &Pod, obstacle: Obstacle, disk: &str) -> Option<Event> {
     let (reason, message) = match obstacle {
         Obstacle::AttachFails => (
             "FailedAttachVolume",
-            format!("AttachVolume.Attach failed for volume \"{disk}\" : rpc error: code = NotFound desc = no such disk"),
+            format!(
+                "AttachVolume.Attach failed for volume \"{disk}\" : rpc error: code = NotFound desc = no such disk"
+            ),
         ),
         Obstacle::Fault(PodFault::MissingSecretVolume) => {
             ("FailedMount", "MountVolume.SetUp failed for volume \"kafka\" : secret \"kafka\" not found".to_owned())

@@ -1,0 +1,82 @@
+//! The rules for claims that are `Lost`, or that a person has deleted.
+//!
+//! Kubernetes keeps a deleted claim, and so its volume, for as long as a scheduled Pod uses it. `Lost` means only that
+//! the PersistentVolume object is missing, and the claim is bound again if that returns. So in both cases the data may
+//! still be rescued, until the operator removes the member's Pod.
+
+use std::fmt;
+
+use celld_api::{CelldFleet, names::HOLD_DISKS};
+use celld_sandbox::healing::{Claim, ClaimPhase, Member};
+
+use super::{Violation, healing::Case};
+
+/// Why the operator may remove no member's Pod, by any write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Risk {
+    cause: Cause,
+    /// The names of the members whose claims are `Lost` or being deleted.
+    pub members: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    SeveralDeleted,
+    NoSoundClaim,
+    DisksHeld,
+}
+
+/// `applied` is the count on the workload.
+pub fn at_risk(fleet: &CelldFleet, members: &[Member], applied: u32) -> Option<Risk> {
+    let holds_deleted_claim = |member: &&Member| {
+        member.claim.as_ref().is_some_and(|claim| claim.terminating)
+            && member.pod.as_ref().is_some_and(|pod| pod.node.is_some() && !pod.force_deleted)
+    };
+    let current = || members.iter().filter(|member| member.ordinal < applied);
+    let deleted: Vec<_> = members.iter().filter(holds_deleted_claim).collect();
+    let lost: Vec<_> = current().filter(|member| has_lost_claim(member)).collect();
+    let has_sound_claim = current().any(|member| member.claim.as_ref().is_some_and(is_sound));
+    let cause = if deleted.len() > 1 {
+        Cause::SeveralDeleted
+    } else if deleted.len() + lost.len() > 0 && !has_sound_claim {
+        Cause::NoSoundClaim
+    } else if !deleted.is_empty() && fleet.annotation(HOLD_DISKS).is_some() {
+        Cause::DisksHeld
+    } else {
+        return None;
+    };
+    Some(Risk { cause, members: deleted.into_iter().chain(lost).map(|member| member.name.clone()).collect() })
+}
+
+pub(super) fn check_lost(case: &Case<'_>) -> Result<(), Violation> {
+    case.demand(
+        !case.others().any(has_lost_claim) || case.has_waited_since(case.extra.observed_since),
+        "several claims are Lost, and have not been for the replacement delay",
+    )?;
+    check_ready_member(case)
+}
+
+pub(super) fn check_ready_member(case: &Case<'_>) -> Result<(), Violation> {
+    case.demand(
+        !case.pod.ready || case.are_others_stable(),
+        "it is Ready, and not every other member has been Ready for five minutes",
+    )
+}
+
+pub(super) fn is_sound(claim: &Claim) -> bool {
+    claim.phase == ClaimPhase::Bound && !claim.terminating
+}
+
+fn has_lost_claim(member: &Member) -> bool {
+    member.claim.as_ref().is_some_and(|claim| claim.phase == ClaimPhase::Lost && !claim.terminating)
+}
+
+impl fmt::Display for Risk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.cause {
+            Cause::SeveralDeleted => "the claims of several running members are being deleted",
+            Cause::NoSoundClaim => "no member has a sound claim",
+            Cause::DisksHeld => "a claim is being deleted, and the fleet has the annotation celld.eric.dev/hold-disks",
+        })
+    }
+}

@@ -1,0 +1,196 @@
+//! Reads what Kubernetes says of a Pod that is not Ready, and tells whether that points at the Pod's disk.
+//!
+//! The guard and the built-in healing policy both use this, so that they read Kubernetes' messages alike. Anything
+//! that is not recognised here is not evidence.
+
+use std::fmt;
+
+use super::MemberExtra;
+use crate::fleet::{Placement, PlacementMode};
+
+const IMAGE_OR_CONFIGURATION: [&str; 5] =
+    ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"];
+/// A container waits for one of these until its volumes are mounted.
+const BEFORE_MOUNT: [&str; 2] = ["ContainerCreating", "PodInitializing"];
+
+/// The scheduler's words for a node that the volume cannot reach. The wording changed between releases.
+const VOLUME_AFFINITY: [&str; 2] = ["volume node affinity conflict", "PersistentVolume's node affinity"];
+const TOPOLOGY_SPREAD: &str = "didn't match pod topology spread constraints";
+const FULL_OR_CORDONED: [&str; 5] = ["Insufficient", "Too many pods", "max volume count", "unschedulable", "pressure"];
+
+/// Words of an Event which say that another node still has the volume.
+const ATTACHED_ELSEWHERE: [&str; 4] = ["Multi-Attach", "VolumeInUse", "already attached", "already being used"];
+/// Words of an Event which say that the CSI driver is absent, or could serve no other volume either.
+const DRIVER_FAILS: [&str; 12] = [
+    "list of registered CSI drivers",
+    "does not contain driver",
+    "waiting for external-attacher",
+    "no NodeID annotation",
+    "csi.sock",
+    "connection refused",
+    "code = Unavailable",
+    "code = ResourceExhausted",
+    "code = PermissionDenied",
+    "code = Unauthenticated",
+    "Unauthorized",
+    "LimitExceeded",
+];
+
+/// What Kubernetes says of a Pod that is not Ready.
+#[derive(Clone, Copy, Debug)]
+pub struct Symptoms<'a> {
+    /// The reasons for which its containers wait.
+    pub waiting: &'a [String],
+    /// Why the scheduler finds no node for it.
+    pub scheduler_message: Option<&'a str>,
+    /// The further facts about its member.
+    pub extra: &'a MemberExtra,
+}
+
+/// A sign that a fresh disk would bring a member back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Evidence {
+    /// celld exits at every start, on a template that it has been Ready on.
+    Crashes,
+    /// The data volume cannot attach or mount.
+    VolumeFails,
+    /// No node that the Pod may use can reach the volume, and a fresh disk has somewhere to go.
+    Stranded,
+}
+
+/// Why a member's state says nothing against its disk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NoEvidence {
+    /// No container waits. celld runs and is not Ready, or its node has stopped reporting.
+    NotCrashing,
+    /// A container waits for this reason.
+    Waits(String),
+    /// celld is killed for lack of memory.
+    OutOfMemory,
+    /// The container that crashes is not celld, or celld cannot be started at all.
+    OtherCrash,
+    /// celld crashes, and has never been Ready on this template and disk.
+    NeverReady,
+    /// Another node still has the volume.
+    AttachedElsewhere,
+    /// The CSI driver is absent or fails.
+    DriverFails,
+    /// The scheduler does not name the volume.
+    VolumeNotNamed,
+    /// Some nodes are full or cordoned, and they may be the ones that can reach the volume.
+    FullOrCordoned,
+    /// `Strict` placement may need the very zone or node that the volume is in.
+    NowhereToGo,
+}
+
+/// The first of these waiting reasons that is about the Pod's image or configuration.
+pub fn image_or_configuration_wait(waiting: &[String]) -> Option<&str> {
+    waiting.iter().map(String::as_str).find(|reason| IMAGE_OR_CONFIGURATION.contains(reason))
+}
+
+impl Symptoms<'_> {
+    /// Whether the Pod's containers may be waiting for a volume.
+    pub fn may_wait_for_volume(waiting: &[String]) -> bool {
+        !waiting.is_empty() && waiting.iter().all(|reason| BEFORE_MOUNT.contains(&reason.as_str()))
+    }
+
+    /// The evidence against the disk, in a fleet with this placement and this many members.
+    pub fn evidence(self, placement: &Placement, members: u32) -> Result<Evidence, NoEvidence> {
+        if let Some(message) = self.scheduler_message {
+            return stranded(message, placement, members);
+        }
+        if let Some(reason) = image_or_configuration_wait(self.waiting) {
+            return Err(NoEvidence::Waits(reason.to_owned()));
+        }
+        if self.waiting.iter().any(|reason| reason == "CrashLoopBackOff") {
+            return crashes(self.extra);
+        }
+        match (&self.extra.volume_event, self.waiting.first()) {
+            (Some(message), _) if Self::may_wait_for_volume(self.waiting) => volume_fails(message),
+            (_, Some(reason)) => Err(NoEvidence::Waits(reason.clone())),
+            (_, None) => Err(NoEvidence::NotCrashing),
+        }
+    }
+}
+
+fn mentions(message: &str, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| message.contains(phrase))
+}
+
+fn crashes(extra: &MemberExtra) -> Result<Evidence, NoEvidence> {
+    if extra.other_crash {
+        Err(NoEvidence::OtherCrash)
+    } else if extra.out_of_memory {
+        Err(NoEvidence::OutOfMemory)
+    } else if extra.never_ready {
+        Err(NoEvidence::NeverReady)
+    } else {
+        Ok(Evidence::Crashes)
+    }
+}
+
+fn volume_fails(message: &str) -> Result<Evidence, NoEvidence> {
+    if mentions(message, &ATTACHED_ELSEWHERE) {
+        Err(NoEvidence::AttachedElsewhere)
+    } else if mentions(message, &DRIVER_FAILS) {
+        Err(NoEvidence::DriverFails)
+    } else {
+        Ok(Evidence::VolumeFails)
+    }
+}
+
+/// The scheduler counts each node under the first check that it fails. It checks cordons, taints and room first, then
+/// the volume, and last the zone spread and the rule of one member on a node.
+fn stranded(message: &str, placement: &Placement, members: u32) -> Result<Evidence, NoEvidence> {
+    let message = message.split("preemption:").next().unwrap_or(message);
+    let Some(volume_clause) = message.split(", ").find(|clause| mentions(clause, &VOLUME_AFFINITY)) else {
+        return Err(NoEvidence::VolumeNotNamed);
+    };
+    // These nodes have room and can reach the volume, so it is the zone spread that keeps the Pod from its disk.
+    if message.contains(TOPOLOGY_SPREAD) {
+        return Ok(Evidence::Stranded);
+    }
+    if mentions(message, &FULL_OR_CORDONED) {
+        return Err(NoEvidence::FullOrCordoned);
+    }
+    // The nodes that fail only at the volume have room. Under `Strict` they may be in the wrong zone, or have a member.
+    let nodes_with_room = volume_clause.split(" node(s)").next().and_then(|start| start.rsplit(' ').next());
+    let has_free_node =
+        nodes_with_room.and_then(|count| count.parse::<u32>().ok()).is_some_and(|count| count >= members);
+    if placement.mode == PlacementMode::Relaxed || placement.zones.len() <= 1 && has_free_node {
+        Ok(Evidence::Stranded)
+    } else {
+        Err(NoEvidence::NowhereToGo)
+    }
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Crashes => "celld exits at every start",
+            Self::VolumeFails => "its volume cannot attach or mount",
+            Self::Stranded => "no node that it may use can reach its volume",
+        })
+    }
+}
+
+impl fmt::Display for NoEvidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotCrashing => "celld is not crashing, and may still be recovering",
+            Self::Waits(reason) if IMAGE_OR_CONFIGURATION.contains(&reason.as_str()) => {
+                return write!(f, "it waits on its image or configuration ({reason})");
+            }
+            Self::Waits(reason) => return write!(f, "it waits ({reason}), and no Event blames its data volume"),
+            Self::OutOfMemory => "celld is killed for lack of memory",
+            Self::OtherCrash => "it is not celld that crashes",
+            Self::NeverReady => "it has never been Ready on this template and disk",
+            Self::AttachedElsewhere => "its volume is still attached to another node",
+            Self::DriverFails => "the CSI driver is absent or failing",
+            Self::VolumeNotNamed => "the scheduler does not blame its volume",
+            Self::FullOrCordoned => "the nodes that can reach its volume may only be full or cordoned",
+            Self::NowhereToGo => "Strict placement may leave a fresh disk nowhere to go",
+        })
+    }
+}

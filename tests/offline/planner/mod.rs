@@ -1,0 +1,27 @@
+//! Table tests of the fleet planner. The plugins are the real built-ins, and [`Scenario`] stands in for the cluster.
+
+mod deletion;
+mod healing;
+mod reservation;
+mod roll;
+mod scale;
+mod scenario;
+
+use self::scenario::Scenario;
+
+/// A name, what happens to a fleet of three Ready members, the writes of the next pass, and words of its status message.
+type Row = (&'static str, fn(&mut Scenario), &'static [&'static str], &'static str);
+
+#[track_caller]
+fn check(rows: &[Row]) {
+    let mut failures = Vec::new();
+    for (name, arrange, expected, words) in rows {
+        let mut scenario = Scenario::running();
+        arrange(&mut scenario);
+        let writes = scenario.reconcile();
+        if writes != *expected || !scenario.message().contains(words) {
+            failures.push(format!("{name}: {writes:?}; {}", scenario.message()));
+        }
+    }
+    assert!(failures.is_empty(), "{failures:#?}");
+}

@@ -1,0 +1,332 @@
+//! One fleet's observed state. A pass folds each action into it, and the test plays the StatefulSet controller.
+
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use celld_api::{CelldFleet, fleet::Part};
+use celld_catalog::{
+    Catalog, Loader, Patience, Policies,
+    config::{Config, ConfigMapSource},
+    source::{Cache, Puller, Surroundings},
+};
+use celld_decide::{
+    Action, Comparison, Event, Options, Snapshot, Step, Subject,
+    facts::{Child, ClaimFacts, Exit, PodFacts, StorageClassFacts, Version},
+};
+use celld_registry::{Credential, Reference};
+use celld_sandbox::{Bytes, Compiler, EngineLimits, Role, healing::ClaimPhase};
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::support::{PROGRAM, merged, persistent};
+
+const WORKLOAD_UID: &str = "workload";
+
+static BUILT_INS: LazyLock<Catalog> = LazyLock::new(|| {
+    let compiler = Compiler { program: PROGRAM.into(), arguments: vec!["compile-plugin".into()] };
+    let loader = Loader::new(compiler, Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(NoCluster)));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(EngineLimits::THREAD_STACK.0)
+        .build()
+        .unwrap();
+    runtime.block_on(loader.load(Config::default(), &Role::ALL, Patience::ENDLESS)).unwrap()
+});
+
+struct NoCluster;
+
+impl Surroundings for NoCluster {
+    fn config_map<'a>(&'a self, _: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
+        Box::pin(async { Err("there is no cluster".to_owned()) })
+    }
+
+    fn credentials<'a>(
+        &'a self,
+        _: &'a Reference,
+        _: &'a [String],
+    ) -> BoxFuture<'a, (Vec<Credential>, Option<String>)> {
+        Box::pin(async { (Vec::new(), None) })
+    }
+}
+
+pub struct Scenario {
+    pub snapshot: Snapshot,
+    pub policies: Policies,
+    /// The writes that the API server refuses.
+    pub refused: Vec<Subject>,
+    /// The Events that the passes have recorded.
+    pub events: Vec<Event>,
+    /// The snapshot as the last pass left it; none after a restart of the operator.
+    last: Option<Snapshot>,
+    /// The Pod templates that the StatefulSet has had. A revision is an index into this.
+    templates: Vec<Value>,
+    serial: u32,
+}
+
+impl Scenario {
+    /// A PersistentFleet `shop` that the operator has not seen yet.
+    pub fn new() -> Self {
+        let mut fleet = celld_sdk::testing::fleet(persistent());
+        fleet.metadata.generation = Some(1);
+        let mut snapshot = Snapshot::new(Timestamp::from_millisecond(celld_sdk::testing::NOW).unwrap(), fleet.into());
+        snapshot.has_service_account = true;
+        let class = StorageClassFacts { provisioner: "csi".into(), binding_mode: "WaitForFirstConsumer".into() };
+        snapshot.storage_class = Some(class.into());
+        let policies = BUILT_INS.select("fleets", None);
+        Self {
+            snapshot,
+            policies,
+            refused: Vec::new(),
+            events: Vec::new(),
+            last: None,
+            templates: Vec::new(),
+            serial: 0,
+        }
+    }
+
+    /// The same, with three members that have been Ready for an hour.
+    pub fn running() -> Self {
+        let mut scenario = Self::new();
+        scenario.reconcile();
+        (0..3).for_each(|ordinal| scenario.recreate(ordinal).ready = true);
+        scenario.reconcile();
+        scenario.wait(60);
+        assert_eq!(scenario.reconcile(), [""; 0]);
+        scenario
+    }
+
+    /// Makes one pass, and gives its writes. Those to the fleet itself and to its status are left out, and so is the
+    /// name of the StatefulSet.
+    pub fn reconcile(&mut self) -> Vec<String> {
+        self.report_workload();
+        let options = Options { network_policy_enforced: true, ..Options::default() };
+        self.begin_pass();
+        let advice = celld_decide::consult(&self.snapshot, &self.policies, &options);
+        let mut writes = Vec::new();
+        for _ in 0..100 {
+            match celld_decide::next(&self.snapshot, &advice, &options) {
+                Step::Act(action) => writes.extend(self.perform(action)),
+                step => {
+                    if let Step::Report(report) = step {
+                        Arc::make_mut(&mut self.snapshot.fleet).status = Some(report.status);
+                        if let Some(event) = report.countdown_event {
+                            self.events.push(event);
+                            self.snapshot.note_countdown_announced();
+                        }
+                    } else {
+                        writes.push("let the fleet go".to_owned());
+                    }
+                    self.snapshot.has_reported = true;
+                    self.last = Some(self.snapshot.clone());
+                    return writes;
+                }
+            }
+        }
+        panic!("the pass does not end: {writes:?}")
+    }
+
+    /// Keeps what the cluster holds, and of the rest only what outlives a pass.
+    fn begin_pass(&mut self) {
+        let old = &self.snapshot;
+        let mut new = Snapshot::new(old.now, old.fleet.clone());
+        new.monotonic = old.monotonic;
+        new.has_service_account = old.has_service_account;
+        new.was_deleted_as_orphan = old.was_deleted_as_orphan;
+        new.storage_class.clone_from(&old.storage_class);
+        new.reservation.clone_from(&old.reservation);
+        new.bucket_users.clone_from(&old.bucket_users);
+        new.children.clone_from(&old.children);
+        new.pods.clone_from(&old.pods);
+        new.stopped_pods.clone_from(&old.stopped_pods);
+        new.claims.clone_from(&old.claims);
+        self.snapshot = match self.last.take() {
+            Some(last) => new.after(last),
+            None => new,
+        };
+        self.snapshot.update_timers(&self.policies);
+    }
+
+    fn perform(&mut self, mut action: Action) -> Option<String> {
+        if let Some(subject) = action.subject().filter(|subject| self.refused.contains(subject)) {
+            self.snapshot.refusals.insert(subject, "no".to_owned());
+            return None;
+        }
+        let mut write = action.describe(&self.snapshot.fleet);
+        match &mut action {
+            Action::Compare { part, object, desired } => {
+                let comparison = Comparison::from_dry_run(*desired, &self.snapshot.children[part], object);
+                self.snapshot.comparisons.insert(*part, comparison);
+                return None;
+            }
+            Action::Create { part: Part::Workload, object, .. }
+            | Action::Update { part: Part::Workload, object, .. } => {
+                object.metadata.uid = Some(WORKLOAD_UID.to_owned());
+                object.status = self.snapshot.workload().map(|live| live.status.clone()).unwrap_or_default();
+                let spec = object.spec.read();
+                let partition = &spec["updateStrategy"]["rollingUpdate"]["partition"];
+                write =
+                    write.map(|write| format!("{write} with {} members and partition {partition}", spec["replicas"]));
+            }
+            Action::AnnounceRemains(event) => self.events.push(event.clone()),
+            Action::SaveStatus(_) | Action::SetFinalizers(_) | Action::Amend { .. } => write = None,
+            _ => {}
+        }
+        self.snapshot.assume(action);
+        self.report_workload();
+        let reservation = celld_decide::reservation::name_for(&self.snapshot.fleet);
+        write.map(|write| {
+            write
+                .replace(" of the StatefulSet shop", "")
+                .replace(" the StatefulSet shop", "")
+                .replace(&reservation, "RESERVATION")
+        })
+    }
+
+    /// The status that the StatefulSet controller would report.
+    fn report_workload(&mut self) {
+        let pods = self.snapshot.pods.clone();
+        let Some(workload) = self.snapshot.children.get_mut(&Part::Workload).map(Arc::make_mut) else { return };
+        let template = workload.spec.read()["template"].take();
+        if !self.templates.contains(&template) {
+            self.templates.push(template.clone());
+        }
+        let update = self.templates.iter().position(|known| *known == template).unwrap().to_string();
+        let count = |is_counted: &dyn Fn(&PodFacts) -> bool| {
+            pods.iter().filter(|pod| is_counted(pod)).count().try_into().unwrap()
+        };
+        let (applied, status) = (workload.replicas(), &mut workload.status);
+        status.replicas = count(&|_| true);
+        status.ready_replicas = count(&|pod| pod.is_up());
+        status.updated_replicas = count(&|pod| pod.revision == update && !pod.is_terminating());
+        if status.current_revision.is_empty() || [status.ready_replicas, status.updated_replicas] == [applied; 2] {
+            status.current_revision.clone_from(&update);
+        }
+        status.update_revision = update;
+    }
+
+    /// Gives a member a new Pod that is not Ready yet, on the revision that the StatefulSet's strategy chooses.
+    pub fn recreate(&mut self, ordinal: i32) -> &mut PodFacts {
+        self.serial += 1;
+        let (fleet, now) = (self.snapshot.fleet.clone(), self.snapshot.now);
+        let version = |name: String| Version { uid: format!("{name}-{}", self.serial), name, ..Version::default() };
+        let workload = self.workload();
+        let partition = workload.spec.read()["updateStrategy"]["rollingUpdate"]["partition"].as_i64().unwrap_or(0);
+        let status = &workload.status;
+        let pod = PodFacts {
+            version: version(fleet.member_name(ordinal)),
+            controller: Some(("StatefulSet".to_owned(), WORKLOAD_UID.to_owned())),
+            created_at: now,
+            ready_changed_at: now,
+            revision: if i64::from(ordinal) < partition { &status.current_revision } else { &status.update_revision }
+                .clone(),
+            node: Some("node".to_owned()),
+            ..PodFacts::default()
+        };
+        let claim = ClaimFacts {
+            version: version(fleet.claim_name(ordinal)),
+            fleet_uid: Some(fleet.uid().to_owned()),
+            terminating: false,
+            created_at: now,
+            phase: ClaimPhase::Bound,
+            volume: Some("pvc-1".to_owned()),
+        };
+        if self.snapshot.claims.iter().all(|other| other.version.name != claim.version.name) {
+            self.snapshot.claims.push(claim.into());
+        }
+        self.remove_pod(ordinal);
+        self.snapshot.pods.push(pod.into());
+        self.pod(ordinal)
+    }
+
+    pub fn remove_pod(&mut self, ordinal: i32) {
+        self.snapshot.pods.retain(|pod| pod.version.name != format!("shop-{ordinal}"));
+    }
+
+    pub fn pod(&mut self, ordinal: i32) -> &mut PodFacts {
+        Arc::make_mut(self.snapshot.pods.iter_mut().find(|pod| pod.version.name == format!("shop-{ordinal}")).unwrap())
+    }
+
+    pub fn claim(&mut self, ordinal: i32) -> &mut ClaimFacts {
+        let name = format!("data-shop-{ordinal}");
+        Arc::make_mut(self.snapshot.claims.iter_mut().find(|claim| claim.version.name == name).unwrap())
+    }
+
+    pub fn workload(&self) -> &Child {
+        self.snapshot.workload().unwrap()
+    }
+
+    pub fn fleet(&mut self) -> &mut CelldFleet {
+        Arc::make_mut(&mut self.snapshot.fleet)
+    }
+
+    pub fn crash(&mut self, ordinal: i32) -> &mut PodFacts {
+        let now = self.snapshot.now;
+        let pod = self.pod(ordinal);
+        pod.ready = false;
+        pod.ready_changed_at = now;
+        pod.waiting = vec!["CrashLoopBackOff".to_owned()];
+        pod.celld_backs_off = true;
+        pod.last_exit = Some(Exit { code: 1, reason: "Error".to_owned(), at: Some(now) });
+        pod
+    }
+
+    /// Gives a member a new Pod for which the scheduler says this.
+    pub fn leave_unscheduled(&mut self, ordinal: i32, message: &str) {
+        let now = self.snapshot.now;
+        let pod = self.recreate(ordinal);
+        pod.node = None;
+        pod.unschedulable = Some((now, message.to_owned()));
+    }
+
+    /// Starts the deletion of a member's Pod, with the usual grace period.
+    pub fn terminate(&mut self, ordinal: i32) -> &mut PodFacts {
+        let due = self.snapshot.now + Duration::from_secs(30);
+        let pod = self.pod(ordinal);
+        pod.deletion_due = Some(due);
+        pod.grace_seconds = 30;
+        pod
+    }
+
+    /// Merges this into the fleet's spec.
+    pub fn edit(&mut self, spec: Value) {
+        let fleet = self.fleet();
+        fleet.spec = serde_json::from_value(merged(json!(fleet.spec), spec)).unwrap();
+        fleet.metadata.generation = fleet.metadata.generation.map(|generation| generation + 1);
+    }
+
+    /// Changes the Pod template. The token `""` is the one that the fleet started with.
+    pub fn restart_with(&mut self, token: &str) {
+        self.edit(json!({"maintenance": {"restartToken": Some(token).filter(|token| !token.is_empty())}}));
+    }
+
+    pub fn annotate(&mut self, key: &str) {
+        self.fleet().metadata.annotations.get_or_insert_default().insert(key.to_owned(), "true".to_owned());
+    }
+
+    pub fn wait(&mut self, minutes: u64) {
+        self.snapshot.now += Duration::from_mins(minutes);
+        self.snapshot.monotonic += Duration::from_mins(minutes);
+    }
+
+    /// Lets the operator see the fleet as it is, and then lets time pass.
+    pub fn watch_for(&mut self, minutes: u64) {
+        self.reconcile();
+        self.wait(minutes);
+    }
+
+    pub fn restart_operator(&mut self) {
+        self.last = None;
+        self.snapshot.stopped_pods.clear();
+    }
+
+    /// The message of the fleet's conditions, and the notes of its Events.
+    pub fn message(&self) -> String {
+        let condition = self.snapshot.fleet.status.as_ref().and_then(|status| status.condition("Blocked"));
+        let status = condition.map(|it| format!("{}: {}", it.reason, it.message));
+        let events = self.events.iter().map(|event| format!("{}: {}", event.reason, event.note));
+        status.into_iter().chain(events).collect::<Vec<_>>().join("\n")
+    }
+}
