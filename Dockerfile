@@ -3,7 +3,7 @@ FROM rust:1.95-bookworm AS build
 RUN rustup target add wasm32-unknown-unknown
 WORKDIR /source
 COPY . .
-RUN cargo build --locked --release --package celld-operator --bin celld-operator && scripts/image-root target/release/celld-operator /image
+RUN cargo build --locked --release --package celld-operator && scripts/image-root target/release/celld-operator /image
 
 FROM scratch
 COPY --from=build /image /

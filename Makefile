@@ -7,7 +7,7 @@ LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster --operator $(TARGET_DIR)/debu
 .PHONY: build image dist demo cluster test test-node campaign fuzz lint generate tools cluster-tools wasm-target debug-build mutants bench measured-build
 
 build: wasm-target
-	cargo build --locked --release --package celld-operator --bin celld-operator
+	cargo build --locked --release --package celld-operator
 
 image: build
 	@scripts/dist image $(TARGET_DIR)/release/celld-operator dist

@@ -941,7 +941,7 @@ spec:
                     self.zone.startsWith(self.storage.region) && size(self.zone) ==
                     size(self.storage.region) + 1 && self.zone.matches('.*[a-z]$')
               profile:
-                description: "Where a member keeps its working data: Bucket on temporary disk, PersistentFleet on a volume that lasts as long as the fleet. Fixed at creation."
+                description: "Where a member keeps its working data: Bucket on temporary disk, PersistentFleet on a volume that it keeps across restarts. Fixed at creation."
                 enum:
                 - Bucket
                 - PersistentFleet
@@ -1323,7 +1323,7 @@ spec:
                     minimum: 1
                     type: integer
                   storageClassName:
-                    description: "For PersistentFleet only: a CSI class with reclaimPolicy Delete and volumeBindingMode WaitForFirstConsumer. Disks outlast restarts and scale-in, and go with the fleet."
+                    description: "For PersistentFleet only: a CSI StorageClass with volumeBindingMode WaitForFirstConsumer. Give it reclaimPolicy Retain, so that a volume outlives a deleted claim. Claims are kept across restarts and scale-in. Deleting the fleet deletes them only if the bucket is known to have every write."
                     maxLength: 253
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$

@@ -13,6 +13,7 @@ spec:
   storage:
     bucket: shop-cells
     region: us-east-1
+    # Use a class with reclaimPolicy Retain, so that a volume outlives a deleted claim.
     storageClassName: celld-disks
     sizeGiB: 20
   placement:

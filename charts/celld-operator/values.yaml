@@ -19,6 +19,7 @@ fleetNamespaces: []
 allNamespaces: false
 # Ignores every namespace but fleetNamespaces, so that several releases can divide a cluster.
 onlyFleetNamespaces: false
+# How long a member must be down before its disk can be replaced. Keep it at 7m or more.
 memberReplacementDelay: 10m
 # Lets fleets in Automatic mode remove members.
 automaticScaleIn: false

@@ -13,12 +13,13 @@ use crate::{
     world::{eventually, requests},
 };
 
-/// Between them they have every fault but the silent watch, which takes over three minutes to be noticed.
-const SEEDS: [u64; 11] = [2, 13, 28, 95, 110, 136, 151, 259, 382, 397, 423];
+/// Between them they have every layout, and every fault but the silent watch, which takes over three minutes to be
+/// noticed. `celld-campaign --list` shows their steps.
+const SEEDS: [u64; 12] = [21, 23, 30, 35, 61, 63, 139, 144, 148, 251, 452, 492];
 
 #[test]
 fn no_fault_breaks_a_promise_or_changes_the_ending() {
-    let report = conduct(Path::new(PROGRAM_WITH_TEST_CLOCK), &SEEDS.map(Schedule::of), 8, |_| ()).unwrap();
+    let report = conduct(Path::new(PROGRAM_WITH_TEST_CLOCK), &SEEDS.map(Schedule::of), 12, |_| ()).unwrap();
     assert!(report.is_clean() && report.injected() == SEEDS.len(), "{report}");
 }
 

@@ -63,7 +63,7 @@ fn load_rises_and_the_fleet_grows_once_the_mode_lets_it() {
     load(&fleet, 0..3, cpu(100));
     shared().nodes.crash_member("growth", "shop-5");
     fleet.edit(json!({"replicas": 7, "capacity": {"maxReplicas": 5}}));
-    fleet.status_where("seven members", |status| status["appliedReplicas"] == 7);
+    fleet.status_where("six of seven members", |status| status["appliedReplicas"] == 7 && status["readyReplicas"] == 6);
     fleet.scale(6);
     assert_eq!(decides(&fleet, "ManualOverride")["desiredReplicas"], 6);
     shared().nodes.revive_member("growth", "shop-5");

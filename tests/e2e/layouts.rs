@@ -183,13 +183,14 @@ fn scales(fleet: &Fleet) {
 
 fn is_deleted(fleet: &Fleet) {
     let reservation = fleet.get()["status"]["reservation"].clone();
+    let earlier_writes = child_writes(shared(), &fleet.api.namespace).len();
     fleet.delete();
     for resource in SUPPORTING.into_iter().chain([fleet.workloads, CLAIMS]) {
         assert_eq!(fleet.owned(resource), [] as [Value; 0], "{resource}");
     }
     assert!(fleet.api.get("celldstoragereservations", text(&reservation)).unwrap().is_some());
-    let deletes: Vec<_> =
-        child_writes(shared(), &fleet.api.namespace).into_iter().filter(|write| write.verb == "delete").collect();
+    let writes = child_writes(shared(), &fleet.api.namespace);
+    let deletes: Vec<_> = writes[earlier_writes..].iter().filter(|write| write.verb == "delete").collect();
     assert_eq!(
         (deletes[0].resource.as_str(), text(&deletes[0].body["propagationPolicy"])),
         (fleet.workloads, "Foreground")

@@ -119,10 +119,11 @@ impl Executor {
         (preview, request)
     }
 
-    /// By the audit log: the operator has never so much as tried to create an object for the fleet.
+    /// By the audit log: the operator has never tried to create an object for the fleet, other than in a dry run.
     fn assert_never_started(&self, preview: &Preview) {
         let made = requests(shared(), &self.admin.namespace).into_iter().filter(|request| request.verb == "create");
         let made: Vec<_> = made
+            .filter(|it| !it.dry_run)
             .filter(|it| it.name.starts_with(&preview.child) && !["events", FLEETS].contains(&it.resource.as_str()))
             .collect();
         assert!(made.is_empty(), "{made:?}");

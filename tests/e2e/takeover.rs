@@ -105,7 +105,7 @@ fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
     let (reserved, status) = (api.list(RESERVATIONS).unwrap(), "write the fleet's status");
     let expected = json!({
         "web": [false, [status]], "queue": [false, [status]], "shop": [false, [status]],
-        "committed": [false, ["delete the claim data-committed-2", "take the replacement hold off the Pod committed-2", status]],
+        "committed": [false, ["store a record in the fleet's status", "delete the claim data-committed-2", "take the replacement hold off the Pod committed-2", status]],
         "undecided": [false, ["take the replacement hold off the Pod undecided-2", status]],
         "launcher": [true, ["update the StatefulSet launcher", status]],
     });

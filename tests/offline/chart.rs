@@ -170,3 +170,13 @@ fn a_release_for_some_namespaces_has_alerts_of_its_own() {
     let rules = only(&objects, "PrometheusRule").to_string();
     assert_has(&rules, &[r#"absent(celld_operator_leader{namespace=\"celld-system\"} == 1)"#]);
 }
+
+#[test]
+fn the_notes_warn_of_a_replacement_delay_shorter_than_a_forced_detach() {
+    for (delay, is_warned) in [("6m59s", true), ("1.5m", true), ("7m", false), ("1h30m", false)] {
+        let install = ["install", chart::RELEASE, "charts/celld-operator", "--dry-run=client", "--values=-"];
+        let values = json!({"image": {"repository": "example.com/o"}, "memberReplacementDelay": delay});
+        let notes = output(chart::helm().unwrap().args(install), &values.to_string()).unwrap();
+        assert_eq!(notes.contains("can delete a sound disk"), is_warned, "{delay}");
+    }
+}

@@ -50,6 +50,14 @@ fn a_bad_start_exits_with_one() {
 }
 
 #[test]
+fn a_replacement_delay_shorter_than_a_forced_detach_is_warned_of() {
+    for (delay, is_warned) in [("6m59s", true), ("7m", false)] {
+        let run = Folder::new().run(&format!("--member-replacement-delay={delay}"));
+        assert_eq!(run.err.contains("forced detach"), is_warned, "{delay}: {run:?}");
+    }
+}
+
+#[test]
 fn completions_know_the_commands() {
     for shell in ["bash", "zsh", "fish"] {
         Folder::new().run(&format!("completions {shell}")).ends(0, &["rollout", "all-namespaces"]);

@@ -30,12 +30,6 @@ impl Cluster {
     /// Makes everything that has happened to the Pods and claims of a namespace so much longer ago. That includes what
     /// the operator has already seen of them, and its record of the last disk replacement.
     pub fn pass_time(&self, namespace: &str, time: Duration) -> Result<()> {
-        let total = skipped_time(self.folder(), namespace) + time;
-        // The operator must never read half a file.
-        let draft = self.folder().join(format!("{namespace}.draft"));
-        fs::write(&draft, total.as_secs().to_string())?;
-        fs::rename(draft, self.folder().join(format!("{namespace}.skipped")))?;
-
         let fleets = wait_for("the fleets", || Ok(self.api(namespace).list("celldfleets")?))?;
         let record = "/status/disks/lastReplacement";
         for fleet in fleets.iter().filter(|fleet| fleet.pointer(record).is_some()) {
@@ -44,14 +38,22 @@ impl Cluster {
                 fleet.pointer_mut(record).into_iter().for_each(|record| move_back(record, time));
             })?;
         }
-        for resource in ["persistentvolumeclaims", "pods"] {
-            let keys =
-                self.etcdctl(&["get", "--prefix", "--keys-only", &format!("/registry/{resource}/{namespace}/")], "")?;
-            for key in keys.split_whitespace() {
-                self.edit_key(key, |object| move_back(object, time))?;
-            }
-        }
-        Ok(())
+        self.move_all_back("persistentvolumeclaims", namespace, time)?;
+
+        // A replacement can begin as soon as the clock has advanced, and a change to its claim would end it. So the
+        // claims come before the clock. The Pods come after it, because their changes make the operator look again.
+        let total = skipped_time(self.folder(), namespace) + time;
+        // The operator must never read half a file.
+        let draft = self.folder().join(format!("{namespace}.draft"));
+        fs::write(&draft, total.as_secs().to_string())?;
+        fs::rename(draft, self.folder().join(format!("{namespace}.skipped")))?;
+        self.move_all_back("pods", namespace, time)
+    }
+
+    fn move_all_back(&self, resource: &str, namespace: &str, time: Duration) -> Result<()> {
+        let prefix = format!("/registry/{resource}/{namespace}/");
+        let keys = self.etcdctl(&["get", "--prefix", "--keys-only", &prefix], "")?;
+        keys.split_whitespace().try_for_each(|key| self.edit_key(key, |object| move_back(object, time)))
     }
 
     /// The same for one preview.

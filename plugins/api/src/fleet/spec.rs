@@ -16,8 +16,8 @@ use crate::field::{int, is_zero};
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::spec()))]
 pub struct FleetSpec {
-    /// Where a member keeps its working data: Bucket on temporary disk, PersistentFleet on a volume that lasts as
-    /// long as the fleet. Fixed at creation.
+    /// Where a member keeps its working data: Bucket on temporary disk, PersistentFleet on a volume that it keeps
+    /// across restarts. Fixed at creation.
     pub profile: Profile,
     /// The workload of a Bucket fleet. Ordered is a StatefulSet, which always removes its highest ordinal. Fixed at
     /// creation.

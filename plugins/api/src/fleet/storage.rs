@@ -20,8 +20,9 @@ pub struct Storage {
     /// The AWS region of the bucket and of the zones.
     #[schemars(length(max = 32), pattern(patterns::REGION))]
     pub region: String,
-    /// For PersistentFleet only: a CSI class with reclaimPolicy Delete and volumeBindingMode WaitForFirstConsumer.
-    /// Disks outlast restarts and scale-in, and go with the fleet.
+    /// For PersistentFleet only: a CSI StorageClass with volumeBindingMode WaitForFirstConsumer. Give it reclaimPolicy
+    /// Retain, so that a volume outlives a deleted claim. Claims are kept across restarts and scale-in. Deleting the
+    /// fleet deletes them only if the bucket is known to have every write.
     #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
     pub storage_class_name: Option<String>,
     /// Each member's disk in GiB: a volume for PersistentFleet, temporary space for Bucket.
