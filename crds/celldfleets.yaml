@@ -1706,6 +1706,14 @@ spec:
                   For a PersistentFleet, the record by which the operator decides whether it may
                   delete a disk.
                 properties:
+                  joiningMembers:
+                    description: >-
+                      The ordinals of the members that have not been Ready since a scale-out added
+                      them. A scale-in does not wait for these members.
+                    items:
+                      format: int32
+                      type: integer
+                    type: array
                   lastReplacement:
                     description: >-
                       The last time that the operator replaced a disk that still existed. It replaces

@@ -130,6 +130,8 @@ fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
     let written: std::collections::BTreeSet<_> = written.collect();
     let planned = [
         "delete persistentvolumeclaims data-committed-2",
+        // The plan ends with the first pass. The stuck member is restarted once Kubernetes has seen the new template.
+        "delete pods launcher-1",
         "update pods committed-2",
         "update pods undecided-2",
         "update statefulsets launcher",

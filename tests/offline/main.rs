@@ -28,6 +28,7 @@ mod previews;
 mod projects;
 mod pulling;
 mod python;
+mod rebind;
 mod references;
 mod rendering;
 mod replay;

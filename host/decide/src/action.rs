@@ -37,7 +37,7 @@ pub enum Action {
     /// Store a status now, because the next write relies on it.
     SaveStatus(Box<FleetStatus>),
     /// Record the Event that names what a deletion leaves behind.
-    AnnounceRemains(Event),
+    ReportKeptObjects(Event),
     /// Create the NetworkPolicy of last resort, which no plugin has rendered.
     CreateMinimalPolicy(Box<Child>),
     /// Replace the fleet's finalizers.
@@ -216,7 +216,7 @@ impl Action {
             | Self::ReadBucketUsers
             | Self::SetFinalizers(_)
             | Self::Mark(..)
-            | Self::AnnounceRemains(_) => None,
+            | Self::ReportKeptObjects(_) => None,
             Self::ReadPodEvents { .. } => Some(Subject::PodEvents),
             Self::SaveStatus(_) => Some(Subject::Status),
             Self::CreateMinimalPolicy(_) => Some(Subject::MinimalPolicy),

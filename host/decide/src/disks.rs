@@ -48,7 +48,7 @@ pub fn current(snapshot: &Snapshot) -> Option<DiskStatus> {
     let is_outdated = match record.state {
         DiskState::Unused => may_have_been_used(snapshot),
         DiskState::InUse => false,
-        // A backup can bring these back on a new fleet.
+        // A status that was restored from a backup can have these states, although the fleet is not being deleted.
         DiskState::Stopping | DiskState::Uploaded => !is_deleted,
     };
     if is_outdated {
@@ -58,7 +58,30 @@ pub fn current(snapshot: &Snapshot) -> Option<DiskStatus> {
     if let Some(workload) = workload.filter(|workload| !workload.status.current_revision.is_empty()) {
         note_ready_members(snapshot, workload, &mut record);
     }
+    if let Some(workload) = workload {
+        record.joining_members = joining_members(snapshot, workload);
+    }
     Some(record)
+}
+
+/// The members that have not been Ready since they were added. A member whose disk was replaced is not one of them.
+pub fn joining_members(snapshot: &Snapshot, workload: &Child) -> Vec<i32> {
+    let was_added = |ordinal: i32| match stored(snapshot) {
+        Some(record) => {
+            record.state == DiskState::Unused
+                || record.joining_members.contains(&ordinal)
+                || snapshot.last_applied_replicas().is_some_and(|earlier_count| ordinal >= earlier_count)
+        }
+        // A fleet that has just been adopted has no record, but a member that never had a disk cannot have run.
+        None => snapshot.claim(ordinal).is_some_and(|claim| claim.phase == ClaimPhase::Pending),
+    };
+    (0..workload.replicas())
+        .filter(|ordinal| was_added(*ordinal) && !snapshot.member(*ordinal).is_some_and(may_have_been_ready))
+        .collect()
+}
+
+fn may_have_been_ready(pod: &PodFacts) -> bool {
+    pod.ready || pod.has_started() && pod.ready_changed_at.duration_since(pod.created_at) > FIRST_REPORT
 }
 
 fn note_ready_members(snapshot: &Snapshot, workload: &Child, record: &mut DiskStatus) {
@@ -73,10 +96,7 @@ fn note_ready_members(snapshot: &Snapshot, workload: &Child, record: &mut DiskSt
 }
 
 fn may_have_been_used(snapshot: &Snapshot) -> bool {
-    let was_ready = |pod: &PodFacts| {
-        pod.ready || pod.has_started() && pod.ready_changed_at.duration_since(pod.created_at) > FIRST_REPORT
-    };
-    if snapshot.denied.is_some() || snapshot.pods.iter().any(|pod| was_ready(pod)) {
+    if snapshot.denied.is_some() || snapshot.pods.iter().any(|pod| may_have_been_ready(pod)) {
         return true;
     }
     // This process has watched the members since its last report. Before that, only the Pods can vouch for the disks.

@@ -9,6 +9,7 @@ pub mod forecast;
 pub mod guard;
 pub mod observation;
 pub mod preview;
+pub mod rebind;
 pub mod record;
 pub mod reservation;
 pub mod rollout;

@@ -18,7 +18,7 @@ impl Action {
             | Self::TryCreate(..)
             | Self::Compare { .. } => return None,
             Self::SaveStatus(_) => "store a record in the fleet's status".to_owned(),
-            Self::AnnounceRemains(event) => format!("record the Event {}", event.reason),
+            Self::ReportKeptObjects(event) => format!("record the Event {}", event.reason),
             Self::CreateMinimalPolicy(_) => format!("create a minimal {}", Part::NetworkPolicy.title(fleet)),
             Self::SetStrategy { workload, .. } => {
                 let title = Part::Workload.title(fleet);
@@ -77,7 +77,7 @@ impl Snapshot {
             }
             Action::TryCreate(part, _) => drop(self.accepted.insert(part)),
             Action::SaveStatus(status) => Arc::make_mut(&mut self.fleet).status = Some(*status),
-            Action::AnnounceRemains(_) => self.has_announced_remains = true,
+            Action::ReportKeptObjects(_) => self.has_reported_kept_objects = true,
             Action::CreateMinimalPolicy(policy) => drop(self.children.insert(Part::NetworkPolicy, Arc::new(*policy))),
             Action::SetFinalizers(names) => Arc::make_mut(&mut self.fleet).metadata.finalizers = Some(names),
             Action::Mark(key, value) => annotate(&mut Arc::make_mut(&mut self.fleet).metadata, key, value),

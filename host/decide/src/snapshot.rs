@@ -61,7 +61,7 @@ pub struct Snapshot {
     /// The objects whose creation a dry run has accepted in this pass.
     pub accepted: BTreeSet<Part>,
     /// Whether this pass has recorded the Event that names what a deletion leaves behind.
-    pub has_announced_remains: bool,
+    pub has_reported_kept_objects: bool,
     /// The UIDs of the ReplicaSets with the fleet's label, each with that of its Deployment.
     pub replica_sets: Vec<Arc<(String, String)>>,
     /// The claims with the fleet's label and, after a live read, any other that has a member's name.
@@ -142,7 +142,7 @@ impl Snapshot {
             bucket_users: None,
             stopped_pods: Vec::new(),
             accepted: BTreeSet::new(),
-            has_announced_remains: false,
+            has_reported_kept_objects: false,
             timers: Timers::default(),
             pod_events: None,
             has_reported: false,

@@ -36,7 +36,7 @@ pub fn recover(input: &Input) -> Option<Decision> {
 fn recover_member(input: &Input, member: &Member) -> Option<Decision> {
     let name = &member.name;
     let is_deleted = fleet::is_claim_deleted(member);
-    let pod = fleet::standing(member);
+    let pod = fleet::active_pod(member);
     let state = if is_deleted {
         // Kubernetes itself removes a claim that no scheduled Pod uses.
         pod?.node.as_ref()?;

@@ -20,7 +20,7 @@ pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
     }
     let down: Vec<_> = fleet::current(input).filter(|member| fleet::is_down(member)).collect();
     let [member] = down[..] else { return several_down(input, &down) };
-    let pod = fleet::standing(member)?;
+    let pod = fleet::active_pod(member)?;
     let keep = |why: &str| {
         let kept = format!("it keeps its disk, as {why}. {}", fleet::how_to_give_up(input, &member.name));
         Some(unschedulable(input, member, &kept).unwrap_or_else(|| wait(member, Verdict::Nothing, &kept)))
@@ -132,7 +132,7 @@ fn several_down(input: &Input, down: &[&Member]) -> Option<Decision> {
     }
     // Members that have only just been made are not down, but starting.
     let has_run =
-        |member: &&Member| fleet::standing(member).is_some_and(|pod| pod.ready_changed_at > pod.created_at + MINUTE);
+        |member: &&Member| fleet::active_pod(member).is_some_and(|pod| pod.ready_changed_at > pod.created_at + MINUTE);
     let message = format!("Waiting for ready replicas; {kept}");
     down.iter().any(has_run).then(|| Decision::new(Verdict::Nothing, "SeveralMembersDown", &message))
 }
@@ -140,7 +140,7 @@ fn several_down(input: &Input, down: &[&Member]) -> Option<Decision> {
 /// A member that finds no node and keeps its disk blocks the fleet after the replacement delay. The scheduler's message
 /// comes last, since a long message is cut at its end.
 fn unschedulable(input: &Input, member: &Member, kept: &str) -> Option<Decision> {
-    let why = fleet::standing(member)?.unschedulable.as_ref()?;
+    let why = fleet::active_pod(member)?.unschedulable.as_ref()?;
     let blocked_at = why.since.saturating_add(fleet::delay(input));
     let detail = format!("{kept}. The scheduler says: {}", why.message);
     if input.now < blocked_at {

@@ -21,12 +21,12 @@ pub fn others<'a>(input: &'a Input, member: &'a Member) -> impl Iterator<Item = 
 }
 
 /// The member's Pod, unless it is missing or terminating.
-pub fn standing(member: &Member) -> Option<&Pod> {
+pub fn active_pod(member: &Member) -> Option<&Pod> {
     member.pod.as_ref().filter(|pod| pod.deletion_due.is_none())
 }
 
 pub fn is_down(member: &Member) -> bool {
-    !standing(member).is_some_and(|pod| pod.ready)
+    !active_pod(member).is_some_and(|pod| pod.ready)
 }
 
 /// When the last of the other members turned Ready. None if one is down, or if a member that has left is still stopping.
@@ -36,7 +36,7 @@ pub fn others_ready_since(input: &Input, member: &Member) -> Option<Timestamp> {
     if input.members.iter().any(is_stopping) || others(input, member).any(is_down) {
         return None;
     }
-    others(input, member).filter_map(standing).map(|pod| pod.ready_changed_at).max()
+    others(input, member).filter_map(active_pod).map(|pod| pod.ready_changed_at).max()
 }
 
 pub fn has_sound_claim(member: &Member) -> bool {
@@ -68,7 +68,7 @@ pub fn how_to_give_up(input: &Input, member: &str) -> String {
 /// A new disk is made where its Pod lands. Until the others are placed, it could take a zone that one of theirs needs.
 pub fn allows_fresh_disk(input: &Input, member: &Member) -> bool {
     let is_decided =
-        |other: &Member| standing(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
+        |other: &Member| active_pod(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
     input.rollout.settled && others(input, member).all(is_decided)
 }
 

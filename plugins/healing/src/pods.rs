@@ -37,12 +37,15 @@ fn stuck(input: &Input) -> impl Iterator<Item = (&Member, Timestamp)> {
 /// A StatefulSet can wait for good on a broken Pod whose template has since been corrected.
 pub fn leave_abandoned_revision(input: &Input) -> Option<Decision> {
     let rollout = &input.rollout;
+    if !rollout.settled {
+        return None;
+    }
     let is_abandoned = |revision: &String| ![&rollout.current_revision, &rollout.update_revision].contains(&revision);
     let is_stuck = |member: &&Member| {
         !fleet::is_claim_deleted(member)
-            && fleet::standing(member).is_some_and(|pod| !pod.ready && is_abandoned(&pod.revision))
+            && fleet::active_pod(member).is_some_and(|pod| !pod.ready && is_abandoned(&pod.revision))
     };
-    let member = fleet::current(input).find(is_stuck).filter(|_| rollout.settled)?;
+    let member = fleet::current(input).find(is_stuck)?;
     let message = format!("Restarting member {}: it is not Ready, and its template has been replaced", member.name);
     Some(Decision::new(Verdict::Restart(member.ordinal), "AbandonedRevision", &message))
 }

@@ -157,6 +157,19 @@ fn disks_also_go_if_no_member_was_ever_ready() {
             "",
         ),
         (
+            "the claims are new, and bound to rescued volumes",
+            |it| {
+                it.snapshot.children.clear();
+                it.snapshot.pods.clear();
+                it.snapshot.claims.clear();
+                it.reconcile();
+                (0..3).for_each(|member| it.recreate(member).ready = false);
+                stop_unready(it);
+            },
+            KEEPS_DISKS,
+            "",
+        ),
+        (
             "the claims are older than the workload",
             |it| {
                 it.snapshot.children.clear();
@@ -197,6 +210,16 @@ fn some_deletions_stop_no_member_and_a_dead_node_holds_none_up() {
             "every claim is being deleted",
             |it| {
                 (0..3).for_each(|member| it.claim(member).terminating = true);
+                delete(it);
+            },
+            &[],
+            "DeletionBlocked: The operator removes no member's Pod",
+        ),
+        (
+            "one claim is being deleted, under hold-disks",
+            |it| {
+                it.annotate("celld.eric.dev/hold-disks");
+                it.claim(1).terminating = true;
                 delete(it);
             },
             &[],

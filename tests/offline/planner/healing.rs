@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use celld_catalog::Catalog;
 use celld_decide::facts::Hold;
+use k8s_openapi::api::storage::v1::StorageClass;
 use serde_json::json;
 
 use super::{Scenario, check};
@@ -80,6 +81,36 @@ fn the_delay_runs_on_this_process_own_clock() {
             },
             &[],
             COUNTS_DOWN,
+        ),
+        (
+            "its ServiceAccount returns",
+            |it| {
+                it.snapshot.has_service_account = false;
+                overdue(it);
+                it.snapshot.has_service_account = true;
+            },
+            &[],
+            "DiskReplacementScheduled",
+        ),
+        (
+            "a pause ends",
+            |it| {
+                it.edit(json!({"maintenance": {"paused": true}}));
+                overdue(it);
+                it.edit(json!({"maintenance": null}));
+            },
+            &[],
+            "DiskReplacementScheduled",
+        ),
+        (
+            "an edit that could not be applied is withdrawn",
+            |it| {
+                it.edit(json!({"execution": {"memoryRequest": "2Gi"}}));
+                overdue(it);
+                it.edit(json!({"execution": null}));
+            },
+            &[],
+            "DiskReplacementScheduled",
         ),
         (
             "the opt-in is turned on",
@@ -208,6 +239,17 @@ fn only_celld_itself_crashing_where_it_has_been_ready_is_evidence() {
             },
             &[],
             "it keeps its disk, as the StorageClass",
+        ),
+        (
+            "its StorageClass has the reclaim policy Retain",
+            |it| {
+                let class = json!({"provisioner": "csi", "reclaimPolicy": "Retain", "volumeBindingMode": "WaitForFirstConsumer"});
+                let class: StorageClass = serde_json::from_value(class).unwrap();
+                it.snapshot.storage_class = Some(Arc::new((&class).into()));
+                overdue(it);
+            },
+            &[REPLACES],
+            "LifecycleProgress",
         ),
         (
             "its ServiceAccount is gone",

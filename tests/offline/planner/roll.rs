@@ -196,6 +196,27 @@ fn a_member_that_is_down_on_an_old_template_gets_the_correction() {
 }
 
 #[test]
+fn kubernetes_finishes_a_roll_that_admission_keeps_starting_again() {
+    fn restamped(it: &mut Scenario) {
+        stall(it);
+        it.pod(2).ready = true;
+        it.last.as_mut().unwrap().template_changes_by_admission = 2;
+    }
+    check(&[
+        ("the members are well", restamped, &["set the partition to 0"], ""),
+        (
+            "their claims are being deleted",
+            |it| {
+                restamped(it);
+                (0..3).for_each(|member| it.claim(member).terminating = true);
+            },
+            &["set the partition to 3"],
+            "DisksAtRisk",
+        ),
+    ]);
+}
+
+#[test]
 fn a_roll_ends_with_partition_zero_and_no_further_write() {
     let mut it = Scenario::running();
     it.crash(0);

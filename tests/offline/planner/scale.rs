@@ -1,6 +1,8 @@
 //! When a member may be removed, and the count that a fleet keeps.
 
 use celld_api::fleet::Part;
+use celld_decide::guard::{Members, rule_on_count};
+use celld_sandbox::capacity::Verdict;
 use serde_json::json;
 
 use super::{Scenario, check};
@@ -71,6 +73,29 @@ fn a_scale_in_never_takes_a_second_member_down_and_can_undo_a_scale_out() {
             WAITS,
         ),
         (
+            "a member that leaves later is recovering on a fresh disk",
+            |it| {
+                grow(it);
+                it.claim(3).version.uid = "fresh".to_owned();
+                it.recreate(3);
+                it.reconcile();
+                lower(it, 3);
+            },
+            &[],
+            WAITS,
+        ),
+        (
+            "two members that leave are down",
+            |it| {
+                grow(it);
+                it.crash(3);
+                it.crash(4);
+                lower(it, 3);
+            },
+            &[],
+            WAITS,
+        ),
+        (
             "the member that leaves is down",
             |it| {
                 grow(it);
@@ -104,6 +129,17 @@ fn a_scale_in_never_takes_a_second_member_down_and_can_undo_a_scale_out() {
             "new members find no node",
             |it| {
                 grow_into_full_pool(it);
+                lower(it, 3);
+            },
+            &["scale to 4", "scale to 3"],
+            "",
+        ),
+        (
+            "they did so before this operator adopted the fleet",
+            |it| {
+                grow_into_full_pool(it);
+                (3..5).for_each(|member| it.claim(member).phase = celld_sandbox::healing::ClaimPhase::Pending);
+                it.fleet().status.as_mut().unwrap().disks = None;
                 lower(it, 3);
             },
             &["scale to 4", "scale to 3"],
@@ -180,4 +216,14 @@ fn the_count_outlasts_the_workload_and_the_reservation() {
             "",
         ),
     ]);
+}
+
+#[test]
+fn the_guard_refuses_growth_while_a_member_is_pending() {
+    let policy = serde_json::from_value(json!({"mode": "Automatic", "minReplicas": 1, "maxReplicas": 9})).unwrap();
+    // How many of three members are Ready, the plugin's target, and the next count.
+    for (ready, target, next) in [(3, 4, Some(4)), (2, 4, None), (2, 2, Some(2))] {
+        let ruling = rule_on_count(&policy, Verdict::Target(target), Members { applied: 3, ready }, None, true);
+        assert_eq!(ruling.next, next, "{ready} are Ready, and the target is {target}");
+    }
 }

@@ -60,7 +60,7 @@ pub struct Scenario {
     /// The Events that the passes have recorded.
     pub events: Vec<Event>,
     /// The snapshot as the last pass left it; none after a restart of the operator.
-    last: Option<Snapshot>,
+    pub last: Option<Snapshot>,
     /// The Pod templates that the StatefulSet has had. A revision is an index into this.
     templates: Vec<Value>,
     serial: u32,
@@ -111,11 +111,9 @@ impl Scenario {
                 Step::Act(action) => writes.extend(self.perform(action)),
                 step => {
                     if let Step::Report(report) = step {
+                        self.snapshot.update_countdown(&report);
+                        self.events.extend(report.countdown_event);
                         Arc::make_mut(&mut self.snapshot.fleet).status = Some(report.status);
-                        if let Some(event) = report.countdown_event {
-                            self.events.push(event);
-                            self.snapshot.note_countdown_announced();
-                        }
                     } else {
                         writes.push("let the fleet go".to_owned());
                     }
@@ -170,7 +168,7 @@ impl Scenario {
                 write =
                     write.map(|write| format!("{write} with {} members and partition {partition}", spec["replicas"]));
             }
-            Action::AnnounceRemains(event) => self.events.push(event.clone()),
+            Action::ReportKeptObjects(event) => self.events.push(event.clone()),
             Action::SaveStatus(_) | Action::SetFinalizers(_) | Action::Amend { .. } => write = None,
             _ => {}
         }

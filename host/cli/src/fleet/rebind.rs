@@ -6,18 +6,12 @@
 use std::{collections::BTreeSet, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use celld_api::{
-    CelldFleet, CelldStorageReservation,
-    fleet::{Layout, Part},
-    names::{FLEET_UID, STORAGE_RESERVATION},
-    reservation::OwnerKind,
-};
+use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part, names::FLEET_UID, reservation::OwnerKind};
 use celld_controller::objects;
 use celld_decide::{
-    facts::{ClaimFacts, Version, fleet_uid},
-    reservation,
+    facts::{Version, fleet_uid},
+    rebind, reservation,
 };
-use celld_sandbox::healing::ClaimPhase;
 use clap::Args;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::{
@@ -63,8 +57,6 @@ struct Survey<'a> {
     earlier: BTreeSet<String>,
     steps: Vec<Step>,
     obstacles: Vec<String>,
-    /// The claims that members need, and that were not restored.
-    missing: Vec<String>,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
@@ -72,25 +64,23 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let fleet = &live.fleet(flags.namespace.as_deref(), &flags.fleet)?;
     ensure!(fleet.metadata.deletion_timestamp.is_none(), "the fleet is being deleted; create it again first");
     ensure!(fleet.spec.storage.prefix.is_none(), "this is the fleet of a preview; create a new preview instead");
-    let mut survey =
-        Survey { live, fleet, earlier: BTreeSet::new(), steps: Vec::new(), obstacles: Vec::new(), missing: Vec::new() };
+    let mut survey = Survey { live, fleet, earlier: BTreeSet::new(), steps: Vec::new(), obstacles: Vec::new() };
     let reservations = survey.reservations()?;
-    survey.claims()?;
+    let claims = survey.claims()?;
     survey.leftovers()?;
-    let Survey { mut steps, mut obstacles, missing, .. } = survey;
+    let Survey { mut steps, mut obstacles, .. } = survey;
     steps.extend(reservations);
-    if !steps.is_empty() && !flags.accept_empty_disks {
-        obstacles.extend(missing.iter().map(|name| {
-            format!("there is no claim {name}; restore it, or add --accept-empty-disks to start that member on an empty disk")
-        }));
-    }
+    // With no step to take, no member is started on an empty disk either.
+    obstacles.extend(claims.obstacles(flags.accept_empty_disks || steps.is_empty()));
     let say = |line: String| crate::print(&(celld_sandbox::text::clean(&line, 1024) + "\n"));
     if !obstacles.is_empty() {
         obstacles.into_iter().try_for_each(|obstacle| say(format!("error: {obstacle}")))?;
         return say("Nothing was changed.".to_owned()).map(|()| INVALID.into());
     }
-    for name in missing.iter().filter(|_| !steps.is_empty()) {
-        say(format!("warning: there is no claim {name}, so its member starts on an empty disk"))?;
+    if !steps.is_empty() {
+        for name in &claims.missing {
+            say(format!("warning: there is no claim {name}, so its member starts on an empty disk"))?;
+        }
     }
     for step in &steps {
         let words = step.describe(fleet);
@@ -157,39 +147,13 @@ impl Survey<'_> {
         Ok(steps)
     }
 
-    fn claims(&mut self) -> Result<()> {
+    fn claims(&mut self) -> Result<rebind::Claims> {
         let Self { live, fleet, .. } = *self;
         let api = Api::<PersistentVolumeClaim>::namespaced(live.client.clone(), fleet.namespace());
-        let is_member = |claim: &PersistentVolumeClaim| {
-            let ordinal = claim.name_any().rsplit_once('-').and_then(|(_, ordinal)| ordinal.parse().ok());
-            ordinal.is_some_and(|ordinal| fleet.claim_name(ordinal) == claim.name_any())
-        };
-        let claims: Vec<_> = live.request(api.list(&ListParams::default()))?.into_iter().filter(is_member).collect();
-        let wanted = (0..fleet.spec.replicas)
-            .filter(|_| fleet.layout() == Layout::Persistent)
-            .map(|ordinal| fleet.claim_name(ordinal));
-        self.missing = wanted.filter(|name| claims.iter().all(|claim| claim.name_any() != *name)).collect();
-        for claim in claims {
-            let (name, bucket) = (claim.name_any(), claim.annotations().get(STORAGE_RESERVATION));
-            match fleet_uid(&claim.metadata) {
-                Some(uid) if uid == fleet.uid() => {}
-                Some(uid) if bucket == Some(&reservation::name_for(fleet)) => {
-                    if claim.metadata.deletion_timestamp.is_some() {
-                        self.obstacles.push(format!("the claim {name} is being deleted; wait until it is gone"));
-                    }
-                    // The operator would replace a lost disk, and with it the claim that could still be bound.
-                    if ClaimFacts::from(&claim).phase == ClaimPhase::Lost {
-                        self.obstacles.push(format!("the claim {name} is Lost; restore its volume, or delete the claim and add --accept-empty-disks"));
-                    }
-                    self.earlier.insert(uid.to_owned());
-                    self.steps.push(Step::Relabel((&claim.metadata).into()));
-                }
-                _ => self.obstacles.push(format!(
-                    "the claim {name} was not made for a fleet with this bucket, so it may hold other data; move it away"
-                )),
-            }
-        }
-        Ok(())
+        let claims = rebind::Claims::of(fleet, &live.request(api.list(&ListParams::default()))?.items);
+        self.earlier.extend(claims.earlier_uids.iter().cloned());
+        self.steps.extend(claims.to_relabel.iter().cloned().map(Step::Relabel));
+        Ok(claims)
     }
 
     fn leftovers(&mut self) -> Result<()> {

@@ -14,13 +14,13 @@ use super::{Violation, healing::Case};
 /// Why the operator may remove no member's Pod, by any write.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Risk {
-    cause: Cause,
+    kind: RiskKind,
     /// The names of the members whose claims are `Lost` or being deleted.
     pub members: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Cause {
+enum RiskKind {
     SeveralDeleted,
     NoSoundClaim,
     DisksHeld,
@@ -36,20 +36,20 @@ pub fn at_risk(fleet: &CelldFleet, members: &[Member], applied: u32) -> Option<R
     let deleted: Vec<_> = members.iter().filter(holds_deleted_claim).collect();
     let lost: Vec<_> = current().filter(|member| has_lost_claim(member)).collect();
     let has_sound_claim = current().any(|member| member.claim.as_ref().is_some_and(is_sound));
-    let cause = if deleted.len() > 1 {
-        Cause::SeveralDeleted
+    let kind = if deleted.len() > 1 {
+        RiskKind::SeveralDeleted
     } else if deleted.len() + lost.len() > 0 && !has_sound_claim {
-        Cause::NoSoundClaim
+        RiskKind::NoSoundClaim
     } else if !deleted.is_empty() && fleet.annotation(HOLD_DISKS).is_some() {
-        Cause::DisksHeld
+        RiskKind::DisksHeld
     } else {
         return None;
     };
-    Some(Risk { cause, members: deleted.into_iter().chain(lost).map(|member| member.name.clone()).collect() })
+    Some(Risk { kind, members: deleted.into_iter().chain(lost).map(|member| member.name.clone()).collect() })
 }
 
 pub(super) fn check_lost(case: &Case<'_>) -> Result<(), Violation> {
-    case.demand(
+    case.require(
         !case.others().any(has_lost_claim) || case.has_waited_since(case.extra.observed_since),
         "several claims are Lost, and have not been for the replacement delay",
     )?;
@@ -57,7 +57,7 @@ pub(super) fn check_lost(case: &Case<'_>) -> Result<(), Violation> {
 }
 
 pub(super) fn check_ready_member(case: &Case<'_>) -> Result<(), Violation> {
-    case.demand(
+    case.require(
         !case.pod.ready || case.are_others_stable(),
         "it is Ready, and not every other member has been Ready for five minutes",
     )
@@ -73,10 +73,12 @@ fn has_lost_claim(member: &Member) -> bool {
 
 impl fmt::Display for Risk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.cause {
-            Cause::SeveralDeleted => "the claims of several running members are being deleted",
-            Cause::NoSoundClaim => "no member has a sound claim",
-            Cause::DisksHeld => "a claim is being deleted, and the fleet has the annotation celld.eric.dev/hold-disks",
+        f.write_str(match self.kind {
+            RiskKind::SeveralDeleted => "the claims of several running members are being deleted",
+            RiskKind::NoSoundClaim => "no member has a sound claim",
+            RiskKind::DisksHeld => {
+                "a claim is being deleted, and the fleet has the annotation celld.eric.dev/hold-disks"
+            }
         })
     }
 }

@@ -39,10 +39,10 @@ pub fn check_repair(
     let case = Case::new(fleet, facts, rule, ordinal)?;
     if rule == Rule::ForceDelete {
         let is_overdue = case.pod.deletion_due.is_some_and(|due| facts.now >= due + FORCE_DELETE_AFTER);
-        case.demand(is_overdue, "its Pod is not two minutes past its deletionTimestamp")?;
+        case.require(is_overdue, "its Pod is not two minutes past its deletionTimestamp")?;
         return Ok(Permit::Needed);
     }
-    case.demand(ordinal < facts.applied && case.pod.deletion_due.is_none(), "its Pod is already leaving")?;
+    case.require(ordinal < facts.applied && case.pod.deletion_due.is_none(), "its Pod is already leaving")?;
     if rule == Rule::Restart {
         return case.restart(restarted_at);
     }
@@ -60,6 +60,13 @@ pub fn check_repair(
 pub fn check_disk_removal(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> Result<(), Violation> {
     let case = Case::new(fleet, facts, Rule::ReplaceDisk, ordinal)?;
     if case.claim_to_replace()?.phase == ClaimPhase::Lost { Ok(()) } else { disks::check_fleet(&case) }
+}
+
+/// Whether the time that a member is down counts toward the replacement of its disk. It does not count during a pause,
+/// or while a missing ServiceAccount or a change could be why the member is down.
+pub fn counts_down_time(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> bool {
+    Case::new(fleet, facts, Rule::ReplaceDisk, ordinal)
+        .is_ok_and(|case| case.has_prerequisites().is_ok() && disks::check_changes(&case).is_ok())
 }
 
 /// One verdict about one member, with the facts that it is held to.
@@ -81,7 +88,7 @@ impl<'a> Case<'a> {
         let extra = serde_json::from_str(&facts.extra)
             .map_err(|error| Violation::new(rule, "extra", format!("the facts cannot be read: {error}")))?;
         let case = Self { fleet, facts, extra, member, pod, rule };
-        case.demand(
+        case.require(
             !fleet.is_paused() && fleet.metadata.deletion_timestamp.is_none(),
             "the fleet is paused or being deleted",
         )?;
@@ -104,22 +111,23 @@ impl<'a> Case<'a> {
         {
             return Ok(Permit::Needed);
         }
-        self.demand(self.facts.applied >= 2, "it is the fleet's only member")?;
-        self.demand(
+        self.require(self.facts.applied >= 2, "it is the fleet's only member")?;
+        self.require(
             self.is_stable(self.member) && self.are_others_stable(),
             "not every member has been Ready for five minutes",
         )?;
-        let is_updated = |member: &Member| standing(member).is_some_and(|pod| pod.revision == rollout.update_revision);
-        self.demand(
+        let is_updated =
+            |member: &Member| active_pod(member).is_some_and(|pod| pod.revision == rollout.update_revision);
+        self.require(
             rollout.settled && rollout.current_revision == rollout.update_revision && self.others().all(is_updated),
             "a rollout is under way",
         )?;
-        self.demand(
+        self.require(
             self.facts.members.iter().all(|member| member.claim.as_ref().is_none_or(claims::is_sound)),
             "a claim is Lost or being deleted",
         )?;
         self.has_prerequisites()?;
-        self.demand(
+        self.require(
             restarted_at.is_none_or(|at| self.has_waited_since(at)),
             "another member was restarted within the replacement delay",
         )?;
@@ -136,13 +144,13 @@ impl<'a> Case<'a> {
 
     /// What every repair needs that ends with the member on a fresh disk.
     fn allows_fresh_disk(&self) -> Result<(), Violation> {
-        self.demand(
+        self.require(
             self.fleet.annotation(HOLD_DISKS).is_none(),
             "the fleet has the annotation celld.eric.dev/hold-disks",
         )?;
         self.has_prerequisites()?;
-        let is_decided = |other| standing(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
-        self.demand(
+        let is_decided = |other| active_pod(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
+        self.require(
             self.facts.rollout.settled && self.others().all(is_decided),
             "the scheduler has not decided on every other member's Pod",
         )
@@ -169,7 +177,7 @@ impl<'a> Case<'a> {
     }
 
     fn is_stable(&self, member: &Member) -> bool {
-        standing(member).is_some_and(|pod| pod.ready && self.facts.now - pod.ready_changed_at >= STABLE)
+        active_pod(member).is_some_and(|pod| pod.ready && self.facts.now - pod.ready_changed_at >= STABLE)
     }
 
     /// Whether the replacement delay has passed since this time.
@@ -177,7 +185,7 @@ impl<'a> Case<'a> {
         self.facts.now.saturating_sub(start) >= self.facts.replacement_delay_ms.try_into().unwrap_or(i64::MAX)
     }
 
-    pub fn demand(&self, holds: bool, otherwise: &str) -> Result<(), Violation> {
+    pub fn require(&self, holds: bool, otherwise: &str) -> Result<(), Violation> {
         ensure(holds, self.rule, self.field(), otherwise)
     }
 
@@ -191,6 +199,6 @@ impl<'a> Case<'a> {
 }
 
 /// The member's Pod, unless it is missing or terminating.
-pub(super) fn standing(member: &Member) -> Option<&Pod> {
+pub(super) fn active_pod(member: &Member) -> Option<&Pod> {
     member.pod.as_ref().filter(|pod| pod.deletion_due.is_none())
 }

@@ -21,7 +21,7 @@ pub use self::pipeline::{Stage, render};
 pub use self::{
     capacity::{Members, Ruling, rule_on_count},
     claims::{Risk, at_risk},
-    healing::{FORCE_DELETE_AFTER, Permit, check_disk_removal, check_repair},
+    healing::{FORCE_DELETE_AFTER, Permit, check_disk_removal, check_repair, counts_down_time},
 };
 
 /// A rule of the guard.

@@ -43,7 +43,7 @@ pub fn member(snapshot: &Snapshot, ordinal: i32, pod: &PodFacts) -> MemberExtra 
     let mut extra = MemberExtra::default();
     let backs_off = pod.waiting.iter().any(|reason| reason == "CrashLoopBackOff");
     let celld_crashes = pod.celld_backs_off && pod.last_exit.as_ref().is_none_or(|exit| exit.has_run());
-    extra.other_crash = backs_off && !celld_crashes;
+    extra.crash_is_not_celld = backs_off && !celld_crashes;
     extra.out_of_memory = pod.last_exit.as_ref().is_some_and(|exit| exit.is_out_of_memory());
     extra.never_ready = disks::ready_revision(snapshot, ordinal) != Some(&pod.revision);
     let read = snapshot.pod_events.as_ref().filter(|read| read.pod_uid == pod.version.uid && !pod.has_started());

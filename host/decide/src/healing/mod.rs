@@ -60,6 +60,20 @@ pub fn risk(snapshot: &Snapshot) -> Option<Risk> {
     guard::at_risk(&snapshot.fleet, &members(snapshot, workload), workload.replicas().unsigned_abs())
 }
 
+/// Whether the replacement delay must start again after this pass. A member then gets the whole delay to recover once
+/// the cause is gone. Claims that are `Lost` or being deleted have a countdown of their own, which goes on.
+pub fn restarts_countdown(snapshot: &Snapshot, advice: &Advice, options: &Options) -> bool {
+    let Some(workload) = snapshot.workload() else { return false };
+    let down = snapshot.pods.iter().filter(|pod| !pod.ready).find_map(|pod| pod.ordinal(&snapshot.fleet, workload));
+    let Some(ordinal) = down else { return false };
+    !snapshot.has_lost_or_deleted_claim()
+        && !guard::counts_down_time(
+            &snapshot.fleet,
+            &facts(snapshot, advice, workload, options),
+            ordinal.unsigned_abs(),
+        )
+}
+
 pub fn ask(
     policy: &Policy,
     snapshot: &Snapshot,

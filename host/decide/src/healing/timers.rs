@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::extra;
-use crate::{Fingerprint, Snapshot, facts::PodFacts};
+use crate::{Fingerprint, Report, Snapshot, facts::PodFacts};
 
 /// A celld that has run for this long since its last exit is recovering, and not crashing.
 const SHORT_RUN: SignedDuration = SignedDuration::from_mins(2);
@@ -42,7 +42,7 @@ struct Countdown {
 
 /// Why a member is down, coarsely enough that it stays the same while a container crashes and restarts.
 #[derive(Serialize)]
-enum Cause {
+enum DownReason {
     ImageOrConfiguration,
     CrashLoop { is_out_of_memory: bool },
     VolumeFails,
@@ -75,9 +75,14 @@ impl Snapshot {
         }
     }
 
-    /// Notes that an Event has announced the replacement that the countdown leads to.
-    pub fn note_countdown_announced(&mut self) {
-        self.timers.countdown.iter_mut().for_each(|countdown| countdown.is_announced = true);
+    /// Notes what the report at the end of a pass means for the countdown, once its Events have been recorded.
+    pub fn update_countdown(&mut self, report: &Report) {
+        if report.restarts_countdown {
+            self.timers.countdown = None;
+        }
+        if let Some(countdown) = &mut self.timers.countdown {
+            countdown.is_announced |= report.countdown_event.is_some();
+        }
     }
 
     pub(crate) fn is_countdown_announced(&self) -> bool {
@@ -107,34 +112,37 @@ impl Snapshot {
             let claim = self.claim(ordinal).map(|claim| (&claim.version.uid, claim.phase, claim.terminating));
             // The identity of a Ready member changes if it restarts between two passes.
             let pod = self.member(ordinal).map(|pod| {
-                (&pod.version.uid, if pod.is_up() { Ok(&pod.identity) } else { Err(self.cause(ordinal, pod, applied)) })
+                (
+                    &pod.version.uid,
+                    if pod.is_up() { Ok(&pod.identity) } else { Err(self.down_reason(ordinal, pod, applied)) },
+                )
             });
             (claim, pod)
         };
         Some(Fingerprint::of(&(0..applied).map(state).collect::<Vec<_>>()))
     }
 
-    fn cause(&self, ordinal: i32, pod: &PodFacts, applied: i32) -> Cause {
+    fn down_reason(&self, ordinal: i32, pod: &PodFacts, applied: i32) -> DownReason {
         if pod.waits_on_image_or_configuration() {
-            return Cause::ImageOrConfiguration;
+            return DownReason::ImageOrConfiguration;
         }
         let (_, needs_no_evidence) = self.timers.policy;
         if needs_no_evidence {
-            return Cause::Other;
+            return DownReason::Other;
         }
         let extra = extra::member(self, ordinal, pod);
         let is_between_crashes = pod.last_exit.is_some()
             && pod.waiting.is_empty()
             && pod.started_at.is_none_or(|at| self.now.duration_since(at) < SHORT_RUN);
         if pod.celld_backs_off || is_between_crashes {
-            return Cause::CrashLoop { is_out_of_memory: extra.out_of_memory };
+            return DownReason::CrashLoop { is_out_of_memory: extra.out_of_memory };
         }
         let scheduler_message = pod.unschedulable.as_ref().map(|(_, message)| message.as_str());
         let symptoms = Symptoms { waiting: &pod.waiting, scheduler_message, extra: &extra };
         match symptoms.evidence(&self.fleet.spec.placement, applied.unsigned_abs()) {
-            Ok(Evidence::VolumeFails) => Cause::VolumeFails,
-            Ok(Evidence::Stranded) => Cause::Stranded,
-            Ok(Evidence::Crashes) | Err(_) => Cause::Other,
+            Ok(Evidence::VolumeFails) => DownReason::VolumeFails,
+            Ok(Evidence::Stranded) => DownReason::Stranded,
+            Ok(Evidence::Crashes) | Err(_) => DownReason::Other,
         }
     }
 }

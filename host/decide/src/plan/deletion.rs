@@ -192,7 +192,7 @@ fn save(pass: Pass<'_>, record: DiskStatus) -> Flow<bool> {
 
 /// The Event comes before the finalizer goes, so a crash can repeat it and cannot lose it.
 fn announce(pass: Pass<'_>, event: Event) -> Flow {
-    if pass.snapshot.has_announced_remains { Ok(()) } else { act(Action::AnnounceRemains(event)) }
+    if pass.snapshot.has_reported_kept_objects { Ok(()) } else { act(Action::ReportKeptObjects(event)) }
 }
 
 fn delete(pass: Pass<'_>, part: Part, child: &Child) -> Flow {

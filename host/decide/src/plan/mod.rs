@@ -95,7 +95,7 @@ fn run(pass: Pass<'_>) -> Flow<Outcome> {
     if let Some(at_risk) = disks_at_risk(pass) {
         return Ok(at_risk.followed_by(blocked));
     }
-    // The time at which a disk is due to be replaced is told whatever else there is to tell.
+    // Always report when a disk will be replaced, even if something else blocks the fleet.
     let diagnosis = diagnosis(pass);
     if let Some(blocked) = blocked {
         return Ok(blocked.followed_by(diagnosis));
@@ -118,7 +118,7 @@ fn disks_at_risk(pass: Pass<'_>) -> Option<Outcome> {
         "The operator removes no member's Pod, as {risk}. To rescue the disks, keep the Pods running. Restore any \
         missing PersistentVolume, set persistentVolumeReclaimPolicy to Retain on the others, and follow \"Rescuing \
         deleted claims\" in docs/healing.md. To give the disks up, run `kubectl delete pvc/data-{member} pod/{member} -n \
-        {namespace} --wait=false`, and the same for each of these members once the last is Ready again: {}",
+        {namespace} --wait=false`, and wait until that member is Ready. Do the same for each of these members: {}",
         risk.members.join(", ")
     )))
 }

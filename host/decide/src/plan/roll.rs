@@ -7,7 +7,7 @@
 //! | The members | Strategy | Effect |
 //! |---|---|---|
 //! | None is outdated | Partition 0 | The fleet is at rest |
-//! | One that is outdated and down is due for the correction | `OnDelete`, and the operator deletes its Pod | No higher member is touched |
+//! | One is down on an old template | `OnDelete`, and the operator deletes its Pod | No higher member is touched |
 //! | A Pod is being created again under `OnDelete` | `OnDelete` | It gets the latest template |
 //! | All are Ready | Partition at the highest outdated member | The controller replaces that one |
 //! | Anything else | Partition above the highest outdated member | A lower Pod that is created again keeps the old template |
@@ -38,17 +38,17 @@ pub fn run(pass: Pass<'_>) -> Flow {
     if journal.change.is_none() && (live == Strategy::OnDelete || pass.fleet.is_paused()) {
         return Ok(());
     }
-    let (wanted, correction) = if snapshot.template_changes_by_admission < TEMPLATE_CHANGES_ALLOWED {
-        let down_at_change = journal.change.map(|change| change.down).unwrap_or_default();
-        Roll { snapshot, workload, live }.next(&down_at_change)
-    } else {
+    let down_at_change = journal.change.map(|change| change.down).unwrap_or_default();
+    let (mut wanted, mut correction) = Roll { snapshot, workload, live }.next(&down_at_change);
+    if snapshot.template_changes_by_admission >= TEMPLATE_CHANGES_ALLOWED && wanted != Strategy::Partition(0) {
         // Each step of the partition would start the roll again, for ever. Kubernetes alone can still finish it.
-        (Strategy::Partition(0), None)
-    };
-    // Until the controller has seen the latest spec, the revisions in its status may be old. Only holding back is safe.
-    let holds_back =
+        wanted = Strategy::Partition(if must_keep_pods(snapshot) { workload.replicas() } else { 0 });
+        correction = None;
+    }
+    // Until the controller has seen the latest spec, the revisions in its status may be old. Only a higher partition is safe.
+    let raises_partition =
         matches!((live, wanted), (Strategy::Partition(live), Strategy::Partition(wanted)) if wanted > live);
-    if !workload.is_observed() && !holds_back {
+    if !workload.is_observed() && !raises_partition {
         return Ok(());
     }
     if wanted != live {
@@ -62,6 +62,11 @@ pub fn is_replacing_a_pod(snapshot: &Snapshot, workload: &Child) -> bool {
     let Strategy::Partition(partition) = Strategy::of(workload) else { return true };
     let mut pods = (partition..workload.replicas()).filter_map(|ordinal| snapshot.member(ordinal));
     pods.any(|pod| pod.revision != workload.status.update_revision)
+}
+
+/// A Pod cannot be created again without its ServiceAccount, and deleting one releases a claim that is being deleted.
+fn must_keep_pods(snapshot: &Snapshot) -> bool {
+    !snapshot.has_service_account || healing::risk(snapshot).is_some()
 }
 
 fn set_strategy(pass: Pass<'_>, workload: &Child, strategy: Strategy) -> Flow {
@@ -105,13 +110,12 @@ impl<'a> Roll<'a> {
         let Some(highest_outdated) = self.ordinals().rfind(|ordinal| !self.is_updated(*ordinal)) else {
             return (Strategy::Partition(0), None);
         };
-        let hold = Strategy::Partition(highest_outdated + 1);
-        // Without its ServiceAccount a Pod cannot be created again.
-        if !self.snapshot.has_service_account || healing::risk(self.snapshot).is_some() {
-            return (hold, None);
+        let wait = Strategy::Partition(highest_outdated + 1);
+        if must_keep_pods(self.snapshot) {
+            return (wait, None);
         }
-        if let Some(pod) = self.ordinals().rev().find_map(|ordinal| self.due_for_correction(ordinal, down_at_change)) {
-            return (if self.is_reverted() { hold } else { Strategy::OnDelete }, Some(pod));
+        if let Some(pod) = self.ordinals().rev().find_map(|ordinal| self.pod_to_correct(ordinal, down_at_change)) {
+            return (if self.is_reverted() { wait } else { Strategy::OnDelete }, Some(pod));
         }
         if self.live == Strategy::OnDelete && self.ordinals().any(|ordinal| self.pod(ordinal).is_none()) {
             return (Strategy::OnDelete, None);
@@ -121,18 +125,18 @@ impl<'a> Roll<'a> {
         if are_all_ready && !is_one_leaving && !self.snapshot.has_lost_or_deleted_claim() {
             return (Strategy::Partition(highest_outdated), None);
         }
-        (hold, None)
+        (wait, None)
     }
 
     /// The Pod of a member that is down on an old template, unless the latest one may be worse.
-    fn due_for_correction(&self, ordinal: i32, down_at_change: &[i32]) -> Option<&'a PodFacts> {
+    fn pod_to_correct(&self, ordinal: i32, down_at_change: &[i32]) -> Option<&'a PodFacts> {
         let pod = self.pod(ordinal).filter(|pod| !pod.ready && pod.hold.is_none() && !self.is_updated(ordinal))?;
         if self.snapshot.claim(ordinal).is_some_and(|claim| claim.is_lost_or_deleted()) {
             return None;
         }
         let is_abandoned = pod.revision != self.workload.status.current_revision;
-        let is_latest_in_doubt = self.ordinals().any(|other| self.is_updated(other) && !self.is_up(other));
-        (is_abandoned || down_at_change.contains(&ordinal) || !is_latest_in_doubt).then_some(pod)
+        let is_an_updated_member_down = self.ordinals().any(|other| self.is_updated(other) && !self.is_up(other));
+        (is_abandoned || down_at_change.contains(&ordinal) || !is_an_updated_member_down).then_some(pod)
     }
 
     /// Whether the member has the latest template, or will have it when its Pod has been created again.

@@ -76,17 +76,17 @@ fn can_remove_highest(snapshot: &Snapshot, workload: &Child, target: i32) -> boo
         return false;
     }
     let is_up = |ordinal| snapshot.member(ordinal).is_some_and(PodFacts::is_up);
+    let joining = disks::joining_members(snapshot, workload);
     let is_joining = |ordinal| match snapshot.fleet.layout() {
-        Layout::Persistent => !is_up(ordinal) && disks::ready_revision(snapshot, ordinal).is_none(),
+        Layout::Persistent => joining.contains(&ordinal),
         _ => snapshot.member(ordinal).is_some_and(|pod| pod.unschedulable.is_some()),
     };
     let leaving = workload.replicas() - 1;
-    if is_up(leaving) {
-        !roll::is_replacing_a_pod(snapshot, workload)
-            && (0..leaving).all(|other| is_up(other) || other >= target && is_joining(other))
-    } else {
-        (0..leaving).all(|other| is_up(other) || other >= target || is_joining(other) && is_joining(leaving))
+    if is_up(leaving) && roll::is_replacing_a_pod(snapshot, workload) {
+        return false;
     }
+    // Two members that are down may hold the only copies of a write, so neither of them may leave.
+    (0..leaving).all(|other| is_up(other) || is_joining(other) && (other >= target || is_joining(leaving)))
 }
 
 /// A StatefulSet would mount any claim that has a member's name, whoever's data it holds.

@@ -49,7 +49,7 @@ pub fn create<T>(pass: Pass<'_>) -> Flow<T> {
         pass.require_live(fleet.spec.replicas)?;
     }
     let Some(others) = &snapshot.bucket_users else { return act(Action::ReadBucketUsers) };
-    if let Some(owner) = others.iter().find(|other| reservation::has_better_claim(other, fleet)) {
+    if let Some(owner) = others.iter().find(|other| reservation::has_priority(other, fleet)) {
         return stop(
             Reason::StorageScopeConflict,
             format!(
@@ -87,7 +87,9 @@ pub fn record_before_start(pass: Pass<'_>) -> Flow {
     pass.save_status(|status| {
         status.reservation = Some(reservation::name_for(fleet));
         if fleet.layout() == Layout::Persistent {
-            let is_new = snapshot.claims.is_empty() && snapshot.pods.is_empty();
+            // After a rescue the claims are gone, and the new ones are bound to the old volumes.
+            let was_used = status.disks.as_ref().is_some_and(|disks| disks.state != DiskState::Unused);
+            let is_new = !was_used && snapshot.claims.is_empty() && snapshot.pods.is_empty();
             status.disks.get_or_insert_default().state = if is_new { DiskState::Unused } else { DiskState::InUse };
         }
     })?;

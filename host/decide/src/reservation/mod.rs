@@ -151,7 +151,7 @@ pub fn overlaps(fleet: &CelldFleet, other: &CelldFleet) -> bool {
 
 /// Whether a missing reservation belongs to `other` and not to `fleet`. A status that was restored from a backup can
 /// make both look like the owner. The one with members then wins, and after that the older one.
-pub fn has_better_claim(other: &CelldFleet, fleet: &CelldFleet) -> bool {
+pub fn has_priority(other: &CelldFleet, fleet: &CelldFleet) -> bool {
     let rank = |fleet: &CelldFleet| {
         let has_members = fleet.status.as_ref().is_some_and(|status| status.applied_replicas > 0);
         let age = Reverse((fleet.metadata.creation_timestamp.clone(), fleet.uid().to_owned()));

@@ -46,6 +46,8 @@ pub struct Report {
     pub events: Vec<Event>,
     /// The Warning Event for a countdown to a disk replacement that has just started. It is recorded in any case.
     pub countdown_event: Option<Event>,
+    /// Whether the replacement delay starts again with the next pass.
+    pub(crate) restarts_countdown: bool,
     /// For metrics.
     pub vitals: Vitals,
     /// When to look again even if nothing changes.
@@ -92,7 +94,7 @@ pub(crate) fn report(
     let deferred_to = snapshot.reworded_at.map(|at| at + REWORDING).filter(|due| rewords && *due > snapshot.now);
     let is_route_stuck = route.is_some_and(|route| route.reason.needs_polling());
     let poll =
-        (outcome.reason.needs_polling() || is_route_stuck || !advice.errors.is_empty() || waits_unwatched(snapshot))
+        (outcome.reason.needs_polling() || is_route_stuck || !advice.errors.is_empty() || needs_polling(snapshot))
             .then(|| snapshot.now + POLL);
     // A Pod that outlasts its grace period no longer holds up a scale-in, and no event marks that moment.
     let drained = snapshot.pods.iter().filter_map(|pod| pod.deletion_due).filter(|due| *due > snapshot.now);
@@ -108,6 +110,7 @@ pub(crate) fn report(
         rewords,
         events: event(outcome, old, &status).into_iter().chain(rollout_event).collect(),
         countdown_event: countdown_event(snapshot, advice, &vitals),
+        restarts_countdown: crate::healing::restarts_countdown(snapshot, advice, options),
         vitals,
         wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).chain(rollout_due).min(),
         observe: application::due(snapshot, advice),
@@ -116,7 +119,7 @@ pub(crate) fn report(
 }
 
 /// Whether the fleet waits for something that no watch shows: an Event, a rival's end, or time in a deletion.
-fn waits_unwatched(snapshot: &Snapshot) -> bool {
+fn needs_polling(snapshot: &Snapshot) -> bool {
     let is_deleted = snapshot.fleet.metadata.deletion_timestamp.is_some();
     snapshot.pod_events.is_some()
         || snapshot.reservation.is_none() && snapshot.bucket_users.as_ref().is_some_and(|others| !others.is_empty())

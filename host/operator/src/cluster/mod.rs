@@ -114,7 +114,7 @@ impl Cluster {
             Action::ReadPodEvents { pod_uid, volume } => self.read_pod_events(snapshot, pod_uid, &volume).await,
             Action::TryCreate(part, object) => self.try_create(snapshot, part, *object).await,
             Action::SaveStatus(status) => self.save_status(snapshot, &status).await,
-            Action::AnnounceRemains(event) => self.announce_remains(snapshot, event).await,
+            Action::ReportKeptObjects(event) => self.announce_remains(snapshot, event).await,
             Action::CreateMinimalPolicy(policy) => self.put(snapshot, Part::NetworkPolicy, *policy, None).await,
             Action::SetStrategy { workload, desired } => self.set_strategy(snapshot, *workload, desired).await,
             Action::DeleteOutdatedPod(pod) => self.delete_pod(snapshot, &pod, false).await,

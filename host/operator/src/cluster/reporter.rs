@@ -70,7 +70,7 @@ impl Cluster {
         let subject = snapshot.fleet.object_ref(&());
         match self.create_event(event_name(&subject), subject, event, (MANAGER, "Delete")).await {
             Err(error) if error.refusal().is_none() => return Err(error),
-            _ => snapshot.has_announced_remains = true,
+            _ => snapshot.has_reported_kept_objects = true,
         }
         Ok(())
     }

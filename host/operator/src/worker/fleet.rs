@@ -224,14 +224,14 @@ impl Worker {
             if report.rewords {
                 snapshot.reworded_at = Some(snapshot.now);
             }
-            for event in report.events {
-                cluster.record(snapshot, event).await;
+            for event in &report.events {
+                cluster.record(snapshot, event.clone()).await;
             }
         }
-        if let Some(event) = report.countdown_event {
-            cluster.record(snapshot, event).await;
-            snapshot.note_countdown_announced();
+        if let Some(event) = &report.countdown_event {
+            cluster.record(snapshot, event.clone()).await;
         }
+        snapshot.update_countdown(&report);
         snapshot.has_reported = true;
         if let Some(status) = &report.status.rollout {
             coordinator.report(&self.uid, in_force, &snapshot.turn, status);

@@ -21,6 +21,10 @@ pub struct DiskStatus {
     /// The UIDs of the claims whose members have been Ready on readyRevision.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ready_claims: Vec<String>,
+    /// The ordinals of the members that have not been Ready since a scale-out added them. A scale-in does not wait for
+    /// these members.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub joining_members: Vec<i32>,
     /// The last time that the operator replaced a disk that still existed. It replaces at most one in 24 hours.
     pub last_replacement: Option<DiskReplacement>,
 }

@@ -1,7 +1,8 @@
 //! Reads what Kubernetes says of a Pod that is not Ready, and tells whether that points at the Pod's disk.
 //!
-//! The guard and the built-in healing policy both use this, so that they read Kubernetes' messages alike. Anything
-//! that is not recognised here is not evidence.
+//! The guard and the built-in healing policy both use this, so that they read Kubernetes' messages alike. An
+//! Event that blames the data volume is evidence unless it is one of those listed here. No other message is evidence
+//! unless it is recognised here.
 
 use std::fmt;
 
@@ -69,7 +70,7 @@ pub enum NoEvidence {
     /// celld is killed for lack of memory.
     OutOfMemory,
     /// The container that crashes is not celld, or celld cannot be started at all.
-    OtherCrash,
+    CrashIsNotCelld,
     /// celld crashes, and has never been Ready on this template and disk.
     NeverReady,
     /// Another node still has the volume.
@@ -119,8 +120,8 @@ fn mentions(message: &str, phrases: &[&str]) -> bool {
 }
 
 fn crashes(extra: &MemberExtra) -> Result<Evidence, NoEvidence> {
-    if extra.other_crash {
-        Err(NoEvidence::OtherCrash)
+    if extra.crash_is_not_celld {
+        Err(NoEvidence::CrashIsNotCelld)
     } else if extra.out_of_memory {
         Err(NoEvidence::OutOfMemory)
     } else if extra.never_ready {
@@ -184,7 +185,7 @@ impl fmt::Display for NoEvidence {
             }
             Self::Waits(reason) => return write!(f, "it waits ({reason}), and no Event blames its data volume"),
             Self::OutOfMemory => "celld is killed for lack of memory",
-            Self::OtherCrash => "it is not celld that crashes",
+            Self::CrashIsNotCelld => "it is not celld that crashes",
             Self::NeverReady => "it has never been Ready on this template and disk",
             Self::AttachedElsewhere => "its volume is still attached to another node",
             Self::DriverFails => "the CSI driver is absent or failing",

@@ -54,7 +54,7 @@ pub struct MemberExtra {
     pub out_of_memory: bool,
     /// Whether the `CrashLoopBackOff` among the Pod's waiting reasons is not that of celld exiting. Another container
     /// crashes, or the runtime cannot start celld at all.
-    pub other_crash: bool,
+    pub crash_is_not_celld: bool,
     /// The message of the Pod's latest Event, if that says that the data volume cannot attach or mount.
     pub volume_event: Option<String>,
 }
