@@ -14,7 +14,8 @@ const PROTECTION: &str = "celld.eric.dev/deletion-protection";
 #[test]
 fn the_protection_annotation_keeps_the_workload_and_the_disks() {
     let fleet = Fleet::running(&namespace("protected"), "shop", persistent());
-    let (pods, disks) = (fleet.uids("pods"), fleet.uids(CLAIMS));
+    let pods = fleet.uids("pods");
+    let disks = fleet.uids(CLAIMS);
     fleet.mark(json!({"annotations": {PROTECTION: "true"}}));
     fleet.api.delete(FLEETS, "shop").unwrap();
     assert_has(&fleet.reports("DeletionBlocked"), &[PROTECTION]);

@@ -140,7 +140,8 @@ fn a_claim_deleted_by_hand_restarts_its_member_on_a_fresh_disk() {
 fn deleting_every_claim_restarts_no_member_until_a_person_gives_the_disks_up() {
     let fleet = Fleet::running(&namespace("all-claims"), "shop", persistent());
     pass(shared(), &fleet, 60);
-    let (pods, disks) = (fleet.uids("pods"), fleet.uids(CLAIMS));
+    let pods = fleet.uids("pods");
+    let disks = fleet.uids(CLAIMS);
     shared().kubectl(&["delete", "pvc", "--all", "-n", "all-claims", "--wait=false"], "").unwrap();
     let message = fleet.reports("DisksAtRisk");
     fleet.edit(json!({"maintenance": {"restartToken": "again"}}));

@@ -23,6 +23,7 @@ use crate::{
 
 /// The state of a fleet and its surroundings. It starts from the caches, and each action's result is noted in it.
 #[derive(Clone, Debug)]
+#[allow(clippy::struct_excessive_bools, reason = "they are unrelated facts")]
 pub struct Snapshot {
     /// The clock.
     pub now: Timestamp,

@@ -29,7 +29,8 @@ fn replace(it: &mut Scenario) {
 }
 
 fn commit(it: &mut Scenario) {
-    let (fleet_uid, claim_uid) = (it.fleet().uid().to_owned(), it.claim(2).version.uid.clone());
+    let fleet_uid = it.fleet().uid().to_owned();
+    let claim_uid = it.claim(2).version.uid.clone();
     it.terminate(2).hold = Some(Hold { fleet_uid, claim_uid, claim_version: String::new(), committed: true });
 }
 
@@ -61,6 +62,12 @@ fn the_delay_runs_on_this_process_own_clock() {
             &[],
             COUNTS_DOWN,
         ),
+    ]);
+}
+
+#[test]
+fn the_delay_starts_again_when_the_circumstances_change() {
+    check(&[
         (
             "a new leader",
             |it| {
@@ -158,6 +165,12 @@ fn the_delay_runs_on_this_process_own_clock() {
             &[REPLACES],
             "",
         ),
+    ]);
+}
+
+#[test]
+fn a_force_delete_and_a_deleted_claim_also_wait_on_this_process_own_clock() {
+    check(&[
         (
             "a Pod on a dead node",
             |it| {

@@ -41,7 +41,7 @@ fn lower(it: &mut Scenario, count: i32) {
 }
 
 #[test]
-fn a_scale_in_never_takes_a_second_member_down_and_can_undo_a_scale_out() {
+fn a_scale_in_never_takes_a_second_member_down() {
     check(&[
         (
             "every member is Ready",
@@ -125,6 +125,12 @@ fn a_scale_in_never_takes_a_second_member_down_and_can_undo_a_scale_out() {
             &[],
             "DisksAtRisk",
         ),
+    ]);
+}
+
+#[test]
+fn a_scale_out_that_finds_no_nodes_can_be_undone() {
+    check(&[
         (
             "new members find no node",
             |it| {

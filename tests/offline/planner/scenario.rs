@@ -195,7 +195,8 @@ impl Scenario {
         let count = |is_counted: &dyn Fn(&PodFacts) -> bool| {
             pods.iter().filter(|pod| is_counted(pod)).count().try_into().unwrap()
         };
-        let (applied, status) = (workload.replicas(), &mut workload.status);
+        let applied = workload.replicas();
+        let status = &mut workload.status;
         status.replicas = count(&|_| true);
         status.ready_replicas = count(&|pod| pod.is_up());
         status.updated_replicas = count(&|pod| pod.revision == update && !pod.is_terminating());
@@ -208,7 +209,8 @@ impl Scenario {
     /// Gives a member a new Pod that is not Ready yet, on the revision that the StatefulSet's strategy chooses.
     pub fn recreate(&mut self, ordinal: i32) -> &mut PodFacts {
         self.serial += 1;
-        let (fleet, now) = (self.snapshot.fleet.clone(), self.snapshot.now);
+        let fleet = self.snapshot.fleet.clone();
+        let now = self.snapshot.now;
         let version = |name: String| Version { uid: format!("{name}-{}", self.serial), name, ..Version::default() };
         let workload = self.workload();
         let partition = workload.spec.read()["updateStrategy"]["rollingUpdate"]["partition"].as_i64().unwrap_or(0);

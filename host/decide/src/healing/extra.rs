@@ -11,7 +11,7 @@ use crate::{
     Advice, Snapshot, Subject,
     compare::placement_digest,
     disks,
-    facts::{Child, PodFacts},
+    facts::{Child, Exit, PodFacts},
     rollout::{self, Cause},
 };
 
@@ -42,9 +42,9 @@ pub fn extra(snapshot: &Snapshot, advice: &Advice, workload: &Child) -> Extra {
 pub fn member(snapshot: &Snapshot, ordinal: i32, pod: &PodFacts) -> MemberExtra {
     let mut extra = MemberExtra::default();
     let backs_off = pod.waiting.iter().any(|reason| reason == "CrashLoopBackOff");
-    let celld_crashes = pod.celld_backs_off && pod.last_exit.as_ref().is_none_or(|exit| exit.has_run());
+    let celld_crashes = pod.celld_backs_off && pod.last_exit.as_ref().is_none_or(Exit::has_run);
     extra.crash_is_not_celld = backs_off && !celld_crashes;
-    extra.out_of_memory = pod.last_exit.as_ref().is_some_and(|exit| exit.is_out_of_memory());
+    extra.out_of_memory = pod.last_exit.as_ref().is_some_and(Exit::is_out_of_memory);
     extra.never_ready = disks::ready_revision(snapshot, ordinal) != Some(&pod.revision);
     let read = snapshot.pod_events.as_ref().filter(|read| read.pod_uid == pod.version.uid && !pod.has_started());
     extra.volume_event = read.and_then(|read| read.volume_failure.clone());

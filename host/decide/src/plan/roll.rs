@@ -17,7 +17,7 @@ use celld_api::fleet::Layout;
 use super::{Flow, Pass, act, children, stop};
 use crate::{
     Action, Snapshot, Subject,
-    facts::{Child, PodFacts},
+    facts::{Child, ClaimFacts, PodFacts},
     healing::{self, Journal},
     outcome::Reason,
     strategy::Strategy,
@@ -131,7 +131,7 @@ impl<'a> Roll<'a> {
     /// The Pod of a member that is down on an old template, unless the latest one may be worse.
     fn pod_to_correct(&self, ordinal: i32, down_at_change: &[i32]) -> Option<&'a PodFacts> {
         let pod = self.pod(ordinal).filter(|pod| !pod.ready && pod.hold.is_none() && !self.is_updated(ordinal))?;
-        if self.snapshot.claim(ordinal).is_some_and(|claim| claim.is_lost_or_deleted()) {
+        if self.snapshot.claim(ordinal).is_some_and(ClaimFacts::is_lost_or_deleted) {
             return None;
         }
         let is_abandoned = pod.revision != self.workload.status.current_revision;

@@ -103,9 +103,10 @@ impl Container {
             (State::Draining, _, _) if self.since.elapsed() < DRAIN => State::Draining,
             (_, true, _) => State::Stopped,
             (State::Ready, false, Some(Obstacle::Fault(PodFault::SlowStart))) => State::Ready,
-            (_, false, Some(Obstacle::Fault(PodFault::SlowStart))) => State::Starting,
+            (_, false, Some(Obstacle::Fault(PodFault::SlowStart))) | (State::Waiting(_), false, None) => {
+                State::Starting
+            }
             (_, false, Some(obstacle)) => State::Waiting(obstacle),
-            (State::Waiting(_), false, None) => State::Starting,
             (State::Starting, false, None) if self.since.elapsed() >= STARTUP => State::Ready,
             (state, false, None) => state,
         };

@@ -137,7 +137,7 @@ impl Kubelet {
         {
             Some(Obstacle::Fault(PodFault::Crashes))
         } else {
-            faults.pod_faults.get(key).copied().map(Obstacle::Fault)
+            faults.broken_pods.get(key).copied().map(Obstacle::Fault)
         }
     }
 }

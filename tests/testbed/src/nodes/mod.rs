@@ -62,7 +62,7 @@ struct Faults {
     stopped_nodes: HashSet<String>,
     /// How far each node's clock is behind.
     slow_clocks: HashMap<String, Duration>,
-    pod_faults: HashMap<Key, PodFault>,
+    broken_pods: HashMap<Key, PodFault>,
     /// The names of the volumes that celld cannot start on.
     corrupt_disks: HashSet<String>,
     /// The names of the volumes that attach to no node.
@@ -123,12 +123,12 @@ impl Nodes {
 
     /// Keeps any Pod of this name from being Ready.
     pub fn break_member(&self, namespace: &str, pod: &str, fault: PodFault) {
-        self.0.lock().pod_faults.insert(key(namespace, pod), fault);
+        self.0.lock().broken_pods.insert(key(namespace, pod), fault);
     }
 
     /// Lets a crashing or broken member turn Ready again.
     pub fn revive_member(&self, namespace: &str, pod: &str) {
-        self.0.lock().pod_faults.remove(&key(namespace, pod));
+        self.0.lock().broken_pods.remove(&key(namespace, pod));
     }
 
     /// Destroys the volume behind a claim. Kubernetes then marks the claim Lost, and its member cannot run.
