@@ -318,13 +318,9 @@ impl<'a> Run<'a> {
         state["claimsEverMade"] = self.all_disks()?.len().into();
         let mut words =
             state.to_string().replace(&self.api.namespace, "NAMESPACE").replace(&stage::region(self.lane), "REGION");
-        // An orphaning delete leaves objects that still name the fleet and its reservation.
-        if let Some(orphan) = self.api.get("statefulsets", NAME)? {
-            words = words.replace(text(&orphan["metadata"]["labels"][celld_sdk::api::names::FLEET_UID]), "UID");
-            let annotations = &orphan["spec"]["volumeClaimTemplates"][0]["metadata"]["annotations"];
-            if let Some(reservation) = annotations[celld_sdk::api::names::STORAGE_RESERVATION].as_str() {
-                words = words.replace(reservation, "RESERVATION");
-            }
+        // An orphaning delete leaves objects that still have the fleet's UID.
+        if let Some(policy) = self.api.get("networkpolicies", NAME)? {
+            words = words.replace(text(&policy["metadata"]["labels"][celld_sdk::api::names::FLEET_UID]), "UID");
         }
         if let Some(fleet) = self.api.get(FLEETS, NAME)? {
             words = words

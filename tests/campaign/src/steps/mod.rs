@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    run::{CLAIMS, FLEETS, NAME, Run, condition, text},
+    run::{CLAIMS, FLEETS, NAME, Run, condition, holds, text},
     schedule::Step,
 };
 
@@ -126,11 +126,19 @@ impl Run<'_> {
     /// Gives the operator every chance to do harm: it sees the fleet as it is, and then hours pass.
     fn wait_hours(&self) -> Result<()> {
         for _ in 0..2 {
-            thread::sleep(CHANCE);
+            self.let_operator_act()?;
             self.skip(HOUR)?;
         }
-        thread::sleep(CHANCE);
+        self.let_operator_act()?;
         self.check()
+    }
+
+    /// Skipping time changes the claims, which would cancel a replacement that is under way and so hide it.
+    fn let_operator_act(&self) -> Result<()> {
+        thread::sleep(CHANCE);
+        self.until("a replacement to end", || {
+            holds(self.api.list("pods")?.iter().all(|pod| pod["metadata"]["finalizers"].is_null()), "a Pod is held")
+        })
     }
 
     /// Another run's fault can restart the operator, and with it every delay. So one skip may not be enough.
