@@ -29,9 +29,9 @@ test-node: debug-build
 	@scripts/setup node-tools
 	@scripts/test-node
 
-# make campaign SEEDS=7,12 runs only those schedules.
+# make campaign SEEDS=7,12 runs only those schedules. GOGC spares the control plane much of its garbage collection.
 campaign: measured-build
-	@$(TARGET_DIR)/release/celld-campaign --operator $(TARGET_DIR)/release/celld-operator-test-clock $(if $(SEEDS),--seeds $(SEEDS))
+	@GOGC=400 $(TARGET_DIR)/release/celld-campaign --operator $(TARGET_DIR)/release/celld-operator-test-clock $(if $(SEEDS),--seeds $(SEEDS))
 
 mutants: debug-build
 	@scripts/mutants

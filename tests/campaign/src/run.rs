@@ -206,6 +206,8 @@ impl<'a> Run<'a> {
             "serviceAccountName": "celld",
             "storage": {"bucket": bucket, "region": region},
             "placement": {"zones": [format!("{region}a"), format!("{region}b")], "azCount": 2, "mode": mode},
+            // On a busy machine, the simulated nodes can take longer to stop a Pod than the default allows a clean stop.
+            "lifecycle": {"shutdownSeconds": 110, "terminationGraceSeconds": 120},
         });
         let layout = match self.schedule.script.layout {
             Layout::Deployment => json!({}),

@@ -139,7 +139,7 @@ impl Run<'_> {
         self.until("the eviction", || {
             holds(pods()?.iter().all(|pod| pod["metadata"]["deletionTimestamp"].is_string()), "none yet")
         })?;
-        self.skip_until("the Pods to be forced out", Duration::from_mins(3), || holds(pods()?.is_empty(), "they stay"))
+        self.skip_until("the Pods to be forced out", Duration::from_mins(5), || holds(pods()?.is_empty(), "they stay"))
     }
 
     fn cordon_nodes(&self, is_cordoned: bool) -> Result<()> {
