@@ -64,10 +64,11 @@ impl Run<'_> {
         self.await_down("shop-1")?;
         self.hold_disks(false)?;
         thread::sleep(CHANCE);
+        // An operator that has wrongly begun a replacement needs its watches to finish, and so to show the harm.
+        harm(WatchFault::Resume);
         nodes.revive_member(namespace, "shop-0");
         self.await_ready("shop-0")?;
         nodes.revive_member(namespace, "shop-1");
-        harm(WatchFault::Resume);
         Ok(())
     }
 
