@@ -64,7 +64,7 @@ impl Run<'_> {
         self.await_down("shop-1")?;
         self.hold_disks(false)?;
         thread::sleep(CHANCE);
-        // An operator that has wrongly begun a replacement needs its watches to finish, and so to show the harm.
+        // With stalled watches, a wrong replacement would hang, and the run would time out before the checker saw it.
         harm(WatchFault::Resume);
         nodes.revive_member(namespace, "shop-0");
         self.await_ready("shop-0")?;
