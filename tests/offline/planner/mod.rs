@@ -1,9 +1,16 @@
-//! Table tests of the fleet planner. The plugins are the real built-ins, and [`Scenario`] stands in for the cluster.
+//! Table tests of the planners for fleets and previews. The plugins are the real built-ins, and [`Scenario`] stands in for the cluster.
 
 mod deletion;
 mod healing;
+mod objects;
+mod plugins;
+mod preflight;
+mod preview;
+mod preview_scenario;
 mod reservation;
 mod roll;
+mod rollout;
+mod rollout_schedule;
 mod scale;
 mod scenario;
 

@@ -1,64 +1,36 @@
 //! One fleet's observed state. A pass folds each action into it, and the test plays the StatefulSet controller.
 
-use std::{
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, fleet::Part};
-use celld_catalog::{
-    Catalog, Loader, Patience, Policies,
-    config::{Config, ConfigMapSource},
-    source::{Cache, Puller, Surroundings},
-};
+use celld_catalog::Policies;
 use celld_decide::{
     Action, Comparison, Event, Options, Snapshot, Step, Subject,
     facts::{Child, ClaimFacts, Exit, PodFacts, StorageClassFacts, Version},
+    rollout::{self, Turn},
 };
-use celld_registry::{Credential, Reference};
-use celld_sandbox::{Bytes, Compiler, EngineLimits, Role, healing::ClaimPhase};
-use futures::future::BoxFuture;
+use celld_sandbox::healing::ClaimPhase;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::support::{PROGRAM, merged, persistent};
+use super::plugins::BUILT_INS;
+use crate::support::{merged, persistent};
 
 const WORKLOAD_UID: &str = "workload";
-
-static BUILT_INS: LazyLock<Catalog> = LazyLock::new(|| {
-    let compiler = Compiler { program: PROGRAM.into(), arguments: vec!["compile-plugin".into()] };
-    let loader = Loader::new(compiler, Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(NoCluster)));
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .enable_all()
-        .thread_stack_size(EngineLimits::THREAD_STACK.0)
-        .build()
-        .unwrap();
-    runtime.block_on(loader.load(Config::default(), &Role::ALL, Patience::ENDLESS)).unwrap()
-});
-
-struct NoCluster;
-
-impl Surroundings for NoCluster {
-    fn config_map<'a>(&'a self, _: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
-        Box::pin(async { Err("there is no cluster".to_owned()) })
-    }
-
-    fn credentials<'a>(
-        &'a self,
-        _: &'a Reference,
-        _: &'a [String],
-    ) -> BoxFuture<'a, (Vec<Credential>, Option<String>)> {
-        Box::pin(async { (Vec::new(), None) })
-    }
-}
 
 pub struct Scenario {
     pub snapshot: Snapshot,
     pub policies: Policies,
+    /// The plugins of earlier configurations, which serve the fleet until its wave begins.
+    pub earlier_policies: Vec<Policies>,
+    /// What the rollout's schedule lets the fleet do.
+    pub turn: Turn,
     /// The writes that the API server refuses.
     pub refused: Vec<Subject>,
     /// The Events that the passes have recorded.
     pub events: Vec<Event>,
+    /// The Events that went with the latest status.
+    pub status_events: Vec<Event>,
     /// The snapshot as the last pass left it; none after a restart of the operator.
     pub last: Option<Snapshot>,
     /// The Pod templates that the StatefulSet has had. A revision is an index into this.
@@ -79,8 +51,11 @@ impl Scenario {
         Self {
             snapshot,
             policies,
+            earlier_policies: Vec::new(),
+            turn: Turn { configuration: "built-ins".to_owned(), deadline: Duration::from_mins(15), ..Turn::default() },
             refused: Vec::new(),
             events: Vec::new(),
+            status_events: Vec::new(),
             last: None,
             templates: Vec::new(),
             serial: 0,
@@ -104,7 +79,9 @@ impl Scenario {
         self.report_workload();
         let options = Options { network_policy_enforced: true, ..Options::default() };
         self.begin_pass();
-        let advice = celld_decide::consult(&self.snapshot, &self.policies, &options);
+        let policies = rollout::choose(&mut self.snapshot, self.policies.clone(), self.earlier_policies.clone());
+        self.snapshot.update_timers(&policies);
+        let advice = celld_decide::consult(&self.snapshot, &policies, &options);
         let mut writes = Vec::new();
         for _ in 0..100 {
             match celld_decide::next(&self.snapshot, &advice, &options) {
@@ -113,6 +90,7 @@ impl Scenario {
                     if let Step::Report(report) = step {
                         self.snapshot.update_countdown(&report);
                         self.events.extend(report.countdown_event);
+                        self.status_events = report.events;
                         Arc::make_mut(&mut self.snapshot.fleet).status = Some(report.status);
                     } else {
                         writes.push("let the fleet go".to_owned());
@@ -133,6 +111,7 @@ impl Scenario {
         new.monotonic = old.monotonic;
         new.has_service_account = old.has_service_account;
         new.was_deleted_as_orphan = old.was_deleted_as_orphan;
+        new.denied.clone_from(&old.denied);
         new.storage_class.clone_from(&old.storage_class);
         new.reservation.clone_from(&old.reservation);
         new.bucket_users.clone_from(&old.bucket_users);
@@ -144,7 +123,7 @@ impl Scenario {
             Some(last) => new.after(last),
             None => new,
         };
-        self.snapshot.update_timers(&self.policies);
+        self.snapshot.turn = self.turn.clone();
     }
 
     fn perform(&mut self, mut action: Action) -> Option<String> {

@@ -1,0 +1,92 @@
+//! The objects of a fleet: their creation, their drift, and objects of someone else's with the same name.
+
+use std::sync::Arc;
+
+use celld_api::fleet::Part;
+use celld_decide::{Subject, facts::Child};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::{Scenario, check};
+
+/// Someone else edits a live object.
+fn edit(it: &mut Scenario, part: Part) -> &mut Child {
+    let live = Arc::make_mut(it.snapshot.children.get_mut(&part).unwrap());
+    live.metadata.generation = Some(live.metadata.generation.unwrap_or_default() + 1);
+    live
+}
+
+fn delete(it: &mut Scenario, part: Part) {
+    it.snapshot.children.remove(&part);
+}
+
+#[test]
+fn a_new_fleet_reserves_its_bucket_and_is_isolated_before_any_member_starts() {
+    assert_eq!(
+        Scenario::new().reconcile(),
+        [
+            "create the reservation RESERVATION",
+            "create the NetworkPolicy shop",
+            "create the PodDisruptionBudget shop",
+            "create the Service shop",
+            "create the Service shop-peers",
+            "create with 3 members and partition 0",
+        ]
+    );
+}
+
+#[test]
+fn drift_is_repaired_unless_the_object_is_not_the_fleets_to_write() {
+    check(&[
+        ("a deleted Service", |it| delete(it, Part::Service), &["create the Service shop"], "Provisioned"),
+        (
+            "an edited NetworkPolicy",
+            |it| edit(it, Part::NetworkPolicy).spec.edit(|spec| spec["ingress"] = serde_json::json!([{}])),
+            &["update the NetworkPolicy shop"],
+            "Provisioned",
+        ),
+        (
+            "a label that someone added",
+            |it| {
+                edit(it, Part::Service).metadata.labels.get_or_insert_default().insert("team".into(), "a".into());
+            },
+            &[],
+            "Provisioned",
+        ),
+        (
+            "a Service that leads elsewhere",
+            |it| edit(it, Part::Service).spec.edit(|spec| spec["ports"][0]["port"] = 80.into()),
+            &[],
+            "InfrastructureBlocked: The Service shop differs at spec.ports",
+        ),
+        (
+            "a Service of someone else's, and a deleted budget",
+            |it| {
+                edit(it, Part::Service).metadata.labels = None;
+                delete(it, Part::DisruptionBudget);
+            },
+            &["create the PodDisruptionBudget shop"],
+            "InfrastructureBlocked: The Service shop is not this fleet's",
+        ),
+        (
+            "a StatefulSet of someone else's",
+            |it| edit(it, Part::Workload).metadata.labels = None,
+            &[],
+            "LifecycleBlocked: The StatefulSet shop is not this fleet's",
+        ),
+        (
+            "a Service that is being deleted",
+            |it| edit(it, Part::Service).metadata.deletion_timestamp = Some(Time(jiff::Timestamp::UNIX_EPOCH)),
+            &[],
+            "InfrastructureBlocked: The Service shop is being deleted",
+        ),
+        (
+            "a create that the API server refuses",
+            |it| {
+                delete(it, Part::Service);
+                it.refused.push(Subject::Part(Part::Service));
+            },
+            &[],
+            "InfrastructureBlocked: The API server refused the Service shop: no",
+        ),
+    ]);
+}

@@ -1,0 +1,66 @@
+//! The real plugins that the tables run, each compiled once.
+
+use std::sync::{Arc, LazyLock};
+
+use celld_catalog::{
+    Catalog, Loader, Patience,
+    config::{Config, ConfigMapSource},
+    source::{Cache, Puller, Surroundings},
+};
+use celld_registry::{Credential, Reference};
+use celld_sandbox::{Bytes, Compiler, EngineLimits, Role};
+use futures::future::BoxFuture;
+
+use crate::support::{Folder, PROGRAM, yaml};
+
+pub static BUILT_INS: LazyLock<Catalog> = LazyLock::new(|| load(Config::default()));
+
+/// Each binding matches one namespace, so selecting that namespace gives the plugins of one configuration.
+pub static CUSTOM: LazyLock<Catalog> = LazyLock::new(|| {
+    let folder = Folder::new();
+    folder.write("placement.wasm", celld_testbed::guests::PLACEMENT);
+    let config = yaml(
+        "plugins:
+          pool-a: {file: placement.wasm, settings: {nodeSelector: {pool: a}}}
+          pool-b: {file: placement.wasm, settings: {nodeSelector: {pool: b}}}
+          no-change: {file: placement.wasm}
+          forbidden: {file: placement.wasm, settings: {priorityClassName: system-node-critical}}
+          other-healing: {builtin: healing}
+bindings:
+        - {match: {namespaces: [pool-a]}, render: [builtin, pool-a]}
+        - {match: {namespaces: [pool-b]}, render: [builtin, pool-b]}
+        - {match: {namespaces: [no-change]}, render: [builtin, no-change]}
+        - {match: {namespaces: [forbidden]}, render: [builtin, forbidden]}
+        - {match: {namespaces: [other-healing]}, healing: other-healing}",
+    );
+    load(Config::from_value(config, folder.path()).unwrap())
+});
+
+fn load(config: Config) -> Catalog {
+    let compiler = Compiler { program: PROGRAM.into(), arguments: vec!["compile-plugin".into()] };
+    let loader = Loader::new(compiler, Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(NoCluster)));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(EngineLimits::THREAD_STACK.0)
+        .build()
+        .unwrap();
+    let catalog = runtime.block_on(loader.load(config, &Role::ALL, Patience::ENDLESS)).unwrap();
+    assert_eq!(catalog.failures().count(), 0);
+    catalog
+}
+
+struct NoCluster;
+
+impl Surroundings for NoCluster {
+    fn config_map<'a>(&'a self, _: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
+        Box::pin(async { Err("there is no cluster".to_owned()) })
+    }
+
+    fn credentials<'a>(
+        &'a self,
+        _: &'a Reference,
+        _: &'a [String],
+    ) -> BoxFuture<'a, (Vec<Credential>, Option<String>)> {
+        Box::pin(async { (Vec::new(), None) })
+    }
+}

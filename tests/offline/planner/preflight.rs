@@ -1,0 +1,104 @@
+//! What blocks a fleet, and which cause its status names first.
+
+use celld_catalog::Catalog;
+use celld_decide::facts::StorageClassFacts;
+use serde_json::json;
+
+use super::{Scenario, check};
+
+fn make_invalid(it: &mut Scenario) {
+    it.edit(json!({"execution": {"memoryRequest": "2Gi"}}));
+}
+
+fn break_renderer(it: &mut Scenario) {
+    it.policies.render = Catalog::unavailable("gone").select("fleets", None).render;
+}
+
+fn pause(it: &mut Scenario) {
+    it.edit(json!({"maintenance": {"paused": true}}));
+}
+
+#[test]
+fn a_new_fleet_that_is_blocked_creates_nothing() {
+    let rows: [(fn(&mut Scenario), &str); 7] = [
+        (make_invalid, "InvalidConfiguration: spec.execution"),
+        (break_renderer, "PolicyBlocked"),
+        (pause, "MaintenancePaused"),
+        (|it| it.snapshot.denied = Some("forbidden".into()), "NamespaceAccessDenied"),
+        (|it| it.snapshot.has_service_account = false, "ServiceAccountMissing"),
+        (|it| it.snapshot.storage_class = None, "StorageClassMissing"),
+        (
+            |it| {
+                let class = StorageClassFacts { provisioner: "csi".into(), binding_mode: "Immediate".into() };
+                it.snapshot.storage_class = Some(class.into());
+            },
+            "InvalidStorageClass",
+        ),
+    ];
+    for (arrange, reason) in rows {
+        let mut it = Scenario::new();
+        arrange(&mut it);
+        assert_eq!(it.reconcile(), [""; 0], "{reason}");
+        assert!(it.message().starts_with(reason), "{reason}: {}", it.message());
+    }
+}
+
+#[test]
+fn the_status_names_the_cause_that_matters_most() {
+    check(&[
+        (
+            "an invalid spec before a pause",
+            |it| {
+                pause(it);
+                make_invalid(it);
+            },
+            &[],
+            "InvalidConfiguration",
+        ),
+        (
+            "a pause before a failing plugin",
+            |it| {
+                pause(it);
+                break_renderer(it);
+            },
+            &[],
+            "MaintenancePaused",
+        ),
+        (
+            "a failing plugin before a missing ServiceAccount",
+            |it| {
+                break_renderer(it);
+                it.snapshot.has_service_account = false;
+            },
+            &[],
+            "PolicyBlocked",
+        ),
+        (
+            "disks at risk before an invalid spec",
+            |it| {
+                make_invalid(it);
+                it.claim(0).terminating = true;
+                it.claim(1).terminating = true;
+            },
+            &[],
+            "DisksAtRisk",
+        ),
+        (
+            "a blocked fleet still says when a disk is replaced",
+            |it| {
+                break_renderer(it);
+                it.crash(2);
+            },
+            &[],
+            "gone. Waiting for ready replicas; member shop-2 is down; it is replaced on a fresh disk at",
+        ),
+        (
+            "a member that is starting",
+            |it| {
+                it.recreate(2);
+            },
+            &[],
+            "Provisioning",
+        ),
+    ]);
+}
