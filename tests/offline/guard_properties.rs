@@ -1,7 +1,7 @@
 //! Whatever a capacity or healing plugin answers, what the guard lets through keeps the promises.
 
 use celld_api::fleet::{Capacity, CapacityMode};
-use celld_decide::guard::{Members, Permit, check_repair, rule_on_count};
+use celld_decide::guard::{Members, RepairApproval, check_repair, limit_count};
 use celld_sandbox::{
     capacity,
     healing::{Cause, Claim, ClaimPhase, Input, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict},
@@ -61,7 +61,7 @@ fn no_count_gets_past_the_bounds_the_step_the_mode_or_the_cooldowns() {
         let verdict = [Target(count), Hold, Advise(count), Uncertain(count)][kind];
         let step_with = |ready| {
             let since = since.map(|seconds| seconds * 1000);
-            rule_on_count(&policy, verdict, Members { applied, ready }, since, scale_in).next
+            limit_count(&policy, verdict, Members { applied, ready }, since, scale_in).next
         };
         prop_assert!(step_with(applied - 1).is_none_or(|next| next < applied), "it grew while a member was pending");
         let Some(next) = step_with(applied) else { return Ok(()) };
@@ -201,7 +201,7 @@ fn no_verdict_deletes_what_the_rules_protect() {
                 };
                 let (case, is_sound) = match verdict {
                     Verdict::ForceDelete(_) => ("force", pod.deletion_due.unwrap() <= -2 * MINUTE),
-                    Verdict::Restart(_) if permit == Permit::Needed => {
+                    Verdict::Restart(_) if permit == RepairApproval::Unlimited => {
                         let is_abandoned = pod.revision != "new" && pod.revision != facts.rollout.current_revision;
                         ("stuck", claim.is_some_and(|claim| claim.terminating) || !pod.ready && is_abandoned)
                     }

@@ -17,7 +17,7 @@ pub use builtin::{BUILTIN, embedded};
 pub use catalog::{Catalog, Policies};
 pub use digest::ComponentDigest;
 pub use grant::Grant;
-pub use load::{Loader, Patience};
+pub use load::{LoadTimeouts, Loader};
 pub use meter::{Meter, Totals};
 pub use policy::{Loaded, Policy};
 pub use saved::Saved;

@@ -57,23 +57,23 @@ pub struct Loader {
 
 /// How long to wait for one plugin. After that it counts as not loaded, and a compilation goes on for the next time.
 #[derive(Clone, Copy, Debug)]
-pub struct Patience {
+pub struct LoadTimeouts {
     /// For its source.
     pub fetch: Duration,
     /// For all of it.
     pub total: Duration,
 }
 
-impl Patience {
+impl LoadTimeouts {
     /// Only the limits of each step apply.
-    pub const ENDLESS: Self = Self { fetch: Duration::MAX, total: Duration::MAX };
+    pub const NONE: Self = Self { fetch: Duration::MAX, total: Duration::MAX };
 }
 
 /// One load of one configuration.
 struct Job<'a> {
     loader: &'a Loader,
     config: &'a Config,
-    patience: Patience,
+    timeouts: LoadTimeouts,
     modules: Arc<Modules>,
     /// Every component that it has tried to use.
     digests: Mutex<HashSet<ComponentDigest>>,
@@ -86,9 +86,9 @@ impl Loader {
     }
 
     /// Loads the built-ins of these roles, and the plugins that are bound to them.
-    pub async fn load(&self, config: Config, roles: &[Role], patience: Patience) -> Result<Catalog, LoadError> {
+    pub async fn load(&self, config: Config, roles: &[Role], timeouts: LoadTimeouts) -> Result<Catalog, LoadError> {
         let job =
-            Job { loader: self, config: &config, patience, modules: self.engine(&config)?, digests: Mutex::default() };
+            Job { loader: self, config: &config, timeouts, modules: self.engine(&config)?, digests: Mutex::default() };
         let builtins = join_all(roles.iter().map(async |role| {
             let loaded = job.embedded(BUILTIN, *role, builtin::limits()).await;
             (
@@ -151,7 +151,7 @@ impl Job<'_> {
                 move || roles.iter().try_for_each(|role| check(&loaded.plugin, *role, &settings)).map(|()| loaded);
             spawn_blocking(check).await?
         };
-        let loaded = timeout(self.patience.total, Box::pin(load)).await.unwrap_or(Err(Error::Pending));
+        let loaded = timeout(self.timeouts.total, Box::pin(load)).await.unwrap_or(Err(Error::Pending));
         let component =
             config.digest.or(loaded.as_ref().ok().map(|loaded| loaded.digest)).filter(|_| config.builtin.is_none());
         let code =
@@ -187,7 +187,7 @@ impl Job<'_> {
             known
         } else {
             let bytes =
-                timeout(self.patience.fetch, self.fetch(config, &limits)).await.map_err(|_| Error::Pending)??;
+                timeout(self.timeouts.fetch, self.fetch(config, &limits)).await.map_err(|_| Error::Pending)??;
             self.compile(bytes, limits).await?
         };
         source::verify(config.digest, digest)?;
@@ -222,10 +222,9 @@ impl Job<'_> {
                 }
             }
             (None, Some(bytes), _) => source::unpack(bytes, limits.module)?,
-            (None, None, Some(source)) => source::unpack(
-                puller.surroundings.config_map(source).await.map_err(SourceError::ConfigMap)?,
-                limits.module,
-            )?,
+            (None, None, Some(source)) => {
+                source::unpack(puller.sources.config_map(source).await.map_err(SourceError::ConfigMap)?, limits.module)?
+            }
             (None, None, None) => source::read_file(config.file.as_deref().unwrap_or("".as_ref()), limits.module)?,
         };
         let digest = ComponentDigest::of(&bytes);

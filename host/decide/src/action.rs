@@ -10,7 +10,7 @@ use celld_sandbox::Role;
 
 use crate::{
     Event, Fingerprint,
-    facts::{Child, Hold, Version},
+    facts::{Child, ReplacementMarker, Version},
 };
 
 /// One request to the API server. Every write but a creation is bound to the version that was seen.
@@ -33,7 +33,7 @@ pub enum Action {
         volume: String,
     },
     /// Ask, by a dry run, whether the API server would create this object.
-    TryCreate(Part, Box<Child>),
+    DryRunCreate(Part, Box<Child>),
     /// Store a status now, because the next write relies on it.
     SaveStatus(Box<FleetStatus>),
     /// Record the Event that names what a deletion leaves behind.
@@ -43,13 +43,13 @@ pub enum Action {
     /// Replace the fleet's finalizers.
     SetFinalizers(Vec<String>),
     /// Set or remove one of the fleet's annotations.
-    Mark(&'static str, Option<String>),
+    AnnotateFleet(&'static str, Option<String>),
     /// Create the reservation.
-    Reserve(Box<CelldStorageReservation>),
+    CreateReservation(Box<CelldStorageReservation>),
     /// Set or remove annotations of the reservation.
-    Annotate(Vec<(&'static str, Option<String>)>),
+    AnnotateReservation(Vec<(&'static str, Option<String>)>),
     /// Set or remove the annotations of the reservation that hold capacity history.
-    Remember(Vec<(&'static str, Option<String>)>),
+    SaveCapacityHistory(Vec<(&'static str, Option<String>)>),
     /// Replace the status of the reservation, to stop its seed.
     CancelSeed(Box<ReservationStatus>),
     /// Store in the fleet's status that it takes a slot of the rollout.
@@ -64,7 +64,7 @@ pub enum Action {
         desired: Fingerprint,
     },
     /// Ask, by a dry run, whether an update would change anything.
-    Compare {
+    DryRunUpdate {
         /// Which object.
         part: Part,
         /// The update.
@@ -89,7 +89,7 @@ pub enum Action {
         desired: Option<Fingerprint>,
     },
     /// Change the operator's own annotation on the workload, and nothing else.
-    Amend {
+    AnnotateWorkload {
         /// The workload with it.
         workload: Box<Child>,
         /// What it was rendered as, if it is known to be so.
@@ -116,21 +116,21 @@ pub enum Action {
         /// The Pod.
         pod: Version,
         /// The claim that is to go.
-        hold: Hold,
+        replacement_marker: ReplacementMarker,
         /// What the plugin said.
         message: String,
     },
     /// Record that the operator itself deleted a held Pod.
-    Commit {
+    CommitReplacement {
         /// The Pod.
         pod: Version,
         /// The new record.
-        hold: Hold,
+        replacement_marker: ReplacementMarker,
     },
     /// Take the hold off a Pod.
-    Release(Version),
+    RemoveReplacementMarker(Version),
     /// Do something and, if it succeeds, tell of it.
-    Noted {
+    WithEvent {
         /// What to do.
         action: Box<Action>,
         /// The Event to record.
@@ -143,7 +143,7 @@ pub enum Action {
     /// Delete a claim, and with it a member's disk.
     DeleteClaim(Version),
     /// Lift a Pod's scheduling gate.
-    ReleaseGate {
+    RemoveSchedulingGate {
         /// The Pod.
         pod: Version,
         /// The zone to pin it to.
@@ -153,7 +153,7 @@ pub enum Action {
 
 /// What a write was for. A plan does not repeat a write that was refused.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Subject {
+pub enum Target {
     /// The reservation.
     Reservation,
     /// One of the fleet's objects.
@@ -173,9 +173,9 @@ pub enum Subject {
     /// The capacity history.
     History,
     /// The operator's own annotation on the workload.
-    Journal,
+    HealingAnnotation,
     /// The hold on the Pod of this name.
-    Release(String),
+    ReplacementMarker(String),
     /// The Pod of this name.
     Pod(String),
     /// The claim of this name.
@@ -185,7 +185,7 @@ pub enum Subject {
 impl Action {
     /// Which repair this is, if it is one.
     pub fn repair(&self) -> Option<&'static str> {
-        let Self::Noted { action, repair: Some(_), .. } = self else { return None };
+        let Self::WithEvent { action, repair: Some(_), .. } = self else { return None };
         match **action {
             Self::DeletePod { force: true, .. } => Some("force_delete"),
             Self::DeletePod { force: false, .. } | Self::DeleteOutdatedPod(_) => Some("restart"),
@@ -199,46 +199,49 @@ impl Action {
         match self {
             Self::Create { .. } | Self::Update { .. } => Some(Role::Render),
             Self::Scale { .. } => Some(Role::Capacity),
-            Self::DeletePod { .. } | Self::BeginReplacement { .. } | Self::DeleteClaim(_) | Self::Release(_) => {
-                Some(Role::Healing)
-            }
+            Self::DeletePod { .. }
+            | Self::BeginReplacement { .. }
+            | Self::DeleteClaim(_)
+            | Self::RemoveReplacementMarker(_) => Some(Role::Healing),
             Self::Delete(part, _) if part.is_owned() => Some(Role::Render),
-            Self::Noted { action, .. } => action.role(),
+            Self::WithEvent { action, .. } => action.role(),
             _ => None,
         }
     }
 
     /// Under what to note a refusal. With none, a refusal ends the pass.
-    pub fn subject(&self) -> Option<Subject> {
+    pub fn target(&self) -> Option<Target> {
         match self {
             Self::ReadLive { .. }
             | Self::ReadNamespace
             | Self::ReadBucketUsers
             | Self::SetFinalizers(_)
-            | Self::Mark(..)
+            | Self::AnnotateFleet(..)
             | Self::ReportKeptObjects(_) => None,
-            Self::ReadPodEvents { .. } => Some(Subject::PodEvents),
-            Self::SaveStatus(_) => Some(Subject::Status),
-            Self::CreateMinimalPolicy(_) => Some(Subject::MinimalPolicy),
-            Self::SetStrategy { .. } => Some(Subject::Strategy),
-            Self::Reserve(_) | Self::Annotate(_) | Self::CancelSeed(_) => Some(Subject::Reservation),
+            Self::ReadPodEvents { .. } => Some(Target::PodEvents),
+            Self::SaveStatus(_) => Some(Target::Status),
+            Self::CreateMinimalPolicy(_) => Some(Target::MinimalPolicy),
+            Self::SetStrategy { .. } => Some(Target::Strategy),
+            Self::CreateReservation(_) | Self::AnnotateReservation(_) | Self::CancelSeed(_) => {
+                Some(Target::Reservation)
+            }
             Self::Create { part, .. }
-            | Self::Compare { part, .. }
+            | Self::DryRunUpdate { part, .. }
             | Self::Update { part, .. }
-            | Self::TryCreate(part, _)
-            | Self::Delete(part, _) => Some(Subject::Part(*part)),
-            Self::ClaimSlot(_) => Some(Subject::Slot),
-            Self::Scale { .. } => Some(Subject::Count),
-            Self::DeleteClaim(claim) => Some(Subject::Claim(claim.name.clone())),
-            Self::ReleaseGate { pod, .. }
+            | Self::DryRunCreate(part, _)
+            | Self::Delete(part, _) => Some(Target::Part(*part)),
+            Self::ClaimSlot(_) => Some(Target::Slot),
+            Self::Scale { .. } => Some(Target::Count),
+            Self::DeleteClaim(claim) => Some(Target::Claim(claim.name.clone())),
+            Self::RemoveSchedulingGate { pod, .. }
             | Self::DeletePod { pod, .. }
             | Self::BeginReplacement { pod, .. }
             | Self::DeleteOutdatedPod(pod)
-            | Self::Commit { pod, .. } => Some(Subject::Pod(pod.name.clone())),
-            Self::Release(pod) => Some(Subject::Release(pod.name.clone())),
-            Self::Remember(_) => Some(Subject::History),
-            Self::Amend { .. } => Some(Subject::Journal),
-            Self::Noted { action, .. } => action.subject(),
+            | Self::CommitReplacement { pod, .. } => Some(Target::Pod(pod.name.clone())),
+            Self::RemoveReplacementMarker(pod) => Some(Target::ReplacementMarker(pod.name.clone())),
+            Self::SaveCapacityHistory(_) => Some(Target::History),
+            Self::AnnotateWorkload { .. } => Some(Target::HealingAnnotation),
+            Self::WithEvent { action, .. } => action.target(),
         }
     }
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{difference, facts::Child, healing::Journal, strategy::Strategy};
+use crate::{difference, facts::Child, healing::HealingAnnotation, strategy::Strategy};
 
 /// The fields of a workload that Kubernetes does not let change, and the count, which has rules of its own.
 const KEPT_FIELDS: [&str; 5] = ["replicas", "selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"];
@@ -184,7 +184,7 @@ pub(crate) fn merge(part: Part, rendered: &Value, live: Option<&Child>) -> Child
         object.spec = Value::Object(spec).into();
         // The roll owns the strategy. `OnDelete` with no change under way is someone else's, and so is drift.
         let strategy = Strategy::of(live);
-        let is_foreign = strategy == Strategy::OnDelete && Journal::of(live).change.is_none();
+        let is_foreign = strategy == Strategy::OnDelete && HealingAnnotation::of(live).change.is_none();
         if kept.get("updateStrategy").is_some() && !is_foreign {
             strategy.write_to(&mut object);
         }

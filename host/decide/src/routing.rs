@@ -58,7 +58,7 @@ pub fn leads_to_router(route: &Child) -> bool {
 }
 
 /// The state of a route that is as it should be.
-pub fn judge(part: Part, route: &Child) -> RouteState {
+pub fn route_state(part: Part, route: &Child) -> RouteState {
     if part == Part::HttpRoute {
         return acceptance(route);
     }

@@ -14,7 +14,7 @@ pub const CANCELED: &str = "canceled";
 
 /// Why a gate stays shut, as the end of a sentence about the seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Shut {
+pub enum GateError {
     #[error("has not succeeded")]
     Unfinished,
     #[error("was shut out by the annotation celld.eric.dev/seed-gate; create another preview")]
@@ -42,12 +42,16 @@ pub fn is_open(fleet: &CelldFleet, stored: &CelldStorageReservation) -> bool {
 }
 
 /// The value that opens the gate.
-pub fn receipt(fleet: &CelldFleet, stored: &CelldStorageReservation, now: Timestamp) -> Result<String, Shut> {
+pub fn open_gate_value(
+    fleet: &CelldFleet,
+    stored: &CelldStorageReservation,
+    now: Timestamp,
+) -> Result<String, GateError> {
     let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
-    require(annotation(stored, SEED_GATE).is_none(), Shut::Barred)?;
-    let (storage, status) = (&fleet.spec.storage, stored.status.as_ref().ok_or(Shut::Unfinished)?);
-    let seed = storage.initialization.as_ref().ok_or(Shut::Misaddressed)?;
-    require(status.phase == Some(SeedPhase::Succeeded) && status.canceled != Some(true), Shut::Unfinished)?;
+    require(annotation(stored, SEED_GATE).is_none(), GateError::Barred)?;
+    let (storage, status) = (&fleet.spec.storage, stored.status.as_ref().ok_or(GateError::Unfinished)?);
+    let seed = storage.initialization.as_ref().ok_or(GateError::Misaddressed)?;
+    require(status.phase == Some(SeedPhase::Succeeded) && status.canceled != Some(true), GateError::Unfinished)?;
     let target = &seed.target;
     let is_own = target.fleet_name == fleet.name()
         && target.storage_url == storage.url()
@@ -55,9 +59,9 @@ pub fn receipt(fleet: &CelldFleet, stored: &CelldStorageReservation, now: Timest
         && fleet.preview() == Some((&target.preview_name, &target.preview_uid))
         && status.executor_id.is_some()
         && status.target_fleet_uid.as_deref() == Some(fleet.uid());
-    require(is_own, Shut::Misaddressed)?;
+    require(is_own, GateError::Misaddressed)?;
 
-    let mut listed = status.manifest.clone().ok_or(Shut::Manifest)?;
+    let mut listed = status.manifest.clone().ok_or(GateError::Manifest)?;
     listed.objects.sort_by(|a, b| (&a.class, &a.id).cmp(&(&b.class, &b.id)));
     let mut selected: Vec<_> = seed.selection.objects.iter().map(|cell| (&cell.class, &cell.id)).collect();
     selected.sort_unstable();
@@ -65,9 +69,9 @@ pub fn receipt(fleet: &CelldFleet, stored: &CelldStorageReservation, now: Timest
         |it: &SeedSnapshot| !it.snapshot_id.is_empty() && !it.source_version.is_empty() && is_digest(&it.digest);
     require(
         listed.objects.iter().map(|it| (&it.class, &it.id)).eq(selected) && listed.objects.iter().all(is_whole),
-        Shut::Manifest,
+        GateError::Manifest,
     )?;
-    require(seed.deadline.parse().is_ok_and(|deadline: Timestamp| now < deadline), Shut::Late)?;
+    require(seed.deadline.parse().is_ok_and(|deadline: Timestamp| now < deadline), GateError::Late)?;
     Ok(format!("ready:{}:{}", target.preview_uid, reservation::manifest_hash(&listed)))
 }
 

@@ -7,23 +7,23 @@ use celld_catalog::Policies;
 use celld_sandbox::{Role, capacity::Signal, healing::Verdict, text};
 
 use crate::{
-    Advice, CapacityMemory, Options, PolicyError, Snapshot, advice, difference, healing, observation::Observation,
-    render,
+    CapacityMemory, Options, PolicyError, PolicyResults, Snapshot, difference, healing, render, results,
+    samples::Samples,
 };
 
 /// What a pass knew, and what the plugins in force made of it.
-pub struct Trial {
+pub struct ShadowInput {
     /// As it was when they were asked.
     pub snapshot: Snapshot,
     /// Their answers.
-    pub advice: Advice,
+    pub results: PolicyResults,
     /// The roles that have a candidate.
     pub roles: Vec<Role>,
 }
 
 /// What a fleet's candidates keep between trials. It is never stored.
 #[derive(Default)]
-pub struct Memory {
+pub struct ShadowMemory {
     capacity: CapacityMemory,
     /// The latest comparison of capacity, which stands until the next observation.
     counts: Option<Comparison>,
@@ -31,22 +31,22 @@ pub struct Memory {
 
 type Comparison = (ShadowState, Option<String>);
 
-impl Memory {
+impl ShadowMemory {
     /// Whether the capacity candidate would be asked in this trial, and so needs its signals.
-    pub fn has_news(&self, trial: &Trial) -> bool {
-        let observation = trial.snapshot.observation.as_ref().filter(|_| trial.roles.contains(&Role::Capacity));
-        observation.is_some_and(|observation| observation.has_load && Some(observation.at) != self.capacity.seen)
+    pub fn has_new_samples(&self, trial: &ShadowInput) -> bool {
+        let samples = trial.snapshot.samples.as_ref().filter(|_| trial.roles.contains(&Role::Capacity));
+        samples.is_some_and(|samples| samples.has_load && Some(samples.at) != self.capacity.seen)
     }
 }
 
-impl Trial {
+impl ShadowInput {
     /// One result for each role. This blocks.
     pub fn run(
         &self,
         candidates: &Policies,
         signals: &[Signal],
         options: &Options,
-        memory: &mut Memory,
+        memory: &mut ShadowMemory,
     ) -> Vec<ShadowStatus> {
         let compare = |role: &Role| {
             let compared = match role {
@@ -68,16 +68,16 @@ impl Trial {
     }
 
     fn render(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
-        let Some(real) = &self.advice.rendered else { return Ok(idle("The fleet is not rendered")) };
+        let Some(real) = &self.results.rendered else { return Ok(idle("The fleet is not rendered")) };
         let tried = render(candidates, &self.snapshot.fleet, options, self.snapshot.is_in_mesh_transition())?;
         let fields: Vec<_> = difference::of_objects(real, &tried).into_iter().map(|change| change.field).collect();
         Ok(differing((!fields.is_empty()).then(|| format!("It would change {}", fields.join(", ")))))
     }
 
     fn validation(&self, candidates: &Policies) -> Result<Comparison, PolicyError> {
-        let (faults, errors) = advice::faults(&self.snapshot, candidates);
+        let (faults, errors) = results::faults(&self.snapshot, candidates);
         errors.into_iter().next().map_or(Ok(()), Err)?;
-        Ok(differing(match (faults.first(), self.advice.faults.first()) {
+        Ok(differing(match (faults.first(), self.results.validation_errors.first()) {
             (Some(fault), None) => Some(format!("It would refuse the fleet: {fault}")),
             (None, Some(fault)) => Some(format!("It would accept the fleet, in spite of {fault}")),
             _ => None,
@@ -85,17 +85,17 @@ impl Trial {
     }
 
     fn healing(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
-        let Some((real, workload)) = self.advice.repair.as_ref().zip(self.snapshot.workload()) else {
+        let Some((real, workload)) = self.results.healing.as_ref().zip(self.snapshot.workload()) else {
             return Ok(idle("The healing plugin in force was not asked, or gave no verdict"));
         };
-        let tried = healing::ask(&candidates.healing, &self.snapshot, &self.advice, workload, options)?;
-        let deed = |verdict| match verdict {
+        let tried = healing::ask(&candidates.healing, &self.snapshot, &self.results, workload, options)?;
+        let describe_verdict = |verdict| match verdict {
             Verdict::Nothing | Verdict::WaitUntil(_) => "do nothing".to_owned(),
             Verdict::ForceDelete(ordinal) => format!("force-delete member {ordinal}"),
             Verdict::Restart(ordinal) => format!("restart member {ordinal}"),
             Verdict::ReplaceDisk(ordinal) => format!("replace the disk of member {ordinal}"),
         };
-        let (own, other) = (deed(tried.verdict), deed(real.verdict));
+        let (own, other) = (describe_verdict(tried.verdict), describe_verdict(real.verdict));
         Ok(differing(
             (own != other).then(|| format!("It would {own} ({}); the plugin in force would {other}", tried.reason)),
         ))
@@ -106,21 +106,20 @@ impl Trial {
         candidates: &Policies,
         signals: &[Signal],
         options: &Options,
-        memory: &mut Memory,
+        memory: &mut ShadowMemory,
     ) -> Result<Comparison, PolicyError> {
-        let real = &self.advice.capacity;
-        let own_signals =
-            |seen: &Arc<Observation>| Arc::new(Observation { signals: signals.to_vec(), ..Observation::clone(seen) });
-        let observation = self.snapshot.observation.as_ref().map(own_signals);
-        let snapshot = Snapshot { observation, capacity: memory.capacity.clone(), ..self.snapshot.clone() };
-        memory.capacity = CapacityMemory::advanced(&snapshot, candidates, options, real.due.is_some());
+        let real = &self.results.capacity;
+        let own_signals = |seen: &Arc<Samples>| Arc::new(Samples { signals: signals.to_vec(), ..Samples::clone(seen) });
+        let samples = self.snapshot.samples.as_ref().map(own_signals);
+        let snapshot = Snapshot { samples, capacity: memory.capacity.clone(), ..self.snapshot.clone() };
+        memory.capacity = CapacityMemory::evaluate(&snapshot, candidates, options, real.due.is_some());
         if real.due.is_none() {
             memory.counts = None;
             return Ok(idle("No capacity policy is in charge of the fleet"));
         }
         let tried = memory.capacity.latest.clone().transpose()?.filter(|_| memory.capacity.is_fresh);
         if let (Some(tried), Some(Ok(real))) = (tried, &real.latest) {
-            let (own, other) = (tried.ruling.recommended, real.ruling.recommended);
+            let (own, other) = (tried.decision.recommended, real.decision.recommended);
             let reason = tried.status.reason.unwrap_or_default();
             memory.counts = Some(differing(
                 (own != other).then(|| format!("It wants {own} members ({reason}); the plugin in force wants {other}")),

@@ -14,11 +14,11 @@ use celld_api::{
 use jiff::Timestamp;
 
 use crate::{
-    CapacityMemory, Comparison, Subject,
+    CapacityMemory, Comparison, Target,
     facts::{self, Child, ClaimFacts, PodFacts, StorageClassFacts, Version},
     healing::Timers,
-    observation::Observation,
-    rollout::Turn,
+    rollout::RolloutPermit,
+    samples::Samples,
 };
 
 /// The state of a fleet and its surroundings. It starts from the caches, and each action's result is noted in it.
@@ -72,11 +72,11 @@ pub struct Snapshot {
     /// The latest comparison of each object with what it should be. These outlive the pass.
     pub comparisons: BTreeMap<Part, Comparison>,
     /// The writes that the API server has refused in this pass, with its words.
-    pub refusals: BTreeMap<Subject, String>,
+    pub refusals: BTreeMap<Target, String>,
     /// When a status was last written for a change of messages alone. This outlives the pass.
     pub reworded_at: Option<Timestamp>,
     /// The latest round of questions to the members. This outlives the pass.
-    pub observation: Option<Arc<Observation>>,
+    pub samples: Option<Arc<Samples>>,
     /// The time of the last observation that a status has reported. This outlives the pass.
     pub reported: Option<Timestamp>,
     /// What is known of the capacity policy. This outlives the pass.
@@ -94,7 +94,7 @@ pub struct Snapshot {
     /// How many writes of the strategy in a row came back with another Pod template. This outlives the pass.
     pub template_changes_by_admission: u32,
     /// What the rollout lets the fleet do.
-    pub turn: Turn,
+    pub permit: RolloutPermit,
     /// What the candidates bound to it last said; none until they have.
     pub shadows: Option<Vec<ShadowStatus>>,
     /// The repair that this pass has made.
@@ -165,12 +165,12 @@ impl Snapshot {
             reworded_at: None,
             disowned_pods: Vec::new(),
             replica_sets: Vec::new(),
-            observation: None,
+            samples: None,
             reported: None,
             capacity: CapacityMemory::default(),
             replacement: None,
             unblocked_at: BTreeMap::new(),
-            turn: Turn::default(),
+            permit: RolloutPermit::default(),
             shadows: None,
             repaired: None,
         }
@@ -187,7 +187,7 @@ impl Snapshot {
         Self {
             comparisons: last.comparisons,
             reworded_at: last.reworded_at,
-            observation: last.observation,
+            samples: last.samples,
             reported: last.reported,
             capacity: last.capacity,
             replacement: last.replacement,
@@ -223,10 +223,10 @@ impl Snapshot {
     }
 
     /// Whether nobody waits on a pass: the spec has been answered, every member is Ready, and none is to sleep or wake.
-    pub fn is_at_rest(&self) -> bool {
-        let (fleet, is_lulled) = (&self.fleet, self.fleet.annotation(names::SLEEPING).is_some());
+    pub fn is_idle(&self) -> bool {
+        let (fleet, has_sleep_annotation) = (&self.fleet, self.fleet.annotation(names::SLEEPING).is_some());
         fleet.status.as_ref().map(|status| status.observed_generation) == fleet.metadata.generation
-            && self.workload().is_some_and(|it| it.is_rolled_out() && is_lulled == (it.replicas() == 0))
+            && self.workload().is_some_and(|it| it.is_rolled_out() && has_sleep_annotation == (it.replicas() == 0))
     }
 
     /// Whether the fleet may have this part, or may need it.

@@ -134,7 +134,7 @@ pub fn is_related(name: &str, other: &str) -> bool {
 }
 
 /// The fleets that bear on one that is about to be stored: those with a related name, and those with its bucket.
-pub fn bearing_on<F: Borrow<CelldFleet>>(
+pub fn fleets_to_compare_with<F: Borrow<CelldFleet>>(
     fleet: &CelldFleet,
     all: impl IntoIterator<Item = F>,
 ) -> impl Iterator<Item = F> {

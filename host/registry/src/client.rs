@@ -173,8 +173,8 @@ impl Repository {
             _ => {
                 let body = self.read(response, "error", DOCUMENT_BYTES).await.unwrap_or_default();
                 let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-                let words = body["errors"][0]["message"].as_str().map(|words| format!(": {words:.200}"));
-                Err(Error::Status(status, words.unwrap_or_default()))
+                let message = body["errors"][0]["message"].as_str().map(|message| format!(": {message:.200}"));
+                Err(Error::Status(status, message.unwrap_or_default()))
             }
         }
     }

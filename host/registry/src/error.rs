@@ -69,7 +69,7 @@ impl Error {
     /// The message, with what went wrong in finding credentials if that may be the cause.
     pub fn explained(&self, trouble: Option<String>) -> String {
         let trouble = trouble.filter(|_| matches!(self, Self::Anonymous | Self::Denied(_)));
-        trouble.map_or_else(|| self.to_string(), |words| format!("{self} ({words})"))
+        trouble.map_or_else(|| self.to_string(), |message| format!("{self} ({message})"))
     }
 
     pub(crate) fn transport(error: reqwest::Error, timeout: Duration) -> Self {

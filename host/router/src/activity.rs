@@ -27,11 +27,11 @@ pub struct Activity {
     api: Api<CelldPreview>,
     directory: watch::Receiver<Option<Arc<Directory>>>,
     /// By the preview's UID.
-    pulses: Arc<parking_lot::Mutex<HashMap<String, Arc<Pulse>>>>,
+    reporters: Arc<parking_lot::Mutex<HashMap<String, Arc<ActivityReporter>>>>,
 }
 
 /// A preview counts as in use for as long as a request or a WebSocket holds its pulse.
-pub struct Pulse {
+pub struct ActivityReporter {
     api: Api<CelldPreview>,
     last: Mutex<LastWrite>,
 }
@@ -44,40 +44,44 @@ struct LastWrite {
 
 impl Activity {
     pub fn new(client: Client, namespace: &str, directory: watch::Receiver<Option<Arc<Directory>>>) -> Self {
-        Self { api: Api::namespaced(client, namespace), directory, pulses: Arc::default() }
+        Self { api: Api::namespaced(client, namespace), directory, reporters: Arc::default() }
     }
 
-    pub fn pulse(&self, preview: &CelldPreview) -> Arc<Pulse> {
+    pub fn reporter(&self, preview: &CelldPreview) -> Arc<ActivityReporter> {
         let start = || {
-            let pulse = Arc::new(Pulse { api: self.api.clone(), last: Mutex::default() });
-            tokio::spawn(self.clone().beat(preview.name().to_owned(), preview.uid().to_owned(), pulse.clone()));
-            pulse
+            let reporter = Arc::new(ActivityReporter { api: self.api.clone(), last: Mutex::default() });
+            tokio::spawn(self.clone().report_while_in_use(
+                preview.name().to_owned(),
+                preview.uid().to_owned(),
+                reporter.clone(),
+            ));
+            reporter
         };
-        self.pulses.lock().entry(preview.uid().to_owned()).or_insert_with(start).clone()
+        self.reporters.lock().entry(preview.uid().to_owned()).or_insert_with(start).clone()
     }
 
     /// It ends with a report that is later than the last use, so a preview never sleeps early.
-    async fn beat(self, name: String, uid: String, pulse: Arc<Pulse>) {
+    async fn report_while_in_use(self, name: String, uid: String, reporter: Arc<ActivityReporter>) {
         loop {
             tokio::time::sleep(TICK).await;
             let preview = self.directory.borrow().as_ref().and_then(|directory| directory.previews.get(&name).cloned());
             let is_reported = match preview.filter(|preview| preview.uid() == uid) {
                 Some(preview) if is_due(&preview) => {
-                    pulse.report(preview).await;
+                    reporter.report(preview).await;
                     true
                 }
                 other => other.is_none(),
             };
-            let mut pulses = self.pulses.lock();
+            let mut reporters = self.reporters.lock();
             // The table holds one, and this task another.
-            if is_reported && Arc::strong_count(&pulse) == 2 {
-                return drop(pulses.remove(&uid));
+            if is_reported && Arc::strong_count(&reporter) == 2 {
+                return drop(reporters.remove(&uid));
             }
         }
     }
 }
 
-impl Pulse {
+impl ActivityReporter {
     /// Reports a request if that is due, and gives the newest version of the preview that is known.
     pub async fn report(&self, cached: Arc<CelldPreview>) -> Arc<CelldPreview> {
         if !is_due(&cached) {

@@ -37,11 +37,15 @@ pub struct Directory {
 impl Directory {
     /// Holds none until every first list is in.
     pub fn follow(client: &Client, settings: &Settings) -> watch::Receiver<Option<Arc<Self>>> {
-        let (bell, home) = (Arc::new(Notify::new()), settings.namespace.clone());
-        let previews = mirror::<DeserializeGuard<CelldPreview>>(client, &home, &bell, |_| ());
-        let fleets = mirror::<DeserializeGuard<CelldFleet>>(client, &home, &bell, |_| ());
-        let others = settings.source_namespaces.iter().filter(|name| **name != home);
-        let pods: Vec<_> = [&home].into_iter().chain(others).map(|name| mirror(client, name, &bell, trim)).collect();
+        let (changed, own_namespace) = (Arc::new(Notify::new()), settings.namespace.clone());
+        let previews = start_reflector::<DeserializeGuard<CelldPreview>>(client, &own_namespace, &changed, |_| ());
+        let fleets = start_reflector::<DeserializeGuard<CelldFleet>>(client, &own_namespace, &changed, |_| ());
+        let others = settings.source_namespaces.iter().filter(|name| **name != own_namespace);
+        let pods: Vec<_> = [&own_namespace]
+            .into_iter()
+            .chain(others)
+            .map(|name| start_reflector(client, name, &changed, trim))
+            .collect();
         let (sender, receiver) = watch::channel(None);
         tokio::spawn(async move {
             let lists = pods.iter().map(reflector::Store::wait_until_ready);
@@ -53,21 +57,22 @@ impl Directory {
                     directory.previews.insert(preview.name().to_owned(), preview);
                 }
                 directory.fleets = readable(&fleets).map(|fleet| (fleet.name().to_owned(), fleet)).collect();
-                pods.iter().flat_map(reflector::Store::state).for_each(|pod| directory.add(&home, &pod));
+                pods.iter().flat_map(reflector::Store::state).for_each(|pod| directory.add(&own_namespace, &pod));
                 sender.send_replace(Some(Arc::new(directory)));
-                bell.notified().await;
+                changed.notified().await;
             }
         });
         receiver
     }
 
-    fn add(&mut self, home: &str, pod: &Arc<Pod>) {
+    fn add(&mut self, own_namespace: &str, pod: &Arc<Pod>) {
         // A Pod on the host's network shares its address with whatever else runs there.
         let facts = PodFacts::from(&**pod);
         if facts.finished || pod.spec.as_ref().is_some_and(|spec| spec.host_network == Some(true)) {
             return;
         }
-        let is_member = facts.ready && !facts.is_terminating() && pod.metadata.namespace.as_deref() == Some(home);
+        let is_member =
+            facts.ready && !facts.is_terminating() && pod.metadata.namespace.as_deref() == Some(own_namespace);
         if let Some(uid) = pod.labels().get(FLEET_UID).filter(|_| is_member) {
             self.members.entry(uid.clone()).or_default().extend(facts.ip);
         }
@@ -133,7 +138,7 @@ where
     store.state().into_iter().filter_map(|stored| stored.0.as_ref().ok().cloned().map(Arc::new))
 }
 
-fn mirror<K>(client: &Client, namespace: &str, bell: &Arc<Notify>, trim: fn(&mut K)) -> reflector::Store<K>
+fn start_reflector<K>(client: &Client, namespace: &str, changed: &Arc<Notify>, trim: fn(&mut K)) -> reflector::Store<K>
 where
     K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>
         + Clone
@@ -143,15 +148,15 @@ where
         + Sync
         + 'static,
 {
-    let ((store, writer), api, bell) =
-        (reflector::store(), Api::<K>::namespaced(client.clone(), namespace), bell.clone());
+    let ((store, writer), api, changed) =
+        (reflector::store(), Api::<K>::namespaced(client.clone(), namespace), changed.clone());
     let url = api.resource_url().to_owned();
     let events = watcher(api, watcher::Config::default().timeout(WATCH_SECONDS)).default_backoff().modify(trim);
     let note = move |event: Result<_, _>| {
         if let Err(error) = event {
             tracing::warn!("the watch of {url} failed, and is retried; check the router's Role there: {error}");
         }
-        bell.notify_one();
+        changed.notify_one();
         std::future::ready(())
     };
     tokio::spawn(reflector(writer, events).for_each(note).boxed());

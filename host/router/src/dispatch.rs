@@ -21,9 +21,9 @@ use tokio::{
 
 use crate::{
     Router,
-    activity::{Pulse, slept_at},
+    activity::{ActivityReporter, slept_at},
     directory::Directory,
-    forward, marks,
+    forward, preview_header,
 };
 
 /// A Pod can send its first request before any watch shows its address.
@@ -47,9 +47,9 @@ pub async fn answer(
 ) -> Response {
     let (start, caller) = (Instant::now(), peer.ip().to_canonical());
     let (upstream, mut response) =
-        route(&router, side, caller, request).await.unwrap_or_else(|Refusal(status, words)| {
+        route(&router, side, caller, request).await.unwrap_or_else(|Refusal(status, message)| {
             let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(header::RETRY_AFTER, "5")]);
-            ("router", (status, retry, [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], words + "\n").into_response())
+            ("router", (status, retry, [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], message + "\n").into_response())
         });
     response.headers_mut().insert("x-celld-upstream", HeaderValue::from_static(upstream));
     router.metrics.answered(upstream, response.status().as_u16(), start.elapsed());
@@ -70,19 +70,19 @@ async fn route(
         .to_ascii_lowercase();
     let fleet = header_text(&request, "x-celld-fleet").filter(|name| side == Side::Internal && !name.is_empty());
     let fleet = fleet.map(str::to_owned);
-    let mut named = marks::take(request.headers_mut());
+    let mut named = preview_header::take(request.headers_mut());
     if named.take_if(|_| side == Side::Edge).is_some() {
         router.metrics.dropped.inc();
     }
     let (named, directory) = (named.filter(|name| !name.is_empty()), router.current());
     let preview = named.as_ref().map_or_else(|| directory.at_host(&host), |name| directory.previews.get(name));
     let parent = || fleet.as_ref().map_or_else(|| directory.parent_at(&host), |name| directory.parent_named(name));
-    let (upstream, stream, pulse) = match preview {
+    let (upstream, stream, reporter) = match preview {
         Some(preview) => {
             router.check_caller(fleet_to_wait_for(&directory, preview)?, caller).await?;
-            let pulse = router.activity.pulse(preview);
-            marks::put(request.headers_mut(), preview.name());
-            ("preview", router.reach(preview, &pulse).await?, Some(pulse))
+            let reporter = router.activity.reporter(preview);
+            preview_header::put(request.headers_mut(), preview.name());
+            ("preview", router.reach(preview, &reporter).await?, Some(reporter))
         }
         None if named.is_some() || side == Side::Edge || is_preview_host(&host) => {
             return Err(router.unknown(parent(), named.as_ref().unwrap_or(&host)));
@@ -99,7 +99,7 @@ async fn route(
         }
     };
     let broken = |error| Refusal(StatusCode::BAD_GATEWAY, format!("The member gave no answer: {error}"));
-    Ok((upstream, forward::exchange(stream, request, caller, pulse).await.map_err(broken)?))
+    Ok((upstream, forward::exchange(stream, request, caller, reporter).await.map_err(broken)?))
 }
 
 impl Router {
@@ -112,7 +112,7 @@ impl Router {
         let event =
             Event::warning("UnknownEnvironment", &format!("There is no preview {name:.253}; it may have been deleted"));
         if let Some(parent) = parent {
-            self.reports.tell(parent.object_ref(&()), event.clone(), "Route");
+            self.reports.publish_event(parent.object_ref(&()), event.clone(), "Route");
         }
         Refusal(StatusCode::NOT_FOUND, event.note)
     }
@@ -121,7 +121,7 @@ impl Router {
         let (mut directory, admits) =
             (self.directory.clone(), |it: &Option<Arc<Directory>>| it.as_ref()?.admits(fleet, caller));
         let known = timeout(NEW_CALLER, directory.wait_for(|it| admits(it).is_some())).await;
-        let words = match known.ok().and_then(Result::ok).and_then(|it| admits(&it)) {
+        let message = match known.ok().and_then(Result::ok).and_then(|it| admits(&it)) {
             Some(true) => return Ok(()),
             Some(false) => format!(
                 "The Pod at {caller} needs the label {CLIENT_OF}={}, or must be of that fleet's routing source",
@@ -131,11 +131,11 @@ impl Router {
                 "The router knows no Pod at {caller}; if it is in another namespace, add that to router.sourceNamespaces"
             ),
         };
-        Err(Refusal(StatusCode::FORBIDDEN, words))
+        Err(Refusal(StatusCode::FORBIDDEN, message))
     }
 
     /// Holds a request until a member of the preview takes a connection.
-    async fn reach(&self, preview: &CelldPreview, pulse: &Pulse) -> Result<TcpStream, Refusal> {
+    async fn reach(&self, preview: &CelldPreview, reporter: &ActivityReporter) -> Result<TcpStream, Refusal> {
         let (mut changes, mut place, start) = (self.directory.clone(), None, Instant::now());
         while start.elapsed() < self.wake_timeout {
             changes.mark_unchanged();
@@ -143,7 +143,7 @@ impl Router {
             let current = directory.previews.get(preview.name()).filter(|it| it.uid() == preview.uid());
             let current = current.ok_or_else(|| gone(preview))?;
             let fleet = fleet_to_wait_for(&directory, current)?;
-            let newest = pulse.report(current.clone()).await;
+            let newest = reporter.report(current.clone()).await;
             if slept_at(&newest).is_none()
                 && fleet.annotation(celld_api::names::SLEEPING).is_none()
                 && let Some(stream) = forward::connect(directory.members(fleet)).await
@@ -168,7 +168,7 @@ impl Router {
             "WakeTimeout",
             &format!("The preview {} was not Ready within {:?}", preview.name(), self.wake_timeout),
         );
-        self.reports.tell(preview.object_ref(&()), event.clone(), "Wake");
+        self.reports.publish_event(preview.object_ref(&()), event.clone(), "Wake");
         Err(Refusal(StatusCode::GATEWAY_TIMEOUT, event.note))
     }
 }
@@ -193,17 +193,17 @@ fn header_text<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
 }
 
 fn no_parent(name: Option<&str>) -> Refusal {
-    let words = match name {
+    let message = match name {
         Some(name) => format!("There is no fleet {name:.253} with spec.previews here; name one in X-Celld-Fleet"),
         None => "This namespace has no parent fleet, or several; name one in X-Celld-Fleet".to_owned(),
     };
-    Refusal(StatusCode::NOT_FOUND, words)
+    Refusal(StatusCode::NOT_FOUND, message)
 }
 
 fn gone(preview: &CelldPreview) -> Refusal {
     Refusal(StatusCode::GONE, format!("The preview {} has expired or is being deleted", preview.name()))
 }
 
-fn unavailable(words: impl Into<String>) -> Refusal {
-    Refusal(StatusCode::SERVICE_UNAVAILABLE, words.into())
+fn unavailable(message: impl Into<String>) -> Refusal {
+    Refusal(StatusCode::SERVICE_UNAVAILABLE, message.into())
 }

@@ -4,8 +4,8 @@ mod activity;
 mod directory;
 mod dispatch;
 mod forward;
-mod marks;
 mod metrics;
+mod preview_header;
 mod reports;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};

@@ -46,7 +46,7 @@ impl Reports {
     }
 
     /// One Event of a reason for each object and minute. The minute is in its name, so replicas share that limit.
-    pub fn tell(&self, subject: ObjectReference, event: Event, action: &str) {
+    pub fn publish_event(&self, subject: ObjectReference, event: Event, action: &str) {
         let now = Timestamp::now();
         let minute = now.as_second() / 60;
         let name = format!("{}.{}.{minute:x}", subject.uid.as_deref().unwrap_or_default(), action.to_ascii_lowercase());

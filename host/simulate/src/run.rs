@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use celld_api::{CelldFleet, fleet::Capacity};
 use celld_catalog::Policy;
-use celld_decide::{PolicyError, Question, ask};
+use celld_decide::{CapacityRequest, PolicyError, call_capacity};
 use celld_sandbox::capacity::{Action, Reading, Sample, Signal};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -112,7 +112,7 @@ pub fn simulate(
         let readiness: Vec<_> = members.iter().map(|&(serial, ready_at)| (serial, seconds >= ready_at)).collect();
         let samples = members::samples(fleet, trace, row, &readiness, now);
         let overloaded = samples.iter().any(|sample| is_overloaded(parameters, sample));
-        let question = Question {
+        let request = CapacityRequest {
             extra: "{}".to_owned(),
             fleet,
             now: Timestamp::from_millisecond(now).unwrap_or_default(),
@@ -124,11 +124,11 @@ pub fn simulate(
             interrupted: false,
             scale_in: settings.scale_in,
         };
-        let answer = ask(policy, question).map_err(|error| SimulationError::Policy(seconds, error.into()))?;
+        let answer = call_capacity(policy, request).map_err(|error| SimulationError::Policy(seconds, error.into()))?;
         let reason = answer.status.reason.unwrap_or_default();
         // A removal waits until every member is Ready, as on a cluster.
         if let Some(count) =
-            answer.ruling.next.filter(|count| *count > applied || readiness.iter().all(|(_, is_ready)| *is_ready))
+            answer.decision.next.filter(|count| *count > applied || readiness.iter().all(|(_, is_ready)| *is_ready))
         {
             members
                 .resize_with(count.unsigned_abs() as usize, || (serials.next().unwrap_or_default(), seconds + startup));
@@ -155,7 +155,7 @@ pub fn simulate(
             seconds,
             replicas: applied,
             reason,
-            recommended: answer.ruling.recommended,
+            recommended: answer.decision.recommended,
             cpu_millicores,
             overloaded,
         });

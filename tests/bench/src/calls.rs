@@ -4,9 +4,9 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use celld_catalog::{
-    Loader, Patience, Policies, Policy,
+    LoadTimeouts, Loader, Policies, Policy,
     config::{Config, ConfigMapSource},
-    source::{Cache, Puller, Surroundings},
+    source::{Cache, Puller, SourceProvider},
 };
 use celld_registry::{Credential, Reference};
 use celld_sandbox::{Bytes, Call, Compiler, Plugin, Role};
@@ -43,7 +43,7 @@ pub fn run(operator: &Path) -> Result<()> {
     let input = sandboxed::render();
     let natively = <Exported<celld_render::Builtin> as native::render::Guest>::render;
     compare(Role::Render, render, || render.render(&input), &native::render(), natively)?;
-    crate::pass::run(&policies)
+    crate::reconcile::run(&policies)
 }
 
 fn compare<A, I: Clone, B>(
@@ -92,13 +92,13 @@ fn plugin(policy: &Policy) -> Result<&Plugin> {
 fn built_ins(operator: &Path) -> Result<Policies> {
     let compiler = Compiler { program: operator.to_owned(), arguments: vec!["compile-plugin".into()] };
     let loader = Loader::new(compiler, Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(Nowhere)));
-    let load = loader.load(Config::default(), &Role::ALL, Patience::ENDLESS);
+    let load = loader.load(Config::default(), &Role::ALL, LoadTimeouts::NONE);
     Ok(tokio::runtime::Runtime::new()?.block_on(load)?.select("fleets", None))
 }
 
 struct Nowhere;
 
-impl Surroundings for Nowhere {
+impl SourceProvider for Nowhere {
     fn config_map<'a>(&'a self, _: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
         Box::pin(async { Err("there is no cluster".to_owned()) })
     }

@@ -3,8 +3,8 @@
 mod calls;
 mod figures;
 mod inputs;
-mod pass;
 mod reactions;
+mod reconcile;
 mod scale;
 mod sizes;
 mod stage;

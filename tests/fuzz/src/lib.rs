@@ -6,7 +6,7 @@ use std::{path::PathBuf, sync::LazyLock};
 
 use celld_api::{CelldFleet, CelldPreview, crd};
 use celld_catalog::config::ConfigText;
-use celld_decide::{observation::MemberState, record::Record};
+use celld_decide::{record::Record, samples::MemberState};
 use celld_manifest::{Definition, Document};
 use celld_registry::{Manifest, Reference};
 use celld_simulate::Trace;

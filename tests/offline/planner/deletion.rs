@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use celld_decide::{Subject, facts::Exit};
+use celld_decide::{Target, facts::Exit};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{Scenario, check};
@@ -89,7 +89,7 @@ fn disks_go_only_if_every_member_was_ready_and_stopped_cleanly() {
             "the record cannot be stored",
             |it| {
                 stop(it, 0, 0);
-                it.refused.push(Subject::Status);
+                it.refused.push(Target::Status);
             },
             KEEPS_DISKS,
             "",

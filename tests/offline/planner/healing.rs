@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_catalog::Catalog;
-use celld_decide::facts::Hold;
+use celld_decide::facts::ReplacementMarker;
 use k8s_openapi::api::storage::v1::StorageClass;
 use serde_json::json;
 
@@ -31,7 +31,8 @@ fn replace(it: &mut Scenario) {
 fn commit(it: &mut Scenario) {
     let fleet_uid = it.fleet().uid().to_owned();
     let claim_uid = it.claim(2).version.uid.clone();
-    it.terminate(2).hold = Some(Hold { fleet_uid, claim_uid, claim_version: String::new(), committed: true });
+    it.terminate(2).replacement_marker =
+        Some(ReplacementMarker { fleet_uid, claim_uid, claim_version: String::new(), committed: true });
 }
 
 #[test]
@@ -353,7 +354,7 @@ fn one_disk_is_replaced_in_a_day() {
             |it| {
                 overdue(it);
                 commit(it);
-                it.refused.push(celld_decide::Subject::Status);
+                it.refused.push(celld_decide::Target::Status);
             },
             &["take the replacement hold off the Pod shop-2"],
             "",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use celld_api::fleet::Part;
-use celld_decide::{Subject, facts::Child};
+use celld_decide::{Target, facts::Child};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{Scenario, check};
@@ -83,7 +83,7 @@ fn drift_is_repaired_unless_the_object_is_not_the_fleets_to_write() {
             "a create that the API server refuses",
             |it| {
                 delete(it, Part::Service);
-                it.refused.push(Subject::Part(Part::Service));
+                it.refused.push(Target::Part(Part::Service));
             },
             &[],
             "InfrastructureBlocked: The API server refused the Service shop: no",

@@ -3,9 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use celld_catalog::{
-    Catalog, Loader, Patience,
+    Catalog, LoadTimeouts, Loader,
     config::{Config, ConfigMapSource},
-    source::{Cache, Puller, Surroundings},
+    source::{Cache, Puller, SourceProvider},
 };
 use celld_registry::{Credential, Reference};
 use celld_sandbox::{Bytes, Compiler, EngineLimits, Role};
@@ -44,14 +44,14 @@ fn load(config: Config) -> Catalog {
         .thread_stack_size(EngineLimits::THREAD_STACK.0)
         .build()
         .unwrap();
-    let catalog = runtime.block_on(loader.load(config, &Role::ALL, Patience::ENDLESS)).unwrap();
+    let catalog = runtime.block_on(loader.load(config, &Role::ALL, LoadTimeouts::NONE)).unwrap();
     assert_eq!(catalog.failures().count(), 0);
     catalog
 }
 
 struct NoCluster;
 
-impl Surroundings for NoCluster {
+impl SourceProvider for NoCluster {
     fn config_map<'a>(&'a self, _: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
         Box::pin(async { Err("there is no cluster".to_owned()) })
     }

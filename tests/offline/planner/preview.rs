@@ -46,7 +46,7 @@ fn asleep(it: &mut PreviewScenario) {
 }
 
 fn report_request(it: &mut PreviewScenario) {
-    let now = json!(it.scene.now);
+    let now = json!(it.state.now);
     it.preview().status.as_mut().unwrap().last_activity = serde_json::from_value(now).unwrap();
 }
 
@@ -55,7 +55,7 @@ fn expired(it: &mut PreviewScenario) {
     it.wait(60);
     it.reconcile();
     it.reconcile();
-    it.scene.child = None;
+    it.state.child = None;
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_preview_gets_a_fleet_only_from_a_sound_pool() {
             "Pending (FleetCreated)",
         ),
         ("an invalid spec", |it| it.edit(json!({"source": ""})), &[], "Blocked (InvalidConfiguration)"),
-        ("no parent", |it| it.scene.neighbours.parent = None, &[], "Blocked (PoolMissing)"),
+        ("no parent", |it| it.state.related.parent = None, &[], "Blocked (PoolMissing)"),
         ("no pool", |it| it.parent().spec.previews = None, &[], "Blocked (PreviewsDisabled)"),
         (
             "a parent that is being deleted",
@@ -85,7 +85,7 @@ fn a_preview_gets_a_fleet_only_from_a_sound_pool() {
         ),
         (
             "a pool on the bucket of another fleet",
-            |it| it.scene.bucket_user = Some(celld_sdk::testing::fleet(json!({})).into()),
+            |it| it.state.bucket_user = Some(celld_sdk::testing::fleet(json!({})).into()),
             &[],
             "Blocked (StoragePoolConflict)",
         ),
@@ -104,7 +104,7 @@ fn a_preview_gets_a_fleet_only_from_a_sound_pool() {
         ),
         (
             "a fleet of someone else's with its name",
-            |it| it.scene.child = Some(celld_sdk::testing::fleet(json!({})).into()),
+            |it| it.state.child = Some(celld_sdk::testing::fleet(json!({})).into()),
             &[],
             "Blocked (OwnershipConflict)",
         ),
@@ -122,7 +122,7 @@ fn a_preview_gets_a_fleet_only_from_a_sound_pool() {
                 let mut earlier = it.preview().clone();
                 earlier.metadata.name = Some("earlier".to_owned());
                 earlier.metadata.uid = Some("1".repeat(32));
-                it.scene.neighbours.previews = vec![Arc::new(earlier)];
+                it.state.related.previews = vec![Arc::new(earlier)];
             },
             &[RESERVES],
             "Blocked (QuotaExceeded)",
@@ -170,7 +170,7 @@ fn a_preview_reports_the_state_of_its_fleet() {
             "someone deletes the fleet",
             |it| {
                 ready(it);
-                it.scene.child = None;
+                it.state.child = None;
             },
             &[],
             "Blocked (FleetMissing)",

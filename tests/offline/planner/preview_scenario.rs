@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use celld_api::{CelldFleet, CelldPreview, names::SLEEPING};
 use celld_decide::{
     Options,
-    preview::{self, Action, Refusal, Scene, Step},
+    preview::{self, Action, PreviewState, Refusal, Step},
 };
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -15,7 +15,7 @@ use super::plugins::BUILT_INS;
 use crate::support::{image, merged};
 
 pub struct PreviewScenario {
-    pub scene: Scene,
+    pub state: PreviewState,
     /// Whether a request would reach a router that runs.
     pub router_runs: bool,
     /// The API server refuses the requests whose description starts with this.
@@ -40,27 +40,27 @@ impl PreviewScenario {
             "zone": "us-east-1a",
             "routing": {"baseDomain": "previews.example.com", "source": source, "scheme": "http", "ingress": {"className": "edge"}},
         });
-        let mut scene = Scene::new(now, Arc::new(serde_json::from_value(preview).unwrap()));
-        scene.neighbours.parent = Some(celld_sdk::testing::fleet(json!({"previews": pool})).into());
-        Self { scene, router_runs: true, refused: None, event_names: Vec::new() }
+        let mut state = PreviewState::new(now, Arc::new(serde_json::from_value(preview).unwrap()));
+        state.related.parent = Some(celld_sdk::testing::fleet(json!({"previews": pool})).into());
+        Self { state, router_runs: true, refused: None, event_names: Vec::new() }
     }
 
     /// Reconciles once, and gives the writes. Those to the preview's status and annotations are left out.
     pub fn reconcile(&mut self) -> Vec<String> {
         let options = Options { router_namespaces: vec!["fleets".to_owned()], ..Options::default() };
-        let old = self.scene.clone();
-        self.scene = Scene {
-            neighbours: old.neighbours,
+        let old = self.state.clone();
+        self.state = PreviewState {
+            related: old.related,
             child: old.child,
             source: old.source,
             reservations: old.reservations,
             bucket_user: old.bucket_user,
-            ..Scene::new(old.now, old.preview)
+            ..PreviewState::new(old.now, old.preview)
         };
-        let opinion = preview::consult(&self.scene, &BUILT_INS);
+        let results = preview::evaluate(&self.state, &BUILT_INS);
         let mut writes = Vec::new();
         for _ in 0..100 {
-            match preview::next(&self.scene, &opinion, &options) {
+            match preview::next(&self.state, &results, &options) {
                 Step::Act(action) => writes.extend(self.perform(action)),
                 Step::Report { status, .. } => {
                     if let Some(status) = status {
@@ -79,28 +79,28 @@ impl PreviewScenario {
 
     fn perform(&mut self, action: Action) -> Option<String> {
         let write = match &action {
-            Action::Reserve(_) => Some("reserve the bucket".to_owned()),
+            Action::CreateReservation(_) => Some("reserve the bucket".to_owned()),
             Action::Create(_) => Some("create the fleet".to_owned()),
             Action::SetTtl(seconds) => Some(format!("set the TTL to {seconds}")),
-            Action::Lull(Some(_)) => Some("put the fleet to sleep".to_owned()),
-            Action::Lull(None) => Some("wake the fleet".to_owned()),
+            Action::SetSleepAnnotation(Some(_)) => Some("put the fleet to sleep".to_owned()),
+            Action::SetSleepAnnotation(None) => Some("wake the fleet".to_owned()),
             Action::CancelSeed(..) => Some("cancel the seed".to_owned()),
             Action::DeleteChild => Some("delete the fleet".to_owned()),
             Action::Delete => Some("delete the preview".to_owned()),
-            Action::Tell(event) if !self.event_names.contains(&event.name) => {
+            Action::PublishEvent(event) if !self.event_names.contains(&event.name) => {
                 self.event_names.push(event.name.clone());
                 Some(format!("Event {}", event.event.reason))
             }
             _ => None,
         };
-        let request = if matches!(action, Action::Try(_)) { Some("try the fleet") } else { write.as_deref() };
+        let request = if matches!(action, Action::DryRunCreate(_)) { Some("try the fleet") } else { write.as_deref() };
         if request.is_some() && request == self.refused {
-            self.scene.refusal = Some(Refusal { is_definite: true, words: "no".to_owned() });
+            self.state.refusal = Some(Refusal { is_definite: true, message: "no".to_owned() });
             return None;
         }
         match action {
-            Action::ReadLive => self.scene.is_live = true,
-            Action::AskRouter => self.scene.can_wake = Some(self.router_runs),
+            Action::ReadLive => self.state.is_live = true,
+            Action::CheckRouter => self.state.can_wake = Some(self.router_runs),
             Action::SetFinalizers(names) => self.preview().metadata.finalizers = Some(names),
             Action::Annotate(changes) => {
                 for (key, value) in changes {
@@ -108,33 +108,33 @@ impl PreviewScenario {
                 }
             }
             Action::SetTtl(seconds) => self.edit(json!({"ttlSeconds": seconds})),
-            Action::Reserve(new) => {
-                self.scene.reservations.insert(new.metadata.name.clone().unwrap(), Arc::from(new));
+            Action::CreateReservation(new) => {
+                self.state.reservations.insert(new.metadata.name.clone().unwrap(), Arc::from(new));
             }
-            Action::Try(_) => self.scene.is_tried = true,
-            Action::Create(child) => self.scene.child = Some(Arc::from(child)),
-            Action::Lull(since) => annotate(&mut self.child().metadata, SLEEPING, since),
+            Action::DryRunCreate(_) => self.state.passed_dry_run = true,
+            Action::Create(child) => self.state.child = Some(Arc::from(child)),
+            Action::SetSleepAnnotation(since) => annotate(&mut self.child().metadata, SLEEPING, since),
             Action::CancelSeed(mut stored, status) => {
                 Arc::make_mut(&mut stored).status = Some(*status);
-                self.scene.reservations.insert(stored.metadata.name.clone().unwrap(), stored);
+                self.state.reservations.insert(stored.metadata.name.clone().unwrap(), stored);
             }
             Action::DeleteChild => self.child().metadata.deletion_timestamp = Some(self.time()),
             Action::Delete => self.delete(),
-            Action::Tell(event) => self.scene.told.push(event.name),
+            Action::PublishEvent(event) => self.state.published_events.push(event.name),
         }
         write
     }
 
     pub fn preview(&mut self) -> &mut CelldPreview {
-        Arc::make_mut(&mut self.scene.preview)
+        Arc::make_mut(&mut self.state.preview)
     }
 
     pub fn parent(&mut self) -> &mut CelldFleet {
-        Arc::make_mut(self.scene.neighbours.parent.as_mut().unwrap())
+        Arc::make_mut(self.state.related.parent.as_mut().unwrap())
     }
 
     pub fn child(&mut self) -> &mut CelldFleet {
-        Arc::make_mut(self.scene.child.as_mut().unwrap())
+        Arc::make_mut(self.state.child.as_mut().unwrap())
     }
 
     /// Merges this into the preview's spec.
@@ -145,13 +145,13 @@ impl PreviewScenario {
 
     pub fn set_policy(&mut self, spec: Value) {
         let policy = json!({"metadata": {"name": "default", "namespace": "fleets"}, "spec": spec});
-        self.scene.neighbours.policy = Some(Arc::new(serde_json::from_value(policy).unwrap()));
+        self.state.related.policy = Some(Arc::new(serde_json::from_value(policy).unwrap()));
     }
 
     /// Gives the preview's fleet these conditions, each as a type, a status and a reason.
     pub fn report_fleet(&mut self, conditions: &[(&str, &str, &str)]) {
         let conditions = conditions.iter().map(|(type_, status, reason)| {
-            json!({"type": type_, "status": status, "reason": reason, "message": "", "lastTransitionTime": self.scene.now})
+            json!({"type": type_, "status": status, "reason": reason, "message": "", "lastTransitionTime": self.state.now})
         });
         let status = json!({"conditions": conditions.collect::<Vec<_>>()});
         self.child().status = serde_json::from_value(status).unwrap();
@@ -162,16 +162,16 @@ impl PreviewScenario {
     }
 
     pub fn time(&self) -> k8s_openapi::apimachinery::pkg::apis::meta::v1::Time {
-        self.scene.now.into()
+        self.state.now.into()
     }
 
     pub fn wait(&mut self, minutes: u64) {
-        self.scene.now += Duration::from_mins(minutes);
+        self.state.now += Duration::from_mins(minutes);
     }
 
     /// The phase, and the reason of the condition `Ready`.
     pub fn phase_and_reason(&self) -> String {
-        let status = self.scene.preview.status.as_ref().unwrap();
+        let status = self.state.preview.status.as_ref().unwrap();
         format!("{:?} ({})", status.phase.unwrap(), status.condition("Ready").unwrap().reason)
     }
 }

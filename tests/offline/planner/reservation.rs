@@ -2,7 +2,7 @@
 
 use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::Catalog;
-use celld_decide::Subject;
+use celld_decide::Target;
 use serde_json::json;
 
 use super::{Scenario, check};
@@ -60,7 +60,7 @@ fn a_deleted_reservation_returns_to_the_fleet_that_runs_on_it() {
             "the API server refuses one of a new fleet's objects",
             |it| {
                 *it = Scenario::new();
-                it.refused.push(Subject::Part(Part::Service));
+                it.refused.push(Target::Part(Part::Service));
             },
             &[],
             "refused the Service shop",
@@ -126,7 +126,7 @@ fn a_deleted_network_policy_is_always_restored() {
         (
             "the rendered one is refused",
             |it| {
-                it.refused.push(Subject::Part(Part::NetworkPolicy));
+                it.refused.push(Target::Part(Part::NetworkPolicy));
                 delete_policy(it);
             },
             &["create a minimal NetworkPolicy shop"],

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use celld_catalog::Catalog;
-use celld_decide::{Subject, rollout::Closed};
+use celld_decide::{Target, rollout::BlockedBy};
 use serde_json::json;
 
 use super::{Scenario, plugins::CUSTOM};
@@ -42,7 +42,7 @@ fn state_and_reason(it: &mut Scenario) -> String {
 fn configure(it: &mut Scenario, name: &str) {
     it.earlier_policies = vec![it.policies.clone()];
     it.policies = CUSTOM.select(name, None);
-    it.turn.configuration = name.to_owned();
+    it.permit.configuration = name.to_owned();
 }
 
 fn pause(it: &mut Scenario) {
@@ -52,9 +52,9 @@ fn pause(it: &mut Scenario) {
 /// The fleet has taken a slot for the pipeline `pool-a`, and its first member has been restarted.
 fn rolling(it: &mut Scenario) {
     configure(it, "pool-a");
-    it.turn.has_slot = true;
+    it.permit.has_slot = true;
     it.reconcile();
-    it.turn.has_slot = false;
+    it.permit.has_slot = false;
     it.recreate(2);
 }
 
@@ -69,7 +69,7 @@ fn rolled(it: &mut Scenario) {
 }
 
 fn soaking(it: &mut Scenario) {
-    it.turn.soak = Duration::from_mins(30);
+    it.permit.soak = Duration::from_mins(30);
     rolled(it);
     it.reconcile();
 }
@@ -78,28 +78,28 @@ fn stalled(it: &mut Scenario) {
     rolling(it);
     it.wait(16);
     it.reconcile();
-    it.turn.closed = Some(Closed::Halted("fleets/shop".to_owned()));
+    it.permit.blocked_by = Some(BlockedBy::Halted("fleets/shop".to_owned()));
 }
 
 #[test]
 fn a_change_of_policy_waits_for_a_slot() {
-    fn blocked_by(it: &mut Scenario, cause: Closed) {
+    fn blocked_by(it: &mut Scenario, cause: BlockedBy) {
         configure(it, "pool-a");
-        it.turn.has_slot = true;
-        it.turn.closed = Some(cause);
+        it.permit.has_slot = true;
+        it.permit.blocked_by = Some(cause);
     }
     check(&[
         ("no change", |_| (), &[], "Current"),
         ("a pipeline with the same output", |it| configure(it, "no-change"), &[], "Current"),
         ("no slot", |it| configure(it, "pool-a"), &[], "Waiting (NoSlot)"),
-        ("an earlier wave", |it| blocked_by(it, Closed::Wave("canary".into())), &[], "Waiting (EarlierWave)"),
-        ("a paused rollout", |it| blocked_by(it, Closed::Paused), &[], "Waiting (Paused)"),
-        ("a halted rollout", |it| blocked_by(it, Closed::Halted("a/b".into())), &[], "Waiting (Halted)"),
+        ("an earlier wave", |it| blocked_by(it, BlockedBy::Wave("canary".into())), &[], "Waiting (EarlierWave)"),
+        ("a paused rollout", |it| blocked_by(it, BlockedBy::Paused), &[], "Waiting (Paused)"),
+        ("a halted rollout", |it| blocked_by(it, BlockedBy::Halted("a/b".into())), &[], "Waiting (Halted)"),
         (
             "a slot",
             |it| {
                 configure(it, "pool-a");
-                it.turn.has_slot = true;
+                it.permit.has_slot = true;
             },
             &[TAKES_SLOT, UPDATES, RESTARTS_ONE],
             "Rolling",
@@ -108,8 +108,8 @@ fn a_change_of_policy_waits_for_a_slot() {
             "a slot that cannot be stored",
             |it| {
                 configure(it, "pool-a");
-                it.turn.has_slot = true;
-                it.refused.push(Subject::Slot);
+                it.permit.has_slot = true;
+                it.refused.push(Target::Slot);
             },
             &[],
             "Skipped (FleetBlocked)",
@@ -131,7 +131,7 @@ fn a_change_of_policy_waits_for_a_slot() {
 fn a_fleet_that_cannot_take_a_change_is_skipped() {
     fn with_slot(it: &mut Scenario, name: &str) {
         configure(it, name);
-        it.turn.has_slot = true;
+        it.permit.has_slot = true;
     }
     check(&[
         (
@@ -167,9 +167,9 @@ fn a_fleet_that_cannot_take_a_change_is_skipped() {
 
 #[test]
 fn an_edit_by_the_owner_needs_no_slot() {
-    fn edit_while_waiting(it: &mut Scenario, cause: Option<Closed>) {
+    fn edit_while_waiting(it: &mut Scenario, cause: Option<BlockedBy>) {
         configure(it, "pool-a");
-        it.turn.closed = cause;
+        it.permit.blocked_by = cause;
         it.reconcile();
         it.restart_with("a");
     }
@@ -178,13 +178,13 @@ fn an_edit_by_the_owner_needs_no_slot() {
         ("while the fleet waits", |it| edit_while_waiting(it, None), &[UPDATES, RESTARTS_ONE], "Rolling"),
         (
             "while the rollout is paused",
-            |it| edit_while_waiting(it, Some(Closed::Paused)),
+            |it| edit_while_waiting(it, Some(BlockedBy::Paused)),
             &[UPDATES, RESTARTS_ONE],
             "Rolling",
         ),
         (
             "while the rollout is halted",
-            |it| edit_while_waiting(it, Some(Closed::Halted("a/b".into()))),
+            |it| edit_while_waiting(it, Some(BlockedBy::Halted("a/b".into()))),
             &[],
             "Waiting (Halted)",
         ),
@@ -376,7 +376,7 @@ fn a_fleet_that_misses_the_deadline_stalls_and_goes_back_first() {
 #[test]
 fn a_new_healing_plugin_follows_the_waves_and_takes_no_slot() {
     fn failing(it: &mut Scenario) {
-        it.turn.soak = Duration::from_mins(30);
+        it.permit.soak = Duration::from_mins(30);
         configure(it, "other-healing");
         it.policies.healing = Catalog::unavailable("gone").select("fleets", None).healing;
     }
@@ -385,7 +385,7 @@ fn a_new_healing_plugin_follows_the_waves_and_takes_no_slot() {
         (
             "a soak",
             |it| {
-                it.turn.soak = Duration::from_mins(30);
+                it.permit.soak = Duration::from_mins(30);
                 configure(it, "other-healing");
             },
             &[],
@@ -395,7 +395,7 @@ fn a_new_healing_plugin_follows_the_waves_and_takes_no_slot() {
             "an earlier wave",
             |it| {
                 configure(it, "other-healing");
-                it.turn.closed = Some(Closed::Wave("canary".into()));
+                it.permit.blocked_by = Some(BlockedBy::Wave("canary".into()));
             },
             &[],
             "Waiting (EarlierWave)",

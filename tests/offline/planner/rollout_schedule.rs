@@ -24,7 +24,7 @@ fn slots(rules: &str, states: [Option<RolloutState>; 4]) -> String {
         wants_slot: state == Some(Waiting),
         has_slot: false,
     });
-    Schedule::of(&rules, &entries.collect::<Vec<_>>()).grants.concat()
+    Schedule::of(&rules, &entries.collect::<Vec<_>>()).new_slots.concat()
 }
 
 #[test]

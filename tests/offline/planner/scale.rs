@@ -1,7 +1,7 @@
 //! When a member may be removed, and the count that a fleet keeps.
 
 use celld_api::fleet::Part;
-use celld_decide::guard::{Members, rule_on_count};
+use celld_decide::guard::{Members, limit_count};
 use celld_sandbox::capacity::Verdict;
 use serde_json::json;
 
@@ -229,7 +229,7 @@ fn the_guard_refuses_growth_while_a_member_is_pending() {
     let policy = serde_json::from_value(json!({"mode": "Automatic", "minReplicas": 1, "maxReplicas": 9})).unwrap();
     // How many of three members are Ready, the plugin's target, and the next count.
     for (ready, target, next) in [(3, 4, Some(4)), (2, 4, None), (2, 2, Some(2))] {
-        let ruling = rule_on_count(&policy, Verdict::Target(target), Members { applied: 3, ready }, None, true);
+        let ruling = limit_count(&policy, Verdict::Target(target), Members { applied: 3, ready }, None, true);
         assert_eq!(ruling.next, next, "{ready} are Ready, and the target is {target}");
     }
 }

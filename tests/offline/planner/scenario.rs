@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Duration};
 use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::Policies;
 use celld_decide::{
-    Action, Comparison, Event, Options, Snapshot, Step, Subject,
+    Action, Comparison, Event, Options, Snapshot, Step, Target,
     facts::{Child, ClaimFacts, Exit, PodFacts, StorageClassFacts, Version},
-    rollout::{self, Turn},
+    rollout::{self, RolloutPermit},
 };
 use celld_sandbox::healing::ClaimPhase;
 use jiff::Timestamp;
@@ -24,9 +24,9 @@ pub struct Scenario {
     /// The plugins of earlier configurations, which serve the fleet until its wave begins.
     pub earlier_policies: Vec<Policies>,
     /// What the rollout's schedule lets the fleet do.
-    pub turn: Turn,
+    pub permit: RolloutPermit,
     /// The writes that the API server refuses.
-    pub refused: Vec<Subject>,
+    pub refused: Vec<Target>,
     /// The Events that the passes have recorded.
     pub events: Vec<Event>,
     /// The Events that went with the latest status.
@@ -52,7 +52,11 @@ impl Scenario {
             snapshot,
             policies,
             earlier_policies: Vec::new(),
-            turn: Turn { configuration: "built-ins".to_owned(), deadline: Duration::from_mins(15), ..Turn::default() },
+            permit: RolloutPermit {
+                configuration: "built-ins".to_owned(),
+                deadline: Duration::from_mins(15),
+                ..RolloutPermit::default()
+            },
             refused: Vec::new(),
             events: Vec::new(),
             status_events: Vec::new(),
@@ -78,13 +82,13 @@ impl Scenario {
     pub fn reconcile(&mut self) -> Vec<String> {
         self.report_workload();
         let options = Options { network_policy_enforced: true, ..Options::default() };
-        self.begin_pass();
+        self.begin_reconcile();
         let policies = rollout::choose(&mut self.snapshot, self.policies.clone(), self.earlier_policies.clone());
         self.snapshot.update_timers(&policies);
-        let advice = celld_decide::consult(&self.snapshot, &policies, &options);
+        let results = celld_decide::evaluate(&self.snapshot, &policies, &options);
         let mut writes = Vec::new();
         for _ in 0..100 {
-            match celld_decide::next(&self.snapshot, &advice, &options) {
+            match celld_decide::next(&self.snapshot, &results, &options) {
                 Step::Act(action) => writes.extend(self.perform(action)),
                 step => {
                     if let Step::Report(report) = step {
@@ -105,7 +109,7 @@ impl Scenario {
     }
 
     /// Keeps what the cluster holds, and of the rest only what outlives a pass.
-    fn begin_pass(&mut self) {
+    fn begin_reconcile(&mut self) {
         let old = &self.snapshot;
         let mut new = Snapshot::new(old.now, old.fleet.clone());
         new.monotonic = old.monotonic;
@@ -123,17 +127,17 @@ impl Scenario {
             Some(last) => new.after(last),
             None => new,
         };
-        self.snapshot.turn = self.turn.clone();
+        self.snapshot.permit = self.permit.clone();
     }
 
     fn perform(&mut self, mut action: Action) -> Option<String> {
-        if let Some(subject) = action.subject().filter(|subject| self.refused.contains(subject)) {
-            self.snapshot.refusals.insert(subject, "no".to_owned());
+        if let Some(target) = action.target().filter(|target| self.refused.contains(target)) {
+            self.snapshot.refusals.insert(target, "no".to_owned());
             return None;
         }
         let mut write = action.describe(&self.snapshot.fleet);
         match &mut action {
-            Action::Compare { part, object, desired } => {
+            Action::DryRunUpdate { part, object, desired } => {
                 let comparison = Comparison::from_dry_run(*desired, &self.snapshot.children[part], object);
                 self.snapshot.comparisons.insert(*part, comparison);
                 return None;
@@ -148,10 +152,10 @@ impl Scenario {
                     write.map(|write| format!("{write} with {} members and partition {partition}", spec["replicas"]));
             }
             Action::ReportKeptObjects(event) => self.events.push(event.clone()),
-            Action::SaveStatus(_) | Action::SetFinalizers(_) | Action::Amend { .. } => write = None,
+            Action::SaveStatus(_) | Action::SetFinalizers(_) | Action::AnnotateWorkload { .. } => write = None,
             _ => {}
         }
-        self.snapshot.assume(action);
+        self.snapshot.apply_locally(action);
         self.report_workload();
         let reservation = celld_decide::reservation::name_for(&self.snapshot.fleet);
         write.map(|write| {

@@ -21,7 +21,7 @@ pub use self::{
 use crate::{ComponentDigest, config::ConfigMapSource};
 
 /// What loading needs from the place where it runs. An error is a sentence with a remedy.
-pub trait Surroundings: Send + Sync {
+pub trait SourceProvider: Send + Sync {
     /// The bytes under one key of a ConfigMap in the operator's namespace.
     fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>>;
 

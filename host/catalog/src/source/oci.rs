@@ -10,7 +10,7 @@ use celld_registry::{Connection, Error, Manifest, ManifestDigest, PublicKey, Ref
 use celld_sandbox::{Bytes, Limit};
 use parking_lot::Mutex;
 
-use super::{Cache, SourceError, Surroundings};
+use super::{Cache, SourceError, SourceProvider};
 use crate::config::Config;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -18,21 +18,21 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 /// The way to registries, as a configuration describes them.
 pub struct Puller {
     pub(crate) cache: Cache,
-    pub(crate) surroundings: Arc<dyn Surroundings>,
+    pub(crate) sources: Arc<dyn SourceProvider>,
     /// The hosts that have asked for a pause: until when, and their words.
     pauses: Mutex<HashMap<String, (Instant, Error)>>,
 }
 
 impl Puller {
     /// Makes no request yet.
-    pub fn new(cache: Cache, surroundings: Arc<dyn Surroundings>) -> Self {
-        Self { cache, surroundings, pauses: Mutex::default() }
+    pub fn new(cache: Cache, sources: Arc<dyn SourceProvider>) -> Self {
+        Self { cache, sources, pauses: Mutex::default() }
     }
 
     /// A repository with its credentials as they are now, and a sentence on any that could not be read.
     pub async fn connect(&self, config: &Config, place: &Reference) -> (Result<Repository, Error>, Option<String>) {
         let registry = config.registries.get(&place.host).cloned().unwrap_or_default();
-        let (credentials, trouble) = self.surroundings.credentials(place, &config.pull_secrets).await;
+        let (credentials, trouble) = self.sources.credentials(place, &config.pull_secrets).await;
         let connection = Connection {
             authority: registry.ca.map(|pem| pem.0),
             plain_http: registry.plain_http,

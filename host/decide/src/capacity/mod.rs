@@ -1,7 +1,7 @@
 //! Who chooses a fleet's count, and what the capacity plugin last said.
 
-mod question;
-mod record;
+mod history;
+mod request;
 
 use celld_api::{
     fleet::{Capacity, CapacityMode},
@@ -13,13 +13,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub use self::question::{Answer, Question, ask};
-pub(crate) use self::record::{LIMIT_BYTES, Record, Stored};
+pub(crate) use self::history::{CapacityHistory, LIMIT_BYTES, StoredHistory};
+pub use self::request::{CapacityRequest, CapacityResult, call_capacity};
 use crate::{Options, PolicyError, Snapshot, reservation};
 
 /// Who is in charge of the count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Control {
+pub(crate) enum ReplicaSource {
     /// There is no policy, or it is External: the count follows `spec.replicas`.
     Spec,
     /// A person has set this count, and the policy waits until it is reached.
@@ -28,36 +28,39 @@ pub(crate) enum Control {
 }
 
 /// The record as it should now be, and what follows from it.
-pub(crate) struct Course {
-    pub control: Control,
-    pub record: Option<Record>,
+pub(crate) struct ReplicaControl {
+    pub source: ReplicaSource,
+    pub history: Option<CapacityHistory>,
 }
 
-impl Course {
+impl ReplicaControl {
     pub fn of(snapshot: &Snapshot, applied: i32) -> Self {
-        let (spec, stored) = (&snapshot.fleet.spec, Stored::of(snapshot).record);
+        let (spec, stored) = (&snapshot.fleet.spec, StoredHistory::of(snapshot).history);
         if active_policy(snapshot).is_none() {
-            return Self { control: Control::Spec, record: stored.map(Record::suspended) };
+            return Self { source: ReplicaSource::Spec, history: stored.map(CapacityHistory::suspended) };
         }
-        let record = stored.unwrap_or_else(|| record_after_loss(snapshot, applied)).following(spec.replicas, applied);
-        Self { control: record.manual_target().map_or(Control::Policy, Control::Manual), record: Some(record) }
+        let history = stored.unwrap_or_else(|| history_after_loss(snapshot, applied)).following(spec.replicas, applied);
+        Self {
+            source: history.manual_target().map_or(ReplicaSource::Policy, ReplicaSource::Manual),
+            history: Some(history),
+        }
     }
 }
 
 /// The record for a fleet that has none. If its status shows that a policy was in charge, the record has been lost with
 /// the reservation, and `spec.replicas` is not a new manual count.
-fn record_after_loss(snapshot: &Snapshot, applied: i32) -> Record {
+fn history_after_loss(snapshot: &Snapshot, applied: i32) -> CapacityHistory {
     let fleet = &snapshot.fleet;
-    let Some(status) = &fleet.status else { return Record::default() };
+    let Some(status) = &fleet.status else { return CapacityHistory::default() };
     let reason = status.capacity.as_ref().and_then(|capacity| capacity.reason.as_deref());
     let was_in_charge = reason.is_some_and(|reason| !matches!(reason, "ManualOverride" | "ExternalOwner"));
     // An edit that the status has not answered may be one of `replicas`. Following it is safe if it adds members.
     let may_be_manual_growth =
         Some(status.observed_generation) != fleet.metadata.generation && fleet.spec.replicas > applied;
     if was_in_charge && !may_be_manual_growth {
-        Record::resumed(fleet.spec.replicas, snapshot.now)
+        CapacityHistory::resumed(fleet.spec.replicas, snapshot.now)
     } else {
-        Record::default()
+        CapacityHistory::default()
     }
 }
 
@@ -70,7 +73,7 @@ pub(crate) fn active_policy(snapshot: &Snapshot) -> Option<&Capacity> {
 #[derive(Clone, Debug, Default)]
 pub struct CapacityMemory {
     /// The plugin's latest answer, or why it gave none.
-    pub(crate) latest: Option<Result<Answer, PolicyError>>,
+    pub(crate) latest: Option<Result<CapacityResult, PolicyError>>,
     /// Whether that answer is this pass's, and so may be acted on.
     pub(crate) is_fresh: bool,
     /// The time of the last observation that was taken in.
@@ -107,47 +110,48 @@ impl CapacityMemory {
     }
 
     /// Asks the plugin, if it is in charge and there is load that it has not seen.
-    pub(crate) fn advanced(snapshot: &Snapshot, policies: &Policies, options: &Options, is_valid: bool) -> Self {
-        let observation =
-            snapshot.observation.as_ref().filter(|new| new.has_load && Some(new.at) != snapshot.capacity.seen);
-        let seen = observation.map(|observation| observation.at).or(snapshot.capacity.seen);
+    pub(crate) fn evaluate(snapshot: &Snapshot, policies: &Policies, options: &Options, is_valid: bool) -> Self {
+        let samples = snapshot.samples.as_ref().filter(|new| new.has_load && Some(new.at) != snapshot.capacity.seen);
+        let seen = samples.map(|samples| samples.at).or(snapshot.capacity.seen);
         let mut memory = Self { is_fresh: false, seen, ..snapshot.capacity.clone() };
         let Some(applied) = snapshot.workload().map(crate::facts::Child::replicas) else {
             return Self { due: None, ..memory };
         };
-        let Course { control: Control::Policy, record: Some(record) } = Course::of(snapshot, applied) else {
+        let ReplicaControl { source: ReplicaSource::Policy, history: Some(history) } =
+            ReplicaControl::of(snapshot, applied)
+        else {
             return Self { due: None, latest: None, ..memory };
         };
         if !is_valid || snapshot.fleet.is_paused() {
             return Self { due: None, ..memory };
         }
         memory.due.get_or_insert(snapshot.now);
-        let last_action = record.last_action(applied);
-        let Some(observation) = observation else { return memory };
+        let last_action = history.last_action(applied);
+        let Some(samples) = samples else { return memory };
 
         let plugin = &policies.capacity.name;
         let stored =
             || serde_json::from_str(reservation::annotation(snapshot.own_reservation()?, CAPACITY_STATE)?).ok();
         let saved: Option<SavedState> = memory.state.clone().or_else(stored).filter(|state| state.plugin == *plugin);
-        let question = Question {
+        let request = CapacityRequest {
             fleet: &snapshot.fleet,
-            now: observation.at,
+            now: samples.at,
             applied,
-            samples: observation.readings.iter().map(|reading| reading.sample(snapshot)).collect(),
-            signals: observation.signals.clone(),
-            interrupted: saved.as_ref().is_some_and(|state| state.epoch != record.epoch),
+            samples: samples.members.iter().map(|member| member.sample(snapshot)).collect(),
+            signals: samples.signals.clone(),
+            interrupted: saved.as_ref().is_some_and(|state| state.epoch != history.epoch),
             state: saved.and_then(|state| Some(State { format: state.format?, data: state.data?.get().to_owned() })),
             last_action,
-            extra: record.extra(),
+            extra: history.extra(),
             scale_in: policies.automatic_scale_in.unwrap_or(options.automatic_scale_in),
         };
-        memory.due = Some(question.next_sample());
-        let mut answer = ask(&policies.capacity, question);
+        memory.due = Some(request.next_sample());
+        let mut answer = call_capacity(&policies.capacity, request);
         if let Ok(answer) = &mut answer {
             let (format, data) =
                 answer.state.take().map(|state| (state.format, RawValue::from_string(state.data).ok())).unzip();
             memory.state =
-                Some(SavedState { plugin: plugin.clone(), epoch: record.epoch, format, data: data.flatten() });
+                Some(SavedState { plugin: plugin.clone(), epoch: history.epoch, format, data: data.flatten() });
             memory.wants_save |= answer.save;
             memory.due = Some(answer.ask_again_at);
         }
@@ -155,7 +159,7 @@ impl CapacityMemory {
     }
 
     /// The latest answer, if it was about this count.
-    pub(crate) fn answer(&self, applied: i32) -> Option<&Answer> {
+    pub(crate) fn answer(&self, applied: i32) -> Option<&CapacityResult> {
         self.latest.as_ref()?.as_ref().ok().filter(|answer| answer.applied == applied)
     }
 }

@@ -2,8 +2,8 @@
 
 mod child;
 mod events;
-mod hold;
 mod pod;
+mod replacement_marker;
 mod spec;
 mod storage;
 
@@ -16,8 +16,8 @@ use k8s_openapi::{
 pub use self::{
     child::{Child, ChildStatus},
     events::volume_failure,
-    hold::Hold,
     pod::{Exit, PodFacts},
+    replacement_marker::ReplacementMarker,
     spec::Spec,
     storage::{ClaimFacts, StorageClassFacts},
 };

@@ -6,7 +6,7 @@ use celld_api::{CelldFleet, names};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition, PodSpec};
 
-use super::{Child, Hold, Version};
+use super::{Child, ReplacementMarker, Version};
 
 /// The exit code of a process that got SIGKILL. The kernel sends that for lack of memory, and a container runtime does
 /// not always report it as `OOMKilled`.
@@ -53,7 +53,7 @@ pub struct PodFacts {
     /// Its finalizers.
     pub finalizers: Vec<String>,
     /// Set while its disk is being replaced.
-    pub hold: Option<Hold>,
+    pub replacement_marker: Option<ReplacementMarker>,
     /// The StatefulSet revision that it was made from.
     pub revision: String,
     /// When its Ready condition last changed.
@@ -123,7 +123,7 @@ impl From<&Pod> for PodFacts {
             created_at,
             force_deleted: metadata.deletion_grace_period_seconds == Some(0),
             finalizers: metadata.finalizers.clone().unwrap_or_default(),
-            hold: Hold::read(metadata),
+            replacement_marker: ReplacementMarker::read(metadata),
             revision: super::label(metadata, "controller-revision-hash").unwrap_or_default().to_owned(),
             ready_changed_at: condition("Ready").map_or(created_at, since),
             waiting,

@@ -13,8 +13,8 @@ use serde::Serialize;
 pub use self::bindings::{Unused, unused};
 pub use crate::difference::Change;
 use crate::{
-    Options, PolicyError, Rendered, Snapshot, advice, difference, is_related, render,
-    rollout::{self, Stamp},
+    Options, PolicyError, Rendered, Snapshot, difference, is_related, render, results,
+    rollout::{self, RenderRevision},
 };
 
 /// What would happen to one fleet.
@@ -89,7 +89,7 @@ pub fn forecast(
             swaps: swaps(&old, &new, options),
             ..Forecast::default()
         };
-        if let Some(rendered) = forecast.consult(&snapshot, &old, &new, options) {
+        if let Some(rendered) = forecast.evaluate(&snapshot, &old, &new, options) {
             forecast.compare(&snapshot, [&old, &new], &rendered, options);
         }
         forecast
@@ -104,14 +104,14 @@ impl Forecast {
     }
 
     /// The new objects, unless the fleet would keep those that it has.
-    fn consult(&mut self, snapshot: &Snapshot, old: &Policies, new: &Policies, options: &Options) -> Option<Rendered> {
-        let (faults, errors) = advice::faults(snapshot, new);
-        let known = if faults.is_empty() { Vec::new() } else { advice::faults(snapshot, old).0 };
-        let (standing, fresh): (Vec<_>, Vec<_>) = faults.iter().partition(|fault| {
+    fn evaluate(&mut self, snapshot: &Snapshot, old: &Policies, new: &Policies, options: &Options) -> Option<Rendered> {
+        let (faults, errors) = results::faults(snapshot, new);
+        let known = if faults.is_empty() { Vec::new() } else { results::faults(snapshot, old).0 };
+        let (stored, fresh): (Vec<_>, Vec<_>) = faults.iter().partition(|fault| {
             known.iter().any(|old| (&old.key, &old.field, &old.params) == (&fault.key, &fault.field, &fault.params))
         });
         self.invalid = fresh.iter().map(ToString::to_string).collect();
-        self.notes.extend(standing.iter().map(|fault| format!("it is invalid already: {fault}")));
+        self.notes.extend(stored.iter().map(|fault| format!("it is invalid already: {fault}")));
         self.failed = errors.iter().map(ToString::to_string).collect();
         if !faults.is_empty() || !errors.is_empty() {
             return None;
@@ -127,19 +127,19 @@ impl Forecast {
 
     /// A live fleet's status says which objects it has, and they need not be the old configuration's.
     fn compare(&mut self, snapshot: &Snapshot, [old, new]: [&Policies; 2], rendered: &Rendered, options: &Options) {
-        let (fleet, standing) = (&*snapshot.fleet, rollout::standing(snapshot));
+        let (fleet, stored) = (&*snapshot.fleet, rollout::rollout_status(snapshot));
         let earlier = render(old, fleet, options, false);
         let expected = earlier
             .as_ref()
             .ok()
-            .map(|earlier| Stamp::of(fleet, old, options, earlier))
-            .map(|stamp| (stamp.objects, stamp.template));
-        let recorded = standing.map(|status| (status.record.objects.clone(), status.record.template.clone()));
+            .map(|earlier| RenderRevision::of(fleet, old, options, earlier))
+            .map(|revision| (revision.objects, revision.template));
+        let recorded = stored.map(|status| (status.record.objects.clone(), status.record.template.clone()));
         let is_as_expected =
             expected.is_some() && recorded.as_ref().is_none_or(|recorded| Some(recorded) == expected.as_ref());
-        let ((objects, template), stamp) =
-            (recorded.or(expected).unwrap_or_default(), Stamp::of(fleet, new, options, rendered));
-        self.changes_objects = stamp.objects != objects;
+        let ((objects, template), revision) =
+            (recorded.or(expected).unwrap_or_default(), RenderRevision::of(fleet, new, options, rendered));
+        self.changes_objects = revision.objects != objects;
         if !self.changes_objects {
             return;
         }
@@ -150,15 +150,15 @@ impl Forecast {
                 |_| "its objects are not those of the old configuration under this version and these flags, so the diff is not the whole change".to_owned(),
             ));
         }
-        self.skipped = skipped(fleet, standing, &stamp);
+        self.skipped = skipped(fleet, stored, &revision);
         let has_members = fleet.status.as_ref().is_none_or(|status| status.applied_replicas > 0);
-        let would_restart = has_members && stamp.template != template;
+        let would_restart = has_members && revision.template != template;
         (self.restarts, self.restarts_later) =
             (would_restart && self.skipped.is_none(), would_restart && self.skipped.is_some());
     }
 }
 
-fn skipped(fleet: &CelldFleet, standing: Option<&RolloutStatus>, stamp: &Stamp) -> Option<&'static str> {
+fn skipped(fleet: &CelldFleet, stored: Option<&RolloutStatus>, revision: &RenderRevision) -> Option<&'static str> {
     let reason =
         fleet.status.as_ref().and_then(|status| status.condition("Blocked")).map(|blocked| blocked.reason.as_str());
     // What blocks a fleet may be the very policy that is being replaced.
@@ -173,8 +173,8 @@ fn skipped(fleet: &CelldFleet, standing: Option<&RolloutStatus>, stamp: &Stamp) 
                 | "InvalidConfiguration"
         )
     );
-    let goes_anyway = standing.is_some_and(|status| {
-        status.state.holds_a_slot() || !status.record.proven || status.record.previous == stamp.renderer
+    let goes_anyway = stored.is_some_and(|status| {
+        status.state.holds_a_slot() || !status.record.proven || status.record.previous == revision.renderer
     });
     if fleet.is_paused() { Some("paused") } else { (!is_well && !goes_anyway).then_some("not ready") }
 }

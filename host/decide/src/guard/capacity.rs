@@ -5,7 +5,7 @@ use celld_sandbox::capacity::Verdict;
 
 /// What the guard makes of a verdict.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ruling {
+pub struct CountDecision {
     /// The plugin's count, within the bounds.
     pub recommended: i32,
     /// The count that the fleet is moving toward: that one, if the mode lets it.
@@ -28,13 +28,13 @@ pub struct Members {
 }
 
 /// `since_action` is the milliseconds since the last change of count. `scale_in` is the operator's switch.
-pub fn rule_on_count(
+pub fn limit_count(
     policy: &Capacity,
     verdict: Verdict,
     Members { applied, ready }: Members,
     since_action: Option<i64>,
     scale_in: bool,
-) -> Ruling {
+) -> CountDecision {
     let wanted = match verdict {
         Verdict::Hold => applied,
         Verdict::Target(count) | Verdict::Advise(count) | Verdict::Uncertain(count) => {
@@ -81,7 +81,7 @@ pub fn rule_on_count(
         notes.push(format!("no member is added until all {applied} are Ready"));
     }
     let is_uncertain = goal < applied && matches!(verdict, Verdict::Uncertain(_));
-    Ruling {
+    CountDecision {
         recommended,
         goal,
         next: (is_wanted_now && !is_cooling && !is_pending).then_some(step),

@@ -16,11 +16,11 @@ const STABLE: i64 = 5 * MINUTE;
 
 /// Why a restart is allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Permit {
+pub enum RepairApproval {
     /// The facts call for it, or nothing is deleted.
-    Needed,
+    Unlimited,
     /// It restarts a well member, which may happen once in a replacement delay.
-    Rationed,
+    RateLimited,
 }
 
 /// Checks a verdict against the facts. `restarted_at` is the time of the last rationed restart.
@@ -29,9 +29,9 @@ pub fn check_repair(
     facts: &Input,
     verdict: Verdict,
     restarted_at: Option<i64>,
-) -> Result<Permit, Violation> {
+) -> Result<RepairApproval, Violation> {
     let (rule, ordinal) = match verdict {
-        Verdict::Nothing | Verdict::WaitUntil(_) => return Ok(Permit::Needed),
+        Verdict::Nothing | Verdict::WaitUntil(_) => return Ok(RepairApproval::Unlimited),
         Verdict::ForceDelete(ordinal) => (Rule::ForceDelete, ordinal),
         Verdict::Restart(ordinal) => (Rule::Restart, ordinal),
         Verdict::ReplaceDisk(ordinal) => (Rule::ReplaceDisk, ordinal),
@@ -40,7 +40,7 @@ pub fn check_repair(
     if rule == Rule::ForceDelete {
         let is_overdue = case.pod.deletion_due.is_some_and(|due| facts.now >= due + FORCE_DELETE_AFTER);
         case.require(is_overdue, "its Pod is not two minutes past its deletionTimestamp")?;
-        return Ok(Permit::Needed);
+        return Ok(RepairApproval::Unlimited);
     }
     case.require(ordinal < facts.applied && case.pod.deletion_due.is_none(), "its Pod is already leaving")?;
     if rule == Rule::Restart {
@@ -53,7 +53,7 @@ pub fn check_repair(
         disks::check_fleet(&case)?;
         disks::check_member(&case, claim)?;
     }
-    Ok(Permit::Needed)
+    Ok(RepairApproval::Unlimited)
 }
 
 /// The part of the check that still applies once the member's Pod has been deleted.
@@ -98,18 +98,18 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn restart(&self, restarted_at: Option<i64>) -> Result<Permit, Violation> {
+    fn restart(&self, restarted_at: Option<i64>) -> Result<RepairApproval, Violation> {
         let rollout = &self.facts.rollout;
         if self.member.claim.as_ref().is_some_and(|claim| claim.terminating) {
             self.allows_fresh_disk()?;
             claims::check_ready_member(self)?;
-            return Ok(Permit::Needed);
+            return Ok(RepairApproval::Unlimited);
         }
         if !self.pod.ready
             && rollout.settled
             && ![&rollout.current_revision, &rollout.update_revision].contains(&&self.pod.revision)
         {
-            return Ok(Permit::Needed);
+            return Ok(RepairApproval::Unlimited);
         }
         self.require(self.facts.applied >= 2, "it is the fleet's only member")?;
         self.require(
@@ -131,7 +131,7 @@ impl<'a> Case<'a> {
             restarted_at.is_none_or(|at| self.has_waited_since(at)),
             "another member was restarted within the replacement delay",
         )?;
-        Ok(Permit::Rationed)
+        Ok(RepairApproval::RateLimited)
     }
 
     fn claim_to_replace(&self) -> Result<&'a Claim, Violation> {

@@ -5,8 +5,8 @@ mod capacity;
 mod claims;
 mod disks;
 mod healing;
-mod intake;
 mod ownership;
+mod parse;
 mod peer_port;
 mod pipeline;
 mod reserved;
@@ -16,12 +16,12 @@ use std::fmt;
 
 use celld_sandbox::text;
 
-pub(crate) use self::intake::read;
+pub(crate) use self::parse::read;
 pub use self::pipeline::{Stage, render};
 pub use self::{
-    capacity::{Members, Ruling, rule_on_count},
+    capacity::{CountDecision, Members, limit_count},
     claims::{Risk, at_risk},
-    healing::{FORCE_DELETE_AFTER, Permit, check_disk_removal, check_repair, counts_down_time},
+    healing::{FORCE_DELETE_AFTER, RepairApproval, check_disk_removal, check_repair, counts_down_time},
 };
 
 /// A rule of the guard.
@@ -74,7 +74,7 @@ impl Violation {
 }
 
 /// A reason goes into status as it is, and state into an annotation.
-pub(crate) fn check_words(reason: &str, state: Option<&str>) -> Result<(), Violation> {
+pub(crate) fn check_reason_and_state(reason: &str, state: Option<&str>) -> Result<(), Violation> {
     let is_word = reason.len() <= 64
         && reason.starts_with(|c: char| c.is_ascii_alphabetic())
         && reason.bytes().all(|b| b.is_ascii_alphanumeric());

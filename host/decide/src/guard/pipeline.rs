@@ -4,9 +4,9 @@ use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::Policy;
 
 use super::{
-    Rule, Violation, allow_list,
-    intake::{self, Output},
-    ownership, peer_port, workload,
+    Rule, Violation, allow_list, ownership,
+    parse::{self, Output},
+    peer_port, workload,
 };
 use crate::{
     Options, PolicyError, Rendered,
@@ -21,7 +21,7 @@ pub struct Stage<'a> {
     pub documents: Vec<String>,
 }
 
-type Judged<'a> = (&'a Policy, Output);
+type ParsedStage<'a> = (&'a Policy, Output);
 
 /// Holds the stages to every rule. `baseline` is the built-in renderer alone.
 pub fn render(
@@ -32,20 +32,20 @@ pub fn render(
     stages: &[Stage<'_>],
 ) -> Result<Rendered, PolicyError> {
     let read =
-        |stage: &Stage<'_>| intake::read(fleet, &stage.documents).map_err(|violation| refused(stage.policy, violation));
+        |stage: &Stage<'_>| parse::read(fleet, &stage.documents).map_err(|violation| refused(stage.policy, violation));
     let mut stages =
         stages.iter().map(|stage| Ok((stage.policy, read(stage)?))).collect::<Result<Vec<_>, PolicyError>>()?;
     let baseline = stages.iter().any(|(policy, _)| !policy.is_builtin()).then(|| read(baseline)).transpose()?;
     let is_wanted = |part: Part| part.is_wanted(fleet, mesh_transition);
     let others = || Part::ALL.into_iter().filter(|part| !part.is_routing());
 
-    hold(&stages, |output| {
+    check_last_stage(&stages, |output| {
         ownership::check(fleet, &output.objects, others(), is_wanted)?;
         output.objects.get(&Part::Workload).map_or(Ok(()), |object| workload::check(fleet, options, object))?;
         peer_port::check(&output.objects)
     })?;
     compare(baseline.as_ref(), &stages, others())?;
-    let routed = hold(&stages, |output| {
+    let routed = check_last_stage(&stages, |output| {
         output.routing_fault.clone().map_or(Ok(()), Err)?;
         let mut objects = output.objects.iter().filter(|(part, _)| part.is_routing());
         objects.try_for_each(|(part, object)| peer_port::check_routing(fleet, options, *part, object))?;
@@ -58,11 +58,15 @@ pub fn render(
 }
 
 /// Holds the last stage's output to a rule. The blame goes to the stage since which it has been broken.
-fn hold(stages: &[Judged<'_>], check: impl Fn(&Output) -> Result<(), Violation>) -> Result<(), PolicyError> {
+fn check_last_stage(
+    stages: &[ParsedStage<'_>],
+    check: impl Fn(&Output) -> Result<(), Violation>,
+) -> Result<(), PolicyError> {
     let Some(((last, output), earlier)) = stages.split_last() else { return Ok(()) };
     check(output).map_err(|violation| {
-        let culprit = earlier.iter().rev().take_while(|(_, output)| check(output).as_ref() == Err(&violation)).last();
-        refused(culprit.map_or(last, |(policy, _)| policy), violation)
+        let first_to_break =
+            earlier.iter().rev().take_while(|(_, output)| check(output).as_ref() == Err(&violation)).last();
+        refused(first_to_break.map_or(last, |(policy, _)| policy), violation)
     })
 }
 
@@ -70,7 +74,7 @@ fn hold(stages: &[Judged<'_>], check: impl Fn(&Output) -> Result<(), Violation>)
 /// trusted stage cannot launder the work of another.
 fn compare(
     baseline: Option<&Output>,
-    stages: &[Judged<'_>],
+    stages: &[ParsedStage<'_>],
     parts: impl IntoIterator<Item = Part>,
 ) -> Result<(), PolicyError> {
     let Some((baseline, (_, output))) = baseline.zip(stages.last()) else { return Ok(()) };
@@ -91,7 +95,7 @@ fn compare(
 }
 
 /// The stages that moved the field to a value other than the built-in's. If none ever set it, all left it out.
-fn authors<'a>(part: Part, difference: &Difference<'_>, stages: &[Judged<'a>]) -> Vec<&'a Policy> {
+fn authors<'a>(part: Part, difference: &Difference<'_>, stages: &[ParsedStage<'a>]) -> Vec<&'a Policy> {
     let mut previous = None;
     let mut authors = Vec::new();
     for (policy, output) in stages {

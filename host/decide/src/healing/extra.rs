@@ -6,19 +6,19 @@ use celld_api::{
 };
 use jiff::Timestamp;
 
-use super::Journal;
+use super::HealingAnnotation;
 use crate::{
-    Advice, Snapshot, Subject,
+    PolicyResults, Snapshot, Target,
     compare::placement_digest,
     disks,
     facts::{Child, Exit, PodFacts},
-    rollout::{self, Cause},
+    rollout::{self, ChangeSource},
 };
 
-pub fn extra(snapshot: &Snapshot, advice: &Advice, workload: &Child) -> Extra {
+pub fn extra(snapshot: &Snapshot, results: &PolicyResults, workload: &Child) -> Extra {
     let mut extra = Extra::default();
     extra.observed_since = snapshot.observed_since().as_millisecond();
-    extra.replace_without_evidence = advice.replace_disks_without_evidence;
+    extra.replace_without_evidence = results.replace_disks_without_evidence;
     extra.last_replacement_at = last_replacement(snapshot).map(Timestamp::as_millisecond);
     extra.missing_prerequisite = missing_prerequisite(snapshot);
     for (ordinal, pod) in (0..workload.replicas()).filter_map(|ordinal| Some((ordinal, snapshot.member(ordinal)?))) {
@@ -28,10 +28,10 @@ pub fn extra(snapshot: &Snapshot, advice: &Advice, workload: &Child) -> Extra {
     }
     // Changes matter only to a member that is down, and an idle fleet should not pay for looking at them.
     if !extra.members.is_empty() {
-        extra.pending_change = pending_change(snapshot, advice);
+        extra.pending_change = pending_change(snapshot, results);
         let pending_keeps_placement = extra.pending_change.is_none()
-            || advice.comparison(snapshot, Part::Workload).is_some_and(|comparison| !comparison.changes_placement);
-        let written_keeps_placement = Journal::of(workload)
+            || results.comparison(snapshot, Part::Workload).is_some_and(|comparison| !comparison.changes_placement);
+        let written_keeps_placement = HealingAnnotation::of(workload)
             .change
             .is_none_or(|change| change.placement_before == Some(placement_digest(&workload.spec.read())));
         extra.changes_keep_placement = pending_keeps_placement && written_keeps_placement;
@@ -78,9 +78,9 @@ fn missing_prerequisite(snapshot: &Snapshot) -> Option<String> {
 }
 
 /// Who made a change that the fleet's objects do not have yet.
-fn pending_change(snapshot: &Snapshot, advice: &Advice) -> Option<Author> {
-    let record = rollout::standing(snapshot).map(|status| &status.record);
-    let Some(stamp) = &advice.stamp else {
+fn pending_change(snapshot: &Snapshot, results: &PolicyResults) -> Option<Author> {
+    let record = rollout::rollout_status(snapshot).map(|status| &status.record);
+    let Some(revision) = &results.revision else {
         // Nothing can be rendered now, so the stored record is all that there is to go by.
         return match record {
             Some(record) if record.pending.is_empty() => {
@@ -89,11 +89,15 @@ fn pending_change(snapshot: &Snapshot, advice: &Advice) -> Option<Author> {
             _ => Some(Author::Platform),
         };
     };
-    let template_differs = snapshot.refusals.contains_key(&Subject::Part(Part::Workload))
-        || advice.comparison(snapshot, Part::Workload).is_some_and(|comparison| comparison.changes_template);
-    let is_new = record.is_none_or(|record| record.objects != stamp.objects) && !advice.is_in_sync(snapshot);
+    let template_differs = snapshot.refusals.contains_key(&Target::Part(Part::Workload))
+        || results.comparison(snapshot, Part::Workload).is_some_and(|comparison| comparison.changes_template);
+    let is_new = record.is_none_or(|record| record.objects != revision.objects) && !results.is_in_sync(snapshot);
     if !template_differs && !is_new {
         return None;
     }
-    Some(if rollout::cause(snapshot, stamp) == Cause::Fleet { Author::Owner } else { Author::Platform })
+    Some(if rollout::change_source(snapshot, revision) == ChangeSource::Fleet {
+        Author::Owner
+    } else {
+        Author::Platform
+    })
 }

@@ -1,7 +1,7 @@
 //! The facts that healing goes by, and one call of a healing plugin.
 
+mod annotation;
 mod extra;
-mod journal;
 mod timers;
 
 use celld_api::CelldFleet;
@@ -14,26 +14,26 @@ use celld_sandbox::{
 use jiff::Timestamp;
 
 pub use self::{
-    journal::{Journal, NewChange},
+    annotation::{HealingAnnotation, NewChange},
     timers::Timers,
 };
 use crate::{
-    Advice, Options, PolicyError, Snapshot,
+    Options, PolicyError, PolicyResults, Snapshot,
     call::{call, fleet_json, refusal},
     facts::{Child, ClaimFacts, PodFacts},
     guard::{self, Risk},
 };
 
 /// The input of a healing plugin, less its settings and the fleet. The guard reads the same.
-pub fn facts(snapshot: &Snapshot, advice: &Advice, workload: &Child, options: &Options) -> Input {
-    let change = Journal::of(workload).change.map(|change| TemplateChange {
+pub fn facts(snapshot: &Snapshot, results: &PolicyResults, workload: &Child, options: &Options) -> Input {
+    let change = HealingAnnotation::of(workload).change.map(|change| TemplateChange {
         at: change.at.as_millisecond(),
         cause: if change.by_owner { Cause::Owner } else { Cause::Platform },
     });
     // Harm can show after every member has been Ready, and can come from an object other than the template.
-    let on_trial = crate::rollout::on_trial_since(snapshot)
+    let unfinished_rollout = crate::rollout::unfinished_change_since(snapshot)
         .map(|at| TemplateChange { at: at.as_millisecond(), cause: Cause::Platform });
-    let change = on_trial.or(change);
+    let change = unfinished_rollout.or(change);
     Input {
         settings: String::new(),
         fleet: String::new(),
@@ -47,7 +47,7 @@ pub fn facts(snapshot: &Snapshot, advice: &Advice, workload: &Child, options: &O
             change,
         },
         replacement_delay_ms: options.replacement_delay.as_millis().try_into().unwrap_or(u64::MAX),
-        extra: serde_json::json!(extra::extra(snapshot, advice, workload)).to_string(),
+        extra: serde_json::json!(extra::extra(snapshot, results, workload)).to_string(),
     }
 }
 
@@ -62,14 +62,14 @@ pub fn risk(snapshot: &Snapshot) -> Option<Risk> {
 
 /// Whether the replacement delay must start again after this pass. A member then gets the whole delay to recover once
 /// the cause is gone. Claims that are `Lost` or being deleted have a countdown of their own, which goes on.
-pub fn restarts_countdown(snapshot: &Snapshot, advice: &Advice, options: &Options) -> bool {
+pub fn restarts_countdown(snapshot: &Snapshot, results: &PolicyResults, options: &Options) -> bool {
     let Some(workload) = snapshot.workload() else { return false };
     let down = snapshot.pods.iter().filter(|pod| !pod.ready).find_map(|pod| pod.ordinal(&snapshot.fleet, workload));
     let Some(ordinal) = down else { return false };
     !snapshot.has_lost_or_deleted_claim()
         && !guard::counts_down_time(
             &snapshot.fleet,
-            &facts(snapshot, advice, workload, options),
+            &facts(snapshot, results, workload, options),
             ordinal.unsigned_abs(),
         )
 }
@@ -77,17 +77,17 @@ pub fn restarts_countdown(snapshot: &Snapshot, advice: &Advice, options: &Option
 pub fn ask(
     policy: &Policy,
     snapshot: &Snapshot,
-    advice: &Advice,
+    results: &PolicyResults,
     workload: &Child,
     options: &Options,
 ) -> Result<Decision, PolicyError> {
-    let restarted_at = Journal::of(workload).restarted_at.map(Timestamp::as_millisecond);
-    judge(policy, &snapshot.fleet, facts(snapshot, advice, workload, options), restarted_at)
+    let restarted_at = HealingAnnotation::of(workload).restarted_at.map(Timestamp::as_millisecond);
+    call_healing(policy, &snapshot.fleet, facts(snapshot, results, workload, options), restarted_at)
 }
 
 /// Calls a healing plugin, and holds its verdict to the facts that it was given. `restarted_at` is when a well member
 /// was last restarted. This blocks.
-pub fn judge(
+pub fn call_healing(
     policy: &Policy,
     fleet: &CelldFleet,
     facts: Input,
@@ -95,7 +95,7 @@ pub fn judge(
 ) -> Result<Decision, PolicyError> {
     let input = Input { settings: policy.settings.clone(), fleet: fleet_json(fleet), ..facts };
     let decision = call(policy, &input)?;
-    guard::check_words(&decision.reason, None)
+    guard::check_reason_and_state(&decision.reason, None)
         .and_then(|()| guard::check_repair(fleet, &input, decision.verdict, restarted_at))
         .map_err(|violation| refusal(policy, Role::Healing, violation))?;
     Ok(Decision { message: text::clean(&decision.message, text::MESSAGE_BYTES), ..decision })

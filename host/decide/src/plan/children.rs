@@ -7,33 +7,35 @@ use celld_api::{
 
 use serde_json::Value;
 
-use super::{Flow, Pass, act, mesh, stop};
+use super::{Flow, Planner, act, mesh, stop};
 use crate::{
-    Action, Fingerprint, Subject, Unavailable,
+    Action, Fingerprint, Target, Unavailable,
     compare::{Drift, managed_annotations, merge},
     facts::{Child, PodFacts},
-    healing::{Journal, NewChange},
+    healing::{HealingAnnotation, NewChange},
     outcome::Reason,
-    rollout::{self, Admission, Stamp},
+    rollout::{self, RenderRevision, UpdateDecision},
     strategy::Strategy,
 };
 
-pub fn converge_supporting(pass: Pass<'_>) -> Flow {
-    mesh::mark(pass)?;
+pub fn converge_supporting(planner: Planner<'_>) -> Flow {
+    mesh::mark(planner)?;
     // One foreign object must not keep the others from being repaired.
     let mut blocked = None;
     for part in Part::CORE.into_iter().filter(|part| *part != Part::Workload) {
-        blocked = blocked.or(super::aside(converge(pass, part))?);
+        blocked = blocked.or(super::without_stopping(converge(planner, part))?);
     }
-    blocked.or(super::aside(mesh::converge(pass))?).map_or(Ok(()), |outcome| Err(super::Stop::Report(outcome)))
+    blocked
+        .or(super::without_stopping(mesh::converge(planner))?)
+        .map_or(Ok(()), |outcome| Err(super::Stop::Report(outcome)))
 }
 
-pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
-    let Pass { snapshot, fleet, .. } = pass;
+pub fn converge(planner: Planner<'_>, part: Part) -> Flow {
+    let Planner { snapshot, fleet, .. } = planner;
     let live = snapshot.children.get(&part).map(|live| &**live);
-    check_usable(pass, part)?;
-    let rendered = pass.advice.rendered.as_ref().and_then(|rendered| rendered.get(part));
-    let Some(((rendered, desired), stamp)) = rendered.zip(pass.advice.stamp.as_ref()) else {
+    check_usable(planner, part)?;
+    let rendered = planner.results.rendered.as_ref().and_then(|rendered| rendered.get(part));
+    let Some(((rendered, desired), revision)) = rendered.zip(planner.results.revision.as_ref()) else {
         if part == Part::NetworkPolicy && live.is_none() {
             return stop(
                 Reason::InfrastructureBlocked,
@@ -42,25 +44,25 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
         }
         return Ok(());
     };
-    check_refusal(pass, part)?;
+    check_refusal(planner, part)?;
     let Some(live) = live else {
-        pass.require_live(fleet.spec.replicas)?;
+        planner.require_live(fleet.spec.replicas)?;
         let mut object = Box::new(merge(part, rendered, None));
         if part == Part::Workload {
-            prepare_new_workload(pass, stamp, &mut object);
+            prepare_new_workload(planner, revision, &mut object);
         }
         return act(Action::Create { part, object, desired });
     };
 
     // A router that has been turned off is gone at once, so a route that leads to it waits for no turn.
-    let is_dead_end = || part.is_routing() && !pass.options.is_behind_router(fleet) && crate::leads_to_router(live);
-    match drift(pass, part, (rendered, desired), live)? {
+    let is_dead_end = || part.is_routing() && !planner.options.is_behind_router(fleet) && crate::leads_to_router(live);
+    match drift(planner, part, (rendered, desired), live)? {
         Drift::None => Ok(()),
-        _ if !is_dead_end() && !may_change(pass, stamp)? => Ok(()),
+        _ if !is_dead_end() && !may_change(planner, revision)? => Ok(()),
         _ => {
             let mut object = Box::new(merge(part, rendered, Some(live)));
             if part == Part::Workload && fleet.layout() != Layout::Deployment {
-                prepare_roll(pass, stamp, live, &mut object);
+                prepare_roll(planner, revision, live, &mut object);
             }
             act(Action::Update { part, object, desired })
         }
@@ -68,11 +70,11 @@ pub fn converge(pass: Pass<'_>, part: Part) -> Flow {
 }
 
 /// A workload that is created again keeps its count, and must not restart the Pods that it adopts all at once.
-fn prepare_new_workload(pass: Pass<'_>, stamp: &Stamp, workload: &mut Child) {
-    let snapshot = pass.snapshot;
+fn prepare_new_workload(planner: Planner<'_>, revision: &RenderRevision, workload: &mut Child) {
+    let snapshot = planner.snapshot;
     let count = snapshot.count_to_create();
     workload.spec.edit(|spec| spec["replicas"] = count.into());
-    if pass.fleet.layout() == Layout::Deployment {
+    if planner.fleet.layout() == Layout::Deployment {
         return;
     }
     let has_pods = !snapshot.pods.is_empty();
@@ -80,14 +82,14 @@ fn prepare_new_workload(pass: Pass<'_>, stamp: &Stamp, workload: &mut Child) {
     if has_pods {
         Strategy::Partition(count).write_to(workload);
     }
-    if has_pods || pass.fleet.layout() == Layout::Persistent {
-        Journal::fresh(&stamp.renderer, snapshot.now, has_pods || has_disks).write_to(workload);
+    if has_pods || planner.fleet.layout() == Layout::Persistent {
+        HealingAnnotation::fresh(&revision.renderer, snapshot.now, has_pods || has_disks).write_to(workload);
     }
 }
 
 /// An update that could restart members is written with a partition that restarts none. The roll then lowers it.
-fn prepare_roll(pass: Pass<'_>, stamp: &Stamp, live: &Child, update: &mut Child) {
-    let snapshot = pass.snapshot;
+fn prepare_roll(planner: Planner<'_>, revision: &RenderRevision, live: &Child, update: &mut Child) {
+    let snapshot = planner.snapshot;
     let changes_template = snapshot.comparisons.get(&Part::Workload).is_some_and(|it| it.changes_template);
     if changes_template || Strategy::of(update) != Strategy::of(live) {
         Strategy::Partition(live.replicas()).write_to(update);
@@ -95,105 +97,113 @@ fn prepare_roll(pass: Pass<'_>, stamp: &Stamp, live: &Child, update: &mut Child)
     if changes_template {
         let is_down = |ordinal: &i32| !snapshot.member(*ordinal).is_some_and(PodFacts::is_up);
         let change = NewChange {
-            renderer: &stamp.renderer,
+            renderer: &revision.renderer,
             // A pipeline that left the template as it was has not renewed the journal.
-            is_proven: rollout::standing(snapshot)
-                .is_some_and(|old| old.record.proven && old.record.renderer == stamp.renderer),
+            is_proven: rollout::rollout_status(snapshot)
+                .is_some_and(|old| old.record.proven && old.record.renderer == revision.renderer),
             now: snapshot.now,
             down: (0..live.replicas()).filter(is_down).collect(),
         };
-        Journal::changed(live, change).write_to(update);
+        HealingAnnotation::changed(live, change).write_to(update);
     }
 }
 
 /// How a live object differs from its rendering. A Service that cannot be repaired stops the flow.
-fn drift<'a>(pass: Pass<'a>, part: Part, (rendered, desired): (&Value, Fingerprint), live: &Child) -> Flow<&'a Drift> {
-    let is_service = part.kind(pass.fleet) == Kind::SERVICE;
+fn drift<'a>(
+    planner: Planner<'a>,
+    part: Part,
+    (rendered, desired): (&Value, Fingerprint),
+    live: &Child,
+) -> Flow<&'a Drift> {
+    let is_service = part.kind(planner.fleet) == Kind::SERVICE;
     if is_service && (live.spec.read()["clusterIP"] == "None") != (rendered["spec"]["clusterIP"] == "None") {
-        return unrepairable(pass, part, "spec.clusterIP");
+        return unrepairable(planner, part, "spec.clusterIP");
     }
-    match pass.snapshot.comparisons.get(&part).and_then(|comparison| comparison.drift(desired, live)) {
-        None => act(Action::Compare { part, object: Box::new(merge(part, rendered, Some(live))), desired }),
-        Some(Drift::Overwrites(field)) if is_service => unrepairable(pass, part, field),
+    match planner.snapshot.comparisons.get(&part).and_then(|comparison| comparison.drift(desired, live)) {
+        None => act(Action::DryRunUpdate { part, object: Box::new(merge(part, rendered, Some(live))), desired }),
+        Some(Drift::Overwrites(field)) if is_service => unrepairable(planner, part, field),
         Some(drift) => Ok(drift),
     }
 }
 
 /// Stops unless the application's Service is the fleet's own, and leads where it should. It changes nothing.
-pub fn check_service(pass: Pass<'_>) -> Flow {
+pub fn check_service(planner: Planner<'_>) -> Flow {
     let part = Part::Service;
-    check_usable(pass, part)?;
-    check_refusal(pass, part)?;
-    let rendered = pass.advice.rendered.as_ref().and_then(|rendered| rendered.get(part));
-    rendered.zip(pass.snapshot.children.get(&part)).map_or(Ok(()), |(own, live)| drift(pass, part, own, live).map(drop))
+    check_usable(planner, part)?;
+    check_refusal(planner, part)?;
+    let rendered = planner.results.rendered.as_ref().and_then(|rendered| rendered.get(part));
+    rendered
+        .zip(planner.snapshot.children.get(&part))
+        .map_or(Ok(()), |(own, live)| drift(planner, part, own, live).map(drop))
 }
 
 /// Deletes a routing or mesh object that the spec no longer asks for. One of someone else's is passed over.
-pub fn remove(pass: Pass<'_>, part: Part) -> Flow {
-    let live = pass.snapshot.children.get(&part).filter(|live| live.is_part_of(part, pass.fleet));
+pub fn remove(planner: Planner<'_>, part: Part) -> Flow {
+    let live = planner.snapshot.children.get(&part).filter(|live| live.is_part_of(part, planner.fleet));
     let Some(live) = live.filter(|live| !live.is_terminating()) else { return Ok(()) };
-    check_refusal(pass, part)?;
-    pass.require_live(0)?;
+    check_refusal(planner, part)?;
+    planner.require_live(0)?;
     act(Action::Delete(part, (&live.metadata).into()))
 }
 
 /// Stops if the part's kind cannot be used, or if its name is taken by an object that cannot be written.
-pub fn check_usable(pass: Pass<'_>, part: Part) -> Flow {
-    let Kind { api_version, name, .. } = part.kind(pass.fleet);
-    let message = match pass.snapshot.unavailable.get(&part.kind(pass.fleet)) {
-        None => return pass.snapshot.children.get(&part).map_or(Ok(()), |live| check_owner(pass, part, live)),
+pub fn check_usable(planner: Planner<'_>, part: Part) -> Flow {
+    let Kind { api_version, name, .. } = part.kind(planner.fleet);
+    let message = match planner.snapshot.unavailable.get(&part.kind(planner.fleet)) {
+        None => return planner.snapshot.children.get(&part).map_or(Ok(()), |live| check_owner(planner, part, live)),
         Some(Unavailable::Absent) => {
             format!("The cluster serves no {api_version} {name}; install Istio 1.22 or later, or remove spec.mesh")
         }
-        Some(Unavailable::Refused(words)) => {
-            format!("The operator cannot read the kind {name}; check its Role in this namespace: {words}")
+        Some(Unavailable::Refused(message)) => {
+            format!("The operator cannot read the kind {name}; check its Role in this namespace: {message}")
         }
     };
     stop(Reason::InfrastructureBlocked, message)
 }
 
-pub fn check_refusal(pass: Pass<'_>, part: Part) -> Flow {
-    pass.snapshot.refusals.get(&Subject::Part(part)).map_or(Ok(()), |refusal| {
-        stop(Reason::InfrastructureBlocked, format!("The API server refused the {}: {refusal}", part.title(pass.fleet)))
+pub fn check_refusal(planner: Planner<'_>, part: Part) -> Flow {
+    planner.snapshot.refusals.get(&Target::Part(part)).map_or(Ok(()), |refusal| {
+        stop(
+            Reason::InfrastructureBlocked,
+            format!("The API server refused the {}: {refusal}", part.title(planner.fleet)),
+        )
     })
 }
 
 /// Whether the live objects count as desired, and a NetworkPolicy is among them.
-pub fn is_held(pass: Pass<'_>) -> bool {
-    let is_isolated = pass
+pub fn is_held(planner: Planner<'_>) -> bool {
+    let is_isolated = planner
         .snapshot
         .children
         .get(&Part::NetworkPolicy)
-        .is_some_and(|live| check_owner(pass, Part::NetworkPolicy, live).is_ok());
+        .is_some_and(|live| check_owner(planner, Part::NetworkPolicy, live).is_ok());
     is_isolated
-        && pass
-            .advice
-            .stamp
-            .as_ref()
-            .is_some_and(|stamp| !matches!(rollout::admit(pass.snapshot, stamp), Admission::Go))
+        && planner.results.revision.as_ref().is_some_and(|revision| {
+            !matches!(rollout::decide_update(planner.snapshot, revision), UpdateDecision::Allow)
+        })
 }
 
-fn may_change(pass: Pass<'_>, stamp: &Stamp) -> Flow<bool> {
-    match (rollout::admit(pass.snapshot, stamp), pass.snapshot.refusals.get(&Subject::Slot)) {
-        (Admission::Go, _) => Ok(true),
-        (Admission::Hold, _) => Ok(false),
-        (Admission::Claim(status), None) => act(Action::ClaimSlot(status)),
-        (Admission::Claim(_), Some(refusal)) => {
+fn may_change(planner: Planner<'_>, revision: &RenderRevision) -> Flow<bool> {
+    match (rollout::decide_update(planner.snapshot, revision), planner.snapshot.refusals.get(&Target::Slot)) {
+        (UpdateDecision::Allow, _) => Ok(true),
+        (UpdateDecision::Wait, _) => Ok(false),
+        (UpdateDecision::ClaimSlot(status), None) => act(Action::ClaimSlot(status)),
+        (UpdateDecision::ClaimSlot(_), Some(refusal)) => {
             stop(Reason::InfrastructureBlocked, format!("The fleet's part in the rollout cannot be stored: {refusal}"))
         }
     }
 }
 
 /// What the workload was rendered as, if it is known to be so.
-pub fn in_sync(pass: Pass<'_>, workload: &Child) -> Option<Fingerprint> {
-    let (_, desired) = pass.advice.rendered.as_ref()?.get(Part::Workload)?;
-    (pass.snapshot.comparisons.get(&Part::Workload)?.drift(desired, workload)? == &Drift::None).then_some(desired)
+pub fn in_sync(planner: Planner<'_>, workload: &Child) -> Option<Fingerprint> {
+    let (_, desired) = planner.results.rendered.as_ref()?.get(Part::Workload)?;
+    (planner.snapshot.comparisons.get(&Part::Workload)?.drift(desired, workload)? == &Drift::None).then_some(desired)
 }
 
-fn check_owner(pass: Pass<'_>, part: Part, live: &Child) -> Flow {
+fn check_owner(planner: Planner<'_>, part: Part, live: &Child) -> Flow {
     let reason = if part == Part::Workload { Reason::LifecycleBlocked } else { Reason::InfrastructureBlocked };
-    let title = part.title(pass.fleet);
-    if !live.is_part_of(part, pass.fleet) {
+    let title = part.title(planner.fleet);
+    if !live.is_part_of(part, planner.fleet) {
         let owner = if part.is_owned() { "its owner reference" } else { "has an owner" };
         stop(
             reason,
@@ -211,8 +221,8 @@ fn check_owner(pass: Pass<'_>, part: Part, live: &Child) -> Flow {
 }
 
 /// Overwriting a Service could cut off traffic that someone rerouted on purpose.
-fn unrepairable<T>(pass: Pass<'_>, part: Part, field: &str) -> Flow<T> {
-    let title = part.title(pass.fleet);
+fn unrepairable<T>(planner: Planner<'_>, part: Part, field: &str) -> Flow<T> {
+    let title = part.title(planner.fleet);
     stop(
         Reason::InfrastructureBlocked,
         format!(

@@ -2,20 +2,20 @@
 
 use celld_api::fleet::{Layout, PlacementMode};
 
-use super::{Flow, Pass, act, stop, storage};
+use super::{Flow, Planner, act, stop, storage};
 use crate::{
-    Action, Subject,
+    Action, Target,
     facts::{Child, PodFacts},
     outcome::Reason,
 };
 
-pub fn release(pass: Pass<'_>) -> Flow {
-    let Pass { snapshot, fleet, .. } = pass;
+pub fn release(planner: Planner<'_>) -> Flow {
+    let Planner { snapshot, fleet, .. } = planner;
     let Some(workload) = snapshot.workload().filter(|_| fleet.layout() == Layout::Ordered) else { return Ok(()) };
     let mut blocked = None;
     for pod in snapshot.pods.iter().filter(|pod| pod.gated && !pod.is_terminating()) {
-        match zone(pass, workload, pod) {
-            Ok(zone) => return act(Action::ReleaseGate { pod: pod.version.clone(), zone }),
+        match zone(planner, workload, pod) {
+            Ok(zone) => return act(Action::RemoveSchedulingGate { pod: pod.version.clone(), zone }),
             Err(cause) => blocked.get_or_insert(format!("The Pod {} stays gated: {cause}", pod.version.name)),
         };
     }
@@ -23,16 +23,16 @@ pub fn release(pass: Pass<'_>) -> Flow {
 }
 
 /// The zone to pin a Pod to, or why it must not be released.
-fn zone(pass: Pass<'_>, workload: &Child, pod: &PodFacts) -> Result<Option<String>, String> {
-    if let Some(refusal) = pass.snapshot.refusals.get(&Subject::Pod(pod.version.name.clone())) {
+fn zone(planner: Planner<'_>, workload: &Child, pod: &PodFacts) -> Result<Option<String>, String> {
+    if let Some(refusal) = planner.snapshot.refusals.get(&Target::Pod(pod.version.name.clone())) {
         return Err(format!("the API server refused the update: {refusal}"));
     }
-    if storage::is_taken(pass) {
+    if storage::is_taken(planner) {
         return Err("the bucket is reserved for another fleet".to_owned());
     }
-    let ordinal = pod.ordinal(pass.fleet, workload).filter(|_| pod.node.is_none());
+    let ordinal = pod.ordinal(planner.fleet, workload).filter(|_| pod.node.is_none());
     let ordinal = ordinal.ok_or("it is not a member of the fleet's StatefulSet; delete it")?;
-    let placement = &pass.fleet.spec.placement;
+    let placement = &planner.fleet.spec.placement;
     if placement.mode == PlacementMode::Relaxed {
         return Ok(None);
     }

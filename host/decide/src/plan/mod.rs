@@ -26,7 +26,7 @@ use celld_api::{
 
 pub(crate) use self::repair::CLAIMS_SETTLE;
 use crate::{
-    Action, Advice, Options, Report, Snapshot, Subject, healing,
+    Action, Options, PolicyResults, Report, Snapshot, Target, healing,
     outcome::{Outcome, Reason},
     status,
 };
@@ -43,76 +43,76 @@ pub enum Step {
 }
 
 /// The next step for a fleet.
-pub fn next(snapshot: &Snapshot, advice: &Advice, options: &Options) -> Step {
-    let pass = Pass { snapshot, advice, options, fleet: &snapshot.fleet };
-    let outcome = match (pass.fleet.metadata.deletion_timestamp.is_some(), pass.has_finalizer()) {
+pub fn next(snapshot: &Snapshot, results: &PolicyResults, options: &Options) -> Step {
+    let planner = Planner { snapshot, results, options, fleet: &snapshot.fleet };
+    let outcome = match (planner.fleet.metadata.deletion_timestamp.is_some(), planner.has_finalizer()) {
         (true, false) => return Step::Gone,
-        (true, true) => deletion::run(pass),
-        (false, _) => run(pass),
+        (true, true) => deletion::run(planner),
+        (false, _) => run(planner),
     };
-    match (outcome, routing::run(pass)) {
+    match (outcome, routing::run(planner)) {
         (Err(Stop::Act(action)), _) | (_, Err(Stop::Act(action))) => Step::Act(*action),
         (Ok(outcome) | Err(Stop::Report(outcome)), route) => {
             let route = route.ok().flatten();
-            Step::Report(Box::new(status::report(snapshot, advice, &outcome, route.as_ref(), options)))
+            Step::Report(Box::new(status::report(snapshot, results, &outcome, route.as_ref(), options)))
         }
     }
 }
 
-fn run(pass: Pass<'_>) -> Flow<Outcome> {
-    let invalid = preflight::invalid(pass);
-    if invalid.is_none() && !pass.has_finalizer() {
-        let finalizers = pass.fleet.metadata.finalizers.iter().flatten().cloned();
+fn run(planner: Planner<'_>) -> Flow<Outcome> {
+    let invalid = preflight::invalid(planner);
+    if invalid.is_none() && !planner.has_finalizer() {
+        let finalizers = planner.fleet.metadata.finalizers.iter().flatten().cloned();
         return act(Action::SetFinalizers(finalizers.chain([LIFECYCLE_FINALIZER.to_owned()]).collect()));
     }
     // Nothing that pauses or blocks the fleet may keep port 8081 open, the bucket unreserved or a Pod gated.
-    let unprotected = aside(network_policy::restore(pass))?;
-    aside(storage::restore(pass))?;
-    let gated = aside(gates::release(pass))?;
-    let unusable = invalid.clone().or_else(|| preflight::policy_failure(pass));
-    if pass.fleet.is_paused() {
-        aside(replacement::advance(pass))?;
+    let unprotected = without_stopping(network_policy::restore(planner))?;
+    without_stopping(storage::restore(planner))?;
+    let gated = without_stopping(gates::release(planner))?;
+    let unusable = invalid.clone().or_else(|| preflight::policy_failure(planner));
+    if planner.fleet.is_paused() {
+        without_stopping(replacement::advance(planner))?;
         // A roll that has begun finishes.
-        aside(roll::run(pass))?;
+        without_stopping(roll::run(planner))?;
         let paused =
             Reason::MaintenancePaused.because("Changes to the workload wait until maintenance.paused is cleared");
-        return Ok(invalid.unwrap_or(paused).followed_by(unprotected).followed_by(disks_at_risk(pass)));
+        return Ok(invalid.unwrap_or(paused).followed_by(unprotected).followed_by(disks_at_risk(planner)));
     }
     if let Some(unusable) = unusable.clone()
-        && pass.snapshot.workload().is_none()
+        && planner.snapshot.workload().is_none()
     {
-        aside(replacement::advance(pass))?;
+        without_stopping(replacement::advance(planner))?;
         return Ok(unusable.followed_by(unprotected));
     }
-    let (blocked, waiting) = match aside(converge(pass))? {
+    let (blocked, waiting) = match without_stopping(converge(planner))? {
         Some(outcome) if outcome.reason.is_blocked() => (Some(outcome), None),
         waiting => (None, waiting),
     };
     // The roll and healing go on whatever blocks the rest.
-    let unrolled = aside(roll::run(pass))?;
-    let unhealed = aside(replacement::advance(pass))?.or(aside(repair::run(pass))?);
+    let unrolled = without_stopping(roll::run(planner))?;
+    let unhealed = without_stopping(replacement::advance(planner))?.or(without_stopping(repair::run(planner))?);
     let blocked = both(unusable, blocked.or(unrolled).or(unhealed));
-    if let Some(at_risk) = disks_at_risk(pass) {
+    if let Some(at_risk) = disks_at_risk(planner) {
         return Ok(at_risk.followed_by(blocked));
     }
     // Always report when a disk will be replaced, even if something else blocks the fleet.
-    let diagnosis = diagnosis(pass);
+    let diagnosis = diagnosis(planner);
     if let Some(blocked) = blocked {
         return Ok(blocked.followed_by(diagnosis));
     }
-    if let Some(message) = &pass.snapshot.repaired {
+    if let Some(message) = &planner.snapshot.repaired {
         return Ok(Reason::LifecycleProgress.because(message));
     }
     Ok(match diagnosis {
         Some(unschedulable) if unschedulable.reason.is_blocked() => unschedulable,
-        down => both(gated.or(waiting), down).unwrap_or_else(|| progress(pass)),
+        down => both(gated.or(waiting), down).unwrap_or_else(|| progress(planner)),
     })
 }
 
 /// Says why no member's Pod is removed, and what a person can do.
-fn disks_at_risk(pass: Pass<'_>) -> Option<Outcome> {
-    let risk = healing::risk(pass.snapshot)?;
-    let namespace = pass.fleet.namespace();
+fn disks_at_risk(planner: Planner<'_>) -> Option<Outcome> {
+    let risk = healing::risk(planner.snapshot)?;
+    let namespace = planner.fleet.namespace();
     let member = risk.members.first()?;
     Some(Reason::DisksAtRisk.because(format!(
         "The operator removes no member's Pod, as {risk}. To rescue the disks, keep the Pods running. Restore any \
@@ -132,50 +132,50 @@ fn both(first: Option<Outcome>, second: Option<Outcome>) -> Option<Outcome> {
 }
 
 /// What the healing plugin has to tell while it waits. A fleet that is well stays `Provisioned` whatever it says.
-fn diagnosis(pass: Pass<'_>) -> Option<Outcome> {
-    let is_well = pass.snapshot.workload()?.is_rolled_out() && !pass.snapshot.has_lost_or_deleted_claim();
-    let is_waiting = pass.advice.patient.is_none() && !is_well;
-    let decision = pass.advice.repair.as_ref().filter(|decision| is_waiting && !decision.message.is_empty())?;
+fn diagnosis(planner: Planner<'_>) -> Option<Outcome> {
+    let is_well = planner.snapshot.workload()?.is_rolled_out() && !planner.snapshot.has_lost_or_deleted_claim();
+    let is_waiting = planner.results.target_pod_uid.is_none() && !is_well;
+    let decision = planner.results.healing.as_ref().filter(|decision| is_waiting && !decision.message.is_empty())?;
     Some(
         if decision.reason == "MemberUnschedulable" { Reason::MemberUnschedulable } else { Reason::Provisioning }
             .because(&decision.message),
     )
 }
 
-fn converge(pass: Pass<'_>) -> Flow {
-    preflight::check(pass)?;
-    storage::reserve(pass)?;
-    if let Some(refused) = aside(children::converge_supporting(pass))? {
+fn converge(planner: Planner<'_>) -> Flow {
+    preflight::check(planner)?;
+    storage::reserve(planner)?;
+    if let Some(refused) = without_stopping(children::converge_supporting(planner))? {
         // What is wrong with a change that the fleet has not taken must not keep it from scaling.
-        if let Some(workload) = pass.snapshot.workload().filter(|_| children::is_held(pass)) {
-            aside(count::step(pass, workload))?;
+        if let Some(workload) = planner.snapshot.workload().filter(|_| children::is_held(planner)) {
+            without_stopping(count::step(planner, workload))?;
         }
         return Err(Stop::Report(refused));
     }
-    if pass.fleet.spec.runtime_image.is_none() {
+    if planner.fleet.spec.runtime_image.is_none() {
         return stop(
             Reason::UnsupportedTransition,
             "spec.runtimeImage is not set; set it to a celld image pinned by digest",
         );
     }
-    if !pass.snapshot.children.contains_key(&Part::Workload) {
-        scale::check_claims(pass, pass.snapshot.count_to_create())?;
-        storage::record_before_start(pass)?;
+    if !planner.snapshot.children.contains_key(&Part::Workload) {
+        scale::check_claims(planner, planner.snapshot.count_to_create())?;
+        storage::record_before_start(planner)?;
     }
     // A template that the API server refuses must not keep a person from scaling.
-    let refused = aside(children::converge(pass, Part::Workload))?;
+    let refused = without_stopping(children::converge(planner, Part::Workload))?;
     // The roll comes before a scale-in, which waits for it.
-    aside(roll::run(pass))?;
-    let scaled = pass.snapshot.workload().map_or(Ok(()), |workload| count::step(pass, workload));
-    refused.or(aside(scaled)?).map_or(Ok(()), |outcome| Err(Stop::Report(outcome)))
+    without_stopping(roll::run(planner))?;
+    let scaled = planner.snapshot.workload().map_or(Ok(()), |workload| count::step(planner, workload));
+    refused.or(without_stopping(scaled)?).map_or(Ok(()), |outcome| Err(Stop::Report(outcome)))
 }
 
-fn progress(pass: Pass<'_>) -> Outcome {
-    if pass.is_asleep() {
+fn progress(planner: Planner<'_>) -> Outcome {
+    if planner.is_asleep() {
         Reason::Sleeping.because("The preview is idle, and has no member until its next request")
-    } else if !pass.snapshot.workload().is_some_and(crate::facts::Child::is_rolled_out) {
+    } else if !planner.snapshot.workload().is_some_and(crate::facts::Child::is_rolled_out) {
         Reason::Provisioning.because("Waiting for ready replicas")
-    } else if pass.snapshot.is_in_mesh_transition() {
+    } else if planner.snapshot.is_in_mesh_transition() {
         Reason::Provisioning.because("Waiting for every member's Istio sidecar to be as spec.mesh asks")
     } else {
         Reason::Provisioned.because("Every member is Ready on the current template")
@@ -183,14 +183,14 @@ fn progress(pass: Pass<'_>) -> Outcome {
 }
 
 #[derive(Clone, Copy)]
-struct Pass<'a> {
+struct Planner<'a> {
     snapshot: &'a Snapshot,
-    advice: &'a Advice,
+    results: &'a PolicyResults,
     options: &'a Options,
     fleet: &'a CelldFleet,
 }
 
-impl Pass<'_> {
+impl Planner<'_> {
     fn has_finalizer(self) -> bool {
         self.fleet.metadata.finalizers.iter().flatten().any(|name| name == LIFECYCLE_FINALIZER)
     }
@@ -210,7 +210,7 @@ impl Pass<'_> {
         if status == stored {
             return Ok(true);
         }
-        if self.snapshot.refusals.contains_key(&Subject::Status) {
+        if self.snapshot.refusals.contains_key(&Target::Status) {
             return Ok(false);
         }
         act(Action::SaveStatus(Box::new(status)))
@@ -242,7 +242,7 @@ fn stop<T>(reason: Reason, message: impl Into<String>) -> Flow<T> {
 }
 
 /// Lets a step's actions through, and sets its reason aside so that later steps still run.
-fn aside(flow: Flow) -> Flow<Option<Outcome>> {
+fn without_stopping(flow: Flow) -> Flow<Option<Outcome>> {
     match flow {
         Ok(()) => Ok(None),
         Err(Stop::Report(outcome)) => Ok(Some(outcome)),

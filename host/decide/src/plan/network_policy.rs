@@ -8,30 +8,30 @@ use celld_api::{
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 
-use super::{Flow, Pass, act, stop};
-use crate::{Action, Subject, compare::merge, facts::Child, outcome::Reason};
+use super::{Flow, Planner, act, stop};
+use crate::{Action, Target, compare::merge, facts::Child, outcome::Reason};
 
 /// It tries the fleet's own rendering or else the built-in's, and then a minimal policy.
-pub fn restore(pass: Pass<'_>) -> Flow {
-    let Pass { snapshot, advice, .. } = pass;
+pub fn restore(planner: Planner<'_>) -> Flow {
+    let Planner { snapshot, results, .. } = planner;
     let part = Part::NetworkPolicy;
     if !snapshot.lacks_network_policy() {
         return Ok(());
     }
-    let rendered = match (&advice.rendered, &advice.builtin_rendering) {
+    let rendered = match (&results.rendered, &results.builtin_rendering) {
         (Some(rendered), _) | (None, Some(Ok(rendered))) => rendered.get(part),
         (None, Some(Err(_))) => None,
         // The policy went during this pass. Its watch starts another, which asks the built-in.
         (None, None) => return Ok(()),
     };
-    pass.require_live(0)?;
+    planner.require_live(0)?;
     if let Some((rendered, desired)) = rendered
-        && !snapshot.refusals.contains_key(&Subject::Part(part))
+        && !snapshot.refusals.contains_key(&Target::Part(part))
     {
         return act(Action::Create { part, object: Box::new(merge(part, rendered, None)), desired });
     }
-    match snapshot.refusals.get(&Subject::MinimalPolicy) {
-        None => act(Action::CreateMinimalPolicy(Box::new(minimal(pass.fleet)))),
+    match snapshot.refusals.get(&Target::MinimalPolicy) {
+        None => act(Action::CreateMinimalPolicy(Box::new(minimal(planner.fleet)))),
         Some(refusal) => stop(
             Reason::InfrastructureBlocked,
             format!(

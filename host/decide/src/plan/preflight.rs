@@ -2,23 +2,23 @@
 
 use celld_api::fleet::Layout;
 
-use super::{Flow, Pass, stop};
+use super::{Flow, Planner, stop};
 use crate::{
     outcome::{Outcome, Reason},
     validate::sentences,
 };
 
-pub fn invalid(pass: Pass<'_>) -> Option<Outcome> {
-    sentences(&pass.advice.faults).map(|faults| Reason::InvalidConfiguration.because(faults))
+pub fn invalid(planner: Planner<'_>) -> Option<Outcome> {
+    sentences(&planner.results.validation_errors).map(|faults| Reason::InvalidConfiguration.because(faults))
 }
 
-pub fn policy_failure(pass: Pass<'_>) -> Option<Outcome> {
-    let (_, error) = pass.advice.errors.first().filter(|_| pass.advice.rendered.is_none())?;
+pub fn policy_failure(planner: Planner<'_>) -> Option<Outcome> {
+    let (_, error) = planner.results.plugin_errors.first().filter(|_| planner.results.rendered.is_none())?;
     Some(Reason::PolicyBlocked.because(format!("The fleet's objects stay as they are, because {error}")))
 }
 
-pub fn check_isolation(pass: Pass<'_>) -> Flow {
-    if !pass.options.network_policy_enforced {
+pub fn check_isolation(planner: Planner<'_>) -> Flow {
+    if !planner.options.network_policy_enforced {
         return stop(
             Reason::IsolationUnverified,
             "Only a NetworkPolicy protects port 8081; confirm that the cluster's CNI enforces them, then start the operator with --network-policy-enforced",
@@ -27,22 +27,22 @@ pub fn check_isolation(pass: Pass<'_>) -> Flow {
     Ok(())
 }
 
-pub fn check(pass: Pass<'_>) -> Flow {
-    check_isolation(pass)?;
-    check_access(pass)?;
-    if !pass.snapshot.has_service_account {
-        let (name, namespace) = (&pass.fleet.spec.service_account_name, pass.fleet.namespace());
+pub fn check(planner: Planner<'_>) -> Flow {
+    check_isolation(planner)?;
+    check_access(planner)?;
+    if !planner.snapshot.has_service_account {
+        let (name, namespace) = (&planner.fleet.spec.service_account_name, planner.fleet.namespace());
         return stop(
             Reason::ServiceAccountMissing,
             format!("The ServiceAccount {name} does not exist in {namespace}; create it"),
         );
     }
-    if pass.fleet.layout() == Layout::Persistent { check_storage_class(pass) } else { Ok(()) }
+    if planner.fleet.layout() == Layout::Persistent { check_storage_class(planner) } else { Ok(()) }
 }
 
-pub fn check_access(pass: Pass<'_>) -> Flow {
-    let Some(refusal) = &pass.snapshot.denied else { return Ok(()) };
-    let namespace = pass.fleet.namespace();
+pub fn check_access(planner: Planner<'_>) -> Flow {
+    let Some(refusal) = &planner.snapshot.denied else { return Ok(()) };
+    let namespace = planner.fleet.namespace();
     stop(
         Reason::NamespaceAccessDenied,
         format!(
@@ -51,9 +51,9 @@ pub fn check_access(pass: Pass<'_>) -> Flow {
     )
 }
 
-fn check_storage_class(pass: Pass<'_>) -> Flow {
-    let name = pass.fleet.spec.storage.storage_class_name.as_deref().unwrap_or_default();
-    let Some(class) = &pass.snapshot.storage_class else {
+fn check_storage_class(planner: Planner<'_>) -> Flow {
+    let name = planner.fleet.spec.storage.storage_class_name.as_deref().unwrap_or_default();
+    let Some(class) = &planner.snapshot.storage_class else {
         return stop(Reason::StorageClassMissing, format!("The StorageClass {name} does not exist; create it"));
     };
     let unmet = class.unmet_needs();

@@ -6,12 +6,12 @@ use celld_api::{fleet::Layout, healing::Symptoms};
 use celld_sandbox::healing::{Decision, Verdict};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Flow, Pass, act, children, stop};
+use super::{Flow, Planner, act, children, stop};
 use crate::{
-    Action, Event, Snapshot, Subject,
-    facts::{Child, Hold},
-    guard::{self, Permit},
-    healing::{self, Journal},
+    Action, Event, Snapshot, Target,
+    facts::{Child, ReplacementMarker},
+    guard::{self, RepairApproval},
+    healing::{self, HealingAnnotation},
     outcome::Reason,
     rollout,
 };
@@ -21,25 +21,25 @@ const EVENT_READS: Duration = Duration::from_secs(9);
 /// `kubectl delete pvc --all` deletes one claim after another. Acting on the first would hide that there are several.
 pub const CLAIMS_SETTLE: SignedDuration = SignedDuration::from_secs(3);
 
-pub fn run(pass: Pass<'_>) -> Flow {
-    let snapshot = pass.snapshot;
+pub fn run(planner: Planner<'_>) -> Flow {
+    let snapshot = planner.snapshot;
     let Some(workload) = snapshot.workload() else { return Ok(()) };
-    let journal = Journal::of(workload);
-    if is_change_over(snapshot, workload, &journal) {
-        amend(pass, workload, &Journal { change: None, ..journal.clone() })?;
+    let annotation = HealingAnnotation::of(workload);
+    if is_change_over(snapshot, workload, &annotation) {
+        write_annotation(planner, workload, &HealingAnnotation { change: None, ..annotation.clone() })?;
     }
-    read_pod_events(pass, workload)?;
-    let Some(decision) = &pass.advice.repair else { return Ok(()) };
+    read_pod_events(planner, workload)?;
+    let Some(decision) = &planner.results.healing else { return Ok(()) };
     let (Verdict::ForceDelete(ordinal) | Verdict::Restart(ordinal) | Verdict::ReplaceDisk(ordinal)) = decision.verdict
     else {
         return Ok(());
     };
     let ordinal = ordinal.cast_signed();
     // The verdict is about the Pod that the plugin saw, and no successor of it.
-    let pod = snapshot.member(ordinal).filter(|pod| Some(&pod.version.uid) == pass.advice.patient.as_ref());
-    let is_busy = snapshot.repaired.is_some() || snapshot.pods.iter().any(|pod| pod.hold.is_some());
+    let pod = snapshot.member(ordinal).filter(|pod| Some(&pod.version.uid) == planner.results.target_pod_uid.as_ref());
+    let is_busy = snapshot.repaired.is_some() || snapshot.pods.iter().any(|pod| pod.replacement_marker.is_some());
     let Some(pod) = pod.filter(|pod| !is_busy && !pod.force_deleted) else { return Ok(()) };
-    if let Some(refusal) = snapshot.refusals.get(&Subject::Pod(pod.version.name.clone())) {
+    if let Some(refusal) = snapshot.refusals.get(&Target::Pod(pod.version.name.clone())) {
         return stop(
             Reason::InfrastructureBlocked,
             format!("The API server refused the repair of {}: {refusal}", pod.version.name),
@@ -55,48 +55,59 @@ pub fn run(pass: Pass<'_>) -> Flow {
     }
 
     // A restart that this very pass has recorded is the one being made.
-    let restarted_at = journal.restarted_at.filter(|at| *at != snapshot.now).map(Timestamp::as_millisecond);
-    let facts = healing::facts(snapshot, pass.advice, workload, pass.options);
-    let Ok(permit) = guard::check_repair(pass.fleet, &facts, decision.verdict, restarted_at) else { return Ok(()) };
-    pass.require_live(0)?;
-    if permit == Permit::Rationed && journal.restarted_at != Some(snapshot.now) {
-        return amend(pass, workload, &Journal { restarted_at: Some(snapshot.now), ..journal });
+    let restarted_at = annotation.restarted_at.filter(|at| *at != snapshot.now).map(Timestamp::as_millisecond);
+    let facts = healing::facts(snapshot, planner.results, workload, planner.options);
+    let Ok(approval) = guard::check_repair(planner.fleet, &facts, decision.verdict, restarted_at) else {
+        return Ok(());
+    };
+    planner.require_live(0)?;
+    if approval == RepairApproval::RateLimited && annotation.restarted_at != Some(snapshot.now) {
+        return write_annotation(
+            planner,
+            workload,
+            &HealingAnnotation { restarted_at: Some(snapshot.now), ..annotation },
+        );
     }
-    let (version, message) = (pod.version.clone(), told(decision, &pod.version.name));
+    let (version, message) = (pod.version.clone(), repair_message(decision, &pod.version.name));
     let (force, event) = match (decision.verdict, snapshot.claim(ordinal)) {
         (Verdict::ReplaceDisk(_), Some(claim)) => {
             let (claim_uid, claim_version) = (claim.version.uid.clone(), claim.version.resource_version.clone());
-            let hold = Hold { fleet_uid: pass.fleet.uid().to_owned(), claim_uid, claim_version, committed: false };
-            return act(Action::BeginReplacement { pod: version, hold, message });
+            let replacement_marker = ReplacementMarker {
+                fleet_uid: planner.fleet.uid().to_owned(),
+                claim_uid,
+                claim_version,
+                committed: false,
+            };
+            return act(Action::BeginReplacement { pod: version, replacement_marker, message });
         }
         (Verdict::ForceDelete(_), _) => (true, Some(Event::warning("MemberForceDeleted", &message))),
         _ => (false, None),
     };
-    act(Action::Noted { action: Box::new(Action::DeletePod { pod: version, force }), event, repair: Some(message) })
+    act(Action::WithEvent { action: Box::new(Action::DeletePod { pod: version, force }), event, repair: Some(message) })
 }
 
 /// A change is over once every member is Ready on it and its soak has ended, or once it has been reverted.
-fn is_change_over(snapshot: &Snapshot, workload: &Child, journal: &Journal) -> bool {
-    let Some(change) = &journal.change else { return false };
+fn is_change_over(snapshot: &Snapshot, workload: &Child, annotation: &HealingAnnotation) -> bool {
+    let Some(change) = &annotation.change else { return false };
     let status = &workload.status;
     // A StatefulSet that was created again has no earlier template to go back to.
     let is_reverted = change.placement_before.is_some()
         && workload.is_observed()
         && status.current_revision == status.update_revision
         && [status.replicas, status.updated_replicas] == [workload.replicas(); 2];
-    (workload.is_rolled_out() || is_reverted) && rollout::on_trial_since(snapshot).is_none()
+    (workload.is_rolled_out() || is_reverted) && rollout::unfinished_change_since(snapshot).is_none()
 }
 
 /// Reads the Events of the one member that is down, if it may be waiting for its volume.
-fn read_pod_events(pass: Pass<'_>, workload: &Child) -> Flow {
-    let snapshot = pass.snapshot;
+fn read_pod_events(planner: Planner<'_>, workload: &Child) -> Flow {
+    let snapshot = planner.snapshot;
     let mut unready = snapshot.pods.iter().filter(|pod| !pod.ready && !pod.is_terminating());
-    let (Some(pod), None, Layout::Persistent) = (unready.next(), unready.next(), pass.fleet.layout()) else {
+    let (Some(pod), None, Layout::Persistent) = (unready.next(), unready.next(), planner.fleet.layout()) else {
         return Ok(());
     };
-    let volume = pod.ordinal(pass.fleet, workload).and_then(|ordinal| snapshot.claim(ordinal)?.volume.clone());
+    let volume = pod.ordinal(planner.fleet, workload).and_then(|ordinal| snapshot.claim(ordinal)?.volume.clone());
     let (Some(volume), true) = (volume, Symptoms::may_wait_for_volume(&pod.waiting)) else { return Ok(()) };
-    if let Some(refusal) = snapshot.refusals.get(&Subject::PodEvents) {
+    if let Some(refusal) = snapshot.refusals.get(&Target::PodEvents) {
         return stop(
             Reason::InfrastructureBlocked,
             format!(
@@ -106,7 +117,7 @@ fn read_pod_events(pass: Pass<'_>, workload: &Child) -> Flow {
         );
     }
     // A repair goes by what this very pass has read.
-    let max_age = if pass.advice.patient.is_some() { Duration::ZERO } else { EVENT_READS };
+    let max_age = if planner.results.target_pod_uid.is_some() { Duration::ZERO } else { EVENT_READS };
     let last = snapshot.pod_events.as_ref().filter(|read| read.pod_uid == pod.version.uid);
     if last.is_some_and(|read| snapshot.monotonic.saturating_sub(read.read_at) <= max_age) {
         return Ok(());
@@ -115,7 +126,7 @@ fn read_pod_events(pass: Pass<'_>, workload: &Child) -> Flow {
 }
 
 /// Whatever a plugin says or leaves unsaid, the record of a delete names the member.
-fn told(decision: &Decision, member: &str) -> String {
+fn repair_message(decision: &Decision, member: &str) -> String {
     if decision.message.contains(member) {
         decision.message.clone()
     } else {
@@ -123,11 +134,11 @@ fn told(decision: &Decision, member: &str) -> String {
     }
 }
 
-fn amend(pass: Pass<'_>, workload: &Child, journal: &Journal) -> Flow {
-    if pass.snapshot.refusals.contains_key(&Subject::Journal) {
+fn write_annotation(planner: Planner<'_>, workload: &Child, annotation: &HealingAnnotation) -> Flow {
+    if planner.snapshot.refusals.contains_key(&Target::HealingAnnotation) {
         return Ok(());
     }
     let mut object = Box::new(workload.clone());
-    journal.write_to(&mut object);
-    act(Action::Amend { workload: object, desired: children::in_sync(pass, workload) })
+    annotation.write_to(&mut object);
+    act(Action::AnnotateWorkload { workload: object, desired: children::in_sync(planner, workload) })
 }

@@ -14,11 +14,11 @@
 
 use celld_api::fleet::Layout;
 
-use super::{Flow, Pass, act, children, stop};
+use super::{Flow, Planner, act, children, stop};
 use crate::{
-    Action, Snapshot, Subject,
+    Action, Snapshot, Target,
     facts::{Child, ClaimFacts, PodFacts},
-    healing::{self, Journal},
+    healing::{self, HealingAnnotation},
     outcome::Reason,
     strategy::Strategy,
 };
@@ -26,19 +26,19 @@ use crate::{
 /// After so many strategy writes in a row that also changed the template, admission is changing it on every write.
 const TEMPLATE_CHANGES_ALLOWED: u32 = 2;
 
-pub fn run(pass: Pass<'_>) -> Flow {
-    let snapshot = pass.snapshot;
+pub fn run(planner: Planner<'_>) -> Flow {
+    let snapshot = planner.snapshot;
     let Some(workload) = snapshot.workload() else { return Ok(()) };
-    if pass.fleet.layout() == Layout::Deployment {
+    if planner.fleet.layout() == Layout::Deployment {
         return Ok(());
     }
-    let journal = Journal::of(workload);
+    let annotation = HealingAnnotation::of(workload);
     let live = Strategy::of(workload);
     // With no change of the operator's under way, `OnDelete` is someone else's, and so is any strategy in a pause.
-    if journal.change.is_none() && (live == Strategy::OnDelete || pass.fleet.is_paused()) {
+    if annotation.change.is_none() && (live == Strategy::OnDelete || planner.fleet.is_paused()) {
         return Ok(());
     }
-    let down_at_change = journal.change.map(|change| change.down).unwrap_or_default();
+    let down_at_change = annotation.change.map(|change| change.down).unwrap_or_default();
     let (mut wanted, mut correction) = Roll { snapshot, workload, live }.next(&down_at_change);
     if snapshot.template_changes_by_admission >= TEMPLATE_CHANGES_ALLOWED && wanted != Strategy::Partition(0) {
         // Each step of the partition would start the roll again, for ever. Kubernetes alone can still finish it.
@@ -52,9 +52,9 @@ pub fn run(pass: Pass<'_>) -> Flow {
         return Ok(());
     }
     if wanted != live {
-        return set_strategy(pass, workload, wanted);
+        return set_strategy(planner, workload, wanted);
     }
-    correction.map_or(Ok(()), |pod| correct(pass, pod))
+    correction.map_or(Ok(()), |pod| correct(planner, pod))
 }
 
 /// Whether the StatefulSet controller is about to delete a Pod for the roll.
@@ -69,29 +69,29 @@ fn must_keep_pods(snapshot: &Snapshot) -> bool {
     !snapshot.has_service_account || healing::risk(snapshot).is_some()
 }
 
-fn set_strategy(pass: Pass<'_>, workload: &Child, strategy: Strategy) -> Flow {
-    if let Some(refusal) = pass.snapshot.refusals.get(&Subject::Strategy) {
+fn set_strategy(planner: Planner<'_>, workload: &Child, strategy: Strategy) -> Flow {
+    if let Some(refusal) = planner.snapshot.refusals.get(&Target::Strategy) {
         return stop(
             Reason::InfrastructureBlocked,
             format!("The API server refused the next step of the roll: {refusal}"),
         );
     }
-    pass.require_live(0)?;
+    planner.require_live(0)?;
     let mut object = Box::new(workload.clone());
     strategy.write_to(&mut object);
-    act(Action::SetStrategy { workload: object, desired: children::in_sync(pass, workload) })
+    act(Action::SetStrategy { workload: object, desired: children::in_sync(planner, workload) })
 }
 
-fn correct(pass: Pass<'_>, pod: &PodFacts) -> Flow {
+fn correct(planner: Planner<'_>, pod: &PodFacts) -> Flow {
     let name = &pod.version.name;
-    if pass.snapshot.repaired.is_some() {
+    if planner.snapshot.repaired.is_some() {
         return Ok(());
     }
-    if let Some(refusal) = pass.snapshot.refusals.get(&Subject::Pod(name.clone())) {
+    if let Some(refusal) = planner.snapshot.refusals.get(&Target::Pod(name.clone())) {
         return stop(Reason::InfrastructureBlocked, format!("The API server refused to restart {name}: {refusal}"));
     }
-    pass.require_live(0)?;
-    act(Action::Noted {
+    planner.require_live(0)?;
+    act(Action::WithEvent {
         action: Box::new(Action::DeleteOutdatedPod(pod.version.clone())),
         event: None,
         repair: Some(format!("Restarting member {name}: it is not Ready, and its template has been replaced")),
@@ -130,7 +130,9 @@ impl<'a> Roll<'a> {
 
     /// The Pod of a member that is down on an old template, unless the latest one may be worse.
     fn pod_to_correct(&self, ordinal: i32, down_at_change: &[i32]) -> Option<&'a PodFacts> {
-        let pod = self.pod(ordinal).filter(|pod| !pod.ready && pod.hold.is_none() && !self.is_updated(ordinal))?;
+        let pod = self
+            .pod(ordinal)
+            .filter(|pod| !pod.ready && pod.replacement_marker.is_none() && !self.is_updated(ordinal))?;
         if self.snapshot.claim(ordinal).is_some_and(ClaimFacts::is_lost_or_deleted) {
             return None;
         }

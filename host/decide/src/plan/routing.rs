@@ -2,36 +2,37 @@
 
 use celld_api::fleet::Part;
 
-use super::{Flow, Pass, aside, children, deletion, preflight, seed};
+use super::{Flow, Planner, children, deletion, preflight, seed, without_stopping};
 use crate::{
     Unavailable,
     routing::{self, CONDITION, RouteReason, RouteState},
 };
 
 /// None for a fleet that has nothing to report, or whose namespace cannot be read.
-pub fn run(pass: Pass<'_>) -> Flow<Option<RouteState>> {
-    let Pass { snapshot, fleet, .. } = pass;
+pub fn run(planner: Planner<'_>) -> Flow<Option<RouteState>> {
+    let Planner { snapshot, fleet, .. } = planner;
     if snapshot.denied.is_some() || !Part::ROUTING.iter().any(|part| snapshot.concerns(*part)) {
         let is_reported = fleet.status.as_ref().is_some_and(|status| status.condition(CONDITION).is_some());
         return Ok((is_reported && snapshot.denied.is_none()).then(disabled));
     }
     let is_deleted = fleet.metadata.deletion_timestamp.is_some();
-    if is_deleted && deletion::keeps_members(pass) {
+    if is_deleted && deletion::keeps_members(planner) {
         return Ok(None);
     }
-    let faults = pass.advice.routing_faults.iter().chain(&pass.advice.faults).filter(|_| !is_deleted);
+    let faults =
+        planner.results.routing_errors.iter().chain(&planner.results.validation_errors).filter(|_| !is_deleted);
     if let Some(faults) = crate::validate::sentences(faults) {
         return Ok(Some(RouteReason::InvalidConfiguration.because(faults)));
     }
     let route = [Part::HttpRoute, Part::Ingress].into_iter().find(|part| part.is_wanted(fleet, false) && !is_deleted);
     match route {
-        Some(route) if !seed::is_awaited(pass) || snapshot.workload().is_some() => publish(pass, route).map(Some),
+        Some(route) if !seed::is_awaited(planner) || snapshot.workload().is_some() => publish(planner, route).map(Some),
         _ => {
             let rest = || match route {
                 Some(_) => RouteReason::SeedInitializing.because("The route is made once the import is complete"),
                 None => disabled(),
             };
-            Ok(Some(withdraw(pass, &[Part::Ingress, Part::HttpRoute, Part::RoutingPolicy])?.unwrap_or_else(rest)))
+            Ok(Some(withdraw(planner, &[Part::Ingress, Part::HttpRoute, Part::RoutingPolicy])?.unwrap_or_else(rest)))
         }
     }
 }
@@ -40,45 +41,45 @@ fn disabled() -> RouteState {
     RouteReason::Disabled.because("The fleet has no route")
 }
 
-fn publish(pass: Pass<'_>, route: Part) -> Flow<RouteState> {
-    if let Some(obstacle) = obstacle(pass, route)? {
+fn publish(planner: Planner<'_>, route: Part) -> Flow<RouteState> {
+    if let Some(obstacle) = obstacle(planner, route)? {
         return Ok(obstacle);
     }
     // A route that the API server refuses must not have cost the old one its way in.
-    let has_policy = pass.snapshot.children.contains_key(&Part::RoutingPolicy);
+    let has_policy = planner.snapshot.children.contains_key(&Part::RoutingPolicy);
     for part in if has_policy { [route, Part::RoutingPolicy] } else { [Part::RoutingPolicy, route] } {
-        if let Some(failure) = aside(children::converge(pass, part))? {
+        if let Some(failure) = without_stopping(children::converge(planner, part))? {
             return Ok(RouteReason::RoutingError.because(failure.message));
         }
     }
     let other = if route == Part::Ingress { Part::HttpRoute } else { Part::Ingress };
-    let live = pass.snapshot.children.get(&route).map(|live| routing::judge(route, live));
-    Ok(withdraw(pass, &[other])?.or(live).unwrap_or_else(|| RouteReason::RoutingError.because("There is no route")))
+    let live = planner.snapshot.children.get(&route).map(|live| routing::route_state(route, live));
+    Ok(withdraw(planner, &[other])?.or(live).unwrap_or_else(|| RouteReason::RoutingError.because("There is no route")))
 }
 
 /// All that is checked before anything changes, so that a bad edit leaves the old route serving.
-fn obstacle(pass: Pass<'_>, route: Part) -> Flow<Option<RouteState>> {
-    let Pass { snapshot, fleet, advice, .. } = pass;
+fn obstacle(planner: Planner<'_>, route: Part) -> Flow<Option<RouteState>> {
+    let Planner { snapshot, fleet, results, .. } = planner;
     let found = |reason: RouteReason, message: String| Ok(Some(reason.because(message)));
-    if let Some(unverified) = aside(preflight::check_isolation(pass))? {
+    if let Some(unverified) = without_stopping(preflight::check_isolation(planner))? {
         return found(RouteReason::IsolationUnverified, unverified.message);
     }
     if route == Part::HttpRoute && snapshot.unavailable.get(&route.kind(fleet)) == Some(&Unavailable::Absent) {
         let message = "The cluster serves no gateway.networking.k8s.io/v1 HTTPRoute; install the Gateway API's CRDs";
         return found(RouteReason::GatewayAPIUnavailable, message.to_owned());
     }
-    if advice.rendered.as_ref().is_none_or(|rendered| rendered.routing_error.is_some()) {
-        let cause = advice.errors.first().map(|(_, error)| error.to_string()).unwrap_or_default();
+    if results.rendered.as_ref().is_none_or(|rendered| rendered.routing_error.is_some()) {
+        let cause = results.plugin_errors.first().map(|(_, error)| error.to_string()).unwrap_or_default();
         return found(RouteReason::RoutingError, format!("The route stays as it is, because {cause}"));
     }
     if !snapshot.children.contains_key(&Part::Service) {
         return found(RouteReason::RoutingError, format!("The {} does not exist yet", Part::Service.title(fleet)));
     }
-    if let Some(conflict) = aside(children::check_service(pass))? {
+    if let Some(conflict) = without_stopping(children::check_service(planner))? {
         return found(RouteReason::ServiceConflict, conflict.message);
     }
     for part in [route, Part::RoutingPolicy] {
-        if let Some(failure) = aside(children::check_usable(pass, part))? {
+        if let Some(failure) = without_stopping(children::check_usable(planner, part))? {
             return found(RouteReason::RoutingError, failure.message);
         }
     }
@@ -86,18 +87,19 @@ fn obstacle(pass: Pass<'_>, route: Part) -> Flow<Option<RouteState>> {
 }
 
 /// Removes these in order, each once the one before is gone.
-fn withdraw(pass: Pass<'_>, parts: &[Part]) -> Flow<Option<RouteState>> {
+fn withdraw(planner: Planner<'_>, parts: &[Part]) -> Flow<Option<RouteState>> {
     for part in parts {
         // A route that cannot be seen may still be there.
-        if let Some(Unavailable::Refused(words)) = pass.snapshot.unavailable.get(&part.kind(pass.fleet)) {
-            let message = format!("The operator cannot tell whether the {} exists: {words}", part.title(pass.fleet));
+        if let Some(Unavailable::Refused(message)) = planner.snapshot.unavailable.get(&part.kind(planner.fleet)) {
+            let message =
+                format!("The operator cannot tell whether the {} exists: {message}", part.title(planner.fleet));
             return Ok(Some(RouteReason::RoutingError.because(message)));
         }
-        if let Some(failure) = aside(children::remove(pass, *part))? {
+        if let Some(failure) = without_stopping(children::remove(planner, *part))? {
             return Ok(Some(RouteReason::RoutingError.because(failure.message)));
         }
-        if pass.snapshot.children.get(part).is_some_and(|live| live.is_part_of(*part, pass.fleet)) {
-            let message = format!("Waiting for the {} to go", part.title(pass.fleet));
+        if planner.snapshot.children.get(part).is_some_and(|live| live.is_part_of(*part, planner.fleet)) {
+            let message = format!("Waiting for the {} to go", part.title(planner.fleet));
             return Ok(Some(RouteReason::RemovingRoute.because(message)));
         }
     }

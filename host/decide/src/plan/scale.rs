@@ -4,18 +4,18 @@ use std::cmp::Ordering;
 
 use celld_api::fleet::Layout;
 
-use super::{Flow, Pass, roll, stop};
+use super::{Flow, Planner, roll, stop};
 use crate::{
-    Snapshot, Subject, disks,
+    Snapshot, Target, disks,
     facts::{Child, PodFacts},
     healing,
     outcome::Reason,
 };
 
 /// The count to write next, unless the workload is at the target.
-pub fn next_count(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<Option<i32>> {
+pub fn next_count(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<Option<i32>> {
     let applied = workload.replicas();
-    if let Some(refusal) = pass.snapshot.refusals.get(&Subject::Count) {
+    if let Some(refusal) = planner.snapshot.refusals.get(&Target::Count) {
         return stop(
             Reason::InfrastructureBlocked,
             format!("The API server refused to scale from {applied}: {refusal}"),
@@ -23,16 +23,16 @@ pub fn next_count(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<Option<
     }
     match target.cmp(&applied) {
         Ordering::Equal => Ok(None),
-        Ordering::Greater => grow(pass, workload, target).map(Some),
-        Ordering::Less => shrink(pass, workload, target).map(Some),
+        Ordering::Greater => grow(planner, workload, target).map(Some),
+        Ordering::Less => shrink(planner, workload, target).map(Some),
     }
 }
 
-fn grow(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {
-    if pass.fleet.layout() != Layout::Persistent {
+fn grow(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
+    if planner.fleet.layout() != Layout::Persistent {
         return Ok(target);
     }
-    let (snapshot, applied) = (pass.snapshot, workload.replicas());
+    let (snapshot, applied) = (planner.snapshot, workload.replicas());
     if !workload.is_observed()
         || !(0..applied).all(|ordinal| snapshot.member(ordinal).is_some_and(PodFacts::is_decided))
     {
@@ -41,18 +41,18 @@ fn grow(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {
             format!("Growing to {target} members once the scheduler has decided on the current ones"),
         );
     }
-    check_claims(pass, target)?;
+    check_claims(planner, target)?;
     // Kept disks and fresh ones come back in separate runs, or a fresh disk could take the zone that a kept one needs.
     let is_kept = |ordinal| snapshot.claim(ordinal).is_some_and(|claim| !claim.terminating);
     Ok((applied..target).find(|ordinal| is_kept(*ordinal) != is_kept(applied)).unwrap_or(target))
 }
 
-fn shrink(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {
-    let snapshot = pass.snapshot;
+fn shrink(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
+    let snapshot = planner.snapshot;
     // A Deployment stops counting a Pod as soon as it is told to stop, while it is still handing over its cells.
     let is_draining =
         snapshot.pods.iter().any(|pod| pod.is_terminating() && !pod.finished && pod.deletion_due > Some(snapshot.now));
-    let can_spare_one = if pass.fleet.layout() == Layout::Deployment {
+    let can_spare_one = if planner.fleet.layout() == Layout::Deployment {
         // A Deployment removes a Pod that has no node before any other.
         workload.is_rolled_out() || snapshot.pods.iter().any(|pod| pod.unschedulable.is_some())
     } else {
@@ -65,7 +65,7 @@ fn shrink(pass: Pass<'_>, workload: &Child, target: i32) -> Flow<i32> {
         );
     }
     // The workload's status and the Pods arrive on separate watches.
-    pass.require_live(0)?;
+    planner.require_live(0)?;
     Ok(workload.replicas() - 1)
 }
 
@@ -90,12 +90,12 @@ fn can_remove_highest(snapshot: &Snapshot, workload: &Child, target: i32) -> boo
 }
 
 /// A StatefulSet would mount any claim that has a member's name, whoever's data it holds.
-pub fn check_claims(pass: Pass<'_>, count: i32) -> Flow {
-    if pass.fleet.layout() != Layout::Persistent {
+pub fn check_claims(planner: Planner<'_>, count: i32) -> Flow {
+    if planner.fleet.layout() != Layout::Persistent {
         return Ok(());
     }
-    pass.require_live(count)?;
-    let snapshot = pass.snapshot;
+    planner.require_live(count)?;
+    let snapshot = planner.snapshot;
     let foreign = (0..count).filter_map(|ordinal| snapshot.claim(ordinal)).find(|claim| !snapshot.owns(claim));
     foreign.map_or(Ok(()), |claim| {
         let name = &claim.version.name;

@@ -6,9 +6,9 @@ use celld_api::{
     names::{CURRENT_OPERATION, SEED_GATE, SEED_RESERVATION_CREATED, WORKLOAD_ATTEMPTED},
 };
 
-use super::{Flow, Pass, act, aside, stop, storage};
+use super::{Flow, Planner, act, stop, storage, without_stopping};
 use crate::{
-    Action, Subject,
+    Action, Target,
     outcome::Reason,
     reservation::{self, Conflict, annotation},
     seed::{self, Cancellation},
@@ -18,43 +18,44 @@ use crate::{
 const UNDER_WAY: &str = "true";
 
 /// Whether the fleet has a startup gate that is not open.
-pub fn is_awaited(pass: Pass<'_>) -> bool {
-    let is_open = |stored| seed::is_open(pass.fleet, stored);
-    pass.fleet.spec.storage.initialization.is_some() && !pass.snapshot.own_reservation().is_some_and(is_open)
+pub fn is_awaited(planner: Planner<'_>) -> bool {
+    let is_open = |stored| seed::is_open(planner.fleet, stored);
+    planner.fleet.spec.storage.initialization.is_some() && !planner.snapshot.own_reservation().is_some_and(is_open)
 }
 
-pub fn open_gate(pass: Pass<'_>) -> Flow {
-    let stored = pin(pass, Reason::SeedReservationBlocked)?;
-    if !is_awaited(pass) {
+pub fn open_gate(planner: Planner<'_>) -> Flow {
+    let stored = pin(planner, Reason::SeedReservationBlocked)?;
+    if !is_awaited(planner) {
         return Ok(());
     }
-    match seed::receipt(pass.fleet, stored, pass.snapshot.now) {
-        Ok(receipt) => act(Action::Annotate(vec![(SEED_GATE, Some(receipt))])),
+    match seed::open_gate_value(planner.fleet, stored, planner.snapshot.now) {
+        Ok(open_gate_value) => act(Action::AnnotateReservation(vec![(SEED_GATE, Some(open_gate_value))])),
         Err(why) => {
-            let name = reservation::name_for(pass.fleet);
+            let name = reservation::name_for(planner.fleet);
             stop(Reason::SeedInitializing, format!("No member starts, as the seed in the reservation {name} {why}"))
         }
     }
 }
 
 /// Stops the seed of a fleet that is being deleted, and shuts its gate for good.
-pub fn cancel(pass: Pass<'_>) -> Flow {
+pub fn cancel(planner: Planner<'_>) -> Flow {
     let reason = Reason::SeedCancellationBlocked;
     // A fleet that no pool has taken in may reserve nothing, and so has nothing to cancel.
-    let is_stray = || Ok(pass.fleet.preview().is_none() && aside(storage::check_pool(pass))?.is_some());
-    if !is_awaited(pass)
-        || pass.fleet.annotation(SEED_RESERVATION_CREATED).is_none() && (storage::is_taken(pass) || is_stray()?)
+    let is_stray =
+        || Ok(planner.fleet.preview().is_none() && without_stopping(storage::check_pool(planner))?.is_some());
+    if !is_awaited(planner)
+        || planner.fleet.annotation(SEED_RESERVATION_CREATED).is_none() && (storage::is_taken(planner) || is_stray()?)
     {
         return Ok(());
     }
-    let stored = pin(pass, reason)?;
+    let stored = pin(planner, reason)?;
     match seed::cancellation(stored) {
         Cancellation::Ask(status) => return act(Action::CancelSeed(Box::new(status))),
         Cancellation::Wait => return stop(reason, seed::still_running(stored)),
         Cancellation::Done => {}
     }
     let has_run = [WORKLOAD_ATTEMPTED, CURRENT_OPERATION].iter().any(|key| annotation(stored, key).is_some());
-    if has_run || pass.snapshot.children.contains_key(&Part::Workload) {
+    if has_run || planner.snapshot.children.contains_key(&Part::Workload) {
         return stop(
             reason,
             "Members may have started although the seed's gate is shut; make sure that none runs, then remove the fleet's finalizer",
@@ -63,23 +64,23 @@ pub fn cancel(pass: Pass<'_>) -> Flow {
     if annotation(stored, SEED_GATE) == Some(seed::CANCELED) {
         return Ok(());
     }
-    act(Action::Annotate(vec![(SEED_GATE, Some(seed::CANCELED.to_owned()))]))
+    act(Action::AnnotateReservation(vec![(SEED_GATE, Some(seed::CANCELED.to_owned()))]))
 }
 
 /// The fleet's reservation, once the fleet names it by UID. Another of that name would have no record of the import.
-fn pin(pass: Pass<'_>, reason: Reason) -> Flow<&CelldStorageReservation> {
-    let Pass { snapshot, fleet, .. } = pass;
+fn pin(planner: Planner<'_>, reason: Reason) -> Flow<&CelldStorageReservation> {
+    let Planner { snapshot, fleet, .. } = planner;
     let blocked = |why: &str| stop(reason, format!("The seed's reservation {} {why}", reservation::name_for(fleet)));
-    if let Some(refusal) = snapshot.refusals.get(&Subject::Reservation) {
+    if let Some(refusal) = snapshot.refusals.get(&Target::Reservation) {
         return blocked(&format!("cannot be written: {refusal}"));
     }
     // An edit to the fleet must not keep its seed from being stopped.
     let is_in_the_way =
         |conflict: &Conflict| reason != Reason::SeedCancellationBlocked || !matches!(conflict, Conflict::TuningUnknown);
-    let mark = |value| act(Action::Mark(SEED_RESERVATION_CREATED, value));
+    let mark = |value| act(Action::AnnotateFleet(SEED_RESERVATION_CREATED, value));
     match (snapshot.reservation.as_deref(), fleet.annotation(SEED_RESERVATION_CREATED)) {
         (None, None) => mark(Some(UNDER_WAY.to_owned())),
-        (None, Some(UNDER_WAY)) => storage::create(pass),
+        (None, Some(UNDER_WAY)) => storage::create(planner),
         (Some(stored), _) if let Some(conflict) = reservation::verify(fleet, stored).err().filter(is_in_the_way) => {
             blocked(&format!("cannot be used: {conflict}"))
         }
@@ -92,7 +93,7 @@ fn pin(pass: Pass<'_>, reason: Reason) -> Flow<&CelldStorageReservation> {
                 .and_then(|status| status.condition("Blocked"))
                 .is_none_or(|it| it.reason != format!("{reason:?}"))
             {
-                pass.require_live(0)?;
+                planner.require_live(0)?;
             }
             blocked(
                 "is gone, and with it the record of the import; make sure that no executor runs, delete the fleet and any StatefulSet of its name, and remove its finalizer",

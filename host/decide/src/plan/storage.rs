@@ -5,48 +5,48 @@ use celld_api::{
     names::RESERVED_TUNING,
 };
 
-use super::{Flow, Pass, act, children, seed, stop};
-use crate::{Action, Subject, compare::merge, outcome::Reason, reservation};
+use super::{Flow, Planner, act, children, seed, stop};
+use crate::{Action, Target, compare::merge, outcome::Reason, reservation};
 
-pub fn reserve(pass: Pass<'_>) -> Flow {
-    let Pass { snapshot, fleet, .. } = pass;
+pub fn reserve(planner: Planner<'_>) -> Flow {
+    let Planner { snapshot, fleet, .. } = planner;
     let (name, scope) = (reservation::name_for(fleet), fleet.spec.storage.url());
-    check_pool(pass)?;
+    check_pool(planner)?;
     if fleet.spec.storage.initialization.is_some() {
-        return seed::open_gate(pass);
+        return seed::open_gate(planner);
     }
-    if let Some(refusal) = snapshot.refusals.get(&Subject::Reservation) {
+    if let Some(refusal) = snapshot.refusals.get(&Target::Reservation) {
         return stop(
             Reason::InfrastructureBlocked,
             format!("The API server refused the reservation {name}: {refusal}"),
         );
     }
-    let Some(stored) = &snapshot.reservation else { return create(pass) };
+    let Some(stored) = &snapshot.reservation else { return create(planner) };
     match reservation::verify(fleet, stored) {
         Err(conflict) => {
             stop(Reason::StorageScopeConflict, format!("{scope} is held by the reservation {name}: {conflict}"))
         }
-        Ok(Some(tuning)) => act(Action::Annotate(vec![(RESERVED_TUNING, Some(tuning))])),
+        Ok(Some(tuning)) => act(Action::AnnotateReservation(vec![(RESERVED_TUNING, Some(tuning))])),
         Ok(None) => Ok(()),
     }
 }
 
 /// Creates a deleted reservation again for the fleet that had it, even while that fleet is paused or not valid.
-pub fn restore(pass: Pass<'_>) -> Flow {
-    let is_lost = pass.snapshot.reservation.is_none() && reservation::has_been_held(pass.fleet);
+pub fn restore(planner: Planner<'_>) -> Flow {
+    let is_lost = planner.snapshot.reservation.is_none() && reservation::has_been_held(planner.fleet);
     // A seed's reservation holds the record of its import, and cannot be made again.
-    if is_lost && pass.snapshot.denied.is_none() && pass.fleet.spec.storage.initialization.is_none() {
-        reserve(pass)?;
+    if is_lost && planner.snapshot.denied.is_none() && planner.fleet.spec.storage.initialization.is_none() {
+        reserve(planner)?;
     }
     Ok(())
 }
 
 /// A reservation is for good, so it is never made on the word of a cache. A seed's is made to be canceled, even in a
 /// namespace that has lost its Role and cannot be read.
-pub fn create<T>(pass: Pass<'_>) -> Flow<T> {
-    let Pass { snapshot, fleet, .. } = pass;
+pub fn create<T>(planner: Planner<'_>) -> Flow<T> {
+    let Planner { snapshot, fleet, .. } = planner;
     if snapshot.denied.is_none() || fleet.metadata.deletion_timestamp.is_none() {
-        pass.require_live(fleet.spec.replicas)?;
+        planner.require_live(fleet.spec.replicas)?;
     }
     let Some(others) = &snapshot.bucket_users else { return act(Action::ReadBucketUsers) };
     if let Some(owner) = others.iter().find(|other| reservation::has_priority(other, fleet)) {
@@ -61,30 +61,30 @@ pub fn create<T>(pass: Pass<'_>) -> Flow<T> {
         );
     }
     if !reservation::has_been_held(fleet) {
-        try_objects(pass)?;
+        try_objects(planner)?;
     }
-    act(Action::Reserve(Box::new(reservation::new(fleet))))
+    act(Action::CreateReservation(Box::new(reservation::new(fleet))))
 }
 
 /// A fleet whose objects the API server refuses can never run, so it must not take a bucket for good.
-fn try_objects(pass: Pass<'_>) -> Flow {
-    let snapshot = pass.snapshot;
-    let objects = pass.advice.rendered.iter().flat_map(|rendered| &rendered.objects);
+fn try_objects(planner: Planner<'_>) -> Flow {
+    let snapshot = planner.snapshot;
+    let objects = planner.results.rendered.iter().flat_map(|rendered| &rendered.objects);
     for (part, object) in objects.filter(|(part, _)| !part.is_routing()) {
-        let is_served = !snapshot.unavailable.contains_key(&part.kind(pass.fleet));
+        let is_served = !snapshot.unavailable.contains_key(&part.kind(planner.fleet));
         if is_served && !snapshot.children.contains_key(part) && !snapshot.accepted.contains(part) {
-            children::check_refusal(pass, *part)?;
-            return act(Action::TryCreate(*part, Box::new(merge(*part, object, None))));
+            children::check_refusal(planner, *part)?;
+            return act(Action::DryRunCreate(*part, Box::new(merge(*part, object, None))));
         }
     }
     Ok(())
 }
 
 /// Stores, before any member can start, that the fleet runs on its bucket and whether its disks are new.
-pub fn record_before_start(pass: Pass<'_>) -> Flow {
-    let Pass { snapshot, fleet, .. } = pass;
+pub fn record_before_start(planner: Planner<'_>) -> Flow {
+    let Planner { snapshot, fleet, .. } = planner;
     // If this is refused, the fleet still starts. Without the record, its disks are only kept for longer.
-    pass.save_status(|status| {
+    planner.save_status(|status| {
         status.reservation = Some(reservation::name_for(fleet));
         if fleet.layout() == Layout::Persistent {
             // After a rescue the claims are gone, and the new ones are bound to the old volumes.
@@ -96,14 +96,14 @@ pub fn record_before_start(pass: Pass<'_>) -> Flow {
     Ok(())
 }
 
-pub fn check_pool(pass: Pass<'_>) -> Flow {
-    let Pass { snapshot, fleet, .. } = pass;
+pub fn check_pool(planner: Planner<'_>) -> Flow {
+    let Planner { snapshot, fleet, .. } = planner;
     let Some(pool) = &fleet.spec.storage.preview_fleet_ref else { return Ok(()) };
     match &snapshot.pool_reservation {
         Some(stored) if reservation::is_pool_of(fleet, stored) => return Ok(()),
         Some(_) => {}
         // It is made a moment before the pool's first fleet.
-        None => pass.require_live(0)?,
+        None => planner.require_live(0)?,
     }
     let bucket = &fleet.spec.storage.bucket;
     stop(
@@ -116,7 +116,7 @@ pub fn check_pool(pass: Pass<'_>) -> Flow {
 }
 
 /// Whether the bucket is known to be someone else's.
-pub fn is_taken(pass: Pass<'_>) -> bool {
-    let verdict = pass.snapshot.reservation.as_ref().map(|stored| reservation::verify(pass.fleet, stored));
+pub fn is_taken(planner: Planner<'_>) -> bool {
+    let verdict = planner.snapshot.reservation.as_ref().map(|stored| reservation::verify(planner.fleet, stored));
     matches!(verdict, Some(Err(reservation::Conflict::Taken(_))))
 }

@@ -11,17 +11,17 @@ use celld_api::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{Scene, lifetime::Lifetime};
+use super::{PreviewState, lifetime::Lifetime};
 use crate::facts::owner_reference;
 
 /// None while there is no pool. A child that exists keeps the defaults and the deadline that it was made with.
-pub fn derive(scene: &Scene) -> Option<CelldFleet> {
-    let (preview, parent, pool) = (&*scene.preview, scene.neighbours.parent.as_ref()?, scene.pool()?);
-    let defaults = match scene.own_child() {
+pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
+    let (preview, parent, pool) = (&*state.preview, state.related.parent.as_ref()?, state.pool()?);
+    let defaults = match state.own_child() {
         Some(child) => {
             child.annotation(PREVIEW_DEFAULTS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
         }
-        None => scene.policy().map(PolicySpec::default_execution).unwrap_or_default(),
+        None => state.policy().map(PolicySpec::default_execution).unwrap_or_default(),
     };
     let pool_ref = PoolRef { name: parent.name().to_owned(), uid: parent.uid().to_owned() };
     let mut storage = Storage {
@@ -35,7 +35,7 @@ pub fn derive(scene: &Scene) -> Option<CelldFleet> {
         endpoint: pool.storage.endpoint.clone(),
         initialization: None,
     };
-    storage.initialization = request(scene, &storage);
+    storage.initialization = request(state, &storage);
     let routing = Routing {
         hostnames: vec![hostname(preview, pool)],
         source: pool.routing.source.clone(),
@@ -83,13 +83,13 @@ fn hostname(preview: &CelldPreview, pool: &Previews) -> String {
     format!("{}.{}", preview.fleet_name(), pool.routing.base_domain)
 }
 
-fn request(scene: &Scene, storage: &Storage) -> Option<Initialization> {
-    let (preview, mut selection) = (&scene.preview, scene.preview.spec.seed.clone()?);
+fn request(state: &PreviewState, storage: &Storage) -> Option<Initialization> {
+    let (preview, mut selection) = (&state.preview, state.preview.spec.seed.clone()?);
     selection.objects.sort_by(|a, b| (&a.class, &a.id).cmp(&(&b.class, &b.id)));
-    let standing = scene.own_child().and_then(|child| child.spec.storage.initialization.as_ref());
+    let existing = state.own_child().and_then(|child| child.spec.storage.initialization.as_ref());
     Some(Initialization {
-        executor: scene.pool()?.seeding.as_ref()?.executor.clone(),
-        source_fleet: scene.source_ref()?.clone(),
+        executor: state.pool()?.seeding.as_ref()?.executor.clone(),
+        source_fleet: state.source_ref()?.clone(),
         target: SeedTarget {
             preview_name: preview.name().to_owned(),
             preview_uid: preview.uid().to_owned(),
@@ -98,7 +98,7 @@ fn request(scene: &Scene, storage: &Storage) -> Option<Initialization> {
             storage_url: storage.url(),
         },
         selection,
-        deadline: standing
-            .map_or_else(|| format!("{:.0}", Lifetime::of(scene).expires_at), |seed| seed.deadline.clone()),
+        deadline: existing
+            .map_or_else(|| format!("{:.0}", Lifetime::of(state).expires_at), |seed| seed.deadline.clone()),
     })
 }

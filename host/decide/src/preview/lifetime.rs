@@ -7,7 +7,7 @@ use celld_api::{
 };
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Scene, time};
+use super::{PreviewState, time};
 use crate::seed;
 
 pub const CONDITION: &str = "TTL";
@@ -24,20 +24,20 @@ pub struct Lifetime {
 }
 
 impl Lifetime {
-    pub fn of(scene: &Scene) -> Self {
-        let (preview, policy) = (&scene.preview, scene.policy());
+    pub fn of(state: &PreviewState) -> Self {
+        let (preview, policy) = (&state.preview, state.policy());
         let asked = preview.spec.ttl_seconds.map_or_else(|| default_ttl(policy), i64::from);
         let (ttl, created) = (asked.min(longest(policy)), preview.metadata.creation_timestamp.as_ref());
         // One that is too short is reported as invalid, and needs the time to be.
-        let wanted = after(created.map_or(scene.now, |time| time.0), ttl.max(*CelldPreview::TTL.start()));
+        let wanted = after(created.map_or(state.now, |time| time.0), ttl.max(*CelldPreview::TTL.start()));
         // A raise that comes too late brings nothing back.
         let ended = preview
             .status
             .as_ref()
             .filter(|status| is_recorded(status))
             .and_then(|status| time(status.expires_at.as_ref()));
-        let expires_at = ended.or_else(|| deadline(scene)).unwrap_or(wanted);
-        let is_over = ended.is_some() || scene.now >= expires_at;
+        let expires_at = ended.or_else(|| deadline(state)).unwrap_or(wanted);
+        let is_over = ended.is_some() || state.now >= expires_at;
         let (reason, message) = if is_over {
             (EXPIRED, format!("The preview expired at {expires_at:.0}"))
         } else if expires_at != wanted {
@@ -75,11 +75,11 @@ fn longest(policy: Option<&PolicySpec>) -> i64 {
 }
 
 /// The deadline of a seed that has not ended. An executor holds it to be the preview's expiry.
-fn deadline(scene: &Scene) -> Option<Timestamp> {
-    let child = scene.own_child()?;
+fn deadline(state: &PreviewState) -> Option<Timestamp> {
+    let child = state.own_child()?;
     let has_succeeded =
-        || scene.preview.status.as_ref().is_some_and(|status| status.seed_phase == Some(SeedPhase::Succeeded));
-    let has_ended = scene.seed().map_or_else(has_succeeded, |stored| {
+        || state.preview.status.as_ref().is_some_and(|status| status.seed_phase == Some(SeedPhase::Succeeded));
+    let has_ended = state.seed().map_or_else(has_succeeded, |stored| {
         let phase = stored.status.as_ref().and_then(|status| status.phase);
         matches!(phase, Some(SeedPhase::Failed | SeedPhase::Canceled)) || seed::is_open(child, stored)
     });

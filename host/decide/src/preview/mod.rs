@@ -1,14 +1,14 @@
 //! From the scene around one preview to what should be done about it, in the same two halves as for a fleet.
 
-mod admission;
 mod child;
 mod ending;
 mod lifetime;
 mod readiness;
-mod scene;
 mod sleep;
 mod start;
+mod state;
 mod status;
+mod validation;
 
 use std::sync::Arc;
 
@@ -21,9 +21,9 @@ use jiff::Timestamp;
 
 use self::lifetime::Lifetime;
 pub use self::{
-    admission::{Neighbours, Opinion, completions, consult, is_over_quota},
-    scene::{Refusal, Scene},
-    status::Notice,
+    state::{PreviewState, Refusal},
+    status::PreviewEvent,
+    validation::{RelatedObjects, ValidationResults, completions, evaluate, is_over_quota},
 };
 use crate::Options;
 
@@ -33,7 +33,7 @@ pub enum Action {
     /// Read the whole scene from the API server, and consult again.
     ReadLive,
     /// Ask whether the router runs, and whether the child's route leads to it.
-    AskRouter,
+    CheckRouter,
     /// Replace the preview's finalizers.
     SetFinalizers(Vec<String>),
     /// Set or remove annotations of the preview.
@@ -41,13 +41,13 @@ pub enum Action {
     /// Fill in the preview's `ttlSeconds`.
     SetTtl(i64),
     /// Create the pool's reservation.
-    Reserve(Box<CelldStorageReservation>),
+    CreateReservation(Box<CelldStorageReservation>),
     /// Ask, by a dry run, whether the child would be created.
-    Try(Box<CelldFleet>),
+    DryRunCreate(Box<CelldFleet>),
     /// Create the child.
     Create(Box<CelldFleet>),
     /// Set or remove the annotation by which the child sleeps.
-    Lull(Option<String>),
+    SetSleepAnnotation(Option<String>),
     /// Replace the status of a reservation, to stop its seed.
     CancelSeed(Arc<CelldStorageReservation>, Box<ReservationStatus>),
     /// Delete the child.
@@ -55,7 +55,7 @@ pub enum Action {
     /// Delete the preview itself.
     Delete,
     /// Record an Event, unless it has been.
-    Tell(Notice),
+    PublishEvent(PreviewEvent),
 }
 
 /// What comes next in a pass.
@@ -75,50 +75,50 @@ pub enum Step {
 }
 
 /// The next step for a preview.
-pub fn next(scene: &Scene, opinion: &Opinion, options: &Options) -> Step {
-    let pass = Pass { scene, opinion, options, preview: &scene.preview, lifetime: &Lifetime::of(scene) };
-    if pass.is_deleted() && !pass.has_finalizer() {
+pub fn next(state: &PreviewState, results: &ValidationResults, options: &Options) -> Step {
+    let planner = Planner { state, results, options, preview: &state.preview, lifetime: &Lifetime::of(state) };
+    if planner.is_deleted() && !planner.has_finalizer() {
         return Step::Gone;
     }
-    conclude(pass).unwrap_or_else(|action| Step::Act(*action))
+    conclude(planner).unwrap_or_else(|action| Step::Act(*action))
 }
 
-fn conclude(pass: Pass<'_>) -> Result<Step, Box<Action>> {
-    let standing = match run(pass) {
-        Ok(standing) | Err(Stop::Report(standing)) => standing,
+fn conclude(planner: Planner<'_>) -> Result<Step, Box<Action>> {
+    let phase = match run(planner) {
+        Ok(phase) | Err(Stop::Report(phase)) => phase,
         Err(Stop::Act(action)) => return Err(action),
     };
     // A client gives up on these phases, and a cache may only be lagging.
-    let old = pass.status().and_then(|status| status.condition("Ready"));
-    let is_final = matches!(standing.phase, PreviewPhase::Blocked | PreviewPhase::Deleting | PreviewPhase::Expired);
-    if is_final && !pass.scene.is_live && old.is_none_or(|old| old.reason != standing.reason) {
+    let old = planner.status().and_then(|status| status.condition("Ready"));
+    let is_final = matches!(phase.phase, PreviewPhase::Blocked | PreviewPhase::Deleting | PreviewPhase::Expired);
+    if is_final && !planner.state.is_live && old.is_none_or(|old| old.reason != phase.reason) {
         return Err(Action::ReadLive.into());
     }
-    let rest = sleep::settle(pass, &standing)?;
-    status::report(pass, standing, &rest)
+    let sleep = sleep::decide(planner, &phase)?;
+    status::report(planner, phase, &sleep)
 }
 
-fn run(pass: Pass<'_>) -> Flow<Standing> {
-    if pass.scene.child.is_some() && pass.scene.own_child().is_none() && !pass.is_deleted() {
-        let name = pass.preview.fleet_name();
+fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
+    if planner.state.child.is_some() && planner.state.own_child().is_none() && !planner.is_deleted() {
+        let name = planner.preview.fleet_name();
         return blocked("OwnershipConflict", format!("The fleet {name} is not this preview's; create another preview"));
     }
-    if pass.is_deleted() || pass.lifetime.is_over {
-        return ending::run(pass);
+    if planner.is_deleted() || planner.lifetime.is_over {
+        return ending::run(planner);
     }
-    start::run(pass)
+    start::run(planner)
 }
 
 #[derive(Clone, Copy)]
-struct Pass<'a> {
-    scene: &'a Scene,
-    opinion: &'a Opinion,
+struct Planner<'a> {
+    state: &'a PreviewState,
+    results: &'a ValidationResults,
     options: &'a Options,
     preview: &'a CelldPreview,
     lifetime: &'a Lifetime,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Planner<'a> {
     fn status(self) -> Option<&'a PreviewStatus> {
         self.preview.status.as_ref()
     }
@@ -132,25 +132,25 @@ impl<'a> Pass<'a> {
     }
 
     fn require_live(self) -> Flow {
-        if self.scene.is_live { Ok(()) } else { act(Action::ReadLive) }
+        if self.state.is_live { Ok(()) } else { act(Action::ReadLive) }
     }
 
     /// Takes an action, unless it has failed: then it gives this standing, or one that says that it will pass.
     fn attempt<T>(self, action: Action, phase: PreviewPhase, reason: &str, what: &str) -> Flow<T> {
-        let Some(Refusal { is_definite, words }) = &self.scene.refusal else { return act(action) };
+        let Some(Refusal { is_definite, message }) = &self.state.refusal else { return act(action) };
         let is_passing = !is_definite && phase == PreviewPhase::Blocked;
         let (phase, reason) = if is_passing { (PreviewPhase::Pending, "AwaitingFleet") } else { (phase, reason) };
-        stop(phase, reason, format!("{what}: {words}"))
+        stop(phase, reason, format!("{what}: {message}"))
     }
 
-    fn tell(self, notice: Notice) -> Result<(), Box<Action>> {
-        if self.scene.told.contains(&notice.name) { Ok(()) } else { Err(Action::Tell(notice).into()) }
+    fn publish_event(self, event: PreviewEvent) -> Result<(), Box<Action>> {
+        if self.state.published_events.contains(&event.name) { Ok(()) } else { Err(Action::PublishEvent(event).into()) }
     }
 }
 
 /// A phase, with the reason and the message for it. Programs match on the reasons.
 #[derive(Clone, Debug)]
-struct Standing {
+struct PhaseReport {
     phase: PreviewPhase,
     reason: String,
     message: String,
@@ -158,7 +158,7 @@ struct Standing {
 
 enum Stop {
     Act(Box<Action>),
-    Report(Standing),
+    Report(PhaseReport),
 }
 
 impl From<Box<Action>> for Stop {
@@ -174,7 +174,7 @@ fn act<T>(action: Action) -> Flow<T> {
 }
 
 fn stop<T>(phase: PreviewPhase, reason: &str, message: impl Into<String>) -> Flow<T> {
-    Err(Stop::Report(Standing { phase, reason: reason.to_owned(), message: message.into() }))
+    Err(Stop::Report(PhaseReport { phase, reason: reason.to_owned(), message: message.into() }))
 }
 
 fn blocked<T>(reason: &str, message: impl Into<String>) -> Flow<T> {

@@ -7,13 +7,13 @@ use celld_api::{
     reservation::SeedPhase,
 };
 
-use super::{Flow, Pass, Standing, blocked, stop};
+use super::{Flow, PhaseReport, Planner, blocked, stop};
 use crate::{
     difference,
-    seed::{self, Shut},
+    seed::{self, GateError},
 };
 
-pub fn judge(pass: Pass<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow<Standing> {
+pub fn report_fleet(planner: Planner<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow<PhaseReport> {
     let name = child.name();
     if child.metadata.deletion_timestamp.is_some() {
         return stop(Deleting, "FleetDeleting", format!("Someone is deleting the fleet {name}"));
@@ -32,8 +32,8 @@ pub fn judge(pass: Pass<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow<S
     if let Some(cause) = current("Blocked").filter(|it| it.blocks_for_good()) {
         return blocked(&cause.reason, &cause.message);
     }
-    if pass.preview.spec.seed.is_some() {
-        await_seed(pass, child)?;
+    if planner.preview.spec.seed.is_some() {
+        await_seed(planner, child)?;
     }
     if child.status.is_none() {
         return stop(Pending, "FleetCreated", format!("Created the fleet {name}"));
@@ -55,9 +55,9 @@ pub fn judge(pass: Pass<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow<S
     )
 }
 
-fn await_seed(pass: Pass<'_>, child: &CelldFleet) -> Flow {
+fn await_seed(planner: Planner<'_>, child: &CelldFleet) -> Flow {
     let pending = || stop(Initializing, "SeedPending", "Waiting for an executor to import the selected cells");
-    let Some(stored) = pass.scene.seed() else { return pending() };
+    let Some(stored) = planner.state.seed() else { return pending() };
     let status = stored.status.clone().unwrap_or_default();
     if status.canceled == Some(true) || matches!(status.phase, Some(SeedPhase::Failed | SeedPhase::Canceled)) {
         let said = status.message.unwrap_or_else(|| "its executor gave no reason".to_owned());
@@ -66,9 +66,9 @@ fn await_seed(pass: Pass<'_>, child: &CelldFleet) -> Flow {
             format!("The seed did not succeed, and is not tried again; create another preview: {said}"),
         );
     }
-    match seed::receipt(child, stored, pass.scene.now) {
+    match seed::open_gate_value(child, stored, planner.state.now) {
         _ if seed::is_open(child, stored) => Ok(()),
-        Ok(_) | Err(Shut::Unfinished | Shut::Late) => pending(),
+        Ok(_) | Err(GateError::Unfinished | GateError::Late) => pending(),
         Err(why) => blocked("SeedInitializing", format!("No member starts, as the seed {why}")),
     }
 }

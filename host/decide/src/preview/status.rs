@@ -8,7 +8,7 @@ use celld_api::{
 };
 use celld_sandbox::text;
 
-use super::{Action, Pass, Standing, Step, child, lifetime, sleep::Rest, time};
+use super::{Action, PhaseReport, Planner, Step, child, lifetime, sleep::SleepState, time};
 use crate::{
     Event, Fingerprint,
     status::{MESSAGE_BYTES, POLL, set_condition},
@@ -16,7 +16,7 @@ use crate::{
 
 /// An Event about one transition. Its name follows from that transition, so the API server refuses a repeat.
 #[derive(Clone, Debug)]
-pub struct Notice {
+pub struct PreviewEvent {
     /// The name of the Event's object.
     pub name: String,
     /// Its type, reason and note.
@@ -25,7 +25,7 @@ pub struct Notice {
     pub action: &'static str,
 }
 
-impl Notice {
+impl PreviewEvent {
     pub(super) fn new(preview: &CelldPreview, event: Event, action: &'static str, occasion: &str) -> Self {
         Self {
             name: format!("{}.{}", preview.fleet_name(), Fingerprint::of(&(&event.reason, occasion)).short()),
@@ -35,46 +35,46 @@ impl Notice {
     }
 }
 
-pub(super) fn report(pass: Pass<'_>, mut standing: Standing, rest: &Rest) -> Result<Step, Box<Action>> {
-    let (scene, old) = (pass.scene, pass.status().cloned().unwrap_or_default());
-    if rest.slept_at.is_some() && standing.phase != PreviewPhase::Blocked {
+pub(super) fn report(planner: Planner<'_>, mut phase: PhaseReport, sleep: &SleepState) -> Result<Step, Box<Action>> {
+    let (state, old) = (planner.state, planner.status().cloned().unwrap_or_default());
+    if sleep.slept_at.is_some() && phase.phase != PreviewPhase::Blocked {
         let message = "The preview is idle, and has no member until its next request".to_owned();
-        standing = Standing { phase: PreviewPhase::Sleeping, reason: "Sleeping".to_owned(), message };
+        phase = PhaseReport { phase: PreviewPhase::Sleeping, reason: "Sleeping".to_owned(), message };
     }
-    let status = build(pass, &standing, rest, &old);
+    let status = build(planner, &phase, sleep, &old);
     // They come before the status, so a crash between the two loses neither.
-    notices(pass, &old, &status).into_iter().try_for_each(|notice| pass.tell(notice))?;
+    events(planner, &old, &status).into_iter().try_for_each(|event| planner.publish_event(event))?;
     // No watch shows a source, a grant or a plugin coming right.
-    let is_polled = scene.refusal.is_some() || !pass.opinion.errors.is_empty() || standing.reason == "SeedBlocked";
+    let is_polled = state.refusal.is_some() || !planner.results.errors.is_empty() || phase.reason == "SeedBlocked";
     let times =
-        [Some(pass.lifetime.expires_at), pass.lifetime.delete_at, rest.due, is_polled.then(|| scene.now + POLL)];
+        [Some(planner.lifetime.expires_at), planner.lifetime.delete_at, sleep.due, is_polled.then(|| state.now + POLL)];
     Ok(Step::Report {
         status: (status != old).then(|| status.into()),
-        wake_at: times.into_iter().flatten().filter(|at| *at > scene.now).min(),
+        wake_at: times.into_iter().flatten().filter(|at| *at > state.now).min(),
     })
 }
 
-fn build(pass: Pass<'_>, standing: &Standing, rest: &Rest, old: &PreviewStatus) -> PreviewStatus {
-    let Pass { scene, preview, lifetime, .. } = pass;
+fn build(planner: Planner<'_>, phase: &PhaseReport, sleep: &SleepState, old: &PreviewStatus) -> PreviewStatus {
+    let Planner { state, preview, lifetime, .. } = planner;
     let (name, noted) = (preview.fleet_name(), |key| preview.annotation(key).map(str::to_owned));
-    let (mut conditions, message) = (old.conditions.clone(), text::clean(&standing.message, MESSAGE_BYTES));
+    let (mut conditions, message) = (old.conditions.clone(), text::clean(&phase.message, MESSAGE_BYTES));
     for condition in [
-        ("Ready", (standing.phase == PreviewPhase::Ready).into(), standing.reason.as_str(), message.as_str()),
+        ("Ready", (phase.phase == PreviewPhase::Ready).into(), phase.reason.as_str(), message.as_str()),
         (lifetime::CONDITION, (!lifetime.is_over).into(), lifetime.reason, &lifetime.message),
     ] {
-        set_condition(&mut conditions, &preview.metadata, scene.now, condition);
+        set_condition(&mut conditions, &preview.metadata, state.now, condition);
     }
-    let storage = scene.own_child().cloned().or_else(|| child::derive(scene)).map(|child| child.spec.storage.url());
+    let storage = state.own_child().cloned().or_else(|| child::derive(state)).map(|child| child.spec.storage.url());
     let lasting = old.seed_phase.filter(|phase| *phase == SeedPhase::Succeeded);
-    let seed_phase = scene.seed().map_or(lasting, |stored| stored.status.as_ref()?.phase).unwrap_or(SeedPhase::Pending);
+    let seed_phase = state.seed().map_or(lasting, |stored| stored.status.as_ref()?.phase).unwrap_or(SeedPhase::Pending);
     PreviewStatus {
-        phase: Some(standing.phase),
+        phase: Some(phase.phase),
         conditions,
         observed_generation: preview.metadata.generation,
         endpoint: Some(format!("http://{name}.{}.svc:{APPLICATION_PORT}", preview.namespace())),
         fleet_name: Some(name),
         url: noted(PREVIEW_URL),
-        storage_url: old.storage_url.clone().filter(|_| scene.has_begun()).or(storage),
+        storage_url: old.storage_url.clone().filter(|_| state.has_begun()).or(storage),
         parent_fleet_name: Some(preview.spec.fleet_ref.name.clone()),
         parent_fleet_uid: noted(PREVIEW_PARENT_UID),
         seed_reservation: noted(PREVIEW_SEED_RESERVATION),
@@ -82,27 +82,27 @@ fn build(pass: Pass<'_>, standing: &Standing, rest: &Rest, old: &PreviewStatus) 
         expires_at: Some(format!("{:.0}", lifetime.expires_at)),
         delete_at: lifetime.delete_at.map(|at| format!("{at:.0}")),
         last_activity: old.last_activity.clone(),
-        slept_at: rest.slept_at.map(|at| format!("{at:.0}")),
-        sleep_after_idle_seconds: rest.idle,
+        slept_at: sleep.slept_at.map(|at| format!("{at:.0}")),
+        sleep_after_idle_seconds: sleep.idle,
     }
 }
 
-fn notices(pass: Pass<'_>, old: &PreviewStatus, new: &PreviewStatus) -> Vec<Notice> {
-    let Pass { scene, preview, lifetime, .. } = pass;
-    let policy = scene.neighbours.policy.as_ref().map(|policy| (policy.uid(), policy.metadata.generation));
+fn events(planner: Planner<'_>, old: &PreviewStatus, new: &PreviewStatus) -> Vec<PreviewEvent> {
+    let Planner { state, preview, lifetime, .. } = planner;
+    let policy = state.related.policy.as_ref().map(|policy| (policy.uid(), policy.metadata.generation));
     let occasion = serde_json::json!([preview.metadata.generation, policy, new.expires_at]).to_string();
-    let mut notices = Vec::new();
+    let mut events = Vec::new();
     if lifetime.is_over && !lifetime::is_recorded(old) {
-        notices.push(Notice::new(preview, Event::normal("Expired", &lifetime.message), "Expire", ""));
+        events.push(PreviewEvent::new(preview, Event::normal("Expired", &lifetime.message), "Expire", ""));
     }
     if let Some(before) = time(old.expires_at.as_ref()).filter(|before| *before < lifetime.expires_at) {
         let note = format!("The expiry has moved from {before:.0} to {:.0}", lifetime.expires_at);
-        notices.push(Notice::new(preview, Event::normal("ExpiryExtended", &note), "ExtendTTL", &occasion));
+        events.push(PreviewEvent::new(preview, Event::normal("ExpiryExtended", &note), "ExtendTTL", &occasion));
     }
     if lifetime.reason == lifetime::CAPPED
         && old.condition(lifetime::CONDITION).is_none_or(|it| it.message != lifetime.message)
     {
-        notices.push(Notice::new(preview, Event::warning("TTLCapped", &lifetime.message), "CapTTL", &occasion));
+        events.push(PreviewEvent::new(preview, Event::warning("TTLCapped", &lifetime.message), "CapTTL", &occasion));
     }
-    notices
+    events
 }

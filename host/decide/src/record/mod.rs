@@ -1,19 +1,19 @@
 //! The record of a plugin call, from which it can be explained and made again.
 
 mod exchange;
+mod filter;
+mod recorder;
 mod replay;
-mod sieve;
-mod tape;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::tape::{note_call, note_refusal, note_ruling, unrecorded};
+pub(crate) use self::recorder::{note_call, note_count_decision, note_refusal, unrecorded};
 pub use self::{
     exchange::{Exchange, Input},
+    filter::RecordFilter,
+    recorder::{RecordedObject, capture, note_live_recheck_violation},
     replay::{Replay, replay},
-    sieve::Sieve,
-    tape::{Subject, capture, note_second_thought},
 };
 
 /// The format that this program writes. It reads every format up to this one.

@@ -1,30 +1,30 @@
 //! How a change of policy reaches one fleet after another.
 //!
 //! Each fleet keeps its own progress in `status.rollout`, and runs its own clocks. The [`Schedule`] adds those up, and
-//! gives each fleet its [`Turn`]. So nothing is lost when the operator stops at any point.
+//! gives each fleet its [`RolloutPermit`]. So nothing is lost when the operator stops at any point.
 
-mod gate;
 mod progress;
+mod revision;
 mod schedule;
-mod stamp;
+mod update;
 
 use std::time::Duration;
 
 use celld_api::fleet::RolloutStatus;
 use celld_catalog::Policies;
 
+pub use self::revision::operator_digest;
 pub use self::schedule::{Entry, Schedule};
-pub use self::stamp::operator_digest;
 pub(crate) use self::{
-    gate::{Admission, Cause, admit, cause},
     progress::assess,
-    stamp::{Stamp, deciders, is_spec_edited},
+    revision::{RenderRevision, capacity_and_healing_digest, is_spec_edited},
+    update::{ChangeSource, UpdateDecision, change_source, decide_update},
 };
 use crate::Snapshot;
 
 /// What the rollout means for one fleet in one pass.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Turn {
+pub struct RolloutPermit {
     /// Identifies the configuration in force.
     pub configuration: String,
     /// The name of the fleet's wave.
@@ -34,16 +34,16 @@ pub struct Turn {
     /// `rollout.progressDeadline`.
     pub deadline: Duration,
     /// Why the fleet may not begin a change, slots aside.
-    pub closed: Option<Closed>,
+    pub blocked_by: Option<BlockedBy>,
     /// Whether a slot is kept for it.
     pub has_slot: bool,
     /// Which capacity and healing plugins serve it.
-    pub deciders: Deciders,
+    pub policy_source: PolicySource,
 }
 
 /// Why a wave may not go on.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Closed {
+pub enum BlockedBy {
     /// This fleet has stalled.
     Halted(String),
     /// `rollout.paused` is set.
@@ -54,7 +54,7 @@ pub enum Closed {
 
 /// Where a fleet's capacity and healing plugins come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Deciders {
+pub enum PolicySource {
     /// The configuration in force.
     #[default]
     Current,
@@ -67,26 +67,27 @@ pub enum Deciders {
 /// Keeps a fleet on its earlier capacity and healing plugins until its wave opens. `earlier` has what each earlier
 /// configuration would give it.
 pub fn choose(snapshot: &mut Snapshot, current: Policies, earlier: impl IntoIterator<Item = Policies>) -> Policies {
-    let Some(RolloutStatus { state, record, .. }) = standing(snapshot) else { return current };
-    if deciders(&current) == record.deciders {
+    let Some(RolloutStatus { state, record, .. }) = rollout_status(snapshot) else { return current };
+    if capacity_and_healing_digest(&current) == record.deciders {
         return current;
     }
-    let serving = earlier.into_iter().enumerate().find(|(_, policies)| deciders(policies) == record.deciders);
+    let serving =
+        earlier.into_iter().enumerate().find(|(_, policies)| capacity_and_healing_digest(policies) == record.deciders);
     let Some((index, Policies { capacity, healing, automatic_scale_in, .. })) = serving else { return current };
-    if snapshot.turn.closed.is_none() || state.halts() {
-        snapshot.turn.deciders = Deciders::Swapping;
+    if snapshot.permit.blocked_by.is_none() || state.halts() {
+        snapshot.permit.policy_source = PolicySource::Swapping;
         return current;
     }
-    snapshot.turn.deciders = Deciders::Earlier(index);
+    snapshot.permit.policy_source = PolicySource::Earlier(index);
     Policies { capacity, healing, automatic_scale_in, ..current }
 }
 
 /// When a change to the fleet's objects began that is still rolling, soaking or stalled.
-pub(crate) fn on_trial_since(snapshot: &Snapshot) -> Option<jiff::Timestamp> {
-    standing(snapshot).filter(|status| status.record.changed)?.since.as_ref()?.parse().ok()
+pub(crate) fn unfinished_change_since(snapshot: &Snapshot) -> Option<jiff::Timestamp> {
+    rollout_status(snapshot).filter(|status| status.record.changed)?.since.as_ref()?.parse().ok()
 }
 
 /// What the fleet's status last said.
-pub(crate) fn standing(snapshot: &Snapshot) -> Option<&RolloutStatus> {
+pub(crate) fn rollout_status(snapshot: &Snapshot) -> Option<&RolloutStatus> {
     snapshot.fleet.status.as_ref()?.rollout.as_ref()
 }

@@ -7,10 +7,10 @@ use celld_sandbox::Role;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Admission, Closed, Deciders, Stamp, admit,
-    gate::{self, Cause},
+    BlockedBy, PolicySource, RenderRevision, UpdateDecision, decide_update,
+    update::{self, ChangeSource},
 };
-use crate::{Advice, Event, Snapshot, Subject, facts::Child, outcome::Outcome};
+use crate::{Event, PolicyResults, Snapshot, Target, facts::Child, outcome::Outcome};
 
 /// A change that restarts nothing, such as a NetworkPolicy, keeps its slot long enough for probes to show harm.
 const SETTLING: Duration = Duration::from_secs(10);
@@ -24,20 +24,20 @@ pub struct Progress {
 }
 
 /// A state, with the reason and the message for it.
-type Standing = (RolloutState, Option<(&'static str, String)>);
+type StateAndReason = (RolloutState, Option<(&'static str, String)>);
 
 struct Assessment<'a> {
     snapshot: &'a Snapshot,
-    advice: &'a Advice,
+    results: &'a PolicyResults,
     status: RolloutStatus,
     wake_at: Option<Timestamp>,
 }
 
-pub fn assess(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) -> Progress {
-    let old = gate::current(snapshot);
-    let mut assessment = Assessment { snapshot, advice, status: old.clone(), wake_at: None };
-    let for_objects = match &advice.stamp {
-        Some(stamp) => assessment.follow_objects(stamp, outcome),
+pub fn assess(snapshot: &Snapshot, results: &PolicyResults, outcome: &Outcome) -> Progress {
+    let old = update::current(snapshot);
+    let mut assessment = Assessment { snapshot, results, status: old.clone(), wake_at: None };
+    let for_objects = match &results.revision {
+        Some(revision) => assessment.follow_objects(revision, outcome),
         None => assessment.unrendered(),
     };
     let for_deciders = assessment.follow_deciders();
@@ -52,7 +52,7 @@ pub fn assess(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) -> Progre
     status.record.swapped &= state != RolloutState::Current;
     let event = event(old.state, state, message.as_deref());
     Progress {
-        status: RolloutStatus { state, reason, message, wave: snapshot.turn.wave.clone(), ..status },
+        status: RolloutStatus { state, reason, message, wave: snapshot.permit.wave.clone(), ..status },
         wake_at,
         event,
     }
@@ -60,20 +60,21 @@ pub fn assess(snapshot: &Snapshot, advice: &Advice, outcome: &Outcome) -> Progre
 
 impl Assessment<'_> {
     /// Notes a rendering that the fleet has taken, or says why it has not.
-    fn follow_objects(&mut self, stamp: &Stamp, outcome: &Outcome) -> Option<Standing> {
-        let (snapshot, cause) = (self.snapshot, gate::cause(self.snapshot, stamp));
-        let is_reached = self.advice.drift(snapshot, Part::Workload).is_some()
-            || snapshot.refusals.contains_key(&Subject::Part(Part::Workload));
-        let is_let_through =
-            is_reached && !snapshot.fleet.is_paused() && matches!(admit(snapshot, stamp), Admission::Go);
-        let is_new = stamp.objects != self.status.record.objects;
-        self.status.configuration = Some(snapshot.turn.configuration.clone());
-        self.status.record.operator.clone_from(&stamp.operator);
+    fn follow_objects(&mut self, revision: &RenderRevision, outcome: &Outcome) -> Option<StateAndReason> {
+        let (snapshot, source) = (self.snapshot, update::change_source(self.snapshot, revision));
+        let is_reached = self.results.drift(snapshot, Part::Workload).is_some()
+            || snapshot.refusals.contains_key(&Target::Part(Part::Workload));
+        let is_let_through = is_reached
+            && !snapshot.fleet.is_paused()
+            && matches!(decide_update(snapshot, revision), UpdateDecision::Allow);
+        let is_new = revision.objects != self.status.record.objects;
+        self.status.configuration = Some(snapshot.permit.configuration.clone());
+        self.status.record.operator.clone_from(&revision.operator);
         if !is_new || is_let_through || self.is_in_sync() || snapshot.workload().is_none() {
             // An edit skips the queue, and is watched like any other turn: it may be the only canary.
             let skips_queue =
-                cause == Cause::Both && self.status.record.proven && !self.status.record.renderer.is_empty();
-            stamp.write_to(&mut self.status.record);
+                source == ChangeSource::Both && self.status.record.proven && !self.status.record.renderer.is_empty();
+            revision.write_to(&mut self.status.record);
             if is_new && (skips_queue || self.status.state.holds_a_slot()) {
                 self.status.record.changed = true;
                 self.start_over();
@@ -81,53 +82,53 @@ impl Assessment<'_> {
             self.status.record.proven |= self.is_in_sync() && self.is_ready();
             return None;
         }
-        if cause == Cause::Fleet {
+        if source == ChangeSource::Fleet {
             return None;
         }
         let record = &mut self.status.record;
         (record.pending, record.spec, record.edited) =
-            (stamp.objects.clone(), stamp.spec.clone(), cause == Cause::Both);
-        record.generation = stamp.generation;
+            (revision.objects.clone(), revision.spec.clone(), source == ChangeSource::Both);
+        record.generation = revision.generation;
         let skipped =
             |reason, why: &str| (RolloutState::Skipped, Some((reason, format!("It has a change to take once {why}"))));
         Some(if snapshot.fleet.is_paused() {
             skipped("FleetPaused", "maintenance.paused is cleared")
         } else if outcome.reason.is_blocked() {
             skipped("FleetBlocked", "it is no longer blocked")
-        } else if !self.is_ready() && cause == Cause::Platform {
+        } else if !self.is_ready() && source == ChangeSource::Platform {
             skipped("FleetNotReady", "every member is Ready")
         } else {
             self.waiting()
         })
     }
 
-    fn unrendered(&self) -> Option<Standing> {
-        let is_seen = self.status.configuration.as_ref() == Some(&self.snapshot.turn.configuration);
+    fn unrendered(&self) -> Option<StateAndReason> {
+        let is_seen = self.status.configuration.as_ref() == Some(&self.snapshot.permit.configuration);
         let why = "It is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
         (!is_seen || !self.status.record.pending.is_empty())
             .then_some((RolloutState::Skipped, Some(("FleetBlocked", why))))
     }
 
-    fn follow_deciders(&mut self) -> Option<Standing> {
-        match self.snapshot.turn.deciders {
-            Deciders::Earlier(_) => return Some(self.waiting()),
-            Deciders::Swapping if self.status.state.holds_a_slot() => self.start_over(),
-            Deciders::Swapping if self.is_ready() => {
+    fn follow_deciders(&mut self) -> Option<StateAndReason> {
+        match self.snapshot.permit.policy_source {
+            PolicySource::Earlier(_) => return Some(self.waiting()),
+            PolicySource::Swapping if self.status.state.holds_a_slot() => self.start_over(),
+            PolicySource::Swapping if self.is_ready() => {
                 self.status.record.swapped = true;
                 self.enter(RolloutState::Soaking);
             }
-            Deciders::Swapping | Deciders::Current => {}
+            PolicySource::Swapping | PolicySource::Current => {}
         }
         // Without a configuration there are no plugins to remember.
-        if !self.snapshot.turn.configuration.is_empty() {
-            self.status.record.deciders.clone_from(&self.advice.deciders);
+        if !self.snapshot.permit.configuration.is_empty() {
+            self.status.record.deciders.clone_from(&self.results.capacity_and_healing_digest);
         }
         None
     }
 
-    fn waiting(&self) -> Standing {
-        let why = match &self.snapshot.turn.closed {
-            Some(Closed::Halted(fleet)) => {
+    fn waiting(&self) -> StateAndReason {
+        let why = match &self.snapshot.permit.blocked_by {
+            Some(BlockedBy::Halted(fleet)) => {
                 let edit = if self.status.record.edited { ", and this fleet's own edit waits with it" } else { "" };
                 (
                     "Halted",
@@ -136,34 +137,34 @@ impl Assessment<'_> {
                     ),
                 )
             }
-            Some(Closed::Paused) => ("Paused", "The rollout waits until rollout.paused is cleared".to_owned()),
-            Some(Closed::Wave(name)) => ("EarlierWave", format!("It waits for the wave {name}")),
+            Some(BlockedBy::Paused) => ("Paused", "The rollout waits until rollout.paused is cleared".to_owned()),
+            Some(BlockedBy::Wave(name)) => ("EarlierWave", format!("It waits for the wave {name}")),
             None => ("NoSlot", "It waits for one of the slots of rollout.maxConcurrent".to_owned()),
         };
         (RolloutState::Waiting, Some(why))
     }
 
     /// Runs the clocks of a change that is under way.
-    fn advance(&mut self) -> Standing {
+    fn advance(&mut self) -> StateAndReason {
         use RolloutState::{Current, Rolling, Soaking, Stalled};
-        let (snapshot, turn, state) = (self.snapshot, &self.snapshot.turn, self.status.state);
+        let (snapshot, permit, state) = (self.snapshot, &self.snapshot.permit, self.status.state);
         let since = self.status.since.as_ref().and_then(|since| since.parse().ok()).unwrap_or(snapshot.now);
         let failure = self
-            .advice
-            .errors
+            .results
+            .plugin_errors
             .iter()
             .find(|(role, _)| self.status.record.swapped && matches!(role, Role::Capacity | Role::Healing));
-        let has_moved_on = self.advice.stamp.is_none() || !self.status.record.pending.is_empty();
+        let has_moved_on = self.results.revision.is_none() || !self.status.record.pending.is_empty();
         let is_written = self.is_in_sync() || has_moved_on || snapshot.fleet.is_paused();
         let is_well = self.is_ready() && failure.is_none();
         if !state.holds_a_slot() && self.status.since.is_some() {
             // A member that joins is unready for a while, and that is no fault of the change.
             let has_fallen =
                 snapshot.pods.iter().any(|pod| pod.created_at <= since && !pod.ready && !pod.is_terminating());
-            let is_over = self.has_passed(since, turn.soak);
+            let is_over = self.has_passed(since, permit.soak);
             return if has_fallen
                 || failure.is_some()
-                || is_over && !is_well && self.has_passed(since, turn.soak + turn.deadline)
+                || is_over && !is_well && self.has_passed(since, permit.soak + permit.deadline)
             {
                 self.enter(Rolling);
                 self.advance()
@@ -182,10 +183,10 @@ impl Assessment<'_> {
             return (state, None);
         }
         let last_ready = snapshot.pods.iter().filter(|pod| pod.ready).map(|pod| pod.ready_changed_at).max();
-        if state != Stalled && !self.has_passed(since.max(last_ready.unwrap_or(since)), turn.deadline) {
+        if state != Stalled && !self.has_passed(since.max(last_ready.unwrap_or(since)), permit.deadline) {
             return (state, None);
         }
-        let deadline = SignedDuration::try_from(turn.deadline).unwrap_or(SignedDuration::MAX);
+        let deadline = SignedDuration::try_from(permit.deadline).unwrap_or(SignedDuration::MAX);
         let pause = if snapshot.fleet.is_paused() { " and clear maintenance.paused" } else { "" };
         let (reason, fault) = failure.map_or_else(
             || ("ProgressDeadlineExceeded", format!("No member has turned Ready for {deadline:#}")),
@@ -226,7 +227,7 @@ impl Assessment<'_> {
     }
 
     fn is_in_sync(&self) -> bool {
-        self.advice.is_in_sync(self.snapshot)
+        self.results.is_in_sync(self.snapshot)
     }
 }
 

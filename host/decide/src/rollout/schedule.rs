@@ -5,7 +5,7 @@ use std::time::Duration;
 use celld_api::{CelldFleet, fleet::RolloutState};
 use celld_catalog::config::Rollout;
 
-use super::{Closed, Deciders, Turn};
+use super::{BlockedBy, PolicySource, RolloutPermit};
 
 /// One fleet, as the schedule sees it.
 pub struct Entry<'a> {
@@ -29,7 +29,7 @@ pub struct Schedule {
     /// The first wave that is unfinished.
     pub open_wave: usize,
     /// The UIDs of the fleets to keep a slot for, beside those that have one.
-    pub grants: Vec<String>,
+    pub new_slots: Vec<String>,
 }
 
 impl Schedule {
@@ -39,38 +39,38 @@ impl Schedule {
         let halted_by = halting.map(|entry| format!("{}/{}", entry.fleet.namespace(), entry.fleet.name())).min();
         let unfinished = entries.iter().filter(|entry| !entry.is_seen || !entry.state.is_settled());
         let open_wave = unfinished.map(|entry| rules.wave_of(entry.fleet)).min().unwrap_or(rules.waves.len());
-        let mut schedule = Self { halted_by, open_wave, grants: Vec::new() };
+        let mut schedule = Self { halted_by, open_wave, new_slots: Vec::new() };
 
         let taken = entries.iter().filter(|entry| entry.has_slot || entry.state.holds_a_slot()).count();
         let waiting = entries.iter().filter(|entry| entry.is_seen && entry.wants_slot && !entry.has_slot);
         let mut next: Vec<_> =
-            waiting.map(|entry| entry.fleet).filter(|fleet| schedule.closed(rules, fleet).is_none()).collect();
+            waiting.map(|entry| entry.fleet).filter(|fleet| schedule.blocked_by(rules, fleet).is_none()).collect();
         next.sort_by_key(|fleet| (fleet.namespace(), fleet.name()));
         let free = rules.max_concurrent.get().saturating_sub(taken);
-        schedule.grants = next.iter().take(free).map(|fleet| fleet.uid().to_owned()).collect();
+        schedule.new_slots = next.iter().take(free).map(|fleet| fleet.uid().to_owned()).collect();
         schedule
     }
 
     /// Why a fleet may not begin a change, slots aside.
-    pub fn closed(&self, rules: &Rollout, fleet: &CelldFleet) -> Option<Closed> {
+    pub fn blocked_by(&self, rules: &Rollout, fleet: &CelldFleet) -> Option<BlockedBy> {
         let earlier_wave = rules.wave_name(self.open_wave).filter(|_| self.open_wave < rules.wave_of(fleet));
-        let halted = self.halted_by.clone().map(Closed::Halted);
+        let halted = self.halted_by.clone().map(BlockedBy::Halted);
         halted
-            .or(rules.paused.then_some(Closed::Paused))
-            .or_else(|| earlier_wave.map(|name| Closed::Wave(name.to_owned())))
+            .or(rules.paused.then_some(BlockedBy::Paused))
+            .or_else(|| earlier_wave.map(|name| BlockedBy::Wave(name.to_owned())))
     }
 
     /// A fleet's turn under the configuration with these rules and this identity.
-    pub fn turn(&self, rules: &Rollout, configuration: &str, fleet: &CelldFleet, has_slot: bool) -> Turn {
+    pub fn permit(&self, rules: &Rollout, configuration: &str, fleet: &CelldFleet, has_slot: bool) -> RolloutPermit {
         let wave = rules.wave_of(fleet);
-        Turn {
+        RolloutPermit {
             configuration: configuration.to_owned(),
             wave: rules.wave_name(wave).map(str::to_owned),
             soak: rules.waves.get(wave).and_then(|wave| wave.soak).map_or(Duration::ZERO, |soak| soak.0),
             deadline: rules.progress_deadline.0,
-            closed: self.closed(rules, fleet),
+            blocked_by: self.blocked_by(rules, fleet),
             has_slot,
-            deciders: Deciders::Current,
+            policy_source: PolicySource::Current,
         }
     }
 }

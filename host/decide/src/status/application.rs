@@ -8,8 +8,8 @@ use celld_api::fleet::{
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    Advice, Snapshot,
-    observation::{Deployment, Due, MAX_MEMBERS, Observation, Reading, StateError},
+    PolicyResults, Snapshot,
+    samples::{Deployment, MAX_MEMBERS, MemberSample, NextSampling, Samples, StateError},
 };
 
 const POLL: SignedDuration = SignedDuration::from_secs(15);
@@ -27,22 +27,25 @@ pub struct Application {
 }
 
 /// None while there is nothing newer than what the status has.
-pub fn assess(snapshot: &Snapshot, advice: &Advice, status: &FleetStatus, old: &FleetStatus) -> Option<Application> {
+pub fn assess(
+    snapshot: &Snapshot,
+    results: &PolicyResults,
+    status: &FleetStatus,
+    old: &FleetStatus,
+) -> Option<Application> {
     let unknown = |reason, expected_nodes| {
         let block =
             ApplicationStatus { observed_at: format!("{:.0}", snapshot.now), expected_nodes, ..Default::default() };
         Application { block, holds: ConditionStatus::Unknown, reason }
     };
     let expected = status.applied_replicas.max(status.desired_replicas);
-    let mut application = match hindrance(snapshot, advice) {
+    let mut application = match unknown_reason(snapshot, results) {
         _ if snapshot.denied.is_some() => return None,
         Some(reason @ "MembershipUnavailable") => unknown(reason, expected),
         Some(reason) => unknown(reason, 0),
-        None => summarize(
-            snapshot,
-            snapshot.observation.as_ref().filter(|new| Some(new.at) != snapshot.reported)?,
-            expected,
-        ),
+        None => {
+            summarize(snapshot, snapshot.samples.as_ref().filter(|new| Some(new.at) != snapshot.reported)?, expected)
+        }
     };
     let is_recent =
         |at: &str| at.parse::<Timestamp>().is_ok_and(|at| at <= snapshot.now && snapshot.now < at + REFRESH);
@@ -55,21 +58,21 @@ pub fn assess(snapshot: &Snapshot, advice: &Advice, status: &FleetStatus, old: &
     Some(application)
 }
 
-pub fn due(snapshot: &Snapshot, advice: &Advice) -> Option<Due> {
-    let last = snapshot.observation.as_ref();
+pub fn due(snapshot: &Snapshot, results: &PolicyResults) -> Option<NextSampling> {
+    let last = snapshot.samples.as_ref();
     let poll = last.map_or(snapshot.now, |last| last.at + if last.is_current(snapshot) { POLL } else { REPOLL });
-    let poll = hindrance(snapshot, advice).is_none().then_some(poll);
+    let poll = unknown_reason(snapshot, results).is_none().then_some(poll);
     let load = snapshot.capacity.due.filter(|_| snapshot.fleet.metadata.deletion_timestamp.is_none());
     // One read serves both, so a poll that is due just before load is waits for it.
     match load.filter(|load| poll.is_none_or(|poll| *load <= poll + REPOLL)) {
-        Some(at) => Some(Due { at, with_load: true }),
-        None => poll.map(|at| Due { at, with_load: false }),
+        Some(at) => Some(NextSampling { at, with_load: true }),
+        None => poll.map(|at| NextSampling { at, with_load: false }),
     }
 }
 
-fn hindrance(snapshot: &Snapshot, advice: &Advice) -> Option<&'static str> {
+fn unknown_reason(snapshot: &Snapshot, results: &PolicyResults) -> Option<&'static str> {
     [
-        ("InvalidConfiguration", !advice.faults.is_empty()),
+        ("InvalidConfiguration", !results.validation_errors.is_empty()),
         ("FleetDeleting", snapshot.fleet.metadata.deletion_timestamp.is_some()),
         ("WorkloadUnavailable", snapshot.workload().is_none()),
         (
@@ -81,10 +84,9 @@ fn hindrance(snapshot: &Snapshot, advice: &Advice) -> Option<&'static str> {
     .find_map(|(reason, applies)| applies.then_some(reason))
 }
 
-fn summarize(snapshot: &Snapshot, observation: &Observation, expected_nodes: i32) -> Application {
-    let is_stale = snapshot.now > observation.at + MAX_AGE || snapshot.now < observation.at;
-    let (nodes, observed): (Vec<_>, Vec<_>) =
-        observation.readings.iter().map(|reading| node(reading, is_stale)).unzip();
+fn summarize(snapshot: &Snapshot, samples: &Samples, expected_nodes: i32) -> Application {
+    let is_stale = snapshot.now > samples.at + MAX_AGE || snapshot.now < samples.at;
+    let (nodes, observed): (Vec<_>, Vec<_>) = samples.members.iter().map(|member| node(member, is_stale)).unzip();
     let observed: Vec<_> = observed.into_iter().flatten().collect();
     let mut versions = BTreeMap::new();
     for deployment in &observed {
@@ -93,7 +95,7 @@ fn summarize(snapshot: &Snapshot, observation: &Observation, expected_nodes: i32
     let [pods, observed_nodes] = [nodes.len(), observed.len()].map(|count| i32::try_from(count).unwrap_or(i32::MAX));
     let sum = |count: fn(&&Deployment) -> u64| observed.iter().map(count).sum::<u64>().try_into().unwrap_or(i64::MAX);
     let mut block = ApplicationStatus {
-        observed_at: format!("{:.0}", observation.at),
+        observed_at: format!("{:.0}", samples.at),
         expected_nodes,
         observed_nodes,
         unavailable_nodes: pods.max(expected_nodes) - observed_nodes,
@@ -107,7 +109,7 @@ fn summarize(snapshot: &Snapshot, observation: &Observation, expected_nodes: i32
         nodes,
     };
     let (holds, reason) = match &block.versions[..] {
-        _ if !observation.is_current(snapshot) => (ConditionStatus::Unknown, "MembershipChanged"),
+        _ if !samples.is_current(snapshot) => (ConditionStatus::Unknown, "MembershipChanged"),
         _ if pods == 0 || pods != expected_nodes || block.unavailable_nodes > 0 => {
             (ConditionStatus::Unknown, "IncompleteCoverage")
         }
@@ -122,19 +124,19 @@ fn summarize(snapshot: &Snapshot, observation: &Observation, expected_nodes: i32
 }
 
 /// A member's entry, and its application if it counts as observed.
-fn node(reading: &Reading, is_stale: bool) -> (ApplicationNode, Option<&Deployment>) {
-    let answer = reading.state.as_ref().and_then(|state| state.deployment.as_ref());
-    let deployment = answer.ok().filter(|_| reading.pod.ready);
+fn node(member: &MemberSample, is_stale: bool) -> (ApplicationNode, Option<&Deployment>) {
+    let answer = member.state.as_ref().and_then(|state| state.deployment.as_ref());
+    let deployment = answer.ok().filter(|_| member.pod.ready);
     let reason = match deployment {
-        None if reading.pod.ready && answer == Err(&StateError::Unsupported) => "Unsupported",
+        None if member.pod.ready && answer == Err(&StateError::Unsupported) => "Unsupported",
         None => "Unavailable",
         Some(_) if is_stale => "StaleOrIncomplete",
         Some(deployment) if deployment.pending_cells + deployment.swapping_cells > 0 => "CellsTransitioning",
         Some(_) => "Converged",
     };
     let node = ApplicationNode {
-        name: reading.pod.version.name.clone(),
-        uid: reading.pod.version.uid.clone(),
+        name: member.pod.version.name.clone(),
+        uid: member.pod.version.uid.clone(),
         reason: reason.to_owned(),
         version: deployment.map(|deployment| deployment.version.clone()),
         runtime_generation: deployment.and_then(|deployment| deployment.runtime_generation.clone()),

@@ -4,7 +4,7 @@ use celld_api::fleet::{CapacityStatus, FleetStatus};
 
 use crate::{
     Snapshot,
-    capacity::{Control, Course, active_policy},
+    capacity::{ReplicaControl, ReplicaSource, active_policy},
 };
 
 pub fn build(snapshot: &Snapshot, applied: i32, old: &FleetStatus) -> (i32, Option<CapacityStatus>) {
@@ -34,13 +34,13 @@ pub fn build(snapshot: &Snapshot, applied: i32, old: &FleetStatus) -> (i32, Opti
         return (replicas, None);
     }
     let is_shadow = policy.mode == celld_api::fleet::CapacityMode::Shadow;
-    let (goal, status) = match (Course::of(snapshot, applied).control, &snapshot.capacity.latest) {
-        (Control::Manual(target), _) => (
+    let (goal, status) = match (ReplicaControl::of(snapshot, applied).source, &snapshot.capacity.latest) {
+        (ReplicaSource::Manual(target), _) => (
             target,
             plain(target, "ManualOverride", format!("Moving from {applied} to the {target} members of spec.replicas")),
         ),
         (_, Some(Ok(answer))) => (
-            snapshot.capacity.answer(applied).map_or(applied, |answer| answer.ruling.goal),
+            snapshot.capacity.answer(applied).map_or(applied, |answer| answer.decision.goal),
             Some(answer.status.clone()),
         ),
         (_, Some(Err(error))) => {

@@ -8,7 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::application::Application;
 use crate::{
-    Advice, Snapshot,
+    PolicyResults, Snapshot,
     capacity::LIMIT_BYTES,
     outcome::Outcome,
     routing::{self, RouteState},
@@ -24,7 +24,7 @@ const APPLICATION: &str = "ApplicationConverged";
 
 pub fn build(
     snapshot: &Snapshot,
-    advice: &Advice,
+    results: &PolicyResults,
     (outcome, route): (&Outcome, Option<&RouteState>),
     status: &FleetStatus,
     application: Option<&Application>,
@@ -50,19 +50,19 @@ pub fn build(
     let usage = format!("The capacity history takes {operation_bytes} of {LIMIT_BYTES} bytes");
     set("OperationSizeWarning", (operation_bytes > OPERATION_WARNING).into(), "BoundedOperation", &usage);
 
-    let (is_ready, reason, message) = policy_readiness(advice, &status.policies);
+    let (is_ready, reason, message) = policy_readiness(results, &status.policies);
     set("PolicyReady", is_ready.into(), reason, &message);
 
     if let Some(RouteState { reason, message }) = route {
         set(routing::CONDITION, reason.status(), &format!("{reason:?}"), &text::clean(message, super::MESSAGE_BYTES));
     }
 
-    let standing = fleet
+    let stored = fleet
         .status
         .as_ref()
         .and_then(|status| status.condition(APPLICATION))
         .map(|old| (old.status, old.reason.as_str()));
-    if let Some((holds, reason)) = application.map(|application| (application.holds, application.reason)).or(standing) {
+    if let Some((holds, reason)) = application.map(|application| (application.holds, application.reason)).or(stored) {
         set(
             APPLICATION,
             holds,
@@ -95,7 +95,7 @@ pub fn set_condition(
     *old = condition;
 }
 
-fn policy_readiness(advice: &Advice, policies: &[PolicyStatus]) -> (bool, &'static str, String) {
+fn policy_readiness(results: &PolicyResults, policies: &[PolicyStatus]) -> (bool, &'static str, String) {
     let troubled = policies.iter().find(|policy| policy.state.is_failure());
     let idle = policies.iter().find(|policy| policy.state == PolicyState::Idle);
     let reason = match troubled.or(idle).map_or(PolicyState::Active, |policy| policy.state) {
@@ -105,7 +105,7 @@ fn policy_readiness(advice: &Advice, policies: &[PolicyStatus]) -> (bool, &'stat
         PolicyState::Failed => "PluginFailed",
         PolicyState::Refused => "GuardRefused",
     };
-    let errors: Vec<_> = advice.errors.iter().take(4).map(|(role, error)| format!("{role}: {error}")).collect();
+    let errors: Vec<_> = results.plugin_errors.iter().take(4).map(|(role, error)| format!("{role}: {error}")).collect();
     let notes = policies
         .iter()
         .filter_map(|policy| Some(format!("{}: plugin {}: {}", policy.role, policy.name, policy.message.as_ref()?)));

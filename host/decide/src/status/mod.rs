@@ -3,7 +3,7 @@
 mod application;
 mod capacity;
 mod conditions;
-mod vitals;
+mod gauges;
 
 use celld_api::{
     fleet::{ConditionStatus, FleetStatus, PolicyState, PolicyStatus, RolloutState, RolloutStatus},
@@ -13,17 +13,17 @@ use celld_sandbox::{Role, healing::Verdict, text};
 use jiff::{SignedDuration, Timestamp};
 
 pub(crate) use self::conditions::set_condition;
-pub use self::vitals::Vitals;
+pub use self::gauges::FleetGauges;
 use crate::{
-    Advice, Event, Options, Snapshot,
+    Event, Options, PolicyResults, Snapshot,
     call::wake_time,
     disks,
     facts::PodFacts,
-    observation::Due,
     outcome::{Outcome, Reason},
     plan::CLAIMS_SETTLE,
     reservation, rollout,
     routing::RouteState,
+    samples::NextSampling,
 };
 
 /// How often a fleet is looked at while it waits for something that no watch would show.
@@ -49,16 +49,16 @@ pub struct Report {
     /// Whether the replacement delay starts again with the next pass.
     pub(crate) restarts_countdown: bool,
     /// For metrics.
-    pub vitals: Vitals,
+    pub gauges: FleetGauges,
     /// When to look again even if nothing changes.
     pub wake_at: Option<Timestamp>,
     /// When to ask the members next.
-    pub observe: Option<Due>,
+    pub observe: Option<NextSampling>,
 }
 
 pub(crate) fn report(
     snapshot: &Snapshot,
-    advice: &Advice,
+    results: &PolicyResults,
     outcome: &Outcome,
     route: Option<&RouteState>,
     options: &Options,
@@ -66,7 +66,7 @@ pub(crate) fn report(
     let blank = FleetStatus::default();
     let old = snapshot.fleet.status.as_ref().unwrap_or(&blank);
     let progress =
-        snapshot.fleet.metadata.deletion_timestamp.is_none().then(|| rollout::assess(snapshot, advice, outcome));
+        snapshot.fleet.metadata.deletion_timestamp.is_none().then(|| rollout::assess(snapshot, results, outcome));
     let (rollout, rollout_due, rollout_event) = match progress {
         Some(progress) => (Some(progress.status), progress.wake_at, progress.event),
         None => (old.rollout.clone(), None, None),
@@ -77,28 +77,30 @@ pub(crate) fn report(
         Some(message) => Reason::RolloutHalted.because(message),
         None => outcome.reason.because(text::clean(&outcome.message, MESSAGE_BYTES)),
     };
-    let vitals = vitals::measure(snapshot, advice, options);
+    let gauges = gauges::measure(snapshot, results, options);
     let mut status =
-        FleetStatus { policies: policies(advice, rollout.as_ref()), rollout, ..build(snapshot, outcome, old) };
+        FleetStatus { policies: policies(results, rollout.as_ref()), rollout, ..build(snapshot, outcome, old) };
     (status.desired_replicas, status.capacity) = capacity::build(snapshot, status.applied_replicas, old);
     if outcome.reason == Reason::Sleeping {
         status.desired_replicas = 0;
     }
-    let application = application::assess(snapshot, advice, &status, old);
+    let application = application::assess(snapshot, results, &status, old);
     status.conditions =
-        conditions::build(snapshot, advice, (outcome, route), &status, application.as_ref(), vitals.operation_bytes);
+        conditions::build(snapshot, results, (outcome, route), &status, application.as_ref(), gauges.operation_bytes);
     status.application = application.map(|application| application.block).or_else(|| old.application.clone());
 
     let is_changed = status != *old;
     let rewords = is_changed && without_messages(&status) == without_messages(old);
     let deferred_to = snapshot.reworded_at.map(|at| at + REWORDING).filter(|due| rewords && *due > snapshot.now);
     let is_route_stuck = route.is_some_and(|route| route.reason.needs_polling());
-    let poll =
-        (outcome.reason.needs_polling() || is_route_stuck || !advice.errors.is_empty() || needs_polling(snapshot))
-            .then(|| snapshot.now + POLL);
+    let poll = (outcome.reason.needs_polling()
+        || is_route_stuck
+        || !results.plugin_errors.is_empty()
+        || needs_polling(snapshot))
+    .then(|| snapshot.now + POLL);
     // A Pod that outlasts its grace period no longer holds up a scale-in, and no event marks that moment.
     let drained = snapshot.pods.iter().filter_map(|pod| pod.deletion_due).filter(|due| *due > snapshot.now);
-    let asked = advice.repair.as_ref().and_then(|decision| match decision.verdict {
+    let asked = results.healing.as_ref().and_then(|decision| match decision.verdict {
         Verdict::Nothing => None,
         Verdict::WaitUntil(at) => Some(wake_time(snapshot.now, at)),
         // A repair that could not be made yet is asked for again.
@@ -109,11 +111,11 @@ pub(crate) fn report(
         write: is_changed && deferred_to.is_none(),
         rewords,
         events: event(outcome, old, &status).into_iter().chain(rollout_event).collect(),
-        countdown_event: countdown_event(snapshot, advice, &vitals),
-        restarts_countdown: crate::healing::restarts_countdown(snapshot, advice, options),
-        vitals,
+        countdown_event: countdown_event(snapshot, results, &gauges),
+        restarts_countdown: crate::healing::restarts_countdown(snapshot, results, options),
+        gauges,
         wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).chain(rollout_due).min(),
-        observe: application::due(snapshot, advice),
+        observe: application::due(snapshot, results),
         status,
     }
 }
@@ -126,8 +128,8 @@ fn needs_polling(snapshot: &Snapshot) -> bool {
         || is_deleted && snapshot.pods.iter().any(|pod| pod.is_terminating())
 }
 
-fn countdown_event(snapshot: &Snapshot, advice: &Advice, vitals: &Vitals) -> Option<Event> {
-    let due = vitals.replacement_due?;
+fn countdown_event(snapshot: &Snapshot, results: &PolicyResults, gauges: &FleetGauges) -> Option<Event> {
+    let due = gauges.replacement_due?;
     if snapshot.is_countdown_announced() {
         return None;
     }
@@ -135,11 +137,11 @@ fn countdown_event(snapshot: &Snapshot, advice: &Advice, vitals: &Vitals) -> Opt
     let note = format!(
         "The disk of {} is deleted at {due:.0} unless that member recovers. To keep it, run `kubectl annotate celldfleet {} \
         -n {} {}=true`. {}",
-        vitals.replaced_member.as_deref()?,
+        gauges.replaced_member.as_deref()?,
         fleet.name(),
         fleet.namespace(),
         names::HOLD_DISKS,
-        advice.repair.as_ref()?.message,
+        results.healing.as_ref()?.message,
     );
     Some(Event::warning("DiskReplacementScheduled", &note))
 }
@@ -175,13 +177,13 @@ fn build(snapshot: &Snapshot, outcome: &Outcome, old: &FleetStatus) -> FleetStat
     }
 }
 
-fn policies(advice: &Advice, rollout: Option<&RolloutStatus>) -> Vec<PolicyStatus> {
-    let mut policies = advice.policies.clone();
-    if advice.rendered.is_some() && rollout.is_some_and(|rollout| !rollout.record.pending.is_empty()) {
+fn policies(results: &PolicyResults, rollout: Option<&RolloutStatus>) -> Vec<PolicyStatus> {
+    let mut policies = results.policies.clone();
+    if results.rendered.is_some() && rollout.is_some_and(|rollout| !rollout.record.pending.is_empty()) {
         let stages = policies.iter_mut().filter(|policy| policy.role == Role::Render.to_string());
         stages.for_each(|stage| stage.state = PolicyState::Waiting);
     }
-    for (role, error) in &advice.errors {
+    for (role, error) in &results.plugin_errors {
         let is_at_fault = |policy: &&mut PolicyStatus| policy.role == role.to_string() && policy.name == error.plugin();
         policies.iter_mut().filter(is_at_fault).for_each(|policy| policy.state = error.state());
     }

@@ -2,7 +2,7 @@
 
 use celld_api::fleet::Layout;
 use celld_catalog::{Policy, config::Span};
-use celld_decide::{Answer, PolicyError, Question, observation::MemberState};
+use celld_decide::{CapacityRequest, CapacityResult, PolicyError, samples::MemberState};
 use celld_sandbox::capacity::{Action, Reading, Sample, Signal, State, Usage, Verdict};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
@@ -66,7 +66,7 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
             after,
             manual,
         });
-        let question = Question {
+        let request = CapacityRequest {
             extra: "{}".to_owned(),
             fleet: &case.fleet,
             now,
@@ -78,7 +78,7 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
             interrupted: false,
             scale_in: written.automatic_scale_in,
         };
-        celld_decide::ask(policy, question)
+        celld_decide::call_capacity(policy, request)
     };
     let mut state = written.state.clone().map(|state| State { format: state.format, data: state.data.to_string() });
     for back in (1..=earlier.min(MAX_OBSERVATIONS).cast_signed()).rev() {
@@ -98,7 +98,7 @@ pub fn spell(verdict: Verdict) -> (&'static str, Option<u32>) {
     }
 }
 
-pub fn describe(answer: Answer) -> Value {
+pub fn describe(answer: CapacityResult) -> Value {
     let (verdict, count) = spell(answer.verdict);
     let state = answer
         .state
@@ -106,7 +106,7 @@ pub fn describe(answer: Answer) -> Value {
     json!({
     "verdict": verdict,
         "count": count,
-        "replicas": answer.ruling.next.unwrap_or(answer.applied),
+        "replicas": answer.decision.next.unwrap_or(answer.applied),
         "reason": answer.status.reason,
         "message": answer.status.message,
         "state": state,

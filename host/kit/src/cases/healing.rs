@@ -81,7 +81,7 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
         replacement_delay_ms: Options::default().replacement_delay.as_secs() * 1000,
         extra,
     };
-    celld_decide::judge(policy, &case.fleet, facts, None).map(|decision| describe(&decision))
+    celld_decide::call_healing(policy, &case.fleet, facts, None).map(|decision| describe(&decision))
 }
 
 fn extra(case: &Case, members: &[Member]) -> Extra {

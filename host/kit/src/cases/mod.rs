@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use celld_api::CelldFleet;
 use celld_catalog::{Catalog, Policies};
-use celld_decide::{Finding, Options, PolicyError, Request, preview::Neighbours};
+use celld_decide::{Finding, Options, PolicyError, Request, preview::RelatedObjects};
 use celld_sandbox::{
     Role,
     validation::{Operation, User},
@@ -70,8 +70,8 @@ impl Case {
         let operation = if self.old_fleet.is_some() { Operation::Update } else { Operation::Create };
         let request = match &self.preview {
             Some(preview) => {
-                let neighbours = Neighbours { parent: Some(self.fleet.clone().into()), ..Neighbours::default() };
-                Request::for_preview(self.now, Operation::Create, (preview, None), &neighbours, false)
+                let related = RelatedObjects { parent: Some(self.fleet.clone().into()), ..RelatedObjects::default() };
+                Request::for_preview(self.now, Operation::Create, (preview, None), &related, false)
             }
             None => Request::for_fleet(self.now, operation, &self.fleet, self.old_fleet.as_ref(), &self.related),
         };

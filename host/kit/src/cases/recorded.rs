@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use celld_api::CelldFleet;
 use celld_catalog::{BUILTIN, Policies};
 use celld_decide::{
-    PolicyError, Question, call,
+    CapacityRequest, PolicyError, call,
     record::{Exchange, Record},
 };
 use celld_sandbox::{
@@ -59,10 +59,10 @@ pub fn run(case: &Case, exchange: &Exchange, policies: &Policies) -> Result<Valu
             call(policy, &validation::Input { settings, ..input }).map(|found| describe_findings(&found))
         }
         Exchange::Healing { input, .. } => {
-            celld_decide::judge(policy, &case.fleet, input, None).map(|it| healing::describe(&it))
+            celld_decide::call_healing(policy, &case.fleet, input, None).map(|it| healing::describe(&it))
         }
         Exchange::Capacity { input, .. } => {
-            let question = Question {
+            let request = CapacityRequest {
                 fleet: &case.fleet,
                 now: Timestamp::from_millisecond(input.now).unwrap_or_default(),
                 applied: input.applied.cast_signed(),
@@ -74,7 +74,7 @@ pub fn run(case: &Case, exchange: &Exchange, policies: &Policies) -> Result<Valu
                 scale_in: case.written.automatic_scale_in,
                 extra: input.extra,
             };
-            celld_decide::ask(policy, question).map(capacity::describe)
+            celld_decide::call_capacity(policy, request).map(capacity::describe)
         }
     }
 }

@@ -1,7 +1,0 @@
-//! The commands that work on the records of plugin calls.
-
-pub mod explain;
-pub mod replay;
-
-mod file;
-mod words;

@@ -1,0 +1,212 @@
+//! What the watches have seen, and snapshots made from it.
+
+mod namespace;
+mod optional_kinds;
+mod previews;
+mod store;
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Weak},
+};
+
+use celld_api::{CelldFleet, CelldStorageReservation, names::ORPHAN_FINALIZER};
+use celld_decide::{Snapshot, facts::StorageClassFacts, is_related, reservation};
+use k8s_openapi::api::storage::v1::StorageClass;
+use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard, runtime::watcher::Config};
+use parking_lot::Mutex;
+
+pub use self::{
+    namespace::NamespaceCache,
+    previews::Previews,
+    store::{Store, WATCH_SECONDS},
+};
+use self::{namespace::Scope, optional_kinds::OptionalKinds, store::Change};
+use crate::{NamespaceFilter, triggers::Triggers};
+
+/// The group of the tables that need none.
+const ALL: &str = "";
+
+pub struct Caches {
+    pub namespace_filter: NamespaceFilter,
+    client: Client,
+    triggers: Arc<Triggers>,
+    /// Grouped by namespace.
+    fleets: Store<CelldFleet>,
+    /// The UIDs of the fleets that were seen in an orphaning delete. The garbage collector soon removes the sign of it.
+    orphaning: Mutex<HashSet<String>>,
+    reservations: Arc<Store<CelldStorageReservation>>,
+    pub previews: Arc<Previews>,
+    /// Each class is its own group.
+    classes: Arc<Store<StorageClassFacts>>,
+    optional_kinds: OptionalKinds,
+    /// Whether one watch of each kind serves all namespaces.
+    is_cluster_wide: bool,
+    namespaces: Mutex<HashMap<String, Weak<NamespaceCache>>>,
+}
+
+impl Caches {
+    /// Starts the cluster-wide watches that fleets depend on, and waits for their first lists.
+    pub async fn start(
+        client: Client,
+        triggers: &Arc<Triggers>,
+        is_cluster_wide: bool,
+        namespace_filter: NamespaceFilter,
+    ) -> Self {
+        let caches = Self {
+            client: client.clone(),
+            triggers: triggers.clone(),
+            fleets: Store::default(),
+            orphaning: Mutex::default(),
+            reservations: Arc::default(),
+            previews: Arc::new(Previews::new(namespace_filter.clone())),
+            namespace_filter,
+            classes: Arc::default(),
+            optional_kinds: OptionalKinds::start(&client),
+            is_cluster_wide,
+            namespaces: Mutex::default(),
+        };
+        let (reservations, classes, triggers) = (caches.reservations.clone(), caches.classes.clone(), triggers.clone());
+        let previews = caches.previews.clone();
+        tokio::spawn(async move {
+            let reservations = reservations.watch(
+                Api::all(client.clone()),
+                Config::default(),
+                |stored| Some((ALL.to_owned(), decoded(stored)?)),
+                |change: Change<'_, CelldStorageReservation>| {
+                    if let Change::Row { row, .. } = change {
+                        let spec = &row.spec;
+                        triggers.notify_where(|fleet| {
+                            fleet.bucket == spec.bucket && (spec.prefix.is_none() || fleet.prefix == spec.prefix)
+                        });
+                        previews
+                            .triggers
+                            .notify_where(|preview| spec.prefix.as_ref().is_none_or(|prefix| *prefix == preview.child));
+                    }
+                },
+            );
+            let classes = classes.watch(
+                Api::all(client.clone()),
+                Config::default(),
+                |class: StorageClass| Some((class.name_any(), StorageClassFacts::from(&class))),
+                |change| {
+                    if let Change::Row { group, .. } = change {
+                        triggers.notify_where(|fleet| fleet.storage_class.as_deref() == Some(group));
+                    }
+                },
+            );
+            tokio::join!(reservations, classes, previews.watch_policies(client));
+        });
+        tokio::join!(caches.reservations.listed(), caches.classes.listed());
+        caches
+    }
+
+    /// Watches the fleets for good, and tells of each version that comes or goes.
+    pub async fn watch_fleets(&self, client: Client, on_change: impl Fn(&CelldFleet)) {
+        let notify = |change: Change<'_, CelldFleet>| {
+            if let Change::Row { row, .. } = change {
+                self.note_orphaning(row);
+                on_change(row);
+                self.previews.triggers.notify_where(|preview| preview.names(row.namespace(), row.name()));
+                self.triggers
+                    .notify_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
+            }
+        };
+        Box::pin(self.fleets.watch(Api::all(client), Config::default(), by_namespace(&self.namespace_filter), notify))
+            .await;
+    }
+
+    fn note_orphaning(&self, fleet: &CelldFleet) {
+        let is_gone = self.fleet(fleet.namespace(), fleet.name()).is_none_or(|stored| stored.uid() != fleet.uid());
+        let has_finalizer = fleet.finalizers().iter().any(|name| name == ORPHAN_FINALIZER);
+        if is_gone {
+            self.orphaning.lock().remove(fleet.uid());
+        } else if has_finalizer && fleet.metadata.deletion_timestamp.is_some() {
+            self.orphaning.lock().insert(fleet.uid().to_owned());
+        }
+    }
+
+    pub fn fleet(&self, namespace: &str, name: &str) -> Option<Arc<CelldFleet>> {
+        self.fleets.get(namespace, name)
+    }
+
+    pub fn all_fleets(&self) -> Vec<Arc<CelldFleet>> {
+        self.fleets.all()
+    }
+
+    pub fn fleets_to_compare_with(&self, fleet: &CelldFleet) -> Vec<Arc<CelldFleet>> {
+        celld_decide::fleets_to_compare_with(fleet, self.fleets.all()).collect()
+    }
+
+    /// Waits for the first list of fleets.
+    pub async fn have_fleets(&self) {
+        self.fleets.listed().await;
+    }
+
+    /// The watches of a namespace, which stop when the last holder lets go.
+    pub fn namespace(&self, name: &str) -> Arc<NamespaceCache> {
+        let (mut namespaces, namespace) = (self.namespaces.lock(), Some(name).filter(|_| !self.is_cluster_wide));
+        let name = namespace.unwrap_or(ALL);
+        if let Some(cache) = namespaces.get(name).and_then(Weak::upgrade) {
+            return cache;
+        }
+        let cache = Arc::new(NamespaceCache::start(Scope {
+            client: self.client.clone(),
+            namespace: namespace.map(str::to_owned),
+            triggers: self.triggers.clone(),
+            optional_kinds: self.optional_kinds.clone(),
+        }));
+        namespaces.retain(|_, cache| cache.strong_count() > 0);
+        namespaces.insert(name.to_owned(), Arc::downgrade(&cache));
+        cache
+    }
+
+    /// Adds what the cluster-wide caches hold for the snapshot's fleet.
+    pub fn fill(&self, snapshot: &mut Snapshot) {
+        let fleet = snapshot.fleet.clone();
+        let storage = &fleet.spec.storage;
+        snapshot.related = self.fleets.select(fleet.namespace(), |name| is_related(name, fleet.name()));
+        snapshot.storage_class = storage.storage_class_name.as_ref().and_then(|name| self.classes.get(name, name));
+        snapshot.reservation = self.reservations.get(ALL, &reservation::name_for(&fleet));
+        snapshot.was_deleted_as_orphan = self.orphaning.lock().contains(fleet.uid());
+        // The cache can show that there is no rival, which saves a list. It lacks the fleets of other installs, but
+        // only a pool gives out prefixes.
+        if snapshot.reservation.is_none()
+            && (self.namespace_filter.is_whole_cluster() || storage.prefix.is_some())
+            && !self.fleets.all().iter().any(|other| reservation::overlaps(&fleet, other))
+        {
+            snapshot.bucket_users = Some(Vec::new());
+        }
+        snapshot.pool_reservation = storage
+            .preview_fleet_ref
+            .as_ref()
+            .and_then(|_| self.reservations.get(ALL, &reservation::name(&storage.bucket, None)));
+    }
+}
+
+/// Groups the objects of an install's own namespaces, and drops the others.
+pub fn by_namespace<K: Resource>(
+    namespace_filter: &NamespaceFilter,
+) -> impl Fn(DeserializeGuard<K>) -> Option<(String, K)> + Send + Sync {
+    |stored| {
+        let namespace = stored.namespace().filter(|namespace| namespace_filter.has(namespace))?;
+        Some((namespace, decoded(stored)?))
+    }
+}
+
+/// One stored object that cannot be read must not stop the watch for the others.
+fn decoded<K: Resource>(DeserializeGuard(stored): DeserializeGuard<K>) -> Option<K> {
+    let mut object = stored
+        .inspect_err(|invalid| {
+            let (namespace, name) = (invalid.metadata.namespace.as_deref(), invalid.metadata.name.as_deref());
+            tracing::error!(
+                namespace,
+                name,
+                "an object does not fit the CRD and is left alone; correct it: {}",
+                invalid.error
+            );
+        })
+        .ok()?;
+    object.meta_mut().managed_fields = None;
+    Some(object)
+}

@@ -1,0 +1,228 @@
+//! The watches of one namespace, which run for as long as it has a fleet; or those of all namespaces at once.
+
+use std::{collections::HashMap, sync::Arc};
+
+use celld_api::{
+    fleet::{Kind, Part},
+    names::{FLEET_UID, REPLACEMENT_FLEET},
+};
+use celld_decide::{
+    Snapshot, Unavailable,
+    facts::{Child, ClaimFacts, PodFacts, controller, fleet_uid},
+};
+use futures::future::join_all;
+use k8s_openapi::api::{
+    apps::v1::ReplicaSet,
+    core::v1::{PersistentVolumeClaim, Pod, ServiceAccount},
+};
+use kube::{
+    Api, Client, Resource, ResourceExt, api::DynamicObject, core::NamespaceResourceScope, runtime::watcher::Config,
+};
+use parking_lot::Mutex;
+use tokio::task::JoinHandle;
+
+use super::{
+    optional_kinds::OptionalKinds,
+    store::{Change, Health, Store},
+};
+use crate::{cluster::objects, triggers::Triggers};
+
+pub struct NamespaceCache {
+    stores: Arc<Stores>,
+    watches: JoinHandle<()>,
+}
+
+/// Grouped by the namespace and the fleet's UID, except for the ServiceAccounts, which have their names for the UID.
+#[derive(Default)]
+struct Stores {
+    service_accounts: Store<()>,
+    children: [Store<Child>; Kind::ALL.len()],
+    optional: [Store<Child>; Kind::OPTIONAL.len()],
+    pods: Store<PodFacts>,
+    /// For each fleet that is being deleted, its Pods as they were when celld had just ended. A Pod goes a moment after
+    /// that, so a pass alone would often miss how it stopped.
+    stopped_pods: Mutex<HashMap<String, Vec<Arc<PodFacts>>>>,
+    held_pods: Store<PodFacts>,
+    replica_sets: Store<(String, String)>,
+    claims: Store<ClaimFacts>,
+}
+
+/// Where the watches look, and whom they tell.
+pub struct Scope {
+    pub client: Client,
+    /// None for all.
+    pub namespace: Option<String>,
+    pub triggers: Arc<Triggers>,
+    pub optional_kinds: OptionalKinds,
+}
+
+impl NamespaceCache {
+    pub fn start(scope: Scope) -> Self {
+        let stores = Arc::new(Stores::default());
+        let watched = stores.clone();
+        Self { stores, watches: tokio::spawn(async move { Box::pin(watched.watch(&scope)).await }) }
+    }
+
+    /// Adds what the namespace holds for the snapshot's fleet. False while the first lists are still coming.
+    pub fn fill(&self, snapshot: &mut Snapshot) -> bool {
+        let Stores { service_accounts, children, optional, pods, stopped_pods, held_pods, replica_sets, claims } =
+            &*self.stores;
+        let healths = [&service_accounts.health, &pods.health, &held_pods.health, &replica_sets.health, &claims.health];
+        let mut denied = None;
+        for health in healths.into_iter().chain(children.iter().map(|store| &store.health)) {
+            match &*health.borrow() {
+                Health::Current => {}
+                Health::Denied(message) => drop(denied.get_or_insert_with(|| message.clone())),
+                _ => return false,
+            }
+        }
+        snapshot.denied = denied;
+        if snapshot.denied.is_some() {
+            return true;
+        }
+        let fleet = snapshot.fleet.clone();
+        let (own, account) = (group(fleet.namespace(), fleet.uid()), &fleet.spec.service_account_name);
+        snapshot.has_service_account = service_accounts.get(&group(fleet.namespace(), account), account).is_some();
+        for (kind, store) in Kind::ALL.iter().zip(children).chain(Kind::OPTIONAL.iter().zip(optional)) {
+            let parts = || Part::ALL.into_iter().filter(|part| part.kind(&fleet) == *kind);
+            match store.health.borrow().clone() {
+                Health::Current => {
+                    snapshot
+                        .children
+                        .extend(parts().filter_map(|part| Some((part, store.get(&own, &part.name(&fleet))?))));
+                }
+                Health::Listing if parts().any(|part| snapshot.concerns(part)) => return false,
+                Health::Listing => {}
+                Health::Absent => drop(snapshot.unavailable.insert(*kind, Unavailable::Absent)),
+                Health::Denied(message) | Health::Failing(message) => {
+                    snapshot.unavailable.insert(*kind, Unavailable::Refused(message));
+                }
+            }
+        }
+        snapshot.pods = pods.select(&own, |_| true);
+        snapshot.disowned_pods = held_pods.select(&own, |_| true);
+        snapshot.replica_sets = replica_sets.select(&own, |_| true);
+        snapshot.claims = claims.select(&own, |_| true);
+        if fleet.metadata.deletion_timestamp.is_some() {
+            snapshot.stopped_pods.clone_from(stopped_pods.lock().entry(own).or_default());
+        }
+        true
+    }
+
+    /// Drops what was kept for a fleet that is gone.
+    pub fn forget(&self, namespace: &str, uid: &str) {
+        self.stores.stopped_pods.lock().remove(&group(namespace, uid));
+    }
+}
+
+impl Drop for NamespaceCache {
+    fn drop(&mut self) {
+        self.watches.abort();
+    }
+}
+
+/// A fleet's label means nothing outside its namespace.
+fn group(namespace: &str, key: &str) -> String {
+    format!("{namespace}/{key}")
+}
+
+fn by_owner<K: Resource, T>(object: K, trim: impl FnOnce(K) -> Option<T>) -> Option<(String, T)> {
+    Some((group(&object.namespace()?, fleet_uid(object.meta())?), trim(object)?))
+}
+
+impl Scope {
+    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
+        let client = self.client.clone();
+        self.namespace.as_ref().map_or_else(|| Api::all(client.clone()), |name| Api::namespaced(client.clone(), name))
+    }
+
+    fn notify_owner<T>(&self, change: &Change<'_, T>) {
+        match change {
+            Change::Row { group, .. } => self.triggers.notify(group.split_once('/').unwrap_or_default().1),
+            Change::Health => {
+                self.triggers.notify_where(|fleet| self.namespace.as_ref().is_none_or(|name| *name == fleet.namespace));
+            }
+        }
+    }
+
+    /// Watches a kind for as long as it is installed.
+    async fn watch_children(&self, kind: Kind, store: &Store<Child>) {
+        let trim = |object: DynamicObject| by_owner(object, |object| Some(objects::child(object)));
+        let notify = |change: Change<'_, Child>| self.notify_owner(&change);
+        loop {
+            let watch = async {
+                self.optional_kinds.until(kind, true).await;
+                let api = objects::api(&self.client, self.namespace.as_deref(), kind);
+                Box::pin(store.watch(api, Config::default().labels(FLEET_UID), trim, notify)).await;
+            };
+            tokio::select! {
+                () = watch => {}
+                () = self.optional_kinds.until(kind, false) => drop(store.clear(&notify)),
+            }
+            self.optional_kinds.until(kind, true).await;
+        }
+    }
+}
+
+impl Stores {
+    fn note_stopped_pod(&self, change: &Change<'_, PodFacts>) {
+        if let Change::Row { group, row: pod } = change
+            && pod.is_terminating()
+            && pod.celld_has_ended
+            && let Some(stopped) = self.stopped_pods.lock().get_mut(*group)
+            && stopped.iter().all(|other| other.version.uid != pod.version.uid)
+        {
+            // The latest Pod of a name comes first.
+            stopped.insert(0, Arc::new((*pod).clone()));
+        }
+    }
+
+    async fn watch(&self, scope: &Scope) {
+        let labelled = |key| Config::default().labels(key);
+        let children = Kind::ALL.into_iter().zip(&self.children).chain(Kind::OPTIONAL.into_iter().zip(&self.optional));
+        let children = join_all(children.map(|(kind, store)| scope.watch_children(kind, store)));
+        let pods = self.pods.watch(
+            scope.api(),
+            labelled(FLEET_UID),
+            |pod: Pod| by_owner(pod, |pod| Some(PodFacts::from(&pod))),
+            |change| {
+                self.note_stopped_pod(&change);
+                scope.notify_owner(&change);
+            },
+        );
+        let held_pods = self.held_pods.watch(
+            scope.api(),
+            labelled(REPLACEMENT_FLEET),
+            |pod: Pod| {
+                let holder =
+                    pod.labels().get(REPLACEMENT_FLEET).filter(|holder| fleet_uid(&pod.metadata) != Some(holder))?;
+                Some((group(&pod.namespace()?, holder), PodFacts::from(&pod)))
+            },
+            |change| scope.notify_owner(&change),
+        );
+        let replica_sets = self.replica_sets.watch(
+            scope.api(),
+            labelled(FLEET_UID),
+            |set: ReplicaSet| by_owner(set, |set| Some((set.uid()?, controller(&set.metadata)?.1))),
+            |change| scope.notify_owner(&change),
+        );
+        let claims = self.claims.watch(
+            scope.api(),
+            labelled(FLEET_UID),
+            |claim: PersistentVolumeClaim| by_owner(claim, |claim| Some(ClaimFacts::from(&claim))),
+            |change| scope.notify_owner(&change),
+        );
+        let accounts = self.service_accounts.watch(
+            scope.api(),
+            Config::default(),
+            |account: ServiceAccount| Some((group(&account.namespace()?, &account.name_any()), ())),
+            |change| match change {
+                Change::Row { group, .. } => scope
+                    .triggers
+                    .notify_where(|fleet| group.split_once('/') == Some((&fleet.namespace, &fleet.service_account))),
+                Change::Health => scope.notify_owner(&change),
+            },
+        );
+        tokio::join!(children, pods, held_pods, replica_sets, claims, accounts);
+    }
+}

@@ -1,0 +1,156 @@
+//! Where the configuration comes from, and how an edit to it is noticed.
+
+use std::{
+    path::{Path, PathBuf},
+    pin::pin,
+    time::{Duration, SystemTime},
+};
+
+use celld_catalog::{
+    Saved,
+    config::{ConfigError, ConfigText},
+};
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference};
+use kube::{
+    Api, Client,
+    runtime::{
+        WatchStreamExt,
+        watcher::{self, Event},
+    },
+};
+use tokio::sync::watch;
+
+use crate::cache::WATCH_SECONDS;
+
+/// The key of a ConfigMap that has several.
+const KEY: &str = "config.yaml";
+const POLL: Duration = Duration::from_millis(500);
+
+/// The configuration that the operator is started with.
+#[derive(Clone, Debug)]
+pub enum ConfigSource {
+    /// None: the built-ins serve every fleet.
+    BuiltIns,
+    /// A file, which is read again whenever it, or a file that it names, changes.
+    File(PathBuf),
+    /// The ConfigMap of this name in the operator's namespace.
+    ConfigMap(String),
+}
+
+/// What the source says now.
+#[derive(Clone, PartialEq)]
+pub struct DesiredConfig {
+    pub text: Result<ConfigText, ConfigError>,
+    /// The object that Events about it are filed under.
+    pub subject: ObjectReference,
+    /// The time and the size of each file that it names.
+    file_versions: Vec<Option<(SystemTime, u64)>>,
+}
+
+impl ConfigSource {
+    /// Waits for the first reading.
+    pub(super) async fn follow(self, client: &Client, namespace: &str) -> watch::Receiver<DesiredConfig> {
+        let subject = ObjectReference {
+            api_version: Some("v1".to_owned()),
+            kind: Some("ConfigMap".to_owned()),
+            namespace: Some(namespace.to_owned()),
+            name: Some(Saved::CONFIG_MAP.to_owned()),
+            ..Default::default()
+        };
+        let text = Ok(Saved::built_ins().configuration);
+        let (sender, mut receiver) = watch::channel(DesiredConfig { text, subject, file_versions: Vec::new() });
+        match self {
+            Self::BuiltIns => return receiver,
+            Self::File(file) => tokio::spawn(poll_file(file, sender)),
+            Self::ConfigMap(name) => {
+                tokio::spawn(watch_config_map(Api::namespaced(client.clone(), namespace), name, sender))
+            }
+        };
+        // Neither task ends.
+        let _ = receiver.changed().await;
+        receiver
+    }
+}
+
+fn publish(sender: &watch::Sender<DesiredConfig>, new: DesiredConfig) {
+    sender.send_if_modified(|old| std::mem::replace(old, new) != *old);
+}
+
+/// Polling works on every kind of volume, and through the links by which Kubernetes swaps a mounted ConfigMap.
+async fn poll_file(file: PathBuf, sender: watch::Sender<DesiredConfig>) {
+    let (subject, mut named) = (sender.borrow().subject.clone(), Vec::new());
+    let mut last: Option<DesiredConfig> = None;
+    loop {
+        let text = ConfigText::read(&file);
+        if last.as_ref().is_none_or(|last| last.text != text) {
+            named =
+                text.as_ref().ok().and_then(|text| text.parse().ok()).map(|config| config.files).unwrap_or_default();
+        }
+        let seen = DesiredConfig {
+            text,
+            subject: subject.clone(),
+            file_versions: named.iter().map(|file| file_version(file)).collect(),
+        };
+        // Half of a file that is being written can be valid, and would unbind plugins. An edit must be seen twice.
+        if last.replace(seen.clone()).is_none_or(|last| last == seen) {
+            publish(&sender, seen);
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+fn file_version(file: &Path) -> Option<(SystemTime, u64)> {
+    file.metadata().ok().and_then(|facts| Some((facts.modified().ok()?, facts.len())))
+}
+
+async fn watch_config_map(api: Api<ConfigMap>, name: String, sender: watch::Sender<DesiredConfig>) {
+    let subject = ObjectReference { name: Some(name.clone()), ..sender.borrow().subject.clone() };
+    let origin = format!("ConfigMap {}/{name}", subject.namespace.as_deref().unwrap_or_default());
+    let unreadable = |cause: String| Err(ConfigError::Read(origin.clone(), cause));
+    let config = watcher::Config::default().fields(&format!("metadata.name={name}")).timeout(WATCH_SECONDS);
+    let mut events = pin!(watcher::watcher(api, config).default_backoff());
+    let (mut listed, mut has_answered) = (None, false);
+    while let Some(event) = events.next().await {
+        let stored = match event {
+            Ok(Event::Init) => {
+                listed = None;
+                continue;
+            }
+            Ok(Event::InitApply(stored)) => {
+                listed = Some(stored);
+                continue;
+            }
+            Ok(Event::InitDone) => Ok(listed.take()),
+            Ok(Event::Apply(stored)) => Ok(Some(stored)),
+            Ok(Event::Delete(_)) => Ok(None),
+            Err(error) if has_answered => {
+                tracing::warn!("the watch of the {origin} failed, and is retried: {error}");
+                continue;
+            }
+            Err(error) => Err(error),
+        };
+        has_answered = stored.is_ok();
+        let uid = stored.as_ref().ok().and_then(|stored| stored.as_ref()?.metadata.uid.clone());
+        let text = match stored {
+            Ok(Some(stored)) => document(stored).map_or_else(unreadable, |text| {
+                Ok(ConfigText { origin: origin.clone(), folder: PathBuf::new(), text })
+            }),
+            Ok(None) => unreadable("it does not exist; create it".to_owned()),
+            Err(error) => unreadable(format!("{error}; check the operator's Role in its namespace")),
+        };
+        publish(
+            &sender,
+            DesiredConfig { text, subject: ObjectReference { uid, ..subject.clone() }, file_versions: Vec::new() },
+        );
+    }
+}
+
+/// `kubectl create configmap --from-file` names the key after the file, and stores one in UTF-16 as binary.
+fn document(stored: ConfigMap) -> Result<String, String> {
+    let mut entries = crate::sources::entries(stored);
+    let only = entries.keys().next().filter(|_| entries.len() == 1).cloned();
+    let bytes = entries.remove(only.as_deref().unwrap_or(KEY));
+    let bytes = bytes.ok_or_else(|| format!("it has no key {KEY}; put the document under that key"))?;
+    celld_manifest::read_text(bytes.as_slice()).map_err(|error| error.to_string())
+}

@@ -1,0 +1,154 @@
+//! Keeps the rollout's schedule current, hands out its slots, and wakes the fleets whose turn has come.
+//!
+//! All that it holds can be read again from the fleets' statuses.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use celld_api::{
+    CelldFleet,
+    fleet::{RolloutState, RolloutStatus},
+};
+use celld_decide::rollout::{self, Entry, PolicySource, RolloutPermit, Schedule};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+
+use crate::{
+    Context,
+    config::{ActiveConfig, EarlierInUse},
+};
+
+pub struct Coordinator {
+    state: Mutex<State>,
+    changed: Notify,
+    needed: watch::Sender<EarlierInUse>,
+}
+
+#[derive(Default)]
+struct State {
+    /// How each fleet's last pass ended, by its UID.
+    last_reconciles: HashMap<String, LastReconcile>,
+    /// The fleets that a slot is kept for, each with the configuration that it is for.
+    slots: HashMap<String, String>,
+    /// With the configuration that it was made under.
+    schedule: Option<(String, Schedule)>,
+}
+
+#[derive(PartialEq)]
+struct LastReconcile {
+    permit: RolloutPermit,
+    state: RolloutState,
+    wants_slot: bool,
+    /// The earlier configuration that still serves the fleet.
+    served_by: Option<String>,
+}
+
+fn wants_slot(status: &RolloutStatus) -> bool {
+    status.state == RolloutState::Waiting && !status.record.pending.is_empty()
+}
+
+impl Coordinator {
+    /// `needed` is told when no fleet needs an earlier configuration any more.
+    pub fn new(needed: watch::Sender<EarlierInUse>) -> Self {
+        Self { state: Mutex::default(), changed: Notify::new(), needed }
+    }
+
+    pub async fn run(context: Arc<Context>) {
+        loop {
+            context.coordinator.changed.notified().await;
+            context.coordinator.revise(&context, &mut context.coordinator.state.lock());
+        }
+    }
+
+    pub fn permit(&self, context: &Context, active_config: &ActiveConfig, fleet: &CelldFleet) -> RolloutPermit {
+        let mut state = self.state.lock();
+        if state.schedule.as_ref().is_none_or(|(id, _)| *id != active_config.id) {
+            self.revise(context, &mut state);
+        }
+        let (has_slot, unmade) = (state.slots.get(fleet.uid()) == Some(&active_config.id), Schedule::default());
+        let schedule = state.schedule.as_ref().map_or(&unmade, |(_, schedule)| schedule);
+        schedule.permit(&active_config.catalog.config.rollout, &active_config.id, fleet, has_slot)
+    }
+
+    /// Takes the end of a pass, once its status is stored.
+    pub fn report(&self, uid: &str, active_config: &ActiveConfig, permit: &RolloutPermit, status: &RolloutStatus) {
+        let served_by = if let PolicySource::Earlier(index) = permit.policy_source {
+            active_config.earlier.get(index)
+        } else {
+            None
+        };
+        let last = LastReconcile {
+            permit: permit.clone(),
+            state: status.state,
+            wants_slot: wants_slot(status),
+            served_by: served_by.map(|(id, _)| id.clone()),
+        };
+        let mut state = self.state.lock();
+        // A slot that the fleet has taken now counts through its state, and one that it has passed up is free.
+        let is_spent =
+            state.slots.get(uid).is_some_and(|id| permit.has_slot || !last.wants_slot || *id != permit.configuration);
+        if is_spent {
+            state.slots.remove(uid);
+        }
+        if is_spent || state.last_reconciles.get(uid) != Some(&last) {
+            state.last_reconciles.insert(uid.to_owned(), last);
+            self.changed.notify_one();
+        }
+    }
+
+    pub fn forget(&self, uid: &str) {
+        let mut state = self.state.lock();
+        state.last_reconciles.remove(uid);
+        state.slots.remove(uid);
+        self.changed.notify_one();
+    }
+
+    fn revise(&self, context: &Context, state: &mut State) {
+        let active_config = context.active_config.borrow().clone();
+        let rules = &active_config.catalog.config.rollout;
+        let version = rollout::operator_digest(&active_config.catalog.select("", None), &context.options);
+        let mut fleets = context.caches.all_fleets();
+        fleets.retain(|fleet| fleet.metadata.deletion_timestamp.is_none());
+        let entries = fleets.iter().map(|fleet| {
+            let has_slot = state.slots.contains_key(fleet.uid());
+            let stored = fleet.status.as_ref().and_then(|status| status.rollout.as_ref());
+            let (state, is_seen, wants_slot) = match (state.last_reconciles.get(fleet.uid()), stored) {
+                (Some(last), _) => (last.state, last.permit.configuration == active_config.id, last.wants_slot),
+                (None, Some(stored)) => {
+                    let is_seen =
+                        stored.configuration.as_ref() == Some(&active_config.id) && stored.record.operator == version;
+                    (stored.state, is_seen, wants_slot(stored))
+                }
+                (None, None) => (RolloutState::Current, false, false),
+            };
+            Entry { fleet, state, is_seen, wants_slot, has_slot }
+        });
+        let schedule = Schedule::of(rules, &entries.collect::<Vec<_>>());
+
+        for uid in &schedule.new_slots {
+            state.slots.insert(uid.clone(), active_config.id.clone());
+            context.triggers.notify(uid);
+        }
+        let last_reconciles = || fleets.iter().map(|fleet| (fleet, state.last_reconciles.get(fleet.uid())));
+        for (fleet, last) in last_reconciles() {
+            if last.is_some_and(|last| {
+                last.state != RolloutState::Current && last.permit.blocked_by != schedule.blocked_by(rules, fleet)
+            }) {
+                context.triggers.notify(fleet.uid());
+            }
+        }
+        let seen: Option<Vec<_>> = last_reconciles()
+            .map(|(_, last)| last.filter(|last| last.permit.configuration == active_config.id))
+            .collect();
+        let earlier: Option<BTreeSet<_>> =
+            seen.map(|last_reconciles| last_reconciles.iter().filter_map(|last| last.served_by.clone()).collect());
+        if let Some(earlier) = earlier.filter(|earlier| earlier.len() < active_config.earlier.len()) {
+            let needed = EarlierInUse { under: active_config.id.clone(), earlier };
+            self.needed.send_if_modified(|old| std::mem::replace(old, needed) != *old);
+        }
+        context.metrics.process.lock().is_halted = schedule.halted_by.is_some();
+        state.schedule = Some((active_config.id.clone(), schedule));
+    }
+}

@@ -1,0 +1,86 @@
+//! Queues for each set of plugins: for passes, and for their calls, which run off the async threads.
+//!
+//! A fleet waits for its turn here, where waiting holds no thread. So the fleets of a slow plugin cannot use up the
+//! threads that other fleets need.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use celld_catalog::{Policies, Policy};
+use parking_lot::Mutex;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    task::JoinError,
+};
+
+/// A pass holds its rendered objects and a connection, so a thousand at once would double the operator's memory.
+const RECONCILES: usize = 24;
+/// After a start, every object needs one dry run. So few at once leave the API server to the urgent work.
+const INITIAL_SYNCS: usize = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Queue {
+    Calls,
+    Reconciles,
+    /// First passes over fleets that are at rest.
+    InitialSync,
+}
+
+type Key = (Queue, Vec<String>);
+
+#[derive(Default)]
+pub struct ConcurrencyLimiter(Mutex<HashMap<Key, Weak<Semaphore>>>);
+
+impl ConcurrencyLimiter {
+    /// Waits for a place, which lasts until it is dropped.
+    pub async fn enter(&self, queue: Queue, policies: &Policies) -> Option<OwnedSemaphorePermit> {
+        self.semaphore(queue, policies.by_role().map(|(_, policy)| policy)).acquire_owned().await.ok()
+    }
+
+    pub async fn run<T: Send + 'static>(
+        &self,
+        policies: Policies,
+        work: impl FnOnce(&Policies) -> T + Send + 'static,
+    ) -> Result<T, JoinError> {
+        let semaphore = self.semaphore(Queue::Calls, policies.by_role().map(|(_, policy)| policy));
+        spawn_with_permit(&semaphore, move || work(&policies)).await
+    }
+
+    /// A review waits behind no pass, and behind no plugin of another role.
+    pub async fn validate<T: Send + 'static>(
+        &self,
+        plugins: Vec<Arc<Policy>>,
+        work: impl FnOnce(&[Arc<Policy>]) -> T + Send + 'static,
+    ) -> Result<T, JoinError> {
+        let semaphore = self.semaphore(Queue::Calls, plugins.iter());
+        spawn_with_permit(&semaphore, move || work(&plugins)).await
+    }
+
+    fn semaphore<'a>(&self, queue: Queue, plugins: impl Iterator<Item = &'a Arc<Policy>>) -> Arc<Semaphore> {
+        let plugins: Vec<_> = plugins.collect();
+        let key = (queue, plugins.iter().map(|policy| policy.name.clone()).collect());
+        let loaded = plugins.iter().filter_map(|policy| policy.loaded.as_ref().ok());
+        let width = match queue {
+            Queue::Calls => loaded.map(|loaded| loaded.plugin.limits().concurrency).min().unwrap_or(1),
+            Queue::Reconciles => RECONCILES,
+            Queue::InitialSync => INITIAL_SYNCS,
+        };
+        let mut semaphores = self.0.lock();
+        semaphores.retain(|_, semaphore| semaphore.strong_count() > 0);
+        let slot = semaphores.entry(key).or_default();
+        let semaphore = slot.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(width)));
+        *slot = Arc::downgrade(&semaphore);
+        semaphore
+    }
+}
+
+/// The turn goes with the work, which a caller that gives up cannot stop.
+async fn spawn_with_permit<T: Send + 'static>(
+    semaphore: &Arc<Semaphore>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, JoinError> {
+    let (permit, span) = (semaphore.clone().acquire_owned().await, tracing::Span::current());
+    tokio::task::spawn_blocking(move || (span.in_scope(work), permit).0).await
+}

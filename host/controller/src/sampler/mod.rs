@@ -1,0 +1,123 @@
+//! Asks a fleet's members, Metrics Server and Prometheus, all at once and within a bounded time.
+
+mod member;
+mod prometheus;
+
+use std::{sync::Arc, time::Duration};
+
+use celld_api::{CelldFleet, names::FLEET_UID};
+use celld_catalog::Policy;
+use celld_decide::{
+    Snapshot,
+    facts::PodFacts,
+    samples::{MAX_MEMBERS, MemberSample, PodMetricsList, Samples, StateError},
+};
+use futures::{AsyncReadExt, future::join_all};
+use jiff::Timestamp;
+use kube::{api::ListParams, core::Request};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout, timeout_at},
+};
+
+use self::member::Members;
+pub use self::prometheus::{Prometheus, signals};
+use crate::StartError;
+
+const ROUND_TIME: Duration = Duration::from_secs(10);
+const REQUEST_TIME: Duration = Duration::from_secs(2);
+const IN_FLIGHT: usize = 8;
+const MAX_ANSWER_BYTES: usize = 1 << 20;
+
+pub struct Sampler {
+    client: kube::Client,
+    members: Members,
+}
+
+/// What one round asks about.
+pub struct Round {
+    fleet: Arc<CelldFleet>,
+    pods: Vec<Arc<PodFacts>>,
+    workload_generation: Option<i64>,
+    /// The plugin that load is wanted for.
+    capacity: Option<Arc<Policy>>,
+}
+
+impl Round {
+    pub fn new(snapshot: &Snapshot, capacity: Option<Arc<Policy>>) -> Self {
+        let mut pods = if snapshot.pods.len() > MAX_MEMBERS { Vec::new() } else { snapshot.pods.clone() };
+        pods.sort_by(|a, b| a.version.name.cmp(&b.version.name));
+        let workload_generation = snapshot.workload().and_then(|workload| workload.metadata.generation);
+        Self { fleet: snapshot.fleet.clone(), pods, workload_generation, capacity }
+    }
+}
+
+impl Sampler {
+    pub fn new(client: kube::Client) -> Result<Self, StartError> {
+        Ok(Self { client, members: Members::new().map_err(StartError::Http)? })
+    }
+
+    pub async fn observe(&self, round: Round, server: Option<&Prometheus>) -> Samples {
+        let Round { fleet, pods, workload_generation, capacity } = round;
+        let (deadline, has_load) = (Instant::now() + ROUND_TIME, capacity.is_some());
+        let permits = &Semaphore::new(IN_FLIGHT);
+        let ask = |pod: Arc<PodFacts>| async move {
+            let _permit = permits.acquire().await;
+            let failed = |cause: &str| StateError::Failed(cause.to_owned());
+            let address = pod
+                .ip
+                .filter(|_| pod.identity.is_some() && (pod.ready || has_load))
+                .ok_or_else(|| failed("celld is not running"))?;
+            let state = timeout_at(deadline.min(Instant::now() + REQUEST_TIME), self.members.state(address)).await;
+            state.unwrap_or_else(|_| Err(failed("it did not answer in time")))
+        };
+        let (states, metrics, signals) = tokio::join!(
+            join_all(pods.iter().cloned().map(ask)),
+            async { if has_load { self.metrics(&fleet).await } else { Err("it was not asked".to_owned()) } },
+            prometheus::signals(server, capacity.as_deref(), &fleet),
+        );
+        let member = |(pod, state): (Arc<PodFacts>, _)| {
+            let usage = metrics
+                .as_ref()
+                .map_err(String::clone)
+                .and_then(|(list, at)| list.usage(fleet.namespace(), &pod.version.name, *at));
+            MemberSample { pod, state, usage }
+        };
+        Samples {
+            at: Timestamp::now(),
+            has_load,
+            workload_generation,
+            members: pods.into_iter().zip(states).map(member).collect(),
+            signals,
+        }
+    }
+
+    async fn metrics(&self, fleet: &CelldFleet) -> Result<(PodMetricsList, Timestamp), String> {
+        let path = format!("/apis/metrics.k8s.io/v1beta1/namespaces/{}/pods", fleet.namespace());
+        let request = Request::new(path).list(&ListParams::default().labels(&format!("{FLEET_UID}={}", fleet.uid())));
+        let fetch = async {
+            let body =
+                self.client.request_stream(request.map_err(|error| error.to_string())?).await.map_err(|error| {
+                    match error {
+                        kube::Error::Api(status) if status.code == 404 => {
+                            "the cluster serves no metrics.k8s.io; install Metrics Server".to_owned()
+                        }
+                        kube::Error::Api(status) if status.is_forbidden() => {
+                            "the operator may not list metrics; upgrade the chart, which grants that".to_owned()
+                        }
+                        kube::Error::Api(status) => format!("it answered with status {}", status.code),
+                        _ => "it cannot be reached".to_owned(),
+                    }
+                })?;
+            let mut bytes = Vec::new();
+            Box::pin(body)
+                .take(MAX_ANSWER_BYTES as u64)
+                .read_to_end(&mut bytes)
+                .await
+                .map_err(|_| "its answer broke off")?;
+            serde_json::from_slice(&bytes).map_err(|_| "its answer is not a list of metrics within 1 MiB".to_owned())
+        };
+        let list = timeout(REQUEST_TIME, fetch).await.map_err(|_| "it did not answer in time")??;
+        Ok((list, Timestamp::now()))
+    }
+}

@@ -1,0 +1,177 @@
+//! The order in which the operator starts: its listeners, the Lease, the caches and plugins, and then the workers.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Instant,
+};
+
+use celld_catalog::{Loader, source::Puller};
+use kube::{Client, client::ClientBuilder};
+use tokio::sync::watch;
+use tower::util::MapResponseLayer;
+
+use crate::{
+    ClusterSources, Context, Settings, StartError,
+    cache::Caches,
+    cluster::Cluster,
+    config::{ConfigManager, EarlierInUse, Promotion},
+    coordinator::Coordinator,
+    crds,
+    health::Health,
+    limiter::ConcurrencyLimiter,
+    metrics::Metrics,
+    records::{self, Records},
+    sampler::Sampler,
+    server,
+    shadows::Shadows,
+    triggers::Triggers,
+    webhook,
+    worker::{self, preview::NamespaceLocks},
+};
+
+/// Runs until `stop` comes or the Lease is lost.
+pub async fn run(settings: Settings, stop: impl Future<Output = ()>) -> Result<(), StartError> {
+    celld_registry::install_tls_provider();
+    let unusable = |error: kube::Error| StartError::Client(error.into());
+    let config = kube::Config::infer().await.map_err(|error| unusable(kube::Error::InferConfig(error)))?;
+    let (client, health) =
+        (Client::try_from(config.clone()).map_err(unusable)?, Health::new(settings.webhook.is_none()));
+    let noted = health.clone();
+    let layer = MapResponseLayer::new(move |response| {
+        noted.note_watch(Instant::now());
+        response
+    });
+    let watcher = ClientBuilder::try_from(config).map_err(unusable)?.with_layer(&layer).build();
+    let cluster = Arc::new(Cluster::new(client.clone(), &settings.options.namespace));
+    let result = tokio::select! {
+        result = Box::pin(serve(settings, [client, watcher], cluster.clone(), health)) => result,
+        () = stop => Ok(()),
+    };
+    cluster.leadership.release().await;
+    result
+}
+
+/// `watcher` is for the watch of fleets alone, so that liveness can follow its answers.
+async fn serve(
+    settings: Settings,
+    [client, watcher]: [Client; 2],
+    cluster: Arc<Cluster>,
+    health: Health,
+) -> Result<(), StartError> {
+    let (metrics, (started, awaited)) = (Metrics::default(), watch::channel(None));
+    server::start_probes(settings.health_address, &health).await?;
+    server::start_metrics(settings.metrics_address, metrics.clone()).await?;
+    if let Some(webhook) = settings.webhook.clone() {
+        webhook::start(webhook, (client.clone(), &settings.options.namespace), awaited, (health, metrics.clone()))
+            .await?;
+    }
+    tokio::spawn(crds::check(client.clone(), metrics.clone()));
+
+    let leadership = &cluster.leadership;
+    let leads_from_the_start = leadership.try_hold().await == Some(true);
+    let (elected, mut is_elected) = watch::channel(leads_from_the_start);
+    let lead = async {
+        if !leads_from_the_start {
+            leadership.acquire().await;
+            elected.send_replace(true);
+        }
+        metrics.process.lock().is_leader = true;
+        leadership.keep().await;
+        Err(StartError::LeaseLost)
+    };
+    let work = async {
+        let (context, promotion) =
+            Box::pin(assemble(settings, client.clone(), cluster.clone(), metrics.clone())).await?;
+        let is_working = AtomicBool::new(false);
+        let watch_fleets = context.caches.watch_fleets(watcher, |fleet| {
+            if is_working.load(Ordering::Relaxed) {
+                worker::fleet::wake_or_start(&context, fleet);
+            }
+        });
+        let watch_previews = context.caches.previews.watch(client.clone(), |preview| {
+            if is_working.load(Ordering::Relaxed) {
+                worker::preview::wake_or_start(&context, preview);
+            }
+        });
+        let begin = async {
+            context.caches.have_fleets().await;
+            started.send_replace(Some(context.clone()));
+            if !leads_from_the_start {
+                tracing::info!("standing by");
+                let _ = is_elected.wait_for(|is_elected| *is_elected).await;
+                promotion.announce().await;
+            }
+            tokio::spawn(Coordinator::run(context.clone()));
+            is_working.store(true, Ordering::Relaxed);
+            context.caches.all_fleets().iter().for_each(|fleet| worker::fleet::wake_or_start(&context, fleet));
+            context.caches.previews.all().iter().for_each(|preview| worker::preview::wake_or_start(&context, preview));
+            tokio::spawn(records::explanation_controller::run(context.clone(), client.clone()));
+            tracing::info!("watching fleets");
+        };
+        tokio::join!(watch_fleets, watch_previews, begin);
+        Ok(())
+    };
+    tokio::select! {
+        result = lead => result,
+        result = work => result,
+    }
+}
+
+async fn assemble(
+    settings: Settings,
+    client: Client,
+    cluster: Arc<Cluster>,
+    metrics: Metrics,
+) -> Result<(Arc<Context>, Promotion), StartError> {
+    let Settings {
+        options,
+        monotonic_clock,
+        configuration,
+        compiler,
+        cache,
+        all_namespaces,
+        namespace_filter,
+        records,
+        ..
+    } = settings;
+    let records = Records::open(records).map_err(StartError::Records)?;
+    let triggers = Arc::new(Triggers::default());
+    let sources = Arc::new(ClusterSources::new(client.clone(), &options.namespace));
+    let loader = || Loader::new(compiler.clone(), Puller::new(cache.clone(), sources.clone()));
+    let (needs, needed) = watch::channel(EarlierInUse::default());
+    let manager = ConfigManager {
+        loader: loader(),
+        needed,
+        cluster: cluster.clone(),
+        triggers: triggers.clone(),
+        metrics: metrics.clone(),
+        namespace: options.namespace.clone(),
+    };
+    let (caches, (active_config, promotion)) = tokio::join!(
+        Caches::start(client.clone(), &triggers, all_namespaces, namespace_filter),
+        Box::pin(manager.start(&client, configuration))
+    );
+    let (coordinator, shadows) = (Coordinator::new(needs), Shadows::start(loader(), active_config.clone()));
+    let (sampler, limiter) = (Sampler::new(client)?, ConcurrencyLimiter::default());
+    Ok((
+        Arc::new(Context {
+            options,
+            monotonic_clock,
+            active_config,
+            cluster,
+            caches,
+            triggers,
+            limiter,
+            metrics,
+            sampler,
+            coordinator,
+            shadows,
+            records,
+            namespace_locks: NamespaceLocks::default(),
+        }),
+        promotion,
+    ))
+}

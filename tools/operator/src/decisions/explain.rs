@@ -1,0 +1,158 @@
+//! `celld-operator explain`.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::Write,
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail};
+use celld_api::{
+    CelldExplanation, CelldFleet, CelldPreview,
+    explanation::{ExplanationSpec, ExplanationStatus},
+};
+use celld_decide::{Effect, record::Record};
+use celld_sandbox::{Bytes, Role};
+use clap::Args;
+use kube::{
+    Api,
+    api::{DeleteParams, ObjectMeta, PostParams},
+};
+
+use super::{describe, file};
+use crate::{
+    arguments::object_name,
+    client::{ClusterClient, ClusterFlags},
+    fleet::status::waiting_for,
+    output::add_line,
+};
+
+/// Long enough for a standby to take over.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Args)]
+pub struct Flags {
+    /// The fleet, or a preview
+    #[arg(value_parser = object_name)]
+    fleet: String,
+    /// The namespace [default: the context's]
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// Save the records in this new file, for `replay`; - prints them in place of the explanation
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
+    /// How many of the latest decisions to tell of
+    #[arg(long, value_name = "COUNT", default_value = "20")]
+    last: usize,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub fn run(flags: &Flags) -> Result<()> {
+    let cluster = ClusterClient::connect(&flags.cluster, "")?;
+    let (namespace, name) = (flags.namespace.as_deref().unwrap_or(cluster.client.default_namespace()), &flags.fleet);
+    let ExplanationStatus { since, records: packed } = ask(&cluster, namespace, name)?;
+    let (lines, mut records) = (celld_catalog::source::unpack(packed.0, Bytes::mib(16))?, Vec::new());
+    file::read(&lines[..], "the operator's answer", |_, record| {
+        records.push(record);
+        Ok(())
+    })?;
+    let now = match (present(&cluster, namespace, name)?, records.is_empty()) {
+        (Some(sentences), _) => sentences,
+        (None, false) => vec!["It does not exist: it has been deleted, or was refused".to_owned()],
+        (None, true) => bail!("there is no fleet or preview {name} in the namespace {namespace}; name another with -n"),
+    };
+    if flags.export.as_deref() == Some(Path::new("-")) {
+        return crate::print(&String::from_utf8(lines)?);
+    }
+
+    let mut text = format!("{namespace}/{name}\n\nWhy it does no more now\n");
+    let mut say = |indent: usize, line: &str| add_line(&mut text, indent, line);
+    let latest: BTreeMap<_, _> = records.iter().map(|record| (record.exchange.role(), record)).collect();
+    for sentence in &now {
+        say(2, sentence);
+    }
+    let deciders = latest.values().filter(|record| matches!(record.exchange.role(), Role::Capacity | Role::Healing));
+    deciders.for_each(|record| say(2, &format!("At {:.0}: {}", record.time, describe::answer(record))));
+    say(0, "");
+    say(0, &format!("What it decided since the operator started at {since}, oldest first"));
+    // Those that led to an action are what is asked about, however many others there are.
+    let (acted, others): (Vec<_>, Vec<_>) =
+        records.iter().enumerate().rev().partition(|(_, record)| record.has_acted());
+    let shown: BTreeMap<usize, &Record> = acted.into_iter().chain(others).take(flags.last).collect();
+    for (index, record) in &shown {
+        say(2, &format!("{}. {:.0} {}", index + 1, record.time, describe::answer(record)));
+        record.log.iter().take(3).for_each(|line| say(5, &format!("It logged: {line}")));
+        record.actions.iter().for_each(|action| say(5, &format!("So the operator went on to {action}.")));
+    }
+    if shown.len() < records.len() || records.is_empty() {
+        say(2, &format!("{} of {} records are shown; see --last and --export.", shown.len(), records.len()));
+    }
+    if let Some(path) = &flags.export {
+        let saved = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)
+            .and_then(|mut file| file.write_all(&lines));
+        saved.with_context(|| format!("cannot make the new file {}; name another with --export", path.display()))?;
+        say(0, "");
+        say(0, &format!("Saved {} records in {}. They hold the fleet's env values.", records.len(), path.display()));
+    }
+    crate::print(&text)
+}
+
+/// The API server decides whether this person may have the records.
+fn ask(cluster: &ClusterClient, namespace: &str, name: &str) -> Result<ExplanationStatus> {
+    let api = Api::<CelldExplanation>::namespaced(cluster.client.clone(), namespace);
+    let metadata = ObjectMeta { generate_name: Some("explain-".to_owned()), ..Default::default() };
+    let request = CelldExplanation { metadata, spec: ExplanationSpec { name: name.to_owned() }, status: None };
+    let refused =
+        || format!("cannot ask for records, which takes the right to create and get celldexplanations in {namespace}");
+    let (mut request, start) =
+        (cluster.request(api.create(&PostParams::default(), &request)).with_context(refused)?, Instant::now());
+    while request.status.is_none() && start.elapsed() < ANSWER_TIMEOUT {
+        thread::sleep(Duration::from_millis(100));
+        request = cluster.request(api.get(request.name())).with_context(refused)?;
+    }
+    // The operator deletes one that is left.
+    let _ = cluster.request(api.delete(request.name(), &DeleteParams::default()));
+    request.status.with_context(|| format!("no operator answered within {ANSWER_TIMEOUT:?}; check that it runs"))
+}
+
+/// What the status says; none if there is no such object.
+fn present(cluster: &ClusterClient, namespace: &str, name: &str) -> Result<Option<Vec<String>>> {
+    let Some(fleet) =
+        cluster.request(Api::<CelldFleet>::namespaced(cluster.client.clone(), namespace).get_opt(name))?
+    else {
+        let preview =
+            cluster.request(Api::<CelldPreview>::namespaced(cluster.client.clone(), namespace).get_opt(name))?;
+        return Ok(preview.map(|preview| {
+            let conditions = preview.status.iter().flat_map(|status| &status.conditions);
+            let own = format!("Its fleet has records of its own, under the name {}", preview.fleet_name());
+            conditions.map(|it| format!("{}: {}", it.reason, it.message)).chain([own]).collect()
+        }));
+    };
+    let mut sentences = waiting_for(&fleet);
+    if sentences.is_empty() {
+        sentences.push("The fleet is as its spec asks: every member is Ready on the current template".to_owned());
+    }
+    let capacity = fleet.status.as_ref().and_then(|status| status.capacity.clone());
+    sentences.extend(
+        capacity.map(|it| format!("Capacity, {}: {}", it.reason.unwrap_or_default(), it.message.unwrap_or_default())),
+    );
+    for role in [Role::Capacity, Role::Healing] {
+        if let Effect::Absent(why) | Effect::Partial(why) = Effect::of(role, &fleet, true) {
+            sentences.push(format!("As for the {role} plugin, {why}"));
+        }
+    }
+    let held = fleet.annotation(celld_api::names::HOLD_DISKS);
+    sentences.extend(
+        held.map(|_| format!("The annotation {} keeps every disk that is not lost", celld_api::names::HOLD_DISKS)),
+    );
+    Ok(Some(sentences))
+}

@@ -1,0 +1,7 @@
+//! The commands that work on the records of plugin calls.
+
+pub mod explain;
+pub mod replay;
+
+mod describe;
+mod file;

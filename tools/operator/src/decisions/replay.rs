@@ -1,0 +1,137 @@
+//! `celld-operator replay`.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, ensure};
+use celld_catalog::config::Config;
+use celld_decide::record::{self, Record, Replay};
+use celld_sandbox::Role;
+use clap::Args;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::file;
+use crate::{
+    INVALID,
+    arguments::{OperatorNamespaceFlag, ReportFormat},
+    local_loader::LocalLoader,
+    output::{add_line, yaml},
+};
+
+#[derive(Args)]
+pub struct Flags {
+    /// A file of records, the operator's log, or - for standard input
+    records: PathBuf,
+    /// The configuration whose plugins answer [default: the built-ins]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print the record on this line as a file for `plugin test`, and replay nothing
+    #[arg(long, value_name = "LINE", conflicts_with_all = ["config", "output"])]
+    case: Option<usize>,
+    #[command(flatten)]
+    operator: OperatorNamespaceFlag,
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: ReportFormat,
+}
+
+#[derive(Default, Serialize)]
+struct Report {
+    identical: usize,
+    /// Records of a plugin that the configuration has nothing in the place of.
+    skipped: usize,
+    different: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    line: usize,
+    time: Timestamp,
+    namespace: String,
+    name: String,
+    role: String,
+    recorded: String,
+    redacted: bool,
+    #[serde(flatten)]
+    replay: Replay,
+}
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    let origin = flags.records.display().to_string();
+    let source: Box<dyn Read> = if flags.records == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(&flags.records).with_context(|| format!("cannot read {origin}"))?)
+    };
+    if let Some(wanted) = flags.case {
+        let mut found = None;
+        file::read(source, &origin, |line, record| {
+            found = found.take().or((line == wanted).then_some(record));
+            Ok(())
+        })?;
+        let record = found
+            .with_context(|| format!("line {wanted} of {origin} is not a record; take its number from `explain`"))?;
+        return crate::print(&yaml(&celld_kit::cases::from_record(&record))?).map(|()| ExitCode::SUCCESS);
+    }
+    let config = flags.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+    let (catalog, mut report) = (LocalLoader::new(&flags.operator)?.load(config, &Role::ALL)?, Report::default());
+    file::read(source, &origin, |line, record| {
+        match record::replay(&record, &catalog).with_context(|| format!("cannot replay {origin}:{line}"))? {
+            None => report.skipped += 1,
+            Some(replay) if replay.differences.is_empty() => report.identical += 1,
+            Some(replay) => {
+                let Record { time, namespace, name, plugin, exchange, redacted, .. } = record;
+                let role = exchange.role().to_string();
+                report.different.push(Row { line, time, namespace, name, role, recorded: plugin, redacted, replay });
+            }
+        }
+        Ok(())
+    })?;
+    ensure!(
+        report.identical + report.skipped + report.different.len() > 0,
+        "{origin} holds no record; save some with `explain --export`"
+    );
+    ensure!(
+        report.identical + report.different.len() > 0,
+        "every record of {origin} is skipped, as this configuration has no plugin to put it to; name the right one with --config"
+    );
+    match flags.output {
+        ReportFormat::Text => crate::print(&report.describe())?,
+        ReportFormat::Json => crate::print_json(&report)?,
+    }
+    Ok(if report.different.is_empty() { ExitCode::SUCCESS } else { INVALID.into() })
+}
+
+impl Report {
+    fn describe(&self) -> String {
+        let mut text = String::new();
+        let mut say = |indent: usize, line: &str| add_line(&mut text, indent, line);
+        for Row { line, time, namespace, name, role, recorded, redacted, replay } in &self.different {
+            let other = match (replay.is_same_plugin, redacted) {
+                (true, true) => "the same plugin, without the env values".to_owned(),
+                (true, false) => "the same plugin".to_owned(),
+                (false, _) if replay.plugins == [recorded.as_str()] => "other code or settings of that name".to_owned(),
+                (false, _) if replay.plugins.is_empty() => "no plugin".to_owned(),
+                (false, _) => replay.plugins.join(", "),
+            };
+            say(
+                0,
+                &format!(
+                    "line {line}, {namespace}/{name} at {time:.0}, {role}: recorded by {recorded}, replayed by {other}"
+                ),
+            );
+            for change in &replay.differences {
+                say(2, &change.field);
+                change.before.iter().for_each(|value| say(4, &format!("- {value}")));
+                change.after.iter().for_each(|value| say(4, &format!("+ {value}")));
+            }
+        }
+        say(0, &format!("{} identical, {} different, {} skipped", self.identical, self.different.len(), self.skipped));
+        text
+    }
+}

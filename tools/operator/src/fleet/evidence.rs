@@ -1,0 +1,139 @@
+//! `celld-operator report`.
+
+use std::{
+    fmt::Write,
+    fs::{self, DirBuilder},
+    os::unix::fs::DirBuilderExt,
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result};
+use celld_api::CelldFleet;
+use celld_sandbox::text::clean;
+use clap::Args;
+use k8s_openapi::api::{
+    apps::v1::{Deployment, StatefulSet},
+    core::v1::{Event, PersistentVolumeClaim, Pod, Service},
+    discovery::v1::EndpointSlice,
+};
+use kube::{Api, ResourceExt, api::LogParams};
+use serde::Serialize;
+
+use super::{members, status};
+use crate::{
+    client::{ClusterClient, ClusterFlags},
+    output::yaml,
+};
+
+#[derive(Args)]
+pub struct Flags {
+    /// The fleet
+    fleet: String,
+    /// The namespace [default: the context's]
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// The folder to make [default: FLEET-report-TIME]
+    #[arg(long, value_name = "FOLDER")]
+    output_dir: Option<PathBuf>,
+    /// How many lines of each log to keep
+    #[arg(long, value_name = "LINES", default_value = "300")]
+    tail: u32,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+/// A file's name, and its content or why there is none.
+type Piece = (String, Result<String>);
+
+pub fn run(flags: &Flags) -> Result<()> {
+    let cluster = ClusterClient::connect(&flags.cluster, "")?;
+    let mut fleet = cluster.fleet(flags.namespace.as_deref(), &flags.fleet)?;
+    fleet.metadata.managed_fields = None;
+    let dated = || format!("{}-report-{}", fleet.name(), jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")).into();
+    let folder = flags.output_dir.clone().unwrap_or_else(dated);
+    // The spec and the logs can hold what others on this machine should not read.
+    DirBuilder::new()
+        .mode(0o700)
+        .create(&folder)
+        .with_context(|| format!("cannot make the new folder {}; name another with --output-dir", folder.display()))?;
+
+    let (mut missing, mut count) = (String::new(), 0);
+    for (name, content) in gather(&cluster, &fleet, flags.tail) {
+        match content {
+            Ok(text) => fs::write(folder.join(&name), text)
+                .map(|()| count += 1)
+                .with_context(|| format!("cannot write {name}"))?,
+            Err(error) => writeln!(missing, "{name}: {}", clean(&format!("{error:#}"), 400))?,
+        }
+    }
+    if !missing.is_empty() {
+        fs::write(folder.join("missing.txt"), &missing)?;
+        eprint!("These could not be read:\n{missing}");
+    }
+    crate::print(&format!(
+        "Wrote {count} files to {}. They hold the fleet's env values and its logs; read them before you share them.\n",
+        folder.display()
+    ))
+}
+
+fn gather(cluster: &ClusterClient, fleet: &CelldFleet, tail: u32) -> Vec<Piece> {
+    let pods = cluster.list_in_namespace::<Pod>(fleet, None);
+    // The logs come first, as they go with their Pod.
+    let mut pieces: Vec<_> = pods.iter().flatten().flat_map(|pod| logs(cluster, pod, tail)).collect();
+    let is_own = |event: &Event| {
+        event.involved_object.name.as_ref().is_some_and(|name| {
+            let name = name
+                .strip_prefix("data-")
+                .filter(|_| event.involved_object.kind.as_deref() == Some("PersistentVolumeClaim"))
+                .unwrap_or(name);
+            name.strip_prefix(fleet.name()).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        })
+    };
+    let events =
+        cluster.list_in_namespace::<Event>(fleet, Some("")).map(|events| events.into_iter().filter(is_own).collect());
+    let peers = format!("kubernetes.io/service-name={}", fleet.peer_service_name());
+    let workload = if fleet.layout() == celld_api::fleet::Layout::Deployment {
+        list(cluster.list_in_namespace::<Deployment>(fleet, None))
+    } else {
+        list(cluster.list_in_namespace::<StatefulSet>(fleet, None))
+    };
+    let named = [
+        ("status.txt", members::read(cluster, fleet).and_then(|members| status::describe(fleet, &members))),
+        ("fleet.yaml", yaml(fleet).map_err(Into::into)),
+        ("workload.yaml", workload),
+        ("pods.yaml", list(pods)),
+        ("claims.yaml", list(cluster.list_in_namespace::<PersistentVolumeClaim>(fleet, None))),
+        ("services.yaml", list(cluster.list_in_namespace::<Service>(fleet, None))),
+        ("peer-endpoints.yaml", list(cluster.list_in_namespace::<EndpointSlice>(fleet, Some(&peers)))),
+        ("events.yaml", list::<Event>(events)),
+    ];
+    pieces.extend(named.map(|(name, content)| (name.to_owned(), content)));
+    pieces
+}
+
+fn logs(cluster: &ClusterClient, pod: &Pod, tail: u32) -> Vec<Piece> {
+    let api = Api::<Pod>::namespaced(cluster.client.clone(), &pod.namespace().unwrap_or_default());
+    let mut statuses = pod.status.iter().flat_map(|status| status.container_statuses.iter().flatten());
+    let has_restarted =
+        statuses.any(|container| container.name == celld_api::names::CONTAINER && container.restart_count > 0);
+    let read = |previous: bool| {
+        let container = Some(celld_api::names::CONTAINER.to_owned());
+        let options = LogParams {
+            container,
+            previous,
+            timestamps: true,
+            tail_lines: Some(tail.into()),
+            limit_bytes: Some(16 << 20),
+            ..Default::default()
+        };
+        (
+            format!("{}{}.log", pod.name_any(), if previous { ".previous" } else { "" }),
+            cluster.request(api.logs(&pod.name_any(), &options)),
+        )
+    };
+    [false].into_iter().chain(has_restarted.then_some(true)).map(read).collect()
+}
+
+fn list<K: Serialize>(objects: Result<Vec<K>>) -> Result<String> {
+    objects?.iter().map(|object| Ok(format!("---\n{}", yaml(object)?))).collect()
+}

@@ -1,0 +1,41 @@
+//! The previews in `celld-operator status`.
+
+use celld_api::{CelldPreview, preview::PreviewPhase};
+use celld_sandbox::text::clean;
+use serde_json::{Value, json};
+
+use crate::client::ClusterClient;
+
+pub const HEADER: [&str; 8] = ["NAMESPACE", "PREVIEW", "PARENT", "OWNER", "PHASE", "EXPIRES", "URL", "WAITING FOR"];
+
+/// Someone who may not list previews still sees the fleets.
+pub fn read(cluster: &ClusterClient, namespace: Option<&str>) -> Vec<CelldPreview> {
+    cluster.list(namespace).unwrap_or_else(|error| {
+        eprintln!("note: {}", clean(&format!("{error:#}"), 400));
+        Vec::new()
+    })
+}
+
+pub fn summary(preview: &CelldPreview) -> Value {
+    json!({"namespace": preview.namespace(), "name": preview.name(), "owner": preview.spec.owner, "status": preview.status})
+}
+
+pub fn row(preview: &CelldPreview) -> [String; 8] {
+    let status = preview.status.clone().unwrap_or_default();
+    let is_settled = matches!(status.phase, Some(PreviewPhase::Ready | PreviewPhase::Sleeping | PreviewPhase::Expired));
+    let waiting = status
+        .condition("Ready")
+        .filter(|_| !is_settled)
+        .map(|it| clean(&format!("{}: {}", it.reason, it.message), 100));
+    [
+        preview.metadata.namespace.clone(),
+        preview.metadata.name.clone(),
+        Some(preview.spec.fleet_ref.name.clone()),
+        preview.spec.owner.clone(),
+        status.phase.map(|phase| format!("{phase:?}")),
+        status.expires_at,
+        status.url,
+        waiting,
+    ]
+    .map(Option::unwrap_or_default)
+}

@@ -1,0 +1,193 @@
+//! `celld-operator status`.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use celld_api::{
+    CelldFleet,
+    fleet::{FleetStatus, RolloutState},
+};
+use celld_sandbox::text::clean;
+use clap::Args;
+use comfy_table::{Table, presets};
+use serde_json::json;
+
+use super::{
+    members::{self, Member},
+    previews,
+};
+use crate::{
+    arguments::ReportFormat,
+    client::{ClusterClient, ClusterFlags},
+};
+
+#[derive(Args)]
+pub struct Flags {
+    /// One fleet, to see in full
+    fleet: Option<String>,
+    /// The namespace [default: the context's]
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// List the fleets of all namespaces
+    #[arg(short = 'A', long, conflicts_with = "fleet")]
+    all_namespaces: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: ReportFormat,
+}
+
+pub fn run(flags: &Flags) -> Result<()> {
+    let cluster = ClusterClient::connect(&flags.cluster, "")?;
+    let summary = |fleet: &CelldFleet| json!({"namespace": fleet.namespace(), "name": fleet.name(), "waitingFor": waiting_for(fleet), "status": fleet.status});
+    if let Some(name) = &flags.fleet {
+        let fleet = cluster.fleet(flags.namespace.as_deref(), name)?;
+        let (members, mut report) = (members::read(&cluster, &fleet)?, summary(&fleet));
+        report["members"] = json!(members);
+        return match flags.output {
+            ReportFormat::Text => crate::print(&describe(&fleet, &members)?),
+            ReportFormat::Json => crate::print_json(&report),
+        };
+    }
+    let namespace = Some(flags.namespace.as_deref().unwrap_or(cluster.client.default_namespace()))
+        .filter(|_| !flags.all_namespaces);
+    let (fleets, previews) = (cluster.fleets_in(namespace)?, previews::read(&cluster, namespace));
+    match (flags.output, namespace) {
+        (ReportFormat::Json, _) => crate::print_json(&json!({
+            "fleets": fleets.iter().map(summary).collect::<Vec<_>>(),
+            "previews": previews.iter().map(previews::summary).collect::<Vec<_>>(),
+        })),
+        (_, Some(name)) if fleets.is_empty() && previews.is_empty() => {
+            crate::print(&format!("There is no fleet in the namespace {name}; try -n or -A.\n"))
+        }
+        _ => {
+            // A preview's row stands for its fleet.
+            let is_listed =
+                |fleet: &&CelldFleet| fleet.preview().is_none_or(|(_, uid)| previews.iter().all(|it| it.uid() != uid));
+            let header = ["NAMESPACE", "FLEET", "LAYOUT", "READY", "CAPACITY", "WAITING FOR"];
+            crate::print(&table(header, fleets.iter().filter(is_listed).map(row)))?;
+            if previews.is_empty() {
+                return Ok(());
+            }
+            crate::print(&format!("\n{}", table(previews::HEADER, previews.iter().map(previews::row))))
+        }
+    }
+}
+
+fn row(fleet: &CelldFleet) -> [String; 6] {
+    let status = fleet.status.clone().unwrap_or_default();
+    let (ready, capacity) = (
+        format!("{}/{}", status.ready_replicas, status.applied_replicas),
+        status.capacity.and_then(|capacity| capacity.reason),
+    );
+    let waiting = waiting_for(fleet).into_iter().next().map(|sentence| clean(&sentence, 100));
+    [
+        fleet.namespace().to_owned(),
+        fleet.name().to_owned(),
+        format!("{:?}", fleet.layout()),
+        ready,
+        capacity.unwrap_or_default(),
+        waiting.unwrap_or_default(),
+    ]
+}
+
+/// A sentence for each thing that is unfinished or wrong.
+pub fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
+    let Some(status) =
+        fleet.status.as_ref().filter(|status| Some(status.observed_generation) == fleet.metadata.generation)
+    else {
+        return vec!["The operator, which has not seen the latest spec; check that it runs".to_owned()];
+    };
+    let unless = |kind: &str, well: &str| {
+        status.condition(kind).filter(|it| it.reason != well).map(|it| format!("{}: {}", it.reason, it.message))
+    };
+    let rollout = status.rollout.as_ref().filter(|rollout| rollout.state != RolloutState::Current);
+    let rollout = rollout.map(|rollout| {
+        format!(
+            "Rollout {:?}: {}",
+            rollout.state,
+            rollout.message.as_deref().unwrap_or("a change of policy is under way")
+        )
+    });
+    let route = status.condition("RoutingReady").filter(|it| it.status != true.into());
+    let route = route.map(|it| format!("{}: {}", it.reason, it.message));
+    [unless("Ready", "Provisioned"), unless("PolicyReady", "PoliciesActive"), route, rollout]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {
+    let FleetStatus { ready_replicas, applied_replicas, desired_replicas, capacity, policies, shadows, .. } =
+        fleet.status.clone().unwrap_or_default();
+    let mut text = format!(
+        "{}/{}: {:?}, {ready_replicas} of {applied_replicas} members Ready, {desired_replicas} desired\n",
+        fleet.namespace(),
+        fleet.name(),
+        fleet.layout()
+    );
+    let mut line = |title: &str, words: &str| writeln!(text, "{title:13}{}", clean(words, 4096));
+    let waiting = waiting_for(fleet);
+    waiting
+        .iter()
+        .map(String::as_str)
+        .chain(waiting.is_empty().then_some("nothing"))
+        .try_for_each(|sentence| line("Waiting for", sentence))?;
+    let in_zone = |zone: &String| {
+        format!("{zone} {}", members.iter().filter(|member| member.zone.as_ref() == Some(zone)).count())
+    };
+    let knows_zones = members.iter().any(|member| member.zone.is_some());
+    line(
+        "Zones",
+        &fleet
+            .spec
+            .placement
+            .zones
+            .iter()
+            .map(|zone| if knows_zones { in_zone(zone) } else { zone.clone() })
+            .collect::<Vec<_>>()
+            .join(", "),
+    )?;
+    let decision = capacity.map(|it| {
+        format!(
+            "{}, recommends {} ({}): {}",
+            it.mode.unwrap_or_default(),
+            it.desired_replicas,
+            it.reason.unwrap_or_default(),
+            it.message.unwrap_or_default()
+        )
+    });
+    line("Capacity", decision.as_deref().unwrap_or("no policy"))?;
+
+    let member = |member: &Member| {
+        let disk = member
+            .disk
+            .as_ref()
+            .map(|disk| format!("{} {} {}", disk.claim, disk.phase, disk.size.as_deref().unwrap_or_default()));
+        let [node, zone, disk] = [member.node.clone(), member.zone.clone(), disk].map(Option::unwrap_or_default);
+        [
+            member.name.clone(),
+            member.state.clone().unwrap_or_else(|| "no Pod".to_owned()),
+            member.restarts.to_string(),
+            node,
+            zone,
+            disk,
+        ]
+    };
+    write!(text, "\n{}", table(["MEMBER", "STATE", "RESTARTS", "NODE", "ZONE", "DISK"], members.iter().map(member)))?;
+    let in_force =
+        policies.into_iter().map(|it| [it.role, it.name, format!("{:?}", it.state), it.digest.unwrap_or_default()]);
+    let candidates = shadows.into_iter().map(|it| {
+        [format!("{} (shadow)", it.role), it.name, format!("{:?}", it.state), it.message.unwrap_or_default()]
+    });
+    write!(text, "\n{}", table(["ROLE", "PLUGIN", "STATE", "DIGEST OR DIFFERENCE"], in_force.chain(candidates)))?;
+    Ok(text)
+}
+
+fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    let cell = |text: String| if text.is_empty() { "-".to_owned() } else { clean(&text, 400) };
+    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows.map(|row| row.map(cell)));
+    table.trim_fmt() + "\n"
+}

@@ -1,0 +1,120 @@
+//! The `celld-operator` program: the operator itself, and its commands.
+
+mod arguments;
+mod client;
+mod decisions;
+mod fleet;
+mod go_flags;
+mod local_loader;
+mod logging;
+mod offline;
+mod operate;
+mod output;
+mod plugin;
+mod rollout;
+mod router;
+
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use celld_catalog::config::Config;
+use celld_controller::MonotonicClock;
+use celld_sandbox::{Compiler, EngineLimits};
+use clap::{CommandFactory, Parser};
+
+use crate::{
+    arguments::{Arguments, Command},
+    output::{print, print_json},
+};
+
+/// The exit code for input that is not valid.
+const INVALID: u8 = 1;
+/// The exit code of a command that could not do its work.
+const COULD_NOT_RUN: u8 = 2;
+
+const MESSAGES: &str = include_str!("../../../plugins/validation/messages.json");
+
+/// Runs the command that the process's arguments name. `clock` times the operator's waits before a delete.
+pub fn run(clock: MonotonicClock) -> ExitCode {
+    let words = match env::args_os().collect::<Vec<_>>() {
+        words if words.first().is_some_and(|program| Path::new(program).ends_with("kubectl-celld")) => {
+            as_kubectl_plugin(words)
+        }
+        words => go_flags::translate(&Arguments::command(), words),
+    };
+    let is_command = words.get(1).is_some_and(|word| Arguments::command().find_subcommand(word).is_some());
+    // The operator fails with 1, as the Go operator does. For a command, 1 means that the input is invalid.
+    let failure = ExitCode::from(if is_command { COULD_NOT_RUN } else { 1 });
+    let arguments = match Arguments::try_parse_from(words) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { failure } else { ExitCode::SUCCESS };
+        }
+    };
+    let result = match arguments.command {
+        None if arguments.version => print(&format!("{}\n", env!("CARGO_PKG_VERSION"))).map(|()| ExitCode::SUCCESS),
+        None => operate::run(arguments.operator, clock).map(|()| ExitCode::SUCCESS),
+        Some(Command::Status(flags)) => fleet::status::run(&flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Report(flags)) => fleet::evidence::run(&flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Explain(flags)) => decisions::explain::run(&flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Replay(flags)) => decisions::replay::run(&flags),
+        Some(Command::Router(flags)) => router::run(flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::Messages) => print(MESSAGES).map(|()| ExitCode::SUCCESS),
+        Some(Command::Rebind(flags)) => fleet::rebind::run(&flags),
+        Some(Command::Completions { shell }) => completions(shell).map(|()| ExitCode::SUCCESS),
+        Some(Command::Validate(validate)) => offline::validate::run(&validate),
+        Some(Command::Render(render)) => offline::render::run(&render),
+        Some(Command::Simulate(simulate)) => offline::simulate::run(&simulate),
+        Some(Command::Plan(flags)) => rollout::plan::run(&flags),
+        Some(Command::Rollout(rollout::RolloutCommand::Status(flags))) => rollout::status::run(&flags),
+        Some(Command::Plugin(command)) => command.run(),
+        Some(Command::ConfigSchema) => print_json(&Config::schema()).map(|()| ExitCode::SUCCESS),
+        Some(Command::CompilePlugin { memory_limit }) => Ok(celld_sandbox::compile_for_parent(memory_limit)),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {}", celld_sandbox::text::clean(&format!("{error:#}"), 4096));
+        failure
+    })
+}
+
+/// As `kubectl celld` it never runs the operator: with no command, it shows the status.
+fn as_kubectl_plugin(mut words: Vec<OsString>) -> Vec<OsString> {
+    let is_own = |word: &OsString| {
+        Arguments::command().find_subcommand(word).is_some()
+            || ["help", "--help", "-h", "--version"].iter().any(|own| word == own)
+    };
+    // kubectl's own flags may stand before the command, and each of these takes a value.
+    let mut index = 1;
+    while let Some(flag) =
+        words.get(index).and_then(|word| word.to_str()).filter(|word| word.starts_with('-') && !is_own(&word.into()))
+    {
+        index +=
+            if ["-n", "--namespace", "--context", "--kubeconfig", "-o", "--output"].contains(&flag) { 2 } else { 1 };
+    }
+    let command = if words.get(index).is_some_and(is_own) { words.remove(index) } else { "status".into() };
+    words.insert(1, command);
+    words
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "celld-operator", &mut script);
+    print(&String::from_utf8(script)?)
+}
+
+/// This same program, as the child process that compiles outside plugins.
+fn compiler() -> anyhow::Result<Compiler> {
+    // This name still leads to the running program after an upgrade has replaced its file.
+    let running = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
+    Ok(Compiler { program: running.map_or_else(env::current_exe, Ok)?, arguments: vec!["compile-plugin".into()] })
+}
+
+/// A runtime whose threads can call plugins.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(EngineLimits::THREAD_STACK.0).build()
+}

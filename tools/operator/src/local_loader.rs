@@ -1,0 +1,81 @@
+//! Loading plugins from a command: with the person's Docker credentials and kubeconfig, and no disk cache.
+
+use std::sync::Arc;
+
+use celld_catalog::{
+    Catalog, LoadTimeouts, Loader,
+    config::{Config, ConfigMapSource},
+    source::{Cache, Puller, SourceProvider},
+};
+use celld_controller::ClusterSources;
+use celld_registry::{Credential, Reference};
+use celld_sandbox::{Bytes, Role};
+use docker_credential::{CredentialRetrievalError, DockerCredential};
+use futures::future::BoxFuture;
+use tokio::runtime::Runtime;
+
+use crate::arguments::OperatorNamespaceFlag;
+
+/// Loads configurations one after another. A component that they share is compiled once.
+pub struct LocalLoader {
+    runtime: Runtime,
+    loader: Loader,
+}
+
+impl LocalLoader {
+    pub fn new(operator: &OperatorNamespaceFlag) -> anyhow::Result<Self> {
+        crate::logging::for_command();
+        let loader = Loader::new(crate::compiler()?, puller(&operator.operator_namespace));
+        Ok(Self { runtime: crate::runtime()?, loader })
+    }
+
+    pub fn load(&self, config: Config, roles: &[Role]) -> anyhow::Result<Catalog> {
+        Ok(self.runtime.block_on(self.loader.load(config, roles, LoadTimeouts::NONE))?)
+    }
+}
+
+pub fn puller(namespace: &str) -> Puller {
+    Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(LocalSources { namespace: namespace.to_owned() }))
+}
+
+struct LocalSources {
+    namespace: String,
+}
+
+impl SourceProvider for LocalSources {
+    fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
+        Box::pin(async move {
+            celld_registry::install_tls_provider();
+            let client = kube::Client::try_default().await.map_err(|_| {
+                format!("it is in the ConfigMap {}, and there is no cluster to read that from; set KUBECONFIG, or name the plugin by file", source.name)
+            })?;
+            ClusterSources::new(client, &self.namespace).config_map(source).await
+        })
+    }
+
+    fn credentials<'a>(
+        &'a self,
+        reference: &'a Reference,
+        _: &'a [String],
+    ) -> BoxFuture<'a, (Vec<Credential>, Option<String>)> {
+        Box::pin(async move { tokio::task::block_in_place(|| docker_login(&reference.host)) })
+    }
+}
+
+/// What `docker login` has stored, in its file or with a helper program.
+fn docker_login(host: &str) -> (Vec<Credential>, Option<String>) {
+    use CredentialRetrievalError::{ConfigNotFound, ConfigReadError, HelperFailure, NoCredentialConfigured};
+    let server = if host == "docker.io" { "https://index.docker.io/v1/" } else { host };
+    let trouble = match docker_credential::get_credential(server) {
+        Ok(DockerCredential::UsernamePassword(user, password)) => {
+            return (vec![Credential::Password(user, password)], None);
+        }
+        Ok(DockerCredential::IdentityToken(token)) => return (vec![Credential::RefreshToken(token)], None),
+        Err(ConfigNotFound | NoCredentialConfigured) => None,
+        Err(ConfigReadError) => Some("Docker's config.json is missing or cannot be read".to_owned()),
+        // What the helper printed stays out, as it may be a secret.
+        Err(HelperFailure { helper, .. }) => Some(format!("the credential helper {helper} has none, or failed")),
+        Err(error) => Some(format!("Docker's credentials cannot be read: {error}")),
+    };
+    (Vec::new(), trouble)
+}

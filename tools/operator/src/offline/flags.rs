@@ -1,0 +1,86 @@
+//! The flags of the commands that read manifests.
+
+use std::{path::PathBuf, time::Duration};
+
+use celld_catalog::config::Span;
+use clap::Args;
+
+use crate::{
+    arguments::{IdentityFlags, ObjectFormat, OperatorNamespaceFlag, ReportFormat},
+    go_flags::Switch,
+};
+
+#[derive(Args)]
+pub struct InputFlags {
+    /// A YAML or JSON file, a folder of them, or - for standard input; may be repeated
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
+    pub files: Vec<PathBuf>,
+    /// The namespace of fleets that name none
+    #[arg(short, long, value_name = "NAME", default_value = "default")]
+    pub namespace: String,
+    /// The operator's configuration, whose plugins are run too
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ValidateFlags {
+    #[command(flatten)]
+    pub input: InputFlags,
+    /// The objects as they are now, to check the edit as well; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub old: Vec<PathBuf>,
+    /// Also list each value that a fleet gets without saying so
+    #[arg(long)]
+    pub defaults: bool,
+    #[command(flatten)]
+    pub operator: OperatorNamespaceFlag,
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: ReportFormat,
+}
+
+#[derive(Args)]
+pub struct RenderFlags {
+    #[command(flatten)]
+    pub input: InputFlags,
+    /// YAML documents, or one JSON List
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    pub output: ObjectFormat,
+    #[command(flatten)]
+    pub identity: IdentityFlags,
+}
+
+#[derive(Args)]
+pub struct SimulateFlags {
+    #[command(flatten)]
+    pub input: InputFlags,
+    /// The load, as CSV with the columns seconds (or time) and cpu_millicores
+    #[arg(long, value_name = "FILE")]
+    pub trace: PathBuf,
+    /// A second configuration to run beside the first
+    #[arg(long, value_name = "FILE")]
+    pub compare: Option<PathBuf>,
+    /// How long a new member takes to be Ready, such as 90s
+    #[arg(long, value_name = "DURATION", default_value = "0", value_parser = startup)]
+    pub startup: Duration,
+    /// As the operator's flag: apply removals in Automatic mode
+    #[arg(long, switch = ())]
+    pub automatic_scale_in: bool,
+    /// Draw load, replicas and actions into this SVG file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    #[command(flatten)]
+    pub operator: OperatorNamespaceFlag,
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: ReportFormat,
+}
+
+/// A duration, or a bare number of seconds.
+fn startup(text: &str) -> Result<Duration, String> {
+    text.trim_end_matches('s')
+        .parse::<u32>()
+        .map(|seconds| Duration::from_secs(seconds.into()))
+        .or_else(|_| text.parse().map(|Span(span)| span))
+}

@@ -1,0 +1,47 @@
+//! The commands that work on files.
+
+pub mod flags;
+pub mod render;
+pub mod simulate;
+pub mod validate;
+
+mod check;
+mod defaults;
+mod input;
+mod report;
+
+use std::path::{Path, PathBuf};
+
+use celld_api::CelldFleet;
+use celld_catalog::{Catalog, config::Config};
+use celld_sandbox::Role;
+
+use crate::{INVALID, arguments::OperatorNamespaceFlag, local_loader::LocalLoader};
+
+fn catalog(config: Option<&Path>, operator: &OperatorNamespaceFlag, roles: &[Role]) -> anyhow::Result<Catalog> {
+    LocalLoader::new(operator)?.load(config.map(Config::read).transpose()?.unwrap_or_default(), roles)
+}
+
+/// The fleets in manifests; none if a file or an object has an error, which is then printed.
+pub fn fleets(
+    files: &[PathBuf],
+    namespace: &str,
+    local_loader: &LocalLoader,
+) -> anyhow::Result<Option<Vec<CelldFleet>>> {
+    input::check_stdin(files)?;
+    let input = input::read(files, namespace)?;
+    let built_in = local_loader.load(Config::default(), &[Role::Validation])?;
+    let (report, candidates) = check::check(&built_in, &input, &input::Input::default())?;
+    if !report.valid {
+        eprint!("{report}");
+    }
+    Ok(report.valid.then(|| candidates.into_iter().map(|candidate| with_uid(candidate.fleet)).collect()))
+}
+
+/// Zeros stand in for the UID of a fleet that no API server has stored yet.
+fn with_uid(mut fleet: CelldFleet) -> CelldFleet {
+    if fleet.uid().is_empty() {
+        fleet.metadata.uid = Some("00000000-0000-0000-0000-000000000000".to_owned());
+    }
+    fleet
+}

@@ -1,0 +1,64 @@
+//! `celld-operator render`.
+
+use std::process::ExitCode;
+
+use anyhow::bail;
+use celld_decide::PolicyError;
+use celld_sandbox::Role;
+use serde_json::json;
+
+use super::{
+    INVALID,
+    check::{Candidate, check},
+    input::{self, Input},
+};
+use crate::{arguments::ObjectFormat, offline::flags::RenderFlags, output::yaml};
+
+/// Prints all objects or none, so that a pipe never gets half of them.
+pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
+    let options = flags.identity.options()?;
+    input::check_stdin(&flags.input.files)?;
+    let input = input::read(&flags.input.files, &flags.input.namespace)?;
+    let catalog =
+        super::catalog(flags.input.config.as_deref(), &flags.identity.operator, &[Role::Validation, Role::Render])?;
+    let (report, candidates) = check(&catalog, &input, &Input::default())?;
+    if !report.valid || !report.findings.is_empty() || candidates.is_empty() {
+        eprint!("{report}");
+    }
+    if !report.valid {
+        return Ok(INVALID.into());
+    }
+
+    let (mut objects, mut is_refused) = (Vec::new(), false);
+    for Candidate { manifest, fleet, .. } in candidates {
+        let fleet = super::with_uid(fleet);
+        let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+        let rendered = celld_decide::render(&policies, &fleet, &options, false);
+        match rendered.and_then(|rendered| rendered.routing_error.map_or(Ok(rendered.objects), Err)) {
+            Ok(rendered) => objects.extend(rendered.into_values()),
+            Err(error @ PolicyError::Refused { .. }) => {
+                eprintln!(
+                    "{}:{}: error: CelldFleet {}: {error}",
+                    manifest.file,
+                    manifest.document.line(""),
+                    fleet.name()
+                );
+                is_refused = true;
+            }
+            Err(error) => bail!("cannot render the fleet {} in {}: {error}", fleet.name(), manifest.file),
+        }
+    }
+    if is_refused {
+        return Ok(INVALID.into());
+    }
+    crate::print(&match flags.output {
+        ObjectFormat::Yaml => objects
+            .iter()
+            .map(|object| yaml(object).map(|text| format!("---\n{text}")))
+            .collect::<Result<String, _>>()?,
+        ObjectFormat::Json => {
+            serde_json::to_string_pretty(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))? + "\n"
+        }
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,134 @@
+//! `celld-operator simulate`.
+
+use std::{fmt::Write, fs, path::Path, process::ExitCode};
+
+use anyhow::{Context, Result, bail};
+use celld_api::{CelldFleet, fleet::CapacityMode};
+use celld_catalog::Policies;
+use celld_sandbox::{Role, text};
+use celld_simulate::{Run, Settings, Trace, TraceError};
+use comfy_table::{Table, presets};
+use serde_json::json;
+
+use super::{
+    INVALID,
+    check::check,
+    input::{self, Input},
+};
+use crate::{arguments::ReportFormat, offline::flags::SimulateFlags};
+
+pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
+    input::check_stdin(flags.input.files.iter().chain([&flags.trace]))?;
+    let input = input::read(&flags.input.files, &flags.input.namespace)?;
+    let catalog = super::catalog(flags.input.config.as_deref(), &flags.operator, &[Role::Validation, Role::Capacity])?;
+    let (report, candidates) = check(&catalog, &input, &Input::default())?;
+    if !report.valid {
+        eprint!("{report}");
+        return Ok(INVALID.into());
+    }
+    let [candidate] = &candidates[..] else { bail!("the input has {} fleets; give exactly one", candidates.len()) };
+    let fleet = &candidate.fleet;
+    let select = |catalog: &celld_catalog::Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+    let mut contenders = vec![(label(flags.input.config.as_deref()), select(&catalog))];
+    if let Some(file) = &flags.compare {
+        contenders.push((label(Some(file)), select(&super::catalog(Some(file), &flags.operator, &[Role::Capacity])?)));
+    }
+
+    let trace = match read_trace(&flags.trace, &contenders) {
+        Err(TraceError::File(error)) if !matches!(error, celld_manifest::ReadError::Malformed { .. }) => {
+            bail!("cannot read {}: {error}", flags.trace.display())
+        }
+        Err(error) => {
+            eprintln!("{}: error: {error}", flags.trace.display());
+            return Ok(INVALID.into());
+        }
+        Ok(trace) => trace,
+    };
+    let simulate = |(label, policies): (String, Policies)| {
+        let settings = Settings {
+            startup: flags.startup,
+            scale_in: policies.automatic_scale_in.unwrap_or(flags.automatic_scale_in),
+        };
+        let run = celld_simulate::simulate(fleet, &policies.capacity, &trace, settings)
+            .with_context(|| format!("cannot simulate {label}"))?;
+        note_inaction(fleet, &run, settings);
+        Ok((label, run))
+    };
+    let runs = contenders.into_iter().map(simulate).collect::<Result<Vec<_>>>()?;
+    if let Some(file) = &flags.plot {
+        fs::write(file, celld_simulate::plot(&runs)?).with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    crate::print(&match flags.output {
+        ReportFormat::Text => describe(&runs)?,
+        ReportFormat::Json => {
+            let mut report = json!(runs[0].1);
+            if let Some((_, other)) = runs.get(1) {
+                report["compare"] = json!(other);
+            }
+            serde_json::to_string_pretty(&report)? + "\n"
+        }
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn label(config: Option<&Path>) -> String {
+    config.map_or_else(|| "the built-in".to_owned(), |file| text::clean(&file.display().to_string(), 200))
+}
+
+fn read_trace(file: &Path, contenders: &[(String, Policies)]) -> Result<Trace, TraceError> {
+    let signals: Vec<_> =
+        contenders.iter().flat_map(|(_, policies)| policies.capacity.signals.keys()).map(String::as_str).collect();
+    let (trace, notes) = if file == Path::new("-") {
+        Trace::read(std::io::stdin(), &signals)
+    } else {
+        Trace::read(fs::File::open(file).map_err(celld_manifest::ReadError::from)?, &signals)
+    }?;
+    for note in notes {
+        eprintln!("note: {}", text::clean(&note, 600));
+    }
+    Ok(trace)
+}
+
+/// A count that never moves because of the mode would look like a policy that does nothing.
+fn note_inaction(fleet: &CelldFleet, run: &Run, settings: Settings) {
+    let wants_fewer = run.steps.iter().any(|step| step.recommended < step.replicas);
+    match fleet.spec.capacity.as_ref().map(|policy| policy.mode) {
+        Some(CapacityMode::Shadow) => {
+            eprintln!("note: in mode Shadow nothing is applied; set spec.capacity.mode to ScaleOut or Automatic");
+        }
+        Some(CapacityMode::Automatic) if wants_fewer && !settings.scale_in => {
+            eprintln!("note: removals were recommended, and are applied only with --automatic-scale-in");
+        }
+        _ => {}
+    }
+}
+
+fn describe(runs: &[(String, Run)]) -> Result<String> {
+    let clock = |seconds: i64| format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let mut text = String::new();
+    let mut summary = Table::new();
+    summary.load_preset(presets::NOTHING).set_header(["", "PLUGIN", "ACTIONS", "PEAK", "REPLICA-HOURS", "OVERLOADED"]);
+    for (label, run) in runs {
+        writeln!(text, "Actions under {label}, over {}:", clock(run.seconds))?;
+        for action in &run.actions {
+            writeln!(
+                text,
+                "{:>11}  {:>3} -> {:<3} {}: {}",
+                clock(action.seconds),
+                action.from,
+                action.to,
+                action.reason,
+                action.message
+            )?;
+        }
+        text.push_str(if run.actions.is_empty() { "  none\n\n" } else { "\n" });
+        let figures = [
+            run.actions.len().to_string(),
+            run.peak_replicas.to_string(),
+            format!("{:.2}", run.replica_hours),
+            clock(run.overloaded_seconds),
+        ];
+        summary.add_row([label.clone(), run.plugin.clone()].into_iter().chain(figures));
+    }
+    Ok(format!("{text}{}\n", summary.trim_fmt()))
+}

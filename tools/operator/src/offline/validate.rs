@@ -1,0 +1,48 @@
+//! `celld-operator validate`.
+
+use std::process::ExitCode;
+
+use celld_sandbox::{Role, text::clean};
+
+use super::{
+    INVALID,
+    check::check,
+    defaults::{self, DefaultValue},
+    input,
+    report::Report,
+};
+use crate::{arguments::ReportFormat, offline::flags::ValidateFlags};
+
+#[derive(serde::Serialize)]
+struct Output<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    defaults: Option<Vec<DefaultValue>>,
+}
+
+pub fn run(flags: &ValidateFlags) -> anyhow::Result<ExitCode> {
+    input::check_stdin(flags.input.files.iter().chain(&flags.old))?;
+    let new = input::read(&flags.input.files, &flags.input.namespace)?;
+    let old = input::read(&flags.old, &flags.input.namespace)?;
+    let is_paired = new.manifests.iter().any(|new| old.manifests.iter().any(|old| old.identity() == new.identity()));
+    if !flags.old.is_empty() && !is_paired {
+        eprintln!("note: no object under --old has the namespace and name of one under -f, so no edit was checked");
+    }
+    let catalog = super::catalog(flags.input.config.as_deref(), &flags.operator, &[Role::Validation])?;
+    let (report, candidates) = check(&catalog, &new, &old)?;
+    let defaults: Option<Vec<_>> = flags.defaults.then(|| candidates.iter().flat_map(defaults::of).collect());
+    match flags.output {
+        ReportFormat::Text => {
+            for DefaultValue { namespace, name, field, value, source } in defaults.iter().flatten() {
+                let kept = if *source == "crd" { "stored" } else { "when rendered" };
+                crate::print(
+                    &(clean(&format!("default: {namespace}/{name}: {field} = {value} ({kept})"), 1024) + "\n"),
+                )?;
+            }
+            crate::print(&report.to_string())?;
+        }
+        ReportFormat::Json => crate::print_json(&Output { report: &report, defaults })?,
+    }
+    Ok(if report.valid { ExitCode::SUCCESS } else { INVALID.into() })
+}

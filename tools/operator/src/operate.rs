@@ -1,0 +1,79 @@
+//! Starts the operator, and stops it on a signal.
+
+use std::time::Duration;
+
+use celld_catalog::source::Cache;
+use celld_controller::{CertificateMode, ConfigSource, MonotonicClock, RecordSettings, Settings, WebhookSettings};
+use celld_decide::Options;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::{
+    arguments::{CertificateSource, OperatorFlags},
+    logging,
+};
+
+/// After a node is lost, Kubernetes waits six minutes before it forces a volume to detach. Attaching it takes some more.
+const FORCED_DETACH: Duration = Duration::from_mins(7);
+
+pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Result<()> {
+    let options = Options {
+        network_policy_enforced: flags.network_policy_enforced,
+        automatic_scale_in: flags.automatic_scale_in,
+        replacement_delay: flags.member_replacement_delay,
+        ..flags.identity.options()?
+    };
+    logging::for_operator(&flags.log_level);
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
+    if options.replacement_delay < FORCED_DETACH {
+        tracing::warn!(
+            "--member-replacement-delay is shorter than Kubernetes' forced detach of a volume from a lost node, which takes \
+            six minutes, so it can delete a sound disk; use 7m or more"
+        );
+    }
+    let named = flags.config.map(ConfigSource::File).or(flags.config_map.map(ConfigSource::ConfigMap));
+    let folder = flags.plugin_cache.unwrap_or_else(|| std::env::temp_dir().join("celld-operator-plugins"));
+    let webhook = flags.webhook_bind_address.0.map(|address| WebhookSettings {
+        address,
+        mode: match flags.webhook_cert_mode {
+            CertificateSource::SelfManaged => CertificateMode::SelfManaged,
+            CertificateSource::CertManager => CertificateMode::CertManager,
+            CertificateSource::Secret => CertificateMode::Secret,
+        },
+        secret: flags.webhook_secret.unwrap_or_else(|| flags.webhook_name.clone()),
+        name: flags.webhook_name,
+    });
+    let settings = Settings {
+        webhook,
+        all_namespaces: flags.all_namespaces,
+        namespace_filter: flags.namespace_filter.namespace_filter(),
+        options,
+        monotonic_clock,
+        configuration: named.unwrap_or(ConfigSource::BuiltIns),
+        compiler: crate::compiler()?,
+        cache: Cache { folder: Some(folder), size: flags.plugin_cache_size.0 },
+        records: RecordSettings {
+            buffer: flags.records_buffer.0.0,
+            file: flags.records_file.map(|file| (file, flags.records_file_size.0.0)),
+            are_logged: flags.records_log,
+        },
+        health_address: flags.health_probe_bind_address.0,
+        metrics_address: flags.metrics_bind_address.0,
+    };
+    let runtime = crate::runtime()?;
+    let result = runtime.block_on(async { Ok(celld_controller::run(settings, shutdown_signal()?).await?) });
+    // A pass can be cut off anywhere, so there is no need to wait for a plugin that is still running.
+    runtime.shutdown_background();
+    result
+}
+
+/// Comes with SIGTERM or SIGINT. It must be called within a runtime.
+pub fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+    })
+}

@@ -1,0 +1,111 @@
+//! `plugin inspect`.
+
+use std::{fmt, path::Path, process::ExitCode};
+
+use anyhow::{Context, anyhow};
+use celld_catalog::{ComponentDigest, config::Config, source};
+use celld_registry::{ManifestDigest, Reference};
+use celld_sandbox::{Limits, Sandbox, Shape, WIT_VERSION};
+use clap::Args;
+use serde::Serialize;
+
+use super::{LARGEST, registry::RegistryFlags};
+use crate::{INVALID, arguments::ReportFormat, local_loader};
+
+#[derive(Args)]
+pub struct Flags {
+    /// A component on disk, plain or gzip, or in a registry by tag or digest
+    #[arg(value_name = "FILE|REF")]
+    source: String,
+    #[command(flatten)]
+    registry: RegistryFlags,
+    /// Judge it by the limits of this plugin of --config, and not by the defaults
+    #[arg(long = "as", value_name = "NAME", requires = "config")]
+    name: Option<String>,
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: ReportFormat,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    roles: Vec<String>,
+    wit_version: Option<String>,
+    component_digest: ComponentDigest,
+    manifest_digest: Option<ManifestDigest>,
+    size: usize,
+    imports: Vec<String>,
+    exports: Vec<String>,
+    runnable: bool,
+    problem: Option<String>,
+}
+
+pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
+    let (config, bytes, manifest_digest) = fetch(flags)?;
+    let plugin = flags.name.as_ref().map(|name| {
+        config
+            .plugins
+            .get(name)
+            .with_context(|| format!("the configuration has no plugin {name}; name one under its plugins"))
+    });
+    let limits = plugin.transpose()?.map_or_else(Limits::default, |plugin| plugin.limits.over(Limits::default()));
+    let shape = Shape::read(&bytes).unwrap_or_default();
+    let compiled = Sandbox::new(config.sandbox.limits(), crate::compiler()?)?.compile(&bytes, &limits);
+    let report = Report {
+        roles: compiled
+            .as_ref()
+            .map_or_else(|_| shape.roles(), celld_sandbox::Module::roles)
+            .iter()
+            .map(ToString::to_string)
+            .collect(),
+        wit_version: shape.wit_version().map(str::to_owned),
+        component_digest: ComponentDigest::of(&bytes),
+        manifest_digest,
+        size: bytes.len(),
+        imports: shape.imports,
+        exports: shape.exports,
+        runnable: compiled.is_ok(),
+        problem: compiled.err().map(|error| error.to_string()),
+    };
+    match flags.output {
+        ReportFormat::Text => crate::print(&report.to_string())?,
+        ReportFormat::Json => crate::print_json(&report)?,
+    }
+    Ok(if report.runnable { ExitCode::SUCCESS } else { INVALID.into() })
+}
+
+/// A mistyped path must not turn into a request to a host of that name.
+fn fetch(flags: &Flags) -> anyhow::Result<(Config, Vec<u8>, Option<ManifestDigest>)> {
+    let (text, path) = (&flags.source, Path::new(&flags.source));
+    let is_named_like_a_file = text.starts_with(['.', '/'])
+        || !text.contains('/')
+        || path.extension().is_some_and(|kind| kind == "wasm" || kind == "gz");
+    if path.exists() || is_named_like_a_file && !text.starts_with("oci://") {
+        return Ok((flags.registry.config("")?, source::read_file(path, LARGEST)?, None));
+    }
+    let reference: Reference = text.parse().map_err(|fault| anyhow!("there is no file {text}, and {fault}"))?;
+    let config = flags.registry.config(&reference.host)?;
+    let (bytes, manifest) = crate::runtime()?.block_on(local_loader::puller("").pull(&config, &reference, LARGEST))?;
+    Ok((config, bytes, Some(manifest)))
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |names: &[String], gap: &str| if names.is_empty() { "none".to_owned() } else { names.join(gap) };
+        let version = self.wit_version.as_ref().map(|version| format!("celld:policy@{version}"));
+        let rows = [
+            ("Roles", Some(list(&self.roles, ", "))),
+            ("WIT", Some(format!("{} (this operator has {WIT_VERSION})", version.as_deref().unwrap_or("none")))),
+            ("Component digest", Some(self.component_digest.to_string())),
+            ("Manifest digest", self.manifest_digest.map(|digest| digest.to_string())),
+            ("Size", Some(format!("{} bytes", self.size))),
+            ("Imports", Some(list(&self.imports, &format!("\n{:18}", "")))),
+            (
+                "Can run here",
+                Some(self.problem.as_ref().map_or_else(|| "yes".to_owned(), |problem| format!("no: {problem}"))),
+            ),
+        ];
+        rows.into_iter().try_for_each(|(title, value)| value.map_or(Ok(()), |value| writeln!(f, "{title:18}{value}")))
+    }
+}

@@ -1,0 +1,74 @@
+//! `plugin push`.
+
+use std::path::PathBuf;
+
+use anyhow::{anyhow, ensure};
+use celld_registry::{Artifact, Reference};
+use clap::Args;
+use serde_json::{Map, json};
+
+use super::{paste::Shipment, registry::RegistryFlags};
+use crate::{arguments::ReportFormat, local_loader};
+
+#[derive(Args)]
+pub struct Flags {
+    /// The component
+    file: PathBuf,
+    /// Where to put it, such as registry.example.com/policies/business-hours:v1
+    #[arg(value_name = "REF")]
+    reference: Reference,
+    #[command(flatten)]
+    registry: RegistryFlags,
+    /// The configuration to paste, or JSON with the digests
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: ReportFormat,
+}
+
+pub fn run(flags: &Flags) -> anyhow::Result<()> {
+    let Reference { host, repository, tag, digest } = &flags.reference;
+    ensure!(
+        digest.is_none(),
+        "the digest follows from the file; name a tag in its place, as in {host}/{repository}:v1"
+    );
+    let (shipment, config) = (Shipment::read(&flags.file)?, flags.registry.config(host)?);
+    let artifact = Artifact::new(&shipment.bytes, &shipment.shape.imports, &shipment.shape.exports);
+    let tag = tag.as_deref().unwrap_or("latest");
+    let (manifest, has_credentials) = crate::runtime()?.block_on(async {
+        let (repository, trouble) = local_loader::puller("").connect(&config, &flags.reference).await;
+        let pushed = async {
+            let mut repository = repository?;
+            repository.push(&artifact, tag).await.map(|manifest| (manifest, repository.has_credentials()))
+        };
+        pushed.await.map_err(|error| anyhow!("cannot push to {host}: {}", error.explained(trouble)))
+    })?;
+
+    let pinned = Reference { tag: None, digest: Some(manifest), ..flags.reference.clone() }.to_string();
+    let mut rest = Map::new();
+    let access = config.registries.get(host).and_then(|registry| match &registry.ca {
+        _ if registry.plain_http => Some(json!({"plainHttp": true})),
+        ca => ca.as_ref().map(|pem| json!({"ca": pem.0})),
+    });
+    rest.extend(access.map(|access| ("registries".to_owned(), json!({host: access}))));
+    let keys = config
+        .signatures
+        .as_ref()
+        .map(|signatures| signatures.public_keys.iter().map(|pem| &pem.0).collect::<Vec<_>>());
+    rest.extend(keys.map(|keys| ("signatures".to_owned(), json!({"publicKeys": keys}))));
+    let name = repository.rsplit('/').next().unwrap_or(repository);
+    let mut configuration = shipment.configuration(name, json!({"oci": pinned}), rest)?;
+    if has_credentials {
+        configuration += "# If a pull needs credentials too, name a Secret of the operator's namespace:\n# pullSecrets: [registry]\n";
+    }
+    match flags.output {
+        ReportFormat::Text => crate::print(&format!(
+            "# Pushed {host}/{repository}:{tag}. To merge into the operator's configuration:\n{configuration}"
+        )),
+        ReportFormat::Json => crate::print_json(&json!({
+            "reference": pinned,
+            "manifestDigest": manifest,
+            "componentDigest": shipment.digest,
+            "size": shipment.bytes.len(),
+            "configuration": configuration,
+        })),
+    }
+}

@@ -1,0 +1,99 @@
+//! `plugin test`.
+
+use std::{
+    fmt::Write,
+    path::{self, Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, bail};
+use celld_kit::{
+    cases::{Outcome, Suite},
+    project,
+};
+use celld_sandbox::text::clean;
+use clap::Args;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    INVALID,
+    arguments::{OperatorNamespaceFlag, ReportFormat},
+    local_loader::LocalLoader,
+};
+
+#[derive(Args)]
+pub struct Flags {
+    /// Files of cases
+    #[arg(value_name = "CASES", required = true)]
+    files: Vec<PathBuf>,
+    /// The component [default: the one that the cases name, or else the last release build of their project]
+    #[arg(long, value_name = "FILE")]
+    plugin: Option<PathBuf>,
+    #[command(flatten)]
+    operator: OperatorNamespaceFlag,
+    /// The form of the report; JSON has every answer in full
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: ReportFormat,
+}
+
+#[derive(Serialize)]
+struct Row {
+    file: String,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    let (local_loader, mut rows) = (LocalLoader::new(&flags.operator)?, Vec::new());
+    for file in &flags.files {
+        let suite = Suite::read(file)?;
+        let component = component(flags, file, &suite)?.map(path::absolute).transpose()?;
+        for case in suite.cases(component.as_deref())? {
+            let catalog = local_loader.load(case.config.clone(), &[case.role])?;
+            // Settings belong to a case. Any other failure to load would only repeat for each one.
+            if let Some(failure) = catalog.broken_component() {
+                bail!("cannot run {}: {failure}", file.display());
+            }
+            rows.push(Row { file: file.display().to_string(), outcome: case.run(&catalog) });
+        }
+    }
+    let failed = rows.iter().filter(|row| !row.outcome.passed).count();
+    let passed = rows.len() - failed;
+    match flags.output {
+        ReportFormat::Text => crate::print(&format!("{}\n{passed} passed, {failed} failed\n", describe(&rows)?))?,
+        ReportFormat::Json => crate::print_json(&json!({"passed": passed, "failed": failed, "cases": rows}))?,
+    }
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { INVALID.into() })
+}
+
+fn component(flags: &Flags, file: &Path, suite: &Suite) -> Result<Option<PathBuf>> {
+    if flags.plugin.is_some() || suite.names_a_source() {
+        return Ok(flags.plugin.clone());
+    }
+    let built = project::last_build(&path::absolute(file)?).with_context(|| {
+        format!("{} names no plugin, and no release build is near it; run `cargo component build --release`, or add --plugin FILE", file.display())
+    })?;
+    eprintln!("Testing {}", built.component.display());
+    if built.is_stale {
+        eprintln!("note: the source has changed since that was built");
+    }
+    Ok(Some(built.component))
+}
+
+fn describe(rows: &[Row]) -> Result<String> {
+    let mut text = String::new();
+    for Row { file, outcome } in rows {
+        let name = clean(&outcome.name, 200);
+        if outcome.passed {
+            writeln!(text, "ok    {name}")?;
+        } else {
+            writeln!(text, "FAIL  {name} ({}:{})", clean(file, 400), outcome.line)?;
+            outcome
+                .differences
+                .iter()
+                .try_for_each(|difference| writeln!(text, "        {}", clean(difference, 2000)))?;
+        }
+    }
+    Ok(text)
+}

@@ -1,0 +1,88 @@
+//! `celld-operator plan`.
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
+
+use anyhow::{Context, Result};
+use celld_catalog::config::Config;
+use celld_decide::{Options, forecast};
+use celld_sandbox::Role;
+use clap::Args;
+
+use super::{report::Report, takeover};
+use crate::{
+    INVALID,
+    arguments::{IdentityFlags, NamespaceFilterFlag, ReportFormat},
+    client::{ClusterClient, ClusterFlags},
+    go_flags::Switch,
+    local_loader::LocalLoader,
+    offline,
+};
+
+#[derive(Args)]
+pub struct Flags {
+    /// The new configuration [default: the old one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The configuration to compare with [default: the one in force in the cluster]
+    #[arg(long, value_name = "FILE")]
+    old_config: Option<PathBuf>,
+    /// The fleets, as a file, a folder or -; may be repeated [default: those in the cluster]
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    files: Vec<PathBuf>,
+    /// The namespace of fleets in files that name none
+    #[arg(short, long, value_name = "NAME", default_value = "default", requires = "files")]
+    namespace: String,
+    /// Exit with 1 if any fleet would restart
+    #[arg(long)]
+    deny_restarts: bool,
+    /// As the operator's flag
+    #[arg(long, switch = ())]
+    automatic_scale_in: bool,
+    #[command(flatten)]
+    identity: IdentityFlags,
+    #[command(flatten)]
+    namespace_filter: NamespaceFilterFlag,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: ReportFormat,
+}
+
+pub fn run(flags: &Flags) -> Result<ExitCode> {
+    let options = Options { automatic_scale_in: flags.automatic_scale_in, ..flags.identity.options()? };
+    let (new, local_loader) =
+        (flags.config.as_deref().map(Config::read).transpose()?, LocalLoader::new(&flags.identity.operator)?);
+    let cluster = || ClusterClient::connect(&flags.cluster, ", or give both -f and --old-config");
+    let old = match &flags.old_config {
+        Some(file) => Config::read(file)?,
+        None => in_force(&cluster()?, &options.namespace)?,
+    };
+    let fleets = if flags.files.is_empty() {
+        Some(cluster()?.fleets(&flags.namespace_filter.namespace_filter())?)
+    } else {
+        offline::fleets(&flags.files, &flags.namespace, &local_loader)?
+    };
+    let Some(fleets) = fleets else { return Ok(INVALID.into()) };
+    let fleets: Vec<_> = fleets.into_iter().map(Arc::new).collect();
+
+    let (old, new) = (local_loader.load(old.clone(), &Role::ALL)?, local_loader.load(new.unwrap_or(old), &Role::ALL)?);
+    let mut forecasts = forecast::forecast(jiff::Timestamp::now(), &fleets, [&old, &new], &options);
+    if flags.files.is_empty() {
+        takeover::dry_run(&cluster()?, &fleets, &new, &options, &mut forecasts)?;
+    }
+    let report = Report::new(forecasts, forecast::unused(&fleets, &new, &options), &new, flags.deny_restarts);
+    match flags.output {
+        ReportFormat::Text => crate::print(&report.to_string())?,
+        ReportFormat::Json => crate::print_json(&report)?,
+    }
+    Ok(if report.ok { ExitCode::SUCCESS } else { INVALID.into() })
+}
+
+fn in_force(cluster: &ClusterClient, namespace: &str) -> Result<Config> {
+    let Some(saved) = cluster.saved(namespace)? else {
+        eprintln!("note: no operator in {namespace} has saved a configuration, so the built-ins count as in force");
+        return Ok(Config::default());
+    };
+    saved.config().context("the configuration in force cannot be used from here; give a copy with --old-config")
+}

@@ -1,0 +1,60 @@
+//! The part of a plan that is about fleets which this operator has never served.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use celld_api::CelldFleet;
+use celld_catalog::Catalog;
+use celld_controller::Takeover;
+use celld_decide::{Options, forecast::Forecast, is_related};
+
+use crate::client::ClusterClient;
+
+/// Their objects are another operator's, so only the API server can tell what would change.
+pub fn dry_run(
+    cluster: &ClusterClient,
+    fleets: &[Arc<CelldFleet>],
+    catalog: &Catalog,
+    options: &Options,
+    forecasts: &mut [Forecast],
+) -> Result<()> {
+    // Without the attestation nothing would be written, and no one switches to that.
+    let options = &Options { network_policy_enforced: true, ..options.clone() };
+    for forecast in forecasts {
+        let neighbours = || fleets.iter().filter(|fleet| fleet.namespace() == forecast.namespace);
+        let Some(fleet) = neighbours().find(|fleet| fleet.name() == forecast.name).filter(|fleet| is_new(fleet)) else {
+            continue;
+        };
+        let related = neighbours().filter(|other| is_related(other.name(), fleet.name())).cloned().collect();
+        let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+        let dry_run = celld_controller::dry_run(cluster.client.clone(), (fleet.clone(), related), &policies, options);
+        let Takeover { mut writes, restarts, restarts_later, blocked } = cluster.block_on(dry_run).with_context(|| {
+            format!(
+                "cannot try the takeover of {}/{}, which needs the right to read its objects and to update them in a dry run",
+                fleet.namespace(),
+                fleet.name()
+            )
+        })?;
+        (forecast.restarts, forecast.restarts_later) = (restarts, restarts_later);
+        forecast.skipped = restarts_later.then_some(if fleet.is_paused() { "paused" } else { "not ready" });
+        let blocked_now =
+            fleet.status.as_ref().and_then(|status| status.condition("Blocked")).filter(|it| it.status == true.into());
+        let is_new = |cause: &String| {
+            !fleet.is_paused() && blocked_now.is_none_or(|it| !cause.starts_with(&format!("{}:", it.reason)))
+        };
+        forecast.blocked = blocked.clone().filter(is_new);
+        forecast
+            .notes
+            .extend(blocked.filter(|cause| !is_new(cause)).map(|cause| format!("it would be blocked by {cause}")));
+        writes.extend(fleet.preview().map(|(name, _)| format!("write the status of the preview {name}")));
+        forecast.takeover = Some(writes);
+    }
+    Ok(())
+}
+
+/// The Go operator leaves a status of ours in place, and does not keep it current.
+fn is_new(fleet: &CelldFleet) -> bool {
+    let own = fleet.status.as_ref().and_then(|status| status.rollout.as_ref().and(status.condition("PolicyReady")));
+    let observed = fleet.status.as_ref().map(|status| status.observed_generation);
+    own.is_none_or(|condition| condition.observed_generation != observed)
+}
