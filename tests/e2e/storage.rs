@@ -122,13 +122,13 @@ fn a_prefix_needs_its_pool_and_a_seed_keeps_the_fleet_from_starting() {
     plain.reports("StorageScopeConflict");
 
     let spec = json!({"bucket": "pool-bucket", "ownerKind": "FleetPreviews", "fleetNamespace": "prefixes", "fleetName": "parent", "fleetUID": "1", "specHash": "x"});
-    let name = celld_decide::reservation::name("pool-bucket", None);
+    let name = celld_model::reservation::name("pool-bucket", None);
     api.create(RESERVATIONS, &json!({"apiVersion": "celld.eric.dev/v1alpha1", "kind": "CelldStorageReservation", "metadata": {"name": name}, "spec": spec})).unwrap();
     assert!(text(&plain.settled()["reservation"]).starts_with("s3-scope-"));
     seeded.reports("SeedInitializing");
     assert_eq!((seeded.workload(), seeded.owned("services")), (Value::Null, vec![]));
 
-    let status = format!("{}/status", celld_decide::reservation::name("pool-bucket", Some("two")));
+    let status = format!("{}/status", celld_model::reservation::name("pool-bucket", Some("two")));
     api.patch(
         RESERVATIONS,
         &status,

@@ -1,6 +1,6 @@
 //! The rules for when a disk may go, in the built-in and in the guard. `disk_rules.yaml` has a row for each.
 
-use celld_decide::facts::volume_failure;
+use celld_model::facts::volume_failure;
 use serde_json::{Value, json};
 
 use crate::support::{Folder, items, merged, yaml};

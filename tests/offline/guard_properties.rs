@@ -1,7 +1,7 @@
 //! Whatever a capacity or healing plugin answers, what the guard lets through keeps the promises.
 
 use celld_api::fleet::{Capacity, CapacityMode};
-use celld_decide::guard::{Members, RepairApproval, check_repair, limit_count};
+use celld_guard::{Members, RepairApproval, check_repair, limit_count};
 use celld_sandbox::{
     capacity,
     healing::{Cause, Claim, ClaimPhase, Input, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict},

@@ -1,6 +1,6 @@
 //! What the operator takes from a member's `/state` and from Metrics Server, and what it refuses.
 
-use celld_decide::samples::{MemberState, PodMetricsList, StateError};
+use celld_model::samples::{MemberState, PodMetricsList, StateError};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! Which claims `rebind` accepts.
 
-use celld_decide::{rebind::Claims, reservation};
+use celld_model::reservation;
+use celld_operator::RebindClaims as Claims;
 use serde_json::{Value, json};
 
 use crate::support::{merged, persistent};

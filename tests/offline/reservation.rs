@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use celld_api::{CelldFleet, CelldStorageReservation};
-use celld_decide::reservation::{self, Conflict};
+use celld_model::reservation;
+use celld_planner::reservation::Conflict;
 use serde_json::{Value, json};
 
 use crate::support::{merged, yaml};
@@ -23,7 +24,7 @@ fn vector_a(patch: Value) -> CelldFleet {
 }
 
 fn with_hash(fleet: &CelldFleet, hash: &str) -> CelldStorageReservation {
-    let mut reservation = reservation::new(fleet);
+    let mut reservation = celld_planner::reservation::new(fleet);
     hash.clone_into(&mut reservation.spec.spec_hash);
     reservation
 }
@@ -48,9 +49,15 @@ fn names_match_the_vectors() {
 #[test]
 fn hashes_match_the_vectors() {
     let a = vector_a(json!({}));
-    assert_eq!(reservation::new(&a).spec.spec_hash, "63f73ee0788246183dd550a8ad8c61ae38a031210a58ba659b10acc8347cfbb1");
     assert_eq!(
-        reservation::verify(&a, &with_hash(&a, "87fbe80bd9a146d3cef18a6eadc8047024b79ca9d12c6cfbb01a6efb93f923b4")),
+        celld_planner::reservation::new(&a).spec.spec_hash,
+        "63f73ee0788246183dd550a8ad8c61ae38a031210a58ba659b10acc8347cfbb1"
+    );
+    assert_eq!(
+        celld_planner::reservation::verify(
+            &a,
+            &with_hash(&a, "87fbe80bd9a146d3cef18a6eadc8047024b79ca9d12c6cfbb01a6efb93f923b4")
+        ),
         Ok(None)
     );
 
@@ -59,7 +66,10 @@ fn hashes_match_the_vectors() {
           placement: {zones: [us-east-1a], azCount: 1, mode: Relaxed}, execution: {cpuRequest: '2', maxResidentCells: 400},
           env: [{name: CELLD_LOG, value: a&b}]}",
     ));
-    assert_eq!(reservation::new(&b).spec.spec_hash, "bcbd634fed638063cd76100bd518eb21d808fe8407931428240735bf4420f02f");
+    assert_eq!(
+        celld_planner::reservation::new(&b).spec.spec_hash,
+        "bcbd634fed638063cd76100bd518eb21d808fe8407931428240735bf4420f02f"
+    );
 }
 
 #[test]
@@ -82,7 +92,7 @@ fn every_hashed_field_has_its_place() {
         "storage": {"initialization": {"deadline": "2030-01-01T12:00:00.5+02:00"}},
     });
     let fleet = fleet(merged(serde_json::from_str(bytes).unwrap(), unhashed));
-    let reservation = reservation::new(&fleet);
+    let reservation = celld_planner::reservation::new(&fleet);
     assert_eq!(reservation.spec.spec_hash, sha256(bytes));
     assert_eq!(reservation.metadata.annotations, None, "a seeded fleet records no tuning");
 }
@@ -95,31 +105,37 @@ fn the_form_that_hashed_export_still_verifies() {
         r#""kafka":{"brokers":["k:1"],"topic":"t","egress":{"cidr":"::/0"}}}}"#,
     );
     let fleet = fleet(serde_json::from_str(bytes).unwrap());
-    assert_eq!(reservation::verify(&fleet, &with_hash(&fleet, &sha256(bytes))), Ok(None));
+    assert_eq!(celld_planner::reservation::verify(&fleet, &with_hash(&fleet, &sha256(bytes))), Ok(None));
 }
 
 #[test]
 fn recorded_tuning_lets_the_mutable_fields_change() {
-    let mut stored = reservation::new(&vector_a(json!({"execution": {"cpuRequest": "1"}})));
+    let mut stored = celld_planner::reservation::new(&vector_a(json!({"execution": {"cpuRequest": "1"}})));
     assert_eq!(reservation::annotation(&stored, TUNING), Some(r#"{"execution":{"cpuRequest":"1"}}"#));
     let edited = vector_a(json!({"replicas": 9, "lifecycle": {"shutdownSeconds": 5}}));
-    assert_eq!(reservation::verify(&edited, &stored), Ok(None));
-    assert_eq!(reservation::verify(&vector_a(json!({"storage": {"sizeGiB": 11}})), &stored), Err(Conflict::Changed));
+    assert_eq!(celld_planner::reservation::verify(&edited, &stored), Ok(None));
+    assert_eq!(
+        celld_planner::reservation::verify(&vector_a(json!({"storage": {"sizeGiB": 11}})), &stored),
+        Err(Conflict::Changed)
+    );
 
     for unusable in [r#"{"execution":{"cpuRequest":"1"},"other":1}"#, r#"{"execution":{"cpuRequest":"1"}} x"#, "[]"] {
         stored.metadata.annotations = Some([(TUNING.to_owned(), unusable.to_owned())].into());
-        assert_eq!(reservation::verify(&edited, &stored), Err(Conflict::TuningUnknown), "{unusable}");
+        assert_eq!(celld_planner::reservation::verify(&edited, &stored), Err(Conflict::TuningUnknown), "{unusable}");
     }
     let restored = vector_a(json!({"execution": {"cpuRequest": "1"}}));
-    assert_eq!(reservation::verify(&restored, &stored), Ok(Some(r#"{"execution":{"cpuRequest":"1"}}"#.to_owned())));
+    assert_eq!(
+        celld_planner::reservation::verify(&restored, &stored),
+        Ok(Some(r#"{"execution":{"cpuRequest":"1"}}"#.to_owned()))
+    );
 }
 
 #[test]
 fn only_the_fleets_own_untouched_reservation_is_accepted() {
     let fleet = vector_a(json!({}));
     let verify = |patch: Value| {
-        let stored = serde_json::from_value(merged(json!(reservation::new(&fleet)), patch)).unwrap();
-        reservation::verify(&fleet, &stored)
+        let stored = serde_json::from_value(merged(json!(celld_planner::reservation::new(&fleet)), patch)).unwrap();
+        celld_planner::reservation::verify(&fleet, &stored)
     };
     assert!(matches!(verify(json!({"spec": {"fleetUID": "earlier"}})), Err(Conflict::Taken(_))));
     assert!(matches!(verify(json!({"spec": {"ownerKind": "FleetPreviews"}})), Err(Conflict::Taken(_))));

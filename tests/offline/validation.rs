@@ -154,7 +154,7 @@ fn a_fleet_of_another_namespace_is_shown_without_its_env() {
     let mut other = celld_sdk::testing::fleet(json!({"env": [{"name": "CELLD_KEY", "value": "hush"}]}));
     let related = |other: &_| {
         let operation = celld_sandbox::validation::Operation::Create;
-        celld_decide::Request::for_fleet(jiff::Timestamp::UNIX_EPOCH, operation, &own, None, [other]).related.concat()
+        celld_policy::Request::for_fleet(jiff::Timestamp::UNIX_EPOCH, operation, &own, None, [other]).related.concat()
     };
     assert!(related(&other).contains("hush"));
     other.metadata.namespace = Some("elsewhere".to_owned());

@@ -6,7 +6,7 @@ pub mod source;
 mod builtin;
 mod catalog;
 mod digest;
-mod grant;
+
 mod load;
 mod meter;
 mod modules;
@@ -16,7 +16,7 @@ mod saved;
 pub use builtin::{BUILTIN, embedded};
 pub use catalog::{Catalog, Policies};
 pub use digest::ComponentDigest;
-pub use grant::Grant;
+
 pub use load::{LoadTimeouts, Loader};
 pub use meter::{Meter, Totals};
 pub use policy::{Loaded, Policy};

@@ -7,7 +7,7 @@ use std::{
 };
 
 use celld_registry::{PublicKey, Sha256};
-use celld_sandbox::{CallError, Compiler, Failure, Limit, Limits, LoadError, Module, Plugin, Role, text};
+use celld_sandbox::{CallError, Compiler, Failure, Limit, Limits, LoadError, Module, Plugin, Role};
 use futures::future::{join, join_all};
 use parking_lot::Mutex;
 use tokio::{
@@ -266,5 +266,5 @@ fn check(plugin: &Plugin, role: Role, settings: &String) -> Result<(), Error> {
 
 /// It may quote a registry.
 fn sentence(name: &str, error: &Error) -> String {
-    text::clean(&format!("plugin {name} is not loaded: {error}"), 2 * text::MESSAGE_BYTES)
+    celld_text::clean(&format!("plugin {name} is not loaded: {error}"), 2 * celld_text::MESSAGE_BYTES)
 }

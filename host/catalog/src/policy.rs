@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use celld_guard::Grant;
 use celld_sandbox::Plugin;
 
-use crate::{BUILTIN, ComponentDigest, Grant, Meter, config::Query};
+use crate::{BUILTIN, ComponentDigest, Meter, config::Query};
 
 /// A component under a name, with its settings.
 pub struct Policy {

@@ -11,16 +11,25 @@ use celld_api::{
     CelldFleet,
     fleet::{RolloutState, RolloutStatus},
 };
-use celld_decide::rollout::{self, Entry, PolicySource, RolloutPermit, Schedule};
+use celld_model::{Options, PolicySource, RolloutPermit};
+use celld_planner::rollout::{Entry, Schedule};
+use celld_policy::operator_digest;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 use crate::{
-    Context,
+    cache::Caches,
     config::{ActiveConfig, EarlierInUse},
+    metrics::Metrics,
+    triggers::{FleetKey, Triggers},
 };
 
 pub struct Coordinator {
+    options: Options,
+    active_config: watch::Receiver<Arc<ActiveConfig>>,
+    caches: Arc<Caches>,
+    triggers: Arc<Triggers<FleetKey>>,
+    metrics: Metrics,
     state: Mutex<State>,
     changed: Notify,
     needed: watch::Sender<EarlierInUse>,
@@ -51,21 +60,37 @@ fn wants_slot(status: &RolloutStatus) -> bool {
 
 impl Coordinator {
     /// `needed` is told when no fleet needs an earlier configuration any more.
-    pub fn new(needed: watch::Sender<EarlierInUse>) -> Self {
-        Self { state: Mutex::default(), changed: Notify::new(), needed }
-    }
-
-    pub async fn run(context: Arc<Context>) {
-        loop {
-            context.coordinator.changed.notified().await;
-            context.coordinator.revise(&context, &mut context.coordinator.state.lock());
+    pub fn new(
+        options: Options,
+        active_config: watch::Receiver<Arc<ActiveConfig>>,
+        caches: Arc<Caches>,
+        triggers: Arc<Triggers<FleetKey>>,
+        metrics: Metrics,
+        needed: watch::Sender<EarlierInUse>,
+    ) -> Self {
+        Self {
+            options,
+            active_config,
+            caches,
+            triggers,
+            metrics,
+            state: Mutex::default(),
+            changed: Notify::new(),
+            needed,
         }
     }
 
-    pub fn permit(&self, context: &Context, active_config: &ActiveConfig, fleet: &CelldFleet) -> RolloutPermit {
+    pub async fn run(self: Arc<Self>) {
+        loop {
+            self.changed.notified().await;
+            self.revise(&mut self.state.lock());
+        }
+    }
+
+    pub fn permit(&self, active_config: &ActiveConfig, fleet: &CelldFleet) -> RolloutPermit {
         let mut state = self.state.lock();
         if state.schedule.as_ref().is_none_or(|(id, _)| *id != active_config.id) {
-            self.revise(context, &mut state);
+            self.revise(&mut state);
         }
         let (has_slot, unmade) = (state.slots.get(fleet.uid()) == Some(&active_config.id), Schedule::default());
         let schedule = state.schedule.as_ref().map_or(&unmade, |(_, schedule)| schedule);
@@ -105,11 +130,11 @@ impl Coordinator {
         self.changed.notify_one();
     }
 
-    fn revise(&self, context: &Context, state: &mut State) {
-        let active_config = context.active_config.borrow().clone();
+    fn revise(&self, state: &mut State) {
+        let active_config = self.active_config.borrow().clone();
         let rules = &active_config.catalog.config.rollout;
-        let version = rollout::operator_digest(&active_config.catalog.select("", None), &context.options);
-        let mut fleets = context.caches.all_fleets();
+        let version = operator_digest(&active_config.catalog.select("", None), &self.options);
+        let mut fleets = self.caches.all_fleets();
         fleets.retain(|fleet| fleet.metadata.deletion_timestamp.is_none());
         let entries = fleets.iter().map(|fleet| {
             let has_slot = state.slots.contains_key(fleet.uid());
@@ -129,14 +154,14 @@ impl Coordinator {
 
         for uid in &schedule.new_slots {
             state.slots.insert(uid.clone(), active_config.id.clone());
-            context.triggers.notify(uid);
+            self.triggers.notify(uid);
         }
         let last_reconciles = || fleets.iter().map(|fleet| (fleet, state.last_reconciles.get(fleet.uid())));
         for (fleet, last) in last_reconciles() {
             if last.is_some_and(|last| {
                 last.state != RolloutState::Current && last.permit.blocked_by != schedule.blocked_by(rules, fleet)
             }) {
-                context.triggers.notify(fleet.uid());
+                self.triggers.notify(fleet.uid());
             }
         }
         let seen: Option<Vec<_>> = last_reconciles()
@@ -148,7 +173,7 @@ impl Coordinator {
             let needed = EarlierInUse { under: active_config.id.clone(), earlier };
             self.needed.send_if_modified(|old| std::mem::replace(old, needed) != *old);
         }
-        context.metrics.process.lock().is_halted = schedule.halted_by.is_some();
+        self.metrics.process.lock().is_halted = schedule.halted_by.is_some();
         state.schedule = Some((active_config.id.clone(), schedule));
     }
 }

@@ -7,7 +7,8 @@ use std::{sync::Arc, time::Duration};
 
 use celld_api::fleet::ShadowStatus;
 use celld_catalog::{Catalog, LoadTimeouts, Loader};
-use celld_decide::shadow::{ShadowInput, ShadowMemory};
+use celld_model::Options;
+use celld_policy::shadow::{ShadowInput, ShadowMemory};
 use celld_sandbox::EngineLimits;
 use tokio::{
     sync::{Semaphore, oneshot, watch},
@@ -15,7 +16,12 @@ use tokio::{
 };
 use tracing::Instrument;
 
-use crate::{Context, config::ActiveConfig, sampler};
+use crate::{
+    config::ActiveConfig,
+    metrics::Metrics,
+    sampler,
+    triggers::{FleetKey, Triggers},
+};
 
 /// A result starts a pass, which starts a trial. A candidate that keeps changing its mind must not keep both busy.
 const GAP: Duration = Duration::from_secs(2);
@@ -27,6 +33,9 @@ type Candidates = Option<(String, Arc<Catalog>)>;
 pub struct Shadows {
     candidates: watch::Receiver<Candidates>,
     permit: Semaphore,
+    options: Options,
+    metrics: Metrics,
+    triggers: Arc<Triggers<FleetKey>>,
 }
 
 /// The trials of one fleet. They stop when this is dropped.
@@ -37,10 +46,16 @@ pub struct ShadowTask {
 }
 
 impl Shadows {
-    pub fn start(loader: Loader, active_config: watch::Receiver<Arc<ActiveConfig>>) -> Self {
+    pub fn start(
+        loader: Loader,
+        active_config: watch::Receiver<Arc<ActiveConfig>>,
+        options: Options,
+        metrics: Metrics,
+        triggers: Arc<Triggers<FleetKey>>,
+    ) -> Self {
         let (sender, candidates) = watch::channel(None);
         tokio::spawn(follow(loader, active_config, sender));
-        Self { candidates, permit: Semaphore::new(1) }
+        Self { candidates, permit: Semaphore::new(1), options, metrics, triggers }
     }
 }
 
@@ -72,7 +87,7 @@ impl ShadowTask {
     /// Leaves the inputs of a pass, in place of any that have not been tried yet.
     pub fn offer(
         slot: &mut Option<Self>,
-        context: &Arc<Context>,
+        shadows: &Arc<Shadows>,
         input: ShadowInput,
         active_config: Arc<ActiveConfig>,
     ) {
@@ -83,7 +98,7 @@ impl ShadowTask {
         }
         let ((inputs, offered), (sender, results), mut task) =
             (watch::channel(next), watch::channel(None), JoinSet::new());
-        task.spawn(compare_candidates(context.clone(), offered, sender).instrument(tracing::info_span!("shadow")));
+        task.spawn(compare_candidates(shadows.clone(), offered, sender).instrument(tracing::info_span!("shadow")));
         *slot = Some(Self { inputs, results, _task: task });
     }
 
@@ -93,28 +108,28 @@ impl ShadowTask {
 }
 
 async fn compare_candidates(
-    context: Arc<Context>,
+    shadows: Arc<Shadows>,
     mut offered: watch::Receiver<(Arc<ShadowInput>, Arc<ActiveConfig>)>,
     results: watch::Sender<Option<Vec<ShadowStatus>>>,
 ) {
-    let (mut memory, mut loaded) = (ShadowMemory::default(), context.shadows.candidates.clone());
+    let (mut memory, mut loaded) = (ShadowMemory::default(), shadows.candidates.clone());
     loop {
         let (input, active_config) = offered.borrow_and_update().clone();
         let catalog = loaded.borrow_and_update().clone().filter(|(id, _)| *id == active_config.id);
         if let Some((_, catalog)) = catalog {
-            let fleet = input.snapshot.fleet.clone();
+            let fleet = input.state.observed.fleet.clone();
             let candidates = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
             let asked = Some(&*candidates.capacity).filter(|_| memory.has_new_samples(&input));
             let signals = sampler::signals(active_config.prometheus.as_ref(), asked, &fleet).await;
-            let (options, mut lent) = (context.options.clone(), std::mem::take(&mut memory));
-            let permit = context.shadows.permit.acquire().await;
+            let (options, mut lent) = (shadows.options.clone(), std::mem::take(&mut memory));
+            let permit = shadows.permit.acquire().await;
             let found = spawn_low_priority(move || (input.run(&candidates, &signals, &options, &mut lent), lent)).await;
             drop(permit);
             if let Some((found, returned)) = found {
                 memory = returned;
-                context.metrics.record_shadow_results(fleet.uid(), &found);
+                shadows.metrics.record_shadow_results(fleet.uid(), &found);
                 if results.send_if_modified(|old| old.replace(found) != *old) {
-                    context.triggers.notify(fleet.uid());
+                    shadows.triggers.notify(fleet.uid());
                 }
             }
             tokio::time::sleep(GAP).await;

@@ -1,12 +1,6 @@
 //! The order in which the operator starts: its listeners, the Lease, the caches and plugins, and then the workers.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Instant,
-};
+use std::{sync::Arc, time::Instant};
 
 use celld_catalog::{Loader, source::Puller};
 use kube::{Client, client::ClientBuilder};
@@ -14,22 +8,26 @@ use tokio::sync::watch;
 use tower::util::MapResponseLayer;
 
 use crate::{
-    ClusterSources, Context, Settings, StartError,
     cache::Caches,
     cluster::Cluster,
     config::{ConfigManager, EarlierInUse, Promotion},
+    context::Context,
     coordinator::Coordinator,
     crds,
+    error::StartError,
+    explanation_controller,
     health::Health,
     limiter::ConcurrencyLimiter,
     metrics::Metrics,
-    records::{self, Records},
+    records::Records,
     sampler::Sampler,
     server,
+    settings::Settings,
     shadows::Shadows,
+    sources::ClusterSources,
     triggers::Triggers,
-    webhook,
-    worker::{self, preview::NamespaceLocks},
+    webhook::{self, Ready},
+    worker,
 };
 
 /// Runs until `stop` comes or the Lease is lost.
@@ -82,36 +80,26 @@ async fn serve(
         leadership.keep().await;
         Err(StartError::LeaseLost)
     };
+    let start_extension = settings.start_extension;
     let work = async {
         let (context, promotion) =
             Box::pin(assemble(settings, client.clone(), cluster.clone(), metrics.clone())).await?;
-        let is_working = AtomicBool::new(false);
-        let watch_fleets = context.caches.watch_fleets(watcher, |fleet| {
-            if is_working.load(Ordering::Relaxed) {
-                worker::fleet::wake_or_start(&context, fleet);
-            }
-        });
-        let watch_previews = context.caches.previews.watch(client.clone(), |preview| {
-            if is_working.load(Ordering::Relaxed) {
-                worker::preview::wake_or_start(&context, preview);
-            }
-        });
+        let extension = start_extension(context.clone());
         let begin = async {
             context.caches.have_fleets().await;
-            started.send_replace(Some(context.clone()));
+            started.send_replace(Some(Ready { context: context.clone(), extension: extension.clone() }));
             if !leads_from_the_start {
                 tracing::info!("standing by");
                 let _ = is_elected.wait_for(|is_elected| *is_elected).await;
                 promotion.announce().await;
             }
-            tokio::spawn(Coordinator::run(context.clone()));
-            is_working.store(true, Ordering::Relaxed);
-            context.caches.all_fleets().iter().for_each(|fleet| worker::fleet::wake_or_start(&context, fleet));
-            context.caches.previews.all().iter().for_each(|preview| worker::preview::wake_or_start(&context, preview));
-            tokio::spawn(records::explanation_controller::run(context.clone(), client.clone()));
+            tokio::spawn(context.coordinator.clone().run());
+            worker::fleet::start_reconciling(&context);
+            extension.start_reconciling();
+            tokio::spawn(explanation_controller::run(context.clone(), client.clone()));
             tracing::info!("watching fleets");
         };
-        tokio::join!(watch_fleets, watch_previews, begin);
+        tokio::join!(context.caches.watch_fleets(watcher), begin);
         Ok(())
     };
     tokio::select! {
@@ -137,7 +125,7 @@ async fn assemble(
         records,
         ..
     } = settings;
-    let records = Records::open(records).map_err(StartError::Records)?;
+    let records = Arc::new(Records::open(records).map_err(StartError::Records)?);
     let triggers = Arc::new(Triggers::default());
     let sources = Arc::new(ClusterSources::new(client.clone(), &options.namespace));
     let loader = || Loader::new(compiler.clone(), Puller::new(cache.clone(), sources.clone()));
@@ -154,7 +142,17 @@ async fn assemble(
         Caches::start(client.clone(), &triggers, all_namespaces, namespace_filter),
         Box::pin(manager.start(&client, configuration))
     );
-    let (coordinator, shadows) = (Coordinator::new(needs), Shadows::start(loader(), active_config.clone()));
+    let caches = Arc::new(caches);
+    let coordinator = Arc::new(Coordinator::new(
+        options.clone(),
+        active_config.clone(),
+        caches.clone(),
+        triggers.clone(),
+        metrics.clone(),
+        needs,
+    ));
+    let shadows =
+        Arc::new(Shadows::start(loader(), active_config.clone(), options.clone(), metrics.clone(), triggers.clone()));
     let (sampler, limiter) = (Sampler::new(client)?, ConcurrencyLimiter::default());
     Ok((
         Arc::new(Context {
@@ -170,7 +168,6 @@ async fn assemble(
             coordinator,
             shadows,
             records,
-            namespace_locks: NamespaceLocks::default(),
         }),
         promotion,
     ))

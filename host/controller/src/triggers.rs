@@ -2,12 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use celld_api::{CelldFleet, CelldPreview};
+use celld_api::CelldFleet;
 use parking_lot::RwLock;
 use tokio::sync::Notify;
 
 /// One bell for each object that has a worker, by its UID. Rings during a pass add up to one more pass.
-pub struct Triggers<I = FleetKey>(RwLock<HashMap<String, (I, Arc<Notify>)>>);
+pub struct Triggers<I>(RwLock<HashMap<String, (I, Arc<Notify>)>>);
 
 /// What a fleet depends on. None of it can change during the fleet's life.
 pub struct FleetKey {
@@ -17,13 +17,6 @@ pub struct FleetKey {
     pub storage_class: Option<String>,
     pub bucket: String,
     pub prefix: Option<String>,
-}
-
-/// The same for a preview.
-pub struct PreviewKey {
-    pub namespace: String,
-    pub parent: String,
-    pub child: String,
 }
 
 impl From<&CelldFleet> for FleetKey {
@@ -36,22 +29,6 @@ impl From<&CelldFleet> for FleetKey {
             bucket: fleet.spec.storage.bucket.clone(),
             prefix: fleet.spec.storage.prefix.clone(),
         }
-    }
-}
-
-impl From<&CelldPreview> for PreviewKey {
-    fn from(preview: &CelldPreview) -> Self {
-        Self {
-            namespace: preview.namespace().to_owned(),
-            parent: preview.spec.fleet_ref.name.clone(),
-            child: preview.fleet_name(),
-        }
-    }
-}
-
-impl PreviewKey {
-    pub fn names(&self, namespace: &str, fleet: &str) -> bool {
-        self.namespace == namespace && (self.child == fleet || self.parent == fleet)
     }
 }
 

@@ -1,15 +1,12 @@
-//! Reads YAML and JSON files, and checks resources as an API server would.
+//! Reads YAML and JSON files, and knows the line of each field.
 
 pub mod path;
 
-mod admission;
 mod document;
-mod fault;
-mod schema;
+mod spelling;
 mod tree;
 mod typed;
 
-pub use admission::{Admitted, Definition};
 pub use document::{Document, MAX_BYTES, MAX_DEPTH, ReadError, read, read_text};
-pub use fault::{Fault, nearest};
+pub use spelling::nearest;
 pub use typed::deserialize;

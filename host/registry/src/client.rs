@@ -33,7 +33,7 @@ pub struct Connection {
 /// One repository of one registry. It keeps the token that it was given, so make a new one for each job.
 pub struct Repository {
     pub(crate) client: Client,
-    pub(crate) name: String,
+    pub name: String,
     pub(crate) timeout: Duration,
     base: Url,
     credentials: Vec<Credential>,
@@ -90,12 +90,12 @@ impl Repository {
         !self.credentials.is_empty()
     }
 
-    pub(crate) fn url(&self, path: &str) -> Result<Url, Error> {
+    pub fn url(&self, path: &str) -> Result<Url, Error> {
         self.permitted(self.base.join(path).ok(), "address")
     }
 
     /// Where an answer points to.
-    pub(crate) fn location(&self, response: &Response) -> Result<Url, Error> {
+    pub fn location(&self, response: &Response) -> Result<Url, Error> {
         let url = header(response, &LOCATION).and_then(|location| response.url().join(location).ok());
         self.permitted(url, "redirect")
     }
@@ -113,12 +113,7 @@ impl Repository {
     }
 
     /// Sends a request, answering a challenge with each credential until one is accepted.
-    pub(crate) async fn send(
-        &mut self,
-        method: Method,
-        url: Url,
-        upload: Option<Upload<'_>>,
-    ) -> Result<Response, Error> {
+    pub async fn send(&mut self, method: Method, url: Url, upload: Option<Upload<'_>>) -> Result<Response, Error> {
         let mut response = self.follow(&method, url.clone(), upload).await?;
         if response.status() != StatusCode::UNAUTHORIZED || response.url().origin() != self.base.origin() {
             return Ok(response);
@@ -163,7 +158,7 @@ impl Repository {
     }
 
     /// The response if it is a success, and else what it means. `what` names the thing that was asked for.
-    pub(crate) async fn accepted(&self, response: Response, what: &str) -> Result<Response, Error> {
+    pub async fn accepted(&self, response: Response, what: &str) -> Result<Response, Error> {
         let status = response.status().as_u16();
         match (status, retry_after(&response)) {
             (200..300, _) => Ok(response),

@@ -1,4 +1,4 @@
-//! Pulls, pushes and verifies WebAssembly components in OCI registries. Whatever it hands out matches its digest.
+//! Pulls and verifies WebAssembly components in OCI registries. Whatever it hands out matches its digest.
 //!
 //! It speaks the distribution protocol itself: `oci-client` has no size cap, and hides `Retry-After` and redirects.
 
@@ -8,7 +8,7 @@ mod digest;
 mod error;
 mod manifest;
 mod pull;
-mod push;
+
 mod reference;
 mod signature;
 
@@ -16,7 +16,7 @@ pub use auth::Credential;
 pub use client::{Connection, Repository, install_tls_provider};
 pub use digest::{ManifestDigest, Sha256};
 pub use error::Error;
-pub use manifest::{Descriptor, Manifest};
-pub use push::Artifact;
+pub use manifest::{Descriptor, MANIFEST_TYPE, Manifest, WASM_LAYER};
+
 pub use reference::Reference;
 pub use signature::PublicKey;

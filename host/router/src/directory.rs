@@ -6,7 +6,7 @@ use celld_api::{
     CelldFleet, CelldPreview,
     names::{CLIENT_OF, FLEET_UID},
 };
-use celld_decide::facts::PodFacts;
+
 use futures::{FutureExt, StreamExt, future::join_all};
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
@@ -67,16 +67,22 @@ impl Directory {
 
     fn add(&mut self, own_namespace: &str, pod: &Arc<Pod>) {
         // A Pod on the host's network shares its address with whatever else runs there.
-        let facts = PodFacts::from(&**pod);
-        if facts.finished || pod.spec.as_ref().is_some_and(|spec| spec.host_network == Some(true)) {
+        let is_on_host_network = pod.spec.as_ref().is_some_and(|spec| spec.host_network == Some(true));
+        let Some(status) = &pod.status else { return };
+        if is_on_host_network || matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")) {
             return;
         }
-        let is_member =
-            facts.ready && !facts.is_terminating() && pod.metadata.namespace.as_deref() == Some(own_namespace);
+        let is_ready = status.conditions.iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True");
+        let is_member = is_ready
+            && pod.metadata.deletion_timestamp.is_none()
+            && pod.metadata.namespace.as_deref() == Some(own_namespace);
         if let Some(uid) = pod.labels().get(FLEET_UID).filter(|_| is_member) {
-            self.members.entry(uid.clone()).or_default().extend(facts.ip);
+            self.members
+                .entry(uid.clone())
+                .or_default()
+                .extend(status.pod_ip.as_ref().and_then(|ip| ip.parse::<IpAddr>().ok()));
         }
-        let addresses = pod.status.iter().flat_map(|status| status.pod_ips.iter().flatten());
+        let addresses = status.pod_ips.iter().flatten();
         for address in addresses.filter_map(|entry| entry.ip.parse().ok()) {
             self.callers.entry(address).or_default().push(pod.clone());
         }

@@ -12,7 +12,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use celld_api::{CelldFleet, CelldPreview, names::CLIENT_OF, preview::PreviewPhase};
-use celld_decide::Event;
+use celld_events::Event;
 use kube::Resource;
 use tokio::{
     net::TcpStream,

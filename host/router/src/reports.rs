@@ -3,7 +3,7 @@
 use std::{collections::HashSet, time::Duration};
 
 use celld_api::names::ROUTER;
-use celld_decide::{Event, Reporter};
+use celld_events::{Event, Reporter};
 use jiff::Timestamp;
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::ObjectReference, events::v1 as events};
 use kube::{

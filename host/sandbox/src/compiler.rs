@@ -13,7 +13,7 @@ use std::{
 use rustix::process::{Resource, Rlimit, setrlimit};
 use wasmtime::{OptLevel, RegallocAlgorithm};
 
-use crate::{Limit, Limits, LoadError, engine, text};
+use crate::{Limit, Limits, LoadError, engine};
 
 /// The child's exit code for a component that does not validate.
 const INVALID: u8 = 3;
@@ -67,7 +67,7 @@ impl Compiler {
         });
         let status = child.wait().map_err(broken)?;
         let (code, errors) = output.map_err(|_| Limit::CompileTimeout(limits.compile_timeout))?;
-        let errors = text::clean(&String::from_utf8_lossy(&errors), text::MESSAGE_BYTES);
+        let errors = celld_text::clean(&String::from_utf8_lossy(&errors), celld_text::MESSAGE_BYTES);
         let is_out_of_memory =
             ["memory allocation", "out of memory", "allocate memory"].iter().any(|sign| errors.contains(sign));
         match status.code() {

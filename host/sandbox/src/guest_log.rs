@@ -1,6 +1,6 @@
 //! What a guest says during one call.
 
-use crate::{Bytes, Level, text};
+use crate::{Bytes, Level};
 
 /// Enough for a panic message. Only the end is kept, since that is where one would be.
 const STDERR_BYTES: usize = 2048;
@@ -29,7 +29,7 @@ impl Recorder {
     }
 
     pub fn write(&mut self, level: Level, message: &str) {
-        let line = text::clean(message, text::MESSAGE_BYTES);
+        let line = celld_text::clean(message, celld_text::MESSAGE_BYTES);
         if level == Level::Error {
             self.last_error.clone_from(&line);
         }
@@ -50,8 +50,10 @@ impl Recorder {
     /// The guest's own account of a trap, if it left one.
     pub fn last_words(&self) -> Option<String> {
         let stderr = String::from_utf8_lossy(&self.stderr);
-        let tail = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(text::MESSAGE_BYTES))..];
-        [self.last_error.clone(), text::clean(tail, text::MESSAGE_BYTES)].into_iter().find(|words| !words.is_empty())
+        let tail = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(celld_text::MESSAGE_BYTES))..];
+        [self.last_error.clone(), celld_text::clean(tail, celld_text::MESSAGE_BYTES)]
+            .into_iter()
+            .find(|words| !words.is_empty())
     }
 
     pub fn finish(self) -> GuestLog {

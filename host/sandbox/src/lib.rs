@@ -1,8 +1,6 @@
 //! Runs policy components under limits. It is the only crate that names Wasmtime, and knows nothing of
 //! Kubernetes.
 
-pub mod text;
-
 mod bindings;
 mod compiler;
 mod engine;

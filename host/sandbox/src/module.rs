@@ -15,7 +15,7 @@ use crate::{
     },
     slots::MAX_MEMORIES,
     store::Host,
-    text, wasi,
+    wasi,
 };
 
 /// A kind of decision that a plugin can make.
@@ -67,7 +67,7 @@ impl Module {
         shape: &Shape,
         builtin: bool,
     ) -> Result<Self, LoadError> {
-        let unlinkable = |error: wasmtime::Error| LoadError::Import(text::clean(&format!("{error:#}"), 300));
+        let unlinkable = |error: wasmtime::Error| LoadError::Import(celld_text::clean(&format!("{error:#}"), 300));
         let instance = linker(component).and_then(|linker| linker.instantiate_pre(component)).map_err(unlinkable)?;
         let module = Self {
             sandbox,

@@ -11,7 +11,7 @@ use crate::{
     pool::Pool,
     render,
     store::{self, Host},
-    text, validation,
+    validation,
 };
 
 /// How long a call waits for its plugin's turn, and then for memory.
@@ -123,7 +123,9 @@ impl Plugin {
             let _slots = self.room().slots.take(self.module.slots, PATIENCE).ok_or(Failure::Busy)?;
             let mut store = store::new(shared, limits).map_err(|error| Failure::Trap(error.to_string()))?;
             let answer = match body(guest, &mut store) {
-                Ok(answer) => answer.map_err(|reason| Failure::Declined(text::clean(&reason, text::MESSAGE_BYTES))),
+                Ok(answer) => {
+                    answer.map_err(|reason| Failure::Declined(celld_text::clean(&reason, celld_text::MESSAGE_BYTES)))
+                }
                 Err(error) => Err(store::explain(&error, store.data(), shared, limits)),
             };
             fuel = limits.fuel - store.get_fuel().unwrap_or_default();

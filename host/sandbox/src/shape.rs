@@ -2,7 +2,7 @@
 
 use wasmparser::{Parser, Payload};
 
-use crate::{LoadError, Role, text};
+use crate::{LoadError, Role};
 
 /// The version of `celld:policy` that this program has.
 pub const WIT_VERSION: &str = "1.0.0";
@@ -24,7 +24,7 @@ impl Shape {
         match bytes {
             [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => Err(LoadError::CoreModule),
             [0, b'a', b's', b'm', ..] => {
-                Self::parse(bytes).map_err(|error| LoadError::Invalid(text::clean(error.message(), 200)))
+                Self::parse(bytes).map_err(|error| LoadError::Invalid(celld_text::clean(error.message(), 200)))
             }
             _ => Err(LoadError::NotWasm),
         }
@@ -32,8 +32,9 @@ impl Shape {
 
     fn parse(bytes: &[u8]) -> wasmparser::Result<Self> {
         let (mut shape, mut depth) = (Self::default(), 0_usize);
-        let add =
-            |names: &mut Vec<String>, name| names.extend((names.len() < MAX_NAMES).then(|| text::clean(name, 200)));
+        let add = |names: &mut Vec<String>, name| {
+            names.extend((names.len() < MAX_NAMES).then(|| celld_text::clean(name, 200)))
+        };
         for payload in Parser::new(0).parse_all(bytes) {
             match payload? {
                 Payload::Version { .. } => depth += 1,
@@ -77,7 +78,7 @@ impl Shape {
         LoadError::WrongWorld(if self.exports.is_empty() {
             "nothing".into()
         } else {
-            text::clean(&self.exports.join(", "), 200)
+            celld_text::clean(&self.exports.join(", "), 200)
         })
     }
 

@@ -7,7 +7,6 @@ use crate::{
     engine::{Shared, TICK},
     guest_log::Recorder,
     slots::{MAX_INSTANCES, MAX_MEMORIES, TABLE_ENTRIES},
-    text,
 };
 
 /// Handles to inert WASI resources, of which a guest needs a few.
@@ -46,7 +45,9 @@ pub fn explain(error: &wasmtime::Error, host: &Host, shared: &Shared, limits: &L
         _ if cause.contains("fuel allocated for hostcalls") => Limit::Output(limits.output).into(),
         // Rust keeps a second stack in linear memory, and overflows it by running off the start.
         Some(Trap::MemoryOutOfBounds) => Failure::Trap(format!("{cause}; endless recursion also ends this way")),
-        _ => Failure::Trap(host.log.last_words().unwrap_or_else(|| text::clean(&cause, text::MESSAGE_BYTES))),
+        _ => {
+            Failure::Trap(host.log.last_words().unwrap_or_else(|| celld_text::clean(&cause, celld_text::MESSAGE_BYTES)))
+        }
     }
 }
 

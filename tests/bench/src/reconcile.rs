@@ -5,11 +5,12 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Result, bail, ensure};
 use celld_api::fleet::Part;
 use celld_catalog::Policies;
-use celld_decide::{
-    Options, Report, Snapshot, Step,
+use celld_model::{
+    FleetState, Options,
     facts::{ChildStatus, ClaimFacts, PodFacts, StorageClassFacts, Version},
     samples::{MemberSample, MemberState, Samples},
 };
+use celld_planner::{Step, status::Report};
 use celld_sandbox::{capacity::Usage, healing::ClaimPhase};
 use jiff::{SignedDuration, Timestamp};
 
@@ -24,18 +25,18 @@ const WORKLOAD: &str = "5e2f7d90-4b63-4b7a-9c11-8a6f1c520d3e";
 
 pub fn run(policies: &Policies) -> Result<()> {
     let options = Options { network_policy_enforced: true, ..Options::default() };
-    let mut snapshot = Snapshot::new(Timestamp::from_millisecond(celld_sdk::testing::NOW)?, inputs::fleet(100).into());
-    snapshot.has_service_account = true;
+    let mut state = FleetState::new(Timestamp::from_millisecond(celld_sdk::testing::NOW)?, inputs::fleet(100).into());
+    state.observed.has_service_account = true;
     let [provisioner, binding_mode] = ["csi.example.com", "WaitForFirstConsumer"].map(str::to_owned);
-    snapshot.storage_class = Some(Arc::new(StorageClassFacts { provisioner, binding_mode }));
-    reconcile(&mut snapshot, policies, &options)?;
-    start_members(&mut snapshot);
+    state.observed.storage_class = Some(Arc::new(StorageClassFacts { provisioner, binding_mode }));
+    reconcile(&mut state, policies, &options)?;
+    start_members(&mut state);
     for _ in 0..3 {
-        report_workload(&mut snapshot);
-        observe(&mut snapshot);
-        reconcile(&mut snapshot, policies, &options)?;
+        report_workload(&mut state);
+        observe(&mut state);
+        reconcile(&mut state, policies, &options)?;
     }
-    let status = snapshot.fleet.status.clone().unwrap_or_default();
+    let status = state.observed.fleet.status.clone().unwrap_or_default();
     let is_measured = status.capacity.as_ref().is_some_and(|capacity| capacity.covered_replicas == MEMBERS);
     ensure!(
         status.ready_replicas == MEMBERS && is_measured,
@@ -43,27 +44,27 @@ pub fn run(policies: &Policies) -> Result<()> {
         status.conditions.first()
     );
 
-    let time = |snapshot: &Snapshot| {
-        let decide = || celld_decide::next(snapshot, &celld_decide::evaluate(snapshot, policies, &options), &options);
+    let time = |state: &FleetState| {
+        let decide = || celld_planner::next(state, &celld_policy::evaluate(state, policies, &options), &options);
         ensure!(matches!(decide(), Step::Report(_)), "the pass has something to write");
         Ok(Times::from_iter(sample(2000, decide)).median())
     };
-    under("pure pass, 100 members, median", time(&snapshot)?, Duration::from_millis(1));
-    observe(&mut snapshot);
-    under("the same with 100 new samples for capacity", time(&snapshot)?, Duration::from_millis(1));
+    under("pure pass, 100 members, median", time(&state)?, Duration::from_millis(1));
+    observe(&mut state);
+    under("the same with 100 new samples for capacity", time(&state)?, Duration::from_millis(1));
     Ok(())
 }
 
 /// Takes every write as done, the status too.
-fn reconcile(snapshot: &mut Snapshot, policies: &Policies, options: &Options) -> Result<()> {
-    let results = celld_decide::evaluate(snapshot, policies, options);
-    snapshot.capacity = results.capacity.clone();
+fn reconcile(state: &mut FleetState, policies: &Policies, options: &Options) -> Result<()> {
+    let results = celld_policy::evaluate(state, policies, options);
+    state.memory.capacity = results.capacity.clone();
     for _ in 0..100 {
-        match celld_decide::next(snapshot, &results, options) {
-            Step::Act(action) => snapshot.apply_locally(action),
+        match celld_planner::next(state, &results, options) {
+            Step::Act(action) => celld_forecast::apply_locally(state, action),
             Step::Report(report) => {
                 let Report { status, .. } = *report;
-                Arc::make_mut(&mut snapshot.fleet).status = Some(status);
+                Arc::make_mut(&mut state.observed.fleet).status = Some(status);
                 return Ok(());
             }
             Step::Gone => break,
@@ -72,8 +73,8 @@ fn reconcile(snapshot: &mut Snapshot, policies: &Policies, options: &Options) ->
     bail!("the plan does not settle")
 }
 
-fn report_workload(snapshot: &mut Snapshot) {
-    if let Some(workload) = snapshot.children.get_mut(&Part::Workload).map(Arc::make_mut) {
+fn report_workload(state: &mut FleetState) {
+    if let Some(workload) = state.observed.children.get_mut(&Part::Workload).map(Arc::make_mut) {
         workload.metadata.uid = Some(WORKLOAD.to_owned());
         workload.status = ChildStatus {
             replicas: MEMBERS,
@@ -86,11 +87,11 @@ fn report_workload(snapshot: &mut Snapshot) {
     }
 }
 
-fn start_members(snapshot: &mut Snapshot) {
-    let (fleet, created_at) = (snapshot.fleet.clone(), snapshot.now - SignedDuration::from_hours(1));
+fn start_members(state: &mut FleetState) {
+    let (fleet, created_at) = (state.observed.fleet.clone(), state.observed.now - SignedDuration::from_hours(1));
     for ordinal in 0..MEMBERS {
         let version = |name| Version { name, uid: format!("{ordinal:036}"), resource_version: "1".to_owned() };
-        snapshot.pods.push(Arc::new(PodFacts {
+        state.observed.pods.push(Arc::new(PodFacts {
             version: version(fleet.member_name(ordinal)),
             controller: Some(("StatefulSet".to_owned(), WORKLOAD.to_owned())),
             created_at,
@@ -104,7 +105,7 @@ fn start_members(snapshot: &mut Snapshot) {
             ..PodFacts::default()
         }));
         let (version, fleet_uid) = (version(fleet.claim_name(ordinal)), Some(fleet.uid().to_owned()));
-        snapshot.claims.push(Arc::new(ClaimFacts {
+        state.observed.claims.push(Arc::new(ClaimFacts {
             version,
             fleet_uid,
             terminating: false,
@@ -113,23 +114,23 @@ fn start_members(snapshot: &mut Snapshot) {
             volume: None,
         }));
     }
-    snapshot.claims.sort_by(|a, b| a.version.name.cmp(&b.version.name));
-    snapshot.pods.sort_by(|a, b| a.version.name.cmp(&b.version.name));
+    state.observed.claims.sort_by(|a, b| a.version.name.cmp(&b.version.name));
+    state.observed.pods.sort_by(|a, b| a.version.name.cmp(&b.version.name));
 }
 
 /// One interval passes, and every member answers.
-fn observe(snapshot: &mut Snapshot) {
-    snapshot.now += SignedDuration::from_secs(15);
-    let (at, millis) = (snapshot.now, snapshot.now.as_millisecond());
-    let state = STATE.replace(&celld_sdk::testing::NOW.to_string(), &millis.to_string());
+fn observe(state: &mut FleetState) {
+    state.observed.now += SignedDuration::from_secs(15);
+    let (at, millis) = (state.observed.now, state.observed.now.as_millisecond());
+    let reply = STATE.replace(&celld_sdk::testing::NOW.to_string(), &millis.to_string());
     let usage =
         Usage { cpu_millicores: 150, memory_mib: 300, sampled_at: millis, window_ms: 15_000, received_at: millis };
     let member = |pod: &Arc<PodFacts>| MemberSample {
         pod: pod.clone(),
-        state: MemberState::read(state.as_bytes(), at),
+        state: MemberState::read(reply.as_bytes(), at),
         usage: Ok(usage),
     };
-    let members = snapshot.pods.iter().map(member).collect();
-    snapshot.samples =
+    let members = state.observed.pods.iter().map(member).collect();
+    state.memory.samples =
         Some(Arc::new(Samples { at, has_load: true, workload_generation: None, members, signals: Vec::new() }));
 }

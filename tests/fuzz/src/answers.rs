@@ -3,11 +3,8 @@
 use std::sync::LazyLock;
 
 use celld_api::{CelldFleet, fleet::Part};
-use celld_catalog::Catalog;
-use celld_decide::{
-    Options,
-    guard::{self, Stage},
-};
+use celld_guard::Stage;
+use celld_model::Options;
 use celld_sdk::{
     render::{Objects, RenderPolicy},
     testing,
@@ -31,7 +28,7 @@ static BUILT_IN: LazyLock<(CelldFleet, Vec<String>)> = LazyLock::new(|| {
         json!({"profile": "PersistentFleet", "storage": {"storageClassName": "disks"}, "routing": routing}),
     );
     let (mut input, mut objects) = (testing::render_input(fleet.clone()), Objects::default());
-    input.reservation = celld_decide::reservation::name_for(&fleet);
+    input.reservation = celld_model::reservation::name_for(&fleet);
     celld_render::Builtin::default().render(&input, &mut objects).expect("the built-in renders this fleet");
     (fleet, objects.into_json())
 });
@@ -45,14 +42,19 @@ pub fn into_the_guard(bytes: &[u8]) {
             documents.push(line.to_owned());
         }
     }
-    let policy = &Catalog::unavailable("").select("", None).baseline;
-    let [baseline, stage] = [built_in.clone(), documents].map(|documents| Stage { policy, documents });
-    let Ok(rendered) = guard::render(fleet, &Options::default(), false, &baseline, &[stage]) else {
+
+    let [baseline, stage] = [built_in.clone(), documents].map(|documents| Stage {
+        plugin: "fuzzed",
+        is_builtin: false,
+        grants: &[],
+        documents,
+    });
+    let Ok(rendered) = celld_guard::check_render(fleet, &Options::default(), false, &baseline, &[stage]) else {
         return assert!(!bytes.is_empty(), "the guard refuses the built-in");
     };
     // Nothing in the spec of any other object is free.
     for (part, own) in
-        celld_decide::objects_of(fleet, built_in).into_iter().flatten().filter(|(part, _)| *part != Part::Workload)
+        celld_guard::objects_of(fleet, built_in).into_iter().flatten().filter(|(part, _)| *part != Part::Workload)
     {
         let is_held_back = part.is_routing() && rendered.routing_error.is_some();
         assert_eq!(

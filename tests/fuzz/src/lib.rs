@@ -6,9 +6,11 @@ use std::{path::PathBuf, sync::LazyLock};
 
 use celld_api::{CelldFleet, CelldPreview, crd};
 use celld_catalog::config::ConfigText;
-use celld_decide::{record::Record, samples::MemberState};
-use celld_manifest::{Definition, Document};
+use celld_manifest::Document;
+use celld_model::samples::MemberState;
+use celld_policy::record::Record;
 use celld_registry::{Manifest, Reference};
+use celld_schema::Definition;
 use celld_simulate::Trace;
 use jiff::Timestamp;
 

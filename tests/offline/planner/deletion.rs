@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use celld_decide::{Target, facts::Exit};
+use celld_model::{Target, facts::Exit};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{Scenario, check};
@@ -29,21 +29,21 @@ const ORPHANS: &[&str] = &["record the Event FleetOrphaned", "let the fleet go"]
 const NAMES_CLAIMS: &str = "Kept claims: data-shop-0, data-shop-1, data-shop-2. To use them, create the fleet again and run `celld-operator rebind shop -n fleets`";
 
 pub fn delete(it: &mut Scenario) {
-    it.fleet().metadata.deletion_timestamp = Some(Time(it.snapshot.now));
+    it.fleet().metadata.deletion_timestamp = Some(Time(it.state.observed.now));
 }
 
 /// Deletes the fleet. Member 2 ends with this exit code after so many seconds, and the others with 0 at once.
 fn stop(it: &mut Scenario, code: i32, seconds: u64) {
     delete(it);
     assert_eq!(it.reconcile(), ["delete"]);
-    let now = it.snapshot.now;
+    let now = it.state.observed.now;
     for (member, code, seconds) in [(0, 0, 0), (1, 0, 0), (2, code, seconds)] {
         let pod = it.terminate(member);
         pod.ready = false;
         pod.celld_has_ended = true;
         pod.last_exit = Some(Exit { code, reason: String::new(), at: Some(now + Duration::from_secs(seconds)) });
         let pod = Arc::new(pod.clone());
-        it.snapshot.stopped_pods.push(pod);
+        it.state.observed.stopped_pods.push(pod);
         it.remove_pod(member);
     }
 }
@@ -111,7 +111,7 @@ fn disks_also_go_if_no_member_was_ever_ready() {
     fn stop_unready(it: &mut Scenario) {
         delete(it);
         assert_eq!(it.reconcile(), ["delete"]);
-        it.snapshot.pods.clear();
+        it.state.observed.pods.clear();
     }
     check(&[
         (
@@ -159,9 +159,9 @@ fn disks_also_go_if_no_member_was_ever_ready() {
         (
             "the claims are new, and bound to rescued volumes",
             |it| {
-                it.snapshot.children.clear();
-                it.snapshot.pods.clear();
-                it.snapshot.claims.clear();
+                it.state.observed.children.clear();
+                it.state.observed.pods.clear();
+                it.state.observed.claims.clear();
                 it.reconcile();
                 (0..3).for_each(|member| it.recreate(member).ready = false);
                 stop_unready(it);
@@ -172,8 +172,8 @@ fn disks_also_go_if_no_member_was_ever_ready() {
         (
             "the claims are older than the workload",
             |it| {
-                it.snapshot.children.clear();
-                it.snapshot.pods.clear();
+                it.state.observed.children.clear();
+                it.state.observed.pods.clear();
                 it.fleet().status = None;
                 it.reconcile();
                 (0..3).for_each(|member| it.recreate(member).ready = false);
@@ -201,7 +201,7 @@ fn some_deletions_stop_no_member_and_a_dead_node_holds_none_up() {
             "it was seen, and is gone",
             |it| {
                 delete(it);
-                it.snapshot.was_deleted_as_orphan = true;
+                it.state.observed.was_deleted_as_orphan = true;
             },
             ORPHANS,
             "",

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_catalog::Catalog;
-use celld_decide::facts::ReplacementMarker;
+use celld_model::facts::ReplacementMarker;
 use k8s_openapi::api::storage::v1::StorageClass;
 use serde_json::json;
 
@@ -58,7 +58,7 @@ fn the_delay_runs_on_this_process_own_clock() {
             |it| {
                 it.crash(2);
                 it.watch_for(1);
-                it.snapshot.now += Duration::from_hours(1);
+                it.state.observed.now += Duration::from_hours(1);
             },
             &[],
             COUNTS_DOWN,
@@ -93,9 +93,9 @@ fn the_delay_starts_again_when_the_circumstances_change() {
         (
             "its ServiceAccount returns",
             |it| {
-                it.snapshot.has_service_account = false;
+                it.state.observed.has_service_account = false;
                 overdue(it);
-                it.snapshot.has_service_account = true;
+                it.state.observed.has_service_account = true;
             },
             &[],
             "DiskReplacementScheduled",
@@ -157,7 +157,7 @@ fn the_delay_starts_again_when_the_circumstances_change() {
                 it.crash(2);
                 it.watch_for(6);
                 let since = it.pod(2).ready_changed_at;
-                let now = it.snapshot.now;
+                let now = it.state.observed.now;
                 let pod = it.pod(2);
                 (pod.waiting, pod.celld_backs_off, pod.started_at) = (Vec::new(), false, Some(now));
                 it.watch_for(5);
@@ -185,7 +185,7 @@ fn a_force_delete_and_a_deleted_claim_also_wait_on_this_process_own_clock() {
             "a Pod that only looks so to a fast clock",
             |it| {
                 it.terminate(2);
-                it.snapshot.now += Duration::from_mins(3);
+                it.state.observed.now += Duration::from_mins(3);
             },
             &[],
             "",
@@ -248,7 +248,7 @@ fn only_celld_itself_crashing_where_it_has_been_ready_is_evidence() {
         (
             "its StorageClass is gone",
             |it| {
-                it.snapshot.storage_class = None;
+                it.state.observed.storage_class = None;
                 overdue(it);
             },
             &[],
@@ -259,7 +259,7 @@ fn only_celld_itself_crashing_where_it_has_been_ready_is_evidence() {
             |it| {
                 let class = json!({"provisioner": "csi", "reclaimPolicy": "Retain", "volumeBindingMode": "WaitForFirstConsumer"});
                 let class: StorageClass = serde_json::from_value(class).unwrap();
-                it.snapshot.storage_class = Some(Arc::new((&class).into()));
+                it.state.observed.storage_class = Some(Arc::new((&class).into()));
                 overdue(it);
             },
             &[REPLACES],
@@ -268,7 +268,7 @@ fn only_celld_itself_crashing_where_it_has_been_ready_is_evidence() {
         (
             "its ServiceAccount is gone",
             |it| {
-                it.snapshot.has_service_account = false;
+                it.state.observed.has_service_account = false;
                 overdue(it);
             },
             &[],
@@ -354,7 +354,7 @@ fn one_disk_is_replaced_in_a_day() {
             |it| {
                 overdue(it);
                 commit(it);
-                it.refused.push(celld_decide::Target::Status);
+                it.refused.push(celld_model::Target::Status);
             },
             &["take the replacement hold off the Pod shop-2"],
             "",
@@ -362,8 +362,9 @@ fn one_disk_is_replaced_in_a_day() {
         (
             "a replacement that was recorded, and then given up",
             |it| {
-                let record = json!({"member": "shop-0", "claimUID": it.claim(0).version.uid, "time": it.snapshot.now});
-                let status = Arc::make_mut(&mut it.snapshot.fleet).status.as_mut().unwrap();
+                let record =
+                    json!({"member": "shop-0", "claimUID": it.claim(0).version.uid, "time": it.state.observed.now});
+                let status = Arc::make_mut(&mut it.state.observed.fleet).status.as_mut().unwrap();
                 status.disks.as_mut().unwrap().last_replacement = serde_json::from_value(record).unwrap();
                 overdue(it);
             },

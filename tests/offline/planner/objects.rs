@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use celld_api::fleet::Part;
-use celld_decide::{Target, facts::Child};
+use celld_model::{Target, facts::Child};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{Scenario, check};
 
 /// Someone else edits a live object.
 fn edit(it: &mut Scenario, part: Part) -> &mut Child {
-    let live = Arc::make_mut(it.snapshot.children.get_mut(&part).unwrap());
+    let live = Arc::make_mut(it.state.observed.children.get_mut(&part).unwrap());
     live.metadata.generation = Some(live.metadata.generation.unwrap_or_default() + 1);
     live
 }
 
 fn delete(it: &mut Scenario, part: Part) {
-    it.snapshot.children.remove(&part);
+    it.state.observed.children.remove(&part);
 }
 
 #[test]

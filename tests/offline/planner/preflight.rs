@@ -1,7 +1,7 @@
 //! What blocks a fleet, and which cause its status names first.
 
 use celld_catalog::Catalog;
-use celld_decide::facts::StorageClassFacts;
+use celld_model::facts::StorageClassFacts;
 use serde_json::json;
 
 use super::{Scenario, check};
@@ -24,13 +24,13 @@ fn a_new_fleet_that_is_blocked_creates_nothing() {
         (make_invalid, "InvalidConfiguration: spec.execution"),
         (break_renderer, "PolicyBlocked"),
         (pause, "MaintenancePaused"),
-        (|it| it.snapshot.denied = Some("forbidden".into()), "NamespaceAccessDenied"),
-        (|it| it.snapshot.has_service_account = false, "ServiceAccountMissing"),
-        (|it| it.snapshot.storage_class = None, "StorageClassMissing"),
+        (|it| it.state.observed.denied = Some("forbidden".into()), "NamespaceAccessDenied"),
+        (|it| it.state.observed.has_service_account = false, "ServiceAccountMissing"),
+        (|it| it.state.observed.storage_class = None, "StorageClassMissing"),
         (
             |it| {
                 let class = StorageClassFacts { provisioner: "csi".into(), binding_mode: "Immediate".into() };
-                it.snapshot.storage_class = Some(class.into());
+                it.state.observed.storage_class = Some(class.into());
             },
             "InvalidStorageClass",
         ),
@@ -68,7 +68,7 @@ fn the_status_names_the_cause_that_matters_most() {
             "a failing plugin before a missing ServiceAccount",
             |it| {
                 break_renderer(it);
-                it.snapshot.has_service_account = false;
+                it.state.observed.has_service_account = false;
             },
             &[],
             "PolicyBlocked",

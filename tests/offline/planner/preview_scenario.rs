@@ -3,10 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, CelldPreview, names::SLEEPING};
-use celld_decide::{
-    Options,
-    preview::{self, Action, PreviewState, Refusal, Step},
-};
+use celld_model::Options;
+use celld_previews::plan::{Action, Step};
+use celld_previews::plan::{PreviewState, Refusal};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
@@ -57,10 +56,10 @@ impl PreviewScenario {
             bucket_user: old.bucket_user,
             ..PreviewState::new(old.now, old.preview)
         };
-        let results = preview::evaluate(&self.state, &BUILT_INS);
+        let results = celld_previews::plan::evaluate(&self.state, &BUILT_INS);
         let mut writes = Vec::new();
         for _ in 0..100 {
-            match preview::next(&self.state, &results, &options) {
+            match celld_previews::plan::next(&self.state, &results, &options) {
                 Step::Act(action) => writes.extend(self.perform(action)),
                 Step::Report { status, .. } => {
                     if let Some(status) = status {

@@ -2,7 +2,7 @@
 
 use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::Catalog;
-use celld_decide::Target;
+use celld_model::Target;
 use serde_json::json;
 
 use super::{Scenario, check};
@@ -16,7 +16,7 @@ fn pause(it: &mut Scenario) {
 
 /// Another fleet with the same bucket and this status.
 fn other(it: &Scenario, status: serde_json::Value) -> std::sync::Arc<CelldFleet> {
-    let mut other = CelldFleet::clone(&it.snapshot.fleet);
+    let mut other = CelldFleet::clone(&it.state.observed.fleet);
     other.metadata.name = Some("other".to_owned());
     other.metadata.uid = Some("0".to_owned());
     other.status = serde_json::from_value(status).unwrap();
@@ -24,8 +24,8 @@ fn other(it: &Scenario, status: serde_json::Value) -> std::sync::Arc<CelldFleet>
 }
 
 fn lose_reservation(it: &mut Scenario, rivals_status: serde_json::Value) {
-    it.snapshot.reservation = None;
-    it.snapshot.bucket_users = Some(vec![other(it, rivals_status)]);
+    it.state.observed.reservation = None;
+    it.state.observed.bucket_users = Some(vec![other(it, rivals_status)]);
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn a_deleted_reservation_returns_to_the_fleet_that_runs_on_it() {
 #[test]
 fn a_deleted_network_policy_is_always_restored() {
     fn delete_policy(it: &mut Scenario) {
-        it.snapshot.children.remove(&Part::NetworkPolicy);
+        it.state.observed.children.remove(&Part::NetworkPolicy);
     }
     fn unavailable() -> celld_catalog::Policies {
         Catalog::unavailable("it is gone").select("fleets", None)
@@ -90,7 +90,7 @@ fn a_deleted_network_policy_is_always_restored() {
         (
             "a prerequisite is missing",
             |it| {
-                it.snapshot.storage_class = None;
+                it.state.observed.storage_class = None;
                 delete_policy(it);
             },
             &[RESTORES],

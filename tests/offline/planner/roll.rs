@@ -92,7 +92,7 @@ fn a_roll_takes_one_member_at_a_time() {
             |it| {
                 stall(it);
                 it.pod(2).ready = true;
-                it.snapshot.has_service_account = false;
+                it.state.observed.has_service_account = false;
             },
             &[],
             "ServiceAccountMissing",
@@ -200,7 +200,7 @@ fn kubernetes_finishes_a_roll_that_admission_keeps_starting_again() {
     fn restamped(it: &mut Scenario) {
         stall(it);
         it.pod(2).ready = true;
-        it.last.as_mut().unwrap().template_changes_by_admission = 2;
+        it.last.as_mut().unwrap().memory.template_changes_by_admission = 2;
     }
     check(&[
         ("the members are well", restamped, &["set the partition to 0"], ""),

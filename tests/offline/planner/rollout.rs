@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use celld_catalog::Catalog;
-use celld_decide::{Target, rollout::BlockedBy};
+use celld_model::{BlockedBy, Target};
 use serde_json::json;
 
 use super::{Scenario, plugins::CUSTOM};
@@ -155,7 +155,7 @@ fn a_fleet_that_cannot_take_a_change_is_skipped() {
         (
             "its ServiceAccount is missing",
             |it| {
-                it.snapshot.has_service_account = false;
+                it.state.observed.has_service_account = false;
                 with_slot(it, "pool-a");
             },
             &[],
@@ -218,7 +218,7 @@ fn a_change_is_followed_until_its_soak_ends() {
             "every member is Ready within ten seconds",
             |it| {
                 rolled(it);
-                it.snapshot.now -= Duration::from_secs(55);
+                it.state.observed.now -= Duration::from_secs(55);
             },
             &[],
             "Rolling",

@@ -2,7 +2,7 @@
 
 use celld_api::fleet::RolloutState::{self, Current, Recovering, Rolling, Skipped, Soaking, Stalled, Waiting};
 use celld_catalog::config::Rollout;
-use celld_decide::rollout::{Entry, Schedule};
+use celld_planner::rollout::{Entry, Schedule};
 use serde_json::json;
 
 use crate::support::{merged, yaml};

@@ -1,7 +1,7 @@
 //! When a member may be removed, and the count that a fleet keeps.
 
 use celld_api::fleet::Part;
-use celld_decide::guard::{Members, limit_count};
+use celld_guard::{Members, limit_count};
 use celld_sandbox::capacity::Verdict;
 use serde_json::json;
 
@@ -28,7 +28,7 @@ fn grow(it: &mut Scenario) {
 fn autoscale(it: &mut Scenario) {
     it.edit(json!({"capacity": {"mode": "Automatic"}}));
     it.reconcile();
-    let workload = it.snapshot.children.get_mut(&Part::Workload).unwrap();
+    let workload = it.state.observed.children.get_mut(&Part::Workload).unwrap();
     std::sync::Arc::make_mut(workload).spec.edit(|spec| spec["replicas"] = 5.into());
     (3..5).for_each(|member| it.recreate(member).ready = true);
     assert_eq!(it.reconcile(), [""; 0]);
@@ -176,7 +176,7 @@ fn a_scale_out_that_finds_no_nodes_can_be_undone() {
 #[test]
 fn the_count_outlasts_the_workload_and_the_reservation() {
     fn delete_workload(it: &mut Scenario) {
-        it.snapshot.children.remove(&Part::Workload);
+        it.state.observed.children.remove(&Part::Workload);
     }
     check(&[
         (
@@ -184,7 +184,7 @@ fn the_count_outlasts_the_workload_and_the_reservation() {
             |it| {
                 autoscale(it);
                 delete_workload(it);
-                it.snapshot.pods.clear();
+                it.state.observed.pods.clear();
             },
             &["create with 5 members and partition 0"],
             "",
@@ -204,7 +204,7 @@ fn the_count_outlasts_the_workload_and_the_reservation() {
                 autoscale(it);
                 it.edit(json!({"maintenance": {"paused": true}}));
                 delete_workload(it);
-                it.snapshot.pods.clear();
+                it.state.observed.pods.clear();
                 it.watch_for(1);
                 it.watch_for(1);
                 it.edit(json!({"maintenance": null}));
@@ -216,7 +216,7 @@ fn the_count_outlasts_the_workload_and_the_reservation() {
             "the reservation is deleted",
             |it| {
                 autoscale(it);
-                it.snapshot.reservation = None;
+                it.state.observed.reservation = None;
             },
             &[super::reservation::RESERVES, "write the reservation's annotation celld.eric.dev/current-operation"],
             "",

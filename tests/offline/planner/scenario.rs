@@ -4,11 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::Policies;
-use celld_decide::{
-    Action, Comparison, Event, Options, Snapshot, Step, Target,
+use celld_events::Event;
+use celld_model::{
+    Action, Comparison, FleetState, Options, RolloutPermit, Target,
     facts::{Child, ClaimFacts, Exit, PodFacts, StorageClassFacts, Version},
-    rollout::{self, RolloutPermit},
 };
+use celld_planner::{Step, rollout};
 use celld_sandbox::healing::ClaimPhase;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -19,7 +20,7 @@ use crate::support::{merged, persistent};
 const WORKLOAD_UID: &str = "workload";
 
 pub struct Scenario {
-    pub snapshot: Snapshot,
+    pub state: FleetState,
     pub policies: Policies,
     /// The plugins of earlier configurations, which serve the fleet until its wave begins.
     pub earlier_policies: Vec<Policies>,
@@ -32,7 +33,7 @@ pub struct Scenario {
     /// The Events that went with the latest status.
     pub status_events: Vec<Event>,
     /// The snapshot as the last pass left it; none after a restart of the operator.
-    pub last: Option<Snapshot>,
+    pub last: Option<FleetState>,
     /// The Pod templates that the StatefulSet has had. A revision is an index into this.
     templates: Vec<Value>,
     serial: u32,
@@ -43,13 +44,13 @@ impl Scenario {
     pub fn new() -> Self {
         let mut fleet = celld_sdk::testing::fleet(persistent());
         fleet.metadata.generation = Some(1);
-        let mut snapshot = Snapshot::new(Timestamp::from_millisecond(celld_sdk::testing::NOW).unwrap(), fleet.into());
-        snapshot.has_service_account = true;
+        let mut state = FleetState::new(Timestamp::from_millisecond(celld_sdk::testing::NOW).unwrap(), fleet.into());
+        state.observed.has_service_account = true;
         let class = StorageClassFacts { provisioner: "csi".into(), binding_mode: "WaitForFirstConsumer".into() };
-        snapshot.storage_class = Some(class.into());
+        state.observed.storage_class = Some(class.into());
         let policies = BUILT_INS.select("fleets", None);
         Self {
-            snapshot,
+            state,
             policies,
             earlier_policies: Vec::new(),
             permit: RolloutPermit {
@@ -83,24 +84,24 @@ impl Scenario {
         self.report_workload();
         let options = Options { network_policy_enforced: true, ..Options::default() };
         self.begin_reconcile();
-        let policies = rollout::choose(&mut self.snapshot, self.policies.clone(), self.earlier_policies.clone());
-        self.snapshot.update_timers(&policies);
-        let results = celld_decide::evaluate(&self.snapshot, &policies, &options);
+        let policies = rollout::choose(&mut self.state, self.policies.clone(), self.earlier_policies.clone());
+        celld_policy::healing::update_timers(&mut self.state, &policies);
+        let results = celld_policy::evaluate(&self.state, &policies, &options);
         let mut writes = Vec::new();
         for _ in 0..100 {
-            match celld_decide::next(&self.snapshot, &results, &options) {
+            match celld_planner::next(&self.state, &results, &options) {
                 Step::Act(action) => writes.extend(self.perform(action)),
                 step => {
                     if let Step::Report(report) = step {
-                        self.snapshot.update_countdown(&report);
+                        report.update_countdown(&mut self.state.memory);
                         self.events.extend(report.countdown_event);
                         self.status_events = report.events;
-                        Arc::make_mut(&mut self.snapshot.fleet).status = Some(report.status);
+                        Arc::make_mut(&mut self.state.observed.fleet).status = Some(report.status);
                     } else {
                         writes.push("let the fleet go".to_owned());
                     }
-                    self.snapshot.has_reported = true;
-                    self.last = Some(self.snapshot.clone());
+                    self.state.memory.has_reported = true;
+                    self.last = Some(self.state.clone());
                     return writes;
                 }
             }
@@ -110,42 +111,42 @@ impl Scenario {
 
     /// Keeps what the cluster holds, and of the rest only what outlives a pass.
     fn begin_reconcile(&mut self) {
-        let old = &self.snapshot;
-        let mut new = Snapshot::new(old.now, old.fleet.clone());
-        new.monotonic = old.monotonic;
-        new.has_service_account = old.has_service_account;
-        new.was_deleted_as_orphan = old.was_deleted_as_orphan;
-        new.denied.clone_from(&old.denied);
-        new.storage_class.clone_from(&old.storage_class);
-        new.reservation.clone_from(&old.reservation);
-        new.bucket_users.clone_from(&old.bucket_users);
-        new.children.clone_from(&old.children);
-        new.pods.clone_from(&old.pods);
-        new.stopped_pods.clone_from(&old.stopped_pods);
-        new.claims.clone_from(&old.claims);
-        self.snapshot = match self.last.take() {
-            Some(last) => new.after(last),
+        let old = &self.state;
+        let mut new = FleetState::new(old.observed.now, old.observed.fleet.clone());
+        new.observed.monotonic = old.observed.monotonic;
+        new.observed.has_service_account = old.observed.has_service_account;
+        new.observed.was_deleted_as_orphan = old.observed.was_deleted_as_orphan;
+        new.observed.denied.clone_from(&old.observed.denied);
+        new.observed.storage_class.clone_from(&old.observed.storage_class);
+        new.observed.reservation.clone_from(&old.observed.reservation);
+        new.observed.bucket_users.clone_from(&old.observed.bucket_users);
+        new.observed.children.clone_from(&old.observed.children);
+        new.observed.pods.clone_from(&old.observed.pods);
+        new.observed.stopped_pods.clone_from(&old.observed.stopped_pods);
+        new.observed.claims.clone_from(&old.observed.claims);
+        self.state = match self.last.take() {
+            Some(last) => FleetState::following(new.observed, last),
             None => new,
         };
-        self.snapshot.permit = self.permit.clone();
+        self.state.observed.permit = self.permit.clone();
     }
 
     fn perform(&mut self, mut action: Action) -> Option<String> {
         if let Some(target) = action.target().filter(|target| self.refused.contains(target)) {
-            self.snapshot.refusals.insert(target, "no".to_owned());
+            self.state.scratch.refusals.insert(target, "no".to_owned());
             return None;
         }
-        let mut write = action.describe(&self.snapshot.fleet);
+        let mut write = action.describe(&self.state.observed.fleet);
         match &mut action {
             Action::DryRunUpdate { part, object, desired } => {
-                let comparison = Comparison::from_dry_run(*desired, &self.snapshot.children[part], object);
-                self.snapshot.comparisons.insert(*part, comparison);
+                let comparison = Comparison::from_dry_run(*desired, &self.state.observed.children[part], object);
+                self.state.memory.comparisons.insert(*part, comparison);
                 return None;
             }
             Action::Create { part: Part::Workload, object, .. }
             | Action::Update { part: Part::Workload, object, .. } => {
                 object.metadata.uid = Some(WORKLOAD_UID.to_owned());
-                object.status = self.snapshot.workload().map(|live| live.status.clone()).unwrap_or_default();
+                object.status = self.state.observed.workload().map(|live| live.status.clone()).unwrap_or_default();
                 let spec = object.spec.read();
                 let partition = &spec["updateStrategy"]["rollingUpdate"]["partition"];
                 write =
@@ -155,9 +156,9 @@ impl Scenario {
             Action::SaveStatus(_) | Action::SetFinalizers(_) | Action::AnnotateWorkload { .. } => write = None,
             _ => {}
         }
-        self.snapshot.apply_locally(action);
+        celld_forecast::apply_locally(&mut self.state, action);
         self.report_workload();
-        let reservation = celld_decide::reservation::name_for(&self.snapshot.fleet);
+        let reservation = celld_model::reservation::name_for(&self.state.observed.fleet);
         write.map(|write| {
             write
                 .replace(" of the StatefulSet shop", "")
@@ -168,8 +169,8 @@ impl Scenario {
 
     /// The status that the StatefulSet controller would report.
     fn report_workload(&mut self) {
-        let pods = self.snapshot.pods.clone();
-        let Some(workload) = self.snapshot.children.get_mut(&Part::Workload).map(Arc::make_mut) else { return };
+        let pods = self.state.observed.pods.clone();
+        let Some(workload) = self.state.observed.children.get_mut(&Part::Workload).map(Arc::make_mut) else { return };
         let template = workload.spec.read()["template"].take();
         if !self.templates.contains(&template) {
             self.templates.push(template.clone());
@@ -192,8 +193,8 @@ impl Scenario {
     /// Gives a member a new Pod that is not Ready yet, on the revision that the StatefulSet's strategy chooses.
     pub fn recreate(&mut self, ordinal: i32) -> &mut PodFacts {
         self.serial += 1;
-        let fleet = self.snapshot.fleet.clone();
-        let now = self.snapshot.now;
+        let fleet = self.state.observed.fleet.clone();
+        let now = self.state.observed.now;
         let version = |name: String| Version { uid: format!("{name}-{}", self.serial), name, ..Version::default() };
         let workload = self.workload();
         let partition = workload.spec.read()["updateStrategy"]["rollingUpdate"]["partition"].as_i64().unwrap_or(0);
@@ -216,37 +217,39 @@ impl Scenario {
             phase: ClaimPhase::Bound,
             volume: Some("pvc-1".to_owned()),
         };
-        if self.snapshot.claims.iter().all(|other| other.version.name != claim.version.name) {
-            self.snapshot.claims.push(claim.into());
+        if self.state.observed.claims.iter().all(|other| other.version.name != claim.version.name) {
+            self.state.observed.claims.push(claim.into());
         }
         self.remove_pod(ordinal);
-        self.snapshot.pods.push(pod.into());
+        self.state.observed.pods.push(pod.into());
         self.pod(ordinal)
     }
 
     pub fn remove_pod(&mut self, ordinal: i32) {
-        self.snapshot.pods.retain(|pod| pod.version.name != format!("shop-{ordinal}"));
+        self.state.observed.pods.retain(|pod| pod.version.name != format!("shop-{ordinal}"));
     }
 
     pub fn pod(&mut self, ordinal: i32) -> &mut PodFacts {
-        Arc::make_mut(self.snapshot.pods.iter_mut().find(|pod| pod.version.name == format!("shop-{ordinal}")).unwrap())
+        Arc::make_mut(
+            self.state.observed.pods.iter_mut().find(|pod| pod.version.name == format!("shop-{ordinal}")).unwrap(),
+        )
     }
 
     pub fn claim(&mut self, ordinal: i32) -> &mut ClaimFacts {
         let name = format!("data-shop-{ordinal}");
-        Arc::make_mut(self.snapshot.claims.iter_mut().find(|claim| claim.version.name == name).unwrap())
+        Arc::make_mut(self.state.observed.claims.iter_mut().find(|claim| claim.version.name == name).unwrap())
     }
 
     pub fn workload(&self) -> &Child {
-        self.snapshot.workload().unwrap()
+        self.state.observed.workload().unwrap()
     }
 
     pub fn fleet(&mut self) -> &mut CelldFleet {
-        Arc::make_mut(&mut self.snapshot.fleet)
+        Arc::make_mut(&mut self.state.observed.fleet)
     }
 
     pub fn crash(&mut self, ordinal: i32) -> &mut PodFacts {
-        let now = self.snapshot.now;
+        let now = self.state.observed.now;
         let pod = self.pod(ordinal);
         pod.ready = false;
         pod.ready_changed_at = now;
@@ -258,7 +261,7 @@ impl Scenario {
 
     /// Gives a member a new Pod for which the scheduler says this.
     pub fn leave_unscheduled(&mut self, ordinal: i32, message: &str) {
-        let now = self.snapshot.now;
+        let now = self.state.observed.now;
         let pod = self.recreate(ordinal);
         pod.node = None;
         pod.unschedulable = Some((now, message.to_owned()));
@@ -266,7 +269,7 @@ impl Scenario {
 
     /// Starts the deletion of a member's Pod, with the usual grace period.
     pub fn terminate(&mut self, ordinal: i32) -> &mut PodFacts {
-        let due = self.snapshot.now + Duration::from_secs(30);
+        let due = self.state.observed.now + Duration::from_secs(30);
         let pod = self.pod(ordinal);
         pod.deletion_due = Some(due);
         pod.grace_seconds = 30;
@@ -290,8 +293,8 @@ impl Scenario {
     }
 
     pub fn wait(&mut self, minutes: u64) {
-        self.snapshot.now += Duration::from_mins(minutes);
-        self.snapshot.monotonic += Duration::from_mins(minutes);
+        self.state.observed.now += Duration::from_mins(minutes);
+        self.state.observed.monotonic += Duration::from_mins(minutes);
     }
 
     /// Lets the operator see the fleet as it is, and then lets time pass.
@@ -302,12 +305,12 @@ impl Scenario {
 
     pub fn restart_operator(&mut self) {
         self.last = None;
-        self.snapshot.stopped_pods.clear();
+        self.state.observed.stopped_pods.clear();
     }
 
     /// The message of the fleet's conditions, and the notes of its Events.
     pub fn message(&self) -> String {
-        let condition = self.snapshot.fleet.status.as_ref().and_then(|status| status.condition("Blocked"));
+        let condition = self.state.observed.fleet.status.as_ref().and_then(|status| status.condition("Blocked"));
         let status = condition.map(|it| format!("{}: {}", it.reason, it.message));
         let events = self.events.iter().map(|event| format!("{}: {}", event.reason, event.note));
         status.into_iter().chain(events).collect::<Vec<_>>().join("\n")

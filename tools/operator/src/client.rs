@@ -17,6 +17,8 @@ use kube::{
 use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 
+use crate::process::runtime;
+
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Chooses the cluster, as kubectl's flags do.
@@ -40,7 +42,7 @@ impl ClusterClient {
     pub fn connect(flags: &ClusterFlags, otherwise: &str) -> Result<Self> {
         celld_registry::install_tls_provider();
         let (runtime, options) =
-            (crate::runtime()?, KubeConfigOptions { context: flags.context.clone(), ..Default::default() });
+            (runtime()?, KubeConfigOptions { context: flags.context.clone(), ..Default::default() });
         let client = runtime.block_on(async {
             let config = match (&flags.kubeconfig, &flags.context) {
                 (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,

@@ -3,38 +3,34 @@
 mod arguments;
 mod client;
 mod decisions;
+mod exit_code;
+mod flags;
 mod fleet;
-mod go_flags;
 mod local_loader;
 mod logging;
 mod offline;
 mod operate;
+mod operator_flags;
 mod output;
 mod plugin;
+mod process;
 mod rollout;
 mod router;
 
-use std::{
-    env,
-    ffi::OsString,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{env, ffi::OsString, path::Path, process::ExitCode};
 
 use celld_catalog::config::Config;
+use celld_compat::go_flags;
 use celld_controller::MonotonicClock;
-use celld_sandbox::{Compiler, EngineLimits};
 use clap::{CommandFactory, Parser};
 
 use crate::{
     arguments::{Arguments, Command},
+    exit_code::COULD_NOT_RUN,
     output::{print, print_json},
 };
 
-/// The exit code for input that is not valid.
-const INVALID: u8 = 1;
-/// The exit code of a command that could not do its work.
-const COULD_NOT_RUN: u8 = 2;
+pub use fleet::rebind_claims::Claims as RebindClaims;
 
 const MESSAGES: &str = include_str!("../../../plugins/validation/messages.json");
 
@@ -77,7 +73,7 @@ pub fn run(clock: MonotonicClock) -> ExitCode {
         Some(Command::CompilePlugin { memory_limit }) => Ok(celld_sandbox::compile_for_parent(memory_limit)),
     };
     result.unwrap_or_else(|error| {
-        eprintln!("error: {}", celld_sandbox::text::clean(&format!("{error:#}"), 4096));
+        eprintln!("error: {}", celld_text::clean(&format!("{error:#}"), 4096));
         failure
     })
 }
@@ -105,16 +101,4 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "celld-operator", &mut script);
     print(&String::from_utf8(script)?)
-}
-
-/// This same program, as the child process that compiles outside plugins.
-fn compiler() -> anyhow::Result<Compiler> {
-    // This name still leads to the running program after an upgrade has replaced its file.
-    let running = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
-    Ok(Compiler { program: running.map_or_else(env::current_exe, Ok)?, arguments: vec!["compile-plugin".into()] })
-}
-
-/// A runtime whose threads can call plugins.
-fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(EngineLimits::THREAD_STACK.0).build()
 }

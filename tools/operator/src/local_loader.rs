@@ -14,7 +14,10 @@ use docker_credential::{CredentialRetrievalError, DockerCredential};
 use futures::future::BoxFuture;
 use tokio::runtime::Runtime;
 
-use crate::arguments::OperatorNamespaceFlag;
+use crate::{
+    flags::OperatorNamespaceFlag,
+    process::{compiler, runtime},
+};
 
 /// Loads configurations one after another. A component that they share is compiled once.
 pub struct LocalLoader {
@@ -25,8 +28,8 @@ pub struct LocalLoader {
 impl LocalLoader {
     pub fn new(operator: &OperatorNamespaceFlag) -> anyhow::Result<Self> {
         crate::logging::for_command();
-        let loader = Loader::new(crate::compiler()?, puller(&operator.operator_namespace));
-        Ok(Self { runtime: crate::runtime()?, loader })
+        let loader = Loader::new(compiler()?, puller(&operator.operator_namespace));
+        Ok(Self { runtime: runtime()?, loader })
     }
 
     pub fn load(&self, config: Config, roles: &[Role]) -> anyhow::Result<Catalog> {

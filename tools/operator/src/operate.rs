@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use celld_catalog::source::Cache;
 use celld_controller::{CertificateMode, ConfigSource, MonotonicClock, RecordSettings, Settings, WebhookSettings};
-use celld_decide::Options;
-use tokio::signal::unix::{SignalKind, signal};
+use celld_model::Options;
 
 use crate::{
-    arguments::{CertificateSource, OperatorFlags},
     logging,
+    operator_flags::{CertificateSource, OperatorFlags},
+    process::{compiler, runtime, shutdown_signal},
 };
 
 /// After a node is lost, Kubernetes waits six minutes before it forces a volume to detach. Attaching it takes some more.
@@ -48,8 +48,9 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
         namespace_filter: flags.namespace_filter.namespace_filter(),
         options,
         monotonic_clock,
+        start_extension: celld_previews::start,
         configuration: named.unwrap_or(ConfigSource::BuiltIns),
-        compiler: crate::compiler()?,
+        compiler: compiler()?,
         cache: Cache { folder: Some(folder), size: flags.plugin_cache_size.0 },
         records: RecordSettings {
             buffer: flags.records_buffer.0.0,
@@ -59,21 +60,9 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
         health_address: flags.health_probe_bind_address.0,
         metrics_address: flags.metrics_bind_address.0,
     };
-    let runtime = crate::runtime()?;
+    let runtime = runtime()?;
     let result = runtime.block_on(async { Ok(celld_controller::run(settings, shutdown_signal()?).await?) });
     // A pass can be cut off anywhere, so there is no need to wait for a plugin that is still running.
     runtime.shutdown_background();
     result
-}
-
-/// Comes with SIGTERM or SIGINT. It must be called within a runtime.
-pub fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-        tracing::info!("stopping");
-    })
 }

@@ -25,5 +25,5 @@ pub fn yaml(value: &impl Serialize) -> Result<String, serde_saphyr::SerializeErr
 
 /// Adds a line that may hold anyone's words to a report.
 pub fn add_line(report: &mut String, indent: usize, line: &str) {
-    report.extend([&" ".repeat(indent), &celld_sandbox::text::clean(line, 4096), "\n"]);
+    report.extend([&" ".repeat(indent), &celld_text::clean(line, 4096), "\n"]);
 }

@@ -2,11 +2,16 @@
 
 use std::net::SocketAddr;
 
+use crate::flags::object_name;
 use celld_catalog::config::Span;
+use celld_compat::go_flags;
 use celld_router::Settings;
 use clap::Args;
 
-use crate::{arguments::object_name, go_flags, logging, operate::shutdown_signal};
+use crate::{
+    logging,
+    process::{runtime, shutdown_signal},
+};
 
 #[derive(Args)]
 pub struct Flags {
@@ -48,7 +53,7 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
         wake_timeout: flags.wake_timeout.0,
         max_held: flags.max_held_requests.try_into()?,
     };
-    crate::runtime()?.block_on(async { Ok(Box::pin(celld_router::run(settings, shutdown_signal()?)).await?) })
+    runtime()?.block_on(async { Ok(Box::pin(celld_router::run(settings, shutdown_signal()?)).await?) })
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {

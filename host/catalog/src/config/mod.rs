@@ -9,6 +9,7 @@ mod signals;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use celld_guard::Grant;
 use celld_registry::Reference;
 use celld_sandbox::Role;
 use schemars::JsonSchema;
@@ -23,7 +24,7 @@ pub use self::{
     rollout::{Rollout, Wave},
     signals::{Prometheus, Query},
 };
-use crate::{ComponentDigest, Grant};
+use crate::ComponentDigest;
 
 /// PEM text by the path of its file.
 pub(crate) type Pems = BTreeMap<PathBuf, String>;

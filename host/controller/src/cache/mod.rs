@@ -2,7 +2,7 @@
 
 mod namespace;
 mod optional_kinds;
-mod previews;
+
 mod store;
 
 use std::{
@@ -11,32 +11,39 @@ use std::{
 };
 
 use celld_api::{CelldFleet, CelldStorageReservation, names::ORPHAN_FINALIZER};
-use celld_decide::{Snapshot, facts::StorageClassFacts, is_related, reservation};
+use celld_model::{Observed, facts::StorageClassFacts, reservation};
+use celld_policy::is_related;
 use k8s_openapi::api::storage::v1::StorageClass;
 use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard, runtime::watcher::Config};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
+
+use self::{namespace::Scope, optional_kinds::OptionalKinds};
+use crate::{
+    namespace_filter::NamespaceFilter,
+    triggers::{FleetKey, Triggers},
+};
 
 pub use self::{
     namespace::NamespaceCache,
-    previews::Previews,
-    store::{Store, WATCH_SECONDS},
+    store::{Change, Health, Store, WATCH_SECONDS},
 };
-use self::{namespace::Scope, optional_kinds::OptionalKinds, store::Change};
-use crate::{NamespaceFilter, triggers::Triggers};
 
 /// The group of the tables that need none.
 const ALL: &str = "";
 
+type Handlers<K> = RwLock<Vec<Box<dyn Fn(&K) + Send + Sync>>>;
+
 pub struct Caches {
     pub namespace_filter: NamespaceFilter,
     client: Client,
-    triggers: Arc<Triggers>,
+    triggers: Arc<Triggers<FleetKey>>,
     /// Grouped by namespace.
     fleets: Store<CelldFleet>,
     /// The UIDs of the fleets that were seen in an orphaning delete. The garbage collector soon removes the sign of it.
     orphaning: Mutex<HashSet<String>>,
     reservations: Arc<Store<CelldStorageReservation>>,
-    pub previews: Arc<Previews>,
+    fleet_handlers: Handlers<CelldFleet>,
+    reservation_handlers: Arc<Handlers<CelldStorageReservation>>,
     /// Each class is its own group.
     classes: Arc<Store<StorageClassFacts>>,
     optional_kinds: OptionalKinds,
@@ -49,7 +56,7 @@ impl Caches {
     /// Starts the cluster-wide watches that fleets depend on, and waits for their first lists.
     pub async fn start(
         client: Client,
-        triggers: &Arc<Triggers>,
+        triggers: &Arc<Triggers<FleetKey>>,
         is_cluster_wide: bool,
         namespace_filter: NamespaceFilter,
     ) -> Self {
@@ -59,7 +66,8 @@ impl Caches {
             fleets: Store::default(),
             orphaning: Mutex::default(),
             reservations: Arc::default(),
-            previews: Arc::new(Previews::new(namespace_filter.clone())),
+            fleet_handlers: Handlers::default(),
+            reservation_handlers: Arc::default(),
             namespace_filter,
             classes: Arc::default(),
             optional_kinds: OptionalKinds::start(&client),
@@ -67,7 +75,7 @@ impl Caches {
             namespaces: Mutex::default(),
         };
         let (reservations, classes, triggers) = (caches.reservations.clone(), caches.classes.clone(), triggers.clone());
-        let previews = caches.previews.clone();
+        let handlers = caches.reservation_handlers.clone();
         tokio::spawn(async move {
             let reservations = reservations.watch(
                 Api::all(client.clone()),
@@ -79,9 +87,7 @@ impl Caches {
                         triggers.notify_where(|fleet| {
                             fleet.bucket == spec.bucket && (spec.prefix.is_none() || fleet.prefix == spec.prefix)
                         });
-                        previews
-                            .triggers
-                            .notify_where(|preview| spec.prefix.as_ref().is_none_or(|prefix| *prefix == preview.child));
+                        handlers.read().iter().for_each(|handler| handler(row));
                     }
                 },
             );
@@ -95,19 +101,38 @@ impl Caches {
                     }
                 },
             );
-            tokio::join!(reservations, classes, previews.watch_policies(client));
+            tokio::join!(reservations, classes);
         });
         tokio::join!(caches.reservations.listed(), caches.classes.listed());
         caches
     }
 
-    /// Watches the fleets for good, and tells of each version that comes or goes.
-    pub async fn watch_fleets(&self, client: Client, on_change: impl Fn(&CelldFleet)) {
+    /// Calls the handler with each version of a fleet that comes or goes from now on.
+    pub fn on_fleet_change(&self, handler: impl Fn(&CelldFleet) + Send + Sync + 'static) {
+        self.fleet_handlers.write().push(Box::new(handler));
+    }
+
+    /// Calls the handler with each version of a reservation that comes or goes from now on.
+    pub fn on_reservation_change(&self, handler: impl Fn(&CelldStorageReservation) + Send + Sync + 'static) {
+        self.reservation_handlers.write().push(Box::new(handler));
+    }
+
+    /// Gives the fleets of one namespace.
+    pub fn fleets_in(&self, namespace: &str) -> Vec<Arc<CelldFleet>> {
+        self.fleets.select(namespace, |_| true)
+    }
+
+    /// Gives the reservation with this name.
+    pub fn reservation(&self, name: &str) -> Option<Arc<CelldStorageReservation>> {
+        self.reservations.get(ALL, name)
+    }
+
+    /// Watches the fleets, and never returns.
+    pub async fn watch_fleets(&self, client: Client) {
         let notify = |change: Change<'_, CelldFleet>| {
             if let Change::Row { row, .. } = change {
                 self.note_orphaning(row);
-                on_change(row);
-                self.previews.triggers.notify_where(|preview| preview.names(row.namespace(), row.name()));
+                self.fleet_handlers.read().iter().for_each(|handler| handler(row));
                 self.triggers
                     .notify_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
             }
@@ -135,7 +160,7 @@ impl Caches {
     }
 
     pub fn fleets_to_compare_with(&self, fleet: &CelldFleet) -> Vec<Arc<CelldFleet>> {
-        celld_decide::fleets_to_compare_with(fleet, self.fleets.all()).collect()
+        celld_policy::fleets_to_compare_with(fleet, self.fleets.all()).collect()
     }
 
     /// Waits for the first list of fleets.
@@ -162,22 +187,22 @@ impl Caches {
     }
 
     /// Adds what the cluster-wide caches hold for the snapshot's fleet.
-    pub fn fill(&self, snapshot: &mut Snapshot) {
-        let fleet = snapshot.fleet.clone();
+    pub fn fill(&self, observed: &mut Observed) {
+        let fleet = observed.fleet.clone();
         let storage = &fleet.spec.storage;
-        snapshot.related = self.fleets.select(fleet.namespace(), |name| is_related(name, fleet.name()));
-        snapshot.storage_class = storage.storage_class_name.as_ref().and_then(|name| self.classes.get(name, name));
-        snapshot.reservation = self.reservations.get(ALL, &reservation::name_for(&fleet));
-        snapshot.was_deleted_as_orphan = self.orphaning.lock().contains(fleet.uid());
+        observed.related = self.fleets.select(fleet.namespace(), |name| is_related(name, fleet.name()));
+        observed.storage_class = storage.storage_class_name.as_ref().and_then(|name| self.classes.get(name, name));
+        observed.reservation = self.reservations.get(ALL, &reservation::name_for(&fleet));
+        observed.was_deleted_as_orphan = self.orphaning.lock().contains(fleet.uid());
         // The cache can show that there is no rival, which saves a list. It lacks the fleets of other installs, but
         // only a pool gives out prefixes.
-        if snapshot.reservation.is_none()
+        if observed.reservation.is_none()
             && (self.namespace_filter.is_whole_cluster() || storage.prefix.is_some())
-            && !self.fleets.all().iter().any(|other| reservation::overlaps(&fleet, other))
+            && !self.fleets.all().iter().any(|other| celld_planner::reservation::overlaps(&fleet, other))
         {
-            snapshot.bucket_users = Some(Vec::new());
+            observed.bucket_users = Some(Vec::new());
         }
-        snapshot.pool_reservation = storage
+        observed.pool_reservation = storage
             .preview_fleet_ref
             .as_ref()
             .and_then(|_| self.reservations.get(ALL, &reservation::name(&storage.bucket, None)));

@@ -6,8 +6,8 @@ use celld_api::{
     fleet::{Kind, Part},
     names::{FLEET_UID, REPLACEMENT_FLEET},
 };
-use celld_decide::{
-    Snapshot, Unavailable,
+use celld_model::{
+    Observed, Unavailable,
     facts::{Child, ClaimFacts, PodFacts, controller, fleet_uid},
 };
 use futures::future::join_all;
@@ -25,7 +25,10 @@ use super::{
     optional_kinds::OptionalKinds,
     store::{Change, Health, Store},
 };
-use crate::{cluster::objects, triggers::Triggers};
+use crate::{
+    cluster::objects,
+    triggers::{FleetKey, Triggers},
+};
 
 pub struct NamespaceCache {
     stores: Arc<Stores>,
@@ -52,7 +55,7 @@ pub struct Scope {
     pub client: Client,
     /// None for all.
     pub namespace: Option<String>,
-    pub triggers: Arc<Triggers>,
+    pub triggers: Arc<Triggers<FleetKey>>,
     pub optional_kinds: OptionalKinds,
 }
 
@@ -64,7 +67,7 @@ impl NamespaceCache {
     }
 
     /// Adds what the namespace holds for the snapshot's fleet. False while the first lists are still coming.
-    pub fn fill(&self, snapshot: &mut Snapshot) -> bool {
+    pub fn fill(&self, observed: &mut Observed) -> bool {
         let Stores { service_accounts, children, optional, pods, stopped_pods, held_pods, replica_sets, claims } =
             &*self.stores;
         let healths = [&service_accounts.health, &pods.health, &held_pods.health, &replica_sets.health, &claims.health];
@@ -76,35 +79,35 @@ impl NamespaceCache {
                 _ => return false,
             }
         }
-        snapshot.denied = denied;
-        if snapshot.denied.is_some() {
+        observed.denied = denied;
+        if observed.denied.is_some() {
             return true;
         }
-        let fleet = snapshot.fleet.clone();
+        let fleet = observed.fleet.clone();
         let (own, account) = (group(fleet.namespace(), fleet.uid()), &fleet.spec.service_account_name);
-        snapshot.has_service_account = service_accounts.get(&group(fleet.namespace(), account), account).is_some();
+        observed.has_service_account = service_accounts.get(&group(fleet.namespace(), account), account).is_some();
         for (kind, store) in Kind::ALL.iter().zip(children).chain(Kind::OPTIONAL.iter().zip(optional)) {
             let parts = || Part::ALL.into_iter().filter(|part| part.kind(&fleet) == *kind);
             match store.health.borrow().clone() {
                 Health::Current => {
-                    snapshot
+                    observed
                         .children
                         .extend(parts().filter_map(|part| Some((part, store.get(&own, &part.name(&fleet))?))));
                 }
-                Health::Listing if parts().any(|part| snapshot.concerns(part)) => return false,
+                Health::Listing if parts().any(|part| observed.concerns(part)) => return false,
                 Health::Listing => {}
-                Health::Absent => drop(snapshot.unavailable.insert(*kind, Unavailable::Absent)),
+                Health::Absent => drop(observed.unavailable.insert(*kind, Unavailable::Absent)),
                 Health::Denied(message) | Health::Failing(message) => {
-                    snapshot.unavailable.insert(*kind, Unavailable::Refused(message));
+                    observed.unavailable.insert(*kind, Unavailable::Refused(message));
                 }
             }
         }
-        snapshot.pods = pods.select(&own, |_| true);
-        snapshot.disowned_pods = held_pods.select(&own, |_| true);
-        snapshot.replica_sets = replica_sets.select(&own, |_| true);
-        snapshot.claims = claims.select(&own, |_| true);
+        observed.pods = pods.select(&own, |_| true);
+        observed.disowned_pods = held_pods.select(&own, |_| true);
+        observed.replica_sets = replica_sets.select(&own, |_| true);
+        observed.claims = claims.select(&own, |_| true);
         if fleet.metadata.deletion_timestamp.is_some() {
-            snapshot.stopped_pods.clone_from(stopped_pods.lock().entry(own).or_default());
+            observed.stopped_pods.clone_from(stopped_pods.lock().entry(own).or_default());
         }
         true
     }

@@ -215,6 +215,12 @@ impl<T> Store<T> {
         self.set_health(&Health::Absent, notify)
     }
 
+    /// Waits until the first list has succeeded or failed.
+    pub async fn answered(&self) {
+        // This fails only when the sender is dropped, and `self` holds it.
+        let _ = self.health.subscribe().wait_for(|health| *health != Health::Listing).await;
+    }
+
     /// Waits for the first list.
     pub async fn listed(&self) {
         // This fails only when the sender is dropped, and `self` holds it.

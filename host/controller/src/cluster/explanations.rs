@@ -3,7 +3,11 @@
 use celld_api::{CelldExplanation, explanation::ExplanationStatus};
 use kube::Api;
 
-use super::{Cluster, Error, in_time, previews::delete};
+use super::{
+    client::Cluster,
+    error::{Error, in_time},
+    params::delete,
+};
 
 impl Cluster {
     pub async fn answer(&self, request: &CelldExplanation, status: &ExplanationStatus) -> Result<(), Error> {

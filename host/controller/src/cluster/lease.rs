@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use celld_compat::LEASE_NAME;
 use futures::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -13,9 +14,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::{MissedTickBehavior, interval, sleep, sleep_until, timeout};
 
-use super::{patch, post};
+use super::params::{MANAGER, patch, post};
 
-const NAME: &str = "celld-operator.celld.eric.dev";
 /// How long others wait for a holder that has gone silent.
 const DURATION_SECONDS: i32 = 15;
 /// How long after a renewal was sent the holder may still begin a write. The rest is for that write to land.
@@ -46,7 +46,7 @@ impl Leadership {
         let unique = || format!("{}-{:x}", std::process::id(), Timestamp::now().as_nanosecond());
         let [host, pod] =
             ["HOSTNAME", "POD_UID"].map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-        let identity = format!("{}_{}", host.as_deref().unwrap_or(super::MANAGER), pod.unwrap_or_else(unique));
+        let identity = format!("{}_{}", host.as_deref().unwrap_or(MANAGER), pod.unwrap_or_else(unique));
         Self { api: Api::namespaced(client, namespace), identity, state: Mutex::default() }
     }
 
@@ -123,7 +123,7 @@ impl Leadership {
         }
         let freed = self.edit_own(1, json!({"op": "remove", "path": "/spec/holderIdentity"}));
         if !matches!(timeout(RELEASE_TIME, freed).await, Ok(Ok(_))) {
-            tracing::warn!("the Lease {NAME} was not released, and runs out by itself");
+            tracing::warn!("the Lease {LEASE_NAME} was not released, and runs out by itself");
         }
     }
 
@@ -135,11 +135,11 @@ impl Leadership {
             step,
         ]);
         let steps = serde_json::from_value(steps).map_err(kube::Error::SerdeError)?;
-        self.api.patch(NAME, &patch(), &Patch::Json::<()>(steps)).await
+        self.api.patch(LEASE_NAME, &patch(), &Patch::Json::<()>(steps)).await
     }
 
     async fn hold(&self) -> kube::Result<bool> {
-        let mut lease = self.api.get_opt(NAME).await?.unwrap_or_default();
+        let mut lease = self.api.get_opt(LEASE_NAME).await?.unwrap_or_default();
         let (old, now) = (lease.spec.take().unwrap_or_default(), MicroTime(Timestamp::now()));
         let is_own = old.holder_identity.as_ref() == Some(&self.identity);
         let is_new = lease.metadata.resource_version.is_none();
@@ -152,7 +152,7 @@ impl Leadership {
                 return Ok(false);
             }
         }
-        lease.metadata.name = Some(NAME.to_owned());
+        lease.metadata.name = Some(LEASE_NAME.to_owned());
         lease.spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
             lease_duration_seconds: Some(DURATION_SECONDS),
@@ -163,8 +163,12 @@ impl Leadership {
             ),
             ..Default::default()
         });
-        if is_new { self.api.create(&post(), &lease).await } else { self.api.replace(NAME, &post(), &lease).await }
-            .map(|_| true)
+        if is_new {
+            self.api.create(&post(), &lease).await
+        } else {
+            self.api.replace(LEASE_NAME, &post(), &lease).await
+        }
+        .map(|_| true)
     }
 
     fn unchanged_for(&self, version: Option<&String>) -> Duration {
@@ -176,5 +180,5 @@ impl Leadership {
 
 fn warn(error: Option<kube::Error>) {
     let cause = error.map_or_else(|| "there was no answer".to_owned(), |error| error.to_string());
-    tracing::warn!("cannot hold the Lease {NAME}: {cause}");
+    tracing::warn!("cannot hold the Lease {LEASE_NAME}: {cause}");
 }

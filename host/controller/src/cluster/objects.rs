@@ -1,7 +1,7 @@
 //! A fleet's objects, between the API's untyped form and the one that decisions use.
 
 use celld_api::fleet::Kind;
-use celld_decide::facts::Child;
+use celld_model::facts::Child;
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject, TypeMeta},

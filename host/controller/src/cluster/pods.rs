@@ -6,81 +6,91 @@ use celld_api::{
     fleet::Kind,
     names::{ZONE_GATE, ZONE_LABEL},
 };
-use celld_decide::{
-    Replacement, Snapshot,
+use celld_model::{
+    FleetState, Observed, Replacement,
     facts::{PodFacts, ReplacementMarker, Version},
 };
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{DeleteParams, DynamicObject};
 use serde_json::Value;
 
-use super::{Cluster, Error, post, writer::exactly};
+use super::{
+    client::Cluster,
+    error::Error,
+    params::{exactly, post},
+};
 
 const POD: Kind = Kind { api_version: "v1", name: "Pod", plural: "pods" };
 
 impl Cluster {
-    pub(super) async fn delete_pod(
-        &self,
-        snapshot: &mut Snapshot,
-        version: &Version,
-        force: bool,
-    ) -> Result<(), Error> {
+    pub(super) async fn delete_pod(&self, state: &mut FleetState, version: &Version, force: bool) -> Result<(), Error> {
         let order = DeleteParams { grace_period_seconds: force.then_some(0), ..Default::default() };
-        self.namespaced_api::<Pod>(snapshot).delete(&version.name, &order.preconditions(exactly(version))).await?;
+        self.namespaced_api::<Pod>(state).delete(&version.name, &order.preconditions(exactly(version))).await?;
         tracing::info!(force, "deleted the Pod {}", version.name);
-        if let Some(replacement) = snapshot.replacement.as_mut().filter(|replacement| replacement.pod == *version) {
+        if let Some(replacement) = state.memory.replacement.as_mut().filter(|replacement| replacement.pod == *version) {
             replacement.is_deleted = true;
         }
         // Whatever follows a delete is judged on a new read.
-        snapshot.live = None;
+        state.scratch.live = None;
         Ok(())
     }
 
     pub(super) async fn begin_replacement(
         &self,
-        snapshot: &mut Snapshot,
+        state: &mut FleetState,
         version: &Version,
         replacement_marker: &ReplacementMarker,
         message: String,
     ) -> Result<(), Error> {
         let pod = self
-            .edit_pod(snapshot, version, |pod| ReplacementMarker::write(Some(replacement_marker), &mut pod.metadata))
+            .edit_pod(&mut state.observed, version, |pod| {
+                ReplacementMarker::write(Some(replacement_marker), &mut pod.metadata)
+            })
             .await?;
-        snapshot.replacement = Some(Replacement { pod, is_deleted: false, message });
+        state.memory.replacement = Some(Replacement { pod, is_deleted: false, message });
         Ok(())
     }
 
     pub(super) async fn commit(
         &self,
-        snapshot: &mut Snapshot,
+        state: &mut FleetState,
         version: &Version,
         replacement_marker: &ReplacementMarker,
     ) -> Result<(), Error> {
-        self.edit_pod(snapshot, version, |pod| ReplacementMarker::write(Some(replacement_marker), &mut pod.metadata))
-            .await?;
-        snapshot.live = None;
+        self.edit_pod(&mut state.observed, version, |pod| {
+            ReplacementMarker::write(Some(replacement_marker), &mut pod.metadata)
+        })
+        .await?;
+        state.scratch.live = None;
         Ok(())
     }
 
-    pub(super) async fn release(&self, snapshot: &mut Snapshot, version: &Version) -> Result<(), Error> {
-        let stored = self.edit_pod(snapshot, version, |pod| ReplacementMarker::write(None, &mut pod.metadata)).await?;
+    pub(super) async fn release(&self, state: &mut FleetState, version: &Version) -> Result<(), Error> {
+        let stored = self
+            .edit_pod(&mut state.observed, version, |pod| ReplacementMarker::write(None, &mut pod.metadata))
+            .await?;
         tracing::info!("took the replacement hold off the Pod {}", version.name);
         // When the update ends the Pod's deletion, the reply may still show the hold.
-        for pod in snapshot.pods.iter_mut().chain(&mut snapshot.disowned_pods).filter(|pod| pod.version == stored) {
+        for pod in
+            state.observed.pods.iter_mut().chain(&mut state.observed.disowned_pods).filter(|pod| pod.version == stored)
+        {
             Arc::make_mut(pod).replacement_marker = None;
         }
-        snapshot.replacement = None;
-        snapshot.repaired.get_or_insert_with(|| format!("Released member {} from a disk replacement", version.name));
+        state.memory.replacement = None;
+        state
+            .scratch
+            .repaired
+            .get_or_insert_with(|| format!("Released member {} from a disk replacement", version.name));
         Ok(())
     }
 
     pub(super) async fn release_gate(
         &self,
-        snapshot: &mut Snapshot,
+        observed: &mut Observed,
         version: &Version,
         zone: Option<String>,
     ) -> Result<(), Error> {
-        self.edit_pod(snapshot, version, |pod| {
+        self.edit_pod(observed, version, |pod| {
             let spec = &mut pod.data["spec"];
             if let Some(gates) = spec["schedulingGates"].as_array_mut() {
                 gates.retain(|gate| gate["name"] != ZONE_GATE);
@@ -98,11 +108,11 @@ impl Cluster {
     /// not know must not be dropped.
     async fn edit_pod(
         &self,
-        snapshot: &mut Snapshot,
+        observed: &mut Observed,
         version: &Version,
         edit: impl FnOnce(&mut DynamicObject),
     ) -> Result<Version, Error> {
-        let api = self.untyped(snapshot, POD);
+        let api = self.untyped(observed, POD);
         let mut pod = api.get(&version.name).await?;
         self.as_leader()?;
         if Version::from(&pod.metadata) != *version {
@@ -111,7 +121,7 @@ impl Cluster {
         edit(&mut pod);
         let stored = api.replace(&version.name, &post(), &pod).await?.try_parse::<Pod>().map_err(|_| Error::Stale)?;
         let stored = Arc::new(PodFacts::from(&stored));
-        for pod in snapshot.pods.iter_mut().chain(&mut snapshot.disowned_pods).filter(|pod| pod.version == *version) {
+        for pod in observed.pods.iter_mut().chain(&mut observed.disowned_pods).filter(|pod| pod.version == *version) {
             *pod = stored.clone();
         }
         Ok(stored.version.clone())

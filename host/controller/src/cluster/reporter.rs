@@ -3,28 +3,28 @@
 use std::{fmt::Debug, sync::Arc};
 
 use celld_api::fleet::{FleetStatus, RolloutStatus};
-use celld_decide::{Event, Reporter, Snapshot, Target};
+use celld_events::{Event, Reporter};
+use celld_model::{FleetState, Observed, Target};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{Api, Resource, ResourceExt, api::Patch};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use super::{Cluster, Error, MANAGER, in_time, patch, post};
+use super::{
+    client::Cluster,
+    error::{Error, in_time},
+    params::{MANAGER, patch, post},
+};
 
 impl Cluster {
-    pub async fn write_status(&self, snapshot: &mut Snapshot, status: &FleetStatus) -> Result<(), Error> {
-        snapshot.fleet = self.replace_status(self.namespaced_api(snapshot), &*snapshot.fleet, status).await?;
+    pub async fn write_status(&self, state: &mut FleetState, status: &FleetStatus) -> Result<(), Error> {
+        state.observed.fleet = self.replace_status(self.namespaced_api(state), &*state.observed.fleet, status).await?;
         Ok(())
     }
 
     /// Replaces the whole status, unless the object has changed.
-    pub(super) async fn replace_status<K>(
-        &self,
-        api: Api<K>,
-        object: &K,
-        status: &impl Serialize,
-    ) -> Result<Arc<K>, Error>
+    pub async fn replace_status<K>(&self, api: Api<K>, object: &K, status: &impl Serialize) -> Result<Arc<K>, Error>
     where
         K: Resource + Clone + DeserializeOwned + Debug,
     {
@@ -39,42 +39,45 @@ impl Cluster {
         Ok(Arc::new(stored))
     }
 
-    pub(super) async fn claim_slot(&self, snapshot: &mut Snapshot, rollout: RolloutStatus) -> Result<(), Error> {
-        let status = FleetStatus { rollout: Some(rollout), ..snapshot.fleet.status.clone().unwrap_or_default() };
-        self.write_status(snapshot, &status).await?;
-        if snapshot.fleet.status.as_ref().is_some_and(|stored| stored.rollout == status.rollout) {
+    pub(super) async fn claim_slot(&self, state: &mut FleetState, rollout: RolloutStatus) -> Result<(), Error> {
+        let status = FleetStatus { rollout: Some(rollout), ..state.observed.fleet.status.clone().unwrap_or_default() };
+        self.write_status(state, &status).await?;
+        if state.observed.fleet.status.as_ref().is_some_and(|stored| stored.rollout == status.rollout) {
             self.record(
-                snapshot,
+                &state.observed,
                 Event::normal("RolloutStarted", "The fleet's turn has come to take a change of policy"),
             )
             .await;
         } else {
-            snapshot.refusals.insert(Target::Slot, "the CRD has no status.rollout; apply the CRDs in crds/".to_owned());
+            state
+                .scratch
+                .refusals
+                .insert(Target::Slot, "the CRD has no status.rollout; apply the CRDs in crds/".to_owned());
         }
         Ok(())
     }
 
-    pub(super) async fn save_status(&self, snapshot: &mut Snapshot, status: &FleetStatus) -> Result<(), Error> {
-        self.write_status(snapshot, status).await?;
-        if snapshot.fleet.status.as_ref() != Some(status) {
+    pub(super) async fn save_status(&self, state: &mut FleetState, status: &FleetStatus) -> Result<(), Error> {
+        self.write_status(state, status).await?;
+        if state.observed.fleet.status.as_ref() != Some(status) {
             let message = "the CRD lacks a field of the status; apply the CRDs in crds/";
-            snapshot.refusals.insert(Target::Status, message.to_owned());
+            state.scratch.refusals.insert(Target::Status, message.to_owned());
         }
         Ok(())
     }
 
     /// No status outlasts the fleet, so this Event is tried again if it fails. A refusal does not hold the deletion up.
-    pub(super) async fn announce_remains(&self, snapshot: &mut Snapshot, event: Event) -> Result<(), Error> {
-        let subject = snapshot.fleet.object_ref(&());
+    pub(super) async fn announce_remains(&self, state: &mut FleetState, event: Event) -> Result<(), Error> {
+        let subject = state.observed.fleet.object_ref(&());
         match self.create_event(event_name(&subject), subject, event, (MANAGER, "Delete")).await {
             Err(error) if error.refusal().is_none() => return Err(error),
-            _ => snapshot.has_reported_kept_objects = true,
+            _ => state.scratch.has_reported_kept_objects = true,
         }
         Ok(())
     }
 
-    pub async fn record(&self, snapshot: &Snapshot, event: Event) {
-        self.record_about(snapshot.fleet.object_ref(&()), event).await;
+    pub async fn record(&self, observed: &Observed, event: Event) {
+        self.record_about(observed.fleet.object_ref(&()), event).await;
     }
 
     /// An Event that cannot be written is only logged: it repeats what a status or a metric says.
@@ -84,7 +87,7 @@ impl Cluster {
         }
     }
 
-    pub(super) async fn create_event(
+    pub async fn create_event(
         &self,
         name: String,
         subject: ObjectReference,

@@ -6,7 +6,11 @@ use celld_catalog::Saved;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, ResourceExt};
 
-use super::{Cluster, Error, MANAGER, in_time, post};
+use super::{
+    client::Cluster,
+    error::{Error, in_time},
+    params::{MANAGER, post},
+};
 
 const RETRY: Duration = Duration::from_secs(2);
 

@@ -1,7 +1,7 @@
 //! The Event that tells how a load ended.
 
 use celld_catalog::{Catalog, Saved};
-use celld_decide::Event;
+use celld_events::Event;
 
 use super::{State, source::DesiredConfig};
 

@@ -10,13 +10,19 @@ use celld_catalog::{
     Catalog, LoadTimeouts, Loader, Saved,
     config::{Config, ConfigText},
 };
-use celld_decide::Event;
+use celld_events::Event;
 use celld_sandbox::Role;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use self::source::DesiredConfig;
+use crate::{
+    cluster::Cluster,
+    metrics::Metrics,
+    sampler::Prometheus,
+    triggers::{FleetKey, Triggers},
+};
+
 pub use self::{earlier::EarlierInUse, source::ConfigSource};
-use crate::{cluster::Cluster, metrics::Metrics, sampler::Prometheus, triggers::Triggers};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_mins(1);
@@ -44,7 +50,7 @@ struct Version {
 pub struct ConfigManager {
     pub loader: Loader,
     pub cluster: Arc<Cluster>,
-    pub triggers: Arc<Triggers>,
+    pub triggers: Arc<Triggers<FleetKey>>,
     pub metrics: Metrics,
     pub namespace: String,
     pub needed: watch::Receiver<EarlierInUse>,

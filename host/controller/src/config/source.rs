@@ -21,7 +21,7 @@ use kube::{
 };
 use tokio::sync::watch;
 
-use crate::cache::WATCH_SECONDS;
+use crate::{cache::WATCH_SECONDS, sources};
 
 /// The key of a ConfigMap that has several.
 const KEY: &str = "config.yaml";
@@ -148,7 +148,7 @@ async fn watch_config_map(api: Api<ConfigMap>, name: String, sender: watch::Send
 
 /// `kubectl create configmap --from-file` names the key after the file, and stores one in UTF-16 as binary.
 fn document(stored: ConfigMap) -> Result<String, String> {
-    let mut entries = crate::sources::entries(stored);
+    let mut entries = sources::entries(stored);
     let only = entries.keys().next().filter(|_| entries.len() == 1).cloned();
     let bytes = entries.remove(only.as_deref().unwrap_or(KEY));
     let bytes = bytes.ok_or_else(|| format!("it has no key {KEY}; put the document under that key"))?;

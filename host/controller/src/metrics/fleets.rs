@@ -6,10 +6,10 @@ use celld_api::{
     CelldFleet,
     fleet::{CapacityStatus, FleetStatus, RolloutState, ShadowState, ShadowStatus},
 };
-use celld_decide::{FleetGauges, Report};
+use celld_planner::status::{FleetGauges, Report};
 use jiff::Timestamp;
 
-use super::{Labels, Page};
+use super::page::{Labels, Page};
 
 const REPAIRS: [&str; 3] = ["force_delete", "restart", "replace_disk"];
 /// The values of the `reason` label, which dashboards rely on. Any other reason counts as `Other`, so that a plugin

@@ -1,24 +1,21 @@
 //! The latest readings, and their page for Prometheus.
 
 mod fleets;
+mod page;
 mod process;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use celld_api::{CelldFleet, fleet::ShadowStatus};
-use celld_decide::Report;
+use celld_planner::status::Report;
 use parking_lot::Mutex;
 use prometheus_client::{
     collector::Collector,
-    encoding::{DescriptorEncoder, NoLabelSet, text},
-    metrics::MetricType,
+    encoding::{DescriptorEncoder, text},
     registry::Registry,
 };
 
-use self::fleets::Reading;
-use self::process::Process;
-
-type Labels = Vec<(&'static str, String)>;
+use self::{fleets::Reading, page::Page, process::Process};
 
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {
@@ -59,27 +56,5 @@ impl Collector for Metrics {
         let mut page = Page(encoder);
         fleets::encode(&mut page, &self.fleets.lock().values().collect::<Vec<_>>())?;
         self.process.lock().encode(&mut page)
-    }
-}
-
-struct Page<'a>(DescriptorEncoder<'a>);
-
-impl Page<'_> {
-    fn gauge(&mut self, name: &str, help: &str, series: impl IntoIterator<Item = (Labels, i64)>) -> fmt::Result {
-        let mut family = self.0.encode_descriptor(name, help, None, MetricType::Gauge)?;
-        series.into_iter().try_for_each(|(labels, value)| {
-            if labels.is_empty() {
-                family.encode_gauge(&value)
-            } else {
-                family.encode_family(&labels)?.encode_gauge(&value)
-            }
-        })
-    }
-
-    fn counter(&mut self, name: &str, help: &str, series: impl IntoIterator<Item = (Labels, u64)>) -> fmt::Result {
-        let mut family = self.0.encode_descriptor(name, help, None, MetricType::Counter)?;
-        series.into_iter().try_for_each(|(labels, value)| {
-            family.encode_family(&labels)?.encode_counter::<NoLabelSet, _, u64>(&value, None)
-        })
     }
 }

@@ -6,7 +6,7 @@ use celld_catalog::{Catalog, Meter, Totals};
 use jiff::Timestamp;
 use prometheus_client::{encoding::NoLabelSet, metrics::MetricType};
 
-use super::{Labels, Page};
+use super::page::{Labels, Page};
 
 #[derive(Debug, Default)]
 #[allow(clippy::struct_excessive_bools)]

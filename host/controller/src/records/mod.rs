@@ -1,12 +1,12 @@
 //! Where the records of plugin calls go: a bounded buffer, and if asked a file and the log.
 
 mod buffer;
-pub mod explanation_controller;
+
 mod file;
 
 use std::{io, path::PathBuf, sync::Arc};
 
-use celld_decide::record::Record;
+use celld_policy::record::Record;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -27,8 +27,8 @@ pub struct RecordSettings {
 }
 
 pub struct Records {
-    since: Timestamp,
-    buffer: Mutex<Buffer>,
+    pub(crate) since: Timestamp,
+    pub(crate) buffer: Mutex<Buffer>,
     file: Option<RotatedFile>,
     are_logged: bool,
 }

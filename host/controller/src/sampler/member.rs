@@ -8,7 +8,7 @@ use std::{
 };
 
 use celld_api::names::PEER_PORT;
-use celld_decide::samples::{MemberState, StateError};
+use celld_model::samples::{MemberState, StateError};
 use jiff::Timestamp;
 use reqwest::{Client, Response, StatusCode, redirect::Policy};
 use tokio::sync::{Semaphore, mpsc};

@@ -1,5 +1,6 @@
 //! Asks a fleet's members, Metrics Server and Prometheus, all at once and within a bounded time.
 
+mod limits;
 mod member;
 mod prometheus;
 
@@ -7,8 +8,8 @@ use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, names::FLEET_UID};
 use celld_catalog::Policy;
-use celld_decide::{
-    Snapshot,
+use celld_model::{
+    Observed,
     facts::PodFacts,
     samples::{MAX_MEMBERS, MemberSample, PodMetricsList, Samples, StateError},
 };
@@ -20,14 +21,16 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-use self::member::Members;
+use self::{
+    limits::{MAX_ANSWER_BYTES, REQUEST_TIME},
+    member::Members,
+};
+use crate::error::StartError;
+
 pub use self::prometheus::{Prometheus, signals};
-use crate::StartError;
 
 const ROUND_TIME: Duration = Duration::from_secs(10);
-const REQUEST_TIME: Duration = Duration::from_secs(2);
 const IN_FLIGHT: usize = 8;
-const MAX_ANSWER_BYTES: usize = 1 << 20;
 
 pub struct Sampler {
     client: kube::Client,
@@ -44,11 +47,11 @@ pub struct Round {
 }
 
 impl Round {
-    pub fn new(snapshot: &Snapshot, capacity: Option<Arc<Policy>>) -> Self {
-        let mut pods = if snapshot.pods.len() > MAX_MEMBERS { Vec::new() } else { snapshot.pods.clone() };
+    pub fn new(observed: &Observed, capacity: Option<Arc<Policy>>) -> Self {
+        let mut pods = if observed.pods.len() > MAX_MEMBERS { Vec::new() } else { observed.pods.clone() };
         pods.sort_by(|a, b| a.version.name.cmp(&b.version.name));
-        let workload_generation = snapshot.workload().and_then(|workload| workload.metadata.generation);
-        Self { fleet: snapshot.fleet.clone(), pods, workload_generation, capacity }
+        let workload_generation = observed.workload().and_then(|workload| workload.metadata.generation);
+        Self { fleet: observed.fleet.clone(), pods, workload_generation, capacity }
     }
 }
 

@@ -4,16 +4,13 @@ use std::path::PathBuf;
 
 use celld_api::CelldFleet;
 use celld_catalog::{Policy, config};
-use celld_sandbox::{
-    capacity::{Reading, Signal},
-    text,
-};
+use celld_sandbox::capacity::{Reading, Signal};
 use futures::future::join_all;
 use jiff::Timestamp;
 use reqwest::{Certificate, Client, redirect};
 use serde_json::Value;
 
-use super::{MAX_ANSWER_BYTES, REQUEST_TIME};
+use super::limits::{MAX_ANSWER_BYTES, REQUEST_TIME};
 
 pub struct Prometheus {
     /// A bad certificate file costs the signals, and not the operator.
@@ -87,7 +84,7 @@ fn read(answer: &Value) -> Result<(f64, i64), String> {
     if answer["status"] != "success" {
         return Err(format!(
             "it refused the query: {}",
-            text::clean(answer["error"].as_str().unwrap_or_default(), 200)
+            celld_text::clean(answer["error"].as_str().unwrap_or_default(), 200)
         ));
     }
     let data = &answer["data"];

@@ -19,7 +19,10 @@ use rustls::{
     sign::CertifiedKey,
 };
 
-use super::{WebhookSettings, listener::Serving};
+use super::{
+    listener::Serving,
+    settings::{CertificateMode, WebhookSettings},
+};
 use crate::{cache::WATCH_SECONDS, cluster::post, health::Health, metrics::Metrics};
 
 const LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -30,17 +33,6 @@ const RETRY: Duration = Duration::from_secs(2);
 const PROPAGATION: Duration = Duration::from_secs(2);
 const NOT_AFTER: &str = "celld.eric.dev/not-after";
 const SERVER_NAME: &str = "celld.eric.dev/server-name";
-
-/// Who makes the webhook's certificate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CertificateMode {
-    /// The operator does, renews it, and keeps the `caBundle`.
-    SelfManaged,
-    /// cert-manager does all of that.
-    CertManager,
-    /// Someone else fills the Secret. The operator copies its `ca.crt`, if it has one, to the `caBundle`.
-    Secret,
-}
 
 #[derive(Debug, thiserror::Error)]
 enum Error {

@@ -2,43 +2,34 @@
 
 mod certificate;
 mod listener;
-mod request;
 mod review;
+mod settings;
 
-use std::{net::SocketAddr, sync::Arc};
+use std::sync::Arc;
 
 use axum::{Router, extract::DefaultBodyLimit, routing::post};
 use kube::Client;
 use tokio::sync::watch;
 
-pub use self::certificate::CertificateMode;
 use self::{
     certificate::Certificates,
     listener::{Serving, TlsListener},
 };
-use crate::{Context, StartError, health::Health, metrics::Metrics, server};
+use crate::{error::StartError, health::Health, metrics::Metrics, server};
+
+pub use self::{
+    review::Ready,
+    settings::{CertificateMode, WebhookSettings},
+};
 
 /// Two objects of the most that the API server takes.
 const MAX_REVIEW_BYTES: usize = 7 << 20;
-
-/// How the webhook is served.
-#[derive(Clone, Debug)]
-pub struct WebhookSettings {
-    /// Where to listen.
-    pub address: SocketAddr,
-    /// Who makes the certificate.
-    pub mode: CertificateMode,
-    /// The name of its Service, and of its two webhook configurations.
-    pub name: String,
-    /// The Secret that holds the certificate.
-    pub secret: String,
-}
 
 /// Reviews wait until `operator` is set.
 pub async fn start(
     settings: WebhookSettings,
     (client, namespace): (Client, &str),
-    context: watch::Receiver<Option<Arc<Context>>>,
+    context: watch::Receiver<Option<Ready>>,
     (health, metrics): (Health, Metrics),
 ) -> Result<(), StartError> {
     let serving = Arc::new(Serving::default());

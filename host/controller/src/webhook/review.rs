@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use axum::{Json, extract::State};
-use celld_api::CelldPreview;
-use celld_decide::{Finding, PolicyError, preview, record};
+use celld_model::PolicyError;
+use celld_policy::{Finding, record};
 use k8s_openapi::{
     ByteString,
     apimachinery::pkg::apis::meta::v1::{Status, StatusCause, StatusDetails},
@@ -13,10 +13,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::request::{AdmissionRequest, Validation};
-use crate::Context;
+use crate::{
+    admission::{AdmissionRequest, Validation},
+    context::Context,
+    extension::Extension,
+};
 
-type Started = watch::Receiver<Option<Arc<Context>>>;
+/// What a review needs. It exists once the first configuration is loaded and the fleets are listed.
+#[derive(Clone)]
+pub struct Ready {
+    pub context: Arc<Context>,
+    pub extension: Arc<dyn Extension>,
+}
+
+type Started = watch::Receiver<Option<Ready>>;
 
 /// Within the ten seconds that the API server waits, so that the person gets a reason.
 const TIME: Duration = Duration::from_secs(9);
@@ -38,10 +48,10 @@ struct Answer {
 
 pub async fn validate(State(mut started): State<Started>, Json(Review { request }): Json<Review>) -> Json<Value> {
     let judge = async {
-        let context = started.wait_for(Option::is_some).await.ok()?.clone()?;
-        let findings = findings(&context, &request).await;
+        let ready = started.wait_for(Option::is_some).await.ok()?.clone()?;
+        let findings = findings(&ready, &request).await;
         let result = if findings.iter().any(|finding| finding.is_error) { "refused" } else { "allowed" };
-        *context.metrics.process.lock().reviews.entry(result).or_default() += 1;
+        *ready.context.metrics.process.lock().reviews.entry(result).or_default() += 1;
         Some(findings)
     };
     let late = || vec![failure("celld.plugin.timeout", "", "the validation plugins did not answer in time".to_owned())];
@@ -51,13 +61,13 @@ pub async fn validate(State(mut started): State<Started>, Json(Review { request 
 
 /// Gives a preview its owner and its lifetime. One that cannot be read is left for validation to refuse.
 pub async fn mutate(State(mut started): State<Started>, Json(Review { request }): Json<Review>) -> Json<Value> {
-    let context = started.wait_for(Option::is_some).await.ok().and_then(|context| context.clone());
-    let completions = request.objects::<CelldPreview>().ok().flatten().map(|(_, new, old)| {
-        let policy = context.and_then(|context| context.caches.previews.policy(new.namespace()));
-        preview::completions((&new, old.as_ref()), &request.user().name, policy.as_deref())
-    });
+    let ready = started.wait_for(Option::is_some).await.ok().and_then(|ready| ready.clone());
+    let defaults = match ready {
+        Some(ready) => ready.extension.spec_defaults(&request).await,
+        None => Vec::new(),
+    };
     let add = |(field, value)| json!({"op": "add", "path": format!("/spec/{field}"), "value": value});
-    let patch: Value = completions.into_iter().flatten().map(add).collect();
+    let patch: Value = defaults.into_iter().map(add).collect();
     reply(
         &json!({"uid": request.uid, "allowed": true, "patchType": "JSONPatch", "patch": ByteString(patch.to_string().into())}),
     )
@@ -75,15 +85,20 @@ fn reply(response: &impl Serialize) -> Json<Value> {
     Json(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}))
 }
 
-async fn findings(context: &Context, admission: &AdmissionRequest) -> Vec<Finding> {
-    let Validation { request, recorded_object, plugins } = match admission.validation(context).await {
+async fn findings(Ready { context, extension }: &Ready, admission: &AdmissionRequest) -> Vec<Finding> {
+    let validation = if admission.kind.kind == "CelldFleet" {
+        admission.fleet_validation(context)
+    } else {
+        extension.validation(admission).await
+    };
+    let Validation { request, recorded_object, plugins } = match validation {
         Ok(Some(validation)) => validation,
         Ok(None) => return Vec::new(),
         Err(error) => {
             return vec![failure("celld.fleet.unreadable", "", format!("the object cannot be read: {error}"))];
         }
     };
-    let check = move |plugins: &_| record::capture(recorded_object, || celld_decide::validate(plugins, &request));
+    let check = move |plugins: &_| record::capture(recorded_object, || celld_policy::validate(plugins, &request));
     let ((findings, errors), mut calls) = match context.limiter.validate(plugins, check).await {
         Ok(checked) => checked,
         Err(error) => return vec![failure("celld.plugin.failed", "", format!("the check was cut short: {error}"))],

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::{Catalog, Policy};
-use celld_decide::{
-    Action, PolicyResults, Report, Snapshot, Step,
-    record::{self, Record, RecordFilter, RecordedObject},
-    rollout,
+use celld_model::{
+    Action, FleetState, Observed,
     samples::{NextSampling, Samples},
+};
+use celld_planner::{Step, rollout, status::Report};
+use celld_policy::{
+    PolicyResults, healing,
+    record::{self, Record, RecordFilter, RecordedObject},
     shadow::ShadowInput,
 };
 use jiff::Timestamp;
@@ -17,11 +20,20 @@ use tracing::Instrument;
 
 use super::{Backoff, Error, MAX_ACTIONS, keep_newer, queue};
 use crate::{
-    Context, cache::NamespaceCache, config::ActiveConfig, limiter::Queue, records::Records, sampler::Round,
+    cache::NamespaceCache, config::ActiveConfig, context::Context, limiter::Queue, records::Records, sampler::Round,
     shadows::ShadowTask,
 };
 
-pub fn wake_or_start(context: &Arc<Context>, fleet: &CelldFleet) {
+/// Starts a worker for each fleet, now and whenever one is created.
+pub fn start_reconciling(context: &Arc<Context>) {
+    let shared = context.clone();
+    context.caches.on_fleet_change(move |fleet| wake_or_start(&shared, fleet));
+    for fleet in context.caches.all_fleets() {
+        wake_or_start(context, &fleet);
+    }
+}
+
+fn wake_or_start(context: &Arc<Context>, fleet: &CelldFleet) {
     let Some(trigger) = context.triggers.register(fleet.uid(), fleet) else {
         return context.triggers.notify(fleet.uid());
     };
@@ -47,7 +59,7 @@ struct Worker {
     name: String,
     uid: String,
     /// How the last pass left things.
-    last: Option<Snapshot>,
+    last: Option<FleetState>,
     /// The round of questions under way. It runs beside the passes, so a slow member delays none of them.
     sampling: JoinSet<Samples>,
     /// Set while a `shadow` binding matches the fleet.
@@ -64,7 +76,7 @@ impl Worker {
                 _ = timeout(pause, trigger.notified()) => {}
                 Some(samples) = self.sampling.join_next() => {
                     if let (Some(last), Ok(samples)) = (&mut self.last, samples) {
-                        last.samples = Some(Arc::new(samples));
+                        last.memory.samples = Some(Arc::new(samples));
                     }
                 }
             }
@@ -82,88 +94,93 @@ impl Worker {
     /// The fleet as it is now, and the queue that its next pass belongs in.
     fn queue_for(&self) -> Option<(Arc<CelldFleet>, Queue)> {
         let fleet = self.context.caches.fleet(&self.namespace, &self.name).filter(|fleet| fleet.uid() == self.uid)?;
-        let mut snapshot = Snapshot::new(Timestamp::now(), fleet.clone());
-        let can_wait = self.last.is_none() && self.namespace_cache.fill(&mut snapshot) && snapshot.is_idle();
+        let mut state = FleetState::new(Timestamp::now(), fleet.clone());
+        let can_wait =
+            self.last.is_none() && self.namespace_cache.fill(&mut state.observed) && state.observed.is_idle();
         Some((fleet, if can_wait { Queue::InitialSync } else { Queue::Reconciles }))
     }
 
     /// Gives the time at which to make another pass even if nothing changes.
     async fn reconcile(&mut self, fleet: Arc<CelldFleet>) -> Result<Option<Timestamp>, Error> {
-        let Some(mut snapshot) = self.snapshot(fleet) else { return Ok(None) };
+        let Some(mut state) = self.observe_fleet(fleet) else { return Ok(None) };
         let mut calls = Vec::new();
-        let result = self.apply_plan(&mut snapshot, &mut calls).await;
+        let result = self.apply_plan(&mut state, &mut calls).await;
         self.context.records.keep(self.record_filter.retain_changed(calls));
-        self.last = Some(snapshot);
+        self.last = Some(state);
         result
     }
 
-    fn snapshot(&mut self, fleet: Arc<CelldFleet>) -> Option<Snapshot> {
-        let mut snapshot = Snapshot::new(Timestamp::now(), fleet);
-        snapshot.monotonic = (self.context.monotonic_clock)(&self.namespace);
-        self.context.caches.fill(&mut snapshot);
-        if !self.namespace_cache.fill(&mut snapshot) {
+    fn observe_fleet(&mut self, fleet: Arc<CelldFleet>) -> Option<FleetState> {
+        let mut state = FleetState::new(Timestamp::now(), fleet);
+        state.observed.monotonic = (self.context.monotonic_clock)(&self.namespace);
+        self.context.caches.fill(&mut state.observed);
+        if !self.namespace_cache.fill(&mut state.observed) {
             return None;
         }
-        let Some(last) = self.last.take() else { return Some(snapshot) };
+        let Some(last) = self.last.take() else { return Some(state) };
         // The caches may not have seen the last pass's own writes yet. Acting on the older copy would only conflict.
-        keep_newer(Some(&mut snapshot.fleet), Some(&last.fleet), |fleet| &fleet.metadata);
-        keep_newer(snapshot.reservation.as_mut(), last.reservation.as_ref(), |reservation| &reservation.metadata);
+        keep_newer(Some(&mut state.observed.fleet), Some(&last.observed.fleet), |fleet| &fleet.metadata);
+        keep_newer(state.observed.reservation.as_mut(), last.observed.reservation.as_ref(), |reservation| {
+            &reservation.metadata
+        });
         for part in Part::ALL {
-            keep_newer(snapshot.children.get_mut(&part), last.children.get(&part), |child| &child.metadata);
+            keep_newer(state.observed.children.get_mut(&part), last.observed.children.get(&part), |child| {
+                &child.metadata
+            });
         }
-        Some(snapshot.after(last))
+        Some(FleetState::following(state.observed, last))
     }
 
     async fn apply_plan(
         &mut self,
-        snapshot: &mut Snapshot,
+        state: &mut FleetState,
         calls: &mut Vec<Record>,
     ) -> Result<Option<Timestamp>, Error> {
         let context = self.context.clone();
         let Context { limiter, options, coordinator, .. } = &*context;
         let active_config = context.active_config.borrow().clone();
-        let fleet = snapshot.fleet.clone();
+        let fleet = state.observed.fleet.clone();
         let select = |catalog: &Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-        snapshot.permit = coordinator.permit(&context, &active_config, &fleet);
+        state.observed.permit = coordinator.permit(&active_config, &fleet);
         let policies = rollout::choose(
-            snapshot,
+            state,
             select(&active_config.catalog),
             active_config.earlier.iter().map(|(_, old)| select(old)),
         );
         let capacity = policies.capacity.clone();
-        snapshot.update_timers(&policies);
+        healing::update_timers(state, &policies);
         // No plugin has a say in a deletion, so it does not queue behind one either.
-        let results = if snapshot.fleet.metadata.deletion_timestamp.is_some() && !snapshot.lacks_network_policy() {
-            PolicyResults::without_calls(&snapshot.fleet, &policies, options)
-        } else {
-            let (seen, flags) = (snapshot.clone(), options.clone());
-            let recorded_object = RecordedObject::new(seen.now, &*fleet, &policies);
-            let evaluate = move |policies: &_| {
-                record::capture(recorded_object, || celld_decide::evaluate(&seen, policies, &flags))
+        let results =
+            if state.observed.fleet.metadata.deletion_timestamp.is_some() && !state.observed.lacks_network_policy() {
+                PolicyResults::without_calls(&state.observed.fleet, &policies, options)
+            } else {
+                let (seen, flags) = (state.clone(), options.clone());
+                let recorded_object = RecordedObject::new(seen.observed.now, &*fleet, &policies);
+                let evaluate = move |policies: &_| {
+                    record::capture(recorded_object, || celld_policy::evaluate(&seen, policies, &flags))
+                };
+                let results;
+                (results, *calls) = limiter.run(policies.clone(), evaluate).await?;
+                results
             };
-            let results;
-            (results, *calls) = limiter.run(policies.clone(), evaluate).await?;
-            results
-        };
-        self.shadow(snapshot, &results, &active_config);
-        snapshot.capacity = results.capacity.clone();
+        self.shadow(state, &results, &active_config);
+        state.memory.capacity = results.capacity.clone();
         for _ in 0..MAX_ACTIONS {
-            match celld_decide::next(snapshot, &results, options) {
-                Step::Act(action) => self.perform(action, snapshot, calls).await?,
+            match celld_planner::next(state, &results, options) {
+                Step::Act(action) => self.perform(action, state, calls).await?,
                 Step::Report(report) => {
-                    record::note_live_recheck_violation(calls, results.live_recheck_violation(snapshot, options));
+                    record::note_live_recheck_violation(
+                        calls,
+                        celld_policy::live_recheck_violation(&results, state, options),
+                    );
                     // A live read may have shown a change that the caches will never show.
-                    if snapshot.live.is_some() {
-                        snapshot.update_timers(&policies);
+                    if state.scratch.live.is_some() {
+                        healing::update_timers(state, &policies);
                     }
-                    let sample_at =
-                        report.observe.and_then(|due| self.observe(snapshot, due, capacity, active_config.clone()));
-                    return Ok(self
-                        .report(snapshot, *report, &active_config)
-                        .await?
-                        .into_iter()
-                        .chain(sample_at)
-                        .min());
+                    let sample_at = report
+                        .observe
+                        .and_then(|due| self.observe(&state.observed, due, capacity, active_config.clone()));
+                    return Ok(self.report(state, *report, &active_config).await?.into_iter().chain(sample_at).min());
                 }
                 Step::Gone => return Ok(None),
             }
@@ -172,17 +189,17 @@ impl Worker {
     }
 
     /// Carries out an action, and notes it on the call that led to it.
-    async fn perform(&self, action: Action, snapshot: &mut Snapshot, calls: &mut [Record]) -> Result<(), Error> {
-        let (repair, refusals) = (action.repair(), snapshot.refusals.len());
-        let description = action.role().and_then(|_| action.describe(&snapshot.fleet));
+    async fn perform(&self, action: Action, state: &mut FleetState, calls: &mut [Record]) -> Result<(), Error> {
+        let (repair, refusals) = (action.repair(), state.scratch.refusals.len());
+        let description = action.role().and_then(|_| action.describe(&state.observed.fleet));
         let cause = calls.iter_mut().rfind(|call| Some(call.exchange.role()) == action.role());
         match (&action, &description) {
             (Action::BeginReplacement { .. }, Some(step)) => Records::announce(step, cause.as_deref()),
             (_, Some(step)) if repair == Some("replace_disk") => Records::announce(step, None),
             _ => {}
         }
-        let result = self.context.cluster.perform(action, snapshot).await;
-        let is_done = result.is_ok() && snapshot.refusals.len() == refusals;
+        let result = self.context.cluster.perform(action, state).await;
+        let is_done = result.is_ok() && state.scratch.refusals.len() == refusals;
         if let Some((cause, description)) = cause.zip(description) {
             // The verdict that began it may be an earlier pass's.
             let description = if repair == Some("replace_disk") {
@@ -203,22 +220,22 @@ impl Worker {
     }
 
     /// Hands the inputs to the candidates, and picks up what they said of earlier ones.
-    fn shadow(&mut self, snapshot: &mut Snapshot, results: &PolicyResults, active_config: &Arc<ActiveConfig>) {
+    fn shadow(&mut self, state: &mut FleetState, results: &PolicyResults, active_config: &Arc<ActiveConfig>) {
         let roles =
-            active_config.catalog.config.shadowed_roles(&self.namespace, snapshot.fleet.metadata.labels.as_ref());
-        if roles.is_empty() || snapshot.fleet.metadata.deletion_timestamp.is_some() {
-            (self.shadow_task, snapshot.shadows) = (None, Some(Vec::new()));
+            active_config.catalog.config.shadowed_roles(&self.namespace, state.observed.fleet.metadata.labels.as_ref());
+        if roles.is_empty() || state.observed.fleet.metadata.deletion_timestamp.is_some() {
+            (self.shadow_task, state.observed.shadows) = (None, Some(Vec::new()));
             return;
         }
-        let input = ShadowInput { snapshot: snapshot.clone(), results: results.clone(), roles };
-        ShadowTask::offer(&mut self.shadow_task, &self.context, input, active_config.clone());
-        snapshot.shadows = self.shadow_task.as_ref().and_then(ShadowTask::results);
+        let input = ShadowInput { state: state.clone(), results: results.clone(), roles };
+        ShadowTask::offer(&mut self.shadow_task, &self.context.shadows, input, active_config.clone());
+        state.observed.shadows = self.shadow_task.as_ref().and_then(ShadowTask::results);
     }
 
     /// Starts a round of questions if one is due, and else gives the time at which it is.
     fn observe(
         &mut self,
-        snapshot: &Snapshot,
+        observed: &Observed,
         due: NextSampling,
         capacity: Arc<Policy>,
         active_config: Arc<ActiveConfig>,
@@ -229,37 +246,37 @@ impl Worker {
         if due.at > Timestamp::now() {
             return Some(due.at);
         }
-        let (context, round) = (self.context.clone(), Round::new(snapshot, due.with_load.then_some(capacity)));
+        let (context, round) = (self.context.clone(), Round::new(observed, due.with_load.then_some(capacity)));
         self.sampling.spawn(async move { context.sampler.observe(round, active_config.prometheus.as_ref()).await });
         None
     }
 
     async fn report(
         &self,
-        snapshot: &mut Snapshot,
+        state: &mut FleetState,
         report: Report,
         active_config: &ActiveConfig,
     ) -> Result<Option<Timestamp>, Error> {
         let Context { cluster, metrics, coordinator, .. } = &*self.context;
-        metrics.record(&snapshot.fleet, &report);
+        metrics.record(&state.observed.fleet, &report);
         if report.write {
-            cluster.write_status(snapshot, &report.status).await?;
+            cluster.write_status(state, &report.status).await?;
             if report.rewords {
-                snapshot.reworded_at = Some(snapshot.now);
+                state.memory.reworded_at = Some(state.observed.now);
             }
             for event in &report.events {
-                cluster.record(snapshot, event.clone()).await;
+                cluster.record(&state.observed, event.clone()).await;
             }
         }
         if let Some(event) = &report.countdown_event {
-            cluster.record(snapshot, event.clone()).await;
+            cluster.record(&state.observed, event.clone()).await;
         }
-        snapshot.update_countdown(&report);
-        snapshot.has_reported = true;
+        report.update_countdown(&mut state.memory);
+        state.memory.has_reported = true;
         if let Some(status) = &report.status.rollout {
-            coordinator.report(&self.uid, active_config, &snapshot.permit, status);
+            coordinator.report(&self.uid, active_config, &state.observed.permit, status);
         }
-        snapshot.reported = snapshot.samples.as_ref().map(|samples| samples.at);
+        state.memory.reported = state.memory.samples.as_ref().map(|samples| samples.at);
         Ok(report.wake_at)
     }
 }

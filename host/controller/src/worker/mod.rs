@@ -1,7 +1,6 @@
 //! One task for each fleet and each preview, and the pace at which they try again.
 
-pub mod fleet;
-pub mod preview;
+pub(crate) mod fleet;
 
 mod queue;
 
@@ -20,7 +19,7 @@ const LAST_RETRY: Duration = Duration::from_mins(1);
 pub const MAX_ACTIONS: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
-enum Error {
+pub enum Error {
     #[error(transparent)]
     Cluster(#[from] cluster::Error),
     #[error("the decision was cut short: {0}")]
@@ -31,11 +30,11 @@ enum Error {
 
 /// Holds the last wait after a failure.
 #[derive(Default)]
-struct Backoff(Duration);
+pub struct Backoff(Duration);
 
 impl Backoff {
     /// How long to wait for a bell after a pass, which gives the time that it wants another at.
-    fn pause(&mut self, result: Result<Option<Timestamp>, Error>) -> Duration {
+    pub fn pause(&mut self, result: Result<Option<Timestamp>, Error>) -> Duration {
         let error = match result {
             Ok(wake_at) => {
                 self.0 = Duration::ZERO;
@@ -55,7 +54,7 @@ impl Backoff {
 }
 
 /// Versions of one object are numbers that only rise. If they ever are not numbers, the cache's copy stands.
-fn keep_newer<T>(cached: Option<&mut Arc<T>>, written: Option<&Arc<T>>, metadata: fn(&T) -> &ObjectMeta) {
+pub fn keep_newer<T>(cached: Option<&mut Arc<T>>, written: Option<&Arc<T>>, metadata: fn(&T) -> &ObjectMeta) {
     let version = |object: &T| metadata(object).resource_version.as_ref()?.parse::<u128>().ok();
     if let (Some(cached), Some(written)) = (cached, written)
         && metadata(cached).uid == metadata(written).uid

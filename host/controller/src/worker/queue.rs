@@ -8,7 +8,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{Context, limiter::Queue};
+use crate::{context::Context, limiter::Queue};
 
 /// A pass that takes longer waits on something of its own, such as an admission webhook, and gives its place up.
 const HELD: Duration = Duration::from_secs(2);

@@ -1,6 +1,6 @@
 //! A record in plain words.
 
-use celld_decide::record::{Exchange, Record};
+use celld_policy::record::{Exchange, Record};
 use celld_sandbox::{capacity, healing, validation::Severity};
 use jiff::Timestamp;
 

@@ -10,12 +10,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use crate::flags::object_name;
 use anyhow::{Context, Result, bail};
 use celld_api::{
     CelldExplanation, CelldFleet, CelldPreview,
     explanation::{ExplanationSpec, ExplanationStatus},
 };
-use celld_decide::{Effect, record::Record};
+use celld_policy::{Effect, record::Record};
 use celld_sandbox::{Bytes, Role};
 use clap::Args;
 use kube::{
@@ -25,10 +26,9 @@ use kube::{
 
 use super::{describe, file};
 use crate::{
-    arguments::object_name,
     client::{ClusterClient, ClusterFlags},
     fleet::status::waiting_for,
-    output::add_line,
+    output::{add_line, print},
 };
 
 /// Long enough for a standby to take over.
@@ -67,7 +67,7 @@ pub fn run(flags: &Flags) -> Result<()> {
         (None, true) => bail!("there is no fleet or preview {name} in the namespace {namespace}; name another with -n"),
     };
     if flags.export.as_deref() == Some(Path::new("-")) {
-        return crate::print(&String::from_utf8(lines)?);
+        return print(&String::from_utf8(lines)?);
     }
 
     let mut text = format!("{namespace}/{name}\n\nWhy it does no more now\n");
@@ -103,7 +103,7 @@ pub fn run(flags: &Flags) -> Result<()> {
         say(0, "");
         say(0, &format!("Saved {} records in {}. They hold the fleet's env values.", records.len(), path.display()));
     }
-    crate::print(&text)
+    print(&text)
 }
 
 /// The API server decides whether this person may have the records.

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Cursor, Read};
 
 use anyhow::{Context, Result, ensure};
-use celld_decide::record::{ReadError, Record};
+use celld_policy::record::{ReadError, Record};
 
 /// A hundred members with the largest `/state`, written out as a JSON string twice over.
 const LINE_BYTES: u64 = 16 << 20;

@@ -3,5 +3,6 @@
 pub mod explain;
 pub mod replay;
 
+mod compare;
 mod describe;
 mod file;

@@ -9,18 +9,21 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use celld_catalog::config::Config;
-use celld_decide::record::{self, Record, Replay};
+use celld_policy::record::Record;
 use celld_sandbox::Role;
 use clap::Args;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::file;
+use super::{
+    compare::{self, Replay},
+    file,
+};
 use crate::{
-    INVALID,
-    arguments::{OperatorNamespaceFlag, ReportFormat},
+    exit_code::INVALID,
+    flags::{OperatorNamespaceFlag, ReportFormat},
     local_loader::LocalLoader,
-    output::{add_line, yaml},
+    output::{add_line, print, print_json, yaml},
 };
 
 #[derive(Args)]
@@ -76,12 +79,12 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         })?;
         let record = found
             .with_context(|| format!("line {wanted} of {origin} is not a record; take its number from `explain`"))?;
-        return crate::print(&yaml(&celld_kit::cases::from_record(&record))?).map(|()| ExitCode::SUCCESS);
+        return print(&yaml(&celld_kit::cases::from_record(&record))?).map(|()| ExitCode::SUCCESS);
     }
     let config = flags.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
     let (catalog, mut report) = (LocalLoader::new(&flags.operator)?.load(config, &Role::ALL)?, Report::default());
     file::read(source, &origin, |line, record| {
-        match record::replay(&record, &catalog).with_context(|| format!("cannot replay {origin}:{line}"))? {
+        match compare::replay(&record, &catalog).with_context(|| format!("cannot replay {origin}:{line}"))? {
             None => report.skipped += 1,
             Some(replay) if replay.differences.is_empty() => report.identical += 1,
             Some(replay) => {
@@ -101,8 +104,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         "every record of {origin} is skipped, as this configuration has no plugin to put it to; name the right one with --config"
     );
     match flags.output {
-        ReportFormat::Text => crate::print(&report.describe())?,
-        ReportFormat::Json => crate::print_json(&report)?,
+        ReportFormat::Text => print(&report.describe())?,
+        ReportFormat::Json => print_json(&report)?,
     }
     Ok(if report.different.is_empty() { ExitCode::SUCCESS } else { INVALID.into() })
 }

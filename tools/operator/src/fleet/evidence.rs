@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use celld_api::CelldFleet;
-use celld_sandbox::text::clean;
+use celld_text::clean;
 use clap::Args;
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
@@ -22,7 +22,7 @@ use serde::Serialize;
 use super::{members, status};
 use crate::{
     client::{ClusterClient, ClusterFlags},
-    output::yaml,
+    output::{print, yaml},
 };
 
 #[derive(Args)]
@@ -70,7 +70,7 @@ pub fn run(flags: &Flags) -> Result<()> {
         fs::write(folder.join("missing.txt"), &missing)?;
         eprint!("These could not be read:\n{missing}");
     }
-    crate::print(&format!(
+    print(&format!(
         "Wrote {count} files to {}. They hold the fleet's env values and its logs; read them before you share them.\n",
         folder.display()
     ))

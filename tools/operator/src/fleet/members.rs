@@ -6,7 +6,7 @@ use celld_api::{
     CelldFleet,
     names::{DATA_VOLUME, ZONE_LABEL},
 };
-use celld_decide::facts::PodFacts;
+use celld_model::facts::PodFacts;
 use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
 use kube::{Api, ResourceExt};
 use serde::Serialize;

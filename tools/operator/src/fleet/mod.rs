@@ -2,6 +2,7 @@
 
 pub mod evidence;
 pub mod rebind;
+pub mod rebind_claims;
 pub mod status;
 
 mod members;

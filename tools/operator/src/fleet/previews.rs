@@ -1,7 +1,7 @@
 //! The previews in `celld-operator status`.
 
 use celld_api::{CelldPreview, preview::PreviewPhase};
-use celld_sandbox::text::clean;
+use celld_text::clean;
 use serde_json::{Value, json};
 
 use crate::client::ClusterClient;

@@ -7,10 +7,10 @@ use std::{collections::BTreeSet, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part, names::FLEET_UID, reservation::OwnerKind};
-use celld_controller::objects;
-use celld_decide::{
+use celld_controller::cluster::objects;
+use celld_model::{
     facts::{Version, fleet_uid},
-    rebind, reservation,
+    reservation,
 };
 use clap::Args;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
@@ -20,9 +20,11 @@ use kube::{
 };
 use serde_json::json;
 
+use super::rebind_claims::Claims;
 use crate::{
-    INVALID,
     client::{ClusterClient, ClusterFlags},
+    exit_code::INVALID,
+    output::print,
 };
 
 #[derive(Args)]
@@ -72,7 +74,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     steps.extend(reservations);
     // With no step to take, no member is started on an empty disk either.
     obstacles.extend(claims.obstacles(flags.accept_empty_disks || steps.is_empty()));
-    let say = |line: String| crate::print(&(celld_sandbox::text::clean(&line, 1024) + "\n"));
+    let say = |line: String| print(&(celld_text::clean(&line, 1024) + "\n"));
     if !obstacles.is_empty() {
         obstacles.into_iter().try_for_each(|obstacle| say(format!("error: {obstacle}")))?;
         return say("Nothing was changed.".to_owned()).map(|()| INVALID.into());
@@ -136,7 +138,7 @@ impl Survey<'_> {
                     rival.namespace(),
                     rival.name()
                 ));
-            } else if let Some(conflict) = reservation::verify(fleet, &new).err().filter(|_| !is_pool) {
+            } else if let Some(conflict) = celld_planner::reservation::verify(fleet, &new).err().filter(|_| !is_pool) {
                 self.obstacles.push(format!("the reservation of {bucket} does not fit the restored spec: {conflict}"));
             } else if !old.finalizers().is_empty() {
                 self.obstacles.push(format!("the reservation of {bucket} has finalizers; remove them"));
@@ -147,10 +149,10 @@ impl Survey<'_> {
         Ok(steps)
     }
 
-    fn claims(&mut self) -> Result<rebind::Claims> {
+    fn claims(&mut self) -> Result<Claims> {
         let Self { cluster, fleet, .. } = *self;
         let api = Api::<PersistentVolumeClaim>::namespaced(cluster.client.clone(), fleet.namespace());
-        let claims = rebind::Claims::of(fleet, &cluster.request(api.list(&ListParams::default()))?.items);
+        let claims = Claims::of(fleet, &cluster.request(api.list(&ListParams::default()))?.items);
         self.earlier.extend(claims.earlier_uids.iter().cloned());
         self.steps.extend(claims.to_relabel.iter().cloned().map(Step::Relabel));
         Ok(claims)

@@ -7,7 +7,7 @@ use celld_api::{
     CelldFleet,
     fleet::{FleetStatus, RolloutState},
 };
-use celld_sandbox::text::clean;
+use celld_text::clean;
 use clap::Args;
 use comfy_table::{Table, presets};
 use serde_json::json;
@@ -17,8 +17,9 @@ use super::{
     previews,
 };
 use crate::{
-    arguments::ReportFormat,
     client::{ClusterClient, ClusterFlags},
+    flags::ReportFormat,
+    output::{print, print_json},
 };
 
 #[derive(Args)]
@@ -46,31 +47,31 @@ pub fn run(flags: &Flags) -> Result<()> {
         let (members, mut report) = (members::read(&cluster, &fleet)?, summary(&fleet));
         report["members"] = json!(members);
         return match flags.output {
-            ReportFormat::Text => crate::print(&describe(&fleet, &members)?),
-            ReportFormat::Json => crate::print_json(&report),
+            ReportFormat::Text => print(&describe(&fleet, &members)?),
+            ReportFormat::Json => print_json(&report),
         };
     }
     let namespace = Some(flags.namespace.as_deref().unwrap_or(cluster.client.default_namespace()))
         .filter(|_| !flags.all_namespaces);
     let (fleets, previews) = (cluster.fleets_in(namespace)?, previews::read(&cluster, namespace));
     match (flags.output, namespace) {
-        (ReportFormat::Json, _) => crate::print_json(&json!({
+        (ReportFormat::Json, _) => print_json(&json!({
             "fleets": fleets.iter().map(summary).collect::<Vec<_>>(),
             "previews": previews.iter().map(previews::summary).collect::<Vec<_>>(),
         })),
         (_, Some(name)) if fleets.is_empty() && previews.is_empty() => {
-            crate::print(&format!("There is no fleet in the namespace {name}; try -n or -A.\n"))
+            print(&format!("There is no fleet in the namespace {name}; try -n or -A.\n"))
         }
         _ => {
             // A preview's row stands for its fleet.
             let is_listed =
                 |fleet: &&CelldFleet| fleet.preview().is_none_or(|(_, uid)| previews.iter().all(|it| it.uid() != uid));
             let header = ["NAMESPACE", "FLEET", "LAYOUT", "READY", "CAPACITY", "WAITING FOR"];
-            crate::print(&table(header, fleets.iter().filter(is_listed).map(row)))?;
+            print(&table(header, fleets.iter().filter(is_listed).map(row)))?;
             if previews.is_empty() {
                 return Ok(());
             }
-            crate::print(&format!("\n{}", table(previews::HEADER, previews.iter().map(previews::row))))
+            print(&format!("\n{}", table(previews::HEADER, previews.iter().map(previews::row))))
         }
     }
 }

@@ -5,9 +5,12 @@ use std::{collections::HashMap, sync::Arc};
 use anyhow::{Result, bail};
 use celld_api::{CelldFleet, CelldPreview, CelldPreviewPolicy, CelldStorageReservation, crd};
 use celld_catalog::{BUILTIN, Catalog};
-use celld_decide::{Request, fleets_to_compare_with, preview::RelatedObjects};
-use celld_manifest::{Admitted, Definition, path};
+use celld_manifest::path;
+use celld_policy::{Request, fleets_to_compare_with};
+use celld_previews::plan::RelatedObjects;
+use celld_previews::plan::validation_request;
 use celld_sandbox::validation::Operation;
+use celld_schema::{Admitted, Definition};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -150,7 +153,7 @@ impl World {
                     previews: self.previews.iter().filter(|it| it.namespace() == home).cloned().collect(),
                     fleets,
                 };
-                Request::for_preview(now, operation, (&preview, old.as_ref()), &related, old.is_some())
+                validation_request(now, operation, (&preview, old.as_ref()), &related, old.is_some())
             }),
             POLICY => object
                 .versions::<CelldPreviewPolicy>()
@@ -164,7 +167,7 @@ fn ask_plugins(catalog: &Catalog, object: &Object<'_>, request: &Request) -> Res
     let Object { manifest, stored, refused, .. } = object;
     let labels = Deserialize::deserialize(&stored["metadata"]["labels"]).ok();
     let policies = catalog.select(manifest.namespace.as_deref().unwrap_or_default(), labels.as_ref());
-    let (mut findings, errors) = celld_decide::validate(&policies.validation, request);
+    let (mut findings, errors) = celld_policy::validate(&policies.validation, request);
     if let Some(error) = errors.first() {
         let noun = manifest.kind.trim_start_matches("Celld").to_lowercase();
         bail!("cannot check the {noun} {} in {}: {error}", manifest.name, manifest.file);

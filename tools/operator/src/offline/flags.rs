@@ -3,12 +3,10 @@
 use std::{path::PathBuf, time::Duration};
 
 use celld_catalog::config::Span;
+use celld_compat::go_flags::Switch;
 use clap::Args;
 
-use crate::{
-    arguments::{IdentityFlags, ObjectFormat, OperatorNamespaceFlag, ReportFormat},
-    go_flags::Switch,
-};
+use crate::flags::{IdentityFlags, ObjectFormat, OperatorNamespaceFlag, ReportFormat};
 
 #[derive(Args)]
 pub struct InputFlags {

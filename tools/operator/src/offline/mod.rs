@@ -16,7 +16,7 @@ use celld_api::CelldFleet;
 use celld_catalog::{Catalog, config::Config};
 use celld_sandbox::Role;
 
-use crate::{INVALID, arguments::OperatorNamespaceFlag, local_loader::LocalLoader};
+use crate::{flags::OperatorNamespaceFlag, local_loader::LocalLoader};
 
 fn catalog(config: Option<&Path>, operator: &OperatorNamespaceFlag, roles: &[Role]) -> anyhow::Result<Catalog> {
     LocalLoader::new(operator)?.load(config.map(Config::read).transpose()?.unwrap_or_default(), roles)

@@ -3,16 +3,20 @@
 use std::process::ExitCode;
 
 use anyhow::bail;
-use celld_decide::PolicyError;
+use celld_model::PolicyError;
 use celld_sandbox::Role;
 use serde_json::json;
 
 use super::{
-    INVALID,
     check::{Candidate, check},
+    flags::RenderFlags,
     input::{self, Input},
 };
-use crate::{arguments::ObjectFormat, offline::flags::RenderFlags, output::yaml};
+use crate::{
+    exit_code::INVALID,
+    flags::ObjectFormat,
+    output::{print, yaml},
+};
 
 /// Prints all objects or none, so that a pipe never gets half of them.
 pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
@@ -33,7 +37,7 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
     for Candidate { manifest, fleet, .. } in candidates {
         let fleet = super::with_uid(fleet);
         let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-        let rendered = celld_decide::render(&policies, &fleet, &options, false);
+        let rendered = celld_policy::render(&policies, &fleet, &options, false);
         match rendered.and_then(|rendered| rendered.routing_error.map_or(Ok(rendered.objects), Err)) {
             Ok(rendered) => objects.extend(rendered.into_values()),
             Err(error @ PolicyError::Refused { .. }) => {
@@ -51,7 +55,7 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
     if is_refused {
         return Ok(INVALID.into());
     }
-    crate::print(&match flags.output {
+    print(&match flags.output {
         ObjectFormat::Yaml => objects
             .iter()
             .map(|object| yaml(object).map(|text| format!("---\n{text}")))

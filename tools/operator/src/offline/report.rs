@@ -2,8 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use celld_decide::Finding;
-use celld_sandbox::text;
+use celld_policy::Finding;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -100,7 +99,7 @@ impl fmt::Display for Entry {
         let plugin = self.plugin.as_ref().filter(|name| *name != celld_catalog::BUILTIN);
         let plugin = plugin.map(|name| format!(" (plugin {name})")).unwrap_or_default();
         // Names and keys come from the file, and must not steer the terminal.
-        f.write_str(&text::clean(&format!("{fault}{remedy}{plugin}"), 4096))
+        f.write_str(&celld_text::clean(&format!("{fault}{remedy}{plugin}"), 4096))
     }
 }
 

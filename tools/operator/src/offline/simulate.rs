@@ -5,17 +5,17 @@ use std::{fmt::Write, fs, path::Path, process::ExitCode};
 use anyhow::{Context, Result, bail};
 use celld_api::{CelldFleet, fleet::CapacityMode};
 use celld_catalog::Policies;
-use celld_sandbox::{Role, text};
+use celld_sandbox::Role;
 use celld_simulate::{Run, Settings, Trace, TraceError};
 use comfy_table::{Table, presets};
 use serde_json::json;
 
 use super::{
-    INVALID,
     check::check,
+    flags::SimulateFlags,
     input::{self, Input},
 };
-use crate::{arguments::ReportFormat, offline::flags::SimulateFlags};
+use crate::{exit_code::INVALID, flags::ReportFormat, output::print};
 
 pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     input::check_stdin(flags.input.files.iter().chain([&flags.trace]))?;
@@ -58,7 +58,7 @@ pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     if let Some(file) = &flags.plot {
         fs::write(file, celld_simulate::plot(&runs)?).with_context(|| format!("cannot write {}", file.display()))?;
     }
-    crate::print(&match flags.output {
+    print(&match flags.output {
         ReportFormat::Text => describe(&runs)?,
         ReportFormat::Json => {
             let mut report = json!(runs[0].1);
@@ -72,7 +72,7 @@ pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
 }
 
 fn label(config: Option<&Path>) -> String {
-    config.map_or_else(|| "the built-in".to_owned(), |file| text::clean(&file.display().to_string(), 200))
+    config.map_or_else(|| "the built-in".to_owned(), |file| celld_text::clean(&file.display().to_string(), 200))
 }
 
 fn read_trace(file: &Path, contenders: &[(String, Policies)]) -> Result<Trace, TraceError> {
@@ -84,7 +84,7 @@ fn read_trace(file: &Path, contenders: &[(String, Policies)]) -> Result<Trace, T
         Trace::read(fs::File::open(file).map_err(celld_manifest::ReadError::from)?, &signals)
     }?;
     for note in notes {
-        eprintln!("note: {}", text::clean(&note, 600));
+        eprintln!("note: {}", celld_text::clean(&note, 600));
     }
     Ok(trace)
 }

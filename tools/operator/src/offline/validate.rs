@@ -2,16 +2,21 @@
 
 use std::process::ExitCode;
 
-use celld_sandbox::{Role, text::clean};
+use celld_sandbox::Role;
+use celld_text::clean;
 
 use super::{
-    INVALID,
     check::check,
     defaults::{self, DefaultValue},
+    flags::ValidateFlags,
     input,
     report::Report,
 };
-use crate::{arguments::ReportFormat, offline::flags::ValidateFlags};
+use crate::{
+    exit_code::INVALID,
+    flags::ReportFormat,
+    output::{print, print_json},
+};
 
 #[derive(serde::Serialize)]
 struct Output<'a> {
@@ -36,13 +41,11 @@ pub fn run(flags: &ValidateFlags) -> anyhow::Result<ExitCode> {
         ReportFormat::Text => {
             for DefaultValue { namespace, name, field, value, source } in defaults.iter().flatten() {
                 let kept = if *source == "crd" { "stored" } else { "when rendered" };
-                crate::print(
-                    &(clean(&format!("default: {namespace}/{name}: {field} = {value} ({kept})"), 1024) + "\n"),
-                )?;
+                print(&(clean(&format!("default: {namespace}/{name}: {field} = {value} ({kept})"), 1024) + "\n"))?;
             }
-            crate::print(&report.to_string())?;
+            print(&report.to_string())?;
         }
-        ReportFormat::Json => crate::print_json(&Output { report: &report, defaults })?,
+        ReportFormat::Json => print_json(&Output { report: &report, defaults })?,
     }
     Ok(if report.valid { ExitCode::SUCCESS } else { INVALID.into() })
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::flags::object_name;
 use anyhow::ensure;
 use celld_catalog::{Saved, source};
 use clap::Args;
@@ -10,8 +11,8 @@ use serde_json::{Map, json};
 
 use super::paste::Shipment;
 use crate::{
-    arguments::{ObjectFormat, object_name},
-    output::yaml,
+    flags::ObjectFormat,
+    output::{print, print_json, yaml},
 };
 
 const KEY: &str = "plugin.wasm.gz";
@@ -54,8 +55,8 @@ pub fn run(Flags { file, name, plugin, namespace, output }: &Flags) -> anyhow::R
         ..Default::default()
     };
     match output {
-        ObjectFormat::Yaml => crate::print(&yaml(&object)?)?,
-        ObjectFormat::Json => crate::print_json(&object)?,
+        ObjectFormat::Yaml => print(&yaml(&object)?)?,
+        ObjectFormat::Json => print_json(&object)?,
     }
     eprintln!("# {kib} KiB as gzip, of the 1024 KiB that a ConfigMap holds.");
     if size > MOST_APPLIED {

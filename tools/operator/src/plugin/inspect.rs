@@ -9,8 +9,14 @@ use celld_sandbox::{Limits, Sandbox, Shape, WIT_VERSION};
 use clap::Args;
 use serde::Serialize;
 
-use super::{LARGEST, registry::RegistryFlags};
-use crate::{INVALID, arguments::ReportFormat, local_loader};
+use super::{paste::LARGEST, registry::RegistryFlags};
+use crate::{
+    exit_code::INVALID,
+    flags::ReportFormat,
+    local_loader,
+    output::{print, print_json},
+    process::{compiler, runtime},
+};
 
 #[derive(Args)]
 pub struct Flags {
@@ -51,7 +57,7 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
     });
     let limits = plugin.transpose()?.map_or_else(Limits::default, |plugin| plugin.limits.over(Limits::default()));
     let shape = Shape::read(&bytes).unwrap_or_default();
-    let compiled = Sandbox::new(config.sandbox.limits(), crate::compiler()?)?.compile(&bytes, &limits);
+    let compiled = Sandbox::new(config.sandbox.limits(), compiler()?)?.compile(&bytes, &limits);
     let report = Report {
         roles: compiled
             .as_ref()
@@ -69,8 +75,8 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
         problem: compiled.err().map(|error| error.to_string()),
     };
     match flags.output {
-        ReportFormat::Text => crate::print(&report.to_string())?,
-        ReportFormat::Json => crate::print_json(&report)?,
+        ReportFormat::Text => print(&report.to_string())?,
+        ReportFormat::Json => print_json(&report)?,
     }
     Ok(if report.runnable { ExitCode::SUCCESS } else { INVALID.into() })
 }
@@ -86,7 +92,7 @@ fn fetch(flags: &Flags) -> anyhow::Result<(Config, Vec<u8>, Option<ManifestDiges
     }
     let reference: Reference = text.parse().map_err(|fault| anyhow!("there is no file {text}, and {fault}"))?;
     let config = flags.registry.config(&reference.host)?;
-    let (bytes, manifest) = crate::runtime()?.block_on(local_loader::puller("").pull(&config, &reference, LARGEST))?;
+    let (bytes, manifest) = runtime()?.block_on(local_loader::puller("").pull(&config, &reference, LARGEST))?;
     Ok((config, bytes, Some(manifest)))
 }
 

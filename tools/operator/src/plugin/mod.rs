@@ -7,14 +7,11 @@ mod project;
 mod push;
 mod registry;
 mod test;
+mod upload;
 
 use std::process::ExitCode;
 
-use celld_sandbox::Bytes;
 use clap::Subcommand;
-
-/// The largest component that these commands read. The operator's own limit is set for each plugin.
-const LARGEST: Bytes = Bytes::mib(256);
 
 #[derive(Subcommand)]
 pub enum PluginCommand {

@@ -4,10 +4,9 @@ use std::path::Path;
 
 use anyhow::Context;
 use celld_catalog::{BUILTIN, ComponentDigest, source};
-use celld_sandbox::{Limits, Role, Shape};
+use celld_sandbox::{Bytes, Limits, Role, Shape};
 use serde_json::{Map, Value, json};
 
-use super::LARGEST;
 use crate::output::yaml;
 
 pub struct Shipment {
@@ -51,3 +50,6 @@ impl Shipment {
             .collect::<Result<_, _>>()?)
     }
 }
+
+/// The largest component that these commands read. The operator's own limit is set for each plugin.
+pub const LARGEST: Bytes = Bytes::mib(256);

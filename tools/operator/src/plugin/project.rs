@@ -9,6 +9,8 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 
+use crate::output::print;
+
 #[derive(Args)]
 pub struct NewFlags {
     /// The folder to make; its last part names the plugin
@@ -35,7 +37,7 @@ fn role(name: impl AsRef<str>) -> Result<Role, &'static str> {
 
 pub fn create(NewFlags { folder, role }: &NewFlags) -> anyhow::Result<()> {
     let name = project::create(folder, *role)?;
-    crate::print(&format!(
+    print(&format!(
         "Made the {role} plugin {name} in {}. Its policy is in src/lib.rs. In that folder:\n\n    \
          cargo test\n    \
          cargo component build --release    # or: cargo build --release --target wasm32-wasip2\n    \
@@ -45,7 +47,7 @@ pub fn create(NewFlags { folder, role }: &NewFlags) -> anyhow::Result<()> {
 }
 
 pub fn refresh(flags: &RefreshFlags) -> anyhow::Result<()> {
-    crate::print(&match project::refresh(&flags.folder, flags.force)? {
+    print(&match project::refresh(&flags.folder, flags.force)? {
         0 => format!("{} is up to date.\n", project::VENDOR),
         count => format!("Files changed in {}: {count}. Build the plugin again.\n", project::VENDOR),
     })

@@ -3,12 +3,21 @@
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
-use celld_registry::{Artifact, Reference};
+use celld_registry::Reference;
 use clap::Args;
 use serde_json::{Map, json};
 
-use super::{paste::Shipment, registry::RegistryFlags};
-use crate::{arguments::ReportFormat, local_loader};
+use super::{
+    paste::Shipment,
+    registry::RegistryFlags,
+    upload::{self, Artifact},
+};
+use crate::{
+    flags::ReportFormat,
+    local_loader,
+    output::{print, print_json},
+    process::runtime,
+};
 
 #[derive(Args)]
 pub struct Flags {
@@ -33,11 +42,11 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
     let (shipment, config) = (Shipment::read(&flags.file)?, flags.registry.config(host)?);
     let artifact = Artifact::new(&shipment.bytes, &shipment.shape.imports, &shipment.shape.exports);
     let tag = tag.as_deref().unwrap_or("latest");
-    let (manifest, has_credentials) = crate::runtime()?.block_on(async {
+    let (manifest, has_credentials) = runtime()?.block_on(async {
         let (repository, trouble) = local_loader::puller("").connect(&config, &flags.reference).await;
         let pushed = async {
             let mut repository = repository?;
-            repository.push(&artifact, tag).await.map(|manifest| (manifest, repository.has_credentials()))
+            upload::push(&mut repository, &artifact, tag).await.map(|manifest| (manifest, repository.has_credentials()))
         };
         pushed.await.map_err(|error| anyhow!("cannot push to {host}: {}", error.explained(trouble)))
     })?;
@@ -60,10 +69,10 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
         configuration += "# If a pull needs credentials too, name a Secret of the operator's namespace:\n# pullSecrets: [registry]\n";
     }
     match flags.output {
-        ReportFormat::Text => crate::print(&format!(
+        ReportFormat::Text => print(&format!(
             "# Pushed {host}/{repository}:{tag}. To merge into the operator's configuration:\n{configuration}"
         )),
-        ReportFormat::Json => crate::print_json(&json!({
+        ReportFormat::Json => print_json(&json!({
             "reference": pinned,
             "manifestDigest": manifest,
             "componentDigest": shipment.digest,

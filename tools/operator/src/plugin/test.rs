@@ -11,15 +11,16 @@ use celld_kit::{
     cases::{Outcome, Suite},
     project,
 };
-use celld_sandbox::text::clean;
+use celld_text::clean;
 use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    INVALID,
-    arguments::{OperatorNamespaceFlag, ReportFormat},
+    exit_code::INVALID,
+    flags::{OperatorNamespaceFlag, ReportFormat},
     local_loader::LocalLoader,
+    output::{print, print_json},
 };
 
 #[derive(Args)]
@@ -61,8 +62,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let failed = rows.iter().filter(|row| !row.outcome.passed).count();
     let passed = rows.len() - failed;
     match flags.output {
-        ReportFormat::Text => crate::print(&format!("{}\n{passed} passed, {failed} failed\n", describe(&rows)?))?,
-        ReportFormat::Json => crate::print_json(&json!({"passed": passed, "failed": failed, "cases": rows}))?,
+        ReportFormat::Text => print(&format!("{}\n{passed} passed, {failed} failed\n", describe(&rows)?))?,
+        ReportFormat::Json => print_json(&json!({"passed": passed, "failed": failed, "cases": rows}))?,
     }
     Ok(if failed == 0 { ExitCode::SUCCESS } else { INVALID.into() })
 }

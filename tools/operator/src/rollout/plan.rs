@@ -4,18 +4,19 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Context, Result};
 use celld_catalog::config::Config;
-use celld_decide::{Options, forecast};
+use celld_compat::go_flags::Switch;
+use celld_model::Options;
 use celld_sandbox::Role;
 use clap::Args;
 
 use super::{report::Report, takeover};
 use crate::{
-    INVALID,
-    arguments::{IdentityFlags, NamespaceFilterFlag, ReportFormat},
     client::{ClusterClient, ClusterFlags},
-    go_flags::Switch,
+    exit_code::INVALID,
+    flags::{IdentityFlags, NamespaceFilterFlag, ReportFormat},
     local_loader::LocalLoader,
     offline,
+    output::{print, print_json},
 };
 
 #[derive(Args)]
@@ -67,14 +68,14 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let fleets: Vec<_> = fleets.into_iter().map(Arc::new).collect();
 
     let (old, new) = (local_loader.load(old.clone(), &Role::ALL)?, local_loader.load(new.unwrap_or(old), &Role::ALL)?);
-    let mut forecasts = forecast::forecast(jiff::Timestamp::now(), &fleets, [&old, &new], &options);
+    let mut forecasts = celld_forecast::forecast(jiff::Timestamp::now(), &fleets, [&old, &new], &options);
     if flags.files.is_empty() {
         takeover::dry_run(&cluster()?, &fleets, &new, &options, &mut forecasts)?;
     }
-    let report = Report::new(forecasts, forecast::unused(&fleets, &new, &options), &new, flags.deny_restarts);
+    let report = Report::new(forecasts, celld_forecast::unused(&fleets, &new, &options), &new, flags.deny_restarts);
     match flags.output {
-        ReportFormat::Text => crate::print(&report.to_string())?,
-        ReportFormat::Json => crate::print_json(&report)?,
+        ReportFormat::Text => print(&report.to_string())?,
+        ReportFormat::Json => print_json(&report)?,
     }
     Ok(if report.ok { ExitCode::SUCCESS } else { INVALID.into() })
 }

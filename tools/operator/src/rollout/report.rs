@@ -3,8 +3,8 @@
 use std::fmt;
 
 use celld_catalog::Catalog;
-use celld_decide::forecast::{Forecast, Unused};
-use celld_sandbox::text::clean;
+use celld_forecast::{Forecast, Unused};
+use celld_text::clean;
 use serde::Serialize;
 
 /// A longer value is cut in the text. JSON has it whole.

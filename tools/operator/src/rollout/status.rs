@@ -5,16 +5,17 @@ use std::{collections::HashMap, process::ExitCode, thread, time::Duration};
 use anyhow::Result;
 use celld_api::{CelldFleet, fleet::RolloutState};
 use celld_catalog::Saved;
-use celld_sandbox::text::clean;
+use celld_text::clean;
 use clap::Args;
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 use crate::{
-    INVALID,
-    arguments::{NamespaceFilterFlag, OperatorNamespaceFlag, ReportFormat},
     client::{ClusterClient, ClusterFlags},
+    exit_code::INVALID,
+    flags::{NamespaceFilterFlag, OperatorNamespaceFlag, ReportFormat},
+    output::{print, print_json},
 };
 
 const POLL: Duration = Duration::from_secs(2);
@@ -86,7 +87,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         }
         for row in report.fleets.iter().filter(|_| is_text) {
             if shown.insert(row.title(), row.state).unwrap_or_default() != row.state {
-                bar.suspend(|| crate::print(&format!("{}: {:?}\n", row.title(), row.state)))?;
+                bar.suspend(|| print(&format!("{}: {:?}\n", row.title(), row.state)))?;
             }
         }
         thread::sleep(POLL);
@@ -94,9 +95,9 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     bar.abandon();
     match flags.output {
         ReportFormat::Text => {
-            crate::print(&format!("{}{}", if bar.is_hidden() { "" } else { "\n" }, report.describe()))?;
+            print(&format!("{}{}", if bar.is_hidden() { "" } else { "\n" }, report.describe()))?;
         }
-        ReportFormat::Json => crate::print_json(&report)?,
+        ReportFormat::Json => print_json(&report)?,
     }
     Ok(if report.state == Phase::Halted { INVALID.into() } else { ExitCode::SUCCESS })
 }

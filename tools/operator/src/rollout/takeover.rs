@@ -5,8 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use celld_api::CelldFleet;
 use celld_catalog::Catalog;
-use celld_controller::Takeover;
-use celld_decide::{Options, forecast::Forecast, is_related};
+use celld_compat::leftovers;
+use celld_forecast::{Forecast, Takeover};
+use celld_model::Options;
+use celld_policy::is_related;
 
 use crate::client::ClusterClient;
 
@@ -22,12 +24,14 @@ pub fn dry_run(
     let options = &Options { network_policy_enforced: true, ..options.clone() };
     for forecast in forecasts {
         let neighbours = || fleets.iter().filter(|fleet| fleet.namespace() == forecast.namespace);
-        let Some(fleet) = neighbours().find(|fleet| fleet.name() == forecast.name).filter(|fleet| is_new(fleet)) else {
+        let Some(fleet) =
+            neighbours().find(|fleet| fleet.name() == forecast.name).filter(|fleet| leftovers::awaits_takeover(fleet))
+        else {
             continue;
         };
         let related = neighbours().filter(|other| is_related(other.name(), fleet.name())).cloned().collect();
         let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-        let dry_run = celld_controller::dry_run(cluster.client.clone(), (fleet.clone(), related), &policies, options);
+        let dry_run = celld_forecast::dry_run(cluster.client.clone(), (fleet.clone(), related), &policies, options);
         let Takeover { mut writes, restarts, restarts_later, blocked } = cluster.block_on(dry_run).with_context(|| {
             format!(
                 "cannot try the takeover of {}/{}, which needs the right to read its objects and to update them in a dry run",
@@ -50,11 +54,4 @@ pub fn dry_run(
         forecast.takeover = Some(writes);
     }
     Ok(())
-}
-
-/// The Go operator leaves a status of ours in place, and does not keep it current.
-fn is_new(fleet: &CelldFleet) -> bool {
-    let own = fleet.status.as_ref().and_then(|status| status.rollout.as_ref().and(status.condition("PolicyReady")));
-    let observed = fleet.status.as_ref().map(|status| status.observed_generation);
-    own.is_none_or(|condition| condition.observed_generation != observed)
 }

@@ -1,0 +1,71 @@
+//! Go's way of writing flags, which existing manifests and charts use.
+
+use std::net::ToSocketAddrs;
+use std::{ffi::OsString, net::SocketAddr};
+
+/// Go lets a long flag start with one dash. Rewrites those, and leaves values and subcommands alone.
+pub fn translate(command: &clap::Command, mut words: Vec<OsString>) -> Vec<OsString> {
+    let mut rest = words.iter_mut().skip(1);
+    while let Some(word) = rest.next() {
+        let Some(flag) = word.to_str().and_then(|word| word.strip_prefix('-')) else { break };
+        let flag = flag.strip_prefix('-').unwrap_or(flag).to_owned();
+        let name = flag.split('=').next().unwrap_or_default();
+        let known = command.get_arguments().find(|argument| argument.get_long() == Some(name));
+        if known.is_some() || name == "help" {
+            *word = format!("--{flag}").into();
+        }
+        if known.is_some_and(|argument| !argument.is_require_equals_set()) && !flag.contains('=') {
+            rest.next();
+        }
+    }
+    words
+}
+
+/// The spellings that Go's `flag` package takes.
+pub fn boolean(text: &str) -> Result<bool, &'static str> {
+    match text {
+        "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
+        "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
+        _ => Err("write true or false"),
+    }
+}
+
+/// Where to listen, if anywhere.
+#[derive(Clone, Copy, Debug)]
+pub struct Listener(pub Option<SocketAddr>);
+
+/// `0` for none, `:port` for every interface, or `host:port`.
+pub fn listener(text: &str) -> Result<Listener, &'static str> {
+    if text == "0" {
+        return Ok(Listener(None));
+    }
+    let address = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.to_owned() };
+    let address = address.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+    address.map(|address| Listener(Some(address))).ok_or("write :port or host:port, or 0 for none")
+}
+
+/// `#[arg(switch = ())]` makes a boolean flag as Go has them: bare, or with `=true` or `=false`.
+pub trait Switch {
+    fn switch(self, _: ()) -> Self;
+}
+
+impl Switch for clap::Arg {
+    fn switch(self, (): ()) -> Self {
+        self.action(clap::ArgAction::Set)
+            .value_name("BOOL")
+            .value_parser(boolean)
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_value("false")
+            .default_missing_value("true")
+            .hide_default_value(true)
+    }
+}
+
+/// The flags of the Go operator that have no meaning here.
+#[derive(clap::Args)]
+pub struct IgnoredFlags {
+    /// Accepted and ignored
+    #[arg(long, value_name = "IMAGE")]
+    launcher_image: Option<String>,
+}

@@ -1,0 +1,21 @@
+//! What the Go operator leaves on a fleet, and how to recognise it.
+
+use celld_api::CelldFleet;
+use serde_json::Value;
+
+/// The types of conditions that the Go operator wrote, and that mean nothing here.
+pub const OBSOLETE_CONDITIONS: [&str; 3] = ["LifecycleBlocked", "ProductionQualified", "DiskCleanupPending"];
+
+/// Whether a workload with this spec leaves its restarts to the launcher of early Go releases. Such a fleet may be
+/// stuck until it has the plain template.
+pub fn uses_launcher(workload_spec: &Value) -> bool {
+    workload_spec["updateStrategy"]["type"] == "OnDelete"
+}
+
+/// Whether this operator has yet to take the fleet over. After a switch back, the Go operator leaves this operator's
+/// fields of the status in place, but does not keep them current.
+pub fn awaits_takeover(fleet: &CelldFleet) -> bool {
+    let Some(status) = &fleet.status else { return true };
+    let own_generation = status.condition("PolicyReady").and_then(|condition| condition.observed_generation);
+    status.rollout.is_none() || own_generation != Some(status.observed_generation)
+}

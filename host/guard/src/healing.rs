@@ -1,0 +1,138 @@
+//! When a member's Pod may be deleted. A plugin can be more careful than this, and never less.
+//!
+//! [`super::claims`] has the rules for claims that are `Lost` or being deleted, and [`super::disks`] those for a disk
+//! that still exists.
+
+use crate::at_risk::is_sound;
+use celld_api::{CelldFleet, fleet::Layout, names::HOLD_DISKS};
+use celld_model::{
+    Rule, Violation,
+    wit::healing::{Claim, ClaimPhase, Input, Member, Verdict},
+};
+
+use crate::{
+    claims, disks,
+    repair_check::{MINUTE, RepairCheck, active_pod},
+};
+
+/// How long after its `deletionTimestamp` a Pod's node is given up on, in milliseconds.
+pub const FORCE_DELETE_AFTER: i64 = 2 * MINUTE;
+
+/// Why a restart is allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RepairApproval {
+    /// The facts call for it, or nothing is deleted.
+    Unlimited,
+    /// It restarts a well member, which may happen once in a replacement delay.
+    RateLimited,
+}
+
+/// Checks a verdict against the facts. `restarted_at` is the time of the last rationed restart.
+pub fn check_repair(
+    fleet: &CelldFleet,
+    facts: &Input,
+    verdict: Verdict,
+    restarted_at: Option<i64>,
+) -> Result<RepairApproval, Violation> {
+    let (rule, ordinal) = match verdict {
+        Verdict::Nothing | Verdict::WaitUntil(_) => return Ok(RepairApproval::Unlimited),
+        Verdict::ForceDelete(ordinal) => (Rule::ForceDelete, ordinal),
+        Verdict::Restart(ordinal) => (Rule::Restart, ordinal),
+        Verdict::ReplaceDisk(ordinal) => (Rule::ReplaceDisk, ordinal),
+    };
+    let check = RepairCheck::new(fleet, facts, rule, ordinal)?;
+    if rule == Rule::ForceDelete {
+        let is_overdue = check.pod.deletion_due.is_some_and(|due| facts.now >= due + FORCE_DELETE_AFTER);
+        check.require(is_overdue, "its Pod is not two minutes past its deletionTimestamp")?;
+        return Ok(RepairApproval::Unlimited);
+    }
+    check.require(ordinal < facts.applied && check.pod.deletion_due.is_none(), "its Pod is already leaving")?;
+    if rule == Rule::Restart {
+        return check.restart(restarted_at);
+    }
+    let claim = check.claim_to_replace()?;
+    if claim.phase == ClaimPhase::Lost {
+        claims::check_lost(&check)?;
+    } else {
+        disks::check_fleet(&check)?;
+        disks::check_member(&check, claim)?;
+    }
+    Ok(RepairApproval::Unlimited)
+}
+
+/// The part of the check that still applies once the member's Pod has been deleted.
+pub fn check_disk_removal(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> Result<(), Violation> {
+    let check = RepairCheck::new(fleet, facts, Rule::ReplaceDisk, ordinal)?;
+    if check.claim_to_replace()?.phase == ClaimPhase::Lost { Ok(()) } else { disks::check_fleet(&check) }
+}
+
+/// Whether the time that a member is down counts toward the replacement of its disk. It does not count during a pause,
+/// or while a missing ServiceAccount or a change could be why the member is down.
+pub fn counts_down_time(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> bool {
+    RepairCheck::new(fleet, facts, Rule::ReplaceDisk, ordinal)
+        .is_ok_and(|check| check.has_prerequisites().is_ok() && disks::check_changes(&check).is_ok())
+}
+
+impl<'a> RepairCheck<'a> {
+    fn restart(&self, restarted_at: Option<i64>) -> Result<RepairApproval, Violation> {
+        let rollout = &self.facts.rollout;
+        if self.member.claim.as_ref().is_some_and(|claim| claim.terminating) {
+            self.allows_fresh_disk()?;
+            claims::check_ready_member(self)?;
+            return Ok(RepairApproval::Unlimited);
+        }
+        if !self.pod.ready
+            && rollout.settled
+            && ![&rollout.current_revision, &rollout.update_revision].contains(&&self.pod.revision)
+        {
+            return Ok(RepairApproval::Unlimited);
+        }
+        self.require(self.facts.applied >= 2, "it is the fleet's only member")?;
+        self.require(
+            self.is_stable(self.member) && self.are_others_stable(),
+            "not every member has been Ready for five minutes",
+        )?;
+        let is_updated =
+            |member: &Member| active_pod(member).is_some_and(|pod| pod.revision == rollout.update_revision);
+        self.require(
+            rollout.settled && rollout.current_revision == rollout.update_revision && self.others().all(is_updated),
+            "a rollout is under way",
+        )?;
+        self.require(
+            self.facts.members.iter().all(|member| member.claim.as_ref().is_none_or(is_sound)),
+            "a claim is Lost or being deleted",
+        )?;
+        self.has_prerequisites()?;
+        self.require(
+            restarted_at.is_none_or(|at| self.has_waited_since(at)),
+            "another member was restarted within the replacement delay",
+        )?;
+        Ok(RepairApproval::RateLimited)
+    }
+
+    fn claim_to_replace(&self) -> Result<&'a Claim, Violation> {
+        let is_current = self.fleet.layout() == Layout::Persistent && self.member.ordinal < self.facts.applied;
+        let claim = self.member.claim.as_ref().filter(|claim| is_current && !claim.terminating);
+        let claim = claim.ok_or_else(|| self.violation("it has no disk to replace"))?;
+        self.allows_fresh_disk()?;
+        Ok(claim)
+    }
+
+    /// What every repair needs that ends with the member on a fresh disk.
+    fn allows_fresh_disk(&self) -> Result<(), Violation> {
+        self.require(
+            self.fleet.annotation(HOLD_DISKS).is_none(),
+            "the fleet has the annotation celld.eric.dev/hold-disks",
+        )?;
+        self.has_prerequisites()?;
+        let is_decided = |other| active_pod(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
+        self.require(
+            self.facts.rollout.settled && self.others().all(is_decided),
+            "the scheduler has not decided on every other member's Pod",
+        )
+    }
+
+    fn has_prerequisites(&self) -> Result<(), Violation> {
+        self.extra.missing_prerequisite.as_ref().map_or(Ok(()), |missing| Err(self.violation(missing)))
+    }
+}

@@ -1,0 +1,302 @@
+//! The reads and writes that a plan can ask for.
+
+use celld_api::{
+    CelldFleet, CelldStorageReservation,
+    fleet::{FleetStatus, Part, RolloutStatus},
+    reservation::ReservationStatus,
+};
+use celld_events::Event;
+use celld_sandbox::Role;
+
+use crate::{
+    facts::{Child, ReplacementMarker, Version},
+    fingerprint::Fingerprint,
+    strategy::Strategy,
+};
+
+/// One request to the API server. Every write but a creation is bound to the version that was seen.
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Read the fleet and all that is its own from the API server, and not from the caches.
+    ReadLive {
+        /// Also read, by name, the claims of the ordinals below this.
+        claims_below: i32,
+    },
+    /// Ask whether the fleet's namespace is being deleted.
+    ReadNamespace,
+    /// List the fleets of the whole cluster, to find those that name this fleet's bucket.
+    ReadBucketUsers,
+    /// List the Events of a Pod, to see whether its data volume fails.
+    ReadPodEvents {
+        /// The UID of the Pod.
+        pod_uid: String,
+        /// The name of its PersistentVolume.
+        volume: String,
+    },
+    /// Ask, by a dry run, whether the API server would create this object.
+    DryRunCreate(Part, Box<Child>),
+    /// Store a status now, because the next write relies on it.
+    SaveStatus(Box<FleetStatus>),
+    /// Record the Event that names what a deletion leaves behind.
+    ReportKeptObjects(Event),
+    /// Create the NetworkPolicy of last resort, which no plugin has rendered.
+    CreateMinimalPolicy(Box<Child>),
+    /// Replace the fleet's finalizers.
+    SetFinalizers(Vec<String>),
+    /// Set or remove one of the fleet's annotations.
+    AnnotateFleet(&'static str, Option<String>),
+    /// Create the reservation.
+    CreateReservation(Box<CelldStorageReservation>),
+    /// Set or remove annotations of the reservation.
+    AnnotateReservation(Vec<(&'static str, Option<String>)>),
+    /// Set or remove the annotations of the reservation that hold capacity history.
+    SaveCapacityHistory(Vec<(&'static str, Option<String>)>),
+    /// Replace the status of the reservation, to stop its seed.
+    CancelSeed(Box<ReservationStatus>),
+    /// Store in the fleet's status that it takes a slot of the rollout.
+    ClaimSlot(Box<RolloutStatus>),
+    /// Create an object.
+    Create {
+        /// Which.
+        part: Part,
+        /// Its content.
+        object: Box<Child>,
+        /// What it was rendered as.
+        desired: Fingerprint,
+    },
+    /// Ask, by a dry run, whether an update would change anything.
+    DryRunUpdate {
+        /// Which object.
+        part: Part,
+        /// The update.
+        object: Box<Child>,
+        /// What it was rendered as.
+        desired: Fingerprint,
+    },
+    /// Update an object.
+    Update {
+        /// Which.
+        part: Part,
+        /// Its new content.
+        object: Box<Child>,
+        /// What it was rendered as.
+        desired: Fingerprint,
+    },
+    /// Change the workload's count, and nothing else.
+    Scale {
+        /// The workload with its new count.
+        workload: Box<Child>,
+        /// What it was rendered as, if it is known to be so.
+        desired: Option<Fingerprint>,
+    },
+    /// Change the operator's own annotation on the workload, and nothing else.
+    AnnotateWorkload {
+        /// The workload with it.
+        workload: Box<Child>,
+        /// What it was rendered as, if it is known to be so.
+        desired: Option<Fingerprint>,
+    },
+    /// Change the StatefulSet's `updateStrategy`, and nothing else.
+    SetStrategy {
+        /// The StatefulSet with its new strategy.
+        workload: Box<Child>,
+        /// What it was rendered as, if it is known to be so.
+        desired: Option<Fingerprint>,
+    },
+    /// Delete the Pod of a member that is down on an old template.
+    DeleteOutdatedPod(Version),
+    /// Delete a member's Pod.
+    DeletePod {
+        /// The Pod.
+        pod: Version,
+        /// Whether to remove it without waiting for its node.
+        force: bool,
+    },
+    /// Hold a Pod's name, as the first step of replacing its disk.
+    BeginReplacement {
+        /// The Pod.
+        pod: Version,
+        /// The claim that is to go.
+        replacement_marker: ReplacementMarker,
+        /// What the plugin said.
+        message: String,
+    },
+    /// Record that the operator itself deleted a held Pod.
+    CommitReplacement {
+        /// The Pod.
+        pod: Version,
+        /// The new record.
+        replacement_marker: ReplacementMarker,
+    },
+    /// Take the hold off a Pod.
+    RemoveReplacementMarker(Version),
+    /// Do something and, if it succeeds, tell of it.
+    WithEvent {
+        /// What to do.
+        action: Box<Action>,
+        /// The Event to record.
+        event: Option<Event>,
+        /// The message for the fleet's conditions, if this is the pass's one repair.
+        repair: Option<String>,
+    },
+    /// Delete an object that the fleet no longer needs. A workload stays until its Pods are gone.
+    Delete(Part, Version),
+    /// Delete a claim, and with it a member's disk.
+    DeleteClaim(Version),
+    /// Lift a Pod's scheduling gate.
+    RemoveSchedulingGate {
+        /// The Pod.
+        pod: Version,
+        /// The zone to pin it to.
+        zone: Option<String>,
+    },
+}
+
+/// What a write was for. A plan does not repeat a write that was refused.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Target {
+    /// The reservation.
+    Reservation,
+    /// One of the fleet's objects.
+    Part(Part),
+    /// The fleet's slot in the rollout.
+    Slot,
+    /// The workload's count alone.
+    Count,
+    /// The StatefulSet's `updateStrategy` alone.
+    Strategy,
+    /// A status that a write relies on.
+    Status,
+    /// The list of a Pod's Events.
+    PodEvents,
+    /// The NetworkPolicy of last resort.
+    MinimalPolicy,
+    /// The capacity history.
+    History,
+    /// The operator's own annotation on the workload.
+    HealingAnnotation,
+    /// The hold on the Pod of this name.
+    ReplacementMarker(String),
+    /// The Pod of this name.
+    Pod(String),
+    /// The claim of this name.
+    Claim(String),
+}
+
+impl Action {
+    /// Which repair this is, if it is one.
+    pub fn repair(&self) -> Option<&'static str> {
+        let Self::WithEvent { action, repair: Some(_), .. } = self else { return None };
+        match **action {
+            Self::DeletePod { force: true, .. } => Some("force_delete"),
+            Self::DeletePod { force: false, .. } | Self::DeleteOutdatedPod(_) => Some("restart"),
+            Self::DeleteClaim(_) => Some("replace_disk"),
+            _ => None,
+        }
+    }
+
+    /// The role whose answer this carries out, if any.
+    pub fn role(&self) -> Option<Role> {
+        match self {
+            Self::Create { .. } | Self::Update { .. } => Some(Role::Render),
+            Self::Scale { .. } => Some(Role::Capacity),
+            Self::DeletePod { .. }
+            | Self::BeginReplacement { .. }
+            | Self::DeleteClaim(_)
+            | Self::RemoveReplacementMarker(_) => Some(Role::Healing),
+            Self::Delete(part, _) if part.is_owned() => Some(Role::Render),
+            Self::WithEvent { action, .. } => action.role(),
+            _ => None,
+        }
+    }
+
+    /// Under what to note a refusal. With none, a refusal ends the pass.
+    pub fn target(&self) -> Option<Target> {
+        match self {
+            Self::ReadLive { .. }
+            | Self::ReadNamespace
+            | Self::ReadBucketUsers
+            | Self::SetFinalizers(_)
+            | Self::AnnotateFleet(..)
+            | Self::ReportKeptObjects(_) => None,
+            Self::ReadPodEvents { .. } => Some(Target::PodEvents),
+            Self::SaveStatus(_) => Some(Target::Status),
+            Self::CreateMinimalPolicy(_) => Some(Target::MinimalPolicy),
+            Self::SetStrategy { .. } => Some(Target::Strategy),
+            Self::CreateReservation(_) | Self::AnnotateReservation(_) | Self::CancelSeed(_) => {
+                Some(Target::Reservation)
+            }
+            Self::Create { part, .. }
+            | Self::DryRunUpdate { part, .. }
+            | Self::Update { part, .. }
+            | Self::DryRunCreate(part, _)
+            | Self::Delete(part, _) => Some(Target::Part(*part)),
+            Self::ClaimSlot(_) => Some(Target::Slot),
+            Self::Scale { .. } => Some(Target::Count),
+            Self::DeleteClaim(claim) => Some(Target::Claim(claim.name.clone())),
+            Self::RemoveSchedulingGate { pod, .. }
+            | Self::DeletePod { pod, .. }
+            | Self::BeginReplacement { pod, .. }
+            | Self::DeleteOutdatedPod(pod)
+            | Self::CommitReplacement { pod, .. } => Some(Target::Pod(pod.name.clone())),
+            Self::RemoveReplacementMarker(pod) => Some(Target::ReplacementMarker(pod.name.clone())),
+            Self::SaveCapacityHistory(_) => Some(Target::History),
+            Self::AnnotateWorkload { .. } => Some(Target::HealingAnnotation),
+            Self::WithEvent { action, .. } => action.target(),
+        }
+    }
+}
+
+impl Action {
+    /// The write, for people; none for a read.
+    pub fn describe(&self, fleet: &CelldFleet) -> Option<String> {
+        Some(match self {
+            Self::ReadLive { .. }
+            | Self::ReadNamespace
+            | Self::ReadBucketUsers
+            | Self::ReadPodEvents { .. }
+            | Self::DryRunCreate(..)
+            | Self::DryRunUpdate { .. } => return None,
+            Self::SaveStatus(_) => "store a record in the fleet's status".to_owned(),
+            Self::ReportKeptObjects(event) => format!("record the Event {}", event.reason),
+            Self::CreateMinimalPolicy(_) => format!("create a minimal {}", Part::NetworkPolicy.title(fleet)),
+            Self::SetStrategy { workload, .. } => {
+                let title = Part::Workload.title(fleet);
+                match Strategy::of(workload) {
+                    Strategy::Partition(partition) => format!("set the partition of the {title} to {partition}"),
+                    Strategy::OnDelete => format!("set the update strategy of the {title} to OnDelete"),
+                }
+            }
+            Self::SetFinalizers(names) => format!("set the fleet's finalizers to [{}]", names.join(", ")),
+            Self::AnnotateFleet(key, _) => format!("write the fleet's annotation {key}"),
+            Self::CreateReservation(new) => {
+                format!("create the reservation {}", new.metadata.name.as_deref().unwrap_or_default())
+            }
+            Self::AnnotateReservation(changes) | Self::SaveCapacityHistory(changes) => {
+                let keys: Vec<_> = changes.iter().map(|(key, _)| *key).collect();
+                format!("write the reservation's annotation {}", keys.join(" and "))
+            }
+            Self::CancelSeed(_) => "cancel the seed".to_owned(),
+            Self::ClaimSlot(_) => "take a slot of the rollout, in the fleet's status".to_owned(),
+            Self::Create { part, .. } => format!("create the {}", part.title(fleet)),
+            Self::Update { part, .. } => format!("update the {}", part.title(fleet)),
+            Self::Delete(part, _) => format!("delete the {}", part.title(fleet)),
+            Self::Scale { workload, .. } => {
+                format!("scale the {} to {}", Part::Workload.title(fleet), workload.replicas())
+            }
+            Self::AnnotateWorkload { .. } => {
+                format!("write the healing annotation of the {}", Part::Workload.title(fleet))
+            }
+            Self::DeletePod { pod, force: true } => format!("force-delete the Pod {}", pod.name),
+            Self::DeletePod { pod, force: false } | Self::DeleteOutdatedPod(pod) => {
+                format!("delete the Pod {}", pod.name)
+            }
+            Self::BeginReplacement { pod, .. } => format!("begin to replace the disk of {}", pod.name),
+            Self::CommitReplacement { pod, .. } => format!("commit the disk replacement of {}", pod.name),
+            Self::RemoveReplacementMarker(pod) => format!("take the replacement hold off the Pod {}", pod.name),
+            Self::DeleteClaim(claim) => format!("delete the claim {}", claim.name),
+            Self::RemoveSchedulingGate { pod, .. } => format!("lift the scheduling gate of the Pod {}", pod.name),
+            Self::WithEvent { action, .. } => return action.describe(fleet),
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! What the metadata of any object says of its version and its owner.
+
+use celld_api::names;
+use k8s_openapi::{
+    Metadata,
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
+};
+
+/// One version of one object: what a delete or an update is bound to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Version {
+    /// Its name.
+    pub name: String,
+    /// Its UID.
+    pub uid: String,
+    /// Its resourceVersion.
+    pub resource_version: String,
+}
+
+impl From<&ObjectMeta> for Version {
+    fn from(metadata: &ObjectMeta) -> Self {
+        Self {
+            name: metadata.name.clone().unwrap_or_default(),
+            uid: metadata.uid.clone().unwrap_or_default(),
+            resource_version: metadata.resource_version.clone().unwrap_or_default(),
+        }
+    }
+}
+
+/// The UID of the fleet whose label an object carries.
+pub fn fleet_uid(metadata: &ObjectMeta) -> Option<&str> {
+    label(metadata, names::FLEET_UID)
+}
+
+/// The kind and the UID of the workload controller that controls an object.
+pub fn controller(metadata: &ObjectMeta) -> Option<(String, String)> {
+    let owner = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
+    (owner.api_version == "apps/v1").then(|| (owner.kind.clone(), owner.uid.clone()))
+}
+
+/// The reference by which an object is controlled by this one, and does not hold up its deletion.
+pub fn owner_reference<K: Metadata<Ty = ObjectMeta>>(owner: &K) -> OwnerReference {
+    let Version { name, uid, .. } = owner.metadata().into();
+    let (api_version, kind) = (K::API_VERSION.to_owned(), K::KIND.to_owned());
+    OwnerReference { api_version, kind, name, uid, controller: Some(true), block_owner_deletion: Some(false) }
+}
+
+/// Whether an object has such a reference.
+pub fn is_controlled_by<K: Metadata<Ty = ObjectMeta>>(metadata: &ObjectMeta, owner: &K) -> bool {
+    let own = owner_reference(owner);
+    let mut references = metadata.owner_references.iter().flatten().cloned();
+    references.any(|other| own == OwnerReference { block_owner_deletion: Some(false), ..other })
+}
+
+pub(super) fn label<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+    metadata.labels.as_ref()?.get(key).map(String::as_str)
+}

@@ -1,0 +1,19 @@
+//! Cluster objects, trimmed to what decisions read. The operator's caches hold these.
+
+mod child;
+mod events;
+mod metadata;
+mod pod;
+mod replacement_marker;
+mod spec;
+mod storage;
+
+pub use self::{
+    child::{Child, ChildStatus},
+    events::volume_failure,
+    metadata::{Version, controller, fleet_uid, is_controlled_by, owner_reference},
+    pod::{Exit, PodFacts},
+    replacement_marker::ReplacementMarker,
+    spec::Spec,
+    storage::{ClaimFacts, StorageClassFacts},
+};

@@ -1,0 +1,48 @@
+//! The data that a reconcile of one fleet works on: what is observed, what is kept between reconciles, and the actions
+//! that a plan can ask for. Nothing here makes a request or calls a plugin.
+
+pub mod difference;
+pub mod facts;
+pub mod reservation;
+pub mod samples;
+
+mod action;
+mod capacity;
+mod comparison;
+mod fingerprint;
+mod healing_annotation;
+mod memory;
+mod observed;
+mod options;
+mod outcome;
+mod policy_error;
+mod rendered;
+mod rollout_permit;
+mod scratch;
+mod state;
+mod strategy;
+mod timers;
+mod violation;
+
+pub use action::{Action, Target};
+pub use capacity::{CapacityMemory, CapacityResult, CountDecision, SavedState};
+pub use comparison::{Comparison, Drift, placement_digest};
+pub use fingerprint::Fingerprint;
+pub use healing_annotation::{HealingAnnotation, NewChange};
+pub use memory::{Memory, PodEvents, Replacement};
+pub use observed::{Observed, Unavailable};
+pub use options::Options;
+pub use outcome::{Outcome, ROUTING_READY, Reason};
+pub use policy_error::PolicyError;
+pub use rendered::{Rendered, changes_between};
+pub use rollout_permit::{BlockedBy, PolicySource, RolloutPermit};
+pub use scratch::Scratch;
+pub use state::FleetState;
+pub use strategy::Strategy;
+pub use timers::{Countdown, Timers};
+pub use violation::{Rule, Violation, ensure};
+
+/// The WIT records that capacity and healing plugins take and return.
+pub mod wit {
+    pub use celld_sandbox::{capacity, healing};
+}

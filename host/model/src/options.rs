@@ -1,0 +1,59 @@
+//! The operator's flags, as far as decisions depend on them.
+
+use std::time::Duration;
+
+use celld_api::CelldFleet;
+
+/// How the operator was started.
+#[derive(Clone, Debug)]
+#[allow(clippy::struct_excessive_bools)]
+pub struct Options {
+    /// The namespace that the operator runs in.
+    pub namespace: String,
+    /// The operator's ServiceAccount.
+    pub service_account: String,
+    /// Whether the administrator attests that the cluster enforces NetworkPolicy.
+    pub network_policy_enforced: bool,
+    /// Whether fleets use the MinIO of a test cluster.
+    pub local_test: bool,
+    /// Whether claims stay `ReadWriteOncePod` under `local_test`.
+    pub local_rwop: bool,
+    /// Whether Automatic mode may remove members.
+    pub automatic_scale_in: bool,
+    /// How long a member must be down before its disk may be replaced.
+    pub replacement_delay: Duration,
+    /// The namespaces that have a preview router.
+    pub router_namespaces: Vec<String>,
+}
+
+/// The defaults of the flags.
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            namespace: "celld-system".to_owned(),
+            service_account: "celld-operator".to_owned(),
+            network_policy_enforced: false,
+            local_test: false,
+            local_rwop: false,
+            automatic_scale_in: false,
+            replacement_delay: Duration::from_mins(10),
+            router_namespaces: Vec::new(),
+        }
+    }
+}
+
+impl Options {
+    pub fn has_router(&self, namespace: &str) -> bool {
+        self.router_namespaces.iter().any(|name| name == namespace)
+    }
+
+    /// Whether the fleet's route is to lead to the router.
+    pub fn is_behind_router(&self, fleet: &CelldFleet) -> bool {
+        fleet.preview().is_some() && self.has_router(fleet.namespace())
+    }
+
+    /// The access mode of members' claims.
+    pub fn claim_access_mode(&self) -> &'static str {
+        if self.local_test && !self.local_rwop { "ReadWriteOnce" } else { "ReadWriteOncePod" }
+    }
+}

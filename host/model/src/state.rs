@@ -1,0 +1,38 @@
+//! All that a reconcile knows about one fleet.
+
+use std::sync::Arc;
+
+use celld_api::CelldFleet;
+use jiff::Timestamp;
+
+use crate::{memory::Memory, observed::Observed, scratch::Scratch};
+
+/// The input of the plugins and of the planner. Its three parts differ in how long they last.
+#[derive(Clone, Debug)]
+pub struct FleetState {
+    /// This is read from the cluster again for each reconcile.
+    pub observed: Observed,
+    /// This is kept from one reconcile to the next.
+    pub memory: Memory,
+    /// This starts empty in each reconcile.
+    pub scratch: Scratch,
+}
+
+impl FleetState {
+    /// Gives the state for a first reconcile, in a cluster where nothing exists but the fleet.
+    pub fn new(now: Timestamp, fleet: Arc<CelldFleet>) -> Self {
+        Self { observed: Observed::new(now, fleet), memory: Memory::default(), scratch: Scratch::default() }
+    }
+
+    /// Gives the state for the reconcile after `previous`. It drops what the memory holds on Pods that have recovered.
+    pub fn following(observed: Observed, previous: Self) -> Self {
+        let is_unready = |uid: &String| observed.pods.iter().any(|pod| pod.version.uid == *uid && !pod.ready);
+        let mut memory = previous.memory;
+        for pod in previous.observed.pods.iter().filter(|pod| pod.waits_on_image_or_configuration()) {
+            memory.unblocked_at.insert(pod.version.uid.clone(), observed.now);
+        }
+        memory.unblocked_at.retain(|uid, _| is_unready(uid));
+        memory.pod_events.take_if(|events| !is_unready(&events.pod_uid));
+        Self { observed, memory, scratch: Scratch::default() }
+    }
+}

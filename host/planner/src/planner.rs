@@ -1,0 +1,80 @@
+//! What every step of a plan is given, and how a step ends the plan early.
+
+use celld_api::{
+    CelldFleet,
+    fleet::FleetStatus,
+    names::{LIFECYCLE_FINALIZER, SLEEPING},
+};
+use celld_model::{Action, FleetState, Observed, Options, Outcome, Reason, Target};
+use celld_policy::PolicyResults;
+
+use crate::route::leads_to_router;
+
+#[derive(Clone, Copy)]
+pub struct Planner<'a> {
+    pub state: &'a FleetState,
+    pub observed: &'a Observed,
+    pub results: &'a PolicyResults,
+    pub options: &'a Options,
+    pub fleet: &'a CelldFleet,
+}
+
+impl Planner<'_> {
+    pub fn has_finalizer(self) -> bool {
+        self.fleet.metadata.finalizers.iter().flatten().any(|name| name == LIFECYCLE_FINALIZER)
+    }
+
+    /// The one way to zero members. Only a request that passes through the router can end it.
+    pub fn is_asleep(self) -> bool {
+        self.fleet.annotation(SLEEPING).is_some()
+            && self.options.is_behind_router(self.fleet)
+            && self.observed.children.iter().any(|(part, live)| part.is_routing() && leads_to_router(live))
+    }
+
+    /// Stores a change to the status before the write that relies on it. False if the API server has refused it.
+    pub fn save_status(self, change: impl FnOnce(&mut FleetStatus)) -> Flow<bool> {
+        let stored = self.fleet.status.clone().unwrap_or_default();
+        let mut status = stored.clone();
+        change(&mut status);
+        if status == stored {
+            return Ok(true);
+        }
+        if self.state.scratch.refusals.contains_key(&Target::Status) {
+            return Ok(false);
+        }
+        act(Action::SaveStatus(Box::new(status)))
+    }
+
+    /// Caches lag, and hide objects without the fleet's label. What creates or deletes looks for itself first.
+    pub fn require_live(self, claims_below: i32) -> Flow {
+        if self.state.scratch.live.is_some_and(|read| read >= claims_below) {
+            Ok(())
+        } else {
+            act(Action::ReadLive { claims_below })
+        }
+    }
+}
+
+pub enum Stop {
+    Act(Box<Action>),
+    Report(Outcome),
+}
+
+pub type Flow<T = ()> = Result<T, Stop>;
+
+pub fn act<T>(action: Action) -> Flow<T> {
+    Err(Stop::Act(action.into()))
+}
+
+pub fn stop<T>(reason: Reason, message: impl Into<String>) -> Flow<T> {
+    Err(Stop::Report(reason.because(message)))
+}
+
+/// Lets a step's actions through, and sets its reason aside so that later steps still run.
+pub fn without_stopping(flow: Flow) -> Flow<Option<Outcome>> {
+    match flow {
+        Ok(()) => Ok(None),
+        Err(Stop::Report(outcome)) => Ok(Some(outcome)),
+        Err(action) => Err(action),
+    }
+}

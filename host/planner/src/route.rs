@@ -1,0 +1,96 @@
+//! The `RoutingReady` condition, and what a route's controller says of it.
+
+use celld_api::fleet::{ConditionStatus, Part};
+use celld_model::facts::Child;
+use serde_json::Value;
+
+/// A reason of that condition. Programs match on these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RouteReason {
+    Disabled,
+    RouteAccepted,
+    AddressAssigned,
+    AwaitingAcceptance,
+    AwaitingAddress,
+    RouteRejected,
+    RemovingRoute,
+    GatewayAPIUnavailable,
+    ServiceConflict,
+    IsolationUnverified,
+    InvalidConfiguration,
+    SeedInitializing,
+    RoutingError,
+}
+
+#[derive(Clone, Debug)]
+pub struct RouteState {
+    pub reason: RouteReason,
+    pub message: String,
+}
+
+impl RouteReason {
+    pub fn status(self) -> ConditionStatus {
+        match self {
+            Self::Disabled | Self::RouteAccepted | Self::AddressAssigned => ConditionStatus::True,
+            Self::AwaitingAcceptance | Self::AwaitingAddress => ConditionStatus::Unknown,
+            _ => ConditionStatus::False,
+        }
+    }
+
+    /// Whether the cause can go away unseen by any watch.
+    pub fn needs_polling(self) -> bool {
+        matches!(self, Self::ServiceConflict | Self::RoutingError)
+    }
+
+    pub fn because(self, message: impl Into<String>) -> RouteState {
+        RouteState { reason: self, message: message.into() }
+    }
+}
+
+/// Whether a live Ingress or HTTPRoute sends its requests to the preview router.
+pub fn leads_to_router(route: &Child) -> bool {
+    let backends = ["/rules/0/http/paths/0/backend/service/name", "/rules/0/backendRefs/0/name"];
+    let spec = route.spec.read();
+    backends.iter().any(|backend| spec.pointer(backend).is_some_and(|name| name == celld_api::names::ROUTER))
+}
+
+/// The state of a route that is as it should be.
+pub fn route_state(part: Part, route: &Child) -> RouteState {
+    if part == Part::HttpRoute {
+        return acceptance(route);
+    }
+    let is_set = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty());
+    let mut addresses = route.status.load_balancer["ingress"].as_array().into_iter().flatten();
+    if addresses.any(|address| is_set(&address["ip"]) || is_set(&address["hostname"])) {
+        RouteReason::AddressAssigned.because("The Ingress has an address; DNS and the certificate are not checked")
+    } else {
+        RouteReason::AwaitingAddress.because("Waiting for the controller of the Ingress's class to give it an address")
+    }
+}
+
+fn acceptance(route: &Child) -> RouteState {
+    let completed = |parent: &Value| {
+        let mut parent = parent.as_object().cloned().unwrap_or_default();
+        let namespace = route.metadata.namespace.as_deref().unwrap_or_default();
+        for (key, default) in [("group", "gateway.networking.k8s.io"), ("kind", "Gateway"), ("namespace", namespace)] {
+            parent.entry(key).or_insert_with(|| default.into());
+        }
+        parent
+    };
+    let own = completed(&route.spec.read()["parentRefs"][0]);
+    let entries = route.status.parents.iter().filter(|entry| completed(&entry["parentRef"]) == own);
+    let current: Vec<_> = entries
+        .flat_map(|entry| entry["conditions"].as_array().into_iter().flatten())
+        .filter(|condition| condition["observedGeneration"].as_i64() == route.metadata.generation)
+        .collect();
+    let find = |kind: &str, status: &str| current.iter().find(|it| it["type"] == kind && it["status"] == status);
+    if let Some(refusal) = find("Accepted", "False").or_else(|| find("ResolvedRefs", "False")) {
+        let [reason, message] = ["reason", "message"].map(|key| refusal[key].as_str().unwrap_or_default());
+        RouteReason::RouteRejected.because(format!("The Gateway refused the route ({reason}): {message}"))
+    } else if find("Accepted", "True").and(find("ResolvedRefs", "True")).is_some() {
+        RouteReason::RouteAccepted
+            .because("The Gateway has accepted the route; DNS and the certificate are not checked")
+    } else {
+        RouteReason::AwaitingAcceptance.because("Waiting for the Gateway's controller to accept the route")
+    }
+}

@@ -1,0 +1,66 @@
+//! What alerts need to know of a fleet, beyond its status.
+
+use celld_api::names::{AT_MAXIMUM, CURRENT_OPERATION};
+use celld_model::{FleetState, Options};
+use celld_policy::{PolicyResults, healing};
+use celld_sandbox::{capacity, healing::Verdict};
+use jiff::Timestamp;
+
+use crate::reservation;
+
+/// Measured at the end of a pass.
+#[derive(Clone, Debug, Default)]
+pub struct FleetGauges {
+    /// The size of the fleet's stored capacity history.
+    pub operation_bytes: usize,
+    /// When a member that is down loses its disk, unless it returns.
+    pub replacement_due: Option<Timestamp>,
+    /// The name of that member.
+    pub replaced_member: Option<String>,
+    /// While a change of template is unfinished, when a member last turned Ready, was made or was due to stop.
+    pub roll_moved_at: Option<Timestamp>,
+    /// Whether the capacity plugin wants more members than `maxReplicas`, which the fleet has.
+    pub is_saturated: bool,
+}
+
+pub fn measure(state: &FleetState, results: &PolicyResults, options: &Options) -> FleetGauges {
+    let history =
+        state.observed.own_reservation().and_then(|stored| reservation::annotation(stored, CURRENT_OPERATION));
+    let rolling = state.observed.workload().filter(|workload| {
+        let status = &workload.status;
+        !workload.is_rolled_out()
+            && (status.updated_replicas < status.replicas || status.current_revision != status.update_revision)
+    });
+    let moves = state
+        .observed
+        .pods
+        .iter()
+        .map(|pod| pod.deletion_due.unwrap_or(if pod.ready { pod.ready_changed_at } else { pod.created_at }));
+    let (replacement_due, replaced_member) = replacement_due(state, results, options).unzip();
+    FleetGauges {
+        operation_bytes: history.map_or(0, str::len),
+        replacement_due,
+        replaced_member,
+        roll_moved_at: rolling.and_then(|_| moves.max()),
+        is_saturated: is_saturated(state).unwrap_or_default(),
+    }
+}
+
+/// The time that the plugin waits for, if the guard would then let a member's disk go. So it holds for any plugin.
+fn replacement_due(state: &FleetState, results: &PolicyResults, options: &Options) -> Option<(Timestamp, String)> {
+    let Verdict::WaitUntil(due) = results.healing.as_ref()?.verdict else { return None };
+    let due = Timestamp::from_millisecond(due).ok()?;
+    let mut facts = healing::facts(state, results, state.observed.workload()?, options);
+    facts.now = due.as_millisecond();
+    let is_allowed =
+        |ordinal| celld_guard::check_repair(&state.observed.fleet, &facts, Verdict::ReplaceDisk(ordinal), None).is_ok();
+    facts.members.iter().find(|member| is_allowed(member.ordinal)).map(|member| (due, member.name.clone()))
+}
+
+fn is_saturated(state: &FleetState) -> Option<bool> {
+    let (most, applied) =
+        (state.observed.fleet.spec.capacity.as_ref()?.max_replicas, state.observed.workload()?.replicas());
+    let answer = state.memory.capacity.answer(applied)?;
+    let wants_more = matches!(answer.verdict, capacity::Verdict::Target(count) if i64::from(count) > i64::from(most));
+    Some(applied >= most && (wants_more || answer.status.reason.as_deref() == Some(AT_MAXIMUM)))
+}

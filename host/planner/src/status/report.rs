@@ -1,0 +1,219 @@
+//! Builds a fleet's status, and decides whether it is worth writing.
+
+use celld_api::{
+    fleet::{ConditionStatus, FleetStatus, PolicyState, PolicyStatus, RolloutState, RolloutStatus},
+    names,
+};
+use celld_events::Event;
+use celld_model::{
+    FleetState, Memory, Options, Outcome, Reason,
+    facts::{Child, PodFacts},
+    samples::NextSampling,
+};
+use celld_policy::{PolicyResults, healing, wake_time};
+use celld_sandbox::{Role, healing::Verdict};
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    application, capacity,
+    conditions::{self, MESSAGE_BYTES},
+    gauges::{self, FleetGauges},
+};
+use crate::{disks, reservation, rollout, route::RouteState, steps::repair::CLAIMS_SETTLE};
+
+/// How often a fleet is looked at while it waits for something that no watch would show.
+pub const POLL: SignedDuration = SignedDuration::from_secs(10);
+/// The least time between two writes that change only messages.
+const REWORDING: SignedDuration = SignedDuration::from_mins(1);
+
+/// How a pass ends.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// The fleet's status now.
+    pub status: FleetStatus,
+    /// Whether to write it.
+    pub write: bool,
+    /// Whether that write changes messages and nothing else.
+    pub rewords: bool,
+    /// The Events to record once it is written.
+    pub events: Vec<Event>,
+    /// The Warning Event for a countdown to a disk replacement that has just started. It is recorded in any case.
+    pub countdown_event: Option<Event>,
+    /// Whether the replacement delay starts again with the next pass.
+    pub restarts_countdown: bool,
+    /// For metrics.
+    pub gauges: FleetGauges,
+    /// When to look again even if nothing changes.
+    pub wake_at: Option<Timestamp>,
+    /// When to ask the members next.
+    pub observe: Option<NextSampling>,
+}
+
+pub fn report(
+    state: &FleetState,
+    results: &PolicyResults,
+    outcome: &Outcome,
+    route: Option<&RouteState>,
+    options: &Options,
+) -> Report {
+    let blank = FleetStatus::default();
+    let old = state.observed.fleet.status.as_ref().unwrap_or(&blank);
+    let progress =
+        state.observed.fleet.metadata.deletion_timestamp.is_none().then(|| rollout::assess(state, results, outcome));
+    let (rollout, rollout_due, rollout_event) = match progress {
+        Some(progress) => (Some(progress.status), progress.wake_at, progress.event),
+        None => (old.rollout.clone(), None, None),
+    };
+    // An edit that is held back must not look as if it had been carried out.
+    let held_edit = rollout.as_ref().filter(|rollout| rollout.record.edited && rollout.state == RolloutState::Waiting);
+    let outcome = &match held_edit.and_then(|rollout| rollout.message.as_ref()) {
+        Some(message) => Reason::RolloutHalted.because(message),
+        None => outcome.reason.because(celld_text::clean(&outcome.message, MESSAGE_BYTES)),
+    };
+    let gauges = gauges::measure(state, results, options);
+    let mut status =
+        FleetStatus { policies: policies(results, rollout.as_ref()), rollout, ..build(state, outcome, old) };
+    (status.desired_replicas, status.capacity) = capacity::build(state, status.applied_replicas, old);
+    if outcome.reason == Reason::Sleeping {
+        status.desired_replicas = 0;
+    }
+    let application = application::assess(state, results, &status, old);
+    status.conditions = conditions::build(
+        &state.observed,
+        results,
+        (outcome, route),
+        &status,
+        application.as_ref(),
+        gauges.operation_bytes,
+    );
+    status.application = application.map(|application| application.block).or_else(|| old.application.clone());
+
+    let is_changed = status != *old;
+    let rewords = is_changed && without_messages(&status) == without_messages(old);
+    let deferred_to =
+        state.memory.reworded_at.map(|at| at + REWORDING).filter(|due| rewords && *due > state.observed.now);
+    let is_route_stuck = route.is_some_and(|route| route.reason.needs_polling());
+    let poll =
+        (outcome.reason.needs_polling() || is_route_stuck || !results.plugin_errors.is_empty() || needs_polling(state))
+            .then(|| state.observed.now + POLL);
+    // A Pod that outlasts its grace period no longer holds up a scale-in, and no event marks that moment.
+    let drained = state.observed.pods.iter().filter_map(|pod| pod.deletion_due).filter(|due| *due > state.observed.now);
+    let asked = results.healing.as_ref().and_then(|decision| match decision.verdict {
+        Verdict::Nothing => None,
+        Verdict::WaitUntil(at) => Some(wake_time(state.observed.now, at)),
+        // A repair that could not be made yet is asked for again.
+        _ if state.observed.has_lost_or_deleted_claim() => Some(state.observed.now + CLAIMS_SETTLE),
+        _ => Some(state.observed.now + POLL),
+    });
+    Report {
+        write: is_changed && deferred_to.is_none(),
+        rewords,
+        events: event(outcome, old, &status).into_iter().chain(rollout_event).collect(),
+        countdown_event: countdown_event(state, results, &gauges),
+        restarts_countdown: healing::restarts_countdown(state, results, options),
+        gauges,
+        wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).chain(rollout_due).min(),
+        observe: application::due(state, results),
+        status,
+    }
+}
+
+/// Whether the fleet waits for something that no watch shows: an Event, a rival's end, or time in a deletion.
+fn needs_polling(state: &FleetState) -> bool {
+    let is_deleted = state.observed.fleet.metadata.deletion_timestamp.is_some();
+    state.memory.pod_events.is_some()
+        || state.observed.reservation.is_none()
+            && state.observed.bucket_users.as_ref().is_some_and(|others| !others.is_empty())
+        || is_deleted && state.observed.pods.iter().any(|pod| pod.is_terminating())
+}
+
+fn countdown_event(state: &FleetState, results: &PolicyResults, gauges: &FleetGauges) -> Option<Event> {
+    let due = gauges.replacement_due?;
+    if healing::is_countdown_announced(state) {
+        return None;
+    }
+    let fleet = &state.observed.fleet;
+    let note = format!(
+        "The disk of {} is deleted at {due:.0} unless that member recovers. To keep it, run `kubectl annotate celldfleet {} \
+        -n {} {}=true`. {}",
+        gauges.replaced_member.as_deref()?,
+        fleet.name(),
+        fleet.namespace(),
+        names::HOLD_DISKS,
+        results.healing.as_ref()?.message,
+    );
+    Some(Event::warning("DiskReplacementScheduled", &note))
+}
+
+fn build(state: &FleetState, outcome: &Outcome, old: &FleetStatus) -> FleetStatus {
+    let fleet = &state.observed.fleet;
+    let workload = state.observed.labelled_workload();
+    let count = |is_counted: fn(&PodFacts) -> bool| {
+        i32::try_from(state.observed.pods.iter().filter(|pod| !pod.finished && is_counted(pod)).count())
+            .unwrap_or(i32::MAX)
+    };
+    let is_visible = state.observed.denied.is_none();
+    let is_reserved = outcome.reason.is_infrastructure_ready() && fleet.metadata.deletion_timestamp.is_none();
+    let blocked_since = old.blocked_since.clone().unwrap_or_else(|| format!("{:.0}", state.observed.now));
+    FleetStatus {
+        observed_generation: fleet.metadata.generation.unwrap_or_default(),
+        applied_replicas: workload.map_or(0, Child::replicas),
+        last_applied_replicas: if workload.is_none() { state.observed.last_applied_replicas() } else { None },
+        disks: disks::current(state),
+        ready_replicas: workload
+            .filter(|workload| workload.is_observed())
+            .map_or(0, |workload| workload.status.ready_replicas),
+        observed_replicas: count(|_| true),
+        joining_replicas: count(|pod| !pod.ready && !pod.is_terminating()),
+        terminating_replicas: count(PodFacts::is_terminating),
+        replica_observation_valid: is_visible,
+        // An autoscaler must not read blindness as an empty fleet.
+        replicas: Some(if is_visible { count(|_| true) } else { old.replicas.unwrap_or_default() }),
+        label_selector: Some(format!("{}={}", names::FLEET_UID, fleet.uid())),
+        reservation: if is_reserved { Some(reservation::name_for(fleet)) } else { old.reservation.clone() },
+        blocked_since: outcome.reason.is_blocked().then_some(blocked_since),
+        shadows: state.observed.shadows.clone().unwrap_or_else(|| old.shadows.clone()),
+        ..FleetStatus::default()
+    }
+}
+
+fn policies(results: &PolicyResults, rollout: Option<&RolloutStatus>) -> Vec<PolicyStatus> {
+    let mut policies = results.policies.clone();
+    if results.rendered.is_some() && rollout.is_some_and(|rollout| !rollout.record.pending.is_empty()) {
+        let stages = policies.iter_mut().filter(|policy| policy.role == Role::Render.to_string());
+        stages.for_each(|stage| stage.state = PolicyState::Waiting);
+    }
+    for (role, error) in &results.plugin_errors {
+        let is_at_fault = |policy: &&mut PolicyStatus| policy.role == role.to_string() && policy.name == error.plugin();
+        policies.iter_mut().filter(is_at_fault).for_each(|policy| policy.state = error.state());
+    }
+    policies
+}
+
+fn without_messages(status: &FleetStatus) -> FleetStatus {
+    let mut status = status.clone();
+    status.conditions.iter_mut().for_each(|condition| condition.message.clear());
+    status.shadows.iter_mut().for_each(|shadow| shadow.message = None);
+    status.capacity.iter_mut().for_each(|capacity| capacity.message = None);
+    status
+}
+
+fn event(outcome: &Outcome, old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
+    let blocked = new.condition("Blocked")?;
+    let is_news =
+        old.condition("Blocked").is_none_or(|old| (old.status, &old.reason) != (blocked.status, &blocked.reason));
+    let of_its_type = if blocked.status == ConditionStatus::True { Event::warning } else { Event::normal };
+    is_news.then(|| of_its_type(&blocked.reason, &outcome.message))
+}
+
+impl Report {
+    /// Notes what this report means for the countdown to a disk replacement. Call it once the Events are published.
+    pub fn update_countdown(&self, memory: &mut Memory) {
+        if self.restarts_countdown {
+            memory.timers.countdown = None;
+        }
+        if let Some(countdown) = &mut memory.timers.countdown {
+            countdown.is_announced |= self.countdown_event.is_some();
+        }
+    }
+}

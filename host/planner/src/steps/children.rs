@@ -1,0 +1,225 @@
+//! Creates the rendered objects, repairs their drift, and leaves foreign ones alone.
+
+use celld_api::{
+    fleet::{Condition, Kind, Layout, Part},
+    names::MANAGED_ANNOTATIONS,
+};
+use celld_compat::managed_annotations;
+use celld_model::{
+    Action, Drift, Fingerprint, HealingAnnotation, NewChange, Reason, Strategy, Target, Unavailable,
+    facts::{Child, PodFacts},
+};
+use celld_policy::RenderRevision;
+use serde_json::Value;
+
+use crate::{
+    merge::merge,
+    planner::{Flow, Planner, act, stop},
+    rollout::{self, UpdateDecision},
+    route::leads_to_router,
+};
+
+pub fn converge(planner: Planner<'_>, part: Part) -> Flow {
+    let Planner { observed, fleet, .. } = planner;
+    let live = observed.children.get(&part).map(|live| &**live);
+    check_usable(planner, part)?;
+    let rendered = planner.results.rendered.as_ref().and_then(|rendered| rendered.get(part));
+    let Some(((rendered, desired), revision)) = rendered.zip(planner.results.revision.as_ref()) else {
+        if part == Part::NetworkPolicy && live.is_none() {
+            return stop(
+                Reason::InfrastructureBlocked,
+                "The NetworkPolicy is missing, so port 8081 is open and the count holds",
+            );
+        }
+        return Ok(());
+    };
+    check_refusal(planner, part)?;
+    let Some(live) = live else {
+        planner.require_live(fleet.spec.replicas)?;
+        let mut object = Box::new(merge(part, rendered, None));
+        if part == Part::Workload {
+            prepare_new_workload(planner, revision, &mut object);
+        }
+        return act(Action::Create { part, object, desired });
+    };
+
+    // A router that has been turned off is gone at once, so a route that leads to it waits for no turn.
+    let is_dead_end = || part.is_routing() && !planner.options.is_behind_router(fleet) && leads_to_router(live);
+    match drift(planner, part, (rendered, desired), live)? {
+        Drift::None => Ok(()),
+        _ if !is_dead_end() && !may_change(planner, revision)? => Ok(()),
+        _ => {
+            let mut object = Box::new(merge(part, rendered, Some(live)));
+            if part == Part::Workload && fleet.layout() != Layout::Deployment {
+                prepare_roll(planner, revision, live, &mut object);
+            }
+            act(Action::Update { part, object, desired })
+        }
+    }
+}
+
+/// A workload that is created again keeps its count, and must not restart the Pods that it adopts all at once.
+fn prepare_new_workload(planner: Planner<'_>, revision: &RenderRevision, workload: &mut Child) {
+    let observed = planner.observed;
+    let count = observed.count_to_create();
+    workload.spec.edit(|spec| spec["replicas"] = count.into());
+    if planner.fleet.layout() == Layout::Deployment {
+        return;
+    }
+    let has_pods = !observed.pods.is_empty();
+    let has_disks = observed.claims.iter().any(|claim| observed.owns(claim));
+    if has_pods {
+        Strategy::Partition(count).write_to(workload);
+    }
+    if has_pods || planner.fleet.layout() == Layout::Persistent {
+        HealingAnnotation::fresh(&revision.renderer, observed.now, has_pods || has_disks).write_to(workload);
+    }
+}
+
+/// An update that could restart members is written with a partition that restarts none. The roll then lowers it.
+fn prepare_roll(planner: Planner<'_>, revision: &RenderRevision, live: &Child, update: &mut Child) {
+    let Planner { state, observed, .. } = planner;
+    let changes_template = state.memory.comparisons.get(&Part::Workload).is_some_and(|it| it.changes_template);
+    if changes_template || Strategy::of(update) != Strategy::of(live) {
+        Strategy::Partition(live.replicas()).write_to(update);
+    }
+    if changes_template {
+        let is_down = |ordinal: &i32| !observed.member(*ordinal).is_some_and(PodFacts::is_up);
+        let change = NewChange {
+            renderer: &revision.renderer,
+            // A pipeline that left the template as it was has not renewed the journal.
+            is_proven: observed
+                .rollout_status()
+                .is_some_and(|old| old.record.proven && old.record.renderer == revision.renderer),
+            now: observed.now,
+            down: (0..live.replicas()).filter(is_down).collect(),
+        };
+        HealingAnnotation::changed(live, change).write_to(update);
+    }
+}
+
+/// How a live object differs from its rendering. A Service that cannot be repaired stops the flow.
+fn drift<'a>(
+    planner: Planner<'a>,
+    part: Part,
+    (rendered, desired): (&Value, Fingerprint),
+    live: &Child,
+) -> Flow<&'a Drift> {
+    let is_service = part.kind(planner.fleet) == Kind::SERVICE;
+    if is_service && (live.spec.read()["clusterIP"] == "None") != (rendered["spec"]["clusterIP"] == "None") {
+        return unrepairable(planner, part, "spec.clusterIP");
+    }
+    match planner.state.memory.comparisons.get(&part).and_then(|comparison| comparison.drift(desired, live)) {
+        None => act(Action::DryRunUpdate { part, object: Box::new(merge(part, rendered, Some(live))), desired }),
+        Some(Drift::Overwrites(field)) if is_service => unrepairable(planner, part, field),
+        Some(drift) => Ok(drift),
+    }
+}
+
+/// Stops unless the application's Service is the fleet's own, and leads where it should. It changes nothing.
+pub fn check_service(planner: Planner<'_>) -> Flow {
+    let part = Part::Service;
+    check_usable(planner, part)?;
+    check_refusal(planner, part)?;
+    let rendered = planner.results.rendered.as_ref().and_then(|rendered| rendered.get(part));
+    rendered
+        .zip(planner.observed.children.get(&part))
+        .map_or(Ok(()), |(own, live)| drift(planner, part, own, live).map(drop))
+}
+
+/// Deletes a routing or mesh object that the spec no longer asks for. One of someone else's is passed over.
+pub fn remove(planner: Planner<'_>, part: Part) -> Flow {
+    let live = planner.observed.children.get(&part).filter(|live| live.is_part_of(part, planner.fleet));
+    let Some(live) = live.filter(|live| !live.is_terminating()) else { return Ok(()) };
+    check_refusal(planner, part)?;
+    planner.require_live(0)?;
+    act(Action::Delete(part, (&live.metadata).into()))
+}
+
+/// Stops if the part's kind cannot be used, or if its name is taken by an object that cannot be written.
+pub fn check_usable(planner: Planner<'_>, part: Part) -> Flow {
+    let Kind { api_version, name, .. } = part.kind(planner.fleet);
+    let message = match planner.observed.unavailable.get(&part.kind(planner.fleet)) {
+        None => return planner.observed.children.get(&part).map_or(Ok(()), |live| check_owner(planner, part, live)),
+        Some(Unavailable::Absent) => {
+            format!("The cluster serves no {api_version} {name}; install Istio 1.22 or later, or remove spec.mesh")
+        }
+        Some(Unavailable::Refused(message)) => {
+            format!("The operator cannot read the kind {name}; check its Role in this namespace: {message}")
+        }
+    };
+    stop(Reason::InfrastructureBlocked, message)
+}
+
+pub fn check_refusal(planner: Planner<'_>, part: Part) -> Flow {
+    planner.state.scratch.refusals.get(&Target::Part(part)).map_or(Ok(()), |refusal| {
+        stop(
+            Reason::InfrastructureBlocked,
+            format!("The API server refused the {}: {refusal}", part.title(planner.fleet)),
+        )
+    })
+}
+
+/// Whether the live objects count as desired, and a NetworkPolicy is among them.
+pub fn is_held(planner: Planner<'_>) -> bool {
+    let is_isolated = planner
+        .observed
+        .children
+        .get(&Part::NetworkPolicy)
+        .is_some_and(|live| check_owner(planner, Part::NetworkPolicy, live).is_ok());
+    is_isolated
+        && planner
+            .results
+            .revision
+            .as_ref()
+            .is_some_and(|revision| !matches!(rollout::decide_update(planner.state, revision), UpdateDecision::Allow))
+}
+
+fn may_change(planner: Planner<'_>, revision: &RenderRevision) -> Flow<bool> {
+    match (rollout::decide_update(planner.state, revision), planner.state.scratch.refusals.get(&Target::Slot)) {
+        (UpdateDecision::Allow, _) => Ok(true),
+        (UpdateDecision::Wait, _) => Ok(false),
+        (UpdateDecision::ClaimSlot(status), None) => act(Action::ClaimSlot(status)),
+        (UpdateDecision::ClaimSlot(_), Some(refusal)) => {
+            stop(Reason::InfrastructureBlocked, format!("The fleet's part in the rollout cannot be stored: {refusal}"))
+        }
+    }
+}
+
+/// What the workload was rendered as, if it is known to be so.
+pub fn in_sync(planner: Planner<'_>, workload: &Child) -> Option<Fingerprint> {
+    let (_, desired) = planner.results.rendered.as_ref()?.get(Part::Workload)?;
+    (planner.state.memory.comparisons.get(&Part::Workload)?.drift(desired, workload)? == &Drift::None)
+        .then_some(desired)
+}
+
+fn check_owner(planner: Planner<'_>, part: Part, live: &Child) -> Flow {
+    let reason = if part == Part::Workload { Reason::LifecycleBlocked } else { Reason::InfrastructureBlocked };
+    let title = part.title(planner.fleet);
+    if !live.is_part_of(part, planner.fleet) {
+        let owner = if part.is_owned() { "its owner reference" } else { "has an owner" };
+        stop(
+            reason,
+            format!(
+                "The {title} is not this fleet's, as it lacks the fleet's UID label or {owner}; remove it, or give the fleet another name"
+            ),
+        )
+    } else if live.is_terminating() {
+        stop(reason, format!("The {title} {}", Condition::COMES_BACK))
+    } else if managed_annotations::decode(&live.metadata).is_none() && part.is_owned() {
+        stop(reason, format!("The annotation {MANAGED_ANNOTATIONS} of the {title} is not a JSON list; remove it"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Overwriting a Service could cut off traffic that someone rerouted on purpose.
+fn unrepairable<T>(planner: Planner<'_>, part: Part, field: &str) -> Flow<T> {
+    let title = part.title(planner.fleet);
+    stop(
+        Reason::InfrastructureBlocked,
+        format!(
+            "The {title} differs at {field}, and the operator only fills a Service's unset fields; undo the change, or delete the Service to have it created again"
+        ),
+    )
+}

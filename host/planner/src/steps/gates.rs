@@ -1,0 +1,46 @@
+//! Gives each member of an Ordered fleet its zone, and lets it be scheduled.
+
+use celld_api::fleet::{Layout, PlacementMode};
+use celld_model::{
+    Action, Reason, Target,
+    facts::{Child, PodFacts},
+};
+
+use super::storage;
+use crate::planner::{Flow, Planner, act, stop};
+
+pub fn release(planner: Planner<'_>) -> Flow {
+    let Planner { observed, fleet, .. } = planner;
+    let Some(workload) = observed.workload().filter(|_| fleet.layout() == Layout::Ordered) else { return Ok(()) };
+    let mut blocked = None;
+    for pod in observed.pods.iter().filter(|pod| pod.gated && !pod.is_terminating()) {
+        match zone(planner, workload, pod) {
+            Ok(zone) => return act(Action::RemoveSchedulingGate { pod: pod.version.clone(), zone }),
+            Err(cause) => blocked.get_or_insert(format!("The Pod {} stays gated: {cause}", pod.version.name)),
+        };
+    }
+    blocked.map_or(Ok(()), |message| stop(Reason::SchedulingBlocked, message))
+}
+
+/// The zone to pin a Pod to, or why it must not be released.
+fn zone(planner: Planner<'_>, workload: &Child, pod: &PodFacts) -> Result<Option<String>, String> {
+    if let Some(refusal) = planner.state.scratch.refusals.get(&Target::Pod(pod.version.name.clone())) {
+        return Err(format!("the API server refused the update: {refusal}"));
+    }
+    if storage::is_taken(planner) {
+        return Err("the bucket is reserved for another fleet".to_owned());
+    }
+    let ordinal = pod.ordinal(planner.fleet, workload).filter(|_| pod.node.is_none());
+    let ordinal = ordinal.ok_or("it is not a member of the fleet's StatefulSet; delete it")?;
+    let placement = &planner.fleet.spec.placement;
+    if placement.mode == PlacementMode::Relaxed {
+        return Ok(None);
+    }
+    let zone = placement.zones.iter().cycle().nth(ordinal.unsigned_abs() as usize % placement.zones.len().max(1));
+    match (&pod.zone, zone) {
+        (Some(pinned), Some(zone)) if pinned != zone => Err(format!(
+            "it belongs in {zone}, and its node selector says {pinned}; remove whatever sets that selector"
+        )),
+        _ => Ok(zone.cloned()),
+    }
+}

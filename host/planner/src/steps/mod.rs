@@ -1,0 +1,18 @@
+//! The steps of a plan. `order.rs` says in which order they run.
+
+pub mod at_risk;
+pub mod children;
+pub mod count;
+pub mod deletion;
+pub mod gates;
+pub mod kept_members;
+pub mod mesh;
+pub mod network_policy;
+pub mod preflight;
+pub mod repair;
+pub mod replacement;
+pub mod roll;
+pub mod routing;
+pub mod scale;
+pub mod seed;
+pub mod storage;

@@ -1,0 +1,114 @@
+//! Takes a disk replacement from its hold to its end, or gives it up and keeps the disk.
+//!
+//! The Pod goes first, with a finalizer that holds its name. So a member that recovers at the last moment keeps its
+//! disk, and no successor can mount the old claim. Only a hold that is marked committed is resumed after a crash.
+
+use celld_api::fleet::DiskReplacement;
+use celld_events::Event;
+use celld_model::{
+    Action, Reason, Target,
+    facts::{ClaimFacts, PodFacts, ReplacementMarker},
+};
+use celld_policy::healing;
+use celld_sandbox::healing::ClaimPhase;
+
+use crate::planner::{Flow, Planner, act, stop};
+
+pub fn advance(planner: Planner<'_>) -> Flow {
+    let observed = planner.observed;
+    if let Some((pod, replacement_marker)) =
+        observed.pods.iter().find_map(|pod| Some((pod, pod.replacement_marker.as_ref()?)))
+    {
+        planner.require_live(0)?;
+        let Some(claim) = claim_to_delete(planner, pod, replacement_marker) else { return release(planner, pod) };
+        let is_last_step = pod.is_terminating() && replacement_marker.committed;
+        if is_last_step && claim.phase != ClaimPhase::Lost && !record_replacement(planner, pod, claim)? {
+            return release(planner, pod);
+        }
+        return next_step(planner, pod, replacement_marker, claim).map_or_else(|| release(planner, pod), act);
+    }
+    observed
+        .disowned_pods
+        .iter()
+        .find(|pod| pod.replacement_marker.is_some())
+        .map_or(Ok(()), |pod| release(planner, pod))
+}
+
+/// Stores the replacement before it happens, so that no crash lets a second one follow within 24 hours.
+fn record_replacement(planner: Planner<'_>, pod: &PodFacts, claim: &ClaimFacts) -> Flow<bool> {
+    planner.save_status(|status| {
+        status.disks.get_or_insert_default().last_replacement = Some(DiskReplacement {
+            member: pod.version.name.clone(),
+            claim_uid: claim.version.uid.clone(),
+            time: format!("{:.0}", planner.observed.now),
+        });
+    })
+}
+
+fn next_step(
+    planner: Planner<'_>,
+    pod: &PodFacts,
+    replacement_marker: &ReplacementMarker,
+    claim: &ClaimFacts,
+) -> Option<Action> {
+    let (state, version) = (planner.state, pod.version.clone());
+    let refused = [Target::Pod(version.name.clone()), Target::Claim(claim.version.name.clone())];
+    if refused.iter().any(|target| state.scratch.refusals.contains_key(target)) {
+        return None;
+    }
+    let own = state.memory.replacement.as_ref().filter(|replacement| replacement.pod.uid == version.uid);
+    match (pod.is_terminating(), replacement_marker.committed) {
+        // Any change to the Pod since the hold, such as turning Ready, ends the replacement.
+        (false, false) if own?.pod == version => Some(Action::DeletePod { pod: version, force: false }),
+        (true, false) if own?.is_deleted => Some(Action::CommitReplacement {
+            pod: version,
+            replacement_marker: ReplacementMarker { committed: true, ..replacement_marker.clone() },
+        }),
+        (true, true) => {
+            let resumed = || format!("Replacing member {}: finishing a replacement that was interrupted", version.name);
+            let message = own.map_or_else(resumed, |replacement| replacement.message.clone());
+            let event = Event::warning(
+                if claim.phase == ClaimPhase::Lost { "MemberDiskLost" } else { "MemberReplaced" },
+                &message,
+            );
+            Some(Action::WithEvent {
+                action: Box::new(Action::DeleteClaim(claim.version.clone())),
+                event: Some(event),
+                repair: Some(message),
+            })
+        }
+        _ => None,
+    }
+}
+
+/// The claim that the hold names, if it is unchanged and the guard would still let it go.
+fn claim_to_delete<'a>(
+    planner: Planner<'a>,
+    pod: &PodFacts,
+    replacement_marker: &ReplacementMarker,
+) -> Option<&'a ClaimFacts> {
+    let Planner { state, observed, .. } = planner;
+    let workload = planner.observed.workload()?;
+    let ordinal =
+        pod.ordinal(planner.fleet, workload).filter(|_| replacement_marker.fleet_uid == planner.fleet.uid())?;
+    celld_guard::check_disk_removal(
+        planner.fleet,
+        &healing::facts(state, planner.results, workload, planner.options),
+        ordinal.unsigned_abs(),
+    )
+    .ok()?;
+    observed.claim(ordinal).filter(|claim| {
+        claim.version.uid == replacement_marker.claim_uid
+            && claim.version.resource_version == replacement_marker.claim_version
+    })
+}
+
+fn release(planner: Planner<'_>, pod: &PodFacts) -> Flow {
+    let name = &pod.version.name;
+    match planner.state.scratch.refusals.get(&Target::ReplacementMarker(name.clone())) {
+        Some(refusal) => {
+            stop(Reason::InfrastructureBlocked, format!("The API server refused to release the Pod {name}: {refusal}"))
+        }
+        None => act(Action::RemoveReplacementMarker(pod.version.clone())),
+    }
+}

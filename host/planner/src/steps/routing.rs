@@ -1,0 +1,109 @@
+//! Keeps the route as the spec asks. It goes on while the fleet is paused or blocked, and holds up nothing else.
+
+use celld_api::fleet::Part;
+use celld_model::{ROUTING_READY, Unavailable};
+use celld_policy::sentences;
+
+use super::{children, kept_members::keeps_members, preflight, seed};
+use crate::{
+    planner::{Flow, Planner, without_stopping},
+    route::{RouteReason, RouteState, route_state},
+};
+
+/// None for a fleet that has nothing to report, or whose namespace cannot be read.
+pub fn run(planner: Planner<'_>) -> Flow<Option<RouteState>> {
+    let Planner { observed, fleet, .. } = planner;
+    if observed.denied.is_some() || !Part::ROUTING.iter().any(|part| observed.concerns(*part)) {
+        let is_reported = fleet.status.as_ref().is_some_and(|status| status.condition(ROUTING_READY).is_some());
+        return Ok((is_reported && observed.denied.is_none()).then(disabled));
+    }
+    let is_deleted = fleet.metadata.deletion_timestamp.is_some();
+    if is_deleted && keeps_members(planner) {
+        return Ok(None);
+    }
+    let faults =
+        planner.results.routing_errors.iter().chain(&planner.results.validation_errors).filter(|_| !is_deleted);
+    if let Some(faults) = sentences(faults) {
+        return Ok(Some(RouteReason::InvalidConfiguration.because(faults)));
+    }
+    let route = [Part::HttpRoute, Part::Ingress].into_iter().find(|part| part.is_wanted(fleet, false) && !is_deleted);
+    match route {
+        Some(route) if !seed::is_awaited(planner) || observed.workload().is_some() => publish(planner, route).map(Some),
+        _ => {
+            let rest = || match route {
+                Some(_) => RouteReason::SeedInitializing.because("The route is made once the import is complete"),
+                None => disabled(),
+            };
+            Ok(Some(withdraw(planner, &[Part::Ingress, Part::HttpRoute, Part::RoutingPolicy])?.unwrap_or_else(rest)))
+        }
+    }
+}
+
+fn disabled() -> RouteState {
+    RouteReason::Disabled.because("The fleet has no route")
+}
+
+fn publish(planner: Planner<'_>, route: Part) -> Flow<RouteState> {
+    if let Some(obstacle) = obstacle(planner, route)? {
+        return Ok(obstacle);
+    }
+    // A route that the API server refuses must not have cost the old one its way in.
+    let has_policy = planner.observed.children.contains_key(&Part::RoutingPolicy);
+    for part in if has_policy { [route, Part::RoutingPolicy] } else { [Part::RoutingPolicy, route] } {
+        if let Some(failure) = without_stopping(children::converge(planner, part))? {
+            return Ok(RouteReason::RoutingError.because(failure.message));
+        }
+    }
+    let other = if route == Part::Ingress { Part::HttpRoute } else { Part::Ingress };
+    let live = planner.observed.children.get(&route).map(|live| route_state(route, live));
+    Ok(withdraw(planner, &[other])?.or(live).unwrap_or_else(|| RouteReason::RoutingError.because("There is no route")))
+}
+
+/// All that is checked before anything changes, so that a bad edit leaves the old route serving.
+fn obstacle(planner: Planner<'_>, route: Part) -> Flow<Option<RouteState>> {
+    let Planner { observed, fleet, results, .. } = planner;
+    let found = |reason: RouteReason, message: String| Ok(Some(reason.because(message)));
+    if let Some(unverified) = without_stopping(preflight::check_isolation(planner))? {
+        return found(RouteReason::IsolationUnverified, unverified.message);
+    }
+    if route == Part::HttpRoute && observed.unavailable.get(&route.kind(fleet)) == Some(&Unavailable::Absent) {
+        let message = "The cluster serves no gateway.networking.k8s.io/v1 HTTPRoute; install the Gateway API's CRDs";
+        return found(RouteReason::GatewayAPIUnavailable, message.to_owned());
+    }
+    if results.rendered.as_ref().is_none_or(|rendered| rendered.routing_error.is_some()) {
+        let cause = results.plugin_errors.first().map(|(_, error)| error.to_string()).unwrap_or_default();
+        return found(RouteReason::RoutingError, format!("The route stays as it is, because {cause}"));
+    }
+    if !observed.children.contains_key(&Part::Service) {
+        return found(RouteReason::RoutingError, format!("The {} does not exist yet", Part::Service.title(fleet)));
+    }
+    if let Some(conflict) = without_stopping(children::check_service(planner))? {
+        return found(RouteReason::ServiceConflict, conflict.message);
+    }
+    for part in [route, Part::RoutingPolicy] {
+        if let Some(failure) = without_stopping(children::check_usable(planner, part))? {
+            return found(RouteReason::RoutingError, failure.message);
+        }
+    }
+    Ok(None)
+}
+
+/// Removes these in order, each once the one before is gone.
+fn withdraw(planner: Planner<'_>, parts: &[Part]) -> Flow<Option<RouteState>> {
+    for part in parts {
+        // A route that cannot be seen may still be there.
+        if let Some(Unavailable::Refused(message)) = planner.observed.unavailable.get(&part.kind(planner.fleet)) {
+            let message =
+                format!("The operator cannot tell whether the {} exists: {message}", part.title(planner.fleet));
+            return Ok(Some(RouteReason::RoutingError.because(message)));
+        }
+        if let Some(failure) = without_stopping(children::remove(planner, *part))? {
+            return Ok(Some(RouteReason::RoutingError.because(failure.message)));
+        }
+        if planner.observed.children.get(part).is_some_and(|live| live.is_part_of(*part, planner.fleet)) {
+            let message = format!("Waiting for the {} to go", part.title(planner.fleet));
+            return Ok(Some(RouteReason::RemovingRoute.because(message)));
+        }
+    }
+    Ok(None)
+}

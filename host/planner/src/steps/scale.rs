@@ -1,0 +1,111 @@
+//! How far the workload's count may move toward a target now.
+
+use std::cmp::Ordering;
+
+use celld_api::fleet::Layout;
+use celld_model::{
+    FleetState, Reason, Target,
+    facts::{Child, PodFacts},
+};
+use celld_policy::healing;
+
+use super::roll;
+use crate::{
+    disks,
+    planner::{Flow, Planner, stop},
+};
+
+/// The count to write next, unless the workload is at the target.
+pub fn next_count(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<Option<i32>> {
+    let applied = workload.replicas();
+    if let Some(refusal) = planner.state.scratch.refusals.get(&Target::Count) {
+        return stop(
+            Reason::InfrastructureBlocked,
+            format!("The API server refused to scale from {applied}: {refusal}"),
+        );
+    }
+    match target.cmp(&applied) {
+        Ordering::Equal => Ok(None),
+        Ordering::Greater => grow(planner, workload, target).map(Some),
+        Ordering::Less => shrink(planner, workload, target).map(Some),
+    }
+}
+
+fn grow(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
+    if planner.fleet.layout() != Layout::Persistent {
+        return Ok(target);
+    }
+    let observed = planner.observed;
+    let applied = workload.replicas();
+    if !workload.is_observed()
+        || !(0..applied).all(|ordinal| observed.member(ordinal).is_some_and(PodFacts::is_decided))
+    {
+        return stop(
+            Reason::Provisioning,
+            format!("Growing to {target} members once the scheduler has decided on the current ones"),
+        );
+    }
+    check_claims(planner, target)?;
+    // Kept disks and fresh ones come back in separate runs, or a fresh disk could take the zone that a kept one needs.
+    let is_kept = |ordinal| observed.claim(ordinal).is_some_and(|claim| !claim.terminating);
+    Ok((applied..target).find(|ordinal| is_kept(*ordinal) != is_kept(applied)).unwrap_or(target))
+}
+
+fn shrink(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
+    let Planner { state, observed, .. } = planner;
+    // A Deployment stops counting a Pod as soon as it is told to stop, while it is still handing over its cells.
+    let is_draining =
+        observed.pods.iter().any(|pod| pod.is_terminating() && !pod.finished && pod.deletion_due > Some(observed.now));
+    let can_spare_one = if planner.fleet.layout() == Layout::Deployment {
+        // A Deployment removes a Pod that has no node before any other.
+        workload.is_rolled_out() || observed.pods.iter().any(|pod| pod.unschedulable.is_some())
+    } else {
+        can_remove_highest(state, workload, target)
+    };
+    if !workload.is_observed() || is_draining || !can_spare_one {
+        return stop(
+            Reason::Provisioning,
+            format!("Shrinking to {target} members one at a time, each once all the others are Ready"),
+        );
+    }
+    // The workload's status and the Pods arrive on separate watches.
+    planner.require_live(0)?;
+    Ok(workload.replicas() - 1)
+}
+
+/// Whether a StatefulSet's highest member can leave without a second member being down. Members that were added and
+/// have never been Ready do not count, or a scale-out that finds no nodes could never be undone.
+fn can_remove_highest(state: &FleetState, workload: &Child, target: i32) -> bool {
+    if healing::risk(state).is_some() {
+        return false;
+    }
+    let is_up = |ordinal| state.observed.member(ordinal).is_some_and(PodFacts::is_up);
+    let joining = disks::joining_members(&state.observed, workload);
+    let is_joining = |ordinal| match state.observed.fleet.layout() {
+        Layout::Persistent => joining.contains(&ordinal),
+        _ => state.observed.member(ordinal).is_some_and(|pod| pod.unschedulable.is_some()),
+    };
+    let leaving = workload.replicas() - 1;
+    if is_up(leaving) && roll::is_replacing_a_pod(&state.observed, workload) {
+        return false;
+    }
+    // Two members that are down may hold the only copies of a write, so neither of them may leave.
+    (0..leaving).all(|other| is_up(other) || is_joining(other) && (other >= target || is_joining(leaving)))
+}
+
+/// A StatefulSet would mount any claim that has a member's name, whoever's data it holds.
+pub fn check_claims(planner: Planner<'_>, count: i32) -> Flow {
+    if planner.fleet.layout() != Layout::Persistent {
+        return Ok(());
+    }
+    planner.require_live(count)?;
+    let observed = planner.observed;
+    let foreign = (0..count).filter_map(|ordinal| observed.claim(ordinal)).find(|claim| !observed.owns(claim));
+    foreign.map_or(Ok(()), |claim| {
+        let name = &claim.version.name;
+        stop(
+            Reason::StorageIdentityConflict,
+            format!("The claim {name} has a member's name but not this fleet's UID label, so it may hold other data; remove it, or give the fleet another name"),
+        )
+    })
+}

@@ -1,0 +1,103 @@
+//! Keeps a seeded fleet from starting until its import is complete, and from going while one may still write.
+
+use celld_api::{
+    CelldStorageReservation,
+    fleet::Part,
+    names::{CURRENT_OPERATION, SEED_GATE, SEED_RESERVATION_CREATED, WORKLOAD_ATTEMPTED},
+};
+use celld_model::{Action, Reason, Target};
+
+use super::storage;
+use crate::{
+    planner::{Flow, Planner, act, stop, without_stopping},
+    reservation::{self, Conflict, annotation},
+    seeding::{self, Cancellation},
+};
+
+/// The pin of a reservation that may or may not have been made. No executor claims a seed until the pin is a UID.
+const UNDER_WAY: &str = "true";
+
+/// Whether the fleet has a startup gate that is not open.
+pub fn is_awaited(planner: Planner<'_>) -> bool {
+    let is_open = |stored| seeding::is_open(planner.fleet, stored);
+    planner.fleet.spec.storage.initialization.is_some() && !planner.observed.own_reservation().is_some_and(is_open)
+}
+
+pub fn open_gate(planner: Planner<'_>) -> Flow {
+    let stored = pin(planner, Reason::SeedReservationBlocked)?;
+    if !is_awaited(planner) {
+        return Ok(());
+    }
+    match seeding::open_gate_value(planner.fleet, stored, planner.observed.now) {
+        Ok(open_gate_value) => act(Action::AnnotateReservation(vec![(SEED_GATE, Some(open_gate_value))])),
+        Err(why) => {
+            let name = reservation::name_for(planner.fleet);
+            stop(Reason::SeedInitializing, format!("No member starts, as the seed in the reservation {name} {why}"))
+        }
+    }
+}
+
+/// Stops the seed of a fleet that is being deleted, and shuts its gate for good.
+pub fn cancel(planner: Planner<'_>) -> Flow {
+    let reason = Reason::SeedCancellationBlocked;
+    // A fleet that no pool has taken in may reserve nothing, and so has nothing to cancel.
+    let is_stray =
+        || Ok(planner.fleet.preview().is_none() && without_stopping(storage::check_pool(planner))?.is_some());
+    if !is_awaited(planner)
+        || planner.fleet.annotation(SEED_RESERVATION_CREATED).is_none() && (storage::is_taken(planner) || is_stray()?)
+    {
+        return Ok(());
+    }
+    let stored = pin(planner, reason)?;
+    match seeding::cancellation(stored) {
+        Cancellation::Ask(status) => return act(Action::CancelSeed(Box::new(status))),
+        Cancellation::Wait => return stop(reason, seeding::still_running(stored)),
+        Cancellation::Done => {}
+    }
+    let has_run = [WORKLOAD_ATTEMPTED, CURRENT_OPERATION].iter().any(|key| annotation(stored, key).is_some());
+    if has_run || planner.observed.children.contains_key(&Part::Workload) {
+        return stop(
+            reason,
+            "Members may have started although the seed's gate is shut; make sure that none runs, then remove the fleet's finalizer",
+        );
+    }
+    if annotation(stored, SEED_GATE) == Some(seeding::CANCELED) {
+        return Ok(());
+    }
+    act(Action::AnnotateReservation(vec![(SEED_GATE, Some(seeding::CANCELED.to_owned()))]))
+}
+
+/// The fleet's reservation, once the fleet names it by UID. Another of that name would have no record of the import.
+fn pin(planner: Planner<'_>, reason: Reason) -> Flow<&CelldStorageReservation> {
+    let Planner { state, observed, fleet, .. } = planner;
+    let blocked = |why: &str| stop(reason, format!("The seed's reservation {} {why}", reservation::name_for(fleet)));
+    if let Some(refusal) = state.scratch.refusals.get(&Target::Reservation) {
+        return blocked(&format!("cannot be written: {refusal}"));
+    }
+    // An edit to the fleet must not keep its seed from being stopped.
+    let is_in_the_way =
+        |conflict: &Conflict| reason != Reason::SeedCancellationBlocked || !matches!(conflict, Conflict::TuningUnknown);
+    let mark = |value| act(Action::AnnotateFleet(SEED_RESERVATION_CREATED, value));
+    match (observed.reservation.as_deref(), fleet.annotation(SEED_RESERVATION_CREATED)) {
+        (None, None) => mark(Some(UNDER_WAY.to_owned())),
+        (None, Some(UNDER_WAY)) => storage::create(planner),
+        (Some(stored), _) if let Some(conflict) = reservation::verify(fleet, stored).err().filter(is_in_the_way) => {
+            blocked(&format!("cannot be used: {conflict}"))
+        }
+        (Some(stored), None | Some(UNDER_WAY)) => mark(stored.metadata.uid.clone()),
+        (Some(stored), pin) if pin == stored.metadata.uid.as_deref() => Ok(stored),
+        _ => {
+            if fleet
+                .status
+                .as_ref()
+                .and_then(|status| status.condition("Blocked"))
+                .is_none_or(|it| it.reason != format!("{reason:?}"))
+            {
+                planner.require_live(0)?;
+            }
+            blocked(
+                "is gone, and with it the record of the import; make sure that no executor runs, delete the fleet and any StatefulSet of its name, and remove its finalizer",
+            )
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Makes sure that the bucket is this fleet's before any member can write to it.
+
+use celld_api::{
+    fleet::{DiskState, Layout},
+    names::RESERVED_TUNING,
+};
+use celld_model::{Action, Reason, Target};
+
+use super::children;
+use crate::{
+    merge::merge,
+    planner::{Flow, Planner, act, stop},
+    reservation,
+};
+
+pub fn reserve(planner: Planner<'_>) -> Flow {
+    let Planner { state, observed, fleet, .. } = planner;
+    let (name, scope) = (reservation::name_for(fleet), fleet.spec.storage.url());
+
+    if let Some(refusal) = state.scratch.refusals.get(&Target::Reservation) {
+        return stop(
+            Reason::InfrastructureBlocked,
+            format!("The API server refused the reservation {name}: {refusal}"),
+        );
+    }
+    let Some(stored) = &observed.reservation else { return create(planner) };
+    match reservation::verify(fleet, stored) {
+        Err(conflict) => {
+            stop(Reason::StorageScopeConflict, format!("{scope} is held by the reservation {name}: {conflict}"))
+        }
+        Ok(Some(tuning)) => act(Action::AnnotateReservation(vec![(RESERVED_TUNING, Some(tuning))])),
+        Ok(None) => Ok(()),
+    }
+}
+
+/// Creates a deleted reservation again for the fleet that had it, even while that fleet is paused or not valid.
+pub fn restore(planner: Planner<'_>) -> Flow {
+    let is_lost = planner.observed.reservation.is_none() && reservation::has_been_held(planner.fleet);
+    // A seed's reservation holds the record of its import, and cannot be made again.
+    if is_lost && planner.observed.denied.is_none() && planner.fleet.spec.storage.initialization.is_none() {
+        check_pool(planner)?;
+        reserve(planner)?;
+    }
+    Ok(())
+}
+
+/// A reservation is for good, so it is never made on the word of a cache. A seed's is made to be canceled, even in a
+/// namespace that has lost its Role and cannot be read.
+pub fn create<T>(planner: Planner<'_>) -> Flow<T> {
+    let Planner { observed, fleet, .. } = planner;
+    if observed.denied.is_none() || fleet.metadata.deletion_timestamp.is_none() {
+        planner.require_live(fleet.spec.replicas)?;
+    }
+    let Some(others) = &observed.bucket_users else { return act(Action::ReadBucketUsers) };
+    if let Some(owner) = others.iter().find(|other| reservation::has_priority(other, fleet)) {
+        return stop(
+            Reason::StorageScopeConflict,
+            format!(
+                "{} has no reservation, but the fleet {}/{} runs on it; create this fleet with another bucket",
+                fleet.spec.storage.url(),
+                owner.namespace(),
+                owner.name()
+            ),
+        );
+    }
+    if !reservation::has_been_held(fleet) {
+        try_objects(planner)?;
+    }
+    act(Action::CreateReservation(Box::new(reservation::new(fleet))))
+}
+
+/// A fleet whose objects the API server refuses can never run, so it must not take a bucket for good.
+fn try_objects(planner: Planner<'_>) -> Flow {
+    let Planner { state, observed, .. } = planner;
+    let objects = planner.results.rendered.iter().flat_map(|rendered| &rendered.objects);
+    for (part, object) in objects.filter(|(part, _)| !part.is_routing()) {
+        let is_served = !observed.unavailable.contains_key(&part.kind(planner.fleet));
+        if is_served && !observed.children.contains_key(part) && !state.scratch.accepted.contains(part) {
+            children::check_refusal(planner, *part)?;
+            return act(Action::DryRunCreate(*part, Box::new(merge(*part, object, None))));
+        }
+    }
+    Ok(())
+}
+
+/// Stores, before any member can start, that the fleet runs on its bucket and whether its disks are new.
+pub fn record_before_start(planner: Planner<'_>) -> Flow {
+    let Planner { observed, fleet, .. } = planner;
+    // If this is refused, the fleet still starts. Without the record, its disks are only kept for longer.
+    planner.save_status(|status| {
+        status.reservation = Some(reservation::name_for(fleet));
+        if fleet.layout() == Layout::Persistent {
+            // After a rescue the claims are gone, and the new ones are bound to the old volumes.
+            let was_used = status.disks.as_ref().is_some_and(|disks| disks.state != DiskState::Unused);
+            let is_new = !was_used && observed.claims.is_empty() && observed.pods.is_empty();
+            status.disks.get_or_insert_default().state = if is_new { DiskState::Unused } else { DiskState::InUse };
+        }
+    })?;
+    Ok(())
+}
+
+pub fn check_pool(planner: Planner<'_>) -> Flow {
+    let Planner { observed, fleet, .. } = planner;
+    let Some(pool) = &fleet.spec.storage.preview_fleet_ref else { return Ok(()) };
+    match &observed.pool_reservation {
+        Some(stored) if reservation::is_pool_of(fleet, stored) => return Ok(()),
+        Some(_) => {}
+        // It is made a moment before the pool's first fleet.
+        None => planner.require_live(0)?,
+    }
+    let bucket = &fleet.spec.storage.bucket;
+    stop(
+        Reason::StorageScopeConflict,
+        format!(
+            "The bucket {bucket} is not reserved for the previews of {} with UID {}; only that pool can give out a prefix",
+            pool.name, pool.uid
+        ),
+    )
+}
+
+/// Whether the bucket is known to be someone else's.
+pub fn is_taken(planner: Planner<'_>) -> bool {
+    let verdict = planner.observed.reservation.as_ref().map(|stored| reservation::verify(planner.fleet, stored));
+    matches!(verdict, Some(Err(reservation::Conflict::Taken(_))))
+}

@@ -1,0 +1,61 @@
+//! Calls a policy, and names the ways in which that can come to nothing.
+
+use celld_api::CelldFleet;
+use celld_catalog::Policy;
+use celld_model::{PolicyError, Violation};
+use celld_sandbox::{Call, Level, Role};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use crate::record::{self, Input};
+
+/// Makes one call, and passes on what the guest logged. The guard has not seen the answer. This blocks.
+pub fn call<I: Input>(policy: &Policy, input: &I) -> Result<I::Answer, PolicyError> {
+    let (plugin, role) = (policy.name.as_str(), I::ROLE);
+    let unavailable = |reason: &String| PolicyError::Unavailable { plugin: plugin.to_owned(), reason: reason.clone() };
+    let loaded = policy.loaded.as_ref().map_err(unavailable)?;
+    let start = std::time::Instant::now();
+    let Call { answer, log, fuel } = input.put_to(&loaded.plugin);
+    policy.meter.called(role, start.elapsed(), fuel, answer.is_err());
+    for (level, line) in &log.lines {
+        match level {
+            Level::Debug => tracing::debug!(plugin, "{line}"),
+            Level::Info => tracing::info!(plugin, "{line}"),
+            Level::Warn => tracing::warn!(plugin, "{line}"),
+            Level::Error => tracing::error!(plugin, "{line}"),
+        }
+    }
+    if log.dropped > 0 {
+        let limit = loaded.plugin.limits().log;
+        tracing::warn!(
+            plugin,
+            "dropped {} lines past the log limit of {limit}; log less, or raise limits.log",
+            log.dropped
+        );
+    }
+    tracing::debug!(plugin, %role, fuel, "called");
+    record::note_call(plugin, loaded.digest, input, &answer, log);
+    Ok(answer?)
+}
+
+/// The error for an answer that the guard has just refused.
+pub fn refusal(policy: &Policy, role: Role, violation: Violation) -> PolicyError {
+    let error = PolicyError::Refused { plugin: policy.name.clone(), violation };
+    record::note_refusal(role, &error);
+    error
+}
+
+/// The fleet as deciding plugins see it: nothing that changes unless a person changes it.
+pub fn fleet_json(fleet: &CelldFleet) -> String {
+    let ObjectMeta { name, namespace, uid, labels, mut annotations, .. } = fleet.metadata.clone();
+    // A copy of the whole spec, which would make every edit look like a change of annotations.
+    annotations.as_mut().map(|annotations| annotations.remove("kubectl.kubernetes.io/last-applied-configuration"));
+    let annotations = annotations.filter(|annotations| !annotations.is_empty());
+    let metadata = ObjectMeta { name, namespace, uid, labels, annotations, ..Default::default() };
+    serde_json::to_string(&CelldFleet { metadata, spec: fleet.spec.clone(), status: None }).unwrap_or_default()
+}
+
+/// When to call a plugin that asks for this time. Sooner than five seconds on, it could keep the operator busy.
+pub fn wake_time(now: jiff::Timestamp, asked: i64) -> jiff::Timestamp {
+    let soonest = now + jiff::SignedDuration::from_secs(5);
+    jiff::Timestamp::from_millisecond(asked.max(soonest.as_millisecond())).unwrap_or(jiff::Timestamp::MAX)
+}

@@ -1,0 +1,118 @@
+//! The facts that the healing plugin and the guard both go by.
+
+use celld_guard::Risk;
+use celld_model::{
+    FleetState, HealingAnnotation, Options,
+    facts::{Child, ClaimFacts, PodFacts},
+};
+use celld_sandbox::healing::{Cause, Claim, Input, Member, Pod, Rollout, TemplateChange, Unschedulable};
+use jiff::Timestamp;
+
+use super::extra;
+use crate::results::PolicyResults;
+
+/// The input of a healing plugin, less its settings and the fleet. The guard reads the same.
+pub fn facts(state: &FleetState, results: &PolicyResults, workload: &Child, options: &Options) -> Input {
+    let change = HealingAnnotation::of(workload).change.map(|change| TemplateChange {
+        at: change.at.as_millisecond(),
+        cause: if change.by_owner { Cause::Owner } else { Cause::Platform },
+    });
+    // Harm can show after every member has been Ready, and can come from an object other than the template.
+    let unfinished_rollout = state
+        .observed
+        .unfinished_change_since()
+        .map(|at| TemplateChange { at: at.as_millisecond(), cause: Cause::Platform });
+    let change = unfinished_rollout.or(change);
+    Input {
+        settings: String::new(),
+        fleet: String::new(),
+        now: state.observed.now.as_millisecond(),
+        applied: workload.replicas().unsigned_abs(),
+        members: members(state, workload),
+        rollout: Rollout {
+            settled: workload.is_observed(),
+            current_revision: workload.status.current_revision.clone(),
+            update_revision: workload.status.update_revision.clone(),
+            change,
+        },
+        replacement_delay_ms: options.replacement_delay.as_millis().try_into().unwrap_or(u64::MAX),
+        extra: serde_json::json!(extra::extra(state, results, workload)).to_string(),
+    }
+}
+
+/// Why the operator may remove no member's Pod now.
+pub fn risk(state: &FleetState) -> Option<Risk> {
+    let workload = state.observed.workload()?;
+    if !state.observed.has_lost_or_deleted_claim() {
+        return None;
+    }
+    celld_guard::at_risk(&state.observed.fleet, &members(state, workload), workload.replicas().unsigned_abs())
+}
+
+/// Whether the replacement delay must start again after this pass. A member then gets the whole delay to recover once
+/// the cause is gone. Claims that are `Lost` or being deleted have a countdown of their own, which goes on.
+pub fn restarts_countdown(state: &FleetState, results: &PolicyResults, options: &Options) -> bool {
+    let Some(workload) = state.observed.workload() else { return false };
+    let down = state
+        .observed
+        .pods
+        .iter()
+        .filter(|pod| !pod.ready)
+        .find_map(|pod| pod.ordinal(&state.observed.fleet, workload));
+    let Some(ordinal) = down else { return false };
+    !state.observed.has_lost_or_deleted_claim()
+        && !celld_guard::counts_down_time(
+            &state.observed.fleet,
+            &facts(state, results, workload, options),
+            ordinal.unsigned_abs(),
+        )
+}
+
+fn members(state: &FleetState, workload: &Child) -> Vec<Member> {
+    let fleet = &state.observed.fleet;
+    let applied = workload.replicas();
+    let leaving =
+        state.observed.pods.iter().filter_map(|pod| pod.ordinal(fleet, workload)).filter(|ordinal| *ordinal >= applied);
+    let ordinals: std::collections::BTreeSet<_> = (0..applied.min(1000)).chain(leaving).collect();
+    let member = |ordinal: i32| Member {
+        ordinal: ordinal.unsigned_abs(),
+        name: fleet.member_name(ordinal),
+        pod: state.observed.member(ordinal).map(|member| pod(state, member)),
+        claim: state.observed.claim(ordinal).filter(|claim| state.observed.owns(claim)).map(claim),
+    };
+    ordinals.into_iter().map(member).collect()
+}
+
+fn pod(state: &FleetState, pod: &PodFacts) -> Pod {
+    // A member that could not start has not tried its disk. Mending its image or Secret must not make it overdue.
+    let unblocked_at =
+        state.memory.unblocked_at.get(&pod.version.uid).copied().filter(|_| !pod.waits_on_image_or_configuration());
+    let tried_since = pod.first_started_at().max(unblocked_at).filter(|_| !pod.ready);
+    // A node whose clock is behind can report a time from before the Pod existed.
+    let ready_changed_at = pod.ready_changed_at.max(pod.created_at);
+    Pod {
+        uid: pod.version.uid.clone(),
+        created_at: pod.created_at.as_millisecond(),
+        deletion_due: pod.deletion_due.map(Timestamp::as_millisecond),
+        force_deleted: pod.force_deleted,
+        finalizers: pod.finalizers.clone(),
+        node: pod.node.clone(),
+        ready: pod.ready,
+        ready_changed_at: tried_since.unwrap_or_default().max(ready_changed_at).as_millisecond(),
+        unschedulable: pod
+            .unschedulable
+            .clone()
+            .map(|(since, message)| Unschedulable { since: since.as_millisecond(), message }),
+        waiting: pod.waiting.clone(),
+        revision: pod.revision.clone(),
+    }
+}
+
+fn claim(claim: &ClaimFacts) -> Claim {
+    Claim {
+        uid: claim.version.uid.clone(),
+        created_at: claim.created_at.as_millisecond(),
+        phase: claim.phase,
+        terminating: claim.terminating,
+    }
+}

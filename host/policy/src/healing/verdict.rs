@@ -1,0 +1,43 @@
+//! Calls a healing plugin, and puts its verdict to the guard.
+
+use celld_api::CelldFleet;
+use celld_catalog::Policy;
+use celld_model::{FleetState, HealingAnnotation, Options, PolicyError, facts::Child};
+use celld_sandbox::{
+    Role,
+    healing::{Decision, Input},
+};
+use jiff::Timestamp;
+
+use super::input::facts;
+use crate::{
+    call::{call, fleet_json, refusal},
+    results::PolicyResults,
+};
+
+pub fn ask(
+    policy: &Policy,
+    state: &FleetState,
+    results: &PolicyResults,
+    workload: &Child,
+    options: &Options,
+) -> Result<Decision, PolicyError> {
+    let restarted_at = HealingAnnotation::of(workload).restarted_at.map(Timestamp::as_millisecond);
+    call_healing(policy, &state.observed.fleet, facts(state, results, workload, options), restarted_at)
+}
+
+/// Calls a healing plugin, and holds its verdict to the facts that it was given. `restarted_at` is when a well member
+/// was last restarted. This blocks.
+pub fn call_healing(
+    policy: &Policy,
+    fleet: &CelldFleet,
+    facts: Input,
+    restarted_at: Option<i64>,
+) -> Result<Decision, PolicyError> {
+    let input = Input { settings: policy.settings.clone(), fleet: fleet_json(fleet), ..facts };
+    let decision = call(policy, &input)?;
+    celld_guard::check_reason_and_state(&decision.reason, None)
+        .and_then(|()| celld_guard::check_repair(fleet, &input, decision.verdict, restarted_at))
+        .map_err(|violation| refusal(policy, Role::Healing, violation))?;
+    Ok(Decision { message: celld_text::clean(&decision.message, celld_text::MESSAGE_BYTES), ..decision })
+}

@@ -1,0 +1,26 @@
+//! Calls a fleet's plugins, and puts each answer to the guard. [`evaluate`] does that for one reconcile.
+//!
+//! Nothing here makes a request. A call blocks, counts towards the plugin's metrics, and logs what the plugin logged.
+
+pub mod capacity;
+pub mod healing;
+pub mod record;
+pub mod shadow;
+
+mod call;
+mod change_source;
+mod effect;
+mod evaluate;
+mod render;
+mod results;
+mod revision;
+mod validate;
+
+pub use call::{call, wake_time};
+pub use change_source::{ChangeSource, change_source};
+pub use effect::Effect;
+pub use evaluate::{evaluate, faults, live_recheck_violation};
+pub use render::render;
+pub use results::PolicyResults;
+pub use revision::{RenderRevision, capacity_and_healing_digest, operator_digest};
+pub use validate::{Finding, Request, fleets_to_compare_with, is_related, sentences, trimmed, validate};

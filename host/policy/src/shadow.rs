@@ -1,0 +1,140 @@
+//! Puts the inputs of a pass to candidates, and compares their answers with those in force. Nothing here is applied.
+
+use std::sync::Arc;
+
+use celld_api::fleet::{ShadowState, ShadowStatus};
+use celld_catalog::Policies;
+use celld_model::changes_between;
+use celld_model::{CapacityMemory, FleetState, Options, PolicyError, samples::Samples};
+use celld_sandbox::{Role, capacity::Signal, healing::Verdict};
+
+use crate::{capacity, evaluate::faults, healing, render::render, results::PolicyResults};
+
+/// What a pass knew, and what the plugins in force made of it.
+pub struct ShadowInput {
+    /// As it was when they were asked.
+    pub state: FleetState,
+    /// Their answers.
+    pub results: PolicyResults,
+    /// The roles that have a candidate.
+    pub roles: Vec<Role>,
+}
+
+/// What a fleet's candidates keep between trials. It is never stored.
+#[derive(Default)]
+pub struct ShadowMemory {
+    capacity: CapacityMemory,
+    /// The latest comparison of capacity, which stands until the next observation.
+    counts: Option<Comparison>,
+}
+
+type Comparison = (ShadowState, Option<String>);
+
+impl ShadowMemory {
+    /// Whether the capacity candidate would be asked in this trial, and so needs its signals.
+    pub fn has_new_samples(&self, trial: &ShadowInput) -> bool {
+        let samples = trial.state.memory.samples.as_ref().filter(|_| trial.roles.contains(&Role::Capacity));
+        samples.is_some_and(|samples| samples.has_load && Some(samples.at) != self.capacity.seen)
+    }
+}
+
+impl ShadowInput {
+    /// One result for each role. This blocks.
+    pub fn run(
+        &self,
+        candidates: &Policies,
+        signals: &[Signal],
+        options: &Options,
+        memory: &mut ShadowMemory,
+    ) -> Vec<ShadowStatus> {
+        let compare = |role: &Role| {
+            let compared = match role {
+                Role::Render => self.render(candidates, options),
+                Role::Capacity => self.capacity(candidates, signals, options, memory),
+                Role::Healing => self.healing(candidates, options),
+                Role::Validation => self.validation(candidates),
+            };
+            let (state, message) = compared.unwrap_or_else(|error| (ShadowState::Failed, Some(error.to_string())));
+            let mut names: Vec<_> =
+                candidates.by_role().filter(|(own, _)| own == role).map(|(_, policy)| policy.name.as_str()).collect();
+            if *role == Role::Validation && names.len() > 1 {
+                names.remove(0);
+            }
+            let message = message.map(|message| celld_text::clean(&message, 2 * celld_text::MESSAGE_BYTES));
+            ShadowStatus { role: role.to_string(), name: names.join(","), state, message }
+        };
+        self.roles.iter().map(compare).collect()
+    }
+
+    fn render(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
+        let Some(real) = &self.results.rendered else { return Ok(idle("The fleet is not rendered")) };
+        let tried =
+            render(candidates, &self.state.observed.fleet, options, self.state.observed.is_in_mesh_transition())?;
+        let fields: Vec<_> = changes_between(real, &tried).into_iter().map(|change| change.field).collect();
+        Ok(differing((!fields.is_empty()).then(|| format!("It would change {}", fields.join(", ")))))
+    }
+
+    fn validation(&self, candidates: &Policies) -> Result<Comparison, PolicyError> {
+        let (faults, errors) = faults(&self.state.observed, candidates);
+        errors.into_iter().next().map_or(Ok(()), Err)?;
+        Ok(differing(match (faults.first(), self.results.validation_errors.first()) {
+            (Some(fault), None) => Some(format!("It would refuse the fleet: {fault}")),
+            (None, Some(fault)) => Some(format!("It would accept the fleet, in spite of {fault}")),
+            _ => None,
+        }))
+    }
+
+    fn healing(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
+        let Some((real, workload)) = self.results.healing.as_ref().zip(self.state.observed.workload()) else {
+            return Ok(idle("The healing plugin in force was not asked, or gave no verdict"));
+        };
+        let tried = healing::ask(&candidates.healing, &self.state, &self.results, workload, options)?;
+        let describe_verdict = |verdict| match verdict {
+            Verdict::Nothing | Verdict::WaitUntil(_) => "do nothing".to_owned(),
+            Verdict::ForceDelete(ordinal) => format!("force-delete member {ordinal}"),
+            Verdict::Restart(ordinal) => format!("restart member {ordinal}"),
+            Verdict::ReplaceDisk(ordinal) => format!("replace the disk of member {ordinal}"),
+        };
+        let (own, other) = (describe_verdict(tried.verdict), describe_verdict(real.verdict));
+        Ok(differing(
+            (own != other).then(|| format!("It would {own} ({}); the plugin in force would {other}", tried.reason)),
+        ))
+    }
+
+    fn capacity(
+        &self,
+        candidates: &Policies,
+        signals: &[Signal],
+        options: &Options,
+        memory: &mut ShadowMemory,
+    ) -> Result<Comparison, PolicyError> {
+        let real = &self.results.capacity;
+        let own_signals = |seen: &Arc<Samples>| Arc::new(Samples { signals: signals.to_vec(), ..Samples::clone(seen) });
+        let samples = self.state.memory.samples.as_ref().map(own_signals);
+        let mut state = self.state.clone();
+        state.memory.samples = samples;
+        state.memory.capacity = memory.capacity.clone();
+        memory.capacity = capacity::evaluate(&state, candidates, options, real.due.is_some());
+        if real.due.is_none() {
+            memory.counts = None;
+            return Ok(idle("No capacity policy is in charge of the fleet"));
+        }
+        let tried = memory.capacity.latest.clone().transpose()?.filter(|_| memory.capacity.is_fresh);
+        if let (Some(tried), Some(Ok(real))) = (tried, &real.latest) {
+            let (own, other) = (tried.decision.recommended, real.decision.recommended);
+            let reason = tried.status.reason.unwrap_or_default();
+            memory.counts = Some(differing(
+                (own != other).then(|| format!("It wants {own} members ({reason}); the plugin in force wants {other}")),
+            ));
+        }
+        Ok(memory.counts.clone().unwrap_or_else(|| idle("There has been no observation to compare on")))
+    }
+}
+
+fn idle(why: &str) -> Comparison {
+    (ShadowState::Idle, Some(why.to_owned()))
+}
+
+fn differing(how: Option<String>) -> Comparison {
+    (if how.is_some() { ShadowState::Disagrees } else { ShadowState::Agrees }, how)
+}

@@ -1,0 +1,152 @@
+//! What the watches have seen of previews and their policies.
+
+use std::sync::Arc;
+
+use celld_api::{CelldPreview, CelldPreviewPolicy};
+use celld_controller::{
+    cache::{Caches, Change, Health, Store, by_namespace},
+    triggers::Triggers,
+};
+use jiff::Timestamp;
+use kube::{Api, Client, runtime::watcher::Config};
+
+use crate::plan::{PreviewState, RelatedObjects, is_over_quota};
+
+/// What a preview depends on. None of it can change during the preview's life.
+pub struct PreviewKey {
+    pub namespace: String,
+    pub parent: String,
+    pub child: String,
+}
+
+impl From<&CelldPreview> for PreviewKey {
+    fn from(preview: &CelldPreview) -> Self {
+        Self {
+            namespace: preview.namespace().to_owned(),
+            parent: preview.spec.fleet_ref.name.clone(),
+            child: preview.fleet_name(),
+        }
+    }
+}
+
+impl PreviewKey {
+    pub fn names(&self, namespace: &str, fleet: &str) -> bool {
+        self.namespace == namespace && (self.child == fleet || self.parent == fleet)
+    }
+}
+
+/// A cluster that lacks the CRDs of previews still runs its fleets, so nothing waits for these stores.
+pub struct PreviewCache {
+    pub triggers: Triggers<PreviewKey>,
+    /// The caches of the controller of fleets.
+    shared: Arc<Caches>,
+    previews: Store<CelldPreview>,
+    policies: Store<CelldPreviewPolicy>,
+}
+
+impl PreviewCache {
+    /// Makes an empty cache whose triggers follow the fleets and the reservations.
+    pub fn new(shared: Arc<Caches>) -> Arc<Self> {
+        let cache = Arc::new(Self {
+            triggers: Triggers::default(),
+            shared,
+            previews: Store::default(),
+            policies: Store::default(),
+        });
+        let for_fleets = cache.clone();
+        cache.shared.on_fleet_change(move |fleet| {
+            for_fleets.triggers.notify_where(|preview| preview.names(fleet.namespace(), fleet.name()));
+        });
+        let for_reservations = cache.clone();
+        cache.shared.on_reservation_change(move |reservation| {
+            let prefix = reservation.spec.prefix.as_ref();
+            for_reservations.triggers.notify_where(|preview| prefix.is_none_or(|prefix| *prefix == preview.child));
+        });
+        cache
+    }
+
+    /// Watches the previews and their policies, and never returns. `on_change` gets each version of a preview.
+    pub async fn watch(&self, client: Client, on_change: impl Fn(&CelldPreview)) {
+        let on_preview = |change: Change<'_, CelldPreview>| {
+            if let Change::Row { row: preview, .. } = change {
+                on_change(preview);
+                self.notify_previews_over_quota(preview);
+            }
+        };
+        let on_policy = |change: Change<'_, CelldPreviewPolicy>| match change {
+            Change::Row { group, .. } => self.triggers.notify_where(|preview| preview.namespace == group),
+            Change::Health => self.triggers.notify_where(|_| true),
+        };
+        let filter = &self.shared.namespace_filter;
+        let previews =
+            self.previews.watch(Api::all(client.clone()), Config::default(), by_namespace(filter), on_preview);
+        let policies = self.policies.watch(Api::all(client), Config::default(), by_namespace(filter), on_policy);
+        tokio::join!(Box::pin(previews), Box::pin(policies));
+    }
+
+    /// A change to a preview can make room under a quota, unless that preview is itself waiting for room.
+    fn notify_previews_over_quota(&self, changed: &CelldPreview) {
+        if self.policy(changed.namespace()).is_none() || is_over_quota(changed) {
+            return;
+        }
+        for other in self.previews.select(changed.namespace(), |_| true) {
+            if is_over_quota(&other) {
+                self.triggers.notify(other.uid());
+            }
+        }
+    }
+
+    pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<CelldPreview>> {
+        self.previews.get(namespace, name)
+    }
+
+    pub fn all(&self) -> Vec<Arc<CelldPreview>> {
+        self.previews.all()
+    }
+
+    pub fn policy(&self, namespace: &str) -> Option<Arc<CelldPreviewPolicy>> {
+        self.policies.get(namespace, CelldPreviewPolicy::NAME)
+    }
+
+    /// Whether a namespace that has no policy in the cache really has none.
+    pub fn knows_policies(&self) -> bool {
+        matches!(*self.policies.health.borrow(), Health::Current | Health::Absent)
+    }
+
+    /// Waits until the first list of policies has succeeded or failed.
+    pub async fn wait_for_policies(&self) {
+        self.policies.answered().await;
+    }
+
+    /// Gives a preview's parent and its policy.
+    pub fn parent_and_policy(&self, preview: &CelldPreview) -> RelatedObjects {
+        RelatedObjects {
+            parent: self.shared.fleet(preview.namespace(), &preview.spec.fleet_ref.name),
+            policy: self.policy(preview.namespace()),
+            ..RelatedObjects::default()
+        }
+    }
+
+    /// Adds all previews and fleets of the namespace, which a quota counts.
+    pub fn add_namespace(&self, related: &mut RelatedObjects, namespace: &str) {
+        related.previews = self.previews.select(namespace, |_| true);
+        related.fleets = self.shared.fleets_in(namespace);
+    }
+
+    /// Gives the state that a reconcile of this preview starts from.
+    pub fn observe(&self, preview: &Arc<CelldPreview>) -> PreviewState {
+        let mut state = PreviewState::new(Timestamp::now(), preview.clone());
+        state.child = self.shared.fleet(preview.namespace(), &preview.fleet_name());
+        state.related = self.parent_and_policy(preview);
+        if state.needs_quota_count() {
+            self.add_namespace(&mut state.related, preview.namespace());
+        }
+        state.source = state.source_ref().and_then(|source| self.shared.fleet(&source.namespace, &source.name));
+        for name in state.reservation_names() {
+            if let Some(reservation) = self.shared.reservation(&name) {
+                state.reservations.insert(name, reservation);
+            }
+        }
+        state
+    }
+}

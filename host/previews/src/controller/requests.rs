@@ -1,0 +1,182 @@
+//! The requests that the plan of a preview asks for.
+
+use std::{fmt::Debug, sync::Arc};
+
+use celld_api::{
+    CelldFleet, CelldPreview, CelldPreviewPolicy,
+    fleet::Part,
+    names::{ROUTER, SLEEPING},
+    preview::PreviewStatus,
+};
+use celld_controller::cluster::{Cluster, Error, delete, in_time, objects, patch, post};
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::{
+    Api, Resource, ResourceExt,
+    api::{ListParams, Patch, PostParams},
+    core::{DeserializeGuard, NamespaceResourceScope},
+};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::plan::{Action, PreviewEvent, PreviewState, Refusal};
+
+/// The `reportingController` of Events about previews.
+const CONTROLLER: &str = "celld.eric.dev/operator";
+/// Three of the router's renewals.
+const ROUTER_SILENCE: SignedDuration = SignedDuration::from_secs(30);
+
+/// Carries out an action, and notes the result in the scene. A failure that the plan can report is a result too.
+pub async fn perform(cluster: &Cluster, action: Action, state: &mut PreviewState) -> Result<(), Error> {
+    use Action::{CancelSeed, Create, CreateReservation, Delete, DeleteChild, DryRunCreate, SetTtl};
+    let is_reported = matches!(
+        action,
+        CreateReservation(_) | DryRunCreate(_) | Create(_) | CancelSeed(..) | DeleteChild | Delete | SetTtl(_)
+    );
+    match in_time(dispatch(cluster, action, state)).await {
+        Err(error @ (Error::Api(_) | Error::Timeout)) if is_reported => {
+            let refused = error.refusal().map(|(_, message)| message);
+            state.refusal =
+                Some(Refusal { is_definite: refused.is_some(), message: refused.unwrap_or_else(|| error.to_string()) });
+            Ok(())
+        }
+        other => other,
+    }
+}
+
+pub async fn write_preview_status(
+    cluster: &Cluster,
+    state: &mut PreviewState,
+    status: &PreviewStatus,
+) -> Result<(), Error> {
+    state.preview = cluster.replace_status(namespaced_api(cluster, state), &*state.preview, status).await?;
+    Ok(())
+}
+
+/// Reads a fleet as it is stored, which the caches may not show yet.
+pub async fn read_fleet(cluster: &Cluster, namespace: &str, name: &str) -> Result<Option<Arc<CelldFleet>>, Error> {
+    find(&Api::namespaced(cluster.client.clone(), namespace), name).await
+}
+
+async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -> Result<(), Error> {
+    cluster.as_leader()?;
+    let (preview, fleets) = (state.preview.clone(), namespaced_api::<CelldFleet>(cluster, state));
+    match action {
+        Action::ReadLive => read_preview_state(cluster, state).await?,
+        Action::CheckRouter => state.can_wake = Some(can_wake(cluster, state).await?),
+        Action::SetFinalizers(names) => {
+            let mut stored = cluster.patch_metadata(&*preview, json!({"finalizers": names})).await?;
+            // When the patch ends the deletion, the reply may still show the old list.
+            stored.metadata.finalizers = Some(names);
+            state.preview = stored.into();
+        }
+        Action::Annotate(changes) => {
+            let changes: Value = changes.into_iter().collect();
+            state.preview = cluster.patch_metadata(&*preview, json!({"annotations": changes})).await?.into();
+        }
+        Action::SetTtl(seconds) => {
+            let change =
+                json!({"metadata": {"resourceVersion": preview.resource_version()}, "spec": {"ttlSeconds": seconds}});
+            state.preview =
+                Arc::new(namespaced_api(cluster, state).patch(preview.name(), &patch(), &Patch::Merge(change)).await?);
+        }
+        Action::CreateReservation(new) => drop(state.reservations.insert(new.name_any(), cluster.reserve(&new).await?)),
+        Action::CancelSeed(old, status) => {
+            drop(state.reservations.insert(old.name_any(), cluster.cancel_seed(&old, &status).await?));
+        }
+        Action::DryRunCreate(child) => {
+            state.passed_dry_run =
+                fleets.create(&PostParams { dry_run: true, ..post() }, &child).await.map(|_| true)?;
+        }
+        Action::Create(child) => {
+            state.child = Some(fleets.create(&post(), &child).await?.into());
+            tracing::info!("created the fleet {}", child.name());
+        }
+        Action::SetSleepAnnotation(since) => {
+            let child = state.child.as_deref().ok_or(Error::Stale)?;
+            state.child = Some(cluster.patch_metadata(child, json!({"annotations": {SLEEPING: since}})).await?.into());
+        }
+        Action::DeleteChild => {
+            state.child = delete(&fleets, state.child.as_deref().ok_or(Error::Stale)?).await?;
+            tracing::info!("deleted the fleet {}", preview.fleet_name());
+        }
+        Action::Delete => {
+            state.preview = delete(&namespaced_api(cluster, state), &*preview).await?.ok_or(Error::Stale)?
+        }
+        Action::PublishEvent(PreviewEvent { name, event, action }) => {
+            match cluster.create_event(name.clone(), preview.object_ref(&()), event, (CONTROLLER, action)).await {
+                // It has been recorded before, or never can be.
+                Err(error) if !matches!(error, Error::Stale) && error.refusal().is_none() => return Err(error),
+                _ => state.published_events.push(name),
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn read_preview_state(cluster: &Cluster, state: &mut PreviewState) -> Result<(), Error> {
+    let (previews, fleets) = (namespaced_api::<CelldPreview>(cluster, state), namespaced_api(cluster, state));
+    let preview = find(&previews, state.preview.name()).await?.filter(|stored| stored.uid() == state.preview.uid());
+    (state.preview, state.now) = (preview.ok_or(Error::Stale)?, Timestamp::now());
+    state.child = find(&fleets, &state.preview.fleet_name()).await?;
+    state.related.parent = find(&fleets, &state.preview.spec.fleet_ref.name).await?;
+    state.related.policy =
+        find(&namespaced_api::<CelldPreviewPolicy>(cluster, state), CelldPreviewPolicy::NAME).await?;
+    if state.needs_quota_count() {
+        let listed =
+            namespaced_api::<DeserializeGuard<CelldPreview>>(cluster, state).list(&ListParams::default()).await?;
+        state.related.previews = listed.into_iter().filter_map(|stored| stored.0.ok().map(Arc::new)).collect();
+    }
+    if let Some(source) = state.source_ref().cloned() {
+        state.source = read_fleet(cluster, &source.namespace, &source.name).await?;
+    }
+    state.reservations.clear();
+    for name in state.reservation_names() {
+        let stored = find(&Api::all(cluster.client.clone()), &name).await?;
+        state.reservations.extend(stored.map(|stored| (name, stored)));
+    }
+    if let Some(bucket) = state.unreserved_bucket() {
+        let fleets = cluster.fleets_of_bucket(bucket).await?;
+        state.note_bucket_users(fleets);
+    }
+    state.is_live = true;
+    Ok(())
+}
+
+async fn can_wake(cluster: &Cluster, state: &PreviewState) -> Result<bool, Error> {
+    let child = state.child.as_deref().ok_or(Error::Stale)?;
+    let lease = match find(&namespaced_api::<Lease>(cluster, state), ROUTER).await {
+        Err(error) if error.refusal().is_some() => None,
+        other => other?,
+    };
+    let renewed = lease.and_then(|lease| Some(lease.spec.as_ref()?.renew_time.as_ref()?.0));
+    let route = [Part::Ingress, Part::HttpRoute].into_iter().find(|part| part.is_wanted(child, false));
+    let Some(route) = route.filter(|_| renewed.is_some_and(|at| state.now.duration_since(at) < ROUTER_SILENCE)) else {
+        return Ok(false);
+    };
+    let live =
+        objects::api(&cluster.client, Some(child.namespace()), route.kind(child)).get_opt(&route.name(child)).await?;
+    Ok(live.is_some_and(|live| celld_planner::leads_to_router(&objects::child(live))))
+}
+
+fn namespaced_api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(
+    cluster: &Cluster,
+    state: &PreviewState,
+) -> Api<K> {
+    Api::namespaced(cluster.client.clone(), state.preview.namespace())
+}
+
+/// Unlike `get_opt`, it also gives none for a kind that the cluster lacks.
+async fn find<K: Resource + Clone + DeserializeOwned + Debug>(
+    api: &Api<K>,
+    name: &str,
+) -> Result<Option<Arc<K>>, Error> {
+    match api.get(name).await {
+        Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+        stored => {
+            let mut stored = stored?;
+            stored.meta_mut().managed_fields = None;
+            Ok(Some(Arc::new(stored)))
+        }
+    }
+}

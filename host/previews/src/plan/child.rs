@@ -1,0 +1,104 @@
+//! A preview's fleet, worked out from its pool. It must come out exactly as the Go operator's, or those would drift.
+
+use celld_api::{
+    CelldFleet, CelldPreview,
+    fleet::{
+        BucketWorkload, Execution, FleetSpec, Initialization, Placement, PlacementMode, PoolRef, Previews, Profile,
+        Routing, Scheme, SeedTarget, Storage,
+    },
+    names::{LIFECYCLE_FINALIZER, PREVIEW_DEFAULTS},
+    preview::PolicySpec,
+};
+use celld_model::facts::owner_reference;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use super::{lifetime::Lifetime, state::PreviewState};
+
+/// None while there is no pool. A child that exists keeps the defaults and the deadline that it was made with.
+pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
+    let (preview, parent, pool) = (&*state.preview, state.related.parent.as_ref()?, state.pool()?);
+    let defaults = match state.own_child() {
+        Some(child) => {
+            child.annotation(PREVIEW_DEFAULTS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        }
+        None => state.policy().map(PolicySpec::default_execution).unwrap_or_default(),
+    };
+    let pool_ref = PoolRef { name: parent.name().to_owned(), uid: parent.uid().to_owned() };
+    let mut storage = Storage {
+        bucket: pool.storage.bucket.clone(),
+        region: pool.storage.region.clone(),
+        storage_class_name: None,
+        size_gib: 10,
+        scratch: Some(pool.member_scratch()),
+        prefix: Some(preview.fleet_name()),
+        preview_fleet_ref: Some(pool_ref),
+        endpoint: pool.storage.endpoint.clone(),
+        initialization: None,
+    };
+    storage.initialization = request(state, &storage);
+    let routing = Routing {
+        hostnames: vec![hostname(preview, pool)],
+        source: pool.routing.source.clone(),
+        gateway: pool.routing.gateway.clone(),
+        ingress: pool.routing.ingress.clone(),
+    };
+    let spec = FleetSpec {
+        profile: Profile::Bucket,
+        bucket_workload: BucketWorkload::Ordered,
+        replicas: 1,
+        runtime_image: Some(pool.runtime_image.clone()),
+        service_account_name: pool.service_account_name.clone(),
+        storage,
+        placement: Placement { zones: vec![pool.zone.clone()], az_count: 1, mode: PlacementMode::Relaxed },
+        execution: Some(pool.member_execution(&defaults)),
+        lifecycle: None,
+        env: pool.member_env(),
+        pod_annotations: std::collections::BTreeMap::new(),
+        telemetry: None,
+        export: None,
+        capacity: None,
+        maintenance: None,
+        routing: Some(routing),
+        mesh: None,
+        previews: None,
+    };
+    let noted = (defaults != Execution::default())
+        .then(|| (PREVIEW_DEFAULTS.to_owned(), serde_json::json!(defaults).to_string()));
+    let metadata = ObjectMeta {
+        name: Some(preview.fleet_name()),
+        namespace: Some(preview.namespace().to_owned()),
+        finalizers: Some(vec![LIFECYCLE_FINALIZER.to_owned()]),
+        owner_references: Some(vec![owner_reference(preview)]),
+        annotations: noted.map(|entry| [entry].into()),
+        ..Default::default()
+    };
+    Some(CelldFleet { metadata, spec, status: None })
+}
+
+pub fn url(preview: &CelldPreview, pool: &Previews) -> String {
+    format!("{}://{}", if pool.routing.scheme == Scheme::Http { "http" } else { "https" }, hostname(preview, pool))
+}
+
+fn hostname(preview: &CelldPreview, pool: &Previews) -> String {
+    format!("{}.{}", preview.fleet_name(), pool.routing.base_domain)
+}
+
+fn request(state: &PreviewState, storage: &Storage) -> Option<Initialization> {
+    let (preview, mut selection) = (&state.preview, state.preview.spec.seed.clone()?);
+    selection.objects.sort_by(|a, b| (&a.class, &a.id).cmp(&(&b.class, &b.id)));
+    let existing = state.own_child().and_then(|child| child.spec.storage.initialization.as_ref());
+    Some(Initialization {
+        executor: state.pool()?.seeding.as_ref()?.executor.clone(),
+        source_fleet: state.source_ref()?.clone(),
+        target: SeedTarget {
+            preview_name: preview.name().to_owned(),
+            preview_uid: preview.uid().to_owned(),
+            fleet_name: preview.fleet_name(),
+            preview_fleet_ref: storage.preview_fleet_ref.clone()?,
+            storage_url: storage.url(),
+        },
+        selection,
+        deadline: existing
+            .map_or_else(|| format!("{:.0}", Lifetime::of(state).expires_at), |seed| seed.deadline.clone()),
+    })
+}

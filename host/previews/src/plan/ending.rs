@@ -1,0 +1,81 @@
+//! Expiry and deletion: the seed is stopped, and then the fleet goes. Its reservation and its data stay.
+
+use celld_api::{
+    names::{PREVIEW_FINALIZER, PREVIEW_FLEET_PENDING},
+    preview::PreviewPhase::{Deleting, Expired},
+};
+use celld_events::Event;
+use celld_planner::seeding::{self, Cancellation};
+
+use super::{
+    action::{Action, PreviewEvent},
+    lifetime,
+    planner::{Flow, PhaseReport, Planner, act, stop},
+};
+
+const STUCK: &str = "SeedCancellationBlocked";
+
+pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
+    let Planner { state, preview, .. } = planner;
+    // The expiry is stored before anything is undone, so that a raise either comes first or comes too late.
+    let is_settled = planner.is_deleted() || planner.status().is_some_and(lifetime::is_recorded);
+    if !is_settled && state.own_child().is_some() {
+        planner.require_live()?;
+        return stop(Deleting, "FleetDeleting", "The preview has expired, and its fleet is deleted");
+    }
+    cancel(planner)?;
+    if let Some(child) = state.own_child() {
+        if child.metadata.deletion_timestamp.is_none() {
+            planner.require_live()?;
+            return planner.attempt(
+                Action::DeleteChild,
+                Deleting,
+                "FleetDeleting",
+                "The preview's fleet cannot be deleted",
+            );
+        }
+        let said = child.status.as_ref().and_then(|status| status.condition("Ready")).map_or("", |it| &it.message);
+        return stop(Deleting, "FleetDeleting", format!("Waiting for the fleet {} to go. {said}", child.name()));
+    }
+    if planner.is_deleted() {
+        planner.require_live()?;
+        let finalizers = preview.metadata.finalizers.iter().flatten();
+        return act(Action::SetFinalizers(finalizers.filter(|name| *name != PREVIEW_FINALIZER).cloned().collect()));
+    }
+    if is_settled && planner.lifetime.delete_at.is_some_and(|at| state.now >= at) {
+        planner.require_live()?;
+        let event = Event::normal(
+            "ExpiredDeleted",
+            "The preview is deleted, as its grace period is over; its data stays in the bucket",
+        );
+        planner.publish_event(PreviewEvent::new(preview, event, "Delete", ""))?;
+        return planner.attempt(Action::Delete, Expired, "LifetimeExceeded", "The expired preview cannot be deleted");
+    }
+    stop(Expired, "LifetimeExceeded", "The preview has expired; its data stays in the bucket")
+}
+
+fn cancel(planner: Planner<'_>) -> Flow {
+    let Planner { state, preview, .. } = planner;
+    let Some(stored) = state.seed() else {
+        // A fleet that has no reservation yet makes one as it is deleted, and cancels that.
+        let has_had_fleet = state.has_begun() && preview.annotation(PREVIEW_FLEET_PENDING).is_none();
+        if preview.spec.seed.is_none() || state.own_child().is_some() || !has_had_fleet {
+            return Ok(());
+        }
+        return stop(
+            Deleting,
+            STUCK,
+            "The seed's reservation is gone or is another's; make sure that no executor runs, then remove the preview's finalizer",
+        );
+    };
+    match seeding::cancellation(stored) {
+        Cancellation::Done => Ok(()),
+        Cancellation::Wait => stop(Deleting, "SeedCanceling", seeding::still_running(stored)),
+        Cancellation::Ask(status) => planner.attempt(
+            Action::CancelSeed(stored.clone(), status.into()),
+            Deleting,
+            STUCK,
+            "The seed cannot be canceled",
+        ),
+    }
+}

@@ -1,0 +1,23 @@
+//! Decides what to do about one preview. Like the planner of fleets, it names one action at a time and makes no request.
+
+mod action;
+mod child;
+mod ending;
+mod lifetime;
+mod order;
+mod planner;
+mod readiness;
+mod request;
+mod sleep;
+mod start;
+mod state;
+mod status;
+mod validation;
+
+pub use self::{
+    action::{Action, PreviewEvent, Step},
+    order::next,
+    request::{is_over_quota, validation_request},
+    state::{PreviewState, Refusal, RelatedObjects},
+    validation::{ValidationResults, completions, evaluate},
+};

@@ -1,0 +1,50 @@
+//! The order of the steps in the reconcile of a preview.
+
+use celld_api::preview::PreviewPhase;
+use celld_model::Options;
+
+use super::{
+    action::{Action, Step},
+    ending,
+    lifetime::Lifetime,
+    planner::{Flow, PhaseReport, Planner, Stop, blocked},
+    sleep, start,
+    state::PreviewState,
+    status,
+    validation::ValidationResults,
+};
+
+/// The next step for a preview.
+pub fn next(state: &PreviewState, results: &ValidationResults, options: &Options) -> Step {
+    let planner = Planner { state, results, options, preview: &state.preview, lifetime: &Lifetime::of(state) };
+    if planner.is_deleted() && !planner.has_finalizer() {
+        return Step::Gone;
+    }
+    conclude(planner).unwrap_or_else(|action| Step::Act(*action))
+}
+
+fn conclude(planner: Planner<'_>) -> Result<Step, Box<Action>> {
+    let phase = match run(planner) {
+        Ok(phase) | Err(Stop::Report(phase)) => phase,
+        Err(Stop::Act(action)) => return Err(action),
+    };
+    // A client gives up on these phases, and a cache may only be lagging.
+    let old = planner.status().and_then(|status| status.condition("Ready"));
+    let is_final = matches!(phase.phase, PreviewPhase::Blocked | PreviewPhase::Deleting | PreviewPhase::Expired);
+    if is_final && !planner.state.is_live && old.is_none_or(|old| old.reason != phase.reason) {
+        return Err(Action::ReadLive.into());
+    }
+    let sleep = sleep::decide(planner, &phase)?;
+    status::report(planner, phase, &sleep)
+}
+
+fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
+    if planner.state.child.is_some() && planner.state.own_child().is_none() && !planner.is_deleted() {
+        let name = planner.preview.fleet_name();
+        return blocked("OwnershipConflict", format!("The fleet {name} is not this preview's; create another preview"));
+    }
+    if planner.is_deleted() || planner.lifetime.is_over {
+        return ending::run(planner);
+    }
+    start::run(planner)
+}

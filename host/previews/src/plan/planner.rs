@@ -1,0 +1,86 @@
+//! What every step of a preview's plan is given, and how a step ends the plan early.
+
+use celld_api::{
+    CelldPreview,
+    preview::{PreviewPhase, PreviewStatus},
+};
+use celld_model::Options;
+
+use super::{
+    action::{Action, PreviewEvent},
+    lifetime::Lifetime,
+    state::{PreviewState, Refusal},
+    validation::ValidationResults,
+};
+
+#[derive(Clone, Copy)]
+pub struct Planner<'a> {
+    pub state: &'a PreviewState,
+    pub results: &'a ValidationResults,
+    pub options: &'a Options,
+    pub preview: &'a CelldPreview,
+    pub lifetime: &'a Lifetime,
+}
+
+impl<'a> Planner<'a> {
+    pub fn status(self) -> Option<&'a PreviewStatus> {
+        self.preview.status.as_ref()
+    }
+
+    pub fn is_deleted(self) -> bool {
+        self.preview.metadata.deletion_timestamp.is_some()
+    }
+
+    pub fn has_finalizer(self) -> bool {
+        self.preview.metadata.finalizers.iter().flatten().any(|name| name == celld_api::names::PREVIEW_FINALIZER)
+    }
+
+    pub fn require_live(self) -> Flow {
+        if self.state.is_live { Ok(()) } else { act(Action::ReadLive) }
+    }
+
+    /// Takes an action, unless it has failed: then it gives this standing, or one that says that it will pass.
+    pub fn attempt<T>(self, action: Action, phase: PreviewPhase, reason: &str, what: &str) -> Flow<T> {
+        let Some(Refusal { is_definite, message }) = &self.state.refusal else { return act(action) };
+        let is_passing = !is_definite && phase == PreviewPhase::Blocked;
+        let (phase, reason) = if is_passing { (PreviewPhase::Pending, "AwaitingFleet") } else { (phase, reason) };
+        stop(phase, reason, format!("{what}: {message}"))
+    }
+
+    pub fn publish_event(self, event: PreviewEvent) -> Result<(), Box<Action>> {
+        if self.state.published_events.contains(&event.name) { Ok(()) } else { Err(Action::PublishEvent(event).into()) }
+    }
+}
+
+/// A phase, with the reason and the message for it. Programs match on the reasons.
+#[derive(Clone, Debug)]
+pub struct PhaseReport {
+    pub phase: PreviewPhase,
+    pub reason: String,
+    pub message: String,
+}
+
+pub enum Stop {
+    Act(Box<Action>),
+    Report(PhaseReport),
+}
+
+impl From<Box<Action>> for Stop {
+    fn from(action: Box<Action>) -> Self {
+        Self::Act(action)
+    }
+}
+
+pub type Flow<T = ()> = Result<T, Stop>;
+
+pub fn act<T>(action: Action) -> Flow<T> {
+    Err(Stop::Act(action.into()))
+}
+
+pub fn stop<T>(phase: PreviewPhase, reason: &str, message: impl Into<String>) -> Flow<T> {
+    Err(Stop::Report(PhaseReport { phase, reason: reason.to_owned(), message: message.into() }))
+}
+
+pub fn blocked<T>(reason: &str, message: impl Into<String>) -> Flow<T> {
+    stop(PreviewPhase::Blocked, reason, message)
+}

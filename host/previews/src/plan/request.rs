@@ -1,0 +1,90 @@
+//! What the validation plugins are told about a preview and the rest of its namespace.
+
+use std::collections::HashMap;
+
+use celld_api::{
+    CelldPreview,
+    names::PREVIEW_FLEET_CREATED,
+    preview::{Amounts, Census, PreviewPhase, PreviewStatus, Usage},
+};
+use celld_policy::{Request, trimmed};
+use celld_sandbox::validation::Operation;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{lifetime, state::RelatedObjects};
+
+/// The reason of a preview that a limit keeps from its fleet.
+pub(super) const OVER_QUOTA: &str = "QuotaExceeded";
+
+/// Whether a preview waits for others to go.
+pub fn is_over_quota(preview: &CelldPreview) -> bool {
+    reason(preview) == Some(OVER_QUOTA)
+}
+
+fn reason(preview: &CelldPreview) -> Option<&str> {
+    Some(&preview.status.as_ref()?.condition("Ready")?.reason)
+}
+
+/// The request for a preview, with the version that it replaces.
+pub fn validation_request(
+    now: Timestamp,
+    operation: Operation,
+    (preview, old): (&CelldPreview, Option<&CelldPreview>),
+    related: &RelatedObjects,
+    has_fleet: bool,
+) -> Request {
+    let trim = |preview: &CelldPreview| {
+        let status = preview.status.as_ref().map(|status| PreviewStatus { phase: status.phase, ..Default::default() });
+        CelldPreview { metadata: preview.metadata.clone(), spec: preview.spec.clone(), status }
+    };
+    let parent = related.parent.as_ref().map(|parent| json!(trimmed(parent)).to_string());
+    let policy = related.policy.as_ref().map(|policy| json!(policy).to_string());
+    let census = policy.as_ref().map(|_| related.census(preview, has_fleet));
+    Request {
+        related: parent.into_iter().chain(policy).collect(),
+        extra: census.map_or_else(|| "{}".to_owned(), |census| json!(census).to_string()),
+        ..Request::new(now, operation, &trim(preview), old.map(trim).as_ref())
+    }
+}
+
+impl RelatedObjects {
+    fn census(&self, own: &CelldPreview, has_fleet: bool) -> Census {
+        let fleets: HashMap<_, _> = self.fleets.iter().chain(&self.parent).map(|fleet| (fleet.name(), fleet)).collect();
+        let defaults = self.policy.as_ref().map(|policy| policy.spec.default_execution()).unwrap_or_default();
+        let usage = |preview: &CelldPreview, has_fleet| {
+            let made = fleets.get(preview.fleet_name().as_str()).and_then(|child| child.spec.execution.clone());
+            let pool =
+                fleets.get(preview.spec.fleet_ref.name.as_str()).and_then(|parent| parent.spec.previews.as_ref());
+            let execution = made.or_else(|| Some(pool?.member_execution(&defaults))).unwrap_or_default();
+            let requests = Amounts { cpu: execution.cpu_request, memory: execution.memory_request };
+            Usage { owner: preview.spec.owner.clone(), workspace: preview.spec.workspace.clone(), requests, has_fleet }
+        };
+        // The annotation comes before the fleet, and before any cache shows that.
+        let is_served = |preview: &CelldPreview| {
+            fleets.contains_key(preview.fleet_name().as_str())
+                || preview.annotation(PREVIEW_FLEET_CREATED).is_some() && reason(preview) != Some("FleetMissing")
+        };
+        let phase = |preview: &CelldPreview| preview.status.as_ref().and_then(|status| status.phase);
+        let is_ahead = |other: &CelldPreview| {
+            let is_waiting = phase(other) != Some(PreviewPhase::Blocked) || is_over_quota(other);
+            is_waiting && !is_served(own) && rank(other) < rank(own)
+        };
+        let counts = |other: &&CelldPreview| {
+            let is_ending =
+                other.metadata.deletion_timestamp.is_some() || other.status.as_ref().is_some_and(lifetime::is_recorded);
+            !has_fleet && other.name() != own.name() && !is_ending && (is_served(other) || is_ahead(other))
+        };
+        let mut others: Vec<_> = self.previews.iter().map(|other| &**other).filter(counts).collect();
+        others.sort_by_cached_key(|other| (!is_served(other), rank(other)));
+        Census {
+            own: usage(own, has_fleet),
+            others: others.into_iter().map(|other| usage(other, is_served(other))).collect(),
+        }
+    }
+}
+
+/// The API server keeps whole seconds. One that is not stored yet is the newest.
+fn rank(preview: &CelldPreview) -> (Timestamp, &str) {
+    (preview.metadata.creation_timestamp.as_ref().map_or(Timestamp::MAX, |time| time.0), preview.name())
+}

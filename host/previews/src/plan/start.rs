@@ -1,0 +1,192 @@
+//! All that must hold before a preview gets its fleet, and the making of that fleet.
+
+use celld_api::{
+    CelldFleet,
+    fleet::Previews,
+    names::{
+        PREVIEW_FINALIZER, PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_PARENT_UID, PREVIEW_SEED_RESERVATION,
+        PREVIEW_URL,
+    },
+    preview::PreviewPhase::{Blocked, Pending},
+};
+use celld_manifest::path::is_within;
+use celld_model::reservation;
+use celld_policy::{Finding, sentences};
+
+use super::{
+    action::Action,
+    child, lifetime,
+    planner::{Flow, PhaseReport, Planner, act, blocked, stop},
+    readiness,
+    request::OVER_QUOTA,
+};
+
+pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
+    let Planner { state, preview, results, .. } = planner;
+    let is_quota = |fault: &&Finding| fault.key.starts_with("celld.preview.quota.");
+    let (seed_faults, faults): (Vec<_>, Vec<_>) =
+        results.faults.iter().filter(|fault| !is_quota(fault)).partition(|fault| is_within(&fault.field, "spec.seed"));
+    refuse("InvalidConfiguration", "", faults)?;
+    refuse("InvalidSeed", "", seed_faults)?;
+    let (parent, pool) = pool(planner)?;
+    refuse("InvalidConfiguration", "The pool makes a fleet that is not valid: ", &results.child_faults)?;
+    let Some(derived) = child::derive(state) else { return blocked("PreviewsDisabled", "The parent has no pool") };
+    if let Some(error) = results.errors.first().filter(|_| state.own_child().is_none()) {
+        return stop(Pending, "PolicyBlocked", format!("The preview gets no fleet yet, because {error}"));
+    }
+    reserve(planner, parent, pool, &derived)?;
+    if !planner.has_finalizer() {
+        let finalizers = preview.metadata.finalizers.iter().flatten().cloned();
+        return act(Action::SetFinalizers(finalizers.chain([PREVIEW_FINALIZER.to_owned()]).collect()));
+    }
+    // With the webhook off, nothing else has. A later policy must not move the default under a preview.
+    if preview.spec.ttl_seconds.is_none() && state.refusal.is_none() {
+        return act(Action::SetTtl(lifetime::default_ttl(state.policy())));
+    }
+    if let Some(fault) = unauthorized(planner) {
+        // The source may be too new for the caches, or another install's.
+        planner.require_live()?;
+        let is_starting = state.source.as_ref().is_some_and(|source| {
+            source.status.is_none() && state.source_ref().is_some_and(|pinned| pinned.uid == source.uid())
+        });
+        return stop(if is_starting { Pending } else { Blocked }, "SeedBlocked", fault);
+    }
+    let Some(child) = state.own_child() else {
+        // A fleet that has run has left its reservation.
+        let is_unmade = preview.annotation(PREVIEW_FLEET_PENDING).is_some() && state.prefix_reservation().is_none();
+        if state.has_begun() && !is_unmade {
+            return blocked(
+                "FleetMissing",
+                "The preview's fleet has been deleted, and is never made again; create another preview",
+            );
+        }
+        refuse(OVER_QUOTA, "", results.faults.iter().filter(is_quota))?;
+        return create(planner, parent, pool, derived);
+    };
+    if preview.annotation(PREVIEW_FLEET_PENDING).is_some() {
+        return act(Action::Annotate(vec![(PREVIEW_FLEET_PENDING, None)]));
+    }
+    readiness::report_fleet(planner, child, &derived)
+}
+
+fn refuse<'a>(reason: &str, lead: &str, faults: impl IntoIterator<Item = &'a Finding>) -> Flow {
+    sentences(faults).map_or(Ok(()), |faults| blocked(reason, format!("{lead}{faults}")))
+}
+
+fn pool(planner: Planner<'_>) -> Flow<(&CelldFleet, &Previews)> {
+    let name = &planner.preview.spec.fleet_ref.name;
+    let Some(parent) = &planner.state.related.parent else {
+        return blocked(
+            "PoolMissing",
+            format!("There is no fleet {name} in this namespace; create it, or create a preview of another"),
+        );
+    };
+    if parent.metadata.deletion_timestamp.is_some() {
+        return blocked("PoolUnavailable", format!("The fleet {name} is being deleted; create a preview of another"));
+    }
+    if planner.preview.annotation(PREVIEW_PARENT_UID).is_some_and(|uid| uid != parent.uid()) {
+        return blocked(
+            "PoolIdentityChanged",
+            format!("The fleet {name} is not the one that this preview came from; create another preview"),
+        );
+    }
+    let Some(pool) = &parent.spec.previews else {
+        return blocked("PreviewsDisabled", format!("The fleet {name} has no pool; give it spec.previews"));
+    };
+    if pool.storage.bucket == parent.spec.storage.bucket {
+        return blocked(
+            "StoragePoolConflict",
+            format!("The pool of {name} names that fleet's own bucket; use a pool with a bucket to itself"),
+        );
+    }
+    Ok((parent, pool))
+}
+
+/// A pool cannot change, so its owner's UID tells all that the hash would.
+fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: &CelldFleet) -> Flow {
+    let (bucket, name) = (&pool.storage.bucket, reservation::name(&pool.storage.bucket, None));
+    match planner.state.reservations.get(&name) {
+        Some(stored) if celld_planner::reservation::is_pool_of(derived, stored) => Ok(()),
+        Some(stored) => {
+            let owner = format!(
+                "{}/{} with UID {}",
+                stored.spec.fleet_namespace, stored.spec.fleet_name, stored.spec.fleet_uid
+            );
+            blocked(
+                "StoragePoolConflict",
+                format!(
+                    "The reservation {name} holds the bucket {bucket} for {owner}, and not for this pool; use a pool with another bucket"
+                ),
+            )
+        }
+        None => {
+            planner.require_live()?;
+            if let Some(owner) = &planner.state.bucket_user {
+                let owner = format!("{}/{}", owner.namespace(), owner.name());
+                return blocked(
+                    "StoragePoolConflict",
+                    format!("The fleet {owner} runs on the bucket {bucket}; use a pool with another bucket"),
+                );
+            }
+            let action = Action::CreateReservation(celld_planner::reservation::for_pool(parent, pool).into());
+            planner.attempt(action, Blocked, "StoragePoolConflict", "The pool's bucket cannot be reserved")
+        }
+    }
+}
+
+/// Why the seed may not be made.
+fn unauthorized(planner: Planner<'_>) -> Option<String> {
+    let (state, alias) = (planner.state, &planner.preview.spec.seed.as_ref()?.source);
+    let Some(pinned) = state.source_ref() else {
+        return Some(format!("The pool has no source {alias} under seeding.sources; create a preview that names one"));
+    };
+    if state.own_child().is_some() || state.has_begun() && planner.preview.annotation(PREVIEW_FLEET_PENDING).is_none() {
+        return None;
+    }
+    let about = |fault: &str| Some(format!("The source {}/{} {fault}", pinned.namespace, pinned.name));
+    let source = state
+        .source
+        .as_ref()
+        .filter(|source| source.uid() == pinned.uid && source.metadata.deletion_timestamp.is_none());
+    let Some(source) = source else {
+        return about(&format!("with UID {} is gone or going; use another source", pinned.uid));
+    };
+    if let Some(faults) = sentences(&planner.results.source_faults) {
+        return about(&format!("is not valid: {faults}"));
+    }
+    let (own, pool) = (reservation::name_for(source), reservation::name(&source.spec.storage.bucket, None));
+    let is_reserved =
+        state.reservations.get(&own).is_some_and(|stored| celld_planner::reservation::verify(source, stored).is_ok())
+            && (own == pool
+                || state
+                    .reservations
+                    .get(&pool)
+                    .is_some_and(|stored| celld_planner::reservation::is_pool_of(source, stored)));
+    if is_reserved { None } else { about("does not hold its storage; see that fleet's status") }
+}
+
+fn create(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: CelldFleet) -> Flow<PhaseReport> {
+    let state = planner.state;
+    let attempt =
+        |action| planner.attempt(action, Blocked, "FleetCreationRejected", "The preview's fleet cannot be created");
+    planner.require_live()?;
+    if state.has_begun() && state.refusal.as_ref().is_some_and(|refusal| refusal.is_definite) {
+        return act(Action::Annotate(
+            [PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_SEED_RESERVATION].map(|key| (key, None)).into(),
+        ));
+    }
+    if state.has_begun() {
+        return attempt(Action::Create(derived.into()));
+    }
+    // Setting the annotations and taking them off again would start one pass after another.
+    if !state.passed_dry_run || state.refusal.is_some() {
+        return attempt(Action::DryRunCreate(derived.into()));
+    }
+    act(Action::Annotate(vec![
+        (PREVIEW_FLEET_CREATED, Some("true".to_owned())),
+        (PREVIEW_FLEET_PENDING, Some("true".to_owned())),
+        (PREVIEW_PARENT_UID, Some(parent.uid().to_owned())),
+        (PREVIEW_URL, Some(child::url(planner.preview, pool))),
+        (PREVIEW_SEED_RESERVATION, planner.preview.spec.seed.as_ref().map(|_| reservation::name_for(&derived))),
+    ]))
+}

@@ -1,0 +1,157 @@
+//! A capacity case: members under a steady load, observed once or for a while.
+
+use celld_api::fleet::Layout;
+use celld_catalog::{Policy, config::Span};
+use celld_model::{CapacityResult, PolicyError, samples::MemberState};
+use celld_policy::capacity::CapacityRequest;
+use celld_sandbox::capacity::{Action, Reading, Sample, Signal, State, Usage, Verdict};
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::file::Case;
+
+/// A day at the default interval.
+const MAX_OBSERVATIONS: u64 = 5760;
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct WrittenMember {
+    ready: bool,
+    /// A null is unknown.
+    cpu_millicores: Option<u64>,
+    #[serde(rename = "memoryMiB")]
+    memory_mib: u32,
+    resident_cells: u64,
+    /// A merge patch for its `/state`. A null is no answer.
+    state: Value,
+}
+
+impl Default for WrittenMember {
+    fn default() -> Self {
+        Self { ready: true, cpu_millicores: Some(100), memory_mib: 128, resident_cells: 0, state: json!({}) }
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a mapping with format and data")]
+pub struct WrittenState {
+    format: String,
+    data: Value,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a mapping with ago, before and after")]
+pub struct WrittenAction {
+    ago: Span,
+    before: u32,
+    after: u32,
+    #[serde(default)]
+    manual: bool,
+}
+
+pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
+    let (written, applied) = (&case.written, i32::try_from(case.loads.len()).unwrap_or(i32::MAX));
+    let interval = case.fleet.spec.capacity.as_ref().map_or(1, |policy| policy.sample_interval_seconds.max(1));
+    let earlier = written.lasting.map_or(0, |span| span.0.as_secs() / u64::from(interval.unsigned_abs()));
+    let ask = |now: Timestamp, state| {
+        let signal = |(name, value): (&String, &Option<f64>)| Signal {
+            name: name.clone(),
+            reading: value
+                .map(|value| Reading { value, age_ms: 0 })
+                .ok_or_else(|| "the case gives no value".to_owned()),
+        };
+        let last_action = written.last_action.map(|WrittenAction { ago, before, after, manual }| Action {
+            at: super::healing::before(case.now, ago),
+            before,
+            after,
+            manual,
+        });
+        let request = CapacityRequest {
+            extra: "{}".to_owned(),
+            fleet: &case.fleet,
+            now,
+            applied,
+            samples: (0..).zip(&case.loads).map(|(ordinal, member)| member.sample(case, ordinal, now)).collect(),
+            signals: written.signals.iter().map(signal).collect(),
+            state,
+            last_action,
+            interrupted: false,
+            scale_in: written.automatic_scale_in,
+        };
+        celld_policy::capacity::call_capacity(policy, request)
+    };
+    let mut state = written.state.clone().map(|state| State { format: state.format, data: state.data.to_string() });
+    for back in (1..=earlier.min(MAX_OBSERVATIONS).cast_signed()).rev() {
+        let then = case.now.saturating_sub(SignedDuration::from_secs(back * i64::from(interval))).unwrap_or(case.now);
+        state = ask(then, state)?.state;
+    }
+    ask(case.now, state).map(describe)
+}
+
+/// The name of a verdict, and its count.
+pub fn spell(verdict: Verdict) -> (&'static str, Option<u32>) {
+    match verdict {
+        Verdict::Hold => ("hold", None),
+        Verdict::Target(count) => ("target", Some(count)),
+        Verdict::Advise(count) => ("advise", Some(count)),
+        Verdict::Uncertain(count) => ("uncertain", Some(count)),
+    }
+}
+
+pub fn describe(answer: CapacityResult) -> Value {
+    let (verdict, count) = spell(answer.verdict);
+    let state = answer
+        .state
+        .map(|state| json!({"format": state.format, "data": serde_json::from_str::<Value>(&state.data).ok()}));
+    json!({
+    "verdict": verdict,
+        "count": count,
+        "replicas": answer.decision.next.unwrap_or(answer.applied),
+        "reason": answer.status.reason,
+        "message": answer.status.message,
+        "state": state,
+    })
+}
+
+impl WrittenMember {
+    fn sample(&self, case: &Case, ordinal: u32, now: Timestamp) -> Sample {
+        let (at, bytes) = (now.as_millisecond(), u64::from(self.memory_mib) << 20);
+        let mut state = json!({
+            "owned_cells": self.resident_cells,
+            "occupied": self.resident_cells,
+            "capacity_waiting": 0,
+            "activation_waiting": 0,
+            "restoring": 0,
+            "node_load": {
+                "sampled_ms": at,
+                "pressured": false,
+                "memory_headroom": true,
+                "draining": false,
+                "rebalance_paused": false,
+                "resident_cells": self.resident_cells,
+                "rss_bytes": bytes,
+                "in_use_bytes": bytes,
+            },
+            "shutdown": {"schema_version": 1, "runtime_generation": "test"},
+        });
+        json_patch::merge(&mut state, &self.state);
+        let state = MemberState::read(state.to_string().as_bytes(), now).map_err(|error| error.to_string());
+        let usage = |cpu_millicores| Usage {
+            cpu_millicores,
+            memory_mib: self.memory_mib.into(),
+            sampled_at: at,
+            window_ms: 15_000,
+            received_at: at,
+        };
+        Sample {
+            name: case.fleet.member_name(ordinal.cast_signed()),
+            ordinal: (case.fleet.layout() != Layout::Deployment).then_some(ordinal),
+            identity: Some(format!("pod-{ordinal}/celld/0")),
+            ready: self.ready,
+            controlled: true,
+            usage: self.cpu_millicores.map(usage).ok_or_else(|| "the case gives no value".to_owned()),
+            runtime: state.and_then(|state| state.runtime),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! A healing case: members that have long been well, but for what the case says.
+
+use std::time::Duration;
+
+use celld_api::{
+    fleet::Layout,
+    healing::{Author, Extra},
+};
+use celld_catalog::{Policy, config::Span};
+use celld_model::{Options, PolicyError};
+use celld_sandbox::healing::{
+    Cause, Claim, ClaimPhase, Decision, Input, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict,
+};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::file::Case;
+
+const DAY: Span = Span(Duration::from_hours(24));
+const REVISION: &str = "current";
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct WrittenMember {
+    down_for: Option<Span>,
+    ready_for: Option<Span>,
+    /// How long past its `deletionTimestamp` the Pod is.
+    terminating_for: Option<Span>,
+    waiting: Option<String>,
+    unschedulable: Option<String>,
+    missing: bool,
+    abandoned_revision: bool,
+    out_of_memory: bool,
+    volume_event: Option<String>,
+    disk: Disk,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Disk {
+    #[default]
+    Bound,
+    /// Made for the current Pod.
+    New,
+    Pending,
+    Lost,
+    Terminating,
+}
+
+/// Who made a change.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WrittenCause {
+    Owner,
+    Platform,
+}
+
+pub fn before(now: Timestamp, span: Span) -> i64 {
+    now.as_millisecond().saturating_sub(span.0.as_millis().try_into().unwrap_or(i64::MAX))
+}
+
+pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
+    let members: Vec<_> = (0..).zip(&case.members).map(|(ordinal, member)| member.facts(case, ordinal)).collect();
+    let change = case.written.rollout.map(|cause| TemplateChange {
+        at: before(case.now, DAY),
+        cause: match cause {
+            WrittenCause::Owner => Cause::Owner,
+            WrittenCause::Platform => Cause::Platform,
+        },
+    });
+    let current_revision = if change.is_some() { "earlier" } else { REVISION }.to_owned();
+    let extra = json!(extra(case, &members)).to_string();
+    let facts = Input {
+        settings: String::new(),
+        fleet: String::new(),
+        now: case.now.as_millisecond(),
+        applied: members.len().try_into().unwrap_or(u32::MAX),
+        members,
+        rollout: Rollout { settled: true, current_revision, update_revision: REVISION.to_owned(), change },
+        replacement_delay_ms: Options::default().replacement_delay.as_secs() * 1000,
+        extra,
+    };
+    celld_policy::healing::call_healing(policy, &case.fleet, facts, None).map(|decision| describe(&decision))
+}
+
+fn extra(case: &Case, members: &[Member]) -> Extra {
+    let written = &case.written;
+    let mut extra = Extra::default();
+    extra.observed_since = written.observed_for.map_or(0, |span| before(case.now, span));
+    extra.replace_without_evidence = written.replace_disks_without_evidence;
+    extra.pending_change = written.pending_change.map(|cause| match cause {
+        WrittenCause::Owner => Author::Owner,
+        WrittenCause::Platform => Author::Platform,
+    });
+    extra.changes_keep_placement = written.changes_keep_placement;
+    extra.last_replacement_at = written.last_replacement.map(|span| before(case.now, span));
+    extra.missing_prerequisite.clone_from(&written.missing_prerequisite);
+    for (written, member) in case.members.iter().zip(members).filter(|(written, _)| written.is_down()) {
+        let facts = extra.members.entry(member.name.clone()).or_default();
+        facts.never_ready = written.disk == Disk::New;
+        facts.out_of_memory = written.out_of_memory;
+        facts.volume_event.clone_from(&written.volume_event);
+    }
+    extra
+}
+
+pub fn describe(decision: &Decision) -> Value {
+    let (verdict, member, until) = match decision.verdict {
+        Verdict::Nothing => ("nothing", None, None),
+        Verdict::WaitUntil(time) => ("waitUntil", None, Timestamp::from_millisecond(time).ok()),
+        Verdict::ForceDelete(ordinal) => ("forceDelete", Some(ordinal), None),
+        Verdict::Restart(ordinal) => ("restart", Some(ordinal), None),
+        Verdict::ReplaceDisk(ordinal) => ("replaceDisk", Some(ordinal), None),
+    };
+    json!({"verdict": verdict, "member": member, "until": until, "reason": decision.reason, "message": decision.message})
+}
+
+impl WrittenMember {
+    fn is_down(&self) -> bool {
+        self.down_for.is_some() || self.waiting().is_some() || self.unschedulable.is_some()
+    }
+
+    /// The two further facts each imply the reason that Kubernetes would give.
+    fn waiting(&self) -> Option<String> {
+        match &self.waiting {
+            None if self.out_of_memory => Some("CrashLoopBackOff".to_owned()),
+            None if self.volume_event.is_some() => Some("ContainerCreating".to_owned()),
+            written => written.clone(),
+        }
+    }
+
+    fn facts(&self, case: &Case, ordinal: u32) -> Member {
+        let ago = |span| before(case.now, span);
+        let is_down = self.is_down();
+        let changed_at =
+            self.down_for.or(self.ready_for).map_or(if is_down { case.now.as_millisecond() } else { ago(DAY) }, ago);
+        let created_at = changed_at.min(ago(DAY));
+        let pod = Pod {
+            uid: format!("pod-{ordinal}"),
+            created_at,
+            deletion_due: self.terminating_for.map(ago),
+            force_deleted: false,
+            finalizers: Vec::new(),
+            node: self.unschedulable.is_none().then(|| format!("node-{ordinal}")),
+            ready: !is_down,
+            ready_changed_at: changed_at,
+            unschedulable: self.unschedulable.clone().map(|message| Unschedulable { since: changed_at, message }),
+            waiting: self.waiting().into_iter().collect(),
+            revision: if self.abandoned_revision { "abandoned" } else { REVISION }.to_owned(),
+        };
+        let claim = Claim {
+            uid: format!("claim-{ordinal}"),
+            created_at: if self.disk == Disk::New { created_at } else { created_at - 3_600_000 },
+            phase: match self.disk {
+                Disk::Pending => ClaimPhase::Pending,
+                Disk::Lost => ClaimPhase::Lost,
+                Disk::Bound | Disk::New | Disk::Terminating => ClaimPhase::Bound,
+            },
+            terminating: self.disk == Disk::Terminating,
+        };
+        Member {
+            ordinal,
+            name: case.fleet.member_name(ordinal.cast_signed()),
+            pod: (!self.missing).then_some(pod),
+            claim: (case.fleet.layout() == Layout::Persistent).then_some(claim),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Compares an answer with what a case expects of it. What the case does not mention may be anything.
+
+use celld_manifest::path;
+use serde_json::{Map, Value};
+
+/// Under these keys, the expected text need only be part of the actual one.
+const PROSE: [&str; 3] = ["message", "remedy", "error"];
+
+/// A sentence for each difference.
+pub fn differences(expected: &Map<String, Value>, actual: &Value) -> Vec<String> {
+    let expects_failure =
+        ["error", "refused"].iter().any(|key| expected.get(*key).is_some_and(|value| !value.is_null()));
+    match actual["error"].as_str() {
+        Some(error) if !expects_failure => vec![error.to_owned()],
+        _ => expected.iter().flat_map(|(key, value)| compare(key, value, &actual[key])).collect(),
+    }
+}
+
+fn compare(field: &str, expected: &Value, actual: &Value) -> Vec<String> {
+    let is_match = match (expected, actual) {
+        (Value::Object(fields), Value::Object(_)) => {
+            return fields
+                .iter()
+                .flat_map(|(key, value)| compare(&path::field(field, key), value, &actual[key]))
+                .collect();
+        }
+        (Value::Array(wanted), Value::Null) => wanted.is_empty(),
+        (Value::Array(wanted), Value::Array(found)) if !wanted.is_empty() => return entries(field, wanted, found),
+        (Value::String(part), Value::String(text))
+            if path::segments(field).last().is_some_and(|key| PROSE.contains(key)) =>
+        {
+            text.contains(part)
+        }
+        (Value::Number(wanted), Value::Number(found)) => wanted.as_f64() == found.as_f64(),
+        _ => expected == actual,
+    };
+    if is_match { Vec::new() } else { vec![format!("{field}: expected {}, got {}", shown(expected), shown(actual))] }
+}
+
+/// Each expected entry matches one of the list's own, in any order. Only findings must all be listed.
+fn entries(field: &str, wanted: &[Value], found: &[Value]) -> Vec<String> {
+    let (mut left, mut differences) = (found.iter().collect::<Vec<_>>(), Vec::new());
+    // The most exact go first, so that a vague one does not take their match.
+    let mut wanted: Vec<_> = wanted.iter().collect();
+    wanted.sort_by_key(|wanted| std::cmp::Reverse(wanted.to_string().len()));
+    for wanted in wanted {
+        // A finding has all of its keys, so any other is misspelled.
+        let has_keys = |found: &Value| {
+            field != "findings"
+                || wanted.as_object().into_iter().flat_map(Map::keys).all(|key| found.get(key).is_some())
+        };
+        match left.iter().position(|found| has_keys(found) && compare(field, wanted, found).is_empty()) {
+            Some(index) => _ = left.remove(index),
+            None => differences.push(format!(
+                "{field}: no entry is left that is like {} in {}",
+                shown(wanted),
+                shown(&found.into())
+            )),
+        }
+    }
+    if field == "findings" && differences.is_empty() {
+        differences.extend(left.iter().map(|found| format!("{field}: {} is not expected", shown(found))));
+    }
+    differences
+}
+
+fn shown(value: &Value) -> String {
+    if value.is_null() { "nothing".to_owned() } else { celld_text::clean(&value.to_string(), 600) }
+}

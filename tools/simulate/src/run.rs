@@ -1,0 +1,192 @@
+//! The loop: observe, ask the plugin and the guard, apply, and let time pass.
+
+use std::time::Duration;
+
+use celld_api::{CelldFleet, fleet::Capacity};
+use celld_catalog::Policy;
+use celld_model::PolicyError;
+use celld_policy::capacity::{CapacityRequest, call_capacity};
+use celld_sandbox::capacity::{Action, Reading, Sample, Signal};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    members,
+    trace::{CPU, HOT_CPU, Row, Trace, plain},
+};
+
+/// How the simulated operator and members behave.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// How long a new member takes to be Ready. It is never sooner than the next observation.
+    pub startup: Duration,
+    /// Whether Automatic mode may remove members.
+    pub scale_in: bool,
+}
+
+/// What happened under one configuration.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    /// The capacity plugin.
+    pub plugin: String,
+    /// The length of the run.
+    pub seconds: i64,
+    /// Members times hours.
+    pub replica_hours: f64,
+    /// The time for which some member was at a high threshold, under memory pressure or had work waiting.
+    pub overloaded_seconds: i64,
+    /// The most members at any time.
+    pub peak_replicas: i32,
+    /// Each change of count.
+    pub actions: Vec<Change>,
+    /// Each observation.
+    pub steps: Vec<Step>,
+}
+
+/// One observation.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    /// When.
+    pub seconds: i64,
+    /// The count after the decision.
+    pub replicas: i32,
+    /// The plugin's reason.
+    pub reason: String,
+    /// The plugin's count within the bounds, whether or not it is applied.
+    pub recommended: i32,
+    /// The fleet's total CPU, unless the trace has none here.
+    pub cpu_millicores: Option<f64>,
+    /// Whether some member was overloaded.
+    pub overloaded: bool,
+}
+
+/// One change of count.
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    /// When.
+    pub seconds: i64,
+    /// The count before.
+    pub from: i32,
+    /// The count after.
+    pub to: i32,
+    /// The plugin's reason.
+    pub reason: String,
+    /// Its message, with the guard's notes.
+    pub message: String,
+}
+
+/// Why a run could not be finished.
+#[derive(Debug, thiserror::Error)]
+pub enum SimulationError {
+    /// The fleet has no policy to run.
+    #[error("the fleet has no capacity policy to run; add spec.capacity with mode ScaleOut or Automatic")]
+    NoPolicy,
+    /// The plugin gave no usable answer.
+    #[error("at second {0}, {1}")]
+    Policy(i64, Box<PolicyError>),
+}
+
+/// Runs the fleet from `spec.replicas` Ready members.
+pub fn simulate(
+    fleet: &CelldFleet,
+    policy: &Policy,
+    trace: &Trace,
+    settings: Settings,
+) -> Result<Run, SimulationError> {
+    let is_active = |parameters: &&Capacity| parameters.mode != celld_api::fleet::CapacityMode::External;
+    let parameters = fleet.spec.capacity.as_ref().filter(is_active).ok_or(SimulationError::NoPolicy)?;
+    let (interval, end) = (i64::from(parameters.sample_interval_seconds.max(1)), trace.end_ms() / 1000);
+    let startup = i64::try_from(settings.startup.as_secs()).unwrap_or(i32::MAX.into());
+    // Each member's serial number, and the second from which it is Ready.
+    let mut members: Vec<(u64, i64)> =
+        (0..fleet.spec.replicas.unsigned_abs().into()).map(|serial| (serial, 0)).collect();
+    let (mut serials, mut applied, mut state, mut last_action) =
+        (members.len() as u64.., fleet.spec.replicas, None, None);
+    let mut run = Run { plugin: policy.name.clone(), seconds: end, peak_replicas: applied, ..Run::default() };
+    let mut replica_seconds = 0;
+
+    for seconds in (0..).map(|index| index * interval).take_while(|seconds| *seconds <= end) {
+        let row = &trace.rows[trace.rows.partition_point(|row| row.offset_ms <= seconds * 1000).saturating_sub(1)];
+        let now = trace.start_ms + seconds * 1000;
+        let readiness: Vec<_> = members.iter().map(|&(serial, ready_at)| (serial, seconds >= ready_at)).collect();
+        let samples = members::samples(fleet, trace, row, &readiness, now);
+        let overloaded = samples.iter().any(|sample| is_overloaded(parameters, sample));
+        let request = CapacityRequest {
+            extra: "{}".to_owned(),
+            fleet,
+            now: Timestamp::from_millisecond(now).unwrap_or_default(),
+            applied,
+            samples,
+            signals: signals(policy, trace, row),
+            state: state.take(),
+            last_action,
+            interrupted: false,
+            scale_in: settings.scale_in,
+        };
+        let answer = call_capacity(policy, request).map_err(|error| SimulationError::Policy(seconds, error.into()))?;
+        let reason = answer.status.reason.unwrap_or_default();
+        // A removal waits until every member is Ready, as on a cluster.
+        if let Some(count) =
+            answer.decision.next.filter(|count| *count > applied || readiness.iter().all(|(_, is_ready)| *is_ready))
+        {
+            members
+                .resize_with(count.unsigned_abs() as usize, || (serials.next().unwrap_or_default(), seconds + startup));
+            last_action =
+                Some(Action { at: now, before: applied.unsigned_abs(), after: count.unsigned_abs(), manual: false });
+            run.actions.push(Change {
+                seconds,
+                from: applied,
+                to: count,
+                reason: reason.clone(),
+                message: answer.status.message.unwrap_or_default(),
+            });
+            applied = count;
+        }
+        state = answer.state;
+
+        let held = interval.min(end - seconds);
+        replica_seconds += held * i64::from(applied);
+        run.overloaded_seconds += held * i64::from(overloaded);
+        run.peak_replicas = run.peak_replicas.max(applied);
+        let cpu_millicores =
+            trace.cell(row, CPU).flatten().map(|cpu| cpu + trace.cell(row, HOT_CPU).flatten().unwrap_or_default());
+        run.steps.push(Step {
+            seconds,
+            replicas: applied,
+            reason,
+            recommended: answer.decision.recommended,
+            cpu_millicores,
+            overloaded,
+        });
+    }
+    #[allow(clippy::cast_precision_loss)]
+    let replica_hours = replica_seconds as f64 / 3600.0;
+    Ok(Run { replica_hours, ..run })
+}
+
+fn signals(policy: &Policy, trace: &Trace, row: &Row) -> Vec<Signal> {
+    let signal = |name: &String| {
+        let value = trace.cell(row, &plain(name)).flatten();
+        Signal {
+            name: name.clone(),
+            reading: value
+                .map(|value| Reading { value, age_ms: 0 })
+                .ok_or_else(|| "the trace has no value for it".to_owned()),
+        }
+    };
+    policy.signals.keys().map(signal).collect()
+}
+
+/// By the fleet's own thresholds, so that two plugins are measured alike.
+fn is_overloaded(parameters: &Capacity, sample: &Sample) -> bool {
+    let reaches = |value: u64, threshold: i32| value >= threshold.unsigned_abs().into();
+    sample.usage.as_ref().is_ok_and(|usage| {
+        reaches(usage.cpu_millicores, parameters.cpu_high_millicores)
+            || reaches(usage.memory_mib, parameters.memory_high_mib)
+    }) || sample
+        .runtime
+        .as_ref()
+        .is_ok_and(|runtime| runtime.pressured || runtime.capacity_waiting + runtime.activation_waiting > 0)
+}
