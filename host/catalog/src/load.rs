@@ -14,6 +14,7 @@ use tokio::{
     task::{JoinError, spawn_blocking},
     time::timeout,
 };
+use weak_table::WeakValueHashMap;
 
 use crate::{
     BUILTIN, Catalog, ComponentDigest, Loaded, Meter, Policy, builtin,
@@ -50,7 +51,7 @@ pub struct Loader {
     compiler: Compiler,
     puller: Puller,
     engines: Mutex<Vec<Arc<Modules>>>,
-    meters: Mutex<HashMap<String, Weak<Meter>>>,
+    meters: Mutex<WeakValueHashMap<String, Weak<Meter>>>,
     /// By [`origin`].
     fetched: Mutex<HashMap<String, Pulled>>,
 }
@@ -124,11 +125,7 @@ impl Loader {
 
     /// A name keeps its totals for as long as any configuration has it.
     fn meter(&self, name: &str) -> Arc<Meter> {
-        let mut meters = self.meters.lock();
-        meters.retain(|_, meter| meter.strong_count() > 0);
-        let meter = meters.get(name).and_then(Weak::upgrade).unwrap_or_default();
-        meters.insert(name.to_owned(), Arc::downgrade(&meter));
-        meter
+        self.meters.lock().entry(name.to_owned()).or_insert_with(Arc::default)
     }
 
     fn engine(&self, config: &Config) -> Result<Arc<Modules>, LoadError> {

@@ -1,8 +1,7 @@
 //! The reservation's `current-operation` annotation, in the Go operator's format. It holds the capacity history.
 
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 /// The Go operator refuses a larger annotation.

@@ -1,7 +1,9 @@
 //! Go's way of writing flags, which existing manifests and charts use.
 
-use std::net::ToSocketAddrs;
-use std::{ffi::OsString, net::SocketAddr};
+use std::{
+    ffi::OsString,
+    net::{SocketAddr, ToSocketAddrs},
+};
 
 /// Go lets a long flag start with one dash. Rewrites those, and leaves values and subcommands alone.
 pub fn translate(command: &clap::Command, mut words: Vec<OsString>) -> Vec<OsString> {

@@ -1,66 +1,61 @@
-//! Turns the API server's request into one for the validation plugins.
+//! Turns the API server's admission request into a request for the validation plugins.
 
 use std::sync::Arc;
 
 use celld_api::CelldFleet;
 use celld_catalog::Policy;
-use celld_policy::{Request, record::RecordedObject};
+use celld_policy::{Request, record::Recorder};
 use celld_sandbox::validation::{Operation, User};
 use jiff::Timestamp;
-use k8s_openapi::{Metadata, api::authentication::v1::UserInfo, apimachinery::pkg::apis::meta::v1::ObjectMeta};
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use k8s_openapi::{Metadata, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use kube::core::{
+    DynamicObject,
+    admission::{self, AdmissionRequest},
+};
+use serde::de::DeserializeOwned;
 
 use crate::context::Context;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct AdmissionRequest {
-    pub uid: String,
-    #[serde(default)]
-    pub name: String,
-    pub kind: Kind,
-    operation: String,
-    #[serde(default)]
-    user_info: UserInfo,
-    object: Option<Box<RawValue>>,
-    old_object: Option<Box<RawValue>>,
-}
+/// One request to a webhook. Its objects stay untyped until their kind is known.
+pub struct Admission(pub(crate) AdmissionRequest<DynamicObject>);
 
-#[derive(Deserialize)]
-pub struct Kind {
-    pub kind: String,
-}
-
+/// All that is needed to call the validation plugins about one object.
 pub struct Validation {
-    pub request: Request,
-    pub recorded_object: RecordedObject,
-    pub plugins: Vec<Arc<Policy>>,
+    pub(crate) request: Request,
+    pub(crate) recorder: Recorder,
+    pub(crate) plugins: Vec<Arc<Policy>>,
 }
 
-/// What is done, to which object, and in place of which version.
-type Change<K> = (Operation, K, Option<K>);
-
-impl AdmissionRequest {
-    pub fn user(&self) -> User {
-        User {
-            name: self.user_info.username.clone().unwrap_or_default(),
-            groups: self.user_info.groups.clone().unwrap_or_default(),
-        }
+impl Admission {
+    /// Gives the kind of the object.
+    pub fn kind(&self) -> &str {
+        &self.0.kind.kind
     }
 
-    pub fn objects<K: Metadata<Ty = ObjectMeta> + DeserializeOwned>(&self) -> serde_json::Result<Option<Change<K>>> {
-        let read = |raw: &RawValue| {
-            let mut object: K = serde_json::from_str(raw.get())?;
-            object.metadata_mut().managed_fields = None;
-            Ok(object)
+    /// Gives the user who made the request.
+    pub fn user(&self) -> User {
+        let user = &self.0.user_info;
+        User { name: user.username.clone().unwrap_or_default(), groups: user.groups.clone().unwrap_or_default() }
+    }
+
+    /// Gives the operation, its object and, for an update, the version that the object replaces.
+    pub fn objects<K: Metadata<Ty = ObjectMeta> + DeserializeOwned>(
+        &self,
+    ) -> serde_json::Result<Option<(Operation, K, Option<K>)>> {
+        let read = |object: &DynamicObject| {
+            let mut typed: K = serde_json::from_value(serde_json::to_value(object)?)?;
+            typed.metadata_mut().managed_fields = None;
+            serde_json::Result::Ok(typed)
         };
+        let new = self.0.object.as_ref().map(read).transpose()?;
         // A stored version that cannot be read must not stand in the way of its correction.
-        let old = self.old_object.as_deref().and_then(|raw| read(raw).ok());
-        Ok(match (self.operation.as_str(), self.object.as_deref().map(read).transpose()?) {
-            ("DELETE", _) => old.map(|stored| (Operation::Delete, stored, None)),
-            ("CREATE", new) => new.map(|new| (Operation::Create, new, None)),
-            (_, new) => new.map(|new| (Operation::Update, new, old)),
+        let old = self.0.old_object.as_ref().and_then(|object| read(object).ok());
+        Ok(match self.0.operation {
+            admission::Operation::Create => new.map(|new| (Operation::Create, new, None)),
+            admission::Operation::Update | admission::Operation::Connect => {
+                new.map(|new| (Operation::Update, new, old))
+            }
+            admission::Operation::Delete => old.map(|stored| (Operation::Delete, stored, None)),
         })
     }
 
@@ -73,7 +68,7 @@ impl AdmissionRequest {
         Ok(Some(self.validation(context, &fleet, request)))
     }
 
-    /// Adds the user and the validation plugins of an object to a request.
+    /// Adds the user and the object's validation plugins to a request.
     pub fn validation<K: Metadata<Ty = ObjectMeta>>(
         &self,
         context: &Context,
@@ -83,10 +78,9 @@ impl AdmissionRequest {
         let ObjectMeta { namespace, labels, .. } = object.metadata();
         let policies =
             context.active_config.borrow().catalog.select(namespace.as_deref().unwrap_or_default(), labels.as_ref());
-        let recorded_object = RecordedObject::new(request.now, object, &policies);
         Validation {
+            recorder: Recorder::new(request.now, object, &policies),
             request: Request { user: Some(self.user()), ..request },
-            recorded_object,
             plugins: policies.validation,
         }
     }

@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 
 use crate::{
-    admission::{AdmissionRequest, Validation},
+    admission::{Admission, Validation},
     context::Context,
 };
 
@@ -19,11 +19,8 @@ pub trait Extension: Send + Sync {
     fn start_reconciling(self: Arc<Self>);
 
     /// Gives what the validation plugins must check for an object that is not a fleet, or none if there is nothing.
-    fn validation<'a>(
-        &'a self,
-        admission: &'a AdmissionRequest,
-    ) -> BoxFuture<'a, serde_json::Result<Option<Validation>>>;
+    fn validation<'a>(&'a self, admission: &'a Admission) -> BoxFuture<'a, serde_json::Result<Option<Validation>>>;
 
     /// Gives the fields that the mutating webhook adds to an object's spec, each with its value.
-    fn spec_defaults<'a>(&'a self, admission: &'a AdmissionRequest) -> BoxFuture<'a, Vec<(&'static str, Value)>>;
+    fn spec_defaults<'a>(&'a self, admission: &'a Admission) -> BoxFuture<'a, Vec<(&'static str, Value)>>;
 }

@@ -1,6 +1,6 @@
 //! The running operator. It watches fleets, carries out their plans and writes their status. It decides nothing.
 //!
-//! `reconcile` in `worker/fleet.rs` is the place to start reading. The public modules are those that the controller of
+//! `reconcile` in `fleet/reconcile.rs` is the place to start reading. The public modules are those that the controller of
 //! previews and the commands build on.
 
 pub mod cache;
@@ -9,6 +9,7 @@ pub mod triggers;
 pub mod worker;
 
 mod admission;
+mod backoff;
 mod clock;
 mod config;
 mod context;
@@ -17,6 +18,7 @@ mod crds;
 mod error;
 mod explanation_controller;
 mod extension;
+mod fleet;
 mod health;
 mod limiter;
 mod metrics;
@@ -31,9 +33,9 @@ mod start;
 mod webhook;
 
 pub use crate::{
-    admission::{AdmissionRequest, Validation},
+    admission::{Admission, Validation},
     clock::{MonotonicClock, system_clock},
-    config::ConfigSource,
+    config::{ActiveConfig, ConfigSource},
     context::Context,
     error::StartError,
     extension::{Extension, StartExtension},

@@ -3,10 +3,7 @@
 //! A fleet waits for its turn here, where waiting holds no thread. So the fleets of a slow plugin cannot use up the
 //! threads that other fleets need.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::sync::{Arc, Weak};
 
 use celld_catalog::{Policies, Policy};
 use parking_lot::Mutex;
@@ -14,6 +11,7 @@ use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     task::JoinError,
 };
+use weak_table::WeakValueHashMap;
 
 /// A pass holds its rendered objects and a connection, so a thousand at once would double the operator's memory.
 const RECONCILES: usize = 24;
@@ -31,7 +29,7 @@ pub enum Queue {
 type Key = (Queue, Vec<String>);
 
 #[derive(Default)]
-pub struct ConcurrencyLimiter(Mutex<HashMap<Key, Weak<Semaphore>>>);
+pub struct ConcurrencyLimiter(Mutex<WeakValueHashMap<Key, Weak<Semaphore>>>);
 
 impl ConcurrencyLimiter {
     /// Waits for a place, which lasts until it is dropped.
@@ -67,20 +65,20 @@ impl ConcurrencyLimiter {
             Queue::Reconciles => RECONCILES,
             Queue::InitialSync => INITIAL_SYNCS,
         };
-        let mut semaphores = self.0.lock();
-        semaphores.retain(|_, semaphore| semaphore.strong_count() > 0);
-        let slot = semaphores.entry(key).or_default();
-        let semaphore = slot.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(width)));
-        *slot = Arc::downgrade(&semaphore);
-        semaphore
+        self.0.lock().entry(key).or_insert_with(|| Arc::new(Semaphore::new(width)))
     }
 }
 
-/// The turn goes with the work, which a caller that gives up cannot stop.
 async fn spawn_with_permit<T: Send + 'static>(
     semaphore: &Arc<Semaphore>,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, JoinError> {
-    let (permit, span) = (semaphore.clone().acquire_owned().await, tracing::Span::current());
-    tokio::task::spawn_blocking(move || (span.in_scope(work), permit).0).await
+    let permit = semaphore.clone().acquire_owned().await;
+    let span = tracing::Span::current();
+    tokio::task::spawn_blocking(move || {
+        // The permit is held until the work ends, even if the caller has given up.
+        let _permit = permit;
+        span.in_scope(work)
+    })
+    .await
 }

@@ -15,7 +15,7 @@ use crate::{
     coordinator::Coordinator,
     crds,
     error::StartError,
-    explanation_controller,
+    explanation_controller, fleet,
     health::Health,
     limiter::ConcurrencyLimiter,
     metrics::Metrics,
@@ -27,7 +27,6 @@ use crate::{
     sources::ClusterSources,
     triggers::Triggers,
     webhook::{self, Ready},
-    worker,
 };
 
 /// Runs until `stop` comes or the Lease is lost.
@@ -94,7 +93,7 @@ async fn serve(
                 promotion.announce().await;
             }
             tokio::spawn(context.coordinator.clone().run());
-            worker::fleet::start_reconciling(&context);
+            fleet::start_reconciling(&context);
             extension.start_reconciling();
             tokio::spawn(explanation_controller::run(context.clone(), client.clone()));
             tracing::info!("watching fleets");

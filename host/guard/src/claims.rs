@@ -4,10 +4,9 @@
 //! the PersistentVolume object is missing, and the claim is bound again if that returns. So in both cases the data may
 //! still be rescued, until the operator removes the member's Pod.
 
-use crate::at_risk::has_lost_claim;
 use celld_model::Violation;
 
-use crate::repair_check::RepairCheck;
+use crate::{at_risk::has_lost_claim, repair_check::RepairCheck};
 
 pub fn check_lost(check: &RepairCheck<'_>) -> Result<(), Violation> {
     check.require(

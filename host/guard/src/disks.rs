@@ -3,14 +3,16 @@
 //! `replaceDisksWithoutEvidence` lifts the need for evidence, and the rule on changes for the owner's own edits.
 //! Nothing lifts the others.
 
-use crate::at_risk::is_sound;
 use celld_api::healing::{Author, Symptoms, image_or_configuration_wait};
 use celld_model::{
     Violation,
     wit::healing::{Cause, Claim},
 };
 
-use crate::repair_check::{MINUTE, RepairCheck, active_pod};
+use crate::{
+    at_risk::is_sound,
+    repair_check::{MINUTE, RepairCheck, active_pod},
+};
 
 /// A second replacement within this time means that the diagnosis is wrong.
 const BETWEEN_REPLACEMENTS: i64 = 24 * 60 * MINUTE;

@@ -3,7 +3,6 @@
 //! [`super::claims`] has the rules for claims that are `Lost` or being deleted, and [`super::disks`] those for a disk
 //! that still exists.
 
-use crate::at_risk::is_sound;
 use celld_api::{CelldFleet, fleet::Layout, names::HOLD_DISKS};
 use celld_model::{
     Rule, Violation,
@@ -11,6 +10,7 @@ use celld_model::{
 };
 
 use crate::{
+    at_risk::is_sound,
     claims, disks,
     repair_check::{MINUTE, RepairCheck, active_pod},
 };

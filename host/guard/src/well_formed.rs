@@ -1,7 +1,6 @@
 //! The form of the reason and the state that a capacity or healing plugin returns.
 
-use celld_model::ensure;
-use celld_model::{Rule, Violation};
+use celld_model::{Rule, Violation, ensure};
 
 /// A reason goes into status as it is, and state into an annotation.
 pub fn check_reason_and_state(reason: &str, state: Option<&str>) -> Result<(), Violation> {

@@ -183,14 +183,33 @@ pub enum Target {
     Claim(String),
 }
 
+/// The ways in which the operator repairs a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RepairKind {
+    /// The member's Pod is removed without waiting for its node.
+    ForceDelete,
+    /// The member's Pod is deleted, and its disk stays.
+    Restart,
+    /// The member's claim is deleted, so that it starts on an empty disk.
+    ReplaceDisk,
+}
+
 impl Action {
-    /// Which repair this is, if it is one.
-    pub fn repair(&self) -> Option<&'static str> {
+    /// Gives the action itself, without the Event or the message that goes with it.
+    pub fn request(&self) -> &Self {
+        match self {
+            Self::WithEvent { action, .. } => action.request(),
+            action => action,
+        }
+    }
+
+    /// Gives the kind of repair that this action completes, if it completes one.
+    pub fn repair_kind(&self) -> Option<RepairKind> {
         let Self::WithEvent { action, repair: Some(_), .. } = self else { return None };
         match **action {
-            Self::DeletePod { force: true, .. } => Some("force_delete"),
-            Self::DeletePod { force: false, .. } | Self::DeleteOutdatedPod(_) => Some("restart"),
-            Self::DeleteClaim(_) => Some("replace_disk"),
+            Self::DeletePod { force: true, .. } => Some(RepairKind::ForceDelete),
+            Self::DeletePod { force: false, .. } | Self::DeleteOutdatedPod(_) => Some(RepairKind::Restart),
+            Self::DeleteClaim(_) => Some(RepairKind::ReplaceDisk),
             _ => None,
         }
     }

@@ -8,12 +8,15 @@ pub mod rollout;
 pub mod seeding;
 pub mod status;
 
+mod apply;
 mod disks;
 mod merge;
 mod order;
 mod planner;
 mod route;
 mod steps;
+mod waits;
 
-pub use order::{Step, next};
+pub use apply::{Applied, apply};
+pub use order::next;
 pub use route::leads_to_router;

@@ -1,118 +1,109 @@
-//! The order of a pass.
+//! The order of the steps in the reconcile of a fleet.
 //!
-//! Each step looks at the snapshot and either is content, names the next action, or gives the reason why the
-//! steps after it must wait. `?` carries the last two upward.
+//! A step reads the state and has one of three results. It has nothing to do, it names an action, or it gives a reason
+//! to wait. `?` ends the plan at an action or a reason. `without_stopping` ends it only at an action, and hands the
+//! reason back, so that a step which waits does not hold up the steps after it.
 
 use celld_api::{fleet::Part, names::LIFECYCLE_FINALIZER};
-use celld_model::{Action, FleetState, Options, Outcome, Reason, facts::Child};
+use celld_model::{Action, FleetState, Options, Outcome, Reason, Step, Stop};
 use celld_policy::PolicyResults;
 
 use crate::{
-    planner::{Flow, Planner, Stop, act, stop, without_stopping},
+    planner::{Flow, OrAction, Planner, stop, without_stopping},
     status::{self, Report},
     steps::{
-        at_risk::disks_at_risk, children, count, deletion, gates, mesh, network_policy, preflight, repair, replacement,
-        roll, routing, scale, seed, storage,
+        children, count, deletion, gates, mesh, network_policy, preflight, repair, replacement, roll, routing, scale,
+        seed, storage,
     },
+    waits::Waits,
 };
 
-/// What comes next in a pass.
-#[derive(Debug)]
-pub enum Step {
-    /// Do this, note the result in the snapshot, and ask again.
-    Act(Action),
-    /// Nothing more can be done now. Report this.
-    Report(Box<Report>),
-    /// The fleet is deleted, and the operator has let go of it.
-    Gone,
-}
-
-/// The next step for a fleet.
-pub fn next(state: &FleetState, results: &PolicyResults, options: &Options) -> Step {
+/// Gives the next action for a fleet or, when there is none, the report that ends the reconcile.
+pub fn next(state: &FleetState, results: &PolicyResults, options: &Options) -> Step<Action, Box<Report>> {
     let planner = Planner { state, observed: &state.observed, results, options, fleet: &state.observed.fleet };
-    let outcome = match (planner.fleet.metadata.deletion_timestamp.is_some(), planner.has_finalizer()) {
-        (true, false) => return Step::Gone,
-        (true, true) => deletion::run(planner),
-        (false, _) => run(planner),
-    };
-    match (outcome, routing::run(planner)) {
-        (Err(Stop::Act(action)), _) | (_, Err(Stop::Act(action))) => Step::Act(*action),
-        (Ok(outcome) | Err(Stop::Report(outcome)), route) => {
-            let route = route.ok().flatten();
-            Step::Report(Box::new(status::report(state, results, &outcome, route.as_ref(), options)))
-        }
+    let is_deleted = planner.fleet.metadata.deletion_timestamp.is_some();
+    if is_deleted && !planner.has_finalizer() {
+        return Step::Gone;
+    }
+    let plan = if is_deleted { plan_deletion(planner) } else { plan_fleet(planner) };
+    match plan {
+        Ok(report) => Step::Report(Box::new(report)),
+        Err(action) => Step::Act(*action),
     }
 }
 
-fn run(planner: Planner<'_>) -> Flow<Outcome> {
-    let invalid = preflight::invalid(planner);
-    if invalid.is_none() && !planner.has_finalizer() {
-        let finalizers = planner.fleet.metadata.finalizers.iter().flatten().cloned();
-        return act(Action::SetFinalizers(finalizers.chain([LIFECYCLE_FINALIZER.to_owned()]).collect()));
-    }
-    // Nothing that pauses or blocks the fleet may keep port 8081 open, the bucket unreserved or a Pod gated.
-    let unprotected = without_stopping(network_policy::restore(planner))?;
-    without_stopping(storage::restore(planner))?;
-    let gated = without_stopping(gates::release(planner))?;
-    let unusable = invalid.clone().or_else(|| preflight::policy_failure(planner));
-    if planner.fleet.is_paused() {
-        without_stopping(replacement::advance(planner))?;
-        // A roll that has begun finishes.
-        without_stopping(roll::run(planner))?;
-        let paused =
-            Reason::MaintenancePaused.because("Changes to the workload wait until maintenance.paused is cleared");
-        return Ok(invalid.unwrap_or(paused).followed_by(unprotected).followed_by(disks_at_risk(planner)));
-    }
-    if let Some(unusable) = unusable.clone()
-        && planner.observed.workload().is_none()
-    {
-        without_stopping(replacement::advance(planner))?;
-        return Ok(unusable.followed_by(unprotected));
-    }
-    let (blocked, waiting) = match without_stopping(converge(planner))? {
-        Some(outcome) if outcome.reason.is_blocked() => (Some(outcome), None),
-        waiting => (None, waiting),
+fn plan_deletion(planner: Planner<'_>) -> OrAction<Report> {
+    without_stopping(network_policy::restore(planner))?;
+    // The route goes first, so that no request is sent to members that are stopping.
+    let route = routing::run(planner)?;
+    let outcome = match deletion::run(planner) {
+        Ok(outcome) | Err(Stop::Report(outcome)) => outcome,
+        Err(Stop::Act(action)) => return Err(action),
     };
-    // The roll and healing go on whatever blocks the rest.
-    let unrolled = without_stopping(roll::run(planner))?;
-    let unhealed = without_stopping(replacement::advance(planner))?.or(without_stopping(repair::run(planner))?);
-    let blocked = both(unusable, blocked.or(unrolled).or(unhealed));
-    if let Some(at_risk) = disks_at_risk(planner) {
-        return Ok(at_risk.followed_by(blocked));
-    }
-    // Always report when a disk will be replaced, even if something else blocks the fleet.
-    let diagnosis = diagnosis(planner);
-    if let Some(blocked) = blocked {
-        return Ok(blocked.followed_by(diagnosis));
-    }
-    if let Some(message) = &planner.state.scratch.repaired {
-        return Ok(Reason::LifecycleProgress.because(message));
-    }
-    Ok(match diagnosis {
-        Some(unschedulable) if unschedulable.reason.is_blocked() => unschedulable,
-        down => both(gated.or(waiting), down).unwrap_or_else(|| progress(planner)),
+    Ok(status::report(planner.state, planner.results, &outcome, route.as_ref(), planner.options))
+}
+
+fn plan_fleet(planner: Planner<'_>) -> OrAction<Report> {
+    let waits = run_steps(planner)?;
+    // The route is kept up to date whatever holds up the rest of the fleet.
+    let route = routing::run(planner)?;
+    let rejected_repair = waits.rejected_repair.clone();
+    let outcome = waits.into_outcome(planner);
+    Ok(Report {
+        rejected_repair,
+        ..status::report(planner.state, planner.results, &outcome, route.as_ref(), planner.options)
     })
 }
 
-/// The first reason, with both messages.
-fn both(first: Option<Outcome>, second: Option<Outcome>) -> Option<Outcome> {
-    match first {
-        Some(first) => Some(first.followed_by(second)),
-        None => second,
+/// Runs the steps for a fleet that is not being deleted, and collects their reasons to wait.
+fn run_steps(planner: Planner<'_>) -> OrAction<Waits> {
+    let mut waits = Waits {
+        invalid_spec: preflight::invalid(planner),
+        plugin_failure: preflight::policy_failure(planner),
+        ..Waits::default()
+    };
+
+    // 1. The finalizer comes before anything that a deletion would have to undo.
+    if waits.invalid_spec.is_none() && !planner.has_finalizer() {
+        let mut finalizers = planner.fleet.metadata.finalizers.clone().unwrap_or_default();
+        finalizers.push(LIFECYCLE_FINALIZER.to_owned());
+        return Err(Box::new(Action::SetFinalizers(finalizers)));
     }
+
+    // 2. Nothing that pauses or blocks the fleet may leave port 8081 open, the bucket unreserved or a Pod gated.
+    waits.network_policy = without_stopping(network_policy::restore(planner))?;
+    without_stopping(storage::restore(planner))?;
+    waits.scheduling_gates = without_stopping(gates::release(planner))?;
+
+    // 3. A paused fleet only ends a disk replacement or a roll that has begun.
+    if planner.fleet.is_paused() {
+        without_stopping(replacement::advance(planner))?;
+        without_stopping(roll::run(planner))?;
+        return Ok(waits);
+    }
+
+    // 4. A fleet that cannot be rendered and has no workload has nothing to create, scale or heal.
+    if planner.observed.workload().is_none() && waits.is_unrendered() {
+        without_stopping(replacement::advance(planner))?;
+        return Ok(waits);
+    }
+
+    // 5. Bring the objects and the count to what the spec and the plugins ask for.
+    waits.objects = without_stopping(converge(planner))?;
+
+    // 6. The roll and healing go on, whatever has blocked step 5.
+    waits.roll = without_stopping(roll::run(planner))?;
+    waits.replacement = without_stopping(replacement::advance(planner))?;
+    match repair::run(planner) {
+        Ok(rejected_repair) => waits.rejected_repair = rejected_repair,
+        Err(Stop::Report(outcome)) => waits.repair = Some(outcome),
+        Err(Stop::Act(action)) => return Err(action),
+    }
+    Ok(waits)
 }
 
-/// What the healing plugin has to tell while it waits. A fleet that is well stays `Provisioned` whatever it says.
-fn diagnosis(planner: Planner<'_>) -> Option<Outcome> {
-    let is_well = planner.observed.workload()?.is_rolled_out() && !planner.observed.has_lost_or_deleted_claim();
-    let is_waiting = planner.results.target_pod_uid.is_none() && !is_well;
-    let decision = planner.results.healing.as_ref().filter(|decision| is_waiting && !decision.message.is_empty())?;
-    Some(
-        if decision.reason == "MemberUnschedulable" { Reason::MemberUnschedulable } else { Reason::Provisioning }
-            .because(&decision.message),
-    )
-}
-
+/// Reserves the bucket, and then creates or updates the objects. The workload comes last, so that members start only
+/// on a reserved bucket and behind their NetworkPolicy.
 fn converge(planner: Planner<'_>) -> Flow {
     preflight::check(planner)?;
     storage::check_pool(planner)?;
@@ -121,49 +112,53 @@ fn converge(planner: Planner<'_>) -> Flow {
     } else {
         storage::reserve(planner)?;
     }
-    if let Some(refused) = without_stopping(converge_supporting(planner))? {
-        // What is wrong with a change that the fleet has not taken must not keep it from scaling.
-        if let Some(workload) = planner.observed.workload().filter(|_| children::is_held(planner)) {
+
+    if let Some(blocker) = converge_supporting_objects(planner)? {
+        // A fault in a change of policy that the fleet has not taken must not keep the fleet from scaling.
+        if let Some(workload) = planner.observed.workload()
+            && children::is_held(planner)
+        {
             without_stopping(count::step(planner, workload))?;
         }
-        return Err(Stop::Report(refused));
+        return Err(Stop::Report(blocker));
     }
+    converge_workload(planner)
+}
+
+/// Handles every object but the workload and the route. One that is blocked does not keep the others from being
+/// repaired, and the reason of the first is given.
+fn converge_supporting_objects(planner: Planner<'_>) -> OrAction<Option<Outcome>> {
+    let mut blockers = Vec::new();
+    blockers.extend(without_stopping(mesh::mark(planner))?);
+    for part in Part::CORE.into_iter().filter(|part| *part != Part::Workload) {
+        blockers.extend(without_stopping(children::converge(planner, part))?);
+    }
+    blockers.extend(without_stopping(mesh::converge(planner))?);
+    Ok(blockers.into_iter().next())
+}
+
+fn converge_workload(planner: Planner<'_>) -> Flow {
+    let observed = planner.observed;
     if planner.fleet.spec.runtime_image.is_none() {
         return stop(
             Reason::UnsupportedTransition,
             "spec.runtimeImage is not set; set it to a celld image pinned by digest",
         );
     }
-    if !planner.observed.children.contains_key(&Part::Workload) {
-        scale::check_claims(planner, planner.observed.count_to_create())?;
+    if !observed.children.contains_key(&Part::Workload) {
+        scale::check_claims(planner, observed.count_to_create())?;
         storage::record_before_start(planner)?;
     }
     // A template that the API server refuses must not keep a person from scaling.
-    let refused = without_stopping(children::converge(planner, Part::Workload))?;
-    // The roll comes before a scale-in, which waits for it.
+    let template_blocker = without_stopping(children::converge(planner, Part::Workload))?;
+    // A scale-in waits for the roll, so the roll must have its turn first.
     without_stopping(roll::run(planner))?;
-    let scaled = planner.observed.workload().map_or(Ok(()), |workload| count::step(planner, workload));
-    refused.or(without_stopping(scaled)?).map_or(Ok(()), |outcome| Err(Stop::Report(outcome)))
-}
-
-fn progress(planner: Planner<'_>) -> Outcome {
-    if planner.is_asleep() {
-        Reason::Sleeping.because("The preview is idle, and has no member until its next request")
-    } else if !planner.observed.workload().is_some_and(Child::is_rolled_out) {
-        Reason::Provisioning.because("Waiting for ready replicas")
-    } else if planner.observed.is_in_mesh_transition() {
-        Reason::Provisioning.because("Waiting for every member's Istio sidecar to be as spec.mesh asks")
-    } else {
-        Reason::Provisioned.because("Every member is Ready on the current template")
+    let count_blocker = match observed.workload() {
+        Some(workload) => without_stopping(count::step(planner, workload))?,
+        None => None,
+    };
+    match template_blocker.or(count_blocker) {
+        Some(blocker) => Err(Stop::Report(blocker)),
+        None => Ok(()),
     }
-}
-
-fn converge_supporting(planner: Planner<'_>) -> Flow {
-    mesh::mark(planner)?;
-    // One foreign object must not keep the others from being repaired.
-    let mut blocked = None;
-    for part in Part::CORE.into_iter().filter(|part| *part != Part::Workload) {
-        blocked = blocked.or(without_stopping(children::converge(planner, part))?);
-    }
-    blocked.or(without_stopping(mesh::converge(planner))?).map_or(Ok(()), |outcome| Err(Stop::Report(outcome)))
 }

@@ -5,7 +5,8 @@ use celld_api::{
     fleet::FleetStatus,
     names::{LIFECYCLE_FINALIZER, SLEEPING},
 };
-use celld_model::{Action, FleetState, Observed, Options, Outcome, Reason, Target};
+use celld_model::act;
+use celld_model::{Action, FleetState, Observed, Options, Outcome, Reason, Stop, Target};
 use celld_policy::PolicyResults;
 
 use crate::route::leads_to_router;
@@ -55,26 +56,20 @@ impl Planner<'_> {
     }
 }
 
-pub enum Stop {
-    Act(Box<Action>),
-    Report(Outcome),
-}
-
-pub type Flow<T = ()> = Result<T, Stop>;
-
-pub fn act<T>(action: Action) -> Flow<T> {
-    Err(Stop::Act(action.into()))
-}
+pub type Flow<T = ()> = Result<T, Stop<Action, Outcome>>;
 
 pub fn stop<T>(reason: Reason, message: impl Into<String>) -> Flow<T> {
     Err(Stop::Report(reason.because(message)))
 }
 
-/// Lets a step's actions through, and sets its reason aside so that later steps still run.
-pub fn without_stopping(flow: Flow) -> Flow<Option<Outcome>> {
-    match flow {
+/// The result of several steps that can end the plan with an action, but not with a reason to wait.
+pub type OrAction<T> = Result<T, Box<Action>>;
+
+/// Ends the plan if the step names an action. If the step gives a reason to wait, hands that back instead.
+pub fn without_stopping(step: Flow) -> OrAction<Option<Outcome>> {
+    match step {
         Ok(()) => Ok(None),
         Err(Stop::Report(outcome)) => Ok(Some(outcome)),
-        Err(action) => Err(action),
+        Err(Stop::Act(action)) => Err(action),
     }
 }

@@ -6,10 +6,10 @@ use celld_model::{PolicyError, Violation};
 use celld_sandbox::{Call, Level, Role};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use crate::record::{self, Input};
+use crate::record::{Input, Recorder};
 
 /// Makes one call, and passes on what the guest logged. The guard has not seen the answer. This blocks.
-pub fn call<I: Input>(policy: &Policy, input: &I) -> Result<I::Answer, PolicyError> {
+pub fn call<I: Input>(policy: &Policy, input: &I, recorder: &mut Recorder) -> Result<I::Answer, PolicyError> {
     let (plugin, role) = (policy.name.as_str(), I::ROLE);
     let unavailable = |reason: &String| PolicyError::Unavailable { plugin: plugin.to_owned(), reason: reason.clone() };
     let loaded = policy.loaded.as_ref().map_err(unavailable)?;
@@ -33,14 +33,14 @@ pub fn call<I: Input>(policy: &Policy, input: &I) -> Result<I::Answer, PolicyErr
         );
     }
     tracing::debug!(plugin, %role, fuel, "called");
-    record::note_call(plugin, loaded.digest, input, &answer, log);
+    recorder.record_call(plugin, loaded.digest, input, &answer, log);
     Ok(answer?)
 }
 
 /// The error for an answer that the guard has just refused.
-pub fn refusal(policy: &Policy, role: Role, violation: Violation) -> PolicyError {
+pub fn refusal(policy: &Policy, role: Role, violation: Violation, recorder: &mut Recorder) -> PolicyError {
     let error = PolicyError::Refused { plugin: policy.name.clone(), violation };
-    record::note_refusal(role, &error);
+    recorder.record_refusal(role, &error);
     error
 }
 

@@ -1,12 +1,12 @@
 //! Who caused a new rendering: the fleet's owner, or the platform. Both the rollout and healing depend on the answer.
 
 use celld_api::fleet::RolloutStatus;
-use celld_model::FleetState;
+use celld_model::Observed;
 
 use crate::revision::RenderRevision;
 
 /// Where a rendering comes from.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChangeSource {
     /// The fleet is new, has drifted, or was edited under the pipeline that it has.
     Fleet,
@@ -16,20 +16,20 @@ pub enum ChangeSource {
     Both,
 }
 
-pub fn change_source(state: &FleetState, revision: &RenderRevision) -> ChangeSource {
+pub fn change_source(observed: &Observed, revision: &RenderRevision) -> ChangeSource {
     let is_edit = |is_edited| if is_edited { ChangeSource::Both } else { ChangeSource::Platform };
-    if state.observed.workload().is_none() {
+    if observed.workload().is_none() {
         return ChangeSource::Fleet;
     }
     let Some(RolloutStatus { configuration, record, .. }) =
-        state.observed.rollout_status().filter(|old| !old.record.spec.is_empty())
+        observed.rollout_status().filter(|old| !old.record.spec.is_empty())
     else {
         // Another operator rendered these objects, or the status has been lost.
-        let observed = state.observed.fleet.status.as_ref().map_or(0, |status| status.observed_generation);
-        return is_edit(observed != 0 && Some(observed) != state.observed.fleet.metadata.generation);
+        let seen = observed.fleet.status.as_ref().map_or(0, |status| status.observed_generation);
+        return is_edit(seen != 0 && Some(seen) != observed.fleet.metadata.generation);
     };
     let is_same_platform =
-        configuration.as_ref() == Some(&state.observed.permit.configuration) && record.operator == revision.operator;
+        configuration.as_ref() == Some(&observed.permit.configuration) && record.operator == revision.operator;
     if revision.objects == record.objects
         || revision.renderer == record.renderer
         || is_same_platform && record.pending.is_empty()

@@ -3,80 +3,110 @@
 use celld_api::fleet::Layout;
 use celld_catalog::Policies;
 use celld_manifest::path;
-use celld_model::{FleetState, Observed, Options, PolicyError, Rendered, Violation};
+use celld_model::{FleetState, Observed, Options, PolicyError, Rendered};
 use celld_sandbox::{Role, healing::Verdict, validation::Operation};
 
 use crate::{
-    capacity, healing, record,
+    capacity, healing,
+    record::Recorder,
     render::render,
     results::PolicyResults,
     revision::RenderRevision,
     validate::{Finding, Request, validate},
 };
 
-/// Asks each role in turn. A fleet that is not valid is still healed, and is neither rendered nor sized. This blocks.
-pub fn evaluate(state: &FleetState, policies: &Policies, options: &Options) -> PolicyResults {
-    let fleet = &*state.observed.fleet;
-    let mut results = PolicyResults::without_calls(fleet, policies, options);
-    if fleet.metadata.deletion_timestamp.is_some() {
-        results.builtin_rendering = render_missing_network_policy(&state.observed, policies, options);
+/// Calls the validation, render, capacity and healing plugins, in that order. This blocks.
+///
+/// A fleet that is not valid is neither rendered nor scaled, but is still healed. No plugin has a say in a deletion.
+pub fn evaluate(state: &FleetState, policies: &Policies, options: &Options, recorder: &mut Recorder) -> PolicyResults {
+    let observed = &state.observed;
+    let mut results = PolicyResults::without_calls(&observed.fleet, policies, options);
+    if observed.fleet.metadata.deletion_timestamp.is_some() {
+        results.builtin_rendering = render_missing_network_policy(observed, policies, options);
         return results;
     }
-    let (found, errors) = errors(&state.observed, policies);
-    (results.routing_errors, results.validation_errors) = found.into_iter().partition(is_about_routing);
-    results.plugin_errors.extend(errors.into_iter().map(|error| (Role::Validation, error)));
 
-    if results.validation_errors.is_empty() && results.plugin_errors.is_empty() {
-        let is_in_transition = state.observed.is_in_mesh_transition();
-        let rendered = render(policies, fleet, options, is_in_transition);
-        let error =
-            rendered.as_ref().map_or_else(|error| Some(error.clone()), |rendered| rendered.routing_error.clone());
-        results.plugin_errors.extend(error.map(|error| (Role::Render, error)));
-        results.rendered = rendered.ok();
-        // The steps of a transition follow the Pods, and are neither an edit nor a change of policy.
-        let steady =
-            is_in_transition.then(|| record::unrecorded(|| render(policies, fleet, options, false).ok())).flatten();
-        let revision = |rendered| RenderRevision::of(fleet, policies, options, steady.as_ref().unwrap_or(rendered));
-        results.revision = results.rendered.as_ref().map(revision);
+    let validation = validate_stored_fleet(observed, policies, recorder);
+    let is_valid = validation.errors.is_empty() && validation.plugin_errors.is_empty();
+    results.validation_errors = validation.errors;
+    results.routing_errors = validation.routing_errors;
+    results.plugin_errors.extend(validation.plugin_errors.into_iter().map(|error| (Role::Validation, error)));
+
+    if is_valid {
+        add_rendering(&mut results, observed, policies, options, recorder);
     }
-
     if results.rendered.is_none() {
-        results.builtin_rendering = render_missing_network_policy(&state.observed, policies, options);
+        results.builtin_rendering = render_missing_network_policy(observed, policies, options);
     }
 
-    let is_valid =
-        results.validation_errors.is_empty() && results.plugin_errors.iter().all(|(role, _)| *role != Role::Validation);
-    results.capacity = capacity::evaluate(state, policies, options, is_valid);
-    results
-        .plugin_errors
-        .extend(results.capacity.latest.clone().and_then(Result::err).map(|error| (Role::Capacity, error)));
+    results.capacity = capacity::evaluate(state, policies, options, is_valid, recorder);
+    if let Some(Err(error)) = &results.capacity.latest {
+        results.plugin_errors.push((Role::Capacity, error.clone()));
+    }
 
-    if let Some(workload) =
-        state.observed.workload().filter(|_| fleet.layout() != Layout::Deployment && !fleet.is_paused())
-    {
-        match healing::ask(&policies.healing, state, &results, workload, options) {
-            Ok(decision) => {
-                if let Verdict::ForceDelete(ordinal) | Verdict::Restart(ordinal) | Verdict::ReplaceDisk(ordinal) =
-                    decision.verdict
-                {
-                    results.target_pod_uid =
-                        state.observed.member(ordinal.cast_signed()).map(|pod| pod.version.uid.clone());
-                }
-                results.healing = Some(decision);
-            }
-            Err(error) => results.plugin_errors.push((Role::Healing, error)),
-        }
-    }
-    // A capacity plugin's error stands until it is next asked.
-    let fresh = results.plugin_errors.iter().filter(|(role, _)| *role != Role::Capacity || results.capacity.is_fresh);
-    for (role, error) in fresh.filter(|(_, error)| matches!(error, PolicyError::Refused { .. })) {
-        let refused = policies.by_role().find(|(own, policy)| own == role && policy.name == error.plugin());
-        refused.inspect(|(_, policy)| policy.meter.refused(*role));
-    }
+    add_healing_verdict(&mut results, state, policies, options, recorder);
+    count_refusals(&results, policies);
     results
 }
 
-/// The one case in which the built-in stands in for another plugin: without a NetworkPolicy, port 8081 is open.
+/// What the validation plugins found in a stored fleet. Warnings are left out.
+pub struct StoredFleetValidation {
+    /// The errors that keep the fleet from being rendered.
+    pub errors: Vec<Finding>,
+    /// The errors under `spec.routing`, which hold up only the route.
+    pub routing_errors: Vec<Finding>,
+    /// The failures of the plugins that gave no answer.
+    pub plugin_errors: Vec<PolicyError>,
+}
+
+/// Calls the validation plugins about a fleet as it is stored. This blocks.
+pub fn validate_stored_fleet(
+    observed: &Observed,
+    policies: &Policies,
+    recorder: &mut Recorder,
+) -> StoredFleetValidation {
+    let related = observed.related.iter().map(|fleet| &**fleet);
+    let request = Request::for_fleet(observed.now, Operation::Reconcile, &observed.fleet, None, related);
+    let (findings, plugin_errors) = validate(&policies.validation, &request, recorder);
+    let (routing_errors, errors) = findings
+        .into_iter()
+        .filter(|finding| finding.is_error)
+        .partition(|finding| path::is_within(&finding.field, "spec.routing"));
+    StoredFleetValidation { errors, routing_errors, plugin_errors }
+}
+
+fn add_rendering(
+    results: &mut PolicyResults,
+    observed: &Observed,
+    policies: &Policies,
+    options: &Options,
+    recorder: &mut Recorder,
+) {
+    let fleet = &observed.fleet;
+    let is_in_mesh_transition = observed.is_in_mesh_transition();
+    let rendered = match render(policies, fleet, options, is_in_mesh_transition, recorder) {
+        Ok(rendered) => rendered,
+        Err(error) => {
+            results.plugin_errors.push((Role::Render, error));
+            return;
+        }
+    };
+    if let Some(error) = &rendered.routing_error {
+        results.plugin_errors.push((Role::Render, error.clone()));
+    }
+    // The objects change as Pods join or leave a mesh. That is neither an edit nor a change of policy, so the revision
+    // is that of the objects after the transition.
+    let after_transition = if is_in_mesh_transition {
+        render(policies, fleet, options, false, &mut Recorder::disabled()).ok()
+    } else {
+        None
+    };
+    results.revision =
+        Some(RenderRevision::of(fleet, policies, options, after_transition.as_ref().unwrap_or(&rendered)));
+    results.rendered = Some(rendered);
+}
+
+/// This is the one case in which the built-in stands in for another plugin: without a NetworkPolicy, port 8081 is open.
 fn render_missing_network_policy(
     observed: &Observed,
     policies: &Policies,
@@ -86,37 +116,45 @@ fn render_missing_network_policy(
         return None;
     }
     let builtin = Policies { render: vec![policies.baseline.clone()], ..policies.clone() };
-    Some(record::unrecorded(|| render(&builtin, &observed.fleet, options, observed.is_in_mesh_transition())))
+    Some(render(&builtin, &observed.fleet, options, observed.is_in_mesh_transition(), &mut Recorder::disabled()))
 }
 
-/// The findings that keep a stored fleet from being rendered, and the errors of plugins that gave none.
-pub fn faults(observed: &Observed, policies: &Policies) -> (Vec<Finding>, Vec<PolicyError>) {
-    let (mut findings, errors) = errors(observed, policies);
-    findings.retain(|finding| !is_about_routing(finding));
-    (findings, errors)
+fn add_healing_verdict(
+    results: &mut PolicyResults,
+    state: &FleetState,
+    policies: &Policies,
+    options: &Options,
+    recorder: &mut Recorder,
+) {
+    let observed = &state.observed;
+    let Some(workload) = observed.workload() else { return };
+    // A Deployment replaces its own members.
+    if observed.fleet.layout() == Layout::Deployment || observed.fleet.is_paused() {
+        return;
+    }
+    match healing::ask(&policies.healing, state, results, workload, options, recorder) {
+        Ok(decision) => {
+            if let Verdict::ForceDelete(ordinal) | Verdict::Restart(ordinal) | Verdict::ReplaceDisk(ordinal) =
+                decision.verdict
+            {
+                results.target_pod_uid = observed.member(ordinal.cast_signed()).map(|pod| pod.version.uid.clone());
+            }
+            results.healing = Some(decision);
+        }
+        Err(error) => results.plugin_errors.push((Role::Healing, error)),
+    }
 }
 
-fn is_about_routing(finding: &Finding) -> bool {
-    path::is_within(&finding.field, "spec.routing")
-}
-
-fn errors(observed: &Observed, policies: &Policies) -> (Vec<Finding>, Vec<PolicyError>) {
-    let related = observed.related.iter().map(|fleet| &**fleet);
-    let request = Request::for_fleet(observed.now, Operation::Reconcile, &observed.fleet, None, related);
-    let (mut findings, errors) = validate(&policies.validation, &request);
-    findings.retain(|finding| finding.is_error);
-    (findings, errors)
-}
-
-/// Why the repair that the caches allowed is not allowed by what has been read live.
-pub fn live_recheck_violation(results: &PolicyResults, state: &FleetState, options: &Options) -> Option<Violation> {
-    let (decision, workload) =
-        results.healing.as_ref().zip(state.observed.workload()).filter(|_| state.scratch.live.is_some())?;
-    celld_guard::check_repair(
-        &state.observed.fleet,
-        &healing::facts(state, results, workload, options),
-        decision.verdict,
-        None,
-    )
-    .err()
+/// Adds the guard's refusals to the metrics of the plugins.
+fn count_refusals(results: &PolicyResults, policies: &Policies) {
+    for (role, error) in &results.plugin_errors {
+        // The error of a capacity plugin stays in the results until its next call, and must be counted only once.
+        let is_counted = *role == Role::Capacity && !results.capacity.is_fresh;
+        if !is_counted
+            && let PolicyError::Refused { plugin, .. } = error
+            && let Some((_, policy)) = policies.by_role().find(|(own, policy)| own == role && policy.name == *plugin)
+        {
+            policy.meter.refused(*role);
+        }
+    }
 }

@@ -19,7 +19,7 @@ mod validate;
 pub use call::{call, wake_time};
 pub use change_source::{ChangeSource, change_source};
 pub use effect::Effect;
-pub use evaluate::{evaluate, faults, live_recheck_violation};
+pub use evaluate::{StoredFleetValidation, evaluate, validate_stored_fleet};
 pub use render::render;
 pub use results::PolicyResults;
 pub use revision::{RenderRevision, capacity_and_healing_digest, operator_digest};

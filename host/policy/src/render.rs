@@ -7,7 +7,7 @@ use celld_sandbox::{Role, render as wit};
 
 use crate::{
     call::{call, fleet_json},
-    record,
+    record::Recorder,
 };
 
 /// Renders a fleet. `mesh_transition` says whether it is joining or leaving a mesh.
@@ -16,6 +16,7 @@ pub fn render(
     fleet: &CelldFleet,
     options: &Options,
     mesh_transition: bool,
+    recorder: &mut Recorder,
 ) -> Result<Rendered, PolicyError> {
     let extra = if options.is_behind_router(fleet) {
         r#"{"router":"routes"}"#
@@ -41,7 +42,7 @@ pub fn render(
     let mut run = |policy: &Policy, objects: Vec<String>| {
         input.settings.clone_from(&policy.settings);
         input.objects = objects;
-        call(policy, &input)
+        call(policy, &input, recorder)
     };
 
     let baseline = stage(&policies.baseline, run(&policies.baseline, Vec::new())?);
@@ -55,7 +56,7 @@ pub fn render(
     }
     let rendered = celld_guard::check_render(fleet, options, mesh_transition, &baseline, &stages);
     if let Some(error) = rendered.as_ref().map_or_else(Some, |rendered| rendered.routing_error.as_ref()) {
-        record::note_refusal(Role::Render, error);
+        recorder.record_refusal(Role::Render, error);
     }
     rendered
 }

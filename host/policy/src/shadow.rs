@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use celld_api::fleet::{ShadowState, ShadowStatus};
 use celld_catalog::Policies;
-use celld_model::changes_between;
-use celld_model::{CapacityMemory, FleetState, Options, PolicyError, samples::Samples};
+use celld_model::{CapacityMemory, FleetState, Options, PolicyError, changes_between, samples::Samples};
 use celld_sandbox::{Role, capacity::Signal, healing::Verdict};
 
-use crate::{capacity, evaluate::faults, healing, render::render, results::PolicyResults};
+use crate::{
+    capacity, evaluate::validate_stored_fleet, healing, record::Recorder, render::render, results::PolicyResults,
+};
 
 /// What a pass knew, and what the plugins in force made of it.
 pub struct ShadowInput {
@@ -68,16 +69,23 @@ impl ShadowInput {
 
     fn render(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
         let Some(real) = &self.results.rendered else { return Ok(idle("The fleet is not rendered")) };
-        let tried =
-            render(candidates, &self.state.observed.fleet, options, self.state.observed.is_in_mesh_transition())?;
+        let tried = render(
+            candidates,
+            &self.state.observed.fleet,
+            options,
+            self.state.observed.is_in_mesh_transition(),
+            &mut Recorder::disabled(),
+        )?;
         let fields: Vec<_> = changes_between(real, &tried).into_iter().map(|change| change.field).collect();
         Ok(differing((!fields.is_empty()).then(|| format!("It would change {}", fields.join(", ")))))
     }
 
     fn validation(&self, candidates: &Policies) -> Result<Comparison, PolicyError> {
-        let (faults, errors) = faults(&self.state.observed, candidates);
-        errors.into_iter().next().map_or(Ok(()), Err)?;
-        Ok(differing(match (faults.first(), self.results.validation_errors.first()) {
+        let validation = validate_stored_fleet(&self.state.observed, candidates, &mut Recorder::disabled());
+        if let Some(error) = validation.plugin_errors.into_iter().next() {
+            return Err(error);
+        }
+        Ok(differing(match (validation.errors.first(), self.results.validation_errors.first()) {
             (Some(fault), None) => Some(format!("It would refuse the fleet: {fault}")),
             (None, Some(fault)) => Some(format!("It would accept the fleet, in spite of {fault}")),
             _ => None,
@@ -88,7 +96,14 @@ impl ShadowInput {
         let Some((real, workload)) = self.results.healing.as_ref().zip(self.state.observed.workload()) else {
             return Ok(idle("The healing plugin in force was not asked, or gave no verdict"));
         };
-        let tried = healing::ask(&candidates.healing, &self.state, &self.results, workload, options)?;
+        let tried = healing::ask(
+            &candidates.healing,
+            &self.state,
+            &self.results,
+            workload,
+            options,
+            &mut Recorder::disabled(),
+        )?;
         let describe_verdict = |verdict| match verdict {
             Verdict::Nothing | Verdict::WaitUntil(_) => "do nothing".to_owned(),
             Verdict::ForceDelete(ordinal) => format!("force-delete member {ordinal}"),
@@ -114,7 +129,8 @@ impl ShadowInput {
         let mut state = self.state.clone();
         state.memory.samples = samples;
         state.memory.capacity = memory.capacity.clone();
-        memory.capacity = capacity::evaluate(&state, candidates, options, real.due.is_some());
+        memory.capacity =
+            capacity::evaluate(&state, candidates, options, real.due.is_some(), &mut Recorder::disabled());
         if real.due.is_none() {
             memory.counts = None;
             return Ok(idle("No capacity policy is in charge of the fleet"));

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use k8s_openapi::Resource;
 use serde::Serialize;
 
-use crate::call::call;
+use crate::{call::call, record::Recorder};
 
 /// More findings than this from one plugin help nobody.
 const MAX_FINDINGS: usize = 200;
@@ -148,11 +148,15 @@ pub fn fleets_to_compare_with<F: Borrow<CelldFleet>>(
 }
 
 /// The findings of every plugin that answered, and the errors of those that did not.
-pub fn validate(policies: &[Arc<Policy>], request: &Request) -> (Vec<Finding>, Vec<PolicyError>) {
+pub fn validate(
+    policies: &[Arc<Policy>],
+    request: &Request,
+    recorder: &mut Recorder,
+) -> (Vec<Finding>, Vec<PolicyError>) {
     let (mut findings, mut errors) = (Vec::new(), Vec::new());
     for policy in policies {
-        match ask(policy, request) {
-            Ok(found) => findings.extend(forgive_old_faults(policy, request, found)),
+        match ask(policy, request, recorder) {
+            Ok(found) => findings.extend(forgive_old_faults(policy, request, found, recorder)),
             Err(error) => errors.push(error),
         }
     }
@@ -160,19 +164,24 @@ pub fn validate(policies: &[Arc<Policy>], request: &Request) -> (Vec<Finding>, V
 }
 
 /// A rule that arrived after the object must not keep its owner from editing something else.
-fn forgive_old_faults(policy: &Policy, request: &Request, mut findings: Vec<Finding>) -> Vec<Finding> {
+fn forgive_old_faults(
+    policy: &Policy,
+    request: &Request,
+    mut findings: Vec<Finding>,
+    recorder: &mut Recorder,
+) -> Vec<Finding> {
     let Some(old) = request.old_object.clone().filter(|_| findings.iter().any(|finding| finding.is_error)) else {
         return findings;
     };
     let earlier = Request { operation: Operation::Reconcile, object: old, old_object: None, ..request.clone() };
-    let earlier = ask(policy, &earlier).unwrap_or_default();
+    let earlier = ask(policy, &earlier, recorder).unwrap_or_default();
     for finding in &mut findings {
         finding.is_error &= !earlier.contains(finding);
     }
     findings
 }
 
-fn ask(policy: &Policy, request: &Request) -> Result<Vec<Finding>, PolicyError> {
+fn ask(policy: &Policy, request: &Request, recorder: &mut Recorder) -> Result<Vec<Finding>, PolicyError> {
     let input = validation::Input {
         settings: policy.settings.clone(),
         now: request.now.as_millisecond(),
@@ -184,7 +193,7 @@ fn ask(policy: &Policy, request: &Request) -> Result<Vec<Finding>, PolicyError> 
         related: request.related.clone(),
         extra: request.extra.clone(),
     };
-    let mut findings = call(policy, &input)?;
+    let mut findings = call(policy, &input, recorder)?;
     if findings.len() > MAX_FINDINGS {
         findings.sort_by_key(|finding| finding.severity != Severity::Error);
         findings.truncate(MAX_FINDINGS);

@@ -6,11 +6,11 @@ use anyhow::{Result, bail, ensure};
 use celld_api::fleet::Part;
 use celld_catalog::Policies;
 use celld_model::{
-    FleetState, Options,
+    FleetState, Options, Step,
     facts::{ChildStatus, ClaimFacts, PodFacts, StorageClassFacts, Version},
     samples::{MemberSample, MemberState, Samples},
 };
-use celld_planner::{Step, status::Report};
+use celld_planner::status::Report;
 use celld_sandbox::{capacity::Usage, healing::ClaimPhase};
 use jiff::{SignedDuration, Timestamp};
 
@@ -45,7 +45,13 @@ pub fn run(policies: &Policies) -> Result<()> {
     );
 
     let time = |state: &FleetState| {
-        let decide = || celld_planner::next(state, &celld_policy::evaluate(state, policies, &options), &options);
+        let decide = || {
+            celld_planner::next(
+                state,
+                &celld_policy::evaluate(state, policies, &options, &mut celld_policy::record::Recorder::disabled()),
+                &options,
+            )
+        };
         ensure!(matches!(decide(), Step::Report(_)), "the pass has something to write");
         Ok(Times::from_iter(sample(2000, decide)).median())
     };
@@ -57,11 +63,14 @@ pub fn run(policies: &Policies) -> Result<()> {
 
 /// Takes every write as done, the status too.
 fn reconcile(state: &mut FleetState, policies: &Policies, options: &Options) -> Result<()> {
-    let results = celld_policy::evaluate(state, policies, options);
+    let results = celld_policy::evaluate(state, policies, options, &mut celld_policy::record::Recorder::disabled());
     state.memory.capacity = results.capacity.clone();
     for _ in 0..100 {
         match celld_planner::next(state, &results, options) {
-            Step::Act(action) => celld_forecast::apply_locally(state, action),
+            Step::Act(action) => {
+                let response = celld_forecast::simulated_response(state, &action);
+                celld_planner::apply(state, &action, response);
+            }
             Step::Report(report) => {
                 let Report { status, .. } = *report;
                 Arc::make_mut(&mut state.observed.fleet).status = Some(status);

@@ -9,7 +9,13 @@ use serde_json::json;
 
 use super::{Scenario, check};
 
-const REPLACES: &str = "begin to replace the disk of shop-2";
+const REPLACES: &[&str] = &[
+    "begin to replace the disk of shop-2",
+    "delete the Pod shop-2",
+    "commit the disk replacement of shop-2",
+    "delete the claim data-shop-2",
+    "take the replacement hold off the Pod shop-2",
+];
 const COUNTS_DOWN: &str = "it is replaced on a fresh disk at";
 const STRANDED: &str =
     "1 node(s) didn't match pod topology spread constraints, 2 node(s) had volume node affinity conflict";
@@ -38,7 +44,7 @@ fn commit(it: &mut Scenario) {
 #[test]
 fn the_delay_runs_on_this_process_own_clock() {
     check(&[
-        ("the whole delay", overdue, &[REPLACES], ""),
+        ("the whole delay", overdue, REPLACES, ""),
         (
             "its start",
             |it| {
@@ -163,7 +169,7 @@ fn the_delay_starts_again_when_the_circumstances_change() {
                 it.watch_for(5);
                 it.crash(2).ready_changed_at = since;
             },
-            &[REPLACES],
+            REPLACES,
             "",
         ),
     ]);
@@ -262,7 +268,7 @@ fn only_celld_itself_crashing_where_it_has_been_ready_is_evidence() {
                 it.state.observed.storage_class = Some(Arc::new((&class).into()));
                 overdue(it);
             },
-            &[REPLACES],
+            REPLACES,
             "LifecycleProgress",
         ),
         (
@@ -302,7 +308,7 @@ fn a_change_that_could_be_the_cause_keeps_the_disk() {
                 it.recreate(2);
                 overdue(it);
             },
-            &[REPLACES],
+            REPLACES,
             "",
         ),
         (
@@ -320,13 +326,13 @@ fn a_change_that_could_be_the_cause_keeps_the_disk() {
                 overdue(it);
                 it.policies.render = Catalog::unavailable("gone").select("fleets", None).render;
             },
-            &[REPLACES],
+            REPLACES,
             "",
         ),
         (
             "a stranded disk and an unrelated edit",
             |it| edit_and_strand(it, json!({"maintenance": {"restartToken": "a"}})),
-            &[REPLACES],
+            REPLACES,
             "",
         ),
         (
@@ -348,7 +354,18 @@ fn one_disk_is_replaced_in_a_day() {
     }
     check(&[
         ("the same day", |it| crash_another(it, 23 * 60), &[], "in the last 24 hours"),
-        ("the next day", |it| crash_another(it, 24 * 60), &["begin to replace the disk of shop-1"], ""),
+        (
+            "the next day",
+            |it| crash_another(it, 24 * 60),
+            &[
+                "begin to replace the disk of shop-1",
+                "delete the Pod shop-1",
+                "commit the disk replacement of shop-1",
+                "delete the claim data-shop-1",
+                "take the replacement hold off the Pod shop-1",
+            ],
+            "",
+        ),
         (
             "the record cannot be stored",
             |it| {
@@ -368,7 +385,7 @@ fn one_disk_is_replaced_in_a_day() {
                 status.disks.as_mut().unwrap().last_replacement = serde_json::from_value(record).unwrap();
                 overdue(it);
             },
-            &[REPLACES],
+            REPLACES,
             "",
         ),
     ]);

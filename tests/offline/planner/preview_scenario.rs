@@ -3,9 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, CelldPreview, names::SLEEPING};
-use celld_model::Options;
-use celld_previews::plan::{Action, Step};
-use celld_previews::plan::{PreviewState, Refusal};
+use celld_model::{Options, Step};
+use celld_previews::plan::{Action, PreviewState, Refusal};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
@@ -56,13 +55,14 @@ impl PreviewScenario {
             bucket_user: old.bucket_user,
             ..PreviewState::new(old.now, old.preview)
         };
-        let results = celld_previews::plan::evaluate(&self.state, &BUILT_INS);
+        let results =
+            celld_previews::plan::evaluate(&self.state, &BUILT_INS, &mut celld_policy::record::Recorder::disabled());
         let mut writes = Vec::new();
         for _ in 0..100 {
             match celld_previews::plan::next(&self.state, &results, &options) {
                 Step::Act(action) => writes.extend(self.perform(action)),
-                Step::Report { status, .. } => {
-                    if let Some(status) = status {
+                Step::Report(report) => {
+                    if let Some(status) = report.status {
                         self.preview().status = Some(*status);
                     }
                     return writes;

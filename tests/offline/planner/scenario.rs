@@ -6,10 +6,10 @@ use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::Policies;
 use celld_events::Event;
 use celld_model::{
-    Action, Comparison, FleetState, Options, RolloutPermit, Target,
+    Action, FleetState, Options, Response, RolloutPermit, Step, Target,
     facts::{Child, ClaimFacts, Exit, PodFacts, StorageClassFacts, Version},
 };
-use celld_planner::{Step, rollout};
+use celld_planner::rollout;
 use celld_sandbox::healing::ClaimPhase;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -84,9 +84,10 @@ impl Scenario {
         self.report_workload();
         let options = Options { network_policy_enforced: true, ..Options::default() };
         self.begin_reconcile();
-        let policies = rollout::choose(&mut self.state, self.policies.clone(), self.earlier_policies.clone());
+        let policies = rollout::choose(&mut self.state.observed, self.policies.clone(), self.earlier_policies.clone());
         celld_policy::healing::update_timers(&mut self.state, &policies);
-        let results = celld_policy::evaluate(&self.state, &policies, &options);
+        let results =
+            celld_policy::evaluate(&self.state, &policies, &options, &mut celld_policy::record::Recorder::disabled());
         let mut writes = Vec::new();
         for _ in 0..100 {
             match celld_planner::next(&self.state, &results, &options) {
@@ -132,17 +133,12 @@ impl Scenario {
     }
 
     fn perform(&mut self, mut action: Action) -> Option<String> {
-        if let Some(target) = action.target().filter(|target| self.refused.contains(target)) {
-            self.state.scratch.refusals.insert(target, "no".to_owned());
+        if action.target().is_some_and(|target| self.refused.contains(&target)) {
+            celld_planner::apply(&mut self.state, &action, Response::Refused("no".to_owned()));
             return None;
         }
         let mut write = action.describe(&self.state.observed.fleet);
         match &mut action {
-            Action::DryRunUpdate { part, object, desired } => {
-                let comparison = Comparison::from_dry_run(*desired, &self.state.observed.children[part], object);
-                self.state.memory.comparisons.insert(*part, comparison);
-                return None;
-            }
             Action::Create { part: Part::Workload, object, .. }
             | Action::Update { part: Part::Workload, object, .. } => {
                 object.metadata.uid = Some(WORKLOAD_UID.to_owned());
@@ -156,7 +152,11 @@ impl Scenario {
             Action::SaveStatus(_) | Action::SetFinalizers(_) | Action::AnnotateWorkload { .. } => write = None,
             _ => {}
         }
-        celld_forecast::apply_locally(&mut self.state, action);
+        let response = celld_forecast::simulated_response(&self.state, &action);
+        celld_planner::apply(&mut self.state, &action, response);
+        if let Action::DeleteClaim(deleted) = action.request() {
+            self.state.observed.claims.retain(|claim| claim.version != *deleted);
+        }
         self.report_workload();
         let reservation = celld_model::reservation::name_for(&self.state.observed.fleet);
         write.map(|write| {

@@ -8,7 +8,7 @@ use celld_api::{
 };
 use celld_catalog::{BUILTIN, Catalog, Policies, config::Binding};
 use celld_model::Options;
-use celld_policy::{Effect, render};
+use celld_policy::{Effect, record::Recorder, render};
 use celld_sandbox::Role;
 use serde::Serialize;
 
@@ -101,7 +101,8 @@ fn idleness(role: Role, fleet: &CelldFleet, catalog: &Catalog, options: &Options
         };
     }
     let plain = Policies { render: vec![policies.baseline.clone()], ..policies.clone() };
-    let [own, plain] = [policies, plain]
-        .map(|policies| render(&policies, fleet, options, false).ok().map(|rendered| rendered.objects));
+    let [own, plain] = [policies, plain].map(|policies| {
+        render(&policies, fleet, options, false, &mut Recorder::disabled()).ok().map(|rendered| rendered.objects)
+    });
     (own? == plain?).then_some("it renders what the built-in does")
 }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use celld_api::{CelldFleet, fleet::RolloutStatus};
+use celld_api::CelldFleet;
 use celld_catalog::{Catalog, Policies};
-use celld_model::changes_between;
-use celld_model::{FleetState, Options, PolicyError, Rendered, difference::Change};
-use celld_policy::faults;
-use celld_policy::{RenderRevision, is_related, render};
+use celld_model::{
+    FleetState, Observed, Options, PolicyError, Rendered, RolloutPermit, changes_between, difference::Change,
+};
+use celld_planner::rollout::{PendingUpdate, SkipReason, UpdateDecision};
+use celld_policy::validate_stored_fleet;
+use celld_policy::{ChangeSource, RenderRevision, is_related, record::Recorder, render};
 use celld_sandbox::Role;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -85,7 +87,7 @@ pub fn forecast(
             ..Forecast::default()
         };
         if let Some(rendered) = forecast.evaluate(&state, &old, &new, options) {
-            forecast.compare(&state, [&old, &new], &rendered, options);
+            forecast.compare(&state.observed, [&old, &new], &rendered, options);
         }
         forecast
     };
@@ -98,32 +100,35 @@ impl Forecast {
         self.blocked.is_some() || !(self.invalid.is_empty() && self.refused.is_empty() && self.failed.is_empty())
     }
 
-    /// The new objects, unless the fleet would keep those that it has.
+    /// Calls the new plugins as a reconcile would. Gives their objects, unless the fleet would keep those that it has.
     fn evaluate(&mut self, state: &FleetState, old: &Policies, new: &Policies, options: &Options) -> Option<Rendered> {
-        let (faults, errors) = faults(&state.observed, new);
-        let known = if faults.is_empty() { Vec::new() } else { celld_policy::faults(&state.observed, old).0 };
-        let (stored, fresh): (Vec<_>, Vec<_>) = faults.iter().partition(|fault| {
-            known.iter().any(|old| (&old.key, &old.field, &old.params) == (&fault.key, &fault.field, &fault.params))
-        });
-        self.invalid = fresh.iter().map(ToString::to_string).collect();
-        self.notes.extend(stored.iter().map(|fault| format!("it is invalid already: {fault}")));
-        self.failed = errors.iter().map(ToString::to_string).collect();
-        if !faults.is_empty() || !errors.is_empty() {
-            return None;
+        let results = celld_policy::evaluate(state, new, options, &mut Recorder::disabled());
+        if !results.validation_errors.is_empty() {
+            let old_errors = validate_stored_fleet(&state.observed, old, &mut Recorder::disabled()).errors;
+            for error in &results.validation_errors {
+                if old_errors
+                    .iter()
+                    .any(|old| old.key == error.key && old.field == error.field && old.params == error.params)
+                {
+                    self.notes.push(format!("it is invalid already: {error}"));
+                } else {
+                    self.invalid.push(error.to_string());
+                }
+            }
         }
-        let rendered = render(new, &state.observed.fleet, options, false);
-        match rendered.as_ref().map_or_else(Some, |rendered| rendered.routing_error.as_ref()) {
-            Some(error @ PolicyError::Refused { .. }) => self.refused.push(error.to_string()),
-            Some(error) => self.failed.push(error.to_string()),
-            None => {}
+        for (_, error) in &results.plugin_errors {
+            match error {
+                PolicyError::Refused { .. } => self.refused.push(error.to_string()),
+                _ => self.failed.push(error.to_string()),
+            }
         }
-        rendered.ok()
+        results.rendered
     }
 
     /// A live fleet's status says which objects it has, and they need not be the old configuration's.
-    fn compare(&mut self, state: &FleetState, [old, new]: [&Policies; 2], rendered: &Rendered, options: &Options) {
-        let (fleet, stored) = (&*state.observed.fleet, state.observed.rollout_status());
-        let earlier = render(old, fleet, options, false);
+    fn compare(&mut self, observed: &Observed, [old, new]: [&Policies; 2], rendered: &Rendered, options: &Options) {
+        let (fleet, stored) = (&*observed.fleet, observed.rollout_status());
+        let earlier = render(old, fleet, options, false, &mut Recorder::disabled());
         let expected = earlier
             .as_ref()
             .ok()
@@ -145,7 +150,7 @@ impl Forecast {
                 |_| "its objects are not those of the old configuration under this version and these flags, so the diff is not the whole change".to_owned(),
             ));
         }
-        self.skipped = skipped(fleet, stored, &revision);
+        self.skipped = skipped(observed, &revision);
         let has_members = fleet.status.as_ref().is_none_or(|status| status.applied_replicas > 0);
         let would_restart = has_members && revision.template != template;
         (self.restarts, self.restarts_later) =
@@ -153,11 +158,26 @@ impl Forecast {
     }
 }
 
-fn skipped(fleet: &CelldFleet, stored: Option<&RolloutStatus>, revision: &RenderRevision) -> Option<&'static str> {
+/// Asks the rollout's own rules whether the fleet would take the change when its turn comes. If not, says why.
+fn skipped(observed: &Observed, revision: &RenderRevision) -> Option<&'static str> {
+    let update = PendingUpdate {
+        source: ChangeSource::Platform,
+        is_ready: seems_ready(&observed.fleet),
+        ..PendingUpdate::of(observed, revision)
+    };
+    let decision = update.decide(&RolloutPermit { has_slot: true, ..RolloutPermit::default() });
+    match update.skip_reason(false)? {
+        SkipReason::Paused => Some("paused"),
+        SkipReason::Blocked | SkipReason::NotReady => (decision == UpdateDecision::Wait).then_some("not ready"),
+    }
+}
+
+/// The command does not read the workload, so it goes by the fleet's status. A fleet that is blocked by a plugin or by
+/// validation counts as ready, because the new configuration may be what mends that.
+fn seems_ready(fleet: &CelldFleet) -> bool {
     let reason =
         fleet.status.as_ref().and_then(|status| status.condition("Blocked")).map(|blocked| blocked.reason.as_str());
-    // What blocks a fleet may be the very policy that is being replaced.
-    let is_well = matches!(
+    matches!(
         reason,
         None | Some(
             "Provisioned"
@@ -167,11 +187,7 @@ fn skipped(fleet: &CelldFleet, stored: Option<&RolloutStatus>, revision: &Render
                 | "PolicyBlocked"
                 | "InvalidConfiguration"
         )
-    );
-    let goes_anyway = stored.is_some_and(|status| {
-        status.state.holds_a_slot() || !status.record.proven || status.record.previous == revision.renderer
-    });
-    if fleet.is_paused() { Some("paused") } else { (!is_well && !goes_anyway).then_some("not ready") }
+    )
 }
 
 fn swaps(old: &Policies, new: &Policies, options: &Options) -> Vec<Swap> {

@@ -1,118 +1,148 @@
-//! The first pass over a fleet, on live reads and dry runs alone.
+//! Runs the first reconcile of a fleet that this operator has never served, with live reads and dry runs alone.
 
 use std::sync::Arc;
 
-use crate::apply::apply_locally;
 use celld_api::{
     CelldFleet,
-    fleet::{Kind, Part},
+    fleet::{Condition, ConditionStatus, Kind, Part},
 };
 use celld_catalog::Policies;
 use celld_controller::{
-    cluster::{Cluster, Error, in_time},
-    worker::MAX_ACTIONS,
+    cluster::{self, Cluster, in_time},
+    worker::{Error, Plan, apply_plan},
 };
-use celld_model::{Action, FleetState, Options, RolloutPermit, Unavailable, facts::StorageClassFacts};
-use celld_planner::Step;
+use celld_model::{Action, FleetState, Options, Response, RolloutPermit, Step, Unavailable, facts::StorageClassFacts};
+use celld_planner::status::Report;
+use celld_policy::{PolicyResults, record::Recorder};
 use jiff::Timestamp;
 use k8s_openapi::api::{core::v1::ServiceAccount, storage::v1::StorageClass};
 use kube::{Api, Client, api::ListParams};
 
+use crate::simulated::simulated_response;
+
 /// What the operator would do with a fleet that it has never served.
 #[derive(Debug, Default)]
 pub struct Takeover {
-    /// Each write, in order.
+    /// A description of each write, in order.
     pub writes: Vec<String>,
-    /// Whether one of them restarts members.
+    /// Whether one of the writes restarts members.
     pub restarts: bool,
-    /// Whether the template differs, and would be written only once the fleet is Ready and not paused.
+    /// Whether the Pod template differs, and would be written only once the fleet is Ready and is not paused.
     pub restarts_later: bool,
-    /// The reason and the message, if the fleet would be blocked.
-    pub blocked: Option<String>,
+    /// The fleet's `Blocked` condition, if that would be True.
+    pub blocked: Option<Condition>,
 }
 
-/// Runs the operator's own pass, as if the fleet's turn in the rollout had come. This blocks while plugins run.
+/// Runs the operator's own reconcile as if the fleet had a slot of the rollout. This blocks while plugins run.
+///
+/// `related` has the other fleets of the namespace whose objects could have the same names.
 pub async fn dry_run(
     client: Client,
-    (fleet, related): (Arc<CelldFleet>, Vec<Arc<CelldFleet>>),
+    fleet: Arc<CelldFleet>,
+    related: Vec<Arc<CelldFleet>>,
     policies: &Policies,
     options: &Options,
 ) -> Result<Takeover, Error> {
     let cluster = Cluster::new(client, &options.namespace);
     let mut state = FleetState::new(Timestamp::now(), fleet.clone());
-    (state.observed.related, state.observed.permit) =
-        (related, RolloutPermit { has_slot: true, ..RolloutPermit::default() });
-    in_time(read_everything(&cluster, &mut state)).await?;
-    // What would follow a pause is worth knowing too, so that fleet is also rehearsed without it.
-    let mut takeover = simulate(&cluster, state.clone(), policies, options).await?;
+    state.observed.related = related;
+    state.observed.permit = RolloutPermit { has_slot: true, ..RolloutPermit::default() };
+    in_time(observe(&cluster, &mut state)).await?;
+    let mut takeover = reconcile(&cluster, state.clone(), policies, options).await?;
+    // People also want to know whether a paused fleet restarts once its pause is cleared.
     if fleet.is_paused() {
-        Arc::make_mut(&mut state.observed.fleet).spec.maintenance.iter_mut().for_each(|it| it.paused = false);
-        let later = simulate(&cluster, state, policies, options).await?;
+        Arc::make_mut(&mut state.observed.fleet).spec.maintenance.get_or_insert_default().paused = false;
+        let later = reconcile(&cluster, state, policies, options).await?;
         takeover.restarts_later = later.restarts || later.restarts_later;
     }
     Ok(takeover)
 }
 
-async fn simulate(
+async fn reconcile(
     cluster: &Cluster,
-    mut state: FleetState,
+    state: FleetState,
     policies: &Policies,
     options: &Options,
 ) -> Result<Takeover, Error> {
-    let (results, mut takeover) = (celld_policy::evaluate(&state, policies, options), Takeover::default());
-    let changes_template =
-        |state: &FleetState| state.memory.comparisons.get(&Part::Workload).is_some_and(|it| it.changes_template);
-    for _ in 0..MAX_ACTIONS {
-        match celld_planner::next(&state, &results, options) {
-            Step::Act(Action::DryRunUpdate { part, object, desired }) => {
-                match in_time(cluster.compare(&mut state, part, *object, desired)).await {
-                    Err(error) if let Some((400 | 422, message)) = error.refusal() => {
-                        state.scratch.refusals.insert(celld_model::Target::Part(part), message);
-                    }
-                    other => other?,
-                }
-            }
-            Step::Act(action) => {
-                takeover.writes.extend(action.describe(&state.observed.fleet));
-                takeover.restarts |=
-                    matches!(action, Action::Update { part: Part::Workload, .. }) && changes_template(&state);
-                apply_locally(&mut state, action);
-            }
-            Step::Report(report) => {
-                takeover.writes.extend(report.write.then(|| "write the fleet's status".to_owned()));
-                takeover.restarts_later = changes_template(&state);
-                let blocked = report.status.condition("Blocked").filter(|it| it.status == true.into());
-                takeover.blocked = blocked.map(|it| format!("{}: {}", it.reason, it.message));
-                break;
-            }
-            Step::Gone => break,
-        }
+    let results = celld_policy::evaluate(&state, policies, options, &mut Recorder::disabled());
+    let mut plan = DryRunPlan { cluster, options, results, state, takeover: Takeover::default() };
+    let Some(report) = apply_plan(&mut plan).await? else { return Ok(plan.takeover) };
+    if report.write {
+        plan.takeover.writes.push("write the fleet's status".to_owned());
     }
-    Ok(takeover)
+    plan.takeover.restarts_later = plan.would_change_template();
+    plan.takeover.blocked = report.status.condition("Blocked").filter(|it| it.status == ConditionStatus::True).cloned();
+    Ok(plan.takeover)
 }
 
-/// What the watches would have seen.
-async fn read_everything(cluster: &Cluster, state: &mut FleetState) -> Result<(), Error> {
-    let fleet = state.observed.fleet.clone();
-    let storage = &fleet.spec.storage;
-    let account = cluster.namespaced_api::<ServiceAccount>(state).get_opt(&fleet.spec.service_account_name).await?;
-    state.observed.has_service_account = account.is_some();
-    if let Some(name) = &storage.storage_class_name {
-        let class = Api::<StorageClass>::all(cluster.client.clone()).get_opt(name).await?;
-        state.observed.storage_class = class.map(|class| Arc::new(StorageClassFacts::from(&class)));
+struct DryRunPlan<'a> {
+    cluster: &'a Cluster,
+    options: &'a Options,
+    results: PolicyResults,
+    state: FleetState,
+    takeover: Takeover,
+}
+
+impl DryRunPlan<'_> {
+    fn would_change_template(&self) -> bool {
+        self.state.memory.comparisons.get(&Part::Workload).is_some_and(|comparison| comparison.changes_template)
     }
-    cluster.read_reservations(&mut state.observed).await?;
+}
+
+impl Plan for DryRunPlan<'_> {
+    type Action = Action;
+    type Report = Box<Report>;
+
+    fn next(&self) -> Step<Action, Box<Report>> {
+        celld_planner::next(&self.state, &self.results, self.options)
+    }
+
+    /// Only the API server knows whether an update would change anything. Every other response is simulated.
+    async fn perform(&mut self, action: Action) -> Result<(), Error> {
+        self.takeover.writes.extend(action.describe(&self.state.observed.fleet));
+        if matches!(action, Action::Update { part: Part::Workload, .. }) && self.would_change_template() {
+            self.takeover.restarts = true;
+        }
+        let response = match &action {
+            Action::DryRunUpdate { part, object, .. } => {
+                match in_time(self.cluster.dry_run_update(&self.state.observed.fleet, *part, object)).await {
+                    Ok(response) => response,
+                    // A 403 is about the rights of the person who runs the command, and not about the fleet.
+                    Err(error) if let Some((400 | 422, message)) = error.refusal() => Response::Refused(message),
+                    Err(error) => return Err(error.into()),
+                }
+            }
+            action => simulated_response(&self.state, action),
+        };
+        celld_planner::apply(&mut self.state, &action, response);
+        Ok(())
+    }
+}
+
+/// Reads what the operator's watches would have seen.
+async fn observe(cluster: &Cluster, state: &mut FleetState) -> Result<(), cluster::Error> {
+    let observed = &mut state.observed;
+    let fleet = observed.fleet.clone();
+    let account = cluster.namespaced_api::<ServiceAccount>(&fleet).get_opt(&fleet.spec.service_account_name).await?;
+    observed.has_service_account = account.is_some();
+    if let Some(name) = &fleet.spec.storage.storage_class_name {
+        let class = Api::<StorageClass>::all(cluster.client.clone()).get_opt(name).await?;
+        observed.storage_class = class.map(|class| Arc::new(StorageClassFacts::from(&class)));
+    }
+    let reservations = cluster.read_reservations(&fleet).await?;
+    observed.reservation = reservations.own;
+    observed.pool_reservation = reservations.pool;
     for kind in Kind::OPTIONAL {
-        match cluster
-            .untyped(&state.observed, kind)
-            .list_metadata(&ListParams::default().limit(1))
-            .await
-            .map_err(Error::from)
-        {
-            Err(Error::Stale) => drop(state.observed.unavailable.insert(kind, Unavailable::Absent)),
-            other => drop(other?),
+        match cluster.untyped(&fleet, kind).list_metadata(&ListParams::default().limit(1)).await {
+            Ok(_) => {}
+            Err(kube::Error::Api(status)) if status.code == 404 => {
+                observed.unavailable.insert(kind, Unavailable::Absent);
+            }
+            Err(error) => return Err(error.into()),
         }
     }
-    let most = fleet.status.as_ref().map_or(0, |status| status.applied_replicas).max(fleet.spec.replicas);
-    cluster.read_live(state, most).await
+    let claims_below = fleet.status.as_ref().map_or(0, |status| status.applied_replicas).max(fleet.spec.replicas);
+    let response = cluster.read_live(observed, claims_below).await?;
+    celld_planner::apply(state, &Action::ReadLive { claims_below }, response);
+    Ok(())
 }

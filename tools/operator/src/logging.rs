@@ -1,8 +1,7 @@
 //! Logs on standard error: JSON lines, or plain text for a person.
 
-use std::io::stderr;
+use std::io::{IsTerminal, stderr};
 
-use std::io::IsTerminal;
 use tracing_subscriber::{EnvFilter, fmt};
 
 fn filter(level: &str) -> EnvFilter {

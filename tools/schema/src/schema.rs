@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use celld_api::crd::patterns;
-use celld_manifest::nearest;
-use celld_manifest::path;
+use celld_manifest::{nearest, path};
 use regex::Regex;
 use serde_json::{Map, Value};
 

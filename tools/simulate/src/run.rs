@@ -5,7 +5,10 @@ use std::time::Duration;
 use celld_api::{CelldFleet, fleet::Capacity};
 use celld_catalog::Policy;
 use celld_model::PolicyError;
-use celld_policy::capacity::{CapacityRequest, call_capacity};
+use celld_policy::{
+    capacity::{CapacityRequest, call_capacity},
+    record::Recorder,
+};
 use celld_sandbox::capacity::{Action, Reading, Sample, Signal};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -125,7 +128,8 @@ pub fn simulate(
             interrupted: false,
             scale_in: settings.scale_in,
         };
-        let answer = call_capacity(policy, request).map_err(|error| SimulationError::Policy(seconds, error.into()))?;
+        let answer = call_capacity(policy, request, &mut Recorder::disabled())
+            .map_err(|error| SimulationError::Policy(seconds, error.into()))?;
         let reason = answer.status.reason.unwrap_or_default();
         // A removal waits until every member is Ready, as on a cluster.
         if let Some(count) =

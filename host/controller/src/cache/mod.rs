@@ -6,7 +6,7 @@ mod optional_kinds;
 mod store;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     sync::{Arc, Weak},
 };
 
@@ -16,6 +16,7 @@ use celld_policy::is_related;
 use k8s_openapi::api::storage::v1::StorageClass;
 use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard, runtime::watcher::Config};
 use parking_lot::{Mutex, RwLock};
+use weak_table::WeakValueHashMap;
 
 use self::{namespace::Scope, optional_kinds::OptionalKinds};
 use crate::{
@@ -49,7 +50,7 @@ pub struct Caches {
     optional_kinds: OptionalKinds,
     /// Whether one watch of each kind serves all namespaces.
     is_cluster_wide: bool,
-    namespaces: Mutex<HashMap<String, Weak<NamespaceCache>>>,
+    namespaces: Mutex<WeakValueHashMap<String, Weak<NamespaceCache>>>,
 }
 
 impl Caches {
@@ -168,22 +169,18 @@ impl Caches {
         self.fleets.listed().await;
     }
 
-    /// The watches of a namespace, which stop when the last holder lets go.
+    /// Gives the watches of a namespace, and starts them if need be. They stop when the last holder drops them.
     pub fn namespace(&self, name: &str) -> Arc<NamespaceCache> {
-        let (mut namespaces, namespace) = (self.namespaces.lock(), Some(name).filter(|_| !self.is_cluster_wide));
-        let name = namespace.unwrap_or(ALL);
-        if let Some(cache) = namespaces.get(name).and_then(Weak::upgrade) {
-            return cache;
-        }
-        let cache = Arc::new(NamespaceCache::start(Scope {
-            client: self.client.clone(),
-            namespace: namespace.map(str::to_owned),
-            triggers: self.triggers.clone(),
-            optional_kinds: self.optional_kinds.clone(),
-        }));
-        namespaces.retain(|_, cache| cache.strong_count() > 0);
-        namespaces.insert(name.to_owned(), Arc::downgrade(&cache));
-        cache
+        let namespace = if self.is_cluster_wide { None } else { Some(name) };
+        let start = || {
+            Arc::new(NamespaceCache::start(Scope {
+                client: self.client.clone(),
+                namespace: namespace.map(str::to_owned),
+                triggers: self.triggers.clone(),
+                optional_kinds: self.optional_kinds.clone(),
+            }))
+        };
+        self.namespaces.lock().entry(namespace.unwrap_or(ALL).to_owned()).or_insert_with(start)
     }
 
     /// Adds what the cluster-wide caches hold for the snapshot's fleet.

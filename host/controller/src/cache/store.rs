@@ -1,4 +1,7 @@
 //! The trimmed copies of one kind of object, kept current by a watch.
+//!
+//! kube's `reflector::Store` keeps whole objects, and cannot say that a watch is refused. This store keeps only the fields
+//! that decisions read, finds them by their fleet, and reports the health of its watch.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -17,6 +20,8 @@ use kube::{
 use parking_lot::RwLock;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
+
+use crate::backoff::Backoff;
 
 /// Under the idle timeout of common load balancers, which drop a connection without a word.
 pub const WATCH_SECONDS: u32 = 200;
@@ -104,7 +109,8 @@ impl<T> Store<T> {
         K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
         let config = selection.timeout(WATCH_SECONDS).page_size(PAGE);
-        let (mut retry, mut refused_at) = (FIRST_RETRY, None);
+        let mut backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
+        let mut refused_at = None;
         loop {
             let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
             let mut listed = Rows::default();
@@ -121,7 +127,9 @@ impl<T> Store<T> {
                 let error = match event {
                     Ok(event) => {
                         // A list that succeeds before a watch that is refused is no recovery.
-                        retry = if matches!(event, Event::Apply(_) | Event::Delete(_)) { FIRST_RETRY } else { retry };
+                        if matches!(event, Event::Apply(_) | Event::Delete(_)) {
+                            backoff.reset();
+                        }
                         let is_listed = matches!(event, Event::InitDone);
                         self.apply(event, &mut listed, &trim, &notify);
                         is_on_trial = is_listed && matches!(*self.health.borrow(), Health::Denied(_));
@@ -135,8 +143,7 @@ impl<T> Store<T> {
                 if !self.in_grace_period(&error, &mut refused_at) {
                     self.note_failure(api.resource_url(), &error, &notify);
                 }
-                tokio::time::sleep(retry).await;
-                retry = LAST_RETRY.min(retry * 2);
+                tokio::time::sleep(backoff.next_delay()).await;
                 if matches!(*self.health.borrow(), Health::Denied(_) | Health::Absent) {
                     break;
                 }

@@ -1,7 +1,6 @@
 //! The client for the requests of reconciles. It refuses to write unless this process holds the Lease.
 
-use celld_api::fleet::Kind;
-use celld_model::{FleetState, Observed};
+use celld_api::{CelldFleet, fleet::Kind};
 use kube::{Api, Client, Resource, api::DynamicObject, core::NamespaceResourceScope};
 
 use super::{error::Error, lease::Leadership, objects};
@@ -24,12 +23,12 @@ impl Cluster {
 
     pub fn namespaced_api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(
         &self,
-        state: &FleetState,
+        fleet: &CelldFleet,
     ) -> Api<K> {
-        Api::namespaced(self.client.clone(), state.observed.fleet.namespace())
+        Api::namespaced(self.client.clone(), fleet.namespace())
     }
 
-    pub fn untyped(&self, observed: &Observed, kind: Kind) -> Api<DynamicObject> {
-        objects::api(&self.client, Some(observed.fleet.namespace()), kind)
+    pub fn untyped(&self, fleet: &CelldFleet, kind: Kind) -> Api<DynamicObject> {
+        objects::api(&self.client, Some(fleet.namespace()), kind)
     }
 }

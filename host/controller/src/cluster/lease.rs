@@ -1,4 +1,7 @@
-//! Leader election. The Lease is the Go operator's, so that the two never act at once during a switch.
+//! Leader election, on the Go operator's Lease.
+//!
+//! No library is used, because the writer must ask right before each write whether this process still leads. That answer
+//! goes by this process's own clock, so a process that was frozen stops writing before a standby can take over.
 
 use std::time::{Duration, Instant};
 

@@ -1,6 +1,6 @@
 //! The parameters that every write shares, and a delete that is bound to one version.
 
-use std::sync::Arc;
+use std::{fmt::Debug, sync::Arc};
 
 use celld_model::facts::Version;
 use kube::{
@@ -8,7 +8,6 @@ use kube::{
     api::{DeleteParams, PatchParams, PostParams, Preconditions},
 };
 use serde::de::DeserializeOwned;
-use std::fmt::Debug;
 
 use super::error::Error;
 

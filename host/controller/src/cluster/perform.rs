@@ -1,7 +1,8 @@
-//! Carries out the actions of a fleet's plan.
+//! Turns each action of a fleet's plan into its request.
 
-use celld_api::fleet::Part;
-use celld_model::{Action, FleetState, Target};
+use celld_api::fleet::{FleetStatus, Part};
+use celld_model::{Action, Observed, Response, Target};
+use serde_json::json;
 
 use super::{
     client::Cluster,
@@ -9,81 +10,78 @@ use super::{
 };
 
 impl Cluster {
-    /// Carries out an action, and notes the result in the snapshot. A refusal is a result too.
-    pub async fn perform(&self, action: Action, state: &mut FleetState) -> Result<(), Error> {
-        let (target, is_read) = (action.target(), matches!(action, Action::ReadLive { .. }));
-        let (action, event, repair) = match action {
-            Action::WithEvent { action, event, repair } => (*action, event, repair),
-            action => (action, None, None),
+    /// Carries out an action. A refusal that the plan can report is a response, and any other failure is an error.
+    pub async fn perform(&self, action: &Action, observed: &Observed) -> Result<Response, Error> {
+        let error = match in_time(self.send(action.request(), observed)).await {
+            Ok(response) => return Ok(response),
+            Err(error) => error,
         };
-        let Err(error) = in_time(self.dispatch(action, state)).await else {
-            state.scratch.repaired = repair.or(state.scratch.repaired.take());
-            if let Some(event) = event {
-                self.record(&state.observed, event).await;
-            }
-            return Ok(());
-        };
-        match (error.refusal(), target) {
-            (Some((_, message)), Some(target)) => drop(state.scratch.refusals.insert(target, message)),
+        let is_live_read = matches!(action, Action::ReadLive { .. });
+        match (error.refusal(), action.target()) {
+            (Some((_, message)), Some(_)) => Ok(Response::Refused(message)),
+            (Some((403, message)), None) if is_live_read && observed.denied.is_none() => Ok(Response::Refused(message)),
             // An ingress controller's webhook that is down must not keep the fleet's status from being written.
             (None, Some(Target::Part(part)))
                 if part.is_routing() && matches!(error, Error::Api(_) | Error::Timeout) =>
             {
-                state.scratch.refusals.insert(Target::Part(part), error.to_string());
+                Ok(Response::Refused(error.to_string()))
             }
-            (Some((403, message)), None) if is_read && state.observed.denied.is_none() => {
-                state.observed.denied = Some(message)
-            }
-            _ => return Err(error),
+            _ => Err(error),
         }
-        Ok(())
     }
 
-    async fn dispatch(&self, action: Action, state: &mut FleetState) -> Result<(), Error> {
+    async fn send(&self, action: &Action, observed: &Observed) -> Result<Response, Error> {
         self.as_leader()?;
+        let fleet = &*observed.fleet;
+        let reservation = || observed.reservation.as_deref().ok_or(Error::Stale);
         match action {
-            Action::ReadLive { claims_below } => self.read_live(state, claims_below).await,
-            Action::ReadNamespace => self.read_namespace(&mut state.observed).await,
-            Action::ReadBucketUsers => self.read_bucket_users(&mut state.observed).await,
-            Action::ReadPodEvents { pod_uid, volume } => self.read_pod_events(state, pod_uid, &volume).await,
-            Action::DryRunCreate(part, object) => self.try_create(state, part, *object).await,
-            Action::SaveStatus(status) => self.save_status(state, &status).await,
-            Action::ReportKeptObjects(event) => self.announce_remains(state, event).await,
-            Action::CreateMinimalPolicy(policy) => self.put(state, Part::NetworkPolicy, *policy, None).await,
-            Action::SetStrategy { workload, desired } => self.set_strategy(state, *workload, desired).await,
-            Action::DeleteOutdatedPod(pod) => self.delete_pod(state, &pod, false).await,
-            Action::DryRunUpdate { part, object, desired } => self.compare(state, part, *object, desired).await,
-            Action::SetFinalizers(finalizers) => self.set_finalizers(&mut state.observed, finalizers).await,
-            Action::AnnotateFleet(key, value) => self.mark(&mut state.observed, key, value).await,
-            Action::CreateReservation(new) => {
-                self.reserve(&new).await.map(|stored| state.observed.reservation = Some(stored))
+            Action::ReadLive { claims_below } => self.read_live(observed, *claims_below).await,
+            Action::ReadNamespace => self.read_namespace(fleet).await,
+            Action::ReadBucketUsers => self.read_bucket_users(fleet).await,
+            Action::ReadPodEvents { pod_uid, volume } => self.read_pod_events(fleet, pod_uid, volume).await,
+            Action::DryRunCreate(part, object) => self.dry_run_create(fleet, *part, object).await,
+            Action::DryRunUpdate { part, object, .. } => self.dry_run_update(fleet, *part, object).await,
+
+            Action::SetFinalizers(finalizers) => self.set_finalizers(fleet, finalizers).await.map(Response::Fleet),
+            Action::AnnotateFleet(key, value) => {
+                self.patch_metadata(fleet, json!({"annotations": {*key: value}})).await.map(Response::Fleet)
             }
-            Action::CancelSeed(status) => {
-                let stored = state.observed.reservation.as_deref().ok_or(Error::Stale)?;
-                self.cancel_seed(stored, &status).await.map(|stored| state.observed.reservation = Some(stored))
+            Action::SaveStatus(status) => self.write_status(fleet, status).await.map(Response::Fleet),
+            Action::ClaimSlot(rollout) => {
+                let status =
+                    FleetStatus { rollout: Some(*rollout.clone()), ..fleet.status.clone().unwrap_or_default() };
+                self.write_status(fleet, &status).await.map(Response::Fleet)
             }
-            Action::AnnotateReservation(annotations) | Action::SaveCapacityHistory(annotations) => {
-                self.annotate(state, annotations).await
+            Action::ReportKeptObjects(event) => self.report_kept_objects(fleet, event.clone()).await,
+
+            Action::CreateReservation(new) => self.reserve(new).await.map(Response::Reservation),
+            Action::CancelSeed(status) => self.cancel_seed(reservation()?, status).await.map(Response::Reservation),
+            Action::AnnotateReservation(changes) | Action::SaveCapacityHistory(changes) => {
+                self.annotate_reservation(reservation()?, changes).await
             }
-            Action::Create { part, object, desired } | Action::Update { part, object, desired } => {
-                self.put(state, part, *object, Some(desired)).await
+
+            Action::Create { part, object, .. } | Action::Update { part, object, .. } => {
+                self.put(fleet, *part, object).await
             }
-            Action::Scale { workload, desired } | Action::AnnotateWorkload { workload, desired } => {
-                self.put(state, Part::Workload, *workload, desired).await
+            Action::CreateMinimalPolicy(policy) => self.put(fleet, Part::NetworkPolicy, policy).await,
+            Action::Scale { workload, .. } | Action::AnnotateWorkload { workload, .. } => {
+                self.put(fleet, Part::Workload, workload).await
             }
-            Action::ClaimSlot(status) => self.claim_slot(state, *status).await,
-            Action::Delete(part, version) => self.delete(&mut state.observed, part, &version).await,
-            Action::DeleteClaim(version) => self.delete_claim(state, &version).await,
-            Action::RemoveSchedulingGate { pod, zone } => self.release_gate(&mut state.observed, &pod, zone).await,
-            Action::DeletePod { pod, force } => self.delete_pod(state, &pod, force).await,
-            Action::BeginReplacement { pod, replacement_marker, message } => {
-                self.begin_replacement(state, &pod, &replacement_marker, message).await
+            Action::SetStrategy { workload, .. } => self.set_strategy(fleet, workload).await,
+            Action::Delete(part, version) => self.delete(fleet, *part, version).await,
+            Action::DeleteClaim(claim) => self.delete_claim(fleet, claim).await,
+
+            Action::DeletePod { pod, force } => self.delete_pod(fleet, pod, *force).await,
+            Action::DeleteOutdatedPod(pod) => self.delete_pod(fleet, pod, false).await,
+            Action::BeginReplacement { pod, replacement_marker, .. }
+            | Action::CommitReplacement { pod, replacement_marker } => {
+                self.set_replacement_marker(fleet, pod, replacement_marker).await
             }
-            Action::CommitReplacement { pod, replacement_marker } => {
-                self.commit(state, &pod, &replacement_marker).await
+            Action::RemoveReplacementMarker(pod) => self.remove_replacement_marker(fleet, pod).await,
+            Action::RemoveSchedulingGate { pod, zone } => {
+                self.remove_scheduling_gate(fleet, pod, zone.as_deref()).await
             }
-            Action::RemoveReplacementMarker(pod) => self.release(state, &pod).await,
-            Action::WithEvent { action, .. } => Box::pin(self.dispatch(*action, state)).await,
+            Action::WithEvent { action, .. } => Box::pin(self.send(action, observed)).await,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Requests that change nothing.
+//! The requests that change nothing.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use celld_api::{
     names::FLEET_UID,
 };
 use celld_model::{
-    Comparison, Fingerprint, FleetState, Observed, PodEvents,
+    LiveObjects, Observed, Reservations, Response,
     facts::{self, Child, ClaimFacts, PodFacts},
     reservation,
 };
@@ -30,57 +30,61 @@ use super::{client::Cluster, error::Error, objects};
 const FLEETS_IN_A_PAGE: u32 = 100;
 
 impl Cluster {
-    pub async fn read_live(&self, state: &mut FleetState, claims_below: i32) -> Result<(), Error> {
-        let fleet = state.observed.fleet.clone();
+    /// Reads a fleet's objects, Pods and claims. It also reads, by name, the claims of the ordinals below `claims_below`.
+    pub async fn read_live(&self, observed: &Observed, claims_below: i32) -> Result<Response, Error> {
+        let fleet = &*observed.fleet;
         let labelled = ListParams::default().labels(&format!("{FLEET_UID}={}", fleet.uid()));
-        let is_readable = |part: &Part| {
-            state.observed.concerns(*part) && !state.observed.unavailable.contains_key(&part.kind(&fleet))
-        };
-        let children = try_join_all(Part::ALL.into_iter().filter(is_readable).map(async |part| {
-            let object = self.untyped(&state.observed, part.kind(&fleet)).get_opt(&part.name(&fleet)).await?;
+        let is_readable =
+            |part: &Part| observed.concerns(*part) && !observed.unavailable.contains_key(&part.kind(fleet));
+        let read_child = async |part: Part| {
+            let object = self.untyped(fleet, part.kind(fleet)).get_opt(&part.name(fleet)).await?;
             Ok::<_, kube::Error>(object.map(|object| (part, Arc::new(objects::child(object)))))
-        }))
-        .await?;
+        };
+        let children = try_join_all(Part::ALL.into_iter().filter(is_readable).map(read_child)).await?;
         let claims = if fleet.layout() == Layout::Persistent {
-            self.read_claims(state, &labelled, claims_below).await?
+            self.read_claims(fleet, &labelled, claims_below).await?
         } else {
             Vec::new()
         };
-        let pods = self.namespaced_api::<Pod>(state).list(&labelled).await?;
-        if fleet.spec.storage.preview_fleet_ref.is_some() {
-            self.read_reservations(&mut state.observed).await?;
-        }
+        let pods = self.namespaced_api::<Pod>(fleet).list(&labelled).await?;
+        let reservations = match fleet.spec.storage.preview_fleet_ref {
+            Some(_) => Some(self.read_reservations(fleet).await?),
+            None => None,
+        };
         // The plugins were asked about one version of the fleet, and their answers hold for no other.
-        if self.namespaced_api::<CelldFleet>(state).get(fleet.name()).await?.metadata.resource_version
-            != fleet.metadata.resource_version
-        {
+        let live_fleet = self.namespaced_api::<CelldFleet>(fleet).get(fleet.name()).await?;
+        if live_fleet.metadata.resource_version != fleet.metadata.resource_version {
             return Err(Error::Stale);
         }
-        state.observed.children = children.into_iter().flatten().collect();
-        state.observed.pods = pods.iter().map(|pod| Arc::new(PodFacts::from(pod))).collect();
-        state.observed.claims = claims.iter().map(|claim| Arc::new(ClaimFacts::from(claim))).collect();
-        state.scratch.live = Some(claims_below);
-        Ok(())
+        Ok(Response::Live(Box::new(LiveObjects {
+            children: children.into_iter().flatten().collect(),
+            pods: pods.iter().map(|pod| Arc::new(PodFacts::from(pod))).collect(),
+            claims: claims.iter().map(|claim| Arc::new(ClaimFacts::from(claim))).collect(),
+            reservations,
+        })))
     }
 
-    pub async fn read_reservations(&self, observed: &mut Observed) -> Result<(), Error> {
-        let (api, storage) = (Api::all(self.client.clone()), &observed.fleet.spec.storage);
-        observed.reservation = api.get_opt(&reservation::name_for(&observed.fleet)).await?.map(Arc::new);
-        if storage.preview_fleet_ref.is_some() {
-            observed.pool_reservation = api.get_opt(&reservation::name(&storage.bucket, None)).await?.map(Arc::new);
-        }
-        Ok(())
+    /// Reads a fleet's own reservation and, for a preview's fleet, the reservation of its pool.
+    pub async fn read_reservations(&self, fleet: &CelldFleet) -> Result<Reservations, Error> {
+        let api = Api::all(self.client.clone());
+        let storage = &fleet.spec.storage;
+        let own = api.get_opt(&reservation::name_for(fleet)).await?.map(Arc::new);
+        let pool = match storage.preview_fleet_ref {
+            Some(_) => api.get_opt(&reservation::name(&storage.bucket, None)).await?.map(Arc::new),
+            None => None,
+        };
+        Ok(Reservations { own, pool })
     }
 
     async fn read_claims(
         &self,
-        state: &FleetState,
+        fleet: &CelldFleet,
         labelled: &ListParams,
         below: i32,
     ) -> kube::Result<Vec<PersistentVolumeClaim>> {
-        let api = self.namespaced_api::<PersistentVolumeClaim>(state);
+        let api = self.namespaced_api::<PersistentVolumeClaim>(fleet);
         let mut claims = api.list(labelled).await?.items;
-        for name in (0..below).map(|ordinal| state.observed.fleet.claim_name(ordinal)) {
+        for name in (0..below).map(|ordinal| fleet.claim_name(ordinal)) {
             if claims.iter().all(|claim| claim.metadata.name.as_ref() != Some(&name)) {
                 claims.extend(api.get_opt(&name).await?);
             }
@@ -88,11 +92,10 @@ impl Cluster {
         Ok(claims)
     }
 
-    pub(super) async fn read_bucket_users(&self, observed: &mut Observed) -> Result<(), Error> {
-        let mut fleets = self.fleets_of_bucket(&observed.fleet.spec.storage.bucket).await?;
-        fleets.retain(|other| celld_planner::reservation::overlaps(&observed.fleet, other));
-        observed.bucket_users = Some(fleets);
-        Ok(())
+    pub(super) async fn read_bucket_users(&self, fleet: &CelldFleet) -> Result<Response, Error> {
+        let mut fleets = self.fleets_of_bucket(&fleet.spec.storage.bucket).await?;
+        fleets.retain(|other| celld_planner::reservation::overlaps(fleet, other));
+        Ok(Response::BucketUsers(fleets))
     }
 
     /// The fleets that name a bucket, in every namespace. Those of another install count too.
@@ -113,51 +116,42 @@ impl Cluster {
 
     pub(super) async fn read_pod_events(
         &self,
-        state: &mut FleetState,
-        pod_uid: String,
+        fleet: &CelldFleet,
+        pod_uid: &str,
         volume: &str,
-    ) -> Result<(), Error> {
+    ) -> Result<Response, Error> {
         let about_pod = ListParams::default().fields(&format!("regarding.uid={pod_uid}"));
-        // An earlier read must not stand as evidence if this one fails.
-        state.memory.pod_events = None;
-        let events = self.namespaced_api::<Event>(state).list(&about_pod).await?;
-        let volume_failure = facts::volume_failure(&events.items, volume);
-        state.memory.pod_events = Some(PodEvents { pod_uid, read_at: state.observed.monotonic, volume_failure });
-        Ok(())
+        let events = self.namespaced_api::<Event>(fleet).list(&about_pod).await?;
+        Ok(Response::VolumeFailure(facts::volume_failure(&events.items, volume)))
     }
 
-    pub(super) async fn try_create(&self, state: &mut FleetState, part: Part, object: Child) -> Result<(), Error> {
-        let kind = part.kind(&state.observed.fleet);
-        let dry_run = PostParams { dry_run: true, ..post() };
-        self.untyped(&state.observed, kind).create(&dry_run, &objects::manifest(kind, object)).await?;
-        state.scratch.accepted.insert(part);
-        Ok(())
+    pub(super) async fn read_namespace(&self, fleet: &CelldFleet) -> Result<Response, Error> {
+        match Api::<Namespace>::all(self.client.clone()).get(fleet.namespace()).await {
+            Ok(namespace) => Ok(Response::NamespaceTerminating(namespace.metadata.deletion_timestamp.is_some())),
+            // The right to read namespaces is optional.
+            Err(kube::Error::Api(status)) if status.is_forbidden() => Ok(Response::NamespaceTerminating(false)),
+            Err(error) => Err(error.into()),
+        }
     }
 
-    pub(super) async fn read_namespace(&self, observed: &mut Observed) -> Result<(), Error> {
-        let namespace = Api::<Namespace>::all(self.client.clone()).get(observed.fleet.namespace()).await;
-        observed.namespace_terminating = Some(match namespace {
-            Ok(namespace) => namespace.metadata.deletion_timestamp.is_some(),
-            // The grant is optional.
-            Err(kube::Error::Api(status)) if status.is_forbidden() => false,
-            Err(error) => return Err(error.into()),
-        });
-        Ok(())
-    }
-
-    pub async fn compare(
+    pub(super) async fn dry_run_create(
         &self,
-        state: &mut FleetState,
+        fleet: &CelldFleet,
         part: Part,
-        update: Child,
-        desired: Fingerprint,
-    ) -> Result<(), Error> {
-        let (kind, name) = (part.kind(&state.observed.fleet), part.name(&state.observed.fleet));
+        object: &Child,
+    ) -> Result<Response, Error> {
+        let kind = part.kind(fleet);
         let dry_run = PostParams { dry_run: true, ..post() };
-        let result =
-            self.untyped(&state.observed, kind).replace(&name, &dry_run, &objects::manifest(kind, update)).await?;
-        let live = state.observed.children.get(&part).ok_or(Error::Stale)?;
-        state.memory.comparisons.insert(part, Comparison::from_dry_run(desired, live, &objects::child(result)));
-        Ok(())
+        self.untyped(fleet, kind).create(&dry_run, &objects::manifest(kind, object.clone())).await?;
+        Ok(Response::Done)
+    }
+
+    /// Gives the object that the API server would store for this update.
+    pub async fn dry_run_update(&self, fleet: &CelldFleet, part: Part, update: &Child) -> Result<Response, Error> {
+        let kind = part.kind(fleet);
+        let dry_run = PostParams { dry_run: true, ..post() };
+        let manifest = objects::manifest(kind, update.clone());
+        let result = self.untyped(fleet, kind).replace(&part.name(fleet), &dry_run, &manifest).await?;
+        Ok(Response::Child(Box::new(objects::child(result))))
     }
 }

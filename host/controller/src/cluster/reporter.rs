@@ -2,9 +2,9 @@
 
 use std::{fmt::Debug, sync::Arc};
 
-use celld_api::fleet::{FleetStatus, RolloutStatus};
+use celld_api::{CelldFleet, fleet::FleetStatus};
 use celld_events::{Event, Reporter};
-use celld_model::{FleetState, Observed, Target};
+use celld_model::Response;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{Api, Resource, ResourceExt, api::Patch};
@@ -18,9 +18,9 @@ use super::{
 };
 
 impl Cluster {
-    pub async fn write_status(&self, state: &mut FleetState, status: &FleetStatus) -> Result<(), Error> {
-        state.observed.fleet = self.replace_status(self.namespaced_api(state), &*state.observed.fleet, status).await?;
-        Ok(())
+    /// Replaces a fleet's whole status, and gives the fleet as it is then stored.
+    pub async fn write_status(&self, fleet: &CelldFleet, status: &FleetStatus) -> Result<Arc<CelldFleet>, Error> {
+        self.replace_status(self.namespaced_api(fleet), fleet, status).await
     }
 
     /// Replaces the whole status, unless the object has changed.
@@ -39,49 +39,17 @@ impl Cluster {
         Ok(Arc::new(stored))
     }
 
-    pub(super) async fn claim_slot(&self, state: &mut FleetState, rollout: RolloutStatus) -> Result<(), Error> {
-        let status = FleetStatus { rollout: Some(rollout), ..state.observed.fleet.status.clone().unwrap_or_default() };
-        self.write_status(state, &status).await?;
-        if state.observed.fleet.status.as_ref().is_some_and(|stored| stored.rollout == status.rollout) {
-            self.record(
-                &state.observed,
-                Event::normal("RolloutStarted", "The fleet's turn has come to take a change of policy"),
-            )
-            .await;
-        } else {
-            state
-                .scratch
-                .refusals
-                .insert(Target::Slot, "the CRD has no status.rollout; apply the CRDs in crds/".to_owned());
-        }
-        Ok(())
-    }
-
-    pub(super) async fn save_status(&self, state: &mut FleetState, status: &FleetStatus) -> Result<(), Error> {
-        self.write_status(state, status).await?;
-        if state.observed.fleet.status.as_ref() != Some(status) {
-            let message = "the CRD lacks a field of the status; apply the CRDs in crds/";
-            state.scratch.refusals.insert(Target::Status, message.to_owned());
-        }
-        Ok(())
-    }
-
     /// No status outlasts the fleet, so this Event is tried again if it fails. A refusal does not hold the deletion up.
-    pub(super) async fn announce_remains(&self, state: &mut FleetState, event: Event) -> Result<(), Error> {
-        let subject = state.observed.fleet.object_ref(&());
+    pub(super) async fn report_kept_objects(&self, fleet: &CelldFleet, event: Event) -> Result<Response, Error> {
+        let subject = fleet.object_ref(&());
         match self.create_event(event_name(&subject), subject, event, (MANAGER, "Delete")).await {
-            Err(error) if error.refusal().is_none() => return Err(error),
-            _ => state.scratch.has_reported_kept_objects = true,
+            Err(error) if error.refusal().is_none() => Err(error),
+            _ => Ok(Response::Done),
         }
-        Ok(())
-    }
-
-    pub async fn record(&self, observed: &Observed, event: Event) {
-        self.record_about(observed.fleet.object_ref(&()), event).await;
     }
 
     /// An Event that cannot be written is only logged: it repeats what a status or a metric says.
-    pub async fn record_about(&self, subject: ObjectReference, event: Event) {
+    pub async fn publish_event(&self, subject: ObjectReference, event: Event) {
         if let Err(error) = self.create_event(event_name(&subject), subject, event, (MANAGER, "Reconcile")).await {
             tracing::debug!("the Event was not recorded: {error}");
         }

@@ -1,10 +1,10 @@
-//! The writes that plans ask for. Each is bound to the version that the plan saw.
+//! The writes that plans ask for. Each succeeds only if the object is still the version that the planner saw.
 
 use std::{fmt::Debug, sync::Arc};
 
-use celld_api::{CelldStorageReservation, fleet::Part, names::CAPACITY_STATE, reservation::ReservationStatus};
+use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part, reservation::ReservationStatus};
 use celld_model::{
-    Comparison, Fingerprint, FleetState, Observed,
+    Response,
     facts::{Child, Version},
 };
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
@@ -24,21 +24,19 @@ use super::{
 };
 
 impl Cluster {
-    pub(super) async fn set_finalizers(&self, observed: &mut Observed, finalizers: Vec<String>) -> Result<(), Error> {
-        let mut stored = self.patch_metadata(&*observed.fleet, json!({"finalizers": finalizers})).await?;
-        // When the patch ends the fleet's deletion, the reply may still show the old list.
-        stored.metadata.finalizers = Some(finalizers);
-        observed.fleet = Arc::new(stored);
-        Ok(())
+    /// Replaces the finalizers of an object.
+    pub async fn set_finalizers<K>(&self, object: &K, finalizers: &[String]) -> Result<Arc<K>, Error>
+    where
+        K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + DeserializeOwned + Debug,
+    {
+        let mut stored = self.patch_metadata(object, json!({"finalizers": finalizers})).await?;
+        // When the patch ends the object's deletion, the response may still show the old list.
+        Arc::make_mut(&mut stored).meta_mut().finalizers = Some(finalizers.to_vec());
+        Ok(stored)
     }
 
-    pub(super) async fn mark(&self, observed: &mut Observed, key: &str, value: Option<String>) -> Result<(), Error> {
-        observed.fleet = Arc::new(self.patch_metadata(&*observed.fleet, json!({"annotations": {key: value}})).await?);
-        Ok(())
-    }
-
-    /// Merges `metadata` into that of an object, unless the object has changed.
-    pub async fn patch_metadata<K>(&self, object: &K, mut metadata: Value) -> Result<K, Error>
+    /// Merges `metadata` into the metadata of an object, unless the object has changed.
+    pub async fn patch_metadata<K>(&self, object: &K, mut metadata: Value) -> Result<Arc<K>, Error>
     where
         K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + DeserializeOwned + Debug,
     {
@@ -46,7 +44,7 @@ impl Cluster {
         let api = Api::<K>::namespaced(self.client.clone(), &object.namespace().unwrap_or_default());
         let mut stored = api.patch(&object.name_any(), &patch(), &Patch::Merge(json!({"metadata": metadata}))).await?;
         stored.meta_mut().managed_fields = None;
-        Ok(stored)
+        Ok(Arc::new(stored))
     }
 
     /// The create is the only arbiter between fleets that want one bucket. The loser learns of the winner by the watch.
@@ -66,88 +64,67 @@ impl Cluster {
         Ok(stored)
     }
 
-    pub(super) async fn annotate(
+    pub(super) async fn annotate_reservation(
         &self,
-        state: &mut FleetState,
-        changes: Vec<(&str, Option<String>)>,
-    ) -> Result<(), Error> {
-        let mut reservation = CelldStorageReservation::clone(state.observed.reservation.as_ref().ok_or(Error::Stale)?);
-        let saves_state = changes.iter().any(|(key, _)| *key == CAPACITY_STATE);
+        reservation: &CelldStorageReservation,
+        changes: &[(&str, Option<String>)],
+    ) -> Result<Response, Error> {
+        let mut reservation = reservation.clone();
         for (key, value) in changes {
             match value {
-                Some(value) => reservation.annotations_mut().insert(key.to_owned(), value),
-                None => reservation.annotations_mut().remove(key),
+                Some(value) => reservation.annotations_mut().insert((*key).to_owned(), value.clone()),
+                None => reservation.annotations_mut().remove(*key),
             };
         }
         let stored = Api::all(self.client.clone()).replace(&reservation.name_any(), &post(), &reservation).await?;
-        state.observed.reservation = Some(Arc::new(stored));
-        if saves_state {
-            state.memory.capacity.saved(state.observed.now);
-        }
-        Ok(())
+        Ok(Response::Reservation(Arc::new(stored)))
     }
 
-    /// Updates an object that has a version, and creates one that has none.
-    pub(super) async fn put(
-        &self,
-        state: &mut FleetState,
-        part: Part,
-        object: Child,
-        desired: Option<Fingerprint>,
-    ) -> Result<(), Error> {
-        let (kind, title) = (part.kind(&state.observed.fleet), part.title(&state.observed.fleet));
-        let (api, manifest) = (self.untyped(&state.observed, kind), objects::manifest(kind, object));
+    /// Updates an object that has a resourceVersion, and creates one that has none.
+    pub(super) async fn put(&self, fleet: &CelldFleet, part: Part, object: &Child) -> Result<Response, Error> {
+        let kind = part.kind(fleet);
+        let api = self.untyped(fleet, kind);
+        let manifest = objects::manifest(kind, object.clone());
         let (verb, stored) = match manifest.metadata.resource_version {
             Some(_) => ("updated", api.replace(&manifest.name_any(), &post(), &manifest).await?),
             None => ("created", api.create(&post(), &manifest).await?),
         };
         let stored = objects::child(stored);
-        tracing::info!(replicas = stored.spec.replicas(), "{verb} the {title}");
-        state.memory.comparisons.extend(desired.map(|desired| (part, Comparison::written(desired, &stored))));
-        state.observed.children.insert(part, Arc::new(stored));
-        Ok(())
+        tracing::info!(replicas = stored.spec.replicas(), "{verb} the {}", part.title(fleet));
+        Ok(Response::Child(Box::new(stored)))
     }
 
-    pub(super) async fn set_strategy(
-        &self,
-        state: &mut FleetState,
-        workload: Child,
-        desired: Option<Fingerprint>,
-    ) -> Result<(), Error> {
-        let sent = workload.spec.read();
-        self.put(state, Part::Workload, workload, desired).await?;
-        let stored = state.observed.children.get(&Part::Workload).map(|stored| stored.spec.read()).unwrap_or_default();
-        if stored["template"] == sent["template"] {
-            state.memory.template_changes_by_admission = 0;
-        } else {
-            state.memory.template_changes_by_admission += 1;
+    pub(super) async fn set_strategy(&self, fleet: &CelldFleet, workload: &Child) -> Result<Response, Error> {
+        let response = self.put(fleet, Part::Workload, workload).await?;
+        if let Response::Child(stored) = &response
+            && !stored.has_same_template(workload)
+        {
             tracing::warn!(
                 "admission changed the Pod template in a write of updateStrategy. If it does so on every write, the \
                 operator cannot keep a roll to one member at a time; exempt this StatefulSet from that policy"
             );
         }
-        Ok(())
+        Ok(response)
     }
 
-    pub(super) async fn delete(&self, observed: &mut Observed, part: Part, version: &Version) -> Result<(), Error> {
-        let order = if part == Part::Workload { DeleteParams::foreground() } else { DeleteParams::background() };
-        let api = self.untyped(observed, part.kind(&observed.fleet));
-        let reply = api.delete(&version.name, &order.preconditions(exactly(version))).await?;
-        tracing::info!("deleted the {}", part.title(&observed.fleet));
-        match reply.left().map(objects::child).filter(Child::is_terminating) {
-            Some(lingering) => observed.children.insert(part, Arc::new(lingering)),
-            None => observed.children.remove(&part),
-        };
-        Ok(())
+    /// The response has the object if a finalizer keeps it. A workload stays until its Pods are gone.
+    pub(super) async fn delete(&self, fleet: &CelldFleet, part: Part, version: &Version) -> Result<Response, Error> {
+        let params = if part == Part::Workload { DeleteParams::foreground() } else { DeleteParams::background() };
+        let reply = self
+            .untyped(fleet, part.kind(fleet))
+            .delete(&version.name, &params.preconditions(exactly(version)))
+            .await?;
+        tracing::info!("deleted the {}", part.title(fleet));
+        Ok(match reply.left().map(objects::child) {
+            Some(remaining) if remaining.is_terminating() => Response::Child(Box::new(remaining)),
+            _ => Response::Done,
+        })
     }
 
-    pub(super) async fn delete_claim(&self, state: &mut FleetState, version: &Version) -> Result<(), Error> {
-        let order = DeleteParams::default().preconditions(exactly(version));
-        self.namespaced_api::<PersistentVolumeClaim>(state).delete(&version.name, &order).await?;
-        tracing::info!("deleted the claim {}", version.name);
-        for claim in state.observed.claims.iter_mut().filter(|claim| claim.version == *version) {
-            Arc::make_mut(claim).terminating = true;
-        }
-        Ok(())
+    pub(super) async fn delete_claim(&self, fleet: &CelldFleet, claim: &Version) -> Result<Response, Error> {
+        let params = DeleteParams::default().preconditions(exactly(claim));
+        self.namespaced_api::<PersistentVolumeClaim>(fleet).delete(&claim.name, &params).await?;
+        tracing::info!("deleted the claim {}", claim.name);
+        Ok(Response::Done)
     }
 }

@@ -38,7 +38,7 @@ impl State {
             None => return,
         };
         if self.last_event.replace(event.clone()).as_ref() != Some(&event) {
-            self.manager.cluster.record_about(desired.subject.clone(), event).await;
+            self.manager.cluster.publish_event(desired.subject.clone(), event).await;
         }
     }
 }

@@ -16,6 +16,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use self::source::DesiredConfig;
 use crate::{
+    backoff::Backoff,
     cluster::Cluster,
     metrics::Metrics,
     sampler::Prometheus,
@@ -131,15 +132,18 @@ impl State {
         mut is_settled: bool,
         mut promoted: mpsc::Receiver<oneshot::Sender<()>>,
     ) {
-        let (mut retry, mut needed) = (FIRST_RETRY, self.manager.needed.clone());
+        let mut backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
+        let mut needed = self.manager.needed.clone();
         loop {
             let next = async {
                 let is_edited = tokio::select! {
                     () = edit(&mut source) => true,
                     () = edit(&mut needed) => false,
-                    () = tokio::time::sleep(retry), if !is_settled => false,
+                    () = tokio::time::sleep(backoff.next_delay()), if !is_settled => false,
                 };
-                retry = if is_edited { FIRST_RETRY } else { LAST_RETRY.min(retry * 2) };
+                if is_edited {
+                    backoff.reset();
+                }
                 // An edit does not wait for the load that it makes pointless.
                 loop {
                     let desired = source.borrow_and_update().clone();

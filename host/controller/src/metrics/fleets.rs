@@ -6,12 +6,18 @@ use celld_api::{
     CelldFleet,
     fleet::{CapacityStatus, FleetStatus, RolloutState, ShadowState, ShadowStatus},
 };
+use celld_model::RepairKind;
 use celld_planner::status::{FleetGauges, Report};
 use jiff::Timestamp;
 
 use super::page::{Labels, Page};
 
-const REPAIRS: [&str; 3] = ["force_delete", "restart", "replace_disk"];
+/// Each kind of repair, with its value of the `action` label.
+const REPAIRS: [(RepairKind, &str); 3] = [
+    (RepairKind::ForceDelete, "force_delete"),
+    (RepairKind::Restart, "restart"),
+    (RepairKind::ReplaceDisk, "replace_disk"),
+];
 /// The values of the `reason` label, which dashboards rely on. Any other reason counts as `Other`, so that a plugin
 /// cannot make series without end.
 const DECISIONS: [&str; 20] = [
@@ -43,7 +49,7 @@ pub struct Reading {
     status: FleetStatus,
     gauges: FleetGauges,
     is_paused: bool,
-    repairs: BTreeMap<&'static str, u64>,
+    repairs: BTreeMap<RepairKind, u64>,
     /// How many trials of each role's candidate have differed or failed.
     dissents: BTreeMap<String, u64>,
 }
@@ -95,7 +101,7 @@ impl Reading {
         (self.gauges, self.is_paused) = (report.gauges.clone(), fleet.is_paused());
     }
 
-    pub fn count_repair(&mut self, repair: &'static str) {
+    pub fn count_repair(&mut self, repair: RepairKind) {
         *self.repairs.entry(repair).or_default() += 1;
     }
 
@@ -136,7 +142,7 @@ pub fn encode(page: &mut Page<'_>, readings: &[&Reading]) -> fmt::Result {
         });
     page.gauge("fleet_capacity_decision", "1 for the reason of the latest decision.", decisions)?;
     let repairs = readings.iter().flat_map(|r| {
-        REPAIRS.map(|name| (r.with(&[("action", name)]), r.repairs.get(name).copied().unwrap_or_default()))
+        REPAIRS.map(|(kind, name)| (r.with(&[("action", name)]), r.repairs.get(&kind).copied().unwrap_or_default()))
     });
     page.counter("fleet_healing_actions", "Repairs made.", repairs)?;
     let failing = readings.iter().flat_map(|r| {

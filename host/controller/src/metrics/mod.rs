@@ -7,6 +7,7 @@ mod process;
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use celld_api::{CelldFleet, fleet::ShadowStatus};
+use celld_model::RepairKind;
 use celld_planner::status::Report;
 use parking_lot::Mutex;
 use prometheus_client::{
@@ -29,7 +30,7 @@ impl Metrics {
         self.fleets.lock().entry(fleet.uid().to_owned()).or_default().update(fleet, report);
     }
 
-    pub fn record_repair(&self, uid: &str, repair: &'static str) {
+    pub fn record_repair(&self, uid: &str, repair: RepairKind) {
         self.fleets.lock().entry(uid.to_owned()).and_modify(|reading| reading.count_repair(repair));
     }
 

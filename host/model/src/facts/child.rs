@@ -62,6 +62,11 @@ impl Child {
         self.metadata.deletion_timestamp.is_some()
     }
 
+    /// Whether two versions of a workload have the same Pod template.
+    pub fn has_same_template(&self, other: &Self) -> bool {
+        self.spec.read()["template"] == other.spec.read()["template"]
+    }
+
     /// The count on a workload.
     pub fn replicas(&self) -> i32 {
         self.spec.replicas().unwrap_or_default()

@@ -11,8 +11,9 @@ mod update;
 pub use self::{
     plugins::choose,
     schedule::{Entry, Schedule},
+    update::{PendingUpdate, SkipReason, UpdateDecision},
 };
 pub(crate) use self::{
     progress::assess,
-    update::{UpdateDecision, decide_update},
+    update::{decide_update, status_with_slot},
 };

@@ -9,7 +9,7 @@ use celld_policy::{ChangeSource, PolicyResults, RenderRevision};
 use celld_sandbox::Role;
 use jiff::{SignedDuration, Timestamp};
 
-use super::update::{self, UpdateDecision, decide_update};
+use super::update::{self, PendingUpdate, SkipReason, UpdateDecision, decide_update};
 
 /// A change that restarts nothing, such as a NetworkPolicy, keeps its slot long enough for probes to show harm.
 const SETTLING: Duration = Duration::from_secs(10);
@@ -33,7 +33,7 @@ struct Assessment<'a> {
 }
 
 pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) -> Progress {
-    let old = update::current(&state.observed);
+    let old = update::stored_or_initial_status(&state.observed);
     let mut assessment = Assessment { state, results, status: old.clone(), wake_at: None };
     let for_objects = match &results.revision {
         Some(revision) => assessment.follow_objects(revision, outcome),
@@ -57,12 +57,12 @@ pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) ->
 impl Assessment<'_> {
     /// Notes a rendering that the fleet has taken, or says why it has not.
     fn follow_objects(&mut self, revision: &RenderRevision, outcome: &Outcome) -> Option<StateAndReason> {
-        let (state, source) = (self.state, celld_policy::change_source(self.state, revision));
+        let (state, source) = (self.state, celld_policy::change_source(&self.state.observed, revision));
         let is_reached = self.results.drift(state, Part::Workload).is_some()
             || state.scratch.refusals.contains_key(&Target::Part(Part::Workload));
         let is_let_through = is_reached
             && !state.observed.fleet.is_paused()
-            && matches!(decide_update(state, revision), UpdateDecision::Allow);
+            && matches!(decide_update(&state.observed, revision), UpdateDecision::Allow);
         let is_new = revision.objects != self.status.record.objects;
         self.status.configuration = Some(state.observed.permit.configuration.clone());
         self.status.record.operator.clone_from(&revision.operator);
@@ -87,14 +87,11 @@ impl Assessment<'_> {
         record.generation = revision.generation;
         let skipped =
             |reason, why: &str| (RolloutState::Skipped, Some((reason, format!("It has a change to take once {why}"))));
-        Some(if state.observed.fleet.is_paused() {
-            skipped("FleetPaused", "maintenance.paused is cleared")
-        } else if outcome.reason.is_blocked() {
-            skipped("FleetBlocked", "it is no longer blocked")
-        } else if !self.is_ready() && source == ChangeSource::Platform {
-            skipped("FleetNotReady", "every member is Ready")
-        } else {
-            self.waiting()
+        Some(match PendingUpdate::of(&state.observed, revision).skip_reason(outcome.reason.is_blocked()) {
+            Some(SkipReason::Paused) => skipped("FleetPaused", "maintenance.paused is cleared"),
+            Some(SkipReason::Blocked) => skipped("FleetBlocked", "it is no longer blocked"),
+            Some(SkipReason::NotReady) => skipped("FleetNotReady", "every member is Ready"),
+            None => self.waiting(),
         })
     }
 

@@ -1,56 +1,139 @@
-//! Whose change a new rendering is, and whether the fleet may take it now.
+//! Whether a fleet's objects may be updated to a new rendering now. This is what decides whether members restart.
 
 use celld_api::fleet::{RolloutRecord, RolloutState, RolloutStatus};
 use celld_compat::leftovers;
-use celld_model::{BlockedBy, FleetState, Observed, facts::Child};
+use celld_model::{BlockedBy, Observed, RolloutPermit, facts::Child};
 use celld_policy::change_source;
 use celld_policy::{ChangeSource, RenderRevision};
 
-/// Whether a fleet's objects may be brought to a rendering.
+/// What the rollout lets a fleet do with a rendering that differs from its live objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UpdateDecision {
-    /// They may.
+    /// The objects may be updated.
     Allow,
-    /// They may once this is stored, so that a later operator knows that the slot is taken.
-    ClaimSlot(Box<RolloutStatus>),
-    /// The live objects count as desired.
+    /// The objects may be updated once the status says that the fleet has a slot, so that a later operator knows it too.
+    ClaimSlot,
+    /// The live objects count as desired for now.
     Wait,
 }
 
-pub fn decide_update(state: &FleetState, revision: &RenderRevision) -> UpdateDecision {
-    let (permit, source, old) = (&state.observed.permit, change_source(state, revision), current(&state.observed));
-    let is_ready = state.observed.workload().is_some_and(Child::is_rolled_out);
-    let is_revert = revision.renderer == old.record.previous;
-    if source == ChangeSource::Fleet || old.state.halts() || old.state.holds_a_slot() && is_revert {
-        UpdateDecision::Allow
-    } else if matches!(permit.blocked_by, Some(BlockedBy::Halted(_))) {
-        UpdateDecision::Wait
-    } else if source == ChangeSource::Both
-        || !is_ready && (is_revert || !old.record.proven && !old.state.holds_a_slot())
-    {
-        // A fleet that is unready under its pipeline may be waiting for just this correction.
-        UpdateDecision::Allow
-    } else if permit.has_slot && permit.blocked_by.is_none() && is_ready {
-        let mut record = RolloutRecord { proven: false, changed: true, ..old.record };
-        revision.write_to(&mut record);
-        UpdateDecision::ClaimSlot(Box::new(RolloutStatus {
-            state: RolloutState::Rolling,
-            wave: permit.wave.clone(),
-            since: Some(format!("{:.0}", state.observed.now)),
-            configuration: Some(permit.configuration.clone()),
-            record,
-            ..Default::default()
-        }))
-    } else {
-        UpdateDecision::Wait
+/// The facts about one fleet and its new rendering that the rules read. `celld-operator plan` fills these in too.
+#[derive(Clone, Copy, Debug)]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
+pub struct PendingUpdate {
+    /// Who caused the new rendering.
+    pub source: ChangeSource,
+    /// The fleet's state in the rollout.
+    pub state: RolloutState,
+    /// Whether the rendering comes from the pipeline that the fleet had before its last change.
+    pub is_revert: bool,
+    /// Whether every member has been Ready under the pipeline that the fleet has now.
+    pub is_proven: bool,
+    /// Whether every member is Ready on the current template.
+    pub is_ready: bool,
+    /// Whether the fleet has `maintenance.paused`.
+    pub is_paused: bool,
+}
+
+impl PendingUpdate {
+    /// Gathers the facts for this rendering of an observed fleet.
+    pub fn of(observed: &Observed, revision: &RenderRevision) -> Self {
+        let stored = stored_or_initial_status(observed);
+        Self {
+            source: change_source(observed, revision),
+            state: stored.state,
+            is_revert: revision.renderer == stored.record.previous,
+            is_proven: stored.record.proven,
+            is_ready: observed.workload().is_some_and(Child::is_rolled_out),
+            is_paused: observed.fleet.is_paused(),
+        }
+    }
+
+    /// Applies the rules in order. The first one that fits decides.
+    pub fn decide(&self, permit: &RolloutPermit) -> UpdateDecision {
+        // An edit under the same pipeline, or the repair of drift, is no part of a rollout.
+        if self.source == ChangeSource::Fleet {
+            return UpdateDecision::Allow;
+        }
+        // A fleet that halts the rollout takes any further change, since that may be the fix.
+        if self.state.halts() {
+            return UpdateDecision::Allow;
+        }
+        // A fleet that has a slot may go back to its previous pipeline.
+        if self.state.holds_a_slot() && self.is_revert {
+            return UpdateDecision::Allow;
+        }
+        // While another fleet halts the rollout, the new pipeline reaches nobody, not even with an edit.
+        if matches!(permit.blocked_by, Some(BlockedBy::Halted(_))) {
+            return UpdateDecision::Wait;
+        }
+        // An owner's edit does not wait for a slot, and it can be rendered only by the new pipeline.
+        if self.source == ChangeSource::Both {
+            return UpdateDecision::Allow;
+        }
+        if !self.is_ready {
+            // An unready fleet may be waiting for just this change, if the change is a revert or the fleet has never
+            // been Ready under its pipeline. Otherwise a restart could only add to its trouble.
+            let has_never_worked = !self.is_proven && !self.state.holds_a_slot();
+            return if self.is_revert || has_never_worked { UpdateDecision::Allow } else { UpdateDecision::Wait };
+        }
+        if permit.has_slot && permit.blocked_by.is_none() { UpdateDecision::ClaimSlot } else { UpdateDecision::Wait }
+    }
+
+    /// Gives the reason why the rollout passes over a fleet that has not taken the update, or none if the fleet only
+    /// waits for its turn. `is_blocked` is the fleet's `Blocked` condition.
+    pub fn skip_reason(&self, is_blocked: bool) -> Option<SkipReason> {
+        if self.is_paused {
+            Some(SkipReason::Paused)
+        } else if is_blocked {
+            Some(SkipReason::Blocked)
+        } else if !self.is_ready && self.source == ChangeSource::Platform {
+            Some(SkipReason::NotReady)
+        } else {
+            None
+        }
     }
 }
 
-/// A fleet that has run under another operator has proven its objects, unless that left restarts to its launcher: such
-/// a fleet may be stuck until it has the plain template.
-pub fn current(observed: &Observed) -> RolloutStatus {
-    observed.rollout_status().cloned().unwrap_or_else(|| {
-        let proven = observed.fleet.status.as_ref().is_some_and(|status| status.applied_replicas > 0)
-            && observed.workload().is_none_or(|workload| !leftovers::uses_launcher(&workload.spec.read()));
-        RolloutStatus { record: RolloutRecord { proven, ..Default::default() }, ..Default::default() }
-    })
+/// Why a fleet cannot take a change now. Such a fleet takes no slot, and holds up no wave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SkipReason {
+    /// The fleet has `maintenance.paused`.
+    Paused,
+    /// Something else blocks the fleet.
+    Blocked,
+    /// Not every member is Ready.
+    NotReady,
+}
+
+/// Decides on this rendering under the permit that the fleet has.
+pub fn decide_update(observed: &Observed, revision: &RenderRevision) -> UpdateDecision {
+    PendingUpdate::of(observed, revision).decide(&observed.permit)
+}
+
+/// Gives the `status.rollout` by which a fleet takes a slot for this rendering.
+pub fn status_with_slot(observed: &Observed, revision: &RenderRevision) -> RolloutStatus {
+    let mut record = RolloutRecord { proven: false, changed: true, ..stored_or_initial_status(observed).record };
+    revision.write_to(&mut record);
+    RolloutStatus {
+        state: RolloutState::Rolling,
+        wave: observed.permit.wave.clone(),
+        since: Some(format!("{:.0}", observed.now)),
+        configuration: Some(observed.permit.configuration.clone()),
+        record,
+        ..RolloutStatus::default()
+    }
+}
+
+/// Gives `status.rollout`. A fleet that has none, but has run under the Go operator, counts as proven on its objects.
+pub fn stored_or_initial_status(observed: &Observed) -> RolloutStatus {
+    if let Some(stored) = observed.rollout_status() {
+        return stored.clone();
+    }
+    let has_run = observed.fleet.status.as_ref().is_some_and(|status| status.applied_replicas > 0);
+    let may_be_stuck = observed.workload().is_some_and(|workload| leftovers::uses_launcher(&workload.spec.read()));
+    RolloutStatus {
+        record: RolloutRecord { proven: has_run && !may_be_stuck, ..RolloutRecord::default() },
+        ..RolloutStatus::default()
+    }
 }

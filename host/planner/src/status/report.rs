@@ -6,7 +6,7 @@ use celld_api::{
 };
 use celld_events::Event;
 use celld_model::{
-    FleetState, Memory, Options, Outcome, Reason,
+    FleetState, Memory, Options, Outcome, Reason, Violation,
     facts::{Child, PodFacts},
     samples::NextSampling,
 };
@@ -41,6 +41,8 @@ pub struct Report {
     pub countdown_event: Option<Event>,
     /// Whether the replacement delay starts again with the next pass.
     pub restarts_countdown: bool,
+    /// The rule that the healing plugin's verdict broke on a live read, after the guard had passed it on the caches.
+    pub rejected_repair: Option<Violation>,
     /// For metrics.
     pub gauges: FleetGauges,
     /// When to look again even if nothing changes.
@@ -111,6 +113,7 @@ pub fn report(
         events: event(outcome, old, &status).into_iter().chain(rollout_event).collect(),
         countdown_event: countdown_event(state, results, &gauges),
         restarts_countdown: healing::restarts_countdown(state, results, options),
+        rejected_repair: None,
         gauges,
         wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).chain(rollout_due).min(),
         observe: application::due(state, results),

@@ -5,8 +5,9 @@ use celld_api::{
     names::MANAGED_ANNOTATIONS,
 };
 use celld_compat::managed_annotations;
+use celld_events::Event;
 use celld_model::{
-    Action, Drift, Fingerprint, HealingAnnotation, NewChange, Reason, Strategy, Target, Unavailable,
+    Action, Drift, Fingerprint, HealingAnnotation, NewChange, Reason, Strategy, Target, Unavailable, act,
     facts::{Child, PodFacts},
 };
 use celld_policy::RenderRevision;
@@ -14,7 +15,7 @@ use serde_json::Value;
 
 use crate::{
     merge::merge,
-    planner::{Flow, Planner, act, stop},
+    planner::{Flow, Planner, stop},
     rollout::{self, UpdateDecision},
     route::leads_to_router,
 };
@@ -168,19 +169,21 @@ pub fn is_held(planner: Planner<'_>) -> bool {
         .get(&Part::NetworkPolicy)
         .is_some_and(|live| check_owner(planner, Part::NetworkPolicy, live).is_ok());
     is_isolated
-        && planner
-            .results
-            .revision
-            .as_ref()
-            .is_some_and(|revision| !matches!(rollout::decide_update(planner.state, revision), UpdateDecision::Allow))
+        && planner.results.revision.as_ref().is_some_and(|revision| {
+            !matches!(rollout::decide_update(planner.observed, revision), UpdateDecision::Allow)
+        })
 }
 
 fn may_change(planner: Planner<'_>, revision: &RenderRevision) -> Flow<bool> {
-    match (rollout::decide_update(planner.state, revision), planner.state.scratch.refusals.get(&Target::Slot)) {
+    match (rollout::decide_update(planner.observed, revision), planner.state.scratch.refusals.get(&Target::Slot)) {
         (UpdateDecision::Allow, _) => Ok(true),
         (UpdateDecision::Wait, _) => Ok(false),
-        (UpdateDecision::ClaimSlot(status), None) => act(Action::ClaimSlot(status)),
-        (UpdateDecision::ClaimSlot(_), Some(refusal)) => {
+        (UpdateDecision::ClaimSlot, None) => act(Action::WithEvent {
+            action: Box::new(Action::ClaimSlot(Box::new(rollout::status_with_slot(planner.observed, revision)))),
+            event: Some(Event::normal("RolloutStarted", "The fleet's turn has come to take a change of policy")),
+            repair: None,
+        }),
+        (UpdateDecision::ClaimSlot, Some(refusal)) => {
             stop(Reason::InfrastructureBlocked, format!("The fleet's part in the rollout cannot be stored: {refusal}"))
         }
     }

@@ -2,13 +2,13 @@
 
 use celld_api::names::{CAPACITY_STATE, CURRENT_OPERATION};
 use celld_events::Event;
-use celld_model::{Action, Reason, Target, facts::Child};
+use celld_model::{Action, Reason, Target, act, facts::Child};
 use celld_policy::capacity::{CapacityHistory, ReplicaControl, ReplicaSource, StoredHistory};
 use jiff::SignedDuration;
 
 use super::{children, scale};
 use crate::{
-    planner::{Flow, Planner, act, stop},
+    planner::{Flow, Planner, stop},
     reservation,
 };
 

@@ -8,26 +8,21 @@ use celld_api::{
 use celld_events::Event;
 use celld_guard::FORCE_DELETE_AFTER;
 use celld_model::{
-    Action, Outcome, Reason, Target,
+    Action, Outcome, Reason, Target, act,
     facts::{Child, ClaimFacts},
 };
 use celld_policy::healing;
 
-use super::{
-    at_risk::disks_at_risk, gates, kept_members::is_orphaning, network_policy, preflight, replacement, routing, seed,
-};
+use super::{at_risk::disks_at_risk, gates, kept_members::is_orphaning, preflight, replacement, seed};
 use crate::{
     disks,
-    planner::{Flow, Planner, act, stop, without_stopping},
+    planner::{Flow, Planner, stop, without_stopping},
 };
 
 /// An Event's note has room for this many names of claims beside the commands.
 const CLAIMS_NAMED: usize = 10;
 
 pub fn run(planner: Planner<'_>) -> Flow<Outcome> {
-    without_stopping(network_policy::restore(planner))?;
-    // The route goes first, so that no request is sent to members that are stopping.
-    routing::run(planner)?;
     without_stopping(replacement::advance(planner))?;
     if planner.fleet.annotation(DELETION_PROTECTION).is_some() {
         without_stopping(gates::release(planner))?;

@@ -2,12 +2,12 @@
 
 use celld_api::fleet::{Layout, PlacementMode};
 use celld_model::{
-    Action, Reason, Target,
+    Action, Reason, Target, act,
     facts::{Child, PodFacts},
 };
 
 use super::storage;
-use crate::planner::{Flow, Planner, act, stop};
+use crate::planner::{Flow, Planner, stop};
 
 pub fn release(planner: Planner<'_>) -> Flow {
     let Planner { observed, fleet, .. } = planner;

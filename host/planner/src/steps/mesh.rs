@@ -1,10 +1,10 @@
 //! Takes a fleet into a mesh and out of it, so that members with and without a proxy can always reach each other.
 
 use celld_api::{fleet::Part, names::ISTIO_CONTROL_PLANE};
-use celld_model::{Action, Unavailable};
+use celld_model::{Action, Unavailable, act};
 
 use super::children;
-use crate::planner::{Flow, Planner, act};
+use crate::planner::{Flow, Planner};
 
 /// The annotation outlasts `spec.mesh`: leaving needs it, so it comes before any policy.
 pub fn mark(planner: Planner<'_>) -> Flow {

@@ -5,13 +5,13 @@ use celld_api::{
     fleet::Part,
     names::{APPLICATION_PORT, CLIENT_OF, PEER_PORT},
 };
-use celld_model::{Action, Reason, Target, facts::Child};
+use celld_model::{Action, Reason, Target, act, facts::Child};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 
 use crate::{
     merge::merge,
-    planner::{Flow, Planner, act, stop},
+    planner::{Flow, Planner, stop},
 };
 
 /// It tries the fleet's own rendering or else the built-in's, and then a minimal policy.

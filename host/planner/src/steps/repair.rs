@@ -6,84 +6,98 @@ use celld_api::{fleet::Layout, healing::Symptoms};
 use celld_events::Event;
 use celld_guard::RepairApproval;
 use celld_model::{
-    Action, HealingAnnotation, Observed, Reason, Target,
-    facts::{Child, ReplacementMarker},
+    Action, FleetState, HealingAnnotation, Observed, Reason, Target, Violation, act,
+    facts::{Child, PodFacts, ReplacementMarker},
 };
 use celld_policy::healing;
 use celld_sandbox::healing::{Decision, Verdict};
 use jiff::{SignedDuration, Timestamp};
 
 use super::children;
-use crate::planner::{Flow, Planner, act, stop};
+use crate::planner::{Flow, Planner, stop};
 
 /// Events are not watched, so those of a Pod that may be waiting for its volume are read this often.
 const EVENT_READS: Duration = Duration::from_secs(9);
 /// `kubectl delete pvc --all` deletes one claim after another. Acting on the first would hide that there are several.
 pub const CLAIMS_SETTLE: SignedDuration = SignedDuration::from_secs(3);
 
-pub fn run(planner: Planner<'_>) -> Flow {
-    let Planner { state, observed, .. } = planner;
-    let Some(workload) = observed.workload() else { return Ok(()) };
+/// Carries out the healing plugin's verdict. If a live read shows that the verdict breaks a rule, gives that rule.
+pub fn run(planner: Planner<'_>) -> Flow<Option<Violation>> {
+    let Planner { state, observed, results, .. } = planner;
+    let Some(workload) = observed.workload() else { return Ok(None) };
     let annotation = HealingAnnotation::of(workload);
     if is_change_over(observed, workload, &annotation) {
         write_annotation(planner, workload, &HealingAnnotation { change: None, ..annotation.clone() })?;
     }
     read_pod_events(planner, workload)?;
-    let Some(decision) = &planner.results.healing else { return Ok(()) };
+    let Some(decision) = &results.healing else { return Ok(None) };
     let (Verdict::ForceDelete(ordinal) | Verdict::Restart(ordinal) | Verdict::ReplaceDisk(ordinal)) = decision.verdict
     else {
-        return Ok(());
+        return Ok(None);
     };
     let ordinal = ordinal.cast_signed();
-    // The verdict is about the Pod that the plugin saw, and no successor of it.
-    let pod = observed.member(ordinal).filter(|pod| Some(&pod.version.uid) == planner.results.target_pod_uid.as_ref());
-    let is_busy = state.scratch.repaired.is_some() || observed.pods.iter().any(|pod| pod.replacement_marker.is_some());
-    let Some(pod) = pod.filter(|pod| !is_busy && !pod.force_deleted) else { return Ok(()) };
-    if let Some(refusal) = state.scratch.refusals.get(&Target::Pod(pod.version.name.clone())) {
+    if let Some(pod) = observed.member(ordinal)
+        && let Some(refusal) = state.scratch.refusals.get(&Target::Pod(pod.version.name.clone()))
+        && can_repair(planner, pod)
+    {
         return stop(
             Reason::InfrastructureBlocked,
             format!("The API server refused the repair of {}: {refusal}", pod.version.name),
         );
     }
 
-    let must_wait = match decision.verdict {
-        Verdict::ForceDelete(_) => !healing::has_outlasted_grace(state, pod),
-        _ => observed.has_lost_or_deleted_claim() && observed.now < healing::observed_since(state) + CLAIMS_SETTLE,
+    // The guard has passed the verdict on the cached state. It is asked about the present state before each action.
+    let facts = healing::facts(state, results, workload, planner.options);
+    // A restart that this reconcile has recorded is the one that is being made.
+    let restarted_at = annotation.restarted_at.filter(|at| *at != observed.now).map(Timestamp::as_millisecond);
+    let approval = match celld_guard::check_repair(planner.fleet, &facts, decision.verdict, restarted_at) {
+        Ok(approval) => approval,
+        Err(violation) => return Ok(state.scratch.live.is_some().then_some(violation)),
     };
-    if must_wait {
-        return Ok(());
+    let Some(pod) = observed.member(ordinal) else { return Ok(None) };
+    if !can_repair(planner, pod) || must_wait(state, decision.verdict, pod) {
+        return Ok(None);
     }
 
-    // A restart that this very pass has recorded is the one being made.
-    let restarted_at = annotation.restarted_at.filter(|at| *at != observed.now).map(Timestamp::as_millisecond);
-    let facts = healing::facts(state, planner.results, workload, planner.options);
-    let Ok(approval) = celld_guard::check_repair(planner.fleet, &facts, decision.verdict, restarted_at) else {
-        return Ok(());
-    };
     planner.require_live(0)?;
     if approval == RepairApproval::RateLimited && annotation.restarted_at != Some(observed.now) {
-        return write_annotation(
-            planner,
-            workload,
-            &HealingAnnotation { restarted_at: Some(observed.now), ..annotation },
-        );
+        // The restart is stored first. If that is refused, there is no restart.
+        write_annotation(planner, workload, &HealingAnnotation { restarted_at: Some(observed.now), ..annotation })?;
+        return Ok(None);
     }
-    let (version, message) = (pod.version.clone(), repair_message(decision, &pod.version.name));
-    let (force, event) = match (decision.verdict, observed.claim(ordinal)) {
-        (Verdict::ReplaceDisk(_), Some(claim)) => {
-            let (claim_uid, claim_version) = (claim.version.uid.clone(), claim.version.resource_version.clone());
-            let replacement_marker = ReplacementMarker {
-                fleet_uid: planner.fleet.uid().to_owned(),
-                claim_uid,
-                claim_version,
-                committed: false,
-            };
-            return act(Action::BeginReplacement { pod: version, replacement_marker, message });
-        }
-        (Verdict::ForceDelete(_), _) => (true, Some(Event::warning("MemberForceDeleted", &message))),
-        _ => (false, None),
-    };
-    act(Action::WithEvent { action: Box::new(Action::DeletePod { pod: version, force }), event, repair: Some(message) })
+    act(repair_action(planner, decision, pod, ordinal))
+}
+
+/// A verdict is about the Pod that the plugin saw, and about no successor of it. One repair is made at a time.
+fn can_repair(planner: Planner<'_>, pod: &PodFacts) -> bool {
+    let is_same_pod = Some(&pod.version.uid) == planner.results.target_pod_uid.as_ref();
+    let is_replacing_a_disk = planner.observed.pods.iter().any(|pod| pod.replacement_marker.is_some());
+    is_same_pod && !pod.force_deleted && !is_replacing_a_disk && planner.state.scratch.repaired.is_none()
+}
+
+/// Whether this process has yet to see the member's state for long enough, on its own clock.
+fn must_wait(state: &FleetState, verdict: Verdict, pod: &PodFacts) -> bool {
+    if let Verdict::ForceDelete(_) = verdict {
+        return !healing::has_outlasted_grace(state, pod);
+    }
+    state.observed.has_lost_or_deleted_claim() && state.observed.now < healing::observed_since(state) + CLAIMS_SETTLE
+}
+
+fn repair_action(planner: Planner<'_>, decision: &Decision, pod: &PodFacts, ordinal: i32) -> Action {
+    let message = repair_message(decision, &pod.version.name);
+    let pod = pod.version.clone();
+    if let (Verdict::ReplaceDisk(_), Some(claim)) = (decision.verdict, planner.observed.claim(ordinal)) {
+        let replacement_marker = ReplacementMarker {
+            fleet_uid: planner.fleet.uid().to_owned(),
+            claim_uid: claim.version.uid.clone(),
+            claim_version: claim.version.resource_version.clone(),
+            committed: false,
+        };
+        return Action::BeginReplacement { pod, replacement_marker, message };
+    }
+    let force = matches!(decision.verdict, Verdict::ForceDelete(_));
+    let event = force.then(|| Event::warning("MemberForceDeleted", &message));
+    Action::WithEvent { action: Box::new(Action::DeletePod { pod, force }), event, repair: Some(message) }
 }
 
 /// A change is over once every member is Ready on it and its soak has ended, or once it has been reverted.

@@ -6,13 +6,13 @@
 use celld_api::fleet::DiskReplacement;
 use celld_events::Event;
 use celld_model::{
-    Action, Reason, Target,
+    Action, Reason, Target, act,
     facts::{ClaimFacts, PodFacts, ReplacementMarker},
 };
 use celld_policy::healing;
 use celld_sandbox::healing::ClaimPhase;
 
-use crate::planner::{Flow, Planner, act, stop};
+use crate::planner::{Flow, Planner, stop};
 
 pub fn advance(planner: Planner<'_>) -> Flow {
     let observed = planner.observed;

@@ -14,13 +14,13 @@
 
 use celld_api::fleet::Layout;
 use celld_model::{
-    Action, FleetState, HealingAnnotation, Observed, Reason, Strategy, Target,
+    Action, FleetState, HealingAnnotation, Observed, Reason, Strategy, Target, act,
     facts::{Child, ClaimFacts, PodFacts},
 };
 use celld_policy::healing;
 
 use super::children;
-use crate::planner::{Flow, Planner, act, stop};
+use crate::planner::{Flow, Planner, stop};
 
 /// After so many strategy writes in a row that also changed the template, admission is changing it on every write.
 const TEMPLATE_CHANGES_ALLOWED: u32 = 2;

@@ -6,12 +6,12 @@ use celld_policy::sentences;
 
 use super::{children, kept_members::keeps_members, preflight, seed};
 use crate::{
-    planner::{Flow, Planner, without_stopping},
+    planner::{OrAction, Planner, without_stopping},
     route::{RouteReason, RouteState, route_state},
 };
 
 /// None for a fleet that has nothing to report, or whose namespace cannot be read.
-pub fn run(planner: Planner<'_>) -> Flow<Option<RouteState>> {
+pub fn run(planner: Planner<'_>) -> OrAction<Option<RouteState>> {
     let Planner { observed, fleet, .. } = planner;
     if observed.denied.is_some() || !Part::ROUTING.iter().any(|part| observed.concerns(*part)) {
         let is_reported = fleet.status.as_ref().is_some_and(|status| status.condition(ROUTING_READY).is_some());
@@ -43,7 +43,7 @@ fn disabled() -> RouteState {
     RouteReason::Disabled.because("The fleet has no route")
 }
 
-fn publish(planner: Planner<'_>, route: Part) -> Flow<RouteState> {
+fn publish(planner: Planner<'_>, route: Part) -> OrAction<RouteState> {
     if let Some(obstacle) = obstacle(planner, route)? {
         return Ok(obstacle);
     }
@@ -60,7 +60,7 @@ fn publish(planner: Planner<'_>, route: Part) -> Flow<RouteState> {
 }
 
 /// All that is checked before anything changes, so that a bad edit leaves the old route serving.
-fn obstacle(planner: Planner<'_>, route: Part) -> Flow<Option<RouteState>> {
+fn obstacle(planner: Planner<'_>, route: Part) -> OrAction<Option<RouteState>> {
     let Planner { observed, fleet, results, .. } = planner;
     let found = |reason: RouteReason, message: String| Ok(Some(reason.because(message)));
     if let Some(unverified) = without_stopping(preflight::check_isolation(planner))? {
@@ -89,7 +89,7 @@ fn obstacle(planner: Planner<'_>, route: Part) -> Flow<Option<RouteState>> {
 }
 
 /// Removes these in order, each once the one before is gone.
-fn withdraw(planner: Planner<'_>, parts: &[Part]) -> Flow<Option<RouteState>> {
+fn withdraw(planner: Planner<'_>, parts: &[Part]) -> OrAction<Option<RouteState>> {
     for part in parts {
         // A route that cannot be seen may still be there.
         if let Some(Unavailable::Refused(message)) = planner.observed.unavailable.get(&part.kind(planner.fleet)) {

@@ -5,11 +5,11 @@ use celld_api::{
     fleet::Part,
     names::{CURRENT_OPERATION, SEED_GATE, SEED_RESERVATION_CREATED, WORKLOAD_ATTEMPTED},
 };
-use celld_model::{Action, Reason, Target};
+use celld_model::{Action, Reason, Target, act};
 
 use super::storage;
 use crate::{
-    planner::{Flow, Planner, act, stop, without_stopping},
+    planner::{Flow, Planner, stop, without_stopping},
     reservation::{self, Conflict, annotation},
     seeding::{self, Cancellation},
 };
@@ -41,8 +41,9 @@ pub fn open_gate(planner: Planner<'_>) -> Flow {
 pub fn cancel(planner: Planner<'_>) -> Flow {
     let reason = Reason::SeedCancellationBlocked;
     // A fleet that no pool has taken in may reserve nothing, and so has nothing to cancel.
-    let is_stray =
-        || Ok(planner.fleet.preview().is_none() && without_stopping(storage::check_pool(planner))?.is_some());
+    let is_stray = || -> Flow<bool> {
+        Ok(planner.fleet.preview().is_none() && without_stopping(storage::check_pool(planner))?.is_some())
+    };
     if !is_awaited(planner)
         || planner.fleet.annotation(SEED_RESERVATION_CREATED).is_none() && (storage::is_taken(planner) || is_stray()?)
     {

@@ -4,12 +4,12 @@ use celld_api::{
     fleet::{DiskState, Layout},
     names::RESERVED_TUNING,
 };
-use celld_model::{Action, Reason, Target};
+use celld_model::{Action, Reason, Target, act};
 
 use super::children;
 use crate::{
     merge::merge,
-    planner::{Flow, Planner, act, stop},
+    planner::{Flow, Planner, stop},
     reservation,
 };
 

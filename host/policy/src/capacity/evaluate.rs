@@ -10,8 +10,16 @@ use super::{
     control::{ReplicaControl, ReplicaSource},
     request::{CapacityRequest, call_capacity},
 };
+use crate::record::Recorder;
+
 /// Asks the plugin, if it is in charge and there is load that it has not seen.
-pub fn evaluate(state: &FleetState, policies: &Policies, options: &Options, is_valid: bool) -> CapacityMemory {
+pub fn evaluate(
+    state: &FleetState,
+    policies: &Policies,
+    options: &Options,
+    is_valid: bool,
+    recorder: &mut Recorder,
+) -> CapacityMemory {
     let samples =
         state.memory.samples.as_ref().filter(|new| new.has_load && Some(new.at) != state.memory.capacity.seen);
     let seen = samples.map(|samples| samples.at).or(state.memory.capacity.seen);
@@ -48,7 +56,7 @@ pub fn evaluate(state: &FleetState, policies: &Policies, options: &Options, is_v
         scale_in: policies.automatic_scale_in.unwrap_or(options.automatic_scale_in),
     };
     memory.due = Some(request.next_sample());
-    let mut answer = call_capacity(&policies.capacity, request);
+    let mut answer = call_capacity(&policies.capacity, request, recorder);
     if let Ok(answer) = &mut answer {
         let (format, data) =
             answer.state.take().map(|state| (state.format, RawValue::from_string(state.data).ok())).unzip();

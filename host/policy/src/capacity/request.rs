@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     call::{call, fleet_json, refusal, wake_time},
-    record,
+    record::{Guarded, Recorder},
 };
 
 /// All that a capacity decision depends on.
@@ -46,7 +46,11 @@ impl CapacityRequest<'_> {
 }
 
 /// Calls the plugin. This blocks.
-pub fn call_capacity(policy: &Policy, request: CapacityRequest<'_>) -> Result<CapacityResult, PolicyError> {
+pub fn call_capacity(
+    policy: &Policy,
+    request: CapacityRequest<'_>,
+    recorder: &mut Recorder,
+) -> Result<CapacityResult, PolicyError> {
     let next_sample = request.next_sample();
     let CapacityRequest { fleet, now, applied, samples, signals, state, last_action, interrupted, scale_in, extra } =
         request;
@@ -66,15 +70,15 @@ pub fn call_capacity(policy: &Policy, request: CapacityRequest<'_>) -> Result<Ca
         interrupted,
         extra,
     };
-    let decision = call(policy, &input)?;
+    let decision = call(policy, &input, recorder)?;
     celld_guard::check_reason_and_state(&decision.reason, decision.state.as_ref().map(|state| state.data.as_str()))
-        .map_err(|violation| refusal(policy, Role::Capacity, violation))?;
+        .map_err(|violation| refusal(policy, Role::Capacity, violation, recorder))?;
 
     let since_action = last_action.map(|action| input.now - action.at);
     let ready = input.samples.iter().filter(|sample| sample.ready && sample.controlled).count();
     let members = celld_guard::Members { applied, ready: ready.try_into().unwrap_or(i32::MAX) };
     let count_decision = celld_guard::limit_count(parameters, decision.verdict, members, since_action, scale_in);
-    record::note_count_decision(&count_decision.notes);
+    recorder.record_guard(Role::Capacity, &policy.name, Guarded { refused: None, notes: count_decision.notes.clone() });
     let said =
         Some(celld_text::clean(&decision.message, celld_text::MESSAGE_BYTES)).filter(|message| !message.is_empty());
     let count = |pick: fn(&celld_sandbox::capacity::Coverage) -> u32| {

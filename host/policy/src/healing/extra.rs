@@ -1,6 +1,5 @@
 //! Works out the `extra` of a healing plugin's input.
 
-use crate::healing::timers::observed_since;
 use celld_api::{
     fleet::{Layout, Part},
     healing::{Author, Extra},
@@ -8,7 +7,7 @@ use celld_api::{
 use celld_model::{FleetState, HealingAnnotation, Observed, Target, facts::Child, placement_digest};
 use jiff::Timestamp;
 
-use super::symptoms::member_extra;
+use super::{symptoms::member_extra, timers::observed_since};
 use crate::{
     change_source::{ChangeSource, change_source},
     results::PolicyResults,
@@ -85,5 +84,5 @@ fn pending_change(state: &FleetState, results: &PolicyResults) -> Option<Author>
     if !template_differs && !is_new {
         return None;
     }
-    Some(if change_source(state, revision) == ChangeSource::Fleet { Author::Owner } else { Author::Platform })
+    Some(if change_source(&state.observed, revision) == ChangeSource::Fleet { Author::Owner } else { Author::Platform })
 }

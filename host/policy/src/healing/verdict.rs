@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use super::input::facts;
 use crate::{
     call::{call, fleet_json, refusal},
+    record::Recorder,
     results::PolicyResults,
 };
 
@@ -21,9 +22,10 @@ pub fn ask(
     results: &PolicyResults,
     workload: &Child,
     options: &Options,
+    recorder: &mut Recorder,
 ) -> Result<Decision, PolicyError> {
     let restarted_at = HealingAnnotation::of(workload).restarted_at.map(Timestamp::as_millisecond);
-    call_healing(policy, &state.observed.fleet, facts(state, results, workload, options), restarted_at)
+    call_healing(policy, &state.observed.fleet, facts(state, results, workload, options), restarted_at, recorder)
 }
 
 /// Calls a healing plugin, and holds its verdict to the facts that it was given. `restarted_at` is when a well member
@@ -33,11 +35,12 @@ pub fn call_healing(
     fleet: &CelldFleet,
     facts: Input,
     restarted_at: Option<i64>,
+    recorder: &mut Recorder,
 ) -> Result<Decision, PolicyError> {
     let input = Input { settings: policy.settings.clone(), fleet: fleet_json(fleet), ..facts };
-    let decision = call(policy, &input)?;
+    let decision = call(policy, &input, recorder)?;
     celld_guard::check_reason_and_state(&decision.reason, None)
         .and_then(|()| celld_guard::check_repair(fleet, &input, decision.verdict, restarted_at))
-        .map_err(|violation| refusal(policy, Role::Healing, violation))?;
+        .map_err(|violation| refusal(policy, Role::Healing, violation, recorder))?;
     Ok(Decision { message: celld_text::clean(&decision.message, celld_text::MESSAGE_BYTES), ..decision })
 }

@@ -5,11 +5,10 @@ use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
 };
 
-use crate::record::exchange::Exchange;
 use celld_model::Fingerprint;
 use celld_sandbox::Role;
 
-use super::format::Record;
+use super::{exchange::Exchange, format::Record};
 
 /// Remembers the gist of each plugin's last answer about one object.
 #[derive(Default)]

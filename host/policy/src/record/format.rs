@@ -1,8 +1,9 @@
 //! The record of a plugin call, from which it can be explained and made again.
 
-use crate::record::exchange::Exchange;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use super::exchange::Exchange;
 
 /// The format that this program writes. It reads every format up to this one.
 pub const VERSION: u32 = 1;

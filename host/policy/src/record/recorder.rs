@@ -1,10 +1,8 @@
-//! Collects the calls that one piece of work makes. Plugin calls block, so they are all on its thread.
-
-use std::cell::RefCell;
+//! Collects the records of the plugin calls that are made about one object.
 
 use celld_catalog::{ComponentDigest, Policies};
-use celld_model::{PolicyError, Violation};
-use celld_sandbox::{CallError, GuestLog, Role};
+use celld_model::PolicyError;
+use celld_sandbox::{CallError, GuestLog, Level, Role};
 use jiff::Timestamp;
 use k8s_openapi::{Metadata, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 
@@ -13,13 +11,15 @@ use super::{
     format::{Guarded, Record, VERSION},
 };
 
-thread_local! {
-    static CALL_RECORDER: RefCell<Option<(RecordedObject, Vec<Record>)>> = const { RefCell::new(None) };
+/// Whoever starts a reconcile or an admission review makes one, and passes it to every function that calls a plugin.
+pub struct Recorder {
+    /// This is none for a recorder that keeps nothing.
+    object: Option<RecordedObject>,
+    records: Vec<Record>,
 }
 
-/// What the calls are about.
-#[derive(Clone, Debug)]
-pub struct RecordedObject {
+/// The fields that all records about one object share.
+struct RecordedObject {
     time: Timestamp,
     kind: &'static str,
     namespace: String,
@@ -27,88 +27,81 @@ pub struct RecordedObject {
     plugins: Vec<(Role, String)>,
 }
 
-impl RecordedObject {
-    /// An object with the plugins that serve it.
+impl Recorder {
+    /// Makes a recorder for an object that is served by these plugins.
     pub fn new<K: Metadata<Ty = ObjectMeta>>(time: Timestamp, object: &K, policies: &Policies) -> Self {
-        let ObjectMeta { namespace, name, .. } = object.metadata();
-        let [namespace, name] = [namespace, name].map(|text| text.clone().unwrap_or_default());
-        let plugins = policies.by_role().map(|(role, policy)| (role, policy.name.clone())).collect();
-        Self { time, kind: K::KIND, namespace, name, plugins }
+        let metadata = object.metadata();
+        let object = RecordedObject {
+            time,
+            kind: K::KIND,
+            namespace: metadata.namespace.clone().unwrap_or_default(),
+            name: metadata.name.clone().unwrap_or_default(),
+            plugins: policies.by_role().map(|(role, policy)| (role, policy.name.clone())).collect(),
+        };
+        Self { object: Some(object), records: Vec::new() }
     }
-}
 
-/// Does the work, and gives a record of each call that it made.
-pub fn capture<T>(recorded_object: RecordedObject, work: impl FnOnce() -> T) -> (T, Vec<Record>) {
-    CALL_RECORDER.set(Some((recorded_object, Vec::new())));
-    (work(), CALL_RECORDER.take().map(|(_, records)| records).unwrap_or_default())
-}
+    /// Makes a recorder that keeps nothing, for calls whose answers are not applied.
+    pub fn disabled() -> Self {
+        Self { object: None, records: Vec::new() }
+    }
 
-/// Does work whose calls decide nothing.
-pub fn unrecorded<T>(work: impl FnOnce() -> T) -> T {
-    let (recorder, result) = (CALL_RECORDER.take(), work());
-    CALL_RECORDER.set(recorder);
-    result
-}
+    /// Gives the records, in the order of the calls.
+    pub fn into_records(self) -> Vec<Record> {
+        self.records
+    }
 
-pub fn note_call<I: Input>(
-    plugin: &str,
-    digest: ComponentDigest,
-    input: &I,
-    answer: &Result<I::Answer, CallError>,
-    log: GuestLog,
-) {
-    CALL_RECORDER.with_borrow_mut(|recorder| {
-        let Some((recorded_object, records)) = recorder else { return };
-        let own = recorded_object.plugins.iter().filter(|(role, _)| *role == I::ROLE);
-        records.push(Record {
+    pub(crate) fn record_call<I: Input>(
+        &mut self,
+        plugin: &str,
+        digest: ComponentDigest,
+        input: &I,
+        answer: &Result<I::Answer, CallError>,
+        log: GuestLog,
+    ) {
+        let Some(object) = &self.object else { return };
+        let pipeline = object.plugins.iter().filter(|(role, _)| *role == I::ROLE);
+        let log_line = |(level, line)| {
+            let level = match level {
+                Level::Debug => "debug",
+                Level::Info => "info",
+                Level::Warn => "warn",
+                Level::Error => "error",
+            };
+            format!("{level}: {line}")
+        };
+        self.records.push(Record {
             version: VERSION,
-            time: recorded_object.time,
-            kind: recorded_object.kind.to_owned(),
-            namespace: recorded_object.namespace.clone(),
-            name: recorded_object.name.clone(),
+            time: object.time,
+            kind: object.kind.to_owned(),
+            namespace: object.namespace.clone(),
+            name: object.name.clone(),
             plugin: plugin.to_owned(),
             digest: digest.to_string(),
-            pipeline: own.map(|(_, name)| name.clone()).collect(),
+            pipeline: pipeline.map(|(_, name)| name.clone()).collect(),
             exchange: input.clone().with(answer.as_ref().ok().cloned()),
             error: answer.as_ref().err().map(|error| error.failure.to_string()),
             guard: Guarded::default(),
-            log: log
-                .lines
-                .into_iter()
-                .map(|(level, line)| {
-                    format!("{}: {line}", serde_json::json!(level).as_str().unwrap_or_default().to_lowercase())
-                })
-                .collect(),
+            log: log.lines.into_iter().map(log_line).collect(),
             actions: Vec::new(),
             redacted: false,
         });
-    });
-}
-
-pub fn note_refusal(role: Role, error: &PolicyError) {
-    if let PolicyError::Refused { plugin, violation } = error {
-        let guard = Guarded { refused: Some(violation.rule.to_string()), notes: vec![violation.to_string()] };
-        amend(|record| record.exchange.role() == role && record.plugin == *plugin, guard);
     }
-}
 
-/// Notes how the guard departed from the capacity answer that was just given.
-pub fn note_count_decision(notes: &[String]) {
-    amend(|_| true, Guarded { refused: None, notes: notes.to_vec() });
-}
+    /// If the error is a refusal by the guard, adds it to the record of the refused plugin's latest call.
+    pub(crate) fn record_refusal(&mut self, role: Role, error: &PolicyError) {
+        if let PolicyError::Refused { plugin, violation } = error {
+            let guard = Guarded { refused: Some(violation.rule.to_string()), notes: vec![violation.to_string()] };
+            self.record_guard(role, plugin, guard);
+        }
+    }
 
-fn amend(is_meant: impl Fn(&Record) -> bool, guard: Guarded) {
-    CALL_RECORDER.with_borrow_mut(|recorder| {
-        if let Some(record) = recorder.iter_mut().flat_map(|(_, records)| records).rfind(|record| is_meant(record)) {
+    /// Adds what the guard made of an answer to the record of that plugin's latest call.
+    pub(crate) fn record_guard(&mut self, role: Role, plugin: &str, guard: Guarded) {
+        if let Some(record) =
+            self.records.iter_mut().rfind(|record| record.exchange.role() == role && record.plugin == plugin)
+        {
             record.guard = guard;
         }
-    });
-}
-
-/// Notes on a healing call that led to nothing why a live read stood against it.
-pub fn note_live_recheck_violation(calls: &mut [Record], violation: Option<Violation>) {
-    let unheeded = calls.iter_mut().rfind(|call| call.exchange.role() == Role::Healing && call.actions.is_empty());
-    if let Some((call, violation)) = unheeded.zip(violation) {
-        call.guard.notes.push(format!("a live read broke {violation}"));
     }
 }

@@ -8,9 +8,8 @@ use std::{
     time::Duration,
 };
 
-use crate::controller::requests::read_fleet;
 use celld_api::{CelldPreview, CelldPreviewPolicy};
-use celld_controller::{AdmissionRequest, Context, Extension, Validation};
+use celld_controller::{Admission, Context, Extension, Validation};
 use celld_policy::Request;
 use celld_sandbox::validation::Operation;
 use futures::future::BoxFuture;
@@ -20,6 +19,7 @@ use tokio::time::timeout;
 
 use super::{
     cache::PreviewCache,
+    requests::read_fleet,
     worker::{NamespaceLocks, PreviewContext, wake_or_start},
 };
 use crate::plan::{completions, validation_request};
@@ -52,7 +52,7 @@ impl Previews {
         self.context.cache.watch(self.context.shared.cluster.client.clone(), on_change).await;
     }
 
-    async fn preview_validation(&self, admission: &AdmissionRequest) -> serde_json::Result<Option<Validation>> {
+    async fn preview_validation(&self, admission: &Admission) -> serde_json::Result<Option<Validation>> {
         let PreviewContext { shared, cache, .. } = &*self.context;
         let Some((operation, mut preview, old)) = admission.objects::<CelldPreview>()? else { return Ok(None) };
         if operation == Operation::Create {
@@ -76,7 +76,7 @@ impl Previews {
         Ok(Some(admission.validation(shared, &preview, request)))
     }
 
-    fn policy_validation(&self, admission: &AdmissionRequest) -> serde_json::Result<Option<Validation>> {
+    fn policy_validation(&self, admission: &Admission) -> serde_json::Result<Option<Validation>> {
         let Some((operation, policy, old)) = admission.objects::<CelldPreviewPolicy>()? else { return Ok(None) };
         let request = Request::new(Timestamp::now(), operation, &policy, old.as_ref());
         Ok(Some(admission.validation(&self.context.shared, &policy, request)))
@@ -91,12 +91,9 @@ impl Extension for Previews {
         }
     }
 
-    fn validation<'a>(
-        &'a self,
-        admission: &'a AdmissionRequest,
-    ) -> BoxFuture<'a, serde_json::Result<Option<Validation>>> {
+    fn validation<'a>(&'a self, admission: &'a Admission) -> BoxFuture<'a, serde_json::Result<Option<Validation>>> {
         Box::pin(async move {
-            match admission.kind.kind.as_str() {
+            match admission.kind() {
                 "CelldPreview" => self.preview_validation(admission).await,
                 "CelldPreviewPolicy" => self.policy_validation(admission),
                 other => Err(serde::de::Error::custom(format!("the operator has no kind {other}"))),
@@ -105,7 +102,7 @@ impl Extension for Previews {
     }
 
     /// A preview that cannot be read gets no defaults, and is left for validation to refuse.
-    fn spec_defaults<'a>(&'a self, admission: &'a AdmissionRequest) -> BoxFuture<'a, Vec<(&'static str, Value)>> {
+    fn spec_defaults<'a>(&'a self, admission: &'a Admission) -> BoxFuture<'a, Vec<(&'static str, Value)>> {
         Box::pin(async move {
             let Ok(Some((_, preview, old))) = admission.objects::<CelldPreview>() else { return Vec::new() };
             self.context.cache.wait_for_policies().await;

@@ -64,15 +64,10 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
     match action {
         Action::ReadLive => read_preview_state(cluster, state).await?,
         Action::CheckRouter => state.can_wake = Some(can_wake(cluster, state).await?),
-        Action::SetFinalizers(names) => {
-            let mut stored = cluster.patch_metadata(&*preview, json!({"finalizers": names})).await?;
-            // When the patch ends the deletion, the reply may still show the old list.
-            stored.metadata.finalizers = Some(names);
-            state.preview = stored.into();
-        }
+        Action::SetFinalizers(names) => state.preview = cluster.set_finalizers(&*preview, &names).await?,
         Action::Annotate(changes) => {
             let changes: Value = changes.into_iter().collect();
-            state.preview = cluster.patch_metadata(&*preview, json!({"annotations": changes})).await?.into();
+            state.preview = cluster.patch_metadata(&*preview, json!({"annotations": changes})).await?;
         }
         Action::SetTtl(seconds) => {
             let change =
@@ -94,7 +89,7 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
         }
         Action::SetSleepAnnotation(since) => {
             let child = state.child.as_deref().ok_or(Error::Stale)?;
-            state.child = Some(cluster.patch_metadata(child, json!({"annotations": {SLEEPING: since}})).await?.into());
+            state.child = Some(cluster.patch_metadata(child, json!({"annotations": {SLEEPING: since}})).await?);
         }
         Action::DeleteChild => {
             state.child = delete(&fleets, state.child.as_deref().ok_or(Error::Stale)?).await?;

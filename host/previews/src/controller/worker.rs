@@ -1,39 +1,23 @@
-//! One task for each preview, which makes a pass whenever it, its fleet, its parent or its policy changes.
+//! One task for each preview, which reconciles it whenever the preview, its fleet, its parent or its policy changes.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::sync::{Arc, Weak};
 
 use celld_api::CelldPreview;
+use celld_controller::worker::apply_plan;
+use celld_controller::worker::keep_newer;
+use celld_controller::worker::run_worker;
 use celld_controller::{
-    Context,
-    worker::{Backoff, Error, MAX_ACTIONS, keep_newer},
+    ActiveConfig, Context,
+    worker::{Error, Plan, Requeue, Worker},
 };
-use celld_policy::record::{self, RecordFilter, RecordedObject};
-use jiff::Timestamp;
-use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
+use celld_model::Step;
+use celld_policy::record::{RecordFilter, Recorder};
+use tokio::sync::{Mutex, Notify, OwnedMutexGuard, watch};
 use tracing::Instrument;
+use weak_table::WeakValueHashMap;
 
 use super::{cache::PreviewCache, requests};
-use crate::plan::{self, Action, PreviewState, Step, ValidationResults};
-
-/// Lets one preview of a namespace at a time count the others and take its place, so that limits hold in a race.
-#[derive(Default)]
-pub struct NamespaceLocks(parking_lot::Mutex<HashMap<String, Weak<Mutex<()>>>>);
-
-impl NamespaceLocks {
-    async fn enter(&self, namespace: &str) -> OwnedMutexGuard<()> {
-        let lock = {
-            let mut all = self.0.lock();
-            all.retain(|_, lock| lock.strong_count() > 0);
-            let own = all.get(namespace).and_then(Weak::upgrade).unwrap_or_default();
-            all.insert(namespace.to_owned(), Arc::downgrade(&own));
-            own
-        };
-        lock.lock_owned().await
-    }
-}
+use crate::plan::{self, Action, PreviewState, RelatedObjects, Report, ValidationResults};
 
 /// What the reconciles of all previews share.
 pub struct PreviewContext {
@@ -42,48 +26,61 @@ pub struct PreviewContext {
     pub namespace_locks: NamespaceLocks,
 }
 
-pub fn wake_or_start(context: &Arc<PreviewContext>, preview: &CelldPreview) {
-    let triggers = &context.cache.triggers;
-    let Some(trigger) = triggers.register(preview.uid(), preview) else { return triggers.notify(preview.uid()) };
-    let worker = Worker { context: context.clone(), last: None, record_filter: RecordFilter::default() };
-    let span = tracing::info_span!("preview", namespace = preview.namespace(), preview = preview.name());
-    tokio::spawn(
-        worker.run([preview.namespace(), preview.name(), preview.uid()].map(str::to_owned), trigger).instrument(span),
-    );
+/// Lets one preview of a namespace at a time count the others and create its fleet, so that quotas hold in a race.
+#[derive(Default)]
+pub struct NamespaceLocks(parking_lot::Mutex<WeakValueHashMap<String, Weak<Mutex<()>>>>);
+
+impl NamespaceLocks {
+    async fn lock(&self, namespace: &str) -> OwnedMutexGuard<()> {
+        let lock = self.0.lock().entry(namespace.to_owned()).or_insert_with(Arc::default);
+        lock.lock_owned().await
+    }
 }
 
-struct Worker {
+pub fn wake_or_start(context: &Arc<PreviewContext>, preview: &CelldPreview) {
+    let triggers = &context.cache.triggers;
+    let Some(trigger) = triggers.register(preview.uid(), preview) else {
+        triggers.notify(preview.uid());
+        return;
+    };
+    let worker = PreviewWorker {
+        context: context.clone(),
+        namespace: preview.namespace().to_owned(),
+        name: preview.name().to_owned(),
+        uid: preview.uid().to_owned(),
+        config_changes: context.shared.active_config.clone(),
+        last: None,
+        record_filter: RecordFilter::default(),
+    };
+    let span = tracing::info_span!("preview", namespace = preview.namespace(), preview = preview.name());
+    tokio::spawn(worker.run(trigger).instrument(span));
+}
+
+struct PreviewWorker {
     context: Arc<PreviewContext>,
-    /// How the last pass left things.
+    namespace: String,
+    name: String,
+    uid: String,
+    config_changes: watch::Receiver<Arc<ActiveConfig>>,
+    /// The state as the last reconcile left it.
     last: Option<PreviewState>,
     record_filter: RecordFilter,
 }
 
-impl Worker {
-    async fn run(mut self, [namespace, name, uid]: [String; 3], trigger: Arc<Notify>) {
-        let (previews, mut active_config) = (self.context.cache.clone(), self.context.shared.active_config.clone());
-        let mut backoff = Backoff::default();
-        while let Some(preview) = previews.get(&namespace, &name).filter(|preview| preview.uid() == uid) {
-            active_config.mark_unchanged();
-            let pause = backoff.pause(if previews.knows_policies() {
-                Box::pin(self.reconcile(preview)).await
-            } else {
-                Ok(None)
-            });
-            tokio::select! {
-                _ = tokio::time::timeout(pause, trigger.notified()) => {}
-                Ok(()) = active_config.changed() => {}
-            }
-        }
-        previews.triggers.unregister(&uid);
-        if let Some(preview) = previews.get(&namespace, &name) {
+impl PreviewWorker {
+    async fn run(mut self, trigger: Arc<Notify>) {
+        run_worker(&mut self, &trigger).await;
+        let cache = &self.context.cache;
+        cache.triggers.unregister(&self.uid);
+        // A preview that does not fit the CRD leaves the cache, and may have been corrected while this worker was ending.
+        if let Some(preview) = cache.get(&self.namespace, &self.name) {
             wake_or_start(&self.context, &preview);
         }
     }
 
-    /// Gives the time at which to make another pass even if nothing changes.
-    async fn reconcile(&mut self, preview: Arc<CelldPreview>) -> Result<Option<Timestamp>, Error> {
-        let mut state = self.context.cache.observe(&preview);
+    fn observe(&mut self, preview: &Arc<CelldPreview>) -> PreviewState {
+        let mut state = self.context.cache.observe(preview);
+        // The caches may not have seen the last reconcile's writes yet.
         if let Some(last) = self.last.take() {
             keep_newer(Some(&mut state.preview), Some(&last.preview), |preview| &preview.metadata);
             keep_newer(state.child.as_mut(), last.child.as_ref(), |child| &child.metadata);
@@ -91,45 +88,102 @@ impl Worker {
                 keep_newer(Some(stored), last.reservations.get(name), |stored| &stored.metadata);
             }
         }
-        let result = self.apply_plan(&mut state).await;
-        self.last = Some(PreviewState { related: plan::RelatedObjects::default(), ..state });
+        state
+    }
+
+    async fn decide_and_apply(&mut self, state: &mut PreviewState) -> Result<Requeue, Error> {
+        let mut plan = PreviewPlan {
+            context: &self.context,
+            record_filter: &mut self.record_filter,
+            state,
+            results: ValidationResults::default(),
+            namespace_lock: None,
+        };
+        plan.call_plugins().await?;
+        let Some(report) = apply_plan(&mut plan).await? else { return Ok(Requeue::OnChange) };
+        if let Some(status) = report.status {
+            requests::write_preview_status(&plan.context.shared.cluster, plan.state, &status).await?;
+        }
+        Ok(report.wake_at.into())
+    }
+}
+
+impl Worker for PreviewWorker {
+    async fn reconcile(&mut self) -> Result<Requeue, Error> {
+        let cache = &self.context.cache;
+        let Some(preview) = cache.get(&self.namespace, &self.name).filter(|preview| preview.uid() == self.uid) else {
+            return Ok(Requeue::Never);
+        };
+        self.config_changes.mark_unchanged();
+        if !cache.knows_policies() {
+            return Ok(Requeue::OnChange);
+        }
+        let mut state = self.observe(&preview);
+        let result = self.decide_and_apply(&mut state).await;
+        // The rest of the namespace is large, and the next reconcile does not need it.
+        self.last = Some(PreviewState { related: RelatedObjects::default(), ..state });
         result
     }
 
-    async fn apply_plan(&mut self, state: &mut PreviewState) -> Result<Option<Timestamp>, Error> {
-        let context = self.context.clone();
-        let (mut results, mut permit) = (self.evaluate(state).await?, None);
-        for _ in 0..MAX_ACTIONS {
-            match plan::next(state, &results, &context.shared.options) {
-                Step::Act(Action::ReadLive) => {
-                    if state.needs_quota_count() && permit.is_none() {
-                        permit = Some(context.namespace_locks.enter(state.preview.namespace()).await);
-                    }
-                    requests::perform(&context.shared.cluster, Action::ReadLive, state).await?;
-                    // A policy that no cache showed yet: the count is made again, in turn.
-                    state.is_live = permit.is_some() || !state.needs_quota_count();
-                    results = self.evaluate(state).await?;
-                }
-                Step::Act(action) => requests::perform(&context.shared.cluster, action, state).await?,
-                Step::Report { status, wake_at } => {
-                    if let Some(status) = status {
-                        requests::write_preview_status(&context.shared.cluster, state, &status).await?;
-                    }
-                    return Ok(wake_at);
-                }
-                Step::Gone => return Ok(None),
-            }
+    async fn wait_for_other_input(&mut self) {
+        if self.config_changes.changed().await.is_err() {
+            std::future::pending::<()>().await;
         }
-        Err(Error::NotConverged)
+    }
+}
+
+struct PreviewPlan<'a> {
+    context: &'a PreviewContext,
+    record_filter: &'a mut RecordFilter,
+    state: &'a mut PreviewState,
+    results: ValidationResults,
+    /// This is held from the live count of the namespace's previews to the end of the reconcile.
+    namespace_lock: Option<OwnedMutexGuard<()>>,
+}
+
+impl PreviewPlan<'_> {
+    async fn call_plugins(&mut self) -> Result<(), Error> {
+        let shared = &self.context.shared;
+        let catalog = shared.active_config.borrow().catalog.clone();
+        let state = self.state.clone();
+        let policies = catalog.select(state.preview.namespace(), state.preview.metadata.labels.as_ref());
+        let mut recorder = Recorder::new(state.now, &*state.preview, &policies);
+        let evaluate = move |_: &_| {
+            let results = plan::evaluate(&state, &catalog, &mut recorder);
+            (results, recorder)
+        };
+        let (results, recorder) = shared.limiter.run(policies, evaluate).await?;
+        shared.records.keep(self.record_filter.retain_changed(recorder.into_records()));
+        self.results = results;
+        Ok(())
     }
 
-    async fn evaluate(&mut self, state: &PreviewState) -> Result<ValidationResults, Error> {
-        let (catalog, seen) = (self.context.shared.active_config.borrow().catalog.clone(), state.clone());
-        let policies = catalog.select(state.preview.namespace(), state.preview.metadata.labels.as_ref());
-        let recorded_object = RecordedObject::new(state.now, &*state.preview, &policies);
-        let evaluate = move |_: &_| record::capture(recorded_object, || plan::evaluate(&seen, &catalog));
-        let (results, calls) = self.context.shared.limiter.run(policies, evaluate).await?;
-        self.context.shared.records.keep(self.record_filter.retain_changed(calls));
-        Ok(results)
+    /// Reads the state from the API server, and asks the plugins about what was read.
+    async fn read_live(&mut self) -> Result<(), Error> {
+        if self.state.needs_quota_count() && self.namespace_lock.is_none() {
+            self.namespace_lock = Some(self.context.namespace_locks.lock(self.state.preview.namespace()).await);
+        }
+        requests::perform(&self.context.shared.cluster, Action::ReadLive, self.state).await?;
+        if self.state.needs_quota_count() && self.namespace_lock.is_none() {
+            // The read found a policy that no cache showed yet. The planner asks for another read, which takes the lock.
+            self.state.is_live = false;
+        }
+        self.call_plugins().await
+    }
+}
+
+impl Plan for PreviewPlan<'_> {
+    type Action = Action;
+    type Report = Report;
+
+    fn next(&self) -> Step<Action, Report> {
+        plan::next(self.state, &self.results, &self.context.shared.options)
+    }
+
+    async fn perform(&mut self, action: Action) -> Result<(), Error> {
+        match action {
+            Action::ReadLive => self.read_live().await,
+            action => Ok(requests::perform(&self.context.shared.cluster, action, self.state).await?),
+        }
     }
 }

@@ -40,20 +40,13 @@ pub enum Action {
     PublishEvent(PreviewEvent),
 }
 
-/// What comes next in a pass.
+/// How the reconcile of a preview ends.
 #[derive(Debug)]
-pub enum Step {
-    /// Do this, note the result in the scene, and ask again.
-    Act(Action),
-    /// Nothing more can be done now.
-    Report {
-        /// The status to write, if it has changed.
-        status: Option<Box<PreviewStatus>>,
-        /// When to look again even if nothing changes.
-        wake_at: Option<Timestamp>,
-    },
-    /// The preview is deleted, and the operator has let go of it.
-    Gone,
+pub struct Report {
+    /// The status to write, if it has changed.
+    pub status: Option<Box<PreviewStatus>>,
+    /// When to reconcile again even if nothing changes.
+    pub wake_at: Option<Timestamp>,
 }
 
 /// An Event about one transition. Its name follows from that transition, so the API server refuses a repeat.

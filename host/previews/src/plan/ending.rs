@@ -5,12 +5,13 @@ use celld_api::{
     preview::PreviewPhase::{Deleting, Expired},
 };
 use celld_events::Event;
+use celld_model::act;
 use celld_planner::seeding::{self, Cancellation};
 
 use super::{
     action::{Action, PreviewEvent},
     lifetime,
-    planner::{Flow, PhaseReport, Planner, act, stop},
+    planner::{Flow, PhaseReport, Planner, stop},
 };
 
 const STUCK: &str = "SeedCancellationBlocked";

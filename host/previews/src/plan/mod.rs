@@ -15,7 +15,7 @@ mod status;
 mod validation;
 
 pub use self::{
-    action::{Action, PreviewEvent, Step},
+    action::{Action, PreviewEvent, Report},
     order::next,
     request::{is_over_quota, validation_request},
     state::{PreviewState, Refusal, RelatedObjects},

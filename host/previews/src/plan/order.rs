@@ -1,13 +1,13 @@
 //! The order of the steps in the reconcile of a preview.
 
 use celld_api::preview::PreviewPhase;
-use celld_model::Options;
+use celld_model::{Options, Step, Stop};
 
 use super::{
-    action::{Action, Step},
+    action::{Action, Report},
     ending,
     lifetime::Lifetime,
-    planner::{Flow, PhaseReport, Planner, Stop, blocked},
+    planner::{Flow, PhaseReport, Planner, blocked},
     sleep, start,
     state::PreviewState,
     status,
@@ -15,15 +15,18 @@ use super::{
 };
 
 /// The next step for a preview.
-pub fn next(state: &PreviewState, results: &ValidationResults, options: &Options) -> Step {
+pub fn next(state: &PreviewState, results: &ValidationResults, options: &Options) -> Step<Action, Report> {
     let planner = Planner { state, results, options, preview: &state.preview, lifetime: &Lifetime::of(state) };
     if planner.is_deleted() && !planner.has_finalizer() {
         return Step::Gone;
     }
-    conclude(planner).unwrap_or_else(|action| Step::Act(*action))
+    match conclude(planner) {
+        Ok(report) => Step::Report(report),
+        Err(action) => Step::Act(*action),
+    }
 }
 
-fn conclude(planner: Planner<'_>) -> Result<Step, Box<Action>> {
+fn conclude(planner: Planner<'_>) -> Result<Report, Box<Action>> {
     let phase = match run(planner) {
         Ok(phase) | Err(Stop::Report(phase)) => phase,
         Err(Stop::Act(action)) => return Err(action),

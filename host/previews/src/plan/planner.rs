@@ -4,7 +4,8 @@ use celld_api::{
     CelldPreview,
     preview::{PreviewPhase, PreviewStatus},
 };
-use celld_model::Options;
+use celld_model::act;
+use celld_model::{Options, Stop};
 
 use super::{
     action::{Action, PreviewEvent},
@@ -60,22 +61,7 @@ pub struct PhaseReport {
     pub message: String,
 }
 
-pub enum Stop {
-    Act(Box<Action>),
-    Report(PhaseReport),
-}
-
-impl From<Box<Action>> for Stop {
-    fn from(action: Box<Action>) -> Self {
-        Self::Act(action)
-    }
-}
-
-pub type Flow<T = ()> = Result<T, Stop>;
-
-pub fn act<T>(action: Action) -> Flow<T> {
-    Err(Stop::Act(action.into()))
-}
+pub type Flow<T = ()> = Result<T, Stop<Action, PhaseReport>>;
 
 pub fn stop<T>(phase: PreviewPhase, reason: &str, message: impl Into<String>) -> Flow<T> {
     Err(Stop::Report(PhaseReport { phase, reason: reason.to_owned(), message: message.into() }))

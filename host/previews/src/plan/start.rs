@@ -10,13 +10,13 @@ use celld_api::{
     preview::PreviewPhase::{Blocked, Pending},
 };
 use celld_manifest::path::is_within;
-use celld_model::reservation;
+use celld_model::{act, reservation};
 use celld_policy::{Finding, sentences};
 
 use super::{
     action::Action,
     child, lifetime,
-    planner::{Flow, PhaseReport, Planner, act, blocked, stop},
+    planner::{Flow, PhaseReport, Planner, blocked, stop},
     readiness,
     request::OVER_QUOTA,
 };

@@ -9,14 +9,14 @@ use celld_events::Event;
 use celld_planner::status::{MESSAGE_BYTES, POLL, set_condition};
 
 use super::{
-    action::{Action, PreviewEvent, Step},
+    action::{Action, PreviewEvent, Report},
     child,
     lifetime::{self, time},
     planner::{PhaseReport, Planner},
     sleep::SleepState,
 };
 
-pub(super) fn report(planner: Planner<'_>, mut phase: PhaseReport, sleep: &SleepState) -> Result<Step, Box<Action>> {
+pub(super) fn report(planner: Planner<'_>, mut phase: PhaseReport, sleep: &SleepState) -> Result<Report, Box<Action>> {
     let (state, old) = (planner.state, planner.status().cloned().unwrap_or_default());
     if sleep.slept_at.is_some() && phase.phase != PreviewPhase::Blocked {
         let message = "The preview is idle, and has no member until its next request".to_owned();
@@ -29,7 +29,7 @@ pub(super) fn report(planner: Planner<'_>, mut phase: PhaseReport, sleep: &Sleep
     let is_polled = state.refusal.is_some() || !planner.results.errors.is_empty() || phase.reason == "SeedBlocked";
     let times =
         [Some(planner.lifetime.expires_at), planner.lifetime.delete_at, sleep.due, is_polled.then(|| state.now + POLL)];
-    Ok(Step::Report {
+    Ok(Report {
         status: (status != old).then(|| status.into()),
         wake_at: times.into_iter().flatten().filter(|at| *at > state.now).min(),
     })

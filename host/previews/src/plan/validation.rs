@@ -1,14 +1,13 @@
 //! What the validation plugins are asked about a preview, and what they say.
 
-use crate::plan::request::validation_request;
 use celld_api::{CelldFleet, CelldPreview, CelldPreviewPolicy};
 use celld_catalog::Catalog;
 use celld_model::PolicyError;
-use celld_policy::{Finding, Request, validate};
+use celld_policy::{Finding, Request, record::Recorder, validate};
 use celld_sandbox::validation::Operation;
 use serde_json::{Value, json};
 
-use super::{child, lifetime, state::PreviewState};
+use super::{child, lifetime, request::validation_request, state::PreviewState};
 
 /// The errors that the validation plugins found.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +21,7 @@ pub struct ValidationResults {
 }
 
 /// Asks the validation plugins. This blocks.
-pub fn evaluate(state: &PreviewState, catalog: &Catalog) -> ValidationResults {
+pub fn evaluate(state: &PreviewState, catalog: &Catalog, recorder: &mut Recorder) -> ValidationResults {
     let (preview, mut errors) = (&*state.preview, Vec::new());
     // No plugin has a say in an ending.
     if preview.metadata.deletion_timestamp.is_some() || lifetime::Lifetime::of(state).is_over {
@@ -30,7 +29,7 @@ pub fn evaluate(state: &PreviewState, catalog: &Catalog) -> ValidationResults {
     }
     let mut ask = |labels, most: usize, request: Request| {
         let plugins = catalog.select(preview.namespace(), labels).validation;
-        let (findings, failed) = validate(&plugins[..most.min(plugins.len())], &request);
+        let (findings, failed) = validate(&plugins[..most.min(plugins.len())], &request, recorder);
         errors.extend(failed);
         findings.into_iter().filter(|finding| finding.is_error).collect::<Vec<_>>()
     };

@@ -3,7 +3,7 @@
 use celld_api::fleet::Layout;
 use celld_catalog::{Policy, config::Span};
 use celld_model::{CapacityResult, PolicyError, samples::MemberState};
-use celld_policy::capacity::CapacityRequest;
+use celld_policy::{capacity::CapacityRequest, record::Recorder};
 use celld_sandbox::capacity::{Action, Reading, Sample, Signal, State, Usage, Verdict};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
@@ -79,7 +79,7 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
             interrupted: false,
             scale_in: written.automatic_scale_in,
         };
-        celld_policy::capacity::call_capacity(policy, request)
+        celld_policy::capacity::call_capacity(policy, request, &mut Recorder::disabled())
     };
     let mut state = written.state.clone().map(|state| State { format: state.format, data: state.data.to_string() });
     for back in (1..=earlier.min(MAX_OBSERVATIONS).cast_signed()).rev() {

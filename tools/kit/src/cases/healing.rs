@@ -8,6 +8,7 @@ use celld_api::{
 };
 use celld_catalog::{Policy, config::Span};
 use celld_model::{Options, PolicyError};
+use celld_policy::record::Recorder;
 use celld_sandbox::healing::{
     Cause, Claim, ClaimPhase, Decision, Input, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict,
 };
@@ -81,7 +82,8 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
         replacement_delay_ms: Options::default().replacement_delay.as_secs() * 1000,
         extra,
     };
-    celld_policy::healing::call_healing(policy, &case.fleet, facts, None).map(|decision| describe(&decision))
+    celld_policy::healing::call_healing(policy, &case.fleet, facts, None, &mut Recorder::disabled())
+        .map(|decision| describe(&decision))
 }
 
 fn extra(case: &Case, members: &[Member]) -> Extra {

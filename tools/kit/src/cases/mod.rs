@@ -12,9 +12,8 @@ use std::collections::BTreeMap;
 use celld_api::CelldFleet;
 use celld_catalog::{Catalog, Policies};
 use celld_model::{Options, PolicyError};
-use celld_policy::{Finding, Request};
-use celld_previews::plan::RelatedObjects;
-use celld_previews::plan::validation_request;
+use celld_policy::{Finding, Request, record::Recorder};
+use celld_previews::plan::{RelatedObjects, validation_request};
 use celld_sandbox::{
     Role,
     validation::{Operation, User},
@@ -81,7 +80,7 @@ impl Case {
         let user = self.written.user.clone().map(|user| User { name: user.name, groups: user.groups });
         let request = Request { user, ..request };
         // The built-in comes first, and its findings are not this plugin's.
-        let (findings, errors) = celld_policy::validate(&policies.validation[1..], &request);
+        let (findings, errors) = celld_policy::validate(&policies.validation[1..], &request, &mut Recorder::disabled());
         let valid = findings.iter().all(|finding| !finding.is_error);
         let describe = |Finding { is_error, field, key, params, message, remedy, .. }| {
             let (severity, params) = (if is_error { "error" } else { "warning" }, BTreeMap::from_iter(params));
@@ -93,7 +92,7 @@ impl Case {
 }
 
 fn render(fleet: &CelldFleet, policies: &Policies) -> Result<Value, PolicyError> {
-    let rendered = celld_policy::render(policies, fleet, &Options::default(), false)?;
+    let rendered = celld_policy::render(policies, fleet, &Options::default(), false, &mut Recorder::disabled())?;
     let objects: Value = rendered.objects.into_iter().map(|(part, object)| (part.key(), object)).collect();
     let answer = json!({"pod": objects["workload"]["spec"]["template"], "objects": objects});
     rendered.routing_error.map_or(Ok(answer), Err)

@@ -8,7 +8,7 @@ use celld_model::PolicyError;
 use celld_policy::{
     call,
     capacity::CapacityRequest,
-    record::{Exchange, Record},
+    record::{Exchange, Record, Recorder},
 };
 use celld_sandbox::{
     Role, render,
@@ -55,13 +55,15 @@ pub fn run(case: &Case, exchange: &Exchange, policies: &Policies) -> Result<Valu
     let policy = bound.map_or(&policies.baseline, |(_, policy)| policy);
     let settings = policy.settings.clone();
     match exchange.clone() {
-        Exchange::Render { input, .. } => call(policy, &render::Input { settings, ..input })
+        Exchange::Render { input, .. } => call(policy, &render::Input { settings, ..input }, &mut Recorder::disabled())
             .map(|documents| describe_objects(&case.fleet, &documents, true)),
         Exchange::Validation { input, .. } => {
-            call(policy, &validation::Input { settings, ..input }).map(|found| describe_findings(&found))
+            call(policy, &validation::Input { settings, ..input }, &mut Recorder::disabled())
+                .map(|found| describe_findings(&found))
         }
         Exchange::Healing { input, .. } => {
-            celld_policy::healing::call_healing(policy, &case.fleet, input, None).map(|it| healing::describe(&it))
+            celld_policy::healing::call_healing(policy, &case.fleet, input, None, &mut Recorder::disabled())
+                .map(|it| healing::describe(&it))
         }
         Exchange::Capacity { input, .. } => {
             let request = CapacityRequest {
@@ -76,7 +78,7 @@ pub fn run(case: &Case, exchange: &Exchange, policies: &Policies) -> Result<Valu
                 scale_in: case.written.automatic_scale_in,
                 extra: input.extra,
             };
-            celld_policy::capacity::call_capacity(policy, request).map(capacity::describe)
+            celld_policy::capacity::call_capacity(policy, request, &mut Recorder::disabled()).map(capacity::describe)
         }
     }
 }

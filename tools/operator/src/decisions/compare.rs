@@ -7,10 +7,9 @@ use celld_model::{
     PolicyError,
     difference::{self, Change},
 };
-use celld_policy::record::Input;
 use celld_policy::{
     call,
-    record::{Exchange, Record},
+    record::{Exchange, Input, Record, Recorder},
 };
 use celld_sandbox::{Role, capacity, healing, render, validation};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -74,13 +73,21 @@ fn ask(record: &Record, plugins: &[&Arc<Policy>], is_replaced: bool) -> Result<E
         Exchange::Render { input, .. } => {
             let first = if is_replaced { Vec::new() } else { input.objects.clone() };
             let stage = |objects, policy: &&Arc<Policy>| {
-                call(policy, &render::Input { settings: settings(policy), objects, ..input.clone() })
+                call(
+                    policy,
+                    &render::Input { settings: settings(policy), objects, ..input.clone() },
+                    &mut Recorder::disabled(),
+                )
             };
             input.clone().with(Some(plugins.iter().try_fold(first, stage)?))
         }
         Exchange::Validation { input, .. } => {
             let check = |policy: &&Arc<Policy>| {
-                call(policy, &validation::Input { settings: settings(policy), ..input.clone() })
+                call(
+                    policy,
+                    &validation::Input { settings: settings(policy), ..input.clone() },
+                    &mut Recorder::disabled(),
+                )
             };
             input.clone().with(Some(plugins.iter().map(check).collect::<Result<Vec<_>, _>>()?.concat()))
         }
@@ -88,13 +95,18 @@ fn ask(record: &Record, plugins: &[&Arc<Policy>], is_replaced: bool) -> Result<E
             // State never reaches a plugin of another name.
             let state = input.state.clone().filter(|_| !is_replaced);
             let decide = |policy: &&Arc<Policy>| {
-                call(policy, &capacity::Input { settings: settings(policy), state, ..input.clone() })
+                call(
+                    policy,
+                    &capacity::Input { settings: settings(policy), state, ..input.clone() },
+                    &mut Recorder::disabled(),
+                )
             };
             input.clone().with(plugins.first().map(decide).transpose()?)
         }
         Exchange::Healing { input, .. } => {
-            let decide =
-                |policy: &&Arc<Policy>| call(policy, &healing::Input { settings: settings(policy), ..input.clone() });
+            let decide = |policy: &&Arc<Policy>| {
+                call(policy, &healing::Input { settings: settings(policy), ..input.clone() }, &mut Recorder::disabled())
+            };
             input.clone().with(plugins.first().map(decide).transpose()?)
         }
     })

@@ -6,9 +6,8 @@ use anyhow::{Result, bail};
 use celld_api::{CelldFleet, CelldPreview, CelldPreviewPolicy, CelldStorageReservation, crd};
 use celld_catalog::{BUILTIN, Catalog};
 use celld_manifest::path;
-use celld_policy::{Request, fleets_to_compare_with};
-use celld_previews::plan::RelatedObjects;
-use celld_previews::plan::validation_request;
+use celld_policy::{Request, fleets_to_compare_with, record::Recorder};
+use celld_previews::plan::{RelatedObjects, validation_request};
 use celld_sandbox::validation::Operation;
 use celld_schema::{Admitted, Definition};
 use jiff::Timestamp;
@@ -167,7 +166,7 @@ fn ask_plugins(catalog: &Catalog, object: &Object<'_>, request: &Request) -> Res
     let Object { manifest, stored, refused, .. } = object;
     let labels = Deserialize::deserialize(&stored["metadata"]["labels"]).ok();
     let policies = catalog.select(manifest.namespace.as_deref().unwrap_or_default(), labels.as_ref());
-    let (mut findings, errors) = celld_policy::validate(&policies.validation, request);
+    let (mut findings, errors) = celld_policy::validate(&policies.validation, request, &mut Recorder::disabled());
     if let Some(error) = errors.first() {
         let noun = manifest.kind.trim_start_matches("Celld").to_lowercase();
         bail!("cannot check the {noun} {} in {}: {error}", manifest.name, manifest.file);

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use celld_model::PolicyError;
+use celld_policy::record::Recorder;
 use celld_sandbox::Role;
 use serde_json::json;
 
@@ -37,7 +38,7 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
     for Candidate { manifest, fleet, .. } in candidates {
         let fleet = super::with_uid(fleet);
         let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-        let rendered = celld_policy::render(&policies, &fleet, &options, false);
+        let rendered = celld_policy::render(&policies, &fleet, &options, false, &mut Recorder::disabled());
         match rendered.and_then(|rendered| rendered.routing_error.map_or(Ok(rendered.objects), Err)) {
             Ok(rendered) => objects.extend(rendered.into_values()),
             Err(error @ PolicyError::Refused { .. }) => {

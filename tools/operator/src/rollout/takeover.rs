@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use celld_api::CelldFleet;
+use celld_api::{CelldFleet, fleet::ConditionStatus};
 use celld_catalog::Catalog;
 use celld_compat::leftovers;
 use celld_forecast::{Forecast, Takeover};
@@ -31,7 +31,7 @@ pub fn dry_run(
         };
         let related = neighbours().filter(|other| is_related(other.name(), fleet.name())).cloned().collect();
         let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-        let dry_run = celld_forecast::dry_run(cluster.client.clone(), (fleet.clone(), related), &policies, options);
+        let dry_run = celld_forecast::dry_run(cluster.client.clone(), fleet.clone(), related, &policies, options);
         let Takeover { mut writes, restarts, restarts_later, blocked } = cluster.block_on(dry_run).with_context(|| {
             format!(
                 "cannot try the takeover of {}/{}, which needs the right to read its objects and to update them in a dry run",
@@ -41,15 +41,17 @@ pub fn dry_run(
         })?;
         (forecast.restarts, forecast.restarts_later) = (restarts, restarts_later);
         forecast.skipped = restarts_later.then_some(if fleet.is_paused() { "paused" } else { "not ready" });
-        let blocked_now =
-            fleet.status.as_ref().and_then(|status| status.condition("Blocked")).filter(|it| it.status == true.into());
-        let is_new = |cause: &String| {
-            !fleet.is_paused() && blocked_now.is_none_or(|it| !cause.starts_with(&format!("{}:", it.reason)))
-        };
-        forecast.blocked = blocked.clone().filter(is_new);
-        forecast
-            .notes
-            .extend(blocked.filter(|cause| !is_new(cause)).map(|cause| format!("it would be blocked by {cause}")));
+        if let Some(blocked) = blocked {
+            let blocked_now = fleet.status.as_ref().and_then(|status| status.condition("Blocked"));
+            let is_blocked_already =
+                blocked_now.is_some_and(|it| it.status == ConditionStatus::True && it.reason == blocked.reason);
+            let cause = format!("{}: {}", blocked.reason, blocked.message);
+            if fleet.is_paused() || is_blocked_already {
+                forecast.notes.push(format!("it would be blocked by {cause}"));
+            } else {
+                forecast.blocked = Some(cause);
+            }
+        }
         writes.extend(fleet.preview().map(|(name, _)| format!("write the status of the preview {name}")));
         forecast.takeover = Some(writes);
     }

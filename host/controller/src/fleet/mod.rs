@@ -1,0 +1,8 @@
+//! The controller of fleets.
+
+mod plan;
+mod queue;
+mod reconcile;
+mod worker;
+
+pub use worker::start_reconciling;

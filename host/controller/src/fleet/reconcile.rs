@@ -1,0 +1,219 @@
+//! One reconcile of one fleet: observe it, call its plugins, carry out its plan, and write its status.
+
+use std::sync::Arc;
+
+use celld_api::{CelldFleet, fleet::Part};
+use celld_catalog::{Catalog, Policies, Policy};
+use celld_model::{
+    FleetState, Memory, Observed, Scratch,
+    samples::{NextSampling, Samples},
+};
+use celld_planner::{rollout, status::Report};
+use celld_policy::{
+    PolicyResults, healing,
+    record::{Record, RecordFilter, Recorder},
+    shadow::ShadowInput,
+};
+use jiff::Timestamp;
+use kube::Resource;
+use tokio::task::JoinSet;
+
+use super::plan::FleetPlan;
+use crate::{
+    cache::NamespaceCache,
+    config::ActiveConfig,
+    context::Context,
+    sampler::Round,
+    shadows::ShadowTask,
+    worker::{Error, Requeue, apply_plan, keep_newer},
+};
+
+/// Reconciles one fleet, and keeps what must last from one reconcile to the next.
+pub struct Reconciler {
+    pub context: Arc<Context>,
+    pub namespace_cache: Arc<NamespaceCache>,
+    /// The state as the last reconcile left it.
+    last: Option<FleetState>,
+    /// Samples are taken beside the reconciles, so that a slow member delays none of them.
+    sampling: JoinSet<Samples>,
+    /// This is set while a `shadow` binding matches the fleet.
+    shadow_task: Option<ShadowTask>,
+    record_filter: RecordFilter,
+}
+
+impl Reconciler {
+    pub fn new(context: Arc<Context>, fleet: &CelldFleet) -> Self {
+        Self {
+            namespace_cache: context.caches.namespace(fleet.namespace()),
+            context,
+            last: None,
+            sampling: JoinSet::new(),
+            shadow_task: None,
+            record_filter: RecordFilter::default(),
+        }
+    }
+
+    /// Whether this process has yet to reconcile the fleet.
+    pub fn is_first(&self) -> bool {
+        self.last.is_none()
+    }
+
+    pub async fn reconcile(&mut self, fleet: Arc<CelldFleet>) -> Result<Requeue, Error> {
+        // The watches of a new namespace trigger a reconcile once their first lists are in.
+        let Some(mut state) = self.observe(fleet) else { return Ok(Requeue::OnChange) };
+        let mut records = Vec::new();
+        let result = self.decide_and_apply(&mut state, &mut records).await;
+        // Both of these matter after a failure too, since some writes may have happened.
+        self.context.records.keep(self.record_filter.retain_changed(records));
+        self.last = Some(state);
+        result
+    }
+
+    /// Reads the fleet's state from the caches. Gives none while they are still being filled.
+    fn observe(&mut self, fleet: Arc<CelldFleet>) -> Option<FleetState> {
+        let mut observed = Observed::new(Timestamp::now(), fleet);
+        observed.monotonic = (self.context.monotonic_clock)(observed.fleet.namespace());
+        self.context.caches.fill(&mut observed);
+        if !self.namespace_cache.fill(&mut observed) {
+            return None;
+        }
+        let Some(last) = self.last.take() else {
+            return Some(FleetState { observed, memory: Memory::default(), scratch: Scratch::default() });
+        };
+        // The caches may not have seen the last reconcile's writes yet. Acting on the older copy would only conflict.
+        let written = &last.observed;
+        keep_newer(Some(&mut observed.fleet), Some(&written.fleet), |fleet| &fleet.metadata);
+        keep_newer(observed.reservation.as_mut(), written.reservation.as_ref(), |reservation| &reservation.metadata);
+        for part in Part::ALL {
+            keep_newer(observed.children.get_mut(&part), written.children.get(&part), |child| &child.metadata);
+        }
+        Some(FleetState::following(observed, last))
+    }
+
+    async fn decide_and_apply(&mut self, state: &mut FleetState, records: &mut Vec<Record>) -> Result<Requeue, Error> {
+        let context = self.context.clone();
+        // One configuration serves the whole reconcile, even if another is loaded meanwhile.
+        let config = context.active_config.borrow().clone();
+        let policies = self.select_plugins(&mut state.observed, &config);
+        healing::update_timers(state, &policies);
+
+        let results = self.call_plugins(state, &policies, records).await?;
+        self.exchange_with_shadows(state, &results, &config);
+        state.memory.capacity = results.capacity.clone();
+
+        let mut plan = FleetPlan { context: &context, results: &results, state, records };
+        let Some(report) = apply_plan(&mut plan).await? else { return Ok(Requeue::OnChange) };
+        if let Some(violation) = &report.rejected_repair {
+            plan.record_rejected_repair(violation);
+        }
+        // A live read may have shown a change that the caches will never show.
+        if state.scratch.live.is_some() {
+            healing::update_timers(state, &policies);
+        }
+
+        let sample_at =
+            report.observe.and_then(|next| self.sample_if_due(&state.observed, next, &policies.capacity, &config));
+        self.write_report(state, &report, &config).await?;
+        Ok(report.wake_at.into_iter().chain(sample_at).min().into())
+    }
+
+    /// Asks the rollout what the fleet may do, and gives the plugins that serve the fleet now.
+    fn select_plugins(&self, observed: &mut Observed, config: &ActiveConfig) -> Policies {
+        let fleet = observed.fleet.clone();
+        let select = |catalog: &Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+        observed.permit = self.context.coordinator.permit(config, &fleet);
+        rollout::choose(observed, select(&config.catalog), config.earlier.iter().map(|(_, catalog)| select(catalog)))
+    }
+
+    async fn call_plugins(
+        &self,
+        state: &FleetState,
+        policies: &Policies,
+        records: &mut Vec<Record>,
+    ) -> Result<PolicyResults, Error> {
+        let observed = &state.observed;
+        // No plugin has a say in a deletion, so a deletion does not queue behind one either.
+        if observed.fleet.metadata.deletion_timestamp.is_some() && !observed.lacks_network_policy() {
+            return Ok(PolicyResults::without_calls(&observed.fleet, policies, &self.context.options));
+        }
+        let mut recorder = Recorder::new(observed.now, &*observed.fleet, policies);
+        let state = state.clone();
+        let options = self.context.options.clone();
+        let evaluate = move |policies: &Policies| {
+            let results = celld_policy::evaluate(&state, policies, &options, &mut recorder);
+            (results, recorder)
+        };
+        let (results, recorder) = self.context.limiter.run(policies.clone(), evaluate).await?;
+        *records = recorder.into_records();
+        Ok(results)
+    }
+
+    /// Hands this reconcile's input to the shadow plugins, and takes their results on an earlier input.
+    fn exchange_with_shadows(&mut self, state: &mut FleetState, results: &PolicyResults, config: &Arc<ActiveConfig>) {
+        let fleet = &state.observed.fleet;
+        let roles = config.catalog.config.shadowed_roles(fleet.namespace(), fleet.metadata.labels.as_ref());
+        if roles.is_empty() || fleet.metadata.deletion_timestamp.is_some() {
+            self.shadow_task = None;
+            state.observed.shadows = Some(Vec::new());
+            return;
+        }
+        let input = ShadowInput { state: state.clone(), results: results.clone(), roles };
+        ShadowTask::offer(&mut self.shadow_task, &self.context.shadows, input, config.clone());
+        state.observed.shadows = self.shadow_task.as_ref().and_then(ShadowTask::results);
+    }
+
+    /// Starts to sample the members if that is due. If it is due later, gives that time.
+    fn sample_if_due(
+        &mut self,
+        observed: &Observed,
+        next: NextSampling,
+        capacity: &Arc<Policy>,
+        config: &Arc<ActiveConfig>,
+    ) -> Option<Timestamp> {
+        if !self.sampling.is_empty() {
+            return None;
+        }
+        if next.at > Timestamp::now() {
+            return Some(next.at);
+        }
+        let round = Round::new(observed, next.with_load.then(|| capacity.clone()));
+        let context = self.context.clone();
+        let config = config.clone();
+        self.sampling.spawn(async move { context.sampler.observe(round, config.prometheus.as_ref()).await });
+        None
+    }
+
+    /// Returns when new samples have come in, which the next reconcile then sees.
+    pub async fn wait_for_samples(&mut self) {
+        let Some(sampled) = self.sampling.join_next().await else { return std::future::pending().await };
+        if let (Some(last), Ok(samples)) = (&mut self.last, sampled) {
+            last.memory.samples = Some(Arc::new(samples));
+        }
+    }
+
+    /// Writes the status and publishes the Events, and then tells the rollout where the fleet stands.
+    async fn write_report(&self, state: &mut FleetState, report: &Report, config: &ActiveConfig) -> Result<(), Error> {
+        let Context { cluster, metrics, coordinator, .. } = &*self.context;
+        let FleetState { observed, memory, .. } = state;
+        metrics.record(&observed.fleet, report);
+        if report.write {
+            observed.fleet = cluster.write_status(&observed.fleet, &report.status).await?;
+            if report.rewords {
+                memory.reworded_at = Some(observed.now);
+            }
+            for event in &report.events {
+                cluster.publish_event(observed.fleet.object_ref(&()), event.clone()).await;
+            }
+        }
+        if let Some(event) = &report.countdown_event {
+            cluster.publish_event(observed.fleet.object_ref(&()), event.clone()).await;
+        }
+        report.update_countdown(memory);
+        memory.has_reported = true;
+        memory.reported = memory.samples.as_ref().map(|samples| samples.at);
+        if let Some(rollout) = &report.status.rollout {
+            coordinator.report(observed.fleet.uid(), config, &observed.permit, rollout);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! One task for each fleet, which reconciles the fleet whenever something of its own changes.
+
+use std::sync::Arc;
+
+use celld_api::CelldFleet;
+use celld_model::Observed;
+use jiff::Timestamp;
+use tokio::sync::Notify;
+use tracing::Instrument;
+
+use super::{queue, reconcile::Reconciler};
+use crate::{
+    context::Context,
+    limiter::Queue,
+    worker::{Error, Requeue, Worker, run_worker},
+};
+
+/// Starts a worker for each fleet, now and whenever one is created.
+pub fn start_reconciling(context: &Arc<Context>) {
+    let shared = context.clone();
+    context.caches.on_fleet_change(move |fleet| wake_or_start(&shared, fleet));
+    for fleet in context.caches.all_fleets() {
+        wake_or_start(context, &fleet);
+    }
+}
+
+fn wake_or_start(context: &Arc<Context>, fleet: &CelldFleet) {
+    let Some(trigger) = context.triggers.register(fleet.uid(), fleet) else {
+        context.triggers.notify(fleet.uid());
+        return;
+    };
+    let worker = FleetWorker {
+        namespace: fleet.namespace().to_owned(),
+        name: fleet.name().to_owned(),
+        uid: fleet.uid().to_owned(),
+        trigger,
+        reconciler: Reconciler::new(context.clone(), fleet),
+    };
+    let span = tracing::info_span!("fleet", namespace = fleet.namespace(), fleet = fleet.name());
+    tokio::spawn(worker.run().instrument(span));
+}
+
+struct FleetWorker {
+    namespace: String,
+    name: String,
+    uid: String,
+    trigger: Arc<Notify>,
+    reconciler: Reconciler,
+}
+
+impl FleetWorker {
+    async fn run(mut self) {
+        let trigger = self.trigger.clone();
+        run_worker(&mut self, &trigger).await;
+
+        let context = &self.reconciler.context;
+        context.triggers.unregister(&self.uid);
+        context.metrics.forget(&self.uid);
+        context.coordinator.forget(&self.uid);
+        self.reconciler.namespace_cache.forget(&self.namespace, &self.uid);
+        // A fleet that does not fit the CRD leaves the cache. If it was corrected while this worker was ending, no other
+        // worker was started for it.
+        if let Some(fleet) = context.caches.fleet(&self.namespace, &self.name) {
+            wake_or_start(context, &fleet);
+        }
+    }
+
+    /// Gives the fleet as it is now, with the queue that its next reconcile belongs in.
+    fn fleet_and_queue(&self) -> Option<(Arc<CelldFleet>, Queue)> {
+        let reconciler = &self.reconciler;
+        let fleet =
+            reconciler.context.caches.fleet(&self.namespace, &self.name).filter(|fleet| fleet.uid() == self.uid)?;
+        let mut observed = Observed::new(Timestamp::now(), fleet.clone());
+        let can_wait = reconciler.is_first() && reconciler.namespace_cache.fill(&mut observed) && observed.is_idle();
+        Some((fleet, if can_wait { Queue::InitialSync } else { Queue::Reconciles }))
+    }
+}
+
+impl Worker for FleetWorker {
+    async fn reconcile(&mut self) -> Result<Requeue, Error> {
+        let entered = queue::enter(&self.reconciler.context, &self.trigger, || self.fleet_and_queue()).await;
+        let Some((fleet, permit)) = entered else { return Ok(Requeue::Never) };
+        permit.hold(Box::pin(self.reconciler.reconcile(fleet))).await
+    }
+
+    async fn wait_for_other_input(&mut self) {
+        self.reconciler.wait_for_samples().await;
+    }
+}

@@ -1,0 +1,56 @@
+//! What the API server answered to an action.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part};
+
+use crate::facts::{Child, ClaimFacts, PodFacts};
+
+/// The answer to one [`Action`](crate::Action).
+#[derive(Clone, Debug)]
+pub enum Response {
+    /// The request succeeded, and returned nothing that a plan reads.
+    Done,
+    /// The API server refused with this message, and asking again would not help.
+    Refused(String),
+    /// The request failed in a way that ends the reconcile.
+    Failed,
+    /// The fleet is now stored like this.
+    Fleet(Arc<CelldFleet>),
+    /// The reservation is now stored like this.
+    Reservation(Arc<CelldStorageReservation>),
+    /// One of the fleet's objects is now stored like this or, after a dry run, would be.
+    Child(Box<Child>),
+    /// The Pod is now stored like this.
+    Pod(Box<PodFacts>),
+    /// The fleet has these objects, as read from the API server.
+    Live(Box<LiveObjects>),
+    /// The fleet's namespace is being deleted, or is not.
+    NamespaceTerminating(bool),
+    /// These other fleets name the same bucket.
+    BucketUsers(Vec<Arc<CelldFleet>>),
+    /// The Pod's latest Event has this message, if it says that the data volume cannot attach or mount.
+    VolumeFailure(Option<String>),
+}
+
+/// The objects of a fleet, read from the API server and not from the caches.
+#[derive(Clone, Debug)]
+pub struct LiveObjects {
+    /// The objects that have the names of the fleet's objects, whatever their labels.
+    pub children: BTreeMap<Part, Arc<Child>>,
+    /// The Pods with the fleet's label.
+    pub pods: Vec<Arc<PodFacts>>,
+    /// The claims with the fleet's label, and any other that has the name of a member's.
+    pub claims: Vec<Arc<ClaimFacts>>,
+    /// The reservations are read only for a preview's fleet, whose pool may be newer than the caches.
+    pub reservations: Option<Reservations>,
+}
+
+/// The reservations that bear on one fleet.
+#[derive(Clone, Debug)]
+pub struct Reservations {
+    /// The reservation that has the name of the fleet's own.
+    pub own: Option<Arc<CelldStorageReservation>>,
+    /// For a preview's fleet, this is the reservation of the whole bucket.
+    pub pool: Option<Arc<CelldStorageReservation>>,
+}

@@ -1,0 +1,178 @@
+//! The effect of each action on the state. The operator, the dry run of a takeover and the tests all come here.
+
+use std::sync::Arc;
+
+use celld_api::{fleet::Part, names::CAPACITY_STATE};
+use celld_model::{
+    Action, Comparison, FleetState, Observed, PodEvents, Replacement, Response,
+    facts::{Child, PodFacts},
+};
+
+/// Whether an action had its effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Applied {
+    /// The API server carried the action out.
+    Done,
+    /// The API server refused the action, or did not confirm it.
+    NotDone,
+}
+
+/// Notes in the state what the API server answered to an action, so that the planner goes on from there.
+pub fn apply(state: &mut FleetState, action: &Action, response: Response) -> Applied {
+    let request = action.request();
+    if matches!(request, Action::ReadPodEvents { .. }) {
+        // An earlier read must not count as evidence if this one has failed.
+        state.memory.pod_events = None;
+    }
+    let refusal = match response {
+        Response::Failed => return Applied::NotDone,
+        Response::Refused(message) => Some(message),
+        response => {
+            store_response(state, request, response);
+            dropped_status(&state.observed, request)
+        }
+    };
+    if let Some(message) = refusal {
+        match request.target() {
+            Some(target) => {
+                state.scratch.refusals.insert(target, message);
+            }
+            // Only a live read is refused with no target, and that means that the namespace is closed to the operator.
+            None => state.observed.denied = Some(message),
+        }
+        return Applied::NotDone;
+    }
+    note_progress(state, request);
+    if let Action::WithEvent { repair: Some(message), .. } = action {
+        state.scratch.repaired = Some(message.clone());
+    }
+    Applied::Done
+}
+
+/// Puts the objects that the API server returned in the place of those that were observed.
+fn store_response(state: &mut FleetState, action: &Action, response: Response) {
+    let observed = &mut state.observed;
+    match response {
+        Response::Done | Response::Refused(_) | Response::Failed => {
+            if let Action::Delete(part, _) = action {
+                observed.children.remove(part);
+            }
+        }
+        Response::Fleet(fleet) => observed.fleet = fleet,
+        Response::Reservation(reservation) => observed.reservation = Some(reservation),
+        Response::Child(child) => store_child(state, action, *child),
+        Response::Pod(stored) => store_pod(state, action, *stored),
+        Response::Live(live) => {
+            observed.children = live.children;
+            observed.pods = live.pods;
+            observed.claims = live.claims;
+            if let Some(reservations) = live.reservations {
+                observed.reservation = reservations.own;
+                observed.pool_reservation = reservations.pool;
+            }
+        }
+        Response::NamespaceTerminating(is_terminating) => observed.namespace_terminating = Some(is_terminating),
+        Response::BucketUsers(fleets) => observed.bucket_users = Some(fleets),
+        Response::VolumeFailure(volume_failure) => {
+            if let Action::ReadPodEvents { pod_uid, .. } = action {
+                state.memory.pod_events =
+                    Some(PodEvents { pod_uid: pod_uid.clone(), read_at: observed.monotonic, volume_failure });
+            }
+        }
+    }
+}
+
+fn store_child(state: &mut FleetState, action: &Action, stored: Child) {
+    let memory = &mut state.memory;
+    let (part, desired) = match action {
+        Action::DryRunUpdate { part, desired, .. } => {
+            if let Some(live) = state.observed.children.get(part) {
+                memory.comparisons.insert(*part, Comparison::from_dry_run(*desired, live, &stored));
+            }
+            return;
+        }
+        Action::Create { part, desired, .. } | Action::Update { part, desired, .. } => (*part, Some(*desired)),
+        Action::Scale { desired, .. } | Action::AnnotateWorkload { desired, .. } => (Part::Workload, *desired),
+        Action::SetStrategy { workload, desired } => {
+            if stored.has_same_template(workload) {
+                memory.template_changes_by_admission = 0;
+            } else {
+                memory.template_changes_by_admission += 1;
+            }
+            (Part::Workload, *desired)
+        }
+        Action::CreateMinimalPolicy(_) => (Part::NetworkPolicy, None),
+        // A finalizer keeps the deleted object for now.
+        Action::Delete(part, _) => (*part, None),
+        _ => return,
+    };
+    if let Some(desired) = desired {
+        memory.comparisons.insert(part, Comparison::written(desired, &stored));
+    }
+    state.observed.children.insert(part, Arc::new(stored));
+}
+
+fn store_pod(state: &mut FleetState, action: &Action, mut stored: PodFacts) {
+    match action {
+        Action::BeginReplacement { message, .. } => {
+            state.memory.replacement =
+                Some(Replacement { pod: stored.version.clone(), is_deleted: false, message: message.clone() });
+        }
+        // When the update ends the Pod's deletion, the response may still show the marker.
+        Action::RemoveReplacementMarker(_) => stored.replacement_marker = None,
+        _ => {}
+    }
+    let stored = Arc::new(stored);
+    let observed = &mut state.observed;
+    for pod in observed.pods.iter_mut().chain(&mut observed.disowned_pods) {
+        if pod.version.uid == stored.version.uid {
+            *pod = stored.clone();
+        }
+    }
+}
+
+/// An outdated CRD drops the fields of a status that it does not know, with no error. That counts as a refusal.
+fn dropped_status(observed: &Observed, action: &Action) -> Option<String> {
+    match action {
+        Action::SaveStatus(status) if observed.fleet.status.as_ref() != Some(status) => {
+            Some("the CRD lacks a field of the status; apply the CRDs in crds/".to_owned())
+        }
+        Action::ClaimSlot(rollout) if observed.rollout_status() != Some(rollout) => {
+            Some("the CRD has no status.rollout; apply the CRDs in crds/".to_owned())
+        }
+        _ => None,
+    }
+}
+
+/// Notes what a successful action means beyond the objects that it returned.
+fn note_progress(state: &mut FleetState, action: &Action) {
+    let FleetState { observed, memory, scratch } = state;
+    match action {
+        Action::ReadLive { claims_below } => scratch.live = Some(*claims_below),
+        Action::DryRunCreate(part, _) => {
+            scratch.accepted.insert(*part);
+        }
+        Action::ReportKeptObjects(_) => scratch.has_reported_kept_objects = true,
+        Action::SaveCapacityHistory(changes) if changes.iter().any(|(key, _)| *key == CAPACITY_STATE) => {
+            memory.capacity.saved(observed.now)
+        }
+        Action::DeletePod { pod, .. } | Action::DeleteOutdatedPod(pod) => {
+            if let Some(replacement) = memory.replacement.as_mut().filter(|replacement| replacement.pod == *pod) {
+                replacement.is_deleted = true;
+            }
+            // Whatever follows a delete is decided on a new live read.
+            scratch.live = None;
+        }
+        Action::CommitReplacement { .. } => scratch.live = None,
+        Action::RemoveReplacementMarker(pod) => {
+            memory.replacement = None;
+            scratch.repaired.get_or_insert_with(|| format!("Released member {} from a disk replacement", pod.name));
+        }
+        Action::DeleteClaim(deleted) => {
+            for claim in observed.claims.iter_mut().filter(|claim| claim.version == *deleted) {
+                Arc::make_mut(claim).terminating = true;
+            }
+        }
+        _ => {}
+    }
+}
