@@ -7,7 +7,7 @@ use std::{
 
 use celld_sandbox::Role;
 
-use crate::{BUILTIN, ComponentDigest, Policy, config::Config};
+use crate::{BUILTIN, ComponentDigest, LoadFailure, Policy, config::Config};
 
 /// One configuration with its plugins. A plugin that fails to load affects only the fleets bound to it.
 pub struct Catalog {
@@ -47,36 +47,34 @@ impl Catalog {
         outside: BTreeMap<String, Arc<Policy>>,
         digests: HashSet<ComponentDigest>,
     ) -> Self {
-        let absent = Arc::new(Policy::plain(BUILTIN, Err("this command loads no plugin of that role".to_owned())));
+        let absent = Arc::new(Policy::plain(
+            BUILTIN,
+            Err(LoadFailure::NotRequested("this command loads no plugin of that role".to_owned())),
+        ));
         Self { config, digests, builtins, outside, absent }
     }
 
     /// A catalog in which every role holds. The built-ins must not step in: another renderer restarts the fleets.
     pub fn unavailable(cause: &str) -> Self {
-        let absent = Arc::new(Policy::plain("configuration", Err(format!("no plugin is loaded: {cause}"))));
+        let absent = Arc::new(Policy::plain(
+            "configuration",
+            Err(LoadFailure::NotRequested(format!("no plugin is loaded: {cause}"))),
+        ));
         Self { absent, ..Self::new(Config::default(), BTreeMap::new(), BTreeMap::new(), HashSet::new()) }
     }
 
     /// The name of each plugin that did not load, with the sentence on why.
-    pub fn failures(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.policies().filter_map(|policy| Some((policy.name.as_str(), policy.loaded.as_ref().err()?.as_str())))
+    pub fn failures(&self) -> impl Iterator<Item = (&str, &LoadFailure)> {
+        self.policies().filter_map(|policy| Some((policy.name.as_str(), policy.loaded.as_ref().err()?)))
     }
 
     /// The sentences on the plugins that did not load, less those that failed in the other too and are fetched and
     /// bound just as there.
-    pub fn failures_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+    pub fn failures_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a LoadFailure> {
         let is_old = move |name: &str| {
             other.failures().any(|(old, _)| old == name) && self.config.about(name) == other.config.about(name)
         };
-        self.failures().filter(move |(name, _)| !is_old(name)).map(|(_, sentence)| sentence)
-    }
-
-    /// The sentence on a plugin that did not load for another reason than its settings.
-    pub fn broken_component(&self) -> Option<&str> {
-        self.policies()
-            .filter(|policy| !policy.refuses_settings)
-            .find_map(|policy| policy.loaded.as_ref().err())
-            .map(String::as_str)
+        self.failures().filter(move |(name, _)| !is_old(name)).map(|(_, failure)| failure)
     }
 
     /// The digest of each loaded plugin that is not a built-in under a name.

@@ -19,5 +19,5 @@ pub use digest::ComponentDigest;
 
 pub use load::{LoadTimeouts, Loader};
 pub use meter::{Meter, Totals};
-pub use policy::{Loaded, Policy};
-pub use saved::Saved;
+pub use policy::{LoadFailure, Loaded, Policy};
+pub use saved::{Saved, SavedError};

@@ -17,7 +17,7 @@ use tokio::{
 use weak_table::WeakValueHashMap;
 
 use crate::{
-    BUILTIN, Catalog, ComponentDigest, Loaded, Meter, Policy, builtin,
+    BUILTIN, Catalog, ComponentDigest, LoadFailure, Loaded, Meter, Policy, builtin,
     config::{Config, PluginConfig, Signatures},
     modules::Modules,
     source::{self, Puller, SourceError},
@@ -96,7 +96,7 @@ impl Loader {
                 *role,
                 Arc::new(Policy {
                     meter: self.meter(BUILTIN),
-                    ..Policy::plain(BUILTIN, loaded.map_err(|error| sentence(BUILTIN, &error)))
+                    ..Policy::plain(BUILTIN, loaded.map_err(|error| load_failure(BUILTIN, &error)))
                 }),
             )
         }));
@@ -161,8 +161,8 @@ impl Job<'_> {
             settings,
             allow: config.allow.clone(),
             signals: config.signals.clone(),
-            refuses_settings: matches!(loaded, Err(Error::Settings(_))),
-            loaded: loaded.map_err(|error| sentence(name, &error)),
+
+            loaded: loaded.map_err(|error| load_failure(name, &error)),
         }
     }
 
@@ -261,7 +261,11 @@ fn check(plugin: &Plugin, role: Role, settings: &String) -> Result<(), Error> {
     })
 }
 
-/// It may quote a registry.
-fn sentence(name: &str, error: &Error) -> String {
-    celld_text::clean(&format!("plugin {name} is not loaded: {error}"), 2 * celld_text::MESSAGE_BYTES)
+fn load_failure(name: &str, error: &Error) -> LoadFailure {
+    // The error may quote a registry.
+    let sentence = celld_text::clean(&format!("plugin {name} is not loaded: {error}"), 2 * celld_text::MESSAGE_BYTES);
+    match error {
+        Error::Settings(_) => LoadFailure::Settings(sentence),
+        _ => LoadFailure::Component(sentence),
+    }
 }

@@ -17,14 +17,12 @@ pub struct Policy {
     pub allow: Vec<Grant>,
     /// The queries whose values it is given as a capacity plugin.
     pub signals: BTreeMap<String, Query>,
-    /// The code, or a sentence on why there is none.
-    pub loaded: Result<Loaded, String>,
+    /// The plugin's code, or why it is not loaded.
+    pub loaded: Result<Loaded, LoadFailure>,
     /// Tells this policy from any other version of it, loaded or not. That of a built-in outlasts an upgrade.
     pub identity: String,
     /// What it has cost.
     pub meter: Arc<Meter>,
-    /// Whether the code is sound, and it is only the settings that it refuses.
-    pub(crate) refuses_settings: bool,
 }
 
 /// Code that is verified, compiled and content with its settings.
@@ -35,13 +33,27 @@ pub struct Loaded {
     pub digest: ComponentDigest,
 }
 
+/// Why a plugin is not loaded. Each variant has a whole sentence that names the plugin and is safe to show.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LoadFailure {
+    /// The component cannot be fetched, verified, compiled or run.
+    #[error("{0}")]
+    Component(String),
+    /// The component works, and refuses its settings.
+    #[error("{0}")]
+    Settings(String),
+    /// No configuration is in force, or the command did not load plugins of this role.
+    #[error("{0}")]
+    NotRequested(String),
+}
+
 impl Policy {
     /// Whether this is the built-in of its role, with no settings.
     pub fn is_builtin(&self) -> bool {
         self.name == BUILTIN
     }
 
-    pub(crate) fn plain(name: &str, loaded: Result<Loaded, String>) -> Self {
+    pub(crate) fn plain(name: &str, loaded: Result<Loaded, LoadFailure>) -> Self {
         Self {
             name: name.to_owned(),
             settings: "{}".to_owned(),
@@ -50,7 +62,6 @@ impl Policy {
             loaded,
             identity: name.to_owned(),
             meter: Arc::default(),
-            refuses_settings: false,
         }
     }
 }

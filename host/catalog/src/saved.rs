@@ -37,6 +37,20 @@ struct Record {
     pems: Pems,
 }
 
+/// Why the data of the ConfigMap is not a saved configuration.
+#[derive(Debug, thiserror::Error)]
+pub enum SavedError {
+    /// The data lacks this key.
+    #[error("it has no key {0}")]
+    MissingKey(&'static str),
+    /// The record is not valid JSON of its format.
+    #[error("{RECORD_KEY} cannot be read: {0}")]
+    Unreadable(serde_json::Error),
+    /// The record has a format that this program does not know.
+    #[error("it has version {0}, which a later operator wrote")]
+    LaterVersion(u32),
+}
+
 impl Saved {
     /// The ConfigMap that holds the record, in the operator's namespace.
     pub const CONFIG_MAP: &str = "celld-operator-in-force";
@@ -88,12 +102,12 @@ impl Saved {
     }
 
     /// Reads the data of the ConfigMap.
-    pub fn decode(data: &BTreeMap<String, String>) -> Result<Self, String> {
-        let entry = |key: &str| data.get(key).ok_or_else(|| format!("it has no key {key}"));
-        let Record { version, origin, folder, digests, pems } = serde_json::from_str(entry(RECORD_KEY)?)
-            .map_err(|error| format!("{RECORD_KEY} cannot be read: {error}"))?;
+    pub fn decode(data: &BTreeMap<String, String>) -> Result<Self, SavedError> {
+        let entry = |key: &'static str| data.get(key).ok_or(SavedError::MissingKey(key));
+        let Record { version, origin, folder, digests, pems } =
+            serde_json::from_str(entry(RECORD_KEY)?).map_err(SavedError::Unreadable)?;
         if version != VERSION {
-            return Err(format!("it has version {version}, which a later operator wrote"));
+            return Err(SavedError::LaterVersion(version));
         }
         let earlier =
             data.get(EARLIER_KEY).and_then(|list| serde_json::from_str::<Vec<_>>(list).ok()).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! What the Go operator leaves on a fleet, and how to recognise it.
 
-use celld_api::CelldFleet;
+use celld_api::{CelldFleet, fleet::ConditionType};
 use serde_json::Value;
 
 /// The types of conditions that the Go operator wrote, and that mean nothing here.
@@ -16,6 +16,7 @@ pub fn uses_launcher(workload_spec: &Value) -> bool {
 /// fields of the status in place, but does not keep them current.
 pub fn awaits_takeover(fleet: &CelldFleet) -> bool {
     let Some(status) = &fleet.status else { return true };
-    let own_generation = status.condition("PolicyReady").and_then(|condition| condition.observed_generation);
+    let own_generation =
+        status.condition(ConditionType::PolicyReady).and_then(|condition| condition.observed_generation);
     status.rollout.is_none() || own_generation != Some(status.observed_generation)
 }

@@ -62,5 +62,5 @@ async fn answer(records: &Records, request: &CelldExplanation) -> ExplanationSta
         }
     };
     let packed = tokio::task::spawn_blocking(pack).await.unwrap_or_default();
-    ExplanationStatus { since: format!("{:.0}", records.since), records: ByteString(packed) }
+    ExplanationStatus { since: records.since.into(), records: ByteString(packed) }
 }

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, fmt::Debug, time::Duration};
 
-use celld_catalog::{config::ConfigMapSource, source::SourceProvider};
+use celld_catalog::{
+    config::ConfigMapSource,
+    source::{ObjectError, SourceProvider},
+};
 use celld_registry::{Credential, Reference};
 use futures::future::BoxFuture;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
@@ -24,7 +27,7 @@ impl ClusterSources {
         Self { client, namespace: namespace.to_owned() }
     }
 
-    async fn get<K>(&self, name: &str) -> Result<K, String>
+    async fn get<K>(&self, name: &str) -> Result<K, ObjectError>
     where
         K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + DeserializeOwned + Debug,
     {
@@ -33,22 +36,23 @@ impl ClusterSources {
             format!("the {} {}/{name}", K::kind(&()), self.namespace),
         );
         match tokio::time::timeout(TIMEOUT, api.get_opt(name)).await {
-            Ok(Ok(found)) => found.ok_or_else(|| format!("{title} does not exist; create it")),
-            Ok(Err(kube::Error::Api(status))) => Err(format!("cannot read {title}: {}", status.message)),
-            Ok(Err(error)) => Err(format!("cannot read {title}: {error}")),
-            Err(_) => Err(format!("cannot read {title}: the API server did not answer in time")),
+            Ok(Ok(found)) => found.ok_or(ObjectError::NotFound { title }),
+            Ok(Err(kube::Error::Api(status))) => Err(ObjectError::Request { title, cause: status.message }),
+            Ok(Err(error)) => Err(ObjectError::Request { title, cause: error.to_string() }),
+            Err(_) => Err(ObjectError::Request { title, cause: "the API server did not answer in time".to_owned() }),
         }
     }
 }
 
 impl SourceProvider for ClusterSources {
-    fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
+    fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>> {
         Box::pin(async move {
             let ConfigMapSource { name, key } = source;
             let mut entries = entries(self.get(name).await?);
-            entries.remove(key).ok_or_else(|| {
-                let keys: Vec<_> = entries.into_keys().collect();
-                format!("the ConfigMap {name} has no key {key}; name one of [{}]", keys.join(", "))
+            entries.remove(key).ok_or_else(|| ObjectError::MissingKey {
+                name: name.clone(),
+                key: key.clone(),
+                keys: entries.into_keys().collect(),
             })
         })
     }
@@ -64,11 +68,11 @@ impl SourceProvider for ClusterSources {
                 let found = self.get::<Secret>(name).await.and_then(|secret| {
                     let json = secret.data.and_then(|mut data| data.remove(DOCKER_KEY));
                     json.and_then(|json| Credential::from_pull_secret(&json.0, &reference.host, &reference.repository))
-                        .ok_or_else(|| format!("the Secret {name} has no valid {DOCKER_KEY}; make it with `kubectl create secret docker-registry`"))
+                        .ok_or_else(|| ObjectError::NotPullSecret { name: name.clone() })
                 });
                 match found {
                     Ok(found) => credentials.extend(found),
-                    Err(message) => trouble = Some(message),
+                    Err(error) => trouble = Some(error.to_string()),
                 }
             }
             (credentials, trouble)

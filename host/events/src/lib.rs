@@ -1,5 +1,6 @@
 //! Kubernetes Events.
 
+use celld_api::Reason;
 use jiff::Timestamp;
 use k8s_openapi::{
     api::{core::v1::ObjectReference, events::v1 as events},
@@ -15,7 +16,7 @@ pub struct Event {
     /// Whether its type is Warning, and not Normal.
     pub is_warning: bool,
     /// Its reason.
-    pub reason: String,
+    pub reason: &'static str,
     /// Its note.
     pub note: String,
 }
@@ -33,12 +34,12 @@ pub struct Reporter<'a> {
 
 impl Event {
     /// An Event of the type Normal.
-    pub fn normal(reason: &str, note: &str) -> Self {
-        Self { is_warning: false, reason: reason.to_owned(), note: celld_text::clean(note, NOTE_BYTES) }
+    pub fn normal(reason: impl Reason, note: &str) -> Self {
+        Self { is_warning: false, reason: reason.as_str(), note: celld_text::clean(note, NOTE_BYTES) }
     }
 
     /// An Event of the type Warning.
-    pub fn warning(reason: &str, note: &str) -> Self {
+    pub fn warning(reason: impl Reason, note: &str) -> Self {
         Self { is_warning: true, ..Self::normal(reason, note) }
     }
 
@@ -58,7 +59,7 @@ impl Event {
             reporting_instance: Some(reporter.instance.unwrap_or(reporter.controller).to_owned()),
             action: Some(reporter.action.to_owned()),
             type_: Some(if self.is_warning { "Warning" } else { "Normal" }.to_owned()),
-            reason: Some(self.reason),
+            reason: Some(self.reason.to_owned()),
             note: Some(self.note),
             ..Default::default()
         }

@@ -10,6 +10,11 @@ use celld_manifest::path;
 #[derive(Clone, Debug, PartialEq, Eq, serde_with::DeserializeFromStr)]
 pub struct Grant(Vec<String>);
 
+/// An entry of an `allow` list that does not start with one of a fleet's objects, or has an empty segment.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not a field path; copy the one in the guard's refusal, which starts with one of {objects}", objects = Part::ALL.map(Part::key).join(", "))]
+pub struct InvalidGrant(String);
+
 impl Grant {
     /// Whether the field with these path segments is within the grant.
     pub fn covers(&self, field: &[&str]) -> bool {
@@ -19,16 +24,13 @@ impl Grant {
 }
 
 impl FromStr for Grant {
-    type Err = String;
+    type Err = InvalidGrant;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, InvalidGrant> {
         let segments = path::segments(text);
         let objects = Part::ALL.map(Part::key);
         if !segments.first().is_some_and(|first| objects.contains(first)) || segments.contains(&"") {
-            return Err(format!(
-                "{text:?} is not a field path; copy the one in the guard's refusal, which starts with one of {}",
-                objects.join(", ")
-            ));
+            return Err(InvalidGrant(text.to_owned()));
         }
         Ok(Self(segments.into_iter().map(str::to_owned).collect()))
     }

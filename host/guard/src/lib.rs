@@ -26,7 +26,7 @@ mod workload;
 
 pub use at_risk::{Risk, at_risk};
 pub use capacity::{Members, limit_count};
-pub use grant::Grant;
+pub use grant::{Grant, InvalidGrant};
 pub use healing::{FORCE_DELETE_AFTER, RepairApproval, check_disk_removal, check_repair, counts_down_time};
 pub use parse::objects_of;
 pub use pipeline::{Stage, check_render};

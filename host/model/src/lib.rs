@@ -34,7 +34,7 @@ pub use healing_annotation::{HealingAnnotation, NewChange};
 pub use memory::{Memory, PodEvents, Replacement};
 pub use observed::{Observed, Unavailable};
 pub use options::Options;
-pub use outcome::{Outcome, ROUTING_READY, Reason};
+pub use outcome::Outcome;
 pub use policy_error::PolicyError;
 pub use rendered::{Rendered, changes_between};
 pub use response::{LiveObjects, Reservations, Response};

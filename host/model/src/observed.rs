@@ -3,15 +3,14 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use celld_api::{
-    CelldFleet, CelldStorageReservation,
-    fleet::{DiskStatus, Kind, Part, RolloutStatus, ShadowStatus},
+    CelldFleet, CelldStorageReservation, Time,
+    fleet::{ConditionType, DiskStatus, Kind, Part, RolloutStatus, RouteReason, ShadowStatus},
     names,
 };
 use jiff::Timestamp;
 
 use crate::{
     facts::{self, Child, ClaimFacts, PodFacts, StorageClassFacts, Version},
-    outcome::ROUTING_READY,
     rollout_permit::RolloutPermit,
 };
 
@@ -106,7 +105,7 @@ impl Observed {
 
     /// Gives the start of a change of policy to the fleet's objects, while that change is rolling, soaking or stalled.
     pub fn unfinished_change_since(&self) -> Option<Timestamp> {
-        self.rollout_status().filter(|status| status.record.changed)?.since.as_ref()?.parse().ok()
+        self.rollout_status().filter(|status| status.record.changed)?.since.map(Time::timestamp)
     }
 
     /// Gives `status.disks` as it is stored.
@@ -154,8 +153,8 @@ impl Observed {
     pub fn concerns(&self, part: Part) -> bool {
         let fleet = &self.fleet;
         let has_been_routed = || {
-            let condition = fleet.status.as_ref().and_then(|status| status.condition(ROUTING_READY));
-            condition.is_some_and(|condition| condition.reason != "Disabled")
+            let condition = fleet.status.as_ref().and_then(|status| status.condition(ConditionType::RoutingReady));
+            condition.is_some_and(|condition| !condition.has_reason(RouteReason::Disabled))
         };
         !part.is_owned()
             || self.children.contains_key(&part)

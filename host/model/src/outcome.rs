@@ -1,93 +1,30 @@
-//! The one reason that a pass ends with.
+//! The one reason that the reconcile of a fleet ends with.
 
-/// A reason in a fleet's conditions. Programs match on these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reason {
-    Provisioned,
-    Provisioning,
-    Sleeping,
-    LifecycleProgress,
-    CapacityUncertain,
-    SchedulingBlocked,
-    MemberUnschedulable,
-    DisksAtRisk,
-    MaintenancePaused,
-    InvalidConfiguration,
-    PolicyBlocked,
-    RolloutHalted,
-    IsolationUnverified,
-    NamespaceAccessDenied,
-    ServiceAccountMissing,
-    StorageClassMissing,
-    InvalidStorageClass,
-    StorageScopeConflict,
-    StorageIdentityConflict,
-    InfrastructureBlocked,
-    LifecycleBlocked,
-    UnsupportedTransition,
-    DeletionBlocked,
-    SeedInitializing,
-    SeedReservationBlocked,
-    SeedCancellationBlocked,
-}
+use celld_api::fleet::FleetReason;
 
-impl Reason {
-    pub fn is_infrastructure_ready(self) -> bool {
-        self.is_progressing()
-            || matches!(
-                self,
-                Self::Provisioned
-                    | Self::Sleeping
-                    | Self::CapacityUncertain
-                    | Self::SchedulingBlocked
-                    | Self::MemberUnschedulable
-            )
-    }
-
-    pub fn is_progressing(self) -> bool {
-        matches!(self, Self::Provisioning | Self::LifecycleProgress)
-    }
-
-    pub fn is_blocked(self) -> bool {
-        !self.is_infrastructure_ready() || self == Self::MemberUnschedulable
-    }
-
-    /// Whether the cause can go away unseen by any watch: a foreign object, a refused write, a plugin's timeout.
-    pub fn needs_polling(self) -> bool {
-        matches!(
-            self,
-            Self::SchedulingBlocked
-                | Self::PolicyBlocked
-                | Self::NamespaceAccessDenied
-                | Self::StorageIdentityConflict
-                | Self::InfrastructureBlocked
-                | Self::LifecycleBlocked
-                | Self::DeletionBlocked
-                | Self::SeedReservationBlocked
-                | Self::SeedCancellationBlocked
-        )
-    }
-
-    pub fn because(self, message: impl Into<String>) -> Outcome {
-        Outcome { reason: self, message: message.into() }
-    }
-}
-
+/// The reason and the message that a fleet's conditions give.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
-    pub reason: Reason,
+    /// The reason, for programs.
+    pub reason: FleetReason,
+    /// The message, for people.
     pub message: String,
+    /// Whether the fleet only waits for one of its objects to finish being deleted, so as to create it again.
+    pub is_recreating: bool,
 }
 
 impl Outcome {
-    /// This reason, with the other's message added to this one's.
-    pub fn followed_by(self, other: Option<Self>) -> Self {
-        match other {
-            Some(other) => self.reason.because(format!("{}. {}", self.message, other.message)),
-            None => self,
+    /// Makes an outcome with this reason and message.
+    pub fn new(reason: FleetReason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into(), is_recreating: false }
+    }
+
+    /// Keeps this reason, and adds the other outcome's message to this one's.
+    #[must_use]
+    pub fn followed_by(mut self, other: Option<Self>) -> Self {
+        if let Some(other) = other {
+            self.message = format!("{}. {}", self.message, other.message);
         }
+        self
     }
 }
-
-/// The type of the condition that reports on the route.
-pub const ROUTING_READY: &str = "RoutingReady";

@@ -4,8 +4,11 @@
 //! to wait. `?` ends the plan at an action or a reason. `without_stopping` ends it only at an action, and hands the
 //! reason back, so that a step which waits does not hold up the steps after it.
 
-use celld_api::{fleet::Part, names::LIFECYCLE_FINALIZER};
-use celld_model::{Action, FleetState, Options, Outcome, Reason, Step, Stop};
+use celld_api::{
+    fleet::{FleetReason, Part},
+    names::LIFECYCLE_FINALIZER,
+};
+use celld_model::{Action, FleetState, Options, Outcome, Step, Stop};
 use celld_policy::PolicyResults;
 
 use crate::{
@@ -141,7 +144,7 @@ fn converge_workload(planner: Planner<'_>) -> Flow {
     let observed = planner.observed;
     if planner.fleet.spec.runtime_image.is_none() {
         return stop(
-            Reason::UnsupportedTransition,
+            FleetReason::UnsupportedTransition,
             "spec.runtimeImage is not set; set it to a celld image pinned by digest",
         );
     }

@@ -2,11 +2,10 @@
 
 use celld_api::{
     CelldFleet,
-    fleet::FleetStatus,
+    fleet::{FleetReason, FleetStatus},
     names::{LIFECYCLE_FINALIZER, SLEEPING},
 };
-use celld_model::act;
-use celld_model::{Action, FleetState, Observed, Options, Outcome, Reason, Stop, Target};
+use celld_model::{Action, FleetState, Observed, Options, Outcome, Stop, Target, act};
 use celld_policy::PolicyResults;
 
 use crate::route::leads_to_router;
@@ -58,8 +57,8 @@ impl Planner<'_> {
 
 pub type Flow<T = ()> = Result<T, Stop<Action, Outcome>>;
 
-pub fn stop<T>(reason: Reason, message: impl Into<String>) -> Flow<T> {
-    Err(Stop::Report(reason.because(message)))
+pub fn stop<T>(reason: FleetReason, message: impl Into<String>) -> Flow<T> {
+    Err(Stop::Report(Outcome::new(reason, message)))
 }
 
 /// The result of several steps that can end the plan with an action, but not with a reason to wait.

@@ -1,50 +1,13 @@
 //! The `RoutingReady` condition, and what a route's controller says of it.
 
-use celld_api::fleet::{ConditionStatus, Part};
+use celld_api::fleet::{Part, RouteReason};
 use celld_model::facts::Child;
 use serde_json::Value;
-
-/// A reason of that condition. Programs match on these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RouteReason {
-    Disabled,
-    RouteAccepted,
-    AddressAssigned,
-    AwaitingAcceptance,
-    AwaitingAddress,
-    RouteRejected,
-    RemovingRoute,
-    GatewayAPIUnavailable,
-    ServiceConflict,
-    IsolationUnverified,
-    InvalidConfiguration,
-    SeedInitializing,
-    RoutingError,
-}
 
 #[derive(Clone, Debug)]
 pub struct RouteState {
     pub reason: RouteReason,
     pub message: String,
-}
-
-impl RouteReason {
-    pub fn status(self) -> ConditionStatus {
-        match self {
-            Self::Disabled | Self::RouteAccepted | Self::AddressAssigned => ConditionStatus::True,
-            Self::AwaitingAcceptance | Self::AwaitingAddress => ConditionStatus::Unknown,
-            _ => ConditionStatus::False,
-        }
-    }
-
-    /// Whether the cause can go away unseen by any watch.
-    pub fn needs_polling(self) -> bool {
-        matches!(self, Self::ServiceConflict | Self::RoutingError)
-    }
-
-    pub fn because(self, message: impl Into<String>) -> RouteState {
-        RouteState { reason: self, message: message.into() }
-    }
 }
 
 /// Whether a live Ingress or HTTPRoute sends its requests to the preview router.
@@ -62,9 +25,15 @@ pub fn route_state(part: Part, route: &Child) -> RouteState {
     let is_set = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty());
     let mut addresses = route.status.load_balancer["ingress"].as_array().into_iter().flatten();
     if addresses.any(|address| is_set(&address["ip"]) || is_set(&address["hostname"])) {
-        RouteReason::AddressAssigned.because("The Ingress has an address; DNS and the certificate are not checked")
+        RouteState::new(
+            RouteReason::AddressAssigned,
+            "The Ingress has an address; DNS and the certificate are not checked",
+        )
     } else {
-        RouteReason::AwaitingAddress.because("Waiting for the controller of the Ingress's class to give it an address")
+        RouteState::new(
+            RouteReason::AwaitingAddress,
+            "Waiting for the controller of the Ingress's class to give it an address",
+        )
     }
 }
 
@@ -86,11 +55,19 @@ fn acceptance(route: &Child) -> RouteState {
     let find = |kind: &str, status: &str| current.iter().find(|it| it["type"] == kind && it["status"] == status);
     if let Some(refusal) = find("Accepted", "False").or_else(|| find("ResolvedRefs", "False")) {
         let [reason, message] = ["reason", "message"].map(|key| refusal[key].as_str().unwrap_or_default());
-        RouteReason::RouteRejected.because(format!("The Gateway refused the route ({reason}): {message}"))
+        RouteState::new(RouteReason::RouteRejected, format!("The Gateway refused the route ({reason}): {message}"))
     } else if find("Accepted", "True").and(find("ResolvedRefs", "True")).is_some() {
-        RouteReason::RouteAccepted
-            .because("The Gateway has accepted the route; DNS and the certificate are not checked")
+        RouteState::new(
+            RouteReason::RouteAccepted,
+            "The Gateway has accepted the route; DNS and the certificate are not checked",
+        )
     } else {
-        RouteReason::AwaitingAcceptance.because("Waiting for the Gateway's controller to accept the route")
+        RouteState::new(RouteReason::AwaitingAcceptance, "Waiting for the Gateway's controller to accept the route")
+    }
+}
+
+impl RouteState {
+    pub fn new(reason: RouteReason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
     }
 }

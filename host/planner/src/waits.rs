@@ -1,6 +1,7 @@
 //! Chooses the one reason that a fleet's conditions give, when several steps have a reason to wait.
 
-use celld_model::{Outcome, Reason, Violation, facts::Child};
+use celld_api::fleet::FleetReason;
+use celld_model::{Outcome, Violation, facts::Child};
 
 use crate::{planner::Planner, steps::at_risk::disks_at_risk};
 
@@ -28,8 +29,10 @@ impl Waits {
     /// Gives the reason that matters most. The messages of others that a person must know are added to its message.
     pub fn into_outcome(self, planner: Planner<'_>) -> Outcome {
         if planner.fleet.is_paused() {
-            let paused =
-                Reason::MaintenancePaused.because("Changes to the workload wait until maintenance.paused is cleared");
+            let paused = Outcome::new(
+                FleetReason::MaintenancePaused,
+                "Changes to the workload wait until maintenance.paused is cleared",
+            );
             return self
                 .invalid_spec
                 .unwrap_or(paused)
@@ -62,7 +65,7 @@ impl Waits {
             return blocker.followed_by(diagnosis);
         }
         if let Some(message) = &planner.state.scratch.repaired {
-            return Reason::LifecycleProgress.because(message);
+            return Outcome::new(FleetReason::LifecycleProgress, message);
         }
         if let Some(unschedulable) = diagnosis.as_ref().filter(|diagnosis| diagnosis.reason.is_blocked()) {
             return unschedulable.clone();
@@ -83,20 +86,23 @@ fn healing_diagnosis(planner: Planner<'_>) -> Option<Outcome> {
         return None;
     }
     // `wit/healing.wit` tells plugins that this one reason blocks the fleet.
-    let reason =
-        if decision.reason == "MemberUnschedulable" { Reason::MemberUnschedulable } else { Reason::Provisioning };
-    Some(reason.because(&decision.message))
+    let reason = if decision.reason == FleetReason::MemberUnschedulable.as_ref() {
+        FleetReason::MemberUnschedulable
+    } else {
+        FleetReason::Provisioning
+    };
+    Some(Outcome::new(reason, &decision.message))
 }
 
 /// Gives the outcome for a fleet that waits for no step.
 fn progress(planner: Planner<'_>) -> Outcome {
     if planner.is_asleep() {
-        Reason::Sleeping.because("The preview is idle, and has no member until its next request")
+        Outcome::new(FleetReason::Sleeping, "The preview is idle, and has no member until its next request")
     } else if !planner.observed.workload().is_some_and(Child::is_rolled_out) {
-        Reason::Provisioning.because("Waiting for ready replicas")
+        Outcome::new(FleetReason::Provisioning, "Waiting for ready replicas")
     } else if planner.observed.is_in_mesh_transition() {
-        Reason::Provisioning.because("Waiting for every member's Istio sidecar to be as spec.mesh asks")
+        Outcome::new(FleetReason::Provisioning, "Waiting for every member's Istio sidecar to be as spec.mesh asks")
     } else {
-        Reason::Provisioned.because("Every member is Ready on the current template")
+        Outcome::new(FleetReason::Provisioned, "Every member is Ready on the current template")
     }
 }

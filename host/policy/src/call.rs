@@ -1,7 +1,7 @@
 //! Calls a policy, and names the ways in which that can come to nothing.
 
 use celld_api::CelldFleet;
-use celld_catalog::Policy;
+use celld_catalog::{LoadFailure, Policy};
 use celld_model::{PolicyError, Violation};
 use celld_sandbox::{Call, Level, Role};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -11,7 +11,8 @@ use crate::record::{Input, Recorder};
 /// Makes one call, and passes on what the guest logged. The guard has not seen the answer. This blocks.
 pub fn call<I: Input>(policy: &Policy, input: &I, recorder: &mut Recorder) -> Result<I::Answer, PolicyError> {
     let (plugin, role) = (policy.name.as_str(), I::ROLE);
-    let unavailable = |reason: &String| PolicyError::Unavailable { plugin: plugin.to_owned(), reason: reason.clone() };
+    let unavailable =
+        |failure: &LoadFailure| PolicyError::Unavailable { plugin: plugin.to_owned(), reason: failure.to_string() };
     let loaded = policy.loaded.as_ref().map_err(unavailable)?;
     let start = std::time::Instant::now();
     let Call { answer, log, fuel } = input.put_to(&loaded.plugin);

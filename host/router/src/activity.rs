@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use celld_api::CelldPreview;
+use celld_api::{CelldPreview, Time};
 use jiff::{SignedDuration, Timestamp};
 use kube::{
     Api, Client,
@@ -96,7 +96,7 @@ impl ActivityReporter {
         // The operator's clock may be ahead of this one.
         let at = slept_at(&newest).unwrap_or_default().max(Timestamp::now());
         let (change, params) =
-            (Patch::Merge(json!({"status": {"lastActivity": format!("{at:.0}")}})), PatchParams::default());
+            (Patch::Merge(json!({"status": {"lastActivity": Time::from(at)}})), PatchParams::default());
         let written = tokio::time::timeout(WRITE_TIME, self.api.patch_status(newest.name(), &params, &change)).await;
         match written
             .map_err(|_| "it took too long".to_owned())
@@ -113,7 +113,7 @@ impl ActivityReporter {
 }
 
 pub fn slept_at(preview: &CelldPreview) -> Option<Timestamp> {
-    preview.status.as_ref()?.slept_at.as_ref()?.parse().ok()
+    preview.status.as_ref()?.slept_at.map(Time::timestamp)
 }
 
 /// A preview whose last report is younger than a quarter of its idle time cannot be falling asleep.
@@ -122,6 +122,6 @@ fn is_due(preview: &CelldPreview) -> bool {
     let idle = status.and_then(|status| status.sleep_after_idle_seconds);
     let gap =
         SignedDuration::from_secs(idle.map_or(LONGEST_GAP_SECONDS, |idle| (idle / 4).clamp(1, LONGEST_GAP_SECONDS)));
-    let last = status.and_then(|status| status.last_activity.as_ref()?.parse::<Timestamp>().ok());
+    let last = status.and_then(|status| status.last_activity).map(Time::timestamp);
     last.is_none_or(|last| Timestamp::now().duration_since(last) >= gap || Some(last) < slept_at(preview))
 }

@@ -11,7 +11,12 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use celld_api::{CelldFleet, CelldPreview, names::CLIENT_OF, preview::PreviewPhase};
+use celld_api::{
+    CelldFleet, CelldPreview,
+    fleet::FleetStatus,
+    names::CLIENT_OF,
+    preview::{PreviewEventReason, PreviewPhase},
+};
 use celld_events::Event;
 use kube::Resource;
 use tokio::{
@@ -109,8 +114,10 @@ impl Router {
 
     fn unknown(&self, parent: Option<&Arc<CelldFleet>>, name: &str) -> Refusal {
         self.metrics.unknown.inc();
-        let event =
-            Event::warning("UnknownEnvironment", &format!("There is no preview {name:.253}; it may have been deleted"));
+        let event = Event::warning(
+            PreviewEventReason::UnknownEnvironment,
+            &format!("There is no preview {name:.253}; it may have been deleted"),
+        );
         if let Some(parent) = parent {
             self.reports.publish_event(parent.object_ref(&()), event.clone(), "Route");
         }
@@ -150,8 +157,7 @@ impl Router {
             {
                 return Ok(stream);
             }
-            let blocked = fleet.status.as_ref().and_then(|status| status.condition("Blocked"));
-            if let Some(cause) = blocked.filter(|it| it.blocks_for_good()) {
+            if let Some(cause) = fleet.status.as_ref().and_then(FleetStatus::lasting_blocker) {
                 return Err(unavailable(format!("The preview {} cannot start: {}", preview.name(), cause.reason)));
             }
             if place.is_none() {
@@ -165,7 +171,7 @@ impl Router {
         }
         self.metrics.wake_timeouts.inc();
         let event = Event::warning(
-            "WakeTimeout",
+            PreviewEventReason::WakeTimeout,
             &format!("The preview {} was not Ready within {:?}", preview.name(), self.wake_timeout),
         );
         self.reports.publish_event(preview.object_ref(&()), event.clone(), "Wake");

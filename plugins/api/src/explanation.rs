@@ -4,7 +4,10 @@ use k8s_openapi::{ByteString, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::field::{accessors, resource};
+use crate::{
+    Time,
+    field::{accessors, resource},
+};
 
 /// Asks the operator for its records on a fleet or a preview of this namespace, which hold literal env values.
 /// `celld-operator explain` makes one, reads it and deletes it. The operator deletes any that is left for a minute.
@@ -36,7 +39,7 @@ pub struct ExplanationSpec {
 pub struct ExplanationStatus {
     /// When the process that answered began to keep records.
     #[schemars(extend("format" = "date-time"))]
-    pub since: String,
+    pub since: Time,
     /// The records, oldest first, as JSON lines in gzip.
     #[schemars(with = "String", extend("format" = "byte"))]
     pub records: ByteString,

@@ -14,12 +14,16 @@ pub mod quantity;
 pub mod reservation;
 
 mod field;
+mod reason;
+mod time;
 
 pub use explanation::CelldExplanation;
 pub use fleet::CelldFleet;
 pub use preview::{CelldPreview, CelldPreviewPolicy};
 pub use quantity::Quantity;
+pub use reason::Reason;
 pub use reservation::CelldStorageReservation;
+pub use time::Time;
 
 /// The API group of every resource here.
 pub const GROUP: &str = "celld.eric.dev";

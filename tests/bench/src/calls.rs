@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use celld_catalog::{
     LoadTimeouts, Loader, Policies, Policy,
     config::{Config, ConfigMapSource},
-    source::{Cache, Puller, SourceProvider},
+    source::{Cache, ObjectError, Puller, SourceProvider},
 };
 use celld_registry::{Credential, Reference};
 use celld_sandbox::{Bytes, Call, Compiler, Plugin, Role};
@@ -99,8 +99,8 @@ fn built_ins(operator: &Path) -> Result<Policies> {
 struct Nowhere;
 
 impl SourceProvider for Nowhere {
-    fn config_map<'a>(&'a self, _: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
-        Box::pin(async { Err("there is no cluster".to_owned()) })
+    fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>> {
+        Box::pin(async { Err(ObjectError::NoCluster { name: source.name.clone() }) })
     }
 
     fn credentials<'a>(

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use celld_catalog::{
     Catalog, LoadTimeouts, Loader,
     config::{Config, ConfigMapSource},
-    source::{Cache, Puller, SourceProvider},
+    source::{Cache, ObjectError, Puller, SourceProvider},
 };
 use celld_registry::{Credential, Reference};
 use celld_sandbox::{Bytes, Compiler, EngineLimits, Role};
@@ -52,8 +52,8 @@ fn load(config: Config) -> Catalog {
 struct NoCluster;
 
 impl SourceProvider for NoCluster {
-    fn config_map<'a>(&'a self, _: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
-        Box::pin(async { Err("there is no cluster".to_owned()) })
+    fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>> {
+        Box::pin(async { Err(ObjectError::NoCluster { name: source.name.clone() }) })
     }
 
     fn credentials<'a>(

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use celld_api::CelldFleet;
+use celld_api::{
+    CelldFleet,
+    fleet::{ConditionType, FleetReason},
+};
 use celld_catalog::{Catalog, Policies};
 use celld_model::{
     FleetState, Observed, Options, PolicyError, Rendered, RolloutPermit, changes_between, difference::Change,
 };
 use celld_planner::rollout::{PendingUpdate, SkipReason, UpdateDecision};
-use celld_policy::validate_stored_fleet;
-use celld_policy::{ChangeSource, RenderRevision, is_related, record::Recorder, render};
+use celld_policy::{ChangeSource, RenderRevision, is_related, record::Recorder, render, validate_stored_fleet};
 use celld_sandbox::Role;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -175,19 +177,19 @@ fn skipped(observed: &Observed, revision: &RenderRevision) -> Option<&'static st
 /// The command does not read the workload, so it goes by the fleet's status. A fleet that is blocked by a plugin or by
 /// validation counts as ready, because the new configuration may be what mends that.
 fn seems_ready(fleet: &CelldFleet) -> bool {
-    let reason =
-        fleet.status.as_ref().and_then(|status| status.condition("Blocked")).map(|blocked| blocked.reason.as_str());
-    matches!(
-        reason,
-        None | Some(
-            "Provisioned"
-                | "Sleeping"
-                | "CapacityUncertain"
-                | "RolloutHalted"
-                | "PolicyBlocked"
-                | "InvalidConfiguration"
-        )
-    )
+    let Some(blocked) = fleet.status.as_ref().and_then(|status| status.condition(ConditionType::Blocked)) else {
+        return true;
+    };
+    [
+        FleetReason::Provisioned,
+        FleetReason::Sleeping,
+        FleetReason::CapacityUncertain,
+        FleetReason::RolloutHalted,
+        FleetReason::PolicyBlocked,
+        FleetReason::InvalidConfiguration,
+    ]
+    .into_iter()
+    .any(|reason| blocked.has_reason(reason))
 }
 
 fn swaps(old: &Policies, new: &Policies, options: &Options) -> Vec<Swap> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use celld_api::{
     CelldFleet,
-    fleet::{Condition, ConditionStatus, Kind, Part},
+    fleet::{Condition, ConditionStatus, ConditionType, Kind, Part},
 };
 use celld_catalog::Policies;
 use celld_controller::{
@@ -71,7 +71,8 @@ async fn reconcile(
         plan.takeover.writes.push("write the fleet's status".to_owned());
     }
     plan.takeover.restarts_later = plan.would_change_template();
-    plan.takeover.blocked = report.status.condition("Blocked").filter(|it| it.status == ConditionStatus::True).cloned();
+    plan.takeover.blocked =
+        report.status.condition(ConditionType::Blocked).filter(|it| it.status == ConditionStatus::True).cloned();
     Ok(plan.takeover)
 }
 

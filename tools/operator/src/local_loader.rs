@@ -5,7 +5,7 @@ use std::sync::Arc;
 use celld_catalog::{
     Catalog, LoadTimeouts, Loader,
     config::{Config, ConfigMapSource},
-    source::{Cache, Puller, SourceProvider},
+    source::{Cache, ObjectError, Puller, SourceProvider},
 };
 use celld_controller::ClusterSources;
 use celld_registry::{Credential, Reference};
@@ -46,12 +46,11 @@ struct LocalSources {
 }
 
 impl SourceProvider for LocalSources {
-    fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>> {
+    fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>> {
         Box::pin(async move {
             celld_registry::install_tls_provider();
-            let client = kube::Client::try_default().await.map_err(|_| {
-                format!("it is in the ConfigMap {}, and there is no cluster to read that from; set KUBECONFIG, or name the plugin by file", source.name)
-            })?;
+            let client =
+                kube::Client::try_default().await.map_err(|_| ObjectError::NoCluster { name: source.name.clone() })?;
             ClusterSources::new(client, &self.namespace).config_map(source).await
         })
     }

@@ -85,10 +85,10 @@ pub enum CertificateSource {
     Secret,
 }
 
-fn replacement_delay(text: &str) -> Result<Duration, String> {
+fn replacement_delay(text: &str) -> anyhow::Result<Duration> {
     let Span(delay) = text.parse()?;
     if delay < Duration::from_mins(1) {
-        Err("an ordinary restart could take that long; use at least 1m".to_owned())
+        anyhow::bail!("an ordinary restart could take that long; use at least 1m")
     } else {
         Ok(delay)
     }

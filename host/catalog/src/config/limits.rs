@@ -96,23 +96,23 @@ impl JsonSchema for Size {
 }
 
 impl FromStr for Size {
-    type Err = String;
+    type Err = InvalidValue;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
         Value::from(text).try_into()
     }
 }
 
 impl TryFrom<Value> for Size {
-    type Error = String;
+    type Error = InvalidValue;
 
-    fn try_from(value: Value) -> Result<Self, String> {
+    fn try_from(value: Value) -> Result<Self, InvalidValue> {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         // `16m` is a quantity too, of sixteen thousandths of a byte.
         let amount = text.parse::<Quantity>().ok().filter(|amount| amount.millis() >= 1000 && !text.ends_with('m'));
         let bytes =
             amount.and_then(|amount| u32::try_from(amount.units()).ok()).map(|bytes| Self(Bytes(bytes as usize)));
-        bytes.ok_or_else(|| format!("{value} is not a size under 4Gi; write it like 64Ki or 16Mi"))
+        bytes.ok_or_else(|| InvalidValue(format!("{value} is not a size under 4Gi; write it like 64Ki or 16Mi")))
     }
 }
 
@@ -121,15 +121,20 @@ impl TryFrom<Value> for Size {
 pub struct Span(#[schemars(with = "String")] pub Duration);
 
 impl FromStr for Span {
-    type Err = String;
+    type Err = InvalidValue;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
         // A century keeps every sum with a clock in range.
         const LONGEST: Duration = Duration::from_hours(100 * 366 * 24);
         let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
         let duration = duration.filter(|duration| !duration.is_zero() && *duration <= LONGEST);
-        duration
-            .map(Self)
-            .ok_or_else(|| format!("{text:?} is not a positive duration; write it like 90s, 10m or 1h30m"))
+        duration.map(Self).ok_or_else(|| {
+            InvalidValue(format!("{text:?} is not a positive duration; write it like 90s, 10m or 1h30m"))
+        })
     }
 }
+
+/// Why a size, a duration or a query is not valid. The message says how to write one.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidValue(pub(super) String);

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub use self::{
     check::is_object_name,
-    limits::{LimitsConfig, SandboxConfig, Size, Span},
+    limits::{InvalidValue, LimitsConfig, SandboxConfig, Size, Span},
     read::{ConfigError, ConfigText},
     registries::{Mirror, Pem, Registry, Signatures},
     rollout::{Rollout, Wave},

@@ -5,6 +5,8 @@ use std::{path::PathBuf, str::FromStr};
 use celld_api::CelldFleet;
 use serde::Deserialize;
 
+use super::limits::InvalidValue;
+
 /// The server that evaluates signals.
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
@@ -23,10 +25,10 @@ pub struct Query(String);
 
 impl Query {
     /// The query for one fleet. Its names may hold nothing that could end a string or mean something in a pattern.
-    pub fn for_fleet(&self, fleet: &CelldFleet) -> Result<String, String> {
+    pub fn for_fleet(&self, fleet: &CelldFleet) -> Result<String, InvalidValue> {
         let is_plain = |name: &str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
         if !is_plain(fleet.namespace()) || !is_plain(fleet.name()) {
-            return Err("the fleet's name cannot be put into a query".to_owned());
+            return Err(InvalidValue("the fleet's name cannot be put into a query".to_owned()));
         }
         let filled = |query: String, (name, value)| {
             query.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
@@ -36,9 +38,9 @@ impl Query {
 }
 
 impl FromStr for Query {
-    type Err = String;
+    type Err = InvalidValue;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let mut quote = None;
         let mut characters = text.char_indices();
         while let Some((index, character)) = characters.next() {
@@ -54,12 +56,12 @@ impl FromStr for Query {
                     let is_known = matches!(name, "namespace" | "fleet");
                     // Outside a string, a name such as `a-b` would be read as part of the expression.
                     if is_known && quote.is_none() {
-                        return Err(format!(
+                        return Err(InvalidValue(format!(
                             "${name} stands outside a string; use it in a label's value, as in {{a=\"${name}\"}}"
-                        ));
+                        )));
                     }
                     if !is_known && name.starts_with(|c: char| !c.is_ascii_digit()) {
-                        return Err(format!("${name} is not a placeholder; use $namespace or $fleet"));
+                        return Err(InvalidValue(format!("${name} is not a placeholder; use $namespace or $fleet")));
                     }
                 }
                 _ if quote == Some(character) => quote = None,
@@ -67,7 +69,7 @@ impl FromStr for Query {
             }
         }
         if text.trim().is_empty() {
-            Err("the query is empty; write one in PromQL".to_owned())
+            Err(InvalidValue("the query is empty; write one in PromQL".to_owned()))
         } else {
             Ok(Self(text.to_owned()))
         }

@@ -20,10 +20,11 @@ pub use self::{
 };
 use crate::{ComponentDigest, config::ConfigMapSource};
 
-/// What loading needs from the place where it runs. An error is a sentence with a remedy.
+/// What loading needs from the place where it runs.
+
 pub trait SourceProvider: Send + Sync {
     /// The bytes under one key of a ConfigMap in the operator's namespace.
-    fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, String>>;
+    fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>>;
 
     /// The credentials for a repository, as they are now, and a sentence on any that could not be read.
     fn credentials<'a>(
@@ -33,6 +34,24 @@ pub trait SourceProvider: Send + Sync {
     ) -> BoxFuture<'a, (Vec<Credential>, Option<String>)>;
 }
 
+/// Why a ConfigMap or a Secret in the operator's namespace cannot be read. `title` is its kind, namespace and name.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what its fields hold")]
+pub enum ObjectError {
+    #[error("{title} does not exist; create it")]
+    NotFound { title: String },
+    #[error("cannot read {title}: {cause}")]
+    Request { title: String, cause: String },
+    #[error("the ConfigMap {name} has no key {key}; name one of [{}]", keys.join(", "))]
+    MissingKey { name: String, key: String, keys: Vec<String> },
+    #[error("the Secret {name} has no valid .dockerconfigjson; make it with `kubectl create secret docker-registry`")]
+    NotPullSecret { name: String },
+    #[error(
+        "it is in the ConfigMap {name}, and there is no cluster to read that from; set KUBECONFIG, or name the plugin by file"
+    )]
+    NoCluster { name: String },
+}
+
 /// Why a source gave no component.
 #[derive(Debug, thiserror::Error)]
 pub enum SourceError {
@@ -40,8 +59,8 @@ pub enum SourceError {
     #[error("cannot read {0}: {1}")]
     File(PathBuf, std::io::Error),
     /// A ConfigMap cannot be read.
-    #[error("{0}")]
-    ConfigMap(String),
+    #[error(transparent)]
+    ConfigMap(ObjectError),
     /// The registry failed, and so did each of its mirrors.
     #[error("cannot pull it from {0}")]
     Pull(String),

@@ -1,5 +1,6 @@
 //! The Event that tells how a load ended.
 
+use celld_api::fleet::EventReason;
 use celld_catalog::{Catalog, Saved};
 use celld_events::Event;
 
@@ -14,7 +15,7 @@ impl State {
         catalog: &Catalog,
         is_new: bool,
     ) {
-        let failures: Vec<_> = catalog.failures().map(|(_, sentence)| sentence).collect();
+        let failures: Vec<_> = catalog.failures().map(|(_, failure)| failure.to_string()).collect();
         let event = match rejection {
             Some(cause) => {
                 let result = if self.current.is_some() {
@@ -22,18 +23,19 @@ impl State {
                 } else {
                     "Every role holds"
                 };
-                Event::warning("ConfigurationRejected", &format!("{result}, because {cause}"))
+                Event::warning(EventReason::ConfigurationRejected, &format!("{result}, because {cause}"))
             }
             None if let Some(cause) = unsaved => Event::warning(
-                "ConfigurationUnsaved",
+                EventReason::ConfigurationUnsaved,
                 &format!("The configuration is in force, and may not outlast a restart: {cause}"),
             ),
-            None if !failures.is_empty() => {
-                Event::warning("PluginUnavailable", &format!("Some fleets hold, because {}", failures.join(". ")))
-            }
+            None if !failures.is_empty() => Event::warning(
+                EventReason::PluginUnavailable,
+                &format!("Some fleets hold, because {}", failures.join(". ")),
+            ),
             None if self.is_named && (is_new || self.last_event.is_some()) => {
                 let digest = self.record.as_ref().map(Saved::fingerprint).unwrap_or_default();
-                Event::normal("ConfigurationLoaded", &format!("The configuration {digest} is in force"))
+                Event::normal(EventReason::ConfigurationLoaded, &format!("The configuration {digest} is in force"))
             }
             None => return,
         };

@@ -200,7 +200,9 @@ impl State {
         let last_good = last_good.or_else(|| self.current.clone());
         let verdict = candidate.clone().and_then(|new| {
             let faults = last_good.iter().flat_map(|old| new.catalog.failures_beyond(&old.catalog));
-            Some(faults.collect::<Vec<_>>().join(". ")).filter(|faults| !faults.is_empty()).map_or(Ok(new), Err)
+            Some(faults.map(ToString::to_string).collect::<Vec<_>>().join(". "))
+                .filter(|faults| !faults.is_empty())
+                .map_or(Ok(new), Err)
         });
         // Saved first: after a crash, the operator must not go back to a renderer that fleets have left.
         let to_save = verdict.as_ref().ok().map(|new| Some(self.record_of(new)).filter(|_| self.is_named));

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, fmt};
 
 use celld_api::{
-    CelldFleet,
-    fleet::{CapacityStatus, FleetStatus, RolloutState, ShadowState, ShadowStatus},
+    CelldFleet, Time,
+    fleet::{CapacityMode, CapacityStatus, FleetStatus, RolloutState, ShadowState, ShadowStatus},
 };
 use celld_model::RepairKind;
 use celld_planner::status::{FleetGauges, Report};
@@ -68,7 +68,7 @@ const GAUGES: [Gauge; 20] = [
     ("paused", "1 if maintenance.paused is set.", |r| Some(r.is_paused.into())),
     ("blocked", "1 if the fleet is blocked.", |r| Some(r.status.blocked_since.is_some().into())),
     ("blocked_age_seconds", "How long the fleet has been blocked.", |r| {
-        Some(age(r.status.blocked_since.as_ref().and_then(|since| since.parse().ok())))
+        Some(age(r.status.blocked_since.map(Time::timestamp)))
     }),
     ("operation_bytes", "The size of the stored capacity history.", |r| r.gauges.operation_bytes.try_into().ok()),
     ("roll_idle_seconds", "How long an unfinished change of template has not moved.", |r| {
@@ -116,10 +116,9 @@ impl Reading {
     }
 
     fn decision(&self) -> Option<&CapacityStatus> {
-        self.status
-            .capacity
-            .as_ref()
-            .filter(|capacity| capacity.reason.is_some() && capacity.mode.as_deref() != Some("External"))
+        self.status.capacity.as_ref().filter(|capacity| {
+            capacity.reason.is_some() && capacity.mode.as_deref() != Some(CapacityMode::External.as_str())
+        })
     }
 
     fn with(&self, further: &[(&'static str, &str)]) -> Labels {

@@ -22,9 +22,9 @@ pub struct Prometheus {
 pub async fn signals(prometheus: Option<&Prometheus>, policy: Option<&Policy>, fleet: &CelldFleet) -> Vec<Signal> {
     let Some(policy) = policy else { return Vec::new() };
     let server = || prometheus.ok_or("no server is configured; set prometheus.url");
-    let results = join_all(
-        policy.signals.values().map(|query| async move { server()?.evaluate(&query.for_fleet(fleet)?).await }),
-    )
+    let results = join_all(policy.signals.values().map(|query| async move {
+        server()?.evaluate(&query.for_fleet(fleet).map_err(|error| error.to_string())?).await
+    }))
     .await;
     let now = Timestamp::now().as_millisecond();
     let signal = |(name, result): (&String, Result<(f64, i64), String>)| {

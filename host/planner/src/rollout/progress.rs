@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use celld_api::fleet::{Part, RolloutState, RolloutStatus};
+use celld_api::{
+    Time,
+    fleet::{EventReason, Part, RolloutReason, RolloutState, RolloutStatus},
+};
 use celld_events::Event;
 use celld_model::{BlockedBy, FleetState, Outcome, PolicySource, Target, facts::Child};
 use celld_policy::{ChangeSource, PolicyResults, RenderRevision};
@@ -23,7 +26,7 @@ pub struct Progress {
 }
 
 /// A state, with the reason and the message for it.
-type StateAndReason = (RolloutState, Option<(&'static str, String)>);
+type StateAndReason = (RolloutState, Option<(RolloutReason, String)>);
 
 struct Assessment<'a> {
     state: &'a FleetState,
@@ -46,7 +49,7 @@ pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) ->
     let is_moving = moving.0 != RolloutState::Current;
     let (state, why) = for_objects.or(for_deciders).filter(|_| !moving.0.holds_a_slot()).unwrap_or(moving);
     let Assessment { mut status, wake_at, .. } = assessment;
-    let (reason, message) = why.map(|(reason, message)| (reason.to_owned(), message)).unzip();
+    let (reason, message) = why.map(|(reason, message)| (reason.to_string(), message)).unzip();
     status.since = status.since.filter(|_| is_moving);
     status.record.changed &= is_moving;
     status.record.swapped &= state != RolloutState::Current;
@@ -88,9 +91,9 @@ impl Assessment<'_> {
         let skipped =
             |reason, why: &str| (RolloutState::Skipped, Some((reason, format!("It has a change to take once {why}"))));
         Some(match PendingUpdate::of(&state.observed, revision).skip_reason(outcome.reason.is_blocked()) {
-            Some(SkipReason::Paused) => skipped("FleetPaused", "maintenance.paused is cleared"),
-            Some(SkipReason::Blocked) => skipped("FleetBlocked", "it is no longer blocked"),
-            Some(SkipReason::NotReady) => skipped("FleetNotReady", "every member is Ready"),
+            Some(SkipReason::Paused) => skipped(RolloutReason::FleetPaused, "maintenance.paused is cleared"),
+            Some(SkipReason::Blocked) => skipped(RolloutReason::FleetBlocked, "it is no longer blocked"),
+            Some(SkipReason::NotReady) => skipped(RolloutReason::FleetNotReady, "every member is Ready"),
             None => self.waiting(),
         })
     }
@@ -99,7 +102,7 @@ impl Assessment<'_> {
         let is_seen = self.status.configuration.as_ref() == Some(&self.state.observed.permit.configuration);
         let why = "It is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
         (!is_seen || !self.status.record.pending.is_empty())
-            .then_some((RolloutState::Skipped, Some(("FleetBlocked", why))))
+            .then_some((RolloutState::Skipped, Some((RolloutReason::FleetBlocked, why))))
     }
 
     fn follow_deciders(&mut self) -> Option<StateAndReason> {
@@ -124,15 +127,17 @@ impl Assessment<'_> {
             Some(BlockedBy::Halted(fleet)) => {
                 let edit = if self.status.record.edited { ", and this fleet's own edit waits with it" } else { "" };
                 (
-                    "Halted",
+                    RolloutReason::Halted,
                     format!(
                         "The rollout is halted by the fleet {fleet}{edit}; restore the operator's configuration, or mend that fleet"
                     ),
                 )
             }
-            Some(BlockedBy::Paused) => ("Paused", "The rollout waits until rollout.paused is cleared".to_owned()),
-            Some(BlockedBy::Wave(name)) => ("EarlierWave", format!("It waits for the wave {name}")),
-            None => ("NoSlot", "It waits for one of the slots of rollout.maxConcurrent".to_owned()),
+            Some(BlockedBy::Paused) => {
+                (RolloutReason::Paused, "The rollout waits until rollout.paused is cleared".to_owned())
+            }
+            Some(BlockedBy::Wave(name)) => (RolloutReason::EarlierWave, format!("It waits for the wave {name}")),
+            None => (RolloutReason::NoSlot, "It waits for one of the slots of rollout.maxConcurrent".to_owned()),
         };
         (RolloutState::Waiting, Some(why))
     }
@@ -141,7 +146,7 @@ impl Assessment<'_> {
     fn advance(&mut self) -> StateAndReason {
         use RolloutState::{Current, Rolling, Soaking, Stalled};
         let (observed, permit, state) = (&self.state.observed, &self.state.observed.permit, self.status.state);
-        let since = self.status.since.as_ref().and_then(|since| since.parse().ok()).unwrap_or(observed.now);
+        let since = self.status.since.map(Time::timestamp).unwrap_or(observed.now);
         let failure = self
             .results
             .plugin_errors
@@ -182,8 +187,8 @@ impl Assessment<'_> {
         let deadline = SignedDuration::try_from(permit.deadline).unwrap_or(SignedDuration::MAX);
         let pause = if observed.fleet.is_paused() { " and clear maintenance.paused" } else { "" };
         let (reason, fault) = failure.map_or_else(
-            || ("ProgressDeadlineExceeded", format!("No member has turned Ready for {deadline:#}")),
-            |(role, _)| ("PluginFailed", format!("Its new {role} plugin has failed for {deadline:#}")),
+            || (RolloutReason::ProgressDeadlineExceeded, format!("No member has turned Ready for {deadline:#}")),
+            |(role, _)| (RolloutReason::PluginFailed, format!("Its new {role} plugin has failed for {deadline:#}")),
         );
         (
             Stalled,
@@ -202,7 +207,7 @@ impl Assessment<'_> {
     }
 
     fn enter(&mut self, state: RolloutState) {
-        (self.status.state, self.status.since) = (state, Some(format!("{:.0}", self.state.observed.now)));
+        (self.status.state, self.status.since) = (state, Some(self.state.observed.now.into()));
     }
 
     /// If it has not, the fleet is looked at again when it has.
@@ -227,12 +232,12 @@ impl Assessment<'_> {
 fn event(old: RolloutState, new: RolloutState, message: Option<&str>) -> Option<Event> {
     match new {
         _ if old == new => None,
-        RolloutState::Stalled => Some(Event::warning("RolloutStalled", message.unwrap_or_default())),
+        RolloutState::Stalled => Some(Event::warning(EventReason::RolloutStalled, message.unwrap_or_default())),
         RolloutState::Recovering => {
-            Some(Event::normal("RolloutRecovering", "The fleet takes the next change before any other"))
+            Some(Event::normal(EventReason::RolloutRecovering, "The fleet takes the next change before any other"))
         }
         _ if old.holds_a_slot() && !new.holds_a_slot() => {
-            Some(Event::normal("RolloutFinished", "Every member is Ready under the new policy"))
+            Some(Event::normal(EventReason::RolloutFinished, "Every member is Ready under the new policy"))
         }
         _ => None,
     }

@@ -3,8 +3,7 @@
 use celld_api::fleet::{RolloutRecord, RolloutState, RolloutStatus};
 use celld_compat::leftovers;
 use celld_model::{BlockedBy, Observed, RolloutPermit, facts::Child};
-use celld_policy::change_source;
-use celld_policy::{ChangeSource, RenderRevision};
+use celld_policy::{ChangeSource, RenderRevision, change_source};
 
 /// What the rollout lets a fleet do with a rendering that differs from its live objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,7 +117,7 @@ pub fn status_with_slot(observed: &Observed, revision: &RenderRevision) -> Rollo
     RolloutStatus {
         state: RolloutState::Rolling,
         wave: observed.permit.wave.clone(),
-        since: Some(format!("{:.0}", observed.now)),
+        since: Some(observed.now.into()),
         configuration: Some(observed.permit.configuration.clone()),
         record,
         ..RolloutStatus::default()

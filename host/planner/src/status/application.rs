@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use celld_api::fleet::{
-    ApplicationNode, ApplicationStatus, ApplicationVersion, ConditionStatus, FleetStatus, VersionCount,
+    ApplicationNode, ApplicationNodeReason, ApplicationReason, ApplicationStatus, ApplicationVersion, ConditionStatus,
+    FleetStatus, VersionCount,
 };
 use celld_model::{
     FleetState, Observed,
     samples::{Deployment, MAX_MEMBERS, MemberSample, NextSampling, Samples, StateError},
 };
 use celld_policy::PolicyResults;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 const POLL: SignedDuration = SignedDuration::from_secs(15);
 /// The wait after a poll when the members have changed since.
@@ -23,7 +24,7 @@ const MAX_AGE: SignedDuration = SignedDuration::from_secs(90);
 pub struct Application {
     pub block: ApplicationStatus,
     pub holds: ConditionStatus,
-    pub reason: &'static str,
+    pub reason: ApplicationReason,
 }
 
 /// None while there is nothing newer than what the status has.
@@ -34,17 +35,13 @@ pub fn assess(
     old: &FleetStatus,
 ) -> Option<Application> {
     let unknown = |reason, expected_nodes| {
-        let block = ApplicationStatus {
-            observed_at: format!("{:.0}", state.observed.now),
-            expected_nodes,
-            ..Default::default()
-        };
+        let block = ApplicationStatus { observed_at: state.observed.now.into(), expected_nodes, ..Default::default() };
         Application { block, holds: ConditionStatus::Unknown, reason }
     };
     let expected = status.applied_replicas.max(status.desired_replicas);
     let mut application = match unknown_reason(&state.observed, results) {
         _ if state.observed.denied.is_some() => return None,
-        Some(reason @ "MembershipUnavailable") => unknown(reason, expected),
+        Some(reason @ ApplicationReason::MembershipUnavailable) => unknown(reason, expected),
         Some(reason) => unknown(reason, 0),
         None => summarize(
             state,
@@ -52,14 +49,13 @@ pub fn assess(
             expected,
         ),
     };
-    let is_recent = |at: &str| {
-        at.parse::<Timestamp>().is_ok_and(|at| at <= state.observed.now && state.observed.now < at + REFRESH)
-    };
-    if let Some(old) = old.application.as_ref().filter(|old| is_recent(&old.observed_at)) {
-        let observed_at = std::mem::replace(&mut application.block.observed_at, old.observed_at.clone());
-        if application.block != *old {
-            application.block.observed_at = observed_at;
-        }
+    // A result that is the same as before is written again only once it is old.
+    let now = state.observed.now;
+    if let Some(old) = &old.application
+        && (now - REFRESH..=now).contains(&old.observed_at.timestamp())
+        && *old == (ApplicationStatus { observed_at: old.observed_at, ..application.block.clone() })
+    {
+        application.block.observed_at = old.observed_at;
     }
     Some(application)
 }
@@ -77,13 +73,13 @@ pub fn due(state: &FleetState, results: &PolicyResults) -> Option<NextSampling> 
     }
 }
 
-fn unknown_reason(observed: &Observed, results: &PolicyResults) -> Option<&'static str> {
+fn unknown_reason(observed: &Observed, results: &PolicyResults) -> Option<ApplicationReason> {
     [
-        ("InvalidConfiguration", !results.validation_errors.is_empty()),
-        ("FleetDeleting", observed.fleet.metadata.deletion_timestamp.is_some()),
-        ("WorkloadUnavailable", observed.workload().is_none()),
+        (ApplicationReason::InvalidConfiguration, !results.validation_errors.is_empty()),
+        (ApplicationReason::FleetDeleting, observed.fleet.metadata.deletion_timestamp.is_some()),
+        (ApplicationReason::WorkloadUnavailable, observed.workload().is_none()),
         (
-            "MembershipUnavailable",
+            ApplicationReason::MembershipUnavailable,
             observed.pods.len() > MAX_MEMBERS || !observed.pods.iter().all(|pod| observed.controls(pod)),
         ),
     ]
@@ -102,7 +98,7 @@ fn summarize(state: &FleetState, samples: &Samples, expected_nodes: i32) -> Appl
     let [pods, observed_nodes] = [nodes.len(), observed.len()].map(|count| i32::try_from(count).unwrap_or(i32::MAX));
     let sum = |count: fn(&&Deployment) -> u64| observed.iter().map(count).sum::<u64>().try_into().unwrap_or(i64::MAX);
     let mut block = ApplicationStatus {
-        observed_at: format!("{:.0}", samples.at),
+        observed_at: samples.at.into(),
         expected_nodes,
         observed_nodes,
         unavailable_nodes: pods.max(expected_nodes) - observed_nodes,
@@ -116,16 +112,16 @@ fn summarize(state: &FleetState, samples: &Samples, expected_nodes: i32) -> Appl
         nodes,
     };
     let (holds, reason) = match &block.versions[..] {
-        _ if !samples.is_current(&state.observed) => (ConditionStatus::Unknown, "MembershipChanged"),
+        _ if !samples.is_current(&state.observed) => (ConditionStatus::Unknown, ApplicationReason::MembershipChanged),
         _ if pods == 0 || pods != expected_nodes || block.unavailable_nodes > 0 => {
-            (ConditionStatus::Unknown, "IncompleteCoverage")
+            (ConditionStatus::Unknown, ApplicationReason::IncompleteCoverage)
         }
         [VersionCount { version, prefix, .. }] => {
             block.observed_version = Some(ApplicationVersion { version: version.clone(), prefix: prefix.clone() });
             let is_settled = block.pending_cells == 0 && block.swapping_cells == 0;
-            (is_settled.into(), if is_settled { "Converged" } else { "Converging" })
+            (is_settled.into(), if is_settled { ApplicationReason::Converged } else { ApplicationReason::Converging })
         }
-        _ => (ConditionStatus::False, "MixedVersions"),
+        _ => (ConditionStatus::False, ApplicationReason::MixedVersions),
     };
     Application { block, holds, reason }
 }
@@ -135,16 +131,18 @@ fn node(member: &MemberSample, is_stale: bool) -> (ApplicationNode, Option<&Depl
     let answer = member.state.as_ref().and_then(|state| state.deployment.as_ref());
     let deployment = answer.ok().filter(|_| member.pod.ready);
     let reason = match deployment {
-        None if member.pod.ready && answer == Err(&StateError::Unsupported) => "Unsupported",
-        None => "Unavailable",
-        Some(_) if is_stale => "StaleOrIncomplete",
-        Some(deployment) if deployment.pending_cells + deployment.swapping_cells > 0 => "CellsTransitioning",
-        Some(_) => "Converged",
+        None if member.pod.ready && answer == Err(&StateError::Unsupported) => ApplicationNodeReason::Unsupported,
+        None => ApplicationNodeReason::Unavailable,
+        Some(_) if is_stale => ApplicationNodeReason::StaleOrIncomplete,
+        Some(deployment) if deployment.pending_cells + deployment.swapping_cells > 0 => {
+            ApplicationNodeReason::CellsTransitioning
+        }
+        Some(_) => ApplicationNodeReason::Converged,
     };
     let node = ApplicationNode {
         name: member.pod.version.name.clone(),
         uid: member.pod.version.uid.clone(),
-        reason: reason.to_owned(),
+        reason: reason.to_string(),
         version: deployment.map(|deployment| deployment.version.clone()),
         runtime_generation: deployment.and_then(|deployment| deployment.runtime_generation.clone()),
     };

@@ -1,17 +1,17 @@
 //! `status.capacity`, and the count that the fleet is moving toward.
 
-use celld_api::fleet::{CapacityStatus, FleetStatus};
+use celld_api::fleet::{CapacityReason, CapacityStatus, FleetStatus};
 use celld_model::FleetState;
 use celld_policy::capacity::{ReplicaControl, ReplicaSource, active_policy};
 
 pub fn build(state: &FleetState, applied: i32, old: &FleetStatus) -> (i32, Option<CapacityStatus>) {
     let replicas = state.observed.fleet.spec.replicas;
     let Some(policy) = &state.observed.fleet.spec.capacity else { return (replicas, None) };
-    let mode = Some(format!("{:?}", policy.mode));
-    let plain = |desired_replicas, reason: &str, message| {
+    let mode = Some(policy.mode.as_str().to_owned());
+    let plain = |desired_replicas, reason: CapacityReason, message| {
         Some(CapacityStatus {
             mode: mode.clone(),
-            reason: Some(reason.to_owned()),
+            reason: Some(reason.to_string()),
             message: Some(message),
             desired_replicas,
             ..Default::default()
@@ -22,7 +22,7 @@ pub fn build(state: &FleetState, applied: i32, old: &FleetStatus) -> (i32, Optio
             replicas,
             plain(
                 replicas,
-                "ExternalOwner",
+                CapacityReason::ExternalOwner,
                 format!("A writer of /scale asks for {replicas} members, and {applied} are applied"),
             ),
         );
@@ -34,14 +34,18 @@ pub fn build(state: &FleetState, applied: i32, old: &FleetStatus) -> (i32, Optio
     let (goal, status) = match (ReplicaControl::of(&state.observed, applied).source, &state.memory.capacity.latest) {
         (ReplicaSource::Manual(target), _) => (
             target,
-            plain(target, "ManualOverride", format!("Moving from {applied} to the {target} members of spec.replicas")),
+            plain(
+                target,
+                CapacityReason::ManualOverride,
+                format!("Moving from {applied} to the {target} members of spec.replicas"),
+            ),
         ),
         (_, Some(Ok(answer))) => (
             state.memory.capacity.answer(applied).map_or(applied, |answer| answer.decision.goal),
             Some(answer.status.clone()),
         ),
         (_, Some(Err(error))) => {
-            (applied, plain(applied, "PolicyBlocked", format!("The count holds, because {error}")))
+            (applied, plain(applied, CapacityReason::PolicyBlocked, format!("The count holds, because {error}")))
         }
         // Until the first answer, what the last operator reported stands.
         (_, None) => (applied, old.capacity.clone().filter(|old| old.mode == mode)),

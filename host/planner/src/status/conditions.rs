@@ -1,8 +1,12 @@
 //! The conditions of a fleet.
 
-use celld_api::fleet::{Condition, ConditionStatus, FleetStatus, PolicyState, PolicyStatus};
+use celld_api::Reason;
+use celld_api::fleet::{
+    Condition, ConditionStatus, ConditionType, FleetStatus, OperationSizeReason, PolicyReason, PolicyState,
+    PolicyStatus,
+};
 use celld_compat::{current_operation::LIMIT_BYTES, leftovers::OBSOLETE_CONDITIONS};
-use celld_model::{Observed, Outcome, ROUTING_READY};
+use celld_model::{Observed, Outcome};
 use celld_policy::PolicyResults;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -10,105 +14,142 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use super::application::Application;
 use crate::route::RouteState;
 
-/// The size of capacity history from which a condition warns of it.
+/// Six conditions repeat the message, so its limit is well under the schema's.
+pub const MESSAGE_BYTES: usize = 4096;
+/// A condition warns of a capacity history that is larger than this.
 const OPERATION_WARNING: usize = LIMIT_BYTES / 2;
+/// The message of `PolicyReady` names at most this many errors.
+const ERRORS_SHOWN: usize = 4;
 
-const APPLICATION: &str = "ApplicationConverged";
+/// The conditions of one object, while a reconcile updates them.
+pub struct Conditions {
+    list: Vec<Condition>,
+    generation: Option<i64>,
+    now: Timestamp,
+}
 
+impl Conditions {
+    /// Starts from the conditions that the object with this metadata has stored.
+    pub fn new(stored: &[Condition], owner: &ObjectMeta, now: Timestamp) -> Self {
+        Self { list: stored.to_vec(), generation: owner.generation, now }
+    }
+
+    /// Sets the condition of a type. Its `lastTransitionTime` moves only if its status changes.
+    pub fn set(&mut self, type_: ConditionType, status: ConditionStatus, reason: impl AsRef<str>, message: &str) {
+        let mut new = Condition {
+            type_: type_.to_string(),
+            status,
+            observed_generation: self.generation,
+            last_transition_time: self.now.into(),
+            reason: reason.as_ref().to_owned(),
+            message: message.to_owned(),
+        };
+        match self.list.iter_mut().find(|old| old.type_ == new.type_) {
+            Some(old) => {
+                if old.status == status {
+                    new.last_transition_time = old.last_transition_time;
+                }
+                *old = new;
+            }
+            None => self.list.push(new),
+        }
+    }
+
+    /// Gives the conditions to store.
+    pub fn into_list(self) -> Vec<Condition> {
+        self.list
+    }
+
+    fn remove(&mut self, type_: &str) {
+        self.list.retain(|condition| condition.type_ != type_);
+    }
+}
+
+/// Gives the conditions for a new status. `status` already has its counts and its list of plugins.
 pub fn build(
     observed: &Observed,
     results: &PolicyResults,
-    (outcome, route): (&Outcome, Option<&RouteState>),
+    outcome: &Outcome,
+    route: Option<&RouteState>,
     status: &FleetStatus,
     application: Option<&Application>,
     operation_bytes: usize,
 ) -> Vec<Condition> {
     let fleet = &observed.fleet;
-    let mut conditions = fleet.status.as_ref().map(|status| status.conditions.clone()).unwrap_or_default();
-    conditions.retain(|condition| !OBSOLETE_CONDITIONS.contains(&condition.type_.as_str()));
-    let mut set = |type_: &str, status: ConditionStatus, reason: &str, message: &str| {
-        set_condition(&mut conditions, &fleet.metadata, observed.now, (type_, status, reason, message));
-    };
+    let stored = fleet.status.as_ref();
+    let mut conditions =
+        Conditions::new(stored.map_or(&[], |status| &status.conditions), &fleet.metadata, observed.now);
+    for obsolete in OBSOLETE_CONDITIONS {
+        conditions.remove(obsolete);
+    }
+
     let reason = outcome.reason;
-    for (type_, holds) in [
-        ("Ready", status.ready_replicas > 0 && status.ready_replicas == status.applied_replicas),
-        ("InfrastructureReady", reason.is_infrastructure_ready()),
-        ("Progressing", reason.is_progressing()),
-        ("Blocked", reason.is_blocked()),
-        ("MaintenancePaused", fleet.is_paused()),
-        ("Deleting", fleet.metadata.deletion_timestamp.is_some()),
+    for (type_, is_true) in [
+        (ConditionType::Ready, status.ready_replicas > 0 && status.ready_replicas == status.applied_replicas),
+        (ConditionType::InfrastructureReady, reason.is_infrastructure_ready()),
+        (ConditionType::Progressing, reason.is_progressing()),
+        (ConditionType::Blocked, reason.is_blocked()),
+        (ConditionType::MaintenancePaused, fleet.is_paused()),
+        (ConditionType::Deleting, fleet.metadata.deletion_timestamp.is_some()),
     ] {
-        set(type_, holds.into(), &format!("{reason:?}"), &outcome.message);
+        conditions.set(type_, is_true.into(), reason, &outcome.message);
     }
+    if outcome.is_recreating {
+        conditions.set(ConditionType::Recreating, ConditionStatus::True, reason, &outcome.message);
+    } else {
+        conditions.remove(ConditionType::Recreating.as_str());
+    }
+
     let usage = format!("The capacity history takes {operation_bytes} of {LIMIT_BYTES} bytes");
-    set("OperationSizeWarning", (operation_bytes > OPERATION_WARNING).into(), "BoundedOperation", &usage);
-
-    let (is_ready, reason, message) = policy_readiness(results, &status.policies);
-    set("PolicyReady", is_ready.into(), reason, &message);
-
+    conditions.set(
+        ConditionType::OperationSizeWarning,
+        (operation_bytes > OPERATION_WARNING).into(),
+        OperationSizeReason::BoundedOperation,
+        &usage,
+    );
+    set_policy_ready(&mut conditions, results, &status.policies);
     if let Some(RouteState { reason, message }) = route {
-        set(ROUTING_READY, reason.status(), &format!("{reason:?}"), &celld_text::clean(message, MESSAGE_BYTES));
-    }
-
-    let stored = fleet
-        .status
-        .as_ref()
-        .and_then(|status| status.condition(APPLICATION))
-        .map(|old| (old.status, old.reason.as_str()));
-    if let Some((holds, reason)) = application.map(|application| (application.holds, application.reason)).or(stored) {
-        set(
-            APPLICATION,
-            holds,
+        conditions.set(
+            ConditionType::RoutingReady,
+            reason.status(),
             reason,
-            "Whether the members agree on one version of the application, which may not be the newest upload",
+            &celld_text::clean(message, MESSAGE_BYTES),
         );
     }
-    conditions
-}
 
-/// Sets the condition of a type to a status, a reason and a message. Its time moves only with its status.
-pub fn set_condition(
-    conditions: &mut Vec<Condition>,
-    owner: &ObjectMeta,
-    now: Timestamp,
-    (type_, status, reason, message): (&str, ConditionStatus, &str, &str),
-) {
-    let mut condition = Condition {
-        type_: type_.to_owned(),
-        status,
-        observed_generation: owner.generation,
-        last_transition_time: format!("{now:.0}"),
-        reason: reason.to_owned(),
-        message: message.to_owned(),
-    };
-    let Some(old) = conditions.iter_mut().find(|old| old.type_ == type_) else { return conditions.push(condition) };
-    if old.status == condition.status {
-        condition.last_transition_time.clone_from(&old.last_transition_time);
+    let message = "Whether the members agree on one version of the application, which may not be the newest upload";
+    if let Some(application) = application {
+        conditions.set(ConditionType::ApplicationConverged, application.holds, application.reason, message);
+    } else if let Some(old) = stored.and_then(|status| status.condition(ConditionType::ApplicationConverged)) {
+        // There are no new samples, so only the generation moves.
+        conditions.set(ConditionType::ApplicationConverged, old.status, &old.reason, message);
     }
-    *old = condition;
+    conditions.into_list()
 }
 
-fn policy_readiness(results: &PolicyResults, policies: &[PolicyStatus]) -> (bool, &'static str, String) {
-    let troubled = policies.iter().find(|policy| policy.state.is_failure());
-    let idle = policies.iter().find(|policy| policy.state == PolicyState::Idle);
-    let reason = match troubled.or(idle).map_or(PolicyState::Active, |policy| policy.state) {
-        PolicyState::Active | PolicyState::Waiting => "PoliciesActive",
-        PolicyState::Idle => "PluginWithoutEffect",
-        PolicyState::Unavailable => "PluginUnavailable",
-        PolicyState::Failed => "PluginFailed",
-        PolicyState::Refused => "GuardRefused",
+fn set_policy_ready(conditions: &mut Conditions, results: &PolicyResults, policies: &[PolicyStatus]) {
+    let Some(failing) = policies.iter().find(|policy| policy.state.is_failure()) else {
+        let has_idle_plugin = policies.iter().any(|policy| policy.state == PolicyState::Idle);
+        let reason = if has_idle_plugin { PolicyReason::PluginWithoutEffect } else { PolicyReason::PoliciesActive };
+        let mut sentences = vec!["Every plugin is loaded, and none has failed".to_owned()];
+        for policy in policies {
+            if let Some(message) = &policy.message {
+                sentences.push(format!("{}: plugin {}: {message}", policy.role, policy.name));
+            }
+        }
+        conditions.set(ConditionType::PolicyReady, ConditionStatus::True, reason, &sentences.join(". "));
+        return;
     };
-    let errors: Vec<_> = results.plugin_errors.iter().take(4).map(|(role, error)| format!("{role}: {error}")).collect();
-    let notes = policies
-        .iter()
-        .filter_map(|policy| Some(format!("{}: plugin {}: {}", policy.role, policy.name, policy.message.as_ref()?)));
-    let sentences = match troubled {
-        None => ["Every plugin is loaded, and none has failed".to_owned()].into_iter().chain(notes).collect(),
-        Some(policy) if errors.is_empty() => vec![format!("{}: plugin {} is not loaded", policy.role, policy.name)],
-        Some(_) => errors,
+    let reason = match failing.state {
+        PolicyState::Unavailable => PolicyReason::PluginUnavailable,
+        PolicyState::Refused => PolicyReason::GuardRefused,
+        _ => PolicyReason::PluginFailed,
     };
-    (troubled.is_none(), reason, sentences.join(". "))
+    let errors = results.plugin_errors.iter().take(ERRORS_SHOWN);
+    let mut sentences: Vec<_> = errors.map(|(role, error)| format!("{role}: {error}")).collect();
+    if sentences.is_empty() {
+        // A plugin that this reconcile did not call has no error, and can only be unloaded.
+        sentences.push(format!("{}: plugin {} is not loaded", failing.role, failing.name));
+    }
+    conditions.set(ConditionType::PolicyReady, ConditionStatus::False, reason, &sentences.join(". "));
 }
-
-/// Well under the schema's limit, since six conditions repeat the message.
-pub const MESSAGE_BYTES: usize = 4096;

@@ -7,7 +7,7 @@ mod gauges;
 mod report;
 
 pub use self::{
-    conditions::{MESSAGE_BYTES, set_condition},
+    conditions::{Conditions, MESSAGE_BYTES},
     gauges::FleetGauges,
     report::{POLL, Report, report},
 };

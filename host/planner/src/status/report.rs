@@ -1,12 +1,15 @@
 //! Builds a fleet's status, and decides whether it is worth writing.
 
 use celld_api::{
-    fleet::{ConditionStatus, FleetStatus, PolicyState, PolicyStatus, RolloutState, RolloutStatus},
+    fleet::{
+        ConditionStatus, ConditionType, EventReason, FleetReason, FleetStatus, PolicyState, PolicyStatus, RolloutState,
+        RolloutStatus,
+    },
     names,
 };
 use celld_events::Event;
 use celld_model::{
-    FleetState, Memory, Options, Outcome, Reason, Violation,
+    FleetState, Memory, Options, Outcome, Violation,
     facts::{Child, PodFacts},
     samples::NextSampling,
 };
@@ -69,21 +72,22 @@ pub fn report(
     // An edit that is held back must not look as if it had been carried out.
     let held_edit = rollout.as_ref().filter(|rollout| rollout.record.edited && rollout.state == RolloutState::Waiting);
     let outcome = &match held_edit.and_then(|rollout| rollout.message.as_ref()) {
-        Some(message) => Reason::RolloutHalted.because(message),
-        None => outcome.reason.because(celld_text::clean(&outcome.message, MESSAGE_BYTES)),
+        Some(message) => Outcome::new(FleetReason::RolloutHalted, message),
+        None => Outcome { message: celld_text::clean(&outcome.message, MESSAGE_BYTES), ..outcome.clone() },
     };
     let gauges = gauges::measure(state, results, options);
     let mut status =
         FleetStatus { policies: policies(results, rollout.as_ref()), rollout, ..build(state, outcome, old) };
     (status.desired_replicas, status.capacity) = capacity::build(state, status.applied_replicas, old);
-    if outcome.reason == Reason::Sleeping {
+    if outcome.reason == FleetReason::Sleeping {
         status.desired_replicas = 0;
     }
     let application = application::assess(state, results, &status, old);
     status.conditions = conditions::build(
         &state.observed,
         results,
-        (outcome, route),
+        outcome,
+        route,
         &status,
         application.as_ref(),
         gauges.operation_bytes,
@@ -145,7 +149,7 @@ fn countdown_event(state: &FleetState, results: &PolicyResults, gauges: &FleetGa
         names::HOLD_DISKS,
         results.healing.as_ref()?.message,
     );
-    Some(Event::warning("DiskReplacementScheduled", &note))
+    Some(Event::warning(EventReason::DiskReplacementScheduled, &note))
 }
 
 fn build(state: &FleetState, outcome: &Outcome, old: &FleetStatus) -> FleetStatus {
@@ -157,7 +161,7 @@ fn build(state: &FleetState, outcome: &Outcome, old: &FleetStatus) -> FleetStatu
     };
     let is_visible = state.observed.denied.is_none();
     let is_reserved = outcome.reason.is_infrastructure_ready() && fleet.metadata.deletion_timestamp.is_none();
-    let blocked_since = old.blocked_since.clone().unwrap_or_else(|| format!("{:.0}", state.observed.now));
+    let blocked_since = old.blocked_since.unwrap_or(state.observed.now.into());
     FleetStatus {
         observed_generation: fleet.metadata.generation.unwrap_or_default(),
         applied_replicas: workload.map_or(0, Child::replicas),
@@ -202,11 +206,12 @@ fn without_messages(status: &FleetStatus) -> FleetStatus {
 }
 
 fn event(outcome: &Outcome, old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
-    let blocked = new.condition("Blocked")?;
-    let is_news =
-        old.condition("Blocked").is_none_or(|old| (old.status, &old.reason) != (blocked.status, &blocked.reason));
+    let blocked = new.condition(ConditionType::Blocked)?;
+    let is_news = old
+        .condition(ConditionType::Blocked)
+        .is_none_or(|old| (old.status, &old.reason) != (blocked.status, &blocked.reason));
     let of_its_type = if blocked.status == ConditionStatus::True { Event::warning } else { Event::normal };
-    is_news.then(|| of_its_type(&blocked.reason, &outcome.message))
+    is_news.then(|| of_its_type(outcome.reason, &outcome.message))
 }
 
 impl Report {

@@ -1,6 +1,7 @@
 //! Tells a person how to rescue the disks, while the guard lets the operator remove no member's Pod.
 
-use celld_model::{Outcome, Reason};
+use celld_api::fleet::FleetReason;
+use celld_model::Outcome;
 use celld_policy::healing;
 
 use crate::planner::Planner;
@@ -10,11 +11,14 @@ pub fn disks_at_risk(planner: Planner<'_>) -> Option<Outcome> {
     let risk = healing::risk(planner.state)?;
     let namespace = planner.fleet.namespace();
     let member = risk.members.first()?;
-    Some(Reason::DisksAtRisk.because(format!(
-        "The operator removes no member's Pod, as {risk}. To rescue the disks, keep the Pods running. Restore any \
+    Some(Outcome::new(
+        FleetReason::DisksAtRisk,
+        format!(
+            "The operator removes no member's Pod, as {risk}. To rescue the disks, keep the Pods running. Restore any \
         missing PersistentVolume, set persistentVolumeReclaimPolicy to Retain on the others, and follow \"Rescuing \
         deleted claims\" in docs/healing.md. To give the disks up, run `kubectl delete pvc/data-{member} pod/{member} -n \
         {namespace} --wait=false`, and wait until that member is Ready. Do the same for each of these members: {}",
-        risk.members.join(", ")
-    )))
+            risk.members.join(", ")
+        ),
+    ))
 }

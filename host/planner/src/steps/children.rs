@@ -1,13 +1,13 @@
 //! Creates the rendered objects, repairs their drift, and leaves foreign ones alone.
 
 use celld_api::{
-    fleet::{Condition, Kind, Layout, Part},
+    fleet::{EventReason, FleetReason, Kind, Layout, Part},
     names::MANAGED_ANNOTATIONS,
 };
 use celld_compat::managed_annotations;
 use celld_events::Event;
 use celld_model::{
-    Action, Drift, Fingerprint, HealingAnnotation, NewChange, Reason, Strategy, Target, Unavailable, act,
+    Action, Drift, Fingerprint, HealingAnnotation, NewChange, Outcome, Stop, Strategy, Target, Unavailable, act,
     facts::{Child, PodFacts},
 };
 use celld_policy::RenderRevision;
@@ -28,7 +28,7 @@ pub fn converge(planner: Planner<'_>, part: Part) -> Flow {
     let Some(((rendered, desired), revision)) = rendered.zip(planner.results.revision.as_ref()) else {
         if part == Part::NetworkPolicy && live.is_none() {
             return stop(
-                Reason::InfrastructureBlocked,
+                FleetReason::InfrastructureBlocked,
                 "The NetworkPolicy is missing, so port 8081 is open and the count holds",
             );
         }
@@ -149,13 +149,13 @@ pub fn check_usable(planner: Planner<'_>, part: Part) -> Flow {
             format!("The operator cannot read the kind {name}; check its Role in this namespace: {message}")
         }
     };
-    stop(Reason::InfrastructureBlocked, message)
+    stop(FleetReason::InfrastructureBlocked, message)
 }
 
 pub fn check_refusal(planner: Planner<'_>, part: Part) -> Flow {
     planner.state.scratch.refusals.get(&Target::Part(part)).map_or(Ok(()), |refusal| {
         stop(
-            Reason::InfrastructureBlocked,
+            FleetReason::InfrastructureBlocked,
             format!("The API server refused the {}: {refusal}", part.title(planner.fleet)),
         )
     })
@@ -180,12 +180,16 @@ fn may_change(planner: Planner<'_>, revision: &RenderRevision) -> Flow<bool> {
         (UpdateDecision::Wait, _) => Ok(false),
         (UpdateDecision::ClaimSlot, None) => act(Action::WithEvent {
             action: Box::new(Action::ClaimSlot(Box::new(rollout::status_with_slot(planner.observed, revision)))),
-            event: Some(Event::normal("RolloutStarted", "The fleet's turn has come to take a change of policy")),
+            event: Some(Event::normal(
+                EventReason::RolloutStarted,
+                "The fleet's turn has come to take a change of policy",
+            )),
             repair: None,
         }),
-        (UpdateDecision::ClaimSlot, Some(refusal)) => {
-            stop(Reason::InfrastructureBlocked, format!("The fleet's part in the rollout cannot be stored: {refusal}"))
-        }
+        (UpdateDecision::ClaimSlot, Some(refusal)) => stop(
+            FleetReason::InfrastructureBlocked,
+            format!("The fleet's part in the rollout cannot be stored: {refusal}"),
+        ),
     }
 }
 
@@ -197,7 +201,8 @@ pub fn in_sync(planner: Planner<'_>, workload: &Child) -> Option<Fingerprint> {
 }
 
 fn check_owner(planner: Planner<'_>, part: Part, live: &Child) -> Flow {
-    let reason = if part == Part::Workload { Reason::LifecycleBlocked } else { Reason::InfrastructureBlocked };
+    let reason =
+        if part == Part::Workload { FleetReason::LifecycleBlocked } else { FleetReason::InfrastructureBlocked };
     let title = part.title(planner.fleet);
     if !live.is_part_of(part, planner.fleet) {
         let owner = if part.is_owned() { "its owner reference" } else { "has an owner" };
@@ -208,7 +213,8 @@ fn check_owner(planner: Planner<'_>, part: Part, live: &Child) -> Flow {
             ),
         )
     } else if live.is_terminating() {
-        stop(reason, format!("The {title} {}", Condition::COMES_BACK))
+        let message = format!("The {title} is being deleted; it is created again once it is gone");
+        Err(Stop::Report(Outcome { is_recreating: true, ..Outcome::new(reason, message) }))
     } else if managed_annotations::decode(&live.metadata).is_none() && part.is_owned() {
         stop(reason, format!("The annotation {MANAGED_ANNOTATIONS} of the {title} is not a JSON list; remove it"))
     } else {
@@ -220,7 +226,7 @@ fn check_owner(planner: Planner<'_>, part: Part, live: &Child) -> Flow {
 fn unrepairable<T>(planner: Planner<'_>, part: Part, field: &str) -> Flow<T> {
     let title = part.title(planner.fleet);
     stop(
-        Reason::InfrastructureBlocked,
+        FleetReason::InfrastructureBlocked,
         format!(
             "The {title} differs at {field}, and the operator only fills a Service's unset fields; undo the change, or delete the Service to have it created again"
         ),

@@ -1,8 +1,11 @@
 //! Chooses the count to move toward, and keeps the record of who chose it.
 
-use celld_api::names::{CAPACITY_STATE, CURRENT_OPERATION};
+use celld_api::{
+    fleet::{EventReason, FleetReason},
+    names::{CAPACITY_STATE, CURRENT_OPERATION},
+};
 use celld_events::Event;
-use celld_model::{Action, Reason, Target, act, facts::Child};
+use celld_model::{Action, Target, act, facts::Child};
 use celld_policy::capacity::{CapacityHistory, ReplicaControl, ReplicaSource, StoredHistory};
 use jiff::SignedDuration;
 
@@ -36,7 +39,7 @@ pub fn step(planner: Planner<'_>, workload: &Child) -> Flow {
         store(planner, history.as_ref(), is_save_due)?;
         let doubt =
             answer.filter(|answer| answer.decision.is_uncertain).and_then(|answer| answer.status.message.as_ref());
-        return doubt.map_or(Ok(()), |message| stop(Reason::CapacityUncertain, message));
+        return doubt.map_or(Ok(()), |message| stop(FleetReason::CapacityUncertain, message));
     };
     if let Some(history) = history.filter(|_| source != ReplicaSource::Spec) {
         let is_manual = source != ReplicaSource::Policy;
@@ -44,7 +47,7 @@ pub fn step(planner: Planner<'_>, workload: &Child) -> Flow {
         // A person's count does not wait for the record. A policy's does, or it could outrun its cooldown.
         if let Some(refusal) = state.scratch.refusals.get(&Target::History).filter(|_| !is_manual) {
             return stop(
-                Reason::InfrastructureBlocked,
+                FleetReason::InfrastructureBlocked,
                 format!("The count holds, as the API server refused the capacity history: {refusal}"),
             );
         }
@@ -68,13 +71,12 @@ fn store(planner: Planner<'_>, history: Option<&CapacityHistory>, with_state: bo
     if changes.is_empty() || state.scratch.refusals.contains_key(&Target::History) {
         return Ok(());
     }
-    let event = stored.abandoned.map(|kind| Event {
-        is_warning: false,
-        reason: "OperationSuperseded".to_owned(),
-        note: format!(
-            "Dropped the record of a {} operation that an earlier operator left",
-            celld_text::clean(&kind, 64)
-        ),
+    let event = stored.abandoned.map(|kind| {
+        let kind = celld_text::clean(&kind, 64);
+        Event::normal(
+            EventReason::OperationSuperseded,
+            &format!("Dropped the record of a {kind} operation that an earlier operator left"),
+        )
     });
     act(Action::WithEvent { action: Box::new(Action::SaveCapacityHistory(changes)), event, repair: None })
 }

@@ -2,13 +2,13 @@
 //! isolated it. The reservation stays. An orphaning delete leaves everything.
 
 use celld_api::{
-    fleet::{DiskState, DiskStatus, Layout, Part},
+    fleet::{DiskState, DiskStatus, EventReason, FleetReason, Layout, Part},
     names::{DELETION_PROTECTION, FLEET_UID, HOLD_DISKS, LIFECYCLE_FINALIZER},
 };
 use celld_events::Event;
 use celld_guard::FORCE_DELETE_AFTER;
 use celld_model::{
-    Action, Outcome, Reason, Target, act,
+    Action, Outcome, Target, act,
     facts::{Child, ClaimFacts},
 };
 use celld_policy::healing;
@@ -27,7 +27,7 @@ pub fn run(planner: Planner<'_>) -> Flow<Outcome> {
     if planner.fleet.annotation(DELETION_PROTECTION).is_some() {
         without_stopping(gates::release(planner))?;
         return stop(
-            Reason::DeletionBlocked,
+            FleetReason::DeletionBlocked,
             format!(
                 "The annotation {DELETION_PROTECTION} keeps the workload and its disks; remove it to let the deletion go on"
             ),
@@ -38,7 +38,7 @@ pub fn run(planner: Planner<'_>) -> Flow<Outcome> {
         let lead = "The fleet was deleted with --cascade=orphan, so its workload, Services and NetworkPolicy stay";
         announce(
             planner,
-            Event::normal("FleetOrphaned", &format!("{lead}. {}", kept_claims(planner).unwrap_or_default())),
+            Event::normal(EventReason::FleetOrphaned, &format!("{lead}. {}", kept_claims(planner).unwrap_or_default())),
         )?;
         return remove_finalizer(planner);
     }
@@ -69,7 +69,7 @@ fn remove_workload(planner: Planner<'_>) -> Flow {
     let title = Part::Workload.title(planner.fleet);
     if !workload.belongs_to(planner.fleet) {
         return stop(
-            Reason::DeletionBlocked,
+            FleetReason::DeletionBlocked,
             format!(
                 "The {title} lacks the fleet's UID label or has an owner, so the operator cannot tell that the members are gone; remove it, or restore its label"
             ),
@@ -77,12 +77,12 @@ fn remove_workload(planner: Planner<'_>) -> Flow {
     }
     if workload.is_terminating() {
         force_delete_overdue_pods(planner)?;
-        return stop(Reason::LifecycleProgress, format!("Deleting the {title}; waiting for its members to stop"));
+        return stop(FleetReason::LifecycleProgress, format!("Deleting the {title}; waiting for its members to stop"));
     }
     planner.require_live(0)?;
     if let Some(at_risk) = disks_at_risk(planner) {
         let remedy = format!("To give them all up and let the deletion go on, delete the {title}");
-        return stop(Reason::DeletionBlocked, format!("{}. {remedy}", at_risk.message));
+        return stop(FleetReason::DeletionBlocked, format!("{}. {remedy}", at_risk.message));
     }
     if let Some(mut record) = disks::current(planner.state).filter(|record| record.state != DiskState::Unused) {
         let are_all_ready = disks::are_all_ready(planner.observed, workload);
@@ -98,7 +98,7 @@ fn wait_for_members(planner: Planner<'_>) -> Flow {
     force_delete_overdue_pods(planner)?;
     planner.observed.pods.iter().find(|pod| !pod.finished).map_or(Ok(()), |pod| {
         let remedy = if pod.is_terminating() { "" } else { "; nothing controls it any more, so delete it" };
-        stop(Reason::LifecycleProgress, format!("Waiting for the Pod {} to stop{remedy}", pod.version.name))
+        stop(FleetReason::LifecycleProgress, format!("Waiting for the Pod {} to stop{remedy}", pod.version.name))
     })
 }
 
@@ -115,7 +115,7 @@ fn force_delete_overdue_pods(planner: Planner<'_>) -> Flow {
     let message = format!("Force-deleted Pod {}: its node has not confirmed termination", pod.version.name);
     act(Action::WithEvent {
         action: Box::new(Action::DeletePod { pod: pod.version.clone(), force: true }),
-        event: Some(Event::warning("MemberForceDeleted", &message)),
+        event: Some(Event::warning(EventReason::MemberForceDeleted, &message)),
         repair: Some(message),
     })
 }
@@ -137,7 +137,7 @@ fn remove_or_keep_claims(planner: Planner<'_>) -> Flow {
     if is_held || !is_expendable {
         let Some(kept) = kept_claims(planner) else { return Ok(()) };
         let why = if is_held { format!("the fleet has the annotation {HOLD_DISKS}") } else { why_kept };
-        return announce(planner, Event::warning("DisksKept", &format!("The disks stay, as {why}. {kept}")));
+        return announce(planner, Event::warning(EventReason::DisksKept, &format!("The disks stay, as {why}. {kept}")));
     }
     if let Some(claim) = own_claims(planner).find(|claim| !claim.terminating) {
         check_refusal(planner, &Target::Claim(claim.version.name.clone()))?;
@@ -145,7 +145,7 @@ fn remove_or_keep_claims(planner: Planner<'_>) -> Flow {
     }
     own_claims(planner).next().map_or(Ok(()), |claim| {
         stop(
-            Reason::LifecycleProgress,
+            FleetReason::LifecycleProgress,
             format!("Deleting the members' disks; waiting for the claim {} to go", claim.version.name),
         )
     })
@@ -194,8 +194,9 @@ fn delete(planner: Planner<'_>, part: Part, child: &Child) -> Flow {
 
 fn check_refusal(planner: Planner<'_>, target: &Target) -> Flow {
     let refusal = planner.state.scratch.refusals.get(target);
-    refusal
-        .map_or(Ok(()), |refusal| stop(Reason::DeletionBlocked, format!("The API server refused a delete: {refusal}")))
+    refusal.map_or(Ok(()), |refusal| {
+        stop(FleetReason::DeletionBlocked, format!("The API server refused a delete: {refusal}"))
+    })
 }
 
 fn remove_finalizer(planner: Planner<'_>) -> Flow<Outcome> {

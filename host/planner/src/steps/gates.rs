@@ -1,8 +1,8 @@
 //! Gives each member of an Ordered fleet its zone, and lets it be scheduled.
 
-use celld_api::fleet::{Layout, PlacementMode};
+use celld_api::fleet::{FleetReason, Layout, PlacementMode};
 use celld_model::{
-    Action, Reason, Target, act,
+    Action, Target, act,
     facts::{Child, PodFacts},
 };
 
@@ -19,7 +19,7 @@ pub fn release(planner: Planner<'_>) -> Flow {
             Err(cause) => blocked.get_or_insert(format!("The Pod {} stays gated: {cause}", pod.version.name)),
         };
     }
-    blocked.map_or(Ok(()), |message| stop(Reason::SchedulingBlocked, message))
+    blocked.map_or(Ok(()), |message| stop(FleetReason::SchedulingBlocked, message))
 }
 
 /// The zone to pin a Pod to, or why it must not be released.

@@ -2,10 +2,10 @@
 
 use celld_api::{
     CelldFleet,
-    fleet::Part,
+    fleet::{FleetReason, Part},
     names::{APPLICATION_PORT, CLIENT_OF, PEER_PORT},
 };
-use celld_model::{Action, Reason, Target, act, facts::Child};
+use celld_model::{Action, Target, act, facts::Child};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 
@@ -36,7 +36,7 @@ pub fn restore(planner: Planner<'_>) -> Flow {
     match state.scratch.refusals.get(&Target::MinimalPolicy) {
         None => act(Action::CreateMinimalPolicy(Box::new(minimal(planner.fleet)))),
         Some(refusal) => stop(
-            Reason::InfrastructureBlocked,
+            FleetReason::InfrastructureBlocked,
             format!(
                 "The NetworkPolicy is missing, so port 8081 is open. The API server refused to create it: {refusal}"
             ),

@@ -1,24 +1,24 @@
 //! What must be true before anything is reserved or created.
 
-use celld_api::fleet::Layout;
-use celld_model::{Outcome, Reason};
+use celld_api::fleet::{FleetReason, Layout};
+use celld_model::Outcome;
 use celld_policy::sentences;
 
 use crate::planner::{Flow, Planner, stop};
 
 pub fn invalid(planner: Planner<'_>) -> Option<Outcome> {
-    sentences(&planner.results.validation_errors).map(|faults| Reason::InvalidConfiguration.because(faults))
+    sentences(&planner.results.validation_errors).map(|faults| Outcome::new(FleetReason::InvalidConfiguration, faults))
 }
 
 pub fn policy_failure(planner: Planner<'_>) -> Option<Outcome> {
     let (_, error) = planner.results.plugin_errors.first().filter(|_| planner.results.rendered.is_none())?;
-    Some(Reason::PolicyBlocked.because(format!("The fleet's objects stay as they are, because {error}")))
+    Some(Outcome::new(FleetReason::PolicyBlocked, format!("The fleet's objects stay as they are, because {error}")))
 }
 
 pub fn check_isolation(planner: Planner<'_>) -> Flow {
     if !planner.options.network_policy_enforced {
         return stop(
-            Reason::IsolationUnverified,
+            FleetReason::IsolationUnverified,
             "Only a NetworkPolicy protects port 8081; confirm that the cluster's CNI enforces them, then start the operator with --network-policy-enforced",
         );
     }
@@ -31,7 +31,7 @@ pub fn check(planner: Planner<'_>) -> Flow {
     if !planner.observed.has_service_account {
         let (name, namespace) = (&planner.fleet.spec.service_account_name, planner.fleet.namespace());
         return stop(
-            Reason::ServiceAccountMissing,
+            FleetReason::ServiceAccountMissing,
             format!("The ServiceAccount {name} does not exist in {namespace}; create it"),
         );
     }
@@ -42,7 +42,7 @@ pub fn check_access(planner: Planner<'_>) -> Flow {
     let Some(refusal) = &planner.observed.denied else { return Ok(()) };
     let namespace = planner.fleet.namespace();
     stop(
-        Reason::NamespaceAccessDenied,
+        FleetReason::NamespaceAccessDenied,
         format!(
             "The operator may not work in the namespace {namespace}; add it to the chart's fleetNamespaces. The API server said: {refusal}"
         ),
@@ -52,14 +52,14 @@ pub fn check_access(planner: Planner<'_>) -> Flow {
 fn check_storage_class(planner: Planner<'_>) -> Flow {
     let name = planner.fleet.spec.storage.storage_class_name.as_deref().unwrap_or_default();
     let Some(class) = &planner.observed.storage_class else {
-        return stop(Reason::StorageClassMissing, format!("The StorageClass {name} does not exist; create it"));
+        return stop(FleetReason::StorageClassMissing, format!("The StorageClass {name} does not exist; create it"));
     };
     let unmet = class.unmet_needs();
     if unmet.is_empty() {
         return Ok(());
     }
     stop(
-        Reason::InvalidStorageClass,
+        FleetReason::InvalidStorageClass,
         format!("The StorageClass {name} needs {}; create it again that way", unmet.join(", and ")),
     )
 }

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use celld_api::{fleet::Layout, healing::Symptoms};
+use celld_api::{
+    fleet::{EventReason, FleetReason, Layout},
+    healing::Symptoms,
+};
 use celld_events::Event;
 use celld_guard::RepairApproval;
 use celld_model::{
-    Action, FleetState, HealingAnnotation, Observed, Reason, Target, Violation, act,
+    Action, FleetState, HealingAnnotation, Observed, Target, Violation, act,
     facts::{Child, PodFacts, ReplacementMarker},
 };
 use celld_policy::healing;
@@ -41,7 +44,7 @@ pub fn run(planner: Planner<'_>) -> Flow<Option<Violation>> {
         && can_repair(planner, pod)
     {
         return stop(
-            Reason::InfrastructureBlocked,
+            FleetReason::InfrastructureBlocked,
             format!("The API server refused the repair of {}: {refusal}", pod.version.name),
         );
     }
@@ -96,7 +99,7 @@ fn repair_action(planner: Planner<'_>, decision: &Decision, pod: &PodFacts, ordi
         return Action::BeginReplacement { pod, replacement_marker, message };
     }
     let force = matches!(decision.verdict, Verdict::ForceDelete(_));
-    let event = force.then(|| Event::warning("MemberForceDeleted", &message));
+    let event = force.then(|| Event::warning(EventReason::MemberForceDeleted, &message));
     Action::WithEvent { action: Box::new(Action::DeletePod { pod, force }), event, repair: Some(message) }
 }
 
@@ -123,7 +126,7 @@ fn read_pod_events(planner: Planner<'_>, workload: &Child) -> Flow {
     let (Some(volume), true) = (volume, Symptoms::may_wait_for_volume(&pod.waiting)) else { return Ok(()) };
     if let Some(refusal) = state.scratch.refusals.get(&Target::PodEvents) {
         return stop(
-            Reason::InfrastructureBlocked,
+            FleetReason::InfrastructureBlocked,
             format!(
                 "The operator cannot tell why {} does not start; let its Role list Events: {refusal}",
                 pod.version.name

@@ -3,10 +3,10 @@
 //! The Pod goes first, with a finalizer that holds its name. So a member that recovers at the last moment keeps its
 //! disk, and no successor can mount the old claim. Only a hold that is marked committed is resumed after a crash.
 
-use celld_api::fleet::DiskReplacement;
+use celld_api::fleet::{DiskReplacement, EventReason, FleetReason};
 use celld_events::Event;
 use celld_model::{
-    Action, Reason, Target, act,
+    Action, Target, act,
     facts::{ClaimFacts, PodFacts, ReplacementMarker},
 };
 use celld_policy::healing;
@@ -40,7 +40,7 @@ fn record_replacement(planner: Planner<'_>, pod: &PodFacts, claim: &ClaimFacts) 
         status.disks.get_or_insert_default().last_replacement = Some(DiskReplacement {
             member: pod.version.name.clone(),
             claim_uid: claim.version.uid.clone(),
-            time: format!("{:.0}", planner.observed.now),
+            time: planner.observed.now.into(),
         });
     })
 }
@@ -68,7 +68,7 @@ fn next_step(
             let resumed = || format!("Replacing member {}: finishing a replacement that was interrupted", version.name);
             let message = own.map_or_else(resumed, |replacement| replacement.message.clone());
             let event = Event::warning(
-                if claim.phase == ClaimPhase::Lost { "MemberDiskLost" } else { "MemberReplaced" },
+                if claim.phase == ClaimPhase::Lost { EventReason::MemberDiskLost } else { EventReason::MemberReplaced },
                 &message,
             );
             Some(Action::WithEvent {
@@ -106,9 +106,10 @@ fn claim_to_delete<'a>(
 fn release(planner: Planner<'_>, pod: &PodFacts) -> Flow {
     let name = &pod.version.name;
     match planner.state.scratch.refusals.get(&Target::ReplacementMarker(name.clone())) {
-        Some(refusal) => {
-            stop(Reason::InfrastructureBlocked, format!("The API server refused to release the Pod {name}: {refusal}"))
-        }
+        Some(refusal) => stop(
+            FleetReason::InfrastructureBlocked,
+            format!("The API server refused to release the Pod {name}: {refusal}"),
+        ),
         None => act(Action::RemoveReplacementMarker(pod.version.clone())),
     }
 }

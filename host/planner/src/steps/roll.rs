@@ -12,9 +12,9 @@
 //! | All are Ready | Partition at the highest outdated member | The controller replaces that one |
 //! | Anything else | Partition above the highest outdated member | A lower Pod that is created again keeps the old template |
 
-use celld_api::fleet::Layout;
+use celld_api::fleet::{FleetReason, Layout};
 use celld_model::{
-    Action, FleetState, HealingAnnotation, Observed, Reason, Strategy, Target, act,
+    Action, FleetState, HealingAnnotation, Observed, Strategy, Target, act,
     facts::{Child, ClaimFacts, PodFacts},
 };
 use celld_policy::healing;
@@ -71,7 +71,7 @@ fn must_keep_pods(state: &FleetState) -> bool {
 fn set_strategy(planner: Planner<'_>, workload: &Child, strategy: Strategy) -> Flow {
     if let Some(refusal) = planner.state.scratch.refusals.get(&Target::Strategy) {
         return stop(
-            Reason::InfrastructureBlocked,
+            FleetReason::InfrastructureBlocked,
             format!("The API server refused the next step of the roll: {refusal}"),
         );
     }
@@ -87,7 +87,10 @@ fn correct(planner: Planner<'_>, pod: &PodFacts) -> Flow {
         return Ok(());
     }
     if let Some(refusal) = planner.state.scratch.refusals.get(&Target::Pod(name.clone())) {
-        return stop(Reason::InfrastructureBlocked, format!("The API server refused to restart {name}: {refusal}"));
+        return stop(
+            FleetReason::InfrastructureBlocked,
+            format!("The API server refused to restart {name}: {refusal}"),
+        );
     }
     planner.require_live(0)?;
     act(Action::WithEvent {

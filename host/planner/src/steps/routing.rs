@@ -1,20 +1,21 @@
 //! Keeps the route as the spec asks. It goes on while the fleet is paused or blocked, and holds up nothing else.
 
-use celld_api::fleet::Part;
-use celld_model::{ROUTING_READY, Unavailable};
+use celld_api::fleet::{ConditionType, Part, RouteReason};
+use celld_model::Unavailable;
 use celld_policy::sentences;
 
 use super::{children, kept_members::keeps_members, preflight, seed};
 use crate::{
     planner::{OrAction, Planner, without_stopping},
-    route::{RouteReason, RouteState, route_state},
+    route::{RouteState, route_state},
 };
 
 /// None for a fleet that has nothing to report, or whose namespace cannot be read.
 pub fn run(planner: Planner<'_>) -> OrAction<Option<RouteState>> {
     let Planner { observed, fleet, .. } = planner;
     if observed.denied.is_some() || !Part::ROUTING.iter().any(|part| observed.concerns(*part)) {
-        let is_reported = fleet.status.as_ref().is_some_and(|status| status.condition(ROUTING_READY).is_some());
+        let is_reported =
+            fleet.status.as_ref().is_some_and(|status| status.condition(ConditionType::RoutingReady).is_some());
         return Ok((is_reported && observed.denied.is_none()).then(disabled));
     }
     let is_deleted = fleet.metadata.deletion_timestamp.is_some();
@@ -24,14 +25,16 @@ pub fn run(planner: Planner<'_>) -> OrAction<Option<RouteState>> {
     let faults =
         planner.results.routing_errors.iter().chain(&planner.results.validation_errors).filter(|_| !is_deleted);
     if let Some(faults) = sentences(faults) {
-        return Ok(Some(RouteReason::InvalidConfiguration.because(faults)));
+        return Ok(Some(RouteState::new(RouteReason::InvalidConfiguration, faults)));
     }
     let route = [Part::HttpRoute, Part::Ingress].into_iter().find(|part| part.is_wanted(fleet, false) && !is_deleted);
     match route {
         Some(route) if !seed::is_awaited(planner) || observed.workload().is_some() => publish(planner, route).map(Some),
         _ => {
             let rest = || match route {
-                Some(_) => RouteReason::SeedInitializing.because("The route is made once the import is complete"),
+                Some(_) => {
+                    RouteState::new(RouteReason::SeedInitializing, "The route is made once the import is complete")
+                }
                 None => disabled(),
             };
             Ok(Some(withdraw(planner, &[Part::Ingress, Part::HttpRoute, Part::RoutingPolicy])?.unwrap_or_else(rest)))
@@ -40,7 +43,7 @@ pub fn run(planner: Planner<'_>) -> OrAction<Option<RouteState>> {
 }
 
 fn disabled() -> RouteState {
-    RouteReason::Disabled.because("The fleet has no route")
+    RouteState::new(RouteReason::Disabled, "The fleet has no route")
 }
 
 fn publish(planner: Planner<'_>, route: Part) -> OrAction<RouteState> {
@@ -51,18 +54,20 @@ fn publish(planner: Planner<'_>, route: Part) -> OrAction<RouteState> {
     let has_policy = planner.observed.children.contains_key(&Part::RoutingPolicy);
     for part in if has_policy { [route, Part::RoutingPolicy] } else { [Part::RoutingPolicy, route] } {
         if let Some(failure) = without_stopping(children::converge(planner, part))? {
-            return Ok(RouteReason::RoutingError.because(failure.message));
+            return Ok(RouteState::new(RouteReason::RoutingError, failure.message));
         }
     }
     let other = if route == Part::Ingress { Part::HttpRoute } else { Part::Ingress };
     let live = planner.observed.children.get(&route).map(|live| route_state(route, live));
-    Ok(withdraw(planner, &[other])?.or(live).unwrap_or_else(|| RouteReason::RoutingError.because("There is no route")))
+    Ok(withdraw(planner, &[other])?
+        .or(live)
+        .unwrap_or_else(|| RouteState::new(RouteReason::RoutingError, "There is no route")))
 }
 
 /// All that is checked before anything changes, so that a bad edit leaves the old route serving.
 fn obstacle(planner: Planner<'_>, route: Part) -> OrAction<Option<RouteState>> {
     let Planner { observed, fleet, results, .. } = planner;
-    let found = |reason: RouteReason, message: String| Ok(Some(reason.because(message)));
+    let found = |reason: RouteReason, message: String| Ok(Some(RouteState::new(reason, message)));
     if let Some(unverified) = without_stopping(preflight::check_isolation(planner))? {
         return found(RouteReason::IsolationUnverified, unverified.message);
     }
@@ -95,14 +100,14 @@ fn withdraw(planner: Planner<'_>, parts: &[Part]) -> OrAction<Option<RouteState>
         if let Some(Unavailable::Refused(message)) = planner.observed.unavailable.get(&part.kind(planner.fleet)) {
             let message =
                 format!("The operator cannot tell whether the {} exists: {message}", part.title(planner.fleet));
-            return Ok(Some(RouteReason::RoutingError.because(message)));
+            return Ok(Some(RouteState::new(RouteReason::RoutingError, message)));
         }
         if let Some(failure) = without_stopping(children::remove(planner, *part))? {
-            return Ok(Some(RouteReason::RoutingError.because(failure.message)));
+            return Ok(Some(RouteState::new(RouteReason::RoutingError, failure.message)));
         }
         if planner.observed.children.get(part).is_some_and(|live| live.is_part_of(*part, planner.fleet)) {
             let message = format!("Waiting for the {} to go", part.title(planner.fleet));
-            return Ok(Some(RouteReason::RemovingRoute.because(message)));
+            return Ok(Some(RouteState::new(RouteReason::RemovingRoute, message)));
         }
     }
     Ok(None)

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use celld_api::fleet::Layout;
+use celld_api::fleet::{FleetReason, Layout};
 use celld_model::{
-    FleetState, Reason, Target,
+    FleetState, Target,
     facts::{Child, PodFacts},
 };
 use celld_policy::healing;
@@ -20,7 +20,7 @@ pub fn next_count(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<O
     let applied = workload.replicas();
     if let Some(refusal) = planner.state.scratch.refusals.get(&Target::Count) {
         return stop(
-            Reason::InfrastructureBlocked,
+            FleetReason::InfrastructureBlocked,
             format!("The API server refused to scale from {applied}: {refusal}"),
         );
     }
@@ -41,7 +41,7 @@ fn grow(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
         || !(0..applied).all(|ordinal| observed.member(ordinal).is_some_and(PodFacts::is_decided))
     {
         return stop(
-            Reason::Provisioning,
+            FleetReason::Provisioning,
             format!("Growing to {target} members once the scheduler has decided on the current ones"),
         );
     }
@@ -64,7 +64,7 @@ fn shrink(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
     };
     if !workload.is_observed() || is_draining || !can_spare_one {
         return stop(
-            Reason::Provisioning,
+            FleetReason::Provisioning,
             format!("Shrinking to {target} members one at a time, each once all the others are Ready"),
         );
     }
@@ -104,7 +104,7 @@ pub fn check_claims(planner: Planner<'_>, count: i32) -> Flow {
     foreign.map_or(Ok(()), |claim| {
         let name = &claim.version.name;
         stop(
-            Reason::StorageIdentityConflict,
+            FleetReason::StorageIdentityConflict,
             format!("The claim {name} has a member's name but not this fleet's UID label, so it may hold other data; remove it, or give the fleet another name"),
         )
     })

@@ -2,10 +2,10 @@
 
 use celld_api::{
     CelldStorageReservation,
-    fleet::Part,
+    fleet::{ConditionType, FleetReason, Part},
     names::{CURRENT_OPERATION, SEED_GATE, SEED_RESERVATION_CREATED, WORKLOAD_ATTEMPTED},
 };
-use celld_model::{Action, Reason, Target, act};
+use celld_model::{Action, Target, act};
 
 use super::storage;
 use crate::{
@@ -24,7 +24,7 @@ pub fn is_awaited(planner: Planner<'_>) -> bool {
 }
 
 pub fn open_gate(planner: Planner<'_>) -> Flow {
-    let stored = pin(planner, Reason::SeedReservationBlocked)?;
+    let stored = pin(planner, FleetReason::SeedReservationBlocked)?;
     if !is_awaited(planner) {
         return Ok(());
     }
@@ -32,14 +32,17 @@ pub fn open_gate(planner: Planner<'_>) -> Flow {
         Ok(open_gate_value) => act(Action::AnnotateReservation(vec![(SEED_GATE, Some(open_gate_value))])),
         Err(why) => {
             let name = reservation::name_for(planner.fleet);
-            stop(Reason::SeedInitializing, format!("No member starts, as the seed in the reservation {name} {why}"))
+            stop(
+                FleetReason::SeedInitializing,
+                format!("No member starts, as the seed in the reservation {name} {why}"),
+            )
         }
     }
 }
 
 /// Stops the seed of a fleet that is being deleted, and shuts its gate for good.
 pub fn cancel(planner: Planner<'_>) -> Flow {
-    let reason = Reason::SeedCancellationBlocked;
+    let reason = FleetReason::SeedCancellationBlocked;
     // A fleet that no pool has taken in may reserve nothing, and so has nothing to cancel.
     let is_stray = || -> Flow<bool> {
         Ok(planner.fleet.preview().is_none() && without_stopping(storage::check_pool(planner))?.is_some())
@@ -69,15 +72,16 @@ pub fn cancel(planner: Planner<'_>) -> Flow {
 }
 
 /// The fleet's reservation, once the fleet names it by UID. Another of that name would have no record of the import.
-fn pin(planner: Planner<'_>, reason: Reason) -> Flow<&CelldStorageReservation> {
+fn pin(planner: Planner<'_>, reason: FleetReason) -> Flow<&CelldStorageReservation> {
     let Planner { state, observed, fleet, .. } = planner;
     let blocked = |why: &str| stop(reason, format!("The seed's reservation {} {why}", reservation::name_for(fleet)));
     if let Some(refusal) = state.scratch.refusals.get(&Target::Reservation) {
         return blocked(&format!("cannot be written: {refusal}"));
     }
     // An edit to the fleet must not keep its seed from being stopped.
-    let is_in_the_way =
-        |conflict: &Conflict| reason != Reason::SeedCancellationBlocked || !matches!(conflict, Conflict::TuningUnknown);
+    let is_in_the_way = |conflict: &Conflict| {
+        reason != FleetReason::SeedCancellationBlocked || !matches!(conflict, Conflict::TuningUnknown)
+    };
     let mark = |value| act(Action::AnnotateFleet(SEED_RESERVATION_CREATED, value));
     match (observed.reservation.as_deref(), fleet.annotation(SEED_RESERVATION_CREATED)) {
         (None, None) => mark(Some(UNDER_WAY.to_owned())),
@@ -91,8 +95,8 @@ fn pin(planner: Planner<'_>, reason: Reason) -> Flow<&CelldStorageReservation> {
             if fleet
                 .status
                 .as_ref()
-                .and_then(|status| status.condition("Blocked"))
-                .is_none_or(|it| it.reason != format!("{reason:?}"))
+                .and_then(|status| status.condition(ConditionType::Blocked))
+                .is_none_or(|it| !it.has_reason(reason))
             {
                 planner.require_live(0)?;
             }

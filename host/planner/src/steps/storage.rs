@@ -1,10 +1,10 @@
 //! Makes sure that the bucket is this fleet's before any member can write to it.
 
 use celld_api::{
-    fleet::{DiskState, Layout},
+    fleet::{DiskState, FleetReason, Layout},
     names::RESERVED_TUNING,
 };
-use celld_model::{Action, Reason, Target, act};
+use celld_model::{Action, Target, act};
 
 use super::children;
 use crate::{
@@ -19,14 +19,14 @@ pub fn reserve(planner: Planner<'_>) -> Flow {
 
     if let Some(refusal) = state.scratch.refusals.get(&Target::Reservation) {
         return stop(
-            Reason::InfrastructureBlocked,
+            FleetReason::InfrastructureBlocked,
             format!("The API server refused the reservation {name}: {refusal}"),
         );
     }
     let Some(stored) = &observed.reservation else { return create(planner) };
     match reservation::verify(fleet, stored) {
         Err(conflict) => {
-            stop(Reason::StorageScopeConflict, format!("{scope} is held by the reservation {name}: {conflict}"))
+            stop(FleetReason::StorageScopeConflict, format!("{scope} is held by the reservation {name}: {conflict}"))
         }
         Ok(Some(tuning)) => act(Action::AnnotateReservation(vec![(RESERVED_TUNING, Some(tuning))])),
         Ok(None) => Ok(()),
@@ -54,7 +54,7 @@ pub fn create<T>(planner: Planner<'_>) -> Flow<T> {
     let Some(others) = &observed.bucket_users else { return act(Action::ReadBucketUsers) };
     if let Some(owner) = others.iter().find(|other| reservation::has_priority(other, fleet)) {
         return stop(
-            Reason::StorageScopeConflict,
+            FleetReason::StorageScopeConflict,
             format!(
                 "{} has no reservation, but the fleet {}/{} runs on it; create this fleet with another bucket",
                 fleet.spec.storage.url(),
@@ -110,7 +110,7 @@ pub fn check_pool(planner: Planner<'_>) -> Flow {
     }
     let bucket = &fleet.spec.storage.bucket;
     stop(
-        Reason::StorageScopeConflict,
+        FleetReason::StorageScopeConflict,
         format!(
             "The bucket {bucket} is not reserved for the previews of {} with UID {}; only that pool can give out a prefix",
             pool.name, pool.uid

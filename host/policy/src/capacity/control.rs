@@ -1,6 +1,7 @@
 //! Who chooses a fleet's count: its spec, a person, or the capacity plugin.
 
-use celld_api::fleet::{Capacity, CapacityMode};
+use celld_api::Reason;
+use celld_api::fleet::{Capacity, CapacityMode, CapacityReason};
 use celld_model::Observed;
 
 use super::history::{CapacityHistory, StoredHistory};
@@ -41,7 +42,9 @@ fn history_after_loss(observed: &Observed, applied: i32) -> CapacityHistory {
     let fleet = &observed.fleet;
     let Some(status) = &fleet.status else { return CapacityHistory::default() };
     let reason = status.capacity.as_ref().and_then(|capacity| capacity.reason.as_deref());
-    let was_in_charge = reason.is_some_and(|reason| !matches!(reason, "ManualOverride" | "ExternalOwner"));
+    let was_in_charge = reason.is_some_and(|reason| {
+        !matches!(CapacityReason::parse(reason), Some(CapacityReason::ManualOverride | CapacityReason::ExternalOwner))
+    });
     // An edit that the status has not answered may be one of `replicas`. Following it is safe if it adds members.
     let may_be_manual_growth =
         Some(status.observed_generation) != fleet.metadata.generation && fleet.spec.replicas > applied;

@@ -85,7 +85,7 @@ pub fn call_capacity(
         decision.coverage.as_ref().map_or(0, |coverage| pick(coverage).min(1000).cast_signed())
     };
     let status = CapacityStatus {
-        mode: Some(format!("{:?}", parameters.mode)),
+        mode: Some(parameters.mode.as_str().to_owned()),
         message: Some(said.into_iter().chain(count_decision.notes.iter().cloned()).collect::<Vec<_>>().join("; ")),
         desired_replicas: count_decision.recommended,
         useful_replicas: count(|coverage| coverage.useful),

@@ -46,8 +46,7 @@ fn last_replacement(observed: &Observed) -> Option<Timestamp> {
     if observed.claims.iter().any(|claim| claim.version.uid == last.claim_uid && !claim.terminating) {
         return None;
     }
-    // A time that cannot be read must not allow a replacement.
-    Some(last.time.parse().unwrap_or(observed.now))
+    Some(last.time.timestamp())
 }
 
 fn missing_prerequisite(observed: &Observed) -> Option<String> {

@@ -3,12 +3,9 @@
 use std::sync::{Arc, Weak};
 
 use celld_api::CelldPreview;
-use celld_controller::worker::apply_plan;
-use celld_controller::worker::keep_newer;
-use celld_controller::worker::run_worker;
 use celld_controller::{
     ActiveConfig, Context,
-    worker::{Error, Plan, Requeue, Worker},
+    worker::{Error, Plan, Requeue, Worker, apply_plan, keep_newer, run_worker},
 };
 use celld_model::Step;
 use celld_policy::record::{RecordFilter, Recorder};

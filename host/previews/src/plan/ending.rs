@@ -1,8 +1,13 @@
 //! Expiry and deletion: the seed is stopped, and then the fleet goes. Its reservation and its data stay.
 
 use celld_api::{
+    fleet::ConditionType,
     names::{PREVIEW_FINALIZER, PREVIEW_FLEET_PENDING},
-    preview::PreviewPhase::{Deleting, Expired},
+    preview::{
+        PreviewEventReason,
+        PreviewPhase::{Deleting, Expired},
+        PreviewReason,
+    },
 };
 use celld_events::Event;
 use celld_model::act;
@@ -14,15 +19,13 @@ use super::{
     planner::{Flow, PhaseReport, Planner, stop},
 };
 
-const STUCK: &str = "SeedCancellationBlocked";
-
 pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     let Planner { state, preview, .. } = planner;
     // The expiry is stored before anything is undone, so that a raise either comes first or comes too late.
     let is_settled = planner.is_deleted() || planner.status().is_some_and(lifetime::is_recorded);
     if !is_settled && state.own_child().is_some() {
         planner.require_live()?;
-        return stop(Deleting, "FleetDeleting", "The preview has expired, and its fleet is deleted");
+        return stop(Deleting, PreviewReason::FleetDeleting, "The preview has expired, and its fleet is deleted");
     }
     cancel(planner)?;
     if let Some(child) = state.own_child() {
@@ -31,12 +34,20 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
             return planner.attempt(
                 Action::DeleteChild,
                 Deleting,
-                "FleetDeleting",
+                PreviewReason::FleetDeleting,
                 "The preview's fleet cannot be deleted",
             );
         }
-        let said = child.status.as_ref().and_then(|status| status.condition("Ready")).map_or("", |it| &it.message);
-        return stop(Deleting, "FleetDeleting", format!("Waiting for the fleet {} to go. {said}", child.name()));
+        let said = child
+            .status
+            .as_ref()
+            .and_then(|status| status.condition(ConditionType::Ready))
+            .map_or("", |it| &it.message);
+        return stop(
+            Deleting,
+            PreviewReason::FleetDeleting,
+            format!("Waiting for the fleet {} to go. {said}", child.name()),
+        );
     }
     if planner.is_deleted() {
         planner.require_live()?;
@@ -46,13 +57,18 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     if is_settled && planner.lifetime.delete_at.is_some_and(|at| state.now >= at) {
         planner.require_live()?;
         let event = Event::normal(
-            "ExpiredDeleted",
+            PreviewEventReason::ExpiredDeleted,
             "The preview is deleted, as its grace period is over; its data stays in the bucket",
         );
         planner.publish_event(PreviewEvent::new(preview, event, "Delete", ""))?;
-        return planner.attempt(Action::Delete, Expired, "LifetimeExceeded", "The expired preview cannot be deleted");
+        return planner.attempt(
+            Action::Delete,
+            Expired,
+            PreviewReason::LifetimeExceeded,
+            "The expired preview cannot be deleted",
+        );
     }
-    stop(Expired, "LifetimeExceeded", "The preview has expired; its data stays in the bucket")
+    stop(Expired, PreviewReason::LifetimeExceeded, "The preview has expired; its data stays in the bucket")
 }
 
 fn cancel(planner: Planner<'_>) -> Flow {
@@ -65,17 +81,17 @@ fn cancel(planner: Planner<'_>) -> Flow {
         }
         return stop(
             Deleting,
-            STUCK,
+            PreviewReason::SeedCancellationBlocked,
             "The seed's reservation is gone or is another's; make sure that no executor runs, then remove the preview's finalizer",
         );
     };
     match seeding::cancellation(stored) {
         Cancellation::Done => Ok(()),
-        Cancellation::Wait => stop(Deleting, "SeedCanceling", seeding::still_running(stored)),
+        Cancellation::Wait => stop(Deleting, PreviewReason::SeedCanceling, seeding::still_running(stored)),
         Cancellation::Ask(status) => planner.attempt(
             Action::CancelSeed(stored.clone(), status.into()),
             Deleting,
-            STUCK,
+            PreviewReason::SeedCancellationBlocked,
             "The seed cannot be canceled",
         ),
     }

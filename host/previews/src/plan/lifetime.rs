@@ -1,8 +1,9 @@
 //! When a preview expires, and when it is deleted.
 
 use celld_api::{
-    CelldPreview,
-    preview::{PolicySpec, PreviewPhase, PreviewStatus, seconds},
+    CelldPreview, Time,
+    fleet::ConditionType,
+    preview::{PolicySpec, PreviewPhase, PreviewStatus, TtlReason, seconds},
     reservation::SeedPhase,
 };
 use celld_planner::seeding;
@@ -10,16 +11,12 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::state::PreviewState;
 
-pub const CONDITION: &str = "TTL";
-pub const CAPPED: &str = "Capped";
-const EXPIRED: &str = "Expired";
-
 pub struct Lifetime {
     pub expires_at: Timestamp,
     pub delete_at: Option<Timestamp>,
     pub is_over: bool,
     /// For the condition.
-    pub reason: &'static str,
+    pub reason: TtlReason,
     pub message: String,
 }
 
@@ -35,20 +32,23 @@ impl Lifetime {
             .status
             .as_ref()
             .filter(|status| is_recorded(status))
-            .and_then(|status| time(status.expires_at.as_ref()));
+            .and_then(|status| status.expires_at.map(Time::timestamp));
         let expires_at = ended.or_else(|| deadline(state)).unwrap_or(wanted);
         let is_over = ended.is_some() || state.now >= expires_at;
         let (reason, message) = if is_over {
-            (EXPIRED, format!("The preview expired at {expires_at:.0}"))
+            (TtlReason::Expired, format!("The preview expired at {expires_at:.0}"))
         } else if expires_at != wanted {
             (
-                "AwaitingSeed",
+                TtlReason::AwaitingSeed,
                 format!("A seed's deadline cannot move; once it has ended, the preview expires at {wanted:.0}"),
             )
         } else if ttl < asked {
-            (CAPPED, format!("The lifetime of {asked} seconds is capped at the maximum of {ttl}"))
+            (TtlReason::Capped, format!("The lifetime of {asked} seconds is capped at the maximum of {ttl}"))
         } else {
-            ("Active", format!("The preview expires at {expires_at:.0}; raise spec.ttlSeconds to keep it longer"))
+            (
+                TtlReason::Active,
+                format!("The preview expires at {expires_at:.0}; raise spec.ttlSeconds to keep it longer"),
+            )
         };
         let grace = policy.and_then(|policy| seconds(policy.expired_grace_period.as_ref()?));
         Self { expires_at, delete_at: grace.map(|grace| after(expires_at, grace)), is_over, reason, message }
@@ -57,7 +57,8 @@ impl Lifetime {
 
 /// Whether a status has told of the expiry.
 pub fn is_recorded(status: &PreviewStatus) -> bool {
-    status.phase == Some(PreviewPhase::Expired) || status.condition(CONDITION).is_some_and(|it| it.reason == EXPIRED)
+    status.phase == Some(PreviewPhase::Expired)
+        || status.condition(ConditionType::Ttl).is_some_and(|it| it.has_reason(TtlReason::Expired))
 }
 
 pub fn default_ttl(policy: Option<&PolicySpec>) -> i64 {
@@ -84,8 +85,4 @@ fn deadline(state: &PreviewState) -> Option<Timestamp> {
         matches!(phase, Some(SeedPhase::Failed | SeedPhase::Canceled)) || seeding::is_open(child, stored)
     });
     child.spec.storage.initialization.as_ref().filter(|_| !has_ended)?.deadline.parse().ok()
-}
-
-pub fn time(text: Option<&String>) -> Option<Timestamp> {
-    text?.parse().ok()
 }

@@ -1,6 +1,9 @@
 //! The order of the steps in the reconcile of a preview.
 
-use celld_api::preview::PreviewPhase;
+use celld_api::{
+    fleet::ConditionType,
+    preview::{PreviewPhase, PreviewReason},
+};
 use celld_model::{Options, Step, Stop};
 
 use super::{
@@ -32,7 +35,7 @@ fn conclude(planner: Planner<'_>) -> Result<Report, Box<Action>> {
         Err(Stop::Act(action)) => return Err(action),
     };
     // A client gives up on these phases, and a cache may only be lagging.
-    let old = planner.status().and_then(|status| status.condition("Ready"));
+    let old = planner.status().and_then(|status| status.condition(ConditionType::Ready));
     let is_final = matches!(phase.phase, PreviewPhase::Blocked | PreviewPhase::Deleting | PreviewPhase::Expired);
     if is_final && !planner.state.is_live && old.is_none_or(|old| old.reason != phase.reason) {
         return Err(Action::ReadLive.into());
@@ -44,7 +47,10 @@ fn conclude(planner: Planner<'_>) -> Result<Report, Box<Action>> {
 fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     if planner.state.child.is_some() && planner.state.own_child().is_none() && !planner.is_deleted() {
         let name = planner.preview.fleet_name();
-        return blocked("OwnershipConflict", format!("The fleet {name} is not this preview's; create another preview"));
+        return blocked(
+            PreviewReason::OwnershipConflict,
+            format!("The fleet {name} is not this preview's; create another preview"),
+        );
     }
     if planner.is_deleted() || planner.lifetime.is_over {
         return ending::run(planner);

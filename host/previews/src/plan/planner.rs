@@ -2,10 +2,9 @@
 
 use celld_api::{
     CelldPreview,
-    preview::{PreviewPhase, PreviewStatus},
+    preview::{PreviewPhase, PreviewReason, PreviewStatus},
 };
-use celld_model::act;
-use celld_model::{Options, Stop};
+use celld_model::{Options, Stop, act};
 
 use super::{
     action::{Action, PreviewEvent},
@@ -41,10 +40,11 @@ impl<'a> Planner<'a> {
     }
 
     /// Takes an action, unless it has failed: then it gives this standing, or one that says that it will pass.
-    pub fn attempt<T>(self, action: Action, phase: PreviewPhase, reason: &str, what: &str) -> Flow<T> {
+    pub fn attempt<T>(self, action: Action, phase: PreviewPhase, reason: PreviewReason, what: &str) -> Flow<T> {
         let Some(Refusal { is_definite, message }) = &self.state.refusal else { return act(action) };
         let is_passing = !is_definite && phase == PreviewPhase::Blocked;
-        let (phase, reason) = if is_passing { (PreviewPhase::Pending, "AwaitingFleet") } else { (phase, reason) };
+        let (phase, reason) =
+            if is_passing { (PreviewPhase::Pending, PreviewReason::AwaitingFleet) } else { (phase, reason) };
         stop(phase, reason, format!("{what}: {message}"))
     }
 
@@ -57,16 +57,17 @@ impl<'a> Planner<'a> {
 #[derive(Clone, Debug)]
 pub struct PhaseReport {
     pub phase: PreviewPhase,
+    /// This is a `PreviewReason`, or the reason of a condition of the preview's fleet.
     pub reason: String,
     pub message: String,
 }
 
 pub type Flow<T = ()> = Result<T, Stop<Action, PhaseReport>>;
 
-pub fn stop<T>(phase: PreviewPhase, reason: &str, message: impl Into<String>) -> Flow<T> {
-    Err(Stop::Report(PhaseReport { phase, reason: reason.to_owned(), message: message.into() }))
+pub fn stop<T>(phase: PreviewPhase, reason: PreviewReason, message: impl Into<String>) -> Flow<T> {
+    Err(Stop::Report(PhaseReport { phase, reason: reason.to_string(), message: message.into() }))
 }
 
-pub fn blocked<T>(reason: &str, message: impl Into<String>) -> Flow<T> {
+pub fn blocked<T>(reason: PreviewReason, message: impl Into<String>) -> Flow<T> {
     stop(PreviewPhase::Blocked, reason, message)
 }

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use celld_api::Reason;
 use celld_api::{
     CelldPreview,
+    fleet::ConditionType,
     names::PREVIEW_FLEET_CREATED,
-    preview::{Amounts, Census, PreviewPhase, PreviewStatus, Usage},
+    preview::{Amounts, Census, PreviewPhase, PreviewReason, PreviewStatus, Usage},
 };
 use celld_policy::{Request, trimmed};
 use celld_sandbox::validation::Operation;
@@ -14,16 +16,13 @@ use serde_json::json;
 
 use super::{lifetime, state::RelatedObjects};
 
-/// The reason of a preview that a limit keeps from its fleet.
-pub(super) const OVER_QUOTA: &str = "QuotaExceeded";
-
 /// Whether a preview waits for others to go.
 pub fn is_over_quota(preview: &CelldPreview) -> bool {
-    reason(preview) == Some(OVER_QUOTA)
+    reason(preview) == Some(PreviewReason::QuotaExceeded)
 }
 
-fn reason(preview: &CelldPreview) -> Option<&str> {
-    Some(&preview.status.as_ref()?.condition("Ready")?.reason)
+fn reason(preview: &CelldPreview) -> Option<PreviewReason> {
+    PreviewReason::parse(&preview.status.as_ref()?.condition(ConditionType::Ready)?.reason)
 }
 
 /// The request for a preview, with the version that it replaces.
@@ -63,7 +62,8 @@ impl RelatedObjects {
         // The annotation comes before the fleet, and before any cache shows that.
         let is_served = |preview: &CelldPreview| {
             fleets.contains_key(preview.fleet_name().as_str())
-                || preview.annotation(PREVIEW_FLEET_CREATED).is_some() && reason(preview) != Some("FleetMissing")
+                || preview.annotation(PREVIEW_FLEET_CREATED).is_some()
+                    && reason(preview) != Some(PreviewReason::FleetMissing)
         };
         let phase = |preview: &CelldPreview| preview.status.as_ref().and_then(|status| status.phase);
         let is_ahead = |other: &CelldPreview| {

@@ -4,16 +4,17 @@
 //! reports either keeps the preview awake, or shows the router that it must wait.
 
 use celld_api::{
-    CelldPreview,
+    CelldPreview, Time,
+    fleet::ConditionType,
     names::SLEEPING,
-    preview::{PreviewPhase, seconds},
+    preview::{PreviewEventReason, PreviewPhase, seconds},
 };
 use celld_events::Event;
 use jiff::Timestamp;
 
 use super::{
     action::{Action, PreviewEvent},
-    lifetime::{after, time},
+    lifetime::after,
     planner::{PhaseReport, Planner},
 };
 
@@ -39,15 +40,17 @@ pub fn decide(planner: Planner<'_>, phase: &PhaseReport) -> Result<SleepState, B
     let idle =
         idle.and_then(|text| seconds(text)).filter(|idle| *idle > 0 && planner.options.has_router(preview.namespace()));
     let (idle, last_activity) =
-        (idle.map(|idle| idle.max(CelldPreview::LEAST_IDLE)), time(status.last_activity.as_ref()));
+        (idle.map(|idle| idle.max(CelldPreview::LEAST_IDLE)), status.last_activity.map(Time::timestamp));
     let (awake, has_sleep_annotation) =
         (SleepState { idle, ..SleepState::default() }, child.annotation(SLEEPING).is_some());
 
-    if let Some(at) = time(status.slept_at.as_ref()) {
+    if let Some(at) = status.slept_at.map(Time::timestamp) {
         let (since, is_wanted) = (format!("{at:.0}"), idle.is_none() || last_activity >= Some(at));
         if !has_sleep_annotation && !is_wanted {
-            let event =
-                Event::normal("Sleeping", "The preview is idle and gives up its member; its next request wakes it");
+            let event = Event::normal(
+                PreviewEventReason::Sleeping,
+                "The preview is idle and gives up its member; its next request wakes it",
+            );
             planner.publish_event(PreviewEvent::new(preview, event, "Sleep", &since))?;
         }
         if !is_wanted {
@@ -58,16 +61,20 @@ pub fn decide(planner: Planner<'_>, phase: &PhaseReport) -> Result<SleepState, B
             };
         }
         let note = if idle.is_some() { "A request has woken the preview" } else { "The preview may no longer sleep" };
-        planner.publish_event(PreviewEvent::new(preview, Event::normal("Woken", note), "Wake", &since))?;
+        planner.publish_event(PreviewEvent::new(
+            preview,
+            Event::normal(PreviewEventReason::Woken, note),
+            "Wake",
+            &since,
+        ))?;
     }
     if has_sleep_annotation {
         return Err(Action::SetSleepAnnotation(None).into());
     }
 
-    let was_ready = status.condition("Ready").filter(|_| status.phase == Some(PreviewPhase::Ready));
-    let quiet_since = was_ready
-        .and_then(|it| time(Some(&it.last_transition_time)))
-        .map(|at| last_activity.map_or(at, |last| last.max(at)));
+    let was_ready = status.condition(ConditionType::Ready).filter(|_| status.phase == Some(PreviewPhase::Ready));
+    let quiet_since =
+        was_ready.map(|it| it.last_transition_time.timestamp()).map(|at| last_activity.map_or(at, |last| last.max(at)));
     let due =
         quiet_since.zip(idle).filter(|_| phase.phase == PreviewPhase::Ready).map(|(since, idle)| after(since, idle));
     match state.can_wake {

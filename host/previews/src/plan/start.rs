@@ -7,7 +7,10 @@ use celld_api::{
         PREVIEW_FINALIZER, PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_PARENT_UID, PREVIEW_SEED_RESERVATION,
         PREVIEW_URL,
     },
-    preview::PreviewPhase::{Blocked, Pending},
+    preview::{
+        PreviewPhase::{Blocked, Pending},
+        PreviewReason,
+    },
 };
 use celld_manifest::path::is_within;
 use celld_model::{act, reservation};
@@ -18,7 +21,6 @@ use super::{
     child, lifetime,
     planner::{Flow, PhaseReport, Planner, blocked, stop},
     readiness,
-    request::OVER_QUOTA,
 };
 
 pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
@@ -26,13 +28,15 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     let is_quota = |fault: &&Finding| fault.key.starts_with("celld.preview.quota.");
     let (seed_faults, faults): (Vec<_>, Vec<_>) =
         results.faults.iter().filter(|fault| !is_quota(fault)).partition(|fault| is_within(&fault.field, "spec.seed"));
-    refuse("InvalidConfiguration", "", faults)?;
-    refuse("InvalidSeed", "", seed_faults)?;
+    refuse(PreviewReason::InvalidConfiguration, "", faults)?;
+    refuse(PreviewReason::InvalidSeed, "", seed_faults)?;
     let (parent, pool) = pool(planner)?;
-    refuse("InvalidConfiguration", "The pool makes a fleet that is not valid: ", &results.child_faults)?;
-    let Some(derived) = child::derive(state) else { return blocked("PreviewsDisabled", "The parent has no pool") };
+    refuse(PreviewReason::InvalidConfiguration, "The pool makes a fleet that is not valid: ", &results.child_faults)?;
+    let Some(derived) = child::derive(state) else {
+        return blocked(PreviewReason::PreviewsDisabled, "The parent has no pool");
+    };
     if let Some(error) = results.errors.first().filter(|_| state.own_child().is_none()) {
-        return stop(Pending, "PolicyBlocked", format!("The preview gets no fleet yet, because {error}"));
+        return stop(Pending, PreviewReason::PolicyBlocked, format!("The preview gets no fleet yet, because {error}"));
     }
     reserve(planner, parent, pool, &derived)?;
     if !planner.has_finalizer() {
@@ -49,18 +53,18 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
         let is_starting = state.source.as_ref().is_some_and(|source| {
             source.status.is_none() && state.source_ref().is_some_and(|pinned| pinned.uid == source.uid())
         });
-        return stop(if is_starting { Pending } else { Blocked }, "SeedBlocked", fault);
+        return stop(if is_starting { Pending } else { Blocked }, PreviewReason::SeedBlocked, fault);
     }
     let Some(child) = state.own_child() else {
         // A fleet that has run has left its reservation.
         let is_unmade = preview.annotation(PREVIEW_FLEET_PENDING).is_some() && state.prefix_reservation().is_none();
         if state.has_begun() && !is_unmade {
             return blocked(
-                "FleetMissing",
+                PreviewReason::FleetMissing,
                 "The preview's fleet has been deleted, and is never made again; create another preview",
             );
         }
-        refuse(OVER_QUOTA, "", results.faults.iter().filter(is_quota))?;
+        refuse(PreviewReason::QuotaExceeded, "", results.faults.iter().filter(is_quota))?;
         return create(planner, parent, pool, derived);
     };
     if preview.annotation(PREVIEW_FLEET_PENDING).is_some() {
@@ -69,7 +73,7 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     readiness::report_fleet(planner, child, &derived)
 }
 
-fn refuse<'a>(reason: &str, lead: &str, faults: impl IntoIterator<Item = &'a Finding>) -> Flow {
+fn refuse<'a>(reason: PreviewReason, lead: &str, faults: impl IntoIterator<Item = &'a Finding>) -> Flow {
     sentences(faults).map_or(Ok(()), |faults| blocked(reason, format!("{lead}{faults}")))
 }
 
@@ -77,25 +81,31 @@ fn pool(planner: Planner<'_>) -> Flow<(&CelldFleet, &Previews)> {
     let name = &planner.preview.spec.fleet_ref.name;
     let Some(parent) = &planner.state.related.parent else {
         return blocked(
-            "PoolMissing",
+            PreviewReason::PoolMissing,
             format!("There is no fleet {name} in this namespace; create it, or create a preview of another"),
         );
     };
     if parent.metadata.deletion_timestamp.is_some() {
-        return blocked("PoolUnavailable", format!("The fleet {name} is being deleted; create a preview of another"));
+        return blocked(
+            PreviewReason::PoolUnavailable,
+            format!("The fleet {name} is being deleted; create a preview of another"),
+        );
     }
     if planner.preview.annotation(PREVIEW_PARENT_UID).is_some_and(|uid| uid != parent.uid()) {
         return blocked(
-            "PoolIdentityChanged",
+            PreviewReason::PoolIdentityChanged,
             format!("The fleet {name} is not the one that this preview came from; create another preview"),
         );
     }
     let Some(pool) = &parent.spec.previews else {
-        return blocked("PreviewsDisabled", format!("The fleet {name} has no pool; give it spec.previews"));
+        return blocked(
+            PreviewReason::PreviewsDisabled,
+            format!("The fleet {name} has no pool; give it spec.previews"),
+        );
     };
     if pool.storage.bucket == parent.spec.storage.bucket {
         return blocked(
-            "StoragePoolConflict",
+            PreviewReason::StoragePoolConflict,
             format!("The pool of {name} names that fleet's own bucket; use a pool with a bucket to itself"),
         );
     }
@@ -113,7 +123,7 @@ fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: 
                 stored.spec.fleet_namespace, stored.spec.fleet_name, stored.spec.fleet_uid
             );
             blocked(
-                "StoragePoolConflict",
+                PreviewReason::StoragePoolConflict,
                 format!(
                     "The reservation {name} holds the bucket {bucket} for {owner}, and not for this pool; use a pool with another bucket"
                 ),
@@ -124,12 +134,12 @@ fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: 
             if let Some(owner) = &planner.state.bucket_user {
                 let owner = format!("{}/{}", owner.namespace(), owner.name());
                 return blocked(
-                    "StoragePoolConflict",
+                    PreviewReason::StoragePoolConflict,
                     format!("The fleet {owner} runs on the bucket {bucket}; use a pool with another bucket"),
                 );
             }
             let action = Action::CreateReservation(celld_planner::reservation::for_pool(parent, pool).into());
-            planner.attempt(action, Blocked, "StoragePoolConflict", "The pool's bucket cannot be reserved")
+            planner.attempt(action, Blocked, PreviewReason::StoragePoolConflict, "The pool's bucket cannot be reserved")
         }
     }
 }
@@ -167,8 +177,9 @@ fn unauthorized(planner: Planner<'_>) -> Option<String> {
 
 fn create(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: CelldFleet) -> Flow<PhaseReport> {
     let state = planner.state;
-    let attempt =
-        |action| planner.attempt(action, Blocked, "FleetCreationRejected", "The preview's fleet cannot be created");
+    let attempt = |action| {
+        planner.attempt(action, Blocked, PreviewReason::FleetCreationRejected, "The preview's fleet cannot be created")
+    };
     planner.require_live()?;
     if state.has_begun() && state.refusal.as_ref().is_some_and(|refusal| refusal.is_definite) {
         return act(Action::Annotate(

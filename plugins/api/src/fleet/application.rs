@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use crate::Time;
+
 /// Whether the members agree on the application. It has no effect on readiness.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -11,7 +13,7 @@ use serde_with::skip_serializing_none;
 pub struct ApplicationStatus {
     /// When the members were asked.
     #[schemars(extend("format" = "date-time"))]
-    pub observed_at: String,
+    pub observed_at: Time,
     /// How many members there should be.
     pub expected_nodes: i32,
     /// How many gave a usable answer.

@@ -103,3 +103,15 @@ pub enum CapacityMode {
     /// No policy runs; a writer of `/scale` sets the count.
     External,
 }
+
+impl CapacityMode {
+    /// Gives the name that the spec and `status.capacity.mode` use.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Shadow => "Shadow",
+            Self::ScaleOut => "ScaleOut",
+            Self::Automatic => "Automatic",
+            Self::External => "External",
+        }
+    }
+}

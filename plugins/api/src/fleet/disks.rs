@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use crate::Time;
+
 /// The record by which the operator decides whether it may delete a disk. Without the record, the disks stay.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,5 +55,5 @@ pub struct DiskReplacement {
     #[serde(rename = "claimUID")]
     pub claim_uid: String,
     /// When the disk was replaced, in RFC 3339.
-    pub time: String,
+    pub time: Time,
 }

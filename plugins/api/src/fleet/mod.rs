@@ -8,6 +8,7 @@ mod network;
 mod part;
 mod preview_defaults;
 mod previews;
+mod reasons;
 mod rollout;
 mod runtime;
 mod seed;
@@ -23,8 +24,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{
-    application::*, capacity::*, disks::*, export::*, network::*, part::*, previews::*, rollout::*, runtime::*,
-    seed::*, spec::*, status::*, storage::*, telemetry::*,
+    application::*, capacity::*, disks::*, export::*, network::*, part::*, previews::*, reasons::*, rollout::*,
+    runtime::*, seed::*, spec::*, status::*, storage::*, telemetry::*,
 };
 use crate::{
     crd::rules,

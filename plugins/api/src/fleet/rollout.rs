@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::field::is_zero;
+use crate::{Time, field::is_zero};
 
 /// Where the fleet stands in the rollout of the operator's configuration.
 #[skip_serializing_none]
@@ -21,7 +21,7 @@ pub struct RolloutStatus {
     /// The wave that the fleet is in, if there are waves.
     pub wave: Option<String>,
     /// When its change or its soak began, in RFC 3339.
-    pub since: Option<String>,
+    pub since: Option<Time>,
     /// The configuration that the fleet was last rendered under, whether or not it has taken the result.
     pub configuration: Option<String>,
     /// The operator's own notes, by which a rollout outlasts its restart.

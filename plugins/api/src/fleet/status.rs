@@ -4,9 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{ApplicationStatus, DiskStatus, RolloutStatus, ShadowStatus};
-use crate::crd::patterns;
-use crate::field::is_zero;
+use super::{ApplicationStatus, ConditionType, DiskStatus, FleetReason, RolloutStatus, ShadowStatus};
+use crate::{Reason, Time, crd::patterns, field::is_zero};
 
 /// What the operator last saw. It is output only.
 #[skip_serializing_none]
@@ -46,7 +45,7 @@ pub struct FleetStatus {
     /// The CelldStorageReservation that ties the bucket to this fleet.
     pub reservation: Option<String>,
     /// When the Blocked condition turned True, in RFC 3339.
-    pub blocked_since: Option<String>,
+    pub blocked_since: Option<Time>,
     /// The fleet's state, with the reason for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
@@ -85,7 +84,7 @@ pub struct Condition {
     pub observed_generation: Option<i64>,
     /// When status last changed.
     #[schemars(extend("format" = "date-time"))]
-    pub last_transition_time: String,
+    pub last_transition_time: Time,
     /// Why, as one word for programs.
     #[schemars(length(min = 1, max = 1024), pattern(patterns::CONDITION_REASON))]
     pub reason: String,
@@ -216,8 +215,21 @@ impl PolicyState {
 
 impl FleetStatus {
     /// The condition of this type, if it is reported.
-    pub fn condition(&self, type_: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.type_ == type_)
+    pub fn condition(&self, type_: impl AsRef<str>) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_.as_ref())
+    }
+
+    /// Gives the condition `Blocked` if it is True and will stay so until a person acts. It ends by itself as a plugin loads,
+    /// a seed is imported, a node is added, or an object that is being deleted is created again.
+    pub fn lasting_blocker(&self) -> Option<&Condition> {
+        let blocked =
+            self.condition(ConditionType::Blocked).filter(|blocked| blocked.status == ConditionStatus::True)?;
+        let ends_by_itself = matches!(
+            FleetReason::parse(&blocked.reason),
+            Some(FleetReason::SeedInitializing | FleetReason::PolicyBlocked | FleetReason::MemberUnschedulable)
+        );
+        let is_recreating = self.condition(ConditionType::Recreating).is_some();
+        if ends_by_itself || is_recreating { None } else { Some(blocked) }
     }
 }
 
@@ -228,13 +240,8 @@ impl From<bool> for ConditionStatus {
 }
 
 impl Condition {
-    /// How the message ends for an obstacle that needs nobody's help.
-    pub const COMES_BACK: &str = "is being deleted; it is created again once it is gone";
-
-    /// Whether a `Blocked` condition holds, and will not pass by itself as a plugin loads or a node is added.
-    pub fn blocks_for_good(&self) -> bool {
-        self.status == ConditionStatus::True
-            && !["SeedInitializing", "PolicyBlocked", "MemberUnschedulable"].contains(&self.reason.as_str())
-            && !self.message.ends_with(Self::COMES_BACK)
+    /// Whether the condition has this reason.
+    pub fn has_reason(&self, reason: impl Reason) -> bool {
+        self.reason == reason.as_str()
     }
 }

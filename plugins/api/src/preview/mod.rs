@@ -1,6 +1,7 @@
 //! The CelldPreview resource.
 
 mod policy;
+mod reasons;
 mod status;
 
 use std::ops::RangeInclusive;
@@ -10,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-pub use self::{policy::*, status::*};
+pub use self::{policy::*, reasons::*, status::*};
 use crate::{
     crd::{patterns, rules},
     field::{accessors, resource},

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{fleet::Condition, reservation::SeedPhase};
+use crate::{Time, fleet::Condition, reservation::SeedPhase};
 
 /// What the operator last saw.
 #[skip_serializing_none]
@@ -39,16 +39,16 @@ pub struct PreviewStatus {
     pub seed_phase: Option<SeedPhase>,
     /// When its fleet is deleted.
     #[schemars(extend("format" = "date-time"))]
-    pub expires_at: Option<String>,
+    pub expires_at: Option<Time>,
     /// When the preview itself is deleted, if the policy has a grace period.
     #[schemars(extend("format" = "date-time"))]
-    pub delete_at: Option<String>,
+    pub delete_at: Option<Time>,
     /// When the router last had a request for it, to within a minute.
     #[schemars(extend("format" = "date-time"))]
-    pub last_activity: Option<String>,
+    pub last_activity: Option<Time>,
     /// When it fell asleep, for as long as it sleeps.
     #[schemars(extend("format" = "date-time"))]
-    pub slept_at: Option<String>,
+    pub slept_at: Option<Time>,
     /// The idle time after which it sleeps, if it does.
     pub sleep_after_idle_seconds: Option<i64>,
 }
@@ -74,7 +74,7 @@ pub enum PreviewPhase {
 
 impl PreviewStatus {
     /// The condition of this type, if it is reported.
-    pub fn condition(&self, type_: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.type_ == type_)
+    pub fn condition(&self, type_: impl AsRef<str>) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_.as_ref())
     }
 }

@@ -1,6 +1,6 @@
 //! The previews in `celld-operator status`.
 
-use celld_api::{CelldPreview, preview::PreviewPhase};
+use celld_api::{CelldPreview, fleet::ConditionType, preview::PreviewPhase};
 use celld_text::clean;
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub fn row(preview: &CelldPreview) -> [String; 8] {
     let status = preview.status.clone().unwrap_or_default();
     let is_settled = matches!(status.phase, Some(PreviewPhase::Ready | PreviewPhase::Sleeping | PreviewPhase::Expired));
     let waiting = status
-        .condition("Ready")
+        .condition(ConditionType::Ready)
         .filter(|_| !is_settled)
         .map(|it| clean(&format!("{}: {}", it.reason, it.message), 100));
     [
@@ -33,7 +33,7 @@ pub fn row(preview: &CelldPreview) -> [String; 8] {
         Some(preview.spec.fleet_ref.name.clone()),
         preview.spec.owner.clone(),
         status.phase.map(|phase| format!("{phase:?}")),
-        status.expires_at,
+        status.expires_at.map(|time| time.to_string()),
         status.url,
         waiting,
     ]

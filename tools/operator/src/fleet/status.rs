@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use celld_api::{
     CelldFleet,
-    fleet::{FleetStatus, RolloutState},
+    fleet::{ConditionType, FleetReason, FleetStatus, PolicyReason, RolloutState},
 };
 use celld_text::clean;
 use clap::Args;
@@ -100,7 +100,7 @@ pub fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
     else {
         return vec!["The operator, which has not seen the latest spec; check that it runs".to_owned()];
     };
-    let unless = |kind: &str, well: &str| {
+    let unless = |kind: ConditionType, well: &str| {
         status.condition(kind).filter(|it| it.reason != well).map(|it| format!("{}: {}", it.reason, it.message))
     };
     let rollout = status.rollout.as_ref().filter(|rollout| rollout.state != RolloutState::Current);
@@ -111,12 +111,17 @@ pub fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
             rollout.message.as_deref().unwrap_or("a change of policy is under way")
         )
     });
-    let route = status.condition("RoutingReady").filter(|it| it.status != true.into());
+    let route = status.condition(ConditionType::RoutingReady).filter(|it| it.status != true.into());
     let route = route.map(|it| format!("{}: {}", it.reason, it.message));
-    [unless("Ready", "Provisioned"), unless("PolicyReady", "PoliciesActive"), route, rollout]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        unless(ConditionType::Ready, FleetReason::Provisioned.as_ref()),
+        unless(ConditionType::PolicyReady, PolicyReason::PoliciesActive.as_ref()),
+        route,
+        rollout,
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use celld_catalog::config::Span;
+use celld_catalog::config::{InvalidValue, Span};
 use celld_compat::go_flags::Switch;
 use clap::Args;
 
@@ -76,7 +76,7 @@ pub struct SimulateFlags {
 }
 
 /// A duration, or a bare number of seconds.
-fn startup(text: &str) -> Result<Duration, String> {
+fn startup(text: &str) -> Result<Duration, InvalidValue> {
     text.trim_end_matches('s')
         .parse::<u32>()
         .map(|seconds| Duration::from_secs(seconds.into()))

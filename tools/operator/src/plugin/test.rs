@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use celld_catalog::LoadFailure;
 use celld_kit::{
     cases::{Outcome, Suite},
     project,
@@ -53,7 +54,9 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         for case in suite.cases(component.as_deref())? {
             let catalog = local_loader.load(case.config.clone(), &[case.role])?;
             // Settings belong to a case. Any other failure to load would only repeat for each one.
-            if let Some(failure) = catalog.broken_component() {
+            if let Some((_, failure)) =
+                catalog.failures().find(|(_, failure)| !matches!(failure, LoadFailure::Settings(_)))
+            {
                 bail!("cannot run {}: {failure}", file.display());
             }
             rows.push(Row { file: file.display().to_string(), outcome: case.run(&catalog) });

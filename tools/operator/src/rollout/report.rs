@@ -26,7 +26,7 @@ pub struct Report {
 impl Report {
     pub fn new(fleets: Vec<Forecast>, unused: Vec<Unused>, new: &Catalog, denies_restarts: bool) -> Self {
         let restarts: Vec<_> = fleets.iter().filter(|fleet| fleet.restarts).map(title).collect();
-        let not_loaded: Vec<_> = new.failures().map(|(_, sentence)| sentence.to_owned()).collect();
+        let not_loaded: Vec<_> = new.failures().map(|(_, failure)| failure.to_string()).collect();
         let ok = not_loaded.is_empty()
             && !fleets.iter().any(Forecast::has_problems)
             && !(denies_restarts && fleets.iter().any(|fleet| fleet.restarts || fleet.restarts_later));

@@ -3,7 +3,10 @@
 use std::{collections::HashMap, process::ExitCode, thread, time::Duration};
 
 use anyhow::Result;
-use celld_api::{CelldFleet, fleet::RolloutState};
+use celld_api::{
+    CelldFleet,
+    fleet::{RolloutReason, RolloutState},
+};
 use celld_catalog::Saved;
 use celld_text::clean;
 use clap::Args;
@@ -112,7 +115,7 @@ impl Row {
                 (status.state, status.reason, status.message)
             } else {
                 let message = "The operator has not looked at it under this configuration yet";
-                (RolloutState::Waiting, Some("NotSeen".to_owned()), Some(message.to_owned()))
+                (RolloutState::Waiting, Some(RolloutReason::NotSeen.to_string()), Some(message.to_owned()))
             };
         Self {
             namespace: fleet.namespace().to_owned(),
@@ -138,7 +141,7 @@ impl Report {
         let state = match unsettled.clone().count() {
             0 => Phase::Finished,
             _ if count(RolloutState::Stalled) > 0 => Phase::Halted,
-            _ if unsettled.all(|row| row.reason.as_deref() == Some("Paused")) => Phase::Paused,
+            _ if unsettled.all(|row| row.reason.as_deref() == Some(RolloutReason::Paused.as_ref())) => Phase::Paused,
             _ => Phase::Progressing,
         };
         Self {

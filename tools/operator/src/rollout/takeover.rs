@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use celld_api::{CelldFleet, fleet::ConditionStatus};
+use celld_api::{
+    CelldFleet,
+    fleet::{ConditionStatus, ConditionType},
+};
 use celld_catalog::Catalog;
 use celld_compat::leftovers;
 use celld_forecast::{Forecast, Takeover};
@@ -42,7 +45,7 @@ pub fn dry_run(
         (forecast.restarts, forecast.restarts_later) = (restarts, restarts_later);
         forecast.skipped = restarts_later.then_some(if fleet.is_paused() { "paused" } else { "not ready" });
         if let Some(blocked) = blocked {
-            let blocked_now = fleet.status.as_ref().and_then(|status| status.condition("Blocked"));
+            let blocked_now = fleet.status.as_ref().and_then(|status| status.condition(ConditionType::Blocked));
             let is_blocked_already =
                 blocked_now.is_some_and(|it| it.status == ConditionStatus::True && it.reason == blocked.reason);
             let cause = format!("{}: {}", blocked.reason, blocked.message);

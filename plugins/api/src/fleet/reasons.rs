@@ -1,0 +1,220 @@
+//! The types of a fleet's conditions, and the reasons in its status and its Events.
+
+use super::ConditionStatus;
+use crate::reason::reasons;
+
+reasons! {
+    /// The type of a condition of a fleet or a preview.
+    pub enum ConditionType {
+        Ready = "Ready",
+        InfrastructureReady = "InfrastructureReady",
+        Progressing = "Progressing",
+        Blocked = "Blocked",
+        Recreating = "Recreating",
+        MaintenancePaused = "MaintenancePaused",
+        Deleting = "Deleting",
+        OperationSizeWarning = "OperationSizeWarning",
+        PolicyReady = "PolicyReady",
+        RoutingReady = "RoutingReady",
+        ApplicationConverged = "ApplicationConverged",
+        Ttl = "TTL",
+    }
+}
+
+reasons! {
+    /// The reason that a fleet's conditions share, from `Ready` to `Deleting`.
+    pub enum FleetReason {
+        Provisioned = "Provisioned",
+        Provisioning = "Provisioning",
+        Sleeping = "Sleeping",
+        LifecycleProgress = "LifecycleProgress",
+        CapacityUncertain = "CapacityUncertain",
+        SchedulingBlocked = "SchedulingBlocked",
+        MemberUnschedulable = "MemberUnschedulable",
+        DisksAtRisk = "DisksAtRisk",
+        MaintenancePaused = "MaintenancePaused",
+        InvalidConfiguration = "InvalidConfiguration",
+        PolicyBlocked = "PolicyBlocked",
+        RolloutHalted = "RolloutHalted",
+        IsolationUnverified = "IsolationUnverified",
+        NamespaceAccessDenied = "NamespaceAccessDenied",
+        ServiceAccountMissing = "ServiceAccountMissing",
+        StorageClassMissing = "StorageClassMissing",
+        InvalidStorageClass = "InvalidStorageClass",
+        StorageScopeConflict = "StorageScopeConflict",
+        StorageIdentityConflict = "StorageIdentityConflict",
+        InfrastructureBlocked = "InfrastructureBlocked",
+        LifecycleBlocked = "LifecycleBlocked",
+        UnsupportedTransition = "UnsupportedTransition",
+        DeletionBlocked = "DeletionBlocked",
+        SeedInitializing = "SeedInitializing",
+        SeedReservationBlocked = "SeedReservationBlocked",
+        SeedCancellationBlocked = "SeedCancellationBlocked",
+    }
+}
+
+reasons! {
+    /// A reason of the condition `RoutingReady`.
+    pub enum RouteReason {
+        Disabled = "Disabled",
+        RouteAccepted = "RouteAccepted",
+        AddressAssigned = "AddressAssigned",
+        AwaitingAcceptance = "AwaitingAcceptance",
+        AwaitingAddress = "AwaitingAddress",
+        RouteRejected = "RouteRejected",
+        RemovingRoute = "RemovingRoute",
+        GatewayAPIUnavailable = "GatewayAPIUnavailable",
+        ServiceConflict = "ServiceConflict",
+        IsolationUnverified = "IsolationUnverified",
+        InvalidConfiguration = "InvalidConfiguration",
+        SeedInitializing = "SeedInitializing",
+        RoutingError = "RoutingError",
+    }
+}
+
+reasons! {
+    /// A reason of the condition `PolicyReady`.
+    pub enum PolicyReason {
+        PoliciesActive = "PoliciesActive",
+        PluginWithoutEffect = "PluginWithoutEffect",
+        PluginUnavailable = "PluginUnavailable",
+        PluginFailed = "PluginFailed",
+        GuardRefused = "GuardRefused",
+    }
+}
+
+reasons! {
+    /// The reason of the condition `OperationSizeWarning`.
+    pub enum OperationSizeReason {
+        BoundedOperation = "BoundedOperation",
+    }
+}
+
+reasons! {
+    /// A reason of the condition `ApplicationConverged`.
+    pub enum ApplicationReason {
+        Converged = "Converged",
+        Converging = "Converging",
+        MixedVersions = "MixedVersions",
+        IncompleteCoverage = "IncompleteCoverage",
+        MembershipChanged = "MembershipChanged",
+        MembershipUnavailable = "MembershipUnavailable",
+        WorkloadUnavailable = "WorkloadUnavailable",
+        FleetDeleting = "FleetDeleting",
+        InvalidConfiguration = "InvalidConfiguration",
+    }
+}
+
+reasons! {
+    /// The reason of one member in `status.application.nodes`.
+    pub enum ApplicationNodeReason {
+        Converged = "Converged",
+        CellsTransitioning = "CellsTransitioning",
+        StaleOrIncomplete = "StaleOrIncomplete",
+        Unavailable = "Unavailable",
+        Unsupported = "Unsupported",
+    }
+}
+
+reasons! {
+    /// A reason in `status.capacity` that the operator gives itself. Every other reason there is a plugin's.
+    pub enum CapacityReason {
+        ExternalOwner = "ExternalOwner",
+        ManualOverride = "ManualOverride",
+        PolicyBlocked = "PolicyBlocked",
+    }
+}
+
+reasons! {
+    /// Why a fleet waits, is skipped or has stalled in a rollout.
+    pub enum RolloutReason {
+        NoSlot = "NoSlot",
+        EarlierWave = "EarlierWave",
+        Paused = "Paused",
+        Halted = "Halted",
+        FleetPaused = "FleetPaused",
+        FleetBlocked = "FleetBlocked",
+        FleetNotReady = "FleetNotReady",
+        ProgressDeadlineExceeded = "ProgressDeadlineExceeded",
+        PluginFailed = "PluginFailed",
+        NotSeen = "NotSeen",
+    }
+}
+
+reasons! {
+    /// The reason of an Event about a fleet or the configuration. A change of `Blocked` has a [`FleetReason`] instead.
+    pub enum EventReason {
+        RolloutStarted = "RolloutStarted",
+        RolloutFinished = "RolloutFinished",
+        RolloutStalled = "RolloutStalled",
+        RolloutRecovering = "RolloutRecovering",
+        MemberForceDeleted = "MemberForceDeleted",
+        MemberDiskLost = "MemberDiskLost",
+        MemberReplaced = "MemberReplaced",
+        DiskReplacementScheduled = "DiskReplacementScheduled",
+        DisksKept = "DisksKept",
+        FleetOrphaned = "FleetOrphaned",
+        OperationSuperseded = "OperationSuperseded",
+        ConfigurationLoaded = "ConfigurationLoaded",
+        ConfigurationRejected = "ConfigurationRejected",
+        ConfigurationUnsaved = "ConfigurationUnsaved",
+        PluginUnavailable = "PluginUnavailable",
+    }
+}
+
+impl FleetReason {
+    /// Whether the condition `InfrastructureReady` is True with this reason.
+    pub fn is_infrastructure_ready(self) -> bool {
+        self.is_progressing()
+            || matches!(
+                self,
+                Self::Provisioned
+                    | Self::Sleeping
+                    | Self::CapacityUncertain
+                    | Self::SchedulingBlocked
+                    | Self::MemberUnschedulable
+            )
+    }
+
+    /// Whether the condition `Progressing` is True with this reason.
+    pub fn is_progressing(self) -> bool {
+        matches!(self, Self::Provisioning | Self::LifecycleProgress)
+    }
+
+    /// Whether the condition `Blocked` is True with this reason.
+    pub fn is_blocked(self) -> bool {
+        !self.is_infrastructure_ready() || self == Self::MemberUnschedulable
+    }
+
+    /// Whether the cause can go away unseen by any watch: a foreign object, a refused write, a plugin's timeout.
+    pub fn needs_polling(self) -> bool {
+        matches!(
+            self,
+            Self::SchedulingBlocked
+                | Self::PolicyBlocked
+                | Self::NamespaceAccessDenied
+                | Self::StorageIdentityConflict
+                | Self::InfrastructureBlocked
+                | Self::LifecycleBlocked
+                | Self::DeletionBlocked
+                | Self::SeedReservationBlocked
+                | Self::SeedCancellationBlocked
+        )
+    }
+}
+
+impl RouteReason {
+    /// Gives the status that the condition has with this reason.
+    pub fn status(self) -> ConditionStatus {
+        match self {
+            Self::Disabled | Self::RouteAccepted | Self::AddressAssigned => ConditionStatus::True,
+            Self::AwaitingAcceptance | Self::AwaitingAddress => ConditionStatus::Unknown,
+            _ => ConditionStatus::False,
+        }
+    }
+
+    /// Whether the cause can go away unseen by any watch.
+    pub fn needs_polling(self) -> bool {
+        matches!(self, Self::ServiceConflict | Self::RoutingError)
+    }
+}

@@ -1,0 +1,50 @@
+//! The reasons of conditions and Events. Programs match on their names, so each name is written out and never derived.
+
+/// One of a fixed set of names that the operator writes to the API.
+pub trait Reason: Copy {
+    /// Gives the name as it is stored.
+    fn as_str(self) -> &'static str;
+
+    /// Gives the value with this name. A later release, or the Go operator, may have stored a name that is not known.
+    fn parse(name: &str) -> Option<Self>;
+}
+
+/// Declares an enum whose variants each have a stored name.
+macro_rules! reasons {
+    ($(#[$attribute:meta])* pub enum $name:ident { $($variant:ident = $text:literal,)* }) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(missing_docs, reason = "the manual describes each name")]
+        pub enum $name {
+            $($variant,)*
+        }
+
+        impl crate::Reason for $name {
+            fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+
+            fn parse(name: &str) -> Option<Self> {
+                match name {
+                    $($text => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                crate::Reason::as_str(*self)
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.as_ref())
+            }
+        }
+    };
+}
+pub(crate) use reasons;
