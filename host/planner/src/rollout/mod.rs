@@ -1,8 +1,16 @@
 //! How a change of policy reaches one fleet after another.
 //!
-//! Each fleet keeps its own progress in `status.rollout`, and runs its own clocks. The [`Schedule`] adds those up, and
-//! gives each fleet its [`RolloutPermit`]. So nothing is lost when the operator stops at any point.
+//! Each fleet keeps its own progress in `status.rollout`, so nothing is lost when the operator stops at any point.
+//!
+//! | File | Decides |
+//! |---|---|
+//! | `schedule.rs` | Which fleets get a slot, given the states of all of them |
+//! | `update.rs` | Whether one fleet's objects may be updated now |
+//! | `plugins.rs` | Which capacity and healing plugins serve a fleet |
+//! | `machine.rs`, `progress.rs` | How far a fleet has come with the change that it has taken |
 
+mod machine;
+mod pending;
 mod plugins;
 mod progress;
 mod schedule;

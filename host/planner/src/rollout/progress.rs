@@ -1,4 +1,6 @@
-//! A fleet's own way through a change, as `status.rollout` keeps it.
+//! Works out a fleet's `status.rollout` at the end of a reconcile: what it has taken, and what it still waits for.
+//!
+//! This file finds the inputs of the state machine in `machine.rs`.
 
 use std::time::Duration;
 
@@ -7,221 +9,254 @@ use celld_api::{
     fleet::{EventReason, Part, RolloutReason, RolloutState, RolloutStatus},
 };
 use celld_events::Event;
-use celld_model::{BlockedBy, FleetState, Outcome, PolicySource, Target, facts::Child};
+use celld_model::{FleetState, Observed, Outcome, PolicySource, RolloutPermit, Target, facts::Child};
 use celld_policy::{ChangeSource, PolicyResults, RenderRevision};
 use celld_sandbox::Role;
 use jiff::{SignedDuration, Timestamp};
 
-use super::update::{self, PendingUpdate, SkipReason, UpdateDecision, decide_update};
+use super::{
+    machine::{Input, Phase},
+    pending::{self, Explained},
+    update::{PendingUpdate, UpdateDecision, stored_or_initial_status},
+};
 
-/// A change that restarts nothing, such as a NetworkPolicy, keeps its slot long enough for probes to show harm.
-const SETTLING: Duration = Duration::from_secs(10);
+/// Even a change that restarts nothing, such as one to a NetworkPolicy, keeps its slot for long enough to fail probes.
+const MIN_SLOT_TIME: Duration = Duration::from_secs(10);
 
-/// Where a fleet stands at the end of a pass.
+/// Where a fleet stands at the end of a reconcile.
 pub struct Progress {
     pub status: RolloutStatus,
-    /// When a clock of its own runs out.
+    /// When the next soak or deadline ends.
     pub wake_at: Option<Timestamp>,
     pub event: Option<Event>,
 }
 
-/// A state, with the reason and the message for it.
-type StateAndReason = (RolloutState, Option<(RolloutReason, String)>);
+pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) -> Progress {
+    let stored = stored_or_initial_status(&state.observed);
+    let mut tracker = Tracker {
+        state,
+        observed: &state.observed,
+        results,
+        phase: Phase::of(&stored),
+        status: stored.clone(),
+        wake_at: None,
+    };
 
-struct Assessment<'a> {
+    let pending_objects = match &results.revision {
+        Some(revision) => tracker.track_objects(revision, outcome),
+        None => tracker.track_unrendered(),
+    };
+    let pending_plugins = tracker.track_plugins();
+    while let Some(input) = tracker.next_input() {
+        tracker.transition(input);
+    }
+
+    // A fleet that has a slot shows its phase, since the schedule counts slots by that. Any other fleet shows a
+    // pending change in preference to its soak.
+    let explained =
+        if tracker.phase.holds_a_slot() { tracker.explain_stall() } else { pending_objects.or(pending_plugins) };
+    let Tracker { phase, mut status, wake_at, .. } = tracker;
+    status.state = explained.as_ref().map_or(phase.state(), |explained| explained.state);
+    status.reason = explained.as_ref().map(|explained| explained.reason.to_string());
+    status.message = explained.map(|explained| explained.message);
+    status.wave.clone_from(&state.observed.permit.wave);
+    if phase == Phase::Current {
+        status.since = None;
+        status.record.changed = false;
+    }
+    if status.state == RolloutState::Current {
+        status.record.swapped = false;
+    }
+    Progress { event: event(stored.state, &status), status, wake_at }
+}
+
+struct Tracker<'a> {
     state: &'a FleetState,
+    observed: &'a Observed,
     results: &'a PolicyResults,
+    phase: Phase,
+    /// The status that is being built. Its `since` is the start of the phase.
     status: RolloutStatus,
     wake_at: Option<Timestamp>,
 }
 
-pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) -> Progress {
-    let old = update::stored_or_initial_status(&state.observed);
-    let mut assessment = Assessment { state, results, status: old.clone(), wake_at: None };
-    let for_objects = match &results.revision {
-        Some(revision) => assessment.follow_objects(revision, outcome),
-        None => assessment.unrendered(),
-    };
-    let for_deciders = assessment.follow_deciders();
-    let moving = assessment.advance();
-    // A soak goes on behind a wait, which may end with the change being withdrawn.
-    let wave = state.observed.permit.wave.clone();
-    let is_moving = moving.0 != RolloutState::Current;
-    let (state, why) = for_objects.or(for_deciders).filter(|_| !moving.0.holds_a_slot()).unwrap_or(moving);
-    let Assessment { mut status, wake_at, .. } = assessment;
-    let (reason, message) = why.map(|(reason, message)| (reason.to_string(), message)).unzip();
-    status.since = status.since.filter(|_| is_moving);
-    status.record.changed &= is_moving;
-    status.record.swapped &= state != RolloutState::Current;
-    let event = event(old.state, state, message.as_deref());
-    Progress { status: RolloutStatus { state, reason, message, wave, ..status }, wake_at, event }
-}
-
-impl Assessment<'_> {
-    /// Notes a rendering that the fleet has taken, or says why it has not.
-    fn follow_objects(&mut self, revision: &RenderRevision, outcome: &Outcome) -> Option<StateAndReason> {
-        let (state, source) = (self.state, celld_policy::change_source(&self.state.observed, revision));
-        let is_reached = self.results.drift(state, Part::Workload).is_some()
-            || state.scratch.refusals.contains_key(&Target::Part(Part::Workload));
-        let is_let_through = is_reached
-            && !state.observed.fleet.is_paused()
-            && matches!(decide_update(&state.observed, revision), UpdateDecision::Allow);
-        let is_new = revision.objects != self.status.record.objects;
-        self.status.configuration = Some(state.observed.permit.configuration.clone());
+impl Tracker<'_> {
+    /// Records a rendering as taken or as pending. If it is pending, says why.
+    fn track_objects(&mut self, revision: &RenderRevision, outcome: &Outcome) -> Option<Explained> {
+        let permit = &self.observed.permit;
+        let update = PendingUpdate::of(self.observed, revision);
+        self.status.configuration = Some(permit.configuration.clone());
         self.status.record.operator.clone_from(&revision.operator);
-        if !is_new || is_let_through || self.is_in_sync() || state.observed.workload().is_none() {
-            // An edit skips the queue, and is watched like any other turn: it may be the only canary.
-            let skips_queue =
-                source == ChangeSource::Both && self.status.record.proven && !self.status.record.renderer.is_empty();
-            revision.write_to(&mut self.status.record);
-            if is_new && (skips_queue || self.status.state.holds_a_slot()) {
-                self.status.record.changed = true;
-                self.start_over();
-            }
-            self.status.record.proven |= self.is_in_sync() && self.is_ready();
+
+        if self.has_taken(revision, &update) {
+            self.record_taken(revision, update.source);
             return None;
         }
-        if source == ChangeSource::Fleet {
+        // An edit under the same pipeline is no part of a rollout, even while something holds it up.
+        if update.source == ChangeSource::Fleet {
             return None;
         }
         let record = &mut self.status.record;
-        (record.pending, record.spec, record.edited) =
-            (revision.objects.clone(), revision.spec.clone(), source == ChangeSource::Both);
+        record.pending.clone_from(&revision.objects);
+        record.spec.clone_from(&revision.spec);
         record.generation = revision.generation;
-        let skipped =
-            |reason, why: &str| (RolloutState::Skipped, Some((reason, format!("It has a change to take once {why}"))));
-        Some(match PendingUpdate::of(&state.observed, revision).skip_reason(outcome.reason.is_blocked()) {
-            Some(SkipReason::Paused) => skipped(RolloutReason::FleetPaused, "maintenance.paused is cleared"),
-            Some(SkipReason::Blocked) => skipped(RolloutReason::FleetBlocked, "it is no longer blocked"),
-            Some(SkipReason::NotReady) => skipped(RolloutReason::FleetNotReady, "every member is Ready"),
-            None => self.waiting(),
+        record.edited = update.source == ChangeSource::Both;
+        Some(match update.skip_reason(outcome.reason.is_blocked()) {
+            Some(why) => pending::skipped(why),
+            None => pending::waiting(permit, record.edited),
         })
     }
 
-    fn unrendered(&self) -> Option<StateAndReason> {
-        let is_seen = self.status.configuration.as_ref() == Some(&self.state.observed.permit.configuration);
-        let why = "It is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
-        (!is_seen || !self.status.record.pending.is_empty())
-            .then_some((RolloutState::Skipped, Some((RolloutReason::FleetBlocked, why))))
+    fn has_taken(&self, revision: &RenderRevision, update: &PendingUpdate) -> bool {
+        if revision.objects == self.status.record.objects || self.is_in_sync() || self.observed.workload().is_none() {
+            return true;
+        }
+        // A change also counts as taken if the fleet was allowed it and the plan got as far as the workload, even if the
+        // API server then refused the write.
+        let has_reached_workload = self.results.drift(self.state, Part::Workload).is_some()
+            || self.state.scratch.refusals.contains_key(&Target::Part(Part::Workload));
+        has_reached_workload && !update.is_paused && update.decide(&self.observed.permit) == UpdateDecision::Allow
     }
 
-    fn follow_deciders(&mut self) -> Option<StateAndReason> {
-        match self.state.observed.permit.policy_source {
-            PolicySource::Earlier(_) => return Some(self.waiting()),
-            PolicySource::Swapping if self.status.state.holds_a_slot() => self.start_over(),
+    fn record_taken(&mut self, revision: &RenderRevision, source: ChangeSource) {
+        let record = &self.status.record;
+        let has_new_objects = revision.objects != record.objects;
+        // An owner's edit brings the new pipeline in without a slot. It is followed like any other change, since this
+        // fleet may be the first to show that the pipeline is bad.
+        let has_skipped_queue = source == ChangeSource::Both && record.proven && !record.renderer.is_empty();
+        revision.write_to(&mut self.status.record);
+        if has_new_objects && (has_skipped_queue || self.phase.holds_a_slot()) {
+            self.status.record.changed = true;
+            self.transition(Input::ObjectsChanged);
+        }
+        if self.is_in_sync() && self.is_ready() {
+            self.status.record.proven = true;
+        }
+    }
+
+    /// A fleet that cannot be rendered is skipped if it has, or may have, a change to take.
+    fn track_unrendered(&self) -> Option<Explained> {
+        let was_rendered_under_this_configuration =
+            self.status.configuration.as_ref() == Some(&self.observed.permit.configuration);
+        if was_rendered_under_this_configuration && self.status.record.pending.is_empty() {
+            None
+        } else {
+            Some(pending::unrendered())
+        }
+    }
+
+    /// Records the capacity and healing plugins that serve the fleet. If it still waits for new ones, says why.
+    fn track_plugins(&mut self) -> Option<Explained> {
+        let permit = &self.observed.permit;
+        match permit.policy_source {
+            PolicySource::Earlier(_) => return Some(pending::waiting(permit, self.status.record.edited)),
+            PolicySource::Swapping if self.phase.holds_a_slot() => self.transition(Input::PluginsSwapped),
             PolicySource::Swapping if self.is_ready() => {
                 self.status.record.swapped = true;
-                self.enter(RolloutState::Soaking);
+                self.transition(Input::PluginsSwapped);
             }
+            // A soak would show nothing on a fleet that is unready already.
             PolicySource::Swapping | PolicySource::Current => {}
         }
-        // Without a configuration there are no plugins to remember.
-        if !self.state.observed.permit.configuration.is_empty() {
+        // With no configuration in force, there are no plugins to record.
+        if !permit.configuration.is_empty() {
             self.status.record.deciders.clone_from(&self.results.capacity_and_healing_digest);
         }
         None
     }
 
-    fn waiting(&self) -> StateAndReason {
-        let why = match &self.state.observed.permit.blocked_by {
-            Some(BlockedBy::Halted(fleet)) => {
-                let edit = if self.status.record.edited { ", and this fleet's own edit waits with it" } else { "" };
-                (
-                    RolloutReason::Halted,
-                    format!(
-                        "The rollout is halted by the fleet {fleet}{edit}; restore the operator's configuration, or mend that fleet"
-                    ),
-                )
+    /// Gives the input that the members and the clocks call for in the present phase, if there is one.
+    ///
+    /// A loop over this ends, because `AllReady` needs `MIN_SLOT_TIME` to have passed since `SoakFailed`.
+    fn next_input(&mut self) -> Option<Input> {
+        let RolloutPermit { soak, deadline, .. } = self.observed.permit;
+        let since = self.status.since.map_or(self.observed.now, Time::timestamp);
+        match self.phase {
+            Phase::Current => None,
+            Phase::Soaking => {
+                let has_soaked = self.has_passed(since, soak);
+                // A member that joined during the soak is unready for a while, and that is no fault of the change.
+                let has_member_gone_down =
+                    self.observed.pods.iter().any(|pod| pod.created_at <= since && !pod.ready && !pod.is_terminating());
+                if has_member_gone_down || self.failing_new_plugin().is_some() {
+                    Some(Input::SoakFailed)
+                } else if !has_soaked {
+                    None
+                } else if self.is_ready() {
+                    Some(Input::SoakEnded)
+                } else {
+                    self.has_passed(since, soak + deadline).then_some(Input::SoakFailed)
+                }
             }
-            Some(BlockedBy::Paused) => {
-                (RolloutReason::Paused, "The rollout waits until rollout.paused is cleared".to_owned())
+            Phase::Rolling | Phase::Recovering | Phase::Stalled if self.is_change_done() => {
+                self.has_passed(since, MIN_SLOT_TIME).then_some(Input::AllReady)
             }
-            Some(BlockedBy::Wave(name)) => (RolloutReason::EarlierWave, format!("It waits for the wave {name}")),
-            None => (RolloutReason::NoSlot, "It waits for one of the slots of rollout.maxConcurrent".to_owned()),
-        };
-        (RolloutState::Waiting, Some(why))
+            Phase::Rolling | Phase::Recovering => {
+                let ready_times = self.observed.pods.iter().filter(|pod| pod.ready).map(|pod| pod.ready_changed_at);
+                let last_progress = ready_times.fold(since, Timestamp::max);
+                self.has_passed(last_progress, deadline).then_some(Input::DeadlineMissed)
+            }
+            Phase::Stalled => None,
+        }
     }
 
-    /// Runs the clocks of a change that is under way.
-    fn advance(&mut self) -> StateAndReason {
-        use RolloutState::{Current, Rolling, Soaking, Stalled};
-        let (observed, permit, state) = (&self.state.observed, &self.state.observed.permit, self.status.state);
-        let since = self.status.since.map(Time::timestamp).unwrap_or(observed.now);
-        let failure = self
-            .results
+    fn transition(&mut self, input: Input) {
+        let Some(next) = self.phase.after(input) else { return };
+        self.phase = next;
+        // A stalled fleet keeps the start of its change. Every other transition starts the clocks again.
+        if next != Phase::Stalled {
+            self.status.since = Some(self.observed.now.into());
+        }
+    }
+
+    fn explain_stall(&self) -> Option<Explained> {
+        if self.phase != Phase::Stalled || self.is_change_done() {
+            return None;
+        }
+        let deadline = SignedDuration::try_from(self.observed.permit.deadline).unwrap_or(SignedDuration::MAX);
+        let (reason, fault) = match self.failing_new_plugin() {
+            Some(role) => (RolloutReason::PluginFailed, format!("Its new {role} plugin has failed for {deadline:#}")),
+            None => (RolloutReason::ProgressDeadlineExceeded, format!("No member has turned Ready for {deadline:#}")),
+        };
+        let pause = if self.observed.fleet.is_paused() { " and clear maintenance.paused" } else { "" };
+        let message = format!(
+            "{fault}, so the rollout is halted; restore the operator's configuration{pause}, or mend this fleet"
+        );
+        Some(Explained { state: RolloutState::Stalled, reason, message })
+    }
+
+    /// Whether the fleet is healthy, and has nothing more to write for the change that it has taken.
+    fn is_change_done(&self) -> bool {
+        // The live objects cannot be compared with the change once the rendering is that of a later change, or is gone.
+        let cannot_compare = self.results.revision.is_none() || !self.status.record.pending.is_empty();
+        let is_written = self.is_in_sync() || cannot_compare || self.observed.fleet.is_paused();
+        is_written && self.is_ready() && self.failing_new_plugin().is_none()
+    }
+
+    /// Gives the role of a capacity or healing plugin that fails, if the change under way brought such a plugin.
+    fn failing_new_plugin(&self) -> Option<Role> {
+        if !self.status.record.swapped {
+            return None;
+        }
+        self.results
             .plugin_errors
             .iter()
-            .find(|(role, _)| self.status.record.swapped && matches!(role, Role::Capacity | Role::Healing));
-        let has_moved_on = self.results.revision.is_none() || !self.status.record.pending.is_empty();
-        let is_written = self.is_in_sync() || has_moved_on || observed.fleet.is_paused();
-        let is_well = self.is_ready() && failure.is_none();
-        if !state.holds_a_slot() && self.status.since.is_some() {
-            // A member that joins is unready for a while, and that is no fault of the change.
-            let has_fallen =
-                observed.pods.iter().any(|pod| pod.created_at <= since && !pod.ready && !pod.is_terminating());
-            let is_over = self.has_passed(since, permit.soak);
-            return if has_fallen
-                || failure.is_some()
-                || is_over && !is_well && self.has_passed(since, permit.soak + permit.deadline)
-            {
-                self.enter(Rolling);
-                self.advance()
-            } else {
-                (if is_over && is_well { Current } else { Soaking }, None)
-            };
-        }
-        if !state.holds_a_slot() {
-            return (Current, None);
-        }
-        if is_well && is_written {
-            if self.has_passed(since, SETTLING) {
-                self.enter(Soaking);
-                return self.advance();
-            }
-            return (state, None);
-        }
-        let last_ready = observed.pods.iter().filter(|pod| pod.ready).map(|pod| pod.ready_changed_at).max();
-        if state != Stalled && !self.has_passed(since.max(last_ready.unwrap_or(since)), permit.deadline) {
-            return (state, None);
-        }
-        let deadline = SignedDuration::try_from(permit.deadline).unwrap_or(SignedDuration::MAX);
-        let pause = if observed.fleet.is_paused() { " and clear maintenance.paused" } else { "" };
-        let (reason, fault) = failure.map_or_else(
-            || (RolloutReason::ProgressDeadlineExceeded, format!("No member has turned Ready for {deadline:#}")),
-            |(role, _)| (RolloutReason::PluginFailed, format!("Its new {role} plugin has failed for {deadline:#}")),
-        );
-        (
-            Stalled,
-            Some((
-                reason,
-                format!(
-                    "{fault}, so the rollout is halted; restore the operator's configuration{pause}, or mend this fleet"
-                ),
-            )),
-        )
+            .map(|(role, _)| *role)
+            .find(|role| matches!(role, Role::Capacity | Role::Healing))
     }
 
-    /// Gives a fleet that has taken a change without claiming a slot a new deadline.
-    fn start_over(&mut self) {
-        self.enter(if self.status.state.halts() { RolloutState::Recovering } else { RolloutState::Rolling });
-    }
-
-    fn enter(&mut self, state: RolloutState) {
-        (self.status.state, self.status.since) = (state, Some(self.state.observed.now.into()));
-    }
-
-    /// If it has not, the fleet is looked at again when it has.
+    /// Whether this much time has passed since the start. If it has not, the fleet is reconciled again when it has.
     fn has_passed(&mut self, start: Timestamp, span: Duration) -> bool {
         let end = start.saturating_add(span).unwrap_or(Timestamp::MAX);
-        if self.state.observed.now < end && !span.is_zero() {
-            self.wake_at = Some(self.wake_at.map_or(end, |other| other.min(end)));
-            return false;
+        if span.is_zero() || self.observed.now >= end {
+            return true;
         }
-        true
+        self.wake_at = Some(self.wake_at.map_or(end, |other| other.min(end)));
+        false
     }
 
     fn is_ready(&self) -> bool {
-        self.state.observed.workload().is_some_and(Child::is_rolled_out)
+        self.observed.workload().is_some_and(Child::is_rolled_out)
     }
 
     fn is_in_sync(&self) -> bool {
@@ -229,14 +264,16 @@ impl Assessment<'_> {
     }
 }
 
-fn event(old: RolloutState, new: RolloutState, message: Option<&str>) -> Option<Event> {
-    match new {
-        _ if old == new => None,
-        RolloutState::Stalled => Some(Event::warning(EventReason::RolloutStalled, message.unwrap_or_default())),
+fn event(old: RolloutState, new: &RolloutStatus) -> Option<Event> {
+    if old == new.state {
+        return None;
+    }
+    match new.state {
+        RolloutState::Stalled => Some(Event::warning(EventReason::RolloutStalled, new.message.as_deref()?)),
         RolloutState::Recovering => {
             Some(Event::normal(EventReason::RolloutRecovering, "The fleet takes the next change before any other"))
         }
-        _ if old.holds_a_slot() && !new.holds_a_slot() => {
+        state if old.holds_a_slot() && !state.holds_a_slot() => {
             Some(Event::normal(EventReason::RolloutFinished, "Every member is Ready under the new policy"))
         }
         _ => None,

@@ -1,9 +1,11 @@
 //! The conditions of a fleet.
 
-use celld_api::Reason;
-use celld_api::fleet::{
-    Condition, ConditionStatus, ConditionType, FleetStatus, OperationSizeReason, PolicyReason, PolicyState,
-    PolicyStatus,
+use celld_api::{
+    Reason,
+    fleet::{
+        Condition, ConditionStatus, ConditionType, FleetStatus, OperationSizeReason, PolicyReason, PolicyState,
+        PolicyStatus,
+    },
 };
 use celld_compat::{current_operation::LIMIT_BYTES, leftovers::OBSOLETE_CONDITIONS};
 use celld_model::{Observed, Outcome};

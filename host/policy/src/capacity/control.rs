@@ -1,7 +1,9 @@
 //! Who chooses a fleet's count: its spec, a person, or the capacity plugin.
 
-use celld_api::Reason;
-use celld_api::fleet::{Capacity, CapacityMode, CapacityReason};
+use celld_api::{
+    Reason,
+    fleet::{Capacity, CapacityMode, CapacityReason},
+};
 use celld_model::Observed;
 
 use super::history::{CapacityHistory, StoredHistory};

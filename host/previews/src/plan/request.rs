@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use celld_api::Reason;
 use celld_api::{
-    CelldPreview,
+    CelldPreview, Reason,
     fleet::ConditionType,
     names::PREVIEW_FLEET_CREATED,
     preview::{Amounts, Census, PreviewPhase, PreviewReason, PreviewStatus, Usage},

@@ -1,0 +1,46 @@
+//! What `status.rollout` says of a change that a fleet has not taken yet.
+
+use celld_api::fleet::{RolloutReason, RolloutState};
+use celld_model::{BlockedBy, RolloutPermit};
+
+use super::update::SkipReason;
+
+/// A state, with the reason and the message that explain it.
+pub struct Explained {
+    pub state: RolloutState,
+    pub reason: RolloutReason,
+    pub message: String,
+}
+
+/// Says why a fleet that could take its change must wait. `has_edit` is true if the change includes an owner's edit.
+pub fn waiting(permit: &RolloutPermit, has_edit: bool) -> Explained {
+    let (reason, message) = match &permit.blocked_by {
+        Some(BlockedBy::Halted(fleet)) => {
+            let edit = if has_edit { ", and this fleet's own edit waits with it" } else { "" };
+            let remedy = "restore the operator's configuration, or mend that fleet";
+            (RolloutReason::Halted, format!("The rollout is halted by the fleet {fleet}{edit}; {remedy}"))
+        }
+        Some(BlockedBy::Paused) => {
+            (RolloutReason::Paused, "The rollout waits until rollout.paused is cleared".to_owned())
+        }
+        Some(BlockedBy::Wave(name)) => (RolloutReason::EarlierWave, format!("It waits for the wave {name}")),
+        None => (RolloutReason::NoSlot, "It waits for one of the slots of rollout.maxConcurrent".to_owned()),
+    };
+    Explained { state: RolloutState::Waiting, reason, message }
+}
+
+/// Says why a fleet cannot take its change now.
+pub fn skipped(why: SkipReason) -> Explained {
+    let (reason, condition) = match why {
+        SkipReason::Paused => (RolloutReason::FleetPaused, "maintenance.paused is cleared"),
+        SkipReason::Blocked => (RolloutReason::FleetBlocked, "it is no longer blocked"),
+        SkipReason::NotReady => (RolloutReason::FleetNotReady, "every member is Ready"),
+    };
+    Explained { state: RolloutState::Skipped, reason, message: format!("It has a change to take once {condition}") }
+}
+
+/// Says that a fleet has no rendering to take.
+pub fn unrendered() -> Explained {
+    let message = "It is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
+    Explained { state: RolloutState::Skipped, reason: RolloutReason::FleetBlocked, message }
+}
