@@ -26,7 +26,7 @@ fn no_fault_breaks_a_promise_or_changes_the_ending() {
 /// An API server does this as it starts.
 #[test]
 fn watches_that_are_refused_for_a_moment_do_not_block_a_fleet() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let (api, proxy) = (cluster.fleet_namespace("fleets").unwrap(), cluster.start_api_proxy().unwrap());
     let flags = ["--network-policy-enforced", "--health-probe-bind-address=0"];
     let _operator =

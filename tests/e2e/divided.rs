@@ -63,7 +63,7 @@ fn ask(api: &Api, words: &str) -> anyhow::Result<()> {
 
 #[test]
 fn each_install_has_its_own_fleets_lease_and_webhook_and_a_bucket_still_has_one_owner() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let [(blue, blue_operator), (green, _green_operator)] = ["blue", "green"].map(|name| install(&cluster, name));
     let unserved = Fleet::create(&cluster.fleet_namespace("neither").unwrap(), "shop", json!({}));
     for api in [&blue, &green] {

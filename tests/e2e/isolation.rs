@@ -41,7 +41,7 @@ fn peak_mib(operator: &Operator) -> u64 {
 
 #[test]
 fn the_others_go_on_beside_an_unreadable_fleet_and_ten_with_hostile_plugins() {
-    let (cluster, folder) = (Cluster::start().unwrap(), Folder::new());
+    let (cluster, folder) = (Cluster::from_pool().unwrap(), Folder::new());
     let api = cluster.fleet_namespace("fleets").unwrap();
     let kinds = [
         ("spins", json!({"spin": -1})),

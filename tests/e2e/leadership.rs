@@ -84,7 +84,7 @@ fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_n
 
 #[test]
 fn a_leader_outlasts_slow_and_lost_renewals_and_ends_when_they_all_fail_or_another_has_the_lease() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let (home, proxy) = (cluster.api(HOME), cluster.start_api_proxy().unwrap());
     let start = || {
         let flags = ["--health-probe-bind-address=0"];

@@ -26,7 +26,7 @@ pub fn http_get(address: &str, path: &str) -> String {
 
 #[test]
 fn the_attestation_the_listeners_and_a_broken_configuration() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
     let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.2:0").unwrap());
     let [health, metrics] = listeners.map(|listener| listener.local_addr().unwrap().to_string());

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use celld_catalog::ComponentDigest;
-use celld_testbed::{Api, Cluster, HOME, Operator, POLICIES};
+use celld_testbed::{Api, Cluster, HOME, Operator, POLICIES, PooledCluster};
 use serde_json::{Value, json};
 
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
 
 pub struct Platform {
     pub operator: Option<Operator>,
-    pub cluster: Cluster,
+    pub cluster: PooledCluster,
     /// The namespace for fleets.
     pub fleets: Api,
     pub home: Api,
@@ -29,7 +29,7 @@ pub struct Platform {
 impl Platform {
     /// With the operator not started yet.
     pub fn new() -> Self {
-        let cluster = Cluster::start().unwrap();
+        let cluster = Cluster::from_pool().unwrap();
         let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.8:0").unwrap());
         let listeners = listeners.map(|listener| listener.local_addr().unwrap().to_string());
         Self {

@@ -47,7 +47,7 @@ fn lay_out(api: &Api, shop: &Fleet, preview: &Preview) -> Value {
 
 #[test]
 fn a_preview_of_the_go_operator_is_adopted_and_no_lost_request_strands_a_new_one() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let (api, proxy) = (cluster.fleet_namespace("fleets").unwrap(), cluster.start_api_proxy().unwrap());
     let source = json!({"name": "production", "fleetRef": {"namespace": "live", "name": "shop", "uid": "1"}});
     let pool = json!({"seeding": {"executor": "celld-snapshot-v1", "sources": [source]}, "scratch": {"request": "8Mi", "limit": "100Mi"}, "execution": {"cpuLimit": "1"}});
@@ -82,7 +82,7 @@ fn a_preview_of_the_go_operator_is_adopted_and_no_lost_request_strands_a_new_one
 
 #[test]
 fn two_hundred_idle_previews_cause_no_request() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
     let _operator = operate(&cluster, &[]);
     Fleet::create(&api, "shop", parent("fleets", json!({})));

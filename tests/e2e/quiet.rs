@@ -17,7 +17,7 @@ const OBSERVED: Duration = Duration::from_secs(20);
 
 #[test]
 fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
     let operator = operate(&cluster, &[]);
     // Values that the API server stores in another spelling, or not at all.

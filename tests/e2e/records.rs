@@ -31,7 +31,7 @@ fn configuration(target: u32) -> Value {
 
 #[test]
 fn decisions_are_explained_to_those_who_may_know_and_replay_to_the_bit() {
-    let (cluster, folder) = (Cluster::start().unwrap(), Folder::new());
+    let (cluster, folder) = (Cluster::from_pool().unwrap(), Folder::new());
     let api = cluster.fleet_namespace("fleets").unwrap();
     let (config, file) = (folder.configure(&configuration(9)), folder.path().join("kept.jsonl"));
     let flags = format!(

@@ -26,7 +26,7 @@ fn stopped_after(cluster: &Cluster, name: &str, steps: u32) -> (Fleet, Vec<Value
 
 #[test]
 fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     cluster.kubectl(&["create", "-f", "-"], include_str!("steps.yaml")).unwrap();
     let operator = operate(&cluster, &[]);
     let cases = [

@@ -137,7 +137,7 @@ fn whatever_is_wrong_the_old_route_serves_and_the_fleet_goes_on() {
 
 #[test]
 fn the_operator_notices_when_the_gateway_and_istio_apis_come_and_go() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
     let unattested = cluster.start_operator(crate::support::PROGRAM.as_ref(), &[]).unwrap();
     let routed = Fleet::create(&api, "shop", routed("{gateway: {name: edge}}"));

@@ -23,7 +23,7 @@ struct Trial {
 
 #[test]
 fn the_api_server_and_validate_agree_on_every_rule() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let api = cluster.api("default");
     let cases = yaml(&include_str!("rule_cases.yaml").replace("FULL", &"é".repeat(2048)));
     let mut trials = Vec::new();

@@ -14,7 +14,7 @@ use crate::{
 
 #[test]
 fn a_signal_is_evaluated_for_each_fleet_and_is_unknown_when_it_has_no_value() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
     // Prometheus scrapes the operator's own gauges, so the count of the fleet `model` is a real series.
     let gauges = TcpListener::bind("127.0.0.4:0").unwrap().local_addr().unwrap().to_string();

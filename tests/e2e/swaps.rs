@@ -81,7 +81,7 @@ fn two_hundred_swaps_leave_memory_flat_and_the_fleet_untouched() {
 
 #[test]
 fn a_file_is_followed_and_status_says_when_a_plugin_has_no_effect() {
-    let (cluster, folder) = (Cluster::start().unwrap(), Folder::new());
+    let (cluster, folder) = (Cluster::from_pool().unwrap(), Folder::new());
     let file = folder.write("config.yaml", "{}");
     let _operator = operate(&cluster, &["--config", file.to_str().unwrap()]);
     let fleet = Fleet::running(&cluster.fleet_namespace("fleets").unwrap(), "shop", ordered());

@@ -66,7 +66,7 @@ fn what_it_wrote_goes_when_the_spec_drops_it(web: &Fleet) {
 
 #[test]
 fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     cluster.install_extensions().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
     let all = ["web", "queue", "shop", "committed", "undecided", "launcher"]

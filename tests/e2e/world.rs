@@ -3,14 +3,14 @@
 use std::{path::Path, sync::LazyLock};
 
 use anyhow::Result;
-use celld_testbed::{Api, Cluster, Operator, Request};
+use celld_testbed::{Api, Cluster, Operator, PooledCluster, Request};
 use serde_json::json;
 
 use crate::support::{Folder, PROGRAM_WITH_TEST_CLOCK, Run, guard_cases, yaml};
 
 /// One cluster and one operator for most tests, each of which keeps to a namespace of its own. A test that needs
-/// other flags, or harms nodes, starts its own cluster.
-static SHARED: LazyLock<(Cluster, Operator)> = LazyLock::new(|| {
+/// other flags takes a cluster for itself from the pool, and one that stops nodes starts its own.
+static SHARED: LazyLock<(PooledCluster, Operator)> = LazyLock::new(|| {
     let mut config = yaml(include_str!("policies.yaml"));
     guard_cases::bind_all(&mut config);
     for (name, plugin) in config["renderers"].take().as_object().unwrap() {
@@ -18,7 +18,7 @@ static SHARED: LazyLock<(Cluster, Operator)> = LazyLock::new(|| {
     }
     let folder = Folder::new();
     let config = folder.configure(&crate::support::merged(config, json!({"renderers": null})));
-    let cluster = Cluster::start().unwrap();
+    let cluster = Cluster::from_pool().unwrap();
     cluster.install_extensions().unwrap();
     let operator = operate(&cluster, &["--config", config.to_str().unwrap()]);
     (cluster, operator)

@@ -6,7 +6,7 @@ use kube::{
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchParams},
     core::Request,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 /// The resources of one namespace, and those that have none. A resource is named by its plural.
@@ -64,6 +64,12 @@ impl Api {
         }))
     }
 
+    /// Requests a token for a ServiceAccount. It lasts longer than any local cluster does.
+    pub(crate) fn request_token(&self, account: &str) -> Result {
+        let request = json!({"spec": {"expirationSeconds": 30 * 24 * 3600}}).to_string().into();
+        self.send(self.at("serviceaccounts").create_subresource("token", account, &PostParams::default(), request))
+    }
+
     /// Creates an object.
     pub fn create(&self, resource: &str, object: &Value) -> Result {
         self.send(self.at(resource).create(&PostParams::default(), object.to_string().into()))
@@ -101,6 +107,7 @@ impl Api {
             "authorizationpolicies" | "peerauthentications" => "apis/security.istio.io/v1",
             "poddisruptionbudgets" => "apis/policy/v1",
             "storageclasses" => "apis/storage.k8s.io/v1",
+            "apiservices" => "apis/apiregistration.k8s.io/v1",
             "leases" => "apis/coordination.k8s.io/v1",
             "validatingwebhookconfigurations" => "apis/admissionregistration.k8s.io/v1",
             "roles" | "rolebindings" => "apis/rbac.authorization.k8s.io/v1",
@@ -110,6 +117,7 @@ impl Api {
         };
         Request::new(match resource {
             "celldstoragereservations"
+            | "apiservices"
             | "storageclasses"
             | "namespaces"
             | "nodes"

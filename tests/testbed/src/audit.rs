@@ -1,6 +1,10 @@
 //! The API server's own record of what a ServiceAccount asked of it.
 
-use std::{fs, path::Path};
+use std::{
+    fs::{self, File},
+    io::{self, Seek, SeekFrom},
+    path::Path,
+};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -59,8 +63,16 @@ pub fn policy(is_thorough: bool) -> Value {
     })
 }
 
-pub fn read(folder: &Path, user: &str) -> Result<Vec<Request>> {
-    let log = fs::read_to_string(folder.join("audit.log"))?;
+/// The size of the log in bytes, which is where the next request will be written.
+pub fn end(folder: &Path) -> Result<u64> {
+    Ok(fs::metadata(folder.join("audit.log"))?.len())
+}
+
+/// The requests of one user, from the byte offset `start` on.
+pub fn read(folder: &Path, start: u64, user: &str) -> Result<Vec<Request>> {
+    let mut file = File::open(folder.join("audit.log"))?;
+    file.seek(SeekFrom::Start(start))?;
+    let log = io::read_to_string(file)?;
     let username = format!("\"username\":\"{user}\"");
     // The last line may still be being written.
     let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(&username));

@@ -1,9 +1,9 @@
 //! The Helm chart, rendered by the real Helm.
 
-use std::process::Command;
+use std::{process::Command, sync::OnceLock};
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{HOME, output, repository, tools};
 
@@ -27,4 +27,21 @@ pub fn render(values: &Value, templates: &[&str]) -> Result<String> {
     }
     command.args(["template", RELEASE, "charts/celld-operator", "--values=-"]);
     output(command.args(templates.iter().map(|name| format!("--show-only=templates/{name}.yaml"))), &values.to_string())
+}
+
+/// The Role and the RoleBinding that the chart renders for a namespace of fleets.
+pub(crate) fn fleet_grants(namespace: &str) -> Result<Vec<Value>> {
+    // Nearly every test needs these, and they differ only in their namespace, so Helm renders them once.
+    static RENDERED: OnceLock<Vec<Value>> = OnceLock::new();
+    let mut objects = if let Some(objects) = RENDERED.get() {
+        objects.clone()
+    } else {
+        let manifests = render(&json!({"fleetNamespaces": [namespace]}), &["rbac-fleets"])?;
+        let objects = serde_saphyr::from_multiple(&manifests)?;
+        RENDERED.get_or_init(|| objects).clone()
+    };
+    for object in &mut objects {
+        object["metadata"]["namespace"] = namespace.into();
+    }
+    Ok(objects)
 }

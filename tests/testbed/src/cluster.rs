@@ -1,8 +1,11 @@
 //! The whole local cluster, with the chart's CRDs and RBAC installed.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
@@ -12,7 +15,7 @@ use tokio::runtime::Runtime;
 
 use crate::{
     Api, Nodes, Request, audit, chart,
-    control_plane::{self, Server},
+    control_plane::{self, NodeTiming, Server},
     nodes::PROVISIONER,
     processes::Processes,
     tools, wait_for,
@@ -31,6 +34,11 @@ pub struct Cluster {
     /// The simulated nodes.
     pub nodes: Nodes,
     client: Client,
+    timing: NodeTiming,
+    /// The byte offset in the audit log before which the requests are those of earlier tests.
+    pub(crate) audit_start: u64,
+    /// Each running operator holds a clone.
+    pub(crate) operators: Arc<()>,
     // Dropped in this order, so that the nodes stop before the API server does.
     pub(crate) runtime: Runtime,
     pub(crate) server: Server,
@@ -40,22 +48,62 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster, and waits until it can run Pods.
     pub fn start() -> Result<Self> {
-        Self::furnish(Self::control_plane(None, false)?)
+        Self::start_with_audit(false)
     }
 
     /// The same, with every write to a fleet, a workload, a Pod or a claim in `audit.log`, result included.
     pub fn start_audited() -> Result<Self> {
-        Self::furnish(Self::control_plane(None, true)?)
+        Self::start_with_audit(true)
     }
 
-    fn furnish(mut cluster: Self) -> Result<Self> {
-        let api = cluster.api("default");
+    fn start_with_audit(is_audited: bool) -> Result<Self> {
+        let mut cluster = Self::api_server(None, is_audited, NodeTiming::FAST)?;
+        cluster.install_chart()?;
+        cluster.start_nodes_and_controllers()?;
+        Ok(cluster)
+    }
+
+    /// Starts a cluster with no node, and nothing of the operator's.
+    pub fn bare() -> Result<Self> {
+        Self::control_plane(None)
+    }
+
+    /// The same. `address` is where a real node would reach it.
+    pub(crate) fn control_plane(address: Option<&str>) -> Result<Self> {
+        let cluster = Self::api_server(address, false, NodeTiming::FAST)?;
+        control_plane::start_controllers(&cluster.processes, cluster.timing, address.is_some())?;
+        Ok(cluster)
+    }
+
+    /// Starts only etcd and the API server.
+    pub(crate) fn api_server(address: Option<&str>, is_audited: bool, timing: NodeTiming) -> Result<Self> {
+        let processes = Processes::new()?;
+        let server = Server::start(&processes, address, is_audited)?;
+        Self::attach(server, processes, timing)
+    }
+
+    /// Connects to an API server that is running.
+    pub(crate) fn attach(server: Server, processes: Processes, timing: NodeTiming) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let client = runtime.block_on(connect(&processes.folder().join("admin.kubeconfig")))?;
+        Ok(Self {
+            nodes: Nodes::default(),
+            client,
+            timing,
+            audit_start: 0,
+            operators: Arc::default(),
+            runtime,
+            server,
+            processes,
+        })
+    }
+
+    /// Installs the chart's CRDs and RBAC, and the StorageClass.
+    pub(crate) fn install_chart(&self) -> Result<()> {
+        let api = self.api("default");
         api.create("namespaces", &json!({"metadata": {"name": HOME}}))?;
         let grants = chart::render(&json!({"pluginPullSecrets": ["registry"]}), &["crds", "rbac"])?;
-        cluster.kubectl(&["apply", "--server-side", "-f", "-"], &grants)?;
-        let metrics_api;
-        (cluster.nodes, metrics_api) = cluster.runtime.block_on(Nodes::start(cluster.client.clone()))?;
-        cluster.kubectl(&["create", "--validate=false", "-f", "-"], &metrics_api.to_string())?;
+        self.kubectl(&["apply", "--server-side", "-f", "-"], &grants)?;
         let class = json!({
             "metadata": {"name": STORAGE_CLASS},
             "provisioner": PROVISIONER,
@@ -63,41 +111,38 @@ impl Cluster {
             "volumeBindingMode": "WaitForFirstConsumer",
         });
         api.create("storageclasses", &class)?;
-        let casualty = wait_for("the controllers", || {
-            let casualty = cluster.processes.casualty();
-            let are_untainted = api.list("nodes")?.iter().all(|node| node["spec"].get("taints").is_none());
-            ensure!(casualty.is_some() || are_untainted, "the nodes are not marked ready");
+        wait_for("the CRDs", || {
             for (file, _) in celld_api::crd::all() {
                 api.list(file.trim_end_matches(".yaml"))?;
             }
+            Ok(())
+        })
+    }
+
+    /// Call this after [`Self::install_chart`]: the garbage collector looks for new CRDs only every 30 seconds.
+    pub(crate) fn start_nodes_and_controllers(&mut self) -> Result<()> {
+        let (nodes, metrics) = self.runtime.block_on(Nodes::start(self.client.clone(), self.timing.heartbeat))?;
+        self.nodes = nodes;
+        let api = self.api("kube-system");
+        api.create("services", &metrics.service)?;
+        api.create("apiservices", &metrics.api_service)?;
+        control_plane::start_controllers(&self.processes, self.timing, false)?;
+        let casualty = wait_for("the controllers", || {
+            let casualty = self.processes.casualty();
+            let are_untainted = api.list("nodes")?.iter().all(|node| node["spec"].get("taints").is_none());
+            ensure!(casualty.is_some() || are_untainted, "the nodes are not marked ready");
             Ok(casualty)
         })?;
-        casualty.map_or(Ok(cluster), |casualty| bail!(casualty))
-    }
-
-    /// Starts a cluster with no node, and nothing of the operator's.
-    pub fn bare() -> Result<Self> {
-        Self::control_plane(None, false)
-    }
-
-    /// The same. `address` is where a real node would reach it.
-    pub(crate) fn control_plane(address: Option<&str>, is_audited: bool) -> Result<Self> {
-        let processes = Processes::new()?;
-        let server = Server::start(&processes, address, is_audited)?;
-        let kubeconfig = processes.folder().join("admin.kubeconfig");
-        control_plane::start_controllers(&processes, &kubeconfig, address.is_some())?;
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-        let client = runtime.block_on(connect(&kubeconfig))?;
-        Ok(Self { nodes: Nodes::default(), client, runtime, server, processes })
+        casualty.map_or(Ok(()), |casualty| bail!(casualty))
     }
 
     /// Gives the operator the chart's Role in a namespace.
     pub fn grant(&self, namespace: &str) -> Result<()> {
-        self.kubectl(
-            &["create", "-f", "-"],
-            &chart::render(&json!({"fleetNamespaces": [namespace]}), &["rbac-fleets"])?,
-        )
-        .map(drop)
+        for object in chart::fleet_grants(namespace)? {
+            let kind = object["kind"].as_str().context("an object of the chart has no kind")?;
+            self.api(namespace).create(&format!("{}s", kind.to_lowercase()), &object)?;
+        }
+        Ok(())
     }
 
     /// Installs the chart's webhook for orphaning deletes, without the others and with no server behind it.
@@ -130,8 +175,9 @@ impl Cluster {
 
     /// A kubeconfig for a ServiceAccount.
     pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> Result<PathBuf> {
-        let token = self.kubectl(&["create", "token", account, "-n", namespace, "--duration=720h"], "")?;
-        self.server.write_kubeconfig(&format!("{namespace}.{account}"), token.trim())
+        let reply = self.api(namespace).request_token(account)?;
+        let token = reply["status"]["token"].as_str().context("the API server sent no token")?;
+        self.server.write_kubeconfig(&format!("{namespace}.{account}"), token)
     }
 
     /// Adds a zone with this many nodes.
@@ -146,7 +192,7 @@ impl Cluster {
             self.processes.kill_daemon(daemon)?;
         }
         self.server.start_api_server(&self.processes)?;
-        control_plane::start_controllers(&self.processes, &self.kubeconfig(), false)
+        control_plane::start_controllers(&self.processes, self.timing, false)
     }
 
     /// Creates a namespace with the operator's Role and a ServiceAccount named `celld`.
@@ -181,7 +227,7 @@ impl Cluster {
 
     /// The same for any ServiceAccount's user.
     pub fn requests_of(&self, user: &str) -> Result<Vec<Request>> {
-        audit::read(self.folder(), user)
+        audit::read(self.folder(), self.audit_start, user)
     }
 
     /// The administrator's kubeconfig.

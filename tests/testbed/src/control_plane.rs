@@ -1,22 +1,41 @@
 //! Starts etcd and the Kubernetes control plane.
 
-use std::{
-    fs,
-    net::TcpListener,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{fs, net::TcpListener, path::PathBuf, process::Command, time::Duration};
 
 use anyhow::{Result, bail};
+use axum::http::Request;
 use serde_json::json;
 
-use crate::{audit, processes::Processes, tools, wait_for};
+use crate::{audit, cluster::connect, processes::Processes, tools, wait_for};
 
 /// Those that fleets depend on. The endpoint controllers are left out, as they refuse loopback addresses.
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,disruption,garbagecollector,podgc,namespace,serviceaccount,\
     persistentvolume-binder,pvc-protection,pv-protection,nodelifecycle,taint-eviction-controller,horizontalpodautoscaling";
 
 pub const STORE: &str = "unix://etcd:1";
+
+/// How often the simulated nodes send a heartbeat, and how soon the node controller misses it.
+#[derive(Clone, Copy)]
+pub struct NodeTiming {
+    pub heartbeat: Duration,
+    grace_period: Duration,
+    monitor_period: Duration,
+}
+
+impl NodeTiming {
+    /// For tests that stop nodes. The grace period is shorter than in a real cluster, and still seven heartbeats.
+    pub const FAST: Self = Self {
+        heartbeat: Duration::from_secs(3),
+        grace_period: Duration::from_secs(20),
+        monitor_period: Duration::from_secs(1),
+    };
+    /// For all other tests, in which frequent heartbeats would be most of the work of an idle control plane.
+    pub const SLOW: Self = Self {
+        heartbeat: Duration::from_secs(30),
+        grace_period: Duration::from_mins(2),
+        monitor_period: Duration::from_secs(5),
+    };
+}
 
 /// The API server's address, for making kubeconfigs.
 pub struct Server {
@@ -87,6 +106,8 @@ impl Server {
             "--audit-log-path=audit.log",
             // In MiB: it is never rotated.
             "--audit-log-maxsize=100000",
+            // A test's few clients need no queues, which cost processor time with every request.
+            "--enable-priority-and-fairness=false",
             // Lets tests change Pods at admission without a webhook server.
             "--feature-gates=MutatingAdmissionPolicy=true",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
@@ -97,9 +118,14 @@ impl Server {
         processes.spawn_daemon("kube-apiserver", &mut apiserver)?;
 
         let admin = folder.join("admin.kubeconfig");
-        let casualty = wait_for("the API server", || match processes.casualty() {
-            Some(casualty) => Ok(Some(casualty)),
-            None => tools::kubectl(&admin, &["get", "--raw=/readyz"], "").map(|_| None),
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let casualty = wait_for("the API server", || {
+            if let Some(casualty) = processes.casualty() {
+                return Ok(Some(casualty));
+            }
+            let client = runtime.block_on(connect(&admin))?;
+            runtime.block_on(client.request_text(Request::get("/readyz").body(Vec::new())?))?;
+            Ok(None)
         })?;
         casualty.map_or(Ok(()), |casualty| bail!(casualty))
     }
@@ -120,19 +146,18 @@ impl Server {
     }
 }
 
-pub fn start_controllers(processes: &Processes, kubeconfig: &Path, has_real_node: bool) -> Result<()> {
+pub fn start_controllers(processes: &Processes, timing: NodeTiming, has_real_node: bool) -> Result<()> {
     let command = |name: &str| -> Result<Command> {
         let mut command = Command::new(tools::find(name)?);
-        command.arg("--kubeconfig").arg(kubeconfig);
+        command.arg("--kubeconfig").arg(processes.folder().join("admin.kubeconfig"));
         command.args(["--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"]);
         Ok(command)
     };
     let mut manager = command("kube-controller-manager")?;
     manager.arg(format!("--controllers={}", if has_real_node { "*" } else { CONTROLLERS })).args([
         "--root-ca-file=certificates/apiserver.crt",
-        // Shorter than in a real cluster, and still seven missed heartbeats.
-        "--node-monitor-grace-period=20s",
-        "--node-monitor-period=1s",
+        &format!("--node-monitor-grace-period={}s", timing.grace_period.as_secs()),
+        &format!("--node-monitor-period={}s", timing.monitor_period.as_secs()),
         "--node-eviction-rate=10",
         "--horizontal-pod-autoscaler-sync-period=2s",
         "--horizontal-pod-autoscaler-cpu-initialization-period=1s",

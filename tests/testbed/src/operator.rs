@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Child, Command},
+    sync::Arc,
     thread,
     time::Instant,
 };
@@ -20,6 +21,8 @@ pub struct Operator {
     pub started_at: Instant,
     process: Child,
     log: PathBuf,
+    /// Counts this operator among those that run on its cluster.
+    _running: Arc<()>,
 }
 
 impl Cluster {
@@ -58,8 +61,12 @@ impl Cluster {
         }
         let log = self.processes.log_file(pod);
         let earlier = fs::read_to_string(&log).unwrap_or_default().len();
-        let mut operator =
-            Operator { started_at: Instant::now(), process: self.processes.spawn(pod, &mut command)?, log };
+        let mut operator = Operator {
+            started_at: Instant::now(),
+            process: self.processes.spawn(pod, &mut command)?,
+            log,
+            _running: self.operators.clone(),
+        };
         let exit = wait_for("the operator to start", || {
             let exit = operator.process.try_wait()?;
             ensure!(exit.is_some() || operator.log()[earlier..].contains(words), "{}", operator.log());

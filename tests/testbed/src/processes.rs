@@ -71,6 +71,11 @@ impl Processes {
         killed.into_iter().try_for_each(|(_, mut child)| Ok(child.kill().and_then(|()| child.wait()).map(drop)?))
     }
 
+    /// The names of the daemons, in the order in which they were started.
+    pub fn daemons(&self) -> Vec<String> {
+        self.daemons.lock().iter().map(|(name, _)| name.clone()).collect()
+    }
+
     /// The name and the last lines of a daemon that has exited.
     pub fn casualty(&self) -> Option<String> {
         let mut daemons = self.daemons.lock();

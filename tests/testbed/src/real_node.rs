@@ -19,7 +19,7 @@ impl Cluster {
             Path::new("/proc/sys/net/ipv4/conf/node0").exists(),
             "a real node runs only in namespaces of its own; use `make test-node`"
         );
-        let cluster = Self::control_plane(Some(ADDRESS), false)?;
+        let cluster = Self::control_plane(Some(ADDRESS))?;
         cluster.start_containerd()?;
         cluster.load_program(stand_in, SANDBOX_IMAGE, Some("pause"))?;
         cluster.start_kubelet()?;

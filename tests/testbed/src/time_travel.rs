@@ -3,19 +3,13 @@
 //! The timestamps of its objects are moved back in etcd. The time that has been skipped also goes into a file, by which
 //! the tests' build of the operator advances its monotonic clock. The released program reads no such file.
 
-use std::{
-    fs,
-    io::Write,
-    path::Path,
-    process::{Command, Stdio},
-    time::Duration,
-};
+use std::{fs, path::Path, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{Cluster, control_plane::STORE, tools, wait_for};
+use crate::{Cluster, store::Store, wait_for};
 
 /// The variable that names the folder with those files, one for each namespace.
 pub const SKIPPED_TIME: &str = "CELLD_TEST_SKIPPED_TIME";
@@ -51,9 +45,14 @@ impl Cluster {
     }
 
     fn move_all_back(&self, resource: &str, namespace: &str, time: Duration) -> Result<()> {
-        let prefix = format!("/registry/{resource}/{namespace}/");
-        let keys = self.etcdctl(&["get", "--prefix", "--keys-only", &prefix], "")?;
-        keys.split_whitespace().try_for_each(|key| self.edit_key(key, |object| move_back(object, time)))
+        let edit = |object: &mut Value| move_back(object, time);
+        for (key, stored) in self.store().list(&format!("/registry/{resource}/{namespace}/"))? {
+            // Each read starts a process, so an object is read again only if it has changed since the list.
+            if self.try_edit(&key, &stored, edit).is_err() {
+                self.edit_key(&key, edit)?;
+            }
+        }
+        Ok(())
     }
 
     /// The same for one preview.
@@ -67,29 +66,20 @@ impl Cluster {
     }
 
     fn edit_key(&self, key: &str, edit: impl Fn(&mut Value)) -> Result<()> {
-        wait_for("a write that no other overtakes", || self.try_edit(key, &edit))
+        wait_for("a write that no other overtakes", || match self.store().get(key)? {
+            Some(stored) => self.try_edit(key, &stored, &edit),
+            None => Ok(()),
+        })
     }
 
-    fn try_edit(&self, key: &str, edit: &impl Fn(&mut Value)) -> Result<()> {
-        let stored = self.etcdctl(&["get", "--print-value-only", key], "")?;
-        // etcdctl ends what it prints with a line feed of its own.
-        let Some(stored) = stored.strip_suffix('\n').filter(|stored| !stored.is_empty()) else { return Ok(()) };
+    fn try_edit(&self, key: &str, stored: &str, edit: impl Fn(&mut Value)) -> Result<()> {
         let mut object: Value = serde_json::from_str(stored)?;
         edit(&mut object);
-        let [old, new] = [stored, &object.to_string()].map(|text| Value::from(text).to_string());
-        let outcome = self.etcdctl(&["txn"], &format!("value(\"{key}\") = {old}\n\nput {key} {new}\n\n\n"))?;
-        ensure!(outcome.starts_with("SUCCESS"), "{key} changed meanwhile");
-        Ok(())
+        self.store().replace(key, stored, &object.to_string())
     }
 
-    fn etcdctl(&self, arguments: &[&str], input: &str) -> Result<String> {
-        let mut command = Command::new(tools::find("etcdctl")?);
-        command.current_dir(self.folder()).args(["--endpoints", STORE]).args(arguments);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        child.stdin.take().context("etcdctl has no input")?.write_all(input.as_bytes())?;
-        let output = child.wait_with_output()?;
-        ensure!(output.status.success(), "etcdctl: {}", String::from_utf8_lossy(&output.stderr));
-        Ok(String::from_utf8(output.stdout)?)
+    fn store(&self) -> Store<'_> {
+        Store::of(self.folder())
     }
 }
 

@@ -15,8 +15,14 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Result<T>) -> Result<T
     let start = Instant::now();
     loop {
         match probe() {
-            Err(_) if start.elapsed() < PATIENCE => thread::sleep(Duration::from_millis(100).max(start.elapsed() / 40)),
+            Err(_) if start.elapsed() < PATIENCE => thread::sleep(pause(start.elapsed())),
             result => return result.with_context(|| format!("gave up waiting for {what}")),
         }
     }
+}
+
+/// Each probe costs the API server processor time, so a long wait asks less often. The upper bound keeps it from
+/// missing a state that lasts only a few seconds.
+fn pause(waited: Duration) -> Duration {
+    (waited / 15).clamp(Duration::from_millis(100), Duration::from_secs(1))
 }

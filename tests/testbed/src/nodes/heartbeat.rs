@@ -3,18 +3,17 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Node};
 use kube::{
     Api, Client,
     api::{Patch, PatchParams, PostParams},
-    runtime::reflector::ObjectRef,
+    runtime::reflector::{ObjectRef, Store},
 };
 use serde_json::{Value, json};
 
-use super::{Nodes, zone_of};
-
-const PERIOD: Duration = Duration::from_secs(3);
+use super::{IN_FLIGHT, Nodes, zone_of};
 
 pub async fn register(client: &Client, name: &str) -> Result<()> {
     let labels = json!({"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "topology.kubernetes.io/zone": zone_of(name)});
@@ -22,29 +21,31 @@ pub async fn register(client: &Client, name: &str) -> Result<()> {
     Ok(Api::<Node>::all(client.clone()).create(&PostParams::default(), &node).await.map(drop)?)
 }
 
-pub async fn run(client: Client, nodes: Nodes) {
+pub async fn run(client: Client, nodes: Nodes, period: Duration) {
     let stored = super::mirror::<Node>(&client);
-    let (statuses, leases) = (Api::<Node>::all(client.clone()), Api::<Lease>::namespaced(client, "kube-node-lease"));
     loop {
-        let names = nodes.0.lock().names.clone();
-        for name in names {
-            if nodes.is_stopped(&name) {
-                continue;
-            }
-            let spec = json!({"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", Timestamp::now())});
-            let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
-            let _ = leases.patch(&name, &PatchParams::apply("kubelet"), &Patch::Apply(lease)).await;
-            // The node controller has marked it as lost.
-            if stored
-                .get(&ObjectRef::new(&name))
-                .is_some_and(|node| json!(node.status)["conditions"].to_string().contains("Unknown"))
-            {
-                let _ = statuses
-                    .patch_status(&name, &PatchParams::default(), &Patch::Merge(json!({"status": healthy()})))
-                    .await;
-            }
-        }
-        tokio::time::sleep(PERIOD).await;
+        let mut names = nodes.0.lock().names.clone();
+        names.retain(|name| !nodes.is_stopped(name));
+        // One after another, the heartbeats of a large cluster on a busy machine would outlast the grace period.
+        stream::iter(names).for_each_concurrent(IN_FLIGHT, |name| beat(&client, &stored, name)).await;
+        tokio::time::sleep(period).await;
+    }
+}
+
+async fn beat(client: &Client, stored: &Store<Node>, name: String) {
+    let spec =
+        json!({"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", Timestamp::now())});
+    let lease =
+        json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
+    let leases = Api::<Lease>::namespaced(client.clone(), "kube-node-lease");
+    let _ = leases.patch(&name, &PatchParams::apply("kubelet"), &Patch::Apply(lease)).await;
+    // The node controller has marked it as lost.
+    if stored
+        .get(&ObjectRef::new(&name))
+        .is_some_and(|node| json!(node.status)["conditions"].to_string().contains("Unknown"))
+    {
+        let status = Patch::Merge(json!({"status": healthy()}));
+        let _ = Api::<Node>::all(client.clone()).patch_status(&name, &PatchParams::default(), &status).await;
     }
 }
 

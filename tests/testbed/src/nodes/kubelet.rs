@@ -4,16 +4,17 @@ use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use anyhow::Result;
 use celld_api::names::FLEET_UID;
+use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::{Event, PersistentVolumeClaim, Pod, PodSpec};
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
     runtime::reflector::{ObjectRef, Store},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
-    Key, Nodes, PodFault,
+    IN_FLIGHT, Key, Nodes, PodFault,
     container::{Container, Obstacle, State},
     durability::Process,
     stand_in::StandIn,
@@ -33,6 +34,36 @@ pub struct Kubelet {
     containers: HashMap<String, Container>,
 }
 
+/// The requests that one Pod needs after a tick.
+struct Report {
+    key: Key,
+    uid: String,
+    state: State,
+    event: Option<Event>,
+    status: Option<Value>,
+    must_delete: bool,
+}
+
+impl Report {
+    async fn send(self, client: &Client) -> Result<Self> {
+        let (namespace, name) = &self.key;
+        if let Some(event) = &self.event {
+            Api::namespaced(client.clone(), namespace).create(&PostParams::default(), event).await?;
+        }
+        let pods = Api::<Pod>::namespaced(client.clone(), namespace);
+        if let Some(status) = &self.status {
+            let patch = json!({"metadata": {"uid": self.uid}, "status": status});
+            pods.patch_status(name, &PatchParams::default(), &Patch::Strategic(patch)).await?;
+        }
+        if self.must_delete {
+            let preconditions = Preconditions { uid: Some(self.uid.clone()), resource_version: None };
+            // If this fails, the status is still reported, and the next tick deletes again.
+            let _ = pods.delete(name, &DeleteParams::default().grace_period(0).preconditions(preconditions)).await;
+        }
+        Ok(self)
+    }
+}
+
 impl Kubelet {
     pub fn new(client: Client, nodes: Nodes, pods: Store<Pod>, claims: Store<PersistentVolumeClaim>) -> Self {
         Self { client, nodes, pods, claims, containers: HashMap::new() }
@@ -46,14 +77,27 @@ impl Kubelet {
             self.nodes.0.lock().storage.kill(&uid);
         }
         self.nodes.0.lock().storage.upload();
+        let mut reports = Vec::new();
         for pod in pods {
-            let _ = self.sync(&pod).await;
+            if let Ok(Some(report)) = self.sync(&pod).await {
+                reports.push(report);
+            }
+        }
+        // These go side by side, so that one test's Pods do not wait for those of every other test on the cluster.
+        let mut sent = stream::iter(reports).map(|report| report.send(&self.client)).buffer_unordered(IN_FLIGHT);
+        while let Some(outcome) = sent.next().await {
+            if let Ok(report) = outcome
+                && let Some(container) = self.containers.get_mut(&report.uid)
+            {
+                container.reported = Some(report.state);
+            }
         }
     }
 
-    async fn sync(&mut self, pod: &Pod) -> Result<()> {
+    /// Advances the Pod's container, and gives what the API server must then be told.
+    async fn sync(&mut self, pod: &Pod) -> Result<Option<Report>> {
         let Some((spec, node)) = pod.spec.as_ref().and_then(|spec| Some((spec, spec.node_name.as_ref()?))) else {
-            return Ok(());
+            return Ok(None);
         };
         let uid = pod.uid().unwrap_or_default();
         let key = (pod.namespace().unwrap_or_default(), pod.name_any());
@@ -62,7 +106,7 @@ impl Kubelet {
             if let Some(container) = self.containers.get_mut(&uid) {
                 container.lose_node();
             }
-            return Ok(());
+            return Ok(None);
         }
         let disk = self.disk(pod, spec);
         let process = disk.map(|disk| process(pod, spec, disk));
@@ -87,24 +131,15 @@ impl Kubelet {
             }
         }
 
-        let api = Api::<Pod>::namespaced(self.client.clone(), &key.0);
+        let mut report = Report { key, uid, state: container.state, event: None, status: None, must_delete: false };
         if container.reported != Some(container.state) {
-            if let (State::Waiting(obstacle), Some(process)) = (container.state, &process)
-                && let Some(event) = event(pod, obstacle, &process.disk)
-            {
-                Api::namespaced(self.client.clone(), &key.0).create(&PostParams::default(), &event).await?;
+            if let (State::Waiting(obstacle), Some(process)) = (container.state, &process) {
+                report.event = event(pod, obstacle, &process.disk);
             }
-            let status = json!({"metadata": {"uid": uid}, "status": container.status(pod, spec)});
-            api.patch_status(&key.1, &PatchParams::default(), &Patch::Strategic(status)).await?;
-            container.reported = Some(container.state);
+            report.status = Some(container.status(pod, spec));
         }
-        if container.state == State::Stopped && pod.metadata.deletion_grace_period_seconds != Some(0) {
-            let order = DeleteParams::default()
-                .grace_period(0)
-                .preconditions(Preconditions { uid: Some(uid), resource_version: None });
-            api.delete(&key.1, &order).await?;
-        }
-        Ok(())
+        report.must_delete = container.state == State::Stopped && pod.metadata.deletion_grace_period_seconds != Some(0);
+        Ok((report.status.is_some() || report.must_delete).then_some(report))
     }
 
     /// The name of the Pod's PersistentVolume, or its own UID if its disk is temporary. None while its claim is not bound.

@@ -21,8 +21,15 @@ use super::{Nodes, key};
 
 const GROUP: &str = "metrics.k8s.io/v1beta1";
 
-/// Starts serving, and gives the objects that register the server.
-pub async fn start(nodes: Nodes, pods: Store<Pod>) -> Result<Value> {
+/// The objects that register the server.
+pub struct Registration {
+    /// The Service in `kube-system` that leads to the server.
+    pub service: Value,
+    pub api_service: Value,
+}
+
+/// Starts serving.
+pub async fn start(nodes: Nodes, pods: Store<Pod>) -> Result<Registration> {
     let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
     // rustls deprecates ring, which the Kubernetes client uses.
     #[allow(deprecated)]
@@ -44,7 +51,7 @@ pub async fn start(nodes: Nodes, pods: Store<Pod>) -> Result<Value> {
 
     let place = json!({"name": "metrics-server", "namespace": "kube-system"});
     let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": place, "spec": {"type": "ExternalName", "externalName": "127.0.0.1"}});
-    let api = json!({
+    let api_service = json!({
         "apiVersion": "apiregistration.k8s.io/v1",
         "kind": "APIService",
         "metadata": {"name": "v1beta1.metrics.k8s.io"},
@@ -57,7 +64,7 @@ pub async fn start(nodes: Nodes, pods: Store<Pod>) -> Result<Value> {
             "service": {"name": place["name"], "namespace": place["namespace"], "port": port},
         },
     });
-    Ok(json!({"apiVersion": "v1", "kind": "List", "items": [service, api]}))
+    Ok(Registration { service, api_service })
 }
 
 async fn list(

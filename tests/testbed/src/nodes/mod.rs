@@ -24,7 +24,7 @@ use kube::{
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use self::{durability::Storage, kubelet::Kubelet, volumes::Volumes};
+use self::{durability::Storage, kubelet::Kubelet, metrics_server::Registration, volumes::Volumes};
 pub use self::{
     durability::{Bucket, PendingWrite},
     stand_in::{Load, serve_as_celld},
@@ -35,6 +35,8 @@ pub use self::{
 pub const ZONES: [&str; 3] = ["us-east-1a", "us-east-1b", "us-east-1c"];
 const NODES_IN_A_ZONE: usize = 4;
 const TICK: Duration = Duration::from_millis(100);
+/// How many requests the nodes make at once for one purpose. Each needs a connection to the API server.
+const IN_FLIGHT: usize = 8;
 
 /// A namespace and a name.
 type Key = (String, String);
@@ -75,12 +77,12 @@ struct Faults {
 
 impl Nodes {
     /// Also gives the objects that register the metrics API.
-    pub(crate) async fn start(client: Client) -> Result<(Self, serde_json::Value)> {
+    pub(crate) async fn start(client: Client, heartbeat: Duration) -> Result<(Self, Registration)> {
         let nodes = Self::default();
         for zone in ZONES {
             nodes.add_zone(&client, zone, NODES_IN_A_ZONE).await?;
         }
-        tokio::spawn(heartbeat::run(client.clone(), nodes.clone()));
+        tokio::spawn(heartbeat::run(client.clone(), nodes.clone(), heartbeat));
         let (pods, claims, disks) = (mirror(&client), mirror(&client), mirror(&client));
         let registration = metrics_server::start(nodes.clone(), pods.clone()).await?;
         let mut kubelet = Kubelet::new(client.clone(), nodes.clone(), pods, claims.clone());
