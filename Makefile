@@ -4,7 +4,7 @@
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster --operator $(TARGET_DIR)/debug/celld-operator
 
-.PHONY: build image dist demo cluster test test-node campaign fuzz lint generate tools cluster-tools wasm-target debug-build mutants bench measured-build
+.PHONY: build image dist demo cluster test test-quick test-node campaign fuzz lint generate tools cluster-tools wasm-target debug-build mutants bench measured-build
 
 build: wasm-target
 	cargo build --locked --release --package celld-operator
@@ -24,6 +24,9 @@ cluster: debug-build
 
 test: tools
 	@scripts/test
+
+test-quick: tools
+	@scripts/test quick
 
 test-node: debug-build
 	@scripts/setup node-tools
