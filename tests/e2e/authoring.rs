@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::{
     fleet::Fleet,
     platform::{Platform, runs},
-    support::{Folder, PROGRAM, assert_has, persistent},
+    support::{PROGRAM, assert_has, persistent},
 };
 
 /// All projects build into one folder, so that their dependencies compile once.
@@ -20,28 +20,53 @@ fn builds() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("authoring")
 }
 
+/// An empty folder for one test's projects. Cargo records the path of the vendored WIT, so with a new path in each
+/// run it would compile the SDK again.
+fn workplace(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("authoring-projects").join(name);
+    if folder.exists() {
+        fs::remove_dir_all(&folder).unwrap();
+    }
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
 /// A shell with the tools that an author would have, and with nothing of the Cargo that runs this test.
-fn shell(folder: &Folder, script: &str) -> Command {
+fn shell(folder: &Path, script: &str) -> Command {
     let tools = ["cargo-component/bin/cargo-component", "oci/bin/cosign"].map(|tool| installed(tool).unwrap());
     let folders = tools.into_iter().chain([PROGRAM.into()]).map(|program| program.with_file_name(""));
     let inherited = env::var_os("PATH").unwrap();
     let path = env::join_paths(folders.chain([Cluster::tools_folder().unwrap()]).chain(env::split_paths(&inherited)));
     let mut shell = Command::new("bash");
-    shell.args(["-euo", "pipefail", "-c", script]).current_dir(folder.path()).env("PATH", path.unwrap());
+    shell.args(["-euo", "pipefail", "-c", script]).current_dir(folder).env("PATH", path.unwrap());
     // Every crate is one that this workspace has fetched.
     shell.env_remove("CARGO_TARGET_DIR").env_remove("RUSTFLAGS").env("CARGO_NET_OFFLINE", "true");
     shell
 }
 
-/// Makes a project's `target` lead to the shared folder as soon as the project exists.
+/// Makes a project's `target` lead to the shared folder as soon as the project exists. Each vendored file gets the date
+/// of its source in this repository, so that Cargo compiles the vendored crates again only when they have changed.
 fn sharing_builds(script: &str) -> String {
     fs::create_dir_all(builds()).unwrap();
-    format!("cd() {{ builtin cd \"$1\" && ln -s '{}' target; }}\n{script}", builds().display())
+    format!(
+        r#"cd() {{
+            builtin cd "$1"
+            ln -s '{builds}' target
+            find vendor/celld -type f ! -name inventory.json -printf '%P\n' | while read -r file; do
+                touch -r '{repository}'/"$file" "vendor/celld/$file"
+            done
+        }}
+        {script}"#,
+        builds = builds().display(),
+        repository = repository().display(),
+    )
 }
 
 #[test]
 fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
-    let (mut platform, registry, folder) = (Platform::new(), Registry::start(Access::Password).unwrap(), Folder::new());
+    let mut platform = Platform::new();
+    let registry = Registry::start(Access::Password).unwrap();
+    let folder = workplace("tutorial");
     platform.configure(&json!({}));
     platform.start("cache");
     let fleet = Fleet::running(&platform.fleets, "shop", persistent());
@@ -50,7 +75,7 @@ fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
     let page = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
     let script: String = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
     let mut tutorial = shell(&folder, &sharing_builds(&script));
-    tutorial.env("KUBECONFIG", platform.cluster.kubeconfig()).env("KUBECACHEDIR", folder.path().join("kubectl"));
+    tutorial.env("KUBECONFIG", platform.cluster.kubeconfig()).env("KUBECACHEDIR", folder.join("kubectl"));
     tutorial
         .env("REGISTRY", &registry.host)
         .env("REGISTRY_CA", registry.ca_file())
@@ -78,14 +103,12 @@ fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
 
 #[test]
 fn a_new_project_of_each_role_builds_both_ways_and_passes_its_tests() {
-    let folder = Folder::new();
-    // With one path and one date, the vendored crates compile once. They are the same in every project.
+    let folder = workplace("roles");
     for role in ["capacity", "render", "healing", "validation"] {
         let script = format!(
             "rm -rf my-policy
             celld-operator plugin new my-policy --role {role}
             cd my-policy
-            find vendor -exec touch -d 2001-01-01 {{}} +
             cargo test
             cargo component build --release 2>&1
             celld-operator plugin test cases.yaml 2>&1
