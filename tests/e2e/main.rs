@@ -49,4 +49,5 @@ mod signals;
 mod storage;
 mod swaps;
 mod takeover;
+mod upgrade;
 mod webhook;

@@ -32,6 +32,11 @@ impl<'a> Store<'a> {
         self.read(&["--prefix", prefix])
     }
 
+    pub fn put(&self, key: &str, value: &str) -> Result<()> {
+        self.etcdctl(&["put", key], value)?;
+        Ok(())
+    }
+
     /// Writes `new`, and fails if the stored value is no longer `old`.
     pub fn replace(&self, key: &str, old: &str, new: &str) -> Result<()> {
         let script = format!("value({}) = {}\n\nput {} {}\n\n\n", quote(key), quote(old), quote(key), quote(new));
