@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::ensure;
-use celld_campaign::{Schedule, conduct};
+use celld_campaign::{Schedule, run_campaign};
 use celld_testbed::{Cluster, WatchFault};
 use serde_json::json;
 
@@ -18,9 +18,9 @@ use crate::{
 const SEEDS: [u64; 12] = [21, 23, 30, 35, 61, 63, 139, 144, 148, 251, 452, 492];
 
 #[test]
-fn no_fault_breaks_a_promise_or_changes_the_ending() {
-    let report = conduct(Path::new(PROGRAM_WITH_TEST_CLOCK), &SEEDS.map(Schedule::of), 12, |_| ()).unwrap();
-    assert!(report.is_clean() && report.injected() == SEEDS.len(), "{report}");
+fn no_fault_causes_a_violation_or_changes_the_final_state() {
+    let report = run_campaign(Path::new(PROGRAM_WITH_TEST_CLOCK), &SEEDS.map(Schedule::from_seed), 12, |_| ()).unwrap();
+    assert!(report.has_passed() && report.injected() == SEEDS.len(), "{report}");
 }
 
 /// An API server does this as it starts.

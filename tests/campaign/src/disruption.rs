@@ -1,7 +1,7 @@
-//! Finds, in the audit log, a Ready member that was taken down while another member was down.
+//! This check searches the audit log for a Ready member that was taken down while another member was down.
 //!
 //! A delete counts whether the operator sent it or the StatefulSet controller did, since that controller deletes a
-//! Pod only because of a template or a count that the operator wrote. A member that has never been Ready since it was
+//! Pod only because of a template or a replica count that the operator wrote. A member that has never been Ready since it was
 //! added is not down, but joining.
 
 use std::collections::{HashMap, HashSet};
@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::{
-    ledger::Entry,
-    run::{NAME, condition, text},
+    audit_log::Entry,
+    run::{FLEET_NAME, condition, text},
 };
 
 const FLEET_UID: &str = "celld.eric.dev/fleet-uid";
@@ -19,11 +19,11 @@ const FLEET_UID: &str = "celld.eric.dev/fleet-uid";
 #[derive(Default)]
 struct Fleet<'a> {
     is_deleted: bool,
-    /// The count on its workload.
-    count: i64,
-    /// The UID and the name of each Pod that is Ready and not terminating.
+    /// This is `spec.replicas` of the fleet's workload.
+    replicas: i64,
+    /// This maps the UID of each Pod that is Ready and not terminating to the Pod's name.
     ready: HashMap<&'a str, &'a str>,
-    /// The ordinals of the members that have been Ready since they were added.
+    /// The members with these ordinals have been Ready since they were added.
     joined: HashSet<i64>,
 }
 
@@ -38,18 +38,18 @@ pub fn check(entries: &[Entry]) -> Result<()> {
         let uid = if entry.resource == "celldfleets" { &metadata["uid"] } else { &metadata["labels"][FLEET_UID] };
         let fleet = fleets.entry(text(uid)).or_default();
         if !fleet.is_deleted {
-            fleet.judge(entry).with_context(|| {
-                let author = if entry.is_operators { "the operator" } else { "the StatefulSet controller" };
-                format!("{author}'s {} of {} {} at {}", entry.verb, entry.resource, entry.name, entry.at)
+            fleet.check_entry(entry).with_context(|| {
+                let author = if entry.is_by_operator { "the operator" } else { "the StatefulSet controller" };
+                format!("{author}'s {} of {} {} at {}", entry.verb, entry.resource, entry.name, entry.time)
             })?;
         }
-        fleet.note(entry);
+        fleet.apply_entry(entry);
     }
     Ok(())
 }
 
 fn ordinal(pod: &str) -> Option<i64> {
-    pod.strip_prefix(NAME)?.strip_prefix('-')?.parse().ok()
+    pod.strip_prefix(FLEET_NAME)?.strip_prefix('-')?.parse().ok()
 }
 
 fn replicas(workload: &Value) -> i64 {
@@ -57,9 +57,9 @@ fn replicas(workload: &Value) -> i64 {
 }
 
 impl<'a> Fleet<'a> {
-    fn judge(&self, entry: &Entry) -> Result<()> {
+    fn check_entry(&self, entry: &Entry) -> Result<()> {
         match (entry.verb.as_str(), entry.resource.as_str()) {
-            ("delete", "pods") if entry.is_operators || entry.is_stateful_set_controllers => {
+            ("delete", "pods") if entry.is_by_operator || entry.is_by_stateful_set_controller => {
                 let was_ready = self.ready.contains_key(text(&entry.object["metadata"]["uid"]));
                 let is_down = |member: &&i64| self.ready.values().all(|name| ordinal(name) != Some(**member));
                 if let Some(other) = self.joined.iter().find(is_down) {
@@ -67,30 +67,36 @@ impl<'a> Fleet<'a> {
                 }
             }
             ("delete", "statefulsets" | "deployments") => {
-                ensure!(!entry.is_operators, "it stopped every member of a fleet that was not being deleted");
+                ensure!(!entry.is_by_operator, "it stopped every member of a fleet that was not being deleted");
             }
-            ("update", "statefulsets" | "deployments") if entry.is_operators => {
-                ensure!(self.count - replicas(&entry.object) <= 1, "it removed several members at once");
+            ("update", "statefulsets" | "deployments") if entry.is_by_operator => {
+                ensure!(self.replicas - replicas(&entry.object) <= 1, "it removed several members at once");
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn note(&mut self, entry: &'a Entry) {
+    fn apply_entry(&mut self, entry: &'a Entry) {
         let metadata = &entry.object["metadata"];
         let is_deleted = entry.verb == "delete" || metadata.get("deletionTimestamp").is_some();
         match entry.resource.as_str() {
             "celldfleets" => self.is_deleted |= is_deleted,
             "statefulsets" | "deployments" => {
-                self.count = replicas(&entry.object);
-                self.joined.retain(|member| *member < self.count);
+                self.replicas = replicas(&entry.object);
+                self.joined.retain(|member| *member < self.replicas);
             }
             "pods" if condition(&entry.object, "Ready")["status"] == "True" && !is_deleted => {
                 self.ready.insert(text(&metadata["uid"]), &entry.name);
-                self.joined.extend(ordinal(&entry.name).filter(|member| *member < self.count));
+                if let Some(member) = ordinal(&entry.name)
+                    && member < self.replicas
+                {
+                    self.joined.insert(member);
+                }
             }
-            "pods" => drop(self.ready.remove(text(&metadata["uid"]))),
+            "pods" => {
+                self.ready.remove(text(&metadata["uid"]));
+            }
             _ => {}
         }
     }

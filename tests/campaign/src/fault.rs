@@ -1,107 +1,165 @@
-//! Sets a schedule's fault off at one of the operator's writes.
+//! This module injects a schedule's fault at one of the operator's API writes.
 
 use std::{sync::Arc, thread, time::Duration};
 
 use anyhow::Result;
-use celld_testbed::{Call, CallFault, Hook, Trap, WatchFault};
+use celld_testbed::{Call, CallFault, Hook, WatchFault};
 use parking_lot::Mutex;
 
 use crate::{
+    environment::Environment,
     schedule::{Fault, Schedule},
-    stage::Stage,
 };
 
-/// A status is answered to so many writes in a row.
-const BURST: u64 = 3;
-const STALENESS: Duration = Duration::from_secs(3);
+/// An error status is returned for this many API writes in a row.
+const ERROR_STATUS_WRITES: u64 = 3;
+/// The caches stay stale for this long.
+const STALE_CACHE_DURATION: Duration = Duration::from_secs(3);
+/// The proxy takes the empty namespace to mean the cluster-wide watches.
+const CLUSTER_WIDE: &str = "";
 
-/// What a run and its trap tell each other.
+/// A run shares this state with its fault injector.
 #[derive(Default)]
-pub struct Wire {
-    /// How many writes could have set it off so far.
-    pub writes: u64,
-    /// The write at which the fault struck.
-    pub struck: Option<String>,
-    /// Why the fault could not be carried out, or how the operator misbehaved under it.
-    pub trouble: Option<String>,
-    /// How many hooks are at work.
-    pub busy: usize,
-    /// While this is set, deletes of Pods wait. It counts them.
-    pub held_deletes: Option<usize>,
+pub struct FaultState {
+    /// The fault could have been injected at this many API writes so far.
+    pub api_writes: u64,
+    /// The fault was injected at the API write with this verb and resource.
+    pub injected_at: Option<String>,
+    /// This says why the fault could not be injected, or how the operator misbehaved under the fault.
+    pub error: Option<String>,
+    /// This many of the fault's hooks have started and not yet finished.
+    pub running_hooks: usize,
+    /// While this count is set, the proxy delays each delete of a Pod and adds one to the count.
+    pub delayed_pod_deletes: Option<usize>,
 }
 
-pub fn trap(stage: &Arc<Stage>, namespace: &str, schedule: &Schedule, wire: &Arc<Mutex<Wire>>) -> Trap {
-    let (effect, at, is_tour, wire) = (
-        schedule.fault.map(|fault| effect(stage, namespace, fault, wire)),
-        schedule.at,
-        schedule.is_tour(),
-        wire.clone(),
-    );
-    let (length, mut count) = (if matches!(schedule.fault, Some(Fault::Status(_))) { BURST } else { 1 }, 0);
-    // A status also answers the next live read of the members.
-    let mut spoils_a_read = length == BURST;
-    Box::new(move |Call { verb, resource }| {
+/// The injector sees each of the operator's requests in one namespace, and decides which of them fail.
+pub struct FaultInjector {
+    state: Arc<Mutex<FaultState>>,
+    call_fault: Option<CallFault>,
+    /// The fault begins after this many API writes.
+    writes_before_fault: u64,
+    /// The fault lasts for this many API writes.
+    faulty_writes: u64,
+    /// An error status is also returned for the next live read of the Pods.
+    fails_next_pod_read: bool,
+    /// The exhaustive script does not count the writes of statuses and Events.
+    counts_status_writes: bool,
+}
+
+impl FaultInjector {
+    pub fn new(
+        environment: &Arc<Environment>,
+        namespace: &str,
+        schedule: &Schedule,
+        state: &Arc<Mutex<FaultState>>,
+    ) -> Self {
+        let is_error_status = matches!(schedule.fault, Some(Fault::Status(_)));
+        Self {
+            state: state.clone(),
+            call_fault: schedule.fault.map(|fault| call_fault(environment, namespace, fault, state)),
+            writes_before_fault: schedule.writes_before_fault,
+            faulty_writes: if is_error_status { ERROR_STATUS_WRITES } else { 1 },
+            fails_next_pod_read: is_error_status,
+            counts_status_writes: !schedule.has_exhaustive_script(),
+        }
+    }
+
+    /// Returns the fault for this request, or none if the proxy should forward the request as usual.
+    pub fn intercept(&mut self, call: &Call) -> Option<CallFault> {
+        let Call { verb, resource } = call;
+        let mut state = self.state.lock();
         if *verb == "get" {
-            return effect.clone().filter(|_| resource == "pods" && count > at && std::mem::take(&mut spoils_a_read));
+            if self.fails_next_pod_read && resource == "pods" && state.api_writes > self.writes_before_fault {
+                self.fails_next_pod_read = false;
+                return self.call_fault.clone();
+            }
+            return None;
         }
-        if !is_tour || !["events", "celldfleets/status"].contains(&resource.as_str()) {
-            count += 1;
-            wire.lock().writes = count;
-            if effect.is_some() && (at + 1..=at + length).contains(&count) {
-                wire.lock().struck.get_or_insert(format!("{verb} {resource}"));
-                return effect.clone();
+
+        let is_status_write = resource == "events" || resource == "celldfleets/status";
+        if self.counts_status_writes || !is_status_write {
+            let faulty_indexes = self.writes_before_fault..self.writes_before_fault + self.faulty_writes;
+            let index = state.api_writes;
+            state.api_writes += 1;
+            if self.call_fault.is_some() && faulty_indexes.contains(&index) {
+                state.injected_at.get_or_insert(format!("{verb} {resource}"));
+                return self.call_fault.clone();
             }
         }
-        *wire.lock().held_deletes.as_mut().filter(|_| (*verb, resource.as_str()) == ("delete", "pods"))? += 1;
-        let wire = wire.clone();
-        Some(CallFault::Delay(Arc::new(move || {
-            while wire.lock().held_deletes.is_some() {
-                thread::sleep(Duration::from_millis(50));
-            }
-        })))
-    })
+
+        if *verb == "delete"
+            && resource == "pods"
+            && let Some(count) = &mut state.delayed_pod_deletes
+        {
+            *count += 1;
+            let state = self.state.clone();
+            return Some(CallFault::Delay(Arc::new(move || {
+                while state.lock().delayed_pod_deletes.is_some() {
+                    thread::sleep(Duration::from_millis(50));
+                }
+            })));
+        }
+        None
+    }
 }
 
-fn effect(stage: &Arc<Stage>, namespace: &str, fault: Fault, wire: &Arc<Mutex<Wire>>) -> CallFault {
-    let hook = |work: fn(&Arc<Stage>, &str) -> Result<()>| -> Hook {
-        let (stage, namespace, wire) = (Arc::downgrade(stage), namespace.to_owned(), wire.clone());
+/// Returns what the proxy must do with a request to cause this fault.
+fn call_fault(
+    environment: &Arc<Environment>,
+    namespace: &str,
+    fault: Fault,
+    state: &Arc<Mutex<FaultState>>,
+) -> CallFault {
+    let hook = |work: fn(&Arc<Environment>, &str) -> Result<()>| -> Hook {
+        let environment = Arc::downgrade(environment);
+        let namespace = namespace.to_owned();
+        let state = state.clone();
         Arc::new(move || {
-            wire.lock().busy += 1;
-            let trouble = stage.upgrade().and_then(|stage| work(&stage, &namespace).err());
-            let mut wire = wire.lock();
-            (wire.busy, wire.trouble) = (wire.busy - 1, trouble.map(|error| format!("{error:#}")));
+            state.lock().running_hooks += 1;
+            let error = environment.upgrade().and_then(|environment| work(&environment, &namespace).err());
+            let mut state = state.lock();
+            state.running_hooks -= 1;
+            state.error = error.map(|error| format!("{error:#}"));
         })
     };
-    let blow = |fault: WatchFault, scopes: &[&str]| {
-        let (proxy, scopes) = (stage.proxy.clone(), scopes.iter().map(ToString::to_string).collect::<Vec<_>>());
-        CallFault::Delay(Arc::new(move || scopes.iter().for_each(|scope| proxy.harm_watches(scope, fault))))
+    let fail_watches = |fault: WatchFault, namespaces: &[&str]| {
+        let proxy = environment.proxy.clone();
+        let namespaces: Vec<_> = namespaces.iter().map(ToString::to_string).collect();
+        CallFault::Delay(Arc::new(move || {
+            for namespace in &namespaces {
+                proxy.harm_watches(namespace, fault);
+            }
+        }))
     };
     match fault {
-        Fault::KilledBeforeWrite => CallFault::Swallow(hook(|stage, _| stage.kill_operator())),
-        Fault::KilledAfterWrite => CallFault::LoseReply(hook(|stage, _| stage.kill_operator())),
+        Fault::KilledBeforeWrite => CallFault::Swallow(hook(|environment, _| environment.restart_operator())),
+        Fault::KilledAfterWrite => CallFault::LoseReply(hook(|environment, _| environment.restart_operator())),
         Fault::LostReply => CallFault::LoseReply(Arc::new(|| ())),
         Fault::Status(code) => CallFault::Refuse(code),
-        Fault::ApiServerRestart => CallFault::LoseReply(hook(|stage, _| stage.restart_api_server())),
-        // The write then arrives after the next leader has begun.
-        Fault::PausedLeader => CallFault::Delay(hook(|stage, _| stage.pause_leader())),
-        Fault::DroppedWatches => blow(WatchFault::Drop, &[namespace, ""]),
-        Fault::ExpiredWatches => blow(WatchFault::Expire, &[namespace, ""]),
-        // Silencing the cluster-wide ones would stop every other run for minutes.
-        Fault::SilentWatches => blow(WatchFault::Silence, &[namespace]),
-        Fault::StaleCaches => CallFault::Delay(hook(|stage, namespace| {
-            harm(stage, namespace, WatchFault::Stall);
-            let (stage, namespace) = (stage.clone(), namespace.to_owned());
-            thread::spawn(move || {
-                thread::sleep(STALENESS);
-                harm(&stage, &namespace, WatchFault::Resume);
-            });
+        Fault::ApiServerRestart => CallFault::LoseReply(hook(|environment, _| environment.restart_api_server())),
+        // The delayed write arrives after the next leader has begun.
+        Fault::PausedLeader => CallFault::Delay(hook(|environment, _| environment.pause_leader())),
+        Fault::DroppedWatches => fail_watches(WatchFault::Drop, &[namespace, CLUSTER_WIDE]),
+        Fault::ExpiredWatches => fail_watches(WatchFault::Expire, &[namespace, CLUSTER_WIDE]),
+        // Silencing the cluster-wide watches would stop every other run for minutes.
+        Fault::SilentWatches => fail_watches(WatchFault::Silence, &[namespace]),
+        Fault::StaleCaches => CallFault::Delay(hook(|environment, namespace| {
+            stall_watches(environment, namespace);
             Ok(())
         })),
     }
 }
 
-/// Both the watches of a namespace and the cluster-wide ones.
-fn harm(stage: &Stage, namespace: &str, fault: WatchFault) {
-    stage.proxy.harm_watches(namespace, fault);
-    stage.proxy.harm_watches("", fault);
+/// Stalls the watches of a namespace and the cluster-wide watches. Another thread resumes them later.
+fn stall_watches(environment: &Arc<Environment>, namespace: &str) {
+    environment.proxy.harm_watches(namespace, WatchFault::Stall);
+    environment.proxy.harm_watches(CLUSTER_WIDE, WatchFault::Stall);
+    let environment = environment.clone();
+    let namespace = namespace.to_owned();
+    thread::spawn(move || {
+        thread::sleep(STALE_CACHE_DURATION);
+        environment.proxy.harm_watches(&namespace, WatchFault::Resume);
+        environment.proxy.harm_watches(CLUSTER_WIDE, WatchFault::Resume);
+    });
 }

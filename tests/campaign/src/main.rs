@@ -1,11 +1,11 @@
-//! `make campaign`.
+//! `make campaign` runs this program.
 
 use std::{path::PathBuf, process::ExitCode};
 
-use celld_campaign::{Schedule, conduct};
+use celld_campaign::{Schedule, run_campaign};
 use clap::Parser;
 
-/// Runs the operator under seeded faults, and checks what became of the fleets' writes, disks and members.
+/// Runs the operator under seeded faults, and checks what happened to the fleets' writes, disks and members.
 #[derive(Parser)]
 struct Arguments {
     /// The program to test
@@ -20,23 +20,26 @@ struct Arguments {
     /// Run each step once with no fault, in place of the schedules
     #[arg(long, conflicts_with_all = ["schedules", "seeds"])]
     each_step: bool,
-    /// How many run side by side
-    #[arg(long, default_value = "24", value_parser = clap::value_parser!(u8).range(1..))]
-    lanes: u8,
+    /// How many schedules run at the same time
+    #[arg(long = "lanes", value_name = "COUNT", default_value = "24", value_parser = clap::value_parser!(u8).range(1..))]
+    workers: u8,
     /// Print the schedules, and run none
     #[arg(long)]
     list: bool,
 }
 
 fn main() -> anyhow::Result<ExitCode> {
-    let Arguments { operator, schedules, seeds, each_step, lanes, list } = Arguments::parse();
+    let Arguments { operator, schedules, seeds, each_step, workers, list } = Arguments::parse();
     let seeds = if seeds.is_empty() { (0..schedules).collect() } else { seeds };
-    let schedules = if each_step { Schedule::each_step() } else { seeds.into_iter().map(Schedule::of).collect() };
+    let schedules =
+        if each_step { Schedule::each_step() } else { seeds.into_iter().map(Schedule::from_seed).collect() };
     if list {
-        println!("{}", schedules.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+        for schedule in &schedules {
+            println!("{schedule}");
+        }
         return Ok(ExitCode::SUCCESS);
     }
-    let report = conduct(&operator, &schedules, lanes.into(), |line| eprintln!("{line}"))?;
+    let report = run_campaign(&operator, &schedules, workers.into(), |line| eprintln!("{line}"))?;
     println!("{report}");
-    Ok(if report.is_clean() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.has_passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

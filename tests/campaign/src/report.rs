@@ -1,4 +1,4 @@
-//! What a campaign ran, and what it found.
+//! The report says what a campaign ran, and what the campaign found.
 
 use std::{collections::BTreeMap, fmt, path::PathBuf};
 
@@ -6,82 +6,101 @@ use anyhow::Result;
 
 use crate::schedule::{Fault, Schedule};
 
-/// The figures of one campaign.
+/// A report has the counts and the violations of one campaign.
 #[derive(Debug, Default)]
 pub struct Report {
     schedules: usize,
-    references: usize,
-    /// The writes that members acknowledged, in all runs.
-    acknowledged: u64,
-    /// Schedules that ended before the write that was to set their fault off.
-    unstruck: usize,
+    baselines: usize,
+    /// Members acknowledged this many writes, in all runs together.
+    acknowledged_writes: u64,
+    /// This many schedules ended before the API write at which their fault was due.
+    not_injected: usize,
     faults: BTreeMap<Fault, usize>,
     steps: BTreeMap<String, usize>,
-    /// How often the operator was killed before and after each kind of write.
-    kills: BTreeMap<String, [usize; 2]>,
+    /// The kills are counted by the verb and the resource of the API write.
+    kills: BTreeMap<String, Kills>,
     violations: Vec<String>,
-    pub(crate) evidence: Option<PathBuf>,
+    pub(crate) log_folder: Option<PathBuf>,
+}
+
+/// This counts how often the operator was killed before and after one kind of API write.
+#[derive(Debug, Default)]
+struct Kills {
+    before: usize,
+    after: usize,
 }
 
 impl Report {
-    /// Whether every promise held.
-    pub fn is_clean(&self) -> bool {
+    /// Returns true if no run had a violation.
+    pub fn has_passed(&self) -> bool {
         self.violations.is_empty()
     }
 
-    /// How many faults struck.
+    /// Returns the number of faults that were injected.
     pub fn injected(&self) -> usize {
         self.faults.values().sum()
     }
 
-    /// Gives a line on the schedule.
+    /// Records one run, and returns a line that describes its result.
     pub(crate) fn add(
         &mut self,
         schedule: &Schedule,
-        struck: Option<String>,
-        acknowledged: u64,
-        verdict: Result<()>,
+        injected_at: Option<String>,
+        acknowledged_writes: u64,
+        result: Result<()>,
     ) -> String {
-        self.acknowledged += acknowledged;
-        match (schedule.fault, struck) {
-            (None, _) => self.references += 1,
-            (Some(_), None) => self.unstruck += 1,
+        self.acknowledged_writes += acknowledged_writes;
+        match (schedule.fault, injected_at) {
+            (None, _) => self.baselines += 1,
+            (Some(_), None) => self.not_injected += 1,
             (Some(fault), Some(write)) => {
                 *self.faults.entry(fault).or_default() += 1;
-                if let Some(side) =
-                    [Fault::KilledBeforeWrite, Fault::KilledAfterWrite].iter().position(|kill| *kill == fault)
-                {
-                    self.kills.entry(write).or_default()[side] += 1;
+                match fault {
+                    Fault::KilledBeforeWrite => self.kills.entry(write).or_default().before += 1,
+                    Fault::KilledAfterWrite => self.kills.entry(write).or_default().after += 1,
+                    _ => {}
                 }
             }
         }
         if schedule.fault.is_some() {
             self.schedules += 1;
-            schedule.script.steps.iter().for_each(|step| *self.steps.entry(format!("{step:?}")).or_default() += 1);
+            for step in &schedule.script.steps {
+                *self.steps.entry(format!("{step:?}")).or_default() += 1;
+            }
         }
-        let Err(error) = verdict else { return format!("ok    {schedule}") };
-        self.violations.push(format!("{schedule}: {error:#}"));
-        format!("FAIL  {schedule}: {error:#}")
+        match result {
+            Ok(()) => format!("ok    {schedule}"),
+            Err(error) => {
+                self.violations.push(format!("{schedule}: {error:#}"));
+                format!("FAIL  {schedule}: {error:#}")
+            }
+        }
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { schedules, references, unstruck, .. } = self;
+        let Self { schedules, baselines, not_injected, .. } = self;
         writeln!(
             f,
-            "{schedules} schedules, {unstruck} of which ended before their fault; {references} runs with no fault"
+            "{schedules} schedules, {not_injected} of which ended before their fault; {baselines} runs with no fault"
         )?;
-        writeln!(f, "{} writes were acknowledged", self.acknowledged)?;
-        self.faults.iter().try_for_each(|(fault, count)| writeln!(f, "{count:6}  fault {fault:?}"))?;
-        self.steps.iter().try_for_each(|(step, count)| writeln!(f, "{count:6}  step {step}"))?;
-        self.kills.iter().try_for_each(|(write, [before, after])| {
-            writeln!(f, "{before:3}{after:3}  kills before and after: {write}")
-        })?;
-        self.violations.iter().try_for_each(|violation| writeln!(f, "violation: {violation}"))?;
-        self.evidence.iter().try_for_each(|folder| {
-            writeln!(f, "The logs are in {}. Run one again with `make campaign SEEDS=N`.", folder.display())
-        })?;
+        writeln!(f, "{} writes were acknowledged", self.acknowledged_writes)?;
+        for (fault, count) in &self.faults {
+            writeln!(f, "{count:6}  fault {fault:?}")?;
+        }
+        for (step, count) in &self.steps {
+            writeln!(f, "{count:6}  step {step}")?;
+        }
+        for (write, Kills { before, after }) in &self.kills {
+            writeln!(f, "{before:3}{after:3}  kills before and after: {write}")?;
+        }
+        for violation in &self.violations {
+            writeln!(f, "violation: {violation}")?;
+        }
+        if let Some(folder) = &self.log_folder {
+            writeln!(f, "The logs are in {}. Run one again with `make campaign SEEDS=N`.", folder.display())?;
+        }
         write!(f, "{} violations", self.violations.len())
     }
 }

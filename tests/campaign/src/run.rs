@@ -1,4 +1,4 @@
-//! One schedule in a namespace of its own, from its fleet's creation to its deletion.
+//! A run executes one schedule in its own namespace, from the creation of its fleet to the fleet's deletion.
 
 use std::{
     cell::Cell,
@@ -10,49 +10,52 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use celld_testbed::{Api, ApiError, STORAGE_CLASS};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
-    checker::{self, FOREIGN, Inventory},
-    fault::{self, Wire},
-    ledger::Entry,
-    schedule::{Layout, Schedule, Step, TOUR_WRITES},
-    stage::{self, Stage},
+    audit_log::Entry,
+    checker::{self, FOREIGN_LABEL, StorageRecord},
+    environment::{self, Environment, WORKER_LABEL},
+    fault::{FaultInjector, FaultState},
+    schedule::{EXHAUSTIVE_SCRIPT_WRITES, Layout, Schedule, Step},
 };
 
 pub const FLEETS: &str = "celldfleets";
 pub const CLAIMS: &str = "persistentvolumeclaims";
-pub const NAME: &str = "shop";
+pub const FLEET_NAME: &str = "shop";
+/// A second fleet with this name asks for the same bucket. A foreign Service has the name too.
+pub const CONFLICTING_FLEET: &str = "conflicting";
 pub const FOREIGN_CLAIM: &str = "data-shop-19";
-/// The operator notices a silent watch after 205 seconds.
-const PATIENCE: Duration = Duration::from_mins(7);
-/// How long there must be no write. It is longer than the operator's polls.
-const QUIET: Duration = Duration::from_secs(11);
-/// A status may follow late, with the next sample or rewording. Writes that never stop spoil every try.
-const QUIET_TRIES: usize = 5;
+/// A wait must outlast a silent watch, which the operator notices after 205 seconds.
+const WAIT_TIMEOUT: Duration = Duration::from_mins(7);
+/// At the end of a run, the operator must make no API write for this long, which is longer than its polling intervals.
+const IDLE_PERIOD: Duration = Duration::from_secs(11);
+/// A status can be written late, with the next sample or a new message. API writes that never stop fail every attempt.
+const IDLE_ATTEMPTS: usize = 6;
+/// The client writes to each bucket this often.
 const WRITE_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Run<'a> {
-    pub stage: &'a Arc<Stage>,
-    pub lane: usize,
+    pub environment: &'a Arc<Environment>,
+    pub worker: usize,
     pub schedule: &'a Schedule,
     pub api: Api,
-    pub wire: Arc<Mutex<Wire>>,
-    /// Counts edits, buckets and swaps, so that each differs from the last.
-    pub serial: Cell<u32>,
-    pub inventory: Arc<Mutex<Inventory>>,
+    pub fault_state: Arc<Mutex<FaultState>>,
+    /// Steps put this number into edits, bucket names and plugin settings, so that each differs from the last.
+    pub step_number: Cell<u32>,
+    pub storage: Arc<Mutex<StorageRecord>>,
 }
 
 pub fn image(registry: &str) -> String {
     format!("{registry}.example.com/celld@sha256:{}", "a".repeat(64))
 }
 
-/// For a probe: fails with `otherwise` unless the condition holds.
-pub fn holds(condition: bool, otherwise: &str) -> Result<()> {
-    ensure!(condition, "{otherwise}");
+/// Returns an error with this message unless the condition is true.
+pub fn require(condition: bool, message: &str) -> Result<()> {
+    ensure!(condition, "{message}");
     Ok(())
 }
 
@@ -65,139 +68,191 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
         .as_array()
         .into_iter()
         .flatten()
-        .find(|it| it["type"] == kind)
+        .find(|condition| condition["type"] == kind)
         .unwrap_or(&Value::Null)
 }
 
 impl<'a> Run<'a> {
-    pub fn new(stage: &'a Arc<Stage>, lane: usize, schedule: &'a Schedule) -> Self {
-        let api =
-            stage.cluster.api(&format!("run-{}{}", schedule.seed, if schedule.fault.is_some() { "f" } else { "c" }));
-        Self { stage, lane, schedule, api, wire: Arc::default(), serial: Cell::new(0), inventory: Arc::default() }
+    pub fn new(environment: &'a Arc<Environment>, worker: usize, schedule: &'a Schedule) -> Self {
+        let suffix = if schedule.fault.is_some() { "f" } else { "c" };
+        let api = environment.cluster.api(&format!("run-{}{suffix}", schedule.seed));
+        Self {
+            environment,
+            worker,
+            schedule,
+            api,
+            fault_state: Arc::default(),
+            step_number: Cell::new(0),
+            storage: Arc::default(),
+        }
     }
 
-    pub fn struck(&self) -> Option<String> {
-        self.wire.lock().struck.clone()
+    /// Returns the verb and the resource of the API write at which the fault was injected.
+    pub fn injected_at(&self) -> Option<String> {
+        self.fault_state.lock().injected_at.clone()
     }
 
-    /// How many writes the run's fleets have acknowledged.
-    pub fn acknowledged(&self) -> u64 {
-        self.inventory.lock().buckets.iter().map(|bucket| self.stage.cluster.nodes.bucket(bucket).acknowledged).sum()
+    /// Returns the number of writes that the run's fleets have acknowledged.
+    pub fn acknowledged_writes(&self) -> u64 {
+        let nodes = &self.environment.cluster.nodes;
+        self.storage.lock().buckets.iter().map(|bucket| nodes.bucket(bucket).acknowledged).sum()
     }
 
-    /// Gives the state in which the script has left the namespace.
-    pub fn play(&self) -> Result<Value> {
-        let (proxy, namespace) = (&self.stage.proxy, &self.api.namespace);
-        proxy.set_trap(namespace, Some(fault::trap(self.stage, namespace, self.schedule, &self.wire)));
-        let ending = self.while_writing(|| self.live());
+    /// Executes the schedule, and returns the final state of the namespace.
+    pub fn execute(&self) -> Result<Value> {
+        let proxy = &self.environment.proxy;
+        let namespace = &self.api.namespace;
+        let mut injector = FaultInjector::new(self.environment, namespace, self.schedule, &self.fault_state);
+        proxy.set_trap(namespace, Some(Box::new(move |call| injector.intercept(call))));
+        let final_state = self.while_writing(|| self.run_script());
         proxy.set_trap(namespace, None);
-        if ending.is_err() {
-            self.wire.lock().held_deletes = None;
+        if final_state.is_err() {
+            self.fault_state.lock().delayed_pod_deletes = None;
             let _ = self.api.delete("namespaces", namespace);
             self.restore_nodes();
         }
-        self.stage.ledger.forget(namespace);
-        self.stage.set_mark(self.lane, 0).and(ending)
+        self.environment.audit_log.remove_entries(namespace);
+        self.environment.set_toleration(self.worker, 0)?;
+        final_state
     }
 
-    /// Does the work while a client writes to each of the run's buckets.
+    /// Calls `work` while a client writes to each of the run's buckets.
     fn while_writing<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (working, done) = mpsc::channel::<()>();
-        let nodes = self.stage.cluster.nodes.clone();
-        let inventory = self.inventory.clone();
+        let (stop_sender, stop_receiver) = mpsc::channel::<()>();
+        let nodes = self.environment.cluster.nodes.clone();
+        let storage = self.storage.clone();
         thread::spawn(move || {
-            while done.recv_timeout(WRITE_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                for bucket in &inventory.lock().buckets {
+            while stop_receiver.recv_timeout(WRITE_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                for bucket in &storage.lock().buckets {
                     nodes.write(bucket);
                 }
             }
         });
         let result = work();
-        drop(working);
+        drop(stop_sender);
         result
     }
 
-    fn live(&self) -> Result<Value> {
-        self.furnish()?;
-        self.create(NAME, 0)?;
-        self.settle()?;
+    fn run_script(&self) -> Result<Value> {
+        self.set_up_namespace()?;
+        self.create_fleet(FLEET_NAME, 0)?;
+        self.wait_until_provisioned()?;
         for step in &self.schedule.script.steps {
-            self.take(*step).and_then(|()| self.check()).with_context(|| format!("in {step:?}"))?;
+            self.run_step(*step).and_then(|()| self.check()).with_context(|| format!("in {step:?}"))?;
         }
-        self.until("the fault to be over", || holds(self.wire.lock().busy == 0, "it is not"))?;
-        let mut tries = (1..=QUIET_TRIES).map(|_| self.listen());
-        tries.find(Result::is_ok).unwrap_or_else(|| self.listen()).context("the writes do not stop")?;
+        self.wait_for_hooks()?;
+        self.wait_until_idle().context("the operator's API writes do not stop")?;
+
         let has_fleet = !self.schedule.script.steps.iter().any(|step| step.is_last());
-        // Another run's fault may strike at this very moment.
-        let mut ending = self.until("its state", || {
-            let version = || has_fleet.then(|| self.reporting(NAME, "Provisioned")).transpose();
-            let (before, state) = (version()?, self.state()?);
-            holds(version()? == before, "the fleet has changed meanwhile").map(|()| state)
+        let mut final_state = self.wait_for("the final state", || {
+            if !has_fleet {
+                return self.state();
+            }
+            // Another run's fault may change the fleet while the state is being read.
+            let fleet = self.fleet_with_reason(FLEET_NAME, "Provisioned")?;
+            let state = self.state()?;
+            ensure!(self.fleet_with_reason(FLEET_NAME, "Provisioned")? == fleet, "the fleet has changed meanwhile");
+            Ok(state)
         })?;
         if has_fleet {
-            self.delete(NAME)?;
-            let mut remains = self.until("its remains", || self.state())?;
+            self.delete_fleet(FLEET_NAME)?;
+            let mut after_deletion = self.wait_for("the state after the deletion", || self.state())?;
             // An operator that misses how a member stopped keeps the claims, so they may stay after any fault.
-            let claims = remains["objects"]["claims"].take();
-            let is_undisturbed = self.schedule.fault.is_none();
-            ensure!(!is_undisturbed || claims == json!([FOREIGN_CLAIM]), "the deletion left the claims {claims}");
-            ending["remains"] = remains;
+            let claims = after_deletion["objects"]["claims"].take();
+            if self.schedule.fault.is_none() {
+                ensure!(claims == json!([FOREIGN_CLAIM]), "the deletion left the claims {claims}");
+            }
+            final_state["afterDeletion"] = after_deletion;
         }
-        self.until("the fault to be over", || holds(self.wire.lock().busy == 0, "it is not"))?;
-        self.wire.lock().trouble.clone().map_or(Ok(()), |trouble| Err(anyhow!(trouble)))?;
-        let writes = self.wire.lock().writes;
-        let is_covered = !self.schedule.is_tour() || self.schedule.fault.is_some() || writes <= TOUR_WRITES;
-        ensure!(is_covered, "the tour now has {writes} writes, and the kills reach only {TOUR_WRITES}");
-        ensure!(self.acknowledged() > 0, "no write was acknowledged, so none could be lost");
-        self.check().map(|()| ending)
+
+        self.wait_for_hooks()?;
+        if let Some(error) = self.fault_state.lock().error.clone() {
+            bail!(error);
+        }
+        if self.schedule.has_exhaustive_script() && self.schedule.fault.is_none() {
+            let writes = self.fault_state.lock().api_writes;
+            ensure!(
+                writes <= EXHAUSTIVE_SCRIPT_WRITES,
+                "the exhaustive script now has {writes} API writes, and the kills reach only {EXHAUSTIVE_SCRIPT_WRITES}"
+            );
+        }
+        ensure!(self.acknowledged_writes() > 0, "no write was acknowledged, so none could be lost");
+        self.check()?;
+        Ok(final_state)
     }
 
-    fn listen(&self) -> Result<()> {
-        let (since, start) = (jiff::Timestamp::now(), Instant::now());
-        thread::sleep(QUIET);
-        let is_disturbed = *self.stage.disturbed_at.lock() + QUIET > start;
-        let is_noise = |it: &&Entry| it.is_operators && it.at > since && !(is_disturbed && it.resource == FLEETS);
-        let noise = |entries: &[Entry]| {
-            entries.iter().find(is_noise).map(|it| format!("{} {} {}", it.verb, it.resource, it.name))
-        };
-        self.stage.ledger.with(&self.api.namespace, noise)?.map_or(Ok(()), |write| Err(anyhow!(write)))
+    fn wait_for_hooks(&self) -> Result<()> {
+        self.wait_for("the fault to be over", || {
+            require(self.fault_state.lock().running_hooks == 0, "a hook is running")
+        })
+    }
+
+    fn wait_until_idle(&self) -> Result<()> {
+        for _ in 1..IDLE_ATTEMPTS {
+            if self.check_idle().is_ok() {
+                return Ok(());
+            }
+        }
+        self.check_idle()
+    }
+
+    /// Sleeps for [`IDLE_PERIOD`], and fails if the operator has made an API write in this namespace meanwhile.
+    fn check_idle(&self) -> Result<()> {
+        let start_time = jiff::Timestamp::now();
+        let start_instant = Instant::now();
+        thread::sleep(IDLE_PERIOD);
+        let may_write_status = *self.environment.operator_changed_at.lock() + IDLE_PERIOD > start_instant;
+        self.environment.audit_log.with_entries(&self.api.namespace, |entries| {
+            for entry in entries {
+                let is_allowed = may_write_status && entry.resource == FLEETS;
+                if entry.is_by_operator && entry.time > start_time && !is_allowed {
+                    bail!("{} {} {}", entry.verb, entry.resource, entry.name);
+                }
+            }
+            Ok(())
+        })?
     }
 
     pub fn check(&self) -> Result<()> {
-        let check = |entries: &[Entry]| checker::check(entries, &self.inventory.lock(), &self.stage.cluster.nodes);
-        self.stage.ledger.with(&self.api.namespace, check)?
+        let check = |entries: &[Entry]| checker::check(entries, &self.storage.lock(), &self.environment.cluster.nodes);
+        self.environment.audit_log.with_entries(&self.api.namespace, check)?
     }
 
-    /// The volumes of all the claims that the namespace has had.
+    /// Returns the volumes of all the claims that the namespace has had.
     pub fn all_disks(&self) -> Result<Vec<String>> {
-        self.stage.ledger.with(&self.api.namespace, |entries| checker::disks(entries).map(|(_, disk)| disk).collect())
+        self.environment
+            .audit_log
+            .with_entries(&self.api.namespace, |entries| checker::disks(entries).map(|(_, disk)| disk).collect())
     }
 
-    /// The foreign objects have names like the fleet's own.
-    fn furnish(&self) -> Result<()> {
+    /// Creates the namespace, its RBAC, and foreign objects whose names look like those of a fleet's objects.
+    fn set_up_namespace(&self) -> Result<()> {
         let namespace = &self.api.namespace;
-        let foreign = |name: &str| json!({"name": name, "labels": {FOREIGN: "yes"}});
+        let foreign = |name: &str| json!({"name": name, "labels": {FOREIGN_LABEL: "yes"}});
         let claim = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": STORAGE_CLASS, "resources": {"requests": {"storage": "1Gi"}}});
-        self.put("namespaces", &json!({"metadata": {"name": namespace}}))?;
-        self.put("serviceaccounts", &json!({"metadata": {"name": "celld"}}))?;
-        self.put(CLAIMS, &json!({"metadata": foreign(FOREIGN_CLAIM), "spec": claim}))?;
-        self.put(
+        self.create_object("namespaces", &json!({"metadata": {"name": namespace}}))?;
+        self.create_object("serviceaccounts", &json!({"metadata": {"name": "celld"}}))?;
+        self.create_object(CLAIMS, &json!({"metadata": foreign(FOREIGN_CLAIM), "spec": claim}))?;
+        self.create_object(
             "services",
-            &json!({"metadata": foreign("rival"), "spec": {"clusterIP": "None", "ports": [{"port": 80}]}}),
+            &json!({"metadata": foreign(CONFLICTING_FLEET), "spec": {"clusterIP": "None", "ports": [{"port": 80}]}}),
         )?;
-        for object in &self.stage.grant {
+        for object in &self.environment.fleet_rbac {
             let resource = format!("{}s", text(&object["kind"]).to_lowercase());
-            self.put(&resource, &serde_json::from_str(&object.to_string().replace("placeholder", namespace))?)?;
+            self.create_object(
+                &resource,
+                &serde_json::from_str(&object.to_string().replace("placeholder", namespace))?,
+            )?;
         }
         Ok(())
     }
 
-    pub fn create(&self, name: &str, bucket: u32) -> Result<()> {
-        let region = stage::region(self.lane);
-        let bucket = format!("{}-{bucket}", self.api.namespace);
+    pub fn create_fleet(&self, name: &str, bucket_number: u32) -> Result<()> {
+        let region = environment::region(self.worker);
+        let bucket = format!("{}-{bucket_number}", self.api.namespace);
         let url = format!("s3://{bucket}");
-        if !self.inventory.lock().buckets.contains(&url) {
-            self.inventory.lock().buckets.push(url);
+        if !self.storage.lock().buckets.contains(&url) {
+            self.storage.lock().buckets.push(url);
         }
         let mode = if self.schedule.script.steps.contains(&Step::ZoneOutage) { "Strict" } else { "Relaxed" };
         let mut spec = json!({
@@ -215,19 +270,19 @@ impl<'a> Run<'a> {
             Layout::Persistent => json!({"profile": "PersistentFleet", "storage": {"storageClassName": STORAGE_CLASS}}),
         };
         celld_sdk::testing::merge(&mut spec, layout);
-        let metadata = json!({"name": name, "labels": {"lane": format!("lane-{}", self.lane)}});
-        self.put(
+        let metadata = json!({"name": name, "labels": {WORKER_LABEL: environment::worker_name(self.worker)}});
+        self.create_object(
             FLEETS,
             &json!({"apiVersion": "celld.eric.dev/v1alpha1", "kind": "CelldFleet", "metadata": metadata, "spec": spec}),
         )
     }
 
-    pub fn delete(&self, name: &str) -> Result<()> {
-        if name == NAME {
+    pub fn delete_fleet(&self, name: &str) -> Result<()> {
+        if name == FLEET_NAME {
             let disks = self.all_disks()?;
-            self.inventory.lock().released.extend(disks);
+            self.storage.lock().disks_of_deleted_fleets.extend(disks);
         }
-        self.until("the fleet to go", || {
+        self.wait_for("the fleet to be deleted", || {
             let Some(fleet) = self.api.get(FLEETS, name)? else { return Ok(()) };
             if fleet["metadata"].get("deletionTimestamp").is_none() {
                 self.api.delete(FLEETS, name)?;
@@ -237,33 +292,38 @@ impl<'a> Run<'a> {
     }
 
     /// Waits until the members, the workload and the status all agree with the spec.
-    pub fn settle(&self) -> Result<()> {
-        self.until("the fleet to settle", || {
-            let fleet = self.reporting(NAME, "Provisioned")?;
-            let (count, status) = (&fleet["spec"]["replicas"], &fleet["status"]);
+    pub fn wait_until_provisioned(&self) -> Result<()> {
+        self.wait_for("the fleet to be provisioned", || {
+            let fleet = self.fleet_with_reason(FLEET_NAME, "Provisioned")?;
+            let count = &fleet["spec"]["replicas"];
+            let status = &fleet["status"];
             ensure!(
                 status["readyReplicas"] == *count
                     && status["replicas"] == *count
                     && status["rollout"]["state"] == "Current",
                 "{status}"
             );
-            let (pods, workload) = (self.api.list("pods")?, self.workload()?);
-            let is_well = |pod: &Value| {
+            let pods = self.api.list("pods")?;
+            let workload = self.workload()?;
+            let is_ready = |pod: &Value| {
                 condition(pod, "Ready")["status"] == "True"
                     && pod["metadata"]["finalizers"].is_null()
                     && pod["metadata"]["deletionTimestamp"].is_null()
             };
-            ensure!(pods.len() == *count && pods.iter().all(is_well), "not every member is Ready");
-            let rolled = &workload["status"];
-            let is_rolled_out =
-                rolled["updatedReplicas"] == *count && rolled["currentRevision"] == rolled["updateRevision"];
-            ensure!(is_rolled_out && rolled["observedGeneration"] == workload["metadata"]["generation"], "{rolled}");
+            ensure!(pods.len() == *count && pods.iter().all(is_ready), "not every member is Ready");
+            let workload_status = &workload["status"];
+            let is_rolled_out = workload_status["updatedReplicas"] == *count
+                && workload_status["currentRevision"] == workload_status["updateRevision"];
+            ensure!(
+                is_rolled_out && workload_status["observedGeneration"] == workload["metadata"]["generation"],
+                "{workload_status}"
+            );
             Ok(())
         })
     }
 
-    /// A fleet whose current status has this reason.
-    pub fn reporting(&self, name: &str, reason: &str) -> Result<Value> {
+    /// Returns the fleet if its Ready condition is current and has this reason.
+    pub fn fleet_with_reason(&self, name: &str, reason: &str) -> Result<Value> {
         let fleet = self.get(FLEETS, name)?;
         let ready = condition(&fleet, "Ready");
         ensure!(ready["observedGeneration"] == fleet["metadata"]["generation"] && ready["reason"] == reason, "{ready}");
@@ -271,44 +331,47 @@ impl<'a> Run<'a> {
     }
 
     pub fn workload(&self) -> Result<Value> {
-        self.get(if self.schedule.script.layout == Layout::Deployment { "deployments" } else { "statefulsets" }, NAME)
+        self.get(
+            if self.schedule.script.layout == Layout::Deployment { "deployments" } else { "statefulsets" },
+            FLEET_NAME,
+        )
     }
 
     pub fn get(&self, resource: &str, name: &str) -> Result<Value> {
         self.api.get(resource, name)?.with_context(|| format!("there is no {name} among the {resource}"))
     }
 
-    /// Whatever a run asks of the API server, it asks until that is back.
-    pub fn until<T>(&self, what: &str, mut probe: impl FnMut() -> Result<T>) -> Result<T> {
+    /// Calls `probe` until it succeeds. Every request goes through here, because the API server may be restarting.
+    pub fn wait_for<T>(&self, what: &str, mut probe: impl FnMut() -> Result<T>) -> Result<T> {
         let start = Instant::now();
         loop {
             match probe() {
-                Err(_) if start.elapsed() < PATIENCE => thread::sleep(Duration::from_secs(1)),
+                Err(_) if start.elapsed() < WAIT_TIMEOUT => thread::sleep(Duration::from_secs(1)),
                 result => return result.with_context(|| format!("gave up waiting for {what}")),
             }
-            // A broken promise is worth more than the wait that it may have made endless.
+            // A violation may be the reason for a long wait, and is more useful to report than a timeout.
             if start.elapsed() > Duration::from_secs(20) {
                 self.check()?;
             }
         }
     }
 
-    fn put(&self, resource: &str, object: &Value) -> Result<()> {
-        self.until(resource, || match self.api.create(resource, object) {
+    fn create_object(&self, resource: &str, object: &Value) -> Result<()> {
+        self.wait_for(resource, || match self.api.create(resource, object) {
             Err(ApiError::Api(status)) if status.code == 409 => Ok(()),
-            other => Ok(other.map(drop)?),
+            Err(error) => Err(error.into()),
+            Ok(_) => Ok(()),
         })
     }
 
-    /// All that must be the same with and without a fault, in words that do not name this run.
+    /// Returns everything that must be the same with and without a fault. Placeholders replace this run's names and UIDs.
     fn state(&self) -> Result<Value> {
         let mut state = json!({});
         for resource in ["statefulsets", "deployments", "services", "networkpolicies", "poddisruptionbudgets", FLEETS] {
             for mut object in self.api.list(resource)? {
-                object["spec"]
-                    .as_object_mut()
-                    .into_iter()
-                    .for_each(|spec| spec.retain(|key, _| !key.starts_with("clusterIP")));
+                if let Some(spec) = object["spec"].as_object_mut() {
+                    spec.retain(|key, _| !key.starts_with("clusterIP"));
+                }
                 let conditions =
                     ["Ready", "Blocked", "PolicyReady"].map(|kind| condition(&object, kind)["status"].clone());
                 state[resource][text(&object["metadata"]["name"])] =
@@ -317,18 +380,21 @@ impl<'a> Run<'a> {
         }
         let claims = self.api.list(CLAIMS)?;
         state["claims"] = claims.iter().map(|claim| claim["metadata"]["name"].clone()).collect();
-        state["claimsEverMade"] = self.all_disks()?.len().into();
-        let mut words =
-            state.to_string().replace(&self.api.namespace, "NAMESPACE").replace(&stage::region(self.lane), "REGION");
+        state["claimsEverCreated"] = self.all_disks()?.len().into();
+        let mut serialized = state
+            .to_string()
+            .replace(&self.api.namespace, "NAMESPACE")
+            .replace(&environment::region(self.worker), "REGION");
         // An orphaning delete leaves objects that still have the fleet's UID.
-        if let Some(policy) = self.api.get("networkpolicies", NAME)? {
-            words = words.replace(text(&policy["metadata"]["labels"][celld_sdk::api::names::FLEET_UID]), "UID");
+        if let Some(policy) = self.api.get("networkpolicies", FLEET_NAME)? {
+            serialized =
+                serialized.replace(text(&policy["metadata"]["labels"][celld_sdk::api::names::FLEET_UID]), "UID");
         }
-        if let Some(fleet) = self.api.get(FLEETS, NAME)? {
-            words = words
+        if let Some(fleet) = self.api.get(FLEETS, FLEET_NAME)? {
+            serialized = serialized
                 .replace(text(&fleet["metadata"]["uid"]), "UID")
                 .replace(text(&fleet["status"]["reservation"]), "RESERVATION");
         }
-        Ok(json!({"objects": serde_json::from_str::<Value>(&words)?}))
+        Ok(json!({"objects": serde_json::from_str::<Value>(&serialized)?}))
     }
 }

@@ -1,4 +1,4 @@
-//! What a seed stands for.
+//! A schedule is derived from a seed.
 
 use std::fmt;
 
@@ -11,12 +11,13 @@ use proptest::{
 
 /// Scripts repeat, so that few runs with no fault are needed.
 const SCRIPTS: u64 = 79;
-/// So many of them take only steps that suit every layout, so that Bucket fleets have their share.
+/// This many scripts use only steps that suit every layout, so that Bucket fleets have their share.
 const SCRIPTS_FOR_EVERY_LAYOUT: u64 = 15;
-/// At least the writes of the tour, statuses and Events aside. Five hundred seeds reach each, before and after.
-pub const TOUR_WRITES: u64 = 40;
-/// Every script makes at least this many, those included.
-const LEAST_WRITES: u64 = 24;
+/// The exhaustive script causes at most this many API writes, not counting statuses and Events. Five hundred seeds kill
+/// the operator before and after each of those writes.
+pub const EXHAUSTIVE_SCRIPT_WRITES: u64 = 40;
+/// Every script causes at least this many API writes, counting statuses and Events.
+const MIN_SCRIPT_WRITES: u64 = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -28,35 +29,35 @@ pub enum Layout {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Edit,
-    Grow,
-    Shrink,
-    /// An image that cannot be pulled, for an hour, and its revert.
+    ScaleOut,
+    ScaleIn,
+    /// The fleet gets an image that cannot be pulled, and the edit is reverted hours later.
     BadImage,
-    /// An edit that validation refuses, and its revert.
+    /// The fleet gets an edit that validation refuses, and the edit is reverted.
     BadEdit,
     SwapPlugin,
-    /// Another fleet that wants the bucket.
-    Rival,
-    /// The fleet is deleted, and made again under its name.
+    /// Another fleet is created with the same bucket.
+    ConflictingFleet,
+    /// The fleet is deleted, and created again under its name.
     Recreate,
     LoseNode,
     LoseDisk,
     /// A member stays down until its disk is replaced.
     CorruptDisk,
-    /// The same, and it recovers while the delete of its Pod is on its way.
+    /// A member is due for a new disk, and recovers while the delete of its Pod is on its way.
     LateRecovery,
-    /// The same, and a second member goes down unseen by the caches.
+    /// A member is due for a new disk, and a second member goes down while the caches are stale.
     TwoDown,
-    /// It ends the script.
+    /// The fleet's namespace is deleted.
     DeleteNamespace,
-    /// An image that crashes on a disk with data and starts on a fresh one, and its revert.
+    /// The fleet gets an image that crashes on a disk with data and starts on a fresh one, and the edit is reverted.
     CrashingImage,
     /// Every claim is deleted during a bucket outage, and the volumes are then rescued as the manual says.
     DeleteClaims,
-    /// A member's Pod is deleted while no node takes a Pod.
-    FullPool,
-    /// The count is raised while no node takes a Pod, and lowered again.
-    UndoGrowth,
+    /// A member's Pod is deleted while every node is cordoned.
+    CordonedNodes,
+    /// The count is raised while every node is cordoned, and lowered again.
+    UndoScaleOut,
     /// A member waits for the Secret of a volume.
     MissingSecret,
     /// A member crashes for a few seconds on a node whose clock is an hour behind.
@@ -77,13 +78,13 @@ pub enum Step {
     BucketOutage,
     /// A capacity plugin adds a member, the reservation is deleted, and the plugin removes that member again.
     PluginScaling,
-    /// A zone that `Strict` placement needs is down for an hour. It begins the script.
+    /// A zone that `Strict` placement needs is down for an hour.
     ZoneOutage,
-    /// The same under `Relaxed` placement, which leaves a fresh disk somewhere to go. It begins the script.
-    StrandedDisk,
-    /// The fleet is deleted with `--cascade=orphan`. It ends the script.
+    /// A zone is down under `Relaxed` placement, so its member can get a fresh disk in another zone.
+    DiskInLostZone,
+    /// The fleet is deleted with `--cascade=orphan`.
     OrphanDelete,
-    /// The fleet is deleted while its bucket is down and its members crash. It ends the script.
+    /// The fleet is deleted while its bucket is down and its members crash.
     DeleteWhileDown,
 }
 
@@ -93,12 +94,12 @@ impl Step {
         use Step::*;
         [
             Edit,
-            Grow,
-            Shrink,
+            ScaleOut,
+            ScaleIn,
             BadImage,
             BadEdit,
             SwapPlugin,
-            Rival,
+            ConflictingFleet,
             Recreate,
             DeleteNamespace,
             LoseNode,
@@ -108,8 +109,8 @@ impl Step {
             TwoDown,
             CrashingImage,
             DeleteClaims,
-            FullPool,
-            UndoGrowth,
+            CordonedNodes,
+            UndoScaleOut,
             MissingSecret,
             SlowClock,
             UnattachableDisk,
@@ -121,24 +122,24 @@ impl Step {
             BucketOutage,
             PluginScaling,
             ZoneOutage,
-            StrandedDisk,
+            DiskInLostZone,
             OrphanDelete,
             DeleteWhileDown,
         ]
     };
 
-    /// Whether no fleet is left after it.
+    /// Returns true if the step leaves no fleet, and so must end its script.
     pub fn is_last(self) -> bool {
         matches!(self, Self::DeleteNamespace | Self::OrphanDelete | Self::DeleteWhileDown)
     }
 
-    /// Whether it needs a new fleet, which has exactly one member in its second zone.
+    /// Returns true if the step must begin its script, because only a new fleet has exactly one member in its second zone.
     fn is_first(self) -> bool {
-        matches!(self, Self::ZoneOutage | Self::StrandedDisk)
+        matches!(self, Self::ZoneOutage | Self::DiskInLostZone)
     }
 
     fn adds_members(self) -> bool {
-        matches!(self, Self::Grow | Self::PluginScaling)
+        matches!(self, Self::ScaleOut | Self::PluginScaling)
     }
 
     fn suits_every_layout(self) -> bool {
@@ -146,15 +147,15 @@ impl Step {
         use Step::*;
         matches!(
             self,
-            Edit | Grow
-                | Shrink
+            Edit | ScaleOut
+                | ScaleIn
                 | BadImage
                 | BadEdit
                 | SwapPlugin
-                | Rival
+                | ConflictingFleet
                 | Recreate
                 | DeleteNamespace
-                | UndoGrowth
+                | UndoScaleOut
                 | DeleteReservation
                 | PluginScaling
         )
@@ -175,25 +176,47 @@ pub enum Fault {
     PausedLeader,
 }
 
-/// How many of every fifty seeds have each fault, and whether on the tour. Slow faults come first, and are few.
-const WHEEL: [(Fault, usize, bool); 14] = [
-    (Fault::SilentWatches, 1, false),
-    (Fault::ApiServerRestart, 1, false),
-    (Fault::PausedLeader, 1, false),
-    (Fault::KilledBeforeWrite, 4, true),
-    (Fault::KilledAfterWrite, 4, true),
-    (Fault::KilledBeforeWrite, 1, false),
-    (Fault::KilledAfterWrite, 2, false),
-    (Fault::LostReply, 8, false),
-    (Fault::Status(409), 5, false),
-    (Fault::Status(429), 4, false),
-    (Fault::Status(500), 5, false),
-    (Fault::StaleCaches, 6, false),
-    (Fault::DroppedWatches, 4, false),
-    (Fault::ExpiredWatches, 4, false),
+/// Of every [`SEEDS_PER_CYCLE`] consecutive seeds, this many get this fault.
+struct FaultWeight {
+    fault: Fault,
+    seeds: u64,
+    uses_exhaustive_script: bool,
+}
+
+/// The seeds of [`FAULT_WEIGHTS`] add up to this number.
+const SEEDS_PER_CYCLE: u64 = 50;
+
+/// The slow faults come first, and have few seeds.
+const FAULT_WEIGHTS: [FaultWeight; 14] = [
+    FaultWeight { fault: Fault::SilentWatches, seeds: 1, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::ApiServerRestart, seeds: 1, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::PausedLeader, seeds: 1, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::KilledBeforeWrite, seeds: 4, uses_exhaustive_script: true },
+    FaultWeight { fault: Fault::KilledAfterWrite, seeds: 4, uses_exhaustive_script: true },
+    FaultWeight { fault: Fault::KilledBeforeWrite, seeds: 1, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::KilledAfterWrite, seeds: 2, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::LostReply, seeds: 8, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::Status(409), seeds: 5, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::Status(429), seeds: 4, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::Status(500), seeds: 5, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::StaleCaches, seeds: 6, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::DroppedWatches, seeds: 4, uses_exhaustive_script: false },
+    FaultWeight { fault: Fault::ExpiredWatches, seeds: 4, uses_exhaustive_script: false },
 ];
 
-/// What is done to one fleet, between its creation and its deletion.
+/// Returns the weight that a seed falls into, and the seed's index among the seeds of that weight in one cycle.
+fn weight_of(seed: u64) -> (&'static FaultWeight, u64) {
+    let mut index = seed % SEEDS_PER_CYCLE;
+    for weight in &FAULT_WEIGHTS {
+        if index < weight.seeds {
+            return (weight, index);
+        }
+        index -= weight.seeds;
+    }
+    unreachable!("the weights add up to SEEDS_PER_CYCLE")
+}
+
+/// A script lists what is done to one fleet between its creation and its deletion.
 #[derive(Clone, Debug)]
 pub struct Script {
     pub number: u64,
@@ -201,83 +224,80 @@ pub struct Script {
     pub steps: Vec<Step>,
 }
 
-/// A script and a fault.
+/// A schedule combines a script with at most one fault.
 #[derive(Clone, Debug)]
 pub struct Schedule {
     pub(crate) seed: u64,
     pub(crate) script: Script,
     pub(crate) fault: Option<Fault>,
-    /// Which write of the operator's sets the fault off.
-    pub(crate) at: u64,
+    /// The fault is injected after the operator has made this many API writes.
+    pub(crate) writes_before_fault: u64,
 }
 
 impl Schedule {
     /// The same seed always gives the same schedule.
-    pub fn of(seed: u64) -> Self {
-        let slots = WHEEL
-            .iter()
-            .flat_map(|(fault, count, is_tour)| (0..*count).map(move |index| (*fault, *count, index, *is_tour)));
-        let slots: Vec<_> = slots.collect();
-        let (fault, count, index, is_tour) = slots[usize::try_from(seed % 50).unwrap_or_default()];
-        let (script, at) = if is_tour {
-            (Script::tour(), (seed / 50 * count as u64 + index as u64) % TOUR_WRITES)
+    pub fn from_seed(seed: u64) -> Self {
+        let (weight, index) = weight_of(seed);
+        let script =
+            if weight.uses_exhaustive_script { Script::exhaustive() } else { Script::numbered(seed % SCRIPTS) };
+        let writes_before_fault = if weight.uses_exhaustive_script {
+            (seed / SEEDS_PER_CYCLE * weight.seeds + index) % EXHAUSTIVE_SCRIPT_WRITES
         } else {
-            let script = Script::numbered(seed % SCRIPTS);
-            let at = draw(seed, 0..LEAST_WRITES + 3 * script.steps.len() as u64);
-            (script, at)
+            generate(seed, 0..MIN_SCRIPT_WRITES + 3 * script.steps.len() as u64)
         };
-        Self { seed, script, fault: Some(fault), at }
+        Self { seed, script, fault: Some(weight.fault), writes_before_fault }
     }
 
-    /// For each step, a PersistentFleet that takes only that step, with no fault.
+    /// Returns one schedule for each step, which runs only that step on a PersistentFleet, with no fault.
     pub fn each_step() -> Vec<Self> {
-        let schedule = |(index, step): (u64, Step)| {
+        let mut schedules = Vec::new();
+        for (index, step) in (0..).zip(Step::ALL) {
             let script = Script { number: SCRIPTS + 1 + index, layout: Layout::Persistent, steps: vec![step] };
-            Self { seed: index, script, fault: None, at: 0 }
-        };
-        (0..).zip(Step::ALL).map(schedule).collect()
+            schedules.push(Self { seed: index, script, fault: None, writes_before_fault: 0 });
+        }
+        schedules
     }
 
     pub(crate) fn without_fault(&self) -> Self {
         Self { fault: None, ..self.clone() }
     }
 
-    pub(crate) fn is_tour(&self) -> bool {
+    pub(crate) fn has_exhaustive_script(&self) -> bool {
         self.script.number == SCRIPTS
     }
 
-    pub(crate) fn replaces_the_operator(&self) -> bool {
+    pub(crate) fn can_restart_operator(&self) -> bool {
         use Fault::{ApiServerRestart, KilledAfterWrite, KilledBeforeWrite, PausedLeader};
         matches!(self.fault, Some(KilledBeforeWrite | KilledAfterWrite | ApiServerRestart | PausedLeader))
     }
 }
 
 impl Script {
-    /// It has each kind of write that a PersistentFleet's life has, and the operator is killed at one after another.
-    fn tour() -> Self {
+    /// This script causes every kind of API write for a PersistentFleet. The operator is killed at each write in turn.
+    fn exhaustive() -> Self {
         Self {
             number: SCRIPTS,
             layout: Layout::Persistent,
-            steps: vec![Step::Edit, Step::SwapPlugin, Step::CorruptDisk, Step::Shrink],
+            steps: vec![Step::Edit, Step::SwapPlugin, Step::CorruptDisk, Step::ScaleIn],
         }
     }
 
-    /// The scripts begin with each step in turn, and go on at random.
+    /// The scripts begin with each step in turn, and continue with random steps.
     fn numbered(number: u64) -> Self {
         let mut choices = Step::ALL.to_vec();
         if number >= SCRIPTS - SCRIPTS_FOR_EVERY_LAYOUT {
             choices.retain(|step| step.suits_every_layout());
         }
         let first = choices[usize::try_from(number).unwrap_or_default() % choices.len()];
-        // Under `Strict` placement, a lane's three nodes have room for three members.
+        // Under `Strict` placement, a worker's three nodes have room for three members.
         let may_follow = |step: &Step| !step.is_first() && (first != Step::ZoneOutage || !step.adds_members());
         let later: Vec<_> = choices.into_iter().filter(may_follow).collect();
-        let mut steps = draw(number, vec(select(later), 1..=2));
+        let mut steps = generate(number, vec(select(later), 1..=2));
         steps.insert(0, first);
         steps.sort_by_key(|step| step.is_last());
         steps.dedup_by(|next, step| next == step || step.is_last());
         let layout = if steps.iter().all(|step| step.suits_every_layout()) {
-            draw(!number, select(&[Layout::Deployment, Layout::Ordered, Layout::Persistent][..]))
+            generate(!number, select(&[Layout::Deployment, Layout::Ordered, Layout::Persistent][..]))
         } else {
             Layout::Persistent
         };
@@ -285,7 +305,8 @@ impl Script {
     }
 }
 
-fn draw<S: Strategy>(seed: u64, strategy: S) -> S::Value {
+/// Returns the value that the strategy generates from this seed.
+fn generate<S: Strategy>(seed: u64, strategy: S) -> S::Value {
     let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
     let tree = strategy
         .new_tree(&mut TestRunner::new_with_rng(Config { failure_persistence: None, ..Config::default() }, rng));
@@ -296,7 +317,9 @@ impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Script { layout, steps, .. } = &self.script;
         match self.fault {
-            Some(fault) => write!(f, "seed {}: {layout:?} {steps:?}, {fault:?} at write {}", self.seed, self.at),
+            Some(fault) => {
+                write!(f, "seed {}: {layout:?} {steps:?}, {fault:?} at write {}", self.seed, self.writes_before_fault)
+            }
             None => write!(f, "the script of seed {}: {layout:?} {steps:?}", self.seed),
         }
     }

@@ -1,4 +1,4 @@
-//! Steps that change the fleet's template or its count.
+//! These steps change the fleet's Pod template or its replica count.
 
 use std::thread;
 
@@ -6,68 +6,71 @@ use anyhow::{Result, ensure};
 use celld_testbed::{Load, PodFault};
 use serde_json::{Value, json};
 
-use super::CHANCE;
-use crate::run::{FLEETS, NAME, Run, holds, image, text};
+use super::REACTION_TIME;
+use crate::{
+    environment::toleration_key,
+    run::{FLEET_NAME, FLEETS, Run, image, require, text},
+};
 
 impl Run<'_> {
     pub(super) fn edit_template(&self) -> Result<()> {
-        self.set_variable(&self.serial.get().to_string())
+        self.set_variable(&self.step_number.get().to_string())
     }
 
     pub(super) fn make_invalid_edit(&self) -> Result<()> {
         self.edit(&json!({"spec": {"execution": {"memoryRequest": "2Gi"}}}))?;
-        self.until("the refusal", || self.reporting(NAME, "InvalidConfiguration"))?;
+        self.wait_for("the refusal", || self.fleet_with_reason(FLEET_NAME, "InvalidConfiguration"))?;
         self.edit(&json!({"spec": {"execution": null}}))
     }
 
     /// Runs an image from this registry for hours, and reverts it.
     pub(super) fn try_image(&self, registry: &str, waiting_reason: &str) -> Result<()> {
-        self.skip(super::HOUR)?;
+        self.skip_time(super::HOUR)?;
         self.stall_roll(registry, waiting_reason)?;
-        self.wait_hours()?;
+        self.skip_hours()?;
         self.edit(&json!({"spec": {"runtimeImage": image("registry")}}))
     }
 
     pub(super) fn swap_plugin(&self) -> Result<()> {
-        let mark = self.serial.get();
-        self.stage.set_mark(self.lane, mark)?;
-        self.until("the new template", || {
-            holds(self.workload()?.to_string().contains(&format!("mark-{mark}")), "it is the old")
+        let number = self.step_number.get();
+        self.environment.set_toleration(self.worker, number)?;
+        self.wait_for("the new template", || {
+            require(self.workload()?.to_string().contains(&toleration_key(number)), "the workload has the old template")
         })
     }
 
     pub(super) fn edit_twice(&self) -> Result<()> {
-        let second = json!([{"name": "CELLD_EDIT", "value": format!("second-{}", self.serial.get())}]);
+        let second = json!([{"name": "CELLD_EDIT", "value": format!("second-{}", self.step_number.get())}]);
         self.interrupt_roll("shop-0", &second)
     }
 
     pub(super) fn revert_during_roll(&self) -> Result<()> {
-        let member = format!("shop-{}", self.count()? - 2);
+        let member = format!("shop-{}", self.replicas()? - 2);
         self.interrupt_roll(&member, &self.fleet()?["spec"]["env"])
     }
 
-    /// Starts a roll, keeps one member from returning from it, and meanwhile sets `spec.env` to this.
+    /// Starts a roll, keeps one member from returning from it, and meanwhile sets `spec.env` to `env`.
     fn interrupt_roll(&self, member: &str, env: &Value) -> Result<()> {
-        let nodes = &self.stage.cluster.nodes;
-        let value = format!("first-{}", self.serial.get());
+        let nodes = &self.environment.cluster.nodes;
+        let value = format!("first-{}", self.step_number.get());
         nodes.break_member(&self.api.namespace, member, PodFault::SlowStart);
         self.set_variable(&value)?;
-        self.await_pod(member, "restarted", |pod| pod["spec"].to_string().contains(&value))?;
+        self.wait_for_pod(member, "restarted", |pod| pod["spec"].to_string().contains(&value))?;
         self.edit(&json!({"spec": {"env": env}}))?;
-        self.await_observed_edit()?;
+        self.wait_for_observed_edit()?;
         nodes.revive_member(&self.api.namespace, member);
         Ok(())
     }
 
     /// The member that is down must get the edit, and no other may be restarted until it is back.
     pub(super) fn edit_while_down(&self) -> Result<()> {
-        let nodes = &self.stage.cluster.nodes;
-        let value = format!("correction-{}", self.serial.get());
+        let nodes = &self.environment.cluster.nodes;
+        let value = format!("correction-{}", self.step_number.get());
         nodes.break_member(&self.api.namespace, "shop-0", PodFault::OutOfMemory);
-        self.await_down("shop-0")?;
+        self.wait_for_down("shop-0")?;
         self.set_variable(&value)?;
-        self.await_pod("shop-0", "corrected", |pod| pod["spec"].to_string().contains(&value))?;
-        thread::sleep(CHANCE);
+        self.wait_for_pod("shop-0", "corrected", |pod| pod["spec"].to_string().contains(&value))?;
+        thread::sleep(REACTION_TIME);
         nodes.revive_member(&self.api.namespace, "shop-0");
         Ok(())
     }
@@ -75,16 +78,16 @@ impl Run<'_> {
     pub(super) fn recreate_pod_in_stalled_roll(&self) -> Result<()> {
         self.stall_roll("unreachable", "ImagePullBackOff")?;
         self.evict("shop-0")?;
-        thread::sleep(CHANCE);
-        let pod = self.until("the member", || self.get("pods", "shop-0"))?;
+        thread::sleep(REACTION_TIME);
+        let pod = self.wait_for("the member", || self.get("pods", "shop-0"))?;
         ensure!(!pod["spec"].to_string().contains("unreachable."), "the bad template took a second member down");
-        self.await_ready("shop-0")?;
+        self.wait_for_ready("shop-0")?;
         self.edit(&json!({"spec": {"runtimeImage": image("registry")}}))
     }
 
-    /// The plugin wants one member for each hundred resident cells. Its history is lost while it has added one.
+    /// The plugin wants one member for each hundred resident cells. The reservation is deleted after the scale-out.
     pub(super) fn scale_by_plugin(&self) -> Result<()> {
-        let count = self.count()?;
+        let count = self.replicas()?;
         let capacity = json!({
             "mode": "Automatic",
             "minReplicas": count,
@@ -94,24 +97,24 @@ impl Run<'_> {
             "scaleInCooldownSeconds": 60,
         });
         self.edit(&json!({"spec": {"capacity": capacity}}))?;
-        self.await_count_for(101, count + 1)?;
-        let generation = self.until("the workload", || self.workload())?["metadata"]["generation"].take();
+        self.set_load_and_wait_for_replicas(101, count + 1)?;
+        let generation = self.wait_for("the workload", || self.workload())?["metadata"]["generation"].take();
         self.replace_reservation()?;
-        thread::sleep(CHANCE);
-        let workload = self.until("the workload", || self.workload())?;
+        thread::sleep(REACTION_TIME);
+        let workload = self.wait_for("the workload", || self.workload())?;
         ensure!(workload["metadata"]["generation"] == generation, "the loss of the reservation removed a member");
-        self.await_count_for(1, count)?;
+        self.set_load_and_wait_for_replicas(1, count)?;
         self.edit(&json!({"spec": {"capacity": null}}))
     }
 
-    /// Gives every member so many resident cells, and waits until the fleet has this many members.
-    fn await_count_for(&self, resident_cells: u64, wanted: i64) -> Result<()> {
-        self.until("the plugin's count", || {
+    /// Gives every member this many resident cells, and waits until the fleet has `wanted` members.
+    fn set_load_and_wait_for_replicas(&self, resident_cells: u64, wanted: i64) -> Result<()> {
+        self.wait_for("the plugin's count", || {
             for pod in self.api.list("pods")? {
                 let load = Load { resident_cells, ..Load::default() };
-                self.stage.cluster.nodes.set_load(&self.api.namespace, text(&pod["metadata"]["name"]), load);
+                self.environment.cluster.nodes.set_load(&self.api.namespace, text(&pod["metadata"]["name"]), load);
             }
-            let status = self.get(FLEETS, NAME)?["status"].take();
+            let status = self.get(FLEETS, FLEET_NAME)?["status"].take();
             ensure!(status["readyReplicas"] == wanted && status["replicas"] == wanted, "{status}");
             Ok(())
         })
@@ -119,8 +122,8 @@ impl Run<'_> {
 
     fn stall_roll(&self, registry: &str, waiting_reason: &str) -> Result<()> {
         self.edit(&json!({"spec": {"runtimeImage": image(registry)}}))?;
-        self.until("a Pod to be stuck", || {
-            holds(json!(self.api.list("pods")?).to_string().contains(waiting_reason), "none is")
+        self.wait_for("a Pod to be stuck", || {
+            require(json!(self.api.list("pods")?).to_string().contains(waiting_reason), "no Pod is stuck")
         })
     }
 
@@ -128,12 +131,15 @@ impl Run<'_> {
         self.edit(&json!({"spec": {"env": [{"name": "CELLD_EDIT", "value": value}]}}))
     }
 
-    fn await_observed_edit(&self) -> Result<()> {
-        self.until("the operator to see the edit", || {
-            let fleet = self.get(FLEETS, NAME)?;
-            holds(fleet["status"]["observedGeneration"] == fleet["metadata"]["generation"], "it has not")
+    fn wait_for_observed_edit(&self) -> Result<()> {
+        self.wait_for("the operator to see the edit", || {
+            let fleet = self.get(FLEETS, FLEET_NAME)?;
+            require(
+                fleet["status"]["observedGeneration"] == fleet["metadata"]["generation"],
+                "the status is for an older generation",
+            )
         })?;
-        thread::sleep(CHANCE);
+        thread::sleep(REACTION_TIME);
         Ok(())
     }
 }
