@@ -1,10 +1,13 @@
 //! Finds and checks the signatures that cosign 3 makes with a key: Sigstore bundles that refer to a manifest.
 //!
 //! The key is the whole of the trust. No certificate or transparency log is consulted, so none needs to be reached.
+//!
+//! The bundle is read with `sigstore-types`, which is the parser of `sigstore-verify`. The verifier itself is not used,
+//! because it needs AWS-LC beside the `ring` that TLS uses here, and it accepts any attestation as a signature.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use rustls::pki_types::{SubjectPublicKeyInfoDer, pem::PemObject};
-use serde_json::Value;
+use serde::Deserialize;
+use sigstore_types::{DsseEnvelope, Statement, Subject};
 use webpki::RawPublicKeyEntity;
 
 use crate::{Error, Manifest, ManifestDigest, Repository, client::DOCUMENT_BYTES};
@@ -12,42 +15,42 @@ use crate::{Error, Manifest, ManifestDigest, Repository, client::DOCUMENT_BYTES}
 const BUNDLE_TYPE: &str = "application/vnd.dev.sigstore.bundle";
 const STATEMENT_TYPE: &str = "application/vnd.in-toto+json";
 /// An attestation by the same key, such as a scan report, is no approval to run.
-const SIGNING: &str = "https://sigstore.dev/cosign/sign/v1";
+const SIGNATURE_PREDICATE: &str = "https://sigstore.dev/cosign/sign/v1";
 /// Each referrer costs a request, and anyone who may push can add them.
 const MAX_REFERRERS: usize = 50;
 
-/// A key whose signature is trusted: ECDSA, Ed25519 or RSA.
+/// The part of a Sigstore bundle that a key can verify.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Bundle {
+    dsse_envelope: DsseEnvelope,
+}
+
+/// An ECDSA, Ed25519 or RSA key whose signature is trusted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PublicKey(SubjectPublicKeyInfoDer<'static>);
 
 impl PublicKey {
-    /// Reads every `PUBLIC KEY` block of a PEM text; none if there is no such block, or one is damaged.
+    /// Reads every `PUBLIC KEY` block of a PEM text. Returns `None` if there is no such block, or if one is damaged.
     pub fn from_pem(text: &str) -> Option<Vec<Self>> {
         let keys = SubjectPublicKeyInfoDer::pem_slice_iter(text.as_bytes());
         let keys = keys.map(|key| key.ok().filter(|key| RawPublicKeyEntity::try_from(key).is_ok()).map(Self));
         keys.collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty())
     }
 
-    /// Whether the bundle holds this key's signature of exactly this manifest.
+    /// Returns true if the bundle holds this key's signature of exactly this manifest.
     pub fn has_signed(&self, bundle: &[u8], digest: ManifestDigest) -> bool {
-        let bundle: Value = serde_json::from_slice(bundle).unwrap_or_default();
-        let envelope = &bundle["dsseEnvelope"];
-        let decode = |text: &Value| BASE64_STANDARD.decode(text.as_str()?).ok();
-        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        let payload = decode(&envelope["payload"]).unwrap_or_default();
-        let statement: Value = serde_json::from_slice(&payload).unwrap_or_default();
-        let preamble = format!("DSSEv1 {} {STATEMENT_TYPE} {} ", STATEMENT_TYPE.len(), payload.len());
-        let message = [preamble.as_bytes(), &payload].concat();
-        let signatures = list(&envelope["signatures"]);
-        statement["predicateType"] == SIGNING
-            && list(&statement["subject"]).iter().any(|subject| subject["digest"]["sha256"] == digest.0.hex())
-            && signatures
-                .iter()
-                .take(8)
-                .filter_map(|entry| decode(&entry["sig"]))
-                .any(|sig| self.verifies(&message, &sig))
+        let Ok(Bundle { dsse_envelope: envelope }) = serde_json::from_slice(bundle) else { return false };
+        if envelope.payload_type != STATEMENT_TYPE || !self.verifies(&envelope.pae(), envelope.signature.sig.as_bytes())
+        {
+            return false;
+        }
+        let Ok(statement) = serde_json::from_slice::<Statement>(envelope.payload.as_bytes()) else { return false };
+        let is_manifest = |subject: &Subject| subject.digest.sha256.is_some_and(|hash| hash.to_hex() == digest.0.hex());
+        statement.predicate_type == SIGNATURE_PREDICATE && statement.subject.iter().any(is_manifest)
     }
 
+    /// The key selects the algorithm, because `webpki` refuses every algorithm that is meant for another kind of key.
     fn verifies(&self, message: &[u8], signature: &[u8]) -> bool {
         RawPublicKeyEntity::try_from(&self.0).is_ok_and(|key| {
             webpki::ALL_VERIFICATION_ALGS
@@ -58,7 +61,7 @@ impl PublicKey {
 }
 
 impl Repository {
-    /// A bundle in which one of the keys has signed the manifest.
+    /// Returns a bundle in which one of the keys has signed the manifest.
     pub async fn signature(&mut self, digest: ManifestDigest, keys: &[PublicKey]) -> Result<Vec<u8>, Error> {
         let mut fault = "it has no cosign signature";
         // Registries without the referrers API keep the same index under a tag.
@@ -78,7 +81,7 @@ impl Repository {
         Err(Error::Unsigned(fault))
     }
 
-    /// Told by its layer's media type, since some registries mislabel `artifactType`.
+    /// Returns the referrer's bundle, if it has one. The layer's media type decides, since some registries mislabel `artifactType`.
     async fn bundle(&mut self, referrer: ManifestDigest) -> Result<Option<Vec<u8>>, Error> {
         let manifest = match self.manifest(referrer).await {
             Err(Error::NotFound(_)) => return Ok(None),
