@@ -78,17 +78,6 @@ fn load_rises_and_the_fleet_grows_once_the_mode_lets_it() {
 }
 
 #[test]
-fn a_hot_cell_stops_growth_after_two_additions() {
-    let fleet = Fleet::running(&namespace("hot-cell"), "shop", merged(ordered(), policy("ScaleOut")));
-    load(&fleet, 1..9, cpu(10));
-    load(&fleet, 0..1, cpu(900));
-    fleet.has_members(4);
-    fleet.has_members(5);
-    assert_eq!(decides(&fleet, "LoadNotRedistributed")["appliedReplicas"], 5);
-    fleet.delete();
-}
-
-#[test]
 fn a_quiet_fleet_is_told_of_the_switch_and_keeps_its_members() {
     let fleet = Fleet::running(
         &namespace("quiet"),

@@ -92,51 +92,6 @@ fn a_corrupt_disk_is_replaced_after_the_delay_unless_disks_are_held() {
 }
 
 #[test]
-fn with_two_members_down_neither_is_replaced_and_with_all_down_all_return() {
-    let fleet = seasoned(shared(), &namespace("outage"), json!({}));
-    let (disks, nodes) = (fleet.uids(CLAIMS), &shared().nodes);
-    nodes.crash_member("outage", "shop-0");
-    nodes.crash_member("outage", "shop-1");
-    tells(&fleet, "members shop-0, shop-1 are down");
-    is_left_alone(&fleet);
-    nodes.crash_member("outage", "shop-2");
-    tells(&fleet, "shop-0, shop-1, shop-2 are down");
-    is_left_alone(&fleet);
-    for member in ["shop-0", "shop-1", "shop-2"] {
-        nodes.revive_member("outage", member);
-    }
-    fleet.settled();
-    let pods = fleet.uids("pods");
-    shared().kubectl(&["delete", "pods", "--all", "-n", "outage", "--wait=false"], "").unwrap();
-    fleet.status_where("new Pods", |status| {
-        status["readyReplicas"] == 3 && fleet.uids("pods").iter().all(|uid| !pods.contains(uid))
-    });
-    assert_eq!(fleet.uids(CLAIMS), disks);
-}
-
-#[test]
-fn the_only_disk_of_a_single_member_is_kept() {
-    let fleet = seasoned(
-        shared(),
-        &namespace("single"),
-        json!({"replicas": 1, "placement": {"zones": ["us-east-1a"], "azCount": 1}}),
-    );
-    shared().nodes.crash_member("single", "shop-0");
-    tells(&fleet, "only member");
-    is_left_alone(&fleet);
-}
-
-#[test]
-fn a_claim_deleted_by_hand_restarts_its_member_on_a_fresh_disk() {
-    let fleet = Fleet::running(&namespace("by-hand"), "shop", persistent());
-    let disks = fleet.uids(CLAIMS);
-    fleet.api.delete(CLAIMS, "data-shop-0").unwrap();
-    tells(&fleet, "The claim of member shop-0 is being deleted; the member gets a fresh disk at 20");
-    pass(shared(), &fleet, 5);
-    replaces(&fleet, &disks, 0);
-}
-
-#[test]
 fn deleting_every_claim_restarts_no_member_until_a_person_gives_the_disks_up() {
     let fleet = Fleet::running(&namespace("all-claims"), "shop", persistent());
     pass(shared(), &fleet, 60);
@@ -191,25 +146,6 @@ fn a_bad_image_or_renderer_costs_no_disk_and_its_revert_heals() {
     is_left_alone(&fleet);
     assert_has(&fleet.reports("MemberUnschedulable"), &["shop-2", "node affinity/selector"]);
     fleet.use_plugin(None);
-    fleet.settled();
-    assert_eq!(fleet.uids(CLAIMS), disks);
-}
-
-#[test]
-fn time_spent_waiting_for_an_image_does_not_count_against_the_disk() {
-    let fleet = seasoned(shared(), &namespace("late-image"), json!({}));
-    let disks = fleet.uids(CLAIMS);
-    // The Pod keeps its template, as when a registry is down for a while. It is then slow to turn Ready.
-    let pulls = |image: String| {
-        shared().kubectl(&["-n", "late-image", "set", "image", "pod/shop-2", &format!("celld={image}")], "").unwrap();
-    };
-    pulls(image('a').replace("registry.", "unreachable."));
-    tells(&fleet, "ImagePullBackOff");
-    is_left_alone(&fleet);
-    shared().nodes.crash_member("late-image", "shop-2");
-    pulls(image('a'));
-    tells(&fleet, "it is replaced on a fresh disk at 20");
-    shared().nodes.revive_member("late-image", "shop-2");
     fleet.settled();
     assert_eq!(fleet.uids(CLAIMS), disks);
 }

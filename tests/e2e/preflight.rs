@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    fleet::{Fleet, holding},
+    fleet::Fleet,
     support::{assert_has, image, merged, persistent, yaml},
     world::{namespace, shared},
 };
@@ -61,26 +61,11 @@ fn a_fleet_whose_service_is_refused_reserves_nothing() {
 }
 
 #[test]
-fn a_running_fleet_reports_a_lost_service_account_and_stays_ready() {
-    let fleet = Fleet::running(&namespace("account"), "shop", json!({}));
-    fleet.api.delete("serviceaccounts", "celld").unwrap();
-    fleet.reports("ServiceAccountMissing");
-    assert_eq!(holding(&fleet.has_members(3)), ["Ready", "Blocked", "PolicyReady"]);
-}
-
-#[test]
 fn an_invalid_fleet_lists_every_fault_and_gets_nothing() {
     let spec = json!({"execution": {"memoryRequest": "2Gi"}, "export": {"classes": ["__Queue"]}});
     let fleet = Fleet::create(&namespace("invalid"), "shop", spec);
     assert_has(&fleet.reports("InvalidConfiguration"), &["spec.execution.memoryRequest", "spec.export.classes[0]"]);
     assert!(!is_reserved(&fleet) && fleet.get()["metadata"].get("finalizers").is_none());
-}
-
-#[test]
-fn a_fault_in_routing_does_not_block_the_fleet() {
-    let routing =
-        yaml("{routing: {hostnames: [127.0.0.1], source: {namespace: edge, podLabels: {a: b}}, gateway: {name: g}}}");
-    Fleet::running(&namespace("bad-route"), "shop", routing);
 }
 
 #[test]

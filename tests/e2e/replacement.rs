@@ -1,6 +1,5 @@
-//! A disk replacement that is cut short at each of its steps.
+//! A disk replacement that is cut short. `tests/offline/planner/healing.rs` has the rules for finishing it or giving it up.
 
-use anyhow::ensure;
 use celld_testbed::{Cluster, volume_of};
 use serde_json::{Value, json};
 
@@ -8,7 +7,7 @@ use crate::{
     fleet::{CLAIMS, Fleet},
     healing::{object, outlast_countdown, pass, replaces, seasoned, tells},
     support::text,
-    world::{eventually, operate},
+    world::operate,
 };
 
 const HOLD: &str = "celld.eric.dev/replacement-claim";
@@ -29,16 +28,8 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
     let cluster = Cluster::from_pool().unwrap();
     cluster.kubectl(&["create", "-f", "-"], include_str!("steps.yaml")).unwrap();
     let operator = operate(&cluster, &[]);
-    let cases = [
-        ("held", 1),
-        ("pod-deleted", 2),
-        ("committed", 3),
-        ("claim-deleted", 4),
-        ("returned", 1),
-        ("second-down", 3),
-        ("paused", 3),
-    ];
-    let [held, pod_deleted, committed, claim_deleted, returned, second_down, paused] = std::thread::scope(|scope| {
+    let cases = [("held", 1), ("committed", 3), ("claim-deleted", 4), ("returned", 1)];
+    let [held, committed, claim_deleted, returned] = std::thread::scope(|scope| {
         let cluster = &cluster;
         cases
             .map(|(name, steps)| scope.spawn(move || stopped_after(cluster, name, steps)))
@@ -47,7 +38,7 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
     let is_committed = |(fleet, _): &(Fleet, _)| {
         text(&object(fleet, "pods", "shop-2")["metadata"]["annotations"][HOLD]).contains("\"committed\":true")
     };
-    assert_eq!([&held, &pod_deleted, &committed, &claim_deleted].map(is_committed), [false, false, true, true]);
+    assert_eq!([&held, &committed, &claim_deleted].map(is_committed), [false, true, true]);
     let is_ready =
         |fleet: &Fleet, name: &str| object(fleet, "pods", name)["status"]["containerStatuses"][0]["ready"] == true;
     let is_released = |fleet: &Fleet| {
@@ -63,13 +54,8 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
     returned.0.status_where("its release", |_| is_released(&returned.0));
     drop(operator);
 
-    cluster.nodes.crash_member("second-down", "shop-0");
-    paused.0.edit(json!({"maintenance": {"paused": true}}));
     cluster.kubectl(&["delete", "validatingadmissionpolicybinding", "steps"], "").unwrap();
-    eventually("the members to change", || {
-        ensure!(!is_ready(&second_down.0, "shop-0"));
-        Ok(())
-    });
+
     let _operator = operate(&cluster, &[]);
 
     // The member that was only held still crashes. The new process waits out the delay itself, and starts again.
@@ -78,10 +64,9 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
     for (fleet, disks) in [&held, &committed, &claim_deleted] {
         replaces(fleet, disks, 2);
     }
-    for (fleet, disks) in [&pod_deleted, &returned, &second_down, &paused] {
-        fleet.status_where("the release", |_| is_released(fleet));
-        assert_eq!(&fleet.uids(CLAIMS), disks, "{}", fleet.api.namespace);
-        assert!(fleet.owned(CLAIMS).iter().all(|claim| claim["metadata"].get("deletionTimestamp").is_none()));
-    }
+    let (fleet, disks) = &returned;
+    fleet.status_where("the release", |_| is_released(fleet));
+    assert_eq!(&fleet.uids(CLAIMS), disks, "{}", fleet.api.namespace);
+    assert!(fleet.owned(CLAIMS).iter().all(|claim| claim["metadata"].get("deletionTimestamp").is_none()));
     assert_eq!(object(&returned.0, "pods", "shop-2")["metadata"]["uid"], survivor);
 }

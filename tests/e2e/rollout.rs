@@ -216,28 +216,6 @@ fn a_bad_node_selector_stops_at_one_member_costs_no_disk_and_its_revert_heals_it
 }
 
 #[test]
-fn a_stalled_fleet_goes_back_before_those_that_had_finished() {
-    let scene = Scene::new(&ordered());
-    let rules = json!({"progressDeadline": "30s", "maxConcurrent": 5, "waves": []});
-    let canary = &scene.fleets[4];
-    let mut config = scene.setting("StatefulSet", LABEL, rules.clone());
-    config["plugins"]["typo"] =
-        scene.setting("StatefulSet", "/spec/template/spec/nodeSelector/pol", json!({}))["plugins"]["stage"].take();
-    config["bindings"]
-        .as_array_mut()
-        .unwrap()
-        .insert(0, json!({"match": {"labels": {"ring": "canary"}}, "render": ["builtin", "typo"]}));
-    scene.platform.configure(&config);
-    scene.reaches(["Current", "Current", "Current", "Current", "Stalled ProgressDeadlineExceeded"]);
-    scene.platform.configure(&waves(rules));
-    scene.reaches(["Waiting Halted", "Waiting Halted", "Waiting Halted", "Waiting Halted", "Recovering"]);
-    scene.reaches(["Current"; 5]);
-    canary.settled();
-    let history = scene.history();
-    assert_eq!(history[history.len() - 10..][..2], ["e Recovering", "e Finished"]);
-}
-
-#[test]
 fn a_network_policy_waits_too_and_paused_unready_and_edited_fleets_take_no_slot() {
     let scene = Scene::new(&ordered());
     let [paused, unready, edited, plain, canary] = &scene.fleets;
@@ -338,41 +316,6 @@ fn capacity_swaps_follow_the_waves_across_a_restart_and_a_failing_one_goes_no_fu
         ensure!(saved["data"].get("earlier.json").is_none());
         Ok(())
     });
-}
-
-#[test]
-fn a_detour_skips_no_soak_and_stops_no_scaling_and_a_revert_reaches_a_fleet_that_broke_later() {
-    let scene = Scene::new(&ordered());
-    let [late, .., canary] = &scene.fleets;
-    let mut good = scene.setting("StatefulSet", LABEL, json!({"maxConcurrent": 5}));
-    good["rollout"]["waves"][0]["soak"] = "1h".into();
-    good["plugins"]["stage"] = merged(
-        good["plugins"]["stage"].take(),
-        json!({"allow": ["disruptionBudget"], "settings": {"drop": ["PodDisruptionBudget"]}}),
-    );
-    let behind =
-        |canary| ["Waiting EarlierWave", "Waiting EarlierWave", "Waiting EarlierWave", "Waiting EarlierWave", canary];
-    scene.platform.configure(&good);
-    scene.reaches(behind("Soaking"));
-
-    // The API server refuses this label.
-    let refused =
-        json!({"plugins": {"stage": {"settings": {"set": [["NetworkPolicy", "/metadata/labels/team", "a b"]]}}}});
-    scene.platform.configure(&merged(good.clone(), refused));
-    scene.reaches(["Skipped FleetBlocked"; 5]);
-    late.scale(4);
-    late.has_members(4);
-    scene.platform.configure(&good);
-    scene.reaches(behind("Soaking"));
-
-    good["rollout"]["waves"][0]["soak"] = "1s".into();
-    scene.platform.configure(&good);
-    scene.reaches(["Current"; 5]);
-    scene.platform.cluster.nodes.crash_member("fleets", "e-0");
-    canary.status_where("a member down", |status| status["readyReplicas"] == 2);
-    scene.platform.configure(&waves(json!({"paused": true})));
-    scene.reaches(["Waiting Paused", "Waiting Paused", "Waiting Paused", "Waiting Paused", "Current"]);
-    assert!(canary.workload().pointer(LABEL).is_none());
 }
 
 #[test]

@@ -136,7 +136,7 @@ fn the_delay_starts_again_when_the_circumstances_change() {
             COUNTS_DOWN,
         ),
         (
-            "another member restarted between two passes",
+            "another member restarted between two reconciles",
             |it| {
                 overdue(it);
                 it.pod(0).identity = Some("next".into());
@@ -197,6 +197,7 @@ fn a_force_delete_and_a_deleted_claim_also_wait_on_this_process_own_clock() {
             "",
         ),
         ("the first of several claims to be deleted", |it| it.claim(2).terminating = true, &[], ""),
+        ("the start of that wait", |it| it.claim(2).terminating = true, &[], "the member gets a fresh disk at 20"),
         (
             "a claim that is deleted alone",
             |it| {
@@ -386,6 +387,124 @@ fn one_disk_is_replaced_in_a_day() {
                 overdue(it);
             },
             REPLACES,
+            "",
+        ),
+    ]);
+}
+
+#[test]
+fn a_member_that_may_have_the_only_copy_of_a_write_keeps_its_disk() {
+    fn crash_for_an_hour(it: &mut Scenario, members: &[i32]) {
+        for member in members {
+            it.crash(*member);
+        }
+        it.watch_for(60);
+    }
+    check(&[
+        ("two members are down", |it| crash_for_an_hour(it, &[0, 1]), &[], "members shop-0, shop-1 are down"),
+        ("all members are down", |it| crash_for_an_hour(it, &[0, 1, 2]), &[], "shop-0, shop-1, shop-2 are down"),
+        (
+            "all members return in new Pods",
+            |it| {
+                crash_for_an_hour(it, &[0, 1, 2]);
+                for member in 0..3 {
+                    it.recreate(member).ready = true;
+                }
+            },
+            &[],
+            "Provisioned",
+        ),
+        (
+            "the fleet has one member",
+            |it| {
+                *it = Scenario::new();
+                it.edit(json!({"replicas": 1, "placement": {"zones": ["us-east-1a"], "azCount": 1}}));
+                it.reconcile();
+                it.recreate(0).ready = true;
+                it.watch_for(60);
+                crash_for_an_hour(it, &[0]);
+            },
+            &[],
+            "only member",
+        ),
+    ]);
+}
+
+#[test]
+fn time_spent_waiting_for_an_image_does_not_count_against_the_disk() {
+    fn wait_for_image(it: &mut Scenario) {
+        let pod = it.crash(2);
+        pod.waiting = vec!["ImagePullBackOff".to_owned()];
+        pod.celld_backs_off = false;
+        pod.last_exit = None;
+        it.watch_for(60);
+    }
+    check(&[
+        ("the image does not come", wait_for_image, &[], "ImagePullBackOff"),
+        (
+            "the image comes, and celld crashes",
+            |it| {
+                wait_for_image(it);
+                let down_since = it.pod(2).ready_changed_at;
+                it.reconcile();
+                it.crash(2).ready_changed_at = down_since;
+            },
+            &[],
+            COUNTS_DOWN,
+        ),
+    ]);
+}
+
+#[test]
+fn a_new_operator_finishes_a_replacement_only_if_it_was_committed_and_is_still_safe() {
+    const RELEASES: &[&str] = &["take the replacement hold off the Pod shop-2"];
+    fn interrupt(it: &mut Scenario) {
+        overdue(it);
+        commit(it);
+        it.restart_operator();
+    }
+    check(&[
+        (
+            "it was committed",
+            interrupt,
+            &["delete the claim data-shop-2", "take the replacement hold off the Pod shop-2"],
+            "",
+        ),
+        (
+            "the Pod was deleted, and nothing was committed",
+            |it| {
+                interrupt(it);
+                it.pod(2).replacement_marker.as_mut().unwrap().committed = false;
+            },
+            RELEASES,
+            "",
+        ),
+        (
+            "the claim is already being deleted",
+            |it| {
+                interrupt(it);
+                it.claim(2).terminating = true;
+                it.claim(2).version.resource_version = "2".to_owned();
+            },
+            RELEASES,
+            "",
+        ),
+        (
+            "a second member has gone down",
+            |it| {
+                interrupt(it);
+                it.crash(0);
+            },
+            RELEASES,
+            "",
+        ),
+        (
+            "the fleet has been paused",
+            |it| {
+                interrupt(it);
+                it.edit(json!({"maintenance": {"paused": true}}));
+            },
+            RELEASES,
             "",
         ),
     ]);

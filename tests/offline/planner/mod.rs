@@ -16,7 +16,7 @@ mod scenario;
 
 use self::scenario::Scenario;
 
-/// A name, what happens to a fleet of three Ready members, the writes of the next pass, and words of its status message.
+/// A name, what happens to a fleet of three Ready members, the writes of the next reconcile, and words of its status message.
 type Row = (&'static str, fn(&mut Scenario), &'static [&'static str], &'static str);
 
 #[track_caller]

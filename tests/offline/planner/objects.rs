@@ -90,3 +90,21 @@ fn drift_is_repaired_unless_the_object_is_not_the_fleets_to_write() {
         ),
     ]);
 }
+
+#[test]
+fn the_router_is_told_to_wait_for_an_object_that_is_being_created_again() {
+    let has_lasting_blocker = |it: &mut Scenario| {
+        it.reconcile();
+        it.fleet().status.as_ref().unwrap().lasting_blocker().is_some()
+    };
+    let mut it = Scenario::running();
+    let deleted_at = serde_json::from_value(serde_json::json!(it.state.observed.now)).unwrap();
+    edit(&mut it, Part::Service).metadata.deletion_timestamp = Some(deleted_at);
+    assert!(!has_lasting_blocker(&mut it));
+    assert!(it.message().starts_with("InfrastructureBlocked"), "{}", it.message());
+
+    delete(&mut it, Part::Service);
+    it.reconcile();
+    edit(&mut it, Part::Service).metadata.labels = None;
+    assert!(has_lasting_blocker(&mut it));
+}

@@ -1,10 +1,12 @@
 //! What blocks a fleet, and which cause its status names first.
 
+use celld_api::fleet::ConditionStatus;
 use celld_catalog::Catalog;
 use celld_model::facts::StorageClassFacts;
 use serde_json::json;
 
 use super::{Scenario, check};
+use crate::support::yaml;
 
 fn make_invalid(it: &mut Scenario) {
     it.edit(json!({"execution": {"memoryRequest": "2Gi"}}));
@@ -101,4 +103,26 @@ fn the_status_names_the_cause_that_matters_most() {
             "Provisioning",
         ),
     ]);
+}
+
+#[test]
+fn a_running_fleet_that_loses_its_service_account_stays_ready() {
+    let mut it = Scenario::running();
+    it.state.observed.has_service_account = false;
+    assert_eq!(it.reconcile(), [""; 0]);
+    assert!(it.message().starts_with("ServiceAccountMissing"), "{}", it.message());
+    let conditions = it.fleet().status.clone().unwrap().conditions;
+    let true_conditions = conditions.iter().filter(|condition| condition.status == ConditionStatus::True);
+    let types: Vec<_> = true_conditions.map(|condition| condition.type_.as_str()).collect();
+    assert_eq!(types, ["Ready", "Blocked", "PolicyReady"]);
+}
+
+#[test]
+fn a_fault_in_routing_does_not_block_the_fleet() {
+    let mut it = Scenario::new();
+    it.edit(yaml(
+        "routing: {hostnames: [127.0.0.1], source: {namespace: edge, podLabels: {a: b}}, gateway: {name: g}}",
+    ));
+    assert_eq!(it.reconcile().last().unwrap(), "create with 3 members and partition 0");
+    assert!(it.message().starts_with("Provisioning"), "{}", it.message());
 }

@@ -38,7 +38,7 @@ fn state_and_reason(it: &mut Scenario) -> String {
     }
 }
 
-/// Puts the configuration of this name in force. A name that no binding has gives the built-ins.
+/// Puts the configuration of this name in force. A name that no binding has selects the built-ins.
 fn configure(it: &mut Scenario, name: &str) {
     it.earlier_policies = vec![it.policies.clone()];
     it.policies = CUSTOM.select(name, None);
@@ -162,6 +162,16 @@ fn a_fleet_that_cannot_take_a_change_is_skipped() {
             "Skipped (FleetBlocked)",
         ),
         ("the guard refuses the new pipeline", |it| with_slot(it, "forbidden"), &[], "Skipped (FleetBlocked)"),
+        (
+            "such a fleet still scales",
+            |it| {
+                with_slot(it, "forbidden");
+                it.reconcile();
+                it.edit(json!({"replicas": 4}));
+            },
+            &["scale to 4"],
+            "Skipped (FleetBlocked)",
+        ),
     ]);
 }
 
@@ -278,7 +288,18 @@ fn a_change_is_followed_until_its_soak_ends() {
             "Waiting (NoSlot)",
         ),
         (
-            "that change is withdrawn",
+            "a pipeline that blocks the fleet comes and goes in the soak",
+            |it| {
+                soaking(it);
+                configure(it, "forbidden");
+                it.reconcile();
+                configure(it, "pool-a");
+            },
+            &[],
+            "Soaking",
+        ),
+        (
+            "that other change is withdrawn",
             |it| {
                 soaking(it);
                 configure(it, "pool-b");

@@ -1,4 +1,4 @@
-//! One fleet's observed state. A pass folds each action into it, and the test plays the StatefulSet controller.
+//! One fleet's observed state. A reconcile folds each action into it, and the test plays the StatefulSet controller.
 
 use std::{sync::Arc, time::Duration};
 
@@ -28,11 +28,11 @@ pub struct Scenario {
     pub permit: RolloutPermit,
     /// The writes that the API server refuses.
     pub refused: Vec<Target>,
-    /// The Events that the passes have recorded.
+    /// The Events that the reconciles have recorded.
     pub events: Vec<Event>,
     /// The Events that went with the latest status.
     pub status_events: Vec<Event>,
-    /// The snapshot as the last pass left it; none after a restart of the operator.
+    /// The state as the last reconcile left it. It is `None` after a restart of the operator.
     pub last: Option<FleetState>,
     /// The Pod templates that the StatefulSet has had. A revision is an index into this.
     templates: Vec<Value>,
@@ -67,7 +67,7 @@ impl Scenario {
         }
     }
 
-    /// The same, with three members that have been Ready for an hour.
+    /// A PersistentFleet `shop` with three members that have been Ready for an hour.
     pub fn running() -> Self {
         let mut scenario = Self::new();
         scenario.reconcile();
@@ -78,7 +78,7 @@ impl Scenario {
         scenario
     }
 
-    /// Makes one pass, and gives its writes. Those to the fleet itself and to its status are left out, and so is the
+    /// Runs one reconcile, and returns its writes. Writes to the fleet itself and to its status are left out, and so is the
     /// name of the StatefulSet.
     pub fn reconcile(&mut self) -> Vec<String> {
         self.report_workload();
@@ -107,10 +107,10 @@ impl Scenario {
                 }
             }
         }
-        panic!("the pass does not end: {writes:?}")
+        panic!("the reconcile does not end: {writes:?}")
     }
 
-    /// Keeps what the cluster holds, and of the rest only what outlives a pass.
+    /// Keeps what the cluster holds, and of the rest only what outlives a reconcile.
     fn begin_reconcile(&mut self) {
         let old = &self.state;
         let mut new = FleetState::new(old.observed.now, old.observed.fleet.clone());

@@ -34,7 +34,7 @@ pub struct Cluster {
     /// The simulated nodes.
     pub nodes: Nodes,
     client: Client,
-    timing: NodeTiming,
+    pub(crate) timing: NodeTiming,
     /// The byte offset in the audit log before which the requests are those of earlier tests.
     pub(crate) audit_start: u64,
     /// Each running operator holds a clone.
