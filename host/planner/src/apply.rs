@@ -1,4 +1,5 @@
-//! The effect of each action on the state. The operator, the dry run of a takeover and the tests all come here.
+//! Applies the response to an action to the state. The operator, the dry run of a takeover and the tests share this
+//! code.
 
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use celld_model::{
     facts::{Child, PodFacts},
 };
 
-/// Whether an action had its effect.
+/// Says whether an action had its effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Applied {
     /// The API server carried the action out.
@@ -17,7 +18,7 @@ pub enum Applied {
     NotDone,
 }
 
-/// Notes in the state what the API server answered to an action, so that the planner goes on from there.
+/// Records in the state what the API server answered to an action, so that the planner continues from there.
 pub fn apply(state: &mut FleetState, action: &Action, response: Response) -> Applied {
     let request = action.request();
     if matches!(request, Action::ReadPodEvents { .. }) {
@@ -29,7 +30,7 @@ pub fn apply(state: &mut FleetState, action: &Action, response: Response) -> App
         Response::Refused(message) => Some(message),
         response => {
             store_response(state, request, response);
-            dropped_status(&state.observed, request)
+            dropped_status_message(&state.observed, request)
         }
     };
     if let Some(message) = refusal {
@@ -37,19 +38,19 @@ pub fn apply(state: &mut FleetState, action: &Action, response: Response) -> App
             Some(target) => {
                 state.scratch.refusals.insert(target, message);
             }
-            // Only a live read is refused with no target, and that means that the namespace is closed to the operator.
+            // Only a live read has no target. Its refusal means that the operator may not read the namespace.
             None => state.observed.denied = Some(message),
         }
         return Applied::NotDone;
     }
-    note_progress(state, request);
+    record_effects(state, request);
     if let Action::WithEvent { repair: Some(message), .. } = action {
         state.scratch.repaired = Some(message.clone());
     }
     Applied::Done
 }
 
-/// Puts the objects that the API server returned in the place of those that were observed.
+/// Replaces the observed objects with the ones that the API server returned.
 fn store_response(state: &mut FleetState, action: &Action, response: Response) {
     let observed = &mut state.observed;
     match response {
@@ -131,8 +132,9 @@ fn store_pod(state: &mut FleetState, action: &Action, mut stored: PodFacts) {
     }
 }
 
-/// An outdated CRD drops the fields of a status that it does not know, with no error. That counts as a refusal.
-fn dropped_status(observed: &Observed, action: &Action) -> Option<String> {
+/// Returns a refusal message if the stored status differs from the one that was written. An outdated CRD drops the
+/// fields that it does not know, and the API server reports no error.
+fn dropped_status_message(observed: &Observed, action: &Action) -> Option<String> {
     match action {
         Action::SaveStatus(status) if observed.fleet.status.as_ref() != Some(status) => {
             Some("the CRD lacks a field of the status; apply the CRDs in crds/".to_owned())
@@ -144,8 +146,8 @@ fn dropped_status(observed: &Observed, action: &Action) -> Option<String> {
     }
 }
 
-/// Notes what a successful action means beyond the objects that it returned.
-fn note_progress(state: &mut FleetState, action: &Action) {
+/// Records the effects of a successful action that the returned objects do not show.
+fn record_effects(state: &mut FleetState, action: &Action) {
     let FleetState { observed, memory, scratch } = state;
     match action {
         Action::ReadLive { claims_below } => scratch.live = Some(*claims_below),
@@ -154,7 +156,7 @@ fn note_progress(state: &mut FleetState, action: &Action) {
         }
         Action::ReportKeptObjects(_) => scratch.has_reported_kept_objects = true,
         Action::SaveCapacityHistory(changes) if changes.iter().any(|(key, _)| *key == CAPACITY_STATE) => {
-            memory.capacity.saved(observed.now)
+            memory.capacity.saved(observed.now);
         }
         Action::DeletePod { pod, .. } | Action::DeleteOutdatedPod(pod) => {
             if let Some(replacement) = memory.replacement.as_mut().filter(|replacement| replacement.pod == *pod) {

@@ -1,4 +1,4 @@
-//! `status.disks`: the stored record of what a PersistentFleet's disks may hold, and which members have been Ready.
+//! Computes `status.disks`, which records what a PersistentFleet's disks may hold and which members have been Ready.
 //!
 //! | From | To | When |
 //! |---|---|---|
@@ -16,13 +16,13 @@ use celld_sandbox::healing::ClaimPhase;
 use jiff::SignedDuration;
 
 /// A StatefulSet creates a claim and then its first Pod within this time.
-const SAME_CREATION: SignedDuration = SignedDuration::from_secs(5);
-/// A kubelet first reports a Pod as not Ready within this time. A later change of that condition was from Ready.
-const FIRST_REPORT: SignedDuration = SignedDuration::from_mins(1);
-/// Times in a Pod's status are whole seconds, from two clocks.
+const CLAIM_TO_POD_DELAY: SignedDuration = SignedDuration::from_secs(5);
+/// A kubelet first reports a Pod as not Ready within this time. If the condition changed later, the Pod had been Ready.
+const FIRST_REPORT_DELAY: SignedDuration = SignedDuration::from_mins(1);
+/// Times in a Pod's status can be off by this much, because they are whole seconds and come from two clocks.
 const CLOCK_ERROR: SignedDuration = SignedDuration::from_secs(2);
 
-/// The record as it should now be. Only a PersistentFleet has one.
+/// Returns `status.disks` as it should now be. Only a PersistentFleet has that field.
 pub fn current(state: &FleetState) -> Option<DiskStatus> {
     let workload = state.observed.workload();
     if state.observed.fleet.layout() != Layout::Persistent
@@ -43,7 +43,7 @@ pub fn current(state: &FleetState) -> Option<DiskStatus> {
         record.stopping_members = None;
     }
     if let Some(workload) = workload.filter(|workload| !workload.status.current_revision.is_empty()) {
-        note_ready_members(&state.observed, workload, &mut record);
+        record_ready_members(&state.observed, workload, &mut record);
     }
     if let Some(workload) = workload {
         record.joining_members = joining_members(&state.observed, workload);
@@ -51,7 +51,8 @@ pub fn current(state: &FleetState) -> Option<DiskStatus> {
     Some(record)
 }
 
-/// The members that have not been Ready since they were added. A member whose disk was replaced is not one of them.
+/// Returns the ordinals of the members that have not been Ready since they were added. A member whose disk was replaced
+/// does not count as joining.
 pub fn joining_members(observed: &Observed, workload: &Child) -> Vec<i32> {
     let was_added = |ordinal: i32| match observed.disk_status() {
         Some(record) => {
@@ -68,10 +69,10 @@ pub fn joining_members(observed: &Observed, workload: &Child) -> Vec<i32> {
 }
 
 fn may_have_been_ready(pod: &PodFacts) -> bool {
-    pod.ready || pod.has_started() && pod.ready_changed_at.duration_since(pod.created_at) > FIRST_REPORT
+    pod.ready || pod.has_started() && pod.ready_changed_at.duration_since(pod.created_at) > FIRST_REPORT_DELAY
 }
 
-fn note_ready_members(observed: &Observed, workload: &Child, record: &mut DiskStatus) {
+fn record_ready_members(observed: &Observed, workload: &Child, record: &mut DiskStatus) {
     let revision = &workload.status.current_revision;
     let has_been_ready = |ordinal: &i32| {
         observed.member(*ordinal).is_some_and(|pod| pod.is_up() && pod.revision == *revision)
@@ -86,7 +87,8 @@ fn may_have_been_used(state: &FleetState) -> bool {
     if state.observed.denied.is_some() || state.observed.pods.iter().any(|pod| may_have_been_ready(pod)) {
         return true;
     }
-    // This process has watched the members since its last report. Before that, only the Pods can vouch for the disks.
+    // This process has watched the members since its last report. For earlier times, only the Pods can show that the
+    // disks are unused.
     let is_deleted = state.observed.fleet.metadata.deletion_timestamp.is_some();
     if state.memory.has_reported && (state.observed.workload().is_some() || is_deleted) {
         return false;
@@ -95,13 +97,13 @@ fn may_have_been_used(state: &FleetState) -> bool {
         let pod = state.observed.pod_of(claim);
         claim.phase == ClaimPhase::Pending
             || pod.is_some_and(|pod| {
-                !pod.has_started() && pod.created_at.duration_since(claim.created_at) <= SAME_CREATION
+                !pod.has_started() && pod.created_at.duration_since(claim.created_at) <= CLAIM_TO_POD_DELAY
             })
     };
     !state.observed.claims.iter().filter(|claim| state.observed.owns(claim)).all(|claim| is_untouched(claim))
 }
 
-/// Whether every member of the workload is Ready on a sound claim, and no other Pod is left.
+/// Returns true if every member of the workload is Ready, no claim is lost or deleted, and no other Pod is down.
 pub fn are_all_ready(observed: &Observed, workload: &Child) -> bool {
     let applied = workload.replicas();
     applied > 0
@@ -110,15 +112,17 @@ pub fn are_all_ready(observed: &Observed, workload: &Child) -> bool {
         && !observed.has_lost_or_deleted_claim()
 }
 
-/// The first of this many members that was not seen to stop cleanly.
+/// Returns the name of the first member with an ordinal below `members` that was not seen to stop cleanly.
 pub fn first_unclean_stop(observed: &Observed, members: i32) -> Option<String> {
     let shutdown = observed.fleet.spec.lifecycle.as_ref().and_then(|lifecycle| lifecycle.shutdown_seconds);
-    // celld also exits with 0 when it gives up on a handoff, which it does after 5/8 of its shutdown time at the earliest.
+    // celld also exits with 0 when it gives up on a handoff, which it does after 5/8 of its shutdown time at the
+    // earliest.
     let gives_up_after = SignedDuration::from_secs(shutdown.unwrap_or(Lifecycle::SHUTDOWN_SECONDS).into()) * 5 / 8;
     let is_clean = |pod: &PodFacts| {
         let (Some(exit), Some(due)) = (&pod.last_exit, pod.deletion_due) else { return false };
-        let told_at = due - SignedDuration::from_secs(pod.grace_seconds);
-        let is_in_time = exit.at.is_none_or(|at| (-CLOCK_ERROR..gives_up_after).contains(&at.duration_since(told_at)));
+        let stop_requested_at = due - SignedDuration::from_secs(pod.grace_seconds);
+        let is_in_time =
+            exit.at.is_none_or(|at| (-CLOCK_ERROR..gives_up_after).contains(&at.duration_since(stop_requested_at)));
         pod.celld_has_ended && exit.code == 0 && is_in_time
     };
     (0..members).map(|ordinal| observed.fleet.member_name(ordinal)).find(|name| {

@@ -1,7 +1,7 @@
 //! Decides what to do about one fleet, given its state and the results of its plugins. Every function here is pure.
 //!
-//! [`next`] names one action at a time. The controller carries it out, notes the result in the state and asks again,
-//! until only a report is left. `order.rs` has the order of the steps.
+//! [`next`] returns one action at a time. The controller carries the action out, records the response in the state and
+//! calls [`next`] again, until it returns a report. `order.rs` has the order of the steps.
 
 pub mod reservation;
 pub mod rollout;

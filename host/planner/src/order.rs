@@ -1,8 +1,8 @@
-//! The order of the steps in the reconcile of a fleet.
+//! Runs the steps of a fleet's reconcile in order.
 //!
-//! A step reads the state and has one of three results. It has nothing to do, it names an action, or it gives a reason
-//! to wait. `?` ends the plan at an action or a reason. `without_stopping` ends it only at an action, and hands the
-//! reason back, so that a step which waits does not hold up the steps after it.
+//! A step reads the state and has one of three results: it has nothing to do, it returns an action, or it returns a
+//! reason to wait. `?` ends the plan at an action or a reason. `without_stopping` ends the plan only at an action, and
+//! returns the reason, so that a step which waits does not hold up the steps after it.
 
 use celld_api::{
     fleet::{FleetReason, Part},
@@ -21,7 +21,7 @@ use crate::{
     waits::Waits,
 };
 
-/// Gives the next action for a fleet or, when there is none, the report that ends the reconcile.
+/// Returns the next action for a fleet or, when there is none, the report that ends the reconcile.
 pub fn next(state: &FleetState, results: &PolicyResults, options: &Options) -> Step<Action, Box<Report>> {
     let planner = Planner { state, observed: &state.observed, results, options, fleet: &state.observed.fleet };
     let is_deleted = planner.fleet.metadata.deletion_timestamp.is_some();
@@ -37,7 +37,7 @@ pub fn next(state: &FleetState, results: &PolicyResults, options: &Options) -> S
 
 fn plan_deletion(planner: Planner<'_>) -> OrAction<Report> {
     without_stopping(network_policy::restore(planner))?;
-    // The route goes first, so that no request is sent to members that are stopping.
+    // The route is removed first, so that no request is sent to members that are stopping.
     let route = routing::run(planner)?;
     let outcome = match deletion::run(planner) {
         Ok(outcome) | Err(Stop::Report(outcome)) => outcome,
@@ -61,7 +61,7 @@ fn plan_fleet(planner: Planner<'_>) -> OrAction<Report> {
 /// Runs the steps for a fleet that is not being deleted, and collects their reasons to wait.
 fn run_steps(planner: Planner<'_>) -> OrAction<Waits> {
     let mut waits = Waits {
-        invalid_spec: preflight::invalid(planner),
+        invalid_spec: preflight::invalid_spec(planner),
         plugin_failure: preflight::policy_failure(planner),
         ..Waits::default()
     };
@@ -119,7 +119,7 @@ fn converge(planner: Planner<'_>) -> Flow {
     if let Some(blocker) = converge_supporting_objects(planner)? {
         // A fault in a change of policy that the fleet has not taken must not keep the fleet from scaling.
         if let Some(workload) = planner.observed.workload()
-            && children::is_held(planner)
+            && children::is_update_deferred(planner)
         {
             without_stopping(count::step(planner, workload))?;
         }
@@ -128,11 +128,11 @@ fn converge(planner: Planner<'_>) -> Flow {
     converge_workload(planner)
 }
 
-/// Handles every object but the workload and the route. One that is blocked does not keep the others from being
-/// repaired, and the reason of the first is given.
+/// Converges every object but the workload and the route. A blocked object does not keep the others from being
+/// repaired. Returns the reason why the first blocked object waits.
 fn converge_supporting_objects(planner: Planner<'_>) -> OrAction<Option<Outcome>> {
     let mut blockers = Vec::new();
-    blockers.extend(without_stopping(mesh::mark(planner))?);
+    blockers.extend(without_stopping(mesh::annotate_control_plane(planner))?);
     for part in Part::CORE.into_iter().filter(|part| *part != Part::Workload) {
         blockers.extend(without_stopping(children::converge(planner, part))?);
     }
@@ -154,7 +154,7 @@ fn converge_workload(planner: Planner<'_>) -> Flow {
     }
     // A template that the API server refuses must not keep a person from scaling.
     let template_blocker = without_stopping(children::converge(planner, Part::Workload))?;
-    // A scale-in waits for the roll, so the roll must have its turn first.
+    // A scale-in waits for the roll, so the roll must run first.
     without_stopping(roll::run(planner))?;
     let count_blocker = match observed.workload() {
         Some(workload) => without_stopping(count::step(planner, workload))?,

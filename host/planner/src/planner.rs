@@ -1,4 +1,4 @@
-//! What every step of a plan is given, and how a step ends the plan early.
+//! Defines the input of every step of a plan, and the ways in which a step ends the plan early.
 
 use celld_api::{
     CelldFleet,
@@ -24,14 +24,16 @@ impl Planner<'_> {
         self.fleet.metadata.finalizers.iter().flatten().any(|name| name == LIFECYCLE_FINALIZER)
     }
 
-    /// The one way to zero members. Only a request that passes through the router can end it.
+    /// Returns true if the fleet is a sleeping preview, which is the only way to have zero members. The fleet's route
+    /// must lead to the router, because only a request through the router can wake it.
     pub fn is_asleep(self) -> bool {
         self.fleet.annotation(SLEEPING).is_some()
             && self.options.is_behind_router(self.fleet)
             && self.observed.children.iter().any(|(part, live)| part.is_routing() && leads_to_router(live))
     }
 
-    /// Stores a change to the status before the write that relies on it. False if the API server has refused it.
+    /// Stores a change to the status before the write that relies on it. Returns false if the API server has refused
+    /// it.
     pub fn save_status(self, change: impl FnOnce(&mut FleetStatus)) -> Flow<bool> {
         let stored = self.fleet.status.clone().unwrap_or_default();
         let mut status = stored.clone();
@@ -45,7 +47,9 @@ impl Planner<'_> {
         act(Action::SaveStatus(Box::new(status)))
     }
 
-    /// Caches lag, and hide objects without the fleet's label. What creates or deletes looks for itself first.
+    /// Asks for a read from the API server, unless this reconcile has one that covers the claims of the ordinals below
+    /// `claims_below`. Steps call this before they create or delete, because the caches lag and hide objects without
+    /// the fleet's label.
     pub fn require_live(self, claims_below: i32) -> Flow {
         if self.state.scratch.live.is_some_and(|read| read >= claims_below) {
             Ok(())
@@ -55,16 +59,17 @@ impl Planner<'_> {
     }
 }
 
+/// A step returns this. `Err` ends the plan with an action or with a reason to wait.
 pub type Flow<T = ()> = Result<T, Stop<Action, Outcome>>;
 
 pub fn stop<T>(reason: FleetReason, message: impl Into<String>) -> Flow<T> {
     Err(Stop::Report(Outcome::new(reason, message)))
 }
 
-/// The result of several steps that can end the plan with an action, but not with a reason to wait.
+/// A function returns this if it can end the plan with an action, but not with a reason to wait.
 pub type OrAction<T> = Result<T, Box<Action>>;
 
-/// Ends the plan if the step names an action. If the step gives a reason to wait, hands that back instead.
+/// Ends the plan if the step returned an action. If the step returned a reason to wait, returns that reason as a value.
 pub fn without_stopping(step: Flow) -> OrAction<Option<Outcome>> {
     match step {
         Ok(()) => Ok(None),

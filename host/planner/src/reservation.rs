@@ -1,4 +1,4 @@
-//! The reservation that ties a bucket to a fleet: its name, its content, and whether a stored one is the fleet's.
+//! Builds the reservation that ties a bucket to a fleet, and checks whether a stored reservation is the fleet's.
 
 use std::cmp::Reverse;
 
@@ -13,11 +13,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub use celld_model::reservation::{annotation, name, name_for};
 
-/// The reservation that a fleet makes when there is none.
+/// Returns the reservation to create for a fleet that has none.
 pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
     let storage = &fleet.spec.storage;
     let hashed = HashedSpec::new(&fleet.spec, fleet.spec.replicas);
-    let tuning = hashed.tuning().filter(|_| storage.initialization.is_none());
+    let tuning = if storage.initialization.is_none() { hashed.tuning() } else { None };
     CelldStorageReservation {
         metadata: ObjectMeta {
             name: Some(name_for(fleet)),
@@ -40,7 +40,8 @@ pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
     }
 }
 
-/// The reservation of a pool's whole bucket. It has the name that a fleet's would have, so the two exclude each other.
+/// Returns the reservation of a pool's whole bucket. It has the name that a fleet's reservation of that bucket would
+/// have, so the two exclude each other.
 pub fn for_pool(parent: &CelldFleet, pool: &Previews) -> CelldStorageReservation {
     CelldStorageReservation {
         metadata: ObjectMeta { name: Some(name(&pool.storage.bucket, None)), ..Default::default() },
@@ -60,30 +61,34 @@ pub fn for_pool(parent: &CelldFleet, pool: &Previews) -> CelldStorageReservation
     }
 }
 
-/// Why a stored reservation is not this fleet's.
+/// Says why a stored reservation is not this fleet's.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Conflict {
-    /// Another fleet or pool has it.
+    /// Another fleet or pool owns the reservation.
     #[error("it belongs to {0}, and a reservation is permanent; create the fleet with another bucket")]
     Taken(String),
-    /// Someone is deleting it, or has given it an owner.
+    /// Someone is deleting the reservation, or has given it an owner reference.
     #[error("it has an owner reference or is being deleted; undo that")]
     Tampered,
     /// It was made for another spec of this fleet.
     #[error(
         "it was made for other storage or placement; restore the spec that the fleet was created with, zone order included"
     )]
+    /// The reservation was made for another spec of this fleet.
     Changed,
     /// The same, where an edit to a mutable field may be the cause.
     #[error(
         "it was made for another spec, and does not record that spec's execution, lifecycle, env and telemetry; restore their original values until the fleet is unblocked, then edit them again"
     )]
+    /// The reservation was made for another spec of this fleet, and an edit to a mutable field may be the cause.
     TuningUnknown,
 }
 
-/// Checks that a reservation is the fleet's. Gives the `reserved-tuning` value to store, if it lacks the right one.
+/// Checks that a reservation is the fleet's. Returns the `reserved-tuning` annotation to store, if the reservation
+/// lacks the right one.
 pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Result<Option<String>, Conflict> {
-    let (spec, storage) = (&reservation.spec, &fleet.spec.storage);
+    let spec = &reservation.spec;
+    let storage = &fleet.spec.storage;
     if spec.owner_kind.is_some() || !is_owner(spec, fleet.namespace(), fleet.name(), fleet.uid()) {
         let kind = if spec.owner_kind.is_some() { "the previews of the fleet" } else { "the fleet" };
         return Err(Conflict::Taken(format!(
@@ -94,11 +99,14 @@ pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Resu
     if !is_permanent(reservation) {
         return Err(Conflict::Tampered);
     }
-    let is_same_scope = (&spec.bucket, &spec.prefix, &spec.initialization)
-        == (&storage.bucket, &storage.prefix, &storage.initialization)
+    let is_same_scope = spec.bucket == storage.bucket
+        && spec.prefix == storage.prefix
+        && spec.initialization == storage.initialization
         && spec.endpoint.as_ref() == endpoint(fleet);
-    let replicas =
-        spec.initial_replicas.filter(|count| is_same_scope && (1..=100).contains(count)).ok_or(Conflict::Changed)?;
+    if !is_same_scope {
+        return Err(Conflict::Changed);
+    }
+    let replicas = spec.initial_replicas.filter(|count| (1..=100).contains(count)).ok_or(Conflict::Changed)?;
 
     let hashed = HashedSpec::new(&fleet.spec, replicas);
     let recorded = annotation(reservation, RESERVED_TUNING);
@@ -109,9 +117,10 @@ pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Resu
     if original.matches(&spec.spec_hash) { Ok(None) } else { Err(Conflict::Changed) }
 }
 
-/// Whether a whole-bucket reservation is that of the pool which a preview's fleet names.
+/// Returns true if a whole-bucket reservation belongs to the pool that a preview's fleet names.
 pub fn is_pool_of(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> bool {
-    let (spec, storage) = (&reservation.spec, &fleet.spec.storage);
+    let spec = &reservation.spec;
+    let storage = &fleet.spec.storage;
     storage.preview_fleet_ref.as_ref().is_some_and(|pool| is_owner(spec, fleet.namespace(), &pool.name, &pool.uid))
         && spec.owner_kind == Some(OwnerKind::FleetPreviews)
         && spec.prefix.is_none()
@@ -120,21 +129,22 @@ pub fn is_pool_of(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> 
         && is_permanent(reservation)
 }
 
-/// Whether a fleet's status says that it has held its reservation. That is stored before any member starts.
+/// Returns true if a fleet's status says that it has held its reservation. That is stored before any member starts.
 pub fn has_been_held(fleet: &CelldFleet) -> bool {
     fleet.status.as_ref().is_some_and(|status| status.reservation.is_some())
 }
 
-/// Whether two fleets would write to the same keys: one has the whole bucket, or both have the same prefix.
+/// Returns true if two fleets would write to the same keys: one has the whole bucket, or both have the same prefix.
 pub fn overlaps(fleet: &CelldFleet, other: &CelldFleet) -> bool {
-    let [own, others] = [fleet, other].map(|fleet| &fleet.spec.storage);
+    let own = &fleet.spec.storage;
+    let others = &other.spec.storage;
     fleet.uid() != other.uid()
         && own.bucket == others.bucket
         && (own.prefix.is_none() || others.prefix.is_none() || own.prefix == others.prefix)
 }
 
-/// Whether a missing reservation belongs to `other` and not to `fleet`. A status that was restored from a backup can
-/// make both look like the owner. The one with members then wins, and after that the older one.
+/// Returns true if a missing reservation belongs to `other` and not to `fleet`. A status that was restored from a
+/// backup can make both look like the owner. The fleet with members then wins, and after that the older fleet.
 pub fn has_priority(other: &CelldFleet, fleet: &CelldFleet) -> bool {
     let rank = |fleet: &CelldFleet| {
         let has_members = fleet.status.as_ref().is_some_and(|status| status.applied_replicas > 0);

@@ -1,4 +1,4 @@
-//! The `RoutingReady` condition, and what a route's controller says of it.
+//! Derives the `RoutingReady` condition from what a route's controller reports.
 
 use celld_api::fleet::{Part, RouteReason};
 use celld_model::facts::Child;
@@ -10,17 +10,17 @@ pub struct RouteState {
     pub message: String,
 }
 
-/// Whether a live Ingress or HTTPRoute sends its requests to the preview router.
+/// Returns true if a live Ingress or HTTPRoute sends its requests to the preview router.
 pub fn leads_to_router(route: &Child) -> bool {
     let backends = ["/rules/0/http/paths/0/backend/service/name", "/rules/0/backendRefs/0/name"];
     let spec = route.spec.read();
     backends.iter().any(|backend| spec.pointer(backend).is_some_and(|name| name == celld_api::names::ROUTER))
 }
 
-/// The state of a route that is as it should be.
+/// Returns the state that the route's controller reports, for a route that needs no change.
 pub fn route_state(part: Part, route: &Child) -> RouteState {
     if part == Part::HttpRoute {
-        return acceptance(route);
+        return http_route_state(route);
     }
     let is_set = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty());
     let mut addresses = route.status.load_balancer["ingress"].as_array().into_iter().flatten();
@@ -37,8 +37,8 @@ pub fn route_state(part: Part, route: &Child) -> RouteState {
     }
 }
 
-fn acceptance(route: &Child) -> RouteState {
-    let completed = |parent: &Value| {
+fn http_route_state(route: &Child) -> RouteState {
+    let with_defaults = |parent: &Value| {
         let mut parent = parent.as_object().cloned().unwrap_or_default();
         let namespace = route.metadata.namespace.as_deref().unwrap_or_default();
         for (key, default) in [("group", "gateway.networking.k8s.io"), ("kind", "Gateway"), ("namespace", namespace)] {
@@ -46,13 +46,15 @@ fn acceptance(route: &Child) -> RouteState {
         }
         parent
     };
-    let own = completed(&route.spec.read()["parentRefs"][0]);
-    let entries = route.status.parents.iter().filter(|entry| completed(&entry["parentRef"]) == own);
+    let own = with_defaults(&route.spec.read()["parentRefs"][0]);
+    let entries = route.status.parents.iter().filter(|entry| with_defaults(&entry["parentRef"]) == own);
     let current: Vec<_> = entries
         .flat_map(|entry| entry["conditions"].as_array().into_iter().flatten())
         .filter(|condition| condition["observedGeneration"].as_i64() == route.metadata.generation)
         .collect();
-    let find = |kind: &str, status: &str| current.iter().find(|it| it["type"] == kind && it["status"] == status);
+    let find = |kind: &str, status: &str| {
+        current.iter().find(|condition| condition["type"] == kind && condition["status"] == status)
+    };
     if let Some(refusal) = find("Accepted", "False").or_else(|| find("ResolvedRefs", "False")) {
         let [reason, message] = ["reason", "message"].map(|key| refusal[key].as_str().unwrap_or_default());
         RouteState::new(RouteReason::RouteRejected, format!("The Gateway refused the route ({reason}): {message}"))

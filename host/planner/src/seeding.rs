@@ -1,4 +1,4 @@
-//! What a reservation says of its seed: whether the fleet may start, and how to stop the import.
+//! Reads the seed of a reservation, to tell whether the fleet may start and how to stop the import.
 
 use celld_api::{
     CelldFleet, CelldStorageReservation,
@@ -10,49 +10,62 @@ use jiff::Timestamp;
 
 use crate::reservation::annotation;
 
-/// The value of a gate that is shut for good.
+/// The `seed-gate` annotation has this value when the gate is closed permanently.
 pub const CANCELED: &str = "canceled";
 
-/// Why a gate stays shut, as the end of a sentence about the seed.
+/// Says why a seed's gate stays closed. Each message is the end of a sentence about the seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum GateError {
+    /// The import has not succeeded, or has been canceled.
     #[error("has not succeeded")]
     Unfinished,
+    /// The `seed-gate` annotation already has a value, which is never replaced.
     #[error("was shut out by the annotation celld.eric.dev/seed-gate; create another preview")]
-    Barred,
+    AlreadySet,
+    /// The seed or its result names another fleet, preview, pool or prefix, or the result names no executor.
     #[error("is addressed to another fleet or preview; create another preview")]
-    Misaddressed,
+    WrongTarget,
+    /// The manifest is missing, has an incomplete snapshot, or does not list exactly the selected cells.
     #[error("has a manifest that does not list exactly the selected cells; create another preview")]
-    Manifest,
+    InvalidManifest,
+    /// The seed's deadline has passed, or cannot be parsed.
     #[error("is past its deadline; create another preview")]
-    Late,
+    PastDeadline,
 }
 
+/// Names the next step in canceling a seed.
 pub enum Cancellation {
-    /// Write this status. One guarded write both asks and ends, so it races fairly with a claim.
-    Ask(ReservationStatus),
-    /// The executor has been asked, and has not stopped.
+    /// This status must be written. For an unclaimed seed, one conditional write both requests the cancellation and
+    /// ends the seed, so either that write or an executor's claim succeeds, and never both.
+    Request(ReservationStatus),
+    /// The executor has been asked to stop, and has not stopped.
     Wait,
+    /// The seed has ended, so there is nothing to cancel.
     Done,
 }
 
+/// Returns true if the fleet names this reservation by UID, and the reservation's gate is open for the fleet's preview.
 pub fn is_open(fleet: &CelldFleet, stored: &CelldStorageReservation) -> bool {
     let prefix = fleet.spec.storage.initialization.as_ref().map(|seed| format!("ready:{}:", seed.target.preview_uid));
     let digest = annotation(stored, SEED_GATE).zip(prefix).and_then(|(gate, prefix)| gate.strip_prefix(&prefix));
     fleet.annotation(SEED_RESERVATION_CREATED) == stored.metadata.uid.as_deref() && digest.is_some_and(is_digest)
 }
 
-/// The value that opens the gate.
+/// Checks the result of the import, and returns the value of the `seed-gate` annotation that opens the gate.
 pub fn open_gate_value(
     fleet: &CelldFleet,
     stored: &CelldStorageReservation,
     now: Timestamp,
 ) -> Result<String, GateError> {
-    let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
-    require(annotation(stored, SEED_GATE).is_none(), GateError::Barred)?;
-    let (storage, status) = (&fleet.spec.storage, stored.status.as_ref().ok_or(GateError::Unfinished)?);
-    let seed = storage.initialization.as_ref().ok_or(GateError::Misaddressed)?;
-    require(status.phase == Some(SeedPhase::Succeeded) && status.canceled != Some(true), GateError::Unfinished)?;
+    if annotation(stored, SEED_GATE).is_some() {
+        return Err(GateError::AlreadySet);
+    }
+    let storage = &fleet.spec.storage;
+    let status = stored.status.as_ref().ok_or(GateError::Unfinished)?;
+    let seed = storage.initialization.as_ref().ok_or(GateError::WrongTarget)?;
+    if status.phase != Some(SeedPhase::Succeeded) || status.canceled == Some(true) {
+        return Err(GateError::Unfinished);
+    }
     let target = &seed.target;
     let is_own = target.fleet_name == fleet.name()
         && target.storage_url == storage.url()
@@ -60,29 +73,36 @@ pub fn open_gate_value(
         && fleet.preview() == Some((&target.preview_name, &target.preview_uid))
         && status.executor_id.is_some()
         && status.target_fleet_uid.as_deref() == Some(fleet.uid());
-    require(is_own, GateError::Misaddressed)?;
+    if !is_own {
+        return Err(GateError::WrongTarget);
+    }
 
-    let mut listed = status.manifest.clone().ok_or(GateError::Manifest)?;
+    let mut listed = status.manifest.clone().ok_or(GateError::InvalidManifest)?;
     listed.objects.sort_by(|a, b| (&a.class, &a.id).cmp(&(&b.class, &b.id)));
     let mut selected: Vec<_> = seed.selection.objects.iter().map(|cell| (&cell.class, &cell.id)).collect();
     selected.sort_unstable();
-    let is_whole =
-        |it: &SeedSnapshot| !it.snapshot_id.is_empty() && !it.source_version.is_empty() && is_digest(&it.digest);
-    require(
-        listed.objects.iter().map(|it| (&it.class, &it.id)).eq(selected) && listed.objects.iter().all(is_whole),
-        GateError::Manifest,
-    )?;
-    require(seed.deadline.parse().is_ok_and(|deadline: Timestamp| now < deadline), GateError::Late)?;
+    let is_complete = |snapshot: &SeedSnapshot| {
+        !snapshot.snapshot_id.is_empty() && !snapshot.source_version.is_empty() && is_digest(&snapshot.digest)
+    };
+    let lists_selected_cells = listed.objects.iter().map(|snapshot| (&snapshot.class, &snapshot.id)).eq(selected);
+    if !lists_selected_cells || !listed.objects.iter().all(is_complete) {
+        return Err(GateError::InvalidManifest);
+    }
+    let is_in_time = seed.deadline.parse().is_ok_and(|deadline: Timestamp| now < deadline);
+    if !is_in_time {
+        return Err(GateError::PastDeadline);
+    }
     Ok(format!("ready:{}:{}", target.preview_uid, manifest_hash(&listed)))
 }
 
+/// Returns the next step in canceling the seed of this reservation.
 pub fn cancellation(stored: &CelldStorageReservation) -> Cancellation {
     let status = stored.status.clone().unwrap_or_default();
     match status.phase {
         Some(phase) if phase.has_ended() => Cancellation::Done,
         Some(SeedPhase::Running) if status.canceled == Some(true) => Cancellation::Wait,
-        Some(SeedPhase::Running) => Cancellation::Ask(ReservationStatus { canceled: Some(true), ..status }),
-        _ => Cancellation::Ask(ReservationStatus {
+        Some(SeedPhase::Running) => Cancellation::Request(ReservationStatus { canceled: Some(true), ..status }),
+        _ => Cancellation::Request(ReservationStatus {
             canceled: Some(true),
             phase: Some(SeedPhase::Canceled),
             message: Some("The preview ended before an executor claimed its seed".to_owned()),
@@ -91,7 +111,8 @@ pub fn cancellation(stored: &CelldStorageReservation) -> Cancellation {
     }
 }
 
-pub fn still_running(stored: &CelldStorageReservation) -> String {
+/// Returns the message for a canceled seed whose executor has not stopped, with the command that ends the wait.
+pub fn still_running_message(stored: &CelldStorageReservation) -> String {
     let name = stored.metadata.name.as_deref().unwrap_or_default();
     let executor = stored.status.as_ref().and_then(|status| status.executor_id.as_deref()).unwrap_or_default();
     format!(

@@ -1,11 +1,12 @@
-//! Chooses the one reason that a fleet's conditions give, when several steps have a reason to wait.
+//! Chooses the one reason that a fleet's conditions report, when several steps have a reason to wait.
 
 use celld_api::fleet::FleetReason;
 use celld_model::{Outcome, Violation, facts::Child};
 
 use crate::{planner::Planner, steps::at_risk::disks_at_risk};
 
-/// What each step of a plan is waiting for. A field is none if its step had nothing to wait for, or did not run.
+/// Holds what each step of a plan is waiting for. A field is `None` if its step had nothing to wait for, or did not
+/// run.
 #[derive(Default)]
 pub struct Waits {
     pub invalid_spec: Option<Outcome>,
@@ -16,17 +17,18 @@ pub struct Waits {
     pub roll: Option<Outcome>,
     pub replacement: Option<Outcome>,
     pub repair: Option<Outcome>,
-    /// The rule that the healing plugin's verdict broke on a live read. It goes in the record, and not in the status.
+    /// This is the rule that the healing plugin's verdict broke on a live read. It goes in the record of the plugin's
+    /// call, and not in the status.
     pub rejected_repair: Option<Violation>,
 }
 
 impl Waits {
-    /// Whether the fleet has no rendered objects, because its spec is not valid or a plugin has failed.
+    /// Returns true if the fleet has no rendered objects, because its spec is not valid or a plugin has failed.
     pub fn is_unrendered(&self) -> bool {
         self.invalid_spec.is_some() || self.plugin_failure.is_some()
     }
 
-    /// Gives the reason that matters most. The messages of others that a person must know are added to its message.
+    /// Returns the reason that matters most, and appends the messages of other reasons that a person must also see.
     pub fn into_outcome(self, planner: Planner<'_>) -> Outcome {
         if planner.fleet.is_paused() {
             let paused = Outcome::new(
@@ -77,7 +79,7 @@ impl Waits {
     }
 }
 
-/// Gives what the healing plugin says while it waits. A healthy fleet stays `Provisioned`, whatever the plugin says.
+/// Returns what the healing plugin says while it waits. A healthy fleet stays `Provisioned`, whatever the plugin says.
 fn healing_diagnosis(planner: Planner<'_>) -> Option<Outcome> {
     let decision = planner.results.healing.as_ref()?;
     let is_healthy = planner.observed.workload()?.is_rolled_out() && !planner.observed.has_lost_or_deleted_claim();
@@ -94,7 +96,7 @@ fn healing_diagnosis(planner: Planner<'_>) -> Option<Outcome> {
     Some(Outcome::new(reason, &decision.message))
 }
 
-/// Gives the outcome for a fleet that waits for no step.
+/// Returns the outcome for a fleet that waits for no step.
 fn progress(planner: Planner<'_>) -> Outcome {
     if planner.is_asleep() {
         Outcome::new(FleetReason::Sleeping, "The preview is idle, and has no member until its next request")

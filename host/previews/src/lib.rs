@@ -1,6 +1,7 @@
-//! Previews: short-lived fleets of one member, made from the pool of a parent fleet.
+//! Plans and reconciles previews, which are short-lived fleets of one member, made from the pool of a parent fleet.
 //!
-//! A preview's fleet is an ordinary fleet, which the controller of fleets serves. No crate for fleets depends on this one.
+//! A preview's fleet, also called its child, is an ordinary fleet that the fleet controller serves. No crate for fleets
+//! depends on this one.
 
 pub mod plan;
 

@@ -1,4 +1,4 @@
-//! The parts of a configuration that do nothing for a set of fleets.
+//! Finds the parts of a configuration that have no effect on a set of fleets.
 
 use std::sync::Arc;
 
@@ -12,18 +12,19 @@ use celld_policy::{Effect, record::Recorder, render};
 use celld_sandbox::Role;
 use serde::Serialize;
 
-/// A binding, one of its keys, or a wave, with why it does nothing.
+/// Describes a binding, a key of a binding, or a wave that has no effect.
 #[derive(Clone, Debug, Serialize)]
 pub struct Unused {
-    /// Its path in the configuration.
+    /// This is the path of the unused part in the configuration, such as `bindings[0].render`.
     pub field: String,
-    /// Why.
+    /// This says why the part has no effect.
     pub message: String,
 }
 
-/// This blocks.
+/// Returns the bindings, keys and waves that have no effect on these fleets. This blocks the thread while plugins run.
 pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) -> Vec<Unused> {
-    let (config, mut found) = (&catalog.config, Vec::new());
+    let config = &catalog.config;
+    let mut found = Vec::new();
     let matches = |binding: &Binding, fleet: &CelldFleet| {
         binding.selector.matches(fleet.namespace(), fleet.metadata.labels.as_ref())
     };
@@ -36,8 +37,8 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
             note("", "it matches no fleet");
             continue;
         }
-        // The fleets for which this is the first binding with some key.
-        let won = |has_key: &dyn Fn(&Binding) -> bool| -> Vec<&CelldFleet> {
+        // Returns the fleets for which this is the first matching binding that has a given key.
+        let fleets_served = |has_key: &dyn Fn(&Binding) -> bool| -> Vec<&CelldFleet> {
             let is_taken = |fleet: &CelldFleet| {
                 config.bindings[..index].iter().any(|earlier| has_key(earlier) && matches(earlier, fleet))
             };
@@ -47,11 +48,13 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
         for role in
             [Role::Render, Role::Capacity, Role::Healing].into_iter().filter(|role| !binding.names(*role).is_empty())
         {
-            let served = won(&|other| !other.names(role).is_empty());
+            let served = fleets_served(&|other| !other.names(role).is_empty());
             // Naming the built-in exempts fleets from later bindings, which is an effect.
             let is_custom = binding.names(role).iter().any(|name| name != BUILTIN);
-            let reasons: Option<Vec<_>> =
-                served.iter().map(|fleet| idleness(role, fleet, catalog, options).filter(|_| is_custom)).collect();
+            let reasons: Option<Vec<_>> = served
+                .iter()
+                .map(|fleet| if is_custom { why_no_effect(role, fleet, catalog, options) } else { None })
+                .collect();
             match reasons.as_deref() {
                 Some([]) => note(&format!(".{role}"), overridden),
                 Some([reason, ..]) => note(
@@ -64,22 +67,21 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
         let is_automatic = |fleet: &&CelldFleet| {
             fleet.spec.capacity.as_ref().is_some_and(|policy| policy.mode == CapacityMode::Automatic)
         };
-        match binding.automatic_scale_in.map(|_| won(&|other| other.automatic_scale_in.is_some())) {
-            Some(served) if served.is_empty() => note(".automaticScaleIn", overridden),
-            Some(served) if !served.iter().any(is_automatic) => {
+        if binding.automatic_scale_in.is_some() {
+            let served = fleets_served(&|other| other.automatic_scale_in.is_some());
+            if served.is_empty() {
+                note(".automaticScaleIn", overridden);
+            } else if !served.iter().any(is_automatic) {
                 note(".automaticScaleIn", "none of its fleets has capacity.mode Automatic");
             }
-            _ => {}
         }
-        match binding
-            .replace_disks_without_evidence
-            .map(|_| won(&|other| other.replace_disks_without_evidence.is_some()))
-        {
-            Some(served) if served.is_empty() => note(".replaceDisksWithoutEvidence", overridden),
-            Some(served) if served.iter().all(|fleet| fleet.layout() != Layout::Persistent) => {
+        if binding.replace_disks_without_evidence.is_some() {
+            let served = fleets_served(&|other| other.replace_disks_without_evidence.is_some());
+            if served.is_empty() {
+                note(".replaceDisksWithoutEvidence", overridden);
+            } else if served.iter().all(|fleet| fleet.layout() != Layout::Persistent) {
                 note(".replaceDisksWithoutEvidence", "none of its fleets is a PersistentFleet");
             }
-            _ => {}
         }
     }
     let is_empty = |index: &usize| fleets.iter().all(|fleet| config.rollout.wave_of(fleet) != *index);
@@ -91,7 +93,8 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
     found
 }
 
-fn idleness(role: Role, fleet: &CelldFleet, catalog: &Catalog, options: &Options) -> Option<&'static str> {
+/// Returns the reason why the fleet's plugins for this role have no effect on it, or `None` if they may have one.
+fn why_no_effect(role: Role, fleet: &CelldFleet, catalog: &Catalog, options: &Options) -> Option<&'static str> {
     let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
     if role != Role::Render {
         return match Effect::of(role, fleet, true) {
@@ -100,9 +103,9 @@ fn idleness(role: Role, fleet: &CelldFleet, catalog: &Catalog, options: &Options
             _ => None,
         };
     }
-    let plain = Policies { render: vec![policies.baseline.clone()], ..policies.clone() };
-    let [own, plain] = [policies, plain].map(|policies| {
+    let builtin = Policies { render: vec![policies.baseline.clone()], ..policies.clone() };
+    let [own, builtin] = [policies, builtin].map(|policies| {
         render(&policies, fleet, options, false, &mut Recorder::disabled()).ok().map(|rendered| rendered.objects)
     });
-    (own? == plain?).then_some("it renders what the built-in does")
+    (own? == builtin?).then_some("it renders what the built-in does")
 }

@@ -1,4 +1,4 @@
-//! What a new configuration would do to each fleet.
+//! Forecasts what a new configuration would do to each fleet.
 
 use std::sync::Arc;
 
@@ -16,56 +16,57 @@ use celld_sandbox::Role;
 use jiff::Timestamp;
 use serde::Serialize;
 
-/// What would happen to one fleet.
+/// Describes what a new configuration would do to one fleet.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Forecast {
-    /// Its namespace.
+    /// This is the fleet's namespace.
     pub namespace: String,
-    /// Its name.
+    /// This is the fleet's name.
     pub name: String,
-    /// Its wave, if there are waves.
+    /// This is the name of the fleet's wave, if the rollout has waves.
     pub wave: Option<String>,
-    /// Whether any of its objects would change.
+    /// True if any of the fleet's objects would change.
     pub changes_objects: bool,
-    /// Whether its members would restart in this rollout.
+    /// True if the fleet's members would restart in this rollout.
     pub restarts: bool,
-    /// Whether they would once it is no longer passed over.
+    /// True if the fleet's members would restart once the rollout no longer skips the fleet.
     pub restarts_later: bool,
-    /// Why the rollout would pass it over for now.
+    /// This says why the rollout would skip the fleet for now.
     pub skipped: Option<&'static str>,
-    /// How the new configuration's objects differ from the old one's.
+    /// This lists how the new configuration's objects differ from the old configuration's.
     pub diff: Vec<Change>,
-    /// The capacity and healing plugins that would be swapped.
+    /// This lists the capacity and healing plugins, and the switches, that would change.
     pub swaps: Vec<Swap>,
-    /// The validation errors that it would newly have.
+    /// This lists the validation errors that the fleet has only under the new configuration.
     pub invalid: Vec<String>,
-    /// What the guard would refuse.
+    /// This lists the plugin results that the guard would refuse.
     pub refused: Vec<String>,
-    /// The plugins that would fail.
+    /// This lists the errors of the plugins that would fail.
     pub failed: Vec<String>,
-    /// For a fleet that this operator has never served: the writes by which it would take it over.
+    /// If this operator has never served the fleet, this lists the writes by which it would take the fleet over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub takeover: Option<Vec<String>>,
-    /// What would block it after that, and does not now.
+    /// This says what would block the fleet after a takeover, and does not block it now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked: Option<String>,
-    /// What else bears on the forecast.
+    /// These notes add anything else that a reader of the forecast should know.
     pub notes: Vec<String>,
 }
 
-/// One plugin in place of another, or of another version of itself.
+/// Describes a plugin that replaces another plugin or another version of itself, or a switch that changes its value.
 #[derive(Clone, Debug, Serialize)]
 pub struct Swap {
-    /// capacity or healing; or automaticScaleIn or replaceDisksWithoutEvidence, with the switch's values.
+    /// This is `capacity` or `healing` for a plugin, and `automaticScaleIn` or `replaceDisksWithoutEvidence` for a
+    /// switch.
     pub role: String,
-    /// What serves the fleet now.
+    /// This is the plugin's name, or the switch's value, under the old configuration.
     pub from: String,
-    /// What would.
+    /// This is the plugin's name, or the switch's value, under the new configuration.
     pub to: String,
 }
 
-/// One forecast for each fleet, in the order of the rollout. This blocks.
+/// Returns one forecast for each fleet, in the order of the rollout. This blocks the thread while plugins run.
 pub fn forecast(
     now: Timestamp,
     fleets: &[Arc<CelldFleet>],
@@ -75,11 +76,11 @@ pub fn forecast(
     let rules = &new.config.rollout;
     let mut ordered: Vec<_> = fleets.iter().collect();
     ordered.sort_by_key(|fleet| (rules.wave_of(fleet), fleet.namespace(), fleet.name()));
-    let one = |fleet: &Arc<CelldFleet>| {
+    let forecast_fleet = |fleet: &Arc<CelldFleet>| {
         let mut state = FleetState::new(now, fleet.clone());
-        let is_near =
+        let is_related_fleet =
             |other: &&Arc<CelldFleet>| other.namespace() == fleet.namespace() && is_related(other.name(), fleet.name());
-        state.observed.related = fleets.iter().filter(is_near).cloned().collect();
+        state.observed.related = fleets.iter().filter(is_related_fleet).cloned().collect();
         let [old, new] = [old, new].map(|catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref()));
         let mut forecast = Forecast {
             namespace: fleet.namespace().to_owned(),
@@ -89,20 +90,22 @@ pub fn forecast(
             ..Forecast::default()
         };
         if let Some(rendered) = forecast.evaluate(&state, &old, &new, options) {
-            forecast.compare(&state.observed, [&old, &new], &rendered, options);
+            forecast.compare(&state.observed, &old, &new, &rendered, options);
         }
         forecast
     };
-    ordered.into_iter().map(one).collect()
+    ordered.into_iter().map(forecast_fleet).collect()
 }
 
 impl Forecast {
-    /// Whether anything stands against the configuration.
+    /// Returns true if the fleet would be blocked or newly invalid, or if a plugin would fail or be refused by the
+    /// guard.
     pub fn has_problems(&self) -> bool {
         self.blocked.is_some() || !(self.invalid.is_empty() && self.refused.is_empty() && self.failed.is_empty())
     }
 
-    /// Calls the new plugins as a reconcile would. Gives their objects, unless the fleet would keep those that it has.
+    /// Calls the new plugins as a reconcile would. Returns the rendered objects, or `None` if the fleet would keep the
+    /// objects that it has.
     fn evaluate(&mut self, state: &FleetState, old: &Policies, new: &Policies, options: &Options) -> Option<Rendered> {
         let results = celld_policy::evaluate(state, new, options, &mut Recorder::disabled());
         if !results.validation_errors.is_empty() {
@@ -127,9 +130,11 @@ impl Forecast {
         results.rendered
     }
 
-    /// A live fleet's status says which objects it has, and they need not be the old configuration's.
-    fn compare(&mut self, observed: &Observed, [old, new]: [&Policies; 2], rendered: &Rendered, options: &Options) {
-        let (fleet, stored) = (&*observed.fleet, observed.rollout_status());
+    /// Compares the new rendering with the fleet's present objects. A live fleet's status says which objects it has,
+    /// and they need not be the old configuration's.
+    fn compare(&mut self, observed: &Observed, old: &Policies, new: &Policies, rendered: &Rendered, options: &Options) {
+        let fleet = &*observed.fleet;
+        let stored = observed.rollout_status();
         let earlier = render(old, fleet, options, false, &mut Recorder::disabled());
         let expected = earlier
             .as_ref()
@@ -139,28 +144,29 @@ impl Forecast {
         let recorded = stored.map(|status| (status.record.objects.clone(), status.record.template.clone()));
         let is_as_expected =
             expected.is_some() && recorded.as_ref().is_none_or(|recorded| Some(recorded) == expected.as_ref());
-        let ((objects, template), revision) =
-            (recorded.or(expected).unwrap_or_default(), RenderRevision::of(fleet, new, options, rendered));
+        let (objects, template) = recorded.or(expected).unwrap_or_default();
+        let revision = RenderRevision::of(fleet, new, options, rendered);
         self.changes_objects = revision.objects != objects;
         if !self.changes_objects {
             return;
         }
         self.diff = earlier.as_ref().map(|earlier| changes_between(earlier, rendered)).unwrap_or_default();
         if !is_as_expected {
-            self.notes.push(earlier.map_or_else(
-                |error| format!("there is no diff, as the old configuration does not render it: {error}"),
-                |_| "its objects are not those of the old configuration under this version and these flags, so the diff is not the whole change".to_owned(),
-            ));
+            let note = match earlier {
+                Ok(_) => "its objects are not those of the old configuration under this version and these flags, so the diff is not the whole change".to_owned(),
+                Err(error) => format!("there is no diff, as the old configuration does not render it: {error}"),
+            };
+            self.notes.push(note);
         }
         self.skipped = skipped(observed, &revision);
         let has_members = fleet.status.as_ref().is_none_or(|status| status.applied_replicas > 0);
         let would_restart = has_members && revision.template != template;
-        (self.restarts, self.restarts_later) =
-            (would_restart && self.skipped.is_none(), would_restart && self.skipped.is_some());
+        self.restarts = would_restart && self.skipped.is_none();
+        self.restarts_later = would_restart && self.skipped.is_some();
     }
 }
 
-/// Asks the rollout's own rules whether the fleet would take the change when its turn comes. If not, says why.
+/// Returns the reason why the rollout's own rules would skip the fleet, even if it had a slot.
 fn skipped(observed: &Observed, revision: &RenderRevision) -> Option<&'static str> {
     let update = PendingUpdate {
         source: ChangeSource::Platform,
@@ -174,8 +180,8 @@ fn skipped(observed: &Observed, revision: &RenderRevision) -> Option<&'static st
     }
 }
 
-/// The command does not read the workload, so it goes by the fleet's status. A fleet that is blocked by a plugin or by
-/// validation counts as ready, because the new configuration may be what mends that.
+/// Returns true if the fleet's status suggests that its members are Ready. The command does not read the workload. A
+/// fleet that is blocked by a plugin or by validation counts as ready, because the new configuration may fix that.
 fn seems_ready(fleet: &CelldFleet) -> bool {
     let Some(blocked) = fleet.status.as_ref().and_then(|status| status.condition(ConditionType::Blocked)) else {
         return true;
@@ -195,13 +201,23 @@ fn seems_ready(fleet: &CelldFleet) -> bool {
 fn swaps(old: &Policies, new: &Policies, options: &Options) -> Vec<Swap> {
     let pairs = [(Role::Capacity, &old.capacity, &new.capacity), (Role::Healing, &old.healing, &new.healing)];
     let changed = pairs.into_iter().filter(|(_, old, new)| old.identity != new.identity);
-    let swaps =
-        changed.map(|(role, old, new)| Swap { role: role.to_string(), from: old.name.clone(), to: new.name.clone() });
-    let [from, to] =
-        [old, new].map(|policies| policies.automatic_scale_in.unwrap_or(options.automatic_scale_in).to_string());
-    let mut swaps: Vec<_> =
-        swaps.chain((from != to).then(|| Swap { role: "automaticScaleIn".to_owned(), from, to })).collect();
-    let [from, to] = [old, new].map(|policies| policies.replace_disks_without_evidence.to_string());
-    swaps.extend((from != to).then(|| Swap { role: "replaceDisksWithoutEvidence".to_owned(), from, to }));
+    let mut swaps: Vec<_> = changed
+        .map(|(role, old, new)| Swap { role: role.to_string(), from: old.name.clone(), to: new.name.clone() })
+        .collect();
+    let mut compare_switch = |name: &str, from: bool, to: bool| {
+        if from != to {
+            swaps.push(Swap { role: name.to_owned(), from: from.to_string(), to: to.to_string() });
+        }
+    };
+    compare_switch(
+        "automaticScaleIn",
+        old.automatic_scale_in.unwrap_or(options.automatic_scale_in),
+        new.automatic_scale_in.unwrap_or(options.automatic_scale_in),
+    );
+    compare_switch(
+        "replaceDisksWithoutEvidence",
+        old.replace_disks_without_evidence,
+        new.replace_disks_without_evidence,
+    );
     swaps
 }

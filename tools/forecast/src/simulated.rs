@@ -1,4 +1,4 @@
-//! What an API server would answer to an action if it accepted everything and changed nothing of its own.
+//! Simulates an API server that accepts every action and makes no change of its own.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use celld_model::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-/// Gives the response to an action without making any request. A read finds what is already known.
+/// Returns the response to an action without making any request. A read finds what is already known.
 pub fn simulated_response(state: &FleetState, action: &Action) -> Response {
     let observed = &state.observed;
     match action {

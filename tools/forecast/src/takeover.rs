@@ -20,16 +20,16 @@ use kube::{Api, Client, api::ListParams};
 
 use crate::simulated::simulated_response;
 
-/// What the operator would do with a fleet that it has never served.
+/// Describes what the operator would do with a fleet that it has never served.
 #[derive(Debug, Default)]
 pub struct Takeover {
-    /// A description of each write, in order.
+    /// This describes each write, in order.
     pub writes: Vec<String>,
-    /// Whether one of the writes restarts members.
+    /// True if one of the writes restarts members.
     pub restarts: bool,
-    /// Whether the Pod template differs, and would be written only once the fleet is Ready and is not paused.
+    /// True if the Pod template differs, and would be written only once the fleet is Ready and is not paused.
     pub restarts_later: bool,
-    /// The fleet's `Blocked` condition, if that would be True.
+    /// This is the fleet's `Blocked` condition, if that would be True.
     pub blocked: Option<Condition>,
 }
 
@@ -71,8 +71,11 @@ async fn reconcile(
         plan.takeover.writes.push("write the fleet's status".to_owned());
     }
     plan.takeover.restarts_later = plan.would_change_template();
-    plan.takeover.blocked =
-        report.status.condition(ConditionType::Blocked).filter(|it| it.status == ConditionStatus::True).cloned();
+    plan.takeover.blocked = report
+        .status
+        .condition(ConditionType::Blocked)
+        .filter(|condition| condition.status == ConditionStatus::True)
+        .cloned();
     Ok(plan.takeover)
 }
 

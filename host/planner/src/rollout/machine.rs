@@ -1,4 +1,4 @@
-//! The state machine that follows one fleet through one change of policy.
+//! This state machine follows one fleet through one change of policy.
 //!
 //! | From | Input | To |
 //! |---|---|---|
@@ -11,12 +11,13 @@
 //! | `Soaking` | `SoakFailed` | `Rolling` |
 //! | `Soaking` | `SoakEnded` | `Current` |
 //!
-//! A fleet that takes a slot stores `Rolling` before it writes any object, in `update.rs`. `Waiting` and `Skipped` are not
-//! states of this machine. They describe a further change that the fleet has not taken, and a soak goes on behind them.
+//! A fleet that takes a slot stores `Rolling` before it writes any object, in `update.rs`. `Waiting` and `Skipped` are
+//! not states of this machine. They describe a further change that the fleet has not taken, and a soak goes on behind
+//! them.
 
 use celld_api::fleet::{RolloutState, RolloutStatus};
 
-/// How far the change that a fleet has taken has come.
+/// Says how far a fleet has come with the change that it has taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     /// No change is under way.
@@ -31,14 +32,14 @@ pub enum Phase {
     Recovering,
 }
 
-/// Something that has happened to a fleet.
+/// Names something that has happened to a fleet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
     /// The fleet has taken new objects without claiming a new slot.
     ObjectsChanged,
     /// The fleet has taken a new capacity or healing plugin.
     PluginsSwapped,
-    /// The change is written, every member is Ready, and the fleet has had its slot for the least time.
+    /// The change is written, every member is Ready, and the fleet has had its slot for the minimum time.
     AllReady,
     /// No member has turned Ready for `rollout.progressDeadline`.
     DeadlineMissed,
@@ -60,7 +61,7 @@ impl Phase {
         }
     }
 
-    /// Gives the phase that an input leads to, or none if the input means nothing in this phase.
+    /// Returns the phase that an input leads to, or `None` if the input means nothing in this phase.
     pub fn after(self, input: Input) -> Option<Self> {
         use Input::{AllReady, DeadlineMissed, ObjectsChanged, PluginsSwapped, SoakEnded, SoakFailed};
         use Phase::{Current, Recovering, Rolling, Soaking, Stalled};
@@ -78,7 +79,7 @@ impl Phase {
         }
     }
 
-    /// Gives the value of `status.rollout.state` for this phase.
+    /// Returns the value of `status.rollout.state` for this phase.
     pub fn state(self) -> RolloutState {
         match self {
             Self::Current => RolloutState::Current,

@@ -1,4 +1,4 @@
-//! How a change of policy reaches one fleet after another.
+//! Rolls a change of policy out to one fleet after another.
 //!
 //! Each fleet keeps its own progress in `status.rollout`, so nothing is lost when the operator stops at any point.
 //!

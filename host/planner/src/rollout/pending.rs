@@ -1,19 +1,19 @@
-//! What `status.rollout` says of a change that a fleet has not taken yet.
+//! Explains in `status.rollout` why a fleet has not taken a change yet.
 
 use celld_api::fleet::{RolloutReason, RolloutState};
 use celld_model::{BlockedBy, RolloutPermit};
 
 use super::update::SkipReason;
 
-/// A state, with the reason and the message that explain it.
-pub struct Explained {
+/// Holds a rollout state, with the reason and the message that explain it.
+pub struct ExplainedState {
     pub state: RolloutState,
     pub reason: RolloutReason,
     pub message: String,
 }
 
 /// Says why a fleet that could take its change must wait. `has_edit` is true if the change includes an owner's edit.
-pub fn waiting(permit: &RolloutPermit, has_edit: bool) -> Explained {
+pub fn waiting(permit: &RolloutPermit, has_edit: bool) -> ExplainedState {
     let (reason, message) = match &permit.blocked_by {
         Some(BlockedBy::Halted(fleet)) => {
             let edit = if has_edit { ", and this fleet's own edit waits with it" } else { "" };
@@ -26,21 +26,25 @@ pub fn waiting(permit: &RolloutPermit, has_edit: bool) -> Explained {
         Some(BlockedBy::Wave(name)) => (RolloutReason::EarlierWave, format!("It waits for the wave {name}")),
         None => (RolloutReason::NoSlot, "It waits for one of the slots of rollout.maxConcurrent".to_owned()),
     };
-    Explained { state: RolloutState::Waiting, reason, message }
+    ExplainedState { state: RolloutState::Waiting, reason, message }
 }
 
 /// Says why a fleet cannot take its change now.
-pub fn skipped(why: SkipReason) -> Explained {
+pub fn skipped(why: SkipReason) -> ExplainedState {
     let (reason, condition) = match why {
         SkipReason::Paused => (RolloutReason::FleetPaused, "maintenance.paused is cleared"),
         SkipReason::Blocked => (RolloutReason::FleetBlocked, "it is no longer blocked"),
         SkipReason::NotReady => (RolloutReason::FleetNotReady, "every member is Ready"),
     };
-    Explained { state: RolloutState::Skipped, reason, message: format!("It has a change to take once {condition}") }
+    ExplainedState {
+        state: RolloutState::Skipped,
+        reason,
+        message: format!("It has a change to take once {condition}"),
+    }
 }
 
 /// Says that a fleet has no rendering to take.
-pub fn unrendered() -> Explained {
+pub fn unrendered() -> ExplainedState {
     let message = "It is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
-    Explained { state: RolloutState::Skipped, reason: RolloutReason::FleetBlocked, message }
+    ExplainedState { state: RolloutState::Skipped, reason: RolloutReason::FleetBlocked, message }
 }

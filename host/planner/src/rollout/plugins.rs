@@ -1,12 +1,13 @@
-//! Which capacity and healing plugins serve a fleet while a new configuration rolls out.
+//! Chooses the capacity and healing plugins that serve a fleet while a new configuration rolls out.
 
 use celld_api::fleet::RolloutStatus;
 use celld_catalog::Policies;
 use celld_model::{Observed, PolicySource};
 use celld_policy::capacity_and_healing_digest;
 
-/// Keeps a fleet on its earlier capacity and healing plugins until its wave opens. `earlier` has what each earlier
-/// configuration would give it.
+/// Returns the plugins that serve a fleet, and records their source in its rollout permit. A fleet keeps its earlier
+/// capacity and healing plugins until its wave opens. `earlier` has the plugins that each earlier configuration selects
+/// for the fleet.
 pub fn choose(observed: &mut Observed, current: Policies, earlier: impl IntoIterator<Item = Policies>) -> Policies {
     let Some(RolloutStatus { state: rollout_state, record, .. }) = observed.rollout_status() else {
         return current;

@@ -16,17 +16,18 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     machine::{Input, Phase},
-    pending::{self, Explained},
+    pending::{self, ExplainedState},
     update::{PendingUpdate, UpdateDecision, stored_or_initial_status},
 };
 
-/// Even a change that restarts nothing, such as one to a NetworkPolicy, keeps its slot for long enough to fail probes.
+/// A fleet keeps its slot for at least this long, so that probes have time to fail even after a change that restarts
+/// nothing, such as one to a NetworkPolicy.
 const MIN_SLOT_TIME: Duration = Duration::from_secs(10);
 
-/// Where a fleet stands at the end of a reconcile.
+/// Holds a fleet's progress in the rollout at the end of a reconcile.
 pub struct Progress {
     pub status: RolloutStatus,
-    /// When the next soak or deadline ends.
+    /// The next soak or deadline ends at this time.
     pub wake_at: Option<Timestamp>,
     pub event: Option<Event>,
 }
@@ -75,14 +76,14 @@ struct Tracker<'a> {
     observed: &'a Observed,
     results: &'a PolicyResults,
     phase: Phase,
-    /// The status that is being built. Its `since` is the start of the phase.
+    /// This is the status that is being built. Its `since` is the start of the phase.
     status: RolloutStatus,
     wake_at: Option<Timestamp>,
 }
 
 impl Tracker<'_> {
     /// Records a rendering as taken or as pending. If it is pending, says why.
-    fn track_objects(&mut self, revision: &RenderRevision, outcome: &Outcome) -> Option<Explained> {
+    fn track_objects(&mut self, revision: &RenderRevision, outcome: &Outcome) -> Option<ExplainedState> {
         let permit = &self.observed.permit;
         let update = PendingUpdate::of(self.observed, revision);
         self.status.configuration = Some(permit.configuration.clone());
@@ -111,8 +112,8 @@ impl Tracker<'_> {
         if revision.objects == self.status.record.objects || self.is_in_sync() || self.observed.workload().is_none() {
             return true;
         }
-        // A change also counts as taken if the fleet was allowed it and the plan got as far as the workload, even if the
-        // API server then refused the write.
+        // A change also counts as taken if the fleet was allowed it and the plan got as far as the workload, even if
+        // the API server then refused the write.
         let has_reached_workload = self.results.drift(self.state, Part::Workload).is_some()
             || self.state.scratch.refusals.contains_key(&Target::Part(Part::Workload));
         has_reached_workload && !update.is_paused && update.decide(&self.observed.permit) == UpdateDecision::Allow
@@ -123,9 +124,9 @@ impl Tracker<'_> {
         let has_new_objects = revision.objects != record.objects;
         // An owner's edit brings the new pipeline in without a slot. It is followed like any other change, since this
         // fleet may be the first to show that the pipeline is bad.
-        let has_skipped_queue = source == ChangeSource::Both && record.proven && !record.renderer.is_empty();
+        let has_bypassed_slots = source == ChangeSource::Both && record.proven && !record.renderer.is_empty();
         revision.write_to(&mut self.status.record);
-        if has_new_objects && (has_skipped_queue || self.phase.holds_a_slot()) {
+        if has_new_objects && (has_bypassed_slots || self.phase.holds_a_slot()) {
             self.status.record.changed = true;
             self.transition(Input::ObjectsChanged);
         }
@@ -134,8 +135,8 @@ impl Tracker<'_> {
         }
     }
 
-    /// A fleet that cannot be rendered is skipped if it has, or may have, a change to take.
-    fn track_unrendered(&self) -> Option<Explained> {
+    /// Returns `Skipped` for a fleet that cannot be rendered, if it has or may have a change to take.
+    fn track_unrendered(&self) -> Option<ExplainedState> {
         let was_rendered_under_this_configuration =
             self.status.configuration.as_ref() == Some(&self.observed.permit.configuration);
         if was_rendered_under_this_configuration && self.status.record.pending.is_empty() {
@@ -146,7 +147,7 @@ impl Tracker<'_> {
     }
 
     /// Records the capacity and healing plugins that serve the fleet. If it still waits for new ones, says why.
-    fn track_plugins(&mut self) -> Option<Explained> {
+    fn track_plugins(&mut self) -> Option<ExplainedState> {
         let permit = &self.observed.permit;
         match permit.policy_source {
             PolicySource::Earlier(_) => return Some(pending::waiting(permit, self.status.record.edited)),
@@ -158,14 +159,14 @@ impl Tracker<'_> {
             // A soak would show nothing on a fleet that is unready already.
             PolicySource::Swapping | PolicySource::Current => {}
         }
-        // With no configuration in force, there are no plugins to record.
+        // With no active configuration, there are no plugins to record.
         if !permit.configuration.is_empty() {
             self.status.record.deciders.clone_from(&self.results.capacity_and_healing_digest);
         }
         None
     }
 
-    /// Gives the input that the members and the clocks call for in the present phase, if there is one.
+    /// Returns the input that the members and the clocks call for in the present phase, if there is one.
     ///
     /// A loop over this ends, because `AllReady` needs `MIN_SLOT_TIME` to have passed since `SoakFailed`.
     fn next_input(&mut self) -> Option<Input> {
@@ -209,7 +210,7 @@ impl Tracker<'_> {
         }
     }
 
-    fn explain_stall(&self) -> Option<Explained> {
+    fn explain_stall(&self) -> Option<ExplainedState> {
         if self.phase != Phase::Stalled || self.is_change_done() {
             return None;
         }
@@ -222,10 +223,10 @@ impl Tracker<'_> {
         let message = format!(
             "{fault}, so the rollout is halted; restore the operator's configuration{pause}, or mend this fleet"
         );
-        Some(Explained { state: RolloutState::Stalled, reason, message })
+        Some(ExplainedState { state: RolloutState::Stalled, reason, message })
     }
 
-    /// Whether the fleet is healthy, and has nothing more to write for the change that it has taken.
+    /// Returns true if the fleet is healthy, and has nothing more to write for the change that it has taken.
     fn is_change_done(&self) -> bool {
         // The live objects cannot be compared with the change once the rendering is that of a later change, or is gone.
         let cannot_compare = self.results.revision.is_none() || !self.status.record.pending.is_empty();
@@ -233,7 +234,7 @@ impl Tracker<'_> {
         is_written && self.is_ready() && self.failing_new_plugin().is_none()
     }
 
-    /// Gives the role of a capacity or healing plugin that fails, if the change under way brought such a plugin.
+    /// Returns the role of a capacity or healing plugin that fails, if the change under way brought such a plugin.
     fn failing_new_plugin(&self) -> Option<Role> {
         if !self.status.record.swapped {
             return None;
@@ -245,7 +246,7 @@ impl Tracker<'_> {
             .find(|role| matches!(role, Role::Capacity | Role::Healing))
     }
 
-    /// Whether this much time has passed since the start. If it has not, the fleet is reconciled again when it has.
+    /// Returns true if `span` has passed since `start`. Otherwise schedules a reconcile for the time when it will have.
     fn has_passed(&mut self, start: Timestamp, span: Duration) -> bool {
         let end = start.saturating_add(span).unwrap_or(Timestamp::MAX);
         if span.is_zero() || self.observed.now >= end {

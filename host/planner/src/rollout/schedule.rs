@@ -1,4 +1,4 @@
-//! Which fleets may begin a change, given where all of them stand.
+//! Decides which fleets may begin a change, given the rollout states of all fleets.
 
 use std::time::Duration;
 
@@ -6,33 +6,33 @@ use celld_api::{CelldFleet, fleet::RolloutState};
 use celld_catalog::config::Rollout;
 use celld_model::{BlockedBy, PolicySource, RolloutPermit};
 
-/// One fleet, as the schedule sees it.
+/// Holds what the schedule needs to know about one fleet.
 pub struct Entry<'a> {
-    /// The fleet.
+    /// The entry describes this fleet.
     pub fleet: &'a CelldFleet,
-    /// Where it stands.
+    /// This is the fleet's state in the rollout.
     pub state: RolloutState,
-    /// Whether it has been looked at under the configuration in force. If not, it may have a change to take.
+    /// True if the fleet has been reconciled under the active configuration. If not, it may have a change to take.
     pub is_seen: bool,
-    /// Whether it waits with a change to its objects.
+    /// True if the fleet is waiting to make a change to its objects.
     pub wants_slot: bool,
-    /// Whether a slot is kept for it already.
+    /// True if a slot is already kept for the fleet.
     pub has_slot: bool,
 }
 
-/// What holds for all fleets.
+/// Holds the decisions of the rollout that apply to all fleets.
 #[derive(Clone, Debug, Default)]
 pub struct Schedule {
-    /// The namespace and name of the fleet that halts the others.
+    /// This is the `namespace/name` of the fleet that halts the rollout, if one does.
     pub halted_by: Option<String>,
-    /// The first wave that is unfinished.
+    /// This is the index of the first unfinished wave.
     pub open_wave: usize,
-    /// The UIDs of the fleets to keep a slot for, beside those that have one.
+    /// These are the UIDs of the fleets that get a slot now, in addition to the fleets that already have one.
     pub new_slots: Vec<String>,
 }
 
 impl Schedule {
-    /// Within a wave, fleets go by namespace and name.
+    /// Computes the schedule. Within a wave, fleets get slots in order of namespace and name.
     pub fn of(rules: &Rollout, entries: &[Entry<'_>]) -> Self {
         let halting = entries.iter().filter(|entry| entry.state.halts());
         let halted_by = halting.map(|entry| format!("{}/{}", entry.fleet.namespace(), entry.fleet.name())).min();
@@ -50,16 +50,21 @@ impl Schedule {
         schedule
     }
 
-    /// Why a fleet may not begin a change, slots aside.
+    /// Returns what keeps a fleet from beginning a change, other than the lack of a slot.
     pub fn blocked_by(&self, rules: &Rollout, fleet: &CelldFleet) -> Option<BlockedBy> {
-        let earlier_wave = rules.wave_name(self.open_wave).filter(|_| self.open_wave < rules.wave_of(fleet));
-        let halted = self.halted_by.clone().map(BlockedBy::Halted);
-        halted
-            .or(rules.paused.then_some(BlockedBy::Paused))
-            .or_else(|| earlier_wave.map(|name| BlockedBy::Wave(name.to_owned())))
+        if let Some(halting_fleet) = &self.halted_by {
+            return Some(BlockedBy::Halted(halting_fleet.clone()));
+        }
+        if rules.paused {
+            return Some(BlockedBy::Paused);
+        }
+        if self.open_wave < rules.wave_of(fleet) {
+            return rules.wave_name(self.open_wave).map(|name| BlockedBy::Wave(name.to_owned()));
+        }
+        None
     }
 
-    /// A fleet's turn under the configuration with these rules and this identity.
+    /// Returns a fleet's rollout permit. `configuration` is the ID of the configuration that has these rules.
     pub fn permit(&self, rules: &Rollout, configuration: &str, fleet: &CelldFleet, has_slot: bool) -> RolloutPermit {
         let wave = rules.wave_of(fleet);
         RolloutPermit {

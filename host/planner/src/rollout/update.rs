@@ -1,36 +1,37 @@
-//! Whether a fleet's objects may be updated to a new rendering now. This is what decides whether members restart.
+//! Decides whether a fleet's objects may be updated to a new rendering now, and so whether its members restart.
 
 use celld_api::fleet::{RolloutRecord, RolloutState, RolloutStatus};
 use celld_compat::leftovers;
 use celld_model::{BlockedBy, Observed, RolloutPermit, facts::Child};
 use celld_policy::{ChangeSource, RenderRevision, change_source};
 
-/// What the rollout lets a fleet do with a rendering that differs from its live objects.
+/// Says what the rollout lets a fleet do with a rendering that differs from its live objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UpdateDecision {
     /// The objects may be updated.
     Allow,
-    /// The objects may be updated once the status says that the fleet has a slot, so that a later operator knows it too.
+    /// The objects may be updated once the status says that the fleet has a slot, so that a later operator knows it
+    /// too.
     ClaimSlot,
     /// The live objects count as desired for now.
     Wait,
 }
 
-/// The facts about one fleet and its new rendering that the rules read. `celld-operator plan` fills these in too.
+/// Holds the facts that the rules read about one fleet and its new rendering. `celld-operator plan` builds one too.
 #[derive(Clone, Copy, Debug)]
 #[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct PendingUpdate {
-    /// Who caused the new rendering.
+    /// This says whether the fleet's owner, the platform or both caused the new rendering.
     pub source: ChangeSource,
-    /// The fleet's state in the rollout.
+    /// This is the fleet's state in the rollout.
     pub state: RolloutState,
-    /// Whether the rendering comes from the pipeline that the fleet had before its last change.
+    /// True if the rendering comes from the pipeline that the fleet had before its last change.
     pub is_revert: bool,
-    /// Whether every member has been Ready under the pipeline that the fleet has now.
+    /// True if every member has been Ready under the pipeline that the fleet has now.
     pub is_proven: bool,
-    /// Whether every member is Ready on the current template.
+    /// True if every member is Ready on the current template.
     pub is_ready: bool,
-    /// Whether the fleet has `maintenance.paused`.
+    /// True if the fleet has `maintenance.paused`.
     pub is_paused: bool,
 }
 
@@ -62,7 +63,7 @@ impl PendingUpdate {
         if self.state.holds_a_slot() && self.is_revert {
             return UpdateDecision::Allow;
         }
-        // While another fleet halts the rollout, the new pipeline reaches nobody, not even with an edit.
+        // While another fleet halts the rollout, this fleet does not get the new pipeline, even with an edit.
         if matches!(permit.blocked_by, Some(BlockedBy::Halted(_))) {
             return UpdateDecision::Wait;
         }
@@ -79,8 +80,8 @@ impl PendingUpdate {
         if permit.has_slot && permit.blocked_by.is_none() { UpdateDecision::ClaimSlot } else { UpdateDecision::Wait }
     }
 
-    /// Gives the reason why the rollout passes over a fleet that has not taken the update, or none if the fleet only
-    /// waits for its turn. `is_blocked` is the fleet's `Blocked` condition.
+    /// Returns the reason why the rollout skips a fleet that has not taken the update, or `None` if the fleet only
+    /// waits for its rollout permit to allow the update. `is_blocked` is the fleet's `Blocked` condition.
     pub fn skip_reason(&self, is_blocked: bool) -> Option<SkipReason> {
         if self.is_paused {
             Some(SkipReason::Paused)
@@ -94,7 +95,7 @@ impl PendingUpdate {
     }
 }
 
-/// Why a fleet cannot take a change now. Such a fleet takes no slot, and holds up no wave.
+/// Says why a fleet cannot take a change now. Such a fleet takes no slot, and holds up no wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SkipReason {
     /// The fleet has `maintenance.paused`.
@@ -105,12 +106,12 @@ pub enum SkipReason {
     NotReady,
 }
 
-/// Decides on this rendering under the permit that the fleet has.
+/// Decides whether the fleet's rollout permit allows an update to this rendering.
 pub fn decide_update(observed: &Observed, revision: &RenderRevision) -> UpdateDecision {
     PendingUpdate::of(observed, revision).decide(&observed.permit)
 }
 
-/// Gives the `status.rollout` by which a fleet takes a slot for this rendering.
+/// Returns the `status.rollout` by which a fleet takes a slot for this rendering.
 pub fn status_with_slot(observed: &Observed, revision: &RenderRevision) -> RolloutStatus {
     let mut record = RolloutRecord { proven: false, changed: true, ..stored_or_initial_status(observed).record };
     revision.write_to(&mut record);
@@ -124,7 +125,7 @@ pub fn status_with_slot(observed: &Observed, revision: &RenderRevision) -> Rollo
     }
 }
 
-/// Gives `status.rollout`. A fleet that has none, but has run under the Go operator, counts as proven on its objects.
+/// Returns `status.rollout`. A fleet that has none, but has run under the Go operator, counts as proven on its objects.
 pub fn stored_or_initial_status(observed: &Observed) -> RolloutStatus {
     if let Some(stored) = observed.rollout_status() {
         return stored.clone();

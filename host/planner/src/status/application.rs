@@ -1,4 +1,4 @@
-//! Whether the members agree on the application. This is only reported; no decision reads it.
+//! Reports whether the members agree on the application. No decision reads the result.
 
 use std::collections::BTreeMap;
 
@@ -14,20 +14,20 @@ use celld_policy::PolicyResults;
 use jiff::SignedDuration;
 
 const POLL: SignedDuration = SignedDuration::from_secs(15);
-/// The wait after a poll when the members have changed since.
-const REPOLL: SignedDuration = SignedDuration::from_secs(2);
-/// An answer that changes nothing is written this often, to show that it is still being asked for.
+/// The next poll comes this soon if the members have changed since the last one.
+const POLL_AFTER_CHANGE: SignedDuration = SignedDuration::from_secs(2);
+/// An unchanged result is written this often, to show that the members are still being polled.
 const REFRESH: SignedDuration = SignedDuration::from_mins(5);
 const MAX_AGE: SignedDuration = SignedDuration::from_secs(90);
 
-/// The status block, with the condition that goes with it.
+/// Holds `status.application`, with the status and the reason of the `ApplicationConverged` condition.
 pub struct Application {
     pub block: ApplicationStatus,
-    pub holds: ConditionStatus,
+    pub converged: ConditionStatus,
     pub reason: ApplicationReason,
 }
 
-/// None while there is nothing newer than what the status has.
+/// Returns the state of the application, or `None` if there is nothing newer than what the status has.
 pub fn assess(
     state: &FleetState,
     results: &PolicyResults,
@@ -36,18 +36,19 @@ pub fn assess(
 ) -> Option<Application> {
     let unknown = |reason, expected_nodes| {
         let block = ApplicationStatus { observed_at: state.observed.now.into(), expected_nodes, ..Default::default() };
-        Application { block, holds: ConditionStatus::Unknown, reason }
+        Application { block, converged: ConditionStatus::Unknown, reason }
     };
     let expected = status.applied_replicas.max(status.desired_replicas);
+    if state.observed.denied.is_some() {
+        return None;
+    }
     let mut application = match unknown_reason(&state.observed, results) {
-        _ if state.observed.denied.is_some() => return None,
         Some(reason @ ApplicationReason::MembershipUnavailable) => unknown(reason, expected),
         Some(reason) => unknown(reason, 0),
-        None => summarize(
-            state,
-            state.memory.samples.as_ref().filter(|new| Some(new.at) != state.memory.reported)?,
-            expected,
-        ),
+        None => {
+            let unreported = state.memory.samples.as_ref().filter(|new| Some(new.at) != state.memory.reported)?;
+            summarize(state, unreported, expected)
+        }
     };
     // A result that is the same as before is written again only once it is old.
     let now = state.observed.now;
@@ -60,31 +61,36 @@ pub fn assess(
     Some(application)
 }
 
-pub fn due(state: &FleetState, results: &PolicyResults) -> Option<NextSampling> {
-    let last = state.memory.samples.as_ref();
-    let poll =
-        last.map_or(state.observed.now, |last| last.at + if last.is_current(&state.observed) { POLL } else { REPOLL });
-    let poll = unknown_reason(&state.observed, results).is_none().then_some(poll);
-    let load = state.memory.capacity.due.filter(|_| state.observed.fleet.metadata.deletion_timestamp.is_none());
-    // One read serves both, so a poll that is due just before load is waits for it.
-    match load.filter(|load| poll.is_none_or(|poll| *load <= poll + REPOLL)) {
+/// Returns when to sample the members next, and whether to read their load too.
+pub fn next_sampling(state: &FleetState, results: &PolicyResults) -> Option<NextSampling> {
+    let poll = match &state.memory.samples {
+        _ if unknown_reason(&state.observed, results).is_some() => None,
+        None => Some(state.observed.now),
+        Some(last) if last.is_current(&state.observed) => Some(last.at + POLL),
+        Some(last) => Some(last.at + POLL_AFTER_CHANGE),
+    };
+    let is_deleted = state.observed.fleet.metadata.deletion_timestamp.is_some();
+    let load = if is_deleted { None } else { state.memory.capacity.due };
+    // One request reads both the application and the load, so a poll that is due just before a load sample waits for
+    // it.
+    match load.filter(|load| poll.is_none_or(|poll| *load <= poll + POLL_AFTER_CHANGE)) {
         Some(at) => Some(NextSampling { at, with_load: true }),
         None => poll.map(|at| NextSampling { at, with_load: false }),
     }
 }
 
 fn unknown_reason(observed: &Observed, results: &PolicyResults) -> Option<ApplicationReason> {
-    [
-        (ApplicationReason::InvalidConfiguration, !results.validation_errors.is_empty()),
-        (ApplicationReason::FleetDeleting, observed.fleet.metadata.deletion_timestamp.is_some()),
-        (ApplicationReason::WorkloadUnavailable, observed.workload().is_none()),
-        (
-            ApplicationReason::MembershipUnavailable,
-            observed.pods.len() > MAX_MEMBERS || !observed.pods.iter().all(|pod| observed.controls(pod)),
-        ),
-    ]
-    .into_iter()
-    .find_map(|(reason, applies)| applies.then_some(reason))
+    if !results.validation_errors.is_empty() {
+        Some(ApplicationReason::InvalidConfiguration)
+    } else if observed.fleet.metadata.deletion_timestamp.is_some() {
+        Some(ApplicationReason::FleetDeleting)
+    } else if observed.workload().is_none() {
+        Some(ApplicationReason::WorkloadUnavailable)
+    } else if observed.pods.len() > MAX_MEMBERS || !observed.pods.iter().all(|pod| observed.controls(pod)) {
+        Some(ApplicationReason::MembershipUnavailable)
+    } else {
+        None
+    }
 }
 
 fn summarize(state: &FleetState, samples: &Samples, expected_nodes: i32) -> Application {
@@ -95,7 +101,8 @@ fn summarize(state: &FleetState, samples: &Samples, expected_nodes: i32) -> Appl
     for deployment in &observed {
         *versions.entry((&deployment.version, &deployment.prefix)).or_insert(0) += 1;
     }
-    let [pods, observed_nodes] = [nodes.len(), observed.len()].map(|count| i32::try_from(count).unwrap_or(i32::MAX));
+    let pods = i32::try_from(nodes.len()).unwrap_or(i32::MAX);
+    let observed_nodes = i32::try_from(observed.len()).unwrap_or(i32::MAX);
     let sum = |count: fn(&&Deployment) -> u64| observed.iter().map(count).sum::<u64>().try_into().unwrap_or(i64::MAX);
     let mut block = ApplicationStatus {
         observed_at: samples.at.into(),
@@ -111,7 +118,7 @@ fn summarize(state: &FleetState, samples: &Samples, expected_nodes: i32) -> Appl
             .collect(),
         nodes,
     };
-    let (holds, reason) = match &block.versions[..] {
+    let (converged, reason) = match &block.versions[..] {
         _ if !samples.is_current(&state.observed) => (ConditionStatus::Unknown, ApplicationReason::MembershipChanged),
         _ if pods == 0 || pods != expected_nodes || block.unavailable_nodes > 0 => {
             (ConditionStatus::Unknown, ApplicationReason::IncompleteCoverage)
@@ -123,13 +130,13 @@ fn summarize(state: &FleetState, samples: &Samples, expected_nodes: i32) -> Appl
         }
         _ => (ConditionStatus::False, ApplicationReason::MixedVersions),
     };
-    Application { block, holds, reason }
+    Application { block, converged, reason }
 }
 
-/// A member's entry, and its application if it counts as observed.
+/// Returns a member's entry in the status, and its deployment if the member counts as observed.
 fn node(member: &MemberSample, is_stale: bool) -> (ApplicationNode, Option<&Deployment>) {
     let answer = member.state.as_ref().and_then(|state| state.deployment.as_ref());
-    let deployment = answer.ok().filter(|_| member.pod.ready);
+    let deployment = if member.pod.ready { answer.ok() } else { None };
     let reason = match deployment {
         None if member.pod.ready && answer == Err(&StateError::Unsupported) => ApplicationNodeReason::Unsupported,
         None => ApplicationNodeReason::Unavailable,
@@ -146,5 +153,5 @@ fn node(member: &MemberSample, is_stale: bool) -> (ApplicationNode, Option<&Depl
         version: deployment.map(|deployment| deployment.version.clone()),
         runtime_generation: deployment.and_then(|deployment| deployment.runtime_generation.clone()),
     };
-    (node, deployment.filter(|_| !is_stale))
+    (node, if is_stale { None } else { deployment })
 }

@@ -1,14 +1,15 @@
-//! `status.capacity`, and the count that the fleet is moving toward.
+//! Computes `status.capacity`, and the count that the fleet is moving toward.
 
 use celld_api::fleet::{CapacityReason, CapacityStatus, FleetStatus};
 use celld_model::FleetState;
 use celld_policy::capacity::{ReplicaControl, ReplicaSource, active_policy};
 
+/// Returns `status.desiredReplicas` and `status.capacity`.
 pub fn build(state: &FleetState, applied: i32, old: &FleetStatus) -> (i32, Option<CapacityStatus>) {
     let replicas = state.observed.fleet.spec.replicas;
     let Some(policy) = &state.observed.fleet.spec.capacity else { return (replicas, None) };
     let mode = Some(policy.mode.as_str().to_owned());
-    let plain = |desired_replicas, reason: CapacityReason, message| {
+    let status_with = |desired_replicas, reason: CapacityReason, message| {
         Some(CapacityStatus {
             mode: mode.clone(),
             reason: Some(reason.to_string()),
@@ -20,7 +21,7 @@ pub fn build(state: &FleetState, applied: i32, old: &FleetStatus) -> (i32, Optio
     if active_policy(&state.observed).is_none() {
         return (
             replicas,
-            plain(
+            status_with(
                 replicas,
                 CapacityReason::ExternalOwner,
                 format!("A writer of /scale asks for {replicas} members, and {applied} are applied"),
@@ -34,7 +35,7 @@ pub fn build(state: &FleetState, applied: i32, old: &FleetStatus) -> (i32, Optio
     let (goal, status) = match (ReplicaControl::of(&state.observed, applied).source, &state.memory.capacity.latest) {
         (ReplicaSource::Manual(target), _) => (
             target,
-            plain(
+            status_with(
                 target,
                 CapacityReason::ManualOverride,
                 format!("Moving from {applied} to the {target} members of spec.replicas"),
@@ -45,9 +46,9 @@ pub fn build(state: &FleetState, applied: i32, old: &FleetStatus) -> (i32, Optio
             Some(answer.status.clone()),
         ),
         (_, Some(Err(error))) => {
-            (applied, plain(applied, CapacityReason::PolicyBlocked, format!("The count holds, because {error}")))
+            (applied, status_with(applied, CapacityReason::PolicyBlocked, format!("The count holds, because {error}")))
         }
-        // Until the first answer, what the last operator reported stands.
+        // Until the plugin's first answer, the status keeps what the previous operator process reported.
         (_, None) => (applied, old.capacity.clone().filter(|old| old.mode == mode)),
     };
     (if is_shadow { replicas } else { goal }, status)

@@ -1,4 +1,4 @@
-//! The conditions of a fleet.
+//! Builds the conditions of a fleet.
 
 use celld_api::{
     Reason,
@@ -16,14 +16,15 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use super::application::Application;
 use crate::route::RouteState;
 
-/// Six conditions repeat the message, so its limit is well under the schema's.
+/// A condition's message is cut to this size. Six conditions repeat the message, so this is well under the schema's
+/// limit.
 pub const MESSAGE_BYTES: usize = 4096;
 /// A condition warns of a capacity history that is larger than this.
-const OPERATION_WARNING: usize = LIMIT_BYTES / 2;
+const HISTORY_WARNING_BYTES: usize = LIMIT_BYTES / 2;
 /// The message of `PolicyReady` names at most this many errors.
 const ERRORS_SHOWN: usize = 4;
 
-/// The conditions of one object, while a reconcile updates them.
+/// Holds the conditions of one object while a reconcile updates them.
 pub struct Conditions {
     list: Vec<Condition>,
     generation: Option<i64>,
@@ -57,7 +58,7 @@ impl Conditions {
         }
     }
 
-    /// Gives the conditions to store.
+    /// Returns the conditions to store.
     pub fn into_list(self) -> Vec<Condition> {
         self.list
     }
@@ -67,7 +68,7 @@ impl Conditions {
     }
 }
 
-/// Gives the conditions for a new status. `status` already has its counts and its list of plugins.
+/// Returns the conditions for a new status. `status` already has its counts and its list of plugins.
 pub fn build(
     observed: &Observed,
     results: &PolicyResults,
@@ -105,7 +106,7 @@ pub fn build(
     let usage = format!("The capacity history takes {operation_bytes} of {LIMIT_BYTES} bytes");
     conditions.set(
         ConditionType::OperationSizeWarning,
-        (operation_bytes > OPERATION_WARNING).into(),
+        (operation_bytes > HISTORY_WARNING_BYTES).into(),
         OperationSizeReason::BoundedOperation,
         &usage,
     );
@@ -121,9 +122,9 @@ pub fn build(
 
     let message = "Whether the members agree on one version of the application, which may not be the newest upload";
     if let Some(application) = application {
-        conditions.set(ConditionType::ApplicationConverged, application.holds, application.reason, message);
+        conditions.set(ConditionType::ApplicationConverged, application.converged, application.reason, message);
     } else if let Some(old) = stored.and_then(|status| status.condition(ConditionType::ApplicationConverged)) {
-        // There are no new samples, so only the generation moves.
+        // There are no new samples, so only `observedGeneration` changes.
         conditions.set(ConditionType::ApplicationConverged, old.status, &old.reason, message);
     }
     conditions.into_list()

@@ -1,4 +1,4 @@
-//! What alerts need to know of a fleet, beyond its status.
+//! Measures what alerts need to know about a fleet, beyond its status.
 
 use celld_api::names::{AT_MAXIMUM, CURRENT_OPERATION};
 use celld_model::{FleetState, Options};
@@ -8,30 +8,31 @@ use jiff::Timestamp;
 
 use crate::reservation;
 
-/// Measured at the end of a pass.
+/// Holds the values for a fleet's metrics, as measured at the end of a reconcile.
 #[derive(Clone, Debug, Default)]
 pub struct FleetGauges {
-    /// The size of the fleet's stored capacity history.
+    /// This is the size of the fleet's stored capacity history.
     pub operation_bytes: usize,
-    /// When a member that is down loses its disk, unless it returns.
+    /// A member that is down loses its disk at this time, unless it recovers.
     pub replacement_due: Option<Timestamp>,
-    /// The name of that member.
+    /// This is the name of the member that loses its disk at `replacement_due`.
     pub replaced_member: Option<String>,
-    /// While a change of template is unfinished, when a member last turned Ready, was made or was due to stop.
+    /// While a change of template is unfinished, this is when a member last turned Ready, was created or was due to
+    /// stop.
     pub roll_moved_at: Option<Timestamp>,
-    /// Whether the capacity plugin wants more members than `maxReplicas`, which the fleet has.
+    /// True if the fleet has `maxReplicas` members and the capacity plugin wants more.
     pub is_saturated: bool,
 }
 
 pub fn measure(state: &FleetState, results: &PolicyResults, options: &Options) -> FleetGauges {
     let history =
         state.observed.own_reservation().and_then(|stored| reservation::annotation(stored, CURRENT_OPERATION));
-    let rolling = state.observed.workload().filter(|workload| {
+    let is_rolling = state.observed.workload().is_some_and(|workload| {
         let status = &workload.status;
         !workload.is_rolled_out()
             && (status.updated_replicas < status.replicas || status.current_revision != status.update_revision)
     });
-    let moves = state
+    let pod_changes = state
         .observed
         .pods
         .iter()
@@ -41,12 +42,13 @@ pub fn measure(state: &FleetState, results: &PolicyResults, options: &Options) -
         operation_bytes: history.map_or(0, str::len),
         replacement_due,
         replaced_member,
-        roll_moved_at: rolling.and_then(|_| moves.max()),
+        roll_moved_at: if is_rolling { pod_changes.max() } else { None },
         is_saturated: is_saturated(state).unwrap_or_default(),
     }
 }
 
-/// The time that the plugin waits for, if the guard would then let a member's disk go. So it holds for any plugin.
+/// Returns the time that the healing plugin waits for, and the member whose disk the guard would let it replace then.
+/// Asking the guard makes this correct for any plugin.
 fn replacement_due(state: &FleetState, results: &PolicyResults, options: &Options) -> Option<(Timestamp, String)> {
     let Verdict::WaitUntil(due) = results.healing.as_ref()?.verdict else { return None };
     let due = Timestamp::from_millisecond(due).ok()?;
@@ -58,9 +60,10 @@ fn replacement_due(state: &FleetState, results: &PolicyResults, options: &Option
 }
 
 fn is_saturated(state: &FleetState) -> Option<bool> {
-    let (most, applied) =
-        (state.observed.fleet.spec.capacity.as_ref()?.max_replicas, state.observed.workload()?.replicas());
+    let max_replicas = state.observed.fleet.spec.capacity.as_ref()?.max_replicas;
+    let applied = state.observed.workload()?.replicas();
     let answer = state.memory.capacity.answer(applied)?;
-    let wants_more = matches!(answer.verdict, capacity::Verdict::Target(count) if i64::from(count) > i64::from(most));
-    Some(applied >= most && (wants_more || answer.status.reason.as_deref() == Some(AT_MAXIMUM)))
+    let wants_more =
+        matches!(answer.verdict, capacity::Verdict::Target(count) if i64::from(count) > i64::from(max_replicas));
+    Some(applied >= max_replicas && (wants_more || answer.status.reason.as_deref() == Some(AT_MAXIMUM)))
 }

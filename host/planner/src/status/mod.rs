@@ -1,4 +1,4 @@
-//! A fleet's status.
+//! Builds a fleet's status, and the gauges for its metrics.
 
 mod application;
 mod capacity;

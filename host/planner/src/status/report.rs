@@ -22,38 +22,41 @@ use super::{
     conditions::{self, MESSAGE_BYTES},
     gauges::{self, FleetGauges},
 };
-use crate::{disks, reservation, rollout, route::RouteState, steps::repair::CLAIMS_SETTLE};
+use crate::{disks, reservation, rollout, route::RouteState, steps::repair::CLAIM_DELETION_DELAY};
 
-/// How often a fleet is looked at while it waits for something that no watch would show.
+/// A fleet is reconciled this often while it waits for something that no watch would show.
 pub const POLL: SignedDuration = SignedDuration::from_secs(10);
-/// The least time between two writes that change only messages.
-const REWORDING: SignedDuration = SignedDuration::from_mins(1);
+/// Two writes that change only messages are at least this far apart.
+const MESSAGE_WRITE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 
-/// How a pass ends.
+/// Holds the result of a fleet's reconcile.
 #[derive(Clone, Debug)]
 pub struct Report {
-    /// The fleet's status now.
+    /// This is the fleet's new status.
     pub status: FleetStatus,
-    /// Whether to write it.
+    /// True if the status is to be written now.
     pub write: bool,
-    /// Whether that write changes messages and nothing else.
+    /// True if the new status differs from the stored one only in its messages.
     pub rewords: bool,
-    /// The Events to record once it is written.
+    /// These Events are published once the status is written.
     pub events: Vec<Event>,
-    /// The Warning Event for a countdown to a disk replacement that has just started. It is recorded in any case.
+    /// This Warning Event announces a new countdown to a disk replacement. It is published even if the status is not
+    /// written.
     pub countdown_event: Option<Event>,
-    /// Whether the replacement delay starts again with the next pass.
+    /// True if the delay before a disk replacement starts again with the next reconcile.
     pub restarts_countdown: bool,
-    /// The rule that the healing plugin's verdict broke on a live read, after the guard had passed it on the caches.
+    /// This is the rule that the healing plugin's verdict broke on a live read, after the guard had accepted the
+    /// verdict on the cached state.
     pub rejected_repair: Option<Violation>,
-    /// For metrics.
+    /// These values are exported as the fleet's metrics.
     pub gauges: FleetGauges,
-    /// When to look again even if nothing changes.
+    /// The fleet is reconciled again at this time, even if nothing changes.
     pub wake_at: Option<Timestamp>,
-    /// When to ask the members next.
+    /// This says when to sample the members next.
     pub observe: Option<NextSampling>,
 }
 
+/// Builds the fleet's status and Events from the outcome of its plan, and decides when to reconcile the fleet again.
 pub fn report(
     state: &FleetState,
     results: &PolicyResults,
@@ -63,11 +66,11 @@ pub fn report(
 ) -> Report {
     let blank = FleetStatus::default();
     let old = state.observed.fleet.status.as_ref().unwrap_or(&blank);
-    let progress =
-        state.observed.fleet.metadata.deletion_timestamp.is_none().then(|| rollout::assess(state, results, outcome));
-    let (rollout, rollout_due, rollout_event) = match progress {
-        Some(progress) => (Some(progress.status), progress.wake_at, progress.event),
-        None => (old.rollout.clone(), None, None),
+    let (rollout, rollout_due, rollout_event) = if state.observed.fleet.metadata.deletion_timestamp.is_none() {
+        let progress = rollout::assess(state, results, outcome);
+        (Some(progress.status), progress.wake_at, progress.event)
+    } else {
+        (old.rollout.clone(), None, None)
     };
     // An edit that is held back must not look as if it had been carried out.
     let held_edit = rollout.as_ref().filter(|rollout| rollout.record.edited && rollout.state == RolloutState::Waiting);
@@ -78,10 +81,9 @@ pub fn report(
     let gauges = gauges::measure(state, results, options);
     let mut status =
         FleetStatus { policies: policies(results, rollout.as_ref()), rollout, ..build(state, outcome, old) };
-    (status.desired_replicas, status.capacity) = capacity::build(state, status.applied_replicas, old);
-    if outcome.reason == FleetReason::Sleeping {
-        status.desired_replicas = 0;
-    }
+    let (desired_replicas, capacity_status) = capacity::build(state, status.applied_replicas, old);
+    status.desired_replicas = if outcome.reason == FleetReason::Sleeping { 0 } else { desired_replicas };
+    status.capacity = capacity_status;
     let application = application::assess(state, results, &status, old);
     status.conditions = conditions::build(
         &state.observed,
@@ -96,19 +98,23 @@ pub fn report(
 
     let is_changed = status != *old;
     let rewords = is_changed && without_messages(&status) == without_messages(old);
-    let deferred_to =
-        state.memory.reworded_at.map(|at| at + REWORDING).filter(|due| rewords && *due > state.observed.now);
+    let deferred_to = state
+        .memory
+        .reworded_at
+        .map(|at| at + MESSAGE_WRITE_INTERVAL)
+        .filter(|due| rewords && *due > state.observed.now);
     let is_route_stuck = route.is_some_and(|route| route.reason.needs_polling());
-    let poll =
-        (outcome.reason.needs_polling() || is_route_stuck || !results.plugin_errors.is_empty() || needs_polling(state))
-            .then(|| state.observed.now + POLL);
+    let must_poll =
+        outcome.reason.needs_polling() || is_route_stuck || !results.plugin_errors.is_empty() || needs_polling(state);
+    let poll = must_poll.then(|| state.observed.now + POLL);
     // A Pod that outlasts its grace period no longer holds up a scale-in, and no event marks that moment.
-    let drained = state.observed.pods.iter().filter_map(|pod| pod.deletion_due).filter(|due| *due > state.observed.now);
-    let asked = results.healing.as_ref().and_then(|decision| match decision.verdict {
+    let grace_period_ends =
+        state.observed.pods.iter().filter_map(|pod| pod.deletion_due).filter(|due| *due > state.observed.now);
+    let healing_due = results.healing.as_ref().and_then(|decision| match decision.verdict {
         Verdict::Nothing => None,
         Verdict::WaitUntil(at) => Some(wake_time(state.observed.now, at)),
         // A repair that could not be made yet is asked for again.
-        _ if state.observed.has_lost_or_deleted_claim() => Some(state.observed.now + CLAIMS_SETTLE),
+        _ if state.observed.has_lost_or_deleted_claim() => Some(state.observed.now + CLAIM_DELETION_DELAY),
         _ => Some(state.observed.now + POLL),
     });
     Report {
@@ -119,13 +125,20 @@ pub fn report(
         restarts_countdown: healing::restarts_countdown(state, results, options),
         rejected_repair: None,
         gauges,
-        wake_at: deferred_to.into_iter().chain(poll).chain(drained).chain(asked).chain(rollout_due).min(),
-        observe: application::due(state, results),
+        wake_at: deferred_to
+            .into_iter()
+            .chain(poll)
+            .chain(grace_period_ends)
+            .chain(healing_due)
+            .chain(rollout_due)
+            .min(),
+        observe: application::next_sampling(state, results),
         status,
     }
 }
 
-/// Whether the fleet waits for something that no watch shows: an Event, a rival's end, or time in a deletion.
+/// Returns true if the fleet waits for something that no watch shows: a Pod's Event, the removal of another fleet on
+/// its bucket, or a terminating Pod's deadline during a deletion.
 fn needs_polling(state: &FleetState) -> bool {
     let is_deleted = state.observed.fleet.metadata.deletion_timestamp.is_some();
     state.memory.pod_events.is_some()
@@ -174,7 +187,7 @@ fn build(state: &FleetState, outcome: &Outcome, old: &FleetStatus) -> FleetStatu
         joining_replicas: count(|pod| !pod.ready && !pod.is_terminating()),
         terminating_replicas: count(PodFacts::is_terminating),
         replica_observation_valid: is_visible,
-        // An autoscaler must not read blindness as an empty fleet.
+        // If the Pods cannot be read, the old count stays, so that an autoscaler does not see an empty fleet.
         replicas: Some(if is_visible { count(|_| true) } else { old.replicas.unwrap_or_default() }),
         label_selector: Some(format!("{}={}", names::FLEET_UID, fleet.uid())),
         reservation: if is_reserved { Some(reservation::name_for(fleet)) } else { old.reservation.clone() },
@@ -207,15 +220,15 @@ fn without_messages(status: &FleetStatus) -> FleetStatus {
 
 fn event(outcome: &Outcome, old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
     let blocked = new.condition(ConditionType::Blocked)?;
-    let is_news = old
+    let has_changed = old
         .condition(ConditionType::Blocked)
-        .is_none_or(|old| (old.status, &old.reason) != (blocked.status, &blocked.reason));
-    let of_its_type = if blocked.status == ConditionStatus::True { Event::warning } else { Event::normal };
-    is_news.then(|| of_its_type(outcome.reason, &outcome.message))
+        .is_none_or(|old| old.status != blocked.status || old.reason != blocked.reason);
+    let new_event = if blocked.status == ConditionStatus::True { Event::warning } else { Event::normal };
+    has_changed.then(|| new_event(outcome.reason, &outcome.message))
 }
 
 impl Report {
-    /// Notes what this report means for the countdown to a disk replacement. Call it once the Events are published.
+    /// Updates the countdown to a disk replacement from this report. Call it once the Events are published.
     pub fn update_countdown(&self, memory: &mut Memory) {
         if self.restarts_countdown {
             memory.timers.countdown = None;

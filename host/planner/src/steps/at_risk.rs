@@ -1,4 +1,4 @@
-//! Tells a person how to rescue the disks, while the guard lets the operator remove no member's Pod.
+//! Tells a person how to rescue the disks while the guard forbids the operator to remove any member's Pod.
 
 use celld_api::fleet::FleetReason;
 use celld_model::Outcome;

@@ -44,11 +44,12 @@ pub fn converge(planner: Planner<'_>, part: Part) -> Flow {
         return act(Action::Create { part, object, desired });
     };
 
-    // A router that has been turned off is gone at once, so a route that leads to it waits for no turn.
-    let is_dead_end = || part.is_routing() && !planner.options.is_behind_router(fleet) && leads_to_router(live);
-    match drift(planner, part, (rendered, desired), live)? {
+    // A router that has been turned off is gone at once, so a route that leads to it does not wait for the rollout.
+    let leads_to_disabled_router =
+        || part.is_routing() && !planner.options.is_behind_router(fleet) && leads_to_router(live);
+    match drift(planner, part, rendered, desired, live)? {
         Drift::None => Ok(()),
-        _ if !is_dead_end() && !may_change(planner, revision)? => Ok(()),
+        _ if !leads_to_disabled_router() && !may_change(planner, revision)? => Ok(()),
         _ => {
             let mut object = Box::new(merge(part, rendered, Some(live)));
             if part == Part::Workload && fleet.layout() != Layout::Deployment {
@@ -80,7 +81,8 @@ fn prepare_new_workload(planner: Planner<'_>, revision: &RenderRevision, workloa
 /// An update that could restart members is written with a partition that restarts none. The roll then lowers it.
 fn prepare_roll(planner: Planner<'_>, revision: &RenderRevision, live: &Child, update: &mut Child) {
     let Planner { state, observed, .. } = planner;
-    let changes_template = state.memory.comparisons.get(&Part::Workload).is_some_and(|it| it.changes_template);
+    let changes_template =
+        state.memory.comparisons.get(&Part::Workload).is_some_and(|comparison| comparison.changes_template);
     if changes_template || Strategy::of(update) != Strategy::of(live) {
         Strategy::Partition(live.replicas()).write_to(update);
     }
@@ -88,7 +90,7 @@ fn prepare_roll(planner: Planner<'_>, revision: &RenderRevision, live: &Child, u
         let is_down = |ordinal: &i32| !observed.member(*ordinal).is_some_and(PodFacts::is_up);
         let change = NewChange {
             renderer: &revision.renderer,
-            // A pipeline that left the template as it was has not renewed the journal.
+            // A pipeline that left the template as it was has not updated the healing annotation.
             is_proven: observed
                 .rollout_status()
                 .is_some_and(|old| old.record.proven && old.record.renderer == revision.renderer),
@@ -99,11 +101,12 @@ fn prepare_roll(planner: Planner<'_>, revision: &RenderRevision, live: &Child, u
     }
 }
 
-/// How a live object differs from its rendering. A Service that cannot be repaired stops the flow.
+/// Returns how a live object differs from its rendering. Stops the plan at a Service that cannot be repaired.
 fn drift<'a>(
     planner: Planner<'a>,
     part: Part,
-    (rendered, desired): (&Value, Fingerprint),
+    rendered: &Value,
+    desired: Fingerprint,
     live: &Child,
 ) -> Flow<&'a Drift> {
     let is_service = part.kind(planner.fleet) == Kind::SERVICE;
@@ -117,18 +120,21 @@ fn drift<'a>(
     }
 }
 
-/// Stops unless the application's Service is the fleet's own, and leads where it should. It changes nothing.
+/// Stops unless the application's Service is the fleet's own and leads where it should. Writes nothing.
 pub fn check_service(planner: Planner<'_>) -> Flow {
     let part = Part::Service;
     check_usable(planner, part)?;
     check_refusal(planner, part)?;
     let rendered = planner.results.rendered.as_ref().and_then(|rendered| rendered.get(part));
-    rendered
-        .zip(planner.observed.children.get(&part))
-        .map_or(Ok(()), |(own, live)| drift(planner, part, own, live).map(drop))
+    if let Some((rendered, desired)) = rendered
+        && let Some(live) = planner.observed.children.get(&part)
+    {
+        drift(planner, part, rendered, desired, live)?;
+    }
+    Ok(())
 }
 
-/// Deletes a routing or mesh object that the spec no longer asks for. One of someone else's is passed over.
+/// Deletes a routing or mesh object that the spec no longer asks for. An object that is not the fleet's is left alone.
 pub fn remove(planner: Planner<'_>, part: Part) -> Flow {
     let live = planner.observed.children.get(&part).filter(|live| live.is_part_of(part, planner.fleet));
     let Some(live) = live.filter(|live| !live.is_terminating()) else { return Ok(()) };
@@ -153,16 +159,16 @@ pub fn check_usable(planner: Planner<'_>, part: Part) -> Flow {
 }
 
 pub fn check_refusal(planner: Planner<'_>, part: Part) -> Flow {
-    planner.state.scratch.refusals.get(&Target::Part(part)).map_or(Ok(()), |refusal| {
-        stop(
-            FleetReason::InfrastructureBlocked,
-            format!("The API server refused the {}: {refusal}", part.title(planner.fleet)),
-        )
-    })
+    let Some(refusal) = planner.state.scratch.refusals.get(&Target::Part(part)) else { return Ok(()) };
+    stop(
+        FleetReason::InfrastructureBlocked,
+        format!("The API server refused the {}: {refusal}", part.title(planner.fleet)),
+    )
 }
 
-/// Whether the live objects count as desired, and a NetworkPolicy is among them.
-pub fn is_held(planner: Planner<'_>) -> bool {
+/// Returns true if the rollout does not yet allow an update of the live objects, and the fleet's own NetworkPolicy is
+/// among them.
+pub fn is_update_deferred(planner: Planner<'_>) -> bool {
     let is_isolated = planner
         .observed
         .children
@@ -174,6 +180,7 @@ pub fn is_held(planner: Planner<'_>) -> bool {
         })
 }
 
+/// Returns true if the rollout lets the fleet update its objects now. If the fleet needs a slot, claims it first.
 fn may_change(planner: Planner<'_>, revision: &RenderRevision) -> Flow<bool> {
     match (rollout::decide_update(planner.observed, revision), planner.state.scratch.refusals.get(&Target::Slot)) {
         (UpdateDecision::Allow, _) => Ok(true),
@@ -193,11 +200,12 @@ fn may_change(planner: Planner<'_>, revision: &RenderRevision) -> Flow<bool> {
     }
 }
 
-/// What the workload was rendered as, if it is known to be so.
+/// Returns the fingerprint of the rendered workload, if the live workload is known to match it.
 pub fn in_sync(planner: Planner<'_>, workload: &Child) -> Option<Fingerprint> {
     let (_, desired) = planner.results.rendered.as_ref()?.get(Part::Workload)?;
-    (planner.state.memory.comparisons.get(&Part::Workload)?.drift(desired, workload)? == &Drift::None)
-        .then_some(desired)
+    let comparison = planner.state.memory.comparisons.get(&Part::Workload)?;
+    let is_in_sync = comparison.drift(desired, workload)? == &Drift::None;
+    is_in_sync.then_some(desired)
 }
 
 fn check_owner(planner: Planner<'_>, part: Part, live: &Child) -> Flow {
@@ -222,7 +230,8 @@ fn check_owner(planner: Planner<'_>, part: Part, live: &Child) -> Flow {
     }
 }
 
-/// Overwriting a Service could cut off traffic that someone rerouted on purpose.
+/// Stops the plan at a Service that differs from its rendering. Overwriting the Service could cut off traffic that
+/// someone rerouted on purpose.
 fn unrepairable<T>(planner: Planner<'_>, part: Part, field: &str) -> Flow<T> {
     let title = part.title(planner.fleet);
     stop(

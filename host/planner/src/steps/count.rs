@@ -1,4 +1,4 @@
-//! Chooses the count to move toward, and keeps the record of who chose it.
+//! Chooses the count to move toward, and keeps the capacity history, which records who chose it.
 
 use celld_api::{
     fleet::{EventReason, FleetReason},
@@ -15,37 +15,43 @@ use crate::{
     reservation,
 };
 
-/// The least time between two saves that a plugin asks for.
-const SAVE_GAP: SignedDuration = SignedDuration::from_mins(1);
+/// The capacity plugin can have its state saved at most this often.
+const SAVE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 
 pub fn step(planner: Planner<'_>, workload: &Child) -> Flow {
     let Planner { state, observed, .. } = planner;
     let applied = workload.replicas();
     let ReplicaControl { source, history } = ReplicaControl::of(observed, applied);
     let memory = &state.memory.capacity;
-    let answer = memory.answer(applied).filter(|_| source == ReplicaSource::Policy);
+    let answer = if source == ReplicaSource::Policy { memory.answer(applied) } else { None };
     let target = match source {
         ReplicaSource::Spec if planner.is_asleep() => 0,
         ReplicaSource::Spec => planner.fleet.spec.replicas,
         ReplicaSource::Manual(target) => target,
-        ReplicaSource::Policy => {
-            answer.filter(|_| memory.is_fresh).and_then(|answer| answer.decision.next).unwrap_or(applied)
-        }
+        ReplicaSource::Policy if memory.is_fresh => answer.and_then(|answer| answer.decision.next).unwrap_or(applied),
+        ReplicaSource::Policy => applied,
     };
-    store(planner, history.as_ref(), false)?;
+    save_history(planner, history.as_ref(), false)?;
 
     let Some(count) = scale::next_count(planner, workload, target)? else {
-        let is_save_due = memory.wants_save && memory.saved_at.is_none_or(|at| observed.now >= at + SAVE_GAP);
-        store(planner, history.as_ref(), is_save_due)?;
-        let doubt =
-            answer.filter(|answer| answer.decision.is_uncertain).and_then(|answer| answer.status.message.as_ref());
-        return doubt.map_or(Ok(()), |message| stop(FleetReason::CapacityUncertain, message));
+        let is_save_due = memory.wants_save && memory.saved_at.is_none_or(|at| observed.now >= at + SAVE_INTERVAL);
+        save_history(planner, history.as_ref(), is_save_due)?;
+        if let Some(answer) = answer
+            && answer.decision.is_uncertain
+            && let Some(message) = &answer.status.message
+        {
+            return stop(FleetReason::CapacityUncertain, message);
+        }
+        return Ok(());
     };
-    if let Some(history) = history.filter(|_| source != ReplicaSource::Spec) {
+    if source != ReplicaSource::Spec
+        && let Some(history) = history
+    {
         let is_manual = source != ReplicaSource::Policy;
-        store(planner, Some(&history.stepping(observed.now, applied, count, is_manual)), !is_manual)?;
-        // A person's count does not wait for the record. A policy's does, or it could outrun its cooldown.
-        if let Some(refusal) = state.scratch.refusals.get(&Target::History).filter(|_| !is_manual) {
+        save_history(planner, Some(&history.stepping(observed.now, applied, count, is_manual)), !is_manual)?;
+        // A manual count does not wait for the history to be stored. A plugin's count does, or the plugin could scale
+        // again within its cooldown.
+        if !is_manual && let Some(refusal) = state.scratch.refusals.get(&Target::History) {
             return stop(
                 FleetReason::InfrastructureBlocked,
                 format!("The count holds, as the API server refused the capacity history: {refusal}"),
@@ -57,8 +63,8 @@ pub fn step(planner: Planner<'_>, workload: &Child) -> Flow {
     act(Action::Scale { workload: object, desired: children::in_sync(planner, workload) })
 }
 
-/// Writes the record, and the plugin's state if asked, unless they are stored already.
-fn store(planner: Planner<'_>, history: Option<&CapacityHistory>, with_state: bool) -> Flow {
+/// Writes the capacity history, and the plugin's state if `with_state` is true, unless they are stored already.
+fn save_history(planner: Planner<'_>, history: Option<&CapacityHistory>, with_state: bool) -> Flow {
     let Planner { state, observed, .. } = planner;
     let stored = StoredHistory::of(observed);
     let mut changes = Vec::new();
@@ -66,8 +72,12 @@ fn store(planner: Planner<'_>, history: Option<&CapacityHistory>, with_state: bo
         changes.push((CURRENT_OPERATION, history.map(|history| history.encode(planner.fleet.uid()))));
     }
     let stored_state = observed.own_reservation().and_then(|stored| reservation::annotation(stored, CAPACITY_STATE));
-    let new_state = with_state.then(|| state.memory.capacity.annotation()).flatten();
-    changes.extend(new_state.filter(|state| stored_state != Some(state)).map(|state| (CAPACITY_STATE, Some(state))));
+    if with_state
+        && let Some(new_state) = state.memory.capacity.annotation()
+        && stored_state != Some(new_state.as_str())
+    {
+        changes.push((CAPACITY_STATE, Some(new_state)));
+    }
     if changes.is_empty() || state.scratch.refusals.contains_key(&Target::History) {
         return Ok(());
     }

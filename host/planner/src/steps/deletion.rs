@@ -1,5 +1,6 @@
-//! Takes a deleted fleet apart: its route, its workload, its disks if the bucket has all their writes, and then what
-//! isolated it. The reservation stays. An orphaning delete leaves everything.
+//! Deletes the objects of a deleted fleet, in this order: its route, its workload, its disks if the bucket has all
+//! their writes, and then the rest, including its NetworkPolicy. The reservation stays. An orphaning delete leaves
+//! everything.
 
 use celld_api::{
     fleet::{DiskState, DiskStatus, EventReason, FleetReason, Layout, Part},
@@ -36,14 +37,17 @@ pub fn run(planner: Planner<'_>) -> Flow<Outcome> {
     seed::cancel(planner)?;
     if is_orphaning(planner) {
         let lead = "The fleet was deleted with --cascade=orphan, so its workload, Services and NetworkPolicy stay";
-        announce(
+        report_kept_objects(
             planner,
-            Event::normal(EventReason::FleetOrphaned, &format!("{lead}. {}", kept_claims(planner).unwrap_or_default())),
+            Event::normal(
+                EventReason::FleetOrphaned,
+                &format!("{lead}. {}", kept_claims_message(planner).unwrap_or_default()),
+            ),
         )?;
         return remove_finalizer(planner);
     }
     if planner.observed.denied.is_some() {
-        // A namespace that is being deleted loses its Role first, and takes everything else with it.
+        // A namespace that is being deleted loses its Role first, and Kubernetes deletes everything else in it.
         match planner.observed.namespace_terminating {
             None => return act(Action::ReadNamespace),
             Some(true) => return remove_finalizer(planner),
@@ -88,7 +92,7 @@ fn remove_workload(planner: Planner<'_>) -> Flow {
         let are_all_ready = disks::are_all_ready(planner.observed, workload);
         record.state = if are_all_ready { DiskState::Stopping } else { DiskState::InUse };
         record.stopping_members = are_all_ready.then(|| workload.replicas());
-        save(planner, record)?;
+        save_disk_status(planner, record)?;
     }
     delete(planner, Part::Workload, workload)
 }
@@ -96,20 +100,22 @@ fn remove_workload(planner: Planner<'_>) -> Flow {
 /// A workload that someone else deleted can leave its Pods running, and they still need their disks and isolation.
 fn wait_for_members(planner: Planner<'_>) -> Flow {
     force_delete_overdue_pods(planner)?;
-    planner.observed.pods.iter().find(|pod| !pod.finished).map_or(Ok(()), |pod| {
-        let remedy = if pod.is_terminating() { "" } else { "; nothing controls it any more, so delete it" };
-        stop(FleetReason::LifecycleProgress, format!("Waiting for the Pod {} to stop{remedy}", pod.version.name))
-    })
+    let Some(pod) = planner.observed.pods.iter().find(|pod| !pod.finished) else { return Ok(()) };
+    let remedy = if pod.is_terminating() { "" } else { "; nothing controls it any more, so delete it" };
+    stop(FleetReason::LifecycleProgress, format!("Waiting for the Pod {} to stop{remedy}", pod.version.name))
 }
 
-/// No plugin is asked during a deletion, so this does for a Pod on a dead node what healing would.
+/// Force-deletes a Pod on a dead node. The healing plugin would do that, but no plugin is called during a deletion.
 fn force_delete_overdue_pods(planner: Planner<'_>) -> Flow {
     let Planner { state, observed, .. } = planner;
     let overdue = observed.pods.iter().find(|pod| {
         let late_by = pod.deletion_due.map(|due| observed.now.as_millisecond() - due.as_millisecond());
         !pod.force_deleted && late_by >= Some(FORCE_DELETE_AFTER) && healing::has_outlasted_grace(state, pod)
     });
-    let (Some(pod), None) = (overdue, &state.scratch.repaired) else { return Ok(()) };
+    let Some(pod) = overdue else { return Ok(()) };
+    if state.scratch.repaired.is_some() {
+        return Ok(());
+    }
     check_refusal(planner, &Target::Pod(pod.version.name.clone()))?;
     planner.require_live(0)?;
     let message = format!("Force-deleted Pod {}: its node has not confirmed termination", pod.version.name);
@@ -124,39 +130,43 @@ fn remove_or_keep_claims(planner: Planner<'_>) -> Flow {
     let Planner { state, observed, .. } = planner;
     let mut record = disks::current(state).unwrap_or_default();
     let mut why_kept = "they may hold writes that the bucket lacks".to_owned();
-    if record.state == DiskState::Stopping {
-        match record.stopping_members.map(|count| disks::first_unclean_stop(observed, count)) {
-            Some(None) => record.state = DiskState::Uploaded,
-            Some(Some(member)) => why_kept = format!("{member} was not seen to stop cleanly, so {why_kept}"),
-            None => {}
+    if record.state == DiskState::Stopping
+        && let Some(count) = record.stopping_members
+    {
+        match disks::first_unclean_stop(observed, count) {
+            None => record.state = DiskState::Uploaded,
+            Some(member) => why_kept = format!("{member} was not seen to stop cleanly, so {why_kept}"),
         }
     }
-    let is_expendable = matches!(record.state, DiskState::Unused | DiskState::Uploaded) && save(planner, record)?;
+    let may_delete_claims =
+        matches!(record.state, DiskState::Unused | DiskState::Uploaded) && save_disk_status(planner, record)?;
     let is_held = planner.fleet.annotation(HOLD_DISKS).is_some();
     planner.require_live(0)?;
-    if is_held || !is_expendable {
-        let Some(kept) = kept_claims(planner) else { return Ok(()) };
+    if is_held || !may_delete_claims {
+        let Some(kept) = kept_claims_message(planner) else { return Ok(()) };
         let why = if is_held { format!("the fleet has the annotation {HOLD_DISKS}") } else { why_kept };
-        return announce(planner, Event::warning(EventReason::DisksKept, &format!("The disks stay, as {why}. {kept}")));
+        return report_kept_objects(
+            planner,
+            Event::warning(EventReason::DisksKept, &format!("The disks stay, as {why}. {kept}")),
+        );
     }
     if let Some(claim) = own_claims(planner).find(|claim| !claim.terminating) {
         check_refusal(planner, &Target::Claim(claim.version.name.clone()))?;
         return act(Action::DeleteClaim(claim.version.clone()));
     }
-    own_claims(planner).next().map_or(Ok(()), |claim| {
-        stop(
-            FleetReason::LifecycleProgress,
-            format!("Deleting the members' disks; waiting for the claim {} to go", claim.version.name),
-        )
-    })
+    let Some(claim) = own_claims(planner).next() else { return Ok(()) };
+    stop(
+        FleetReason::LifecycleProgress,
+        format!("Deleting the members' disks; waiting for the claim {} to go", claim.version.name),
+    )
 }
 
 fn own_claims(planner: Planner<'_>) -> impl Iterator<Item = &ClaimFacts> {
     planner.observed.claims.iter().map(|claim| &**claim).filter(move |claim| planner.observed.owns(claim))
 }
 
-/// Names the claims that stay, and says what can be done with them. None if there is none.
-fn kept_claims(planner: Planner<'_>) -> Option<String> {
+/// Returns a message that names the claims that stay and says what can be done with them, or `None` if no claim stays.
+fn kept_claims_message(planner: Planner<'_>) -> Option<String> {
     let kept = own_claims(planner).filter(|claim| !claim.terminating);
     let names: Vec<_> = kept.map(|claim| claim.version.name.as_str()).collect();
     if names.is_empty() {
@@ -177,13 +187,14 @@ fn kept_claims(planner: Planner<'_>) -> Option<String> {
     ))
 }
 
-/// False if the record cannot be stored.
-fn save(planner: Planner<'_>, record: DiskStatus) -> Flow<bool> {
+/// Stores `status.disks`. Returns false if the API server has refused the write.
+fn save_disk_status(planner: Planner<'_>, record: DiskStatus) -> Flow<bool> {
     planner.save_status(|status| status.disks = Some(record))
 }
 
-/// The Event comes before the finalizer goes, so a crash can repeat it and cannot lose it.
-fn announce(planner: Planner<'_>, event: Event) -> Flow {
+/// Publishes the Event that names the kept objects. This comes before the finalizer is removed, so a crash can repeat
+/// the Event but cannot lose it.
+fn report_kept_objects(planner: Planner<'_>, event: Event) -> Flow {
     if planner.state.scratch.has_reported_kept_objects { Ok(()) } else { act(Action::ReportKeptObjects(event)) }
 }
 
@@ -193,10 +204,8 @@ fn delete(planner: Planner<'_>, part: Part, child: &Child) -> Flow {
 }
 
 fn check_refusal(planner: Planner<'_>, target: &Target) -> Flow {
-    let refusal = planner.state.scratch.refusals.get(target);
-    refusal.map_or(Ok(()), |refusal| {
-        stop(FleetReason::DeletionBlocked, format!("The API server refused a delete: {refusal}"))
-    })
+    let Some(refusal) = planner.state.scratch.refusals.get(target) else { return Ok(()) };
+    stop(FleetReason::DeletionBlocked, format!("The API server refused a delete: {refusal}"))
 }
 
 fn remove_finalizer(planner: Planner<'_>) -> Flow<Outcome> {

@@ -1,4 +1,4 @@
-//! Gives each member of an Ordered fleet its zone, and lets it be scheduled.
+//! Assigns each member of an Ordered fleet its zone, and removes its scheduling gate.
 
 use celld_api::fleet::{FleetReason, Layout, PlacementMode};
 use celld_model::{
@@ -11,7 +11,10 @@ use crate::planner::{Flow, Planner, stop};
 
 pub fn release(planner: Planner<'_>) -> Flow {
     let Planner { observed, fleet, .. } = planner;
-    let Some(workload) = observed.workload().filter(|_| fleet.layout() == Layout::Ordered) else { return Ok(()) };
+    if fleet.layout() != Layout::Ordered {
+        return Ok(());
+    }
+    let Some(workload) = observed.workload() else { return Ok(()) };
     let mut blocked = None;
     for pod in observed.pods.iter().filter(|pod| pod.gated && !pod.is_terminating()) {
         match zone(planner, workload, pod) {
@@ -19,10 +22,13 @@ pub fn release(planner: Planner<'_>) -> Flow {
             Err(cause) => blocked.get_or_insert(format!("The Pod {} stays gated: {cause}", pod.version.name)),
         };
     }
-    blocked.map_or(Ok(()), |message| stop(FleetReason::SchedulingBlocked, message))
+    match blocked {
+        Some(message) => stop(FleetReason::SchedulingBlocked, message),
+        None => Ok(()),
+    }
 }
 
-/// The zone to pin a Pod to, or why it must not be released.
+/// Returns the zone to pin a Pod to, or the reason why the Pod must stay gated.
 fn zone(planner: Planner<'_>, workload: &Child, pod: &PodFacts) -> Result<Option<String>, String> {
     if let Some(refusal) = planner.state.scratch.refusals.get(&Target::Pod(pod.version.name.clone())) {
         return Err(format!("the API server refused the update: {refusal}"));
@@ -30,7 +36,7 @@ fn zone(planner: Planner<'_>, workload: &Child, pod: &PodFacts) -> Result<Option
     if storage::is_taken(planner) {
         return Err("the bucket is reserved for another fleet".to_owned());
     }
-    let ordinal = pod.ordinal(planner.fleet, workload).filter(|_| pod.node.is_none());
+    let ordinal = if pod.node.is_none() { pod.ordinal(planner.fleet, workload) } else { None };
     let ordinal = ordinal.ok_or("it is not a member of the fleet's StatefulSet; delete it")?;
     let placement = &planner.fleet.spec.placement;
     if placement.mode == PlacementMode::Relaxed {

@@ -6,8 +6,9 @@ use celld_model::{Action, Unavailable, act};
 use super::children;
 use crate::planner::{Flow, Planner};
 
-/// The annotation outlasts `spec.mesh`: leaving needs it, so it comes before any policy.
-pub fn mark(planner: Planner<'_>) -> Flow {
+/// Records the namespace of Istio's control plane in an annotation of the fleet. Leaving the mesh needs the namespace
+/// after `spec.mesh` is gone, so the annotation is written before any mesh object.
+pub fn annotate_control_plane(planner: Planner<'_>) -> Flow {
     match planner.fleet.spec.mesh.as_ref().map(|mesh| mesh.istio.control_plane()) {
         Some(namespace) if planner.fleet.annotation(ISTIO_CONTROL_PLANE) != Some(namespace) => {
             act(Action::AnnotateFleet(ISTIO_CONTROL_PLANE, Some(namespace.to_owned())))
@@ -16,7 +17,8 @@ pub fn mark(planner: Planner<'_>) -> Flow {
     }
 }
 
-/// Plaintext is admitted before the identity check is dropped, and the check is back before plaintext is refused.
+/// Creates, updates or removes the mesh objects. Their order admits plaintext before the identity check is dropped, and
+/// restores the check before plaintext is refused.
 pub fn converge(planner: Planner<'_>) -> Flow {
     let Some(rendered) = &planner.results.rendered else { return Ok(()) };
     let is_rendered = |part: &Part| rendered.objects.contains_key(part);

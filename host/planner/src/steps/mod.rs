@@ -1,4 +1,4 @@
-//! The steps of a plan. `order.rs` says in which order they run.
+//! Each module here is a step of a plan. `order.rs` says in which order they run.
 
 pub mod at_risk;
 pub mod children;

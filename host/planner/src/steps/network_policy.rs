@@ -14,7 +14,8 @@ use crate::{
     planner::{Flow, Planner, stop},
 };
 
-/// It tries the fleet's own rendering or else the built-in's, and then a minimal policy.
+/// Creates a missing NetworkPolicy from the fleet's rendering, or from the built-in's if the fleet has none. If that
+/// fails, creates a minimal policy.
 pub fn restore(planner: Planner<'_>) -> Flow {
     let Planner { state, observed, results, .. } = planner;
     let part = Part::NetworkPolicy;
@@ -24,7 +25,7 @@ pub fn restore(planner: Planner<'_>) -> Flow {
     let rendered = match (&results.rendered, &results.builtin_rendering) {
         (Some(rendered), _) | (None, Some(Ok(rendered))) => rendered.get(part),
         (None, Some(Err(_))) => None,
-        // The policy went during this pass. Its watch starts another, which asks the built-in.
+        // The NetworkPolicy was deleted during this reconcile. Its watch starts another, which calls the built-in.
         (None, None) => return Ok(()),
     };
     planner.require_live(0)?;
@@ -44,8 +45,8 @@ pub fn restore(planner: Planner<'_>) -> Flow {
     }
 }
 
-/// Admits members to port 8081 and the fleet's clients to port 8080. It leaves egress open, since only a renderer knows
-/// what the members must reach. The next rendering replaces it.
+/// Returns a NetworkPolicy that admits members to port 8081 and the fleet's clients to port 8080. It leaves egress
+/// open, since only a render plugin knows what the members must reach. The next rendering replaces it.
 fn minimal(fleet: &CelldFleet) -> Child {
     let members = json!({"matchLabels": fleet.owner_label()});
     let clients = json!({"matchLabels": {CLIENT_OF: fleet.name()}});

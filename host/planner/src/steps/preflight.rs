@@ -1,4 +1,4 @@
-//! What must be true before anything is reserved or created.
+//! Checks what must be true before anything is reserved or created.
 
 use celld_api::fleet::{FleetReason, Layout};
 use celld_model::Outcome;
@@ -6,12 +6,15 @@ use celld_policy::sentences;
 
 use crate::planner::{Flow, Planner, stop};
 
-pub fn invalid(planner: Planner<'_>) -> Option<Outcome> {
+pub fn invalid_spec(planner: Planner<'_>) -> Option<Outcome> {
     sentences(&planner.results.validation_errors).map(|faults| Outcome::new(FleetReason::InvalidConfiguration, faults))
 }
 
 pub fn policy_failure(planner: Planner<'_>) -> Option<Outcome> {
-    let (_, error) = planner.results.plugin_errors.first().filter(|_| planner.results.rendered.is_none())?;
+    if planner.results.rendered.is_some() {
+        return None;
+    }
+    let (_, error) = planner.results.plugin_errors.first()?;
     Some(Outcome::new(FleetReason::PolicyBlocked, format!("The fleet's objects stay as they are, because {error}")))
 }
 
@@ -29,7 +32,8 @@ pub fn check(planner: Planner<'_>) -> Flow {
     check_isolation(planner)?;
     check_access(planner)?;
     if !planner.observed.has_service_account {
-        let (name, namespace) = (&planner.fleet.spec.service_account_name, planner.fleet.namespace());
+        let name = &planner.fleet.spec.service_account_name;
+        let namespace = planner.fleet.namespace();
         return stop(
             FleetReason::ServiceAccountMissing,
             format!("The ServiceAccount {name} does not exist in {namespace}; create it"),

@@ -1,4 +1,4 @@
-//! Carries out the healing plugin's verdict: one repair in a pass, checked again on a live read.
+//! Carries out the healing plugin's verdict. A reconcile makes at most one repair, and checks it again on a live read.
 
 use std::time::Duration;
 
@@ -20,11 +20,12 @@ use super::children;
 use crate::planner::{Flow, Planner, stop};
 
 /// Events are not watched, so those of a Pod that may be waiting for its volume are read this often.
-const EVENT_READS: Duration = Duration::from_secs(9);
-/// `kubectl delete pvc --all` deletes one claim after another. Acting on the first would hide that there are several.
-pub const CLAIMS_SETTLE: SignedDuration = SignedDuration::from_secs(3);
+const EVENT_READ_INTERVAL: Duration = Duration::from_secs(9);
+/// A repair waits this long after a claim is lost or deleted. `kubectl delete pvc --all` deletes one claim after
+/// another, and acting on the first would hide that there are several.
+pub const CLAIM_DELETION_DELAY: SignedDuration = SignedDuration::from_secs(3);
 
-/// Carries out the healing plugin's verdict. If a live read shows that the verdict breaks a rule, gives that rule.
+/// Carries out the healing plugin's verdict. If a live read shows that the verdict breaks a rule, returns that rule.
 pub fn run(planner: Planner<'_>) -> Flow<Option<Violation>> {
     let Planner { state, observed, results, .. } = planner;
     let Some(workload) = observed.workload() else { return Ok(None) };
@@ -49,7 +50,7 @@ pub fn run(planner: Planner<'_>) -> Flow<Option<Violation>> {
         );
     }
 
-    // The guard has passed the verdict on the cached state. It is asked about the present state before each action.
+    // The guard has accepted the verdict on the cached state. It checks the present state again before each action.
     let facts = healing::facts(state, results, workload, planner.options);
     // A restart that this reconcile has recorded is the one that is being made.
     let restarted_at = annotation.restarted_at.filter(|at| *at != observed.now).map(Timestamp::as_millisecond);
@@ -71,19 +72,20 @@ pub fn run(planner: Planner<'_>) -> Flow<Option<Violation>> {
     act(repair_action(planner, decision, pod, ordinal))
 }
 
-/// A verdict is about the Pod that the plugin saw, and about no successor of it. One repair is made at a time.
+/// Returns true if this is the Pod that the plugin saw, and not a successor, and if no other repair is under way.
 fn can_repair(planner: Planner<'_>, pod: &PodFacts) -> bool {
     let is_same_pod = Some(&pod.version.uid) == planner.results.target_pod_uid.as_ref();
     let is_replacing_a_disk = planner.observed.pods.iter().any(|pod| pod.replacement_marker.is_some());
     is_same_pod && !pod.force_deleted && !is_replacing_a_disk && planner.state.scratch.repaired.is_none()
 }
 
-/// Whether this process has yet to see the member's state for long enough, on its own clock.
+/// Returns true if this process has not yet seen the member's state for long enough, by its own clock.
 fn must_wait(state: &FleetState, verdict: Verdict, pod: &PodFacts) -> bool {
     if let Verdict::ForceDelete(_) = verdict {
         return !healing::has_outlasted_grace(state, pod);
     }
-    state.observed.has_lost_or_deleted_claim() && state.observed.now < healing::observed_since(state) + CLAIMS_SETTLE
+    state.observed.has_lost_or_deleted_claim()
+        && state.observed.now < healing::observed_since(state) + CLAIM_DELETION_DELAY
 }
 
 fn repair_action(planner: Planner<'_>, decision: &Decision, pod: &PodFacts, ordinal: i32) -> Action {
@@ -111,7 +113,8 @@ fn is_change_over(observed: &Observed, workload: &Child, annotation: &HealingAnn
     let is_reverted = change.placement_before.is_some()
         && workload.is_observed()
         && status.current_revision == status.update_revision
-        && [status.replicas, status.updated_replicas] == [workload.replicas(); 2];
+        && status.replicas == workload.replicas()
+        && status.updated_replicas == workload.replicas();
     (workload.is_rolled_out() || is_reverted) && observed.unfinished_change_since().is_none()
 }
 
@@ -119,11 +122,15 @@ fn is_change_over(observed: &Observed, workload: &Child, annotation: &HealingAnn
 fn read_pod_events(planner: Planner<'_>, workload: &Child) -> Flow {
     let Planner { state, observed, .. } = planner;
     let mut unready = observed.pods.iter().filter(|pod| !pod.ready && !pod.is_terminating());
-    let (Some(pod), None, Layout::Persistent) = (unready.next(), unready.next(), planner.fleet.layout()) else {
+    let Some(pod) = unready.next() else { return Ok(()) };
+    if unready.next().is_some() || planner.fleet.layout() != Layout::Persistent {
         return Ok(());
-    };
+    }
     let volume = pod.ordinal(planner.fleet, workload).and_then(|ordinal| observed.claim(ordinal)?.volume.clone());
-    let (Some(volume), true) = (volume, Symptoms::may_wait_for_volume(&pod.waiting)) else { return Ok(()) };
+    let Some(volume) = volume else { return Ok(()) };
+    if !Symptoms::may_wait_for_volume(&pod.waiting) {
+        return Ok(());
+    }
     if let Some(refusal) = state.scratch.refusals.get(&Target::PodEvents) {
         return stop(
             FleetReason::InfrastructureBlocked,
@@ -133,8 +140,8 @@ fn read_pod_events(planner: Planner<'_>, workload: &Child) -> Flow {
             ),
         );
     }
-    // A repair goes by what this very pass has read.
-    let max_age = if planner.results.target_pod_uid.is_some() { Duration::ZERO } else { EVENT_READS };
+    // A repair relies only on Events that this reconcile has read.
+    let max_age = if planner.results.target_pod_uid.is_some() { Duration::ZERO } else { EVENT_READ_INTERVAL };
     let last = state.memory.pod_events.as_ref().filter(|read| read.pod_uid == pod.version.uid);
     if last.is_some_and(|read| observed.monotonic.saturating_sub(read.read_at) <= max_age) {
         return Ok(());
@@ -142,7 +149,7 @@ fn read_pod_events(planner: Planner<'_>, workload: &Child) -> Flow {
     act(Action::ReadPodEvents { pod_uid: pod.version.uid.clone(), volume })
 }
 
-/// Whatever a plugin says or leaves unsaid, the record of a delete names the member.
+/// Returns the message for a repair. It names the member even if the plugin's message does not.
 fn repair_message(decision: &Decision, member: &str) -> String {
     if decision.message.contains(member) {
         decision.message.clone()

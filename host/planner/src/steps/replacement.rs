@@ -1,7 +1,8 @@
-//! Takes a disk replacement from its hold to its end, or gives it up and keeps the disk.
+//! Finishes a disk replacement whose Pod has been marked, or abandons the replacement and keeps the disk.
 //!
-//! The Pod goes first, with a finalizer that holds its name. So a member that recovers at the last moment keeps its
-//! disk, and no successor can mount the old claim. Only a hold that is marked committed is resumed after a crash.
+//! The Pod is deleted before the claim, and has a finalizer that keeps its name in use. So a member that recovers at
+//! the last moment keeps its disk, and no successor can mount the old claim. After a crash, a replacement is resumed
+//! only if its marker says that it is committed.
 
 use celld_api::fleet::{DiskReplacement, EventReason, FleetReason};
 use celld_events::Event;
@@ -25,13 +26,15 @@ pub fn advance(planner: Planner<'_>) -> Flow {
         if is_last_step && claim.phase != ClaimPhase::Lost && !record_replacement(planner, pod, claim)? {
             return release(planner, pod);
         }
-        return next_step(planner, pod, replacement_marker, claim).map_or_else(|| release(planner, pod), act);
+        return match next_step(planner, pod, replacement_marker, claim) {
+            Some(action) => act(action),
+            None => release(planner, pod),
+        };
     }
-    observed
-        .disowned_pods
-        .iter()
-        .find(|pod| pod.replacement_marker.is_some())
-        .map_or(Ok(()), |pod| release(planner, pod))
+    match observed.disowned_pods.iter().find(|pod| pod.replacement_marker.is_some()) {
+        Some(pod) => release(planner, pod),
+        None => Ok(()),
+    }
 }
 
 /// Stores the replacement before it happens, so that no crash lets a second one follow within 24 hours.
@@ -45,28 +48,32 @@ fn record_replacement(planner: Planner<'_>, pod: &PodFacts, claim: &ClaimFacts) 
     })
 }
 
+/// Returns the next action of the replacement, or `None` if the replacement must be abandoned.
 fn next_step(
     planner: Planner<'_>,
     pod: &PodFacts,
     replacement_marker: &ReplacementMarker,
     claim: &ClaimFacts,
 ) -> Option<Action> {
-    let (state, version) = (planner.state, pod.version.clone());
+    let state = planner.state;
+    let version = pod.version.clone();
     let refused = [Target::Pod(version.name.clone()), Target::Claim(claim.version.name.clone())];
     if refused.iter().any(|target| state.scratch.refusals.contains_key(target)) {
         return None;
     }
-    let own = state.memory.replacement.as_ref().filter(|replacement| replacement.pod.uid == version.uid);
+    let in_memory = state.memory.replacement.as_ref().filter(|replacement| replacement.pod.uid == version.uid);
     match (pod.is_terminating(), replacement_marker.committed) {
-        // Any change to the Pod since the hold, such as turning Ready, ends the replacement.
-        (false, false) if own?.pod == version => Some(Action::DeletePod { pod: version, force: false }),
-        (true, false) if own?.is_deleted => Some(Action::CommitReplacement {
+        // Any change to the Pod since it was marked, such as turning Ready, ends the replacement.
+        (false, false) if in_memory?.pod == version => Some(Action::DeletePod { pod: version, force: false }),
+        (true, false) if in_memory?.is_deleted => Some(Action::CommitReplacement {
             pod: version,
             replacement_marker: ReplacementMarker { committed: true, ..replacement_marker.clone() },
         }),
         (true, true) => {
-            let resumed = || format!("Replacing member {}: finishing a replacement that was interrupted", version.name);
-            let message = own.map_or_else(resumed, |replacement| replacement.message.clone());
+            let message = match in_memory {
+                Some(replacement) => replacement.message.clone(),
+                None => format!("Replacing member {}: finishing a replacement that was interrupted", version.name),
+            };
             let event = Event::warning(
                 if claim.phase == ClaimPhase::Lost { EventReason::MemberDiskLost } else { EventReason::MemberReplaced },
                 &message,
@@ -81,7 +88,7 @@ fn next_step(
     }
 }
 
-/// The claim that the hold names, if it is unchanged and the guard would still let it go.
+/// Returns the claim that the marker names, if the claim is unchanged and the guard still allows its deletion.
 fn claim_to_delete<'a>(
     planner: Planner<'a>,
     pod: &PodFacts,
@@ -89,8 +96,10 @@ fn claim_to_delete<'a>(
 ) -> Option<&'a ClaimFacts> {
     let Planner { state, observed, .. } = planner;
     let workload = planner.observed.workload()?;
-    let ordinal =
-        pod.ordinal(planner.fleet, workload).filter(|_| replacement_marker.fleet_uid == planner.fleet.uid())?;
+    if replacement_marker.fleet_uid != planner.fleet.uid() {
+        return None;
+    }
+    let ordinal = pod.ordinal(planner.fleet, workload)?;
     celld_guard::check_disk_removal(
         planner.fleet,
         &healing::facts(state, planner.results, workload, planner.options),

@@ -33,18 +33,19 @@ pub fn run(planner: Planner<'_>) -> Flow {
     }
     let annotation = HealingAnnotation::of(workload);
     let live = Strategy::of(workload);
-    // With no change of the operator's under way, `OnDelete` is someone else's, and so is any strategy in a pause.
+    // With no change of the operator's under way, someone else set `OnDelete`, or any strategy of a paused fleet.
     if annotation.change.is_none() && (live == Strategy::OnDelete || planner.fleet.is_paused()) {
         return Ok(());
     }
     let down_at_change = annotation.change.map(|change| change.down).unwrap_or_default();
-    let (mut wanted, mut correction) = Roll { state, workload, live }.next(&down_at_change);
+    let (mut wanted, mut pod_to_delete) = Roll { state, workload, live }.next(&down_at_change);
     if state.memory.template_changes_by_admission >= TEMPLATE_CHANGES_ALLOWED && wanted != Strategy::Partition(0) {
         // Each step of the partition would start the roll again, for ever. Kubernetes alone can still finish it.
         wanted = Strategy::Partition(if must_keep_pods(state) { workload.replicas() } else { 0 });
-        correction = None;
+        pod_to_delete = None;
     }
-    // Until the controller has seen the latest spec, the revisions in its status may be old. Only a higher partition is safe.
+    // Until the controller has seen the latest spec, the revisions in its status may be old. Only a higher partition is
+    // safe.
     let raises_partition =
         matches!((live, wanted), (Strategy::Partition(live), Strategy::Partition(wanted)) if wanted > live);
     if !workload.is_observed() && !raises_partition {
@@ -53,17 +54,21 @@ pub fn run(planner: Planner<'_>) -> Flow {
     if wanted != live {
         return set_strategy(planner, workload, wanted);
     }
-    correction.map_or(Ok(()), |pod| correct(planner, pod))
+    match pod_to_delete {
+        Some(pod) => delete_outdated_pod(planner, pod),
+        None => Ok(()),
+    }
 }
 
-/// Whether the StatefulSet controller is about to delete a Pod for the roll.
+/// Returns true if the StatefulSet controller is about to delete a Pod for the roll.
 pub fn is_replacing_a_pod(observed: &Observed, workload: &Child) -> bool {
     let Strategy::Partition(partition) = Strategy::of(workload) else { return true };
     let mut pods = (partition..workload.replicas()).filter_map(|ordinal| observed.member(ordinal));
     pods.any(|pod| pod.revision != workload.status.update_revision)
 }
 
-/// A Pod cannot be created again without its ServiceAccount, and deleting one releases a claim that is being deleted.
+/// Returns true if no Pod may be deleted now. A Pod cannot be created again without its ServiceAccount, and deleting a
+/// Pod releases a claim that is being deleted.
 fn must_keep_pods(state: &FleetState) -> bool {
     !state.observed.has_service_account || healing::risk(state).is_some()
 }
@@ -81,7 +86,7 @@ fn set_strategy(planner: Planner<'_>, workload: &Child, strategy: Strategy) -> F
     act(Action::SetStrategy { workload: object, desired: children::in_sync(planner, workload) })
 }
 
-fn correct(planner: Planner<'_>, pod: &PodFacts) -> Flow {
+fn delete_outdated_pod(planner: Planner<'_>, pod: &PodFacts) -> Flow {
     let name = &pod.version.name;
     if planner.state.scratch.repaired.is_some() {
         return Ok(());
@@ -107,7 +112,7 @@ struct Roll<'a> {
 }
 
 impl<'a> Roll<'a> {
-    /// The strategy that the StatefulSet should have, and the Pod to delete once it has.
+    /// Returns the strategy that the StatefulSet should have, and the Pod to delete once it has that strategy.
     fn next(&self, down_at_change: &[i32]) -> (Strategy, Option<&'a PodFacts>) {
         let Some(highest_outdated) = self.ordinals().rfind(|ordinal| !self.is_updated(*ordinal)) else {
             return (Strategy::Partition(0), None);
@@ -116,7 +121,9 @@ impl<'a> Roll<'a> {
         if must_keep_pods(self.state) {
             return (wait, None);
         }
-        if let Some(pod) = self.ordinals().rev().find_map(|ordinal| self.pod_to_correct(ordinal, down_at_change)) {
+        if let Some(pod) =
+            self.ordinals().rev().find_map(|ordinal| self.outdated_pod_to_delete(ordinal, down_at_change))
+        {
             return (if self.is_reverted() { wait } else { Strategy::OnDelete }, Some(pod));
         }
         if self.live == Strategy::OnDelete && self.ordinals().any(|ordinal| self.pod(ordinal).is_none()) {
@@ -130,20 +137,20 @@ impl<'a> Roll<'a> {
         (wait, None)
     }
 
-    /// The Pod of a member that is down on an old template, unless the latest one may be worse.
-    fn pod_to_correct(&self, ordinal: i32, down_at_change: &[i32]) -> Option<&'a PodFacts> {
+    /// Returns the Pod of a member that is down on an old template, unless the latest template may be worse.
+    fn outdated_pod_to_delete(&self, ordinal: i32, down_at_change: &[i32]) -> Option<&'a PodFacts> {
         let pod = self
             .pod(ordinal)
             .filter(|pod| !pod.ready && pod.replacement_marker.is_none() && !self.is_updated(ordinal))?;
         if self.state.observed.claim(ordinal).is_some_and(ClaimFacts::is_lost_or_deleted) {
             return None;
         }
-        let is_abandoned = pod.revision != self.workload.status.current_revision;
+        let is_on_abandoned_template = pod.revision != self.workload.status.current_revision;
         let is_an_updated_member_down = self.ordinals().any(|other| self.is_updated(other) && !self.is_up(other));
-        (is_abandoned || down_at_change.contains(&ordinal) || !is_an_updated_member_down).then_some(pod)
+        (is_on_abandoned_template || down_at_change.contains(&ordinal) || !is_an_updated_member_down).then_some(pod)
     }
 
-    /// Whether the member has the latest template, or will have it when its Pod has been created again.
+    /// Returns true if the member has the latest template, or will have it when its Pod has been created again.
     fn is_updated(&self, ordinal: i32) -> bool {
         match self.pod(ordinal) {
             Some(pod) => pod.revision == self.workload.status.update_revision,
@@ -151,7 +158,7 @@ impl<'a> Roll<'a> {
         }
     }
 
-    /// Whether the latest template is the one that every member was last Ready on. Any new Pod then gets it.
+    /// Returns true if the latest template is the one that every member was last Ready on. Any new Pod then gets it.
     fn is_reverted(&self) -> bool {
         self.workload.status.current_revision == self.workload.status.update_revision
     }
@@ -160,7 +167,7 @@ impl<'a> Roll<'a> {
         self.pod(ordinal).is_some_and(|pod| pod.ready)
     }
 
-    /// The member's Pod, unless it is missing or terminating.
+    /// Returns the member's Pod, unless it is missing or terminating.
     fn pod(&self, ordinal: i32) -> Option<&'a PodFacts> {
         self.state.observed.member(ordinal).filter(|pod| !pod.is_terminating())
     }

@@ -1,4 +1,4 @@
-//! Keeps the route as the spec asks. It goes on while the fleet is paused or blocked, and holds up nothing else.
+//! Keeps the route as the spec asks. This step runs while the fleet is paused or blocked, and holds up no other step.
 
 use celld_api::fleet::{ConditionType, Part, RouteReason};
 use celld_model::Unavailable;
@@ -10,7 +10,7 @@ use crate::{
     route::{RouteState, route_state},
 };
 
-/// None for a fleet that has nothing to report, or whose namespace cannot be read.
+/// Converges the route and returns its state, or `None` if there is nothing to report or the namespace cannot be read.
 pub fn run(planner: Planner<'_>) -> OrAction<Option<RouteState>> {
     let Planner { observed, fleet, .. } = planner;
     if observed.denied.is_some() || !Part::ROUTING.iter().any(|part| observed.concerns(*part)) {
@@ -22,35 +22,38 @@ pub fn run(planner: Planner<'_>) -> OrAction<Option<RouteState>> {
     if is_deleted && keeps_members(planner) {
         return Ok(None);
     }
-    let faults =
-        planner.results.routing_errors.iter().chain(&planner.results.validation_errors).filter(|_| !is_deleted);
-    if let Some(faults) = sentences(faults) {
+    let faults = planner.results.routing_errors.iter().chain(&planner.results.validation_errors);
+    if !is_deleted && let Some(faults) = sentences(faults) {
         return Ok(Some(RouteState::new(RouteReason::InvalidConfiguration, faults)));
     }
     let route = [Part::HttpRoute, Part::Ingress].into_iter().find(|part| part.is_wanted(fleet, false) && !is_deleted);
-    match route {
-        Some(route) if !seed::is_awaited(planner) || observed.workload().is_some() => publish(planner, route).map(Some),
-        _ => {
-            let rest = || match route {
-                Some(_) => {
-                    RouteState::new(RouteReason::SeedInitializing, "The route is made once the import is complete")
-                }
-                None => disabled(),
-            };
-            Ok(Some(withdraw(planner, &[Part::Ingress, Part::HttpRoute, Part::RoutingPolicy])?.unwrap_or_else(rest)))
-        }
+    if let Some(route) = route
+        && (!seed::is_awaited(planner) || observed.workload().is_some())
+    {
+        return converge_route(planner, route).map(Some);
     }
+    if let Some(removal) = remove_parts(planner, &[Part::Ingress, Part::HttpRoute, Part::RoutingPolicy])? {
+        return Ok(Some(removal));
+    }
+    if route.is_some() {
+        return Ok(Some(RouteState::new(
+            RouteReason::SeedInitializing,
+            "The route is made once the import is complete",
+        )));
+    }
+    Ok(Some(disabled()))
 }
 
 fn disabled() -> RouteState {
     RouteState::new(RouteReason::Disabled, "The fleet has no route")
 }
 
-fn publish(planner: Planner<'_>, route: Part) -> OrAction<RouteState> {
-    if let Some(obstacle) = obstacle(planner, route)? {
-        return Ok(obstacle);
+fn converge_route(planner: Planner<'_>, route: Part) -> OrAction<RouteState> {
+    if let Some(blocker) = blocker(planner, route)? {
+        return Ok(blocker);
     }
-    // A route that the API server refuses must not have cost the old one its way in.
+    // An existing routing NetworkPolicy is updated after the route, so that the old route still works if the API server
+    // refuses the new one.
     let has_policy = planner.observed.children.contains_key(&Part::RoutingPolicy);
     for part in if has_policy { [route, Part::RoutingPolicy] } else { [Part::RoutingPolicy, route] } {
         if let Some(failure) = without_stopping(children::converge(planner, part))? {
@@ -58,14 +61,18 @@ fn publish(planner: Planner<'_>, route: Part) -> OrAction<RouteState> {
         }
     }
     let other = if route == Part::Ingress { Part::HttpRoute } else { Part::Ingress };
-    let live = planner.observed.children.get(&route).map(|live| route_state(route, live));
-    Ok(withdraw(planner, &[other])?
-        .or(live)
-        .unwrap_or_else(|| RouteState::new(RouteReason::RoutingError, "There is no route")))
+    if let Some(removal) = remove_parts(planner, &[other])? {
+        return Ok(removal);
+    }
+    match planner.observed.children.get(&route) {
+        Some(live) => Ok(route_state(route, live)),
+        None => Ok(RouteState::new(RouteReason::RoutingError, "There is no route")),
+    }
 }
 
-/// All that is checked before anything changes, so that a bad edit leaves the old route serving.
-fn obstacle(planner: Planner<'_>, route: Part) -> OrAction<Option<RouteState>> {
+/// Returns what keeps the route from being written. These checks come before any change, so that a bad edit leaves the
+/// old route serving.
+fn blocker(planner: Planner<'_>, route: Part) -> OrAction<Option<RouteState>> {
     let Planner { observed, fleet, results, .. } = planner;
     let found = |reason: RouteReason, message: String| Ok(Some(RouteState::new(reason, message)));
     if let Some(unverified) = without_stopping(preflight::check_isolation(planner))? {
@@ -93,8 +100,8 @@ fn obstacle(planner: Planner<'_>, route: Part) -> OrAction<Option<RouteState>> {
     Ok(None)
 }
 
-/// Removes these in order, each once the one before is gone.
-fn withdraw(planner: Planner<'_>, parts: &[Part]) -> OrAction<Option<RouteState>> {
+/// Removes the parts in order, each once the previous one is gone. Returns `None` when all are gone.
+fn remove_parts(planner: Planner<'_>, parts: &[Part]) -> OrAction<Option<RouteState>> {
     for part in parts {
         // A route that cannot be seen may still be there.
         if let Some(Unavailable::Refused(message)) = planner.observed.unavailable.get(&part.kind(planner.fleet)) {

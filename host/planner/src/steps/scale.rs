@@ -1,4 +1,4 @@
-//! How far the workload's count may move toward a target now.
+//! Decides how far the workload's count may move toward a target now.
 
 use std::cmp::Ordering;
 
@@ -15,7 +15,7 @@ use crate::{
     planner::{Flow, Planner, stop},
 };
 
-/// The count to write next, unless the workload is at the target.
+/// Returns the count to write next, or `None` if the workload is at the target.
 pub fn next_count(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<Option<i32>> {
     let applied = workload.replicas();
     if let Some(refusal) = planner.state.scratch.refusals.get(&Target::Count) {
@@ -46,7 +46,8 @@ fn grow(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
         );
     }
     check_claims(planner, target)?;
-    // Kept disks and fresh ones come back in separate runs, or a fresh disk could take the zone that a kept one needs.
+    // Members with kept disks and members with new disks are added in separate steps, or a new disk could take the zone
+    // that a kept one needs.
     let is_kept = |ordinal| observed.claim(ordinal).is_some_and(|claim| !claim.terminating);
     Ok((applied..target).find(|ordinal| is_kept(*ordinal) != is_kept(applied)).unwrap_or(target))
 }
@@ -73,8 +74,8 @@ fn shrink(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
     Ok(workload.replicas() - 1)
 }
 
-/// Whether a StatefulSet's highest member can leave without a second member being down. Members that were added and
-/// have never been Ready do not count, or a scale-out that finds no nodes could never be undone.
+/// Returns true if a StatefulSet's highest member can leave without a second member being down. Members that were added
+/// and have never been Ready do not count, or a scale-out that finds no nodes could never be undone.
 fn can_remove_highest(state: &FleetState, workload: &Child, target: i32) -> bool {
     if healing::risk(state).is_some() {
         return false;
@@ -93,7 +94,8 @@ fn can_remove_highest(state: &FleetState, workload: &Child, target: i32) -> bool
     (0..leaving).all(|other| is_up(other) || is_joining(other) && (other >= target || is_joining(leaving)))
 }
 
-/// A StatefulSet would mount any claim that has a member's name, whoever's data it holds.
+/// Stops if a claim that is not the fleet's has the name of one of the first `count` members' claims. A StatefulSet
+/// would mount that claim, whoever's data it holds.
 pub fn check_claims(planner: Planner<'_>, count: i32) -> Flow {
     if planner.fleet.layout() != Layout::Persistent {
         return Ok(());
@@ -101,11 +103,12 @@ pub fn check_claims(planner: Planner<'_>, count: i32) -> Flow {
     planner.require_live(count)?;
     let observed = planner.observed;
     let foreign = (0..count).filter_map(|ordinal| observed.claim(ordinal)).find(|claim| !observed.owns(claim));
-    foreign.map_or(Ok(()), |claim| {
-        let name = &claim.version.name;
-        stop(
-            FleetReason::StorageIdentityConflict,
-            format!("The claim {name} has a member's name but not this fleet's UID label, so it may hold other data; remove it, or give the fleet another name"),
-        )
-    })
+    let Some(claim) = foreign else { return Ok(()) };
+    let name = &claim.version.name;
+    stop(
+        FleetReason::StorageIdentityConflict,
+        format!(
+            "The claim {name} has a member's name but not this fleet's UID label, so it may hold other data; remove it, or give the fleet another name"
+        ),
+    )
 }

@@ -1,4 +1,4 @@
-//! Keeps a seeded fleet from starting until its import is complete, and from going while one may still write.
+//! Keeps a seeded fleet from starting until its import is complete, and from being removed while the import may write.
 
 use celld_api::{
     CelldStorageReservation,
@@ -14,17 +14,18 @@ use crate::{
     seeding::{self, Cancellation},
 };
 
-/// The pin of a reservation that may or may not have been made. No executor claims a seed until the pin is a UID.
-const UNDER_WAY: &str = "true";
+/// The annotation `SEED_RESERVATION_CREATED` has this value while the reservation may or may not exist. No executor
+/// claims the seed until the annotation is the reservation's UID.
+const CREATING: &str = "true";
 
-/// Whether the fleet has a startup gate that is not open.
+/// Returns true if the fleet has a seed whose gate is not open.
 pub fn is_awaited(planner: Planner<'_>) -> bool {
     let is_open = |stored| seeding::is_open(planner.fleet, stored);
     planner.fleet.spec.storage.initialization.is_some() && !planner.observed.own_reservation().is_some_and(is_open)
 }
 
 pub fn open_gate(planner: Planner<'_>) -> Flow {
-    let stored = pin(planner, FleetReason::SeedReservationBlocked)?;
+    let stored = pinned_reservation(planner, FleetReason::SeedReservationBlocked)?;
     if !is_awaited(planner) {
         return Ok(());
     }
@@ -40,22 +41,23 @@ pub fn open_gate(planner: Planner<'_>) -> Flow {
     }
 }
 
-/// Stops the seed of a fleet that is being deleted, and shuts its gate for good.
+/// Stops the seed of a fleet that is being deleted, and closes its gate permanently.
 pub fn cancel(planner: Planner<'_>) -> Flow {
     let reason = FleetReason::SeedCancellationBlocked;
-    // A fleet that no pool has taken in may reserve nothing, and so has nothing to cancel.
-    let is_stray = || -> Flow<bool> {
+    // A fleet that belongs to no pool may reserve nothing, and so has nothing to cancel.
+    let is_outside_pool = || -> Flow<bool> {
         Ok(planner.fleet.preview().is_none() && without_stopping(storage::check_pool(planner))?.is_some())
     };
     if !is_awaited(planner)
-        || planner.fleet.annotation(SEED_RESERVATION_CREATED).is_none() && (storage::is_taken(planner) || is_stray()?)
+        || planner.fleet.annotation(SEED_RESERVATION_CREATED).is_none()
+            && (storage::is_taken(planner) || is_outside_pool()?)
     {
         return Ok(());
     }
-    let stored = pin(planner, reason)?;
+    let stored = pinned_reservation(planner, reason)?;
     match seeding::cancellation(stored) {
-        Cancellation::Ask(status) => return act(Action::CancelSeed(Box::new(status))),
-        Cancellation::Wait => return stop(reason, seeding::still_running(stored)),
+        Cancellation::Request(status) => return act(Action::CancelSeed(Box::new(status))),
+        Cancellation::Wait => return stop(reason, seeding::still_running_message(stored)),
         Cancellation::Done => {}
     }
     let has_run = [WORKLOAD_ATTEMPTED, CURRENT_OPERATION].iter().any(|key| annotation(stored, key).is_some());
@@ -71,33 +73,30 @@ pub fn cancel(planner: Planner<'_>) -> Flow {
     act(Action::AnnotateReservation(vec![(SEED_GATE, Some(seeding::CANCELED.to_owned()))]))
 }
 
-/// The fleet's reservation, once the fleet names it by UID. Another of that name would have no record of the import.
-fn pin(planner: Planner<'_>, reason: FleetReason) -> Flow<&CelldStorageReservation> {
+/// Returns the fleet's reservation, once an annotation of the fleet names it by UID. Another reservation of the same
+/// name would have no record of the import.
+fn pinned_reservation(planner: Planner<'_>, reason: FleetReason) -> Flow<&CelldStorageReservation> {
     let Planner { state, observed, fleet, .. } = planner;
     let blocked = |why: &str| stop(reason, format!("The seed's reservation {} {why}", reservation::name_for(fleet)));
     if let Some(refusal) = state.scratch.refusals.get(&Target::Reservation) {
         return blocked(&format!("cannot be written: {refusal}"));
     }
     // An edit to the fleet must not keep its seed from being stopped.
-    let is_in_the_way = |conflict: &Conflict| {
+    let is_blocking = |conflict: &Conflict| {
         reason != FleetReason::SeedCancellationBlocked || !matches!(conflict, Conflict::TuningUnknown)
     };
-    let mark = |value| act(Action::AnnotateFleet(SEED_RESERVATION_CREATED, value));
+    let annotate = |value| act(Action::AnnotateFleet(SEED_RESERVATION_CREATED, value));
     match (observed.reservation.as_deref(), fleet.annotation(SEED_RESERVATION_CREATED)) {
-        (None, None) => mark(Some(UNDER_WAY.to_owned())),
-        (None, Some(UNDER_WAY)) => storage::create(planner),
-        (Some(stored), _) if let Some(conflict) = reservation::verify(fleet, stored).err().filter(is_in_the_way) => {
+        (None, None) => annotate(Some(CREATING.to_owned())),
+        (None, Some(CREATING)) => storage::create(planner),
+        (Some(stored), _) if let Some(conflict) = reservation::verify(fleet, stored).err().filter(is_blocking) => {
             blocked(&format!("cannot be used: {conflict}"))
         }
-        (Some(stored), None | Some(UNDER_WAY)) => mark(stored.metadata.uid.clone()),
-        (Some(stored), pin) if pin == stored.metadata.uid.as_deref() => Ok(stored),
+        (Some(stored), None | Some(CREATING)) => annotate(stored.metadata.uid.clone()),
+        (Some(stored), pinned_uid) if pinned_uid == stored.metadata.uid.as_deref() => Ok(stored),
         _ => {
-            if fleet
-                .status
-                .as_ref()
-                .and_then(|status| status.condition(ConditionType::Blocked))
-                .is_none_or(|it| !it.has_reason(reason))
-            {
+            let condition = fleet.status.as_ref().and_then(|status| status.condition(ConditionType::Blocked));
+            if condition.is_none_or(|condition| !condition.has_reason(reason)) {
                 planner.require_live(0)?;
             }
             blocked(

@@ -15,7 +15,8 @@ use crate::{
 
 pub fn reserve(planner: Planner<'_>) -> Flow {
     let Planner { state, observed, fleet, .. } = planner;
-    let (name, scope) = (reservation::name_for(fleet), fleet.spec.storage.url());
+    let name = reservation::name_for(fleet);
+    let scope = fleet.spec.storage.url();
 
     if let Some(refusal) = state.scratch.refusals.get(&Target::Reservation) {
         return stop(
@@ -44,8 +45,8 @@ pub fn restore(planner: Planner<'_>) -> Flow {
     Ok(())
 }
 
-/// A reservation is for good, so it is never made on the word of a cache. A seed's is made to be canceled, even in a
-/// namespace that has lost its Role and cannot be read.
+/// Creates the fleet's reservation. A reservation is permanent, so a live read comes first. The exception is a deleted
+/// fleet in a namespace that has lost its Role and cannot be read: it still needs a reservation to cancel its seed.
 pub fn create<T>(planner: Planner<'_>) -> Flow<T> {
     let Planner { observed, fleet, .. } = planner;
     if observed.denied.is_none() || fleet.metadata.deletion_timestamp.is_none() {
@@ -64,13 +65,14 @@ pub fn create<T>(planner: Planner<'_>) -> Flow<T> {
         );
     }
     if !reservation::has_been_held(fleet) {
-        try_objects(planner)?;
+        dry_run_objects(planner)?;
     }
     act(Action::CreateReservation(Box::new(reservation::new(fleet))))
 }
 
-/// A fleet whose objects the API server refuses can never run, so it must not take a bucket for good.
-fn try_objects(planner: Planner<'_>) -> Flow {
+/// Creates each missing object in a dry run. A fleet whose objects the API server refuses can never run, so it must not
+/// reserve a bucket permanently.
+fn dry_run_objects(planner: Planner<'_>) -> Flow {
     let Planner { state, observed, .. } = planner;
     let objects = planner.results.rendered.iter().flat_map(|rendered| &rendered.objects);
     for (part, object) in objects.filter(|(part, _)| !part.is_routing()) {
@@ -105,7 +107,7 @@ pub fn check_pool(planner: Planner<'_>) -> Flow {
     match &observed.pool_reservation {
         Some(stored) if reservation::is_pool_of(fleet, stored) => return Ok(()),
         Some(_) => {}
-        // It is made a moment before the pool's first fleet.
+        // The pool's reservation is created just before the pool's first fleet, so the cache may not show it yet.
         None => planner.require_live(0)?,
     }
     let bucket = &fleet.spec.storage.bucket;
@@ -118,8 +120,8 @@ pub fn check_pool(planner: Planner<'_>) -> Flow {
     )
 }
 
-/// Whether the bucket is known to be someone else's.
+/// Returns true if the bucket is known to be reserved for another fleet or pool.
 pub fn is_taken(planner: Planner<'_>) -> bool {
-    let verdict = planner.observed.reservation.as_ref().map(|stored| reservation::verify(planner.fleet, stored));
-    matches!(verdict, Some(Err(reservation::Conflict::Taken(_))))
+    let verified = planner.observed.reservation.as_ref().map(|stored| reservation::verify(planner.fleet, stored));
+    matches!(verified, Some(Err(reservation::Conflict::Taken(_))))
 }

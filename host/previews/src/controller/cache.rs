@@ -1,4 +1,4 @@
-//! What the watches have seen of previews and their policies.
+//! Caches previews and their policies, and triggers the reconciles that a change affects.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use kube::{Api, Client, runtime::watcher::Config};
 
 use crate::plan::{PreviewState, RelatedObjects, is_over_quota};
 
-/// What a preview depends on. None of it can change during the preview's life.
+/// Names the fleets that a preview depends on. None of these names can change during the preview's life.
 pub struct PreviewKey {
     pub namespace: String,
     pub parent: String,
@@ -30,15 +30,16 @@ impl From<&CelldPreview> for PreviewKey {
 }
 
 impl PreviewKey {
-    pub fn names(&self, namespace: &str, fleet: &str) -> bool {
+    pub fn depends_on(&self, namespace: &str, fleet: &str) -> bool {
         self.namespace == namespace && (self.child == fleet || self.parent == fleet)
     }
 }
 
-/// A cluster that lacks the CRDs of previews still runs its fleets, so nothing waits for these stores.
+/// Holds the watched previews and policies. A cluster that lacks their CRDs still runs its fleets, so the fleet
+/// controller does not wait for these stores.
 pub struct PreviewCache {
     pub triggers: Triggers<PreviewKey>,
-    /// The caches of the controller of fleets.
+    /// These caches belong to the fleet controller.
     shared: Arc<Caches>,
     previews: Store<CelldPreview>,
     policies: Store<CelldPreviewPolicy>,
@@ -55,7 +56,7 @@ impl PreviewCache {
         });
         let for_fleets = cache.clone();
         cache.shared.on_fleet_change(move |fleet| {
-            for_fleets.triggers.notify_where(|preview| preview.names(fleet.namespace(), fleet.name()));
+            for_fleets.triggers.notify_where(|preview| preview.depends_on(fleet.namespace(), fleet.name()));
         });
         let for_reservations = cache.clone();
         cache.shared.on_reservation_change(move |reservation| {
@@ -84,7 +85,8 @@ impl PreviewCache {
         tokio::join!(Box::pin(previews), Box::pin(policies));
     }
 
-    /// A change to a preview can make room under a quota, unless that preview is itself waiting for room.
+    /// Triggers the previews that wait for room under a quota. A change to a preview can make room, unless that preview
+    /// is itself waiting.
     fn notify_previews_over_quota(&self, changed: &CelldPreview) {
         if self.policy(changed.namespace()).is_none() || is_over_quota(changed) {
             return;
@@ -108,7 +110,7 @@ impl PreviewCache {
         self.policies.get(namespace, CelldPreviewPolicy::NAME)
     }
 
-    /// Whether a namespace that has no policy in the cache really has none.
+    /// Returns true if a namespace that has no policy in the cache really has none.
     pub fn knows_policies(&self) -> bool {
         matches!(*self.policies.health.borrow(), Health::Current | Health::Absent)
     }
@@ -118,7 +120,7 @@ impl PreviewCache {
         self.policies.answered().await;
     }
 
-    /// Gives a preview's parent and its policy.
+    /// Returns a preview's parent fleet, and the policy of its namespace.
     pub fn parent_and_policy(&self, preview: &CelldPreview) -> RelatedObjects {
         RelatedObjects {
             parent: self.shared.fleet(preview.namespace(), &preview.spec.fleet_ref.name),
@@ -133,7 +135,7 @@ impl PreviewCache {
         related.fleets = self.shared.fleets_in(namespace);
     }
 
-    /// Gives the state that a reconcile of this preview starts from.
+    /// Returns the state that a reconcile of this preview starts from.
     pub fn observe(&self, preview: &Arc<CelldPreview>) -> PreviewState {
         let mut state = PreviewState::new(Timestamp::now(), preview.clone());
         state.child = self.shared.fleet(preview.namespace(), &preview.fleet_name());

@@ -1,4 +1,4 @@
-//! Joins previews to the operator's process: their watches, their reconciles, and their part in the webhooks.
+//! Adds previews to the operator's process: their watches, their reconciles, and their part in the webhooks.
 
 use std::{
     sync::{
@@ -22,10 +22,10 @@ use super::{
     requests::read_fleet,
     worker::{NamespaceLocks, PreviewContext, wake_or_start},
 };
-use crate::plan::{completions, validation_request};
+use crate::plan::{missing_spec_fields, validation_request};
 
-/// A review has this long to read a parent from the API server. The rest of its time is for the plugins.
-const READ_TIME: Duration = Duration::from_secs(5);
+/// An admission review has this long to read a parent from the API server. The rest of its time is for the plugins.
+const READ_TIMEOUT: Duration = Duration::from_secs(5);
 
 struct Previews {
     context: Arc<PreviewContext>,
@@ -67,7 +67,7 @@ impl Previews {
         // One `kubectl apply` can change a parent and create its preview faster than a watch reports the change.
         if operation == Operation::Create || related.parent.is_none() {
             let read = read_fleet(&shared.cluster, preview.namespace(), &preview.spec.fleet_ref.name);
-            if let Ok(Ok(stored)) = timeout(READ_TIME, read).await {
+            if let Ok(Ok(stored)) = timeout(READ_TIMEOUT, read).await {
                 related.parent = stored;
             }
         }
@@ -107,7 +107,7 @@ impl Extension for Previews {
             let Ok(Some((_, preview, old))) = admission.objects::<CelldPreview>() else { return Vec::new() };
             self.context.cache.wait_for_policies().await;
             let policy = self.context.cache.policy(preview.namespace());
-            completions((&preview, old.as_ref()), &admission.user().name, policy.as_deref())
+            missing_spec_fields(&preview, old.as_ref(), &admission.user().name, policy.as_deref())
         })
     }
 }

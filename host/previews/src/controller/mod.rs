@@ -1,4 +1,4 @@
-//! Watches previews, carries out their plans, and answers for them in the webhooks.
+//! Watches previews, carries out their plans, and handles their admission requests.
 
 mod cache;
 mod extension;

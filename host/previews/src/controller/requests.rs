@@ -1,4 +1,4 @@
-//! The requests that the plan of a preview asks for.
+//! Makes the requests to the API server that the plan of a preview asks for.
 
 use std::{fmt::Debug, sync::Arc};
 
@@ -21,12 +21,13 @@ use serde_json::{Value, json};
 
 use crate::plan::{Action, PreviewEvent, PreviewState, Refusal};
 
-/// The `reportingController` of Events about previews.
+/// Events about previews have this `reportingController`.
 const CONTROLLER: &str = "celld.eric.dev/operator";
-/// Three of the router's renewals.
-const ROUTER_SILENCE: SignedDuration = SignedDuration::from_secs(30);
+/// The router counts as down if it has not renewed its Lease for this long, which is three renewal periods.
+const ROUTER_LEASE_TIMEOUT: SignedDuration = SignedDuration::from_secs(30);
 
-/// Carries out an action, and notes the result in the scene. A failure that the plan can report is a result too.
+/// Carries out an action, and records the result in the state. A failure that the plan can report is recorded too, and
+/// is not returned as an error.
 pub async fn perform(cluster: &Cluster, action: Action, state: &mut PreviewState) -> Result<(), Error> {
     use Action::{CancelSeed, Create, CreateReservation, Delete, DeleteChild, DryRunCreate, SetTtl};
     let is_reported = matches!(
@@ -55,12 +56,13 @@ pub async fn write_preview_status(
 
 /// Reads a fleet as it is stored, which the caches may not show yet.
 pub async fn read_fleet(cluster: &Cluster, namespace: &str, name: &str) -> Result<Option<Arc<CelldFleet>>, Error> {
-    find(&Api::namespaced(cluster.client.clone(), namespace), name).await
+    get_if_exists(&Api::namespaced(cluster.client.clone(), namespace), name).await
 }
 
 async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -> Result<(), Error> {
     cluster.as_leader()?;
-    let (preview, fleets) = (state.preview.clone(), namespaced_api::<CelldFleet>(cluster, state));
+    let preview = state.preview.clone();
+    let fleets = namespaced_api::<CelldFleet>(cluster, state);
     match action {
         Action::ReadLive => read_preview_state(cluster, state).await?,
         Action::CheckRouter => state.can_wake = Some(can_wake(cluster, state).await?),
@@ -75,13 +77,15 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
             state.preview =
                 Arc::new(namespaced_api(cluster, state).patch(preview.name(), &patch(), &Patch::Merge(change)).await?);
         }
-        Action::CreateReservation(new) => drop(state.reservations.insert(new.name_any(), cluster.reserve(&new).await?)),
+        Action::CreateReservation(new) => {
+            state.reservations.insert(new.name_any(), cluster.reserve(&new).await?);
+        }
         Action::CancelSeed(old, status) => {
-            drop(state.reservations.insert(old.name_any(), cluster.cancel_seed(&old, &status).await?));
+            state.reservations.insert(old.name_any(), cluster.cancel_seed(&old, &status).await?);
         }
         Action::DryRunCreate(child) => {
-            state.passed_dry_run =
-                fleets.create(&PostParams { dry_run: true, ..post() }, &child).await.map(|_| true)?;
+            fleets.create(&PostParams { dry_run: true, ..post() }, &child).await?;
+            state.passed_dry_run = true;
         }
         Action::Create(child) => {
             state.child = Some(fleets.create(&post(), &child).await?.into());
@@ -96,11 +100,11 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
             tracing::info!("deleted the fleet {}", preview.fleet_name());
         }
         Action::Delete => {
-            state.preview = delete(&namespaced_api(cluster, state), &*preview).await?.ok_or(Error::Stale)?
+            state.preview = delete(&namespaced_api(cluster, state), &*preview).await?.ok_or(Error::Stale)?;
         }
         Action::PublishEvent(PreviewEvent { name, event, action }) => {
             match cluster.create_event(name.clone(), preview.object_ref(&()), event, (CONTROLLER, action)).await {
-                // It has been recorded before, or never can be.
+                // The Event is published now, was published before, or never can be.
                 Err(error) if !matches!(error, Error::Stale) && error.refusal().is_none() => return Err(error),
                 _ => state.published_events.push(name),
             }
@@ -110,13 +114,16 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
 }
 
 async fn read_preview_state(cluster: &Cluster, state: &mut PreviewState) -> Result<(), Error> {
-    let (previews, fleets) = (namespaced_api::<CelldPreview>(cluster, state), namespaced_api(cluster, state));
-    let preview = find(&previews, state.preview.name()).await?.filter(|stored| stored.uid() == state.preview.uid());
-    (state.preview, state.now) = (preview.ok_or(Error::Stale)?, Timestamp::now());
-    state.child = find(&fleets, &state.preview.fleet_name()).await?;
-    state.related.parent = find(&fleets, &state.preview.spec.fleet_ref.name).await?;
+    let previews = namespaced_api::<CelldPreview>(cluster, state);
+    let fleets = namespaced_api::<CelldFleet>(cluster, state);
+    let preview =
+        get_if_exists(&previews, state.preview.name()).await?.filter(|stored| stored.uid() == state.preview.uid());
+    state.preview = preview.ok_or(Error::Stale)?;
+    state.now = Timestamp::now();
+    state.child = get_if_exists(&fleets, &state.preview.fleet_name()).await?;
+    state.related.parent = get_if_exists(&fleets, &state.preview.spec.fleet_ref.name).await?;
     state.related.policy =
-        find(&namespaced_api::<CelldPreviewPolicy>(cluster, state), CelldPreviewPolicy::NAME).await?;
+        get_if_exists(&namespaced_api::<CelldPreviewPolicy>(cluster, state), CelldPreviewPolicy::NAME).await?;
     if state.needs_quota_count() {
         let listed =
             namespaced_api::<DeserializeGuard<CelldPreview>>(cluster, state).list(&ListParams::default()).await?;
@@ -127,7 +134,7 @@ async fn read_preview_state(cluster: &Cluster, state: &mut PreviewState) -> Resu
     }
     state.reservations.clear();
     for name in state.reservation_names() {
-        let stored = find(&Api::all(cluster.client.clone()), &name).await?;
+        let stored = get_if_exists(&Api::all(cluster.client.clone()), &name).await?;
         state.reservations.extend(stored.map(|stored| (name, stored)));
     }
     if let Some(bucket) = state.unreserved_bucket() {
@@ -138,17 +145,20 @@ async fn read_preview_state(cluster: &Cluster, state: &mut PreviewState) -> Resu
     Ok(())
 }
 
+/// Returns true if the router is running, and the child's route leads to it.
 async fn can_wake(cluster: &Cluster, state: &PreviewState) -> Result<bool, Error> {
     let child = state.child.as_deref().ok_or(Error::Stale)?;
-    let lease = match find(&namespaced_api::<Lease>(cluster, state), ROUTER).await {
+    let lease = match get_if_exists(&namespaced_api::<Lease>(cluster, state), ROUTER).await {
         Err(error) if error.refusal().is_some() => None,
         other => other?,
     };
     let renewed = lease.and_then(|lease| Some(lease.spec.as_ref()?.renew_time.as_ref()?.0));
     let route = [Part::Ingress, Part::HttpRoute].into_iter().find(|part| part.is_wanted(child, false));
-    let Some(route) = route.filter(|_| renewed.is_some_and(|at| state.now.duration_since(at) < ROUTER_SILENCE)) else {
+    let Some(route) = route else { return Ok(false) };
+    let is_router_running = renewed.is_some_and(|at| state.now.duration_since(at) < ROUTER_LEASE_TIMEOUT);
+    if !is_router_running {
         return Ok(false);
-    };
+    }
     let live =
         objects::api(&cluster.client, Some(child.namespace()), route.kind(child)).get_opt(&route.name(child)).await?;
     Ok(live.is_some_and(|live| celld_planner::leads_to_router(&objects::child(live))))
@@ -161,8 +171,8 @@ fn namespaced_api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>
     Api::namespaced(cluster.client.clone(), state.preview.namespace())
 }
 
-/// Unlike `get_opt`, it also gives none for a kind that the cluster lacks.
-async fn find<K: Resource + Clone + DeserializeOwned + Debug>(
+/// Reads one object. Unlike `get_opt`, this also returns `None` for a kind that the cluster lacks.
+async fn get_if_exists<K: Resource + Clone + DeserializeOwned + Debug>(
     api: &Api<K>,
     name: &str,
 ) -> Result<Option<Arc<K>>, Error> {

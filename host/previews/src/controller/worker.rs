@@ -1,4 +1,5 @@
-//! One task for each preview, which reconciles it whenever the preview, its fleet, its parent or its policy changes.
+//! Runs one task for each preview, which reconciles it whenever the preview, its fleet, its parent or its policy
+//! changes.
 
 use std::sync::{Arc, Weak};
 
@@ -16,7 +17,7 @@ use weak_table::WeakValueHashMap;
 use super::{cache::PreviewCache, requests};
 use crate::plan::{self, Action, PreviewState, RelatedObjects, Report, ValidationResults};
 
-/// What the reconciles of all previews share.
+/// Holds what the reconciles of all previews share.
 pub struct PreviewContext {
     pub shared: Arc<Context>,
     pub cache: Arc<PreviewCache>,
@@ -59,7 +60,7 @@ struct PreviewWorker {
     name: String,
     uid: String,
     config_changes: watch::Receiver<Arc<ActiveConfig>>,
-    /// The state as the last reconcile left it.
+    /// This is the state as the last reconcile left it.
     last: Option<PreviewState>,
     record_filter: RecordFilter,
 }
@@ -69,7 +70,8 @@ impl PreviewWorker {
         run_worker(&mut self, &trigger).await;
         let cache = &self.context.cache;
         cache.triggers.unregister(&self.uid);
-        // A preview that does not fit the CRD leaves the cache, and may have been corrected while this worker was ending.
+        // A preview that does not fit the CRD leaves the cache, and may have been corrected while this worker was
+        // ending.
         if let Some(preview) = cache.get(&self.namespace, &self.name) {
             wake_or_start(&self.context, &preview);
         }
@@ -155,14 +157,15 @@ impl PreviewPlan<'_> {
         Ok(())
     }
 
-    /// Reads the state from the API server, and asks the plugins about what was read.
+    /// Reads the state from the API server, and calls the plugins again on what was read.
     async fn read_live(&mut self) -> Result<(), Error> {
         if self.state.needs_quota_count() && self.namespace_lock.is_none() {
             self.namespace_lock = Some(self.context.namespace_locks.lock(self.state.preview.namespace()).await);
         }
         requests::perform(&self.context.shared.cluster, Action::ReadLive, self.state).await?;
         if self.state.needs_quota_count() && self.namespace_lock.is_none() {
-            // The read found a policy that no cache showed yet. The planner asks for another read, which takes the lock.
+            // The read found a policy that no cache showed yet. The planner asks for another read, which takes the
+            // lock.
             self.state.is_live = false;
         }
         self.call_plugins().await

@@ -1,4 +1,4 @@
-//! The requests that the plan of a preview can ask for.
+//! Defines the requests that the plan of a preview can ask for.
 
 use std::sync::Arc;
 
@@ -9,61 +9,62 @@ use celld_events::Event;
 use celld_model::Fingerprint;
 use jiff::Timestamp;
 
-/// One request to the API server. Every write but a creation is bound to the version that was seen.
+/// Describes one request to the API server. Every write but a creation is conditional on the observed version. The
+/// child is the preview's fleet.
 #[derive(Clone, Debug)]
 pub enum Action {
-    /// Read the whole scene from the API server, and consult again.
+    /// Reads the whole state from the API server, and calls the plugins again.
     ReadLive,
-    /// Ask whether the router runs, and whether the child's route leads to it.
+    /// Checks whether the router runs, and whether the child's route leads to it.
     CheckRouter,
-    /// Replace the preview's finalizers.
+    /// Replaces the preview's finalizers.
     SetFinalizers(Vec<String>),
-    /// Set or remove annotations of the preview.
+    /// Sets or removes annotations of the preview.
     Annotate(Vec<(&'static str, Option<String>)>),
-    /// Fill in the preview's `ttlSeconds`.
+    /// Fills in the preview's `ttlSeconds`.
     SetTtl(i64),
-    /// Create the pool's reservation.
+    /// Creates the pool's reservation.
     CreateReservation(Box<CelldStorageReservation>),
-    /// Ask, by a dry run, whether the child would be created.
+    /// Checks by a dry run whether the API server would create the child.
     DryRunCreate(Box<CelldFleet>),
-    /// Create the child.
+    /// Creates the child.
     Create(Box<CelldFleet>),
-    /// Set or remove the annotation by which the child sleeps.
+    /// Sets or removes the annotation that puts the child to sleep.
     SetSleepAnnotation(Option<String>),
-    /// Replace the status of a reservation, to stop its seed.
+    /// Replaces the status of a reservation, to stop its seed.
     CancelSeed(Arc<CelldStorageReservation>, Box<ReservationStatus>),
-    /// Delete the child.
+    /// Deletes the child.
     DeleteChild,
-    /// Delete the preview itself.
+    /// Deletes the preview itself.
     Delete,
-    /// Record an Event, unless it has been.
+    /// Publishes an Event, unless an Event of that name exists.
     PublishEvent(PreviewEvent),
 }
 
-/// How the reconcile of a preview ends.
+/// Holds the result of a preview's reconcile.
 #[derive(Debug)]
 pub struct Report {
-    /// The status to write, if it has changed.
+    /// This is the status to write, or `None` if the status has not changed.
     pub status: Option<Box<PreviewStatus>>,
-    /// When to reconcile again even if nothing changes.
+    /// The preview is reconciled again at this time, even if nothing changes.
     pub wake_at: Option<Timestamp>,
 }
 
-/// An Event about one transition. Its name follows from that transition, so the API server refuses a repeat.
+/// Describes an Event about one transition. Its name follows from that transition, so the API server refuses a repeat.
 #[derive(Clone, Debug)]
 pub struct PreviewEvent {
-    /// The name of the Event's object.
+    /// This is the Event's `metadata.name`.
     pub name: String,
-    /// Its type, reason and note.
+    /// This holds the Event's type, reason and note.
     pub event: Event,
-    /// Its action.
+    /// This is the Event's `action` field, such as `Sleep` or `Expire`.
     pub action: &'static str,
 }
 
 impl PreviewEvent {
-    pub(super) fn new(preview: &CelldPreview, event: Event, action: &'static str, occasion: &str) -> Self {
+    pub(super) fn new(preview: &CelldPreview, event: Event, action: &'static str, transition_id: &str) -> Self {
         Self {
-            name: format!("{}.{}", preview.fleet_name(), Fingerprint::of(&(&event.reason, occasion)).short()),
+            name: format!("{}.{}", preview.fleet_name(), Fingerprint::of(&(&event.reason, transition_id)).short()),
             event,
             action,
         }

@@ -1,4 +1,5 @@
-//! A preview's fleet, worked out from its pool. It must come out exactly as the Go operator's, or those would drift.
+//! Derives a preview's fleet from its pool. The result must equal the Go operator's exactly, or the fleets that the Go
+//! operator created would count as drifted.
 
 use celld_api::{
     CelldFleet, CelldPreview,
@@ -14,9 +15,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::{lifetime::Lifetime, state::PreviewState};
 
-/// None while there is no pool. A child that exists keeps the defaults and the deadline that it was made with.
+/// Returns the fleet that the preview should have, or `None` while there is no pool. A child that exists keeps the
+/// defaults and the deadline that it was created with.
 pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
-    let (preview, parent, pool) = (&*state.preview, state.related.parent.as_ref()?, state.pool()?);
+    let preview = &*state.preview;
+    let parent = state.related.parent.as_ref()?;
+    let pool = state.pool()?;
     let defaults = match state.own_child() {
         Some(child) => {
             child.annotation(PREVIEW_DEFAULTS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
@@ -35,7 +39,7 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         endpoint: pool.storage.endpoint.clone(),
         initialization: None,
     };
-    storage.initialization = request(state, &storage);
+    storage.initialization = seed_initialization(state, &storage);
     let routing = Routing {
         hostnames: vec![hostname(preview, pool)],
         source: pool.routing.source.clone(),
@@ -62,14 +66,14 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         mesh: None,
         previews: None,
     };
-    let noted = (defaults != Execution::default())
+    let defaults_annotation = (defaults != Execution::default())
         .then(|| (PREVIEW_DEFAULTS.to_owned(), serde_json::json!(defaults).to_string()));
     let metadata = ObjectMeta {
         name: Some(preview.fleet_name()),
         namespace: Some(preview.namespace().to_owned()),
         finalizers: Some(vec![LIFECYCLE_FINALIZER.to_owned()]),
         owner_references: Some(vec![owner_reference(preview)]),
-        annotations: noted.map(|entry| [entry].into()),
+        annotations: defaults_annotation.map(|entry| [entry].into()),
         ..Default::default()
     };
     Some(CelldFleet { metadata, spec, status: None })
@@ -83,8 +87,9 @@ fn hostname(preview: &CelldPreview, pool: &Previews) -> String {
     format!("{}.{}", preview.fleet_name(), pool.routing.base_domain)
 }
 
-fn request(state: &PreviewState, storage: &Storage) -> Option<Initialization> {
-    let (preview, mut selection) = (&state.preview, state.preview.spec.seed.clone()?);
+fn seed_initialization(state: &PreviewState, storage: &Storage) -> Option<Initialization> {
+    let preview = &state.preview;
+    let mut selection = preview.spec.seed.clone()?;
     selection.objects.sort_by(|a, b| (&a.class, &a.id).cmp(&(&b.class, &b.id)));
     let existing = state.own_child().and_then(|child| child.spec.storage.initialization.as_ref());
     Some(Initialization {
@@ -98,7 +103,9 @@ fn request(state: &PreviewState, storage: &Storage) -> Option<Initialization> {
             storage_url: storage.url(),
         },
         selection,
-        deadline: existing
-            .map_or_else(|| format!("{:.0}", Lifetime::of(state).expires_at), |seed| seed.deadline.clone()),
+        deadline: match existing {
+            Some(seed) => seed.deadline.clone(),
+            None => format!("{:.0}", Lifetime::of(state).expires_at),
+        },
     })
 }

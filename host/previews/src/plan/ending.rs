@@ -1,4 +1,5 @@
-//! Expiry and deletion: the seed is stopped, and then the fleet goes. Its reservation and its data stay.
+//! Ends a preview that has expired or is being deleted: stops its seed, and then deletes its fleet. The reservation and
+//! the data stay.
 
 use celld_api::{
     fleet::ConditionType,
@@ -21,13 +22,14 @@ use super::{
 
 pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     let Planner { state, preview, .. } = planner;
-    // The expiry is stored before anything is undone, so that a raise either comes first or comes too late.
-    let is_settled = planner.is_deleted() || planner.status().is_some_and(lifetime::is_recorded);
-    if !is_settled && state.own_child().is_some() {
+    // The expiry is stored before anything is deleted, so that a raise of `ttlSeconds` either prevents it or has no
+    // effect.
+    let is_end_stored = planner.is_deleted() || planner.status().is_some_and(lifetime::is_expiry_recorded);
+    if !is_end_stored && state.own_child().is_some() {
         planner.require_live()?;
         return stop(Deleting, PreviewReason::FleetDeleting, "The preview has expired, and its fleet is deleted");
     }
-    cancel(planner)?;
+    cancel_seed(planner)?;
     if let Some(child) = state.own_child() {
         if child.metadata.deletion_timestamp.is_none() {
             planner.require_live()?;
@@ -38,15 +40,15 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
                 "The preview's fleet cannot be deleted",
             );
         }
-        let said = child
+        let fleet_message = child
             .status
             .as_ref()
             .and_then(|status| status.condition(ConditionType::Ready))
-            .map_or("", |it| &it.message);
+            .map_or("", |condition| &condition.message);
         return stop(
             Deleting,
             PreviewReason::FleetDeleting,
-            format!("Waiting for the fleet {} to go. {said}", child.name()),
+            format!("Waiting for the fleet {} to go. {fleet_message}", child.name()),
         );
     }
     if planner.is_deleted() {
@@ -54,7 +56,7 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
         let finalizers = preview.metadata.finalizers.iter().flatten();
         return act(Action::SetFinalizers(finalizers.filter(|name| *name != PREVIEW_FINALIZER).cloned().collect()));
     }
-    if is_settled && planner.lifetime.delete_at.is_some_and(|at| state.now >= at) {
+    if is_end_stored && planner.lifetime.delete_at.is_some_and(|at| state.now >= at) {
         planner.require_live()?;
         let event = Event::normal(
             PreviewEventReason::ExpiredDeleted,
@@ -71,11 +73,11 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     stop(Expired, PreviewReason::LifetimeExceeded, "The preview has expired; its data stays in the bucket")
 }
 
-fn cancel(planner: Planner<'_>) -> Flow {
+fn cancel_seed(planner: Planner<'_>) -> Flow {
     let Planner { state, preview, .. } = planner;
     let Some(stored) = state.seed() else {
         // A fleet that has no reservation yet makes one as it is deleted, and cancels that.
-        let has_had_fleet = state.has_begun() && preview.annotation(PREVIEW_FLEET_PENDING).is_none();
+        let has_had_fleet = state.has_begun_fleet_creation() && preview.annotation(PREVIEW_FLEET_PENDING).is_none();
         if preview.spec.seed.is_none() || state.own_child().is_some() || !has_had_fleet {
             return Ok(());
         }
@@ -87,8 +89,8 @@ fn cancel(planner: Planner<'_>) -> Flow {
     };
     match seeding::cancellation(stored) {
         Cancellation::Done => Ok(()),
-        Cancellation::Wait => stop(Deleting, PreviewReason::SeedCanceling, seeding::still_running(stored)),
-        Cancellation::Ask(status) => planner.attempt(
+        Cancellation::Wait => stop(Deleting, PreviewReason::SeedCanceling, seeding::still_running_message(stored)),
+        Cancellation::Request(status) => planner.attempt(
             Action::CancelSeed(stored.clone(), status.into()),
             Deleting,
             PreviewReason::SeedCancellationBlocked,

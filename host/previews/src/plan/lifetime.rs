@@ -1,4 +1,4 @@
-//! When a preview expires, and when it is deleted.
+//! Computes when a preview expires, and when it is deleted.
 
 use celld_api::{
     CelldPreview, Time,
@@ -15,26 +15,28 @@ pub struct Lifetime {
     pub expires_at: Timestamp,
     pub delete_at: Option<Timestamp>,
     pub is_over: bool,
-    /// For the condition.
+    /// The `TTL` condition reports this reason, and the message below.
     pub reason: TtlReason,
     pub message: String,
 }
 
 impl Lifetime {
     pub fn of(state: &PreviewState) -> Self {
-        let (preview, policy) = (&state.preview, state.policy());
+        let preview = &state.preview;
+        let policy = state.policy();
         let asked = preview.spec.ttl_seconds.map_or_else(|| default_ttl(policy), i64::from);
-        let (ttl, created) = (asked.min(longest(policy)), preview.metadata.creation_timestamp.as_ref());
-        // One that is too short is reported as invalid, and needs the time to be.
+        let ttl = asked.min(longest_ttl(policy));
+        let created = preview.metadata.creation_timestamp.as_ref();
+        // A TTL below the minimum is reported as invalid, so the preview must live long enough for that report.
         let wanted = after(created.map_or(state.now, |time| time.0), ttl.max(*CelldPreview::TTL.start()));
-        // A raise that comes too late brings nothing back.
-        let ended = preview
+        // Once the status records the expiry, raising `ttlSeconds` has no effect.
+        let recorded_expiry = preview
             .status
             .as_ref()
-            .filter(|status| is_recorded(status))
+            .filter(|status| is_expiry_recorded(status))
             .and_then(|status| status.expires_at.map(Time::timestamp));
-        let expires_at = ended.or_else(|| deadline(state)).unwrap_or(wanted);
-        let is_over = ended.is_some() || state.now >= expires_at;
+        let expires_at = recorded_expiry.or_else(|| seed_deadline(state)).unwrap_or(wanted);
+        let is_over = recorded_expiry.is_some() || state.now >= expires_at;
         let (reason, message) = if is_over {
             (TtlReason::Expired, format!("The preview expired at {expires_at:.0}"))
         } else if expires_at != wanted {
@@ -55,34 +57,38 @@ impl Lifetime {
     }
 }
 
-/// Whether a status has told of the expiry.
-pub fn is_recorded(status: &PreviewStatus) -> bool {
+/// Returns true if the status records that the preview has expired.
+pub fn is_expiry_recorded(status: &PreviewStatus) -> bool {
     status.phase == Some(PreviewPhase::Expired)
-        || status.condition(ConditionType::Ttl).is_some_and(|it| it.has_reason(TtlReason::Expired))
+        || status.condition(ConditionType::Ttl).is_some_and(|condition| condition.has_reason(TtlReason::Expired))
 }
 
 pub fn default_ttl(policy: Option<&PolicySpec>) -> i64 {
-    let named = policy.and_then(|policy| seconds(policy.default_ttl.as_ref()?));
-    named.unwrap_or(CelldPreview::DEFAULT_TTL).clamp(*CelldPreview::TTL.start(), longest(policy))
+    let configured = policy.and_then(|policy| seconds(policy.default_ttl.as_ref()?));
+    configured.unwrap_or(CelldPreview::DEFAULT_TTL).clamp(*CelldPreview::TTL.start(), longest_ttl(policy))
 }
 
 pub fn after(start: Timestamp, seconds: i64) -> Timestamp {
     start.saturating_add(SignedDuration::from_secs(seconds)).unwrap_or(Timestamp::MAX)
 }
 
-fn longest(policy: Option<&PolicySpec>) -> i64 {
-    let (least, most) = CelldPreview::TTL.into_inner();
-    policy.and_then(|policy| seconds(policy.max_ttl.as_ref()?)).unwrap_or(most).clamp(least, most)
+fn longest_ttl(policy: Option<&PolicySpec>) -> i64 {
+    let (min, max) = CelldPreview::TTL.into_inner();
+    policy.and_then(|policy| seconds(policy.max_ttl.as_ref()?)).unwrap_or(max).clamp(min, max)
 }
 
-/// The deadline of a seed that has not ended. An executor holds it to be the preview's expiry.
-fn deadline(state: &PreviewState) -> Option<Timestamp> {
+/// Returns the deadline of a seed that has not ended. An executor treats that deadline as the preview's expiry.
+fn seed_deadline(state: &PreviewState) -> Option<Timestamp> {
     let child = state.own_child()?;
-    let has_succeeded =
-        || state.preview.status.as_ref().is_some_and(|status| status.seed_phase == Some(SeedPhase::Succeeded));
-    let has_ended = state.seed().map_or_else(has_succeeded, |stored| {
-        let phase = stored.status.as_ref().and_then(|status| status.phase);
-        matches!(phase, Some(SeedPhase::Failed | SeedPhase::Canceled)) || seeding::is_open(child, stored)
-    });
-    child.spec.storage.initialization.as_ref().filter(|_| !has_ended)?.deadline.parse().ok()
+    let has_ended = match state.seed() {
+        Some(stored) => {
+            let phase = stored.status.as_ref().and_then(|status| status.phase);
+            matches!(phase, Some(SeedPhase::Failed | SeedPhase::Canceled)) || seeding::is_open(child, stored)
+        }
+        None => state.preview.status.as_ref().is_some_and(|status| status.seed_phase == Some(SeedPhase::Succeeded)),
+    };
+    if has_ended {
+        return None;
+    }
+    child.spec.storage.initialization.as_ref()?.deadline.parse().ok()
 }

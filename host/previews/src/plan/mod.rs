@@ -1,4 +1,5 @@
-//! Decides what to do about one preview. Like the planner of fleets, it names one action at a time and makes no request.
+//! Decides what to do about one preview. Like the planner of fleets, it returns one action at a time and makes no
+//! request.
 
 mod action;
 mod child;
@@ -19,5 +20,5 @@ pub use self::{
     order::next,
     request::{is_over_quota, validation_request},
     state::{PreviewState, Refusal, RelatedObjects},
-    validation::{ValidationResults, completions, evaluate},
+    validation::{ValidationResults, evaluate, missing_spec_fields},
 };

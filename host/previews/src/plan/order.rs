@@ -1,4 +1,4 @@
-//! The order of the steps in the reconcile of a preview.
+//! Runs the steps of a preview's reconcile in order.
 
 use celld_api::{
     fleet::ConditionType,
@@ -17,24 +17,24 @@ use super::{
     validation::ValidationResults,
 };
 
-/// The next step for a preview.
+/// Returns the next action for a preview or, when there is none, the report that ends the reconcile.
 pub fn next(state: &PreviewState, results: &ValidationResults, options: &Options) -> Step<Action, Report> {
     let planner = Planner { state, results, options, preview: &state.preview, lifetime: &Lifetime::of(state) };
     if planner.is_deleted() && !planner.has_finalizer() {
         return Step::Gone;
     }
-    match conclude(planner) {
+    match plan_preview(planner) {
         Ok(report) => Step::Report(report),
         Err(action) => Step::Act(*action),
     }
 }
 
-fn conclude(planner: Planner<'_>) -> Result<Report, Box<Action>> {
-    let phase = match run(planner) {
+fn plan_preview(planner: Planner<'_>) -> Result<Report, Box<Action>> {
+    let phase = match run_steps(planner) {
         Ok(phase) | Err(Stop::Report(phase)) => phase,
         Err(Stop::Act(action)) => return Err(action),
     };
-    // A client gives up on these phases, and a cache may only be lagging.
+    // Clients stop waiting at these phases, and a cache may only be lagging, so a live read confirms the phase first.
     let old = planner.status().and_then(|status| status.condition(ConditionType::Ready));
     let is_final = matches!(phase.phase, PreviewPhase::Blocked | PreviewPhase::Deleting | PreviewPhase::Expired);
     if is_final && !planner.state.is_live && old.is_none_or(|old| old.reason != phase.reason) {
@@ -44,7 +44,7 @@ fn conclude(planner: Planner<'_>) -> Result<Report, Box<Action>> {
     status::report(planner, phase, &sleep)
 }
 
-fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
+fn run_steps(planner: Planner<'_>) -> Flow<PhaseReport> {
     if planner.state.child.is_some() && planner.state.own_child().is_none() && !planner.is_deleted() {
         let name = planner.preview.fleet_name();
         return blocked(

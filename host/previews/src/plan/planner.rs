@@ -1,4 +1,4 @@
-//! What every step of a preview's plan is given, and how a step ends the plan early.
+//! Defines the input of every step of a preview's plan, and the ways in which a step ends the plan early.
 
 use celld_api::{
     CelldPreview,
@@ -39,13 +39,15 @@ impl<'a> Planner<'a> {
         if self.state.is_live { Ok(()) } else { act(Action::ReadLive) }
     }
 
-    /// Takes an action, unless it has failed: then it gives this standing, or one that says that it will pass.
+    /// Ends the plan with an action or, if a write has failed in this reconcile, with this phase and reason. A failure
+    /// that may be temporary is reported as `Pending` instead of `Blocked`.
     pub fn attempt<T>(self, action: Action, phase: PreviewPhase, reason: PreviewReason, what: &str) -> Flow<T> {
         let Some(Refusal { is_definite, message }) = &self.state.refusal else { return act(action) };
-        let is_passing = !is_definite && phase == PreviewPhase::Blocked;
-        let (phase, reason) =
-            if is_passing { (PreviewPhase::Pending, PreviewReason::AwaitingFleet) } else { (phase, reason) };
-        stop(phase, reason, format!("{what}: {message}"))
+        let message = format!("{what}: {message}");
+        if !is_definite && phase == PreviewPhase::Blocked {
+            return stop(PreviewPhase::Pending, PreviewReason::AwaitingFleet, message);
+        }
+        stop(phase, reason, message)
     }
 
     pub fn publish_event(self, event: PreviewEvent) -> Result<(), Box<Action>> {
@@ -53,7 +55,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// A phase, with the reason and the message for it. Programs match on the reasons.
+/// Holds a phase, with the reason and the message for it. Programs match on the reasons.
 #[derive(Clone, Debug)]
 pub struct PhaseReport {
     pub phase: PreviewPhase,

@@ -1,4 +1,4 @@
-//! What a preview's fleet and its seed say of the preview.
+//! Derives a preview's phase from the status of its fleet and of its seed.
 
 use celld_api::{
     CelldFleet,
@@ -20,9 +20,10 @@ pub fn report_fleet(planner: Planner<'_>, child: &CelldFleet, derived: &CelldFle
         return stop(Deleting, PreviewReason::FleetDeleting, format!("Someone is deleting the fleet {name}"));
     }
     if child.spec != derived.spec {
-        let [found, wanted] = [child, derived].map(|fleet| serde_json::json!(fleet.spec));
+        let found = serde_json::json!(child.spec);
+        let wanted = serde_json::json!(derived.spec);
         let fields: Vec<_> =
-            difference::between(Some(&wanted), Some(&found)).iter().map(|it| it.field("spec")).collect();
+            difference::between(Some(&wanted), Some(&found)).iter().map(|change| change.field("spec")).collect();
         return blocked(
             PreviewReason::FleetDrift,
             format!("The fleet {name} has been edited at {}; undo that", fields.join(", ")),
@@ -32,7 +33,6 @@ pub fn report_fleet(planner: Planner<'_>, child: &CelldFleet, derived: &CelldFle
         let condition = child.status.as_ref()?.condition(kind);
         condition.filter(|condition| condition.observed_generation == child.metadata.generation)
     };
-    let holds = |condition: &&Condition| condition.status == ConditionStatus::True;
     let blocker = child.status.as_ref().and_then(FleetStatus::lasting_blocker);
     if let Some(blocker) = blocker.filter(|blocker| blocker.observed_generation == child.metadata.generation) {
         return repeat_condition(PreviewPhase::Blocked, blocker);
@@ -45,10 +45,13 @@ pub fn report_fleet(planner: Planner<'_>, child: &CelldFleet, derived: &CelldFle
     }
     for kind in [ConditionType::Ready, ConditionType::RoutingReady] {
         match current(kind) {
-            Some(condition) if holds(&condition) => {}
+            Some(condition) if condition.status == ConditionStatus::True => {}
             // The fleet has not yet seen that its gate is open, or that it has been woken.
-            Some(it) if !it.has_reason(FleetReason::SeedInitializing) && !it.has_reason(FleetReason::Sleeping) => {
-                return repeat_condition(Pending, it);
+            Some(condition)
+                if !condition.has_reason(FleetReason::SeedInitializing)
+                    && !condition.has_reason(FleetReason::Sleeping) =>
+            {
+                return repeat_condition(Pending, condition);
             }
             _ => return stop(Pending, PreviewReason::AwaitingFleet, format!("Waiting for the fleet {name} to report")),
         }
@@ -66,20 +69,22 @@ fn await_seed(planner: Planner<'_>, child: &CelldFleet) -> Flow {
     let Some(stored) = planner.state.seed() else { return pending() };
     let status = stored.status.clone().unwrap_or_default();
     if status.canceled == Some(true) || matches!(status.phase, Some(SeedPhase::Failed | SeedPhase::Canceled)) {
-        let said = status.message.unwrap_or_else(|| "its executor gave no reason".to_owned());
+        let cause = status.message.unwrap_or_else(|| "its executor gave no reason".to_owned());
         return blocked(
             PreviewReason::SeedFailed,
-            format!("The seed did not succeed, and is not tried again; create another preview: {said}"),
+            format!("The seed did not succeed, and is not tried again; create another preview: {cause}"),
         );
     }
+    if seeding::is_open(child, stored) {
+        return Ok(());
+    }
     match seeding::open_gate_value(child, stored, planner.state.now) {
-        _ if seeding::is_open(child, stored) => Ok(()),
-        Ok(_) | Err(GateError::Unfinished | GateError::Late) => pending(),
+        Ok(_) | Err(GateError::Unfinished | GateError::PastDeadline) => pending(),
         Err(why) => blocked(PreviewReason::SeedInitializing, format!("No member starts, as the seed {why}")),
     }
 }
 
-/// Gives the preview the reason and the message of one of its fleet's conditions.
+/// Ends the plan with the reason and the message of a condition of the preview's fleet.
 fn repeat_condition<T>(phase: PreviewPhase, condition: &Condition) -> Flow<T> {
     Err(Stop::Report(PhaseReport { phase, reason: condition.reason.clone(), message: condition.message.clone() }))
 }

@@ -1,4 +1,4 @@
-//! What the validation plugins are told about a preview and the rest of its namespace.
+//! Builds the request that tells the validation plugins about a preview and the rest of its namespace.
 
 use std::collections::HashMap;
 
@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::{lifetime, state::RelatedObjects};
 
-/// Whether a preview waits for others to go.
+/// Returns true if a preview waits for room under a quota.
 pub fn is_over_quota(preview: &CelldPreview) -> bool {
     reason(preview) == Some(PreviewReason::QuotaExceeded)
 }
@@ -24,7 +24,7 @@ fn reason(preview: &CelldPreview) -> Option<PreviewReason> {
     PreviewReason::parse(&preview.status.as_ref()?.condition(ConditionType::Ready)?.reason)
 }
 
-/// The request for a preview, with the version that it replaces.
+/// Builds the validation request for a preview. `old` is the stored version that an update replaces.
 pub fn validation_request(
     now: Timestamp,
     operation: Operation,
@@ -47,18 +47,20 @@ pub fn validation_request(
 }
 
 impl RelatedObjects {
+    /// Lists what this preview, and the others that count toward its quotas, use.
     fn census(&self, own: &CelldPreview, has_fleet: bool) -> Census {
         let fleets: HashMap<_, _> = self.fleets.iter().chain(&self.parent).map(|fleet| (fleet.name(), fleet)).collect();
         let defaults = self.policy.as_ref().map(|policy| policy.spec.default_execution()).unwrap_or_default();
         let usage = |preview: &CelldPreview, has_fleet| {
-            let made = fleets.get(preview.fleet_name().as_str()).and_then(|child| child.spec.execution.clone());
+            let child_execution =
+                fleets.get(preview.fleet_name().as_str()).and_then(|child| child.spec.execution.clone());
             let pool =
                 fleets.get(preview.spec.fleet_ref.name.as_str()).and_then(|parent| parent.spec.previews.as_ref());
-            let execution = made.or_else(|| Some(pool?.member_execution(&defaults))).unwrap_or_default();
+            let execution = child_execution.or_else(|| Some(pool?.member_execution(&defaults))).unwrap_or_default();
             let requests = Amounts { cpu: execution.cpu_request, memory: execution.memory_request };
             Usage { owner: preview.spec.owner.clone(), workspace: preview.spec.workspace.clone(), requests, has_fleet }
         };
-        // The annotation comes before the fleet, and before any cache shows that.
+        // The annotation is written before the fleet is created, so it also covers a fleet that no cache shows yet.
         let is_served = |preview: &CelldPreview| {
             fleets.contains_key(preview.fleet_name().as_str())
                 || preview.annotation(PREVIEW_FLEET_CREATED).is_some()
@@ -67,15 +69,15 @@ impl RelatedObjects {
         let phase = |preview: &CelldPreview| preview.status.as_ref().and_then(|status| status.phase);
         let is_ahead = |other: &CelldPreview| {
             let is_waiting = phase(other) != Some(PreviewPhase::Blocked) || is_over_quota(other);
-            is_waiting && !is_served(own) && rank(other) < rank(own)
+            is_waiting && !is_served(own) && creation_order(other) < creation_order(own)
         };
-        let counts = |other: &&CelldPreview| {
-            let is_ending =
-                other.metadata.deletion_timestamp.is_some() || other.status.as_ref().is_some_and(lifetime::is_recorded);
+        let is_counted = |other: &&CelldPreview| {
+            let is_ending = other.metadata.deletion_timestamp.is_some()
+                || other.status.as_ref().is_some_and(lifetime::is_expiry_recorded);
             !has_fleet && other.name() != own.name() && !is_ending && (is_served(other) || is_ahead(other))
         };
-        let mut others: Vec<_> = self.previews.iter().map(|other| &**other).filter(counts).collect();
-        others.sort_by_cached_key(|other| (!is_served(other), rank(other)));
+        let mut others: Vec<_> = self.previews.iter().map(|other| &**other).filter(is_counted).collect();
+        others.sort_by_cached_key(|other| (!is_served(other), creation_order(other)));
         Census {
             own: usage(own, has_fleet),
             others: others.into_iter().map(|other| usage(other, is_served(other))).collect(),
@@ -83,7 +85,8 @@ impl RelatedObjects {
     }
 }
 
-/// The API server keeps whole seconds. One that is not stored yet is the newest.
-fn rank(preview: &CelldPreview) -> (Timestamp, &str) {
+/// Returns the key that orders previews by age. The name breaks ties, since the API server keeps whole seconds. A
+/// preview that is not stored yet is the newest.
+fn creation_order(preview: &CelldPreview) -> (Timestamp, &str) {
     (preview.metadata.creation_timestamp.as_ref().map_or(Timestamp::MAX, |time| time.0), preview.name())
 }

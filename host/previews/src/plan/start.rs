@@ -1,4 +1,4 @@
-//! All that must hold before a preview gets its fleet, and the making of that fleet.
+//! Checks everything that must be true before a preview gets its fleet, and then creates that fleet.
 
 use celld_api::{
     CelldFleet,
@@ -28,14 +28,20 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     let is_quota = |fault: &&Finding| fault.key.starts_with("celld.preview.quota.");
     let (seed_faults, faults): (Vec<_>, Vec<_>) =
         results.faults.iter().filter(|fault| !is_quota(fault)).partition(|fault| is_within(&fault.field, "spec.seed"));
-    refuse(PreviewReason::InvalidConfiguration, "", faults)?;
-    refuse(PreviewReason::InvalidSeed, "", seed_faults)?;
+    block_on_faults(PreviewReason::InvalidConfiguration, "", faults)?;
+    block_on_faults(PreviewReason::InvalidSeed, "", seed_faults)?;
     let (parent, pool) = pool(planner)?;
-    refuse(PreviewReason::InvalidConfiguration, "The pool makes a fleet that is not valid: ", &results.child_faults)?;
+    block_on_faults(
+        PreviewReason::InvalidConfiguration,
+        "The pool makes a fleet that is not valid: ",
+        &results.child_faults,
+    )?;
     let Some(derived) = child::derive(state) else {
         return blocked(PreviewReason::PreviewsDisabled, "The parent has no pool");
     };
-    if let Some(error) = results.errors.first().filter(|_| state.own_child().is_none()) {
+    if state.own_child().is_none()
+        && let Some(error) = results.errors.first()
+    {
         return stop(Pending, PreviewReason::PolicyBlocked, format!("The preview gets no fleet yet, because {error}"));
     }
     reserve(planner, parent, pool, &derived)?;
@@ -43,12 +49,12 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
         let finalizers = preview.metadata.finalizers.iter().flatten().cloned();
         return act(Action::SetFinalizers(finalizers.chain([PREVIEW_FINALIZER.to_owned()]).collect()));
     }
-    // With the webhook off, nothing else has. A later policy must not move the default under a preview.
+    // With the webhook off, nothing has filled in `ttlSeconds`. It is stored so that a later policy cannot change it.
     if preview.spec.ttl_seconds.is_none() && state.refusal.is_none() {
         return act(Action::SetTtl(lifetime::default_ttl(state.policy())));
     }
-    if let Some(fault) = unauthorized(planner) {
-        // The source may be too new for the caches, or another install's.
+    if let Some(fault) = seed_source_fault(planner) {
+        // The source may be too new for the caches, or belong to another installation of the operator.
         planner.require_live()?;
         let is_starting = state.source.as_ref().is_some_and(|source| {
             source.status.is_none() && state.source_ref().is_some_and(|pinned| pinned.uid == source.uid())
@@ -56,15 +62,16 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
         return stop(if is_starting { Pending } else { Blocked }, PreviewReason::SeedBlocked, fault);
     }
     let Some(child) = state.own_child() else {
-        // A fleet that has run has left its reservation.
-        let is_unmade = preview.annotation(PREVIEW_FLEET_PENDING).is_some() && state.prefix_reservation().is_none();
-        if state.has_begun() && !is_unmade {
+        // A fleet that has run would have left a reservation behind.
+        let was_never_created =
+            preview.annotation(PREVIEW_FLEET_PENDING).is_some() && state.prefix_reservation().is_none();
+        if state.has_begun_fleet_creation() && !was_never_created {
             return blocked(
                 PreviewReason::FleetMissing,
                 "The preview's fleet has been deleted, and is never made again; create another preview",
             );
         }
-        refuse(PreviewReason::QuotaExceeded, "", results.faults.iter().filter(is_quota))?;
+        block_on_faults(PreviewReason::QuotaExceeded, "", results.faults.iter().filter(is_quota))?;
         return create(planner, parent, pool, derived);
     };
     if preview.annotation(PREVIEW_FLEET_PENDING).is_some() {
@@ -73,8 +80,11 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     readiness::report_fleet(planner, child, &derived)
 }
 
-fn refuse<'a>(reason: PreviewReason, lead: &str, faults: impl IntoIterator<Item = &'a Finding>) -> Flow {
-    sentences(faults).map_or(Ok(()), |faults| blocked(reason, format!("{lead}{faults}")))
+fn block_on_faults<'a>(reason: PreviewReason, lead: &str, faults: impl IntoIterator<Item = &'a Finding>) -> Flow {
+    match sentences(faults) {
+        Some(faults) => blocked(reason, format!("{lead}{faults}")),
+        None => Ok(()),
+    }
 }
 
 fn pool(planner: Planner<'_>) -> Flow<(&CelldFleet, &Previews)> {
@@ -112,9 +122,10 @@ fn pool(planner: Planner<'_>) -> Flow<(&CelldFleet, &Previews)> {
     Ok((parent, pool))
 }
 
-/// A pool cannot change, so its owner's UID tells all that the hash would.
+/// Reserves the pool's bucket. A pool cannot change, so comparing its owner's UID is as good as comparing its hash.
 fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: &CelldFleet) -> Flow {
-    let (bucket, name) = (&pool.storage.bucket, reservation::name(&pool.storage.bucket, None));
+    let bucket = &pool.storage.bucket;
+    let name = reservation::name(bucket, None);
     match planner.state.reservations.get(&name) {
         Some(stored) if celld_planner::reservation::is_pool_of(derived, stored) => Ok(()),
         Some(stored) => {
@@ -144,35 +155,41 @@ fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: 
     }
 }
 
-/// Why the seed may not be made.
-fn unauthorized(planner: Planner<'_>) -> Option<String> {
-    let (state, alias) = (planner.state, &planner.preview.spec.seed.as_ref()?.source);
+/// Returns the reason why the preview may not be seeded from its source, if there is one.
+fn seed_source_fault(planner: Planner<'_>) -> Option<String> {
+    let state = planner.state;
+    let alias = &planner.preview.spec.seed.as_ref()?.source;
     let Some(pinned) = state.source_ref() else {
         return Some(format!("The pool has no source {alias} under seeding.sources; create a preview that names one"));
     };
-    if state.own_child().is_some() || state.has_begun() && planner.preview.annotation(PREVIEW_FLEET_PENDING).is_none() {
+    if state.own_child().is_some()
+        || state.has_begun_fleet_creation() && planner.preview.annotation(PREVIEW_FLEET_PENDING).is_none()
+    {
         return None;
     }
-    let about = |fault: &str| Some(format!("The source {}/{} {fault}", pinned.namespace, pinned.name));
+    let source_fault = |fault: &str| Some(format!("The source {}/{} {fault}", pinned.namespace, pinned.name));
     let source = state
         .source
         .as_ref()
         .filter(|source| source.uid() == pinned.uid && source.metadata.deletion_timestamp.is_none());
     let Some(source) = source else {
-        return about(&format!("with UID {} is gone or going; use another source", pinned.uid));
+        return source_fault(&format!("with UID {} is gone or going; use another source", pinned.uid));
     };
     if let Some(faults) = sentences(&planner.results.source_faults) {
-        return about(&format!("is not valid: {faults}"));
+        return source_fault(&format!("is not valid: {faults}"));
     }
-    let (own, pool) = (reservation::name_for(source), reservation::name(&source.spec.storage.bucket, None));
-    let is_reserved =
-        state.reservations.get(&own).is_some_and(|stored| celld_planner::reservation::verify(source, stored).is_ok())
-            && (own == pool
-                || state
-                    .reservations
-                    .get(&pool)
-                    .is_some_and(|stored| celld_planner::reservation::is_pool_of(source, stored)));
-    if is_reserved { None } else { about("does not hold its storage; see that fleet's status") }
+    let own_name = reservation::name_for(source);
+    let bucket_name = reservation::name(&source.spec.storage.bucket, None);
+    let has_own_reservation = state
+        .reservations
+        .get(&own_name)
+        .is_some_and(|stored| celld_planner::reservation::verify(source, stored).is_ok());
+    let is_in_pool = state
+        .reservations
+        .get(&bucket_name)
+        .is_some_and(|stored| celld_planner::reservation::is_pool_of(source, stored));
+    let is_reserved = has_own_reservation && (own_name == bucket_name || is_in_pool);
+    if is_reserved { None } else { source_fault("does not hold its storage; see that fleet's status") }
 }
 
 fn create(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: CelldFleet) -> Flow<PhaseReport> {
@@ -181,15 +198,16 @@ fn create(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: C
         planner.attempt(action, Blocked, PreviewReason::FleetCreationRejected, "The preview's fleet cannot be created")
     };
     planner.require_live()?;
-    if state.has_begun() && state.refusal.as_ref().is_some_and(|refusal| refusal.is_definite) {
+    if state.has_begun_fleet_creation() && state.refusal.as_ref().is_some_and(|refusal| refusal.is_definite) {
         return act(Action::Annotate(
             [PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_SEED_RESERVATION].map(|key| (key, None)).into(),
         ));
     }
-    if state.has_begun() {
+    if state.has_begun_fleet_creation() {
         return attempt(Action::Create(derived.into()));
     }
-    // Setting the annotations and taking them off again would start one pass after another.
+    // A dry run comes first, because setting the annotations and removing them after a refusal would trigger one
+    // reconcile after another.
     if !state.passed_dry_run || state.refusal.is_some() {
         return attempt(Action::DryRunCreate(derived.into()));
     }

@@ -1,4 +1,4 @@
-//! Everything that one pass knows about one preview.
+//! Defines everything that one reconcile knows about one preview.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -11,46 +11,46 @@ use celld_api::{
 use celld_model::{facts, reservation};
 use jiff::Timestamp;
 
-/// All that one pass knows about one preview. It starts from the caches, and each action's result is noted in it.
+/// Holds all that one reconcile knows about one preview. It starts from the caches, and records each action's result.
 #[derive(Clone, Debug)]
 pub struct PreviewState {
-    /// The clock.
+    /// The state was read at this time.
     pub now: Timestamp,
-    /// The preview.
+    /// This is the preview that is reconciled.
     pub preview: Arc<CelldPreview>,
-    /// Its parent and the rest of its namespace.
+    /// These are the preview's parent and the other objects of its namespace that affect it.
     pub related: RelatedObjects,
-    /// The fleet that has its child's name.
+    /// This is the fleet that has the name of the preview's fleet, whoever owns it.
     pub child: Option<Arc<CelldFleet>>,
-    /// The fleet that its seed is to come from.
+    /// This is the fleet that the preview's seed comes from.
     pub source: Option<Arc<CelldFleet>>,
-    /// Those of [`PreviewState::reservation_names`] that exist.
+    /// These are the reservations that [`PreviewState::reservation_names`] lists and that exist, by name.
     pub reservations: BTreeMap<String, Arc<CelldStorageReservation>>,
-    /// If the pool's bucket has no reservation: a fleet outside the pool that runs on that bucket.
+    /// If the pool's bucket has no reservation, this is a fleet outside the pool that runs on that bucket.
     pub bucket_user: Option<Arc<CelldFleet>>,
-    /// Whether all of this has been read from the API server.
+    /// True if the state was read from the API server, and not from the caches.
     pub is_live: bool,
-    /// Whether a request would reach a router that runs, once that has been asked.
+    /// True if a request to the preview would reach a running router. It is `None` until that has been checked.
     pub can_wake: Option<bool>,
-    /// Whether the API server would take the child.
+    /// True if a dry run has shown that the API server would create the preview's fleet.
     pub passed_dry_run: bool,
-    /// The write that has failed in this pass.
+    /// This says why a write has failed in this reconcile, if one has.
     pub refusal: Option<Refusal>,
-    /// The names of the Events that this pass has recorded.
+    /// These are the names of the Events that this reconcile has published.
     pub published_events: Vec<String>,
 }
 
-/// Why a write failed.
+/// Says why a write failed.
 #[derive(Clone, Debug)]
 pub struct Refusal {
-    /// Whether the API server refused it, so that it has not happened and asking again changes nothing.
+    /// True if the API server refused the write, so that it has not happened and a retry would fail too.
     pub is_definite: bool,
-    /// The words.
+    /// This is the API server's message, or the text of the error if the failure is not definite.
     pub message: String,
 }
 
 impl PreviewState {
-    /// A scene in which nothing exists but the preview.
+    /// Returns a state in which nothing exists but the preview.
     pub fn new(now: Timestamp, preview: Arc<CelldPreview>) -> Self {
         Self {
             now,
@@ -68,19 +68,21 @@ impl PreviewState {
         }
     }
 
-    /// Whether the rest of the namespace has a say in whether the preview gets its fleet.
+    /// Returns true if the other previews of the namespace must be counted before this preview gets its fleet.
     pub fn needs_quota_count(&self) -> bool {
         let has_ended = self.preview.status.as_ref().and_then(|status| status.phase) == Some(PreviewPhase::Expired);
         self.related.policy.is_some() && self.own_child().is_none() && !has_ended
     }
 
-    /// The fleet that the pool offers under the name that the seed asks for.
+    /// Returns the fleet that the pool offers under the name that the preview's seed asks for.
     pub fn source_ref(&self) -> Option<&SourceFleet> {
-        let (seed, seeding) = (self.preview.spec.seed.as_ref()?, self.pool()?.seeding.as_ref()?);
+        let seed = self.preview.spec.seed.as_ref()?;
+        let seeding = self.pool()?.seeding.as_ref()?;
         seeding.sources.iter().find(|source| source.name == seed.source).map(|source| &source.fleet_ref)
     }
 
-    /// The reservations that bear on the preview, once its parent, its child and its source are known.
+    /// Returns the names of the reservations that affect the preview. The parent, the child and the source must be set
+    /// first.
     pub fn reservation_names(&self) -> Vec<String> {
         let pool = self.pool().map(|pool| reservation::name(&pool.storage.bucket, None));
         let source = self
@@ -92,17 +94,17 @@ impl PreviewState {
         names
     }
 
-    /// The pool's bucket, if it has no reservation.
+    /// Returns the pool's bucket, if it has no reservation.
     pub fn unreserved_bucket(&self) -> Option<&str> {
         let bucket = &self.pool()?.storage.bucket;
         if self.reservations.contains_key(&reservation::name(bucket, None)) { None } else { Some(bucket) }
     }
 
-    /// Notes which of the fleets that name the pool's bucket runs on it without being one of the pool's own.
+    /// Takes the fleets that name the pool's bucket, and records one that runs on it without belonging to the pool.
     pub fn note_bucket_users(&mut self, fleets: Vec<Arc<CelldFleet>>) {
         let parent = self.related.parent.as_ref().map(|parent| parent.uid());
         let is_of_pool =
-            |fleet: &CelldFleet| fleet.spec.storage.preview_fleet_ref.as_ref().map(|it| it.uid.as_str()) == parent;
+            |fleet: &CelldFleet| fleet.spec.storage.preview_fleet_ref.as_ref().map(|pool| pool.uid.as_str()) == parent;
         self.bucket_user =
             fleets.into_iter().find(|fleet| celld_planner::reservation::has_been_held(fleet) && !is_of_pool(fleet));
     }
@@ -116,7 +118,8 @@ impl PreviewState {
     }
 
     pub(super) fn own_child(&self) -> Option<&CelldFleet> {
-        // `--cascade=orphan` takes the reference away. Such a fleet would outlive every limit.
+        // `--cascade=orphan` removes the owner reference. The fleet still counts as the preview's, or no TTL or quota
+        // would apply to it any more.
         let is_orphaned = |child: &CelldFleet| {
             self.preview.metadata.deletion_timestamp.is_some()
                 && child.metadata.owner_references.iter().flatten().next().is_none()
@@ -128,16 +131,20 @@ impl PreviewState {
     }
 
     fn prefix_reservation_name(&self) -> Option<String> {
-        let noted = || self.preview.annotation(PREVIEW_SEED_RESERVATION).map(str::to_owned);
-        let derived = || Some(reservation::name(&self.pool()?.storage.bucket, Some(&self.preview.fleet_name())));
-        self.own_child().map(reservation::name_for).or_else(noted).or_else(derived)
+        if let Some(child) = self.own_child() {
+            return Some(reservation::name_for(child));
+        }
+        if let Some(name) = self.preview.annotation(PREVIEW_SEED_RESERVATION) {
+            return Some(name.to_owned());
+        }
+        Some(reservation::name(&self.pool()?.storage.bucket, Some(&self.preview.fleet_name())))
     }
 
     pub(super) fn prefix_reservation(&self) -> Option<&Arc<CelldStorageReservation>> {
         self.reservations.get(&self.prefix_reservation_name()?)
     }
 
-    /// The reservation whose seed is addressed to this preview.
+    /// Returns the reservation whose seed is addressed to this preview.
     pub(super) fn seed(&self) -> Option<&Arc<CelldStorageReservation>> {
         self.prefix_reservation().filter(|stored| {
             stored.spec.fleet_namespace == self.preview.namespace()
@@ -145,20 +152,20 @@ impl PreviewState {
         })
     }
 
-    pub(super) fn has_begun(&self) -> bool {
+    pub(super) fn has_begun_fleet_creation(&self) -> bool {
         self.preview.annotation(PREVIEW_FLEET_CREATED).is_some()
     }
 }
 
-/// What bears on a preview in its namespace.
+/// Holds the objects of a preview's namespace that affect the preview.
 #[derive(Clone, Debug, Default)]
 pub struct RelatedObjects {
-    /// The fleet that it names.
+    /// This is the fleet that the preview's `spec.fleetRef` names.
     pub parent: Option<Arc<CelldFleet>>,
-    /// The policy.
+    /// This is the namespace's `CelldPreviewPolicy`.
     pub policy: Option<Arc<CelldPreviewPolicy>>,
-    /// All previews. They are needed only under a policy, for a preview that has no fleet.
+    /// These are all previews of the namespace. They are needed only under a policy, for a preview that has no fleet.
     pub previews: Vec<Arc<CelldPreview>>,
-    /// All fleets, likewise.
+    /// These are all fleets of the namespace. They are needed only under a policy, for a preview that has no fleet.
     pub fleets: Vec<Arc<CelldFleet>>,
 }

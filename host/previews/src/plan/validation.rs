@@ -1,4 +1,4 @@
-//! What the validation plugins are asked about a preview, and what they say.
+//! Calls the validation plugins for a preview, and computes the defaults of its spec.
 
 use celld_api::{CelldFleet, CelldPreview, CelldPreviewPolicy};
 use celld_catalog::Catalog;
@@ -9,48 +9,54 @@ use serde_json::{Value, json};
 
 use super::{child, lifetime, request::validation_request, state::PreviewState};
 
-/// The errors that the validation plugins found.
+/// Holds the errors that the validation plugins found.
 #[derive(Clone, Debug, Default)]
 pub struct ValidationResults {
+    /// These are the errors in the preview itself.
     pub(super) faults: Vec<Finding>,
-    /// Those of a child that is yet to be made.
+    /// These are the errors in the preview's fleet, if that fleet is yet to be created.
     pub(super) child_faults: Vec<Finding>,
-    /// Those of the fleet that it is to be seeded from.
+    /// These are the errors in the fleet that the preview is to be seeded from.
     pub(super) source_faults: Vec<Finding>,
+    /// These are the failures of the plugins themselves.
     pub(super) errors: Vec<PolicyError>,
 }
 
-/// Asks the validation plugins. This blocks.
+/// Calls the validation plugins. This blocks the thread while they run.
 pub fn evaluate(state: &PreviewState, catalog: &Catalog, recorder: &mut Recorder) -> ValidationResults {
-    let (preview, mut errors) = (&*state.preview, Vec::new());
-    // No plugin has a say in an ending.
+    let preview = &*state.preview;
+    // No plugin can prevent the deletion or the expiry of a preview.
     if preview.metadata.deletion_timestamp.is_some() || lifetime::Lifetime::of(state).is_over {
         return ValidationResults::default();
     }
-    let mut ask = |labels, most: usize, request: Request| {
+    let mut errors = Vec::new();
+    let mut find_errors = |labels, max_plugins: usize, request: Request| {
         let plugins = catalog.select(preview.namespace(), labels).validation;
-        let (findings, failed) = validate(&plugins[..most.min(plugins.len())], &request, recorder);
+        let (findings, failed) = validate(&plugins[..max_plugins.min(plugins.len())], &request, recorder);
         errors.extend(failed);
         findings.into_iter().filter(|finding| finding.is_error).collect::<Vec<_>>()
     };
     let is_new = state.own_child().is_none();
     let request = validation_request(state.now, Operation::Reconcile, (preview, None), &state.related, !is_new);
-    let faults = ask(preview.metadata.labels.as_ref(), usize::MAX, request);
+    let faults = find_errors(preview.metadata.labels.as_ref(), usize::MAX, request);
     let request = |fleet: &CelldFleet| Request::for_fleet(state.now, Operation::Reconcile, fleet, None, []);
-    let child_faults = child::derive(state).filter(|_| is_new).map(|child| ask(None, usize::MAX, request(&child)));
-    // A source need only be able to run, which the built-in judges.
-    let source_faults = state.source.as_ref().filter(|_| is_new).map(|source| ask(None, 1, request(source)));
-    ValidationResults {
-        faults,
-        child_faults: child_faults.unwrap_or_default(),
-        source_faults: source_faults.unwrap_or_default(),
-        errors,
-    }
+    let child_faults = match child::derive(state) {
+        Some(child) if is_new => find_errors(None, usize::MAX, request(&child)),
+        _ => Vec::new(),
+    };
+    // A source only has to be able to run. The built-in, which is the first plugin, checks that.
+    let source_faults = match &state.source {
+        Some(source) if is_new => find_errors(None, 1, request(source)),
+        _ => Vec::new(),
+    };
+    ValidationResults { faults, child_faults, source_faults, errors }
 }
 
-/// The fields of the spec that a preview lacks and is given as it is stored. An edit keeps those that it had.
-pub fn completions(
-    (preview, old): (&CelldPreview, Option<&CelldPreview>),
+/// Returns the fields that admission adds to a preview's spec, with their values. An update that omits a field keeps
+/// the old value.
+pub fn missing_spec_fields(
+    preview: &CelldPreview,
+    old: Option<&CelldPreview>,
     user: &str,
     policy: Option<&CelldPreviewPolicy>,
 ) -> Vec<(&'static str, Value)> {
@@ -60,7 +66,16 @@ pub fn completions(
             (Some(user).filter(|name| !name.is_empty()), Some(lifetime::default_ttl(policy.map(|policy| &policy.spec))))
         }
     };
-    let owner = owner.filter(|_| preview.spec.owner.is_none()).map(|name| ("owner", json!(name)));
-    let ttl = ttl.filter(|_| preview.spec.ttl_seconds.is_none()).map(|seconds| ("ttlSeconds", json!(seconds)));
-    owner.into_iter().chain(ttl).collect()
+    let mut fields = Vec::new();
+    if preview.spec.owner.is_none()
+        && let Some(owner) = owner
+    {
+        fields.push(("owner", json!(owner)));
+    }
+    if preview.spec.ttl_seconds.is_none()
+        && let Some(ttl) = ttl
+    {
+        fields.push(("ttlSeconds", json!(ttl)));
+    }
+    fields
 }
