@@ -1,4 +1,5 @@
-//! Compiles the built-in policies to components, and those to machine code, so that a start compiles nothing.
+//! Compiles the built-in policies to components and then to machine code, so that the operator compiles nothing at
+//! start-up.
 
 use std::{env, fs, path::PathBuf};
 
@@ -11,7 +12,8 @@ const ROLES: [(&str, &str); 4] = [
 
 fn main() -> anyhow::Result<()> {
     celld_guest_build::components(&ROLES)?;
-    let (out, target) = (PathBuf::from(env::var("OUT_DIR")?), env::var("TARGET")?);
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let target = env::var("TARGET")?;
     for (_, role) in ROLES {
         let code = celld_sandbox::precompile(&fs::read(out.join(format!("{role}.wasm")))?, &target)?;
         fs::write(out.join(format!("{role}.code")), code)?;

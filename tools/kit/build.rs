@@ -35,7 +35,8 @@ fn main() -> Result<()> {
             let is_source =
                 file.extension().is_some_and(|kind| ["rs", "toml", "wit"].iter().any(|known| kind == *known));
             if is_source || file.ends_with("LICENSE") {
-                let (name, path) = (file.strip_prefix(&root)?.to_string_lossy(), file.to_string_lossy());
+                let name = file.strip_prefix(&root)?.to_string_lossy();
+                let path = file.to_string_lossy();
                 writeln!(list, "({name:?}, include_str!({path:?})),")?;
             }
         }
@@ -43,7 +44,7 @@ fn main() -> Result<()> {
     Ok(fs::write(out.join("vendored.rs"), list + "]")?)
 }
 
-/// A workspace of those crates alone, from which they inherit what they do here.
+/// Returns the manifest of a workspace with only the vendored crates, which inherit the same settings as they do here.
 fn workspace(root: &Path) -> Result<String> {
     let read = |folder: &str| anyhow::Ok(fs::read_to_string(root.join(folder).join("Cargo.toml"))?.parse::<Table>()?);
     let manifests = CRATES.into_iter().map(read).collect::<Result<Vec<_>>>()?;
@@ -56,7 +57,7 @@ fn workspace(root: &Path) -> Result<String> {
     let mut workspace = read("")?.remove("workspace").context("there is no workspace")?;
     workspace["members"] = CRATES.to_vec().into();
     workspace["dependencies"].as_table_mut().context("there are no dependencies")?.retain(|name, _| is_used(name));
-    // A later compiler's new warnings are not the author's to mend.
+    // A plugin's author should not have to fix warnings that a later compiler finds in vendored code.
     workspace["lints"] = Value::Table("rust = {warnings = 'allow'}".parse()?);
     Ok(toml::to_string(&Table::from_iter([("workspace".to_owned(), workspace)]))?)
 }

@@ -14,7 +14,8 @@ macro_rules! files {
     };
 }
 
-/// A component and its machine code. Each place that inlined this would get its own copy of the 8 MB.
+/// Returns a role's component and its machine code. This function is never inlined, because each caller would get its
+/// own copy of the 8 MB.
 #[inline(never)]
 fn files(role: Role) -> [&'static [u8]; 2] {
     match role {
@@ -25,30 +26,32 @@ fn files(role: Role) -> [&'static [u8]; 2] {
     }
 }
 
-/// The built-in plugin of a role.
+/// Returns the built-in plugin of a role.
 pub fn embedded(role: Role) -> Embedded {
     let [component, code] = files(role);
-    // SAFETY: this crate's build script made the code, by `precompile`, from that component.
+    // SAFETY: This crate's build script made the code from this component, with `precompile`.
     #[allow(unsafe_code)]
     unsafe {
         Embedded::new(component, code)
     }
 }
 
-/// Wasmtime runs a copy of the code, so once that is made, the program's own pages of it need not stay in memory.
+/// Lets the kernel drop the pages that hold a built-in's files. Wasmtime runs a copy of the code, so the original need
+/// not stay in memory once it is loaded.
 pub fn page_out(role: Role) {
     #[cfg(target_os = "linux")]
     for bytes in files(role) {
         let page = rustix::param::page_size();
         let aligned = bytes.get(bytes.as_ptr().align_offset(page)..).unwrap_or_default();
-        let (start, length) = (aligned.as_ptr().cast_mut().cast(), aligned.len() / page * page);
+        let start = aligned.as_ptr().cast_mut().cast();
+        let length = aligned.len() / page * page;
         // SAFETY: these whole pages are a read-only mapping of the program's file, so the next read finds the same bytes.
         #[allow(unsafe_code)]
         let _ = unsafe { rustix::mm::madvise(start, length, rustix::mm::Advice::LinuxDontNeed) };
     }
 }
 
-/// Four calls fit the built-ins' share of the memory budget.
+/// Returns the default limits of a built-in. Four calls at once fit the built-ins' share of the memory budget.
 pub fn limits() -> Limits {
     Limits { memory: Bytes::mib(8), concurrency: 4, ..Limits::default() }
 }

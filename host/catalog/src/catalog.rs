@@ -1,4 +1,4 @@
-//! The loaded plugins, and which of them serve an object.
+//! Holds the loaded plugins, and selects the plugins that serve an object.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -11,13 +11,13 @@ use crate::{BUILTIN, ComponentDigest, LoadFailure, Policy, config::Config};
 
 /// One configuration with its plugins. A plugin that fails to load affects only the fleets bound to it.
 pub struct Catalog {
-    /// What it was loaded from.
+    /// The configuration that the catalog was loaded from.
     pub config: Config,
-    /// The components that it uses, or tried to.
+    /// The digests of the components that the catalog uses or tried to load.
     pub(crate) digests: HashSet<ComponentDigest>,
     builtins: BTreeMap<Role, Arc<Policy>>,
-    outside: BTreeMap<String, Arc<Policy>>,
-    /// Stands in for every plugin that is not there.
+    configured: BTreeMap<String, Arc<Policy>>,
+    /// A policy that is never loaded. It is returned in place of any plugin that the catalog does not have.
     absent: Arc<Policy>,
 }
 
@@ -26,17 +26,17 @@ pub struct Catalog {
 pub struct Policies {
     /// The render pipeline, in order.
     pub render: Vec<Arc<Policy>>,
-    /// The built-in renderer, whose output the guard compares with.
+    /// The built-in renderer. The guard compares the pipeline's output with this renderer's output.
     pub baseline: Arc<Policy>,
     /// Every validation plugin, the built-in first.
     pub validation: Vec<Arc<Policy>>,
-    /// The capacity plugin.
+    /// The plugin that decides how many members the fleet has.
     pub capacity: Arc<Policy>,
-    /// The healing plugin.
+    /// The plugin that decides how to repair members that are down.
     pub healing: Arc<Policy>,
-    /// What a binding says in place of `--automatic-scale-in`.
+    /// The binding's override of `--automatic-scale-in`, if a binding has one.
     pub automatic_scale_in: Option<bool>,
-    /// Whether a binding sets `replaceDisksWithoutEvidence`.
+    /// True if the first matching binding that sets `replaceDisksWithoutEvidence` sets it to true.
     pub replace_disks_without_evidence: bool,
 }
 
@@ -44,53 +44,55 @@ impl Catalog {
     pub(crate) fn new(
         config: Config,
         builtins: BTreeMap<Role, Arc<Policy>>,
-        outside: BTreeMap<String, Arc<Policy>>,
+        configured: BTreeMap<String, Arc<Policy>>,
         digests: HashSet<ComponentDigest>,
     ) -> Self {
-        let absent = Arc::new(Policy::plain(
+        let absent = Arc::new(Policy::without_settings(
             BUILTIN,
             Err(LoadFailure::NotRequested("this command loads no plugin of that role".to_owned())),
         ));
-        Self { config, digests, builtins, outside, absent }
+        Self { config, digests, builtins, configured, absent }
     }
 
-    /// A catalog in which every role holds. The built-ins must not step in: another renderer restarts the fleets.
+    /// Returns a catalog in which no plugin is loaded, so that no role changes anything. The built-ins must not be used
+    /// as a fallback, because a different renderer would restart the fleets.
     pub fn unavailable(cause: &str) -> Self {
-        let absent = Arc::new(Policy::plain(
+        let absent = Arc::new(Policy::without_settings(
             "configuration",
             Err(LoadFailure::NotRequested(format!("no plugin is loaded: {cause}"))),
         ));
         Self { absent, ..Self::new(Config::default(), BTreeMap::new(), BTreeMap::new(), HashSet::new()) }
     }
 
-    /// The name of each plugin that did not load, with the sentence on why.
+    /// Returns the name of each plugin that did not load, with the cause.
     pub fn failures(&self) -> impl Iterator<Item = (&str, &LoadFailure)> {
         self.policies().filter_map(|policy| Some((policy.name.as_str(), policy.loaded.as_ref().err()?)))
     }
 
-    /// The sentences on the plugins that did not load, less those that failed in the other too and are fetched and
-    /// bound just as there.
+    /// Returns the load failures that are new compared with `other`. A failure is not new if the plugin also failed in
+    /// `other`, and both configurations fetch and bind the plugin in the same way.
     pub fn failures_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a LoadFailure> {
         let is_old = move |name: &str| {
-            other.failures().any(|(old, _)| old == name) && self.config.about(name) == other.config.about(name)
+            other.failures().any(|(old, _)| old == name)
+                && self.config.plugin_inputs(name) == other.config.plugin_inputs(name)
         };
         self.failures().filter(move |(name, _)| !is_old(name)).map(|(_, failure)| failure)
     }
 
-    /// The digest of each loaded plugin that is not a built-in under a name.
-    pub(crate) fn fetched(&self) -> BTreeMap<String, ComponentDigest> {
+    /// Returns the digest of each loaded plugin by its name. Built-ins that are configured under a name are left out.
+    pub(crate) fn fetched_digests(&self) -> BTreeMap<String, ComponentDigest> {
         let fetched = self.config.plugins.iter().filter(|(_, plugin)| plugin.builtin.is_none());
         fetched
-            .filter_map(|(name, _)| Some((name.clone(), self.outside.get(name)?.loaded.as_ref().ok()?.digest)))
+            .filter_map(|(name, _)| Some((name.clone(), self.configured.get(name)?.loaded.as_ref().ok()?.digest)))
             .collect()
     }
 
-    /// Every plugin that was to be loaded.
+    /// Returns every plugin that the loader tried to load, including the plugins that failed.
     pub fn policies(&self) -> impl Iterator<Item = &Arc<Policy>> {
-        self.builtins.values().chain(self.outside.values())
+        self.builtins.values().chain(self.configured.values())
     }
 
-    /// The plugins for an object with this namespace and these labels.
+    /// Returns the plugins that serve an object with this namespace and these labels.
     pub fn select(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> Policies {
         let bound = |role| {
             let matching =
@@ -108,7 +110,7 @@ impl Catalog {
                 validation.push(self.get(Role::Validation, name));
             }
         }
-        let one = |role| self.get(role, bound(role).flatten().next().map_or(BUILTIN, String::as_str));
+        let first_bound = |role| self.get(role, bound(role).flatten().next().map_or(BUILTIN, String::as_str));
         let matching = || self.config.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
         let automatic_scale_in = matching().find_map(|binding| binding.automatic_scale_in);
         let without_evidence = matching().find_map(|binding| binding.replace_disks_without_evidence);
@@ -116,21 +118,21 @@ impl Catalog {
             render,
             baseline,
             validation,
-            capacity: one(Role::Capacity),
-            healing: one(Role::Healing),
+            capacity: first_bound(Role::Capacity),
+            healing: first_bound(Role::Healing),
             automatic_scale_in,
             replace_disks_without_evidence: without_evidence == Some(true),
         }
     }
 
     fn get(&self, role: Role, name: &str) -> Arc<Policy> {
-        let found = if name == BUILTIN { self.builtins.get(&role) } else { self.outside.get(name) };
+        let found = if name == BUILTIN { self.builtins.get(&role) } else { self.configured.get(name) };
         found.unwrap_or(&self.absent).clone()
     }
 }
 
 impl Policies {
-    /// Each plugin with its role, in the order in which they run.
+    /// Returns each plugin with its role, in the order in which the plugins run.
     pub fn by_role(&self) -> impl Iterator<Item = (Role, &Arc<Policy>)> {
         let validation = self.validation.iter().map(|policy| (Role::Validation, policy));
         let render = self.render.iter().map(|policy| (Role::Render, policy));

@@ -1,16 +1,16 @@
-//! The identity of a component's bytes.
+//! Identifies a component by the digest of its bytes.
 
 use std::{fmt, str::FromStr};
 
 use celld_registry::Sha256;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-/// The SHA-256 digest of an uncompressed component. It decides whether anything has changed.
+/// The SHA-256 digest of an uncompressed component. A component has changed only if this digest has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, DeserializeFromStr, SerializeDisplay)]
 pub struct ComponentDigest(pub(crate) Sha256);
 
 impl ComponentDigest {
-    /// The digest of these bytes.
+    /// Returns the digest of these bytes.
     pub fn of(component: &[u8]) -> Self {
         Self(Sha256::of(component))
     }

@@ -1,23 +1,21 @@
-//! The operator's configuration, and the plugins that it names.
+//! Reads the operator's configuration, and loads the plugins that the configuration names.
 
 pub mod config;
 pub mod source;
 
 mod builtin;
+mod call_stats;
 mod catalog;
 mod digest;
-
 mod load;
-mod meter;
 mod modules;
 mod policy;
 mod saved;
 
 pub use builtin::{BUILTIN, embedded};
+pub use call_stats::{Meter, Totals};
 pub use catalog::{Catalog, Policies};
 pub use digest::ComponentDigest;
-
 pub use load::{LoadTimeouts, Loader};
-pub use meter::{Meter, Totals};
 pub use policy::{LoadFailure, Loaded, Policy};
 pub use saved::{Saved, SavedError};

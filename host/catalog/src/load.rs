@@ -1,4 +1,4 @@
-//! From a configuration to plugins that can be called.
+//! Fetches, compiles and checks the plugins of a configuration.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -41,32 +41,34 @@ enum Error {
     Panicked(#[from] JoinError),
 }
 
-/// What a source has given: the component, and the keys of which one has signed it.
+/// The digest of the component that a source returned, and the keys that were trusted then. If the source is a
+/// registry, one of those keys signed the component.
 type Pulled = (ComponentDigest, Option<Vec<PublicKey>>);
 
-/// Loads one configuration after another. What they share is neither fetched nor compiled again.
+/// Loads one configuration after another. A component that two configurations share is fetched and compiled once.
 ///
-/// It calls plugins on the runtime's blocking threads, which need the stack of `EngineLimits::THREAD_STACK`.
+/// The loader calls plugins on the runtime's blocking threads, which need a stack of `EngineLimits::THREAD_STACK`.
 pub struct Loader {
     compiler: Compiler,
     puller: Puller,
     engines: Mutex<Vec<Arc<Modules>>>,
-    meters: Mutex<WeakValueHashMap<String, Weak<Meter>>>,
-    /// By [`origin`].
+    stats_by_name: Mutex<WeakValueHashMap<String, Weak<Meter>>>,
+    /// What each source returned. The key is the source's [`origin`].
     fetched: Mutex<HashMap<String, Pulled>>,
 }
 
-/// How long to wait for one plugin. After that it counts as not loaded, and a compilation goes on for the next time.
+/// How long to wait for one plugin. After a timeout the plugin counts as not loaded, but a compilation that has started
+/// continues, so that the next load can use the result.
 #[derive(Clone, Copy, Debug)]
 pub struct LoadTimeouts {
-    /// For its source.
+    /// The time allowed for fetching the component from its source.
     pub fetch: Duration,
-    /// For all of it.
+    /// The time allowed for fetching and compiling the component and checking its settings.
     pub total: Duration,
 }
 
 impl LoadTimeouts {
-    /// Only the limits of each step apply.
+    /// Sets no overall timeout, so that only the limits of each step apply.
     pub const NONE: Self = Self { fetch: Duration::MAX, total: Duration::MAX };
 }
 
@@ -76,17 +78,17 @@ struct Job<'a> {
     config: &'a Config,
     timeouts: LoadTimeouts,
     modules: Arc<Modules>,
-    /// Every component that it has tried to use.
+    /// The digest of every component that this load has tried to use.
     digests: Mutex<HashSet<ComponentDigest>>,
 }
 
 impl Loader {
-    /// Loads nothing yet.
+    /// Creates a loader. Nothing is loaded until [`Loader::load`] is called.
     pub fn new(compiler: Compiler, puller: Puller) -> Self {
-        Self { compiler, puller, engines: Mutex::default(), meters: Mutex::default(), fetched: Mutex::default() }
+        Self { compiler, puller, engines: Mutex::default(), stats_by_name: Mutex::default(), fetched: Mutex::default() }
     }
 
-    /// Loads the built-ins of these roles, and the plugins that are bound to them.
+    /// Loads the built-ins of these roles, and the plugins that are bound to these roles.
     pub async fn load(&self, config: Config, roles: &[Role], timeouts: LoadTimeouts) -> Result<Catalog, LoadError> {
         let job =
             Job { loader: self, config: &config, timeouts, modules: self.engine(&config)?, digests: Mutex::default() };
@@ -96,25 +98,25 @@ impl Loader {
                 *role,
                 Arc::new(Policy {
                     meter: self.meter(BUILTIN),
-                    ..Policy::plain(BUILTIN, loaded.map_err(|error| load_failure(BUILTIN, &error)))
+                    ..Policy::without_settings(BUILTIN, loaded.map_err(|error| load_failure(BUILTIN, &error)))
                 }),
             )
         }));
-        let mut outside = Vec::new();
+        let mut configured = Vec::new();
         for (name, plugin) in &config.plugins {
             let bound: Vec<_> = roles.iter().copied().filter(|role| config.binds(name, *role)).collect();
             if !bound.is_empty() {
-                outside.push(job.policy(name, plugin, bound));
+                configured.push(job.policy(name, plugin, bound));
             }
         }
-        let (builtins, outside) = join(builtins, join_all(outside)).await;
-        let outside: BTreeMap<_, _> =
-            outside.into_iter().map(|policy| (policy.name.clone(), Arc::new(policy))).collect();
+        let (builtins, configured) = join(builtins, join_all(configured)).await;
+        let configured: BTreeMap<_, _> =
+            configured.into_iter().map(|policy| (policy.name.clone(), Arc::new(policy))).collect();
         let digests = job.digests.into_inner();
-        Ok(Catalog::new(config, builtins.into_iter().collect(), outside, digests))
+        Ok(Catalog::new(config, builtins.into_iter().collect(), configured, digests))
     }
 
-    /// Forgets whatever these catalogs do not use.
+    /// Drops the engines, compiled code and fetch results that none of these catalogs uses.
     pub fn keep_only(&self, catalogs: &[&Catalog]) {
         let is_used = |digest: &ComponentDigest| catalogs.iter().any(|catalog| catalog.digests.contains(digest));
         let mut engines = self.engines.lock();
@@ -123,13 +125,14 @@ impl Loader {
         self.fetched.lock().retain(|_, (digest, _)| is_used(digest));
     }
 
-    /// A name keeps its totals for as long as any configuration has it.
+    /// Returns the call statistics of a plugin name. They are kept for as long as any catalog has that name.
     fn meter(&self, name: &str) -> Arc<Meter> {
-        self.meters.lock().entry(name.to_owned()).or_insert_with(Arc::default)
+        self.stats_by_name.lock().entry(name.to_owned()).or_insert_with(Arc::default)
     }
 
     fn engine(&self, config: &Config) -> Result<Arc<Modules>, LoadError> {
-        let (limits, mut engines) = (config.sandbox.limits(), self.engines.lock());
+        let limits = config.sandbox.limits();
+        let mut engines = self.engines.lock();
         if let Some(modules) = engines.iter().find(|modules| modules.limits == limits) {
             return Ok(modules.clone());
         }
@@ -143,31 +146,37 @@ impl Job<'_> {
     async fn policy(&self, name: &str, config: &PluginConfig, roles: Vec<Role>) -> Policy {
         let settings = config.settings_json();
         let load = async {
-            let (loaded, settings) = (self.load(name, config).await?, settings.clone());
-            let check =
-                move || roles.iter().try_for_each(|role| check(&loaded.plugin, *role, &settings)).map(|()| loaded);
+            let loaded = self.load(name, config).await?;
+            let settings = settings.clone();
+            let check = move || {
+                roles.iter().try_for_each(|role| check_settings(&loaded.plugin, *role, &settings)).map(|()| loaded)
+            };
             spawn_blocking(check).await?
         };
         let loaded = timeout(self.timeouts.total, Box::pin(load)).await.unwrap_or(Err(Error::Pending));
-        let component =
-            config.digest.or(loaded.as_ref().ok().map(|loaded| loaded.digest)).filter(|_| config.builtin.is_none());
-        let code =
-            config.oci.as_ref().and_then(|reference| Some(reference.digest?.0)).or(component.map(|digest| digest.0));
+        // A built-in's digest is left out of its identity, so that the identity stays the same across operator upgrades.
+        let component = if config.builtin.is_some() {
+            None
+        } else {
+            config.digest.or(loaded.as_ref().ok().map(|loaded| loaded.digest))
+        };
+        let manifest = config.oci.as_ref().and_then(|reference| Some(reference.digest?.0));
+        let code = manifest.or(component.map(|digest| digest.0));
         Policy {
-            identity: serde_json::json!([name, code, settings, self.config.written["plugins"][name]["signals"]])
+            identity: serde_json::json!([name, code, settings, self.config.document["plugins"][name]["signals"]])
                 .to_string(),
             name: name.to_owned(),
             meter: self.loader.meter(name),
             settings,
             allow: config.allow.clone(),
             signals: config.signals.clone(),
-
             loaded: loaded.map_err(|error| load_failure(name, &error)),
         }
     }
 
     async fn embedded(&self, name: &str, role: Role, limits: Limits) -> Result<Loaded, Error> {
-        let (embedded, modules) = (builtin::embedded(role), self.modules.clone());
+        let embedded = builtin::embedded(role);
+        let modules = self.modules.clone();
         let digest = ComponentDigest::of(embedded.component);
         self.digests.lock().insert(digest);
         let module = spawn_blocking(move || modules.load(digest, embedded, limits)).await??;
@@ -191,29 +200,31 @@ impl Job<'_> {
         self.digests.lock().insert(digest);
         let manifest = config.oci.as_ref().and_then(|reference| Some(reference.digest?.0));
         let marker = origin(config, Some(digest)).map(|origin| Sha256::of(origin.as_bytes()));
-        [Some(digest.0), manifest, marker]
-            .into_iter()
-            .flatten()
-            .for_each(|entry| self.loader.puller.cache.touch(entry));
+        for entry in [Some(digest.0), manifest, marker].into_iter().flatten() {
+            self.loader.puller.cache.touch(entry);
+        }
         Ok(Loaded { plugin: Plugin::new(name, module, limits)?, digest })
     }
 
-    /// So that an edit to one plugin does not depend on the sources of the others.
+    /// Returns the plugin's code if it is already fetched and compiled, so that an edit to one plugin does not depend
+    /// on the sources of the other plugins.
     fn in_memory(&self, config: &PluginConfig, limits: &Limits) -> Option<(ComponentDigest, Module)> {
         let (digest, keys) = self.loader.fetched.lock().get(&origin(config, config.digest)?)?.clone();
         (config.oci.is_none() || keys == self.keys()).then_some((digest, self.modules.get(digest, limits)?))
     }
 
-    /// The cache serves only a source that has been seen to hold the component. A wrong name must fail when it is
-    /// written, and not at some later start with an empty cache.
+    /// Returns the plugin's component from the cache or from its source. The cache is used only if this source is known
+    /// to have held the component. A wrong source must fail when it is configured, and not at a later start with an
+    /// empty cache.
     async fn fetch(&self, config: &PluginConfig, limits: &Limits) -> Result<Vec<u8>, SourceError> {
         let Loader { puller, fetched, .. } = self.loader;
         let is_known = origin(config, config.digest)
             .is_some_and(|origin| puller.cache.get(Sha256::of(origin.as_bytes())).is_some());
-        let cached = config.digest.filter(|_| is_known).and_then(|digest| puller.cache.get(digest.0));
+        let cached = if is_known { config.digest.and_then(|digest| puller.cache.get(digest.0)) } else { None };
         let bytes = match (&config.oci, cached, &config.config_map) {
             (Some(reference), ..) => {
-                match is_known.then(|| puller.cached(self.config, reference, limits.module)).flatten() {
+                let cached = if is_known { puller.cached(self.config, reference, limits.module) } else { None };
+                match cached {
                     Some(bytes) => bytes,
                     None => puller.pull(self.config, reference, limits.module).await?.0,
                 }
@@ -235,7 +246,8 @@ impl Job<'_> {
     }
 
     async fn compile(&self, bytes: Vec<u8>, limits: Limits) -> Result<(ComponentDigest, Module), Error> {
-        let (digest, modules) = (ComponentDigest::of(&bytes), self.modules.clone());
+        let digest = ComponentDigest::of(&bytes);
+        let modules = self.modules.clone();
         self.digests.lock().insert(digest);
         Ok((digest, spawn_blocking(move || modules.compile(digest, &bytes, limits)).await??))
     }
@@ -245,7 +257,7 @@ impl Job<'_> {
     }
 }
 
-/// Names a source together with what pins it; none for a file that may hold anything.
+/// Returns a key made of the plugin's source and the digest that pins it. Returns `None` if no digest pins the source.
 fn origin(config: &PluginConfig, digest: Option<ComponentDigest>) -> Option<String> {
     match (&config.oci, &config.config_map) {
         (Some(reference), _) => Some(reference.to_string()),
@@ -254,7 +266,7 @@ fn origin(config: &PluginConfig, digest: Option<ComponentDigest>) -> Option<Stri
     }
 }
 
-fn check(plugin: &Plugin, role: Role, settings: &String) -> Result<(), Error> {
+fn check_settings(plugin: &Plugin, role: Role, settings: &String) -> Result<(), Error> {
     plugin.check_settings(role, settings).answer.map_err(|CallError { failure, .. }| match failure {
         Failure::Declined(reason) => Error::Settings(reason),
         other => Error::Check(other),
@@ -262,10 +274,10 @@ fn check(plugin: &Plugin, role: Role, settings: &String) -> Result<(), Error> {
 }
 
 fn load_failure(name: &str, error: &Error) -> LoadFailure {
-    // The error may quote a registry.
-    let sentence = celld_text::clean(&format!("plugin {name} is not loaded: {error}"), 2 * celld_text::MESSAGE_BYTES);
+    // The error may quote text from a registry, which is not trusted.
+    let message = celld_text::clean(&format!("plugin {name} is not loaded: {error}"), 2 * celld_text::MESSAGE_BYTES);
     match error {
-        Error::Settings(_) => LoadFailure::Settings(sentence),
-        _ => LoadFailure::Component(sentence),
+        Error::Settings(_) => LoadFailure::Settings(message),
+        _ => LoadFailure::Component(message),
     }
 }

@@ -1,4 +1,4 @@
-//! Compiled code by digest, so that a component is compiled once however many names and configurations use it.
+//! Keeps compiled code by digest, so that a component is compiled once however many names and configurations use it.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -7,15 +7,15 @@ use parking_lot::Mutex;
 
 use crate::ComponentDigest;
 
-/// One engine, and what it has compiled.
+/// One engine and the components that it has compiled.
 pub struct Modules {
     pub limits: EngineLimits,
     sandbox: Sandbox,
-    slots: Mutex<HashMap<ComponentDigest, Arc<Slot>>>,
+    entries: Mutex<HashMap<ComponentDigest, Arc<Entry>>>,
 }
 
-/// Locked while its component is being compiled.
-type Slot = Mutex<Option<Compiled>>;
+/// The result of compiling one component. It stays locked while the component is being compiled.
+type Entry = Mutex<Option<Compiled>>;
 
 struct Compiled {
     size: usize,
@@ -31,47 +31,52 @@ impl Modules {
                 "plugin calls are slower, as 160 GiB of address space cannot be reserved; raise `ulimit -v`"
             );
         }
-        Ok(Self { limits, sandbox, slots: Mutex::default() })
+        Ok(Self { limits, sandbox, entries: Mutex::default() })
     }
 
-    /// The code of a component that has been compiled, and that fits these limits.
+    /// Returns the code of a component if it has been compiled and its size is within `limits`.
     pub fn get(&self, digest: ComponentDigest, limits: &Limits) -> Option<Module> {
-        let slot = self.slots.lock().get(&digest)?.clone();
-        let compiled = slot.try_lock()?;
+        let entry = self.entries.lock().get(&digest)?.clone();
+        let compiled = entry.try_lock()?;
         compiled.as_ref().filter(|compiled| compiled.size <= limits.module.0)?.module.clone().ok()
     }
 
-    /// Blocks. A component that failed is tried again only under other limits, or if the fault was not its own.
+    /// Compiles a component unless it is already compiled, and blocks meanwhile. A component that failed is tried again
+    /// only under different limits, or if the compiler failed to run or timed out.
     pub fn compile(&self, digest: ComponentDigest, bytes: &[u8], limits: Limits) -> Result<Module, LoadError> {
-        self.once(digest, bytes.len(), limits, || self.sandbox.compile(bytes, &limits))
+        self.get_or_compile(digest, bytes.len(), limits, || self.sandbox.compile(bytes, &limits))
     }
 
     pub fn load(&self, digest: ComponentDigest, embedded: Embedded, limits: Limits) -> Result<Module, LoadError> {
-        self.once(digest, embedded.component.len(), limits, || self.sandbox.load(embedded))
+        self.get_or_compile(digest, embedded.component.len(), limits, || self.sandbox.load(embedded))
     }
 
-    fn once(
+    fn get_or_compile(
         &self,
         digest: ComponentDigest,
         size: usize,
         limits: Limits,
         make: impl FnOnce() -> Result<Module, LoadError>,
     ) -> Result<Module, LoadError> {
-        let slot = self.slots.lock().entry(digest).or_default().clone();
-        let mut compiled = slot.lock();
-        match compiled.as_ref().map(|compiled| (&compiled.module, compiled.limits == limits)) {
-            None
-            | Some((Err(LoadError::Compiler(_) | LoadError::Limit(Limit::CompileTimeout(_))), _) | (Err(_), false)) => {
+        let entry = self.entries.lock().entry(digest).or_default().clone();
+        let mut compiled = entry.lock();
+        if let Some(previous) = compiled.as_ref() {
+            let should_retry = match &previous.module {
+                Ok(_) => false,
+                Err(LoadError::Compiler(_) | LoadError::Limit(Limit::CompileTimeout(_))) => true,
+                Err(_) => previous.limits != limits,
+            };
+            if !should_retry {
+                return previous.module.clone();
             }
-            Some((module, _)) => return module.clone(),
         }
         let module = make();
         *compiled = Some(Compiled { size, limits, module: module.clone() });
         module
     }
 
-    /// Lets go of all other code. It is freed once no pass uses it.
+    /// Drops the code of every component that is not wanted. The memory is freed once no reconcile uses the code.
     pub fn retain(&self, is_wanted: impl Fn(&ComponentDigest) -> bool) {
-        self.slots.lock().retain(|digest, _| is_wanted(digest));
+        self.entries.lock().retain(|digest, _| is_wanted(digest));
     }
 }

@@ -1,4 +1,4 @@
-//! A configured plugin, loaded or not.
+//! A configured plugin, whether or not it has loaded.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -9,25 +9,26 @@ use crate::{BUILTIN, ComponentDigest, Meter, config::Query};
 
 /// A component under a name, with its settings.
 pub struct Policy {
-    /// Its name in the configuration.
+    /// The plugin's name in the configuration.
     pub name: String,
-    /// Its settings, as JSON.
+    /// The plugin's settings as JSON.
     pub settings: String,
-    /// The fields that it is trusted with, beyond those that any render plugin may change.
+    /// The fields that the plugin may change in addition to the fields that any render plugin may change.
     pub allow: Vec<Grant>,
-    /// The queries whose values it is given as a capacity plugin.
+    /// The queries whose values are passed to the plugin in the capacity role.
     pub signals: BTreeMap<String, Query>,
     /// The plugin's code, or why it is not loaded.
     pub loaded: Result<Loaded, LoadFailure>,
-    /// Tells this policy from any other version of it, loaded or not. That of a built-in outlasts an upgrade.
+    /// Distinguishes this version of the policy from any other, whether or not it is loaded. The identity of a built-in
+    /// stays the same across operator upgrades.
     pub identity: String,
-    /// What it has cost.
+    /// The running totals of the plugin's calls.
     pub meter: Arc<Meter>,
 }
 
-/// Code that is verified, compiled and content with its settings.
+/// A plugin that is verified and compiled, and that has accepted its settings.
 pub struct Loaded {
-    /// What to call.
+    /// The plugin in its sandbox, ready to be called.
     pub plugin: Plugin,
     /// The digest of the component.
     pub digest: ComponentDigest,
@@ -39,21 +40,21 @@ pub enum LoadFailure {
     /// The component cannot be fetched, verified, compiled or run.
     #[error("{0}")]
     Component(String),
-    /// The component works, and refuses its settings.
+    /// The component runs, but refuses its settings.
     #[error("{0}")]
     Settings(String),
-    /// No configuration is in force, or the command did not load plugins of this role.
+    /// No configuration is active, or the command did not load plugins of this role.
     #[error("{0}")]
     NotRequested(String),
 }
 
 impl Policy {
-    /// Whether this is the built-in of its role, with no settings.
+    /// Returns true if this is the built-in of its role, and not a built-in that is configured under another name.
     pub fn is_builtin(&self) -> bool {
         self.name == BUILTIN
     }
 
-    pub(crate) fn plain(name: &str, loaded: Result<Loaded, LoadFailure>) -> Self {
+    pub(crate) fn without_settings(name: &str, loaded: Result<Loaded, LoadFailure>) -> Self {
         Self {
             name: name.to_owned(),
             settings: "{}".to_owned(),

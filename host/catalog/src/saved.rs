@@ -1,4 +1,4 @@
-//! The record of the configuration in force, by which it outlasts a restart.
+//! Saves the active configuration in a ConfigMap, so that it survives a restart.
 
 use std::collections::BTreeMap;
 
@@ -14,14 +14,15 @@ const RECORD_KEY: &str = "record.json";
 const EARLIER_KEY: &str = "earlier.json";
 const VERSION: u32 = 1;
 
-/// A configuration, and the components that it led to.
+/// A configuration, with the digests of the components that were loaded for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Saved {
-    /// As it was written.
+    /// The configuration as it was written.
     pub configuration: ConfigText,
-    /// By the plugin's name. A file may have been overwritten since; the cache then still has these bytes.
+    /// The digest of each plugin's component, by the plugin's name. If a component's file has since been overwritten,
+    /// the cache still has the bytes with this digest.
     digests: BTreeMap<String, ComponentDigest>,
-    /// The certificates and keys that it names by path, as those files may be gone at the next start.
+    /// The certificates and keys that the configuration names by path. Their files may be gone at the next start.
     pems: Pems,
     /// Earlier configurations, newest first, whose capacity and healing plugins still serve fleets of later waves.
     pub earlier: Vec<Self>,
@@ -55,14 +56,15 @@ impl Saved {
     /// The ConfigMap that holds the record, in the operator's namespace.
     pub const CONFIG_MAP: &str = "celld-operator-in-force";
 
-    /// The record of a loaded configuration. A plugin that is not loaded keeps the digest that it had before.
+    /// Returns the record of a loaded configuration. A plugin that failed to load keeps its digest from `before`.
     pub fn of(configuration: &ConfigText, catalog: &Catalog, before: Option<&Self>) -> Self {
         let kept = catalog.failures().filter_map(|(name, _)| Some((name.to_owned(), *before?.digests.get(name)?)));
-        let (digests, pems) = (kept.chain(catalog.fetched()).collect(), catalog.config.pems.clone());
+        let digests = kept.chain(catalog.fetched_digests()).collect();
+        let pems = catalog.config.pems.clone();
         Self { configuration: configuration.clone(), digests, pems, earlier: Vec::new() }
     }
 
-    /// What is in force where no configuration has been named.
+    /// Returns the record of an empty configuration, which is active when the operator is given no configuration.
     pub fn built_ins() -> Self {
         Self {
             configuration: ConfigText { text: "{}".to_owned(), ..Default::default() },
@@ -72,19 +74,18 @@ impl Saved {
         }
     }
 
-    /// The configuration, held to the components that it had.
+    /// Parses the configuration, and pins each plugin to its saved digest.
     pub fn config(&self) -> Result<Config, ConfigError> {
         self.configuration.parse_with(self.pems.clone()).map(|config| config.pinned_to(&self.digests))
     }
 
-    /// Tells one configuration from another, in messages and in status.
+    /// Returns a short hash that identifies the configuration in messages and in status.
     pub fn fingerprint(&self) -> String {
-        ComponentDigest::of(serde_json::json!([self.configuration.text, self.digests]).to_string().as_bytes()).0.hex()
-            [..12]
-            .to_owned()
+        let content = serde_json::json!([self.configuration.text, self.digests]).to_string();
+        ComponentDigest::of(content.as_bytes()).0.hex()[..12].to_owned()
     }
 
-    /// The data of the ConfigMap.
+    /// Returns the data of the ConfigMap.
     pub fn encode(&self) -> BTreeMap<String, String> {
         let ConfigText { origin, folder, text } = self.configuration.clone();
         let record = Record {
@@ -94,11 +95,15 @@ impl Saved {
             digests: self.digests.clone(),
             pems: self.pems.clone(),
         };
-        let earlier: Vec<_> = self.earlier.iter().map(Self::encode).collect();
-        let earlier = (!earlier.is_empty()).then(|| (EARLIER_KEY, serde_json::json!(earlier).to_string()));
-        let entries =
-            [(TEXT_KEY, text), (RECORD_KEY, serde_json::json!(record).to_string())].into_iter().chain(earlier);
-        entries.map(|(key, value)| (key.to_owned(), value)).collect()
+        let mut data = BTreeMap::from([
+            (TEXT_KEY.to_owned(), text),
+            (RECORD_KEY.to_owned(), serde_json::json!(record).to_string()),
+        ]);
+        if !self.earlier.is_empty() {
+            let earlier: Vec<_> = self.earlier.iter().map(Self::encode).collect();
+            data.insert(EARLIER_KEY.to_owned(), serde_json::json!(earlier).to_string());
+        }
+        data
     }
 
     /// Reads the data of the ConfigMap.

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-/// Its standard library imports nothing, and every source of Rust toolchains has it.
+/// The standard library of this target imports nothing, and every distribution of Rust offers the target.
 const TARGET: &str = "wasm32-unknown-unknown";
 
 /// Builds the example targets of these packages, and writes each as `$OUT_DIR/<example>.wasm`.
@@ -20,7 +20,8 @@ pub fn components(examples: &[(&str, &str)]) -> Result<()> {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
     }
 
-    // Cargo holds the lock on its own folder. One beside it serves `build`, `check` and every profile.
+    // The outer Cargo holds the lock on its own folder. This separate folder is shared by `build`, `check` and every
+    // profile.
     let target_dir = out.ancestors().find(|dir| dir.join("CACHEDIR.TAG").exists()).unwrap_or(&out).join("guests");
     let mut cargo = cargo(&workspace)?;
     cargo.current_dir(&workspace).args(["build", "--locked", "--profile", "guest", "--target", TARGET]);
@@ -28,7 +29,7 @@ pub fn components(examples: &[(&str, &str)]) -> Result<()> {
     for (package, example) in examples {
         cargo.args(["--package", package, "--example", example]);
     }
-    // These are meant for the host's code, or would turn this build into a lint run.
+    // These variables are meant for the host's code, or would make this build a lint run.
     for name in
         ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WRAPPER", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_BUILD_DIR"]
     {
@@ -47,7 +48,7 @@ pub fn components(examples: &[(&str, &str)]) -> Result<()> {
     Ok(())
 }
 
-/// The cargo that runs this script if it has the target, and else the one that `make` installed for it.
+/// Returns the Cargo that runs this script if it has the target. Otherwise, returns the Cargo that `make` installed.
 fn cargo(workspace: &Path) -> Result<Command> {
     let tool = |name: &str, default: &str| env::var_os(name).unwrap_or_else(|| default.into());
     let libraries =
@@ -55,11 +56,11 @@ fn cargo(workspace: &Path) -> Result<Command> {
     if Path::new(String::from_utf8_lossy(&libraries.stdout).trim()).is_dir() {
         return Ok(Command::new(tool("CARGO", "cargo")));
     }
-    let spare = workspace.join(".tools/rust/bin");
-    if !spare.join("cargo").exists() {
+    let fallback = workspace.join(".tools/rust/bin");
+    if !fallback.join("cargo").exists() {
         bail!("the Rust target {TARGET} is not installed; run `rustup target add {TARGET}` and build again");
     }
-    let mut cargo = Command::new(spare.join("cargo"));
-    cargo.env("RUSTC", spare.join("rustc")).env_remove("LD_LIBRARY_PATH");
+    let mut cargo = Command::new(fallback.join("cargo"));
+    cargo.env("RUSTC", fallback.join("rustc")).env_remove("LD_LIBRARY_PATH");
     Ok(cargo)
 }

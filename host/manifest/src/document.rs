@@ -1,4 +1,4 @@
-//! From the bytes of a file, in any usual encoding, to its documents.
+//! Reads the YAML or JSON documents of a file in UTF-8 or UTF-16.
 
 use std::io::{self, Read};
 
@@ -11,52 +11,52 @@ use crate::{
     tree::{Lines, Tree},
 };
 
-/// The largest file: room for a thousand fleets as `kubectl get` prints them.
+/// The size of the largest file that is read. It fits a thousand fleets as `kubectl get` prints them.
 pub const MAX_BYTES: usize = 16 << 20;
-/// The deepest nesting. CRDs, the deepest objects in common use, stay near half of it.
+/// The deepest nesting that is read. CRDs, the deepest objects in common use, need about half of this depth.
 pub const MAX_DEPTH: usize = 64;
 /// The most values in a file, once its aliases are expanded.
 const MAX_VALUES: usize = 1_000_000;
 
-/// One object of a file.
+/// One document of a file, with the line of each field.
 #[derive(Clone, Debug)]
 pub struct Document {
-    /// Its content.
+    /// The content of the document.
     pub value: Value,
     lines: Lines,
 }
 
-/// Why a file gave no documents.
+/// Why the documents of a file cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    /// It could not be read.
+    /// Reading the file failed.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// It is past a limit.
+    /// The file exceeds a limit on its size, depth or number of values.
     #[error("{0}")]
     TooLarge(String),
-    /// It is not YAML or JSON.
+    /// The file is not valid YAML or JSON.
     #[error("{message}; {remedy}")]
     Malformed {
-        /// Where reading stopped.
+        /// The line on which reading stopped.
         line: u64,
-        /// What is wrong.
+        /// What is wrong with the file.
         message: String,
-        /// What to do.
+        /// How to fix the file.
         remedy: &'static str,
     },
 }
 
-/// Reads the documents of a YAML or JSON file. Empty ones are left out.
+/// Reads the documents of a YAML or JSON file. Empty documents are left out.
 pub fn read(source: impl Read) -> Result<Vec<Document>, ReadError> {
     let text = separate_json_documents(read_text(source)?);
     let trees: Vec<Tree> =
-        serde_saphyr::from_str_multiple_with_options(&text, options()).map_err(|error| explain(&error))?;
+        serde_saphyr::from_str_multiple_with_options(&text, options()).map_err(|error| to_read_error(&error))?;
     let documents = trees.into_iter().filter(|tree| !tree.value.is_null());
     Ok(documents.map(|Tree { value, lines }| Document { value, lines }).collect())
 }
 
-/// Reads a text file in any usual encoding, with every line ending made a line feed.
+/// Reads a text file in UTF-8 or UTF-16, and converts every line ending to a line feed.
 pub fn read_text(source: impl Read) -> Result<String, ReadError> {
     let mut bytes = Vec::new();
     source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
@@ -67,7 +67,7 @@ pub fn read_text(source: impl Read) -> Result<String, ReadError> {
 }
 
 impl Document {
-    /// The line of a field, or of the nearest field around it that the file has.
+    /// Returns the line of a field. If the file lacks the field, returns the line of the field's nearest ancestor.
     pub fn line(&self, field: &str) -> u64 {
         let mut lines = &self.lines;
         for segment in path::segments(field) {
@@ -77,7 +77,7 @@ impl Document {
         lines.line
     }
 
-    /// The objects in a `List` or an array, at any depth; any other document is its own one object.
+    /// Returns the objects in a `List` or an array, at any depth. Any other document is returned as the only object.
     pub fn into_objects(mut self) -> Vec<Self> {
         let list = self.value["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
         let api_version = self.value["apiVersion"].clone();
@@ -100,16 +100,16 @@ impl Document {
 }
 
 fn decode(bytes: &[u8]) -> Result<String, ReadError> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
+    let (encoding, bom_length) = Encoding::for_bom(bytes).unwrap_or(match bytes {
         [0, 1..=0x7f, ..] => (UTF_16BE, 0),
         [1..=0x7f, 0, ..] => (UTF_16LE, 0),
         _ => (UTF_8, 0),
     });
-    let (text, is_damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
-    // Joining files with `cat` leaves their marks at the starts of lines.
+    let (text, is_damaged) = encoding.decode_without_bom_handling(&bytes[bom_length..]);
+    // Joining files with `cat` leaves their byte order marks at the starts of lines.
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
     let text = text.trim_end_matches('\u{1a}');
-    // Bytes of a legacy code page are harmless in a comment, and would be guessed at anywhere else.
+    // Bytes of a legacy code page are harmless in a comment. Anywhere else, their meaning would have to be guessed.
     let is_bad = |line: &str| {
         let code = if line.contains(['"', '\'']) { line } else { line.split(" #").next().unwrap_or(line) };
         line.contains('\0') || is_damaged && !line.trim_start().starts_with('#') && code.contains('\u{fffd}')
@@ -124,14 +124,15 @@ fn decode(bytes: &[u8]) -> Result<String, ReadError> {
     }
 }
 
-/// `jq` writes JSON documents one after another, which kubectl reads and YAML does not. A separator at the start
-/// of each one's line keeps the line numbers.
+/// Puts `---` before each of a series of JSON documents. `jq` writes such a series, which kubectl accepts although it
+/// is not YAML. The separator goes on the document's first line, so that line numbers stay the same.
 fn separate_json_documents(text: String) -> String {
     if !text.trim_start().starts_with('{') {
         return text;
     }
     let mut stream = serde_json::Deserializer::from_str(&text).into_iter::<serde::de::IgnoredAny>();
-    let (mut separated, mut start) = (String::new(), 0);
+    let mut separated = String::new();
+    let mut start = 0;
     while let Some(document) = stream.next() {
         if document.is_err() {
             return text;
@@ -145,7 +146,7 @@ fn separate_json_documents(text: String) -> String {
     separated
 }
 
-/// Scalars are read as kubectl reads them: `yes` is true and `010` is eight.
+/// Returns the parser's options. Scalars are read as kubectl reads them: `yes` is true and `010` is eight.
 fn options() -> Options {
     let mut budget = Budget::default();
     budget.max_depth = MAX_DEPTH;
@@ -154,7 +155,7 @@ fn options() -> Options {
     budget.max_events = 3 * MAX_VALUES;
     budget.max_documents = MAX_VALUES;
     budget.max_total_scalar_bytes = 2 * MAX_BYTES;
-    // One anchor used by hundreds of fleets is ordinary; the limit on values stops a bomb.
+    // It is normal for hundreds of fleets to use one anchor. The limit on values still stops runaway alias expansion.
     budget.enforce_alias_anchor_ratio = false;
     let mut options = Options::default();
     options.budget = Some(budget);
@@ -165,7 +166,7 @@ fn options() -> Options {
     options
 }
 
-fn explain(error: &serde_saphyr::Error) -> ReadError {
+fn to_read_error(error: &serde_saphyr::Error) -> ReadError {
     let cause = error.original_error();
     let text = cause.render_with_formatter(&UserMessageFormatter);
     let too_deep =

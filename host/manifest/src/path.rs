@@ -1,6 +1,6 @@
-//! Field paths such as `spec.env[2].name` and `metadata.labels[example.com/tier]`.
+//! Builds and splits field paths such as `spec.env[2].name` and `metadata.labels[example.com/tier]`.
 
-/// The path of a field of `parent`. A key that could be mistaken for a path goes in brackets.
+/// Returns the path of a field of `parent`. A key that could be mistaken for a path goes in brackets.
 pub fn field(parent: &str, key: &str) -> String {
     if key.is_empty() || key.contains(['.', '[', ']', '/']) {
         entry(parent, key)
@@ -11,12 +11,12 @@ pub fn field(parent: &str, key: &str) -> String {
     }
 }
 
-/// The path of an entry of the list or map at `parent`.
+/// Returns the path of an entry of the list or map at `parent`.
 pub fn entry(parent: &str, key: impl std::fmt::Display) -> String {
     format!("{parent}[{key}]")
 }
 
-/// The keys and indexes of a path, in order.
+/// Returns the keys and indexes of a path, in order.
 pub fn segments(mut path: &str) -> Vec<&str> {
     let mut segments = Vec::new();
     while !path.is_empty() {
@@ -30,7 +30,7 @@ pub fn segments(mut path: &str) -> Vec<&str> {
     segments
 }
 
-/// Whether `path` is `ancestor`, or lies within it.
+/// Returns true if `path` is `ancestor` or is a field within `ancestor`.
 pub fn is_within(path: &str, ancestor: &str) -> bool {
     segments(path).starts_with(&segments(ancestor))
 }

@@ -9,7 +9,7 @@ use serde::{
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
-/// Where a value starts, and where its fields or entries do.
+/// The line on which a value starts, and the lines of its fields or entries.
 #[derive(Clone, Debug, Default)]
 pub struct Lines {
     pub line: u64,
@@ -55,7 +55,7 @@ impl<'de> Visitor<'de> for ContentVisitor {
 
     scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_str(&str));
 
-    /// kubectl sends `3.0` as `3`.
+    /// Reads a whole number as an integer, because kubectl sends `3.0` as `3`.
     #[allow(clippy::cast_possible_truncation)]
     fn visit_f64<E>(self, value: f64) -> Result<Content, E> {
         let is_whole = value.fract() == 0.0 && value.abs() < 1e15;
@@ -71,7 +71,8 @@ impl<'de> Visitor<'de> for ContentVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut entries: A) -> Result<Content, A::Error> {
-        let (mut values, mut parts) = (Vec::new(), BTreeMap::new());
+        let mut values = Vec::new();
+        let mut parts = BTreeMap::new();
         while let Some(Tree { value, lines }) = entries.next_element()? {
             parts.insert(values.len().to_string(), lines);
             values.push(value);
@@ -80,9 +81,11 @@ impl<'de> Visitor<'de> for ContentVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Content, A::Error> {
-        let (mut values, mut parts) = (Map::new(), BTreeMap::new());
+        let mut values = Map::new();
+        let mut parts = BTreeMap::new();
         while let Some((key, Tree { value, lines })) = fields.next_entry::<Spanned<String>, Tree>()? {
-            // A person looks for a field where its name is, and edits it where an alias was defined.
+            // Report the line of the key, where a person looks for the field. Within an alias, report the line under
+            // the anchor, where the field is edited.
             parts.insert(key.value.clone(), Lines { line: key.defined.line(), ..lines });
             values.insert(key.value, value);
         }

@@ -6,7 +6,7 @@ use serde_path_to_error::Segment;
 
 use crate::{nearest, path};
 
-/// The value, or the path of a field and what is wrong with it.
+/// Deserializes a value. An error holds the path of a field and a message that says what is wrong with the field.
 pub fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, (String, String)> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let field = error.path().iter().fold(String::new(), |parent, segment| match segment {
@@ -17,13 +17,14 @@ pub fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, (String, Stri
     })
 }
 
-/// Serde lists the known keys after an unknown one, each between backticks.
+/// Rewrites an error from Serde for users. After an unknown key, Serde lists the known keys, each between backticks.
 fn reword(error: &str) -> String {
     let Some(rest) = error.strip_prefix("unknown field ") else {
         return error.replace("expected a sequence", "expected a list; write [a, b]");
     };
     let mut names = rest.split('`').skip(1).step_by(2);
-    let (unknown, known) = (names.next().unwrap_or_default(), names.collect::<Vec<_>>());
+    let unknown = names.next().unwrap_or_default();
+    let known: Vec<_> = names.collect();
     match nearest(unknown, known.iter().copied()) {
         Some(near) => format!("unknown key; did you mean {near}?"),
         None => format!("unknown key; the keys here are {}", known.join(", ")),

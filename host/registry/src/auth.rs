@@ -1,4 +1,4 @@
-//! Credentials, and the answer to a registry's challenge.
+//! Reads registry credentials, and answers a registry's authentication challenge.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -8,10 +8,10 @@ use serde::Deserialize;
 
 use crate::{
     Error, Repository,
-    client::{DOCUMENT_BYTES, canonical},
+    client::{DOCUMENT_BYTES, canonical_host},
 };
 
-/// What proves an identity to a registry.
+/// A secret that proves an identity to a registry.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Credential {
     /// A user name and a password.
@@ -27,8 +27,8 @@ impl fmt::Debug for Credential {
 }
 
 impl Credential {
-    /// The entries of a pull Secret's `.dockerconfigjson` that apply to a repository, the most specific first; none
-    /// if it is not such a document. Credential helpers are never run.
+    /// Returns the entries of a pull Secret's `.dockerconfigjson` that apply to a repository, the most specific first.
+    /// Returns `None` if `json` is not such a document. Credential helpers are never run.
     pub fn from_pull_secret(json: &[u8], host: &str, repository: &str) -> Option<Vec<Self>> {
         #[derive(Deserialize)]
         struct Document {
@@ -50,16 +50,18 @@ impl Credential {
             entry.identitytoken.filter(|token| !token.is_empty()).map(Self::RefreshToken).or(password)
         };
         let Document { auths } = serde_json::from_slice(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json)).ok()?;
-        let own = auths.into_iter().rev().filter(|(key, _)| covers(key, host, repository));
-        Some(own.filter_map(|(_, entry)| read(entry)).collect())
+        let matching = auths.into_iter().rev().filter(|(key, _)| covers(key, host, repository));
+        Some(matching.filter_map(|(_, entry)| read(entry)).collect())
     }
 }
 
-/// As kubelet reads a key: `*` stands for one label of the host, and a path narrows it to the repositories under it.
+/// Returns true if a key of `auths` applies to a repository. As in the kubelet, `*` stands for one label of the host,
+/// and a path limits the key to the repositories under that path.
 fn covers(key: &str, host: &str, repository: &str) -> bool {
     let key = key.split_once("://").map_or(key, |(_, rest)| rest).to_ascii_lowercase();
     let (pattern, path) = key.split_once('/').unwrap_or((&key, ""));
-    let [pattern, host] = [pattern, host].map(|name| canonical(name).split('.').collect::<Vec<_>>());
+    let pattern: Vec<_> = canonical_host(pattern).split('.').collect();
+    let host: Vec<_> = canonical_host(host).split('.').collect();
     let path = path.trim_end_matches('/');
     pattern.len() == host.len()
         && pattern.iter().zip(host).all(|(wanted, label)| *wanted == "*" || *wanted == label)
@@ -67,7 +69,7 @@ fn covers(key: &str, host: &str, repository: &str) -> bool {
 }
 
 impl Repository {
-    /// The `Authorization` value that answers a 401.
+    /// Returns the `Authorization` header value that answers a 401 response.
     pub(crate) async fn authorize(&self, refusal: &Response, credential: Option<&Credential>) -> Result<String, Error> {
         let headers = refusal.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
         let mut challenges = headers.flat_map(|header| http_auth::parse_challenges(header).unwrap_or_default());
@@ -76,14 +78,14 @@ impl Repository {
                 Some(Credential::Password(user, password)) => {
                     Ok(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))))
                 }
-                _ => Err(self.refused(401)),
+                _ => Err(self.auth_error(401)),
             };
         };
         let parameter = |name: &str| {
             bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_unescaped())
         };
         let realm = parameter("realm").and_then(|realm| Url::parse(&realm).ok());
-        let realm = self.permitted(realm, "token service")?;
+        let realm = self.check_url(realm, "token service")?;
         let scope = parameter("scope").unwrap_or_else(|| format!("repository:{}:pull", self.name));
         let mut fields: Vec<_> = scope.split(' ').map(|scope| ("scope", scope.to_owned())).collect();
         fields.extend(parameter("service").map(|service| ("service", service)));
@@ -97,7 +99,7 @@ impl Repository {
         credential: Option<&Credential>,
     ) -> Result<String, Error> {
         #[derive(Deserialize)]
-        struct Grant {
+        struct TokenResponse {
             token: Option<String>,
             access_token: Option<String>,
         }
@@ -115,7 +117,8 @@ impl Repository {
         };
         let response = request.send().await.map_err(|error| Error::transport(error, self.timeout))?;
         let body = self.read(self.accepted(response, "token service").await?, "token", DOCUMENT_BYTES).await?;
-        let grant = serde_json::from_slice::<Grant>(&body).ok().and_then(|grant| grant.token.or(grant.access_token));
+        let grant =
+            serde_json::from_slice::<TokenResponse>(&body).ok().and_then(|grant| grant.token.or(grant.access_token));
         grant.ok_or_else(|| Error::Unusable("its token service gave no token".to_owned()))
     }
 }

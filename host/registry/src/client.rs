@@ -1,4 +1,4 @@
-//! Requests to one repository: where they may go, what they carry, and how much may come back.
+//! Sends requests to one repository, and limits where they go, which credentials they carry and how much is read.
 
 use std::time::{Duration, SystemTime};
 
@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{Credential, Error, error::root_cause, manifest::ACCEPTED_TYPES};
 
-/// The most that a manifest, a token or a signature may take. Real ones take a few kilobytes.
+/// The largest manifest, token or signature that is read. Real ones take a few kilobytes.
 pub const DOCUMENT_BYTES: usize = 1 << 20;
 const MAX_REDIRECTS: usize = 5;
 /// A mistaken `Retry-After` must not keep a plugin from loading for days.
@@ -20,19 +20,20 @@ const LONGEST_PAUSE: Duration = Duration::from_hours(1);
 /// How to reach a registry.
 #[derive(Clone, Debug)]
 pub struct Connection {
-    /// Certificates to trust beside the system's, as PEM.
+    /// CA certificates to trust in addition to the system's certificates, as PEM.
     pub authority: Option<String>,
-    /// Whether it is spoken to without TLS.
+    /// True if the registry is reached without TLS.
     pub plain_http: bool,
-    /// The time for one request, its body included.
+    /// The timeout of one request, including its body.
     pub timeout: Duration,
-    /// Tried in turn when it asks for some.
+    /// The credentials to try, in order, when the registry asks for authentication.
     pub credentials: Vec<Credential>,
 }
 
-/// One repository of one registry. It keeps the token that it was given, so make a new one for each job.
+/// A client for one repository of one registry. It keeps its token, so make a new client for each pull or push.
 pub struct Repository {
     pub(crate) client: Client,
+    /// The path of the repository within the registry.
     pub name: String,
     pub(crate) timeout: Duration,
     base: Url,
@@ -40,23 +41,23 @@ pub struct Repository {
     authorization: Option<String>,
 }
 
-/// What a request uploads: its media type, and its bytes.
+/// The media type and the bytes of a request's body.
 pub type Upload<'a> = (&'a str, &'a [u8]);
 
-/// Makes ring the TLS provider of this process, as it is the Kubernetes client's.
+/// Makes ring the TLS provider of this process. The Kubernetes client uses ring too.
 pub fn install_tls_provider() {
-    // An error means that it is in place already.
+    // An error means that a provider is already installed.
     #[allow(deprecated)]
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// Docker Hub goes by three names, and answers under one.
-pub fn canonical(host: &str) -> &str {
+/// Returns the host to connect to. Docker Hub has three names, but serves the API under only one.
+pub fn canonical_host(host: &str) -> &str {
     if matches!(host, "docker.io" | "index.docker.io") { "registry-1.docker.io" } else { host }
 }
 
 impl Repository {
-    /// Makes no request yet. `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` apply.
+    /// Creates a client without making a request. `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` apply.
     pub fn new(host: &str, name: &str, connection: Connection) -> Result<Self, Error> {
         let Connection { authority, plain_http, timeout, credentials } = connection;
         install_tls_provider();
@@ -73,7 +74,7 @@ impl Repository {
         // A system with no certificates of its own can still reach a private registry.
         let client =
             builder().tls_certs_merge(roots.clone()).build().or_else(|_| builder().tls_certs_only(roots).build());
-        let base = format!("http{}://{}/v2/{name}/", if plain_http { "" } else { "s" }, canonical(host));
+        let base = format!("http{}://{}/v2/{name}/", if plain_http { "" } else { "s" }, canonical_host(host));
         let base = Url::parse(&base).map_err(|error| Error::Unreachable(error.to_string()))?;
         Ok(Self {
             client: client.map_err(unusable)?,
@@ -85,23 +86,24 @@ impl Repository {
         })
     }
 
-    /// Whether it has any credentials to offer.
+    /// Returns true if the client has any credentials to offer.
     pub fn has_credentials(&self) -> bool {
         !self.credentials.is_empty()
     }
 
+    /// Returns the URL of a path under the repository's `/v2/` endpoint.
     pub fn url(&self, path: &str) -> Result<Url, Error> {
-        self.permitted(self.base.join(path).ok(), "address")
+        self.check_url(self.base.join(path).ok(), "address")
     }
 
-    /// Where an answer points to.
+    /// Returns the URL in a response's `Location` header.
     pub fn location(&self, response: &Response) -> Result<Url, Error> {
         let url = header(response, &LOCATION).and_then(|location| response.url().join(location).ok());
-        self.permitted(url, "redirect")
+        self.check_url(url, "redirect")
     }
 
-    /// A registry with TLS may not send the client to a place without it.
-    pub(crate) fn permitted(&self, url: Option<Url>, what: &str) -> Result<Url, Error> {
+    /// Fails if the URL is missing, or if a registry that uses TLS sends the client to a URL without TLS.
+    pub(crate) fn check_url(&self, url: Option<Url>, what: &str) -> Result<Url, Error> {
         let url = url.ok_or_else(|| Error::Unusable(format!("its {what} has no valid URL")))?;
         if url.scheme() == "https" || url.scheme() == self.base.scheme() {
             Ok(url)
@@ -112,36 +114,42 @@ impl Repository {
         }
     }
 
-    /// Sends a request, answering a challenge with each credential until one is accepted.
+    /// Sends a request, answering a challenge with each credential until one succeeds.
     pub async fn send(&mut self, method: Method, url: Url, upload: Option<Upload<'_>>) -> Result<Response, Error> {
-        let mut response = self.follow(&method, url.clone(), upload).await?;
+        let mut response = self.send_following_redirects(&method, url.clone(), upload).await?;
         if response.status() != StatusCode::UNAUTHORIZED || response.url().origin() != self.base.origin() {
             return Ok(response);
         }
-        let (challenge, credentials) = (response, self.credentials.clone());
-        let mut refusal = self.refused(401);
-        // A public repository still opens when every credential has expired.
+        let challenge = response;
+        let credentials = self.credentials.clone();
+        let mut refusal = self.auth_error(401);
+        // The last attempt is anonymous, so that a public repository can be read when every credential has expired.
         for credential in credentials.iter().map(Some).chain([None]) {
             match self.authorize(&challenge, credential).await {
                 Ok(authorization) => self.authorization = Some(authorization),
                 Err(Error::Anonymous | Error::Denied(_)) => continue,
                 Err(error) => return Err(error),
             }
-            response = self.follow(&method, url.clone(), upload).await?;
+            response = self.send_following_redirects(&method, url.clone(), upload).await?;
             if !matches!(response.status().as_u16(), 401 | 403) {
                 return Ok(response);
             }
-            refusal = self.refused(response.status().as_u16());
+            refusal = self.auth_error(response.status().as_u16());
         }
         Err(refusal)
     }
 
-    /// Credentials go to the registry itself, and never to where it redirects.
-    async fn follow(&self, method: &Method, mut url: Url, upload: Option<Upload<'_>>) -> Result<Response, Error> {
+    /// Sends a request and follows its redirects. Credentials are sent only to the registry's own origin.
+    async fn send_following_redirects(
+        &self,
+        method: &Method,
+        mut url: Url,
+        upload: Option<Upload<'_>>,
+    ) -> Result<Response, Error> {
         for _ in 0..=MAX_REDIRECTS {
-            let authorization = self.authorization.as_ref().filter(|_| url.origin() == self.base.origin());
+            let is_registry = url.origin() == self.base.origin();
             let mut request = self.client.request(method.clone(), url).header(ACCEPT, ACCEPTED_TYPES);
-            if let Some(authorization) = authorization {
+            if is_registry && let Some(authorization) = &self.authorization {
                 request = request.header(AUTHORIZATION, authorization);
             }
             if let Some((media_type, bytes)) = upload {
@@ -157,12 +165,13 @@ impl Repository {
         Err(Error::Unusable(format!("it redirects more than {MAX_REDIRECTS} times; check its setup")))
     }
 
-    /// The response if it is a success, and else what it means. `what` names the thing that was asked for.
+    /// Returns the response if its status is a success, and otherwise the matching error. `what` names the thing that
+    /// was requested.
     pub async fn accepted(&self, response: Response, what: &str) -> Result<Response, Error> {
         let status = response.status().as_u16();
         match (status, retry_after(&response)) {
             (200..300, _) => Ok(response),
-            (401 | 403, _) => Err(self.refused(status)),
+            (401 | 403, _) => Err(self.auth_error(status)),
             (404, _) => Err(Error::NotFound(what.to_owned())),
             (429 | 503, Some(pause)) => Err(Error::Busy { status, pause }),
             _ => {
@@ -174,7 +183,7 @@ impl Repository {
         }
     }
 
-    /// Stops as soon as the body passes the limit, whatever length was announced.
+    /// Reads a response's body. Fails as soon as the body exceeds the limit, whatever length the registry announced.
     pub(crate) async fn read(
         &self,
         mut response: Response,
@@ -191,7 +200,7 @@ impl Repository {
         Ok(body)
     }
 
-    pub(crate) fn refused(&self, status: u16) -> Error {
+    pub(crate) fn auth_error(&self, status: u16) -> Error {
         if self.credentials.is_empty() { Error::Anonymous } else { Error::Denied(status) }
     }
 }
@@ -200,7 +209,7 @@ fn header<'a>(response: &'a Response, name: &HeaderName) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-/// The header holds seconds, or a date.
+/// Reads the `Retry-After` header, which holds either a number of seconds or a date.
 fn retry_after(response: &Response) -> Option<Duration> {
     let text = header(response, &RETRY_AFTER)?.trim();
     let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();

@@ -1,4 +1,4 @@
-//! Digests, as registries write them.
+//! Parses and prints digests in the form that registries use.
 
 use std::{fmt, str::FromStr};
 
@@ -14,12 +14,12 @@ pub struct Sha256([u8; 32]);
 pub struct ManifestDigest(pub Sha256);
 
 impl Sha256 {
-    /// The digest of these bytes.
+    /// Returns the digest of these bytes.
     pub fn of(bytes: &[u8]) -> Self {
         Self(sha2::Sha256::digest(bytes).into())
     }
 
-    /// Its 64 hex digits.
+    /// Returns the digest as 64 hex digits.
     pub fn hex(&self) -> String {
         hex::encode(self.0)
     }

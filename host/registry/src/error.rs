@@ -1,63 +1,63 @@
-//! Why a registry gave nothing that can be used.
+//! The errors of requests to a registry.
 
 use std::time::Duration;
 
 use crate::Sha256;
 
-/// What went wrong with one registry. The caller adds its name.
+/// What went wrong with one registry. The caller adds the registry's name to the message.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    /// The certificates that it is to be checked against are unusable.
+    /// The configured CA certificates cannot be used.
     #[error("the certificates to trust cannot be used ({0}); give the CA's certificate as PEM")]
     Authority(String),
-    /// There is no connection to it.
+    /// The client cannot connect to the registry.
     #[error("it cannot be reached ({0}); check its name, and the proxy variables")]
     Unreachable(String),
-    /// There is no TLS connection to it.
+    /// The client cannot make a trusted TLS connection to the registry.
     #[error(
         "there is no trusted TLS connection to it ({0}); name its CA (ca under registries, or --ca-file) or, if it has no TLS, allow that (plainHttp, or --plain-http)"
     )]
     Tls(String),
-    /// It is too slow.
+    /// The registry did not answer within the timeout.
     #[error("it did not answer within {0:?}; try again, or raise its timeout")]
     Timeout(Duration),
-    /// It wants credentials, and there are none.
+    /// The registry asks for credentials, and the client has none.
     #[error("it asks for credentials, and there are none for it; add a pull Secret, or run `docker login`")]
     Anonymous,
-    /// It does not accept the credentials.
+    /// The registry refused the credentials with this status.
     #[error("it refused the credentials (status {0}); renew them, and check their rights to this repository")]
     Denied(u16),
-    /// It does not have what was asked for.
+    /// The registry does not have what was requested.
     #[error("it has no {0}; check the repository, and use the manifest digest that the push printed")]
     NotFound(String),
-    /// It asks not to be called for a while.
+    /// The registry asks the client to wait before the next request.
     #[error("it is busy (status {status}), and asks for a pause of {pause:?}")]
     Busy {
-        /// The status of its answer.
+        /// The HTTP status of the response.
         status: u16,
-        /// Its `Retry-After`.
+        /// The wait that the response's `Retry-After` header asks for.
         pause: Duration,
     },
-    /// It failed in another way.
+    /// The registry answered with another error status. The second field is the registry's message, if any.
     #[error("it answered with status {0}{1}")]
     Status(u16, String),
-    /// It sends or announces too much.
+    /// The registry sent or announced more bytes than the limit.
     #[error("the {what} is over its limit of {limit} bytes")]
     TooLarge {
-        /// What is being read.
+        /// The kind of thing that was being read, such as `manifest`.
         what: &'static str,
-        /// The most bytes that are accepted.
+        /// The most bytes that may be read.
         limit: usize,
     },
-    /// It sent something else than was asked for.
+    /// The registry sent bytes that do not have the requested digest.
     #[error("it sent bytes with the digest {actual} in place of {expected}; check the registry and any proxy")]
     WrongBytes {
-        /// What was asked for.
+        /// The digest that was requested.
         expected: Sha256,
-        /// What came.
+        /// The digest of the bytes that the registry sent.
         actual: Sha256,
     },
-    /// Its answer does not follow the protocol, or is not a plugin.
+    /// The registry's response does not follow the protocol, or is not a plugin.
     #[error("{0}")]
     Unusable(String),
     /// No trusted key has signed the manifest.
@@ -66,10 +66,13 @@ pub enum Error {
 }
 
 impl Error {
-    /// The message, with what went wrong in finding credentials if that may be the cause.
-    pub fn explained(&self, trouble: Option<String>) -> String {
-        let trouble = trouble.filter(|_| matches!(self, Self::Anonymous | Self::Denied(_)));
-        trouble.map_or_else(|| self.to_string(), |message| format!("{self} ({message})"))
+    /// Returns the error's message. If authentication failed, the message includes `credential_error`, which says why
+    /// some credentials could not be read.
+    pub fn explained(&self, credential_error: Option<String>) -> String {
+        match (self, credential_error) {
+            (Self::Anonymous | Self::Denied(_), Some(message)) => format!("{self} ({message})"),
+            _ => self.to_string(),
+        }
     }
 
     pub(crate) fn transport(error: reqwest::Error, timeout: Duration) -> Self {
@@ -77,12 +80,12 @@ impl Error {
             return Self::Timeout(timeout);
         }
         let cause = root_cause(error);
-        let is_tls = ["certificate", "corrupt message", "handshake"].iter().any(|sign| cause.contains(sign));
+        let is_tls = ["certificate", "corrupt message", "handshake"].iter().any(|phrase| cause.contains(phrase));
         if is_tls { Self::Tls(cause) } else { Self::Unreachable(cause) }
     }
 }
 
-/// The URL stays out, as that of a redirect can hold a token.
+/// Returns the innermost cause of an error. The URL is left out, because the URL of a redirect can hold a token.
 pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());

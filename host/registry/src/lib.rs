@@ -1,6 +1,8 @@
-//! Pulls and verifies WebAssembly components in OCI registries. Whatever it hands out matches its digest.
+//! Pulls and verifies WebAssembly components in OCI registries. Everything that is fetched by digest is checked against
+//! that digest.
 //!
-//! It speaks the distribution protocol itself: `oci-client` has no size cap, and hides `Retry-After` and redirects.
+//! This crate implements the distribution protocol itself, because `oci-client` has no size cap and hides `Retry-After`
+//! and redirects.
 
 mod auth;
 mod client;
@@ -8,7 +10,6 @@ mod digest;
 mod error;
 mod manifest;
 mod pull;
-
 mod reference;
 mod signature;
 
@@ -17,6 +18,5 @@ pub use client::{Connection, Repository, install_tls_provider};
 pub use digest::{ManifestDigest, Sha256};
 pub use error::Error;
 pub use manifest::{Descriptor, MANIFEST_TYPE, Manifest, WASM_LAYER};
-
 pub use reference::Reference;
 pub use signature::PublicKey;

@@ -1,19 +1,21 @@
-//! Manifests and indexes, as far as finding a component or a signature needs them.
+//! Reads the parts of manifests and indexes that are needed to find a component or a signature.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Sha256};
 
+/// The media type of an OCI image manifest.
 pub const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 pub const ACCEPTED_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, */*;q=0.1";
+/// The media type of a layer that holds a WebAssembly component.
 pub const WASM_LAYER: &str = "application/wasm";
 const OLDER_WASM_LAYERS: [&str; 2] =
     ["application/vnd.wasm.content.layer.v1+wasm", "application/vnd.module.wasm.content.layer.v1+wasm"];
-/// `oras push` gives a file this type when it is told none, though the layer is the file itself and no archive.
+/// `oras push` uses this type for a file by default, although the layer is the file itself and not an archive.
 const ORAS_LAYER: &str = "application/vnd.oci.image.layer.v1.tar";
 
-/// A manifest, or an index of them.
+/// A manifest, or an index of manifests.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Manifest {
@@ -21,31 +23,32 @@ pub struct Manifest {
     pub(crate) manifests: Option<Vec<Descriptor>>,
 }
 
-/// Points to a blob or a manifest.
+/// A reference to a blob or a manifest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Descriptor {
-    /// What it is.
+    /// The media type of the content.
     pub media_type: String,
-    /// Its digest.
+    /// The digest of the content.
     pub digest: Sha256,
-    /// Its length in bytes.
+    /// The length of the content in bytes.
     pub size: usize,
 }
 
 impl Descriptor {
+    /// Returns the descriptor of these bytes.
     pub fn of(media_type: &str, bytes: &[u8]) -> Self {
         Self { media_type: media_type.to_owned(), digest: Sha256::of(bytes), size: bytes.len() }
     }
 }
 
 impl Manifest {
-    /// Reads the JSON.
+    /// Parses a manifest or an index from JSON.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         serde_json::from_slice(bytes).map_err(|error| Error::Unusable(format!("its manifest cannot be read ({error})")))
     }
 
-    /// The layer that is the component.
+    /// Returns the layer that holds the component.
     pub fn component(&self) -> Result<&Descriptor, Error> {
         let of_type = |types: &[&str]| -> Vec<_> {
             self.layers.iter().filter(|layer| types.contains(&layer.media_type.as_str())).collect()

@@ -1,21 +1,21 @@
-//! Fetches manifests and blobs, and holds each to its digest.
+//! Fetches manifests and blobs, and checks them against their digests.
 
 use reqwest::Method;
 
 use crate::{Descriptor, Error, ManifestDigest, Repository, Sha256, client::DOCUMENT_BYTES};
 
 impl Repository {
-    /// The bytes of a manifest.
+    /// Returns the bytes of the manifest with this digest.
     pub async fn manifest(&mut self, digest: ManifestDigest) -> Result<Vec<u8>, Error> {
         verified(self.tagged(&digest.to_string()).await?, digest.0)
     }
 
-    /// The bytes of the manifest that a tag points to now.
+    /// Returns the bytes of the manifest that a tag points to now.
     pub async fn tagged(&mut self, tag: &str) -> Result<Vec<u8>, Error> {
         self.get(&format!("manifests/{tag}"), "manifest", DOCUMENT_BYTES).await
     }
 
-    /// The bytes of a layer. No more is read than the manifest announces.
+    /// Returns the bytes of a layer. No more is read than the size in the descriptor.
     pub async fn blob(&mut self, layer: &Descriptor) -> Result<Vec<u8>, Error> {
         verified(self.get(&format!("blobs/{}", layer.digest), "layer", layer.size).await?, layer.digest)
     }

@@ -1,36 +1,36 @@
-//! The name of something in a registry.
+//! Parses and prints references to artifacts in a registry.
 
 use std::{fmt, str::FromStr};
 
 use crate::ManifestDigest;
 
-/// `host/repository`, with a tag, a digest, both or neither. The host is never implied.
+/// A reference of the form `host/repository`, with a tag, a digest, both or neither. There is no default host.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde_with::DeserializeFromStr)]
 pub struct Reference {
-    /// The registry, with its port if it has one.
+    /// The registry's host, with its port if it has one.
     pub host: String,
-    /// The path within it.
+    /// The path of the repository within the registry.
     pub repository: String,
-    /// The tag.
+    /// The tag, if the reference has one.
     pub tag: Option<String>,
-    /// The manifest's digest.
+    /// The manifest's digest, if the reference has one.
     pub digest: Option<ManifestDigest>,
 }
 
 impl Reference {
-    /// Whether this is a host name or an address, with or without a port.
+    /// Returns true if the text is a host name or an address, with or without a port.
     pub fn is_host(text: &str) -> bool {
         text.bytes().all(|b| b.is_ascii_alphanumeric() || b".-:[]".contains(&b))
             && reqwest::Url::parse(&format!("https://{text}/")).is_ok()
     }
 
-    /// Whether this is a path that registries accept.
+    /// Returns true if the text is a repository path that registries accept.
     pub fn is_repository(text: &str) -> bool {
-        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        let is_alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
         let is_part = |part: &str| {
-            part.starts_with(is_plain)
-                && part.ends_with(is_plain)
-                && part.chars().all(|c| is_plain(c) || "._-".contains(c))
+            part.starts_with(is_alphanumeric)
+                && part.ends_with(is_alphanumeric)
+                && part.chars().all(|c| is_alphanumeric(c) || "._-".contains(c))
         };
         text.len() <= 255 && text.split('/').all(is_part)
     }
@@ -94,7 +94,7 @@ mod tests {
     }
 
     #[test]
-    fn nothing_can_steer_the_url() {
+    fn a_reference_that_could_alter_the_url_is_refused() {
         for text in
             ["a/b", "r.example/../x", "r.example/a?b", "user@r.example/a", "r.example/a:b/c", "https://r.example/a"]
         {

@@ -1,6 +1,6 @@
 //! The host side of the four worlds in `wit/`.
 
-// Generated code: the WIT files carry the documentation.
+// This code is generated, and the WIT files hold its documentation.
 #![allow(missing_docs, clippy::pedantic)]
 
 macro_rules! world {

@@ -1,4 +1,4 @@
-//! Compiles outside components in a child process, where running out of memory or time harms nothing.
+//! Compiles custom components in a child process, so that running out of memory or time cannot harm the operator.
 
 use std::{
     env,
@@ -17,34 +17,38 @@ use crate::{Limit, Limits, LoadError, engine};
 
 /// The child's exit code for a component that does not validate.
 const INVALID: u8 = 3;
-/// A component up to this size, as a Rust guest is, takes two threads for a moment. A larger one takes one, which
-/// leaves the other cores to the operator. Neither number follows the machine, so the memory used does not.
+/// A component up to this size, such as a Rust guest, is compiled briefly on two threads. A larger component gets one
+/// thread, which leaves the other cores to the operator. The thread count does not depend on the machine, so neither
+/// does the memory used.
 const SMALL_BYTES: usize = 1 << 20;
-/// Wasmtime's thread pool reads this.
+/// The environment variable that sets the size of Wasmtime's thread pool.
 const THREADS: &str = "RAYON_NUM_THREADS";
 
-/// A command that calls [`compile_for_parent`] with the number that is appended to its arguments.
+/// A command that calls [`compile_for_parent`] with the memory limit that is appended to its arguments.
 #[derive(Clone, Debug)]
 pub struct Compiler {
     /// The program, which must be built from the same source as the caller.
     pub program: PathBuf,
-    /// Its first arguments.
+    /// The arguments that come before the memory limit.
     pub arguments: Vec<OsString>,
 }
 
 impl Compiler {
     pub(crate) fn run(&self, component: &[u8], limits: &Limits) -> Result<Vec<u8>, LoadError> {
-        match (component.len() <= SMALL_BYTES).then(|| self.run_on("2", component, limits)) {
-            // One thread needs less memory, and may start where a second cannot.
-            None | Some(Err(LoadError::Compiler(_) | LoadError::Limit(Limit::CompileMemory(_)))) => {
-                self.run_on("1", component, limits)
+        if component.len() > SMALL_BYTES {
+            return self.run_with_threads("1", component, limits);
+        }
+        match self.run_with_threads("2", component, limits) {
+            // One thread needs less memory, and may work where a second thread cannot be started.
+            Err(LoadError::Compiler(_) | LoadError::Limit(Limit::CompileMemory(_))) => {
+                self.run_with_threads("1", component, limits)
             }
-            Some(result) => result,
+            result => result,
         }
     }
 
-    fn run_on(&self, threads: &str, component: &[u8], limits: &Limits) -> Result<Vec<u8>, LoadError> {
-        let broken = |error: io::Error| LoadError::Compiler(format!("{}: {error}", self.program.display()));
+    fn run_with_threads(&self, threads: &str, component: &[u8], limits: &Limits) -> Result<Vec<u8>, LoadError> {
+        let io_error = |error: io::Error| LoadError::Compiler(format!("{}: {error}", self.program.display()));
         let mut child = Command::new(&self.program)
             .args(&self.arguments)
             .arg(limits.compile_memory.0.to_string())
@@ -54,22 +58,27 @@ impl Compiler {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
-            .map_err(broken)?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+            .map_err(io_error)?;
+        let stdin = child.stdin.take();
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
         let (done, finished) = mpsc::channel();
         let output = thread::scope(|scope| {
-            // A child that dies early closes the pipe; its exit status then says why.
+            // A child that exits early closes the pipe, and its exit status then says why.
             scope.spawn(|| stdin.map(|mut pipe| pipe.write_all(component)));
-            let errors = scope.spawn(|| drain(stderr));
-            scope.spawn(|| done.send(drain(stdout)));
-            let code = finished.recv_timeout(limits.compile_timeout).inspect_err(|_| drop(child.kill()));
+            let errors = scope.spawn(|| read_all(stderr));
+            scope.spawn(|| done.send(read_all(stdout)));
+            let code = finished.recv_timeout(limits.compile_timeout);
+            if code.is_err() {
+                let _ = child.kill();
+            }
             code.map(|code| (code, errors.join().unwrap_or_default()))
         });
-        let status = child.wait().map_err(broken)?;
+        let status = child.wait().map_err(io_error)?;
         let (code, errors) = output.map_err(|_| Limit::CompileTimeout(limits.compile_timeout))?;
         let errors = celld_text::clean(&String::from_utf8_lossy(&errors), celld_text::MESSAGE_BYTES);
         let is_out_of_memory =
-            ["memory allocation", "out of memory", "allocate memory"].iter().any(|sign| errors.contains(sign));
+            ["memory allocation", "out of memory", "allocate memory"].iter().any(|phrase| errors.contains(phrase));
         match status.code() {
             Some(0) => Ok(code),
             _ if is_out_of_memory => Err(Limit::CompileMemory(limits.compile_memory).into()),
@@ -79,14 +88,14 @@ impl Compiler {
     }
 }
 
-fn drain(pipe: Option<impl Read>) -> Vec<u8> {
+fn read_all(pipe: Option<impl Read>) -> Vec<u8> {
     let mut bytes = Vec::new();
     // A read fails only when the child is gone, which its exit status reports.
     let _ = pipe.map(|mut pipe| pipe.read_to_end(&mut bytes));
     bytes
 }
 
-/// The child's side: reads a component from standard input, and writes machine code to standard output.
+/// Runs in the child process. Reads a component from standard input, and writes machine code to standard output.
 pub fn compile_for_parent(memory_limit: u64) -> ExitCode {
     let compile = || -> wasmtime::Result<ExitCode> {
         let limit = |amount| Rlimit { current: Some(amount), maximum: Some(amount) };

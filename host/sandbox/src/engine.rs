@@ -1,4 +1,4 @@
-//! The Wasmtime engine, and what all plugins share.
+//! Sets up the Wasmtime engine and the resources that all plugins share.
 
 use std::{sync::Arc, thread, time::Duration};
 
@@ -17,18 +17,19 @@ pub struct Sandbox(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub engine: Engine,
     pub stack: Bytes,
-    pub builtin: Room,
-    pub outside: Room,
+    pub builtin: Pools,
+    pub custom: Pools,
     compiler: Mutex<Compiler>,
 }
 
-/// What calls wait for. The built-ins have their own, so that no other plugin can hold them up.
-pub(crate) struct Room {
+/// The memory and instance slots that calls wait for. The built-ins have their own pools, so that no custom plugin can
+/// delay them.
+pub(crate) struct Pools {
     pub memory: Pool,
     pub slots: Pool,
 }
 
-impl Room {
+impl Pools {
     fn new(memory: usize, slots: u32) -> Self {
         Self { memory: Pool::new(memory), slots: Pool::new(slots as usize) }
     }
@@ -37,22 +38,24 @@ impl Room {
 /// A component that is part of this program, with its machine code.
 #[derive(Clone, Copy)]
 pub struct Embedded {
-    /// The component.
+    /// The bytes of the component.
     pub component: &'static [u8],
     code: &'static [u8],
 }
 
 impl Embedded {
+    /// Pairs a component with its machine code.
+    ///
     /// # Safety
     ///
-    /// `code` must be what [`precompile`] gave for the component. It runs unchecked.
+    /// `code` must be what [`precompile`] returned for the component. The code is run without any check.
     #[allow(unsafe_code)]
     pub const unsafe fn new(component: &'static [u8], code: &'static [u8]) -> Self {
         Self { component, code }
     }
 }
 
-/// Machine code for every processor of a target, such as `x86_64-unknown-linux-gnu`.
+/// Compiles a component to machine code that runs on every processor of a target, such as `x86_64-unknown-linux-gnu`.
 pub fn precompile(component: &[u8], target: &str) -> Result<Vec<u8>, LoadError> {
     let code = config().target(target).and_then(|config| Engine::new(config)?.precompile_component(component));
     code.map_err(|error| LoadError::Invalid(format!("{error:#}")))
@@ -63,7 +66,7 @@ impl Sandbox {
     pub fn new(limits: EngineLimits, compiler: Compiler) -> Result<Self, LoadError> {
         let mut config = config();
         config.max_wasm_stack(limits.stack.0).async_stack_size(EngineLimits::THREAD_STACK.0);
-        // Where address space is short, each call maps its own memory.
+        // If there is too little address space for the pool, each call maps its own memory.
         let engine = Engine::new(config.clone().allocation_strategy(slots::pool()))
             .or_else(|_| Engine::new(&config))
             .map_err(|error| LoadError::Compiler(format!("{error:#}")))?;
@@ -81,60 +84,60 @@ impl Sandbox {
         Ok(Self(Arc::new(Shared {
             engine,
             stack: limits.stack,
-            builtin: Room::new(share, slots::BUILTIN_SLOTS),
-            outside: Room::new(limits.memory_budget.0.saturating_sub(share), slots::OUTSIDE_SLOTS),
+            builtin: Pools::new(share, slots::BUILTIN_SLOTS),
+            custom: Pools::new(limits.memory_budget.0.saturating_sub(share), slots::CUSTOM_SLOTS),
             compiler: Mutex::new(compiler),
         })))
     }
 
-    /// False where address space is too short for a pool of instances, which makes each call slower.
+    /// Returns false if there is too little address space for a pool of instances, which makes each call slower.
     pub fn is_pooled(&self) -> bool {
         self.0.engine.pooling_allocator_metrics().is_some()
     }
 
     /// Loads a component that is part of this program.
     pub fn load(&self, Embedded { component, code }: Embedded) -> Result<Module, LoadError> {
-        // SAFETY: whoever made the `Embedded` vouches for its code.
+        // SAFETY: The caller of `Embedded::new` guarantees that the code came from `precompile`.
         #[allow(unsafe_code)]
         let loaded = unsafe { Component::deserialize(&self.0.engine, code) };
         let loaded = loaded.map_err(|error| LoadError::Compiler(format!("{error:#}")))?;
         Module::link(self.clone(), &loaded, &Shape::read(component)?, true)
     }
 
-    /// Compiles a component from outside: in a child process, one at a time.
+    /// Compiles a custom component in a child process. Only one component is compiled at a time.
     pub fn compile(&self, bytes: &[u8], limits: &Limits) -> Result<Module, LoadError> {
         if bytes.len() > limits.module.0 {
             return Err(Limit::Module(limits.module).into());
         }
-        let shape = Shape::read(bytes)?;
-        shape.check()?;
-        let memory = &self.0.outside.memory;
+        let info = Shape::read(bytes)?;
+        info.check()?;
+        let memory = &self.0.custom.memory;
         if limits.compile_memory.0 > memory.capacity {
             return Err(Limit::Budget(limits.compile_memory).into());
         }
         let compiler = self.0.compiler.lock();
-        let _share = memory
+        let _memory_permit = memory
             .take(limits.compile_memory.0, limits.compile_timeout)
             .ok_or(Limit::CompileTimeout(limits.compile_timeout))?;
         let code = compiler.run(bytes, limits)?;
-        // SAFETY: `code` is what `precompile_component` wrote, under the same configuration, in a child of this
-        // process that ended well. It came through a pipe; no file or network peer had a hand in it.
+        // SAFETY: `code` is what `precompile_component` wrote, under the same configuration, in a child of this process
+        // that exited successfully. The code came through a pipe, so no file or network peer could alter it.
         #[allow(unsafe_code)]
         let component = unsafe { Component::deserialize(&self.0.engine, code) };
-        Module::link(self.clone(), &component.map_err(|error| LoadError::Invalid(format!("{error:#}")))?, &shape, false)
+        Module::link(self.clone(), &component.map_err(|error| LoadError::Invalid(format!("{error:#}")))?, &info, false)
     }
 }
 
-/// The settings that shape compiled code, which the compiler process must share.
+/// Returns the settings that affect compiled code. The compiler process must use the same settings.
 pub fn config() -> Config {
     let mut config = Config::new();
     config
         .consume_fuel(true)
         .epoch_interruption(true)
-        // The two places where WebAssembly lets processors differ.
+        // These two settings remove the only ways in which WebAssembly results may differ between processors.
         .cranelift_nan_canonicalization(true)
         .relaxed_simd_deterministic(true)
-        // A guest explains a trap through its log, and these would cost memory for every module.
+        // A guest explains a trap through its log, and these features would cost memory for every module.
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
         .native_unwind_info(false);

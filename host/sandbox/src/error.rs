@@ -1,35 +1,35 @@
-//! Why a component does not load, or a call gives no answer.
+//! The errors of loading a component and of calling a plugin.
 
 use crate::{Limit, Role, WIT_VERSION};
 
-/// Why bytes did not become a module. The caller adds the plugin's name.
+/// Why a component cannot be loaded. The caller adds the plugin's name to the message.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LoadError {
-    /// It broke a limit.
+    /// The component exceeded a limit.
     #[error(transparent)]
     Limit(#[from] Limit),
     /// The bytes are not WebAssembly.
     #[error("it is not WebAssembly; point at the .wasm file that the build wrote")]
     NotWasm,
-    /// The bytes are a core module.
+    /// The bytes are a core module and not a component.
     #[error(
         "it is a core module, not a component; build it with `cargo component build --release` or `cargo build --release --target wasm32-wasip2`"
     )]
     CoreModule,
-    /// The bytes start like a component, and are not one.
+    /// The bytes start like a component, but are not valid.
     #[error("it is not a valid component ({0}); rebuild it, or fetch it again")]
     Invalid(String),
-    /// It is a component of another world.
+    /// The component implements a different WIT world.
     #[error(
         "it exports no role of celld:policy@1 (it exports {0}); start from `celld-operator plugin new`, or build it against this operator's WIT"
     )]
     WrongWorld(String),
-    /// It is built against a later version of the contract.
+    /// The component is built against a later version of the WIT.
     #[error(
         "it is built against celld:policy@{0}, and this operator has {WIT_VERSION}; upgrade the operator, or run its `celld-operator plugin refresh` in the project and build again"
     )]
     NewerWit(String),
-    /// It needs something that the sandbox does not offer.
+    /// The component imports something that the sandbox does not offer.
     #[error("the sandbox cannot satisfy its imports ({0}); import only celld:policy/log and WASI 0.2")]
     Import(String),
     /// The engine or the compiler process could not be run.
@@ -37,32 +37,32 @@ pub enum LoadError {
     Compiler(String),
 }
 
-/// A call that gave no answer.
+/// The error of a call that returned no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("plugin {plugin} failed: {failure}")]
 pub struct CallError {
     /// The plugin's configured name.
     pub plugin: String,
-    /// What happened. Text from the guest is already cleaned.
+    /// Why the call failed. Any text from the guest has been made safe to show.
     pub failure: Failure,
 }
 
-/// What ended a call.
+/// Why a call returned no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
-    /// It broke a limit.
+    /// The call exceeded a limit.
     #[error(transparent)]
     Limit(#[from] Limit),
-    /// It trapped; a panic is one.
+    /// The plugin trapped, for example because it panicked.
     #[error("it trapped: {0}")]
     Trap(String),
-    /// It returned an error of its own.
+    /// The plugin returned an error of its own.
     #[error("{0}")]
     Declined(String),
-    /// It does not have the role that was asked for.
+    /// The plugin does not export the role that it was called in.
     #[error("it does not export the {0} role; bind it to a role that it has")]
     MissingRole(Role),
-    /// It never got its turn.
+    /// The call timed out while it waited for a concurrency permit, memory or an instance slot.
     #[error("it waited too long for a free slot; raise limits.concurrency or sandbox.memoryBudget")]
     Busy,
 }

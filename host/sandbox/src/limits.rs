@@ -1,4 +1,4 @@
-//! What a plugin may use.
+//! The limits on the resources that plugins use.
 
 use std::{fmt, time::Duration};
 
@@ -7,12 +7,12 @@ use std::{fmt, time::Duration};
 pub struct Bytes(pub usize);
 
 impl Bytes {
-    /// So many times 1,024 bytes.
+    /// Returns a size of `count` KiB.
     pub const fn kib(count: usize) -> Self {
         Self(count << 10)
     }
 
-    /// So many times 1,048,576 bytes.
+    /// Returns a size of `count` MiB.
     pub const fn mib(count: usize) -> Self {
         Self(count << 20)
     }
@@ -33,39 +33,39 @@ impl fmt::Display for Bytes {
 /// The limits of one plugin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// WebAssembly instructions in one call, roughly.
+    /// The most WebAssembly instructions that one call may run, roughly.
     pub fuel: u64,
-    /// Wall-clock time of one call: the backstop for work that fuel undercounts.
+    /// The longest wall-clock time of one call. This limit stops work that fuel undercounts.
     pub timeout: Duration,
-    /// All memories and tables of one instance.
+    /// The most memory that one instance may use, counting all of its memories and tables.
     pub memory: Bytes,
-    /// The answer, or anything else that the guest hands over at once.
+    /// The largest answer, or other value, that the guest may pass to the host at once.
     pub output: Bytes,
-    /// The state that a capacity plugin returns.
+    /// The largest state that a capacity plugin may return.
     pub state: Bytes,
-    /// The log of one call. Lines past it are dropped.
+    /// The most log output that is kept from one call. Later lines are dropped.
     pub log: Bytes,
-    /// The component file.
+    /// The largest size of the uncompressed component.
     pub module: Bytes,
-    /// Calls that run at once.
+    /// The most calls to the plugin that may run at once.
     pub concurrency: usize,
-    /// Memory of the process that compiles the component.
+    /// The most memory that the process which compiles the component may use.
     pub compile_memory: Bytes,
-    /// Time for that process.
+    /// The longest time that compiling the component may take.
     pub compile_timeout: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            // A fraction of a second of spinning, and about a hundred times an ordinary call.
+            // This is a fraction of a second in a busy loop, and about a hundred times the fuel of an ordinary call.
             fuel: 200_000_000,
-            // Far above what the fuel allows, so that a throttled host does not fail sound plugins.
+            // This is far longer than the fuel lasts, so that correct plugins do not fail on a throttled host.
             timeout: Duration::from_secs(5),
             memory: Bytes::mib(16),
-            // etcd refuses objects not much larger.
+            // etcd refuses objects that are not much larger than this.
             output: Bytes::mib(1),
-            // State is kept in an annotation, and those of one object share 256 KiB.
+            // State is kept in an annotation, and all annotations of one object share 256 KiB.
             state: Bytes::kib(64),
             log: Bytes::kib(16),
             module: Bytes::mib(8),
@@ -79,59 +79,59 @@ impl Default for Limits {
 /// The limits that all plugins share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EngineLimits {
-    /// The native stack of one call.
+    /// The largest native stack that one call may use.
     pub stack: Bytes,
-    /// The memory limits of all running calls and compilations together.
+    /// The most that the memory limits of all running calls and compilations may add up to.
     pub memory_budget: Bytes,
 }
 
 impl EngineLimits {
     /// The part of the budget that only built-ins may use.
     pub const BUILTIN_SHARE: Bytes = Bytes::mib(32);
-    /// The largest `stack`.
+    /// The largest value that `stack` may have.
     pub const MAX_STACK: Bytes = Bytes::mib(4);
-    /// The stack that a calling thread needs under any `stack`.
+    /// The stack size that a thread needs to call plugins, whatever the value of `stack`.
     pub const THREAD_STACK: Bytes = Bytes::mib(8);
 }
 
 impl Default for EngineLimits {
     fn default() -> Self {
-        // The budget fits one compilation beside two calls, and a 256 MiB container with the operator itself.
+        // The budget fits one compilation and two calls at once. With the operator, it fits a 256 MiB container.
         Self { stack: Bytes::kib(512), memory_budget: Bytes::mib(192) }
     }
 }
 
-/// A limit that was broken, with its value.
+/// A limit that was exceeded, with the limit's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Limit {
-    /// See [`Limits::fuel`].
+    /// A call exceeded [`Limits::fuel`].
     #[error("it used up its fuel limit of {0}; look for an endless loop, or raise limits.fuel")]
     Fuel(u64),
-    /// See [`Limits::timeout`].
+    /// A call exceeded [`Limits::timeout`].
     #[error("it ran past its time limit of {0:?}; make it faster, or raise limits.timeout")]
     Timeout(Duration),
-    /// See [`Limits::memory`].
+    /// A call exceeded [`Limits::memory`].
     #[error("it needs more than its memory limit of {0}; make it use less, or raise limits.memory")]
     Memory(Bytes),
-    /// See [`EngineLimits::stack`].
+    /// A call exceeded [`EngineLimits::stack`].
     #[error("it overflowed the stack limit of {0}; look for endless recursion, or raise sandbox.stack")]
     Stack(Bytes),
-    /// See [`Limits::output`].
+    /// A call exceeded [`Limits::output`].
     #[error("it handed over more than its output limit of {0}; return less, or raise limits.output")]
     Output(Bytes),
-    /// See [`Limits::state`].
+    /// A call exceeded [`Limits::state`].
     #[error("its state is over its state limit of {0}; keep less, or raise limits.state")]
     State(Bytes),
-    /// See [`Limits::module`].
+    /// A component exceeded [`Limits::module`].
     #[error("the file is over its module limit of {0}; build it in release mode, or raise limits.module")]
     Module(Bytes),
-    /// See [`Limits::compile_memory`].
+    /// A compilation exceeded [`Limits::compile_memory`].
     #[error("compiling it needs more than its limit of {0}; build it in release mode, or raise limits.compileMemory")]
     CompileMemory(Bytes),
-    /// See [`Limits::compile_timeout`].
+    /// A compilation exceeded [`Limits::compile_timeout`].
     #[error("compiling it ran past its limit of {0:?}; build it in release mode, or raise limits.compileTimeout")]
     CompileTimeout(Duration),
-    /// See [`EngineLimits::memory_budget`].
+    /// A memory limit is too large to fit [`EngineLimits::memory_budget`].
     #[error("a limit of {0} does not fit the memory budget; lower the limit, or raise sandbox.memoryBudget")]
     Budget(Bytes),
 }

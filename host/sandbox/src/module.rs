@@ -21,13 +21,13 @@ use crate::{
 /// A kind of decision that a plugin can make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
-    /// Which objects should exist.
+    /// Decides which objects should exist for a fleet.
     Render,
-    /// How many members there should be.
+    /// Decides how many members a fleet should have.
     Capacity,
-    /// What to do about members that are down.
+    /// Decides what to do about members that are down.
     Healing,
-    /// What is wrong with a resource.
+    /// Reports what is wrong with a resource.
     Validation,
 }
 
@@ -52,7 +52,7 @@ impl fmt::Display for Role {
 pub struct Module {
     pub(crate) sandbox: Sandbox,
     pub(crate) builtin: bool,
-    /// How many memories an instance has.
+    /// The number of slots that an instance needs, which is one for each of its memories.
     pub(crate) slots: usize,
     pub(crate) render: Option<RenderPolicyPre<Host>>,
     pub(crate) capacity: Option<CapacityPolicyPre<Host>>,
@@ -64,11 +64,11 @@ impl Module {
     pub(crate) fn link(
         sandbox: Sandbox,
         component: &Component,
-        shape: &Shape,
+        info: &Shape,
         builtin: bool,
     ) -> Result<Self, LoadError> {
-        let unlinkable = |error: wasmtime::Error| LoadError::Import(celld_text::clean(&format!("{error:#}"), 300));
-        let instance = linker(component).and_then(|linker| linker.instantiate_pre(component)).map_err(unlinkable)?;
+        let import_error = |error: wasmtime::Error| LoadError::Import(celld_text::clean(&format!("{error:#}"), 300));
+        let instance = linker(component).and_then(|linker| linker.instantiate_pre(component)).map_err(import_error)?;
         let module = Self {
             sandbox,
             builtin,
@@ -80,10 +80,10 @@ impl Module {
             healing: HealingPolicyPre::new(instance.clone()).ok(),
             validation: ValidationPolicyPre::new(instance).ok(),
         };
-        if module.roles().is_empty() { Err(shape.wrong_world()) } else { Ok(module) }
+        if module.roles().is_empty() { Err(info.wrong_world()) } else { Ok(module) }
     }
 
-    /// The roles that the component exports.
+    /// Returns the roles that the component exports.
     pub fn roles(&self) -> Vec<Role> {
         let roles = [
             self.render.is_some().then_some(Role::Render),

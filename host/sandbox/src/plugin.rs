@@ -1,4 +1,4 @@
-//! A module under a name and limits, called in a new instance each time.
+//! Calls a module under a plugin's name and limits. Each call gets a new instance.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use wasmtime::Store;
 
 use crate::{
     CallError, Failure, GuestLog, Limit, Limits, Module, Role, capacity,
-    engine::Room,
+    engine::Pools,
     healing,
     pool::Pool,
     render,
@@ -14,43 +14,43 @@ use crate::{
     validation,
 };
 
-/// How long a call waits for its plugin's turn, and then for memory.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a call waits for each of a concurrency permit, memory and instance slots.
+const WAIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A plugin that can be called. Calls block, so make them off the async threads.
 pub struct Plugin {
     name: String,
     module: Module,
     limits: Limits,
-    turns: Pool,
+    concurrency: Pool,
 }
 
-/// What one call gave.
+/// The result of one call.
 #[derive(Clone, Debug)]
 pub struct Call<T> {
-    /// The answer, which is not checked yet, or why there is none.
+    /// The plugin's answer, which the guard has not checked yet, or the reason why there is no answer.
     pub answer: Result<T, CallError>,
     /// What the guest logged.
     pub log: GuestLog,
-    /// The fuel that it used.
+    /// The fuel that the call used.
     pub fuel: u64,
 }
 
 type Answer<T> = wasmtime::Result<Result<T, String>>;
 
 impl Plugin {
-    /// Fails if a call could never fit the memory budget.
+    /// Creates a plugin. Fails if its memory limit could never fit the memory budget.
     pub fn new(name: &str, module: Module, limits: Limits) -> Result<Self, Limit> {
-        let plugin = Self { name: name.to_owned(), module, limits, turns: Pool::new(limits.concurrency) };
-        if limits.memory.0 > plugin.room().memory.capacity { Err(Limit::Budget(limits.memory)) } else { Ok(plugin) }
+        let plugin = Self { name: name.to_owned(), module, limits, concurrency: Pool::new(limits.concurrency) };
+        if limits.memory.0 > plugin.pools().memory.capacity { Err(Limit::Budget(limits.memory)) } else { Ok(plugin) }
     }
 
-    /// The roles that the plugin can be called in.
+    /// Returns the roles that the plugin can be called in.
     pub fn roles(&self) -> Vec<Role> {
         self.module.roles()
     }
 
-    /// The limits of each call.
+    /// Returns the limits of each call.
     pub fn limits(&self) -> &Limits {
         &self.limits
     }
@@ -81,7 +81,7 @@ impl Plugin {
         })
     }
 
-    /// Asks for a capacity decision.
+    /// Asks the plugin for a capacity decision.
     pub fn capacity(&self, input: &capacity::Input) -> Call<capacity::Decision> {
         self.call(Role::Capacity, self.module.capacity.as_ref(), |guest, store| {
             let answer = guest.instantiate(&mut *store)?.celld_policy_capacity().call_decide(store, input)?;
@@ -93,14 +93,14 @@ impl Plugin {
         })
     }
 
-    /// Asks for a healing verdict.
+    /// Asks the plugin for a healing verdict.
     pub fn healing(&self, input: &healing::Input) -> Call<healing::Decision> {
         self.call(Role::Healing, self.module.healing.as_ref(), |guest, store| {
             guest.instantiate(&mut *store)?.celld_policy_healing().call_decide(store, input)
         })
     }
 
-    /// Asks for an object's faults.
+    /// Asks the plugin for its findings about an object.
     pub fn validate(&self, input: &validation::Input) -> Call<Vec<validation::Finding>> {
         self.call(Role::Validation, self.module.validation.as_ref(), |guest, store| {
             guest.instantiate(&mut *store)?.celld_policy_validation().call_validate(store, input)
@@ -113,20 +113,22 @@ impl Plugin {
         guest: Option<&G>,
         body: impl FnOnce(&G, &mut Store<Host>) -> Answer<T>,
     ) -> Call<T> {
-        let (mut log, mut fuel) = (GuestLog::default(), 0);
+        let mut log = GuestLog::default();
+        let mut fuel = 0;
         let run = || {
-            let (shared, limits) = (&*self.module.sandbox.0, &self.limits);
+            let shared = &*self.module.sandbox.0;
+            let limits = &self.limits;
             let guest = guest.ok_or(Failure::MissingRole(role))?;
-            let _turn = self.turns.take(1, PATIENCE).ok_or(Failure::Busy)?;
-            // The whole limit is set aside first, so that no call fails for what another one uses.
-            let _memory = self.room().memory.take(limits.memory.0, PATIENCE).ok_or(Failure::Busy)?;
-            let _slots = self.room().slots.take(self.module.slots, PATIENCE).ok_or(Failure::Busy)?;
+            let _permit = self.concurrency.take(1, WAIT_TIMEOUT).ok_or(Failure::Busy)?;
+            // The whole memory limit is reserved first, so that no call fails because of what another call uses.
+            let _memory = self.pools().memory.take(limits.memory.0, WAIT_TIMEOUT).ok_or(Failure::Busy)?;
+            let _slots = self.pools().slots.take(self.module.slots, WAIT_TIMEOUT).ok_or(Failure::Busy)?;
             let mut store = store::new(shared, limits).map_err(|error| Failure::Trap(error.to_string()))?;
             let answer = match body(guest, &mut store) {
                 Ok(answer) => {
                     answer.map_err(|reason| Failure::Declined(celld_text::clean(&reason, celld_text::MESSAGE_BYTES)))
                 }
-                Err(error) => Err(store::explain(&error, store.data(), shared, limits)),
+                Err(error) => Err(store::to_failure(&error, store.data(), shared, limits)),
             };
             fuel = limits.fuel - store.get_fuel().unwrap_or_default();
             log = store.into_data().log.finish();
@@ -136,8 +138,8 @@ impl Plugin {
         Call { answer, log, fuel }
     }
 
-    fn room(&self) -> &Room {
+    fn pools(&self) -> &Pools {
         let shared = &self.module.sandbox.0;
-        if self.module.builtin { &shared.builtin } else { &shared.outside }
+        if self.module.builtin { &shared.builtin } else { &shared.custom }
     }
 }

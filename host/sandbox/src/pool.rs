@@ -1,4 +1,4 @@
-//! A counted resource that blocking callers take shares of.
+//! A blocking semaphore, from which a caller takes any amount of a resource.
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ pub struct Pool {
 }
 
 /// Returns its amount to the pool when dropped.
-pub struct Share<'a> {
+pub struct Permit<'a> {
     pool: &'a Pool,
     amount: usize,
 }
@@ -22,8 +22,9 @@ impl Pool {
         Self { capacity, taken: Mutex::new(0), released: Condvar::new() }
     }
 
-    pub fn take(&self, amount: usize, patience: Duration) -> Option<Share<'_>> {
-        let deadline = Instant::now() + patience;
+    /// Waits until `amount` is free and takes it. Returns `None` if the timeout ends first.
+    pub fn take(&self, amount: usize, timeout: Duration) -> Option<Permit<'_>> {
+        let deadline = Instant::now() + timeout;
         let mut taken = self.taken.lock();
         while amount > self.capacity - *taken {
             if self.released.wait_until(&mut taken, deadline).timed_out() {
@@ -31,11 +32,11 @@ impl Pool {
             }
         }
         *taken += amount;
-        Some(Share { pool: self, amount })
+        Some(Permit { pool: self, amount })
     }
 }
 
-impl Drop for Share<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
         *self.pool.taken.lock() -= self.amount;
         self.pool.released.notify_all();
@@ -47,7 +48,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn shares_never_exceed_the_capacity() {
+    fn permits_never_exceed_the_capacity() {
         let pool = Pool::new(3);
         let first = pool.take(2, Duration::ZERO);
         assert!(first.is_some());

@@ -1,28 +1,33 @@
-//! Address space that is set aside once and handed to one instance after another.
+//! Configures the instance slots: address space that is reserved once and reused by one instance after another.
 //!
 //! Mapping and unmapping a memory costs more than most calls. A slot is wiped before it is used again.
 
 use wasmtime::{Enabled, PoolingAllocationConfig};
 
-/// A Rust guest has 3 to 5 core instances and a Python guest about 20. Each costs host memory that no other
-/// limit counts.
+/// The most core instances in a component. A Rust guest has 3 to 5 and a Python guest about 20. Each instance costs
+/// host memory that no other limit counts.
 pub const MAX_INSTANCES: u32 = 100;
-/// Each memory takes 4 GiB of address space, however small it is.
+/// The most memories in a component. Each memory takes 4 GiB of address space, however small it is.
 pub const MAX_MEMORIES: u32 = 4;
-/// With the built-ins', 128 GiB of address space, which even an arm64 kernel with 39-bit addresses has.
-pub const OUTSIDE_SLOTS: u32 = 28;
+/// The slots for custom plugins. With the built-ins' slots they take 128 GiB of address space, which even an arm64
+/// kernel with 39-bit addresses has.
+pub const CUSTOM_SLOTS: u32 = 28;
 pub const BUILTIN_SLOTS: u32 = 4;
-/// Wiping this much by hand is cheaper than faulting it in again. It covers a Rust guest's stack, data and first heap.
+/// The bytes of each slot that stay resident. Zeroing this much is cheaper than faulting it in again, and it covers a
+/// Rust guest's stack, data and first heap.
 const KEPT_RESIDENT: usize = 2 << 20;
-/// One for each built-in on each of two cores. Past that, a slot that another module has used is taken first.
+/// The unused slots that stay prepared for a module: one for each built-in on each of two cores. Beyond this number, a
+/// slot that another module has used is taken first.
 const WARM_SLOTS: u32 = 8;
-/// A Python guest's tables have under 10,000 entries.
+/// The most entries in a table. A Python guest's tables have under 10,000 entries.
 pub const TABLE_ENTRIES: usize = 1 << 18;
-/// Far above the bookkeeping of any module within the size limit. It is a check, and reserves nothing.
+/// The most bookkeeping for one instance, far above what any module within the size limit needs. This is only a check,
+/// and reserves nothing.
 const INSTANCE_BYTES: usize = 256 << 20;
 
 pub fn pool() -> PoolingAllocationConfig {
-    let (slots, mut pool) = (OUTSIDE_SLOTS + BUILTIN_SLOTS, PoolingAllocationConfig::new());
+    let slots = CUSTOM_SLOTS + BUILTIN_SLOTS;
+    let mut pool = PoolingAllocationConfig::new();
     pool.total_memories(slots)
         .total_component_instances(slots)
         .total_core_instances(slots * MAX_INSTANCES)

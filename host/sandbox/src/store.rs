@@ -1,25 +1,25 @@
-//! The store of one call: its limits, and the reading of how it ended.
+//! Creates the Wasmtime store of one call with its limits, and works out why a call failed.
 
 use wasmtime::{ResourceLimiter, Store, Trap};
 
 use crate::{
     Bytes, Failure, Limit, Limits,
     engine::{Shared, TICK},
-    guest_log::Recorder,
+    guest_log::LogCollector,
     slots::{MAX_INSTANCES, MAX_MEMORIES, TABLE_ENTRIES},
 };
 
-/// Handles to inert WASI resources, of which a guest needs a few.
+/// The most handles to stub WASI resources that a guest may hold. A guest needs only a few.
 const MAX_HANDLES: usize = 1000;
 
 pub struct Host {
-    pub log: Recorder,
+    pub log: LogCollector,
     memory_limit: Bytes,
     memory_used: usize,
 }
 
 pub fn new(shared: &Shared, limits: &Limits) -> wasmtime::Result<Store<Host>> {
-    let host = Host { log: Recorder::new(limits.log), memory_limit: limits.memory, memory_used: 0 };
+    let host = Host { log: LogCollector::new(limits.log), memory_limit: limits.memory, memory_used: 0 };
     let mut store = Store::new(&shared.engine, host);
     store.limiter(|host| host);
     store.set_fuel(limits.fuel)?;
@@ -31,8 +31,8 @@ pub fn new(shared: &Shared, limits: &Limits) -> wasmtime::Result<Store<Host>> {
     Ok(store)
 }
 
-/// Names the limit that ended a call, or else passes on what the guest said.
-pub fn explain(error: &wasmtime::Error, host: &Host, shared: &Shared, limits: &Limits) -> Failure {
+/// Returns the limit that ended a call, or else the trap with the guest's own message.
+pub fn to_failure(error: &wasmtime::Error, host: &Host, shared: &Shared, limits: &Limits) -> Failure {
     if let Some(limit) = error.downcast_ref::<Limit>() {
         return (*limit).into();
     }
@@ -43,16 +43,17 @@ pub fn explain(error: &wasmtime::Error, host: &Host, shared: &Shared, limits: &L
         Some(Trap::StackOverflow) => Limit::Stack(shared.stack).into(),
         // Wasmtime keeps the type of this error private.
         _ if cause.contains("fuel allocated for hostcalls") => Limit::Output(limits.output).into(),
-        // Rust keeps a second stack in linear memory, and overflows it by running off the start.
+        // Rust keeps a second stack in linear memory. When that stack overflows, the access is out of bounds.
         Some(Trap::MemoryOutOfBounds) => Failure::Trap(format!("{cause}; endless recursion also ends this way")),
-        _ => {
-            Failure::Trap(host.log.last_words().unwrap_or_else(|| celld_text::clean(&cause, celld_text::MESSAGE_BYTES)))
-        }
+        _ => Failure::Trap(
+            host.log.trap_message().unwrap_or_else(|| celld_text::clean(&cause, celld_text::MESSAGE_BYTES)),
+        ),
     }
 }
 
 impl Host {
-    /// Traps instead of refusing, so that the error names the limit and not the guest's reaction to it.
+    /// Counts more memory as used. Past the limit this traps and does not just refuse, so that the error names the
+    /// limit and not the guest's reaction to a failed allocation.
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.memory_used = self.memory_used.saturating_add(bytes);
         if self.memory_used > self.memory_limit.0 { Err(Limit::Memory(self.memory_limit).into()) } else { Ok(true) }

@@ -1,8 +1,8 @@
-//! Inert, deterministic answers to WASI 0.2 imports.
+//! Defines deterministic stubs for WASI 0.2 imports.
 //!
-//! Toolchains link WASI into every guest, whether or not it is used. Instead of a WASI implementation with its
-//! powers switched off, each imported function gets an answer made up from its own type: nothing, zero, or an
-//! error. No code here can reach a file, a socket or a clock.
+//! Toolchains link WASI into every guest, whether or not the guest uses it. The sandbox has no real WASI
+//! implementation. Each imported function returns a value derived from its type: an empty value, zero or an error. No
+//! code here can reach a file, a socket or a clock.
 
 use wasmtime::{
     AsContextMut, Result, StoreContextMut, bail,
@@ -15,20 +15,20 @@ use wasmtime::{
 use crate::store::Host;
 
 /// The one host type behind every WASI resource.
-struct Inert;
+struct StubResource;
 
-/// The representation of the one handle whose writes are kept.
+/// The representation of the standard error handle, which is the only handle whose writes are kept.
 const STDERR: u32 = 2;
-/// Guests ask for a few random bytes to seed hash tables.
+/// The most random bytes that a guest may request. Guests ask for a few to seed hash tables, and get zeros.
 const MAX_RANDOM_BYTES: u64 = 1 << 16;
 
-/// Never made; it gives the write functions their type.
+/// The error type of the write functions. No value of this type is ever created.
 #[derive(ComponentType, Lower)]
 #[component(variant)]
 #[allow(dead_code)]
 enum StreamError {
     #[component(name = "last-operation-failed")]
-    LastOperationFailed(Resource<Inert>),
+    LastOperationFailed(Resource<StubResource>),
     #[component(name = "closed")]
     Closed,
 }
@@ -40,7 +40,9 @@ pub fn define(linker: &mut Linker<Host>, name: &str, interface: &ComponentInstan
     let mut instance = linker.instance(name)?;
     for (export, item) in interface.exports(&engine) {
         match item.ty {
-            ComponentItem::Resource(_) => instance.resource(export, ResourceType::host::<Inert>(), |_, _| Ok(()))?,
+            ComponentItem::Resource(_) => {
+                instance.resource(export, ResourceType::host::<StubResource>(), |_, _| Ok(()))?;
+            }
             ComponentItem::ComponentFunc(_) => define_function(&mut instance, export)?,
             _ => {}
         }
@@ -50,12 +52,12 @@ pub fn define(linker: &mut Linker<Host>, name: &str, interface: &ComponentInstan
 
 fn define_function(instance: &mut LinkerInstance<'_, Host>, name: &str) -> Result<()> {
     match name {
-        "get-stderr" => instance.func_wrap(name, |_, ()| Ok((Resource::<Inert>::new_own(STDERR),))),
+        "get-stderr" => instance.func_wrap(name, |_, ()| Ok((Resource::<StubResource>::new_own(STDERR),))),
         "[method]output-stream.check-write" => {
-            instance.func_wrap(name, |_, (_,): (Resource<Inert>,)| Ok((Ok::<u64, StreamError>(4096),)))
+            instance.func_wrap(name, |_, (_,): (Resource<StubResource>,)| Ok((Ok::<u64, StreamError>(4096),)))
         }
         "[method]output-stream.write" | "[method]output-stream.blocking-write-and-flush" => {
-            instance.func_wrap(name, |mut store: Context<'_>, (stream, bytes): (Resource<Inert>, Vec<u8>)| {
+            instance.func_wrap(name, |mut store: Context<'_>, (stream, bytes): (Resource<StubResource>, Vec<u8>)| {
                 if stream.rep() == STDERR {
                     store.data_mut().log.write_stderr(&bytes);
                 }
@@ -63,7 +65,7 @@ fn define_function(instance: &mut LinkerInstance<'_, Host>, name: &str) -> Resul
             })
         }
         "[method]output-stream.flush" | "[method]output-stream.blocking-flush" => {
-            instance.func_wrap(name, |_, (_,): (Resource<Inert>,)| Ok((Ok::<(), StreamError>(()),)))
+            instance.func_wrap(name, |_, (_,): (Resource<StubResource>,)| Ok((Ok::<(), StreamError>(()),)))
         }
         "get-random-bytes" | "get-insecure-random-bytes" => instance.func_wrap(name, |_, (count,): (u64,)| {
             if count > MAX_RANDOM_BYTES {
@@ -72,23 +74,23 @@ fn define_function(instance: &mut LinkerInstance<'_, Host>, name: &str) -> Resul
             Ok((vec![0_u8; usize::try_from(count)?],))
         }),
         // Everything is ready at once, so a guest that sleeps does not wait.
-        "poll" => instance.func_wrap(name, |_, (all,): (Vec<Resource<Inert>>,)| {
+        "poll" => instance.func_wrap(name, |_, (all,): (Vec<Resource<StubResource>>,)| {
             Ok(((0..).zip(all).map(|(index, _)| index).collect::<Vec<u32>>(),))
         }),
-        "[method]pollable.ready" => instance.func_wrap(name, |_, (_,): (Resource<Inert>,)| Ok((true,))),
+        "[method]pollable.ready" => instance.func_wrap(name, |_, (_,): (Resource<StubResource>,)| Ok((true,))),
         "exit" | "exit-with-code" => instance.func_new(name, |_, _, _, _| bail!("it called exit instead of answering")),
         _ => instance.func_new(name, |mut store, function, arguments, results| {
-            release(&mut store, arguments)?;
+            drop_handles(&mut store, arguments)?;
             for (result, ty) in results.iter_mut().zip(function.results()) {
-                *result = nothing(&mut store, &ty)?;
+                *result = empty_value(&mut store, &ty)?;
             }
             Ok(())
         }),
     }
 }
 
-/// A call may not return while the host still holds handles that the guest lent it.
-fn release(store: &mut Context<'_>, arguments: &[Val]) -> Result<()> {
+/// Drops the handles among the arguments. A call may not return while the host holds handles that the guest lent it.
+fn drop_handles(store: &mut Context<'_>, arguments: &[Val]) -> Result<()> {
     for argument in arguments {
         if let Val::Resource(handle) = argument {
             handle.resource_drop(store.as_context_mut())?;
@@ -97,8 +99,9 @@ fn release(store: &mut Context<'_>, arguments: &[Val]) -> Result<()> {
     Ok(())
 }
 
-/// The emptiest value of a type. A result is an error, so that no file, socket or input is ever opened.
-fn nothing(store: &mut Context<'_>, ty: &Type) -> Result<Val> {
+/// Returns the empty or zero value of a type. A `result` is always an error, so that no file, socket or input is ever
+/// opened.
+fn empty_value(store: &mut Context<'_>, ty: &Type) -> Result<Val> {
     Ok(match ty {
         Type::Bool => Val::Bool(false),
         Type::U8 => Val::U8(0),
@@ -112,16 +115,16 @@ fn nothing(store: &mut Context<'_>, ty: &Type) -> Result<Val> {
         Type::Flags(_) => Val::Flags(Vec::new()),
         Type::Option(_) => Val::Option(None),
         Type::Enum(cases) => Val::Enum(cases.names().next().unwrap_or_default().to_owned()),
-        Type::Own(_) => Val::Resource(Resource::<Inert>::new_own(0).try_into_resource_any(store)?),
-        Type::Tuple(tuple) => Val::Tuple(tuple.types().map(|ty| nothing(store, &ty)).collect::<Result<_>>()?),
+        Type::Own(_) => Val::Resource(Resource::<StubResource>::new_own(0).try_into_resource_any(store)?),
+        Type::Tuple(tuple) => Val::Tuple(tuple.types().map(|ty| empty_value(store, &ty)).collect::<Result<_>>()?),
         Type::Record(record) => Val::Record(
             record
                 .fields()
-                .map(|field| Ok((field.name.to_owned(), nothing(store, &field.ty)?)))
+                .map(|field| Ok((field.name.to_owned(), empty_value(store, &field.ty)?)))
                 .collect::<Result<_>>()?,
         ),
         Type::Result(result) => {
-            Val::Result(Err(result.err().map(|ty| nothing(store, &ty).map(Box::new)).transpose()?))
+            Val::Result(Err(result.err().map(|ty| empty_value(store, &ty).map(Box::new)).transpose()?))
         }
         Type::Variant(variant) => match variant.cases().find(|case| case.ty.is_none()) {
             Some(case) => Val::Variant(case.name.to_owned(), None),

@@ -1,4 +1,4 @@
-//! What a plugin's author needs: a project to start from, and declared test cases.
+//! Creates plugin projects and runs their test cases, for the authors of plugins.
 
 pub mod cases;
 pub mod project;

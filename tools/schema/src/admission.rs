@@ -1,4 +1,4 @@
-//! What an API server does to a custom resource before it stores it.
+//! Defaults and validates a custom resource as an API server does before it stores the resource.
 
 use celld_api::crd::patterns;
 use celld_manifest::path;
@@ -23,14 +23,14 @@ pub struct Definition {
 pub struct Admitted {
     /// The object as it would be stored: with defaults, and without nulls and unknown fields.
     pub object: Value,
-    /// Why it would be refused, if it would.
+    /// The reasons why an API server would refuse the object. The list is empty if the object is valid.
     pub faults: Vec<Fault>,
-    /// Whether every required field is there and of the right type, so that further checks can read it.
+    /// True if every required field is present and has the right type, so that further checks can read the object.
     pub well_formed: bool,
 }
 
 impl Definition {
-    /// Takes the `openAPIV3Schema` of a CRD.
+    /// Creates a definition from the `openAPIV3Schema` of a CRD.
     pub fn new(mut schema: Value) -> Self {
         let rules = kube_cel::compile_schema(&schema);
         schema["properties"]["metadata"] = metadata_schema();
@@ -42,31 +42,31 @@ impl Definition {
 
     /// Checks the creation of `object` or, given the stored object that it replaces, the update.
     pub fn admit(&mut self, mut object: Value, old: Option<&Value>) -> Admitted {
-        // The API server keeps these to itself, whatever a manifest says.
+        // The API server manages these fields itself, whatever a manifest says.
         if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
             metadata.retain(|key, _| !SERVER_METADATA.contains(&key.as_str()));
         }
         let mut checker = Checker::default();
         checker.check(&mut self.patterns, &self.schema, &mut object, "");
-        let Checker { mut faults, misshapen } = checker;
-        if !misshapen {
+        let Checker { mut faults, malformed } = checker;
+        if !malformed {
             let mut old = old.cloned();
             if let Some(old) = &mut old {
-                align(&self.schema, old, &object);
+                align_lists(&self.schema, old, &object);
             }
             let errors = self.validator.validate_compiled(&self.rules, &object, old.as_ref()).err();
             for error in errors.into_iter().flatten() {
                 let fault = rule_fault(&error);
-                // A rule that stumbles over a value which is already refused has nothing to add.
+                // If a rule cannot be evaluated on a value that is already refused, the rule's error adds nothing.
                 let parent = fault.field.rsplit_once('.').map_or("", |(parent, _)| parent);
-                let is_echo = error.kind != ErrorKind::ValidationFailure
+                let is_redundant = error.kind != ErrorKind::ValidationFailure
                     && faults.iter().any(|earlier| path::is_within(&earlier.field, parent));
-                if !is_echo {
+                if !is_redundant {
                     faults.push(fault);
                 }
             }
         }
-        Admitted { object, faults, well_formed: !misshapen }
+        Admitted { object, faults, well_formed: !malformed }
     }
 }
 
@@ -111,13 +111,13 @@ fn rule_fault(error: &ValidationError) -> Fault {
     Fault::new(error.field_path.trim_start_matches('.'), "celld.schema.rule", message, remedy)
 }
 
-/// Kubernetes compares `set` and `map` lists whatever their order, and the CEL library does not. So the old
-/// lists are put in the order of the new.
-fn align(schema: &Value, old: &mut Value, new: &Value) {
+/// Sorts the old object's `set` and `map` lists into the order of the new object's lists. Kubernetes ignores their
+/// order when it compares them, but the CEL library does not.
+fn align_lists(schema: &Value, old: &mut Value, new: &Value) {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => {
             for (key, value) in old {
-                align(&schema["properties"][key], value, new.get(key).unwrap_or(&Value::Null));
+                align_lists(&schema["properties"][key], value, new.get(key).unwrap_or(&Value::Null));
             }
         }
         (Value::Array(old), Value::Array(new)) => old.sort_by_cached_key(|item| {

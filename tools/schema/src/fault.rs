@@ -5,16 +5,16 @@
 pub struct Fault {
     /// The path of the field.
     pub field: String,
-    /// Names the kind of fault for programs, such as `celld.schema.unknownField`.
+    /// The kind of fault as a key for programs, such as `celld.schema.unknownField`.
     pub key: &'static str,
-    /// What is wrong.
+    /// What is wrong with the field.
     pub message: String,
-    /// What to do.
+    /// How to fix the field.
     pub remedy: String,
 }
 
 impl Fault {
-    /// A fault at `field`.
+    /// Creates a fault at `field`.
     pub fn new(field: &str, key: &'static str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { field: field.to_owned(), key, message: message.into(), remedy: remedy.into() }
     }

@@ -12,8 +12,8 @@ use crate::fault::Fault;
 #[derive(Default)]
 pub struct Checker {
     pub faults: Vec<Fault>,
-    /// Whether the value is too far from the schema for rules to be evaluated on it.
-    pub misshapen: bool,
+    /// True if the value differs so much from the schema that the CEL rules cannot be evaluated on it.
+    pub malformed: bool,
 }
 
 /// Each pattern of a schema, compiled on first use.
@@ -77,8 +77,8 @@ impl Checker {
                     .as_array()
                     .is_some_and(|required| required.iter().any(|name| name == key)) =>
                 {
-                    self.misshapen = true;
-                    // The misspelling is the one fault, and is already reported.
+                    self.malformed = true;
+                    // If the field is missing because it was misspelled, the misspelling is already reported.
                     if !misspelled.contains(&key.as_str()) {
                         self.missing(field, &path::field(at, key));
                     }
@@ -127,7 +127,7 @@ impl Checker {
             "array" => ("a list", "write each entry on a line that starts with a dash"),
             _ => ("a mapping", "write its fields as indented `name: value` lines"),
         };
-        self.misshapen = true;
+        self.malformed = true;
         self.fault(at, "celld.schema.type", format!("expected {wanted}, found {found}"), remedy);
     }
 
@@ -138,7 +138,7 @@ impl Checker {
                 Some(near) => format!("did you mean {near}?"),
                 None => format!("use one of {}", choices.join(", ")),
             };
-            self.misshapen = true;
+            self.malformed = true;
             self.fault(at, "celld.schema.enum", format!("{} is not a supported value", quoted(text)), remedy);
         }
         if let Some(pattern) = schema["pattern"].as_str().filter(|pattern| !patterns.matches(pattern, text)) {
@@ -148,7 +148,7 @@ impl Checker {
             self.fault(at, "celld.schema.pattern", format!("{shown} has the wrong form"), remedy);
         }
         if schema["format"] == "date-time" && text.parse::<jiff::Timestamp>().is_err() {
-            self.misshapen = true;
+            self.malformed = true;
             self.fault(
                 at,
                 "celld.schema.format",
@@ -159,10 +159,10 @@ impl Checker {
     }
 
     fn integer(&mut self, schema: &Value, number: i64, at: &str) {
-        let widest =
+        let (type_min, type_max) =
             if schema["format"] == "int32" { (i32::MIN.into(), i32::MAX.into()) } else { (i64::MIN, i64::MAX) };
-        let (min, max) =
-            (schema["minimum"].as_i64().unwrap_or(widest.0), schema["maximum"].as_i64().unwrap_or(widest.1));
+        let min = schema["minimum"].as_i64().unwrap_or(type_min);
+        let max = schema["maximum"].as_i64().unwrap_or(type_max);
         if !(min..=max).contains(&number) {
             let remedy = if max == i64::MAX {
                 format!("use {min} or more")
@@ -180,8 +180,8 @@ impl Checker {
             self.fault(at, "celld.schema.size", format!("it has {size} {unit}"), format!("give it at least {min}"));
         }
         if let Some(max) = bound("max").filter(|max| size > *max) {
-            // Rules are cheap only within these bounds.
-            self.misshapen = true;
+            // The CEL rules are cheap to evaluate only within these bounds.
+            self.malformed = true;
             self.fault(at, "celld.schema.size", format!("it has {size} {unit}"), format!("keep it to {max} at most"));
         }
     }
@@ -205,7 +205,8 @@ impl Checker {
     }
 }
 
-/// What tells an entry of a `set` or `map` list from the others. Entries of other lists have only their place.
+/// Returns the key that identifies an entry of a `set` or `map` list. Returns `None` for other lists, whose entries are
+/// identified only by their position.
 pub fn identity(list: &Value, item: &Value) -> Option<String> {
     match list["x-kubernetes-list-type"].as_str()? {
         "set" => Some(item.to_string()),

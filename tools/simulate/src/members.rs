@@ -1,4 +1,4 @@
-//! What simulated members report under one row of a trace.
+//! Computes the samples that simulated members report for one row of a trace.
 
 use celld_api::{CelldFleet, fleet::Layout};
 use celld_sandbox::capacity::{Runtime, Sample, Usage};
@@ -22,14 +22,15 @@ pub const STATE_COLUMNS: [&str; 10] = [
 
 const EMPTY: &str = "the trace has no value here";
 
-/// The fleet under one row: its members in order, each with its serial number and whether it is Ready.
+/// Returns a sample for each member under one row's load. `members` lists the members in order, each with its serial
+/// number and whether it is Ready.
 pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bool)], now: i64) -> Vec<Sample> {
     #[allow(clippy::cast_precision_loss)]
     let ready = members.iter().filter(|(_, is_ready)| *is_ready).count().max(1) as f64;
     // A column that the trace lacks is zero. An empty cell is unknown, as a missing sample would be.
     let total = |column| trace.cell(row, column).unwrap_or(Some(0.0));
-    let share = |column| total(column).map(|total| total / ready);
-    let runtime = runtime(trace, row, &|column| share(column).map(round_up), now).ok_or_else(|| EMPTY.to_owned());
+    let per_member = |column| total(column).map(|total| total / ready);
+    let runtime = runtime(trace, row, &|column| per_member(column).map(round_up), now).ok_or_else(|| EMPTY.to_owned());
     let window_ms = fleet
         .spec
         .capacity
@@ -37,11 +38,11 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
         .map_or(15, |policy| policy.min_window_seconds.max(policy.max_window_seconds.min(15)));
     let sample = |(ordinal, &(serial, is_ready)): (u32, &(u64, bool))| {
         let usage = || {
-            let cpu = share(CPU)? + if ordinal == 0 { total(HOT_CPU)? } else { 0.0 };
+            let cpu = per_member(CPU)? + if ordinal == 0 { total(HOT_CPU)? } else { 0.0 };
             let window_ms = u64::from(window_ms.unsigned_abs()) * 1000;
             Some(Usage {
                 cpu_millicores: round_up(cpu),
-                memory_mib: round_up(share(MEMORY)?),
+                memory_mib: round_up(per_member(MEMORY)?),
                 sampled_at: now,
                 window_ms,
                 received_at: now,
@@ -61,8 +62,8 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
     (0..).zip(members).map(sample).collect()
 }
 
-fn runtime(trace: &Trace, row: &Row, share: &dyn Fn(&'static str) -> Option<u64>, now: i64) -> Option<Runtime> {
-    let flag = |column, usual| trace.cell(row, column).map_or(Some(usual), |value| value.map(|value| value != 0.0));
+fn runtime(trace: &Trace, row: &Row, per_member: &dyn Fn(&'static str) -> Option<u64>, now: i64) -> Option<Runtime> {
+    let flag = |column, default| trace.cell(row, column).map_or(Some(default), |value| value.map(|value| value != 0.0));
     let mut runtime = Runtime {
         sampled_at: now,
         received_at: now,
@@ -70,14 +71,14 @@ fn runtime(trace: &Trace, row: &Row, share: &dyn Fn(&'static str) -> Option<u64>
         memory_headroom: flag("memory_headroom", true)?,
         draining: flag("draining", false)?,
         rebalance_paused: flag("rebalance_paused", false)?,
-        capacity_waiting: share("capacity_waiting")?,
-        activation_waiting: share("activation_waiting")?,
-        restoring: share("restoring")?,
-        resident_cells: share("resident_cells")?,
-        memory_mib: share(MEMORY).unwrap_or_default(),
+        capacity_waiting: per_member("capacity_waiting")?,
+        activation_waiting: per_member("activation_waiting")?,
+        restoring: per_member("restoring")?,
+        resident_cells: per_member("resident_cells")?,
+        memory_mib: per_member(MEMORY).unwrap_or_default(),
         state: String::new(),
     };
-    runtime.state = state(&runtime, share("owned_cells")?, share("occupied")?).to_string();
+    runtime.state = state(&runtime, per_member("owned_cells")?, per_member("occupied")?).to_string();
     Some(runtime)
 }
 
@@ -102,7 +103,7 @@ fn state(runtime: &Runtime, owned_cells: u64, occupied: u64) -> Value {
     })
 }
 
-/// As the operator rounds. A trace's values are within 0 and 1e12.
+/// Rounds up, as the operator does. The cast is safe, because a trace's values are between 0 and 1e12.
 #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss)]
 fn round_up(value: f64) -> u64 {
     value.ceil() as u64

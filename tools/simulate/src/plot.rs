@@ -1,6 +1,6 @@
 //! Draws load, replicas and actions as an SVG.
 
-// Seconds and counts are far within what an f64 holds exactly.
+// Seconds and counts are small enough for an f64 to hold exactly.
 #![allow(clippy::cast_precision_loss)]
 
 use plotters::{coord::Shift, prelude::*};
@@ -10,18 +10,18 @@ use crate::run::{Run, Step};
 const COLOURS: [RGBColor; 2] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0)];
 const FONT: (&str, u32) = ("sans-serif", 15);
 
-type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+type DrawResult = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
 /// Plots up to two runs of one trace, each under its label.
 pub fn plot(runs: &[(String, Run)]) -> Result<String, DrawingAreaErrorKind<std::io::Error>> {
     let mut svg = String::new();
-    if let Some(first) = runs.first() {
+    if let Some((label, first)) = runs.first() {
         let canvas = SVGBackend::with_string(&mut svg, (1000, 620)).into_drawing_area();
         canvas.fill(&WHITE)?;
-        let axis = Axis::over(first.1.seconds);
+        let axis = Axis::over(first.seconds);
         let (upper, lower) = canvas.split_vertically(290);
-        load(&upper, first, axis)?;
-        replicas(&lower, runs, axis)?;
+        draw_load(&upper, label, first, axis)?;
+        draw_replicas(&lower, runs, axis)?;
         canvas.present()?;
     }
     Ok(svg)
@@ -48,8 +48,8 @@ impl Axis {
         seconds as f64 / self.unit
     }
 
-    /// The corners of a line that holds each value until the next.
-    fn stairs(self, start: f64, steps: &[Step], value: impl Fn(&Step) -> Option<f64>) -> Vec<(f64, f64)> {
+    /// Returns the corners of a line that stays at each value until the next value.
+    fn step_line(self, start: f64, steps: &[Step], value: impl Fn(&Step) -> Option<f64>) -> Vec<(f64, f64)> {
         let mut corners = vec![(0.0, start)];
         let mut level = start;
         for (step, next) in steps.iter().filter_map(|step| Some((step, value(step)?))) {
@@ -63,7 +63,7 @@ impl Axis {
     }
 }
 
-fn load(area: &DrawingArea<SVGBackend<'_>, Shift>, (label, run): &(String, Run), axis: Axis) -> Drawn {
+fn draw_load(area: &DrawingArea<SVGBackend<'_>, Shift>, label: &str, run: &Run, axis: Axis) -> DrawResult {
     let values = || run.steps.iter().filter_map(|step| step.cpu_millicores);
     let top = values().fold(1.0, f64::max) * 1.25;
     let mut chart = ChartBuilder::on(area)
@@ -80,18 +80,18 @@ fn load(area: &DrawingArea<SVGBackend<'_>, Shift>, (label, run): &(String, Run),
         .y_desc("fleet CPU, millicores")
         .label_style(FONT)
         .draw()?;
-    let spells = run.steps.chunk_by(|a, b| a.overloaded == b.overloaded).collect::<Vec<_>>();
+    let periods = run.steps.chunk_by(|a, b| a.overloaded == b.overloaded).collect::<Vec<_>>();
     let shade = RED.mix(0.15).filled();
-    let overloads = spells.iter().enumerate().filter(|(_, spell)| spell[0].overloaded).map(|(index, spell)| {
-        let end = spells.get(index + 1).map_or(axis.end, |next| axis.at(next[0].seconds));
-        Rectangle::new([(axis.at(spell[0].seconds), 0.0), (end, top)], shade)
+    let overloads = periods.iter().enumerate().filter(|(_, period)| period[0].overloaded).map(|(index, period)| {
+        let end = periods.get(index + 1).map_or(axis.end, |next| axis.at(next[0].seconds));
+        Rectangle::new([(axis.at(period[0].seconds), 0.0), (end, top)], shade)
     });
     let label = format!("overloaded under {label}");
     chart
         .draw_series(overloads)?
         .label(label)
         .legend(move |(x, y)| Rectangle::new([(x, y - 6), (x + 20, y + 6)], shade));
-    let corners = axis.stairs(values().next().unwrap_or_default(), &run.steps, |step| step.cpu_millicores);
+    let corners = axis.step_line(values().next().unwrap_or_default(), &run.steps, |step| step.cpu_millicores);
     chart.draw_series([PathElement::new(corners, BLACK.stroke_width(2))])?;
     chart
         .configure_series_labels()
@@ -101,7 +101,7 @@ fn load(area: &DrawingArea<SVGBackend<'_>, Shift>, (label, run): &(String, Run),
         .draw()
 }
 
-fn replicas(area: &DrawingArea<SVGBackend<'_>, Shift>, runs: &[(String, Run)], axis: Axis) -> Drawn {
+fn draw_replicas(area: &DrawingArea<SVGBackend<'_>, Shift>, runs: &[(String, Run)], axis: Axis) -> DrawResult {
     let top = f64::from(runs.iter().map(|(_, run)| run.peak_replicas).max().unwrap_or_default()) * 1.25 + 1.0;
     let mut chart = ChartBuilder::on(area)
         .margin(16)
@@ -119,10 +119,10 @@ fn replicas(area: &DrawingArea<SVGBackend<'_>, Shift>, runs: &[(String, Run)], a
         .y_desc(description)
         .label_style(FONT)
         .draw()?;
-    // The first line is wider, so that it shows where the second lies on it.
+    // The first line is wider, so that it stays visible where the second line covers it.
     for (((label, run), colour), width) in runs.iter().zip(COLOURS).zip([4, 2]) {
         let start = run.actions.first().map_or(run.peak_replicas, |action| action.from);
-        let corners = axis.stairs(start.into(), &run.steps, |step| Some(step.replicas.into()));
+        let corners = axis.step_line(start.into(), &run.steps, |step| Some(step.replicas.into()));
         let line = colour.stroke_width(width);
         chart
             .draw_series([PathElement::new(corners, line)])?

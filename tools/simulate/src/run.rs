@@ -1,4 +1,4 @@
-//! The loop: observe, ask the plugin and the guard, apply, and let time pass.
+//! Runs the simulation loop: samples the members, calls the plugin and the guard, applies the result and advances time.
 
 use std::time::Duration;
 
@@ -15,15 +15,15 @@ use serde::Serialize;
 
 use crate::{
     members,
-    trace::{CPU, HOT_CPU, Row, Trace, plain},
+    trace::{CPU, HOT_CPU, Row, Trace, normalize_name},
 };
 
 /// How the simulated operator and members behave.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    /// How long a new member takes to be Ready. It is never sooner than the next observation.
+    /// How long a new member takes to become Ready. A member is never Ready before the next observation.
     pub startup: Duration,
-    /// Whether Automatic mode may remove members.
+    /// True if Automatic mode may remove members.
     pub scale_in: bool,
 }
 
@@ -31,52 +31,52 @@ pub struct Settings {
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
-    /// The capacity plugin.
+    /// The name of the capacity plugin.
     pub plugin: String,
-    /// The length of the run.
+    /// The length of the run in seconds.
     pub seconds: i64,
-    /// Members times hours.
+    /// The hours that all members ran, added together.
     pub replica_hours: f64,
     /// The time for which some member was at a high threshold, under memory pressure or had work waiting.
     pub overloaded_seconds: i64,
     /// The most members at any time.
     pub peak_replicas: i32,
-    /// Each change of count.
+    /// Every change of the replica count, in order.
     pub actions: Vec<Change>,
-    /// Each observation.
+    /// Every observation, in order.
     pub steps: Vec<Step>,
 }
 
-/// One observation.
+/// One observation of the fleet, with the decision that followed.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
-    /// When.
+    /// The time of the observation, in seconds from the start of the run.
     pub seconds: i64,
-    /// The count after the decision.
+    /// The replica count after the decision.
     pub replicas: i32,
-    /// The plugin's reason.
+    /// The reason that the plugin returned.
     pub reason: String,
-    /// The plugin's count within the bounds, whether or not it is applied.
+    /// The plugin's replica count, kept within the fleet's bounds, whether or not the count is applied.
     pub recommended: i32,
-    /// The fleet's total CPU, unless the trace has none here.
+    /// The fleet's total CPU usage, or `None` if the trace has no value at this time.
     pub cpu_millicores: Option<f64>,
-    /// Whether some member was overloaded.
+    /// True if any member was overloaded.
     pub overloaded: bool,
 }
 
-/// One change of count.
+/// One change of the replica count.
 #[derive(Clone, Debug, Serialize)]
 pub struct Change {
-    /// When.
+    /// The time of the change, in seconds from the start of the run.
     pub seconds: i64,
-    /// The count before.
+    /// The replica count before the change.
     pub from: i32,
-    /// The count after.
+    /// The replica count after the change.
     pub to: i32,
-    /// The plugin's reason.
+    /// The reason that the plugin returned.
     pub reason: String,
-    /// Its message, with the guard's notes.
+    /// The plugin's message, with the guard's notes.
     pub message: String,
 }
 
@@ -86,12 +86,12 @@ pub enum SimulationError {
     /// The fleet has no policy to run.
     #[error("the fleet has no capacity policy to run; add spec.capacity with mode ScaleOut or Automatic")]
     NoPolicy,
-    /// The plugin gave no usable answer.
+    /// The plugin returned no usable answer at this second of the run.
     #[error("at second {0}, {1}")]
     Policy(i64, Box<PolicyError>),
 }
 
-/// Runs the fleet from `spec.replicas` Ready members.
+/// Simulates the fleet under a trace, starting with `spec.replicas` Ready members.
 pub fn simulate(
     fleet: &CelldFleet,
     policy: &Policy,
@@ -100,13 +100,16 @@ pub fn simulate(
 ) -> Result<Run, SimulationError> {
     let is_active = |parameters: &&Capacity| parameters.mode != celld_api::fleet::CapacityMode::External;
     let parameters = fleet.spec.capacity.as_ref().filter(is_active).ok_or(SimulationError::NoPolicy)?;
-    let (interval, end) = (i64::from(parameters.sample_interval_seconds.max(1)), trace.end_ms() / 1000);
+    let interval = i64::from(parameters.sample_interval_seconds.max(1));
+    let end = trace.end_ms() / 1000;
     let startup = i64::try_from(settings.startup.as_secs()).unwrap_or(i32::MAX.into());
-    // Each member's serial number, and the second from which it is Ready.
+    // Each entry is a member's serial number and the second at which the member becomes Ready.
     let mut members: Vec<(u64, i64)> =
         (0..fleet.spec.replicas.unsigned_abs().into()).map(|serial| (serial, 0)).collect();
-    let (mut serials, mut applied, mut state, mut last_action) =
-        (members.len() as u64.., fleet.spec.replicas, None, None);
+    let mut serials = members.len() as u64..;
+    let mut applied = fleet.spec.replicas;
+    let mut state = None;
+    let mut last_action = None;
     let mut run = Run { plugin: policy.name.clone(), seconds: end, peak_replicas: applied, ..Run::default() };
     let mut replica_seconds = 0;
 
@@ -150,9 +153,9 @@ pub fn simulate(
         }
         state = answer.state;
 
-        let held = interval.min(end - seconds);
-        replica_seconds += held * i64::from(applied);
-        run.overloaded_seconds += held * i64::from(overloaded);
+        let step_seconds = interval.min(end - seconds);
+        replica_seconds += step_seconds * i64::from(applied);
+        run.overloaded_seconds += step_seconds * i64::from(overloaded);
         run.peak_replicas = run.peak_replicas.max(applied);
         let cpu_millicores =
             trace.cell(row, CPU).flatten().map(|cpu| cpu + trace.cell(row, HOT_CPU).flatten().unwrap_or_default());
@@ -172,7 +175,7 @@ pub fn simulate(
 
 fn signals(policy: &Policy, trace: &Trace, row: &Row) -> Vec<Signal> {
     let signal = |name: &String| {
-        let value = trace.cell(row, &plain(name)).flatten();
+        let value = trace.cell(row, &normalize_name(name)).flatten();
         Signal {
             name: name.clone(),
             reading: value
@@ -183,14 +186,16 @@ fn signals(policy: &Policy, trace: &Trace, row: &Row) -> Vec<Signal> {
     policy.signals.keys().map(signal).collect()
 }
 
-/// By the fleet's own thresholds, so that two plugins are measured alike.
+/// Returns true if a member is overloaded by the fleet's own thresholds, so that all plugins are measured alike.
 fn is_overloaded(parameters: &Capacity, sample: &Sample) -> bool {
     let reaches = |value: u64, threshold: i32| value >= threshold.unsigned_abs().into();
-    sample.usage.as_ref().is_ok_and(|usage| {
+    let is_usage_high = sample.usage.as_ref().is_ok_and(|usage| {
         reaches(usage.cpu_millicores, parameters.cpu_high_millicores)
             || reaches(usage.memory_mib, parameters.memory_high_mib)
-    }) || sample
-        .runtime
-        .as_ref()
-        .is_ok_and(|runtime| runtime.pressured || runtime.capacity_waiting + runtime.activation_waiting > 0)
+    });
+    is_usage_high
+        || sample
+            .runtime
+            .as_ref()
+            .is_ok_and(|runtime| runtime.pressured || runtime.capacity_waiting + runtime.activation_waiting > 0)
 }

@@ -1,4 +1,4 @@
-//! The rules of a configuration that its types do not express.
+//! Checks the rules of a configuration that its types do not express.
 
 use celld_manifest::{nearest, path};
 use celld_registry::Reference;
@@ -9,31 +9,39 @@ use crate::BUILTIN;
 
 const NO_NAMESPACE: &str = "this matches no fleet; name a namespace, or leave the key out";
 
-/// A field, and what is wrong with it.
+/// The path of a field, and a message that says what is wrong with the field.
 pub type Fault = (String, String);
 
-/// Whether a ConfigMap or a Secret can have this name.
+/// Returns true if a ConfigMap or a Secret can have this name.
 pub fn is_object_name(name: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let is_label = |label: &str| {
-        label.starts_with(is_plain) && label.ends_with(is_plain) && label.chars().all(|c| is_plain(c) || c == '-')
+        label.starts_with(is_alphanumeric)
+            && label.ends_with(is_alphanumeric)
+            && label.chars().all(|c| is_alphanumeric(c) || c == '-')
     };
     name.len() <= 253 && name.split('.').all(is_label)
 }
 
-/// A key whose last entry is commented out is null. Read as absent, these would match every fleet or trust any code.
-fn check_emptied(config: &Config) -> Result<(), Fault> {
+/// Refuses a null `match.namespaces` or `signatures`. A key is null when its last entry is commented out. If these keys
+/// were then read as absent, the selector would match every fleet and unsigned code would be trusted.
+fn check_null_keys(config: &Config) -> Result<(), Fault> {
     let is_null = |field: &String| {
-        config.written.pointer(&format!("/{}", path::segments(field).join("/"))).is_some_and(serde_json::Value::is_null)
+        config
+            .document
+            .pointer(&format!("/{}", path::segments(field).join("/")))
+            .is_some_and(serde_json::Value::is_null)
     };
     let bindings = (0..config.bindings.len()).map(|index| format!("bindings[{index}].match.namespaces"));
     let waves = (0..config.rollout.waves.len()).map(|index| format!("rollout.waves[{index}].match.namespaces"));
-    let emptied = bindings.chain(waves).chain(["signatures".to_owned()]).find(is_null);
-    emptied.map_or(Ok(()), |field| Err((field, "this key has no value; give it one, or leave the key out".to_owned())))
+    match bindings.chain(waves).chain(["signatures".to_owned()]).find(is_null) {
+        Some(field) => Err((field, "this key has no value; give it one, or leave the key out".to_owned())),
+        None => Ok(()),
+    }
 }
 
 pub fn check(config: &Config) -> Result<(), Fault> {
-    check_emptied(config)?;
+    check_null_keys(config)?;
     for (name, plugin) in &config.plugins {
         check_plugin(name, plugin).map_err(|message| (path::field("plugins", name), message.to_owned()))?;
     }
@@ -49,21 +57,25 @@ pub fn check(config: &Config) -> Result<(), Fault> {
         ));
     }
     let EngineLimits { stack, memory_budget } = config.sandbox.limits();
-    let (least, most, share) = (Bytes::kib(64), EngineLimits::MAX_STACK, EngineLimits::BUILTIN_SHARE);
+    let least = Bytes::kib(64);
+    let most = EngineLimits::MAX_STACK;
+    let share = EngineLimits::BUILTIN_SHARE;
     if !(least..=most).contains(&stack) {
         return Err(("sandbox.stack".to_owned(), format!("{stack} is out of range; use from {least} to {most}")));
     }
     if memory_budget < share {
         return Err(("sandbox.memoryBudget".to_owned(), format!("the built-ins alone are given {share}; use more")));
     }
-    check_waves(&config.rollout).and_then(|()| check_registries(config))
+    check_waves(&config.rollout)?;
+    check_registries(config)
 }
 
 fn check_waves(rollout: &Rollout) -> Result<(), Fault> {
     for (index, wave) in rollout.waves.iter().enumerate() {
-        let (earlier, name) = (&rollout.waves[..index], &wave.name);
+        let earlier = &rollout.waves[..index];
+        let name = &wave.name;
         let fault = |field: &str, message: &str| Err((format!("rollout.waves[{index}].{field}"), message.to_owned()));
-        if !is_plain_name(name) {
+        if !is_valid_name(name) {
             return fault(
                 "name",
                 "this cannot name a wave; use up to 63 letters, digits, dashes, dots and underscores",
@@ -77,7 +89,7 @@ fn check_waves(rollout: &Rollout) -> Result<(), Fault> {
     Ok(())
 }
 
-fn is_plain_name(name: &str) -> bool {
+fn is_valid_name(name: &str) -> bool {
     (1..=63).contains(&name.len()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
 }
 
@@ -105,7 +117,7 @@ fn check_plugin(name: &str, plugin: &PluginConfig) -> Result<(), &'static str> {
     let sources = [plugin.file.is_some(), plugin.builtin.is_some(), plugin.oci.is_some(), plugin.config_map.is_some()];
     if name == BUILTIN {
         Err("this name is taken by the built-in plugins; choose another")
-    } else if !is_plain_name(name) {
+    } else if !is_valid_name(name) {
         Err("this cannot name a plugin; use up to 63 letters, digits, dashes, dots and underscores")
     } else if sources.iter().filter(|is_set| **is_set).count() != 1 {
         Err("a plugin needs one source; set exactly one of file, builtin, oci and configMap")
@@ -139,7 +151,9 @@ fn check_binding(config: &Config, binding: &Binding) -> Result<(), Fault> {
     let known = || config.plugins.keys().map(String::as_str).chain([BUILTIN]);
     let mut names = bound.chain(shadows.map(|name| ("shadow".to_owned(), name)));
     let Some((field, name)) = names.find(|(_, name)| known().all(|known| known != *name)) else { return Ok(()) };
-    let remedy = nearest(name, known())
-        .map_or_else(|| "add it under plugins".to_owned(), |near| format!("did you mean {near}?"));
+    let remedy = match nearest(name, known()) {
+        Some(near) => format!("did you mean {near}?"),
+        None => "add it under plugins".to_owned(),
+    };
     Err((field, format!("there is no plugin {name:?}; {remedy}")))
 }

@@ -1,4 +1,4 @@
-//! Limits as the configuration spells them.
+//! Reads limits, sizes and durations as they are written in the configuration.
 
 use std::{
     borrow::Cow,
@@ -17,30 +17,30 @@ use serde_json::Value;
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct LimitsConfig {
-    /// Instructions in one call, roughly.
+    /// The most WebAssembly instructions that one call may run, roughly.
     fuel: Option<NonZeroU64>,
-    /// The time of one call.
+    /// The longest time that one call may take.
     timeout: Option<Span>,
-    /// All memories and tables of one instance.
+    /// The most memory that one instance may use, counting all of its memories and tables.
     memory: Option<Size>,
-    /// An answer.
+    /// The largest answer that the plugin may return.
     output: Option<Size>,
-    /// A capacity plugin's state.
+    /// The largest state that a capacity plugin may return.
     state: Option<Size>,
-    /// The log of one call.
+    /// The most log output that is kept from one call.
     log: Option<Size>,
-    /// The uncompressed component.
+    /// The largest size of the uncompressed component.
     module: Option<Size>,
-    /// Calls at once.
+    /// The most calls to the plugin that may run at once.
     concurrency: Option<NonZeroUsize>,
-    /// The memory of the process that compiles it.
+    /// The most memory that the process which compiles the component may use.
     compile_memory: Option<Size>,
-    /// The time for that process.
+    /// The longest time that compiling the component may take.
     compile_timeout: Option<Span>,
 }
 
 impl LimitsConfig {
-    /// These limits, with `base` for the rest.
+    /// Returns these limits, with the value from `defaults` for each limit that is not set.
     pub fn over(self, defaults: Limits) -> Limits {
         let size = |size: Option<Size>, default| size.map_or(default, |size| size.0);
         let span = |span: Option<Span>, default| span.map_or(default, |span| span.0);
@@ -59,18 +59,18 @@ impl LimitsConfig {
     }
 }
 
-/// The shared limits that differ from the defaults.
+/// The limits that all plugins share, where they differ from the defaults.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct SandboxConfig {
-    /// The stack of one call.
+    /// The largest stack that one call may use.
     stack: Option<Size>,
-    /// The memory of all running calls and compilations.
+    /// The most memory that all running calls and compilations may use together.
     memory_budget: Option<Size>,
 }
 
 impl SandboxConfig {
-    /// The defaults, with these in their place.
+    /// Returns these limits, with the default for each limit that is not set.
     pub fn limits(self) -> EngineLimits {
         let defaults = EngineLimits::default();
         EngineLimits {
@@ -80,7 +80,7 @@ impl SandboxConfig {
     }
 }
 
-/// A number of bytes, bare or as a Kubernetes quantity.
+/// A number of bytes, written as a plain number or as a Kubernetes quantity.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Size(pub Bytes);
@@ -108,7 +108,7 @@ impl TryFrom<Value> for Size {
 
     fn try_from(value: Value) -> Result<Self, InvalidValue> {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        // `16m` is a quantity too, of sixteen thousandths of a byte.
+        // `16m` is a valid quantity too, but it means sixteen thousandths of a byte.
         let amount = text.parse::<Quantity>().ok().filter(|amount| amount.millis() >= 1000 && !text.ends_with('m'));
         let bytes =
             amount.and_then(|amount| u32::try_from(amount.units()).ok()).map(|bytes| Self(Bytes(bytes as usize)));
@@ -124,7 +124,7 @@ impl FromStr for Span {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        // A century keeps every sum with a clock in range.
+        // With at most a century, adding the duration to the current time cannot overflow.
         const LONGEST: Duration = Duration::from_hours(100 * 366 * 24);
         let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
         let duration = duration.filter(|duration| !duration.is_zero() && *duration <= LONGEST);

@@ -26,7 +26,7 @@ pub use self::{
 };
 use crate::ComponentDigest;
 
-/// PEM text by the path of its file.
+/// The text of PEM files, by the path of each file.
 pub(crate) type Pems = BTreeMap<PathBuf, String>;
 
 /// Which plugins exist and which fleets they serve. The default gives every fleet the built-ins.
@@ -36,40 +36,41 @@ pub(crate) type Pems = BTreeMap<PathBuf, String>;
 pub struct Config {
     /// The plugins, by the names that bindings use.
     pub plugins: BTreeMap<String, PluginConfig>,
-    /// Which fleets get which plugins.
+    /// The bindings, which say which plugins serve which fleets.
     pub bindings: Vec<Binding>,
     /// How a change of policy reaches the fleets.
     pub rollout: Rollout,
-    /// The server that evaluates signals.
+    /// The Prometheus server that evaluates the plugins' signals.
     pub prometheus: Option<Prometheus>,
     /// The limits that all plugins share.
     pub sandbox: SandboxConfig,
-    /// How registries are reached, by host and port.
+    /// The connection settings of each registry, by host and port.
     pub registries: BTreeMap<String, Registry>,
-    /// Secrets of type kubernetes.io/dockerconfigjson in the operator's namespace. They are read for every pull.
+    /// The names of Secrets of type kubernetes.io/dockerconfigjson in the operator's namespace. The Secrets are read
+    /// for every pull.
     pub pull_secrets: Vec<String>,
-    /// Makes every plugin from a registry need a signature.
+    /// If this is set, every plugin from a registry must be signed.
     pub signatures: Option<Signatures>,
     /// The other files that this configuration depends on.
     #[serde(skip)]
     pub files: Vec<PathBuf>,
-    /// The text of those that hold certificates and keys.
+    /// The text of the files that hold certificates and keys.
     #[serde(skip)]
     pub(crate) pems: Pems,
-    /// The document.
+    /// The configuration document as JSON, without defaults.
     #[serde(skip)]
-    pub(crate) written: Value,
+    pub(crate) document: Value,
 }
 
-/// One plugin. It has exactly one source.
+/// The configuration of one plugin. A plugin has exactly one source: file, builtin, oci or configMap.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct PluginConfig {
-    /// A component on disk.
+    /// The path of a component on disk.
     pub file: Option<PathBuf>,
-    /// The built-in of this role, so that it can be given settings or limits.
+    /// Uses the built-in plugin of this role, so that the built-in can be given settings or limits.
     pub builtin: Option<BuiltinRole>,
-    /// A component in a registry, by manifest digest.
+    /// The reference of a component in a registry, with its manifest digest.
     #[schemars(with = "Option<String>", pattern("@sha256:[0-9a-fA-F]{64}$"))]
     pub oci: Option<Reference>,
     /// A component in a ConfigMap of the operator's namespace.
@@ -77,15 +78,15 @@ pub struct PluginConfig {
     /// The digest that the component must have.
     #[schemars(with = "Option<String>", pattern("^sha256:[0-9a-fA-F]{64}$"))]
     pub digest: Option<ComponentDigest>,
-    /// Handed to the plugin with every call.
+    /// The settings that are passed to the plugin with every call.
     pub settings: Option<Value>,
-    /// Further fields that the plugin may render as it likes.
+    /// Grants for a render plugin: the additional fields that the plugin may set to any value.
     #[schemars(with = "Vec<String>")]
     pub allow: Vec<Grant>,
-    /// Queries whose values a capacity plugin is given, by name.
+    /// PromQL queries by name. Their values are passed to a capacity plugin.
     #[schemars(with = "BTreeMap<String, String>")]
     pub signals: BTreeMap<String, Query>,
-    /// Changes to the default limits.
+    /// The plugin's limits, where they differ from the defaults.
     pub limits: LimitsConfig,
 }
 
@@ -93,9 +94,9 @@ pub struct PluginConfig {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum BuiltinRole {
-    /// The capacity policy.
+    /// The built-in capacity plugin.
     Capacity,
-    /// The healing policy.
+    /// The built-in healing plugin.
     Healing,
 }
 
@@ -112,66 +113,67 @@ impl From<BuiltinRole> for Role {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a mapping")]
 pub struct ConfigMapSource {
-    /// The ConfigMap.
+    /// The name of the ConfigMap.
     pub name: String,
     /// The key that holds the component.
     pub key: String,
 }
 
-/// Gives plugins to the fleets that it matches.
+/// A binding assigns plugins to the fleets that it matches.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct Binding {
-    /// The fleets; all of them if it is empty.
+    /// Selects the fleets that the binding applies to. An empty selector matches every fleet.
     #[serde(rename = "match")]
     pub selector: Selector,
-    /// The render pipeline.
+    /// The names of the render plugins, in the order in which they run.
     pub render: Option<Vec<String>>,
-    /// The capacity plugin.
+    /// The name of the capacity plugin.
     pub capacity: Option<String>,
-    /// The healing plugin.
+    /// The name of the healing plugin.
     pub healing: Option<String>,
-    /// Validation plugins, in addition to those of other bindings.
+    /// The names of validation plugins, which run in addition to the validation plugins of other bindings.
     pub validation: Vec<String>,
-    /// Overrides `--automatic-scale-in`.
+    /// Overrides `--automatic-scale-in` for the matched fleets.
     pub automatic_scale_in: Option<bool>,
     /// Lets healing replace the disk of the one member that is down even if nothing points at that disk. This can
     /// delete a sound disk, for example when a node pool is full.
     pub replace_disks_without_evidence: Option<bool>,
-    /// Candidates that are to be compared and never applied.
+    /// Candidate plugins, whose answers are compared with those of the active plugins and are never applied.
     pub shadow: Option<Shadow>,
 }
 
-/// A candidate for each role.
+/// The candidate plugins of a binding, by role.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a mapping")]
 pub struct Shadow {
-    /// A render pipeline.
+    /// The names of the plugins in the candidate render pipeline.
     pub render: Vec<String>,
-    /// A capacity plugin.
+    /// The name of the candidate capacity plugin.
     pub capacity: Option<String>,
-    /// A healing plugin.
+    /// The name of the candidate healing plugin.
     pub healing: Option<String>,
-    /// Validation plugins.
+    /// The names of the candidate validation plugins.
     pub validation: Vec<String>,
 }
 
-/// Picks fleets by namespace and label.
+/// Selects fleets by namespace and label.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a mapping")]
 pub struct Selector {
-    /// The fleet is in one of these.
+    /// A fleet matches only if it is in one of these namespaces.
     pub namespaces: Option<Vec<String>>,
-    /// The fleet has all of these.
+    /// A fleet matches only if it has all of these labels.
     pub labels: BTreeMap<String, String>,
 }
 
 impl Config {
-    /// The JSON Schema of the document, for editors.
+    /// Returns the JSON Schema of the configuration document, for editors.
     pub fn schema() -> Value {
         schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Self>().to_value()
     }
 
+    /// Sets the digest of each plugin that has none to the entry for its name in `digests`.
     pub(crate) fn pinned_to(mut self, digests: &BTreeMap<String, ComponentDigest>) -> Self {
         for (name, plugin) in &mut self.plugins {
             plugin.digest = plugin.digest.or(digests.get(name).copied());
@@ -179,35 +181,35 @@ impl Config {
         self
     }
 
-    /// All that the document says of how a plugin is fetched, and of whom it serves.
-    pub(crate) fn about(&self, plugin: &str) -> Value {
-        let names_it =
+    /// Returns every part of the configuration that says how a plugin is fetched and which fleets it serves.
+    pub(crate) fn plugin_inputs(&self, plugin: &str) -> Value {
+        let names_plugin =
             |binding: &Binding| Role::ALL.iter().any(|role| binding.names(*role).iter().any(|name| name == plugin));
-        let own = self.bindings.iter().enumerate().filter(|(_, binding)| names_it(binding));
-        let bindings: Vec<_> = own.map(|(index, _)| &self.written["bindings"][index]).collect();
-        let access = ["registries", "pullSecrets", "signatures"].map(|key| &self.written[key]);
-        serde_json::json!([self.written["plugins"][plugin], bindings, access, self.pems.values().collect::<Vec<_>>()])
+        let matching = self.bindings.iter().enumerate().filter(|(_, binding)| names_plugin(binding));
+        let bindings: Vec<_> = matching.map(|(index, _)| &self.document["bindings"][index]).collect();
+        let access = ["registries", "pullSecrets", "signatures"].map(|key| &self.document[key]);
+        serde_json::json!([self.document["plugins"][plugin], bindings, access, self.pems.values().collect::<Vec<_>>()])
     }
 
-    /// Whether any binding gives a plugin a role.
+    /// Returns true if any binding names the plugin for the role.
     pub fn binds(&self, plugin: &str, role: Role) -> bool {
         self.bindings.iter().any(|binding| binding.names(role).iter().any(|name| name == plugin))
     }
 
-    /// The roles for which a binding names a candidate for a fleet with this namespace and these labels.
+    /// Returns the roles that have a shadow candidate for a fleet with this namespace and these labels.
     pub fn shadowed_roles(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> Vec<Role> {
         let matching = self.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
         let candidates: Vec<_> = matching.map(Binding::candidates).collect();
         Role::ALL.into_iter().filter(|role| candidates.iter().any(|binding| !binding.names(*role).is_empty())).collect()
     }
 
-    /// The configuration in which the candidates are bound in place of the plugins in force.
+    /// Returns a copy of the configuration in which the shadow candidates are bound in place of the active plugins.
     #[must_use]
     pub fn of_candidates(&self) -> Self {
         Self { bindings: self.bindings.iter().map(Binding::candidates).collect(), ..self.clone() }
     }
 
-    /// The roles that any binding names.
+    /// Returns the roles for which any binding names a plugin.
     pub fn bound_roles(&self) -> Vec<Role> {
         Role::ALL
             .into_iter()
@@ -225,21 +227,19 @@ impl PluginConfig {
 impl Binding {
     fn candidates(&self) -> Self {
         let Shadow { render, capacity, healing, validation } = self.shadow.clone().unwrap_or_default();
-        let render = Some(render).filter(|stages| !stages.is_empty());
-        let (selector, automatic_scale_in) = (self.selector.clone(), self.automatic_scale_in);
         Self {
-            selector,
-            render,
+            selector: self.selector.clone(),
+            render: if render.is_empty() { None } else { Some(render) },
             capacity,
             healing,
             validation,
-            automatic_scale_in,
+            automatic_scale_in: self.automatic_scale_in,
             replace_disks_without_evidence: self.replace_disks_without_evidence,
             shadow: None,
         }
     }
 
-    /// The plugins that the binding names for a role.
+    /// Returns the names of the plugins that the binding has for a role.
     pub fn names(&self, role: Role) -> &[String] {
         match role {
             Role::Render => self.render.as_deref().unwrap_or_default(),
@@ -251,7 +251,7 @@ impl Binding {
 }
 
 impl Selector {
-    /// Whether an object with this namespace and these labels is picked.
+    /// Returns true if an object with this namespace and these labels matches the selector.
     pub fn matches(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> bool {
         self.namespaces.as_ref().is_none_or(|namespaces| namespaces.iter().any(|name| name == namespace))
             && self.labels.iter().all(|(key, value)| labels.and_then(|labels| labels.get(key)) == Some(value))

@@ -1,4 +1,4 @@
-//! Reads a configuration, and says on which line it is wrong.
+//! Reads a configuration, and reports the line of any error in it.
 
 use std::{
     fs::File,
@@ -17,17 +17,17 @@ use super::{
 /// Why a configuration cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConfigError {
-    /// It cannot be read.
+    /// The configuration cannot be read. The fields are its origin and the cause.
     #[error("cannot read the configuration {0}: {1}")]
     Read(String, String),
-    /// It has a fault.
+    /// The configuration has an error.
     #[error("{origin}:{line}: {message}")]
     Invalid {
-        /// The file or the ConfigMap.
+        /// The file or the ConfigMap that the configuration came from.
         origin: String,
-        /// The line of the fault.
+        /// The line that has the error.
         line: u64,
-        /// The field, the fault and the remedy.
+        /// The field's path, what is wrong with the field, and how to fix it.
         message: String,
     },
 }
@@ -35,16 +35,16 @@ pub enum ConfigError {
 /// A configuration as it was written.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConfigText {
-    /// Names it in messages.
+    /// The file or the ConfigMap that the text came from, as messages name it.
     pub origin: String,
-    /// What its paths are relative to.
+    /// The folder that paths in the configuration are relative to.
     pub folder: PathBuf,
-    /// The YAML.
+    /// The configuration as YAML text.
     pub text: String,
 }
 
 impl ConfigText {
-    /// Reads a file in any usual encoding.
+    /// Reads a configuration file in UTF-8 or UTF-16.
     pub fn read(file: &Path) -> Result<Self, ConfigError> {
         let origin = file.display().to_string();
         let text = File::open(file).map_err(ReadError::from).and_then(celld_manifest::read_text);
@@ -52,17 +52,17 @@ impl ConfigText {
         Ok(Self { origin, folder: file.parent().unwrap_or(file).to_owned(), text })
     }
 
-    /// Parses and checks it. Paths in the result are relative to the working directory.
+    /// Parses and checks the configuration. Paths in the result are relative to the working directory.
     pub fn parse(&self) -> Result<Config, ConfigError> {
         self.parse_with(Pems::new())
     }
 
-    /// `pems` stand in for the files of those names.
+    /// Parses and checks the configuration. A PEM file whose path is in `pems` is taken from there and is not read.
     pub(crate) fn parse_with(&self, pems: Pems) -> Result<Config, ConfigError> {
         let invalid = |line, message| ConfigError::Invalid { origin: self.origin.clone(), line, message };
         let documents = celld_manifest::read(self.text.as_bytes()).map_err(|error| unreadable(&self.origin, &error))?;
         let document = match documents.as_slice() {
-            // A file that was cut to nothing must not read as a choice of the built-ins.
+            // A file that was truncated to nothing must not be taken to select the built-ins.
             [] => return Err(invalid(1, "the configuration is empty; write {} to use the built-ins alone".to_owned())),
             [document] => document,
             [_, second, ..] => {
@@ -85,12 +85,12 @@ fn unreadable(origin: &str, error: &ReadError) -> ConfigError {
 }
 
 impl Config {
-    /// Reads and checks a file.
+    /// Reads and checks a configuration file.
     pub fn read(file: &Path) -> Result<Self, ConfigError> {
         ConfigText::read(file)?.parse()
     }
 
-    /// Checks a document whose paths are relative to `folder`. A fault is a field, and what is wrong with it.
+    /// Checks a document whose paths are relative to `folder`. An error holds a field's path and a message.
     pub fn from_value(value: Value, folder: &Path) -> Result<Self, Fault> {
         Self::build(value, folder, Pems::new())
     }
@@ -101,16 +101,18 @@ impl Config {
             let lists = ["plugins", "bindings", "sandbox", "registries", "pullSecrets", "rollout"];
             sections.retain(|key, section| !section.is_null() || !lists.contains(&key.as_str()));
         }
-        let mut config = Self { pems, written: value.clone(), ..celld_manifest::deserialize(value)? };
+        let mut config = Self { pems, document: value.clone(), ..celld_manifest::deserialize(value)? };
         config.resolve(folder)?;
-        check(&config).map(|()| config)
+        check(&config)?;
+        Ok(config)
     }
 
+    /// Joins every path to `folder`, reads the PEM files, and lists the files that the configuration depends on.
     fn resolve(&mut self, folder: &Path) -> Result<(), Fault> {
         let credentials =
             self.prometheus.iter_mut().flat_map(|server| server.ca_file.iter_mut().chain(&mut server.token_file));
-        for named in self.plugins.values_mut().filter_map(|plugin| plugin.file.as_mut()).chain(credentials) {
-            *named = folder.join(&named);
+        for file in self.plugins.values_mut().filter_map(|plugin| plugin.file.as_mut()).chain(credentials) {
+            *file = folder.join(&file);
         }
         self.files = self.plugins.values().filter_map(|plugin| plugin.file.clone()).collect();
         let authorities = self.registries.iter_mut().filter_map(|(host, registry)| {

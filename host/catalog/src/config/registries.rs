@@ -1,4 +1,4 @@
-//! How registries are reached, and whose signature a plugin from one needs.
+//! Configures how registries are reached, and who must have signed a plugin from a registry.
 
 use std::{
     fs::File,
@@ -12,18 +12,19 @@ use serde::Deserialize;
 
 use super::{Pems, Span};
 
-/// What differs for one registry. Without an entry, it is reached over HTTPS with the system's certificates.
+/// The settings of one registry. A registry without settings is reached over HTTPS with the system's certificates.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct Registry {
-    /// Certificates to trust beside the system's.
+    /// CA certificates to trust in addition to the system's certificates.
     pub ca: Option<Pem>,
-    /// Speaks to it without TLS.
+    /// If true, the registry is reached without TLS.
     pub plain_http: bool,
-    /// Tried in order before the registry itself: a host, with a path to put before the repository if it needs one.
+    /// Mirrors that are tried in order before the registry. Each is a host, with an optional path prefix for
+    /// repositories.
     #[schemars(with = "Vec<String>")]
     pub mirrors: Vec<Mirror>,
-    /// The time for one request; 30s by default.
+    /// The timeout of one request. The default is 30s.
     pub timeout: Option<Span>,
 }
 
@@ -31,7 +32,7 @@ pub struct Registry {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct Signatures {
-    /// Cosign public keys. A signature by any one of them is enough.
+    /// The trusted cosign public keys. A signature by any one of the keys is enough.
     #[schemars(length(min = 1))]
     pub public_keys: Vec<Pem>,
 }
@@ -48,7 +49,7 @@ pub struct Mirror {
 }
 
 impl Pem {
-    /// The file, unless this is the text itself.
+    /// Returns the path of the file, or `None` if the value is PEM text.
     pub(super) fn file(&self, folder: &Path) -> Option<PathBuf> {
         (!self.0.contains("-----BEGIN ")).then(|| folder.join(&self.0))
     }
@@ -56,8 +57,10 @@ impl Pem {
     /// Replaces a path with the file's text, which is taken from `known` or added to it.
     pub(super) fn resolve(&mut self, folder: &Path, known: &mut Pems) -> Result<(), String> {
         let Some(file) = self.file(folder) else { return Ok(()) };
-        let read = || File::open(&file).map_err(Into::into).and_then(celld_manifest::read_text);
-        let text = known.get(&file).cloned().map_or_else(read, Ok);
+        let text = match known.get(&file) {
+            Some(text) => Ok(text.clone()),
+            None => File::open(&file).map_err(Into::into).and_then(celld_manifest::read_text),
+        };
         self.0 =
             text.map_err(|error| format!("cannot read {}: {error}; give PEM text, or a file's path", file.display()))?;
         known.insert(file, self.0.clone());
@@ -66,7 +69,7 @@ impl Pem {
 }
 
 impl Signatures {
-    /// Every key; none if any entry is not a public key.
+    /// Returns every key, or `None` if there is no key or any entry is not a public key.
     pub fn keys(&self) -> Option<Vec<PublicKey>> {
         let keys: Option<Vec<_>> = self.public_keys.iter().map(|pem| PublicKey::from_pem(&pem.0)).collect();
         keys.map(|keys| keys.concat()).filter(|keys| !keys.is_empty())
@@ -74,7 +77,7 @@ impl Signatures {
 }
 
 impl Mirror {
-    /// The same thing, at the mirror.
+    /// Returns the reference to the same artifact at this mirror.
     pub(crate) fn redirect(&self, reference: &Reference) -> Reference {
         Reference {
             host: self.host.clone(),

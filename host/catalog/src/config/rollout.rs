@@ -1,4 +1,4 @@
-//! How a change of policy reaches the fleets.
+//! Configures how a change of policy reaches the fleets.
 
 use std::{num::NonZeroUsize, time::Duration};
 
@@ -8,30 +8,30 @@ use serde::Deserialize;
 
 use super::{Selector, Span};
 
-/// The pace and the order of a change.
+/// The pace and the order in which fleets take a change of policy.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct Rollout {
-    /// How many fleets change at once; 1 by default.
+    /// The most fleets that change at once. The default is 1.
     pub max_concurrent: NonZeroUsize,
-    /// How long a fleet may go without a member turning Ready before it halts the rest; 15m by default.
+    /// How long a changing fleet may go without a member becoming Ready before the rollout halts. The default is 15m.
     pub progress_deadline: Span,
-    /// Lets no further fleet begin.
+    /// If true, no further fleet begins its change.
     pub paused: bool,
-    /// Groups of fleets, in order. A fleet is in the first that matches it, and those in none come last.
+    /// Groups of fleets, in order. A fleet is in the first wave that matches it. Fleets that match no wave go last.
     pub waves: Vec<Wave>,
 }
 
-/// A group of fleets that takes a change before the next does.
+/// A group of fleets that takes a change before the next group does.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a mapping with name and match")]
 pub struct Wave {
-    /// Names it in status.
+    /// The name of the wave, as it is shown in a fleet's status.
     pub name: String,
-    /// Its fleets; all that are left if it is empty.
+    /// Selects the fleets of the wave. An empty selector matches every fleet that is not in an earlier wave.
     #[serde(default, rename = "match")]
     pub selector: Selector,
-    /// How long each of them must stay well after its change before the next wave begins.
+    /// How long each fleet of the wave must stay healthy after its change before the next wave begins.
     pub soak: Option<Span>,
 }
 
@@ -47,17 +47,20 @@ impl Default for Rollout {
 }
 
 impl Rollout {
-    /// The name of the wave of fleets that match no other.
+    /// The name of the last wave, which holds the fleets that match no configured wave.
     pub const LAST_WAVE: &str = "remaining";
 
-    /// The number of a fleet's wave.
+    /// Returns the index of a fleet's wave.
     pub fn wave_of(&self, fleet: &CelldFleet) -> usize {
         let has_fleet = |wave: &Wave| wave.selector.matches(fleet.namespace(), fleet.metadata.labels.as_ref());
         self.waves.iter().position(has_fleet).unwrap_or(self.waves.len())
     }
 
-    /// The name of the wave with this number, if there are waves.
+    /// Returns the name of the wave with this index, or `None` if no waves are configured.
     pub fn wave_name(&self, number: usize) -> Option<&str> {
-        (!self.waves.is_empty()).then(|| self.waves.get(number).map_or(Self::LAST_WAVE, |wave| &wave.name))
+        if self.waves.is_empty() {
+            return None;
+        }
+        Some(self.waves.get(number).map_or(Self::LAST_WAVE, |wave| &wave.name))
     }
 }

@@ -1,4 +1,4 @@
-//! Outside measurements for capacity plugins.
+//! Configures signals, which are measurements from Prometheus for capacity plugins.
 
 use std::{path::PathBuf, str::FromStr};
 
@@ -7,33 +7,36 @@ use serde::Deserialize;
 
 use super::limits::InvalidValue;
 
-/// The server that evaluates signals.
+/// The Prometheus server that evaluates signals.
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct Prometheus {
-    /// Its base URL.
+    /// The base URL of the server.
     pub url: String,
-    /// The certificates to trust in place of the system's.
+    /// The path of a file with CA certificates to trust in place of the system's certificates.
     pub ca_file: Option<PathBuf>,
-    /// A file with a bearer token.
+    /// The path of a file with a bearer token for the server.
     pub token_file: Option<PathBuf>,
 }
 
-/// A PromQL query, in which `$namespace` and `$fleet` stand for a fleet's. Either may be in braces.
+/// A PromQL query in which `$namespace` and `$fleet` stand for a fleet's namespace and name. They may also be written
+/// as `${namespace}` and `${fleet}`.
 #[derive(Clone, Debug, serde_with::DeserializeFromStr)]
 pub struct Query(String);
 
 impl Query {
-    /// The query for one fleet. Its names may hold nothing that could end a string or mean something in a pattern.
+    /// Returns the query for one fleet. Fails if the fleet's namespace or name has a character that could end a string
+    /// or have a meaning in a regular expression.
     pub fn for_fleet(&self, fleet: &CelldFleet) -> Result<String, InvalidValue> {
-        let is_plain = |name: &str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-        if !is_plain(fleet.namespace()) || !is_plain(fleet.name()) {
+        let is_safe = |name: &str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+        if !is_safe(fleet.namespace()) || !is_safe(fleet.name()) {
             return Err(InvalidValue("the fleet's name cannot be put into a query".to_owned()));
         }
-        let filled = |query: String, (name, value)| {
-            query.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
-        };
-        Ok([("namespace", fleet.namespace()), ("fleet", fleet.name())].into_iter().fold(self.0.clone(), filled))
+        let mut query = self.0.clone();
+        for (name, value) in [("namespace", fleet.namespace()), ("fleet", fleet.name())] {
+            query = query.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value);
+        }
+        Ok(query)
     }
 }
 
@@ -45,7 +48,10 @@ impl FromStr for Query {
         let mut characters = text.char_indices();
         while let Some((index, character)) = characters.next() {
             match (character, quote) {
-                ('\\', Some('"' | '\'')) => drop(characters.next()),
+                ('\\', Some('"' | '\'')) => {
+                    // Skip the escaped character.
+                    characters.next();
+                }
                 ('"' | '\'' | '`', None) => quote = Some(character),
                 ('$', _) => {
                     let name = text[index + 1..]

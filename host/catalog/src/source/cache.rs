@@ -1,6 +1,6 @@
-//! Components, manifests and signatures on disk, so that a restart does not need the registry.
+//! Keeps components, manifests and signatures on disk, so that a restart does not need the registry.
 //!
-//! Nothing in the folder is trusted: every entry is checked when it is read. A torn or altered one is a miss.
+//! Nothing in the folder is trusted: every entry is checked when it is read. An incomplete or altered entry is a miss.
 
 use std::{
     fs::{self, File},
@@ -14,30 +14,30 @@ use celld_sandbox::Bytes;
 
 use super::packed::read_within;
 
-/// Starts the name of every entry. No other file in the folder is counted or removed.
+/// The prefix of every entry's file name. No other file in the folder is counted or removed.
 const PREFIX: &str = "sha256-";
 
-/// A folder of bounded size, from which the entries that were used longest ago go first.
+/// A folder of bounded size. When the folder is full, the least recently used entries are removed first.
 #[derive(Clone, Debug)]
 pub struct Cache {
-    /// Where it is; with none, nothing is kept.
+    /// The path of the folder. If this is `None`, nothing is cached.
     pub folder: Option<PathBuf>,
-    /// The most that its entries take together.
+    /// The largest total size of the entries.
     pub size: Bytes,
 }
 
 impl Cache {
-    /// The bytes with this digest, if they are there and whole.
+    /// Returns the bytes with this digest, if the cache has them intact.
     pub fn get(&self, digest: Sha256) -> Option<Vec<u8>> {
         self.read(&digest.hex()).filter(|bytes| Sha256::of(bytes) == digest)
     }
 
-    /// Keeps bytes under their digest.
+    /// Stores bytes under their digest.
     pub fn put(&self, bytes: &[u8]) {
         self.write(&Sha256::of(bytes).hex(), bytes);
     }
 
-    /// The caller checks it against the keys.
+    /// Returns the cached signature bundle of a manifest. The caller must verify the bundle against the trusted keys.
     pub(super) fn signature(&self, manifest: ManifestDigest) -> Option<Vec<u8>> {
         self.read(&format!("{}.sig", manifest.0.hex()))
     }
@@ -46,14 +46,14 @@ impl Cache {
         self.write(&format!("{}.sig", manifest.0.hex()), bundle);
     }
 
-    /// Marks an entry as used, so that it is not the next to go.
+    /// Marks an entry as used, so that it is not the next entry to be removed.
     pub(crate) fn touch(&self, digest: Sha256) {
         self.open(&digest.hex());
     }
 
     fn open(&self, name: &str) -> Option<File> {
         let file = File::open(self.folder.as_ref()?.join(format!("{PREFIX}{name}"))).ok()?;
-        // A folder that is read-only can still be read.
+        // The error is ignored, because a read-only folder is still useful as a cache.
         let _ = file.set_modified(SystemTime::now());
         Some(file)
     }
@@ -63,11 +63,14 @@ impl Cache {
     }
 
     fn write(&self, name: &str, bytes: &[u8]) {
-        let Some(folder) = self.folder.as_ref().filter(|_| bytes.len() <= self.size.0) else { return };
+        let Some(folder) = &self.folder else { return };
+        if bytes.len() > self.size.0 {
+            return;
+        }
         let store = || {
             fs::create_dir_all(folder)?;
-            make_room(folder, (self.size.0 - bytes.len()) as u64)?;
-            // What a crash leaves of this has the prefix, and so goes in its turn.
+            evict(folder, (self.size.0 - bytes.len()) as u64)?;
+            // A partial file that a crash leaves behind has the prefix, so it is eventually removed like any entry.
             let mut partial = tempfile::Builder::new().prefix(PREFIX).suffix(".partial").tempfile_in(folder)?;
             partial.write_all(bytes)?;
             partial.persist(folder.join(format!("{PREFIX}{name}"))).map(drop).map_err(io::Error::from)
@@ -81,19 +84,21 @@ impl Cache {
     }
 }
 
-fn make_room(folder: &Path, mut room: u64) -> io::Result<()> {
-    let own = fs::read_dir(folder)?.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX));
-    let mut entries: Vec<_> = own
+/// Removes entries until the rest fit in `free_bytes`. The most recently used entries are kept first.
+fn evict(folder: &Path, mut free_bytes: u64) -> io::Result<()> {
+    let files = fs::read_dir(folder)?.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX));
+    let mut entries: Vec<_> = files
         .filter_map(|entry| {
-            entry.metadata().ok().and_then(|facts| Some((facts.modified().ok()?, facts.len(), entry.path())))
+            entry.metadata().ok().and_then(|metadata| Some((metadata.modified().ok()?, metadata.len(), entry.path())))
         })
         .collect();
     entries.sort();
     for (_, size, path) in entries.into_iter().rev() {
-        match room.checked_sub(size) {
-            Some(left) => room = left,
-            // Another process may have removed it first.
-            None => drop(fs::remove_file(path)),
+        if size <= free_bytes {
+            free_bytes -= size;
+        } else {
+            // The error is ignored, because another process may have removed the file first.
+            let _ = fs::remove_file(path);
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Where components come from. Whatever is handed on matches the digest that pins it.
+//! Reads components from files, ConfigMaps and registries. A component is used only if it matches its pinned digest.
 
 mod cache;
 mod oci;
@@ -20,13 +20,12 @@ pub use self::{
 };
 use crate::{ComponentDigest, config::ConfigMapSource};
 
-/// What loading needs from the place where it runs.
-
+/// Reads ConfigMaps and registry credentials for the loader. The operator and the commands read them differently.
 pub trait SourceProvider: Send + Sync {
-    /// The bytes under one key of a ConfigMap in the operator's namespace.
+    /// Returns the bytes under one key of a ConfigMap in the operator's namespace.
     fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>>;
 
-    /// The credentials for a repository, as they are now, and a sentence on any that could not be read.
+    /// Returns the current credentials for a repository, and an error message if some credentials could not be read.
     fn credentials<'a>(
         &'a self,
         reference: &'a Reference,
@@ -52,7 +51,7 @@ pub enum ObjectError {
     NoCluster { name: String },
 }
 
-/// Why a source gave no component.
+/// Why a source returned no component.
 #[derive(Debug, thiserror::Error)]
 pub enum SourceError {
     /// A file cannot be read.
@@ -64,20 +63,20 @@ pub enum SourceError {
     /// The registry failed, and so did each of its mirrors.
     #[error("cannot pull it from {0}")]
     Pull(String),
-    /// The bytes start like gzip, and are not.
+    /// The bytes start like gzip, but cannot be decompressed.
     #[error("it is damaged gzip ({0}); make it again with `celld-operator plugin configmap`")]
     Gzip(std::io::Error),
-    /// The component is not the one that is named.
+    /// The component does not have the configured digest.
     #[error(
         "its digest is {actual} and not {expected}; correct the file or the digest, which is that of the uncompressed component"
     )]
     Digest {
-        /// What the configuration says.
+        /// The digest in the configuration.
         expected: ComponentDigest,
-        /// What the bytes have.
+        /// The digest of the bytes that were read.
         actual: ComponentDigest,
     },
-    /// It is too large.
+    /// The component is too large.
     #[error(transparent)]
     Limit(#[from] Limit),
 }
@@ -85,12 +84,15 @@ pub enum SourceError {
 /// Reads a component file, plain or gzip.
 pub fn read_file(path: &Path, limit: Bytes) -> Result<Vec<u8>, SourceError> {
     let unreadable = |error| SourceError::File(path.to_owned(), error);
-    unpack(packed::read_within(File::open(path).map_err(unreadable)?, limit).map_err(unreadable)?, limit)
+    let file = File::open(path).map_err(unreadable)?;
+    let bytes = packed::read_within(file, limit).map_err(unreadable)?;
+    unpack(bytes, limit)
 }
 
-/// Fails if a digest is expected, and this is another.
+/// Fails if a digest is expected and the actual digest is different.
 pub(crate) fn verify(expected: Option<ComponentDigest>, actual: ComponentDigest) -> Result<(), SourceError> {
-    expected
-        .filter(|expected| *expected != actual)
-        .map_or(Ok(()), |expected| Err(SourceError::Digest { expected, actual }))
+    match expected {
+        Some(expected) if expected != actual => Err(SourceError::Digest { expected, actual }),
+        _ => Ok(()),
+    }
 }

@@ -1,4 +1,4 @@
-//! Pulls a component: from each mirror, and then from the registry itself.
+//! Pulls a component from a registry. The registry's mirrors are tried first.
 
 use std::{
     collections::HashMap,
@@ -15,34 +15,35 @@ use crate::config::Config;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The way to registries, as a configuration describes them.
+/// Pulls components from registries, with the registry settings of a configuration.
 pub struct Puller {
     pub(crate) cache: Cache,
     pub(crate) sources: Arc<dyn SourceProvider>,
-    /// The hosts that have asked for a pause: until when, and their words.
+    /// The hosts that have sent `Retry-After`, each with the end of its pause and the error to report until then.
     pauses: Mutex<HashMap<String, (Instant, Error)>>,
 }
 
 impl Puller {
-    /// Makes no request yet.
+    /// Creates a puller without making a request.
     pub fn new(cache: Cache, sources: Arc<dyn SourceProvider>) -> Self {
         Self { cache, sources, pauses: Mutex::default() }
     }
 
-    /// A repository with its credentials as they are now, and a sentence on any that could not be read.
-    pub async fn connect(&self, config: &Config, place: &Reference) -> (Result<Repository, Error>, Option<String>) {
-        let registry = config.registries.get(&place.host).cloned().unwrap_or_default();
-        let (credentials, trouble) = self.sources.credentials(place, &config.pull_secrets).await;
+    /// Returns a client for a repository with its current credentials, and an error message if some credentials could
+    /// not be read.
+    pub async fn connect(&self, config: &Config, location: &Reference) -> (Result<Repository, Error>, Option<String>) {
+        let registry = config.registries.get(&location.host).cloned().unwrap_or_default();
+        let (credentials, credential_error) = self.sources.credentials(location, &config.pull_secrets).await;
         let connection = Connection {
             authority: registry.ca.map(|pem| pem.0),
             plain_http: registry.plain_http,
             timeout: registry.timeout.map_or(TIMEOUT, |span| span.0),
             credentials,
         };
-        (Repository::new(&place.host, &place.repository, connection), trouble)
+        (Repository::new(&location.host, &location.repository, connection), credential_error)
     }
 
-    /// The component and its manifest's digest. A reference with no digest is looked up by its tag.
+    /// Returns the component and its manifest's digest. A reference with no digest is looked up by its tag.
     pub async fn pull(
         &self,
         config: &Config,
@@ -52,27 +53,28 @@ impl Puller {
         let keys = keys(config);
         let mirrors = config.registries.get(&reference.host).into_iter().flat_map(|registry| &registry.mirrors);
         let mut failures = Vec::new();
-        for place in mirrors.map(|mirror| mirror.redirect(reference)).chain([reference.clone()]).collect::<Vec<_>>() {
-            let pause = self.pauses.lock().get(&place.host).filter(|(until, _)| Instant::now() < *until).cloned();
+        for location in mirrors.map(|mirror| mirror.redirect(reference)).chain([reference.clone()]).collect::<Vec<_>>()
+        {
+            let pause = self.pauses.lock().get(&location.host).filter(|(until, _)| Instant::now() < *until).cloned();
             if let Some((_, error)) = pause {
-                failures.push(format!("{}: {error}", place.host));
+                failures.push(format!("{}: {error}", location.host));
                 continue;
             }
-            let (repository, trouble) = self.connect(config, &place).await;
-            let error = match async { self.fetch(&mut repository?, &place, keys.as_deref(), limit).await }.await {
+            let (repository, credential_error) = self.connect(config, &location).await;
+            let error = match async { self.fetch(&mut repository?, &location, keys.as_deref(), limit).await }.await {
                 Ok(pulled) => return Ok(pulled),
                 Err(Error::TooLarge { what: "component", .. }) => return Err(Limit::Module(limit).into()),
                 Err(error) => error,
             };
             if let Error::Busy { pause, .. } = error {
-                self.pauses.lock().insert(place.host.clone(), (Instant::now() + pause, error.clone()));
+                self.pauses.lock().insert(location.host.clone(), (Instant::now() + pause, error.clone()));
             }
-            failures.push(format!("{}: {}", place.host, error.explained(trouble)));
+            failures.push(format!("{}: {}", location.host, error.explained(credential_error)));
         }
         Err(SourceError::Pull(failures.join("; nor from ")))
     }
 
-    /// The component, if the cache has all of it with any signature that it needs.
+    /// Returns the component if the cache has its manifest, its bytes and any signature that it needs.
     pub(crate) fn cached(&self, config: &Config, reference: &Reference, limit: Bytes) -> Option<Vec<u8>> {
         let digest = reference.digest?;
         if let Some(keys) = keys(config) {
@@ -85,13 +87,13 @@ impl Puller {
     async fn fetch(
         &self,
         repository: &mut Repository,
-        place: &Reference,
+        location: &Reference,
         keys: Option<&[PublicKey]>,
         limit: Bytes,
     ) -> Result<(Vec<u8>, ManifestDigest), Error> {
-        let document = match place.digest {
+        let document = match location.digest {
             Some(digest) => repository.manifest(digest).await?,
-            None => repository.tagged(place.tag.as_deref().unwrap_or("latest")).await?,
+            None => repository.tagged(location.tag.as_deref().unwrap_or("latest")).await?,
         };
         let (digest, manifest) = (ManifestDigest(Sha256::of(&document)), Manifest::parse(&document)?);
         let layer = manifest.component()?;
@@ -110,7 +112,8 @@ impl Puller {
     }
 }
 
-/// With keys that cannot be read, nothing counts as signed.
+/// Returns the trusted keys if signatures are required. If a key cannot be read, the list is empty, so that nothing
+/// counts as signed.
 fn keys(config: &Config) -> Option<Vec<PublicKey>> {
     config.signatures.as_ref().map(|signatures| signatures.keys().unwrap_or_default())
 }

@@ -1,4 +1,4 @@
-//! A capacity case: members under a steady load, observed once or for a while.
+//! Runs a capacity case, in which members under a steady load are observed once or over a period.
 
 use celld_api::fleet::Layout;
 use celld_catalog::{Policy, config::Span};
@@ -11,23 +11,23 @@ use serde_json::{Value, json};
 
 use super::file::Case;
 
-/// A day at the default interval.
+/// The most observations before the last one. This is one day at the default interval.
 const MAX_OBSERVATIONS: u64 = 5760;
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
-pub struct WrittenMember {
+pub struct MemberSpec {
     ready: bool,
-    /// A null is unknown.
+    /// The member's CPU usage. Null means that the usage is unknown.
     cpu_millicores: Option<u64>,
     #[serde(rename = "memoryMiB")]
     memory_mib: u32,
     resident_cells: u64,
-    /// A merge patch for its `/state`. A null is no answer.
+    /// A merge patch for the member's `/state` response. Null means that the member does not answer.
     state: Value,
 }
 
-impl Default for WrittenMember {
+impl Default for MemberSpec {
     fn default() -> Self {
         Self { ready: true, cpu_millicores: Some(100), memory_mib: 128, resident_cells: 0, state: json!({}) }
     }
@@ -35,14 +35,14 @@ impl Default for WrittenMember {
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a mapping with format and data")]
-pub struct WrittenState {
+pub struct StateSpec {
     format: String,
     data: Value,
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a mapping with ago, before and after")]
-pub struct WrittenAction {
+pub struct ActionSpec {
     ago: Span,
     before: u32,
     after: u32,
@@ -51,17 +51,18 @@ pub struct WrittenAction {
 }
 
 pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
-    let (written, applied) = (&case.written, i32::try_from(case.loads.len()).unwrap_or(i32::MAX));
+    let spec = &case.spec;
+    let applied = i32::try_from(case.capacity_members.len()).unwrap_or(i32::MAX);
     let interval = case.fleet.spec.capacity.as_ref().map_or(1, |policy| policy.sample_interval_seconds.max(1));
-    let earlier = written.lasting.map_or(0, |span| span.0.as_secs() / u64::from(interval.unsigned_abs()));
-    let ask = |now: Timestamp, state| {
+    let earlier = spec.duration.map_or(0, |span| span.0.as_secs() / u64::from(interval.unsigned_abs()));
+    let call_plugin = |now: Timestamp, state| {
         let signal = |(name, value): (&String, &Option<f64>)| Signal {
             name: name.clone(),
             reading: value
                 .map(|value| Reading { value, age_ms: 0 })
                 .ok_or_else(|| "the case gives no value".to_owned()),
         };
-        let last_action = written.last_action.map(|WrittenAction { ago, before, after, manual }| Action {
+        let last_action = spec.last_action.map(|ActionSpec { ago, before, after, manual }| Action {
             at: super::healing::before(case.now, ago),
             before,
             after,
@@ -72,25 +73,29 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
             fleet: &case.fleet,
             now,
             applied,
-            samples: (0..).zip(&case.loads).map(|(ordinal, member)| member.sample(case, ordinal, now)).collect(),
-            signals: written.signals.iter().map(signal).collect(),
+            samples: (0..)
+                .zip(&case.capacity_members)
+                .map(|(ordinal, member)| member.sample(case, ordinal, now))
+                .collect(),
+            signals: spec.signals.iter().map(signal).collect(),
             state,
             last_action,
             interrupted: false,
-            scale_in: written.automatic_scale_in,
+            scale_in: spec.automatic_scale_in,
         };
         celld_policy::capacity::call_capacity(policy, request, &mut Recorder::disabled())
     };
-    let mut state = written.state.clone().map(|state| State { format: state.format, data: state.data.to_string() });
-    for back in (1..=earlier.min(MAX_OBSERVATIONS).cast_signed()).rev() {
-        let then = case.now.saturating_sub(SignedDuration::from_secs(back * i64::from(interval))).unwrap_or(case.now);
-        state = ask(then, state)?.state;
+    let mut state = spec.state.clone().map(|state| State { format: state.format, data: state.data.to_string() });
+    for intervals_ago in (1..=earlier.min(MAX_OBSERVATIONS).cast_signed()).rev() {
+        let then =
+            case.now.saturating_sub(SignedDuration::from_secs(intervals_ago * i64::from(interval))).unwrap_or(case.now);
+        state = call_plugin(then, state)?.state;
     }
-    ask(case.now, state).map(describe)
+    call_plugin(case.now, state).map(describe)
 }
 
-/// The name of a verdict, and its count.
-pub fn spell(verdict: Verdict) -> (&'static str, Option<u32>) {
+/// Returns the name of a verdict and its replica count.
+pub fn verdict_name_and_count(verdict: Verdict) -> (&'static str, Option<u32>) {
     match verdict {
         Verdict::Hold => ("hold", None),
         Verdict::Target(count) => ("target", Some(count)),
@@ -99,13 +104,14 @@ pub fn spell(verdict: Verdict) -> (&'static str, Option<u32>) {
     }
 }
 
+/// Returns a capacity result in the form that a case's `expect` is compared with.
 pub fn describe(answer: CapacityResult) -> Value {
-    let (verdict, count) = spell(answer.verdict);
+    let (verdict, count) = verdict_name_and_count(answer.verdict);
     let state = answer
         .state
         .map(|state| json!({"format": state.format, "data": serde_json::from_str::<Value>(&state.data).ok()}));
     json!({
-    "verdict": verdict,
+        "verdict": verdict,
         "count": count,
         "replicas": answer.decision.next.unwrap_or(answer.applied),
         "reason": answer.status.reason,
@@ -114,9 +120,10 @@ pub fn describe(answer: CapacityResult) -> Value {
     })
 }
 
-impl WrittenMember {
+impl MemberSpec {
     fn sample(&self, case: &Case, ordinal: u32, now: Timestamp) -> Sample {
-        let (at, bytes) = (now.as_millisecond(), u64::from(self.memory_mib) << 20);
+        let at = now.as_millisecond();
+        let bytes = u64::from(self.memory_mib) << 20;
         let mut state = json!({
             "owned_cells": self.resident_cells,
             "occupied": self.resident_cells,

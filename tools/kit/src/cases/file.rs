@@ -1,4 +1,4 @@
-//! Reads a file of cases, and says on which line it is wrong.
+//! Reads a file of cases, and reports the line of any error in it.
 
 use std::{
     collections::BTreeMap,
@@ -15,23 +15,23 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{capacity, fleet::Fleets, healing};
+use super::{capacity, fleet::FleetBuilder, healing};
 
 /// The plugin's name in the configuration of a case.
 const NAME: &str = "under-test";
-/// Monday, 2026-01-05T12:00:00Z, as in the SDK's test inputs.
+/// The default time of a case: Monday, 2026-01-05T12:00:00Z, as in the SDK's test inputs.
 const NOW: Timestamp = Timestamp::constant(1_767_614_400, 0);
 
-/// A field, and what is wrong with it.
+/// The path of a field, and a message that says what is wrong with the field.
 pub type Fault = (String, String);
 
 /// Why a file of cases cannot be run.
 #[derive(Debug, thiserror::Error)]
 pub enum CaseError {
-    /// It cannot be read.
+    /// The file cannot be read.
     #[error("cannot read {0}: {1}")]
     Read(PathBuf, ReadError),
-    /// It has a fault on this line.
+    /// The file has an error. The fields are the file's path, the line and the message.
     #[error("{0}:{1}: {2}")]
     Invalid(PathBuf, u64, String),
 }
@@ -40,35 +40,36 @@ pub enum CaseError {
 pub struct Suite {
     file: PathBuf,
     document: Document,
-    written: WrittenSuite,
+    spec: SuiteSpec,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a mapping with role and cases")]
-struct WrittenSuite {
-    role: WrittenRole,
+struct SuiteSpec {
+    role: RoleName,
     #[serde(default)]
     plugin: Map<String, Value>,
     #[serde(default)]
     sandbox: Value,
     #[serde(default)]
     fleet: Value,
-    cases: Vec<Written>,
+    cases: Vec<CaseSpec>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum WrittenRole {
+enum RoleName {
     Render,
     Capacity,
     Healing,
     Validation,
 }
 
+/// One case as it is written in the file.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 #[allow(clippy::struct_excessive_bools)]
-pub(super) struct Written {
+pub(super) struct CaseSpec {
     pub name: String,
     settings: Option<Value>,
     now: Option<Timestamp>,
@@ -79,13 +80,13 @@ pub(super) struct Written {
 
     members: Option<Vec<Value>>,
     pub signals: BTreeMap<String, Option<f64>>,
-    pub state: Option<capacity::WrittenState>,
-    pub last_action: Option<capacity::WrittenAction>,
+    pub state: Option<capacity::StateSpec>,
+    pub last_action: Option<capacity::ActionSpec>,
     #[serde(rename = "for")]
-    pub lasting: Option<Span>,
+    pub duration: Option<Span>,
     pub automatic_scale_in: bool,
-    pub rollout: Option<healing::WrittenCause>,
-    pub pending_change: Option<healing::WrittenCause>,
+    pub rollout: Option<healing::ChangeCause>,
+    pub pending_change: Option<healing::ChangeCause>,
     pub changes_keep_placement: bool,
     pub observed_for: Option<Span>,
     pub last_replacement: Option<Span>,
@@ -94,12 +95,12 @@ pub(super) struct Written {
     without_builtin: bool,
     old_fleet: Option<Value>,
     related: Vec<Value>,
-    pub user: Option<WrittenUser>,
+    pub user: Option<UserSpec>,
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a mapping with name and groups")]
-pub(super) struct WrittenUser {
+pub(super) struct UserSpec {
     pub name: String,
     #[serde(default)]
     pub groups: Vec<String>,
@@ -118,9 +119,9 @@ pub struct Case {
     pub(super) related: Vec<CelldFleet>,
     pub(super) preview: Option<CelldPreview>,
     pub(super) recorded: Option<Exchange>,
-    pub(super) loads: Vec<capacity::WrittenMember>,
-    pub(super) members: Vec<healing::WrittenMember>,
-    pub(super) written: Written,
+    pub(super) capacity_members: Vec<capacity::MemberSpec>,
+    pub(super) healing_members: Vec<healing::MemberSpec>,
+    pub(super) spec: CaseSpec,
 }
 
 impl Suite {
@@ -139,73 +140,75 @@ impl Suite {
                 return Err(invalid(second.line(""), "a second document starts here; put it in a file of its own"));
             }
         };
-        let written =
-            celld_manifest::deserialize(document.value.clone()).map_err(|fault| locate(file, &document, fault))?;
-        Ok(Self { file: file.to_owned(), document, written })
+        let spec = celld_manifest::deserialize(document.value.clone())
+            .map_err(|fault| error_with_line(file, &document, fault))?;
+        Ok(Self { file: file.to_owned(), document, spec })
     }
 
-    /// Whether the file says where the plugin is.
+    /// Returns true if the file says where the plugin's component is.
     pub fn names_a_source(&self) -> bool {
-        SOURCES.iter().any(|key| self.written.plugin.contains_key(*key))
+        SOURCES.iter().any(|key| self.spec.plugin.contains_key(*key))
     }
 
-    /// The cases. `component`, an absolute path, takes the place of the source that the file names.
+    /// Checks and returns the cases. `component` is an absolute path that overrides the source in the file.
     pub fn cases(&self, component: Option<&Path>) -> Result<Vec<Case>, CaseError> {
-        let mut plugin = self.written.plugin.clone();
+        let mut plugin = self.spec.plugin.clone();
         if let Some(component) = component {
             plugin.retain(|key, _| !SOURCES.contains(&key.as_str()) && key != "digest");
             plugin.insert("file".to_owned(), component.to_string_lossy().into());
         }
-        let mut fleets = Fleets::new(self.file.parent().unwrap_or(&self.file));
-        let cases = fleets.base(&self.written.fleet).map_err(|fault| within("fleet", fault)).and_then(|()| {
-            let cases = (0..self.written.cases.len()).map(|index| self.case(index, plugin.clone(), &mut fleets));
+        let mut fleets = FleetBuilder::new(self.file.parent().unwrap_or(&self.file));
+        let cases = fleets.set_base(&self.spec.fleet).map_err(|fault| within("fleet", fault)).and_then(|()| {
+            let cases = (0..self.spec.cases.len()).map(|index| self.case(index, plugin.clone(), &mut fleets));
             let cases = cases.collect::<Result<Vec<_>, _>>()?;
             if cases.is_empty() { Err(("cases".to_owned(), "there is no case; add one".to_owned())) } else { Ok(cases) }
         });
-        cases.map_err(|fault| locate(&self.file, &self.document, fault))
+        cases.map_err(|fault| error_with_line(&self.file, &self.document, fault))
     }
 
-    fn case(&self, index: usize, mut plugin: Map<String, Value>, fleets: &mut Fleets) -> Result<Case, Fault> {
-        let (at, mut written) = (path::entry("cases", index), self.written.cases[index].clone());
-        let role = match self.written.role {
-            WrittenRole::Render => Role::Render,
-            WrittenRole::Capacity => Role::Capacity,
-            WrittenRole::Healing => Role::Healing,
-            WrittenRole::Validation => Role::Validation,
+    fn case(&self, index: usize, mut plugin: Map<String, Value>, fleets: &mut FleetBuilder) -> Result<Case, Fault> {
+        let at = path::entry("cases", index);
+        let mut spec = self.spec.cases[index].clone();
+        let role = match self.spec.role {
+            RoleName::Render => Role::Render,
+            RoleName::Capacity => Role::Capacity,
+            RoleName::Healing => Role::Healing,
+            RoleName::Validation => Role::Validation,
         };
-        let here = |key: &'static str| {
+        let in_field = |key: &'static str| {
             let at = path::field(&at, key);
             move |fault| within(&at, fault)
         };
-        check_keys(role, &self.document.value["cases"][index], &written.expect).map_err(|fault| within(&at, fault))?;
-        if written.name.is_empty() {
-            written.name = format!("case {}", index + 1);
+        check_keys(role, &self.document.value["cases"][index], &spec.expect).map_err(|fault| within(&at, fault))?;
+        if spec.name.is_empty() {
+            spec.name = format!("case {}", index + 1);
         }
-        plugin.extend(written.settings.clone().map(|settings| ("settings".to_owned(), settings)));
+        plugin.extend(spec.settings.clone().map(|settings| ("settings".to_owned(), settings)));
         let bound = match role {
-            Role::Render if !written.without_builtin => json!([celld_catalog::BUILTIN, NAME]),
+            Role::Render if !spec.without_builtin => json!([celld_catalog::BUILTIN, NAME]),
             Role::Render | Role::Validation => json!([NAME]),
             Role::Capacity | Role::Healing => json!(NAME),
         };
-        let config = json!({"plugins": {NAME: plugin}, "bindings": [{role.to_string(): bound}], "sandbox": self.written.sandbox});
+        let config =
+            json!({"plugins": {NAME: plugin}, "bindings": [{role.to_string(): bound}], "sandbox": self.spec.sandbox});
         let config = Config::from_value(config, &fleets.folder)
             .map_err(|(field, message)| (field.replacen(&format!("plugins.{NAME}"), "plugin", 1), message))?;
 
-        let recorded: Option<Exchange> = written
+        let recorded: Option<Exchange> = spec
             .input
             .as_ref()
             .map(|input| celld_manifest::deserialize(json!({"role": role.to_string(), "input": input})))
             .transpose()
-            .map_err(here("input"))?;
-        let fleet = match recorded.as_ref().filter(|_| role != Role::Validation) {
-            Some(exchange) => serde_json::from_str(exchange.object())
-                .map_err(|error| here("input")(("fleet".to_owned(), error.to_string())))?,
-            None => fleets.make(&written.fleet).map_err(here("fleet"))?,
+            .map_err(in_field("input"))?;
+        let fleet = match &recorded {
+            Some(exchange) if role != Role::Validation => serde_json::from_str(exchange.object())
+                .map_err(|error| in_field("input")(("fleet".to_owned(), error.to_string())))?,
+            _ => fleets.build(&spec.fleet).map_err(in_field("fleet"))?,
         };
         let members =
-            written.members.clone().unwrap_or_else(|| vec![json!({}); fleet.spec.replicas.unsigned_abs() as usize]);
+            spec.members.clone().unwrap_or_else(|| vec![json!({}); fleet.spec.replicas.unsigned_abs() as usize]);
         if !(1..=100).contains(&members.len()) {
-            return Err(here("members")((
+            return Err(in_field("members")((
                 String::new(),
                 "a fleet has from 1 to 100 members; list that many".to_owned(),
             )));
@@ -215,32 +218,38 @@ impl Suite {
             config,
             role,
             line: self.document.line(&at),
-            now: written.now.unwrap_or(NOW),
-            old_fleet: written.old_fleet.as_ref().map(|old| fleets.make(old)).transpose().map_err(here("oldFleet"))?,
-            related: written
+            now: spec.now.unwrap_or(NOW),
+            old_fleet: spec
+                .old_fleet
+                .as_ref()
+                .map(|old| fleets.build(old))
+                .transpose()
+                .map_err(in_field("oldFleet"))?,
+            related: spec
                 .related
                 .iter()
-                .map(|other| fleets.make(other))
+                .map(|other| fleets.build(other))
                 .collect::<Result<_, _>>()
-                .map_err(here("related"))?,
-            preview: written
+                .map_err(in_field("related"))?,
+            preview: spec
                 .preview
                 .as_ref()
                 .map(|change| super::fleet::preview(&fleet, change))
                 .transpose()
-                .map_err(here("preview"))?,
+                .map_err(in_field("preview"))?,
             recorded,
-            loads: celld_manifest::deserialize(for_role(Role::Capacity)).map_err(here("members"))?,
-            members: celld_manifest::deserialize(for_role(Role::Healing)).map_err(here("members"))?,
+            capacity_members: celld_manifest::deserialize(for_role(Role::Capacity)).map_err(in_field("members"))?,
+            healing_members: celld_manifest::deserialize(for_role(Role::Healing)).map_err(in_field("members"))?,
             fleet,
-            written,
+            spec,
         })
     }
 }
 
 const SOURCES: [&str; 4] = ["file", "oci", "configMap", "builtin"];
 
-/// A key that is ignored, or an expectation that checks nothing, would pass for a test.
+/// Refuses keys that do not apply to the role, and an empty `expect`. Such a case would succeed without testing what
+/// its author meant it to test.
 fn check_keys(role: Role, case: &Value, expect: &Map<String, Value>) -> Result<(), Fault> {
     let (inputs, answers): (&[&str], &[&str]) = match role {
         Role::Render => (&["withoutBuiltin"], &["pod", "objects"]),
@@ -266,8 +275,8 @@ fn check_keys(role: Role, case: &Value, expect: &Map<String, Value>) -> Result<(
     };
     let inputs =
         if case.get("input").is_some() { vec!["input", "automaticScaleIn"] } else { [&["fleet"], inputs].concat() };
-    let (inputs, answers) =
-        ([&["name", "settings", "expect"], &inputs[..]].concat(), [answers, &["refused", "error"]].concat());
+    let inputs = [&["name", "settings", "expect"], &inputs[..]].concat();
+    let answers = [answers, &["refused", "error"]].concat();
     if let Some(key) = case.as_object().into_iter().flat_map(Map::keys).find(|key| !inputs.contains(&key.as_str())) {
         return Err((
             key.clone(),
@@ -285,12 +294,13 @@ fn check_keys(role: Role, case: &Value, expect: &Map<String, Value>) -> Result<(
     }
 }
 
+/// Prefixes the field of a fault with the path of its parent.
 fn within(parent: &str, (field, message): Fault) -> Fault {
     let dot = if field.is_empty() || field.starts_with('[') { "" } else { "." };
     (format!("{parent}{dot}{field}"), message)
 }
 
-fn locate(file: &Path, document: &Document, (field, message): Fault) -> CaseError {
+fn error_with_line(file: &Path, document: &Document, (field, message): Fault) -> CaseError {
     let line = document.line(&field);
     CaseError::Invalid(file.to_owned(), line, if field.is_empty() { message } else { format!("{field}: {message}") })
 }

@@ -1,4 +1,4 @@
-//! The fleet of a case: a sample or a manifest with changes, as an API server would store it.
+//! Builds the fleet of a case from a sample or a manifest and the case's changes, as an API server would store it.
 
 use std::{
     fs::File,
@@ -12,14 +12,14 @@ use serde_json::{Value, json};
 
 use super::file::Fault;
 
-pub struct Fleets {
-    /// What paths are relative to.
+pub struct FleetBuilder {
+    /// The folder that the paths of manifests are relative to.
     pub folder: PathBuf,
     definition: Definition,
     base: Value,
 }
 
-impl Fleets {
+impl FleetBuilder {
     pub fn new(folder: &Path) -> Self {
         let base = json!({
             "apiVersion": celld_api::API_VERSION,
@@ -37,15 +37,17 @@ impl Fleets {
         Self { folder: folder.to_owned(), definition: Definition::new(crd::schema::<CelldFleet>()), base }
     }
 
-    /// Sets what every case starts from.
-    pub fn base(&mut self, change: &Value) -> Result<(), Fault> {
-        self.make(change)?;
-        self.changed(change).map(|base| self.base = base)
+    /// Checks a change and applies it to the base fleet, which every case starts from.
+    pub fn set_base(&mut self, change: &Value) -> Result<(), Fault> {
+        self.build(change)?;
+        self.base = self.changed_manifest(change)?;
+        Ok(())
     }
 
-    /// `change` is a merge patch, or the path of a manifest.
-    pub fn make(&mut self, change: &Value) -> Result<CelldFleet, Fault> {
-        let manifest = self.changed(change)?;
+    /// Returns the base fleet with a change applied. `change` is a merge patch, or the path of a manifest to use
+    /// instead.
+    pub fn build(&mut self, change: &Value) -> Result<CelldFleet, Fault> {
+        let manifest = self.changed_manifest(change)?;
         let Admitted { object, faults, .. } = self.definition.admit(manifest, None);
         if let Some(fault) = faults.into_iter().next() {
             return Err((fault.field, format!("{}; {}", fault.message, fault.remedy)));
@@ -56,7 +58,7 @@ impl Fleets {
         Ok(fleet)
     }
 
-    fn changed(&self, change: &Value) -> Result<Value, Fault> {
+    fn changed_manifest(&self, change: &Value) -> Result<Value, Fault> {
         let mut manifest = self.base.clone();
         match change {
             Value::Null => {}
@@ -73,12 +75,14 @@ impl Fleets {
             .into_iter()
             .flat_map(Document::into_objects);
         let mut fleets: Vec<_> = objects.filter(|object| object.value["kind"] == "CelldFleet").collect();
-        let only = fleets.pop().filter(|_| fleets.is_empty());
-        only.map(|fleet| fleet.value).ok_or_else(|| format!("{file} must hold exactly one CelldFleet"))
+        match fleets.pop() {
+            Some(fleet) if fleets.is_empty() => Ok(fleet.value),
+            _ => Err(format!("{file} must hold exactly one CelldFleet")),
+        }
     }
 }
 
-/// A preview `feature` of a fleet, with a merge patch applied.
+/// Returns a preview of `parent` that is named `feature`, with a merge patch applied.
 pub fn preview(parent: &CelldFleet, change: &Value) -> Result<CelldPreview, Fault> {
     let mut manifest = json!({
         "metadata": {"name": "feature", "namespace": parent.namespace()},
@@ -86,6 +90,8 @@ pub fn preview(parent: &CelldFleet, change: &Value) -> Result<CelldPreview, Faul
     });
     json_patch::merge(&mut manifest, change);
     let Admitted { object, faults, .. } = Definition::new(crd::schema::<CelldPreview>()).admit(manifest, None);
-    let refusal = |fault: celld_schema::Fault| Err((fault.field, format!("{}; {}", fault.message, fault.remedy)));
-    faults.into_iter().next().map_or_else(|| celld_manifest::deserialize(object), refusal)
+    if let Some(fault) = faults.into_iter().next() {
+        return Err((fault.field, format!("{}; {}", fault.message, fault.remedy)));
+    }
+    celld_manifest::deserialize(object)
 }

@@ -1,4 +1,4 @@
-//! A healing case: members that have long been well, but for what the case says.
+//! Runs a healing case. Every member has been healthy for a day, unless the case says otherwise.
 
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ const REVISION: &str = "current";
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
-pub struct WrittenMember {
+pub struct MemberSpec {
     down_for: Option<Span>,
     ready_for: Option<Span>,
     /// How long past its `deletionTimestamp` the Pod is.
@@ -42,7 +42,7 @@ pub struct WrittenMember {
 enum Disk {
     #[default]
     Bound,
-    /// Made for the current Pod.
+    /// The disk was created for the member's current Pod.
     New,
     Pending,
     Lost,
@@ -52,22 +52,24 @@ enum Disk {
 /// Who made a change.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum WrittenCause {
+pub enum ChangeCause {
     Owner,
     Platform,
 }
 
+/// Returns the time that is `span` before `now`, in Unix milliseconds.
 pub fn before(now: Timestamp, span: Span) -> i64 {
     now.as_millisecond().saturating_sub(span.0.as_millis().try_into().unwrap_or(i64::MAX))
 }
 
 pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
-    let members: Vec<_> = (0..).zip(&case.members).map(|(ordinal, member)| member.facts(case, ordinal)).collect();
-    let change = case.written.rollout.map(|cause| TemplateChange {
+    let members: Vec<_> =
+        (0..).zip(&case.healing_members).map(|(ordinal, member)| member.facts(case, ordinal)).collect();
+    let change = case.spec.rollout.map(|cause| TemplateChange {
         at: before(case.now, DAY),
         cause: match cause {
-            WrittenCause::Owner => Cause::Owner,
-            WrittenCause::Platform => Cause::Platform,
+            ChangeCause::Owner => Cause::Owner,
+            ChangeCause::Platform => Cause::Platform,
         },
     });
     let current_revision = if change.is_some() { "earlier" } else { REVISION }.to_owned();
@@ -87,26 +89,27 @@ pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
 }
 
 fn extra(case: &Case, members: &[Member]) -> Extra {
-    let written = &case.written;
+    let spec = &case.spec;
     let mut extra = Extra::default();
-    extra.observed_since = written.observed_for.map_or(0, |span| before(case.now, span));
-    extra.replace_without_evidence = written.replace_disks_without_evidence;
-    extra.pending_change = written.pending_change.map(|cause| match cause {
-        WrittenCause::Owner => Author::Owner,
-        WrittenCause::Platform => Author::Platform,
+    extra.observed_since = spec.observed_for.map_or(0, |span| before(case.now, span));
+    extra.replace_without_evidence = spec.replace_disks_without_evidence;
+    extra.pending_change = spec.pending_change.map(|cause| match cause {
+        ChangeCause::Owner => Author::Owner,
+        ChangeCause::Platform => Author::Platform,
     });
-    extra.changes_keep_placement = written.changes_keep_placement;
-    extra.last_replacement_at = written.last_replacement.map(|span| before(case.now, span));
-    extra.missing_prerequisite.clone_from(&written.missing_prerequisite);
-    for (written, member) in case.members.iter().zip(members).filter(|(written, _)| written.is_down()) {
+    extra.changes_keep_placement = spec.changes_keep_placement;
+    extra.last_replacement_at = spec.last_replacement.map(|span| before(case.now, span));
+    extra.missing_prerequisite.clone_from(&spec.missing_prerequisite);
+    for (spec, member) in case.healing_members.iter().zip(members).filter(|(spec, _)| spec.is_down()) {
         let facts = extra.members.entry(member.name.clone()).or_default();
-        facts.never_ready = written.disk == Disk::New;
-        facts.out_of_memory = written.out_of_memory;
-        facts.volume_event.clone_from(&written.volume_event);
+        facts.never_ready = spec.disk == Disk::New;
+        facts.out_of_memory = spec.out_of_memory;
+        facts.volume_event.clone_from(&spec.volume_event);
     }
     extra
 }
 
+/// Returns a healing decision in the form that a case's `expect` is compared with.
 pub fn describe(decision: &Decision) -> Value {
     let (verdict, member, until) = match decision.verdict {
         Verdict::Nothing => ("nothing", None, None),
@@ -118,25 +121,29 @@ pub fn describe(decision: &Decision) -> Value {
     json!({"verdict": verdict, "member": member, "until": until, "reason": decision.reason, "message": decision.message})
 }
 
-impl WrittenMember {
+impl MemberSpec {
     fn is_down(&self) -> bool {
         self.down_for.is_some() || self.waiting().is_some() || self.unschedulable.is_some()
     }
 
-    /// The two further facts each imply the reason that Kubernetes would give.
+    /// Returns the container's waiting reason. If the case has none, `outOfMemory` and `volumeEvent` each imply the
+    /// reason that Kubernetes would report.
     fn waiting(&self) -> Option<String> {
         match &self.waiting {
             None if self.out_of_memory => Some("CrashLoopBackOff".to_owned()),
             None if self.volume_event.is_some() => Some("ContainerCreating".to_owned()),
-            written => written.clone(),
+            reason => reason.clone(),
         }
     }
 
     fn facts(&self, case: &Case, ordinal: u32) -> Member {
         let ago = |span| before(case.now, span);
         let is_down = self.is_down();
-        let changed_at =
-            self.down_for.or(self.ready_for).map_or(if is_down { case.now.as_millisecond() } else { ago(DAY) }, ago);
+        let changed_at = match self.down_for.or(self.ready_for) {
+            Some(span) => ago(span),
+            None if is_down => case.now.as_millisecond(),
+            None => ago(DAY),
+        };
         let created_at = changed_at.min(ago(DAY));
         let pod = Pod {
             uid: format!("pod-{ordinal}"),

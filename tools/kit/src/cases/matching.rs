@@ -1,12 +1,12 @@
-//! Compares an answer with what a case expects of it. What the case does not mention may be anything.
+//! Compares an answer with what a case expects. A field that the case does not mention may have any value.
 
 use celld_manifest::path;
 use serde_json::{Map, Value};
 
 /// Under these keys, the expected text need only be part of the actual one.
-const PROSE: [&str; 3] = ["message", "remedy", "error"];
+const SUBSTRING_KEYS: [&str; 3] = ["message", "remedy", "error"];
 
-/// A sentence for each difference.
+/// Returns a message for each difference between the expected answer and the actual answer.
 pub fn differences(expected: &Map<String, Value>, actual: &Value) -> Vec<String> {
     let expects_failure =
         ["error", "refused"].iter().any(|key| expected.get(*key).is_some_and(|value| !value.is_null()));
@@ -25,45 +25,55 @@ fn compare(field: &str, expected: &Value, actual: &Value) -> Vec<String> {
                 .collect();
         }
         (Value::Array(wanted), Value::Null) => wanted.is_empty(),
-        (Value::Array(wanted), Value::Array(found)) if !wanted.is_empty() => return entries(field, wanted, found),
+        (Value::Array(wanted), Value::Array(found)) if !wanted.is_empty() => {
+            return compare_entries(field, wanted, found);
+        }
         (Value::String(part), Value::String(text))
-            if path::segments(field).last().is_some_and(|key| PROSE.contains(key)) =>
+            if path::segments(field).last().is_some_and(|key| SUBSTRING_KEYS.contains(key)) =>
         {
             text.contains(part)
         }
         (Value::Number(wanted), Value::Number(found)) => wanted.as_f64() == found.as_f64(),
         _ => expected == actual,
     };
-    if is_match { Vec::new() } else { vec![format!("{field}: expected {}, got {}", shown(expected), shown(actual))] }
+    if is_match {
+        Vec::new()
+    } else {
+        vec![format!("{field}: expected {}, got {}", display_value(expected), display_value(actual))]
+    }
 }
 
-/// Each expected entry matches one of the list's own, in any order. Only findings must all be listed.
-fn entries(field: &str, wanted: &[Value], found: &[Value]) -> Vec<String> {
-    let (mut left, mut differences) = (found.iter().collect::<Vec<_>>(), Vec::new());
-    // The most exact go first, so that a vague one does not take their match.
+/// Matches each expected entry with a different actual entry, in any order. Extra actual entries are allowed, except in
+/// `findings`.
+fn compare_entries(field: &str, wanted: &[Value], found: &[Value]) -> Vec<String> {
+    let mut unmatched: Vec<_> = found.iter().collect();
+    let mut differences = Vec::new();
+    // The most detailed entries are matched first, so that a less detailed entry does not take their match.
     let mut wanted: Vec<_> = wanted.iter().collect();
     wanted.sort_by_key(|wanted| std::cmp::Reverse(wanted.to_string().len()));
     for wanted in wanted {
-        // A finding has all of its keys, so any other is misspelled.
+        // An actual finding has every valid key, so an expected key that it lacks is misspelled.
         let has_keys = |found: &Value| {
             field != "findings"
                 || wanted.as_object().into_iter().flat_map(Map::keys).all(|key| found.get(key).is_some())
         };
-        match left.iter().position(|found| has_keys(found) && compare(field, wanted, found).is_empty()) {
-            Some(index) => _ = left.remove(index),
+        match unmatched.iter().position(|found| has_keys(found) && compare(field, wanted, found).is_empty()) {
+            Some(index) => {
+                unmatched.remove(index);
+            }
             None => differences.push(format!(
                 "{field}: no entry is left that is like {} in {}",
-                shown(wanted),
-                shown(&found.into())
+                display_value(wanted),
+                display_value(&found.into())
             )),
         }
     }
     if field == "findings" && differences.is_empty() {
-        differences.extend(left.iter().map(|found| format!("{field}: {} is not expected", shown(found))));
+        differences.extend(unmatched.iter().map(|found| format!("{field}: {} is not expected", display_value(found))));
     }
     differences
 }
 
-fn shown(value: &Value) -> String {
+fn display_value(value: &Value) -> String {
     if value.is_null() { "nothing".to_owned() } else { celld_text::clean(&value.to_string(), 600) }
 }

@@ -1,4 +1,4 @@
-//! Declared inputs and expected answers, run through the real sandbox and guard.
+//! Runs a plugin's test cases, each an input with an expected answer, through the real sandbox and guard.
 
 mod capacity;
 mod file;
@@ -26,16 +26,16 @@ pub use self::{
     recorded::from_record,
 };
 
-/// How one case went.
+/// The result of one case.
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
     /// The case's name.
     pub name: String,
-    /// Its line in the file.
+    /// The line of the file on which the case starts.
     pub line: u64,
-    /// Whether the answer is as expected.
+    /// True if the answer is what the case expects.
     pub passed: bool,
-    /// A sentence on each way in which it is not.
+    /// A message for each difference between the answer and what the case expects.
     pub differences: Vec<String>,
     /// The answer, in the form that `expect` is compared with.
     pub actual: Value,
@@ -58,14 +58,8 @@ impl Case {
             }
             _ => json!({"error": error.to_string()}),
         });
-        let differences = matching::differences(&self.written.expect, &actual);
-        Outcome {
-            name: self.written.name.clone(),
-            line: self.line,
-            passed: differences.is_empty(),
-            differences,
-            actual,
-        }
+        let differences = matching::differences(&self.spec.expect, &actual);
+        Outcome { name: self.spec.name.clone(), line: self.line, passed: differences.is_empty(), differences, actual }
     }
 
     fn validate(&self, policies: &Policies) -> Result<Value, PolicyError> {
@@ -77,17 +71,21 @@ impl Case {
             }
             None => Request::for_fleet(self.now, operation, &self.fleet, self.old_fleet.as_ref(), &self.related),
         };
-        let user = self.written.user.clone().map(|user| User { name: user.name, groups: user.groups });
+        let user = self.spec.user.clone().map(|user| User { name: user.name, groups: user.groups });
         let request = Request { user, ..request };
-        // The built-in comes first, and its findings are not this plugin's.
+        // Skip the built-in, which comes first, because only the findings of the plugin under test count.
         let (findings, errors) = celld_policy::validate(&policies.validation[1..], &request, &mut Recorder::disabled());
         let valid = findings.iter().all(|finding| !finding.is_error);
         let describe = |Finding { is_error, field, key, params, message, remedy, .. }| {
-            let (severity, params) = (if is_error { "error" } else { "warning" }, BTreeMap::from_iter(params));
+            let severity = if is_error { "error" } else { "warning" };
+            let params = BTreeMap::from_iter(params);
             json!({"severity": severity, "field": field, "key": key, "params": params, "message": message, "remedy": remedy})
         };
         let findings: Vec<_> = findings.into_iter().map(describe).collect();
-        errors.into_iter().next().map_or(Ok(json!({"valid": valid, "findings": findings})), Err)
+        match errors.into_iter().next() {
+            Some(error) => Err(error),
+            None => Ok(json!({"valid": valid, "findings": findings})),
+        }
     }
 }
 
@@ -95,5 +93,8 @@ fn render(fleet: &CelldFleet, policies: &Policies) -> Result<Value, PolicyError>
     let rendered = celld_policy::render(policies, fleet, &Options::default(), false, &mut Recorder::disabled())?;
     let objects: Value = rendered.objects.into_iter().map(|(part, object)| (part.key(), object)).collect();
     let answer = json!({"pod": objects["workload"]["spec"]["template"], "objects": objects});
-    rendered.routing_error.map_or(Ok(answer), Err)
+    match rendered.routing_error {
+        Some(error) => Err(error),
+        None => Ok(answer),
+    }
 }

@@ -1,4 +1,4 @@
-//! A case whose input is a recorded one, and the making of such a case.
+//! Makes a case from the record of a plugin call, and runs a case whose input was recorded.
 
 use std::collections::BTreeMap;
 
@@ -19,12 +19,13 @@ use serde_json::{Value, json};
 
 use super::{capacity, file::Case, healing};
 
-/// A file of one case, which expects what the record holds.
+/// Returns the content of a file with one case, which has the record's input and expects the record's answer.
 pub fn from_record(record: &Record) -> Value {
-    let (role, exchange) = (record.exchange.role(), &record.exchange);
+    let exchange = &record.exchange;
+    let role = exchange.role();
     let answered = match exchange {
         Exchange::Capacity { answer: Some(decision), .. } => {
-            let (verdict, count) = capacity::spell(decision.verdict);
+            let (verdict, count) = capacity::verdict_name_and_count(decision.verdict);
             json!({"verdict": verdict, "count": count, "reason": decision.reason})
         }
         Exchange::Healing { answer: Some(decision), .. } => {
@@ -37,16 +38,19 @@ pub fn from_record(record: &Record) -> Value {
             .unwrap_or_default(),
         _ => json!({"error": record.error}),
     };
-    let refused = record.guard.refused.as_ref().filter(|_| role != Role::Render).map(|rule| json!({"refused": rule}));
-    let (mut input, settings) =
-        (json!(exchange)["input"].take(), serde_json::from_str::<Value>(exchange.settings()).ok());
+    let expected = match &record.guard.refused {
+        Some(rule) if role != Role::Render => json!({"refused": rule}),
+        _ => answered,
+    };
+    let mut input = json!(exchange)["input"].take();
+    let settings = serde_json::from_str::<Value>(exchange.settings()).ok();
     input["settings"] = "".into();
     let name = format!("{}/{} at {:.0}", record.namespace, record.name, record.time);
     let is_builtin = record.plugin == BUILTIN && matches!(role, Role::Capacity | Role::Healing);
     json!({
         "role": role.to_string(),
         "plugin": if is_builtin { json!({"builtin": role.to_string()}) } else { json!({}) },
-        "cases": [{"name": name, "settings": settings, "input": input, "expect": refused.unwrap_or(answered)}],
+        "cases": [{"name": name, "settings": settings, "input": input, "expect": expected}],
     })
 }
 
@@ -63,7 +67,7 @@ pub fn run(case: &Case, exchange: &Exchange, policies: &Policies) -> Result<Valu
         }
         Exchange::Healing { input, .. } => {
             celld_policy::healing::call_healing(policy, &case.fleet, input, None, &mut Recorder::disabled())
-                .map(|it| healing::describe(&it))
+                .map(|decision| healing::describe(&decision))
         }
         Exchange::Capacity { input, .. } => {
             let request = CapacityRequest {
@@ -75,7 +79,7 @@ pub fn run(case: &Case, exchange: &Exchange, policies: &Policies) -> Result<Valu
                 state: input.state,
                 last_action: input.last_action,
                 interrupted: input.interrupted,
-                scale_in: case.written.automatic_scale_in,
+                scale_in: case.spec.automatic_scale_in,
                 extra: input.extra,
             };
             celld_policy::capacity::call_capacity(policy, request, &mut Recorder::disabled()).map(capacity::describe)

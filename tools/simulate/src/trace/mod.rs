@@ -12,15 +12,15 @@ pub const CPU: &str = "cpu_millicores";
 pub const MEMORY: &str = "memory_mib";
 pub const HOT_CPU: &str = "hot_cpu_millicores";
 
-/// Where virtual time starts when a trace gives only seconds: Monday, 2024-01-01T00:00:00Z.
+/// The start of virtual time for a trace that has only seconds: Monday, 2024-01-01T00:00:00Z.
 const DEFAULT_START_MS: i64 = 1_704_067_200_000;
 
-/// Load over time. Each row holds until the next, and the last ends the run.
+/// A fleet's load over time. Each row applies until the next row, and the last row ends the run.
 #[derive(Clone, Debug)]
 pub struct Trace {
     /// The time of second 0, in Unix milliseconds.
     pub(crate) start_ms: i64,
-    /// Every column but the time, by its plain name.
+    /// The normalized name of each column that is used, except the time column.
     pub(crate) columns: Vec<String>,
     pub(crate) rows: Vec<Row>,
 }
@@ -28,7 +28,7 @@ pub struct Trace {
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
     pub offset_ms: i64,
-    /// One for each column; none for an empty cell.
+    /// The value in each column, or `None` for an empty cell.
     pub values: Vec<Option<f64>>,
 }
 
@@ -40,45 +40,46 @@ pub enum TraceError {
     File(#[from] celld_manifest::ReadError),
     /// The file as a whole is not a trace.
     #[error("{0}")]
-    Shape(String),
-    /// One row has a fault.
+    NotATrace(String),
+    /// The row with this number has an error.
     #[error("row {0}: {1}")]
     Row(u64, String),
 }
 
 impl Trace {
-    /// Reads a trace. `further` names the signals whose columns are wanted too; other unknown columns are left out.
-    /// It comes with a sentence on each thing that its author may not expect.
-    pub fn read(source: impl Read, further: &[&str]) -> Result<(Self, Vec<String>), TraceError> {
+    /// Reads a trace. `signals` names the signals whose columns are also read, and other unknown columns are left out.
+    /// Also returns a warning for each thing that the trace's author may not expect.
+    pub fn read(source: impl Read, signals: &[&str]) -> Result<(Self, Vec<String>), TraceError> {
         let table = Table::parse(&celld_manifest::read_text(source)?)?;
         let is_known = |name: &str| {
             [CPU, MEMORY, HOT_CPU].contains(&name)
                 || crate::members::STATE_COLUMNS.contains(&name)
-                || further.iter().any(|signal| plain(signal) == name)
+                || signals.iter().any(|signal| normalize_name(signal) == name)
         };
         let others = (0..table.header.len()).filter(|index| *index != table.time && !table.header[*index].is_empty());
         let (wanted, unused): (Vec<_>, Vec<_>) = others.partition(|index| is_known(&table.header[*index]));
 
-        let style = numbers::Style::of(&table, &wanted);
+        let number_format = numbers::NumberFormat::of(&table, &wanted);
         let cells = |index: usize| table.rows.iter().map(move |(_, cells)| cells.get(index).unwrap_or_default());
-        let is_filled =
-            |index: &usize| table.header[*index] == CPU || cells(*index).any(|cell| style.parse(cell) != Ok(None));
+        let is_filled = |index: &usize| {
+            table.header[*index] == CPU || cells(*index).any(|cell| number_format.parse(cell) != Ok(None))
+        };
         let (wanted, empty): (Vec<_>, Vec<_>) = wanted.into_iter().partition(is_filled);
-        let having =
+        let columns_with =
             |check: &dyn Fn(&str) -> bool| wanted.iter().copied().filter(|index| cells(*index).any(check)).collect();
         let remarks: [(Vec<_>, _); 4] = [
             (unused, "are neither load, a /state field nor a signal, and are not used"),
             (empty, "are empty, and are not used"),
             (
-                having(&|cell| style.parse(cell) == Ok(None)),
+                columns_with(&|cell| number_format.parse(cell) == Ok(None)),
                 "have gaps, in which the load is unknown and may not count as overload",
             ),
             (
-                having(&|cell| style.guesses(cell)),
+                columns_with(&|cell| number_format.is_ambiguous(cell)),
                 "have numbers like \"1,200\", whose comma is read as setting off thousands",
             ),
         ];
-        let (start_ms, offsets) = times::read(&table, style)?;
+        let (start_ms, offsets) = times::read(&table, number_format)?;
         let mut rows = Vec::with_capacity(offsets.len());
         for ((line, cells), offset_ms) in table.rows.iter().zip(offsets) {
             let value = |index: &usize| {
@@ -86,8 +87,8 @@ impl Trace {
                 let fault = |cause: &str| {
                     TraceError::Row(*line, format!("{name} is {:?}, {cause}", celld_text::clean(cell, 40)))
                 };
-                let value = style.parse(cell).map_err(fault)?;
-                let is_signal = further.iter().any(|signal| plain(signal) == *name);
+                let value = number_format.parse(cell).map_err(fault)?;
+                let is_signal = signals.iter().any(|signal| normalize_name(signal) == *name);
                 if value.is_some_and(|value| !(0.0..=1e12).contains(&value)) && !is_signal {
                     Err(fault("which is out of range; use 0 to 1e12"))
                 } else {
@@ -102,7 +103,7 @@ impl Trace {
         Ok((Self { start_ms: start_ms.unwrap_or(DEFAULT_START_MS), columns: names(&wanted), rows }, notes.collect()))
     }
 
-    /// None if the trace has no such column, and some none if this row's cell is empty.
+    /// Returns `None` if the trace has no such column, and `Some(None)` if this row's cell is empty.
     #[allow(clippy::option_option)]
     pub(crate) fn cell(&self, row: &Row, column: &str) -> Option<Option<f64>> {
         Some(row.values[self.columns.iter().position(|name| name == column)?])
@@ -113,8 +114,8 @@ impl Trace {
     }
 }
 
-/// A name in lower case, with one underscore between its words: `CPU (millicores)` is `cpu_millicores`.
-pub fn plain(name: &str) -> String {
+/// Returns a name in lower case, with one underscore between its words: `CPU (millicores)` becomes `cpu_millicores`.
+pub fn normalize_name(name: &str) -> String {
     name.to_lowercase()
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())

@@ -1,17 +1,17 @@
-//! Numbers with a decimal point or a decimal comma, and with or without separators of thousands.
+//! Parses numbers with a decimal point or a decimal comma, and with or without thousands separators.
 
 use super::table::Table;
 
-/// The file's decimal mark, if it shows one. The other mark then separates thousands.
+/// The file's decimal mark, if it is known. The other mark then separates thousands.
 #[derive(Clone, Copy)]
-pub struct Style {
+pub struct NumberFormat {
     mark: Option<char>,
-    /// Whether a number shows it, and not only the delimiter.
-    is_shown: bool,
+    /// True if a number in the file proves the mark. False if the mark is unknown or is inferred from the delimiter.
+    is_proven: bool,
 }
 
-impl Style {
-    /// The first number that can be read only one way decides for the file.
+impl NumberFormat {
+    /// Detects the format of a table. The first number that can be read in only one way decides for the whole file.
     pub fn of(table: &Table, columns: &[usize]) -> Self {
         let cells = table.rows.iter().flat_map(|(_, cells)| columns.iter().filter_map(|index| cells.get(*index)));
         let mut marks = cells.filter_map(|cell| match ['.', ','].map(|mark| read(cell, mark).is_some()) {
@@ -19,17 +19,17 @@ impl Style {
             [false, true] => Some(','),
             _ => None,
         });
-        // Where commas separate the cells, decimals are written with a point.
-        let shown = marks.next();
-        Self { mark: shown.or((table.delimiter == b',').then_some('.')), is_shown: shown.is_some() }
+        let proven = marks.next();
+        // If no number proves the mark and commas separate the cells, assume a decimal point.
+        Self { mark: proven.or((table.delimiter == b',').then_some('.')), is_proven: proven.is_some() }
     }
 
-    /// Whether this cell would be another number if the file had decimal commas, which nothing rules out.
-    pub fn guesses(self, cell: &str) -> bool {
-        !self.is_shown && cell.contains(',')
+    /// Returns true if the cell has a comma, and no number in the file proves whether commas are decimal marks.
+    pub fn is_ambiguous(self, cell: &str) -> bool {
+        !self.is_proven && cell.contains(',')
     }
 
-    /// None for a cell that holds no value.
+    /// Parses a cell. Returns `Ok(None)` for a cell that holds no value.
     pub fn parse(self, cell: &str) -> Result<Option<f64>, &'static str> {
         match cell.to_lowercase().as_str() {
             "" | "null" | "nan" | "undefined" | "n/a" | "#n/a" | "-" => return Ok(None),

@@ -2,33 +2,33 @@
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use super::{CPU, TraceError, plain};
+use super::{CPU, TraceError, normalize_name};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
-/// A title and a few notes may stand above the header.
+/// The number of lines that are searched for the header. A title and a few notes may come before it.
 const LINES_BEFORE_HEADER: usize = 20;
 
 pub struct Table {
     pub delimiter: u8,
-    /// In plain spelling.
+    /// The normalized name of each column.
     pub header: Vec<String>,
     /// The index of the time column.
     pub time: usize,
-    /// Each with its row number in the file. Blank rows are left out.
+    /// The rows, each with its line number in the file. Blank rows are left out.
     pub rows: Vec<(u64, StringRecord)>,
 }
 
 impl Table {
     pub fn parse(text: &str) -> Result<Self, TraceError> {
         let found = (1..).zip(text.lines()).take(LINES_BEFORE_HEADER).find_map(|(number, line)| {
-            let headers =
-                DELIMITERS.map(|delimiter| (delimiter, split(line, delimiter).iter().map(plain).collect::<Vec<_>>()));
+            let headers = DELIMITERS
+                .map(|delimiter| (delimiter, split(line, delimiter).iter().map(normalize_name).collect::<Vec<_>>()));
             let (delimiter, header) =
                 headers.into_iter().find(|(_, header)| header.len() > 1 && header.iter().any(|name| name == CPU))?;
             Some((number, delimiter, header))
         });
         let Some((header_line, delimiter, header)) = found else {
-            return Err(TraceError::Shape(format!(
+            return Err(TraceError::NotATrace(format!(
                 "no row names the column {CPU}; start with a header such as seconds,{CPU}"
             )));
         };
@@ -48,7 +48,7 @@ impl Table {
             .filter(|(number, line)| *number > header_line && !line.trim_start().starts_with('#'))
         {
             let cells = split(line, delimiter);
-            if cells.iter().all(str::is_empty) || cells.iter().map(plain).eq(header.iter().cloned()) {
+            if cells.iter().all(str::is_empty) || cells.iter().map(normalize_name).eq(header.iter().cloned()) {
                 continue;
             }
             if cells.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
@@ -58,7 +58,7 @@ impl Table {
             rows.push((number, cells));
         }
         if rows.len() < 2 {
-            return Err(TraceError::Shape(
+            return Err(TraceError::NotATrace(
                 "it has fewer than two rows; the last row ends the run, so add one".to_owned(),
             ));
         }
@@ -66,7 +66,7 @@ impl Table {
     }
 }
 
-/// Each line is a row of its own, so that a stray quote in a title cannot swallow the rows after it.
+/// Splits one line into cells. Each line is parsed alone, so that a stray quote in a title cannot affect later rows.
 fn split(line: &str, delimiter: u8) -> StringRecord {
     let mut cells = if line.contains('"') {
         let mut reader =

@@ -1,26 +1,28 @@
-//! The time column: seconds from the start, or timestamps.
+//! Reads the time column, which holds either seconds from the start or timestamps.
 
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
-use super::{TraceError, numbers::Style, table::Table};
+use super::{TraceError, numbers::NumberFormat, table::Table};
 
-/// A year of observations takes minutes already.
+/// The length of the longest trace. Simulating a year already takes minutes.
 const LONGEST_MS: i64 = 366 * 86_400_000;
-/// Unix times above this are in milliseconds, and above the next in seconds.
+/// A number of at least this size is a Unix time in milliseconds.
 const UNIX_MS: f64 = 1e11;
+/// A number of at least this size, but below `UNIX_MS`, is a Unix time in seconds.
 const UNIX_SECONDS: f64 = 1e9;
-/// The years 1982 to 2118, as spreadsheets count days.
+/// The day numbers that spreadsheets use for the years 1982 to 2118.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 30_000.0..80_000.0;
 
-/// The time of the first row if the trace has timestamps, and each row's milliseconds since second 0.
-pub fn read(table: &Table, style: Style) -> Result<(Option<i64>, Vec<i64>), TraceError> {
+/// Returns the time of the first row if the trace has timestamps, and each row's offset in milliseconds from second 0.
+pub fn read(table: &Table, number_format: NumberFormat) -> Result<(Option<i64>, Vec<i64>), TraceError> {
     let is_seconds = table.header[table.time] == "seconds";
-    let (mut start, mut offsets) = (None, Vec::<i64>::new());
+    let mut start = None;
+    let mut offsets = Vec::<i64>::new();
     for (line, cells) in &table.rows {
         let cell = cells.get(table.time).unwrap_or_default();
         let fault =
             |cause: &str| TraceError::Row(*line, format!("the time is {:?}, {cause}", celld_text::clean(cell, 40)));
-        let offset = match (style.parse(cell), is_seconds) {
+        let offset = match (number_format.parse(cell), is_seconds) {
             (Ok(None), _) => Err("which is empty; give every row one, or remove the row"),
             (Ok(Some(number)), false) if offsets.is_empty() && SPREADSHEET_DAYS.contains(&number) => {
                 Err("which could be a spreadsheet's number for a day; format the column as dates, or name it seconds")
@@ -52,7 +54,7 @@ fn millis(number: f64) -> i64 {
     number.round() as i64
 }
 
-/// A time with no zone is taken as UTC.
+/// Parses a timestamp into Unix milliseconds. A time with no zone is taken as UTC.
 fn timestamp(cell: &str) -> Result<i64, &'static str> {
     let cell = cell.trim_end_matches(" UTC");
     let local = || {

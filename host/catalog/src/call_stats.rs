@@ -1,33 +1,33 @@
-//! What a plugin has cost, and how often it has gone wrong.
+//! Counts each plugin's calls, failures, fuel and time.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use celld_sandbox::Role;
 use parking_lot::Mutex;
 
-/// The running totals of one plugin's name, across its versions.
+/// The running totals for one plugin name, across all versions of the plugin.
 #[derive(Debug, Default)]
 pub struct Meter(Mutex<BTreeMap<Role, Totals>>);
 
-/// The totals for one role.
+/// The totals of one plugin in one role.
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
-    /// Calls made.
+    /// The number of calls.
     pub calls: u64,
-    /// Those that gave no answer.
+    /// The number of calls that returned no answer.
     pub failures: u64,
-    /// Answers that the guard refused.
+    /// The number of answers that the guard refused.
     pub refusals: u64,
-    /// Fuel used.
+    /// The fuel that all calls used.
     pub fuel: u64,
-    /// Time taken, waiting for a slot included.
+    /// The time that all calls took, including the wait for a free slot.
     pub time: Duration,
-    /// The calls by the first of [`Meter::BUCKETS`] that they fit.
+    /// A histogram of call times. Each call is counted once, under the first of [`CallStats::BUCKETS`] that it fits.
     pub buckets: [u64; Meter::BUCKETS.len()],
 }
 
 impl Meter {
-    /// In seconds, from an ordinary call to the default timeout.
+    /// The upper bounds of the histogram's buckets in seconds, from an ordinary call to the default timeout.
     pub const BUCKETS: [f64; 7] = [0.0005, 0.002, 0.01, 0.05, 0.5, 5.0, f64::MAX];
 
     /// Counts a call.
@@ -41,12 +41,12 @@ impl Meter {
         totals.buckets[Self::BUCKETS.partition_point(|bound| *bound < time.as_secs_f64())] += 1;
     }
 
-    /// Counts a refusal.
+    /// Counts an answer that the guard refused.
     pub fn refused(&self, role: Role) {
         self.0.lock().entry(role).or_default().refusals += 1;
     }
 
-    /// The totals of each role in which it has been called.
+    /// Returns the totals of each role in which the plugin has been called.
     pub fn read(&self) -> BTreeMap<Role, Totals> {
         self.0.lock().clone()
     }

@@ -1,4 +1,4 @@
-//! What a component imports and exports, read without compiling it.
+//! Reads a component's imports and exports without compiling the component.
 
 use wasmparser::{Parser, Payload};
 
@@ -6,20 +6,20 @@ use crate::{LoadError, Role};
 
 /// The version of `celld:policy` that this program has.
 pub const WIT_VERSION: &str = "1.0.0";
-/// More than any real component has.
+/// The most imports, and the most exports, that are kept. No real component has this many.
 const MAX_NAMES: usize = 200;
 
-/// The outside of a component. The names are cleaned.
+/// The names of a component's imports and exports, made safe to show.
 #[derive(Clone, Debug, Default)]
 pub struct Shape {
-    /// What it needs.
+    /// The names that the component imports.
     pub imports: Vec<String>,
-    /// What it offers.
+    /// The names that the component exports.
     pub exports: Vec<String>,
 }
 
 impl Shape {
-    /// Fails for anything but a component.
+    /// Reads the imports and exports. Fails if the bytes are not a component.
     pub fn read(bytes: &[u8]) -> Result<Self, LoadError> {
         match bytes {
             [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => Err(LoadError::CoreModule),
@@ -31,45 +31,50 @@ impl Shape {
     }
 
     fn parse(bytes: &[u8]) -> wasmparser::Result<Self> {
-        let (mut shape, mut depth) = (Self::default(), 0_usize);
-        let add = |names: &mut Vec<String>, name| {
-            names.extend((names.len() < MAX_NAMES).then(|| celld_text::clean(name, 200)))
+        let mut info = Self::default();
+        let mut depth = 0_usize;
+        let add = |names: &mut Vec<String>, name: &str| {
+            if names.len() < MAX_NAMES {
+                names.push(celld_text::clean(name, 200));
+            }
         };
         for payload in Parser::new(0).parse_all(bytes) {
             match payload? {
                 Payload::Version { .. } => depth += 1,
                 Payload::End(_) => depth -= 1,
                 Payload::ComponentImportSection(imports) if depth == 1 => {
-                    imports
-                        .into_iter()
-                        .try_for_each(|import| import.map(|import| add(&mut shape.imports, import.name.name)))?;
+                    for import in imports {
+                        add(&mut info.imports, import?.name.name);
+                    }
                 }
                 Payload::ComponentExportSection(exports) if depth == 1 => {
-                    exports
-                        .into_iter()
-                        .try_for_each(|export| export.map(|export| add(&mut shape.exports, export.name.name)))?;
+                    for export in exports {
+                        add(&mut info.exports, export?.name.name);
+                    }
                 }
                 _ => {}
             }
         }
-        Ok(shape)
+        Ok(info)
     }
 
-    /// The roles that it claims, in any version.
+    /// Returns the roles that the component exports, in any version of the WIT.
     pub fn roles(&self) -> Vec<Role> {
         Role::ALL.into_iter().filter(|role| self.interfaces().any(|(name, _)| name == role.to_string())).collect()
     }
 
-    /// The newest version of `celld:policy` that it exports.
+    /// Returns the newest version of `celld:policy` that the component exports.
     pub fn wit_version(&self) -> Option<&str> {
-        self.interfaces().map(|(_, version)| version).max_by_key(|version| series(version))
+        self.interfaces().map(|(_, version)| version).max_by_key(|version| major_minor(version))
     }
 
-    /// Fails if it is of another world, or of a WIT that this program does not have.
+    /// Fails if the component exports no role, or uses a version of the WIT that this program does not support.
     pub fn check(&self) -> Result<(), LoadError> {
         match self.wit_version() {
-            Some(version) if series(version) > series(WIT_VERSION) => Err(LoadError::NewerWit(version.to_owned())),
-            Some(version) if series(version).0 == series(WIT_VERSION).0 && !self.roles().is_empty() => Ok(()),
+            Some(version) if major_minor(version) > major_minor(WIT_VERSION) => {
+                Err(LoadError::NewerWit(version.to_owned()))
+            }
+            Some(version) if major_minor(version).0 == major_minor(WIT_VERSION).0 && !self.roles().is_empty() => Ok(()),
             _ => Err(self.wrong_world()),
         }
     }
@@ -87,8 +92,8 @@ impl Shape {
     }
 }
 
-/// The major and the minor number. A patch changes only documentation.
-fn series(version: &str) -> (u64, u64) {
+/// Returns the major and minor numbers of a version. A patch version changes only documentation.
+fn major_minor(version: &str) -> (u64, u64) {
     let mut numbers = version.split('.').map(|number| number.parse().unwrap_or_default());
     (numbers.next().unwrap_or_default(), numbers.next().unwrap_or_default())
 }
