@@ -154,7 +154,7 @@ impl Job<'_> {
             spawn_blocking(check).await?
         };
         let loaded = timeout(self.timeouts.total, Box::pin(load)).await.unwrap_or(Err(Error::Pending));
-        // A built-in's digest is left out of its identity, so that the identity stays the same across operator upgrades.
+        // A built-in's digest is left out, so that its identity stays the same across operator upgrades.
         let component = if config.builtin.is_some() {
             None
         } else {
