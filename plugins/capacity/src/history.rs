@@ -1,4 +1,4 @@
-//! What the policy remembers between observations.
+//! The state that the policy keeps between observations.
 
 use std::collections::BTreeMap;
 
@@ -13,44 +13,52 @@ use crate::{
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct History {
-    /// Digests of the parameters and of the members, as last seen.
+    /// The digest of `spec.capacity` at the last observation.
     pub policy: u64,
+    /// The digest of the members' identities at the last observation.
     pub membership: u64,
+    /// The time of the last observation that counted as a sample. At most one counts in each `sampleIntervalSeconds`.
     pub last_counted: Option<Timestamp>,
+    /// The time since which the fleet has waited for a member to become useful.
     pub pending_since: Option<Timestamp>,
+    /// The open window of high demand.
     pub high: Option<Window>,
+    /// The open window of low demand.
     pub low: Option<Window>,
     /// The source times of each member's runtime report and metrics, in the last observation that counted.
     pub watermarks: BTreeMap<Id, (Timestamp, Timestamp)>,
-    /// The load behind the latest recommendation to grow, for the review if it is applied.
+    /// The load that caused the latest recommendation to grow. It becomes the review's baseline if the operator applies
+    /// the recommendation.
     pub proposal: Option<Baseline>,
     pub review: Option<Review>,
+    /// The number of additions in a row that did not take any load.
     pub strikes: u8,
     /// The time of the last action that has been taken into account.
     pub seen_action: Option<Timestamp>,
     pub previous: Option<Previous>,
-    /// The time of the Go operator's history that has been taken over.
+    /// The time of the Go operator's history that was last imported.
     pub inherited_at: Option<Timestamp>,
 }
 
-/// A run of observations of one kind.
+/// A run of consecutive observations with the same result.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Window {
     pub since: Timestamp,
     pub samples: i32,
 }
 
-/// The last decision, which an early observation repeats.
+/// The last decision. It is repeated for an observation that comes too early to count.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Previous {
     pub reason: String,
     pub message: String,
     pub desired: u32,
+    /// The numbers of useful, pending and covered members.
     pub counts: (u32, u32, u32),
 }
 
 impl Window {
-    /// Adds a sample to a window, which opens if it is closed.
+    /// Adds a sample to the window, and opens the window first if it is closed.
     pub fn extend(window: &mut Option<Self>, now: Timestamp) -> Self {
         let window = window.get_or_insert(Self { since: now, samples: 0 });
         window.samples = window.samples.saturating_add(1);
@@ -67,33 +75,38 @@ pub fn millis(seconds: i32) -> Timestamp {
 }
 
 impl History {
-    /// Closes both windows and zeroes the review's clocks. Strikes and the review itself stay.
+    /// Closes both demand windows and resets the review's clocks. The strikes and the review itself are kept.
     pub fn restart(&mut self) {
-        (self.high, self.low) = (None, None);
+        self.high = None;
+        self.low = None;
         if let Some(review) = &mut self.review {
             review.reset_clocks();
         }
     }
 
-    /// Takes in a change of count that the operator made since the last call.
+    /// Updates the history if the operator has changed the replica count since the last call.
     pub fn note_action(&mut self, input: &Input) {
         let proposal = self.proposal.take();
-        let Some(action) = input.last_action.filter(|action| self.seen_action.replace(action.at) != Some(action.at))
-        else {
+        let Some(action) = input.last_action else { return };
+        if self.seen_action == Some(action.at) {
             return;
-        };
+        }
+        self.seen_action = Some(action.at);
         self.high = None;
         if action.after > action.before {
             self.restart();
             self.pending_since = Some(action.at);
-            if let Some(baseline) = proposal.filter(|_| !action.manual) {
+            if let Some(baseline) = proposal
+                && !action.manual
+            {
                 self.review = Some(Review::new(baseline, action.after));
             }
         }
     }
 
-    /// What must survive a restart of the operator. Windows need not: losing them only delays an action.
-    pub fn lasting(&self) -> (u8, Option<u32>, Option<Timestamp>) {
+    /// Returns the part of the history that must survive a restart of the operator. The windows are not part of it,
+    /// because losing them only delays an action.
+    pub fn durable_state(&self) -> (u8, Option<u32>, Option<Timestamp>) {
         (self.strikes, self.review.as_ref().map(|review| review.target), self.pending_since)
     }
 }

@@ -1,4 +1,4 @@
-//! Takes over the strikes and the review of a fleet that the Go operator sized.
+//! Imports the strikes and the review of a fleet that the Go operator scaled.
 
 use std::collections::BTreeMap;
 
@@ -43,16 +43,17 @@ struct EarlierLoad {
     strained: bool,
 }
 
-/// Each version of that history is taken once. A later one means that the Go operator has been in charge again.
+/// Replaces the history with the Go operator's. Each version of the Go operator's history is imported once. A new
+/// version means that the Go operator has managed the fleet again.
 pub fn adopt(history: &mut History, input: &Input) {
     let inherited = input.extra().and_then(|extra: Extra| extra.inherited);
     let Some(inherited) = inherited.filter(|inherited| Some(inherited.observed_at) != history.inherited_at) else {
         return;
     };
     let review = inherited.addition.map(|Addition { target, before }| {
-        let own =
+        let convert =
             |(identity, EarlierLoad { cpu, memory, strained })| (digest(&identity), Load { cpu, memory, strained });
-        Review::new(before.into_iter().flatten().map(own).collect(), target)
+        Review::new(before.into_iter().flatten().map(convert).collect(), target)
     });
     *history = History {
         inherited_at: Some(inherited.observed_at),

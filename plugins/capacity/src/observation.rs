@@ -1,4 +1,4 @@
-//! Which samples can be trusted, and what demand they show.
+//! Decides which samples can be trusted, and what demand they show.
 
 use std::hash::{Hash, Hasher};
 
@@ -11,21 +11,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::millis;
 
-/// A digest of a member's identity. A hundred identities would fill the state.
+/// A digest of a member's identity. The full identities of a hundred members would fill the saved state.
 pub type Id = u64;
 
-/// How far a node's clock may run ahead of the operator's.
+/// A node's clock may run this far ahead of the operator's clock.
 const SKEW_MS: Timestamp = 5000;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Load {
     pub cpu: u64,
     pub memory: u64,
-    /// It sheds cells for memory, or has work waiting.
+    /// True if the member is short of memory, is draining, has paused rebalancing or has work waiting.
     pub strained: bool,
 }
 
-/// A member with fresh data from both sources.
+/// A member with fresh data from both its `/state` endpoint and Metrics Server.
 pub struct Member<'a> {
     pub id: Id,
     pub sample: &'a Sample,
@@ -39,8 +39,9 @@ pub struct Observation<'a> {
     pub membership: u64,
     pub coverage: Coverage,
     pub is_complete: bool,
-    /// For each member that is not useful, and each that is not covered: its name and why.
+    /// The name of each member that is not useful, with the reason. A useful member is Ready and has a fresh `/state`.
     pub not_useful: Vec<String>,
+    /// The name of each member that is not covered, with the reason. A covered member has fresh data from both sources.
     pub not_covered: Vec<String>,
 }
 
@@ -69,7 +70,10 @@ pub fn amount(threshold: i32) -> u64 {
 
 impl<'a> Observation<'a> {
     pub fn new(policy: &Capacity, input: &'a Input) -> Self {
-        let (mut members, mut ids, mut not_useful, mut not_covered) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut members = Vec::new();
+        let mut ids = Vec::new();
+        let mut not_useful = Vec::new();
+        let mut not_covered = Vec::new();
         let mut useful = 0_u32;
         for sample in &input.samples {
             let id = sample.identity.as_ref().map(digest).filter(|id| !ids.contains(id));
@@ -157,7 +161,8 @@ fn check_age(
     }
 }
 
-/// FNV-1a. The standard library's hasher may change between builds, and saved state outlives a build.
+/// Hashes a value with FNV-1a. The standard library's hasher may change between builds, and saved state outlives a
+/// build.
 pub fn digest(value: &impl Hash) -> u64 {
     struct Fnv(u64);
     impl Hasher for Fnv {

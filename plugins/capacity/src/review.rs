@@ -1,4 +1,4 @@
-//! Judges whether an addition took any load, so that one hot cell cannot grow a fleet to its maximum.
+//! Reviews whether added members took any load, so that one hot cell cannot grow a fleet to its maximum.
 
 use std::collections::BTreeMap;
 
@@ -16,13 +16,15 @@ pub const MAX_STRIKES: u8 = 2;
 /// The load of each member before an addition.
 pub type Baseline = BTreeMap<Id, Load>;
 
+/// The review of the latest addition.
 #[derive(Serialize, Deserialize)]
 pub struct Review {
     baseline: Baseline,
     pub target: u32,
     improved: Option<bool>,
-    /// Starts over when the verdict flips; the overall clock does not.
+    /// The window since `improved` last changed.
     verdict_clock: Option<Window>,
+    /// The window that keeps running when `improved` changes.
     overall_clock: Option<Window>,
 }
 
@@ -32,22 +34,25 @@ impl Review {
     }
 
     pub fn reset_clocks(&mut self) {
-        (self.improved, self.verdict_clock, self.overall_clock) = (None, None, None);
+        self.improved = None;
+        self.verdict_clock = None;
+        self.overall_clock = None;
     }
 
     fn has_improved(&self, policy: &Capacity, members: &[Member<'_>]) -> bool {
-        let (incumbents, newcomers): (Vec<_>, Vec<_>) =
+        let (existing, added): (Vec<_>, Vec<_>) =
             members.iter().partition(|member| self.baseline.contains_key(&member.id));
         let low = amount(policy.cpu_low_millicores);
         let before: u64 = self.baseline.values().map(|load| load.cpu).sum();
         let were_hot = self.baseline.values().filter(|load| load.is_hot(policy)).count();
-        newcomers.iter().any(|member| member.load.cpu >= low)
-            || incumbents.iter().filter(|member| member.load.is_hot(policy)).count() < were_hot
+        added.iter().any(|member| member.load.cpu >= low)
+            || existing.iter().filter(|member| member.load.is_hot(policy)).count() < were_hot
             || members.iter().map(|member| member.load.cpu).sum::<u64>() > before + low.max(before / 10)
     }
 }
 
-/// An observation that is not counted can drop the review or flip its verdict, and adds no sample.
+/// Advances the open review by one observation. An observation that is not counted can drop the review or change its
+/// result, but adds no sample.
 pub fn run(history: &mut History, policy: &Capacity, members: &[Member<'_>], now: Timestamp, is_counted: bool) {
     let Some(mut review) = history.review.take() else { return };
     let is_intact = review.baseline.keys().all(|id| members.iter().any(|member| member.id == *id));
@@ -61,11 +66,13 @@ pub fn run(history: &mut History, policy: &Capacity, members: &[Member<'_>], now
     }
     review.overall_clock.get_or_insert(started);
     if is_counted {
-        let (samples, seconds) = (policy.min_samples, policy.redistribution_observation_seconds);
+        let samples = policy.min_samples;
+        let seconds = policy.redistribution_observation_seconds;
         let is_settled = Window::extend(&mut review.verdict_clock, now).has_reached(samples, seconds, now);
         let is_mixed = Window::extend(&mut review.overall_clock, now).has_reached(2 * samples, 2 * seconds, now);
         if is_settled && improved {
-            return history.strikes = 0;
+            history.strikes = 0;
+            return;
         }
         if is_settled || is_mixed {
             history.strikes = MAX_STRIKES.min(history.strikes + 1);

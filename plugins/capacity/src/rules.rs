@@ -1,4 +1,4 @@
-//! The decision, as a list of rules of which the first that applies wins.
+//! Makes the capacity decision from a list of rules. The first rule that applies decides.
 
 use celld_sdk::{
     api::{fleet::Capacity, names::AT_MAXIMUM},
@@ -8,16 +8,16 @@ use celld_sdk::{
 use crate::{
     history::{History, Previous, Window, millis},
     observation::{Demand, Observation, digest},
-    review, survivors,
+    review, scale_in,
 };
 
-/// As many members as one message names.
-const NAMED: usize = 3;
+/// A message names at most this many members.
+const MAX_NAMED_MEMBERS: usize = 3;
 
 pub fn decide(history: &mut History, policy: &Capacity, input: &Input) -> Decision {
     history.note_action(input);
     let times = [history.last_counted, history.pending_since, input.last_action.map(|action| action.at)];
-    if !(1..=100).contains(&input.applied) || !is_sound(policy) || times.iter().flatten().any(|time| *time > input.now)
+    if !(1..=100).contains(&input.applied) || !is_valid(policy) || times.iter().flatten().any(|time| *time > input.now)
     {
         history.restart();
         history.watermarks.clear();
@@ -30,12 +30,16 @@ pub fn decide(history: &mut History, policy: &Capacity, input: &Input) -> Decisi
         Verdict::Hold => input.applied,
         Verdict::Target(count) | Verdict::Advise(count) | Verdict::Uncertain(count) => count,
     };
-    let (reason, message) = (decision.reason.clone(), decision.message.clone());
-    history.previous = Some(Previous { reason, message, desired, counts: (useful, pending, covered) });
+    history.previous = Some(Previous {
+        reason: decision.reason.clone(),
+        message: decision.message.clone(),
+        desired,
+        counts: (useful, pending, covered),
+    });
     Decision { coverage: Some(Coverage { useful, pending, covered }), ..decision }
 }
 
-fn is_sound(policy: &Capacity) -> bool {
+fn is_valid(policy: &Capacity) -> bool {
     policy.min_replicas <= policy.max_replicas
         && policy.cpu_low_millicores < policy.cpu_high_millicores
         && policy.memory_low_mib < policy.memory_high_mib
@@ -53,17 +57,20 @@ struct Rules<'a> {
 impl Rules<'_> {
     fn apply(mut self) -> Decision {
         let Self { policy, input, observation, .. } = self;
-        let seen = (digest(policy), observation.membership);
-        let has_changed = input.interrupted || (self.history.policy, self.history.membership) != seen;
-        (self.history.policy, self.history.membership) = seen;
+        let policy_digest = digest(policy);
+        let has_changed = input.interrupted
+            || self.history.policy != policy_digest
+            || self.history.membership != observation.membership;
+        self.history.policy = policy_digest;
+        self.history.membership = observation.membership;
         let gap = self.history.last_counted.map(|last| input.now - last);
         let is_counted = gap.is_none_or(|gap| gap >= millis(policy.sample_interval_seconds));
-        // With an interval equal to the maximum age, the time that sampling takes must not count as a gap.
+        // If the interval equals the maximum age, the time that sampling takes must not count as a gap.
         let longest_gap = millis(policy.max_age_seconds).max(millis(policy.sample_interval_seconds) + 5000);
         if has_changed || gap.is_some_and(|gap| gap > longest_gap) {
             self.history.restart();
         }
-        let repeated = if is_counted { self.count() } else { None };
+        let repeated = if is_counted { self.count_observation() } else { None };
 
         if let Some(decision) = self.check_coverage() {
             self.history.restart();
@@ -76,13 +83,14 @@ impl Rules<'_> {
                 Demand::High => self.grow(),
                 Demand::Low => self.shrink(),
                 Demand::Neutral => {
-                    (self.history.high, self.history.low) = (None, None);
+                    self.history.high = None;
+                    self.history.low = None;
                     hold("WithinThresholds", "No member is hot, and not all are quiet")
                 }
             };
         }
-        let is_interrupted = self.history.high.is_some() && demand != Demand::High
-            || self.history.low.is_some() && demand != Demand::Low;
+        let is_interrupted = (self.history.high.is_some() && demand != Demand::High)
+            || (self.history.low.is_some() && demand != Demand::Low);
         if is_interrupted {
             self.history.restart();
         }
@@ -102,33 +110,36 @@ impl Rules<'_> {
         }
     }
 
-    /// Makes this observation the reference. Gives a member whose samples are those that were already counted.
-    fn count(&mut self) -> Option<String> {
+    /// Records this observation as the last one counted. Returns the name of a member whose samples have not advanced
+    /// since they were last counted, if there is one.
+    fn count_observation(&mut self) -> Option<String> {
         self.history.last_counted = Some(self.input.now);
         let members = &self.observation.members;
         let repeated = members.iter().find(|member| {
             let (runtime, metrics) = member.source_times;
             self.history.watermarks.get(&member.id).is_some_and(|mark| runtime <= mark.0 || metrics <= mark.1)
         });
-        // The marks stay until all have advanced, since nodes are not measured at the same moment.
+        // The watermarks move only when all samples have advanced, because nodes are not measured at the same moment.
         if repeated.is_none() {
             self.history.watermarks = members.iter().map(|member| (member.id, member.source_times)).collect();
         }
         repeated.map(|member| member.sample.name.clone())
     }
 
+    /// Returns a decision to hold if a member is not useful yet, or if the load of a member is unknown.
     fn check_coverage(&mut self) -> Option<Decision> {
         let Self { policy, input, observation, .. } = *self;
         let causes = |causes: &[String]| match causes.len() {
             0 => format!("there are {} Pods for {} members", input.samples.len(), input.applied),
-            1..=NAMED => causes.join("; "),
-            all => format!("{}; and {} more", causes[..NAMED].join("; "), all - NAMED),
+            1..=MAX_NAMED_MEMBERS => causes.join("; "),
+            all => format!("{}; and {} more", causes[..MAX_NAMED_MEMBERS].join("; "), all - MAX_NAMED_MEMBERS),
         };
         if observation.coverage.pending == 0 {
             self.history.pending_since = None;
-            let incomplete =
-                || hold("IncompleteMetrics", &format!("Load is unknown: {}", causes(&observation.not_covered)));
-            return (!observation.is_complete).then(incomplete);
+            if observation.is_complete {
+                return None;
+            }
+            return Some(hold("IncompleteMetrics", &format!("Load is unknown: {}", causes(&observation.not_covered))));
         }
         let waited = input.now - *self.history.pending_since.get_or_insert(input.now);
         Some(if waited >= millis(policy.provisioning_timeout_seconds) {
@@ -159,18 +170,15 @@ impl Rules<'_> {
             };
         }
         let hot = observation.members.iter().find(|member| member.load.is_hot(policy));
-        let cause = hot.map_or_else(
-            || "The fleet is below minReplicas".to_owned(),
-            |member| format!("{} is hot", member.sample.name),
-        );
+        let cause = match hot {
+            Some(member) => format!("{} is hot", member.sample.name),
+            None => "The fleet is below minReplicas".to_owned(),
+        };
         let max = policy.max_replicas.unsigned_abs();
-        if !Window::extend(&mut self.history.high, input.now).has_reached(
-            policy.min_samples,
-            policy.scale_out_stabilization_seconds,
-            input.now,
-        ) {
+        let window = Window::extend(&mut self.history.high, input.now);
+        if !window.has_reached(policy.min_samples, policy.scale_out_stabilization_seconds, input.now) {
             hold("StabilizingOut", &format!("{cause}; waiting to see that it lasts"))
-        } else if self.is_cooling(policy.scale_out_cooldown_seconds) {
+        } else if self.is_in_cooldown(policy.scale_out_cooldown_seconds) {
             hold("RateLimited", &format!("{cause}; waiting for scaleOutCooldownSeconds"))
         } else if input.applied >= max {
             hold(AT_MAXIMUM, &format!("{cause}, and the fleet has maxReplicas members"))
@@ -187,28 +195,25 @@ impl Rules<'_> {
     fn shrink(&mut self) -> Decision {
         let Self { policy, input, observation, .. } = *self;
         self.history.high = None;
-        if !Window::extend(&mut self.history.low, input.now).has_reached(
-            policy.min_samples,
-            policy.scale_in_stabilization_seconds,
-            input.now,
-        ) {
+        let window = Window::extend(&mut self.history.low, input.now);
+        if !window.has_reached(policy.min_samples, policy.scale_in_stabilization_seconds, input.now) {
             hold("StabilizingIn", "Every member is quiet; waiting to see that it lasts")
-        } else if self.is_cooling(policy.scale_in_cooldown_seconds) {
+        } else if self.is_in_cooldown(policy.scale_in_cooldown_seconds) {
             hold("RateLimited", "Every member is quiet; waiting for scaleInCooldownSeconds")
         } else if input.applied <= policy.min_replicas.unsigned_abs() {
             hold("AtMinimum", "Every member is quiet, and the fleet has minReplicas members")
-        } else if let Some(doubt) = survivors::doubt(policy, &observation.members) {
+        } else if let Some(risk) = scale_in::risk(policy, &observation.members) {
             Decision::new(
                 Verdict::Uncertain(input.applied - 1),
                 "ScaleInRecommended",
-                &format!("Every member is quiet, but {doubt}"),
+                &format!("Every member is quiet, but {risk}"),
             )
         } else {
             Decision::new(Verdict::Target(input.applied - 1), "ScaleInRecommended", "Every member is quiet")
         }
     }
 
-    fn is_cooling(&self, seconds: i32) -> bool {
+    fn is_in_cooldown(&self, seconds: i32) -> bool {
         self.input.last_action.is_some_and(|action| self.input.now - action.at < millis(seconds))
     }
 }

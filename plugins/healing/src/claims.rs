@@ -1,13 +1,14 @@
-//! Members whose claim is `Lost`, or has been deleted by a person.
+//! Repairs members whose claim is `Lost`, or has been deleted by a user.
 
 use celld_sdk::healing::{Decision, Input, Member, Verdict};
 
 use crate::{
-    fleet::{self, STABLE, rfc3339},
+    fleet::{self, STABLE_PERIOD, rfc3339},
     is_action,
 };
 
-/// Removing a Pod releases its claim. While that could release the fleet's last volumes, nothing is repaired.
+/// Returns a decision to repair nothing while a repair could release the fleet's last volumes. Removing a Pod releases
+/// its claim.
 pub fn at_risk(input: &Input) -> Option<Decision> {
     let holds_deleted_claim = |member: &&Member| {
         fleet::is_claim_deleted(member)
@@ -17,7 +18,7 @@ pub fn at_risk(input: &Input) -> Option<Decision> {
     let has_lost_claim = fleet::current(input).any(fleet::is_claim_lost);
     let why = if deleted > 1 {
         "several members' claims are being deleted"
-    } else if (deleted > 0 || has_lost_claim) && !fleet::current(input).any(fleet::has_sound_claim) {
+    } else if (deleted > 0 || has_lost_claim) && !fleet::current(input).any(fleet::has_bound_claim) {
         "no member has a sound claim"
     } else if deleted > 0 && fleet::holds_disks(input) {
         "a claim is being deleted, and the fleet has the annotation celld.eric.dev/hold-disks"
@@ -27,7 +28,7 @@ pub fn at_risk(input: &Input) -> Option<Decision> {
     Some(Decision::new(Verdict::Nothing, "DisksAtRisk", &format!("No member is repaired, as {why}")))
 }
 
-/// Gives such a member a fresh disk, or says what that waits for.
+/// Gives a fresh disk to a member whose claim is lost or deleted, or says what the fresh disk waits for.
 pub fn recover(input: &Input) -> Option<Decision> {
     let decisions: Vec<_> = fleet::current(input).filter_map(|member| recover_member(input, member)).collect();
     decisions.iter().find(|decision| is_action(decision)).or(decisions.first()).cloned()
@@ -51,7 +52,7 @@ fn recover_member(input: &Input, member: &Member) -> Option<Decision> {
         Some(Decision::new(verdict, "MemberDown", &message))
     };
     let keep = |why: &str| {
-        wait(Verdict::Nothing, &format!("it stays, as {why}. {}", fleet::how_to_give_up(input, &member.name)))
+        wait(Verdict::Nothing, &format!("it stays, as {why}. {}", fleet::manual_replacement_hint(input, &member.name)))
     };
 
     if fleet::holds_disks(input) {
@@ -63,20 +64,20 @@ fn recover_member(input: &Input, member: &Member) -> Option<Decision> {
     let mut due = 0;
     if !is_deleted && fleet::current(input).filter(|other| fleet::is_claim_lost(other)).count() > 1 {
         // Kubernetes binds a claim again if its volume returns, as during a restore.
-        due = input.extra.observed_since.saturating_add(fleet::delay(input));
+        due = input.extra.observed_since.saturating_add(fleet::replacement_delay(input));
     }
     if pod.is_some_and(|pod| pod.ready) {
         let Some(ready_since) = fleet::others_ready_since(input, member) else {
             return keep("the member is Ready and another is not");
         };
-        due = due.max(ready_since + STABLE);
+        due = due.max(ready_since + STABLE_PERIOD);
     }
     if input.now < due {
         return wait(Verdict::WaitUntil(due), &format!("the member gets a fresh disk at {}", rfc3339(due)));
     }
     if pod.is_none() || !fleet::allows_fresh_disk(input, member) {
         let detail = "the member gets a fresh disk once the scheduler has decided on every member's Pod";
-        return wait(Verdict::Nothing, &format!("{detail}{}", held_pod(input).unwrap_or_default()));
+        return wait(Verdict::Nothing, &format!("{detail}{}", finalizer_hint(input).unwrap_or_default()));
     }
     Some(if is_deleted {
         let message = format!("Restarting member {name}: its claim is being deleted, so it returns on a fresh disk");
@@ -87,8 +88,9 @@ fn recover_member(input: &Input, member: &Member) -> Option<Decision> {
     })
 }
 
-/// No Pod can follow one that a finalizer keeps, and only a person can end that.
-fn held_pod(input: &Input) -> Option<String> {
+/// Returns a hint to remove another controller's finalizer from a force-deleted Pod. No new Pod can be created while
+/// the finalizer keeps the old one, and only a user can remove the finalizer.
+fn finalizer_hint(input: &Input) -> Option<String> {
     fleet::current(input).find_map(|member| {
         let is_foreign = |name: &String| !name.starts_with(celld_sdk::api::GROUP);
         let pod = member.pod.as_ref().filter(|pod| pod.force_deleted && pod.finalizers.iter().any(is_foreign))?;

@@ -1,4 +1,4 @@
-//! When a member that is down gets a fresh disk in place of one that still exists, and why it keeps its own.
+//! Decides whether a member that is down gets a fresh disk in place of one that still exists, and says why not.
 
 use celld_sdk::{
     Timestamp,
@@ -8,7 +8,7 @@ use celld_sdk::{
 
 use crate::{
     Builtin,
-    fleet::{self, MINUTE, STABLE, rfc3339},
+    fleet::{self, MINUTE, STABLE_PERIOD, rfc3339},
 };
 
 /// A second replacement within this time means that the diagnosis is wrong.
@@ -22,7 +22,7 @@ pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
     let [member] = down[..] else { return several_down(input, &down) };
     let pod = fleet::active_pod(member)?;
     let keep = |why: &str| {
-        let kept = format!("it keeps its disk, as {why}. {}", fleet::how_to_give_up(input, &member.name));
+        let kept = format!("it keeps its disk, as {why}. {}", fleet::manual_replacement_hint(input, &member.name));
         Some(unschedulable(input, member, &kept).unwrap_or_else(|| wait(member, Verdict::Nothing, &kept)))
     };
     let evidence = match reason_to_replace(policy, input, member, pod) {
@@ -34,12 +34,12 @@ pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
     };
 
     let delay_start = pod.ready_changed_at.max(others_ready_since).max(input.extra.observed_since);
-    let mut due = delay_start.saturating_add(fleet::delay(input)).max(others_ready_since + STABLE);
+    let mut due = delay_start.saturating_add(fleet::replacement_delay(input)).max(others_ready_since + STABLE_PERIOD);
     let mut cause = evidence.map_or_else(|| "replaceDisksWithoutEvidence is set".to_owned(), |it| it.to_string());
     if let Some(next_allowed) = input.extra.last_replacement_at.map(|at| at + DAY).filter(|at| *at > due) {
         due = next_allowed;
         cause += ". It waits so long because another disk was replaced in the last 24 hours. ";
-        cause += &fleet::how_to_give_up(input, &member.name);
+        cause += &fleet::manual_replacement_hint(input, &member.name);
     }
     let scheduler = pod.unschedulable.as_ref().map(|why| format!(". The scheduler says: {}", why.message));
     let scheduler = scheduler.unwrap_or_default();
@@ -61,8 +61,8 @@ pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
     Some(Decision::new(Verdict::ReplaceDisk(member.ordinal), "MemberReplaced", &message))
 }
 
-/// The evidence against the disk, which is none under `replaceDisksWithoutEvidence`. The error is why the disk stays,
-/// however long its member is down.
+/// Returns the evidence against the disk, which can be `None` under `replaceDisksWithoutEvidence`. An error is the
+/// reason why the disk is kept, however long its member is down.
 fn reason_to_replace(policy: &Builtin, input: &Input, member: &Member, pod: &Pod) -> Result<Option<Evidence>, String> {
     if input.applied < 2 {
         return Err("it is the fleet's only member".to_owned());
@@ -73,10 +73,10 @@ fn reason_to_replace(policy: &Builtin, input: &Input, member: &Member, pod: &Pod
     if let Some(missing) = &input.extra.missing_prerequisite {
         return Err(missing.clone());
     }
-    if !fleet::has_sound_claim(member) {
+    if !fleet::has_bound_claim(member) {
         return Err("its claim is not bound yet".to_owned());
     }
-    if !fleet::others(input, member).all(fleet::has_sound_claim) {
+    if !fleet::others(input, member).all(fleet::has_bound_claim) {
         return Err("another member's claim is not sound".to_owned());
     }
     let evidence = input.evidence(member);
@@ -93,7 +93,7 @@ fn reason_to_replace(policy: &Builtin, input: &Input, member: &Member, pod: &Pod
     }
 }
 
-/// A change that may be why the member is down.
+/// Describes an unfinished or pending change that may be the reason why the member is down.
 fn suspect_change(policy: &Builtin, input: &Input, member: &Member, pod: &Pod) -> Option<String> {
     let extra = &input.extra;
     let has_not_started = pod.node.is_none() || extra.member(&member.name).volume_event.is_some();
@@ -125,23 +125,23 @@ fn several_down(input: &Input, down: &[&Member]) -> Option<Decision> {
         "members {} are down, and no disk is replaced while more than one is. Their disks may hold the only copies of \
         writes. {}",
         names.join(", "),
-        fleet::how_to_give_up(input, "MEMBER")
+        fleet::manual_replacement_hint(input, "MEMBER")
     );
     if let Some(decision) = down.iter().find_map(|member| unschedulable(input, member, &kept)) {
         return Some(decision);
     }
-    // Members that have only just been made are not down, but starting.
+    // Members whose Pods have only just been created are starting, so they are not reported as down.
     let has_run =
         |member: &&Member| fleet::active_pod(member).is_some_and(|pod| pod.ready_changed_at > pod.created_at + MINUTE);
     let message = format!("Waiting for ready replicas; {kept}");
     down.iter().any(has_run).then(|| Decision::new(Verdict::Nothing, "SeveralMembersDown", &message))
 }
 
-/// A member that finds no node and keeps its disk blocks the fleet after the replacement delay. The scheduler's message
-/// comes last, since a long message is cut at its end.
+/// Reports a member that cannot be scheduled and keeps its disk. Such a member blocks the fleet after the replacement
+/// delay. The scheduler's message comes last, because a long message is cut at its end.
 fn unschedulable(input: &Input, member: &Member, kept: &str) -> Option<Decision> {
     let why = fleet::active_pod(member)?.unschedulable.as_ref()?;
-    let blocked_at = why.since.saturating_add(fleet::delay(input));
+    let blocked_at = why.since.saturating_add(fleet::replacement_delay(input));
     let detail = format!("{kept}. The scheduler says: {}", why.message);
     if input.now < blocked_at {
         return Some(wait(member, Verdict::WaitUntil(blocked_at), &format!("it cannot be scheduled; {detail}")));

@@ -1,4 +1,4 @@
-//! Questions about the members that several rules ask.
+//! Facts about the members that several rules use.
 
 use celld_sdk::{
     Timestamp,
@@ -8,10 +8,10 @@ use celld_sdk::{
 };
 
 pub const MINUTE: Timestamp = 60_000;
-/// After so long with the others Ready, no write depends on one disk alone.
-pub const STABLE: Timestamp = 5 * MINUTE;
+/// Once the other members have been Ready for this long, no write depends on one disk alone.
+pub const STABLE_PERIOD: Timestamp = 5 * MINUTE;
 
-/// The members that the workload should have.
+/// Returns the members that the workload should have.
 pub fn current(input: &Input) -> impl Iterator<Item = &Member> {
     input.members.iter().filter(|member| member.ordinal < input.applied)
 }
@@ -20,7 +20,7 @@ pub fn others<'a>(input: &'a Input, member: &'a Member) -> impl Iterator<Item = 
     current(input).filter(|other| other.ordinal != member.ordinal)
 }
 
-/// The member's Pod, unless it is missing or terminating.
+/// Returns the member's Pod, unless the Pod is missing or terminating.
 pub fn active_pod(member: &Member) -> Option<&Pod> {
     member.pod.as_ref().filter(|pod| pod.deletion_due.is_none())
 }
@@ -29,7 +29,8 @@ pub fn is_down(member: &Member) -> bool {
     !active_pod(member).is_some_and(|pod| pod.ready)
 }
 
-/// When the last of the other members turned Ready. None if one is down, or if a member that has left is still stopping.
+/// Returns the time at which the last of the other members became Ready. Returns `None` if one of them is down, or if a
+/// member that was scaled away is still stopping.
 pub fn others_ready_since(input: &Input, member: &Member) -> Option<Timestamp> {
     let is_stopping =
         |other: &Member| other.ordinal >= input.applied && other.pod.as_ref().is_some_and(|pod| !pod.force_deleted);
@@ -39,7 +40,8 @@ pub fn others_ready_since(input: &Input, member: &Member) -> Option<Timestamp> {
     others(input, member).filter_map(active_pod).map(|pod| pod.ready_changed_at).max()
 }
 
-pub fn has_sound_claim(member: &Member) -> bool {
+/// Returns true if the member's claim is Bound and is not being deleted.
+pub fn has_bound_claim(member: &Member) -> bool {
     member.claim.as_ref().is_some_and(|claim| claim.phase == ClaimPhase::Bound && !claim.terminating)
 }
 
@@ -55,17 +57,19 @@ pub fn holds_disks(input: &Input) -> bool {
     input.fleet.annotation(HOLD_DISKS).is_some()
 }
 
-pub fn delay(input: &Input) -> Timestamp {
+pub fn replacement_delay(input: &Input) -> Timestamp {
     input.replacement_delay_ms.try_into().unwrap_or(Timestamp::MAX)
 }
 
-/// A sentence with the command that gives a member a fresh disk, whatever the operator would do.
-pub fn how_to_give_up(input: &Input, member: &str) -> String {
+/// Returns a sentence with the command that gives a member a fresh disk, whatever the operator would decide.
+pub fn manual_replacement_hint(input: &Input, member: &str) -> String {
     let namespace = input.fleet.namespace();
     format!("To give a disk up, run `kubectl delete pvc/data-{member} pod/{member} -n {namespace} --wait=false`")
 }
 
-/// A new disk is made where its Pod lands. Until the others are placed, it could take a zone that one of theirs needs.
+/// Returns true if the rollout has settled and the scheduler has decided on every other member's Pod. A new disk is
+/// created in the zone where its Pod is scheduled, so an earlier replacement could take a zone that another member's
+/// disk needs.
 pub fn allows_fresh_disk(input: &Input, member: &Member) -> bool {
     let is_decided =
         |other: &Member| active_pod(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());

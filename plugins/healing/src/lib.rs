@@ -1,4 +1,5 @@
-//! The built-in healing policy: frees members from lost nodes, and gives a fresh disk to one whose own is at fault.
+//! The built-in healing policy. It force-deletes Pods on lost nodes, and replaces a member's disk if the disk is at
+//! fault.
 
 mod claims;
 mod disks;
@@ -16,8 +17,9 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Builtin {
-    /// Keeps the disk of a member that is down while an edit by the fleet's owner is unfinished. The edit is the
-    /// likelier cause, and undoing it needs the disk. False has an effect only under `replaceDisksWithoutEvidence`.
+    /// Keeps the disk of a member that is down while an edit by the fleet's owner is unfinished. The edit is the more
+    /// likely cause, and undoing the edit needs the disk. `false` has an effect only under
+    /// `replaceDisksWithoutEvidence`.
     pub keep_disk_after_owner_change: bool,
 }
 
@@ -37,12 +39,13 @@ impl HealingPolicy for Builtin {
         }
         let decision = match claims::recover(input) {
             Some(decision) if is_action(&decision) => decision,
-            waiting => pods::leave_abandoned_revision(input)
+            waiting => pods::restart_abandoned_revision(input)
                 .or(waiting)
                 .or_else(|| disks::replace_or_keep(self, input))
                 .unwrap_or_else(|| Decision::new(Verdict::Nothing, "NothingToHeal", "")),
         };
-        // Whatever else is waited for, a stuck Pod's time must not be slept through.
+        // Whatever else the decision waits for, the policy must be called again when a stuck Pod is due to be
+        // force-deleted.
         Ok(match (decision.verdict, pods::next_force_delete(input)) {
             (Verdict::Nothing, Some(due)) => Decision { verdict: Verdict::WaitUntil(due), ..decision },
             (Verdict::WaitUntil(time), Some(due)) => {

@@ -7,11 +7,11 @@ use celld_sdk::{
 
 use crate::fleet::{self, MINUTE};
 
-/// How long after its grace period a Pod's node is given up on.
-const PATIENCE: Timestamp = 2 * MINUTE;
+/// A terminating Pod is force-deleted this long after its grace period has ended.
+const FORCE_DELETE_DELAY: Timestamp = 2 * MINUTE;
 
 pub fn force_delete(input: &Input) -> Option<Decision> {
-    let (member, _) = stuck(input).find(|(_, due)| input.now >= *due)?;
+    let (member, _) = terminating_pods(input).find(|(_, due)| input.now >= *due)?;
     let disk = match &member.claim {
         Some(claim) if claim.terminating => " on a fresh disk, as its claim is being deleted",
         Some(_) => " on its own disk",
@@ -22,20 +22,23 @@ pub fn force_delete(input: &Input) -> Option<Decision> {
     Some(Decision::new(Verdict::ForceDelete(member.ordinal), "MemberForceDeleted", &message))
 }
 
+/// Returns the earliest time at which a terminating Pod is due to be force-deleted.
 pub fn next_force_delete(input: &Input) -> Option<Timestamp> {
-    stuck(input).map(|(_, due)| due).min()
+    terminating_pods(input).map(|(_, due)| due).min()
 }
 
-/// A Pod that only a finalizer keeps is passed over: deleting it again would do nothing, and starve the other rules.
-fn stuck(input: &Input) -> impl Iterator<Item = (&Member, Timestamp)> {
+/// Returns each member whose Pod is terminating, with the time at which to force-delete the Pod. A Pod that only a
+/// finalizer keeps is skipped: deleting it again would do nothing, and would keep the other rules from running.
+fn terminating_pods(input: &Input) -> impl Iterator<Item = (&Member, Timestamp)> {
     input.members.iter().filter_map(|member| {
         let pod = member.pod.as_ref().filter(|pod| !pod.force_deleted)?;
-        Some((member, pod.deletion_due? + PATIENCE + 1))
+        Some((member, pod.deletion_due? + FORCE_DELETE_DELAY + 1))
     })
 }
 
-/// A StatefulSet can wait for good on a broken Pod whose template has since been corrected.
-pub fn leave_abandoned_revision(input: &Input) -> Option<Decision> {
+/// Restarts a member that is not Ready and whose revision is neither the current nor the update revision. A StatefulSet
+/// can wait forever for a broken Pod whose template has since been corrected.
+pub fn restart_abandoned_revision(input: &Input) -> Option<Decision> {
     let rollout = &input.rollout;
     if !rollout.settled {
         return None;

@@ -1,7 +1,7 @@
-//! The allocator of the built-in components. A component gets it by naming this crate.
+//! The allocator of the built-in components. A component selects it with `use celld_heap as _`.
 //!
-//! The standard allocator grows the memory in every call. The host must then change its page protection twice, and each
-//! change interrupts every core. This one starts in memory that the instance already has.
+//! The standard allocator grows the memory in every plugin call. The host must then change the page protection twice,
+//! and each change interrupts every core. This allocator starts with memory that the instance already has.
 
 #![cfg(target_arch = "wasm32")]
 #![allow(unsafe_code)]
@@ -16,7 +16,7 @@ use talc::{
 };
 
 const PAGE: usize = 64 << 10;
-/// Enough for a fleet of a hundred members. A page costs nothing until it is used.
+/// The initial heap is large enough for a fleet of a hundred members. A page costs nothing until it is used.
 const FIRST_BYTES: usize = 4 * PAGE;
 
 static mut FIRST: [MaybeUninit<u8>; FIRST_BYTES] = [MaybeUninit::uninit(); FIRST_BYTES];
@@ -33,10 +33,13 @@ struct FirstThenGrow {
 unsafe impl Source for FirstThenGrow {
     fn acquire<B: Binning>(talc: &mut Talc<Self, B>, layout: Layout) -> Result<(), ()> {
         let (start, bytes) = if std::mem::replace(&mut talc.source.has_begun, true) {
-            // One page more covers the alignment and the allocator's own marks.
+            // The extra page covers the alignment and the allocator's own metadata.
             let pages = layout.size().max(FIRST_BYTES).div_ceil(PAGE) + 1;
-            let first = Some(memory_grow::<0>(pages)).filter(|first| *first != usize::MAX).ok_or(())?;
-            ((first * PAGE) as *mut u8, pages * PAGE)
+            let first_page = memory_grow::<0>(pages);
+            if first_page == usize::MAX {
+                return Err(());
+            }
+            ((first_page * PAGE) as *mut u8, pages * PAGE)
         } else {
             ((&raw mut FIRST).cast(), FIRST_BYTES)
         };

@@ -1,4 +1,4 @@
-//! The environment that configures celld. The order is part of the template.
+//! The environment variables that configure celld. Their order is part of the Pod template.
 
 use celld_sdk::{
     api::{
@@ -13,7 +13,8 @@ use celld_sdk::{
 use crate::pod::{DATA_DIRECTORY, KAFKA_DIRECTORY};
 
 pub fn variables(input: &Input) -> Vec<EnvVar> {
-    let (fleet, spec) = (&input.fleet, &input.fleet.spec);
+    let fleet = &input.fleet;
+    let spec = &fleet.spec;
     let mut env = Env::default();
     env.runtime(fleet);
     env.store(input);
@@ -38,7 +39,7 @@ struct Env(Vec<EnvVar>);
 impl Env {
     fn runtime(&mut self, fleet: &CelldFleet) {
         let spec = &fleet.spec;
-        // A member with a disk keeps its name and address across Pods; a Bucket member is new each time.
+        // A member with a disk keeps its name and address across Pods. A Bucket member gets new ones with each Pod.
         let (node, host, durability) = match spec.profile {
             Profile::Bucket => ("metadata.uid", "$(POD_IP)".to_owned(), "bucket"),
             Profile::PersistentFleet => {
@@ -81,7 +82,8 @@ impl Env {
     }
 
     fn telemetry(&mut self, fleet: &CelldFleet, telemetry: &Telemetry) {
-        let (namespace, name) = (fleet.namespace(), fleet.name());
+        let namespace = fleet.namespace();
+        let name = fleet.name();
         self.set("CELLD_OTEL", &telemetry.collector_url);
         self.field("POD_NAME", "metadata.name");
         self.set(
@@ -128,7 +130,7 @@ impl Env {
     }
 
     fn set(&mut self, name: &str, value: &str) {
-        // The API server stores an empty value as none.
+        // The API server stores an empty value as no value.
         let value = (!value.is_empty()).then(|| value.to_owned());
         self.0.push(EnvVar { name: name.to_owned(), value, value_from: None });
     }

@@ -1,4 +1,4 @@
-//! The Istio policies around the members.
+//! The Istio policies that control access to the members.
 
 use std::collections::BTreeMap;
 
@@ -15,8 +15,8 @@ use serde::Serialize;
 
 use crate::metadata;
 
-/// While the fleet joins or leaves, some members have no proxy and so no identity. Port 8081 then takes any caller
-/// that the NetworkPolicy lets in.
+/// Renders the Istio policies. While the fleet joins or leaves the mesh, some members have no proxy and so no identity.
+/// Port 8081 then accepts any caller that the NetworkPolicy allows.
 pub fn render(input: &Input, objects: &mut Objects) -> Result<()> {
     let Input { fleet, operator, mesh_transition, .. } = input;
     if !Part::AuthorizationPolicy.is_wanted(fleet, *mesh_transition) {
@@ -33,7 +33,8 @@ pub fn render(input: &Input, objects: &mut Objects) -> Result<()> {
         format!("*/ns/{}/sa/{}", operator.namespace, operator.service_account),
     ];
     let rule = |port: i32, from| Rule { from, to: [To { operation: Operation { ports: [port.to_string()] } }] };
-    let mut rules = vec![rule(PEER_PORT, (!mesh_transition).then_some([From { source: Source { principals } }]))];
+    let peer_callers = if *mesh_transition { None } else { Some([From { source: Source { principals } }]) };
+    let mut rules = vec![rule(PEER_PORT, peer_callers)];
     if fleet.spec.mesh.as_ref().and_then(|mesh| mesh.istio.application_access) != Some(ApplicationAccess::Policies) {
         rules.push(rule(APPLICATION_PORT, None));
     }

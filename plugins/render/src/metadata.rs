@@ -1,4 +1,4 @@
-//! The marks by which objects belong to a fleet.
+//! The metadata and selectors that tie objects to a fleet.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use celld_sdk::{
     k8s::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta},
 };
 
+/// Returns the metadata of an object that belongs to the fleet.
 pub fn child(fleet: &CelldFleet, name: &str) -> ObjectMeta {
     ObjectMeta {
         name: Some(name.to_owned()),
@@ -16,6 +17,7 @@ pub fn child(fleet: &CelldFleet, name: &str) -> ObjectMeta {
     }
 }
 
+/// Returns the selector of the fleet's Pods.
 pub fn members(fleet: &CelldFleet) -> LabelSelector {
     matching(fleet.owner_label())
 }

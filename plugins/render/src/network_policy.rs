@@ -1,4 +1,4 @@
-//! Who may reach the members, and what they may reach.
+//! The NetworkPolicies for the traffic to and from the members.
 
 use celld_sdk::{
     Result,
@@ -20,17 +20,19 @@ use celld_sdk::{
 
 use crate::metadata::{self, matching, pair};
 
-/// Where the EKS Pod Identity agent hands out credentials.
+/// The address at which the EKS Pod Identity agent serves credentials.
 pub const POD_IDENTITY_AGENT: &str = "169.254.170.23/32";
 const ISTIOD_PORT: i32 = 15012;
 
 pub fn render(input: &Input) -> Result<NetworkPolicy> {
     let fleet = &input.fleet;
     let operator = pods_in(&input.operator.namespace, "app.kubernetes.io/name", "celld-operator");
-    let beside =
+    let local_pods =
         |key, value| NetworkPolicyPeer { pod_selector: Some(matching(pair(key, value))), ..Default::default() };
-    let mut clients = vec![beside(names::CLIENT_OF, fleet.name())];
-    clients.extend(input.router.map(|_| beside("app.kubernetes.io/name", names::ROUTER)));
+    let mut clients = vec![local_pods(names::CLIENT_OF, fleet.name())];
+    if input.router.is_some() {
+        clients.push(local_pods("app.kubernetes.io/name", names::ROUTER));
+    }
     let ingress = vec![
         NetworkPolicyIngressRule { from: Some(vec![members(input), operator]), ports: Some(vec![tcp(PEER_PORT)]) },
         NetworkPolicyIngressRule { from: Some(clients), ports: Some(vec![tcp(APPLICATION_PORT)]) },
@@ -68,7 +70,7 @@ fn egress(input: &Input) -> Result<Vec<NetworkPolicyEgressRule>> {
         allow(pods_in("kube-system", "k8s-app", "kube-dns"), vec![tcp(53), port("UDP", 53)]),
         // S3 and STS have no addresses that a policy could list.
         NetworkPolicyEgressRule { to: None, ports: Some(vec![tcp(443)]) },
-        allow(block(POD_IDENTITY_AGENT), vec![tcp(80)]),
+        allow(ip_block(POD_IDENTITY_AGENT), vec![tcp(80)]),
     ];
     if input.operator.local_test {
         rules.push(allow(pods_in("celld-test-store", "app", "minio"), vec![tcp(9000)]));
@@ -100,17 +102,18 @@ fn broker_ports(brokers: &[String]) -> Result<Vec<NetworkPolicyPort>> {
     Ok(ports)
 }
 
-/// The namespace of istiod, for as long as any member may have a proxy.
+/// Returns the namespace of istiod, for as long as any member may have a proxy.
 fn istio_control_plane(input: &Input) -> Option<&str> {
     match &input.fleet.spec.mesh {
         Some(mesh) => Some(mesh.istio.control_plane()),
-        None => input.fleet.annotation(names::ISTIO_CONTROL_PLANE).filter(|_| input.mesh_transition),
+        None if input.mesh_transition => input.fleet.annotation(names::ISTIO_CONTROL_PLANE),
+        None => None,
     }
 }
 
 fn destination(egress: &Egress) -> NetworkPolicyPeer {
     match egress.cidr.as_deref() {
-        Some(cidr) => block(cidr),
+        Some(cidr) => ip_block(cidr),
         None => NetworkPolicyPeer {
             pod_selector: Some(matching(egress.pod_labels.clone().unwrap_or_default())),
             ..egress.namespace.as_deref().filter(|name| !name.is_empty()).map(namespace).unwrap_or_default()
@@ -133,7 +136,7 @@ fn pods_in(name: &str, key: &str, value: &str) -> NetworkPolicyPeer {
     NetworkPolicyPeer { pod_selector: Some(matching(pair(key, value))), ..namespace(name) }
 }
 
-fn block(cidr: &str) -> NetworkPolicyPeer {
+fn ip_block(cidr: &str) -> NetworkPolicyPeer {
     NetworkPolicyPeer { ip_block: Some(IPBlock { cidr: cidr.to_owned(), except: None }), ..Default::default() }
 }
 

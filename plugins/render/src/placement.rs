@@ -1,4 +1,4 @@
-//! Which nodes members may run on, and how they spread.
+//! The scheduling rules that select nodes for the members and spread the members over hosts and zones.
 
 use celld_sdk::{
     api::{
@@ -54,7 +54,7 @@ fn separate_hosts(fleet: &CelldFleet) -> PodAntiAffinity {
 pub fn zone_spread(fleet: &CelldFleet) -> Option<Vec<TopologySpreadConstraint>> {
     let placement = &fleet.spec.placement;
     let strict = placement.mode == PlacementMode::Strict;
-    // The operator gives each such member its zone when it lifts the gate.
+    // The operator assigns each Ordered member its zone when it removes the scheduling gate.
     if strict && fleet.layout() == Layout::Ordered {
         return None;
     }

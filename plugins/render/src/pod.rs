@@ -24,7 +24,7 @@ use crate::{env, network_policy::POD_IDENTITY_AGENT, placement};
 pub const DATA_DIRECTORY: &str = "/work";
 pub const KAFKA_DIRECTORY: &str = "/etc/celld/export";
 const KAFKA_VOLUME: &str = "export-kafka";
-/// The user and group of the celld image.
+/// The user ID and group ID of the celld image.
 const CELLD_ID: i64 = 10001;
 
 pub fn template(input: &Input) -> PodTemplateSpec {
@@ -55,7 +55,9 @@ pub fn template(input: &Input) -> PodTemplateSpec {
 fn metadata(fleet: &CelldFleet) -> ObjectMeta {
     let mut labels = fleet.owner_label();
     let mut annotations = fleet.spec.pod_annotations.clone();
-    let set = |map: &mut BTreeMap<_, _>, key: &str, value: &str| drop(map.insert(key.to_owned(), value.to_owned()));
+    let set = |map: &mut BTreeMap<_, _>, key: &str, value: &str| {
+        map.insert(key.to_owned(), value.to_owned());
+    };
 
     let token = fleet.spec.maintenance.as_ref().and_then(|maintenance| maintenance.restart_token.as_deref());
     if let Some(token) = token.filter(|token| !token.is_empty()) {
@@ -90,7 +92,8 @@ fn container(input: &Input) -> Container {
         image_pull_policy: Some("IfNotPresent".to_owned()),
         ports: Some(vec![port("application", names::APPLICATION_PORT), port("peer", names::PEER_PORT)]),
         env: Some(env::variables(input)),
-        // The only probe: a member that drains or recovers reports unhealthy, and must not be killed for it.
+        // There is no liveness probe, because a member that drains or recovers reports unhealthy and must not be killed
+        // for it.
         readiness_probe: Some(Probe {
             http_get: Some(HTTPGetAction {
                 path: Some("/.well-known/celld/health".to_owned()),
@@ -116,7 +119,7 @@ fn container(input: &Input) -> Container {
 
 fn resources(spec: &FleetSpec) -> ResourceRequirements {
     let execution = spec.execution.clone().unwrap_or_default();
-    let or = |value: Option<String>, default: &str| Some(value.unwrap_or_else(|| default.to_owned()));
+    let or_default = |value: Option<String>, default: &str| Some(value.unwrap_or_else(|| default.to_owned()));
     let amounts = |cpu, memory, disk| {
         let amounts: [(&str, Option<String>); 3] = [("cpu", cpu), ("memory", memory), ("ephemeral-storage", disk)];
         amounts.into_iter().filter_map(|(name, amount)| Some((name.to_owned(), Quantity(amount?)))).collect()
@@ -124,16 +127,20 @@ fn resources(spec: &FleetSpec) -> ResourceRequirements {
     let (disk_request, disk_limit) = scratch(spec).unzip();
     ResourceRequirements {
         requests: Some(amounts(
-            or(execution.cpu_request, Execution::CPU_REQUEST),
-            or(execution.memory_request, Execution::MEMORY_REQUEST),
+            or_default(execution.cpu_request, Execution::CPU_REQUEST),
+            or_default(execution.memory_request, Execution::MEMORY_REQUEST),
             disk_request,
         )),
-        limits: Some(amounts(execution.cpu_limit, or(execution.memory_limit, Execution::MEMORY_LIMIT), disk_limit)),
+        limits: Some(amounts(
+            execution.cpu_limit,
+            or_default(execution.memory_limit, Execution::MEMORY_LIMIT),
+            disk_limit,
+        )),
         claims: None,
     }
 }
 
-/// The request and the limit of a Bucket member's temporary disk.
+/// Returns the request and the limit of a Bucket member's temporary disk, or `None` for another profile.
 fn scratch(spec: &FleetSpec) -> Option<(String, String)> {
     let size = || format!("{}Gi", spec.storage.size_gib);
     (spec.profile == Profile::Bucket).then(|| match &spec.storage.scratch {
@@ -172,6 +179,8 @@ fn mounts(spec: &FleetSpec) -> Vec<VolumeMount> {
         ..Default::default()
     };
     let mut mounts = vec![mount(names::DATA_VOLUME, DATA_DIRECTORY, None)];
-    mounts.extend(kafka_secret(spec).map(|_| mount(KAFKA_VOLUME, KAFKA_DIRECTORY, Some(true))));
+    if kafka_secret(spec).is_some() {
+        mounts.push(mount(KAFKA_VOLUME, KAFKA_DIRECTORY, Some(true)));
+    }
     mounts
 }

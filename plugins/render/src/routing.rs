@@ -26,10 +26,10 @@ pub fn render(input: &Input, objects: &mut Objects) -> Result<()> {
         let metadata = metadata::child(fleet, &fleet.routing_name());
         objects.insert_custom(Kind::HTTP_ROUTE, &metadata, &http_route(fleet, backend, &routing.hostnames, gateway))?;
     }
-    routing
-        .ingress
-        .iter()
-        .try_for_each(|settings| objects.insert(&ingress(fleet, backend, &routing.hostnames, settings)))
+    if let Some(settings) = &routing.ingress {
+        objects.insert(&ingress(fleet, backend, &routing.hostnames, settings))?;
+    }
+    Ok(())
 }
 
 fn ingress(fleet: &CelldFleet, backend: &str, hostnames: &[String], settings: &IngressRoute) -> Ingress {
@@ -56,7 +56,8 @@ fn ingress(fleet: &CelldFleet, backend: &str, hostnames: &[String], settings: &I
     Ingress { metadata, spec: Some(spec), status: None }
 }
 
-/// The CRD's defaults are written out, so that the stored route equals this one.
+/// Builds the spec of the HTTPRoute. It spells out the CRD's defaults, so that the stored route equals the rendered
+/// one.
 fn http_route<'a>(
     fleet: &'a CelldFleet,
     backend: &'a str,

@@ -1,4 +1,4 @@
-//! The Deployment or StatefulSet, and the budget that lets one member go at a time.
+//! The Deployment or StatefulSet, and the PodDisruptionBudget that allows one member to be evicted at a time.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! The parameters of the capacity policy.
+//! Checks the parameters in `spec.capacity`.
 
 use celld_sdk::api::fleet::FleetSpec;
 

@@ -1,4 +1,4 @@
-//! Fleets that want the same bucket, or the same name for an object.
+//! Finds fleets that need the same bucket, or the same name for an object.
 
 use celld_sdk::api::CelldFleet;
 
@@ -9,7 +9,7 @@ const COLLISION: Rule = Rule(
     "this fleet and the fleet {other} both need the {kind} {name}",
     "give one of them another name",
 );
-const LATENT: Rule = Rule(
+const ROUTING_COLLISION: Rule = Rule(
     "name.routingCollision",
     "the fleet {owner} cannot have routing while the fleet {name} exists, since both would need the NetworkPolicy {name}",
     "give one of them another name",
@@ -39,11 +39,12 @@ pub fn check(report: &mut Report, fleet: &CelldFleet, related: &[CelldFleet]) {
             continue;
         };
         if kind == "NetworkPolicy" && short.spec.routing.is_none() {
-            report.warning("metadata.name", &LATENT, &[("owner", short.name()), ("name", long.name())]);
+            report.warning("metadata.name", &ROUTING_COLLISION, &[("owner", short.name()), ("name", long.name())]);
             continue;
         }
         let params = [("other", other.name()), ("kind", kind), ("name", long.name())];
-        // Routing can be added to an older fleet, and must not take down one that already runs.
+        // Routing can be added to the older fleet later, and that must not take down the other fleet if it already
+        // runs.
         let keeps_its_policy = kind == "NetworkPolicy" && is_provisioned(long);
         let loses = if keeps_its_policy { fleet.name() == short.name() } else { rank(fleet) > rank(other) };
         if loses {
@@ -58,7 +59,8 @@ fn is_provisioned(fleet: &CelldFleet) -> bool {
     fleet.status.as_ref().is_some_and(|status| status.reservation.is_some())
 }
 
-/// Orders fleets by their claim to a name, so that a newcomer never blocks a running fleet.
+/// Returns a sort key. The fleet with the lower key keeps a contested name, so a new fleet never blocks a running
+/// fleet.
 fn rank(fleet: &CelldFleet) -> (bool, i64, usize) {
     let created = fleet.metadata.creation_timestamp.as_ref().map_or(i64::MAX, |time| time.0.as_second());
     (!is_provisioned(fleet), created, fleet.name().len())

@@ -1,4 +1,4 @@
-//! Change export and its two sinks.
+//! Checks `spec.export` and its two sinks, Bucket and Kafka.
 
 use celld_sdk::api::{
     address::host_and_port,
@@ -6,7 +6,7 @@ use celld_sdk::api::{
 };
 
 use crate::{
-    network::{self, Reach},
+    network::{self, CidrScope},
     report::{Report, Rule},
     syntax,
 };
@@ -34,7 +34,7 @@ pub fn check(report: &mut Report, spec: &FleetSpec) {
     };
     report.require(fits, "spec.export.sink", &WRONG_SINK);
 
-    report.set("spec.export.classes", &export.classes, 0..=64);
+    report.unique_list("spec.export.classes", &export.classes, 0..=64);
     for (index, class) in export.classes.iter().enumerate() {
         let field = format!("spec.export.classes[{index}]");
         report.syntax(&field, class, &syntax::EXPORT_CLASS);
@@ -43,7 +43,7 @@ pub fn check(report: &mut Report, spec: &FleetSpec) {
             report.error(&field, &SYSTEM_CLASS, &[("class", class)]);
         }
     }
-    report.set("spec.export.excludeTables", &export.exclude_tables, 0..=128);
+    report.unique_list("spec.export.excludeTables", &export.exclude_tables, 0..=128);
     for (index, table) in export.exclude_tables.iter().enumerate() {
         report.syntax(&format!("spec.export.excludeTables[{index}]"), table, &syntax::EXPORT_TABLE);
     }
@@ -66,7 +66,7 @@ pub fn check(report: &mut Report, spec: &FleetSpec) {
 }
 
 fn check_kafka(report: &mut Report, kafka: &KafkaSink) {
-    report.set("spec.export.kafka.brokers", &kafka.brokers, 1..=16);
+    report.unique_list("spec.export.kafka.brokers", &kafka.brokers, 1..=16);
     for (index, broker) in kafka.brokers.iter().enumerate() {
         let field = format!("spec.export.kafka.brokers[{index}]");
         report.length(&field, broker, 261);
@@ -81,5 +81,5 @@ fn check_kafka(report: &mut Report, kafka: &KafkaSink) {
     if let Some(secret) = &kafka.properties_secret_key_ref {
         report.secret("spec.export.kafka.propertiesSecretKeyRef", &secret.name, &secret.key);
     }
-    network::check_egress(report, "spec.export.kafka.egress", &kafka.egress, Reach::Network);
+    network::check_egress(report, "spec.export.kafka.egress", &kafka.egress, CidrScope::Network);
 }

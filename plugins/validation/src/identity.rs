@@ -1,4 +1,4 @@
-//! The fleet's name, account, image and count, and whether it may be deleted.
+//! Checks the fleet's name, ServiceAccount, image and replica count, and whether the fleet may be deleted.
 
 use celld_sdk::api::{CelldFleet, names};
 

@@ -1,7 +1,7 @@
-//! The built-in validation policy: what makes a CelldFleet unable to run, and what a preview may not do.
+//! The built-in validation policy. It reports what would keep a CelldFleet from running, and what a preview may not do.
 //!
-//! It repeats the CRD's rules for the fleet's own runtime, since a stored fleet may predate them, and adds
-//! those that a schema cannot state.
+//! The policy repeats the CRD's rules for the fleet's own runtime, because a stored fleet may predate them. It also
+//! adds the rules that a schema cannot state.
 
 mod capacity;
 mod collisions;
@@ -12,9 +12,9 @@ mod preview;
 mod report;
 mod routing;
 mod runtime;
-mod silent;
 mod storage;
 mod syntax;
+mod warnings;
 
 use celld_sdk::{
     Result,
@@ -47,7 +47,7 @@ impl ValidationPolicy for Builtin {
         export::check(&mut report, &fleet.spec);
         capacity::check(&mut report, &fleet.spec);
         routing::check(&mut report, &fleet.spec);
-        silent::check(&mut report, &fleet.spec, fleet.namespace());
+        warnings::check(&mut report, &fleet.spec, fleet.namespace());
         Ok(report.findings)
     }
 }

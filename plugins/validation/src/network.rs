@@ -1,4 +1,4 @@
-//! The services that members call, and the egress rules that let them.
+//! Checks the addresses of the services that members call, and the egress rules that allow those calls.
 
 use std::net::IpAddr;
 
@@ -31,18 +31,19 @@ const OTHER_HOST: Rule = Rule("egress.otherHost", "{cidr} is not the URL's host,
 const HOST_BITS: Rule =
     Rule("egress.hostBits", "{cidr} has bits set after its prefix", "write the first address of the network");
 
-/// What the `cidr` of an egress rule may cover.
+/// The addresses that the `cidr` of an egress rule may cover.
 #[derive(Clone, Copy)]
-pub enum Reach<'a> {
-    /// The one server behind a URL with this host.
+pub enum CidrScope<'a> {
+    /// The CIDR must be the single address of a server. The value is the host of the server's URL, if the URL is valid.
     Server(Option<&'a str>),
+    /// The CIDR may be a whole network.
     Network,
 }
 
 pub fn check_telemetry(report: &mut Report, spec: &FleetSpec) {
     let Some(telemetry) = &spec.telemetry else { return };
     let url = check_url(report, "spec.telemetry.collectorURL", &telemetry.collector_url);
-    check_egress(report, "spec.telemetry.egress", &telemetry.egress, Reach::Server(url.map(|url| url.host)));
+    check_egress(report, "spec.telemetry.egress", &telemetry.egress, CidrScope::Server(url.map(|url| url.host)));
     let takes_ratio = telemetry.sampler.is_some_and(Sampler::takes_ratio);
     report.require(takes_ratio == telemetry.sampler_arg.is_some(), "spec.telemetry.samplerArg", &SAMPLER_ARG);
     report.optional("spec.telemetry.samplerArg", telemetry.sampler_arg.as_ref(), &syntax::RATIO);
@@ -59,20 +60,20 @@ pub fn check_endpoint(report: &mut Report, endpoint: &Endpoint) {
     let url = check_url(report, field, &endpoint.url);
     report.require(url.is_none_or(|url| matches!(url.path, "" | "/")), field, &NOT_AN_ORIGIN);
     report.syntax("spec.storage.endpoint.credentialsSecretName", &endpoint.credentials_secret_name, &syntax::SUBDOMAIN);
-    check_egress(report, "spec.storage.endpoint.egress", &endpoint.egress, Reach::Server(url.map(|url| url.host)));
+    check_egress(report, "spec.storage.endpoint.egress", &endpoint.egress, CidrScope::Server(url.map(|url| url.host)));
 }
 
 fn check_url<'a>(report: &mut Report, field: &str, url: &'a str) -> Option<HttpUrl<'a>> {
-    // The URL itself stays out of the finding, in case it holds a password.
+    // The finding leaves out the URL, because the URL may hold a password.
     HttpUrl::parse(url).inspect_err(|fault| report.error(field, &BAD_URL, &[("fault", fault)])).ok()
 }
 
-pub fn check_egress(report: &mut Report, field: &str, egress: &Egress, reach: Reach<'_>) {
+pub fn check_egress(report: &mut Report, field: &str, egress: &Egress, scope: CidrScope<'_>) {
     let namespace = egress.namespace.as_ref().filter(|namespace| !namespace.is_empty());
     match (&egress.cidr, &egress.pod_labels) {
         (Some(cidr), None) => {
             report.require(namespace.is_none(), &format!("{field}.namespace"), &STRAY_NAMESPACE);
-            check_cidr(report, &format!("{field}.cidr"), cidr, reach);
+            check_cidr(report, &format!("{field}.cidr"), cidr, scope);
         }
         (None, Some(labels)) if !labels.is_empty() => {
             report.labels(&format!("{field}.podLabels"), labels);
@@ -82,13 +83,15 @@ pub fn check_egress(report: &mut Report, field: &str, egress: &Egress, reach: Re
     }
 }
 
-fn check_cidr(report: &mut Report, field: &str, text: &str, reach: Reach<'_>) {
+fn check_cidr(report: &mut Report, field: &str, text: &str, scope: CidrScope<'_>) {
     let params = [("cidr", text)];
-    match (Cidr::parse(text), reach) {
+    match (Cidr::parse(text), scope) {
         (None, _) => report.error(field, &BAD_CIDR, &params),
-        (Some(cidr), Reach::Network) if !cidr.is_network() => report.error(field, &HOST_BITS, &params),
-        (Some(cidr), Reach::Server(_)) if !cidr.is_single() => report.error(field, &NOT_SINGLE, &params),
-        (Some(cidr), Reach::Server(Some(host))) if host.parse::<IpAddr>().is_ok_and(|host| host != cidr.address) => {
+        (Some(cidr), CidrScope::Network) if !cidr.is_network() => report.error(field, &HOST_BITS, &params),
+        (Some(cidr), CidrScope::Server(_)) if !cidr.is_single() => report.error(field, &NOT_SINGLE, &params),
+        (Some(cidr), CidrScope::Server(Some(host)))
+            if host.parse::<IpAddr>().is_ok_and(|host| host != cidr.address) =>
+        {
             report.error(field, &OTHER_HOST, &[("cidr", text), ("host", host)]);
         }
         _ => {}

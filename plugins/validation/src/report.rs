@@ -1,4 +1,4 @@
-//! Collects findings, and makes the checks that many fields share.
+//! Collects findings, and provides the checks that many fields share.
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
@@ -9,7 +9,8 @@ use celld_sdk::{
 
 use crate::syntax::{self, Syntax};
 
-/// A finding's stable key, and its fault and remedy with `{name}` where a parameter goes.
+/// A rule holds a finding's stable key, its message and its remedy. `{name}` in the message or the remedy stands for a
+/// parameter.
 pub struct Rule(pub &'static str, pub &'static str, pub &'static str);
 
 const OUT_OF_RANGE: Rule = Rule("value.outOfRange", "{value} is out of range", "use a number from {min} to {max}");
@@ -25,14 +26,14 @@ const NOT_A_QUANTITY: Rule = Rule(
 const NOT_POSITIVE: Rule = Rule("quantity.notPositive", "\"{value}\" is not above zero", "ask for a positive amount");
 
 pub struct Report {
-    /// What every key starts with.
-    family: &'static str,
+    /// The prefix of every finding's key.
+    key_prefix: &'static str,
     pub findings: Vec<Finding>,
 }
 
 impl Report {
-    pub fn new(family: &'static str) -> Self {
-        Self { family, findings: Vec::new() }
+    pub fn new(key_prefix: &'static str) -> Self {
+        Self { key_prefix, findings: Vec::new() }
     }
 
     pub fn error(&mut self, field: &str, rule: &Rule, params: &[(&str, &str)]) {
@@ -43,6 +44,7 @@ impl Report {
         self.add(Severity::Warning, field, rule, params);
     }
 
+    /// Adds an error unless `holds` is true.
     pub fn require(&mut self, holds: bool, field: &str, rule: &Rule) {
         if !holds {
             self.error(field, rule, &[]);
@@ -64,7 +66,7 @@ impl Report {
     }
 
     /// Checks the length of a list, and that no entry repeats.
-    pub fn set<T: AsRef<str>>(&mut self, field: &str, values: &[T], range: RangeInclusive<usize>) {
+    pub fn unique_list<T: AsRef<str>>(&mut self, field: &str, values: &[T], range: RangeInclusive<usize>) {
         self.count(field, values.len(), range);
         for (index, value) in values.iter().map(AsRef::as_ref).enumerate() {
             if values[..index].iter().any(|earlier| earlier.as_ref() == value) {
@@ -73,7 +75,7 @@ impl Report {
         }
     }
 
-    /// Counts bytes, where the CRD counts characters.
+    /// Checks the length of a value in bytes. The CRD counts characters instead.
     pub fn length(&mut self, field: &str, value: &str, max: usize) {
         if value.len() > max {
             self.error(field, &TOO_LONG, &[("length", &value.len().to_string()), ("max", &max.to_string())]);
@@ -105,7 +107,7 @@ impl Report {
         }
     }
 
-    /// The amount, if it is a positive quantity.
+    /// Checks that the value is a positive quantity, and returns the quantity if so.
     pub fn quantity(&mut self, field: &str, value: &str) -> Option<Quantity> {
         let rule = match value.parse::<Quantity>() {
             Ok(amount) if amount.is_positive() => return Some(amount),
@@ -120,7 +122,7 @@ impl Report {
         self.findings.push(Finding {
             severity,
             field: field.to_owned(),
-            key: format!("{}.{key}", self.family),
+            key: format!("{}.{key}", self.key_prefix),
             params: params.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect(),
             message: fill(fault, params),
             remedy: fill(remedy, params),
@@ -128,7 +130,7 @@ impl Report {
     }
 }
 
-/// Fills a template in one pass, so that braces in a user's value stay text.
+/// Replaces each `{name}` in a template. Inserted values are not scanned again, so braces in a user's value stay text.
 fn fill(template: &str, params: &[(&str, &str)]) -> String {
     let piece = |(index, text): (usize, _)| match params.iter().find(|(name, _)| index % 2 == 1 && *name == text) {
         Some((_, value)) => *value,

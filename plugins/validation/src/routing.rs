@@ -1,4 +1,4 @@
-//! Public routing. The operator holds a fault found here against the route alone.
+//! Checks `spec.routing`. An error that is found here blocks only the route, and not the rest of the fleet.
 
 use celld_sdk::api::{fleet::FleetSpec, names};
 
@@ -13,7 +13,7 @@ const ONE_KIND: Rule = Rule("routing.kind", "a route needs one kind", "set eithe
 pub fn check(report: &mut Report, spec: &FleetSpec) {
     let Some(routing) = &spec.routing else { return };
     report.require(routing.gateway.is_some() != routing.ingress.is_some(), "spec.routing", &ONE_KIND);
-    report.set("spec.routing.hostnames", &routing.hostnames, 1..=16);
+    report.unique_list("spec.routing.hostnames", &routing.hostnames, 1..=16);
     for (index, hostname) in routing.hostnames.iter().enumerate() {
         report.syntax(&format!("spec.routing.hostnames[{index}]"), hostname, &syntax::HOSTNAME);
     }

@@ -1,4 +1,4 @@
-//! The size, environment, annotations and shutdown of each member.
+//! Checks the resources, environment, annotations and shutdown of each member.
 
 use celld_sdk::api::{
     env,
@@ -39,15 +39,21 @@ const RESERVED_VARIABLE: Rule = Rule(
 const ONE_SOURCE: Rule = Rule("env.source", "the variable needs one source", "set either value or secretKeyRef");
 pub const RESERVED_ANNOTATION: Rule = Rule("annotation.reserved", "the annotation {key} is reserved", "remove it");
 
-/// The time that kubelet needs around celld's own shutdown.
+/// The kubelet needs this much time in addition to celld's own shutdown.
 const GRACE_MARGIN_SECONDS: i64 = 5;
 
 pub fn check(report: &mut Report, spec: &FleetSpec) {
     if let Some(execution) = &spec.execution {
         let Execution { cpu_request, cpu_limit, memory_request, memory_limit, .. } = execution;
-        let defaults = (Execution::MEMORY_REQUEST, Some(Execution::MEMORY_LIMIT));
-        check_resource(report, "cpu", (cpu_request.as_deref(), cpu_limit.as_deref()), (Execution::CPU_REQUEST, None));
-        check_resource(report, "memory", (memory_request.as_deref(), memory_limit.as_deref()), defaults);
+        check_resource(report, "cpu", cpu_request.as_deref(), cpu_limit.as_deref(), Execution::CPU_REQUEST, None);
+        check_resource(
+            report,
+            "memory",
+            memory_request.as_deref(),
+            memory_limit.as_deref(),
+            Execution::MEMORY_REQUEST,
+            Some(Execution::MEMORY_LIMIT),
+        );
         report.range("spec.execution.maxResidentCells", execution.max_resident_cells, 1..=1_000_000);
         report.range("spec.execution.idleEvictSeconds", execution.idle_evict_seconds, 1..=86400);
     }
@@ -61,15 +67,17 @@ pub fn check(report: &mut Report, spec: &FleetSpec) {
 fn check_resource(
     report: &mut Report,
     resource: &str,
-    given: (Option<&str>, Option<&str>),
-    defaults: (&str, Option<&str>),
+    given_request: Option<&str>,
+    given_limit: Option<&str>,
+    default_request: &str,
+    default_limit: Option<&str>,
 ) {
     let [request_field, limit_field] = ["Request", "Limit"].map(|end| format!("spec.execution.{resource}{end}"));
-    let request = given.0.unwrap_or(defaults.0);
+    let request = given_request.unwrap_or(default_request);
     let requested = report.quantity(&request_field, request);
-    let Some(limit) = given.1.or(defaults.1) else { return };
+    let Some(limit) = given_limit.or(default_limit) else { return };
     if requested.zip(report.quantity(&limit_field, limit)).is_some_and(|(request, limit)| limit < request) {
-        let (field, rule) = match given {
+        let (field, rule) = match (given_request, given_limit) {
             (Some(_), None) => (request_field, ABOVE_DEFAULT_LIMIT),
             (None, _) => (limit_field, BELOW_DEFAULT_REQUEST),
             (Some(_), Some(_)) => (limit_field, BELOW_REQUEST),
@@ -89,7 +97,7 @@ fn check_lifecycle(report: &mut Report, lifecycle: &Lifecycle) {
 }
 
 fn check_env(report: &mut Report, spec: &FleetSpec) {
-    report.set("spec.env", &spec.env.iter().map(|variable| &variable.name).collect::<Vec<_>>(), 0..=32);
+    report.unique_list("spec.env", &spec.env.iter().map(|variable| &variable.name).collect::<Vec<_>>(), 0..=32);
     for (index, variable) in spec.env.iter().enumerate() {
         let field = format!("spec.env[{index}]");
         report.syntax(&format!("{field}.name"), &variable.name, &syntax::ENV_NAME);

@@ -1,4 +1,4 @@
-//! The bucket, the disks and the zones.
+//! Checks the bucket, the disks and the zones.
 
 use celld_sdk::api::fleet::{BucketWorkload, FleetSpec, Profile, Storage};
 
@@ -99,8 +99,9 @@ fn check_pool(report: &mut Report, storage: &Storage) {
 }
 
 fn check_placement(report: &mut Report, spec: &FleetSpec, old: Option<&FleetSpec>) {
-    let (zones, region) = (&spec.placement.zones, &spec.storage.region);
-    report.set("spec.placement.zones", zones, 1..=6);
+    let zones = &spec.placement.zones;
+    let region = &spec.storage.region;
+    report.unique_list("spec.placement.zones", zones, 1..=6);
     report.require(usize::try_from(spec.placement.az_count) == Ok(zones.len()), "spec.placement.azCount", &AZ_COUNT);
     report.require(spec.replicas >= spec.placement.az_count, "spec.replicas", &EMPTY_ZONE);
     for (index, zone) in zones.iter().enumerate() {
@@ -112,7 +113,7 @@ fn check_placement(report: &mut Report, spec: &FleetSpec, old: Option<&FleetSpec
             );
         }
     }
-    // The CRD compares the zones as a set, so it lets this through.
+    // The CRD compares the zones as a set, so it allows a change of order.
     let reordered =
         |old: &[String]| old != zones && old.len() == zones.len() && old.iter().all(|zone| zones.contains(zone));
     if old.is_some_and(|old| reordered(&old.placement.zones)) {

@@ -1,4 +1,4 @@
-//! The forms that names must have. A regex engine would be rebuilt on every call, so these are plain code.
+//! The formats that names must have. They are plain code, because a regex would be compiled again in every plugin call.
 
 use std::net::IpAddr;
 
@@ -95,7 +95,7 @@ pub const EXPORT_TABLE: Syntax = Syntax {
     },
 };
 
-/// Whether the text can stand in a list that is joined by commas.
+/// Returns true if the text can be an entry of a comma-separated list.
 pub fn is_list_entry(text: &str) -> bool {
     !text.is_empty() && !text.bytes().any(|b| b == b',' || b.is_ascii_whitespace())
 }
@@ -104,16 +104,17 @@ fn is_lower_or_digit(c: char) -> bool {
     c.is_ascii_lowercase() || c.is_ascii_digit()
 }
 
-fn is_run(text: &str, allowed: fn(char) -> bool) -> bool {
+/// Returns true if the text is not empty and has only allowed characters.
+fn consists_of(text: &str, allowed: fn(char) -> bool) -> bool {
     !text.is_empty() && text.chars().all(allowed)
 }
 
-fn has_ends(text: &str, allowed: fn(char) -> bool) -> bool {
+fn starts_and_ends_with(text: &str, allowed: fn(char) -> bool) -> bool {
     text.starts_with(allowed) && text.ends_with(allowed)
 }
 
 fn is_label(text: &str) -> bool {
-    is_run(text, |c| is_lower_or_digit(c) || c == '-') && has_ends(text, is_lower_or_digit)
+    consists_of(text, |c| is_lower_or_digit(c) || c == '-') && starts_and_ends_with(text, is_lower_or_digit)
 }
 
 fn is_subdomain(text: &str) -> bool {
@@ -121,11 +122,11 @@ fn is_subdomain(text: &str) -> bool {
 }
 
 fn is_word(text: &str, max: usize) -> bool {
-    text.len() <= max && is_run(text, |c| c.is_ascii_alphanumeric() || "-._".contains(c))
+    text.len() <= max && consists_of(text, |c| c.is_ascii_alphanumeric() || "-._".contains(c))
 }
 
 fn is_name(text: &str) -> bool {
-    is_word(text, 63) && has_ends(text, |c| c.is_ascii_alphanumeric())
+    is_word(text, 63) && starts_and_ends_with(text, |c| c.is_ascii_alphanumeric())
 }
 
 fn is_region(text: &str) -> bool {
@@ -134,8 +135,8 @@ fn is_region(text: &str) -> bool {
     text.len() <= 32
         && country.len() == 2
         && !words.is_empty()
-        && words.iter().chain([country]).all(|word| is_run(word, |c| c.is_ascii_lowercase()))
-        && is_run(number, |c| c.is_ascii_digit())
+        && words.iter().chain([country]).all(|word| consists_of(word, |c| c.is_ascii_lowercase()))
+        && consists_of(number, |c| c.is_ascii_digit())
 }
 
 fn is_pinned_image(image: &str) -> Option<bool> {
@@ -144,18 +145,18 @@ fn is_pinned_image(image: &str) -> Option<bool> {
     let (host, port) = registry.split_once(':').unwrap_or((registry, "0"));
     let is_separator = |gap: &str| matches!(gap, "." | "_" | "__") || gap.bytes().all(|b| b == b'-');
     let is_component =
-        |part: &str| has_ends(part, is_lower_or_digit) && part.split(is_lower_or_digit).all(is_separator);
+        |part: &str| starts_and_ends_with(part, is_lower_or_digit) && part.split(is_lower_or_digit).all(is_separator);
     Some(
         digest.len() == 64
-            && is_run(digest, |c| matches!(c, '0'..='9' | 'a'..='f'))
-            && host.split(['.', '-']).all(|part| is_run(part, is_lower_or_digit))
+            && consists_of(digest, |c| matches!(c, '0'..='9' | 'a'..='f'))
+            && host.split(['.', '-']).all(|part| consists_of(part, is_lower_or_digit))
             && port.len() <= 5
-            && is_run(port, |c| c.is_ascii_digit())
+            && consists_of(port, |c| c.is_ascii_digit())
             && repository.split('/').all(is_component),
     )
 }
 
-/// Whether the text can be the class or the ID of a cell.
+/// Returns true if the text can be the class or the ID of a cell.
 pub fn is_cell_name(text: &str, max: usize) -> bool {
-    text.len() <= max && is_run(text, |c| c.is_ascii_alphanumeric() || "_$.-".contains(c))
+    text.len() <= max && consists_of(text, |c| c.is_ascii_alphanumeric() || "_$.-".contains(c))
 }

@@ -1,4 +1,4 @@
-//! The command line.
+//! Defines the command line.
 
 use celld_compat::go_flags::Switch;
 use clap::{Parser, Subcommand};

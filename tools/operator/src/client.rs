@@ -1,4 +1,4 @@
-//! What the commands read from a cluster.
+//! The Kubernetes client that the commands use.
 
 use std::{fmt::Debug, path::PathBuf, time::Duration};
 
@@ -32,23 +32,25 @@ pub struct ClusterFlags {
     context: Option<String>,
 }
 
+/// A Kubernetes client with its own runtime, so that commands can make blocking requests.
 pub struct ClusterClient {
     pub client: Client,
     runtime: Runtime,
 }
 
 impl ClusterClient {
-    /// `otherwise` says how to do without a cluster.
-    pub fn connect(flags: &ClusterFlags, otherwise: &str) -> Result<Self> {
+    /// Connects to the cluster that the flags select. If there is none, the error ends with `offline_hint`, which says
+    /// how to run the command without a cluster.
+    pub fn connect(flags: &ClusterFlags, offline_hint: &str) -> Result<Self> {
         celld_registry::install_tls_provider();
-        let (runtime, options) =
-            (runtime()?, KubeConfigOptions { context: flags.context.clone(), ..Default::default() });
+        let runtime = runtime()?;
+        let options = KubeConfigOptions { context: flags.context.clone(), ..Default::default() };
         let client = runtime.block_on(async {
             let config = match (&flags.kubeconfig, &flags.context) {
                 (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
                 (None, Some(_)) => Config::from_kubeconfig(&options).await?,
                 (None, None) => {
-                    Config::infer().await.map_err(|_| anyhow!("cannot find a cluster; set KUBECONFIG{otherwise}"))?
+                    Config::infer().await.map_err(|_| anyhow!("cannot find a cluster; set KUBECONFIG{offline_hint}"))?
                 }
             };
             anyhow::Ok(Client::try_from(config)?)
@@ -56,30 +58,39 @@ impl ClusterClient {
         Ok(Self { client, runtime })
     }
 
-    /// The fleets of one namespace, or of all.
+    /// Lists the fleets of one namespace, or of all namespaces.
     pub fn fleets_in(&self, namespace: Option<&str>) -> Result<Vec<CelldFleet>> {
         self.list(namespace)
     }
 
-    /// The same for any kind.
+    /// Lists the objects of one kind in one namespace, or in all namespaces. An object that does not fit its CRD is
+    /// left out, with a note on standard error.
     pub fn list<K>(&self, namespace: Option<&str>) -> Result<Vec<K>>
     where
         K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + DeserializeOwned + Debug,
     {
-        let api: Api<DeserializeGuard<K>> =
-            namespace.map_or_else(|| Api::all(self.client.clone()), |name| Api::namespaced(self.client.clone(), name));
+        let api: Api<DeserializeGuard<K>> = match namespace {
+            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
+            None => Api::all(self.client.clone()),
+        };
         let noun = K::kind(&()).trim_start_matches("Celld").to_lowercase();
         let listed =
             self.request(api.list(&ListParams::default())).with_context(|| format!("cannot list the {noun}s"))?;
-        let readable = listed.into_iter().filter_map(|DeserializeGuard(object)| {
-            let name = object.as_ref().err().map(|invalid| invalid.metadata.name.as_deref().unwrap_or_default());
-            name.inspect(|name| eprintln!("note: the {noun} {name} does not fit the CRD, and is left out"));
-            object.ok()
-        });
-        Ok(readable.collect())
+        let mut readable = Vec::new();
+        for DeserializeGuard(object) in listed {
+            match object {
+                Ok(object) => readable.push(object),
+                Err(invalid) => {
+                    let name = invalid.metadata.name.as_deref().unwrap_or_default();
+                    eprintln!("note: the {noun} {name} does not fit the CRD, and is left out");
+                }
+            }
+        }
+        Ok(readable)
     }
 
-    /// Those that a change of policy can reach: all of an install's that are not being deleted.
+    /// Lists the fleets that a change of policy can affect: those that the install serves and that are not being
+    /// deleted.
     pub fn fleets(&self, namespace_filter: &NamespaceFilter) -> Result<Vec<CelldFleet>> {
         Ok(self
             .fleets_in(None)?
@@ -88,14 +99,15 @@ impl ClusterClient {
             .collect())
     }
 
-    /// One fleet, in the context's namespace unless another is named.
+    /// Reads one fleet. The namespace defaults to that of the kubeconfig context.
     pub fn fleet(&self, namespace: Option<&str>, name: &str) -> Result<CelldFleet> {
         let namespace = namespace.unwrap_or(self.client.default_namespace());
         let found = self.request(Api::namespaced(self.client.clone(), namespace).get_opt(name))?;
         found.with_context(|| format!("there is no fleet {name} in the namespace {namespace}; name another with -n"))
     }
 
-    /// The objects of one kind in a fleet's namespace that have this label, or else the fleet's.
+    /// Lists the objects of one kind in the fleet's namespace that match the selector `label`. The selector defaults to
+    /// the fleet's UID label.
     pub fn list_in_namespace<K>(&self, fleet: &CelldFleet, label: Option<&str>) -> Result<Vec<K>>
     where
         K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + DeserializeOwned + Debug,
@@ -109,21 +121,20 @@ impl ClusterClient {
         Ok(objects)
     }
 
-    /// The configuration in force, unless the operator has none.
+    /// Reads the active configuration. Returns `None` if the operator has saved none.
     pub fn saved(&self, namespace: &str) -> Result<Option<Saved>> {
-        let (api, title) = (
-            Api::<ConfigMap>::namespaced(self.client.clone(), namespace),
-            format!("cannot read the ConfigMap {namespace}/{}", Saved::CONFIG_MAP),
-        );
-        let stored =
-            self.request(api.get_opt(Saved::CONFIG_MAP)).context(title.clone())?.and_then(|stored| stored.data);
-        stored.map(|data| Saved::decode(&data).map_err(|cause| anyhow!("{title}: {cause}"))).transpose()
+        let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
+        let context = format!("cannot read the ConfigMap {namespace}/{}", Saved::CONFIG_MAP);
+        let stored = self.request(api.get_opt(Saved::CONFIG_MAP)).context(context.clone())?;
+        let Some(data) = stored.and_then(|stored| stored.data) else { return Ok(None) };
+        Saved::decode(&data).map(Some).map_err(|cause| anyhow!("{context}: {cause}"))
     }
 
     pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
         self.runtime.block_on(Box::pin(work))
     }
 
+    /// Runs one API request, and fails if it takes longer than `TIMEOUT`.
     pub fn request<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
         match self.runtime.block_on(async { tokio::time::timeout(TIMEOUT, Box::pin(request)).await }) {
             Ok(Err(kube::Error::Api(status))) => Err(anyhow!("{}", status.message)),

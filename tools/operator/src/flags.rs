@@ -48,7 +48,7 @@ pub struct IdentityFlags {
 }
 
 impl IdentityFlags {
-    /// The options of an operator with these flags, and defaults for the rest.
+    /// Returns the options of an operator that has these flags. The other options keep their defaults.
     pub fn options(&self) -> anyhow::Result<Options> {
         ensure!(
             self.local_test || !self.local_rwop,
@@ -83,6 +83,9 @@ pub enum ObjectFormat {
 }
 
 pub fn object_name(text: &str) -> Result<String, &'static str> {
-    let name = Some(text).filter(|name| celld_catalog::config::is_object_name(name));
-    name.map(str::to_owned).ok_or("use lower-case letters, digits, dashes and dots")
+    if celld_catalog::config::is_object_name(text) {
+        Ok(text.to_owned())
+    } else {
+        Err("use lower-case letters, digits, dashes and dots")
+    }
 }

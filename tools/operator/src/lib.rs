@@ -36,16 +36,16 @@ const MESSAGES: &str = include_str!("../../../plugins/validation/messages.json")
 
 /// Runs the command that the process's arguments name. `clock` times the operator's waits before a delete.
 pub fn run(clock: MonotonicClock) -> ExitCode {
-    let words = match env::args_os().collect::<Vec<_>>() {
-        words if words.first().is_some_and(|program| Path::new(program).ends_with("kubectl-celld")) => {
-            as_kubectl_plugin(words)
+    let args = match env::args_os().collect::<Vec<_>>() {
+        args if args.first().is_some_and(|program| Path::new(program).ends_with("kubectl-celld")) => {
+            as_kubectl_plugin(args)
         }
-        words => go_flags::translate(&Arguments::command(), words),
+        args => go_flags::translate(&Arguments::command(), args),
     };
-    let is_command = words.get(1).is_some_and(|word| Arguments::command().find_subcommand(word).is_some());
+    let is_command = args.get(1).is_some_and(|arg| Arguments::command().find_subcommand(arg).is_some());
     // The operator fails with 1, as the Go operator does. For a command, 1 means that the input is invalid.
     let failure = ExitCode::from(if is_command { COULD_NOT_RUN } else { 1 });
-    let arguments = match Arguments::try_parse_from(words) {
+    let arguments = match Arguments::try_parse_from(args) {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
@@ -78,23 +78,24 @@ pub fn run(clock: MonotonicClock) -> ExitCode {
     })
 }
 
-/// As `kubectl celld` it never runs the operator: with no command, it shows the status.
-fn as_kubectl_plugin(mut words: Vec<OsString>) -> Vec<OsString> {
-    let is_own = |word: &OsString| {
-        Arguments::command().find_subcommand(word).is_some()
-            || ["help", "--help", "-h", "--version"].iter().any(|own| word == own)
+/// Rewrites the arguments of `kubectl celld` so that the command comes first. The command defaults to `status`, so the
+/// kubectl plugin never runs the operator.
+fn as_kubectl_plugin(mut args: Vec<OsString>) -> Vec<OsString> {
+    let is_command_word = |arg: &OsString| {
+        Arguments::command().find_subcommand(arg).is_some()
+            || ["help", "--help", "-h", "--version"].iter().any(|known| arg == known)
     };
-    // kubectl's own flags may stand before the command, and each of these takes a value.
+    // kubectl's own flags may come before the command. The flags that are listed below take a value.
     let mut index = 1;
     while let Some(flag) =
-        words.get(index).and_then(|word| word.to_str()).filter(|word| word.starts_with('-') && !is_own(&word.into()))
+        args.get(index).and_then(|arg| arg.to_str()).filter(|arg| arg.starts_with('-') && !is_command_word(&arg.into()))
     {
         index +=
             if ["-n", "--namespace", "--context", "--kubeconfig", "-o", "--output"].contains(&flag) { 2 } else { 1 };
     }
-    let command = if words.get(index).is_some_and(is_own) { words.remove(index) } else { "status".into() };
-    words.insert(1, command);
-    words
+    let command = if args.get(index).is_some_and(is_command_word) { args.remove(index) } else { "status".into() };
+    args.insert(1, command);
+    args
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {

@@ -1,4 +1,4 @@
-//! Loading plugins from a command: with the person's Docker credentials and kubeconfig, and no disk cache.
+//! Loads plugins for a command. It uses the user's Docker credentials and kubeconfig, and no disk cache.
 
 use std::sync::Arc;
 
@@ -37,6 +37,7 @@ impl LocalLoader {
     }
 }
 
+/// Returns a puller with no disk cache, which reads ConfigMaps from `namespace`.
 pub fn puller(namespace: &str) -> Puller {
     Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(LocalSources { namespace: namespace.to_owned() }))
 }
@@ -64,20 +65,21 @@ impl SourceProvider for LocalSources {
     }
 }
 
-/// What `docker login` has stored, in its file or with a helper program.
+/// Returns the credentials that `docker login` has stored for the host, in its file or in a credential helper. The
+/// second value says why they could not be read.
 fn docker_login(host: &str) -> (Vec<Credential>, Option<String>) {
     use CredentialRetrievalError::{ConfigNotFound, ConfigReadError, HelperFailure, NoCredentialConfigured};
     let server = if host == "docker.io" { "https://index.docker.io/v1/" } else { host };
-    let trouble = match docker_credential::get_credential(server) {
+    let problem = match docker_credential::get_credential(server) {
         Ok(DockerCredential::UsernamePassword(user, password)) => {
             return (vec![Credential::Password(user, password)], None);
         }
         Ok(DockerCredential::IdentityToken(token)) => return (vec![Credential::RefreshToken(token)], None),
         Err(ConfigNotFound | NoCredentialConfigured) => None,
         Err(ConfigReadError) => Some("Docker's config.json is missing or cannot be read".to_owned()),
-        // What the helper printed stays out, as it may be a secret.
+        // The helper's output is left out, because it may contain a secret.
         Err(HelperFailure { helper, .. }) => Some(format!("the credential helper {helper} has none, or failed")),
         Err(error) => Some(format!("Docker's credentials cannot be read: {error}")),
     };
-    (Vec::new(), trouble)
+    (Vec::new(), problem)
 }

@@ -12,7 +12,8 @@ use crate::{
     process::{compiler, runtime, shutdown_signal},
 };
 
-/// After a node is lost, Kubernetes waits six minutes before it forces a volume to detach. Attaching it takes some more.
+/// After a node is lost, Kubernetes waits six minutes before it forces a volume to detach. Attaching the volume to
+/// another node takes some more time.
 const FORCED_DETACH: Duration = Duration::from_mins(7);
 
 pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Result<()> {
@@ -30,7 +31,7 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
             six minutes, so it can delete a sound disk; use 7m or more"
         );
     }
-    let named = flags.config.map(ConfigSource::File).or(flags.config_map.map(ConfigSource::ConfigMap));
+    let config_source = flags.config.map(ConfigSource::File).or(flags.config_map.map(ConfigSource::ConfigMap));
     let folder = flags.plugin_cache.unwrap_or_else(|| std::env::temp_dir().join("celld-operator-plugins"));
     let webhook = flags.webhook_bind_address.0.map(|address| WebhookSettings {
         address,
@@ -49,7 +50,7 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
         options,
         monotonic_clock,
         start_extension: celld_previews::start,
-        configuration: named.unwrap_or(ConfigSource::BuiltIns),
+        configuration: config_source.unwrap_or(ConfigSource::BuiltIns),
         compiler: compiler()?,
         cache: Cache { folder: Some(folder), size: flags.plugin_cache_size.0 },
         records: RecordSettings {
@@ -62,7 +63,7 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
     };
     let runtime = runtime()?;
     let result = runtime.block_on(async { Ok(celld_controller::run(settings, shutdown_signal()?).await?) });
-    // A pass can be cut off anywhere, so there is no need to wait for a plugin that is still running.
+    // A reconcile can safely stop at any point, so there is no need to wait for a plugin that is still running.
     runtime.shutdown_background();
     result
 }

@@ -5,21 +5,23 @@ use std::{env, path::PathBuf};
 use celld_sandbox::{Compiler, EngineLimits};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// This same program, as the child process that compiles outside plugins.
+/// Returns the command that runs this program as the child process that compiles custom plugins.
 pub fn compiler() -> anyhow::Result<Compiler> {
-    // This name still leads to the running program after an upgrade has replaced its file.
-    let running = Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists());
-    Ok(Compiler { program: running.map_or_else(env::current_exe, Ok)?, arguments: vec!["compile-plugin".into()] })
+    // `/proc/self/exe` still leads to the running program after an upgrade has replaced its file.
+    let running = PathBuf::from("/proc/self/exe");
+    let program = if running.exists() { running } else { env::current_exe()? };
+    Ok(Compiler { program, arguments: vec!["compile-plugin".into()] })
 }
 
-/// A runtime whose threads can call plugins.
+/// Builds a runtime whose threads have enough stack to call plugins.
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(EngineLimits::THREAD_STACK.0).build()
 }
 
-/// Comes with SIGTERM or SIGINT. It must be called within a runtime.
+/// Returns a future that completes on SIGTERM or SIGINT. Call this function within a runtime.
 pub fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -1,4 +1,4 @@
-//! How long a preview lives, and when it sleeps.
+//! Checks how long a preview lives, and when it sleeps.
 
 use celld_sdk::{
     api::{
@@ -32,11 +32,11 @@ pub fn check(
     check_idle(report, spec.sleep_after_idle.as_ref());
     let Some(ttl) = spec.ttl_seconds.map(i64::from) else { return };
     check_range(report, TTL, ttl, *CelldPreview::TTL.end());
-    // The operator caps the lifetime of a stored preview, and that must not stand in the way of other edits.
+    // The operator caps the lifetime of a stored preview itself, so an unchanged lifetime must not block other edits.
     if operation == Operation::Reconcile || old.is_some_and(|old| old.spec.ttl_seconds == spec.ttl_seconds) {
         return;
     }
-    if let Some(max) = policy.and_then(longest).filter(|max| ttl > *max) {
+    if let Some(max) = policy.and_then(max_ttl_seconds).filter(|max| ttl > *max) {
         report.error(TTL, &LONG_TTL, &[("ttl", &ttl.to_string()), ("max", &max.to_string())]);
     }
     let phase = old.and_then(|old| old.status.as_ref()?.phase);
@@ -44,17 +44,22 @@ pub fn check(
 }
 
 pub fn check_policy(report: &mut Report, policy: &PolicySpec) {
-    let most = *CelldPreview::TTL.end();
+    let upper_bound = *CelldPreview::TTL.end();
     check_idle(report, policy.sleep_after_idle.as_ref());
     if let Some(max) = policy.max_ttl.as_deref().and_then(seconds) {
-        check_range(report, "spec.maxTTL", max, most);
+        check_range(report, "spec.maxTTL", max, upper_bound);
     }
     if let Some(default) = policy.default_ttl.as_deref().and_then(seconds) {
-        check_range(report, "spec.defaultTTL", default, longest(policy).unwrap_or(most).min(most));
+        check_range(
+            report,
+            "spec.defaultTTL",
+            default,
+            max_ttl_seconds(policy).unwrap_or(upper_bound).min(upper_bound),
+        );
     }
 }
 
-fn longest(policy: &PolicySpec) -> Option<i64> {
+fn max_ttl_seconds(policy: &PolicySpec) -> Option<i64> {
     Some(seconds(policy.max_ttl.as_ref()?)?.max(*CelldPreview::TTL.start()))
 }
 
@@ -70,8 +75,8 @@ fn check_range(report: &mut Report, field: &str, ttl: i64, max: i64) {
 }
 
 fn check_idle(report: &mut Report, text: Option<&String>) {
-    let least = CelldPreview::LEAST_IDLE;
-    if let Some(text) = text.filter(|text| !seconds(text).is_some_and(|idle| idle == 0 || idle >= least)) {
-        report.error("spec.sleepAfterIdle", &BAD_IDLE, &[("value", text), ("min", &least.to_string())]);
+    let min = CelldPreview::LEAST_IDLE;
+    if let Some(text) = text.filter(|text| !seconds(text).is_some_and(|idle| idle == 0 || idle >= min)) {
+        report.error("spec.sleepAfterIdle", &BAD_IDLE, &[("value", text), ("min", &min.to_string())]);
     }
 }

@@ -1,4 +1,4 @@
-//! Previews and their policy. `messages.json` has each of these rules in every language.
+//! Checks previews and preview policies. `messages.json` has each of these rules in every language.
 
 mod lifetime;
 mod quota;
@@ -45,10 +45,12 @@ pub fn check(input: &Input) -> Result<Vec<Finding>> {
         lifetime::check_policy(&mut report, &policy.spec);
         quota::check_policy(&mut report, &policy.spec);
     }
-    let Some(preview) = input.preview()?.filter(|_| input.operation != Operation::Delete) else {
+    let Some(preview) = input.preview()? else { return Ok(report.findings) };
+    if input.operation == Operation::Delete {
         return Ok(report.findings);
-    };
-    let (spec, old) = (&preview.spec, input.old_object::<CelldPreview>()?);
+    }
+    let spec = &preview.spec;
+    let old = input.old_object::<CelldPreview>()?;
     let policy = input.related::<CelldPreviewPolicy>()?.pop().map(|policy| policy.spec);
     check_form(&mut report, spec);
     lifetime::check(&mut report, input.operation, spec, old.as_ref(), policy.as_ref());
@@ -61,7 +63,8 @@ pub fn check(input: &Input) -> Result<Vec<Finding>> {
     let pool = parent.as_ref().and_then(|parent| parent.spec.previews.as_ref());
     let params = [("fleet", spec.fleet_ref.name.as_str())];
     match pool.map(|pool| &pool.routing) {
-        // The operator has reasons of its own for a stored preview. With no policy, one may come before its parent.
+        // For a stored preview, the operator reports a missing parent or pool itself. If there is no policy, a preview
+        // may be created before its parent.
         None if input.operation == Operation::Create => {
             let severity = if policy.is_some() && input.user.is_some() { Severity::Error } else { Severity::Warning };
             report.add(severity, "spec.fleetRef.name", if parent.is_some() { &NO_POOL } else { &NO_PARENT }, &params);
@@ -74,16 +77,18 @@ pub fn check(input: &Input) -> Result<Vec<Finding>> {
         }
         _ => {}
     }
-    // A policy that comes later takes nothing from a preview that runs.
+    // A policy that is created later does not apply these checks to a preview that already has its fleet.
     let census: Census = input.extra()?;
-    if let Some(policy) = policy.filter(|_| !census.own.has_fleet) {
+    if let Some(policy) = policy
+        && !census.own.has_fleet
+    {
         check_permission(&mut report, spec, &policy, pool, input.user.as_ref());
         quota::check(&mut report, &policy, &census);
     }
     Ok(report.findings)
 }
 
-/// A stored preview may predate the schema.
+/// Repeats the schema's rules, because a stored preview may predate the schema.
 fn check_form(report: &mut Report, spec: &PreviewSpec) {
     let fits = |text: &str| text.chars().count() <= 256;
     let mut require = |field: &str, holds: bool| {
@@ -121,7 +126,8 @@ fn check_permission(
     pool: Option<&Previews>,
     user: Option<&User>,
 ) {
-    let (registries, workspaces) = (&policy.allowed_registries, &policy.workspaces);
+    let registries = &policy.allowed_registries;
+    let workspaces = &policy.workspaces;
     let is_allowed = |image: &str| {
         let is_under = |path: &String| {
             image.strip_prefix(path.trim_end_matches('/')).is_some_and(|rest| rest.starts_with(['/', '@']))

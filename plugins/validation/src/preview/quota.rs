@@ -1,4 +1,4 @@
-//! How many previews there may be, and how much they may request. The oldest are served first.
+//! Checks the quotas on the number of previews and on their resource requests. The oldest previews are admitted first.
 
 use celld_sdk::api::{
     Quantity,
@@ -24,27 +24,29 @@ const TOTAL: Rule = Rule(
 /// Stands for an owner or a workspace that is not named.
 const UNNAMED: &str = "-";
 
-/// What the previews that are let in add up to.
-struct Tally<'a> {
+/// The part of the quotas that the admitted previews use.
+struct QuotaUsage<'a> {
     policy: &'a PolicySpec,
+    /// The owner and the workspace of each admitted preview.
     admitted: Vec<(&'a str, &'a str)>,
+    /// The total CPU and memory requests, in thousandths of a unit.
     requested: [i128; 2],
 }
 
 pub fn check(report: &mut Report, policy: &PolicySpec, census: &Census) {
-    let mut tally = Tally { policy, admitted: Vec::new(), requested: [0; 2] };
+    let mut used = QuotaUsage { policy, admitted: Vec::new(), requested: [0; 2] };
     for other in &census.others {
-        // One that is over a limit itself keeps no other out.
+        // A waiting preview that is over a limit itself does not count against the others.
         let mut faults = Report::new("");
         if !other.has_fleet {
-            tally.judge(&mut faults, other);
+            used.check_limits(&mut faults, other);
         }
         if faults.findings.is_empty() {
-            tally.admitted.push(tally.accounts(other));
-            tally.requested = tally.with(other);
+            used.admitted.push(used.owner_and_workspace(other));
+            used.requested = used.requested_with(other);
         }
     }
-    tally.judge(report, &census.own);
+    used.check_limits(report, &census.own);
 }
 
 pub fn check_policy(report: &mut Report, policy: &PolicySpec) {
@@ -53,7 +55,7 @@ pub fn check_policy(report: &mut Report, policy: &PolicySpec) {
         ("defaultRequests", &policy.default_requests),
         ("defaultLimits", &policy.default_limits),
     ] {
-        for (resource, text) in amounts.iter().flat_map(each) {
+        for (resource, text) in amounts.iter().flat_map(by_resource) {
             if text.is_some_and(|text| text.parse::<Quantity>().is_err()) {
                 let field = format!("spec.{name}.{resource}");
                 report.error(&field, &INVALID, &[("field", &field)]);
@@ -61,7 +63,7 @@ pub fn check_policy(report: &mut Report, policy: &PolicySpec) {
         }
     }
     let [requests, limits] =
-        [&policy.default_requests, &policy.default_limits].map(|amounts| amounts.iter().flat_map(each));
+        [&policy.default_requests, &policy.default_limits].map(|amounts| amounts.iter().flat_map(by_resource));
     for ((resource, request), (_, limit)) in requests.zip(limits) {
         if request.and_then(millis).zip(limit.and_then(millis)).is_some_and(|(request, limit)| request > limit) {
             let field = format!("spec.defaultRequests.{resource}");
@@ -70,20 +72,21 @@ pub fn check_policy(report: &mut Report, policy: &PolicySpec) {
     }
 }
 
-impl<'a> Tally<'a> {
-    /// The owner and the workspace that a preview counts against.
-    fn accounts(&self, usage: &'a Usage) -> (&'a str, &'a str) {
+impl<'a> QuotaUsage<'a> {
+    /// Returns the owner and the workspace that a preview counts against.
+    fn owner_and_workspace(&self, usage: &'a Usage) -> (&'a str, &'a str) {
         let workspace = usage.workspace.as_ref().or(self.policy.workspaces.first());
         (usage.owner.as_deref().unwrap_or(UNNAMED), workspace.map_or(UNNAMED, String::as_str))
     }
 
-    fn with(&self, usage: &Usage) -> [i128; 2] {
-        let own = each(&usage.requests).map(|(_, text)| text.and_then(millis).unwrap_or_default());
+    /// Returns the total CPU and memory requests if this preview were admitted too.
+    fn requested_with(&self, usage: &Usage) -> [i128; 2] {
+        let own = by_resource(&usage.requests).map(|(_, text)| text.and_then(millis).unwrap_or_default());
         [0, 1].map(|index| self.requested[index].saturating_add(own[index]))
     }
 
-    fn judge(&self, report: &mut Report, usage: &'a Usage) {
-        let (owner, workspace) = self.accounts(usage);
+    fn check_limits(&self, report: &mut Report, usage: &'a Usage) {
+        let (owner, workspace) = self.owner_and_workspace(usage);
         let reached = |max: Option<i32>, count: usize| {
             max.filter(|max| count >= usize::try_from(*max).unwrap_or_default()).map(|max| max.to_string())
         };
@@ -96,7 +99,7 @@ impl<'a> Tally<'a> {
         {
             report.error("spec.workspace", &PER_WORKSPACE, &[("workspace", workspace), ("max", &max)]);
         }
-        for ((resource, max), total) in self.policy.quota.iter().flat_map(each).zip(self.with(usage)) {
+        for ((resource, max), total) in self.policy.quota.iter().flat_map(by_resource).zip(self.requested_with(usage)) {
             if let Some(max) = max.filter(|max| millis(max).is_some_and(|max| total > max)) {
                 report.error("spec", &TOTAL, &[("resource", resource), ("max", max)]);
             }
@@ -104,7 +107,7 @@ impl<'a> Tally<'a> {
     }
 }
 
-fn each(amounts: &Amounts) -> [(&'static str, Option<&str>); 2] {
+fn by_resource(amounts: &Amounts) -> [(&'static str, Option<&str>); 2] {
     [("cpu", amounts.cpu.as_deref()), ("memory", amounts.memory.as_deref())]
 }
 

@@ -1,4 +1,4 @@
-//! Puts a recorded input to the plugins of a configuration, and compares the answers.
+//! Calls the plugins of a configuration with a recorded input, and compares their answer with the recorded one.
 
 use std::sync::Arc;
 
@@ -16,42 +16,44 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// How one record went.
+/// The result of replaying one record.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Replay {
-    /// The plugins that were called in the recorded one's place.
+    /// The plugins that were called in place of the recorded plugin.
     pub plugins: Vec<String>,
-    /// Whether that is the recorded component with the recorded settings.
+    /// True if the replay called the recorded component with the recorded settings.
     pub is_same_plugin: bool,
-    /// How their answer differs. With none, it is the same to the bit.
+    /// The differences between the recorded and the replayed answer. The list is empty if the answers are identical.
     pub differences: Vec<Change>,
 }
 
-/// None if no plugin takes the recorded one's place. An error means that one is not loaded. This blocks.
+/// Replays one record, and blocks while the plugins run. Returns `None` if no plugin takes the place of the recorded
+/// plugin, and an error if a plugin that is needed is not loaded.
 pub fn replay(record: &Record, catalog: &Catalog) -> Result<Option<Replay>, PolicyError> {
     #[derive(Default, Deserialize)]
     struct Object {
         metadata: ObjectMeta,
     }
     let Object { metadata } = serde_json::from_str(record.exchange.object()).unwrap_or_default();
-    let (role, policies) = (record.exchange.role(), catalog.select(&record.namespace, metadata.labels.as_ref()));
+    let role = record.exchange.role();
+    let policies = catalog.select(&record.namespace, metadata.labels.as_ref());
     let bound: Vec<_> = policies.by_role().filter(|(own, _)| *own == role).map(|(_, policy)| policy).collect();
-    // The last of a pipeline answers for whatever another pipeline has in its place.
+    // If the pipeline has changed, the record of its last plugin is compared with the answer of the new pipeline.
     let is_replaced =
         record.pipeline.last() == Some(&record.plugin) && !bound.iter().map(|policy| &policy.name).eq(&record.pipeline);
-    let stands_in = |policy: &&Arc<Policy>| {
+    let is_substitute = |policy: &&Arc<Policy>| {
         policy.name == record.plugin
-            || is_replaced && (role != Role::Validation || !record.pipeline.contains(&policy.name))
+            || (is_replaced && (role != Role::Validation || !record.pipeline.contains(&policy.name)))
     };
-    let mut plugins: Vec<_> = bound.into_iter().filter(stands_in).collect();
+    let mut plugins: Vec<_> = bound.into_iter().filter(is_substitute).collect();
     if !is_replaced {
         plugins.truncate(1);
     }
     if plugins.is_empty() && !is_replaced {
         return Ok(None);
     }
-    let replayed = match ask(record, &plugins, is_replaced) {
+    let replayed = match call_plugins(record, &plugins, is_replaced) {
         Ok(exchange) => json!({"answer": exchange.answer(), "error": null}),
         Err(PolicyError::Failed(error)) => json!({"answer": null, "error": error.failure.to_string()}),
         Err(error) => return Err(error),
@@ -67,7 +69,7 @@ pub fn replay(record: &Record, catalog: &Catalog) -> Result<Option<Replay>, Poli
     }))
 }
 
-fn ask(record: &Record, plugins: &[&Arc<Policy>], is_replaced: bool) -> Result<Exchange, PolicyError> {
+fn call_plugins(record: &Record, plugins: &[&Arc<Policy>], is_replaced: bool) -> Result<Exchange, PolicyError> {
     let settings = |policy: &Policy| policy.settings.clone();
     Ok(match &record.exchange {
         Exchange::Render { input, .. } => {
@@ -92,8 +94,8 @@ fn ask(record: &Record, plugins: &[&Arc<Policy>], is_replaced: bool) -> Result<E
             input.clone().with(Some(plugins.iter().map(check).collect::<Result<Vec<_>, _>>()?.concat()))
         }
         Exchange::Capacity { input, .. } => {
-            // State never reaches a plugin of another name.
-            let state = input.state.clone().filter(|_| !is_replaced);
+            // A plugin never receives the state of a plugin with another name.
+            let state = if is_replaced { None } else { input.state.clone() };
             let decide = |policy: &&Arc<Policy>| {
                 call(
                     policy,
@@ -117,8 +119,8 @@ fn compare(role: Role, mut recorded: Value, mut replayed: Value) -> Vec<Change> 
         return Vec::new();
     }
     if role == Role::Render {
-        by_title(&mut recorded["answer"]);
-        by_title(&mut replayed["answer"]);
+        key_by_kind_and_name(&mut recorded["answer"]);
+        key_by_kind_and_name(&mut replayed["answer"]);
     }
     let change = |found: &difference::Difference<'_>| Change {
         field: found.field(""),
@@ -126,19 +128,19 @@ fn compare(role: Role, mut recorded: Value, mut replayed: Value) -> Vec<Change> 
         after: found.after.cloned(),
     };
     let changes: Vec<_> = difference::between(Some(&recorded), Some(&replayed)).iter().map(change).collect();
-    let respelled =
+    let formatting_only =
         || Change { field: "answer".to_owned(), before: None, after: Some("the same objects, in other bytes".into()) };
-    if changes.is_empty() { vec![respelled()] } else { changes }
+    if changes.is_empty() { vec![formatting_only()] } else { changes }
 }
 
-/// Turns a list of documents into their objects, each under its kind and name.
-fn by_title(answer: &mut Value) {
+/// Turns a list of JSON documents into a map from `kind/name` to the parsed object.
+fn key_by_kind_and_name(answer: &mut Value) {
     let Value::Array(documents) = answer else { return };
-    let titled = |document: &Value| {
+    let keyed = |document: &Value| {
         let object = serde_json::from_str(document.as_str().unwrap_or_default()).unwrap_or_else(|_| document.clone());
         let [kind, name] =
             [&object["kind"], &object["metadata"]["name"]].map(|text: &Value| text.as_str().unwrap_or_default());
         (format!("{kind}/{name}"), object.clone())
     };
-    *answer = documents.iter().map(titled).collect();
+    *answer = documents.iter().map(keyed).collect();
 }

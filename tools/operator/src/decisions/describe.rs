@@ -1,26 +1,26 @@
-//! A record in plain words.
+//! Describes a record in plain words.
 
 use celld_policy::record::{Exchange, Record};
 use celld_sandbox::{capacity, healing, validation::Severity};
 use jiff::Timestamp;
 
-/// What the plugin answered, and what the guard made of it.
+/// Describes the plugin's answer, and whether the guard refused or delayed it.
 pub fn answer(record: &Record) -> String {
-    let because = |summary: String, reason: &str, message: &str| {
+    let with_reason = |summary: String, reason: &str, message: &str| {
         format!("{summary} ({})", [reason, message].join(": ").trim_end_matches(": "))
     };
-    let said = match &record.exchange {
+    let outcome = match &record.exchange {
         Exchange::Capacity { input, answer: Some(decision) } => {
-            let (has, summary) = (input.applied, decision.verdict);
-            let summary = match summary {
-                capacity::Verdict::Hold => format!("kept the count at {has}"),
-                capacity::Verdict::Target(count) => format!("wanted {count} members, with {has} running"),
+            let applied = input.applied;
+            let summary = match decision.verdict {
+                capacity::Verdict::Hold => format!("kept the count at {applied}"),
+                capacity::Verdict::Target(count) => format!("wanted {count} members, with {applied} running"),
                 capacity::Verdict::Advise(count) => format!("advised {count} members, without asking for them yet"),
                 capacity::Verdict::Uncertain(count) => {
                     format!("would go to {count} members, and could not show that this is safe")
                 }
             };
-            because(summary, &decision.reason, &decision.message)
+            with_reason(summary, &decision.reason, &decision.message)
         }
         Exchange::Healing { answer: Some(decision), .. } => {
             let summary = match decision.verdict {
@@ -32,7 +32,7 @@ pub fn answer(record: &Record) -> String {
                 healing::Verdict::Restart(member) => format!("asked to restart member {member}"),
                 healing::Verdict::ReplaceDisk(member) => format!("asked to replace the disk of member {member}"),
             };
-            because(summary, &decision.reason, &decision.message)
+            with_reason(summary, &decision.reason, &decision.message)
         }
         Exchange::Render { answer: Some(objects), .. } => format!("rendered {} objects", objects.len()),
         Exchange::Validation { answer: Some(findings), .. } => {
@@ -52,5 +52,5 @@ pub fn answer(record: &Record) -> String {
         None if notes.is_empty() => String::new(),
         None => format!(" The guard held it back: {notes}."),
     };
-    format!("The {} plugin {} {said}.{guard}", record.exchange.role(), record.plugin)
+    format!("The {} plugin {} {outcome}.{guard}", record.exchange.role(), record.plugin)
 }

@@ -31,7 +31,7 @@ use crate::{
     output::{add_line, print},
 };
 
-/// Long enough for a standby to take over.
+/// This timeout is long enough for a standby operator to take over.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Args)]
@@ -54,14 +54,16 @@ pub struct Flags {
 
 pub fn run(flags: &Flags) -> Result<()> {
     let cluster = ClusterClient::connect(&flags.cluster, "")?;
-    let (namespace, name) = (flags.namespace.as_deref().unwrap_or(cluster.client.default_namespace()), &flags.fleet);
-    let ExplanationStatus { since, records: packed } = ask(&cluster, namespace, name)?;
-    let (lines, mut records) = (celld_catalog::source::unpack(packed.0, Bytes::mib(16))?, Vec::new());
+    let namespace = flags.namespace.as_deref().unwrap_or(cluster.client.default_namespace());
+    let name = &flags.fleet;
+    let ExplanationStatus { since, records: packed } = request_records(&cluster, namespace, name)?;
+    let lines = celld_catalog::source::unpack(packed.0, Bytes::mib(16))?;
+    let mut records = Vec::new();
     file::read(&lines[..], "the operator's answer", |_, record| {
         records.push(record);
         Ok(())
     })?;
-    let now = match (present(&cluster, namespace, name)?, records.is_empty()) {
+    let current_state = match (describe_status(&cluster, namespace, name)?, records.is_empty()) {
         (Some(sentences), _) => sentences,
         (None, false) => vec!["It does not exist: it has been deleted, or was refused".to_owned()],
         (None, true) => bail!("there is no fleet or preview {name} in the namespace {namespace}; name another with -n"),
@@ -71,26 +73,29 @@ pub fn run(flags: &Flags) -> Result<()> {
     }
 
     let mut text = format!("{namespace}/{name}\n\nWhy it does no more now\n");
-    let mut say = |indent: usize, line: &str| add_line(&mut text, indent, line);
+    let mut write_line = |indent: usize, line: &str| add_line(&mut text, indent, line);
     let latest: BTreeMap<_, _> = records.iter().map(|record| (record.exchange.role(), record)).collect();
-    for sentence in &now {
-        say(2, sentence);
+    for sentence in &current_state {
+        write_line(2, sentence);
     }
-    let deciders = latest.values().filter(|record| matches!(record.exchange.role(), Role::Capacity | Role::Healing));
-    deciders.for_each(|record| say(2, &format!("At {:.0}: {}", record.time, describe::answer(record))));
-    say(0, "");
-    say(0, &format!("What it decided since the operator started at {since}, oldest first"));
-    // Those that led to an action are what is asked about, however many others there are.
+    let capacity_and_healing =
+        latest.values().filter(|record| matches!(record.exchange.role(), Role::Capacity | Role::Healing));
+    for record in capacity_and_healing {
+        write_line(2, &format!("At {:.0}: {}", record.time, describe::answer(record)));
+    }
+    write_line(0, "");
+    write_line(0, &format!("What it decided since the operator started at {since}, oldest first"));
+    // Records that led to an action are chosen first, however many other records there are.
     let (acted, others): (Vec<_>, Vec<_>) =
         records.iter().enumerate().rev().partition(|(_, record)| record.has_acted());
     let shown: BTreeMap<usize, &Record> = acted.into_iter().chain(others).take(flags.last).collect();
     for (index, record) in &shown {
-        say(2, &format!("{}. {:.0} {}", index + 1, record.time, describe::answer(record)));
-        record.log.iter().take(3).for_each(|line| say(5, &format!("It logged: {line}")));
-        record.actions.iter().for_each(|action| say(5, &format!("So the operator went on to {action}.")));
+        write_line(2, &format!("{}. {:.0} {}", index + 1, record.time, describe::answer(record)));
+        record.log.iter().take(3).for_each(|line| write_line(5, &format!("It logged: {line}")));
+        record.actions.iter().for_each(|action| write_line(5, &format!("So the operator went on to {action}.")));
     }
     if shown.len() < records.len() || records.is_empty() {
-        say(2, &format!("{} of {} records are shown; see --last and --export.", shown.len(), records.len()));
+        write_line(2, &format!("{} of {} records are shown; see --last and --export.", shown.len(), records.len()));
     }
     if let Some(path) = &flags.export {
         let saved = File::options()
@@ -100,32 +105,36 @@ pub fn run(flags: &Flags) -> Result<()> {
             .open(path)
             .and_then(|mut file| file.write_all(&lines));
         saved.with_context(|| format!("cannot make the new file {}; name another with --export", path.display()))?;
-        say(0, "");
-        say(0, &format!("Saved {} records in {}. They hold the fleet's env values.", records.len(), path.display()));
+        write_line(0, "");
+        write_line(
+            0,
+            &format!("Saved {} records in {}. They hold the fleet's env values.", records.len(), path.display()),
+        );
     }
     print(&text)
 }
 
-/// The API server decides whether this person may have the records.
-fn ask(cluster: &ClusterClient, namespace: &str, name: &str) -> Result<ExplanationStatus> {
+/// Asks the operator for the records by creating a CelldExplanation, so that the API server decides whether this user
+/// may have them.
+fn request_records(cluster: &ClusterClient, namespace: &str, name: &str) -> Result<ExplanationStatus> {
     let api = Api::<CelldExplanation>::namespaced(cluster.client.clone(), namespace);
     let metadata = ObjectMeta { generate_name: Some("explain-".to_owned()), ..Default::default() };
     let request = CelldExplanation { metadata, spec: ExplanationSpec { name: name.to_owned() }, status: None };
     let refused =
         || format!("cannot ask for records, which takes the right to create and get celldexplanations in {namespace}");
-    let (mut request, start) =
-        (cluster.request(api.create(&PostParams::default(), &request)).with_context(refused)?, Instant::now());
+    let mut request = cluster.request(api.create(&PostParams::default(), &request)).with_context(refused)?;
+    let start = Instant::now();
     while request.status.is_none() && start.elapsed() < ANSWER_TIMEOUT {
         thread::sleep(Duration::from_millis(100));
         request = cluster.request(api.get(request.name())).with_context(refused)?;
     }
-    // The operator deletes one that is left.
+    // If this delete fails, the operator deletes the CelldExplanation later.
     let _ = cluster.request(api.delete(request.name(), &DeleteParams::default()));
     request.status.with_context(|| format!("no operator answered within {ANSWER_TIMEOUT:?}; check that it runs"))
 }
 
-/// What the status says; none if there is no such object.
-fn present(cluster: &ClusterClient, namespace: &str, name: &str) -> Result<Option<Vec<String>>> {
+/// Describes the status of the fleet or preview in sentences. Returns `None` if neither has this name.
+fn describe_status(cluster: &ClusterClient, namespace: &str, name: &str) -> Result<Option<Vec<String>>> {
     let Some(fleet) =
         cluster.request(Api::<CelldFleet>::namespaced(cluster.client.clone(), namespace).get_opt(name))?
     else {
@@ -150,9 +159,8 @@ fn present(cluster: &ClusterClient, namespace: &str, name: &str) -> Result<Optio
             sentences.push(format!("As for the {role} plugin, {why}"));
         }
     }
-    let held = fleet.annotation(celld_api::names::HOLD_DISKS);
-    sentences.extend(
-        held.map(|_| format!("The annotation {} keeps every disk that is not lost", celld_api::names::HOLD_DISKS)),
-    );
+    if fleet.annotation(celld_api::names::HOLD_DISKS).is_some() {
+        sentences.push(format!("The annotation {} keeps every disk that is not lost", celld_api::names::HOLD_DISKS));
+    }
     Ok(Some(sentences))
 }

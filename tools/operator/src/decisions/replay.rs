@@ -46,7 +46,7 @@ pub struct Flags {
 #[derive(Default, Serialize)]
 struct Report {
     identical: usize,
-    /// Records of a plugin that the configuration has nothing in the place of.
+    /// The number of records for which the configuration has no plugin to call.
     skipped: usize,
     different: Vec<Row>,
 }
@@ -74,7 +74,9 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     if let Some(wanted) = flags.case {
         let mut found = None;
         file::read(source, &origin, |line, record| {
-            found = found.take().or((line == wanted).then_some(record));
+            if line == wanted {
+                found = Some(record);
+            }
             Ok(())
         })?;
         let record = found
@@ -82,7 +84,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         return print(&yaml(&celld_kit::cases::from_record(&record))?).map(|()| ExitCode::SUCCESS);
     }
     let config = flags.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-    let (catalog, mut report) = (LocalLoader::new(&flags.operator)?.load(config, &Role::ALL)?, Report::default());
+    let catalog = LocalLoader::new(&flags.operator)?.load(config, &Role::ALL)?;
+    let mut report = Report::default();
     file::read(source, &origin, |line, record| {
         match compare::replay(&record, &catalog).with_context(|| format!("cannot replay {origin}:{line}"))? {
             None => report.skipped += 1,
@@ -113,7 +116,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
 impl Report {
     fn describe(&self) -> String {
         let mut text = String::new();
-        let mut say = |indent: usize, line: &str| add_line(&mut text, indent, line);
+        let mut write_line = |indent: usize, line: &str| add_line(&mut text, indent, line);
         for Row { line, time, namespace, name, role, recorded, redacted, replay } in &self.different {
             let other = match (replay.is_same_plugin, redacted) {
                 (true, true) => "the same plugin, without the env values".to_owned(),
@@ -122,19 +125,26 @@ impl Report {
                 (false, _) if replay.plugins.is_empty() => "no plugin".to_owned(),
                 (false, _) => replay.plugins.join(", "),
             };
-            say(
+            write_line(
                 0,
                 &format!(
                     "line {line}, {namespace}/{name} at {time:.0}, {role}: recorded by {recorded}, replayed by {other}"
                 ),
             );
             for change in &replay.differences {
-                say(2, &change.field);
-                change.before.iter().for_each(|value| say(4, &format!("- {value}")));
-                change.after.iter().for_each(|value| say(4, &format!("+ {value}")));
+                write_line(2, &change.field);
+                if let Some(value) = &change.before {
+                    write_line(4, &format!("- {value}"));
+                }
+                if let Some(value) = &change.after {
+                    write_line(4, &format!("+ {value}"));
+                }
             }
         }
-        say(0, &format!("{} identical, {} different, {} skipped", self.identical, self.different.len(), self.skipped));
+        write_line(
+            0,
+            &format!("{} identical, {} different, {} skipped", self.identical, self.different.len(), self.skipped),
+        );
         text
     }
 }

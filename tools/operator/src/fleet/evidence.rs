@@ -42,27 +42,30 @@ pub struct Flags {
     cluster: ClusterFlags,
 }
 
-/// A file's name, and its content or why there is none.
-type Piece = (String, Result<String>);
+/// The name of a file in the report, with its content or the error that kept the content from being read.
+type ReportFile = (String, Result<String>);
 
 pub fn run(flags: &Flags) -> Result<()> {
     let cluster = ClusterClient::connect(&flags.cluster, "")?;
     let mut fleet = cluster.fleet(flags.namespace.as_deref(), &flags.fleet)?;
     fleet.metadata.managed_fields = None;
-    let dated = || format!("{}-report-{}", fleet.name(), jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")).into();
-    let folder = flags.output_dir.clone().unwrap_or_else(dated);
-    // The spec and the logs can hold what others on this machine should not read.
+    let default_folder =
+        || format!("{}-report-{}", fleet.name(), jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")).into();
+    let folder = flags.output_dir.clone().unwrap_or_else(default_folder);
+    // The spec and the logs can hold data that other users of this machine should not read.
     DirBuilder::new()
         .mode(0o700)
         .create(&folder)
         .with_context(|| format!("cannot make the new folder {}; name another with --output-dir", folder.display()))?;
 
-    let (mut missing, mut count) = (String::new(), 0);
+    let mut missing = String::new();
+    let mut count = 0;
     for (name, content) in gather(&cluster, &fleet, flags.tail) {
         match content {
-            Ok(text) => fs::write(folder.join(&name), text)
-                .map(|()| count += 1)
-                .with_context(|| format!("cannot write {name}"))?,
+            Ok(text) => {
+                fs::write(folder.join(&name), text).with_context(|| format!("cannot write {name}"))?;
+                count += 1;
+            }
             Err(error) => writeln!(missing, "{name}: {}", clean(&format!("{error:#}"), 400))?,
         }
     }
@@ -76,42 +79,41 @@ pub fn run(flags: &Flags) -> Result<()> {
     ))
 }
 
-fn gather(cluster: &ClusterClient, fleet: &CelldFleet, tail: u32) -> Vec<Piece> {
+fn gather(cluster: &ClusterClient, fleet: &CelldFleet, tail: u32) -> Vec<ReportFile> {
     let pods = cluster.list_in_namespace::<Pod>(fleet, None);
-    // The logs come first, as they go with their Pod.
-    let mut pieces: Vec<_> = pods.iter().flatten().flat_map(|pod| logs(cluster, pod, tail)).collect();
-    let is_own = |event: &Event| {
+    // Read the logs first, because they are lost when their Pod is deleted.
+    let mut files: Vec<_> = pods.iter().flatten().flat_map(|pod| logs(cluster, pod, tail)).collect();
+    let is_about_fleet = |event: &Event| {
         event.involved_object.name.as_ref().is_some_and(|name| {
-            let name = name
-                .strip_prefix("data-")
-                .filter(|_| event.involved_object.kind.as_deref() == Some("PersistentVolumeClaim"))
-                .unwrap_or(name);
+            let is_claim = event.involved_object.kind.as_deref() == Some("PersistentVolumeClaim");
+            let name = if is_claim { name.strip_prefix("data-").unwrap_or(name) } else { name.as_str() };
             name.strip_prefix(fleet.name()).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
         })
     };
-    let events =
-        cluster.list_in_namespace::<Event>(fleet, Some("")).map(|events| events.into_iter().filter(is_own).collect());
+    let events = cluster
+        .list_in_namespace::<Event>(fleet, Some(""))
+        .map(|events| events.into_iter().filter(is_about_fleet).collect());
     let peers = format!("kubernetes.io/service-name={}", fleet.peer_service_name());
     let workload = if fleet.layout() == celld_api::fleet::Layout::Deployment {
-        list(cluster.list_in_namespace::<Deployment>(fleet, None))
+        to_yaml(cluster.list_in_namespace::<Deployment>(fleet, None))
     } else {
-        list(cluster.list_in_namespace::<StatefulSet>(fleet, None))
+        to_yaml(cluster.list_in_namespace::<StatefulSet>(fleet, None))
     };
     let named = [
         ("status.txt", members::read(cluster, fleet).and_then(|members| status::describe(fleet, &members))),
         ("fleet.yaml", yaml(fleet).map_err(Into::into)),
         ("workload.yaml", workload),
-        ("pods.yaml", list(pods)),
-        ("claims.yaml", list(cluster.list_in_namespace::<PersistentVolumeClaim>(fleet, None))),
-        ("services.yaml", list(cluster.list_in_namespace::<Service>(fleet, None))),
-        ("peer-endpoints.yaml", list(cluster.list_in_namespace::<EndpointSlice>(fleet, Some(&peers)))),
-        ("events.yaml", list::<Event>(events)),
+        ("pods.yaml", to_yaml(pods)),
+        ("claims.yaml", to_yaml(cluster.list_in_namespace::<PersistentVolumeClaim>(fleet, None))),
+        ("services.yaml", to_yaml(cluster.list_in_namespace::<Service>(fleet, None))),
+        ("peer-endpoints.yaml", to_yaml(cluster.list_in_namespace::<EndpointSlice>(fleet, Some(&peers)))),
+        ("events.yaml", to_yaml::<Event>(events)),
     ];
-    pieces.extend(named.map(|(name, content)| (name.to_owned(), content)));
-    pieces
+    files.extend(named.map(|(name, content)| (name.to_owned(), content)));
+    files
 }
 
-fn logs(cluster: &ClusterClient, pod: &Pod, tail: u32) -> Vec<Piece> {
+fn logs(cluster: &ClusterClient, pod: &Pod, tail: u32) -> Vec<ReportFile> {
     let api = Api::<Pod>::namespaced(cluster.client.clone(), &pod.namespace().unwrap_or_default());
     let mut statuses = pod.status.iter().flat_map(|status| status.container_statuses.iter().flatten());
     let has_restarted =
@@ -131,9 +133,13 @@ fn logs(cluster: &ClusterClient, pod: &Pod, tail: u32) -> Vec<Piece> {
             cluster.request(api.logs(&pod.name_any(), &options)),
         )
     };
-    [false].into_iter().chain(has_restarted.then_some(true)).map(read).collect()
+    let mut files = vec![read(false)];
+    if has_restarted {
+        files.push(read(true));
+    }
+    files
 }
 
-fn list<K: Serialize>(objects: Result<Vec<K>>) -> Result<String> {
+fn to_yaml<K: Serialize>(objects: Result<Vec<K>>) -> Result<String> {
     objects?.iter().map(|object| Ok(format!("---\n{}", yaml(object)?))).collect()
 }

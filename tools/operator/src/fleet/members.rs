@@ -1,4 +1,4 @@
-//! A fleet's members, each with its Pod, zone and disk.
+//! Reads a fleet's members, each with its Pod, zone and disk.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use crate::client::ClusterClient;
 #[derive(Default, Serialize)]
 pub struct Member {
     pub name: String,
-    /// `Ready`, or what it is doing instead; none for a disk that has no Pod.
+    /// The Pod's state, such as `Ready` or `Terminating`. It is `None` for a disk that has no Pod.
     pub state: Option<String>,
     pub node: Option<String>,
     pub zone: Option<String>,
@@ -33,48 +33,53 @@ pub struct Disk {
 
 pub fn read(cluster: &ClusterClient, fleet: &CelldFleet) -> anyhow::Result<Vec<Member>> {
     let mut members = BTreeMap::new();
-    // By length first, so that member 10 follows member 9.
-    let mut entry = |name: String, fill: &mut dyn FnMut(&mut Member)| {
-        fill(members.entry((name.len(), name.clone())).or_insert(Member { name, ..Member::default() }));
-    };
     for pod in cluster.list_in_namespace::<Pod>(fleet, None)? {
         let facts = PodFacts::from(&pod);
-        let mut statuses = pod.status.iter().flat_map(|status| status.container_statuses.iter().flatten());
-        entry(pod.name_any(), &mut |member| {
-            member.restarts = statuses.by_ref().map(|container| container.restart_count).sum();
-            member.zone = facts
-                .zone
-                .clone()
-                .or_else(|| pod.labels().get(ZONE_LABEL).cloned())
-                .or_else(|| zone_of(cluster, facts.node.as_ref()?));
-            (member.state, member.node) = (Some(state(&facts)), facts.node.clone());
-        });
+        let statuses = pod.status.iter().flat_map(|status| status.container_statuses.iter().flatten());
+        let member = entry(&mut members, pod.name_any());
+        member.restarts = statuses.map(|container| container.restart_count).sum();
+        member.zone = facts
+            .zone
+            .clone()
+            .or_else(|| pod.labels().get(ZONE_LABEL).cloned())
+            .or_else(|| zone_of(cluster, facts.node.as_ref()?));
+        member.state = Some(state(&facts));
+        member.node.clone_from(&facts.node);
     }
     for claim in cluster.list_in_namespace::<PersistentVolumeClaim>(fleet, None)? {
-        let (name, status) = (claim.name_any(), claim.status.clone().unwrap_or_default());
+        let name = claim.name_any();
+        let status = claim.status.clone().unwrap_or_default();
         let phase =
             if claim.metadata.deletion_timestamp.is_some() { Some("Terminating".to_owned()) } else { status.phase };
         let size = status.capacity.and_then(|mut capacity| capacity.remove("storage")).map(|size| size.0);
-        let mut disk = Some(Disk { claim: name.clone(), phase: phase.unwrap_or_default(), size });
-        entry(name.strip_prefix(&format!("{DATA_VOLUME}-")).unwrap_or(&name).to_owned(), &mut |member| {
-            member.disk = disk.take();
-        });
+        let member_name = name.strip_prefix(&format!("{DATA_VOLUME}-")).unwrap_or(&name).to_owned();
+        entry(&mut members, member_name).disk = Some(Disk { claim: name, phase: phase.unwrap_or_default(), size });
     }
     Ok(members.into_values().collect())
 }
 
-/// Many people may not read Nodes, and then see no zone.
+/// Returns the member with this name, and adds it if it is missing. The key starts with the length of the name, so that
+/// member 10 sorts after member 9.
+fn entry(members: &mut BTreeMap<(usize, String), Member>, name: String) -> &mut Member {
+    members.entry((name.len(), name.clone())).or_insert(Member { name, ..Member::default() })
+}
+
+/// Returns the zone of a node. Many users are not allowed to read Nodes, and they see no zone.
 fn zone_of(cluster: &ClusterClient, node: &str) -> Option<String> {
     cluster.request(Api::<Node>::all(cluster.client.clone()).get_metadata(node)).ok()?.labels().get(ZONE_LABEL).cloned()
 }
 
 fn state(pod: &PodFacts) -> String {
-    let plain = [
-        (pod.is_terminating(), "Terminating"),
-        (pod.ready, "Ready"),
-        (pod.gated, "SchedulingGated"),
-        (pod.unschedulable.is_some(), "Unschedulable"),
-    ];
-    let known = plain.into_iter().find_map(|(holds, name)| holds.then_some(name));
-    known.or(pod.waiting.first().map(String::as_str)).unwrap_or("NotReady").to_owned()
+    let state = if pod.is_terminating() {
+        "Terminating"
+    } else if pod.ready {
+        "Ready"
+    } else if pod.gated {
+        "SchedulingGated"
+    } else if pod.unschedulable.is_some() {
+        "Unschedulable"
+    } else {
+        pod.waiting.first().map_or("NotReady", String::as_str)
+    };
+    state.to_owned()
 }

@@ -8,7 +8,7 @@ use crate::client::ClusterClient;
 
 pub const HEADER: [&str; 8] = ["NAMESPACE", "PREVIEW", "PARENT", "OWNER", "PHASE", "EXPIRES", "URL", "WAITING FOR"];
 
-/// Someone who may not list previews still sees the fleets.
+/// Lists the previews. A failure only prints a note, so that a user who may not list previews still sees the fleets.
 pub fn read(cluster: &ClusterClient, namespace: Option<&str>) -> Vec<CelldPreview> {
     cluster.list(namespace).unwrap_or_else(|error| {
         eprintln!("note: {}", clean(&format!("{error:#}"), 400));
@@ -23,10 +23,11 @@ pub fn summary(preview: &CelldPreview) -> Value {
 pub fn row(preview: &CelldPreview) -> [String; 8] {
     let status = preview.status.clone().unwrap_or_default();
     let is_settled = matches!(status.phase, Some(PreviewPhase::Ready | PreviewPhase::Sleeping | PreviewPhase::Expired));
-    let waiting = status
-        .condition(ConditionType::Ready)
-        .filter(|_| !is_settled)
-        .map(|it| clean(&format!("{}: {}", it.reason, it.message), 100));
+    let waiting = if is_settled {
+        None
+    } else {
+        status.condition(ConditionType::Ready).map(|ready| clean(&format!("{}: {}", ready.reason, ready.message), 100))
+    };
     [
         preview.metadata.namespace.clone(),
         preview.metadata.name.clone(),

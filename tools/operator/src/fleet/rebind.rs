@@ -1,7 +1,7 @@
-//! `celld-operator rebind`: gives a restored fleet what its earlier UID still holds.
+//! `celld-operator rebind`: moves the reservations and claims of a fleet's earlier UID to the restored fleet.
 //!
-//! The steps are worked out from the cluster alone, so a run that was cut short is resumed by running it again. The
-//! reservation comes last, as it is what keeps the operator from starting members.
+//! The steps are computed from the cluster alone, so running the command again resumes an interrupted run. The
+//! reservation is replaced last, because the old reservation keeps the operator from starting members.
 
 use std::{collections::BTreeSet, process::ExitCode};
 
@@ -45,20 +45,22 @@ pub struct Flags {
 }
 
 enum Step {
-    /// Delete an object that holds no data, so that the operator can make it again.
+    /// Deletes an object that holds no data, so that the operator can create it again.
     Remove(Part, Version),
+    /// Labels a claim with the fleet's new UID.
     Relabel(Version),
-    /// Put a reservation in the place of this version of it.
+    /// Replaces this version of a reservation with a new reservation.
     Reserve(Version, Box<CelldStorageReservation>),
 }
 
-struct Survey<'a> {
+/// Reads the cluster, and collects the steps of a rebind and the problems that block it.
+struct Planner<'a> {
     cluster: &'a ClusterClient,
     fleet: &'a CelldFleet,
     /// The UIDs that the fleet has had.
-    earlier: BTreeSet<String>,
+    earlier_uids: BTreeSet<String>,
     steps: Vec<Step>,
-    obstacles: Vec<String>,
+    blockers: Vec<String>,
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
@@ -66,45 +68,50 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let fleet = &cluster.fleet(flags.namespace.as_deref(), &flags.fleet)?;
     ensure!(fleet.metadata.deletion_timestamp.is_none(), "the fleet is being deleted; create it again first");
     ensure!(fleet.spec.storage.prefix.is_none(), "this is the fleet of a preview; create a new preview instead");
-    let mut survey = Survey { cluster, fleet, earlier: BTreeSet::new(), steps: Vec::new(), obstacles: Vec::new() };
-    let reservations = survey.reservations()?;
-    let claims = survey.claims()?;
-    survey.leftovers()?;
-    let Survey { mut steps, mut obstacles, .. } = survey;
+    let mut planner =
+        Planner { cluster, fleet, earlier_uids: BTreeSet::new(), steps: Vec::new(), blockers: Vec::new() };
+    let reservations = planner.plan_reservations()?;
+    let claims = planner.plan_claims()?;
+    planner.plan_leftovers()?;
+    let Planner { mut steps, mut blockers, .. } = planner;
     steps.extend(reservations);
-    // With no step to take, no member is started on an empty disk either.
-    obstacles.extend(claims.obstacles(flags.accept_empty_disks || steps.is_empty()));
-    let say = |line: String| print(&(celld_text::clean(&line, 1024) + "\n"));
-    if !obstacles.is_empty() {
-        obstacles.into_iter().try_for_each(|obstacle| say(format!("error: {obstacle}")))?;
-        return say("Nothing was changed.".to_owned()).map(|()| INVALID.into());
+    // If there are no steps, the command starts no member on an empty disk, so missing claims do not block it.
+    blockers.extend(claims.obstacles(flags.accept_empty_disks || steps.is_empty()));
+    let print_line = |line: String| print(&(celld_text::clean(&line, 1024) + "\n"));
+    if !blockers.is_empty() {
+        blockers.into_iter().try_for_each(|blocker| print_line(format!("error: {blocker}")))?;
+        return print_line("Nothing was changed.".to_owned()).map(|()| INVALID.into());
     }
     if !steps.is_empty() {
         for name in &claims.missing {
-            say(format!("warning: there is no claim {name}, so its member starts on an empty disk"))?;
+            print_line(format!("warning: there is no claim {name}, so its member starts on an empty disk"))?;
         }
     }
     for step in &steps {
-        let words = step.describe(fleet);
+        let description = step.describe(fleet);
         if flags.confirm {
-            step.take(cluster, fleet).with_context(|| format!("cannot {words}; run the command again to go on"))?;
+            step.apply(cluster, fleet)
+                .with_context(|| format!("cannot {description}; run the command again to go on"))?;
         }
-        say(format!("{} {words}", if flags.confirm { "done:" } else { "would" }))?;
+        print_line(format!("{} {description}", if flags.confirm { "done:" } else { "would" }))?;
     }
-    say(match (steps.is_empty(), flags.confirm) {
-        (true, _) => "Nothing is bound to an earlier fleet of this name.",
-        (false, true) => "The operator now starts the members.",
-        (false, false) => "This was a dry run. Add --confirm once no copy of the old fleet runs, in any cluster.",
-    }
-    .to_owned())?;
+    print_line(
+        match (steps.is_empty(), flags.confirm) {
+            (true, _) => "Nothing is bound to an earlier fleet of this name.",
+            (false, true) => "The operator now starts the members.",
+            (false, false) => "This was a dry run. Add --confirm once no copy of the old fleet runs, in any cluster.",
+        }
+        .to_owned(),
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 
-impl Survey<'_> {
-    /// The steps for the fleet's own reservation, and for that of its previews.
-    fn reservations(&mut self) -> Result<Vec<Step>> {
+impl Planner<'_> {
+    /// Returns the steps that replace the fleet's own reservation and the reservation of its preview pool.
+    fn plan_reservations(&mut self) -> Result<Vec<Step>> {
         let Self { cluster, fleet, .. } = *self;
-        let (api, others) = (Api::<CelldStorageReservation>::all(cluster.client.clone()), cluster.fleets_in(None)?);
+        let api = Api::<CelldStorageReservation>::all(cluster.client.clone());
+        let others = cluster.fleets_in(None)?;
         let pool = fleet.spec.previews.as_ref().map(|pool| &pool.storage.bucket);
         let mut steps = Vec::new();
         for bucket in pool.into_iter().chain([&fleet.spec.storage.bucket]) {
@@ -112,63 +119,70 @@ impl Survey<'_> {
             let Some(old) = cluster.request(api.get_opt(&name))?.filter(|old| old.spec.fleet_uid != fleet.uid()) else {
                 continue;
             };
-            let (owner, is_pool) =
-                (format!("{}/{}", old.spec.fleet_namespace, old.spec.fleet_name), Some(bucket) == pool);
+            let owner = format!("{}/{}", old.spec.fleet_namespace, old.spec.fleet_name);
+            let is_pool = Some(bucket) == pool;
             let mut new = CelldStorageReservation {
                 metadata: kube::api::ObjectMeta::default(),
                 spec: old.spec.clone(),
                 status: None,
             };
             fleet.uid().clone_into(&mut new.spec.fleet_uid);
-            (new.metadata.name, new.metadata.labels) = (Some(name), old.metadata.labels.clone());
-            // The capacity history names the old UID, and is about members that are gone.
+            new.metadata.name = Some(name);
+            new.metadata.labels.clone_from(&old.metadata.labels);
+            // Only the tuning annotation is copied. The capacity history names the old UID and members that are gone.
             let tuning = old.annotations().get_key_value(celld_api::names::RESERVED_TUNING);
             new.metadata.annotations = tuning.map(|(key, value)| [(key.clone(), value.clone())].into());
 
-            let is_rival = |other: &&CelldFleet| other.uid() != fleet.uid() && other.spec.storage.bucket == *bucket;
+            let shares_bucket =
+                |other: &&CelldFleet| other.uid() != fleet.uid() && other.spec.storage.bucket == *bucket;
             if owner != format!("{}/{}", fleet.namespace(), fleet.name())
                 || is_pool != (old.spec.owner_kind == Some(OwnerKind::FleetPreviews))
             {
-                self.obstacles.push(format!(
+                self.blockers.push(format!(
                     "the bucket {bucket} is reserved for {owner}; restore the fleet under that namespace and name"
                 ));
-            } else if let Some(rival) = others.iter().find(is_rival) {
-                self.obstacles.push(format!(
+            } else if let Some(other_fleet) = others.iter().find(shares_bucket) {
+                self.blockers.push(format!(
                     "the fleet {}/{} names the bucket {bucket} too; delete it first",
-                    rival.namespace(),
-                    rival.name()
+                    other_fleet.namespace(),
+                    other_fleet.name()
                 ));
-            } else if let Some(conflict) = celld_planner::reservation::verify(fleet, &new).err().filter(|_| !is_pool) {
-                self.obstacles.push(format!("the reservation of {bucket} does not fit the restored spec: {conflict}"));
+            } else if let Err(conflict) = celld_planner::reservation::verify(fleet, &new)
+                && !is_pool
+            {
+                self.blockers.push(format!("the reservation of {bucket} does not fit the restored spec: {conflict}"));
             } else if !old.finalizers().is_empty() {
-                self.obstacles.push(format!("the reservation of {bucket} has finalizers; remove them"));
+                self.blockers.push(format!("the reservation of {bucket} has finalizers; remove them"));
             }
-            self.earlier.insert(old.spec.fleet_uid.clone());
+            self.earlier_uids.insert(old.spec.fleet_uid.clone());
             steps.push(Step::Reserve((&old.metadata).into(), new.into()));
         }
         Ok(steps)
     }
 
-    fn claims(&mut self) -> Result<Claims> {
+    /// Adds a step for each claim that needs the new UID, and returns the claims of all members.
+    fn plan_claims(&mut self) -> Result<Claims> {
         let Self { cluster, fleet, .. } = *self;
         let api = Api::<PersistentVolumeClaim>::namespaced(cluster.client.clone(), fleet.namespace());
         let claims = Claims::of(fleet, &cluster.request(api.list(&ListParams::default()))?.items);
-        self.earlier.extend(claims.earlier_uids.iter().cloned());
+        self.earlier_uids.extend(claims.earlier_uids.iter().cloned());
         self.steps.extend(claims.to_relabel.iter().cloned().map(Step::Relabel));
         Ok(claims)
     }
 
-    fn leftovers(&mut self) -> Result<()> {
+    /// Adds a step that deletes each object that the old fleet left behind. The old workload and its Pods block the
+    /// rebind instead.
+    fn plan_leftovers(&mut self) -> Result<()> {
         let Self { cluster, fleet, .. } = *self;
-        let living: BTreeSet<_> =
+        let live_uids: BTreeSet<_> =
             cluster.fleets_in(Some(fleet.namespace()))?.iter().map(|it| it.uid().to_owned()).collect();
         for part in Part::ALL {
             let api = objects::api(&cluster.client, Some(fleet.namespace()), part.kind(fleet));
             let Some(object) = cluster.request(api.get_opt(&part.name(fleet)))? else { continue };
-            let Some(uid) = fleet_uid(&object.metadata).filter(|uid| !living.contains(*uid)) else { continue };
-            self.earlier.insert(uid.to_owned());
+            let Some(uid) = fleet_uid(&object.metadata).filter(|uid| !live_uids.contains(*uid)) else { continue };
+            self.earlier_uids.insert(uid.to_owned());
             if part == Part::Workload {
-                self.obstacles.push(format!(
+                self.blockers.push(format!(
                     "the {} of the old fleet still exists; delete it, which keeps its claims",
                     part.title(fleet)
                 ));
@@ -176,11 +190,12 @@ impl Survey<'_> {
                 self.steps.insert(0, Step::Remove(part, (&object.metadata).into()));
             }
         }
-        for uid in &self.earlier {
+        for uid in &self.earlier_uids {
             let pods = cluster.list_in_namespace::<Pod>(fleet, Some(&format!("{FLEET_UID}={uid}")))?;
-            let running =
-                |pod: &Pod| format!("the Pod {} of the old fleet still exists; wait until it is gone", pod.name_any());
-            self.obstacles.extend(pods.first().map(running));
+            if let Some(pod) = pods.first() {
+                self.blockers
+                    .push(format!("the Pod {} of the old fleet still exists; wait until it is gone", pod.name_any()));
+            }
         }
         Ok(())
     }
@@ -195,15 +210,16 @@ impl Step {
         }
     }
 
-    fn take(&self, cluster: &ClusterClient, fleet: &CelldFleet) -> Result<()> {
-        let exactly = |Version { uid, resource_version, .. }: &Version| {
-            let (uid, resource_version) = (Some(uid.clone()), Some(resource_version.clone()));
-            DeleteParams::default().preconditions(Preconditions { resource_version, uid })
+    fn apply(&self, cluster: &ClusterClient, fleet: &CelldFleet) -> Result<()> {
+        let only_this_version = |Version { uid, resource_version, .. }: &Version| {
+            let preconditions =
+                Preconditions { resource_version: Some(resource_version.clone()), uid: Some(uid.clone()) };
+            DeleteParams::default().preconditions(preconditions)
         };
         match self {
             Self::Remove(part, version) => {
                 let api = objects::api(&cluster.client, Some(fleet.namespace()), part.kind(fleet));
-                cluster.request(api.delete(&version.name, &exactly(version))).map(drop)
+                cluster.request(api.delete(&version.name, &only_this_version(version))).map(drop)
             }
             Self::Relabel(claim) => {
                 let api = Api::<PersistentVolumeClaim>::namespaced(cluster.client.clone(), fleet.namespace());
@@ -211,14 +227,17 @@ impl Step {
                     json!({"metadata": {"resourceVersion": claim.resource_version, "labels": fleet.owner_label()}});
                 cluster.request(api.patch(&claim.name, &PatchParams::default(), &Patch::Merge(change))).map(drop)
             }
-            // A reservation's spec cannot change. If this stops half way, the operator makes the new one itself.
+            // A reservation's spec is immutable, so the reservation is deleted and created again. If the command stops
+            // between the two requests, the operator creates the new reservation itself.
             Self::Reserve(old, new) => {
                 let api = Api::<CelldStorageReservation>::all(cluster.client.clone());
-                cluster.request(api.delete(&old.name, &exactly(old)))?;
-                cluster.request(api.create(&PostParams::default(), new)).map(drop).or_else(|error| {
-                    let winner = cluster.request(api.get_opt(&old.name))?;
-                    winner.filter(|winner| winner.spec.fleet_uid == fleet.uid()).map(drop).ok_or(error)
-                })
+                cluster.request(api.delete(&old.name, &only_this_version(old)))?;
+                let Err(error) = cluster.request(api.create(&PostParams::default(), new)) else { return Ok(()) };
+                // The operator may have created the reservation first.
+                match cluster.request(api.get_opt(&old.name))? {
+                    Some(existing) if existing.spec.fleet_uid == fleet.uid() => Ok(()),
+                    _ => Err(error),
+                }
             }
         }
     }

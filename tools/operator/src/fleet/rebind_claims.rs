@@ -1,4 +1,4 @@
-//! Which claims `celld-operator rebind` may give to a fleet that has a new UID.
+//! Decides which claims `celld-operator rebind` may give to a fleet that has a new UID.
 
 use celld_api::{CelldFleet, fleet::Layout, names::STORAGE_RESERVATION};
 use celld_model::{
@@ -13,7 +13,7 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 pub struct Claims {
     /// The claims that an earlier fleet made for the same bucket.
     pub to_relabel: Vec<Version>,
-    /// The UIDs of the fleets that made them.
+    /// The UIDs of the fleets that made the claims in `to_relabel`.
     pub earlier_uids: Vec<String>,
     /// The names of the claims that members need, and that do not exist.
     pub missing: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Claims {
 }
 
 impl Claims {
-    /// Sorts the claims of the fleet's namespace.
+    /// Classifies the claims in the fleet's namespace. Claims that are not named for a member are ignored.
     pub fn of(fleet: &CelldFleet, in_namespace: &[PersistentVolumeClaim]) -> Self {
         let mut claims = Self::default();
         if fleet.layout() == Layout::Persistent {
@@ -38,15 +38,15 @@ impl Claims {
         claims
     }
 
-    /// Why the claims cannot be given to the fleet, each with its remedy.
+    /// Returns the reasons why the claims cannot be given to the fleet, each with its remedy.
     pub fn obstacles(&self, accept_empty_disks: bool) -> Vec<String> {
-        let mut obstacles = self.unusable.clone();
+        let mut reasons = self.unusable.clone();
         if !accept_empty_disks {
-            obstacles.extend(self.missing.iter().map(|name| {
+            reasons.extend(self.missing.iter().map(|name| {
                 format!("there is no claim {name}; restore it, or add --accept-empty-disks to start that member on an empty disk")
             }));
         }
-        obstacles
+        reasons
     }
 
     fn add(&mut self, fleet: &CelldFleet, claim: ClaimFacts, is_for_this_bucket: bool) {
@@ -58,7 +58,7 @@ impl Claims {
                 if claim.terminating {
                     self.unusable.push(format!("the claim {name} is being deleted; wait until it is gone"));
                 }
-                // The operator would replace a lost disk, and with it the claim that could still be bound.
+                // The operator would replace a lost disk, and so delete a claim that could still be bound again.
                 if claim.phase == ClaimPhase::Lost {
                     self.unusable.push(format!(
                         "the claim {name} is Lost; restore its volume, or delete the claim and add --accept-empty-disks"

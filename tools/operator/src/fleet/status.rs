@@ -44,16 +44,21 @@ pub fn run(flags: &Flags) -> Result<()> {
     let summary = |fleet: &CelldFleet| json!({"namespace": fleet.namespace(), "name": fleet.name(), "waitingFor": waiting_for(fleet), "status": fleet.status});
     if let Some(name) = &flags.fleet {
         let fleet = cluster.fleet(flags.namespace.as_deref(), name)?;
-        let (members, mut report) = (members::read(&cluster, &fleet)?, summary(&fleet));
+        let members = members::read(&cluster, &fleet)?;
+        let mut report = summary(&fleet);
         report["members"] = json!(members);
         return match flags.output {
             ReportFormat::Text => print(&describe(&fleet, &members)?),
             ReportFormat::Json => print_json(&report),
         };
     }
-    let namespace = Some(flags.namespace.as_deref().unwrap_or(cluster.client.default_namespace()))
-        .filter(|_| !flags.all_namespaces);
-    let (fleets, previews) = (cluster.fleets_in(namespace)?, previews::read(&cluster, namespace));
+    let namespace = if flags.all_namespaces {
+        None
+    } else {
+        Some(flags.namespace.as_deref().unwrap_or(cluster.client.default_namespace()))
+    };
+    let fleets = cluster.fleets_in(namespace)?;
+    let previews = previews::read(&cluster, namespace);
     match (flags.output, namespace) {
         (ReportFormat::Json, _) => print_json(&json!({
             "fleets": fleets.iter().map(summary).collect::<Vec<_>>(),
@@ -63,7 +68,7 @@ pub fn run(flags: &Flags) -> Result<()> {
             print(&format!("There is no fleet in the namespace {name}; try -n or -A.\n"))
         }
         _ => {
-            // A preview's row stands for its fleet.
+            // The fleet of a preview is left out if the preview has its own row.
             let is_listed =
                 |fleet: &&CelldFleet| fleet.preview().is_none_or(|(_, uid)| previews.iter().all(|it| it.uid() != uid));
             let header = ["NAMESPACE", "FLEET", "LAYOUT", "READY", "CAPACITY", "WAITING FOR"];
@@ -78,10 +83,8 @@ pub fn run(flags: &Flags) -> Result<()> {
 
 fn row(fleet: &CelldFleet) -> [String; 6] {
     let status = fleet.status.clone().unwrap_or_default();
-    let (ready, capacity) = (
-        format!("{}/{}", status.ready_replicas, status.applied_replicas),
-        status.capacity.and_then(|capacity| capacity.reason),
-    );
+    let ready = format!("{}/{}", status.ready_replicas, status.applied_replicas);
+    let capacity = status.capacity.and_then(|capacity| capacity.reason);
     let waiting = waiting_for(fleet).into_iter().next().map(|sentence| clean(&sentence, 100));
     [
         fleet.namespace().to_owned(),
@@ -93,15 +96,18 @@ fn row(fleet: &CelldFleet) -> [String; 6] {
     ]
 }
 
-/// A sentence for each thing that is unfinished or wrong.
+/// Returns one sentence for each thing in the fleet's status that is unfinished or wrong.
 pub fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
     let Some(status) =
         fleet.status.as_ref().filter(|status| Some(status.observed_generation) == fleet.metadata.generation)
     else {
         return vec!["The operator, which has not seen the latest spec; check that it runs".to_owned()];
     };
-    let unless = |kind: ConditionType, well: &str| {
-        status.condition(kind).filter(|it| it.reason != well).map(|it| format!("{}: {}", it.reason, it.message))
+    let problem = |kind: ConditionType, healthy_reason: &str| {
+        status
+            .condition(kind)
+            .filter(|it| it.reason != healthy_reason)
+            .map(|it| format!("{}: {}", it.reason, it.message))
     };
     let rollout = status.rollout.as_ref().filter(|rollout| rollout.state != RolloutState::Current);
     let rollout = rollout.map(|rollout| {
@@ -114,8 +120,8 @@ pub fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
     let route = status.condition(ConditionType::RoutingReady).filter(|it| it.status != true.into());
     let route = route.map(|it| format!("{}: {}", it.reason, it.message));
     [
-        unless(ConditionType::Ready, FleetReason::Provisioned.as_ref()),
-        unless(ConditionType::PolicyReady, PolicyReason::PoliciesActive.as_ref()),
+        problem(ConditionType::Ready, FleetReason::Provisioned.as_ref()),
+        problem(ConditionType::PolicyReady, PolicyReason::PoliciesActive.as_ref()),
         route,
         rollout,
     ]
@@ -133,28 +139,21 @@ pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {
         fleet.name(),
         fleet.layout()
     );
-    let mut line = |title: &str, words: &str| writeln!(text, "{title:13}{}", clean(words, 4096));
+    let mut line = |title: &str, value: &str| writeln!(text, "{title:13}{}", clean(value, 4096));
     let waiting = waiting_for(fleet);
-    waiting
-        .iter()
-        .map(String::as_str)
-        .chain(waiting.is_empty().then_some("nothing"))
-        .try_for_each(|sentence| line("Waiting for", sentence))?;
+    if waiting.is_empty() {
+        line("Waiting for", "nothing")?;
+    }
+    for sentence in &waiting {
+        line("Waiting for", sentence)?;
+    }
     let in_zone = |zone: &String| {
         format!("{zone} {}", members.iter().filter(|member| member.zone.as_ref() == Some(zone)).count())
     };
     let knows_zones = members.iter().any(|member| member.zone.is_some());
-    line(
-        "Zones",
-        &fleet
-            .spec
-            .placement
-            .zones
-            .iter()
-            .map(|zone| if knows_zones { in_zone(zone) } else { zone.clone() })
-            .collect::<Vec<_>>()
-            .join(", "),
-    )?;
+    let zones = fleet.spec.placement.zones.iter();
+    let zones: Vec<_> = zones.map(|zone| if knows_zones { in_zone(zone) } else { zone.clone() }).collect();
+    line("Zones", &zones.join(", "))?;
     let decision = capacity.map(|it| {
         format!(
             "{}, recommends {} ({}): {}",
@@ -166,7 +165,7 @@ pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {
     });
     line("Capacity", decision.as_deref().unwrap_or("no policy"))?;
 
-    let member = |member: &Member| {
+    let member_row = |member: &Member| {
         let disk = member
             .disk
             .as_ref()
@@ -181,13 +180,17 @@ pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {
             disk,
         ]
     };
-    write!(text, "\n{}", table(["MEMBER", "STATE", "RESTARTS", "NODE", "ZONE", "DISK"], members.iter().map(member)))?;
-    let in_force =
+    write!(
+        text,
+        "\n{}",
+        table(["MEMBER", "STATE", "RESTARTS", "NODE", "ZONE", "DISK"], members.iter().map(member_row))
+    )?;
+    let active =
         policies.into_iter().map(|it| [it.role, it.name, format!("{:?}", it.state), it.digest.unwrap_or_default()]);
-    let candidates = shadows.into_iter().map(|it| {
+    let shadow_rows = shadows.into_iter().map(|it| {
         [format!("{} (shadow)", it.role), it.name, format!("{:?}", it.state), it.message.unwrap_or_default()]
     });
-    write!(text, "\n{}", table(["ROLE", "PLUGIN", "STATE", "DIGEST OR DIFFERENCE"], in_force.chain(candidates)))?;
+    write!(text, "\n{}", table(["ROLE", "PLUGIN", "STATE", "DIGEST OR DIFFERENCE"], active.chain(shadow_rows)))?;
     Ok(text)
 }
 

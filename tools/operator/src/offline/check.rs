@@ -1,4 +1,4 @@
-//! Takes manifests through the CRD and then through the validation plugins.
+//! Checks manifests against the CRDs, and then with the validation plugins.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -20,34 +20,39 @@ use super::{
     report::{Entry, Report},
 };
 
-/// A fleet that could be read, whatever its faults.
+/// A fleet that could be deserialized. It may still be invalid.
 pub struct Candidate<'a> {
     pub manifest: &'a Manifest,
     pub fleet: CelldFleet,
-    /// As the API server would store it.
+    /// The fleet as the API server would store it.
     pub stored: Value,
 }
 
-/// An object that the CRD could read.
+/// An object that is well formed under its CRD.
 struct Object<'a> {
     manifest: &'a Manifest,
     stored: Value,
-    /// The version that it replaces.
+    /// The stored version that this object replaces.
     old: Option<Value>,
     /// The fields that the CRD has refused.
     refused: Vec<String>,
 }
 
-/// `old` holds the versions that objects of the same name replace.
+/// Checks the manifests in `input`, and returns the report and the fleets that could be read. `old` holds the objects
+/// that exist already. A manifest with the same kind, namespace and name as one of them is checked as an update.
 pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Report, Vec<Candidate<'a>>)> {
     if let Some(fault) = old.faults.first() {
         bail!("cannot use --old: {fault}");
     }
     let mut definitions = Definitions::default();
     let earlier: HashMap<_, _> = old.manifests.iter().map(|manifest| (manifest.identity(), manifest)).collect();
-    let (mut findings, mut objects, mut seen) = (input.faults.clone(), Vec::new(), HashMap::new());
+    let mut findings = input.faults.clone();
+    let mut objects = Vec::new();
+    let mut seen = HashMap::new();
     for manifest in &input.manifests {
-        if let Some(first) = seen.insert(manifest.identity(), manifest).filter(|_| !manifest.name.is_empty()) {
+        if let Some(first) = seen.insert(manifest.identity(), manifest)
+            && !manifest.name.is_empty()
+        {
             let message = format!("it is also defined at {}:{}", first.file, first.document.line(""));
             let place = manifest.place("metadata.name");
             let remedy = "keep one, unless they are for different clusters";
@@ -70,36 +75,32 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
         }
     }
 
-    // What exists came before whatever does not, whether or not its manifest says when.
-    let since_ever = |old: &Value| {
-        Some(&old["metadata"]["creationTimestamp"])
-            .filter(|time| time.is_string())
-            .cloned()
-            .unwrap_or_else(|| serde_json::json!(Time(Timestamp::UNIX_EPOCH)))
+    // An existing object must count as older than a new one, even if its manifest has no creation time.
+    let creation_time = |old: &Value| {
+        let time = &old["metadata"]["creationTimestamp"];
+        if time.is_string() { time.clone() } else { serde_json::json!(Time(Timestamp::UNIX_EPOCH)) }
     };
     let untouched = old.manifests.iter().filter(|manifest| !seen.contains_key(&manifest.identity()));
     let mut all: Vec<_> = untouched.filter_map(|manifest| definitions.stored(manifest).ok()).collect();
     for stored in &mut all {
-        stored["metadata"]["creationTimestamp"] = since_ever(stored);
+        stored["metadata"]["creationTimestamp"] = creation_time(stored);
     }
     for Object { stored, old, .. } in &mut objects {
         if let Some(old) = old {
-            old["metadata"]["creationTimestamp"] = since_ever(old);
-            stored["metadata"]["creationTimestamp"] = since_ever(old);
+            old["metadata"]["creationTimestamp"] = creation_time(old);
+            stored["metadata"]["creationTimestamp"] = creation_time(old);
         }
         all.push(stored.clone());
     }
-    let world =
-        World { fleets: of_kind(&all, FLEET), previews: of_kind(&all, PREVIEW), policies: of_kind(&all, POLICY) };
+    let cluster = ClusterState {
+        fleets: of_kind(&all, FLEET),
+        previews: of_kind(&all, PREVIEW),
+        policies: of_kind(&all, POLICY),
+    };
     for object in &objects {
-        findings.extend(
-            world
-                .request(object)
-                .map(|request| ask_plugins(catalog, object, &request))
-                .transpose()?
-                .into_iter()
-                .flatten(),
-        );
+        if let Some(request) = cluster.request(object) {
+            findings.extend(run_plugins(catalog, object, &request)?);
+        }
     }
     let candidate = |Object { manifest, stored, .. }| {
         Some(Candidate { manifest, fleet: CelldFleet::deserialize(&stored).ok()?, stored })
@@ -108,8 +109,8 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
     Ok((Report::new(input.manifests.len(), findings), candidates))
 }
 
-/// Everything that would exist once the manifests were applied.
-struct World {
+/// The objects that would exist after the manifests were applied.
+struct ClusterState {
     fleets: Vec<Arc<CelldFleet>>,
     previews: Vec<Arc<CelldPreview>>,
     policies: Vec<Arc<CelldPreviewPolicy>>,
@@ -123,16 +124,18 @@ fn of_kind<K: DeserializeOwned>(all: &[Value], kind: &str) -> Vec<Arc<K>> {
 }
 
 impl Object<'_> {
+    /// Deserializes the new version of the object, and the old version if there is one.
     fn versions<K: DeserializeOwned>(&self) -> Option<(K, Option<K>)> {
         Some((K::deserialize(&self.stored).ok()?, self.old.as_ref().and_then(|old| K::deserialize(old).ok())))
     }
 }
 
-impl World {
-    /// None for a kind that no plugin checks.
+impl ClusterState {
+    /// Builds the request for the validation plugins. Returns `None` for a kind that no plugin checks, and for an
+    /// object that cannot be deserialized.
     fn request(&self, object: &Object<'_>) -> Option<Request> {
-        let (now, operation) =
-            (Timestamp::now(), if object.old.is_some() { Operation::Update } else { Operation::Create });
+        let now = Timestamp::now();
+        let operation = if object.old.is_some() { Operation::Update } else { Operation::Create };
         match object.manifest.kind {
             FLEET => object.versions().map(|(fleet, old)| {
                 Request::for_fleet(
@@ -144,12 +147,12 @@ impl World {
                 )
             }),
             PREVIEW => object.versions::<CelldPreview>().map(|(preview, old)| {
-                let home = preview.namespace();
-                let fleets: Vec<_> = self.fleets.iter().filter(|it| it.namespace() == home).cloned().collect();
+                let namespace = preview.namespace();
+                let fleets: Vec<_> = self.fleets.iter().filter(|it| it.namespace() == namespace).cloned().collect();
                 let related = RelatedObjects {
                     parent: fleets.iter().find(|it| it.name() == preview.spec.fleet_ref.name).cloned(),
-                    policy: self.policies.iter().find(|it| it.namespace() == home).cloned(),
-                    previews: self.previews.iter().filter(|it| it.namespace() == home).cloned().collect(),
+                    policy: self.policies.iter().find(|it| it.namespace() == namespace).cloned(),
+                    previews: self.previews.iter().filter(|it| it.namespace() == namespace).cloned().collect(),
                     fleets,
                 };
                 validation_request(now, operation, (&preview, old.as_ref()), &related, old.is_some())
@@ -162,7 +165,7 @@ impl World {
     }
 }
 
-fn ask_plugins(catalog: &Catalog, object: &Object<'_>, request: &Request) -> Result<Vec<Entry>> {
+fn run_plugins(catalog: &Catalog, object: &Object<'_>, request: &Request) -> Result<Vec<Entry>> {
     let Object { manifest, stored, refused, .. } = object;
     let labels = Deserialize::deserialize(&stored["metadata"]["labels"]).ok();
     let policies = catalog.select(manifest.namespace.as_deref().unwrap_or_default(), labels.as_ref());
@@ -171,35 +174,36 @@ fn ask_plugins(catalog: &Catalog, object: &Object<'_>, request: &Request) -> Res
         let noun = manifest.kind.trim_start_matches("Celld").to_lowercase();
         bail!("cannot check the {noun} {} in {}: {error}", manifest.name, manifest.file);
     }
-    // The built-in repeats the CRD's rules, and one fault needs one line.
+    // The built-in plugin repeats the CRD's rules. Drop the repeats, so that each fault is reported once.
     let is_entry_of = |field: &str, list: &str| field.strip_prefix(list).is_some_and(|rest| rest.starts_with('['));
     findings.retain(|finding| {
         let is_repeat = |field: &String| {
             path::segments(&finding.field) == path::segments(field)
-                || is_entry_of(&finding.field, field) && finding.field.ends_with(']')
+                || (is_entry_of(&finding.field, field) && finding.field.ends_with(']'))
         };
         finding.plugin != BUILTIN || !refused.iter().any(is_repeat)
     });
     Ok(findings.into_iter().map(|finding| Entry::from_plugin(manifest.place(&finding.field), finding)).collect())
 }
 
-/// By kind. Each is compiled when it is first needed.
+/// The compiled CRDs, by kind. Each CRD is compiled when it is first needed.
 #[derive(Default)]
 struct Definitions(HashMap<&'static str, Definition>);
 
 impl Definitions {
-    /// The API server ignores the status in a manifest. Only a reservation's has rules, which apply to a change.
+    /// Checks a manifest as the API server would, which ignores the status in a manifest. The exception is an update of
+    /// a reservation, because only a reservation's status has rules, and they apply to a change.
     fn admit(&mut self, manifest: &Manifest, stored: Option<&Value>) -> Admitted {
         let status = stored.and_then(|stored| manifest.document.value.get("status").or(stored.get("status")));
         self.admit_with(manifest, status, stored)
     }
 
-    /// An earlier version as the API server would hold it. Its own faults do not matter.
+    /// Returns an existing object as the API server would hold it. Its faults are ignored unless it is malformed.
     fn stored(&mut self, manifest: &Manifest) -> Result<Value> {
         let Admitted { object, faults, well_formed } =
             self.admit_with(manifest, manifest.document.value.get("status"), None);
-        match faults.first().filter(|_| !well_formed) {
-            Some(fault) => bail!(
+        match faults.first() {
+            Some(fault) if !well_formed => bail!(
                 "cannot use --old: {}:{}: {}: {}; {}",
                 manifest.file,
                 manifest.document.line(&fault.field),
@@ -207,20 +211,25 @@ impl Definitions {
                 fault.message,
                 fault.remedy
             ),
-            None => Ok(object),
+            _ => Ok(object),
         }
     }
 
     fn admit_with(&mut self, manifest: &Manifest, status: Option<&Value>, stored: Option<&Value>) -> Admitted {
         let mut object = manifest.document.value.clone();
-        object["status"] = status.filter(|_| manifest.kind == RESERVATION).cloned().unwrap_or_default();
-        if manifest.kind == POLICY {
-            object.as_object_mut().map(|fields| fields.remove("status"));
+        object["status"] = match status {
+            Some(status) if manifest.kind == RESERVATION => status.clone(),
+            _ => Value::Null,
+        };
+        if manifest.kind == POLICY
+            && let Some(fields) = object.as_object_mut()
+        {
+            fields.remove("status");
         }
         if let (Some(namespace), Some(metadata)) =
             (&manifest.namespace, object.get_mut("metadata").and_then(Value::as_object_mut))
         {
-            // A namespace of the wrong type stays, to be reported.
+            // A namespace of the wrong type is kept, so that the CRD reports it.
             let written = metadata.entry("namespace").or_insert(Value::Null);
             if written.is_null() || written == "" {
                 *written = namespace.as_str().into();

@@ -1,4 +1,4 @@
-//! The values that a manifest gets without saying so.
+//! Lists the default values that apply to the fields that a manifest leaves out.
 
 use celld_api::fleet::{Execution, Lifecycle};
 use celld_manifest::path;
@@ -13,7 +13,8 @@ pub struct DefaultValue {
     pub name: String,
     pub field: String,
     pub value: Value,
-    /// `crd` for one that the API server stores in the object; `render` for one that only the Pods show.
+    /// The source is `crd` for a default that the API server stores in the object, and `render` for a default that
+    /// shows only in the Pods.
     pub source: &'static str,
 }
 
@@ -23,19 +24,18 @@ pub fn of(Candidate { manifest, fleet, stored, .. }: &Candidate<'_>) -> Vec<Defa
         "lifecycle": {"shutdownSeconds": Lifecycle::SHUTDOWN_SECONDS, "terminationGraceSeconds": Lifecycle::TERMINATION_GRACE_SECONDS},
     });
     let written = &manifest.document.value["spec"];
-    let found = [("crd", &stored["spec"]), ("render", &rendered)].into_iter().flat_map(|(source, filled)| {
-        let (namespace, name) = (fleet.namespace(), fleet.name());
-        missing_fields("spec", written, filled).into_iter().map(move |(field, value)| DefaultValue {
-            namespace: namespace.to_owned(),
-            name: name.to_owned(),
-            field,
-            value,
-            source,
-        })
-    });
-    found.collect()
+    let mut defaults = Vec::new();
+    for (source, filled) in [("crd", &stored["spec"]), ("render", &rendered)] {
+        for (field, value) in missing_fields("spec", written, filled) {
+            let namespace = fleet.namespace().to_owned();
+            let name = fleet.name().to_owned();
+            defaults.push(DefaultValue { namespace, name, field, value, source });
+        }
+    }
+    defaults
 }
 
+/// Returns the path and value of each leaf that `filled` has and `written` lacks.
 fn missing_fields(field: &str, written: &Value, filled: &Value) -> Vec<(String, Value)> {
     match filled {
         Value::Object(fields) => fields

@@ -75,10 +75,10 @@ pub struct SimulateFlags {
     pub output: ReportFormat,
 }
 
-/// A duration, or a bare number of seconds.
+/// Parses a duration, or a bare number of seconds.
 fn startup(text: &str) -> Result<Duration, InvalidValue> {
-    text.trim_end_matches('s')
-        .parse::<u32>()
-        .map(|seconds| Duration::from_secs(seconds.into()))
-        .or_else(|_| text.parse().map(|Span(span)| span))
+    if let Ok(seconds) = text.trim_end_matches('s').parse::<u32>() {
+        return Ok(Duration::from_secs(seconds.into()));
+    }
+    text.parse().map(|Span(span)| span)
 }

@@ -20,7 +20,7 @@ pub const PREVIEW: &str = "CelldPreview";
 pub const POLICY: &str = "CelldPreviewPolicy";
 const KINDS: [&str; 4] = [FLEET, RESERVATION, PREVIEW, POLICY];
 
-/// One resource, as its file has it.
+/// One resource, as it is written in its file.
 pub struct Manifest {
     pub file: String,
     pub kind: &'static str,
@@ -32,7 +32,7 @@ pub struct Manifest {
 #[derive(Default)]
 pub struct Input {
     pub manifests: Vec<Manifest>,
-    /// Files that are not YAML, and objects that cannot be told to be one kind or another.
+    /// The errors for files that are not YAML, and for objects with an unknown kind or API version.
     pub faults: Vec<Entry>,
 }
 
@@ -66,7 +66,7 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Input> {
     let mut input = Input::default();
     let mut seen = HashSet::new();
     for path in paths.iter().map(|path| files(path)).collect::<Result<Vec<_>>>()?.concat() {
-        // A file named both by itself and through its folder is still one file.
+        // A file that is named both directly and through its folder is read once.
         if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
             continue;
         }
@@ -76,10 +76,11 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Input> {
             (path.display().to_string(), File::open(&path).map_err(ReadError::from).and_then(celld_manifest::read))
         };
         match documents {
-            Ok(documents) => documents
-                .into_iter()
-                .flat_map(Document::into_objects)
-                .for_each(|object| input.add(&file, object, namespace)),
+            Ok(documents) => {
+                for object in documents.into_iter().flat_map(Document::into_objects) {
+                    input.add(&file, object, namespace);
+                }
+            }
             Err(ReadError::Malformed { line, message, remedy }) => {
                 input.faults.push(Entry::error(Place::line(&file, line), "", "celld.file.malformed", &message, remedy));
             }
@@ -89,7 +90,8 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Input> {
     Ok(input)
 }
 
-/// A file itself, or the manifests anywhere under a folder, hidden ones aside.
+/// Returns the path itself if it is not a folder. For a folder, returns the manifests at any depth, except for hidden
+/// files and folders.
 fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if path == Path::new(STDIN) || !path.is_dir() {
         return Ok(vec![path.to_owned()]);
@@ -112,7 +114,8 @@ impl Input {
     fn add(&mut self, file: &str, document: Document, default_namespace: &str) {
         let value = &document.value;
         let text = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
-        let (api_version, kind) = (text(&value["apiVersion"]), text(&value["kind"]));
+        let api_version = text(&value["apiVersion"]);
+        let kind = text(&value["kind"]);
         let is_our_group = api_version.split('/').next() == Some(celld_api::GROUP);
         let mut refuse = |field: &str, message: &str, remedy: &str| {
             self.faults.push(Entry::error(
@@ -124,7 +127,8 @@ impl Input {
             ));
         };
         let Some(kind) = KINDS.into_iter().find(|known| *known == kind) else {
-            // A misspelled fleet that was passed over would look valid.
+            // Report an unknown kind in the operator's API group. If it were skipped, a misspelled fleet would look
+            // valid.
             if is_our_group && kind != "CelldExplanation" {
                 let near = nearest(&kind, KINDS).unwrap_or(FLEET);
                 refuse("kind", &format!("{} has no kind {kind:?}", celld_api::GROUP), &format!("did you mean {near}?"));
@@ -138,8 +142,12 @@ impl Input {
                 &format!("use {}", celld_api::API_VERSION),
             );
         }
-        let namespace = Some(text(&value["metadata"]["namespace"])).filter(|namespace| !namespace.is_empty());
-        let namespace = (kind != RESERVATION).then(|| namespace.unwrap_or_else(|| default_namespace.to_owned()));
+        let namespace = if kind == RESERVATION {
+            None
+        } else {
+            let written = text(&value["metadata"]["namespace"]);
+            Some(if written.is_empty() { default_namespace.to_owned() } else { written })
+        };
         self.manifests.push(Manifest {
             file: file.to_owned(),
             kind,

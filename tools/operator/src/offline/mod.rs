@@ -22,7 +22,7 @@ fn catalog(config: Option<&Path>, operator: &OperatorNamespaceFlag, roles: &[Rol
     LocalLoader::new(operator)?.load(config.map(Config::read).transpose()?.unwrap_or_default(), roles)
 }
 
-/// The fleets in manifests; none if a file or an object has an error, which is then printed.
+/// Reads the fleets in manifests. If a file or an object has an error, prints the report and returns `None`.
 pub fn fleets(
     files: &[PathBuf],
     namespace: &str,
@@ -34,11 +34,12 @@ pub fn fleets(
     let (report, candidates) = check::check(&built_in, &input, &input::Input::default())?;
     if !report.valid {
         eprint!("{report}");
+        return Ok(None);
     }
-    Ok(report.valid.then(|| candidates.into_iter().map(|candidate| with_uid(candidate.fleet)).collect()))
+    Ok(Some(candidates.into_iter().map(|candidate| with_uid(candidate.fleet)).collect()))
 }
 
-/// Zeros stand in for the UID of a fleet that no API server has stored yet.
+/// Sets a UID of zeros on a fleet that no API server has stored yet.
 fn with_uid(mut fleet: CelldFleet) -> CelldFleet {
     if fleet.uid().is_empty() {
         fleet.metadata.uid = Some("00000000-0000-0000-0000-000000000000".to_owned());

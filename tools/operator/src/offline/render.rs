@@ -34,7 +34,8 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
         return Ok(INVALID.into());
     }
 
-    let (mut objects, mut is_refused) = (Vec::new(), false);
+    let mut objects = Vec::new();
+    let mut is_refused = false;
     for Candidate { manifest, fleet, .. } in candidates {
         let fleet = super::with_uid(fleet);
         let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());

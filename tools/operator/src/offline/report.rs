@@ -1,4 +1,4 @@
-//! Findings with their places in files, as text or JSON.
+//! Formats findings, with their places in files, as text or JSON.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -31,14 +31,14 @@ pub struct Entry {
     params: BTreeMap<String, String>,
     message: String,
     remedy: String,
-    /// None when the file or the CRD is the source.
+    /// The plugin that reported the finding. It is `None` if the finding comes from reading the file or from the CRD.
     plugin: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub valid: bool,
-    /// How many objects were checked.
+    /// The number of objects that were checked.
     objects: usize,
     errors: usize,
     warnings: usize,
@@ -98,7 +98,7 @@ impl fmt::Display for Entry {
         let remedy = if self.remedy.is_empty() { String::new() } else { format!("; {}", self.remedy) };
         let plugin = self.plugin.as_ref().filter(|name| *name != celld_catalog::BUILTIN);
         let plugin = plugin.map(|name| format!(" (plugin {name})")).unwrap_or_default();
-        // Names and keys come from the file, and must not steer the terminal.
+        // Names and keys come from the file, so they may hold control characters that must not reach the terminal.
         f.write_str(&celld_text::clean(&format!("{fault}{remedy}{plugin}"), 4096))
     }
 }

@@ -29,12 +29,13 @@ pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     let [candidate] = &candidates[..] else { bail!("the input has {} fleets; give exactly one", candidates.len()) };
     let fleet = &candidate.fleet;
     let select = |catalog: &celld_catalog::Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-    let mut contenders = vec![(label(flags.input.config.as_deref()), select(&catalog))];
+    let mut configurations = vec![(label(flags.input.config.as_deref()), select(&catalog))];
     if let Some(file) = &flags.compare {
-        contenders.push((label(Some(file)), select(&super::catalog(Some(file), &flags.operator, &[Role::Capacity])?)));
+        configurations
+            .push((label(Some(file)), select(&super::catalog(Some(file), &flags.operator, &[Role::Capacity])?)));
     }
 
-    let trace = match read_trace(&flags.trace, &contenders) {
+    let trace = match read_trace(&flags.trace, &configurations) {
         Err(TraceError::File(error)) if !matches!(error, celld_manifest::ReadError::Malformed { .. }) => {
             bail!("cannot read {}: {error}", flags.trace.display())
         }
@@ -51,10 +52,10 @@ pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
         };
         let run = celld_simulate::simulate(fleet, &policies.capacity, &trace, settings)
             .with_context(|| format!("cannot simulate {label}"))?;
-        note_inaction(fleet, &run, settings);
+        note_unapplied_recommendations(fleet, &run, settings);
         Ok((label, run))
     };
-    let runs = contenders.into_iter().map(simulate).collect::<Result<Vec<_>>>()?;
+    let runs = configurations.into_iter().map(simulate).collect::<Result<Vec<_>>>()?;
     if let Some(file) = &flags.plot {
         fs::write(file, celld_simulate::plot(&runs)?).with_context(|| format!("cannot write {}", file.display()))?;
     }
@@ -75,9 +76,9 @@ fn label(config: Option<&Path>) -> String {
     config.map_or_else(|| "the built-in".to_owned(), |file| celld_text::clean(&file.display().to_string(), 200))
 }
 
-fn read_trace(file: &Path, contenders: &[(String, Policies)]) -> Result<Trace, TraceError> {
+fn read_trace(file: &Path, configurations: &[(String, Policies)]) -> Result<Trace, TraceError> {
     let signals: Vec<_> =
-        contenders.iter().flat_map(|(_, policies)| policies.capacity.signals.keys()).map(String::as_str).collect();
+        configurations.iter().flat_map(|(_, policies)| policies.capacity.signals.keys()).map(String::as_str).collect();
     let (trace, notes) = if file == Path::new("-") {
         Trace::read(std::io::stdin(), &signals)
     } else {
@@ -89,8 +90,9 @@ fn read_trace(file: &Path, contenders: &[(String, Policies)]) -> Result<Trace, T
     Ok(trace)
 }
 
-/// A count that never moves because of the mode would look like a policy that does nothing.
-fn note_inaction(fleet: &CelldFleet, run: &Run, settings: Settings) {
+/// Prints a note if the capacity mode keeps recommendations from being applied. Without the note, the policy would seem
+/// to do nothing.
+fn note_unapplied_recommendations(fleet: &CelldFleet, run: &Run, settings: Settings) {
     let wants_fewer = run.steps.iter().any(|step| step.recommended < step.replicas);
     match fleet.spec.capacity.as_ref().map(|policy| policy.mode) {
         Some(CapacityMode::Shadow) => {

@@ -9,17 +9,17 @@ use clap::Args;
 use k8s_openapi::{ByteString, api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde_json::{Map, json};
 
-use super::paste::Shipment;
+use super::component::Component;
 use crate::{
     flags::ObjectFormat,
     output::{print, print_json, yaml},
 };
 
 const KEY: &str = "plugin.wasm.gz";
-/// What the API server takes in one ConfigMap.
-const MOST: usize = 1 << 20;
-/// Client-side apply copies the object, as base64, into an annotation. Those of one object share 256 KiB.
-const MOST_APPLIED: usize = 190 << 10;
+/// The API server accepts this many bytes in one ConfigMap.
+const MAX_BYTES: usize = 1 << 20;
+/// Client-side apply copies the object, as base64, into an annotation. All annotations of one object share 256 KiB.
+const MAX_CLIENT_SIDE_APPLY_BYTES: usize = 190 << 10;
 
 #[derive(Args)]
 pub struct Flags {
@@ -41,11 +41,12 @@ pub struct Flags {
 
 pub fn run(Flags { file, name, plugin, namespace, output }: &Flags) -> anyhow::Result<()> {
     ensure!(name != Saved::CONFIG_MAP, "the operator keeps its own record in {name}; choose another name");
-    let shipment = Shipment::read(file)?;
-    let packed = source::pack(&shipment.bytes)?;
-    let (size, kib) = (packed.len(), packed.len().div_ceil(1024));
+    let component = Component::read(file)?;
+    let packed = source::pack(&component.bytes)?;
+    let size = packed.len();
+    let kib = size.div_ceil(1024);
     ensure!(
-        size + KEY.len() <= MOST,
+        size + KEY.len() <= MAX_BYTES,
         "{} takes {kib} KiB as gzip, and a ConfigMap holds 1024 KiB; build it in release mode, or use `celld-operator plugin push`",
         file.display()
     );
@@ -59,17 +60,17 @@ pub fn run(Flags { file, name, plugin, namespace, output }: &Flags) -> anyhow::R
         ObjectFormat::Json => print_json(&object)?,
     }
     eprintln!("# {kib} KiB as gzip, of the 1024 KiB that a ConfigMap holds.");
-    if size > MOST_APPLIED {
+    if size > MAX_CLIENT_SIDE_APPLY_BYTES {
         eprintln!(
             "# Client-side `kubectl apply` takes only 190 KiB; use `kubectl create` or `kubectl apply --server-side`."
         );
     }
     let file_name = file.file_name().unwrap_or_default().to_string_lossy();
     let stem = file_name.split('.').next().unwrap_or_default().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let source = json!({"configMap": {"name": name, "key": KEY}, "digest": shipment.digest});
+    let source = json!({"configMap": {"name": name, "key": KEY}, "digest": component.digest});
     eprint!(
         "# To merge into the operator's configuration:\n{}",
-        shipment.configuration(plugin.as_ref().unwrap_or(&stem), source, Map::new())?
+        component.configuration(plugin.as_ref().unwrap_or(&stem), source, Map::new())?
     );
     Ok(())
 }

@@ -9,7 +9,7 @@ use celld_sandbox::{Limits, Sandbox, Shape, WIT_VERSION};
 use clap::Args;
 use serde::Serialize;
 
-use super::{paste::LARGEST, registry::RegistryFlags};
+use super::{component::MAX_COMPONENT_SIZE, registry::RegistryFlags};
 use crate::{
     exit_code::INVALID,
     flags::ReportFormat,
@@ -49,13 +49,16 @@ struct Report {
 
 pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
     let (config, bytes, manifest_digest) = fetch(flags)?;
-    let plugin = flags.name.as_ref().map(|name| {
-        config
-            .plugins
-            .get(name)
-            .with_context(|| format!("the configuration has no plugin {name}; name one under its plugins"))
-    });
-    let limits = plugin.transpose()?.map_or_else(Limits::default, |plugin| plugin.limits.over(Limits::default()));
+    let limits = match &flags.name {
+        Some(name) => {
+            let plugin = config
+                .plugins
+                .get(name)
+                .with_context(|| format!("the configuration has no plugin {name}; name one under its plugins"))?;
+            plugin.limits.over(Limits::default())
+        }
+        None => Limits::default(),
+    };
     let shape = Shape::read(&bytes).unwrap_or_default();
     let compiled = Sandbox::new(config.sandbox.limits(), compiler()?)?.compile(&bytes, &limits);
     let report = Report {
@@ -81,24 +84,29 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
     Ok(if report.runnable { ExitCode::SUCCESS } else { INVALID.into() })
 }
 
-/// A mistyped path must not turn into a request to a host of that name.
+/// Reads the component from a file or a registry. A source that looks like a path is always read as a file, so that a
+/// mistyped path does not become a request to a host of that name.
 fn fetch(flags: &Flags) -> anyhow::Result<(Config, Vec<u8>, Option<ManifestDigest>)> {
-    let (text, path) = (&flags.source, Path::new(&flags.source));
+    let text = &flags.source;
+    let path = Path::new(text);
     let is_named_like_a_file = text.starts_with(['.', '/'])
         || !text.contains('/')
         || path.extension().is_some_and(|kind| kind == "wasm" || kind == "gz");
-    if path.exists() || is_named_like_a_file && !text.starts_with("oci://") {
-        return Ok((flags.registry.config("")?, source::read_file(path, LARGEST)?, None));
+    if path.exists() || (is_named_like_a_file && !text.starts_with("oci://")) {
+        return Ok((flags.registry.config("")?, source::read_file(path, MAX_COMPONENT_SIZE)?, None));
     }
     let reference: Reference = text.parse().map_err(|fault| anyhow!("there is no file {text}, and {fault}"))?;
     let config = flags.registry.config(&reference.host)?;
-    let (bytes, manifest) = runtime()?.block_on(local_loader::puller("").pull(&config, &reference, LARGEST))?;
+    let (bytes, manifest) =
+        runtime()?.block_on(local_loader::puller("").pull(&config, &reference, MAX_COMPONENT_SIZE))?;
     Ok((config, bytes, Some(manifest)))
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |names: &[String], gap: &str| if names.is_empty() { "none".to_owned() } else { names.join(gap) };
+        let list = |names: &[String], separator: &str| {
+            if names.is_empty() { "none".to_owned() } else { names.join(separator) }
+        };
         let version = self.wit_version.as_ref().map(|version| format!("celld:policy@{version}"));
         let rows = [
             ("Roles", Some(list(&self.roles, ", "))),
@@ -112,6 +120,11 @@ impl fmt::Display for Report {
                 Some(self.problem.as_ref().map_or_else(|| "yes".to_owned(), |problem| format!("no: {problem}"))),
             ),
         ];
-        rows.into_iter().try_for_each(|(title, value)| value.map_or(Ok(()), |value| writeln!(f, "{title:18}{value}")))
+        for (title, value) in rows {
+            if let Some(value) = value {
+                writeln!(f, "{title:18}{value}")?;
+            }
+        }
+        Ok(())
     }
 }

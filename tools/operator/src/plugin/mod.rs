@@ -1,8 +1,8 @@
-//! `celld-operator plugin`: from a new project to the lines that put it in force.
+//! `celld-operator plugin`: the commands that create, test, inspect and publish a plugin.
 
+mod component;
 mod config_map;
 mod inspect;
-mod paste;
 mod project;
 mod push;
 mod registry;

@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::{Map, json};
 
 use super::{
-    paste::Shipment,
+    component::Component,
     registry::RegistryFlags,
     upload::{self, Artifact},
 };
@@ -39,32 +39,34 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
         digest.is_none(),
         "the digest follows from the file; name a tag in its place, as in {host}/{repository}:v1"
     );
-    let (shipment, config) = (Shipment::read(&flags.file)?, flags.registry.config(host)?);
-    let artifact = Artifact::new(&shipment.bytes, &shipment.shape.imports, &shipment.shape.exports);
+    let component = Component::read(&flags.file)?;
+    let config = flags.registry.config(host)?;
+    let artifact = Artifact::new(&component.bytes, &component.shape.imports, &component.shape.exports);
     let tag = tag.as_deref().unwrap_or("latest");
     let (manifest, has_credentials) = runtime()?.block_on(async {
-        let (repository, trouble) = local_loader::puller("").connect(&config, &flags.reference).await;
+        let (repository, credentials_problem) = local_loader::puller("").connect(&config, &flags.reference).await;
         let pushed = async {
             let mut repository = repository?;
             upload::push(&mut repository, &artifact, tag).await.map(|manifest| (manifest, repository.has_credentials()))
         };
-        pushed.await.map_err(|error| anyhow!("cannot push to {host}: {}", error.explained(trouble)))
+        pushed.await.map_err(|error| anyhow!("cannot push to {host}: {}", error.explained(credentials_problem)))
     })?;
 
     let pinned = Reference { tag: None, digest: Some(manifest), ..flags.reference.clone() }.to_string();
-    let mut rest = Map::new();
-    let access = config.registries.get(host).and_then(|registry| match &registry.ca {
-        _ if registry.plain_http => Some(json!({"plainHttp": true})),
-        ca => ca.as_ref().map(|pem| json!({"ca": pem.0})),
-    });
-    rest.extend(access.map(|access| ("registries".to_owned(), json!({host: access}))));
-    let keys = config
-        .signatures
-        .as_ref()
-        .map(|signatures| signatures.public_keys.iter().map(|pem| &pem.0).collect::<Vec<_>>());
-    rest.extend(keys.map(|keys| ("signatures".to_owned(), json!({"publicKeys": keys}))));
+    let mut extra_sections = Map::new();
+    if let Some(registry) = config.registries.get(host) {
+        if registry.plain_http {
+            extra_sections.insert("registries".to_owned(), json!({host: {"plainHttp": true}}));
+        } else if let Some(pem) = &registry.ca {
+            extra_sections.insert("registries".to_owned(), json!({host: {"ca": pem.0}}));
+        }
+    }
+    if let Some(signatures) = &config.signatures {
+        let keys: Vec<_> = signatures.public_keys.iter().map(|pem| &pem.0).collect();
+        extra_sections.insert("signatures".to_owned(), json!({"publicKeys": keys}));
+    }
     let name = repository.rsplit('/').next().unwrap_or(repository);
-    let mut configuration = shipment.configuration(name, json!({"oci": pinned}), rest)?;
+    let mut configuration = component.configuration(name, json!({"oci": pinned}), extra_sections)?;
     if has_credentials {
         configuration += "# If a pull needs credentials too, name a Secret of the operator's namespace:\n# pullSecrets: [registry]\n";
     }
@@ -75,8 +77,8 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
         ReportFormat::Json => print_json(&json!({
             "reference": pinned,
             "manifestDigest": manifest,
-            "componentDigest": shipment.digest,
-            "size": shipment.bytes.len(),
+            "componentDigest": component.digest,
+            "size": component.bytes.len(),
             "configuration": configuration,
         })),
     }

@@ -1,4 +1,4 @@
-//! How a command reaches a registry.
+//! The flags that say how a command connects to a registry.
 
 use std::path::PathBuf;
 
@@ -20,7 +20,7 @@ pub struct RegistryFlags {
 }
 
 impl RegistryFlags {
-    /// The configuration, with the flags applied to this host.
+    /// Reads the configuration, and applies the flags to its entry for `host`.
     pub fn config(&self, host: &str) -> anyhow::Result<Config> {
         let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         let registry = config.registries.entry(host.to_owned()).or_default();

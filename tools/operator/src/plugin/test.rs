@@ -47,13 +47,14 @@ struct Row {
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
-    let (local_loader, mut rows) = (LocalLoader::new(&flags.operator)?, Vec::new());
+    let local_loader = LocalLoader::new(&flags.operator)?;
+    let mut rows = Vec::new();
     for file in &flags.files {
         let suite = Suite::read(file)?;
         let component = component(flags, file, &suite)?.map(path::absolute).transpose()?;
         for case in suite.cases(component.as_deref())? {
             let catalog = local_loader.load(case.config.clone(), &[case.role])?;
-            // Settings belong to a case. Any other failure to load would only repeat for each one.
+            // Rejected settings are the outcome of one case. Any other load failure would repeat for every case.
             if let Some((_, failure)) =
                 catalog.failures().find(|(_, failure)| !matches!(failure, LoadFailure::Settings(_)))
             {
@@ -71,6 +72,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     Ok(if failed == 0 { ExitCode::SUCCESS } else { INVALID.into() })
 }
 
+/// Returns the component to test, or `None` if the suite names its own.
 fn component(flags: &Flags, file: &Path, suite: &Suite) -> Result<Option<PathBuf>> {
     if flags.plugin.is_some() || suite.names_a_source() {
         return Ok(flags.plugin.clone());
@@ -93,10 +95,9 @@ fn describe(rows: &[Row]) -> Result<String> {
             writeln!(text, "ok    {name}")?;
         } else {
             writeln!(text, "FAIL  {name} ({}:{})", clean(file, 400), outcome.line)?;
-            outcome
-                .differences
-                .iter()
-                .try_for_each(|difference| writeln!(text, "        {}", clean(difference, 2000)))?;
+            for difference in &outcome.differences {
+                writeln!(text, "        {}", clean(difference, 2000))?;
+            }
         }
     }
     Ok(text)

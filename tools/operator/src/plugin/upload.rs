@@ -7,7 +7,8 @@ use serde_json::json;
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const BYTES: &str = "application/octet-stream";
 
-/// A component with its configuration and manifest. Both follow from its bytes alone, and so does the digest.
+/// A component with its OCI configuration and manifest. Both are computed from the component alone, so the same
+/// component always has the same digest.
 pub struct Artifact<'a> {
     component: &'a [u8],
     config: Vec<u8>,
@@ -15,11 +16,11 @@ pub struct Artifact<'a> {
 }
 
 impl<'a> Artifact<'a> {
-    /// Takes a component, and the names of what it imports and exports.
+    /// Builds the artifact from a component and the names of its imports and exports.
     pub fn new(component: &'a [u8], imports: &[String], exports: &[String]) -> Self {
         let layer = Descriptor::of(WASM_LAYER, component);
         let mut config = json!({
-            // Readers of this layout want a date, and a real one would change the digest with every push.
+            // Tools that read this layout need a date, and the real date would change the digest with every push.
             "created": "1970-01-01T00:00:00Z",
             "architecture": "wasm",
             "os": "wasip2",
@@ -39,29 +40,29 @@ impl<'a> Artifact<'a> {
     }
 }
 
-/// Uploads what the registry lacks, and points the tag at it.
+/// Uploads the blobs that the registry lacks, and then the manifest under `tag`.
 pub async fn push(repository: &mut Repository, artifact: &Artifact<'_>, tag: &str) -> Result<ManifestDigest, Error> {
-    upload(repository, artifact.component).await?;
-    upload(repository, &artifact.config).await?;
+    upload_blob(repository, artifact.component).await?;
+    upload_blob(repository, &artifact.config).await?;
     let url = repository.url(&format!("manifests/{tag}"))?;
     let response = repository.send(Method::PUT, url, Some((MANIFEST_TYPE, &artifact.manifest))).await?;
-    written(repository, response).await?;
+    check_write(repository, response).await?;
     Ok(ManifestDigest(Sha256::of(&artifact.manifest)))
 }
 
-async fn upload(repository: &mut Repository, bytes: &[u8]) -> Result<(), Error> {
+async fn upload_blob(repository: &mut Repository, bytes: &[u8]) -> Result<(), Error> {
     let digest = Sha256::of(bytes);
     if repository.send(Method::HEAD, repository.url(&format!("blobs/{digest}"))?, None).await?.status().is_success() {
         return Ok(());
     }
     let opened = repository.send(Method::POST, repository.url("blobs/uploads/")?, Some((BYTES, &[]))).await?;
-    let mut url = repository.location(&written(repository, opened).await?)?;
+    let mut url = repository.location(&check_write(repository, opened).await?)?;
     url.query_pairs_mut().append_pair("digest", &digest.to_string());
     let closed = repository.send(Method::PUT, url, Some((BYTES, bytes))).await?;
-    written(repository, closed).await.map(drop)
+    check_write(repository, closed).await.map(drop)
 }
 
-async fn written(repository: &Repository, response: reqwest::Response) -> Result<reqwest::Response, Error> {
+async fn check_write(repository: &Repository, response: reqwest::Response) -> Result<reqwest::Response, Error> {
     repository.accepted(response, "").await.map_err(|error| match error {
         Error::NotFound(_) => Error::Unusable(format!("it has no repository {}; create that first", repository.name)),
         error => error,

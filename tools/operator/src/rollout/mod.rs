@@ -1,4 +1,4 @@
-//! The commands that foresee and follow a change of policy. They only read.
+//! The read-only commands that predict and follow a change of policy.
 
 pub mod plan;
 pub mod status;

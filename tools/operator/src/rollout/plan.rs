@@ -52,27 +52,34 @@ pub struct Flags {
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let options = Options { automatic_scale_in: flags.automatic_scale_in, ..flags.identity.options()? };
-    let (new, local_loader) =
-        (flags.config.as_deref().map(Config::read).transpose()?, LocalLoader::new(&flags.identity.operator)?);
-    let cluster = || ClusterClient::connect(&flags.cluster, ", or give both -f and --old-config");
+    let new = flags.config.as_deref().map(Config::read).transpose()?;
+    let local_loader = LocalLoader::new(&flags.identity.operator)?;
+    let connect = || ClusterClient::connect(&flags.cluster, ", or give both -f and --old-config");
     let old = match &flags.old_config {
         Some(file) => Config::read(file)?,
-        None => in_force(&cluster()?, &options.namespace)?,
+        None => active_config(&connect()?, &options.namespace)?,
     };
     let fleets = if flags.files.is_empty() {
-        Some(cluster()?.fleets(&flags.namespace_filter.namespace_filter())?)
+        Some(connect()?.fleets(&flags.namespace_filter.namespace_filter())?)
     } else {
         offline::fleets(&flags.files, &flags.namespace, &local_loader)?
     };
     let Some(fleets) = fleets else { return Ok(INVALID.into()) };
     let fleets: Vec<_> = fleets.into_iter().map(Arc::new).collect();
 
-    let (old, new) = (local_loader.load(old.clone(), &Role::ALL)?, local_loader.load(new.unwrap_or(old), &Role::ALL)?);
-    let mut forecasts = celld_forecast::forecast(jiff::Timestamp::now(), &fleets, [&old, &new], &options);
+    let old_catalog = local_loader.load(old.clone(), &Role::ALL)?;
+    let new_catalog = local_loader.load(new.unwrap_or(old), &Role::ALL)?;
+    let mut forecasts =
+        celld_forecast::forecast(jiff::Timestamp::now(), &fleets, [&old_catalog, &new_catalog], &options);
     if flags.files.is_empty() {
-        takeover::dry_run(&cluster()?, &fleets, &new, &options, &mut forecasts)?;
+        takeover::dry_run(&connect()?, &fleets, &new_catalog, &options, &mut forecasts)?;
     }
-    let report = Report::new(forecasts, celld_forecast::unused(&fleets, &new, &options), &new, flags.deny_restarts);
+    let report = Report::new(
+        forecasts,
+        celld_forecast::unused(&fleets, &new_catalog, &options),
+        &new_catalog,
+        flags.deny_restarts,
+    );
     match flags.output {
         ReportFormat::Text => print(&report.to_string())?,
         ReportFormat::Json => print_json(&report)?,
@@ -80,7 +87,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     Ok(if report.ok { ExitCode::SUCCESS } else { INVALID.into() })
 }
 
-fn in_force(cluster: &ClusterClient, namespace: &str) -> Result<Config> {
+fn active_config(cluster: &ClusterClient, namespace: &str) -> Result<Config> {
     let Some(saved) = cluster.saved(namespace)? else {
         eprintln!("note: no operator in {namespace} has saved a configuration, so the built-ins count as in force");
         return Ok(Config::default());

@@ -1,4 +1,4 @@
-//! What `plan` prints.
+//! The report that `plan` prints.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use celld_forecast::{Forecast, Unused};
 use celld_text::clean;
 use serde::Serialize;
 
-/// A longer value is cut in the text. JSON has it whole.
+/// The text report cuts lines at this length. The JSON report has every value in full.
 const LINE_BYTES: usize = 2000;
 
 #[derive(Serialize)]
@@ -38,12 +38,21 @@ fn title(fleet: &Forecast) -> String {
     format!("{}/{}", fleet.namespace, fleet.name)
 }
 
+/// Says in a few words what would happen to the fleet. Returns `None` if there is nothing to report.
 fn headline(fleet: &Forecast) -> Option<String> {
+    if !fleet.invalid.is_empty() {
+        return Some("fails validation".to_owned());
+    }
+    if !fleet.refused.is_empty() {
+        return Some("is refused by the guard".to_owned());
+    }
+    if !fleet.failed.is_empty() {
+        return Some("has a plugin that fails".to_owned());
+    }
+    if fleet.blocked.is_some() {
+        return Some("would be blocked once it is taken over".to_owned());
+    }
     Some(match fleet.skipped {
-        _ if !fleet.invalid.is_empty() => "fails validation".to_owned(),
-        _ if !fleet.refused.is_empty() => "is refused by the guard".to_owned(),
-        _ if !fleet.failed.is_empty() => "has a plugin that fails".to_owned(),
-        _ if fleet.blocked.is_some() => "would be blocked once it is taken over".to_owned(),
         Some(why) if fleet.restarts_later => format!("restarts later, as it is {why}"),
         Some(why) => format!("changes later, as it is {why}"),
         None if fleet.restarts => "restarts".to_owned(),
@@ -57,15 +66,22 @@ fn headline(fleet: &Forecast) -> Option<String> {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut line = |indent: usize, text: &str| writeln!(f, "{:indent$}{}", "", clean(text, LINE_BYTES));
-        for (fleet, headline) in self.fleets.iter().filter_map(|fleet| Some((fleet, headline(fleet)?))) {
+        for fleet in &self.fleets {
+            let Some(headline) = headline(fleet) else { continue };
             let wave = fleet.wave.as_ref().map(|wave| format!(" (wave {wave})")).unwrap_or_default();
             line(0, &format!("{}{wave} {headline}", title(fleet)))?;
             for change in &fleet.diff {
                 line(2, &change.field)?;
-                change.before.iter().try_for_each(|value| line(4, &format!("- {value}")))?;
-                change.after.iter().try_for_each(|value| line(4, &format!("+ {value}")))?;
+                if let Some(value) = &change.before {
+                    line(4, &format!("- {value}"))?;
+                }
+                if let Some(value) = &change.after {
+                    line(4, &format!("+ {value}"))?;
+                }
             }
-            fleet.takeover.iter().flatten().try_for_each(|write| line(2, &format!("would {write}")))?;
+            for write in fleet.takeover.iter().flatten() {
+                line(2, &format!("would {write}"))?;
+            }
             for swap in &fleet.swaps {
                 let same = if swap.from == swap.to { ", with other code, settings or signals" } else { "" };
                 line(2, &format!("{}: {} -> {}{same}", swap.role, swap.from, swap.to))?;
@@ -90,7 +106,8 @@ impl fmt::Display for Report {
         let others = count(|fleet| {
             !fleet.restarts && !fleet.has_problems() && (fleet.changes_objects || !fleet.swaps.is_empty())
         });
-        let (all, restarts) = (self.fleets.len(), self.restarts.len());
+        let all = self.fleets.len();
+        let restarts = self.restarts.len();
         writeln!(
             f,
             "Fleets: {all}. Would restart: {restarts}. Would change otherwise or later: {others}. With problems: {problems}."

@@ -21,7 +21,7 @@ use crate::{
     output::{print, print_json},
 };
 
-const POLL: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Flags {
@@ -42,7 +42,7 @@ pub struct Flags {
 #[derive(Serialize)]
 struct Report {
     state: Phase,
-    /// The one in force, unless the operator has none.
+    /// The fingerprint of the active configuration, or `None` if the operator has saved none.
     configuration: Option<String>,
     total: usize,
     done: usize,
@@ -71,7 +71,7 @@ struct Row {
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let cluster = ClusterClient::connect(&flags.cluster, "")?;
     let is_text = matches!(flags.output, ReportFormat::Text);
-    // It draws nothing unless standard output is a terminal.
+    // The progress bar draws nothing unless standard output is a terminal.
     let bar = ProgressBar::with_draw_target(
         None,
         if is_text { ProgressDrawTarget::stdout() } else { ProgressDrawTarget::hidden() },
@@ -88,12 +88,14 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         if !flags.watch || matches!(report.state, Phase::Finished | Phase::Halted) {
             break report;
         }
-        for row in report.fleets.iter().filter(|_| is_text) {
-            if shown.insert(row.title(), row.state).unwrap_or_default() != row.state {
-                bar.suspend(|| print(&format!("{}: {:?}\n", row.title(), row.state)))?;
+        if is_text {
+            for row in &report.fleets {
+                if shown.insert(row.title(), row.state).unwrap_or_default() != row.state {
+                    bar.suspend(|| print(&format!("{}: {:?}\n", row.title(), row.state)))?;
+                }
             }
         }
-        thread::sleep(POLL);
+        thread::sleep(POLL_INTERVAL);
     };
     bar.abandon();
     match flags.output {
@@ -138,11 +140,14 @@ impl Report {
         let fleets: Vec<_> = fleets.iter().map(|fleet| Row::of(fleet, configuration.as_ref())).collect();
         let count = |state| fleets.iter().filter(|row| row.state == state).count();
         let mut unsettled = fleets.iter().filter(|row| !row.state.is_settled());
-        let state = match unsettled.clone().count() {
-            0 => Phase::Finished,
-            _ if count(RolloutState::Stalled) > 0 => Phase::Halted,
-            _ if unsettled.all(|row| row.reason.as_deref() == Some(RolloutReason::Paused.as_ref())) => Phase::Paused,
-            _ => Phase::Progressing,
+        let state = if fleets.iter().all(|row| row.state.is_settled()) {
+            Phase::Finished
+        } else if count(RolloutState::Stalled) > 0 {
+            Phase::Halted
+        } else if unsettled.all(|row| row.reason.as_deref() == Some(RolloutReason::Paused.as_ref())) {
+            Phase::Paused
+        } else {
+            Phase::Progressing
         };
         Self {
             state,
@@ -168,10 +173,10 @@ impl Report {
             Phase::Paused => "paused",
             Phase::Halted => "halted",
         };
-        let subject = self
-            .configuration
-            .as_ref()
-            .map_or_else(|| "the built-ins".to_owned(), |id| format!("the configuration {id}"));
+        let subject = match &self.configuration {
+            Some(id) => format!("the configuration {id}"),
+            None => "the built-ins".to_owned(),
+        };
         format!(
             "{rows}The rollout of {subject} is {phase}: {} of {} fleets are current, {} skipped.\n",
             self.done, self.total, self.skipped

@@ -1,4 +1,4 @@
-//! The part of a plan that is about fleets which this operator has never served.
+//! The part of `plan` that covers fleets that this operator has never reconciled.
 
 use std::sync::Arc;
 
@@ -15,7 +15,8 @@ use celld_policy::is_related;
 
 use crate::client::ClusterClient;
 
-/// Their objects are another operator's, so only the API server can tell what would change.
+/// Fills in the forecast of each fleet that awaits takeover. Another operator wrote the objects of such a fleet, so
+/// only a dry run on the API server can tell what would change.
 pub fn dry_run(
     cluster: &ClusterClient,
     fleets: &[Arc<CelldFleet>],
@@ -23,16 +24,17 @@ pub fn dry_run(
     options: &Options,
     forecasts: &mut [Forecast],
 ) -> Result<()> {
-    // Without the attestation nothing would be written, and no one switches to that.
+    // Without `--network-policy-enforced` the operator would write nothing, so assume that the flag will be set.
     let options = &Options { network_policy_enforced: true, ..options.clone() };
     for forecast in forecasts {
-        let neighbours = || fleets.iter().filter(|fleet| fleet.namespace() == forecast.namespace);
-        let Some(fleet) =
-            neighbours().find(|fleet| fleet.name() == forecast.name).filter(|fleet| leftovers::awaits_takeover(fleet))
+        let in_namespace = || fleets.iter().filter(|fleet| fleet.namespace() == forecast.namespace);
+        let Some(fleet) = in_namespace()
+            .find(|fleet| fleet.name() == forecast.name)
+            .filter(|fleet| leftovers::awaits_takeover(fleet))
         else {
             continue;
         };
-        let related = neighbours().filter(|other| is_related(other.name(), fleet.name())).cloned().collect();
+        let related = in_namespace().filter(|other| is_related(other.name(), fleet.name())).cloned().collect();
         let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
         let dry_run = celld_forecast::dry_run(cluster.client.clone(), fleet.clone(), related, &policies, options);
         let Takeover { mut writes, restarts, restarts_later, blocked } = cluster.block_on(dry_run).with_context(|| {
@@ -42,7 +44,8 @@ pub fn dry_run(
                 fleet.name()
             )
         })?;
-        (forecast.restarts, forecast.restarts_later) = (restarts, restarts_later);
+        forecast.restarts = restarts;
+        forecast.restarts_later = restarts_later;
         forecast.skipped = restarts_later.then_some(if fleet.is_paused() { "paused" } else { "not ready" });
         if let Some(blocked) = blocked {
             let blocked_now = fleet.status.as_ref().and_then(|status| status.condition(ConditionType::Blocked));

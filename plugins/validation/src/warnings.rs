@@ -1,4 +1,5 @@
-//! Fleets that would run, and not do what their author meant. These are warnings: earlier operators accept them.
+//! Warns about fleets that would run, but not do what their author meant. These findings are not errors, because
+//! earlier operators accept such fleets.
 
 use celld_sdk::api::{
     Quantity,
@@ -69,7 +70,8 @@ const OTHER_NAMESPACE: Rule = Rule(
     "set egress.namespace to {namespace}",
 );
 
-/// The variables that celld has removed, beside those that `spec.env` may not set anyway. So is every `CELLD_VAR_*`.
+/// The variables that celld has removed, other than those that `spec.env` may not set anyway. Every `CELLD_VAR_*`
+/// variable has been removed too.
 const RETIRED: [&str; 18] = [
     "CELLD_AI_BINDING",
     "CELLD_AI_URL",
@@ -92,18 +94,19 @@ const RETIRED: [&str; 18] = [
 ];
 
 const MIB: i128 = 1 << 20;
-/// celld's own, where the fleet names none.
-const QUEUE_BYTES: i64 = 256 << 20;
-const RECORD_BYTES: i64 = 1 << 20;
-/// More cores than a member is likely to be meant to have, where `250` stands for `250m`.
+/// celld's default for `spec.export.queueBytes`.
+const DEFAULT_QUEUE_BYTES: i64 = 256 << 20;
+/// celld's default for `spec.export.maxRecordBytes`.
+const DEFAULT_RECORD_BYTES: i64 = 1 << 20;
+/// A CPU amount of this many cores or more probably lacks its unit, as with `250` for `250m`.
 const MANY_CORES: i128 = 100;
 
-pub fn check(report: &mut Report, spec: &FleetSpec, home: &str) {
+pub fn check(report: &mut Report, spec: &FleetSpec, fleet_namespace: &str) {
     let execution = spec.execution.clone().unwrap_or_default();
     let memory = execution.memory_limit.as_deref().unwrap_or(Execution::MEMORY_LIMIT);
     check_units(report, &execution);
     if let Some(policy) = spec.capacity.as_ref().filter(|policy| policy.mode != CapacityMode::External) {
-        check_capacity(report, spec.replicas, policy, (execution.cpu_limit.as_deref(), memory));
+        check_capacity(report, spec.replicas, policy, execution.cpu_limit.as_deref(), memory);
     }
     if let Some(export) = &spec.export {
         check_export(report, export, memory);
@@ -111,6 +114,11 @@ pub fn check(report: &mut Report, spec: &FleetSpec, home: &str) {
     if spec.profile == Profile::PersistentFleet && spec.replicas == 1 {
         report.warning("spec.replicas", &NO_FOLLOWER, &[]);
     }
+    check_env(report, spec);
+    check_egress_namespaces(report, spec, fleet_namespace);
+}
+
+fn check_env(report: &mut Report, spec: &FleetSpec) {
     for (index, variable) in spec.env.iter().enumerate() {
         let is_credential = ["_PASSWORD", "_SECRET", "_TOKEN", "_API_KEY", "_SECRET_KEY"]
             .iter()
@@ -125,6 +133,10 @@ pub fn check(report: &mut Report, spec: &FleetSpec, home: &str) {
             report.warning(&format!("spec.env[{index}].value"), &NO_READY_GATE, &[]);
         }
     }
+}
+
+/// Warns if a collector or broker is a Service in a namespace that its egress rule does not allow.
+fn check_egress_namespaces(report: &mut Report, spec: &FleetSpec, fleet_namespace: &str) {
     let collector =
         spec.telemetry.iter().map(|telemetry| ("spec.telemetry.egress", &telemetry.collector_url, &telemetry.egress));
     let kafka = spec.export.iter().filter_map(|export| export.kafka.as_ref());
@@ -134,8 +146,11 @@ pub fn check(report: &mut Report, spec: &FleetSpec, home: &str) {
         let host = address.rsplit("//").next().and_then(|rest| rest.split([':', '/']).next()).unwrap_or_default();
         let namespace =
             host.trim_end_matches(".cluster.local").strip_suffix(".svc").and_then(|name| name.rsplit('.').next());
-        let allowed = egress.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(home);
-        if let Some(namespace) = namespace.filter(|own| egress.cidr.is_none() && allowed != *own) {
+        let allowed = egress.namespace.as_deref().filter(|name| !name.is_empty()).unwrap_or(fleet_namespace);
+        if let Some(namespace) = namespace
+            && egress.cidr.is_none()
+            && allowed != namespace
+        {
             report.warning(
                 &format!("{field}.namespace"),
                 &OTHER_NAMESPACE,
@@ -145,16 +160,15 @@ pub fn check(report: &mut Report, spec: &FleetSpec, home: &str) {
     }
 }
 
-fn amount(text: &str) -> Option<Quantity> {
+fn positive_quantity(text: &str) -> Option<Quantity> {
     text.parse().ok().filter(|amount: &Quantity| amount.is_positive())
 }
 
 fn check_units(report: &mut Report, execution: &Execution) {
     for (name, value) in [("cpuRequest", &execution.cpu_request), ("cpuLimit", &execution.cpu_limit)] {
-        if let Some(value) = value
-            .as_ref()
-            .filter(|value| !value.ends_with('m') && amount(value).is_some_and(|cores| cores.units() >= MANY_CORES))
-        {
+        if let Some(value) = value.as_ref().filter(|value| {
+            !value.ends_with('m') && positive_quantity(value).is_some_and(|cores| cores.units() >= MANY_CORES)
+        }) {
             report.warning(
                 &format!("spec.execution.{name}"),
                 &NO_UNIT,
@@ -175,16 +189,17 @@ fn check_units(report: &mut Report, execution: &Execution) {
     }
 }
 
-fn check_capacity(report: &mut Report, replicas: i32, policy: &Capacity, (cpu, memory): (Option<&str>, &str)) {
-    if let Some(limit) =
-        cpu.filter(|limit| amount(limit).is_some_and(|limit| limit.millis() < policy.cpu_high_millicores.into()))
-    {
+fn check_capacity(report: &mut Report, replicas: i32, policy: &Capacity, cpu: Option<&str>, memory: &str) {
+    if let Some(limit) = cpu.filter(|limit| {
+        positive_quantity(limit).is_some_and(|limit| limit.millis() < policy.cpu_high_millicores.into())
+    }) {
         report.warning("spec.capacity.cpuHighMillicores", &UNREACHABLE, &[("limit", limit)]);
     }
-    if amount(memory).is_some_and(|limit| limit.units() <= i128::from(policy.memory_high_mib) * MIB) {
+    if positive_quantity(memory).is_some_and(|limit| limit.units() <= i128::from(policy.memory_high_mib) * MIB) {
         report.warning("spec.capacity.memoryHighMiB", &UNREACHABLE, &[("limit", memory)]);
     }
-    let (min, max) = (policy.min_replicas, policy.max_replicas);
+    let min = policy.min_replicas;
+    let max = policy.max_replicas;
     if min == max && policy.mode != CapacityMode::Shadow {
         report.warning("spec.capacity.maxReplicas", &NO_ROOM, &[]);
     }
@@ -197,11 +212,12 @@ fn check_capacity(report: &mut Report, replicas: i32, policy: &Capacity, (cpu, m
 }
 
 fn check_export(report: &mut Report, export: &Export, memory: &str) {
-    let (queue, record) = (export.queue_bytes.unwrap_or(QUEUE_BYTES), export.max_record_bytes.unwrap_or(RECORD_BYTES));
-    if amount(memory).is_some_and(|limit| limit.units() <= queue.into()) {
+    let queue = export.queue_bytes.unwrap_or(DEFAULT_QUEUE_BYTES);
+    let record = export.max_record_bytes.unwrap_or(DEFAULT_RECORD_BYTES);
+    if positive_quantity(memory).is_some_and(|limit| limit.units() <= queue.into()) {
         report.warning("spec.export.queueBytes", &LARGE_QUEUE, &[("queue", &queue.to_string()), ("limit", memory)]);
     }
-    // With both given, this is an error of the CRD's.
+    // If both fields are set, the CRD and `export::check` report this as an error.
     if record > queue && export.queue_bytes.and(export.max_record_bytes).is_none() {
         report.warning(
             "spec.export.queueBytes",
@@ -209,7 +225,10 @@ fn check_export(report: &mut Report, export: &Export, memory: &str) {
             &[("record", &record.to_string()), ("queue", &queue.to_string())],
         );
     }
-    for (index, table) in export.exclude_tables.iter().enumerate().filter(|_| !export.classes.is_empty()) {
+    if export.classes.is_empty() {
+        return;
+    }
+    for (index, table) in export.exclude_tables.iter().enumerate() {
         if !export
             .classes
             .iter()

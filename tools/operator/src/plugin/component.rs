@@ -1,4 +1,4 @@
-//! A component that is to be shipped, and the configuration that puts it in force.
+//! Reads a component that is to be published, and writes the configuration that uses it.
 
 use std::path::Path;
 
@@ -9,23 +9,30 @@ use serde_json::{Map, Value, json};
 
 use crate::output::yaml;
 
-pub struct Shipment {
+/// A plugin's WebAssembly component, read from a file.
+pub struct Component {
     pub bytes: Vec<u8>,
     pub shape: Shape,
     pub digest: ComponentDigest,
 }
 
-impl Shipment {
-    /// Fails for a file that no operator of this version could run.
+impl Component {
+    /// Reads a component. Fails if no operator of this version could run it.
     pub fn read(file: &Path) -> anyhow::Result<Self> {
-        let bytes = source::read_file(file, LARGEST)?;
+        let bytes = source::read_file(file, MAX_COMPONENT_SIZE)?;
         let shape = Shape::read(&bytes).and_then(|shape| shape.check().map(|()| shape));
         let shape = shape.with_context(|| format!("{} is not a plugin", file.display()))?;
         Ok(Self { digest: ComponentDigest::of(&bytes), bytes, shape })
     }
 
-    /// A whole configuration, with `rest` at its top level. Its binding reaches only fleets that ask for it by label.
-    pub fn configuration(&self, name: &str, mut plugin: Value, rest: Map<String, Value>) -> anyhow::Result<String> {
+    /// Returns a complete configuration as YAML, with `extra_sections` at its top level. Its binding matches only
+    /// fleets that have the label `policy: <name>`.
+    pub fn configuration(
+        &self,
+        name: &str,
+        mut plugin: Value,
+        extra_sections: Map<String, Value>,
+    ) -> anyhow::Result<String> {
         let name = format!("{name:.63}");
         let name = match name.trim_matches(['-', '.', '_']) {
             "" | BUILTIN => "custom",
@@ -45,11 +52,11 @@ impl Shipment {
         let sections = [("plugins".to_owned(), json!({name: plugin})), ("bindings".to_owned(), json!([binding]))];
         Ok(sections
             .into_iter()
-            .chain(rest)
+            .chain(extra_sections)
             .map(|(key, section)| yaml(&json!({key: section})))
             .collect::<Result<_, _>>()?)
     }
 }
 
 /// The largest component that these commands read. The operator's own limit is set for each plugin.
-pub const LARGEST: Bytes = Bytes::mib(256);
+pub const MAX_COMPONENT_SIZE: Bytes = Bytes::mib(256);
