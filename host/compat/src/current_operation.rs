@@ -15,7 +15,7 @@ pub struct CurrentOperation {
     pub abandoned_kind: Option<String>,
 }
 
-/// Reads the annotation. Gives none if it is too large, is not valid, or belongs to another fleet.
+/// Parses the annotation. Returns `None` if it is too large, is not valid, or belongs to another fleet.
 pub fn decode(text: &str, fleet_uid: &str) -> Option<CurrentOperation> {
     if text.len() > LIMIT_BYTES {
         return None;
@@ -29,7 +29,7 @@ pub fn decode(text: &str, fleet_uid: &str) -> Option<CurrentOperation> {
     Some(CurrentOperation { capacity: value["Capacity"].clone(), abandoned_kind: abandoned_kind.map(str::to_owned) })
 }
 
-/// Writes the annotation for a fleet with this capacity history.
+/// Returns the value of the annotation for a fleet with this capacity history.
 pub fn encode(capacity: &impl Serialize, fleet_uid: &str) -> String {
     json!({"Version": 1, "FleetUID": fleet_uid, "Capacity": capacity}).to_string()
 }

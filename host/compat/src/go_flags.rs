@@ -1,11 +1,12 @@
-//! Go's way of writing flags, which existing manifests and charts use.
+//! Accepts Go's flag syntax, which existing manifests and charts use.
 
 use std::{
     ffi::OsString,
     net::{SocketAddr, ToSocketAddrs},
 };
 
-/// Go lets a long flag start with one dash. Rewrites those, and leaves values and subcommands alone.
+/// Rewrites long flags that start with one dash, as Go allows, to start with two. Values and subcommands are not
+/// changed.
 pub fn translate(command: &clap::Command, mut words: Vec<OsString>) -> Vec<OsString> {
     let mut rest = words.iter_mut().skip(1);
     while let Some(word) = rest.next() {
@@ -23,7 +24,7 @@ pub fn translate(command: &clap::Command, mut words: Vec<OsString>) -> Vec<OsStr
     words
 }
 
-/// The spellings that Go's `flag` package takes.
+/// Parses a boolean in any spelling that Go's `flag` package accepts.
 pub fn boolean(text: &str) -> Result<bool, &'static str> {
     match text {
         "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
@@ -32,11 +33,11 @@ pub fn boolean(text: &str) -> Result<bool, &'static str> {
     }
 }
 
-/// Where to listen, if anywhere.
+/// The address to listen on, or `None` if the listener is turned off.
 #[derive(Clone, Copy, Debug)]
 pub struct Listener(pub Option<SocketAddr>);
 
-/// `0` for none, `:port` for every interface, or `host:port`.
+/// Parses a listen address: `0` for no listener, `:port` for every interface, or `host:port`.
 pub fn listener(text: &str) -> Result<Listener, &'static str> {
     if text == "0" {
         return Ok(Listener(None));
@@ -46,8 +47,9 @@ pub fn listener(text: &str) -> Result<Listener, &'static str> {
     address.map(|address| Listener(Some(address))).ok_or("write :port or host:port, or 0 for none")
 }
 
-/// `#[arg(switch = ())]` makes a boolean flag as Go has them: bare, or with `=true` or `=false`.
+/// Lets `#[arg(switch = ())]` declare a Go-style boolean flag, which is written bare, or with `=true` or `=false`.
 pub trait Switch {
+    /// Makes this argument a Go-style boolean flag that defaults to false.
     fn switch(self, _: ()) -> Self;
 }
 

@@ -1,4 +1,4 @@
-//! JSON exactly as Go's `encoding/json` writes a struct, since stored hashes were made from those bytes.
+//! Writes JSON exactly as Go's `encoding/json` writes a struct, because stored hashes were made from those bytes.
 
 use serde_json::Value;
 
@@ -26,7 +26,8 @@ pub fn encode(shape: &Shape, value: &Value) -> String {
     }
 }
 
-/// Go's `omitempty`. It spares pointers, which are the structs and a variable's `value`.
+/// Returns true if Go's `omitempty` leaves this field out. It keeps pointers to empty values: the structs, and a
+/// variable's `value`.
 fn is_omitted(key: &str, shape: &Shape, value: &Value) -> bool {
     match value {
         Value::Null => true,

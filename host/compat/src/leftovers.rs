@@ -6,14 +6,14 @@ use serde_json::Value;
 /// The types of conditions that the Go operator wrote, and that mean nothing here.
 pub const OBSOLETE_CONDITIONS: [&str; 3] = ["LifecycleBlocked", "ProductionQualified", "DiskCleanupPending"];
 
-/// Whether a workload with this spec leaves its restarts to the launcher of early Go releases. Such a fleet may be
-/// stuck until it has the plain template.
+/// Returns true if a workload with this spec leaves its restarts to the launcher of early Go releases. Such a fleet may
+/// be stuck until it gets a template without the launcher.
 pub fn uses_launcher(workload_spec: &Value) -> bool {
     workload_spec["updateStrategy"]["type"] == "OnDelete"
 }
 
-/// Whether this operator has yet to take the fleet over. After a switch back, the Go operator leaves this operator's
-/// fields of the status in place, but does not keep them current.
+/// Returns true if this operator has yet to take the fleet over. After a switch back, the Go operator leaves this
+/// operator's fields of the status in place, but does not keep them current.
 pub fn awaits_takeover(fleet: &CelldFleet) -> bool {
     let Some(status) = &fleet.status else { return true };
     let own_generation =

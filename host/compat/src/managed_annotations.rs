@@ -3,7 +3,7 @@
 use celld_api::names::MANAGED_ANNOTATIONS;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-/// Gives the listed annotations, or none if the list cannot be read.
+/// Returns the keys of the listed annotations, or `None` if the list cannot be read.
 pub fn decode(metadata: &ObjectMeta) -> Option<Vec<String>> {
     match metadata.annotations.as_ref().and_then(|annotations| annotations.get(MANAGED_ANNOTATIONS)) {
         Some(list) if !list.is_empty() => serde_json::from_str::<Option<_>>(list).ok().map(Option::unwrap_or_default),
@@ -11,7 +11,7 @@ pub fn decode(metadata: &ObjectMeta) -> Option<Vec<String>> {
     }
 }
 
-/// Writes the list as Go does, in which an empty one is `null`.
+/// Encodes the list as Go does, which writes an empty list as `null`.
 pub fn encode(keys: &[String]) -> String {
     if keys.is_empty() { "null".to_owned() } else { serde_json::json!(keys).to_string() }
 }

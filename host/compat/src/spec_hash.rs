@@ -47,7 +47,7 @@ const EXPORT: &Shape = shape![
     "bucket": shape!["name", "flushMilliseconds", "flushBytes", "retentionDays"],
     "kafka": shape!["brokers", "topic", "retryMilliseconds", "propertiesSecretKeyRef": SECRET, "egress": EGRESS],
 ];
-/// `qualification` and `export` are there only in the forms of older releases.
+/// The hashed fields of a fleet's spec. Only older releases hashed `qualification` and `export`.
 const SPEC: &Shape = shape![
     "bucketWorkload", "qualification", "profile", "replicas", "serviceAccountName",
     "storage": STORAGE,
@@ -81,16 +81,17 @@ fn sha256(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }
 
+/// Returns the `specHash` of a preview pool's reservation.
 pub fn pool_hash(pool: &Previews) -> String {
     sha256(&encode(PREVIEWS, &json!(pool)))
 }
 
-/// Of a manifest whose entries are sorted.
+/// Returns the hash of a seed's manifest. The manifest's entries must already be sorted.
 pub fn manifest_hash(manifest: &SeedManifest) -> String {
     sha256(&encode(MANIFEST, &json!(manifest)))
 }
 
-/// A spec as it goes into the hash.
+/// A fleet's spec in the form that is hashed.
 #[derive(Clone)]
 pub struct HashedSpec {
     fields: Value,
@@ -98,6 +99,7 @@ pub struct HashedSpec {
 }
 
 impl HashedSpec {
+    /// Prepares a spec for hashing, with `initial_replicas` in place of its current count.
     pub fn new(spec: &FleetSpec, initial_replicas: i32) -> Self {
         let mut fields = json!(spec);
         fields["replicas"] = initial_replicas.into();
@@ -112,11 +114,13 @@ impl HashedSpec {
         Self { export: fields["export"].take(), fields }
     }
 
+    /// Returns the `specHash` of this spec.
     pub fn hash(&self) -> String {
         sha256(&encode(SPEC, &self.fields))
     }
 
-    /// Also accepts the form of Go release 0.0.2, and that of 0.0.8 and 0.0.9.
+    /// Returns true if a stored hash is the hash of this spec. The form of Go release 0.0.2 is accepted too, and so is
+    /// the form of 0.0.8 and 0.0.9.
     pub fn matches(&self, hash: &str) -> bool {
         let with = |key: &str, value: Value| {
             let mut older = self.clone();
@@ -128,15 +132,19 @@ impl HashedSpec {
             || with("export", self.export.clone()) == hash
     }
 
-    /// The value of `reserved-tuning`, unless it is too large to store.
+    /// Returns the value of the annotation `reserved-tuning`, unless it is too large to store.
     pub fn tuning(&self) -> Option<String> {
         Some(encode(TUNING, &self.fields)).filter(|tuning| tuning.len() <= MAX_TUNING_BYTES)
     }
 
-    /// The spec with the recorded tuning, unless the record is unusable.
+    /// Returns the spec with its tuning fields taken from a stored `reserved-tuning` value, or `None` if that value is
+    /// too large or not valid.
     pub fn with_tuning(mut self, recorded: &str) -> Option<Self> {
-        let tuning: Value = serde_json::from_str(Some(recorded).filter(|text| text.len() <= MAX_TUNING_BYTES)?).ok()?;
-        // Encoding drops unknown keys, so a record with one does not come back the same.
+        if recorded.len() > MAX_TUNING_BYTES {
+            return None;
+        }
+        let tuning: Value = serde_json::from_str(recorded).ok()?;
+        // Encoding drops unknown keys, so a value that has an unknown key does not survive the round trip.
         if !tuning.is_object() || serde_json::from_str::<Value>(&encode(TUNING, &tuning)).ok()? != tuning {
             return None;
         }

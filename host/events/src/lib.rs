@@ -1,4 +1,4 @@
-//! Kubernetes Events.
+//! Builds Kubernetes Events.
 
 use celld_api::Reason;
 use jiff::Timestamp;
@@ -10,40 +10,40 @@ use k8s_openapi::{
 /// The API server's limit on a note.
 const NOTE_BYTES: usize = 1024;
 
-/// What an Event says.
+/// The type, the reason and the note of an Event.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
-    /// Whether its type is Warning, and not Normal.
+    /// True if the Event's type is Warning, and not Normal.
     pub is_warning: bool,
-    /// Its reason.
+    /// The Event's machine-readable reason.
     pub reason: &'static str,
-    /// Its note.
+    /// The Event's human-readable message.
     pub note: String,
 }
 
-/// Who records an Event, and in the course of what.
+/// The controller that records an Event, and what that controller was doing.
 #[derive(Clone, Copy)]
 pub struct Reporter<'a> {
-    /// Its `reportingController`.
+    /// The Event's `reportingController`.
     pub controller: &'a str,
-    /// The Pod, if there is one.
+    /// The name of the reporting Pod, if there is one. It becomes the Event's `reportingInstance`.
     pub instance: Option<&'a str>,
-    /// Its `action`.
+    /// The Event's `action`.
     pub action: &'a str,
 }
 
 impl Event {
-    /// An Event of the type Normal.
+    /// Returns an Event of the type Normal.
     pub fn normal(reason: impl Reason, note: &str) -> Self {
         Self { is_warning: false, reason: reason.as_str(), note: celld_text::clean(note, NOTE_BYTES) }
     }
 
-    /// An Event of the type Warning.
+    /// Returns an Event of the type Warning.
     pub fn warning(reason: impl Reason, note: &str) -> Self {
         Self { is_warning: true, ..Self::normal(reason, note) }
     }
 
-    /// The object to create.
+    /// Returns the Event as an object to create in the cluster.
     pub fn manifest(
         self,
         name: String,

@@ -11,12 +11,13 @@ use serde_json::{Value, json};
 
 use crate::reserved;
 
-/// `field` is the difference's path, starting with the key of its object.
-pub fn is_free(field: &[&str], difference: &Difference<'_>) -> bool {
+/// Returns true if a difference is allowed without a grant. `field` is the difference's path, starting with the key of
+/// its object.
+pub fn needs_no_grant(field: &[&str], difference: &Difference<'_>) -> bool {
     let is_added = difference.before.is_none();
     let value = difference.after.unwrap_or(&Value::Null);
     match field {
-        // An ingress controller takes its configuration from these, and can be told to proxy to anywhere.
+        // An ingress controller takes its configuration from these annotations, and can be told to proxy to anywhere.
         ["ingress", "metadata", "annotations", ..] => false,
         [_, "metadata", "labels" | "annotations", key]
         | ["workload", "spec", "template", "metadata", "labels" | "annotations", key] => {
@@ -27,7 +28,7 @@ pub fn is_free(field: &[&str], difference: &Difference<'_>) -> bool {
             ["tolerations"] => {
                 is_added && Vec::<Toleration>::deserialize(value).is_ok_and(|read| json!(read) == *value)
             }
-            // Either of these could put every copy of a write in one place.
+            // Selecting a zone or a hostname could put every copy of a write in one place.
             ["nodeSelector"] => {
                 is_added && [ZONE_LABEL, "kubernetes.io/hostname"].iter().all(|key| value.get(key).is_none())
             }
@@ -48,7 +49,8 @@ pub fn is_free(field: &[&str], difference: &Difference<'_>) -> bool {
     }
 }
 
-/// A Secret or a ConfigMap is not the fleet's.
+/// Returns true if a variable takes its value only from the Pod itself. A Secret or a ConfigMap does not belong to the
+/// fleet, so reading one needs a grant.
 fn reads_only_the_pod(variable: &Value) -> bool {
     let mut sources = variable["valueFrom"].as_object().into_iter().flatten();
     sources.all(|(source, _)| source == "fieldRef" || source == "resourceFieldRef")

@@ -1,4 +1,4 @@
-//! When deleted or `Lost` claims put the fleet's data at risk, so that the operator may remove no member's Pod.
+//! Detects when deleted or `Lost` claims put the fleet's data at risk. The operator may then remove no member's Pod.
 
 use std::fmt;
 
@@ -20,14 +20,14 @@ enum RiskKind {
     DisksHeld,
 }
 
-/// `applied` is the count on the workload.
+/// Returns the risk to the fleet's data, if there is one. `applied` is the workload's replica count.
 pub fn at_risk(fleet: &CelldFleet, members: &[Member], applied: u32) -> Option<Risk> {
-    let holds_deleted_claim = |member: &&Member| {
+    let uses_deleted_claim = |member: &&Member| {
         member.claim.as_ref().is_some_and(|claim| claim.terminating)
             && member.pod.as_ref().is_some_and(|pod| pod.node.is_some() && !pod.force_deleted)
     };
     let current = || members.iter().filter(|member| member.ordinal < applied);
-    let deleted: Vec<_> = members.iter().filter(holds_deleted_claim).collect();
+    let deleted: Vec<_> = members.iter().filter(uses_deleted_claim).collect();
     let lost: Vec<_> = current().filter(|member| has_lost_claim(member)).collect();
     let has_sound_claim = current().any(|member| member.claim.as_ref().is_some_and(is_sound));
     let kind = if deleted.len() > 1 {
@@ -42,6 +42,7 @@ pub fn at_risk(fleet: &CelldFleet, members: &[Member], applied: u32) -> Option<R
     Some(Risk { kind, members: deleted.into_iter().chain(lost).map(|member| member.name.clone()).collect() })
 }
 
+/// Returns true if a claim is bound and is not being deleted.
 pub fn is_sound(claim: &Claim) -> bool {
     claim.phase == ClaimPhase::Bound && !claim.terminating
 }

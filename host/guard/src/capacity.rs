@@ -6,20 +6,22 @@ use celld_model::{CountDecision, wit::capacity::Verdict};
 /// How many members a fleet has.
 #[derive(Clone, Copy, Debug)]
 pub struct Members {
-    /// The count on the workload.
+    /// The workload's replica count.
     pub applied: i32,
-    /// How many of them are Ready.
+    /// The number of members that are Ready.
     pub ready: i32,
 }
 
-/// `since_action` is the milliseconds since the last change of count. `scale_in` is the operator's switch.
+/// Turns a capacity verdict into at most one bounded step. `since_action` is the time in milliseconds since the last
+/// change of count. `scale_in` says whether Automatic mode may remove members.
 pub fn limit_count(
     policy: &Capacity,
     verdict: Verdict,
-    Members { applied, ready }: Members,
+    members: Members,
     since_action: Option<i64>,
     scale_in: bool,
 ) -> CountDecision {
+    let Members { applied, ready } = members;
     let wanted = match verdict {
         Verdict::Hold => applied,
         Verdict::Target(count) | Verdict::Advise(count) | Verdict::Uncertain(count) => {
@@ -60,7 +62,7 @@ pub fn limit_count(
     if is_cooling {
         notes.push(format!("the next step waits for {name}"));
     }
-    // More members would not start either, and each would get a disk.
+    // While a member is not Ready, more members would probably not start either, and each would get a disk.
     let is_pending = is_wanted_now && is_growth && ready < applied;
     if is_pending {
         notes.push(format!("no member is added until all {applied} are Ready"));

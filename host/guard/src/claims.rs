@@ -8,6 +8,7 @@ use celld_model::Violation;
 
 use crate::{at_risk::has_lost_claim, repair_check::RepairCheck};
 
+/// Checks the replacement of a claim that is `Lost`.
 pub fn check_lost(check: &RepairCheck<'_>) -> Result<(), Violation> {
     check.require(
         !check.others().any(has_lost_claim) || check.has_waited_since(check.extra.observed_since),
@@ -16,6 +17,7 @@ pub fn check_lost(check: &RepairCheck<'_>) -> Result<(), Violation> {
     check_ready_member(check)
 }
 
+/// Allows the Pod of a Ready member to be removed only if every other member is stable.
 pub fn check_ready_member(check: &RepairCheck<'_>) -> Result<(), Violation> {
     check.require(
         !check.pod.ready || check.are_others_stable(),

@@ -1,7 +1,7 @@
-//! When a disk that still exists may be replaced. Every rule here must hold.
+//! The rules for replacing a disk that still exists. Every rule here must hold.
 //!
-//! `replaceDisksWithoutEvidence` lifts the need for evidence, and the rule on changes for the owner's own edits.
-//! Nothing lifts the others.
+//! `replaceDisksWithoutEvidence` removes the need for evidence, and allows a replacement while an edit by the fleet's
+//! owner is unfinished. No setting turns off the other rules.
 
 use celld_api::healing::{Author, Symptoms, image_or_configuration_wait};
 use celld_model::{
@@ -17,7 +17,7 @@ use crate::{
 /// A second replacement within this time means that the diagnosis is wrong.
 const BETWEEN_REPLACEMENTS: i64 = 24 * 60 * MINUTE;
 
-/// The rules about the rest of the fleet. They are checked again right before the claim is deleted.
+/// Checks the rules about the rest of the fleet. They are checked again right before the claim is deleted.
 pub fn check_fleet(check: &RepairCheck<'_>) -> Result<(), Violation> {
     check.require(check.member.claim.as_ref().is_some_and(is_sound), "its claim is not bound")?;
     check.require(check.facts.applied >= 2, "it is the fleet's only member")?;
@@ -33,7 +33,7 @@ pub fn check_fleet(check: &RepairCheck<'_>) -> Result<(), Violation> {
     check_changes(check)
 }
 
-/// The rules about the member itself, which can be checked only while its Pod is not terminating.
+/// Checks the rules about the member itself. They can be checked only while its Pod is not terminating.
 pub fn check_member(check: &RepairCheck<'_>, claim: &Claim) -> Result<(), Violation> {
     check.require(!check.pod.ready, "it is Ready")?;
     check_evidence(check, claim)?;
@@ -64,7 +64,8 @@ fn check_evidence(check: &RepairCheck<'_>, claim: &Claim) -> Result<(), Violatio
     check.require(claim.created_at + MINUTE < pod.created_at, "its disk was made for its current Pod")
 }
 
-/// Any change can make celld crash. Only one to placement or volumes can keep a Pod from its node or its volume.
+/// Refuses a replacement while an unfinished change could be why the member is down. Any change can make celld crash,
+/// but only a change to placement or volumes can keep a Pod from its node or its volume.
 pub fn check_changes(check: &RepairCheck<'_>) -> Result<(), Violation> {
     let extra = &check.extra;
     let has_not_started = check.pod.node.is_none() || extra.member(&check.member.name).volume_event.is_some();

@@ -16,7 +16,7 @@ pub struct Grant(Vec<String>);
 pub struct InvalidGrant(String);
 
 impl Grant {
-    /// Whether the field with these path segments is within the grant.
+    /// Returns true if the field with these path segments is within the grant.
     pub fn covers(&self, field: &[&str]) -> bool {
         self.0.len() <= field.len()
             && self.0.iter().zip(field).all(|(granted, segment)| granted == "*" || granted == segment)

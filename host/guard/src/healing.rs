@@ -1,4 +1,4 @@
-//! When a member's Pod may be deleted. A plugin can be more careful than this, and never less.
+//! The rules for deleting a member's Pod. A plugin can be more careful than these rules, but never less.
 //!
 //! [`super::claims`] has the rules for claims that are `Lost` or being deleted, and [`super::disks`] those for a disk
 //! that still exists.
@@ -15,19 +15,19 @@ use crate::{
     repair_check::{MINUTE, RepairCheck, active_pod},
 };
 
-/// How long after its `deletionTimestamp` a Pod's node is given up on, in milliseconds.
+/// How long after its `deletionTimestamp` a Pod may be force-deleted, in milliseconds.
 pub const FORCE_DELETE_AFTER: i64 = 2 * MINUTE;
 
-/// Why a restart is allowed.
+/// Whether a repair that the guard allows counts against the limit on restarts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RepairApproval {
-    /// The facts call for it, or nothing is deleted.
+    /// The facts call for the repair, or the verdict deletes nothing.
     Unlimited,
-    /// It restarts a well member, which may happen once in a replacement delay.
+    /// The repair restarts a healthy member, which may happen only once in a replacement delay.
     RateLimited,
 }
 
-/// Checks a verdict against the facts. `restarted_at` is the time of the last rationed restart.
+/// Checks a healing verdict against the facts. `restarted_at` is the time of the last rate-limited restart.
 pub fn check_repair(
     fleet: &CelldFleet,
     facts: &Input,
@@ -48,7 +48,7 @@ pub fn check_repair(
     }
     check.require(ordinal < facts.applied && check.pod.deletion_due.is_none(), "its Pod is already leaving")?;
     if rule == Rule::Restart {
-        return check.restart(restarted_at);
+        return check.check_restart(restarted_at);
     }
     let claim = check.claim_to_replace()?;
     if claim.phase == ClaimPhase::Lost {
@@ -60,24 +60,24 @@ pub fn check_repair(
     Ok(RepairApproval::Unlimited)
 }
 
-/// The part of the check that still applies once the member's Pod has been deleted.
+/// Checks the rules for a disk replacement that still apply once the member's Pod has been deleted.
 pub fn check_disk_removal(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> Result<(), Violation> {
     let check = RepairCheck::new(fleet, facts, Rule::ReplaceDisk, ordinal)?;
     if check.claim_to_replace()?.phase == ClaimPhase::Lost { Ok(()) } else { disks::check_fleet(&check) }
 }
 
-/// Whether the time that a member is down counts toward the replacement of its disk. It does not count during a pause,
-/// or while a missing ServiceAccount or a change could be why the member is down.
+/// Returns true if the time that a member is down counts toward the replacement of its disk. It does not count during a
+/// pause, or while a missing ServiceAccount or a change could be why the member is down.
 pub fn counts_down_time(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> bool {
     RepairCheck::new(fleet, facts, Rule::ReplaceDisk, ordinal)
-        .is_ok_and(|check| check.has_prerequisites().is_ok() && disks::check_changes(&check).is_ok())
+        .is_ok_and(|check| check.check_prerequisites().is_ok() && disks::check_changes(&check).is_ok())
 }
 
 impl<'a> RepairCheck<'a> {
-    fn restart(&self, restarted_at: Option<i64>) -> Result<RepairApproval, Violation> {
+    fn check_restart(&self, restarted_at: Option<i64>) -> Result<RepairApproval, Violation> {
         let rollout = &self.facts.rollout;
         if self.member.claim.as_ref().is_some_and(|claim| claim.terminating) {
-            self.allows_fresh_disk()?;
+            self.check_empty_disk_allowed()?;
             claims::check_ready_member(self)?;
             return Ok(RepairApproval::Unlimited);
         }
@@ -102,7 +102,7 @@ impl<'a> RepairCheck<'a> {
             self.facts.members.iter().all(|member| member.claim.as_ref().is_none_or(is_sound)),
             "a claim is Lost or being deleted",
         )?;
-        self.has_prerequisites()?;
+        self.check_prerequisites()?;
         self.require(
             restarted_at.is_none_or(|at| self.has_waited_since(at)),
             "another member was restarted within the replacement delay",
@@ -114,17 +114,17 @@ impl<'a> RepairCheck<'a> {
         let is_current = self.fleet.layout() == Layout::Persistent && self.member.ordinal < self.facts.applied;
         let claim = self.member.claim.as_ref().filter(|claim| is_current && !claim.terminating);
         let claim = claim.ok_or_else(|| self.violation("it has no disk to replace"))?;
-        self.allows_fresh_disk()?;
+        self.check_empty_disk_allowed()?;
         Ok(claim)
     }
 
-    /// What every repair needs that ends with the member on a fresh disk.
-    fn allows_fresh_disk(&self) -> Result<(), Violation> {
+    /// Checks the rules for every repair that leaves the member on an empty disk.
+    fn check_empty_disk_allowed(&self) -> Result<(), Violation> {
         self.require(
             self.fleet.annotation(HOLD_DISKS).is_none(),
             "the fleet has the annotation celld.eric.dev/hold-disks",
         )?;
-        self.has_prerequisites()?;
+        self.check_prerequisites()?;
         let is_decided = |other| active_pod(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
         self.require(
             self.facts.rollout.settled && self.others().all(is_decided),
@@ -132,7 +132,10 @@ impl<'a> RepairCheck<'a> {
         )
     }
 
-    fn has_prerequisites(&self) -> Result<(), Violation> {
-        self.extra.missing_prerequisite.as_ref().map_or(Ok(()), |missing| Err(self.violation(missing)))
+    fn check_prerequisites(&self) -> Result<(), Violation> {
+        match &self.extra.missing_prerequisite {
+            Some(missing) => Err(self.violation(missing)),
+            None => Ok(()),
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! The rules that stand between a plugin's answer and the cluster. The built-in plugins are held to them too.
+//! The rules that a plugin's answer must obey before it is applied to the cluster. The built-in plugins must obey them
+//! too.
 //!
 //! Every function here is pure, and depends only on the data in `celld-model`. So this crate can be audited alone.
 //!

@@ -1,4 +1,4 @@
-//! Every object is this fleet's, and reaches this fleet alone.
+//! Checks that every object belongs to this fleet, and selects only this fleet's Pods.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ const KEEP_LABEL: &str = "the fleet's UID label is missing or changed; keep it a
 const KEEP_SELECTOR: &str =
     "this must select by the fleet's UID label and nothing else; keep it as the built-in renders it";
 
-/// Checks one group of parts. `is_wanted` says which of them the spec calls for.
+/// Checks the objects of these parts. `is_wanted` says which parts the spec calls for.
 pub fn check(
     fleet: &CelldFleet,
     objects: &BTreeMap<Part, Value>,
@@ -55,9 +55,9 @@ pub fn check(
 }
 
 fn check_metadata(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(), Violation> {
-    let is_home = object["metadata"].get("namespace").is_none_or(|namespace| namespace == fleet.namespace());
+    let is_in_namespace = object["metadata"].get("namespace").is_none_or(|namespace| namespace == fleet.namespace());
     ensure(
-        is_home,
+        is_in_namespace,
         Rule::Namespace,
         format!("{at}.metadata.namespace"),
         "this is not the fleet's namespace; use that",
@@ -66,8 +66,8 @@ fn check_metadata(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(), Vi
 }
 
 fn check_label(fleet: &CelldFleet, object: &Value, at: &str) -> Result<(), Violation> {
-    let is_ours = object["metadata"]["labels"][names::FLEET_UID] == fleet.uid();
-    ensure(is_ours, Rule::OwnerLabel, format!("{at}.metadata.labels[{}]", names::FLEET_UID), KEEP_LABEL)
+    let has_label = object["metadata"]["labels"][names::FLEET_UID] == fleet.uid();
+    ensure(has_label, Rule::OwnerLabel, format!("{at}.metadata.labels[{}]", names::FLEET_UID), KEEP_LABEL)
 }
 
 fn check_selector(fleet: &CelldFleet, spec: &Value, at: &str, field: &str) -> Result<(), Violation> {

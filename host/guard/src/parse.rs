@@ -1,4 +1,4 @@
-//! Reads a stage's documents, tells which object each one is, and sets the fields that are the host's.
+//! Parses a stage's documents, identifies the object in each, and sets the fields that the operator controls.
 
 use std::collections::BTreeMap;
 
@@ -23,8 +23,9 @@ use serde_json::{Value, json};
 #[derive(Debug, Default)]
 pub struct Output {
     pub objects: BTreeMap<Part, Value>,
-    /// The first routing object that could not be taken in. Those are judged as a group of their own.
-    pub routing_fault: Option<Violation>,
+    /// The violation of the first routing object that could not be read. Routing objects are checked as a separate
+    /// group.
+    pub routing_violation: Option<Violation>,
 }
 
 pub fn read(fleet: &CelldFleet, documents: &[String]) -> Result<Output, Violation> {
@@ -47,20 +48,22 @@ pub fn read(fleet: &CelldFleet, documents: &[String]) -> Result<Output, Violatio
         drop_empty(&mut object);
         let is_routing = [Kind::INGRESS, Kind::HTTP_ROUTE].iter().any(|kind| object["kind"] == kind.name)
             || object["kind"] == Kind::NETWORK_POLICY.name && object["metadata"]["name"] == fleet.routing_name();
-        let taken = identify(fleet, &object, &at).and_then(|part| {
+        let result = identify(fleet, &object, &at).and_then(|part| {
             normalize(fleet, part, &mut object)?;
             let is_first = output.objects.insert(part, object).is_none();
             ensure(is_first, Rule::Name, part.key(), "this object is rendered twice; replace it instead of adding it")
         });
-        match taken {
-            Err(violation) if is_routing => drop(output.routing_fault.get_or_insert(violation)),
+        match result {
+            Err(violation) if is_routing => {
+                output.routing_violation.get_or_insert(violation);
+            }
             other => other?,
         }
     }
     Ok(output)
 }
 
-/// Kubernetes reads a null and an empty list as an absent field.
+/// Removes the fields that are null or an empty list, which Kubernetes reads as absent.
 fn drop_empty(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|_, field| {
@@ -75,8 +78,8 @@ fn drop_empty(value: &mut Value) {
 fn identify(fleet: &CelldFleet, object: &Value, at: &str) -> Result<Part, Violation> {
     let [api_version, kind, name] = [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]]
         .map(|value| value.as_str().unwrap_or_default());
-    let is = |other: Kind| (api_version, kind) == (other.api_version, other.name);
-    let candidates: Vec<_> = Part::ALL.into_iter().filter(|part| is(part.kind(fleet))).collect();
+    let is_kind = |other: Kind| (api_version, kind) == (other.api_version, other.name);
+    let candidates: Vec<_> = Part::ALL.into_iter().filter(|part| is_kind(part.kind(fleet))).collect();
     if let Some(part) = candidates.iter().find(|part| part.name(fleet) == name) {
         return Ok(*part);
     }
@@ -87,7 +90,7 @@ fn identify(fleet: &CelldFleet, object: &Value, at: &str) -> Result<Part, Violat
             format!("{at}.metadata.name"),
             format!("the {kind} is named {name:?}; name it {}", names.join(" or ")),
         )
-    } else if is(Kind::DEPLOYMENT) || is(Kind::STATEFUL_SET) {
+    } else if is_kind(Kind::DEPLOYMENT) || is_kind(Kind::STATEFUL_SET) {
         Violation::new(
             Rule::WorkloadShape,
             "workload.kind",
@@ -111,14 +114,18 @@ fn normalize(fleet: &CelldFleet, part: Part, object: &mut Value) -> Result<(), V
         Kind::NETWORK_POLICY => check_types::<NetworkPolicy>(part, object),
         Kind::DISRUPTION_BUDGET => check_types::<PodDisruptionBudget>(part, object),
         Kind::INGRESS => check_types::<Ingress>(part, object),
-        // The cluster's own CRD is the judge of the others.
+        // The API server validates the other kinds against their CRDs.
         _ => check_types::<Child>(part, object),
     }?;
     remove(object, &["status"]);
     // With an owner, the garbage collector could delete the object, and other operators would disown it.
     remove(&mut object["metadata"], &["ownerReferences"]);
-    only(object, part.key(), &["apiVersion", "kind", "metadata", "spec"])?;
-    only(&object["metadata"], &format!("{}.metadata", part.key()), &["name", "namespace", "labels", "annotations"])?;
+    check_keys(object, part.key(), &["apiVersion", "kind", "metadata", "spec"])?;
+    check_keys(
+        &object["metadata"],
+        &format!("{}.metadata", part.key()),
+        &["name", "namespace", "labels", "annotations"],
+    )?;
     ensure(
         object["spec"].is_object(),
         Rule::WellFormed,
@@ -137,7 +144,7 @@ fn normalize(fleet: &CelldFleet, part: Part, object: &mut Value) -> Result<(), V
     }
     if kind == Kind::STATEFUL_SET {
         spec["persistentVolumeClaimRetentionPolicy"] = json!({"whenDeleted": "Retain", "whenScaled": "Retain"});
-        // Some libraries write these into a claim template, and they mean nothing there.
+        // Some libraries write these fields into a claim template, where they mean nothing.
         for claim in spec.get_mut("volumeClaimTemplates").and_then(Value::as_array_mut).into_iter().flatten() {
             remove(claim, &["apiVersion", "kind", "status"]);
         }
@@ -145,7 +152,7 @@ fn normalize(fleet: &CelldFleet, part: Part, object: &mut Value) -> Result<(), V
     Ok(())
 }
 
-/// After this, the other rules can read a field without doubting its type.
+/// Checks that an object deserializes as `K`. The other rules can then rely on the type of each field.
 fn check_types<K: DeserializeOwned>(part: Part, object: &Value) -> Result<(), Violation> {
     // Keeping track of the path costs an allocation for each key, and only a refusal needs it.
     if K::deserialize(object).is_ok() {
@@ -162,14 +169,18 @@ fn remove(object: &mut Value, keys: &[&str]) {
     }
 }
 
-fn only(object: &Value, at: &str, keys: &[&str]) -> Result<(), Violation> {
-    let stray = object.as_object().and_then(|fields| fields.keys().find(|key| !keys.contains(&key.as_str())));
-    stray.map_or(Ok(()), |key| {
-        Err(Violation::new(Rule::WellFormed, format!("{at}.{key}"), "no plugin sets this field; leave it out"))
-    })
+fn check_keys(object: &Value, at: &str, keys: &[&str]) -> Result<(), Violation> {
+    let unexpected = object.as_object().and_then(|fields| fields.keys().find(|key| !keys.contains(&key.as_str())));
+    match unexpected {
+        Some(key) => {
+            Err(Violation::new(Rule::WellFormed, format!("{at}.{key}"), "no plugin sets this field; leave it out"))
+        }
+        None => Ok(()),
+    }
 }
 
-/// The objects of one stage's answer, held to no rule but that they are the fleet's.
+/// Parses and normalizes the objects of one stage's answer. It checks only that they are well formed, and have the
+/// kinds and names of the fleet's objects.
 pub fn objects_of(fleet: &CelldFleet, documents: &[String]) -> Result<BTreeMap<Part, Value>, Violation> {
     read(fleet, documents).map(|output| output.objects)
 }

@@ -1,4 +1,4 @@
-//! Nothing from outside leads to port 8081, which has no authentication and can stop a member.
+//! Checks that nothing outside the fleet can reach port 8081, which has no authentication and can stop a member.
 
 use std::collections::BTreeMap;
 
@@ -47,15 +47,15 @@ pub fn check(objects: &BTreeMap<Part, Value>) -> Result<(), Violation> {
     // Routes lead to this Service, so it counts as external whatever its type.
     for (index, port) in list(&spec(Part::Service)["ports"]).iter().enumerate() {
         let target = port.get("targetPort").filter(|target| **target != 0 && **target != "").unwrap_or(&port["port"]);
-        // During a rollout the name may still resolve in Pods of the built-in's template.
+        // During a rollout, the port name `peer` may still resolve in Pods of the built-in's template.
         let is_peer = *target == PEER_PORT || target == "peer" || peer_ports.iter().any(|peer| peer["name"] == *target);
         ensure(!is_peer, Rule::PeerPort, format!("service.spec.ports[{index}].targetPort"), EXPOSED)?;
     }
     Ok(())
 }
 
-/// A route may lead only to port 8080 of the fleet's Service or, for a preview, of the router's. And
-/// its policy may admit only that port.
+/// Checks that a route leads only to port 8080 of the fleet's Service or, for a preview, of the router's Service. The
+/// route's NetworkPolicy may admit only that port.
 pub fn check_routing(fleet: &CelldFleet, options: &Options, part: Part, object: &Value) -> Result<(), Violation> {
     let spec = &object["spec"];
     let is_application = |name: &Value, port: &Value| {

@@ -1,4 +1,4 @@
-//! Judges a pipeline's output, and finds the stage that is to blame for a refusal.
+//! Checks a render pipeline's output, and finds the stage that caused a refusal.
 
 use celld_api::{CelldFleet, fleet::Part};
 use celld_model::{
@@ -18,7 +18,7 @@ use crate::{
 pub struct Stage<'a> {
     /// The plugin's name in the configuration.
     pub plugin: &'a str,
-    /// Whether the plugin is the built-in renderer.
+    /// True if the plugin is the built-in renderer.
     pub is_builtin: bool,
     /// The entries of the plugin's `allow` list.
     pub grants: &'a [Grant],
@@ -28,7 +28,8 @@ pub struct Stage<'a> {
 
 type ParsedStage<'a> = (&'a Stage<'a>, Output);
 
-/// Holds the stages to every rule. `baseline` is the built-in renderer alone.
+/// Checks the stages against every render rule, and returns the accepted objects. `baseline` is the output of the
+/// built-in renderer alone.
 pub fn check_render(
     fleet: &CelldFleet,
     options: &Options,
@@ -38,29 +39,34 @@ pub fn check_render(
 ) -> Result<Rendered, PolicyError> {
     let read = |stage: &Stage<'_>| parse::read(fleet, &stage.documents).map_err(|violation| refused(stage, violation));
     let mut stages = stages.iter().map(|stage| Ok((stage, read(stage)?))).collect::<Result<Vec<_>, PolicyError>>()?;
-    let baseline = stages.iter().any(|(stage, _)| !stage.is_builtin).then(|| read(baseline)).transpose()?;
+    let has_custom_stage = stages.iter().any(|(stage, _)| !stage.is_builtin);
+    let baseline = if has_custom_stage { Some(read(baseline)?) } else { None };
     let is_wanted = |part: Part| part.is_wanted(fleet, mesh_transition);
-    let others = || Part::ALL.into_iter().filter(|part| !part.is_routing());
+    let non_routing_parts = || Part::ALL.into_iter().filter(|part| !part.is_routing());
 
     check_last_stage(&stages, |output| {
-        ownership::check(fleet, &output.objects, others(), is_wanted)?;
-        output.objects.get(&Part::Workload).map_or(Ok(()), |object| workload::check(fleet, options, object))?;
+        ownership::check(fleet, &output.objects, non_routing_parts(), is_wanted)?;
+        if let Some(object) = output.objects.get(&Part::Workload) {
+            workload::check(fleet, options, object)?;
+        }
         peer_port::check(&output.objects)
     })?;
-    compare(baseline.as_ref(), &stages, others())?;
-    let routed = check_last_stage(&stages, |output| {
-        output.routing_fault.clone().map_or(Ok(()), Err)?;
+    check_grants(baseline.as_ref(), &stages, non_routing_parts())?;
+    let routing_result = check_last_stage(&stages, |output| {
+        if let Some(violation) = &output.routing_violation {
+            return Err(violation.clone());
+        }
         let mut objects = output.objects.iter().filter(|(part, _)| part.is_routing());
         objects.try_for_each(|(part, object)| peer_port::check_routing(fleet, options, *part, object))?;
         ownership::check(fleet, &output.objects, Part::ROUTING, is_wanted)
     });
-    let routing_error = routed.and_then(|()| compare(baseline.as_ref(), &stages, Part::ROUTING)).err();
+    let routing_error = routing_result.and_then(|()| check_grants(baseline.as_ref(), &stages, Part::ROUTING)).err();
     let mut objects = stages.pop().map(|(_, output)| output.objects).unwrap_or_default();
     objects.retain(|part, _| !part.is_routing() || routing_error.is_none());
     Ok(Rendered::new(objects, routing_error))
 }
 
-/// Holds the last stage's output to a rule. The blame goes to the stage since which it has been broken.
+/// Checks the last stage's output. A violation is attributed to the earliest stage from which every output has it.
 fn check_last_stage(
     stages: &[ParsedStage<'_>],
     check: impl Fn(&Output) -> Result<(), Violation>,
@@ -73,9 +79,9 @@ fn check_last_stage(
     })
 }
 
-/// Every difference from the built-in's output is free, or is granted to each plugin that had a hand in it. So a
-/// trusted stage cannot launder the work of another.
-fn compare(
+/// Checks that every difference from the built-in's output either needs no grant, or is granted to each plugin that
+/// contributed to it. So one stage's grant never covers a change by another stage.
+fn check_grants(
     baseline: Option<&Output>,
     stages: &[ParsedStage<'_>],
     parts: impl IntoIterator<Item = Part>,
@@ -84,11 +90,11 @@ fn compare(
     for part in parts {
         for difference in difference::between(baseline.objects.get(&part), output.objects.get(&part)) {
             let field: Vec<_> = [part.key()].into_iter().chain(difference.path.iter().map(Segment::text)).collect();
-            if allow_list::is_free(&field, &difference) {
+            if allow_list::needs_no_grant(&field, &difference) {
                 continue;
             }
-            let is_trusted = |stage: &Stage<'_>| stage.grants.iter().any(|grant| grant.covers(&field));
-            if let Some(stage) = authors(part, &difference, stages).into_iter().find(|stage| !is_trusted(stage)) {
+            let has_grant = |stage: &Stage<'_>| stage.grants.iter().any(|grant| grant.covers(&field));
+            if let Some(stage) = authors(part, &difference, stages).into_iter().find(|stage| !has_grant(stage)) {
                 let detail = "this differs from the built-in's output; leave it as it is, or add this path to the plugin's allow list";
                 return Err(refused(stage, Violation::new(Rule::AllowList, difference.field(part.key()), detail)));
             }
@@ -97,14 +103,15 @@ fn compare(
     Ok(())
 }
 
-/// The stages that moved the field to a value other than the built-in's. If none ever set it, all left it out.
+/// Returns the stages that set the field to a value other than the built-in's. If there is no such stage, every custom
+/// stage left the field out, so all of them are returned.
 fn authors<'a>(part: Part, difference: &Difference<'_>, stages: &[ParsedStage<'a>]) -> Vec<&'a Stage<'a>> {
     let mut previous = None;
     let mut authors = Vec::new();
     for (stage, output) in stages {
         let value = difference.value_in(output.objects.get(&part));
         if stage.is_builtin {
-            // It replaces whole objects, and so undoes whatever came before.
+            // The built-in replaces whole objects, and so undoes the changes of earlier stages.
             authors.clear();
         } else if value != previous && value != difference.before {
             authors.push(*stage);

@@ -8,13 +8,15 @@ use celld_model::{
 
 use crate::at_risk::at_risk;
 
+/// One minute in milliseconds, which is the unit of every time in a healing plugin's input.
 pub const MINUTE: i64 = 60_000;
 
-/// After so long with the others Ready, no write depends on one member's disk alone. The built-in healing plugin has
-/// the same figure. Neither takes it from the other, so that a mistake in one is caught by the other.
+/// Once the other members have been Ready for this long, no write depends on one member's disk alone. The built-in
+/// healing plugin has the same figure. Neither takes it from the other, so that a mistake in one is caught by the
+/// other.
 const STABLE: i64 = 5 * MINUTE;
 
-/// One verdict about one member, with the facts that it is held to.
+/// One verdict about one member, with the facts that it is checked against.
 pub struct RepairCheck<'a> {
     pub fleet: &'a CelldFleet,
     pub facts: &'a Input,
@@ -43,7 +45,7 @@ impl<'a> RepairCheck<'a> {
         }
     }
 
-    /// The other members that the workload should have.
+    /// Returns the other members that the workload should have.
     pub fn others(&self) -> impl Iterator<Item = &'a Member> {
         self.facts
             .members
@@ -51,7 +53,8 @@ impl<'a> RepairCheck<'a> {
             .filter(|other| other.ordinal < self.facts.applied && other.ordinal != self.member.ordinal)
     }
 
-    /// Whether every other member has been Ready for five minutes, and none that has left is still handing over.
+    /// Returns true if every other member has been Ready for five minutes, and none that has left is still handing
+    /// over.
     pub fn are_others_stable(&self) -> bool {
         let is_handing_over = |other: &Member| {
             other.ordinal >= self.facts.applied && other.pod.as_ref().is_some_and(|pod| !pod.force_deleted)
@@ -63,7 +66,7 @@ impl<'a> RepairCheck<'a> {
         active_pod(member).is_some_and(|pod| pod.ready && self.facts.now - pod.ready_changed_at >= STABLE)
     }
 
-    /// Whether the replacement delay has passed since this time.
+    /// Returns true if the replacement delay has passed since this time.
     pub fn has_waited_since(&self, start: i64) -> bool {
         self.facts.now.saturating_sub(start) >= self.facts.replacement_delay_ms.try_into().unwrap_or(i64::MAX)
     }
@@ -81,7 +84,7 @@ impl<'a> RepairCheck<'a> {
     }
 }
 
-/// The member's Pod, unless it is missing or terminating.
+/// Returns the member's Pod, unless it is missing or terminating.
 pub fn active_pod(member: &Member) -> Option<&Pod> {
     member.pod.as_ref().filter(|pod| pod.deletion_due.is_none())
 }

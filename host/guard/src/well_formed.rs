@@ -1,8 +1,9 @@
-//! The form of the reason and the state that a capacity or healing plugin returns.
+//! Checks the form of the reason and the state that a capacity or healing plugin returns.
 
 use celld_model::{Rule, Violation, ensure};
 
-/// A reason goes into status as it is, and state into an annotation.
+/// Checks that the reason is one word and that the state is JSON. The reason is copied unchanged into the fleet's
+/// status, and the state into an annotation.
 pub fn check_reason_and_state(reason: &str, state: Option<&str>) -> Result<(), Violation> {
     let is_word = reason.len() <= 64
         && reason.starts_with(|c: char| c.is_ascii_alphabetic())

@@ -1,6 +1,6 @@
-//! The workload keeps each member's identity and disk, and replaces one member at a time.
+//! Checks that the workload keeps each member's identity and disk, and replaces one member at a time.
 //!
-//! The expected values are worked out here from the spec, so they bind the built-in too.
+//! The expected values are computed here from the spec, so the built-in renderer is checked against them too.
 
 use celld_api::{CelldFleet, fleet::Layout, names};
 use celld_model::{Options, Rule, Violation, ensure, reservation};

@@ -14,12 +14,12 @@ use crate::{
     strategy::Strategy,
 };
 
-/// One request to the API server. Every write but a creation is bound to the version that was seen.
+/// One request to the API server. Every write except a creation is conditional on the version that was observed.
 #[derive(Clone, Debug)]
 pub enum Action {
-    /// Read the fleet and all that is its own from the API server, and not from the caches.
+    /// Read the fleet and its objects from the API server, and not from the caches.
     ReadLive {
-        /// Also read, by name, the claims of the ordinals below this.
+        /// The claims of all ordinals below this number are also read, by name.
         claims_below: i32,
     },
     /// Ask whether the fleet's namespace is being deleted.
@@ -30,7 +30,7 @@ pub enum Action {
     ReadPodEvents {
         /// The UID of the Pod.
         pod_uid: String,
-        /// The name of its PersistentVolume.
+        /// The name of the PersistentVolume that holds the Pod's data.
         volume: String,
     },
     /// Ask, by a dry run, whether the API server would create this object.
@@ -57,113 +57,114 @@ pub enum Action {
     ClaimSlot(Box<RolloutStatus>),
     /// Create an object.
     Create {
-        /// Which.
+        /// Which of the fleet's objects to create.
         part: Part,
-        /// Its content.
+        /// The object to create.
         object: Box<Child>,
-        /// What it was rendered as.
+        /// The fingerprint of the rendering that the object comes from.
         desired: Fingerprint,
     },
     /// Ask, by a dry run, whether an update would change anything.
     DryRunUpdate {
-        /// Which object.
+        /// Which of the fleet's objects to test the update on.
         part: Part,
-        /// The update.
+        /// The object as the update would send it.
         object: Box<Child>,
-        /// What it was rendered as.
+        /// The fingerprint of the rendering that the object comes from.
         desired: Fingerprint,
     },
     /// Update an object.
     Update {
-        /// Which.
+        /// Which of the fleet's objects to update.
         part: Part,
-        /// Its new content.
+        /// The object with its new content.
         object: Box<Child>,
-        /// What it was rendered as.
+        /// The fingerprint of the rendering that the object comes from.
         desired: Fingerprint,
     },
-    /// Change the workload's count, and nothing else.
+    /// Change the workload's replica count, and nothing else.
     Scale {
         /// The workload with its new count.
         workload: Box<Child>,
-        /// What it was rendered as, if it is known to be so.
+        /// The fingerprint of the rendering that the workload matches, if it is known to match one.
         desired: Option<Fingerprint>,
     },
     /// Change the operator's own annotation on the workload, and nothing else.
     AnnotateWorkload {
-        /// The workload with it.
+        /// The workload with the new annotation.
         workload: Box<Child>,
-        /// What it was rendered as, if it is known to be so.
+        /// The fingerprint of the rendering that the workload matches, if it is known to match one.
         desired: Option<Fingerprint>,
     },
     /// Change the StatefulSet's `updateStrategy`, and nothing else.
     SetStrategy {
         /// The StatefulSet with its new strategy.
         workload: Box<Child>,
-        /// What it was rendered as, if it is known to be so.
+        /// The fingerprint of the rendering that the workload matches, if it is known to match one.
         desired: Option<Fingerprint>,
     },
     /// Delete the Pod of a member that is down on an old template.
     DeleteOutdatedPod(Version),
     /// Delete a member's Pod.
     DeletePod {
-        /// The Pod.
+        /// The Pod to delete.
         pod: Version,
-        /// Whether to remove it without waiting for its node.
+        /// True to remove the Pod without waiting for its node.
         force: bool,
     },
-    /// Hold a Pod's name, as the first step of replacing its disk.
+    /// Put a replacement marker on a Pod, as the first step of replacing its disk. The marker's finalizer keeps the
+    /// StatefulSet from creating the Pod again too early.
     BeginReplacement {
-        /// The Pod.
+        /// The Pod whose disk is to be replaced.
         pod: Version,
-        /// The claim that is to go.
+        /// The marker, which names the claim to delete.
         replacement_marker: ReplacementMarker,
-        /// What the plugin said.
+        /// The healing plugin's message.
         message: String,
     },
-    /// Record that the operator itself deleted a held Pod.
+    /// Record in a Pod's replacement marker that the operator itself deleted the Pod.
     CommitReplacement {
-        /// The Pod.
+        /// The Pod that has the marker.
         pod: Version,
-        /// The new record.
+        /// The updated marker.
         replacement_marker: ReplacementMarker,
     },
-    /// Take the hold off a Pod.
+    /// Remove the replacement marker from a Pod.
     RemoveReplacementMarker(Version),
-    /// Do something and, if it succeeds, tell of it.
+    /// Carry out an action and, if it succeeds, report it.
     WithEvent {
-        /// What to do.
+        /// The action to carry out.
         action: Box<Action>,
         /// The Event to record.
         event: Option<Event>,
-        /// The message for the fleet's conditions, if this is the pass's one repair.
+        /// The message for the fleet's conditions, if the action is the one repair that a reconcile may make.
         repair: Option<String>,
     },
     /// Delete an object that the fleet no longer needs. A workload stays until its Pods are gone.
     Delete(Part, Version),
     /// Delete a claim, and with it a member's disk.
     DeleteClaim(Version),
-    /// Lift a Pod's scheduling gate.
+    /// Remove a Pod's scheduling gate.
     RemoveSchedulingGate {
-        /// The Pod.
+        /// The Pod that has the gate.
         pod: Version,
-        /// The zone to pin it to.
+        /// The zone to pin the Pod to, if any.
         zone: Option<String>,
     },
 }
 
-/// What a write was for. A plan does not repeat a write that was refused.
+/// What a request applies to. A plan does not repeat a request whose target was refused.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Target {
-    /// The reservation.
+    /// The fleet's storage reservation.
     Reservation,
     /// One of the fleet's objects.
     Part(Part),
     /// The fleet's slot in the rollout.
     Slot,
-    /// The workload's count alone.
+    /// The workload's replica count, without the rest of the workload.
     Count,
-    /// The StatefulSet's `updateStrategy` alone.
+    /// The StatefulSet's `updateStrategy`, without the rest of the StatefulSet.
     Strategy,
     /// A status that a write relies on.
     Status,
@@ -175,7 +176,7 @@ pub enum Target {
     History,
     /// The operator's own annotation on the workload.
     HealingAnnotation,
-    /// The hold on the Pod of this name.
+    /// The replacement marker on the Pod of this name.
     ReplacementMarker(String),
     /// The Pod of this name.
     Pod(String),
@@ -195,7 +196,7 @@ pub enum RepairKind {
 }
 
 impl Action {
-    /// Gives the action itself, without the Event or the message that goes with it.
+    /// Returns the action itself, without the Event or the message that goes with it.
     pub fn request(&self) -> &Self {
         match self {
             Self::WithEvent { action, .. } => action.request(),
@@ -203,7 +204,7 @@ impl Action {
         }
     }
 
-    /// Gives the kind of repair that this action completes, if it completes one.
+    /// Returns the kind of repair that this action completes, if it completes one.
     pub fn repair_kind(&self) -> Option<RepairKind> {
         let Self::WithEvent { action, repair: Some(_), .. } = self else { return None };
         match **action {
@@ -214,7 +215,7 @@ impl Action {
         }
     }
 
-    /// The role whose answer this carries out, if any.
+    /// Returns the role of the plugin whose answer this action carries out, if any.
     pub fn role(&self) -> Option<Role> {
         match self {
             Self::Create { .. } | Self::Update { .. } => Some(Role::Render),
@@ -229,7 +230,8 @@ impl Action {
         }
     }
 
-    /// Under what to note a refusal. With none, a refusal ends the pass.
+    /// Returns the key under which a refusal of this action is recorded. If there is no key, a refusal ends the
+    /// reconcile.
     pub fn target(&self) -> Option<Target> {
         match self {
             Self::ReadLive { .. }
@@ -264,10 +266,8 @@ impl Action {
             Self::WithEvent { action, .. } => action.target(),
         }
     }
-}
 
-impl Action {
-    /// The write, for people; none for a read.
+    /// Describes the write for a person. Returns `None` for a read or a dry run.
     pub fn describe(&self, fleet: &CelldFleet) -> Option<String> {
         Some(match self {
             Self::ReadLive { .. }

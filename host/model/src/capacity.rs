@@ -8,82 +8,88 @@ use serde_json::value::RawValue;
 
 use crate::policy_error::PolicyError;
 
-/// What is known of the policy between passes. Losing it only delays an action.
+/// The capacity data that is kept in memory between reconciles. Losing it only delays an action.
 #[derive(Clone, Debug, Default)]
 pub struct CapacityMemory {
-    /// The plugin's latest answer, or why it gave none.
+    /// The plugin's latest answer, or the reason why there is none.
     pub latest: Option<Result<CapacityResult, PolicyError>>,
-    /// Whether that answer is this pass's, and so may be acted on.
+    /// True if the latest answer is from the current reconcile, and so may be acted on.
     pub is_fresh: bool,
-    /// The time of the last observation that was taken in.
+    /// The time of the last samples that were processed.
     pub seen: Option<Timestamp>,
-    /// When load is next wanted; none while the policy is not in charge.
+    /// When the members' load should next be sampled. It is `None` while the plugin does not control the count.
     pub due: Option<Timestamp>,
     /// The plugin's state, which may be newer than the stored one.
     pub state: Option<SavedState>,
-    /// Whether the plugin has asked for it to be stored, and when it last was.
+    /// True if the plugin has asked for its state to be stored, and that has not been done yet.
     pub wants_save: bool,
+    /// When the plugin's state was last stored.
     pub saved_at: Option<Timestamp>,
 }
 
 /// The value of the annotation `celld.eric.dev/capacity-state`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SavedState {
-    /// The configured name, so that state survives a rebuild and never reaches another policy.
+    /// The plugin's name in the configuration. The state is tied to the name, so that it survives a rebuild of the
+    /// plugin and never reaches another plugin.
     pub plugin: String,
-    /// The record's count of interruptions when the state was made.
+    /// The capacity history's count of interruptions at the time when the state was made.
     pub epoch: u64,
+    /// The plugin's own name for the format of `data`.
     pub format: Option<String>,
+    /// The plugin's state as JSON, if it returned any.
     pub data: Option<Box<RawValue>>,
 }
 
 impl CapacityMemory {
-    /// Notes that the state has been stored.
+    /// Records that the plugin's state has been stored.
     pub fn saved(&mut self, at: Timestamp) {
-        (self.wants_save, self.saved_at) = (false, Some(at));
+        self.wants_save = false;
+        self.saved_at = Some(at);
     }
 
-    /// The state as it would be stored; none if it is not known yet.
+    /// Returns the plugin's state as the value of its annotation, or `None` if the state is not known yet.
     pub fn annotation(&self) -> Option<String> {
         self.state.as_ref().and_then(|state| serde_json::to_string(state).ok())
     }
 
-    /// The latest answer, if it was about this count.
+    /// Returns the plugin's latest answer, if that answer was made for this replica count.
     pub fn answer(&self, applied: i32) -> Option<&CapacityResult> {
         self.latest.as_ref()?.as_ref().ok().filter(|answer| answer.applied == applied)
     }
 }
 
-/// A decision that has passed the guard.
+/// A capacity plugin's decision, after the guard has checked it.
 #[derive(Clone, Debug)]
 pub struct CapacityResult {
-    /// The count that it is about.
+    /// The workload's replica count when the plugin was called.
     pub applied: i32,
     /// What the plugin asked for.
     pub verdict: Verdict,
-    /// What may be done.
+    /// The change of count that the guard allows.
     pub decision: CountDecision,
-    /// What to report.
+    /// The value for the fleet's `status.capacity`.
     pub status: CapacityStatus,
-    /// The state for the next call.
+    /// The state to give to the plugin in its next call.
     pub state: Option<State>,
-    /// Whether the plugin asks for it to be stored.
+    /// True if the plugin asks for its state to be stored.
     pub save: bool,
-    /// When to observe again.
+    /// When to sample the members and call the plugin again.
     pub ask_again_at: Timestamp,
 }
 
-/// What the guard makes of a verdict.
+/// The change of count that the guard derives from a capacity verdict.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CountDecision {
-    /// The plugin's count, within the bounds.
+    /// The plugin's count, clamped to `minReplicas` and `maxReplicas`.
     pub recommended: i32,
-    /// The count that the fleet is moving toward: that one, if the mode lets it.
+    /// The count that the fleet is moving toward. It is the recommended count if the capacity mode allows that, and
+    /// otherwise the current count.
     pub goal: i32,
-    /// The count to write now.
+    /// The count to write now, if there is a step to take.
     pub next: Option<i32>,
-    /// Whether a removal would go ahead, but for the plugin's doubt.
+    /// True if a member would be removed, except that the plugin's verdict is `Uncertain`.
     pub is_uncertain: bool,
-    /// How the guard departed from the verdict.
+    /// The ways in which the guard changed or delayed the verdict.
     pub notes: Vec<String>,
 }

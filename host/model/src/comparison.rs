@@ -1,7 +1,7 @@
-//! Whether a live object is what it should be.
+//! Compares a live object with its rendering.
 //!
-//! A plugin may render any field, so no list of server defaults could be complete. The API server is asked instead,
-//! by a dry run, and its answer holds until either side changes.
+//! A plugin may render any field, so no list of server defaults could be complete. The API server is asked instead, by
+//! a dry run, and its answer is valid until the object or the rendering changes.
 
 use serde_json::Value;
 
@@ -22,7 +22,8 @@ const PLACEMENT_FIELDS: [&str; 11] = [
     "volumes",
 ];
 
-/// A digest of all in a workload's spec that decides where its Pods can run and whether their volumes mount.
+/// Returns a digest of the fields of a workload's spec that decide where its Pods can run and whether their volumes
+/// mount.
 pub fn placement_digest(spec: &Value) -> String {
     let pod = &spec["template"]["spec"];
     let containers = [&pod["containers"], &pod["initContainers"]].into_iter().filter_map(Value::as_array).flatten();
@@ -36,14 +37,16 @@ pub struct Comparison {
     desired: Fingerprint,
     live: Fingerprint,
     drift: Drift,
-    /// Whether an update would restart the members.
+    /// True if an update would restart the members.
     pub changes_template: bool,
-    /// Whether an update would change where the members can run, or their volumes.
+    /// True if an update would change where the members can run, or their volumes.
     pub changes_placement: bool,
 }
 
+/// How a live object differs from its rendering.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Drift {
+    /// An update would change nothing.
     None,
     /// An update would only fill unset fields of the spec, or change labels and annotations.
     Additive,
@@ -52,7 +55,7 @@ pub enum Drift {
 }
 
 impl Comparison {
-    /// For an object that has just been written as desired.
+    /// Returns the comparison for an object that has just been written as rendered.
     pub fn written(desired: Fingerprint, stored: &Child) -> Self {
         Self {
             desired,
@@ -63,14 +66,18 @@ impl Comparison {
         }
     }
 
-    /// From the object that a dry run of the update returned.
+    /// Compares a live object with the result of a dry run of its update.
     pub fn from_dry_run(desired: Fingerprint, live: &Child, result: &Child) -> Self {
-        let (before, after) = (live.spec.read(), result.spec.read());
+        let before = live.spec.read();
+        let after = result.spec.read();
         let differences = difference::between(Some(&before), Some(&after));
-        let marks = |child: &Child| (child.metadata.labels.clone(), child.metadata.annotations.clone());
+        let labels_and_annotations =
+            |child: &Child| (child.metadata.labels.clone(), child.metadata.annotations.clone());
         let drift = match differences.iter().find(|difference| difference.before.is_some()) {
             Some(difference) => Drift::Overwrites(difference.field("spec")),
-            None if differences.is_empty() && marks(live) == marks(result) => Drift::None,
+            None if differences.is_empty() && labels_and_annotations(live) == labels_and_annotations(result) => {
+                Drift::None
+            }
             None => Drift::Additive,
         };
         Self {
@@ -82,7 +89,7 @@ impl Comparison {
         }
     }
 
-    /// The result, if it is about this rendering and this version.
+    /// Returns the drift, if this comparison was made for this rendering and this version of the live object.
     pub fn drift(&self, desired: Fingerprint, live: &Child) -> Option<&Drift> {
         (self.desired == desired && self.live == Fingerprint::live(live)).then_some(&self.drift)
     }

@@ -1,4 +1,4 @@
-//! The places where two JSON objects differ.
+//! Finds the fields in which two JSON objects differ.
 
 use celld_manifest::path;
 use serde_json::Value;
@@ -6,20 +6,26 @@ use serde_json::Value;
 /// One step of a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Segment {
+    /// A field of an object, by its key.
     Field(String),
-    /// An entry of a list: by its `name` if the entries have distinct names, and else by its index.
+    /// An entry of a list. It is identified by its `name` if the entries have distinct names, and otherwise by its
+    /// index.
     Entry(String),
 }
 
-/// One field with two values. Nothing under it is listed again.
+/// One field whose value differs. The fields under it are not listed separately.
 #[derive(Clone, Debug)]
 pub struct Difference<'a> {
+    /// The path of the field, from the root of the object.
     pub path: Vec<Segment>,
+    /// The value in the first object, or `None` if the field is added.
     pub before: Option<&'a Value>,
+    /// The value in the second object, or `None` if the field is removed.
     pub after: Option<&'a Value>,
 }
 
 impl Segment {
+    /// Returns the key of the field, or the name or index of the entry.
     pub fn text(&self) -> &str {
         let (Self::Field(text) | Self::Entry(text)) = self;
         text
@@ -27,7 +33,7 @@ impl Segment {
 }
 
 impl Difference<'_> {
-    /// The path as people read it, under `root`.
+    /// Returns the path as text, starting with `root`.
     pub fn field(&self, root: &str) -> String {
         self.path.iter().fold(root.to_owned(), |parent, segment| match segment {
             Segment::Field(key) => path::field(&parent, key),
@@ -35,7 +41,7 @@ impl Difference<'_> {
         })
     }
 
-    /// The value that another object has at this path.
+    /// Returns the value that another object has at this path.
     pub fn value_in<'v>(&self, object: Option<&'v Value>) -> Option<&'v Value> {
         self.path.iter().try_fold(object?, |value, segment| match (value, segment) {
             (Value::Array(items), Segment::Entry(key)) => match names(items) {
@@ -50,14 +56,15 @@ impl Difference<'_> {
 /// One field of a fleet's objects that differs between two renderings.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Change {
-    /// Its path, which starts with the object as in a grant.
+    /// The path of the field. It starts with the key of the object, as a grant does.
     pub field: String,
-    /// Its value in the first; none if it is added.
+    /// The value in the first rendering, or `None` if the field is added.
     pub before: Option<Value>,
-    /// Its value in the second; none if it is removed.
+    /// The value in the second rendering, or `None` if the field is removed.
     pub after: Option<Value>,
 }
 
+/// Lists the fields in which two values differ. `None` stands for a value that is absent.
 pub fn between<'a>(before: Option<&'a Value>, after: Option<&'a Value>) -> Vec<Difference<'a>> {
     let mut found = Vec::new();
     walk(&mut Vec::new(), before, after, &mut found);
@@ -74,7 +81,10 @@ fn walk<'a>(
         return;
     }
     let parts = fields(path, before, after).or_else(|| entries(before, after));
-    let Some(parts) = parts else { return found.push(Difference { path: path.clone(), before, after }) };
+    let Some(parts) = parts else {
+        found.push(Difference { path: path.clone(), before, after });
+        return;
+    };
     for (segment, before, after) in parts {
         path.push(segment);
         walk(path, before, after, found);
@@ -82,10 +92,13 @@ fn walk<'a>(
     }
 }
 
+/// The fields or entries of two values, each with its value before and after.
 type Parts<'a> = Vec<(Segment, Option<&'a Value>, Option<&'a Value>)>;
 
+/// Pairs up the fields of two objects. Returns `None` if the values must be compared whole.
 fn fields<'a>(path: &[Segment], before: Option<&'a Value>, after: Option<&'a Value>) -> Option<Parts<'a>> {
-    // Only for these is an absent map an empty one. An empty selector, for one, selects everything.
+    // An absent map equals an empty one only for labels and annotations. An empty selector, for example, selects
+    // everything.
     let is_plain_map = path.last().is_some_and(|last| matches!(last.text(), "labels" | "annotations"));
     let keys = |value: Option<&'a Value>| match value {
         Some(value) => Some(value.as_object()?.keys().collect()),
@@ -98,18 +111,25 @@ fn fields<'a>(path: &[Segment], before: Option<&'a Value>, after: Option<&'a Val
     Some(keys.into_iter().map(part).collect())
 }
 
+/// Pairs up the entries of two lists. Returns `None` if the values must be compared whole.
 fn entries<'a>(before: Option<&'a Value>, after: Option<&'a Value>) -> Option<Parts<'a>> {
     let items = |value: Option<&'a Value>| value.map_or(Some(&[][..]), |value| value.as_array().map(Vec::as_slice));
-    let (before, after) = (items(before)?, items(after)?);
+    let before = items(before)?;
+    let after = items(after)?;
     let (Some(old), Some(new)) = (names(before), names(after)) else {
+        let is_unnamed = names(before).is_none() && names(after).is_none();
+        if !is_unnamed || before.len() != after.len() {
+            return None;
+        }
         let pairs = before.iter().zip(after).enumerate();
         let by_index =
             pairs.map(|(index, (before, after))| (Segment::Entry(index.to_string()), Some(before), Some(after)));
-        let is_unnamed = names(before).is_none() && names(after).is_none();
-        return (is_unnamed && before.len() == after.len()).then(|| by_index.collect());
+        return Some(by_index.collect());
     };
-    // Order matters: a variable can refer only to those before it.
-    if !old.iter().filter(|name| new.contains(name)).eq(new.iter().filter(|name| old.contains(name))) {
+    // Order matters: an environment variable can refer only to the variables before it.
+    let shared_in_old_order = old.iter().filter(|name| new.contains(name));
+    let shared_in_new_order = new.iter().filter(|name| old.contains(name));
+    if !shared_in_old_order.eq(shared_in_new_order) {
         return None;
     }
     let find =
@@ -124,6 +144,7 @@ fn entries<'a>(before: Option<&'a Value>, after: Option<&'a Value>) -> Option<Pa
 /// Lists longer than any real one are compared whole, which keeps the work linear.
 const MAX_NAMED_ENTRIES: usize = 512;
 
+/// Returns the names of a list's entries, if every entry has a distinct name and the list is not too long.
 fn names(items: &[Value]) -> Option<Vec<&str>> {
     let names: Vec<_> = items.iter().map(|item| item.get("name")?.as_str()).collect::<Option<_>>()?;
     let is_distinct = || names.iter().enumerate().all(|(index, name)| !names[..index].contains(name));

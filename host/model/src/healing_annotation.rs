@@ -6,57 +6,68 @@ use serde::{Deserialize, Serialize};
 
 use crate::{comparison::placement_digest, facts::Child};
 
-/// It is written together with the template that it describes, so no crash can part them.
+/// The value of the annotation. It is written in the same request as the template that it describes, so a crash cannot
+/// leave one without the other.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct HealingAnnotation {
     /// A digest of the plugins, settings and flags that rendered the template.
     pub renderer: String,
-    /// The latest change to the template, until every member has been Ready on it or it has been reverted.
+    /// The latest change to the template. It is kept until every member has been Ready on it or it has been reverted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<TemplateChange>,
-    /// When a well member was last restarted on a plugin's word.
+    /// When a healthy member was last restarted because a plugin asked for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restarted_at: Option<Timestamp>,
 }
 
+/// A change to the Pod template that is not finished.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TemplateChange {
+    /// When the change was written.
     pub at: Timestamp,
+    /// True if only an edit by the fleet's owner can have caused the change.
     pub by_owner: bool,
-    /// A digest of the placement and the volumes of the last template that every member had; none if that is not known.
+    /// A digest of the placement and the volumes of the last template that every member had, or `None` if that template
+    /// is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub placement_before: Option<String>,
-    /// The ordinals of the members that were down when the change was written. It may be meant to correct them.
+    /// The ordinals of the members that were down when the change was written. The change may be meant to fix them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub down: Vec<i32>,
 }
 
 /// What is known of a change that is about to be written.
 pub struct NewChange<'a> {
+    /// A digest of the plugins, settings and flags that rendered the new template.
     pub renderer: &'a str,
-    /// Whether every member has been Ready under that renderer.
+    /// True if every member has already been Ready on a template from the same renderer.
     pub is_proven: bool,
+    /// The time of the change.
     pub now: Timestamp,
+    /// The ordinals of the members that are down.
     pub down: Vec<i32>,
 }
 
 impl HealingAnnotation {
+    /// Reads a workload's annotation. Returns the default if the annotation is missing or not valid.
     pub fn of(workload: &Child) -> Self {
         let text = workload.metadata.annotations.as_ref().and_then(|annotations| annotations.get(HEALING));
         text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 
-    /// For a new StatefulSet. One that returns to existing disks or Pods may bring a template that no member has run.
+    /// Returns the annotation for a new StatefulSet. If the fleet already has disks or Pods, the template counts as a
+    /// change, because it may be one that no member has run.
     pub fn fresh(renderer: &str, now: Timestamp, has_run_before: bool) -> Self {
         let change = TemplateChange { at: now, by_owner: false, placement_before: None, down: Vec::new() };
         Self { renderer: renderer.to_owned(), change: has_run_before.then_some(change), restarted_at: None }
     }
 
-    /// The journal of a workload whose template is about to change. A change is the owner's only if nothing else can
-    /// have caused it, nor an earlier one that is unfinished.
-    pub fn changed(workload: &Child, NewChange { renderer, is_proven, now, down }: NewChange<'_>) -> Self {
+    /// Returns the annotation for a workload whose template is about to change. The change counts as the owner's only
+    /// if nothing else can have caused either it or an earlier change that is unfinished.
+    pub fn changed(workload: &Child, change: NewChange<'_>) -> Self {
+        let NewChange { renderer, is_proven, now, down } = change;
         let old = Self::of(workload);
         let is_same_renderer = is_proven || old.renderer == renderer;
         let (by_owner, placement_before) = match old.change {
@@ -70,6 +81,7 @@ impl HealingAnnotation {
         }
     }
 
+    /// Sets the annotation on a workload.
     pub fn write_to(&self, workload: &mut Child) {
         workload
             .metadata

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use crate::{capacity::CapacityMemory, comparison::Comparison, facts::Version, samples::Samples, timers::Timers};
 
-/// A restart of the operator loses all of this. That can delay an action, and never causes one.
+/// The data that is kept between reconciles. A restart of the operator loses all of it, which can delay an action but
+/// never causes one.
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     /// The latest comparison of each live object with its rendering.
@@ -18,19 +19,19 @@ pub struct Memory {
     pub samples: Option<Arc<Samples>>,
     /// The time of the latest samples that a status has reported.
     pub reported: Option<Timestamp>,
-    /// What is known of the capacity plugin.
+    /// The capacity plugin's latest answer and state.
     pub capacity: CapacityMemory,
     /// The disk replacement that this process began.
     pub replacement: Option<Replacement>,
     /// When each Pod, by its UID, stopped waiting on its image or its configuration.
     pub unblocked_at: BTreeMap<String, Timestamp>,
-    /// How long this process has seen the members as they are.
+    /// The timers that measure how long this process has seen the members in their current state.
     pub timers: Timers,
     /// The latest read of the Events of a Pod that may be waiting for its volume.
     pub pod_events: Option<PodEvents>,
-    /// Whether this process has reported on the fleet before.
+    /// True if this process has reported on the fleet before.
     pub has_reported: bool,
-    /// How many writes of `updateStrategy` in a row came back with another Pod template.
+    /// The number of consecutive writes of `updateStrategy` for which the API server returned a different Pod template.
     pub template_changes_by_admission: u32,
 }
 
@@ -39,19 +40,20 @@ pub struct Memory {
 pub struct PodEvents {
     /// The UID of the Pod.
     pub pod_uid: String,
-    /// The monotonic clock of the pass that read them.
+    /// The monotonic time of the reconcile that read the Events.
     pub read_at: Duration,
     /// The message of the latest Event, if it says that the data volume cannot attach or mount.
     pub volume_failure: Option<String>,
 }
 
-/// How far this process has taken a disk replacement. Without it, only a committed one goes on.
+/// The progress of a disk replacement that this process began. If this record is lost, the replacement continues only
+/// if it was committed.
 #[derive(Clone, Debug)]
 pub struct Replacement {
-    /// The Pod, at the version that placing the hold gave it.
+    /// The Pod, at the version that it had right after the replacement marker was added.
     pub pod: Version,
-    /// Whether the API server has acknowledged the operator's own delete of it.
+    /// True if the API server has acknowledged the operator's own request to delete the Pod.
     pub is_deleted: bool,
-    /// What the plugin said.
+    /// The healing plugin's message.
     pub message: String,
 }

@@ -14,18 +14,19 @@ use crate::{
     rollout_permit::RolloutPermit,
 };
 
-/// One fleet, and the objects around it. It starts as a copy of the caches, and follows the writes of the reconcile.
+/// The observed state of one fleet and its objects. It starts as a copy of the caches, and is updated after each write
+/// of the reconcile.
 #[derive(Clone, Debug)]
 pub struct Observed {
     /// The time at which the reconcile began.
     pub now: Timestamp,
-    /// The same moment on a clock that never jumps. Only the difference between two of its readings has a meaning.
+    /// The start of the reconcile on a monotonic clock. Only the difference between two such readings has a meaning.
     pub monotonic: Duration,
     /// The fleet that is reconciled.
     pub fleet: Arc<CelldFleet>,
     /// The other fleets of the namespace whose objects could have the same names as this fleet's.
     pub related: Vec<Arc<CelldFleet>>,
-    /// Whether any version of the fleet that this process has seen asked for an orphaning delete.
+    /// True if any version of the fleet that this process has seen asked for an orphaning delete.
     pub was_deleted_as_orphan: bool,
     /// The other fleets that name the same bucket. They are read only while the fleet has no reservation.
     pub bucket_users: Option<Vec<Arc<CelldFleet>>>,
@@ -33,15 +34,15 @@ pub struct Observed {
     pub denied: Option<String>,
     /// The optional kinds that cannot be used in the fleet's namespace.
     pub unavailable: BTreeMap<Kind, Unavailable>,
-    /// Whether the fleet's namespace is being deleted. It is none until that has been read.
+    /// True if the fleet's namespace is being deleted. It is `None` until the namespace has been read.
     pub namespace_terminating: Option<bool>,
-    /// Whether the fleet's ServiceAccount exists.
+    /// True if the fleet's ServiceAccount exists.
     pub has_service_account: bool,
     /// The fleet's StorageClass, if it names one that exists.
     pub storage_class: Option<Arc<StorageClassFacts>>,
     /// The reservation that has the name of the fleet's reservation, whoever owns it.
     pub reservation: Option<Arc<CelldStorageReservation>>,
-    /// For a preview's fleet, this is the reservation of the whole bucket.
+    /// The reservation of the whole bucket, if this is a preview's fleet.
     pub pool_reservation: Option<Arc<CelldStorageReservation>>,
     /// The objects that have the names of the fleet's objects. The caches see only those with a fleet label.
     pub children: BTreeMap<Part, Arc<Child>>,
@@ -49,7 +50,8 @@ pub struct Observed {
     pub pods: Vec<Arc<PodFacts>>,
     /// The Pods that are marked for a disk replacement of this fleet, and have lost the fleet's label.
     pub disowned_pods: Vec<Arc<PodFacts>>,
-    /// While the fleet is being deleted, this has each Pod as it was when its celld ended, even if the Pod is gone.
+    /// Each Pod as it was when its celld container ended, even if the Pod is gone. These are kept only while the fleet
+    /// is being deleted.
     pub stopped_pods: Vec<Arc<PodFacts>>,
     /// The UIDs of the ReplicaSets with the fleet's label, each with the UID of its Deployment.
     pub replica_sets: Vec<Arc<(String, String)>>,
@@ -57,16 +59,16 @@ pub struct Observed {
     pub claims: Vec<Arc<ClaimFacts>>,
     /// What the rollout lets the fleet do.
     pub permit: RolloutPermit,
-    /// The latest results of the fleet's shadow plugins. It is none until they have run.
+    /// The latest results of the fleet's shadow plugins, or `None` if they have not run yet.
     pub shadows: Option<Vec<ShadowStatus>>,
 }
 
 /// Why objects of a kind cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unavailable {
-    /// The cluster does not serve it.
+    /// The cluster does not serve the kind.
     Absent,
-    /// The API server answered with these words.
+    /// The API server refused the request with this message.
     Refused(String),
 }
 
@@ -98,78 +100,83 @@ impl Observed {
         }
     }
 
-    /// Gives `status.rollout` as it is stored.
+    /// Returns `status.rollout` as it is stored.
     pub fn rollout_status(&self) -> Option<&RolloutStatus> {
         self.fleet.status.as_ref()?.rollout.as_ref()
     }
 
-    /// Gives the start of a change of policy to the fleet's objects, while that change is rolling, soaking or stalled.
+    /// Returns the time at which a policy began to change the fleet's objects, if that change is still rolling, soaking
+    /// or stalled.
     pub fn unfinished_change_since(&self) -> Option<Timestamp> {
         self.rollout_status().filter(|status| status.record.changed)?.since.map(Time::timestamp)
     }
 
-    /// Gives `status.disks` as it is stored.
+    /// Returns `status.disks` as it is stored.
     pub fn disk_status(&self) -> Option<&DiskStatus> {
         self.fleet.status.as_ref()?.disks.as_ref()
     }
 
-    /// Gives the revision on which a member has been Ready with its present disk, since it last joined the fleet.
+    /// Returns the revision on which a member has been Ready with its present disk, since it last joined the fleet.
     pub fn ready_revision(&self, ordinal: i32) -> Option<&String> {
         let disks = self.disk_status()?;
         let claim = self.claim(ordinal)?;
         if disks.ready_claims.contains(&claim.version.uid) { disks.ready_revision.as_ref() } else { None }
     }
 
-    /// Whether members may be running with no NetworkPolicy in front of them.
+    /// Returns true if members may be running with no NetworkPolicy in front of them.
     pub fn lacks_network_policy(&self) -> bool {
         let has_members = self.labelled_workload().is_some() || self.pods.iter().any(|pod| !pod.finished);
         has_members && self.denied.is_none() && !self.children.contains_key(&Part::NetworkPolicy)
     }
 
-    /// Whether the claim of any member, a leaving one included, is `Lost` or being deleted.
+    /// Returns true if the claim of any member, a leaving one included, is `Lost` or being deleted.
     pub fn has_lost_or_deleted_claim(&self) -> bool {
         self.claims.iter().any(|claim| claim.is_lost_or_deleted() && self.owns(claim) && self.pod_of(claim).is_some())
     }
 
-    /// The count that a missing workload is created with: the one that it had, if it has existed.
+    /// Returns the replica count to create a missing workload with. A workload that existed before gets its last count.
     pub fn count_to_create(&self) -> i32 {
         self.last_applied_replicas().unwrap_or(self.fleet.spec.replicas)
     }
 
-    /// The last count above zero that the fleet's status has reported for its workload.
+    /// Returns the last count above zero that the fleet's status has reported for its workload.
     pub fn last_applied_replicas(&self) -> Option<i32> {
         let status = self.fleet.status.as_ref()?;
         if status.applied_replicas > 0 { Some(status.applied_replicas) } else { status.last_applied_replicas }
     }
 
-    /// Whether nobody waits on a pass: the spec has been answered, every member is Ready, and none is to sleep or wake.
+    /// Returns true if nobody is waiting for a reconcile: the status is for the current spec, every member is Ready,
+    /// and the fleet is not about to sleep or wake.
     pub fn is_idle(&self) -> bool {
-        let (fleet, has_sleep_annotation) = (&self.fleet, self.fleet.annotation(names::SLEEPING).is_some());
+        let fleet = &self.fleet;
+        let has_sleep_annotation = fleet.annotation(names::SLEEPING).is_some();
         fleet.status.as_ref().map(|status| status.observed_generation) == fleet.metadata.generation
             && self.workload().is_some_and(|it| it.is_rolled_out() && has_sleep_annotation == (it.replicas() == 0))
     }
 
-    /// Whether the fleet may have this part, or may need it.
+    /// Returns true if the fleet may have this object, or may need it.
     pub fn concerns(&self, part: Part) -> bool {
         let fleet = &self.fleet;
         let has_been_routed = || {
             let condition = fleet.status.as_ref().and_then(|status| status.condition(ConditionType::RoutingReady));
             condition.is_some_and(|condition| !condition.has_reason(RouteReason::Disabled))
         };
-        !part.is_owned()
-            || self.children.contains_key(&part)
-            || if part.is_routing() {
-                fleet.spec.routing.is_some() || has_been_routed()
-            } else {
-                fleet.spec.mesh.is_some() || fleet.annotation(names::ISTIO_CONTROL_PLANE).is_some()
-            }
+        if !part.is_owned() || self.children.contains_key(&part) {
+            return true;
+        }
+        if part.is_routing() {
+            fleet.spec.routing.is_some() || has_been_routed()
+        } else {
+            fleet.spec.mesh.is_some() || fleet.annotation(names::ISTIO_CONTROL_PLANE).is_some()
+        }
     }
 
+    /// Returns the reservation, if it belongs to this fleet.
     pub fn own_reservation(&self) -> Option<&CelldStorageReservation> {
         self.reservation.as_deref().filter(|stored| stored.spec.fleet_uid == self.fleet.uid())
     }
 
-    /// Whether the workload controls a Pod, itself or through a ReplicaSet.
+    /// Returns true if the workload controls a Pod, directly or through a ReplicaSet.
     pub fn controls(&self, pod: &PodFacts) -> bool {
         let workload = self.workload().and_then(|workload| workload.metadata.uid.as_ref());
         pod.controller.as_ref().zip(workload).is_some_and(|((_, owner), workload)| {
@@ -177,43 +184,47 @@ impl Observed {
         })
     }
 
-    /// The workload, if it is the fleet's own and is not being deleted.
+    /// Returns the workload, if it is the fleet's own and is not being deleted.
     pub fn workload(&self) -> Option<&Child> {
         self.labelled_workload().filter(|workload| workload.belongs_to(&self.fleet))
     }
 
-    /// The workload as status reports it: an owner reference does not hide its counts.
+    /// Returns the workload if it has the fleet's label and is not being deleted, even if it has an owner reference.
+    /// The fleet's status reports the counts of this workload.
     pub fn labelled_workload(&self) -> Option<&Child> {
         let workload = self.children.get(&Part::Workload)?;
-        (facts::fleet_uid(&workload.metadata) == Some(self.fleet.uid()) && !workload.is_terminating())
-            .then_some(workload)
+        let has_label = facts::fleet_uid(&workload.metadata) == Some(self.fleet.uid());
+        if has_label && !workload.is_terminating() { Some(workload) } else { None }
     }
 
+    /// Returns the Pod of this name, if it has the fleet's label.
     pub fn pod(&self, name: &str) -> Option<&PodFacts> {
         find(&self.pods, name, |pod| &pod.version)
     }
 
-    /// The Pod of a StatefulSet's member.
+    /// Returns the Pod of a StatefulSet's member.
     pub fn member(&self, ordinal: i32) -> Option<&PodFacts> {
-        let (workload, name) = (self.workload()?, self.fleet.member_name(ordinal));
+        let workload = self.workload()?;
+        let name = self.fleet.member_name(ordinal);
         self.pod(&name).filter(|pod| pod.ordinal(&self.fleet, workload).is_some())
     }
 
-    /// The claim with a member's name, whoever owns it.
+    /// Returns the claim with a member's name, whoever owns it.
     pub fn claim(&self, ordinal: i32) -> Option<&ClaimFacts> {
         find(&self.claims, &self.fleet.claim_name(ordinal), |claim| &claim.version)
     }
 
-    /// The Pod that is named to use this claim.
+    /// Returns the Pod whose name corresponds to this claim's name.
     pub fn pod_of(&self, claim: &ClaimFacts) -> Option<&PodFacts> {
         self.pod(claim.version.name.strip_prefix(names::DATA_VOLUME)?.strip_prefix('-')?)
     }
 
+    /// Returns true if a claim has this fleet's label.
     pub fn owns(&self, claim: &ClaimFacts) -> bool {
         claim.fleet_uid.as_deref() == Some(self.fleet.uid())
     }
 
-    /// Whether the template or any Pod disagrees with the spec about being in a mesh.
+    /// Returns true if the template or any Pod disagrees with the spec about being in a mesh.
     pub fn is_in_mesh_transition(&self) -> bool {
         let is_meshed = self.fleet.spec.mesh.is_some();
         let Some(workload) = self.labelled_workload() else { return false };
@@ -223,8 +234,12 @@ impl Observed {
     }
 }
 
-/// Caches and lists are in order of name, which makes this fast. It is right in any order.
+/// Finds an object by name. Caches and lists are sorted by name, so a binary search is tried first. The result is
+/// correct in any order.
 fn find<'a, T>(all: &'a [Arc<T>], name: &str, version: fn(&T) -> &Version) -> Option<&'a T> {
-    let sorted = all.binary_search_by(|it| version(it).name.as_str().cmp(name)).ok();
-    Some(&all[sorted.or_else(|| all.iter().position(|it| version(it).name == name))?])
+    let index = match all.binary_search_by(|it| version(it).name.as_str().cmp(name)) {
+        Ok(index) => index,
+        Err(_) => all.iter().position(|it| version(it).name == name)?,
+    };
+    Some(&all[index])
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use celld_api::CelldFleet;
 
-/// How the operator was started.
+/// The operator's flags that affect what it does to a fleet.
 #[derive(Clone, Debug)]
 #[allow(clippy::struct_excessive_bools)]
 pub struct Options {
@@ -12,13 +12,13 @@ pub struct Options {
     pub namespace: String,
     /// The operator's ServiceAccount.
     pub service_account: String,
-    /// Whether the administrator attests that the cluster enforces NetworkPolicy.
+    /// True if the administrator attests that the cluster enforces NetworkPolicy.
     pub network_policy_enforced: bool,
-    /// Whether fleets use the MinIO of a test cluster.
+    /// True if fleets use the MinIO of a test cluster.
     pub local_test: bool,
-    /// Whether claims stay `ReadWriteOncePod` under `local_test`.
+    /// True if claims stay `ReadWriteOncePod` under `local_test`.
     pub local_rwop: bool,
-    /// Whether Automatic mode may remove members.
+    /// True if Automatic mode may remove members.
     pub automatic_scale_in: bool,
     /// How long a member must be down before its disk may be replaced.
     pub replacement_delay: Duration,
@@ -26,7 +26,7 @@ pub struct Options {
     pub router_namespaces: Vec<String>,
 }
 
-/// The defaults of the flags.
+/// These are the defaults of the command-line flags.
 impl Default for Options {
     fn default() -> Self {
         Self {
@@ -43,16 +43,17 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Returns true if a namespace has a preview router.
     pub fn has_router(&self, namespace: &str) -> bool {
         self.router_namespaces.iter().any(|name| name == namespace)
     }
 
-    /// Whether the fleet's route is to lead to the router.
+    /// Returns true if the fleet's route should lead to the preview router.
     pub fn is_behind_router(&self, fleet: &CelldFleet) -> bool {
         fleet.preview().is_some() && self.has_router(fleet.namespace())
     }
 
-    /// The access mode of members' claims.
+    /// Returns the access mode of members' claims.
     pub fn claim_access_mode(&self) -> &'static str {
         if self.local_test && !self.local_rwop { "ReadWriteOnce" } else { "ReadWriteOncePod" }
     }

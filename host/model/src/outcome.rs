@@ -2,14 +2,14 @@
 
 use celld_api::fleet::FleetReason;
 
-/// The reason and the message that a fleet's conditions give.
+/// The reason and the message that a fleet's conditions report.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
-    /// The reason, for programs.
+    /// The machine-readable reason.
     pub reason: FleetReason,
-    /// The message, for people.
+    /// The human-readable message.
     pub message: String,
-    /// Whether the fleet only waits for one of its objects to finish being deleted, so as to create it again.
+    /// True if the fleet is only waiting for one of its objects to be deleted, so that the object can be created again.
     pub is_recreating: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Why a plugin's answer cannot be used.
+//! The error for a plugin call that produced no usable answer.
 
 use celld_api::fleet::PolicyState;
 use celld_sandbox::CallError;
@@ -11,26 +11,26 @@ pub enum PolicyError {
     /// The plugin is not loaded.
     #[error("{reason}")]
     Unavailable {
-        /// The plugin.
+        /// The plugin's name in the configuration.
         plugin: String,
-        /// A sentence on why.
+        /// A sentence that says why the plugin is not loaded.
         reason: String,
     },
-    /// The call gave no answer.
+    /// The call returned no answer.
     #[error(transparent)]
     Failed(#[from] CallError),
     /// The guard refused the answer.
     #[error("the guard refused plugin {plugin} under {violation}")]
     Refused {
-        /// The plugin.
+        /// The plugin's name in the configuration.
         plugin: String,
-        /// The rule and the field.
+        /// The rule that the answer breaks, and where.
         violation: Violation,
     },
 }
 
 impl PolicyError {
-    /// The plugin that is at fault.
+    /// Returns the name of the plugin that is at fault.
     pub fn plugin(&self) -> &str {
         match self {
             Self::Unavailable { plugin, .. }
@@ -39,7 +39,7 @@ impl PolicyError {
         }
     }
 
-    /// How `status.policies` shows it.
+    /// Returns the state that `status.policies` shows for this error.
     pub fn state(&self) -> PolicyState {
         match self {
             Self::Unavailable { .. } => PolicyState::Unavailable,

@@ -1,4 +1,4 @@
-//! The objects that a fleet should have, once the guard has passed them.
+//! The objects that a fleet should have.
 
 use std::collections::BTreeMap;
 
@@ -6,46 +6,51 @@ use celld_api::fleet::Part;
 use serde_json::Value;
 
 use crate::{
-    difference::{Change, Difference, between},
+    difference::{Change, between},
     fingerprint::Fingerprint,
     policy_error::PolicyError,
 };
 
-/// Objects that the guard has passed.
+/// The rendered objects of a fleet, after the guard has accepted them.
 #[derive(Clone, Debug)]
 pub struct Rendered {
-    /// Each as a whole manifest.
+    /// The full manifest of each object.
     pub objects: BTreeMap<Part, Value>,
-    /// Why the routing objects were refused, if they were. They are then left out, and hold up no other.
+    /// Why the routing objects were refused, if they were. Refused routing objects are left out, and do not block the
+    /// other objects.
     pub routing_error: Option<PolicyError>,
-    prints: BTreeMap<Part, Fingerprint>,
+    fingerprints: BTreeMap<Part, Fingerprint>,
 }
 
 impl Rendered {
+    /// Takes the accepted objects, and computes the fingerprint of each.
     pub fn new(objects: BTreeMap<Part, Value>, routing_error: Option<PolicyError>) -> Self {
-        let prints = objects.iter().map(|(part, object)| (*part, Fingerprint::desired(object))).collect();
-        Self { objects, routing_error, prints }
+        let fingerprints = objects.iter().map(|(part, object)| (*part, Fingerprint::desired(object))).collect();
+        Self { objects, routing_error, fingerprints }
     }
 
-    /// An object with its fingerprint.
+    /// Returns one object with its fingerprint.
     pub fn get(&self, part: Part) -> Option<(&Value, Fingerprint)> {
-        self.objects.get(&part).zip(self.prints.get(&part).copied())
+        self.objects.get(&part).zip(self.fingerprints.get(&part).copied())
     }
 
+    /// Returns the fingerprints of all objects, in the order of their parts.
     pub fn fingerprints(&self) -> impl Iterator<Item = Fingerprint> {
-        self.prints.values().copied()
+        self.fingerprints.values().copied()
     }
 }
 
 /// Lists the fields in which two renderings differ.
 pub fn changes_between(before: &Rendered, after: &Rendered) -> Vec<Change> {
-    let of_part = |part: celld_api::fleet::Part| {
-        let own = move |found: Difference<'_>| Change {
-            field: found.field(part.key()),
-            before: found.before.cloned(),
-            after: found.after.cloned(),
-        };
-        between(before.objects.get(&part), after.objects.get(&part)).into_iter().map(own)
-    };
-    celld_api::fleet::Part::ALL.into_iter().flat_map(of_part).collect()
+    let mut changes = Vec::new();
+    for part in Part::ALL {
+        for difference in between(before.objects.get(&part), after.objects.get(&part)) {
+            changes.push(Change {
+                field: difference.field(part.key()),
+                before: difference.before.cloned(),
+                after: difference.after.cloned(),
+            });
+        }
+    }
+    changes
 }

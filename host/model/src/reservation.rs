@@ -3,7 +3,7 @@
 use celld_api::{CelldFleet, CelldStorageReservation};
 use sha2::{Digest, Sha256};
 
-/// The name of the reservation for a whole bucket, or for one prefix in it.
+/// Returns the name of the reservation for a whole bucket, or for one prefix in it.
 pub fn name(bucket: &str, prefix: Option<&str>) -> String {
     match prefix {
         None => format!("s3-{}", &sha256(bucket)[..56]),
@@ -11,12 +11,12 @@ pub fn name(bucket: &str, prefix: Option<&str>) -> String {
     }
 }
 
-/// The name of a fleet's own reservation.
+/// Returns the name of a fleet's own reservation.
 pub fn name_for(fleet: &CelldFleet) -> String {
     name(&fleet.spec.storage.bucket, fleet.spec.storage.prefix.as_deref())
 }
 
-/// The value of one of a reservation's annotations.
+/// Returns the value of one of a reservation's annotations.
 pub fn annotation<'a>(reservation: &'a CelldStorageReservation, key: &str) -> Option<&'a str> {
     reservation.metadata.annotations.as_ref()?.get(key).map(String::as_str)
 }

@@ -15,21 +15,21 @@ pub enum Response {
     Refused(String),
     /// The request failed in a way that ends the reconcile.
     Failed,
-    /// The fleet is now stored like this.
+    /// The fleet as it is now stored.
     Fleet(Arc<CelldFleet>),
-    /// The reservation is now stored like this.
+    /// The reservation as it is now stored.
     Reservation(Arc<CelldStorageReservation>),
-    /// One of the fleet's objects is now stored like this or, after a dry run, would be.
+    /// One of the fleet's objects as it is now stored or, after a dry run, as it would be stored.
     Child(Box<Child>),
-    /// The Pod is now stored like this.
+    /// The Pod as it is now stored.
     Pod(Box<PodFacts>),
-    /// The fleet has these objects, as read from the API server.
+    /// The fleet's objects, as read from the API server.
     Live(Box<LiveObjects>),
-    /// The fleet's namespace is being deleted, or is not.
+    /// True if the fleet's namespace is being deleted.
     NamespaceTerminating(bool),
-    /// These other fleets name the same bucket.
+    /// The other fleets that name the same bucket.
     BucketUsers(Vec<Arc<CelldFleet>>),
-    /// The Pod's latest Event has this message, if it says that the data volume cannot attach or mount.
+    /// The message of the Pod's latest Event, if that Event says that the data volume cannot attach or mount.
     VolumeFailure(Option<String>),
 }
 
@@ -46,11 +46,11 @@ pub struct LiveObjects {
     pub reservations: Option<Reservations>,
 }
 
-/// The reservations that bear on one fleet.
+/// The reservations that apply to one fleet.
 #[derive(Clone, Debug)]
 pub struct Reservations {
     /// The reservation that has the name of the fleet's own.
     pub own: Option<Arc<CelldStorageReservation>>,
-    /// For a preview's fleet, this is the reservation of the whole bucket.
+    /// The reservation of the whole bucket, if this is a preview's fleet.
     pub pool: Option<Arc<CelldStorageReservation>>,
 }

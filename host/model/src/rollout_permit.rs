@@ -2,44 +2,44 @@
 
 use std::time::Duration;
 
-/// What the rollout means for one fleet in one pass.
+/// What the rollout allows one fleet to do in one reconcile.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RolloutPermit {
-    /// Identifies the configuration in force.
+    /// The ID of the active configuration.
     pub configuration: String,
     /// The name of the fleet's wave.
     pub wave: Option<String>,
-    /// That wave's soak.
+    /// The soak time of the fleet's wave.
     pub soak: Duration,
-    /// `rollout.progressDeadline`.
+    /// The configuration's `rollout.progressDeadline`.
     pub deadline: Duration,
-    /// Why the fleet may not begin a change, slots aside.
+    /// Why the fleet may not begin a change, even if it has a slot.
     pub blocked_by: Option<BlockedBy>,
-    /// Whether a slot is kept for it.
+    /// True if a slot is reserved for the fleet.
     pub has_slot: bool,
-    /// Which capacity and healing plugins serve it.
+    /// The configuration that the fleet's capacity and healing plugins come from.
     pub policy_source: PolicySource,
 }
 
-/// Why a wave may not go on.
+/// Why a wave may not continue.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum BlockedBy {
-    /// This fleet has stalled.
+    /// The fleet of this name has stalled.
     Halted(String),
     /// `rollout.paused` is set.
     Paused,
-    /// This earlier wave is unfinished.
+    /// The earlier wave of this name is unfinished.
     Wave(String),
 }
 
 /// Where a fleet's capacity and healing plugins come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PolicySource {
-    /// The configuration in force.
+    /// The plugins come from the active configuration.
     #[default]
     Current,
-    /// The same, from this pass on.
+    /// The fleet switches to the plugins of the active configuration in this reconcile.
     Swapping,
-    /// The earlier configuration with this index.
+    /// The plugins come from the earlier configuration with this index.
     Earlier(usize),
 }

@@ -6,14 +6,16 @@ use celld_api::fleet::Part;
 
 use crate::action::Target;
 
-/// Every reconcile starts with an empty one. The planner reads it so that it does not repeat a request.
+/// The results of the requests of one reconcile. It starts empty, and the planner reads it so that it does not repeat a
+/// request.
 #[derive(Clone, Debug, Default)]
 pub struct Scratch {
     /// The objects whose creation a dry run has accepted.
     pub accepted: BTreeSet<Part>,
-    /// Whether the Event has been published that names what a deletion leaves behind.
+    /// True if the Event that names what a deletion leaves behind has been published.
     pub has_reported_kept_objects: bool,
-    /// Once the fleet's objects have been read from the API server, this is how many members' claims were read by name.
+    /// The number of members' claims that were read by name, or `None` until the fleet's objects have been read from
+    /// the API server.
     pub live: Option<i32>,
     /// The requests that the API server has refused, each with its message.
     pub refusals: BTreeMap<Target, String>,

@@ -10,21 +10,22 @@ use crate::{memory::Memory, observed::Observed, scratch::Scratch};
 /// The input of the plugins and of the planner. Its three parts differ in how long they last.
 #[derive(Clone, Debug)]
 pub struct FleetState {
-    /// This is read from the cluster again for each reconcile.
+    /// The observed state, which is read from the cluster again for each reconcile.
     pub observed: Observed,
-    /// This is kept from one reconcile to the next.
+    /// The data that is kept from one reconcile to the next.
     pub memory: Memory,
-    /// This starts empty in each reconcile.
+    /// The data that starts empty in each reconcile.
     pub scratch: Scratch,
 }
 
 impl FleetState {
-    /// Gives the state for a first reconcile, in a cluster where nothing exists but the fleet.
+    /// Returns the state for a first reconcile, in a cluster where nothing exists but the fleet.
     pub fn new(now: Timestamp, fleet: Arc<CelldFleet>) -> Self {
         Self { observed: Observed::new(now, fleet), memory: Memory::default(), scratch: Scratch::default() }
     }
 
-    /// Gives the state for the reconcile after `previous`. It drops what the memory holds on Pods that have recovered.
+    /// Returns the state for the reconcile after `previous`. It drops what the memory holds about Pods that are Ready
+    /// again or gone.
     pub fn following(observed: Observed, previous: Self) -> Self {
         let is_unready = |uid: &String| observed.pods.iter().any(|pod| pod.version.uid == *uid && !pod.ready);
         let mut memory = previous.memory;

@@ -1,9 +1,9 @@
-//! How a planner hands over one action at a time. The planners of fleets and of previews both work this way.
+//! The types with which a planner returns one action at a time. The planners of fleets and of previews both use them.
 
 /// What comes next in a reconcile.
 #[derive(Debug)]
 pub enum Step<Action, Report> {
-    /// Carry out this action, note its result in the state, and ask the planner again.
+    /// Carry out this action, record its result in the state, and call the planner again.
     Act(Action),
     /// Nothing more can be done now. Write this report.
     Report(Report),
@@ -15,7 +15,7 @@ pub enum Step<Action, Report> {
 pub enum Stop<Action, Outcome> {
     /// This action must be carried out before any later step is considered.
     Act(Box<Action>),
-    /// The later steps must wait, and the status gives this as the reason.
+    /// The later steps must wait, and the status reports this outcome as the reason.
     Report(Outcome),
 }
 

@@ -1,4 +1,5 @@
-//! A StatefulSet's `updateStrategy`, which the operator owns. Plugins render partition 0, and a fleet at rest has it.
+//! A StatefulSet's `updateStrategy`, which the operator owns. Plugins render partition 0, and a fleet has that
+//! partition whenever no update is in progress.
 
 use serde_json::{Value, json};
 
@@ -15,6 +16,7 @@ pub enum Strategy {
 }
 
 impl Strategy {
+    /// Reads the strategy of a StatefulSet.
     pub fn of(workload: &Child) -> Self {
         let spec = workload.spec.read();
         let strategy = &spec["updateStrategy"];
@@ -25,7 +27,7 @@ impl Strategy {
         Self::Partition(partition.try_into().unwrap_or(i32::MAX))
     }
 
-    /// Whether a new Pod with this ordinal gets the latest template.
+    /// Returns true if a new Pod with this ordinal gets the latest template.
     pub fn updates(self, ordinal: i32) -> bool {
         match self {
             Self::Partition(partition) => ordinal >= partition,
@@ -33,6 +35,7 @@ impl Strategy {
         }
     }
 
+    /// Sets this strategy in a StatefulSet's spec.
     pub fn write_to(self, workload: &mut Child) {
         workload.spec.edit(|spec| {
             let strategy: &mut Value = &mut spec["updateStrategy"];

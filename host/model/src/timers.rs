@@ -1,4 +1,5 @@
-//! How long this process has seen a fleet's members as they are. `celld_policy::healing` keeps these timers running.
+//! The timers that measure how long this process has seen a fleet's members in their current state.
+//! `celld_policy::healing` updates them.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -6,12 +7,12 @@ use jiff::Timestamp;
 
 use crate::fingerprint::Fingerprint;
 
-/// What is kept between passes. Losing it only delays a repair.
+/// The healing timers of one fleet, which are kept between reconciles. Losing them only delays a repair.
 #[derive(Clone, Debug, Default)]
 pub struct Timers {
     /// The healing plugin's identity, and whether it may replace a disk without evidence.
     pub policy: (String, bool),
-    /// Set while a member is down, or a claim is `Lost` or being deleted.
+    /// The countdown that runs while a member is down, or a claim is `Lost` or being deleted.
     pub countdown: Option<Countdown>,
     /// When each Pod, by its UID, was first seen terminating.
     pub terminating_since: BTreeMap<String, Duration>,
@@ -20,11 +21,13 @@ pub struct Timers {
 #[derive(Clone, Debug)]
 /// The wait before a disk may be replaced.
 pub struct Countdown {
-    /// A digest of the members and their claims. Any change to it starts a new countdown.
+    /// A digest of the members and their claims. Any change to the digest starts a new countdown.
     pub state: Fingerprint,
+    /// When the countdown started, on the monotonic clock.
     pub started: Duration,
-    /// The same moment by the operator's wall clock, and never earlier. It is kept, so that messages hold still.
+    /// When the countdown started, by the operator's wall clock. It is never earlier than the true start. It is stored
+    /// so that messages that quote it do not change.
     pub since: Timestamp,
-    /// Whether an Event has announced the replacement that it leads to.
+    /// True if an Event has announced the replacement that the countdown leads to.
     pub is_announced: bool,
 }

@@ -7,27 +7,27 @@ use std::fmt;
 pub enum Rule {
     /// An object is a manifest of its kind, with no metadata but name, namespace, labels and annotations.
     WellFormed,
-    /// Only the kinds that a fleet has.
+    /// Objects are only of the kinds that a fleet has.
     Kind,
     /// Objects are in the fleet's namespace.
     Namespace,
-    /// Objects have the fleet's names, once each.
+    /// Objects have the fleet's names, and no object appears twice.
     Name,
     /// Objects and Pods carry the fleet's UID.
     OwnerLabel,
     /// Selectors select the fleet's members and nothing else.
     Selector,
-    /// Every object that the spec calls for is there, the budget aside.
+    /// Every object that the spec calls for is present. Only the PodDisruptionBudget may be left out.
     Required,
     /// The workload's kind, claims, ordinals, service name and strategy follow the spec.
     WorkloadShape,
     /// Nothing from outside the fleet leads to port 8081.
     PeerPort,
-    /// A custom pipeline changes only what it is trusted with.
+    /// A custom pipeline changes only the fields that need no grant, or that it has a grant for.
     AllowList,
     /// A Pod is force-deleted only two minutes past its `deletionTimestamp`.
     ForceDelete,
-    /// A member is restarted only if it is stuck, or if the whole fleet is well.
+    /// A member is restarted only if it is stuck, or if the whole fleet is healthy.
     Restart,
     /// A disk is replaced only if it is lost, or if its member alone has long been down and the evidence points at it.
     ReplaceDisk,
@@ -36,22 +36,22 @@ pub enum Rule {
 /// A broken rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violation {
-    /// The rule.
+    /// The rule that is broken.
     pub rule: Rule,
-    /// Where it is broken.
+    /// The path of the field, or the member, that breaks the rule.
     pub field: String,
-    /// How, and what to do.
+    /// How the rule is broken, and what to do about it.
     pub detail: String,
 }
 
 impl Violation {
-    /// Both texts may quote a plugin, and are cleaned.
+    /// Makes a violation. The field and the detail may quote a plugin, so both are made safe to show.
     pub fn new(rule: Rule, field: impl AsRef<str>, detail: impl AsRef<str>) -> Self {
         Self { rule, field: celld_text::clean(field.as_ref(), 400), detail: celld_text::clean(detail.as_ref(), 400) }
     }
 }
 
-/// Gives a violation of the rule unless the condition holds.
+/// Returns a violation of the rule unless the condition holds.
 pub fn ensure(holds: bool, rule: Rule, field: impl AsRef<str>, detail: &str) -> Result<(), Violation> {
     if holds { Ok(()) } else { Err(Violation::new(rule, field, detail)) }
 }

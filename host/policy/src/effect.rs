@@ -1,4 +1,4 @@
-//! Why a plugin that is bound to a fleet changes nothing there, or less than it asks for.
+//! Explains why a plugin that is bound to a fleet changes nothing there, or less than it asks for.
 
 use celld_api::{
     CelldFleet,
@@ -10,16 +10,17 @@ use celld_sandbox::Role;
 /// How far a fleet lets a plugin act.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// Its answers are applied, as far as the guard lets them.
+    /// The plugin's answers are applied, as far as the guard allows.
     Full,
-    /// Some are not, for this reason.
+    /// Some of the plugin's answers are not applied, for this reason.
     Partial(&'static str),
-    /// None is, for this reason.
+    /// None of the plugin's answers is applied, for this reason.
     Absent(&'static str),
 }
 
 impl Effect {
-    /// Says so if the healing plugin's settings ask for a replacement that the guard allows only under the opt-in.
+    /// Returns a message if a custom healing plugin's settings ask for a replacement that the guard allows only with
+    /// `replaceDisksWithoutEvidence`, and the fleet's binding does not set that.
     pub fn ignored_healing_setting(fleet: &CelldFleet, policies: &Policies) -> Option<&'static str> {
         if fleet.layout() != Layout::Persistent
             || policies.healing.is_builtin()
@@ -33,7 +34,8 @@ impl Effect {
         )
     }
 
-    /// `scale_in` is the switch for this fleet.
+    /// Returns the effect that a plugin in this role has on a fleet. `scale_in` says whether Automatic mode may remove
+    /// this fleet's members.
     pub fn of(role: Role, fleet: &CelldFleet, scale_in: bool) -> Self {
         match (role, fleet.spec.capacity.as_ref().map(|policy| policy.mode)) {
             (Role::Healing, _) if fleet.layout() == Layout::Deployment => {

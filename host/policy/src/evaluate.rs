@@ -17,7 +17,8 @@ use crate::{
 
 /// Calls the validation, render, capacity and healing plugins, in that order. This blocks.
 ///
-/// A fleet that is not valid is neither rendered nor scaled, but is still healed. No plugin has a say in a deletion.
+/// A fleet that is not valid is neither rendered nor scaled, but is still healed. No plugin can affect a fleet's
+/// deletion.
 pub fn evaluate(state: &FleetState, policies: &Policies, options: &Options, recorder: &mut Recorder) -> PolicyResults {
     let observed = &state.observed;
     let mut results = PolicyResults::without_calls(&observed.fleet, policies, options);
@@ -53,9 +54,9 @@ pub fn evaluate(state: &FleetState, policies: &Policies, options: &Options, reco
 pub struct StoredFleetValidation {
     /// The errors that keep the fleet from being rendered.
     pub errors: Vec<Finding>,
-    /// The errors under `spec.routing`, which hold up only the route.
+    /// The errors under `spec.routing`, which block only the route.
     pub routing_errors: Vec<Finding>,
-    /// The failures of the plugins that gave no answer.
+    /// The errors of the plugins that returned no answer.
     pub plugin_errors: Vec<PolicyError>,
 }
 
@@ -106,7 +107,8 @@ fn add_rendering(
     results.rendered = Some(rendered);
 }
 
-/// This is the one case in which the built-in stands in for another plugin: without a NetworkPolicy, port 8081 is open.
+/// Runs the built-in renderer if the fleet has members but no NetworkPolicy, because port 8081 is then open. This is
+/// the only case in which the built-in is used in place of another plugin.
 fn render_missing_network_policy(
     observed: &Observed,
     policies: &Policies,
@@ -132,7 +134,7 @@ fn add_healing_verdict(
     if observed.fleet.layout() == Layout::Deployment || observed.fleet.is_paused() {
         return;
     }
-    match healing::ask(&policies.healing, state, results, workload, options, recorder) {
+    match healing::evaluate(&policies.healing, state, results, workload, options, recorder) {
         Ok(decision) => {
             if let Verdict::ForceDelete(ordinal) | Verdict::Restart(ordinal) | Verdict::ReplaceDisk(ordinal) =
                 decision.verdict

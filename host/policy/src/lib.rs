@@ -1,6 +1,7 @@
-//! Calls a fleet's plugins, and puts each answer to the guard. [`evaluate`] does that for one reconcile.
+//! Calls a fleet's plugins, and has the guard check each answer. [`evaluate`] does that for one reconcile.
 //!
-//! Nothing here makes a request. A call blocks, counts towards the plugin's metrics, and logs what the plugin logged.
+//! Nothing here makes a request to the API server. A call blocks, counts towards the plugin's metrics, and logs what
+//! the plugin logged.
 
 pub mod capacity;
 pub mod healing;

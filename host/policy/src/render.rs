@@ -1,4 +1,4 @@
-//! Runs a render pipeline, and puts its output to the guard.
+//! Runs a render pipeline, and has the guard check its output.
 
 use celld_api::CelldFleet;
 use celld_catalog::{Policies, Policy};
@@ -10,7 +10,7 @@ use crate::{
     record::Recorder,
 };
 
-/// Renders a fleet. `mesh_transition` says whether it is joining or leaving a mesh.
+/// Renders a fleet's objects. `mesh_transition` says whether the fleet is joining or leaving a mesh. This blocks.
 pub fn render(
     policies: &Policies,
     fleet: &CelldFleet,
@@ -55,7 +55,11 @@ pub fn render(
         stages.push(stage(policy, documents));
     }
     let rendered = celld_guard::check_render(fleet, options, mesh_transition, &baseline, &stages);
-    if let Some(error) = rendered.as_ref().map_or_else(Some, |rendered| rendered.routing_error.as_ref()) {
+    let error = match &rendered {
+        Ok(rendered) => rendered.routing_error.as_ref(),
+        Err(error) => Some(error),
+    };
+    if let Some(error) = error {
         recorder.record_refusal(Role::Render, error);
     }
     rendered

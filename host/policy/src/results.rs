@@ -1,4 +1,4 @@
-//! What the plugins say about a fleet, once the guard has seen it.
+//! The plugins' answers about a fleet, after the guard has checked them.
 
 use std::sync::Arc;
 
@@ -16,54 +16,60 @@ use crate::{
     validate::Finding,
 };
 
-/// The plugins' answers for one pass.
+/// The plugin results of one reconcile.
 #[derive(Clone, Debug, Default)]
 pub struct PolicyResults {
-    /// The errors that validation found, routing aside.
+    /// The validation errors outside `spec.routing`.
     pub validation_errors: Vec<Finding>,
-    /// Those under `spec.routing`.
+    /// The validation errors under `spec.routing`.
     pub routing_errors: Vec<Finding>,
-    /// The desired objects. Without them, the live ones count as desired.
+    /// The desired objects. If there are none, the live objects count as desired.
     pub rendered: Option<Rendered>,
     /// The plugins whose answers cannot be used.
     pub plugin_errors: Vec<(Role, PolicyError)>,
-    /// The plugins in force, each as it was when loaded.
+    /// The status of each active plugin, before the errors of this reconcile are taken into account.
     pub policies: Vec<PolicyStatus>,
-    /// Identifies the objects, and what rendered them.
+    /// The digests of the rendered objects, and of what rendered them.
     pub revision: Option<RenderRevision>,
-    /// Identifies the capacity and healing plugins.
+    /// A digest of the capacity and healing plugins.
     pub capacity_and_healing_digest: String,
-    /// The healing plugin's verdict, and the UID of the Pod that it is about.
+    /// The healing plugin's decision, if the plugin was called and the guard accepted its answer.
     pub healing: Option<Decision>,
+    /// The UID of the Pod that the healing verdict is about.
     pub target_pod_uid: Option<String>,
-    /// Whether the fleet's binding sets `replaceDisksWithoutEvidence`.
+    /// True if the fleet's binding sets `replaceDisksWithoutEvidence`.
     pub replace_disks_without_evidence: bool,
-    /// The built-in renderer's answer, if the NetworkPolicy is missing and the fleet's own pipeline gave no objects.
+    /// The built-in renderer's answer, if the NetworkPolicy is missing and the fleet's own pipeline returned no
+    /// objects.
     pub builtin_rendering: Option<Result<Rendered, PolicyError>>,
-    /// What is now known of the capacity policy, for the snapshot.
+    /// The capacity memory after this reconcile's call. The caller copies it into the fleet's state.
     pub capacity: CapacityMemory,
 }
 
 impl PolicyResults {
-    /// How a live object compares with its rendering, if that is known for these versions of both.
+    /// Returns how a live object compares with its rendering, if that is known for the current versions of both.
     pub fn comparison<'a>(&self, state: &'a FleetState, part: Part) -> Option<&'a Comparison> {
         self.drift(state, part)?;
         state.memory.comparisons.get(&part)
     }
 
+    /// Returns how a live object differs from its rendering, if that is known for the current versions of both.
     pub fn drift<'a>(&self, state: &'a FleetState, part: Part) -> Option<&'a Drift> {
         let (_, desired) = self.rendered.as_ref()?.get(part)?;
         state.memory.comparisons.get(&part)?.drift(desired, state.observed.children.get(&part)?)
     }
 
-    /// Whether every live object is known to be as it is rendered.
+    /// Returns true if every live object is known to be as it is rendered.
     pub fn is_in_sync(&self, state: &FleetState) -> bool {
-        // A route that cannot be made at all says so in its own condition, and holds up nothing else.
-        let is_taken = |part: &Part| self.drift(state, *part).map_or(part.is_routing(), |drift| *drift == Drift::None);
-        self.rendered.as_ref().is_some_and(|rendered| rendered.objects.keys().all(is_taken))
+        // A route that cannot be created is reported in its own condition, and blocks nothing else.
+        let matches_rendering = |part: &Part| match self.drift(state, *part) {
+            Some(drift) => *drift == Drift::None,
+            None => part.is_routing(),
+        };
+        self.rendered.as_ref().is_some_and(|rendered| rendered.objects.keys().all(matches_rendering))
     }
 
-    /// Names the plugins in force, and holds no answer of theirs.
+    /// Returns results that list the active plugins, but hold no answers.
     pub fn without_calls(fleet: &CelldFleet, policies: &Policies, options: &Options) -> Self {
         let scale_in = policies.automatic_scale_in.unwrap_or(options.automatic_scale_in);
         let describe = |(role, policy): (Role, &Arc<Policy>)| {

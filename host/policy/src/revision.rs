@@ -1,4 +1,4 @@
-//! Digests of what a fleet's objects were rendered from, and as.
+//! Digests of a fleet's rendered objects, and of the inputs that they were rendered from.
 
 use celld_api::{
     CelldFleet,
@@ -6,20 +6,27 @@ use celld_api::{
 };
 use celld_catalog::Policies;
 use celld_model::{Fingerprint, Options, Rendered};
-use serde_json::json;
+use serde_json::{Value, json};
 
-/// One rendering. The fields are those of [`RolloutRecord`].
+/// The digests that identify one rendering. A fleet's [`RolloutRecord`] stores them under the same names.
 #[derive(Clone, Debug)]
 pub struct RenderRevision {
+    /// A digest of the operator's version, its built-in renderer, and the flags that affect objects.
     pub operator: String,
+    /// A digest of the fleet's spec, without its replica count, its capacity settings and its pause.
     pub spec: String,
+    /// The fleet's `metadata.generation`.
     pub generation: i64,
+    /// A digest of the render plugins, their settings and the operator.
     pub renderer: String,
+    /// A digest of all rendered objects.
     pub objects: String,
+    /// A digest of the rendered Pod template.
     pub template: String,
 }
 
 impl RenderRevision {
+    /// Computes the digests of a rendering.
     pub fn of(fleet: &CelldFleet, policies: &Policies, options: &Options, rendered: &Rendered) -> Self {
         let stages = policies
             .render
@@ -38,14 +45,14 @@ impl RenderRevision {
         }
     }
 
-    /// Notes that the fleet has taken this rendering.
+    /// Records that the fleet has adopted this rendering.
     pub fn write_to(&self, record: &mut RolloutRecord) {
         let Self { operator, spec, generation, renderer, objects, template } = self.clone();
         let is_other_pipeline = renderer != record.renderer && objects != record.objects && !record.renderer.is_empty();
         if is_other_pipeline {
-            (record.previous, record.proven) = (record.renderer.clone(), false);
+            record.previous.clone_from(&record.renderer);
+            record.proven = false;
         }
-        let (pending, edited) = Default::default();
         *record = RolloutRecord {
             operator,
             spec,
@@ -53,27 +60,29 @@ impl RenderRevision {
             renderer,
             objects,
             template,
-            pending,
-            edited,
+            pending: String::new(),
+            edited: false,
             ..record.clone()
         };
     }
 }
 
-/// Neither an autoscaler nor a pause may take a fleet out of its turn, so their fields are left out.
+/// Returns a digest of the spec. The fields that an autoscaler or a pause changes are left out, because such a change
+/// must not let a fleet bypass the rollout.
 fn spec_digest(fleet: &CelldFleet) -> String {
     let mut spec = json!(fleet.spec);
-    (spec["replicas"], spec["capacity"]) = Default::default();
+    spec["replicas"] = Value::Null;
+    spec["capacity"] = Value::Null;
     spec["maintenance"] = spec["maintenance"]["restartToken"].take();
     Fingerprint::of(&spec).short()
 }
 
-/// Whether the fleet's owner has edited its spec since this record was made.
+/// Returns true if the fleet's owner has edited its spec since this record was made.
 pub fn is_spec_edited(fleet: &CelldFleet, record: &RolloutRecord) -> bool {
     fleet.metadata.generation != Some(record.generation) && spec_digest(fleet) != record.spec
 }
 
-/// Of the operator's version, its built-in renderer, and the flags that shape objects.
+/// Returns a digest of the operator's version, its built-in renderer, and the flags that affect objects.
 pub fn operator_digest(policies: &Policies, options: &Options) -> String {
     let builtin = policies.baseline.loaded.as_ref().ok().map(|loaded| loaded.digest);
     let flags = (
@@ -86,7 +95,7 @@ pub fn operator_digest(policies: &Policies, options: &Options) -> String {
     Fingerprint::of(&(env!("CARGO_PKG_VERSION"), builtin, flags)).short()
 }
 
-/// Of all that sizes and heals a fleet.
+/// Returns a digest of a fleet's capacity and healing plugins, and of its binding's `automaticScaleIn`.
 pub fn capacity_and_healing_digest(policies: &Policies) -> String {
     Fingerprint::of(&(&policies.capacity.identity, &policies.healing.identity, policies.automatic_scale_in)).short()
 }

@@ -1,4 +1,5 @@
-//! Puts the inputs of a pass to candidates, and compares their answers with those in force. Nothing here is applied.
+//! Calls shadow plugins with the inputs of a reconcile, and compares their answers with those of the active plugins. No
+//! answer is applied.
 
 use std::sync::Arc;
 
@@ -11,36 +12,39 @@ use crate::{
     capacity, evaluate::validate_stored_fleet, healing, record::Recorder, render::render, results::PolicyResults,
 };
 
-/// What a pass knew, and what the plugins in force made of it.
+/// The state of one reconcile, with the results of the active plugins.
 pub struct ShadowInput {
-    /// As it was when they were asked.
+    /// The fleet's state when the active plugins were called.
     pub state: FleetState,
-    /// Their answers.
+    /// The results of the active plugins.
     pub results: PolicyResults,
-    /// The roles that have a candidate.
+    /// The roles that have a shadow plugin.
     pub roles: Vec<Role>,
 }
 
-/// What a fleet's candidates keep between trials. It is never stored.
+/// The data that a fleet's shadow plugins keep between runs. It is never stored in the cluster.
 #[derive(Default)]
 pub struct ShadowMemory {
     capacity: CapacityMemory,
-    /// The latest comparison of capacity, which stands until the next observation.
+    /// The latest comparison of the capacity plugins, which is reported until there are new samples.
     counts: Option<Comparison>,
 }
 
 type Comparison = (ShadowState, Option<String>);
 
 impl ShadowMemory {
-    /// Whether the capacity candidate would be asked in this trial, and so needs its signals.
-    pub fn has_new_samples(&self, trial: &ShadowInput) -> bool {
-        let samples = trial.state.memory.samples.as_ref().filter(|_| trial.roles.contains(&Role::Capacity));
+    /// Returns true if the shadow capacity plugin would be called for this input, and so needs its signals.
+    pub fn has_new_samples(&self, input: &ShadowInput) -> bool {
+        if !input.roles.contains(&Role::Capacity) {
+            return false;
+        }
+        let samples = input.state.memory.samples.as_ref();
         samples.is_some_and(|samples| samples.has_load && Some(samples.at) != self.capacity.seen)
     }
 }
 
 impl ShadowInput {
-    /// One result for each role. This blocks.
+    /// Calls the shadow plugins, and returns one result for each role. This blocks.
     pub fn run(
         &self,
         candidates: &Policies,
@@ -58,6 +62,7 @@ impl ShadowInput {
             let (state, message) = compared.unwrap_or_else(|error| (ShadowState::Failed, Some(error.to_string())));
             let mut names: Vec<_> =
                 candidates.by_role().filter(|(own, _)| own == role).map(|(_, policy)| policy.name.as_str()).collect();
+            // The first validation plugin is the built-in, which is not a shadow.
             if *role == Role::Validation && names.len() > 1 {
                 names.remove(0);
             }
@@ -68,16 +73,16 @@ impl ShadowInput {
     }
 
     fn render(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
-        let Some(real) = &self.results.rendered else { return Ok(idle("The fleet is not rendered")) };
-        let tried = render(
+        let Some(active) = &self.results.rendered else { return Ok(idle("The fleet is not rendered")) };
+        let shadow = render(
             candidates,
             &self.state.observed.fleet,
             options,
             self.state.observed.is_in_mesh_transition(),
             &mut Recorder::disabled(),
         )?;
-        let fields: Vec<_> = changes_between(real, &tried).into_iter().map(|change| change.field).collect();
-        Ok(differing((!fields.is_empty()).then(|| format!("It would change {}", fields.join(", ")))))
+        let fields: Vec<_> = changes_between(active, &shadow).into_iter().map(|change| change.field).collect();
+        Ok(comparison((!fields.is_empty()).then(|| format!("It would change {}", fields.join(", ")))))
     }
 
     fn validation(&self, candidates: &Policies) -> Result<Comparison, PolicyError> {
@@ -85,7 +90,7 @@ impl ShadowInput {
         if let Some(error) = validation.plugin_errors.into_iter().next() {
             return Err(error);
         }
-        Ok(differing(match (validation.errors.first(), self.results.validation_errors.first()) {
+        Ok(comparison(match (validation.errors.first(), self.results.validation_errors.first()) {
             (Some(fault), None) => Some(format!("It would refuse the fleet: {fault}")),
             (None, Some(fault)) => Some(format!("It would accept the fleet, in spite of {fault}")),
             _ => None,
@@ -93,10 +98,10 @@ impl ShadowInput {
     }
 
     fn healing(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
-        let Some((real, workload)) = self.results.healing.as_ref().zip(self.state.observed.workload()) else {
+        let Some((active, workload)) = self.results.healing.as_ref().zip(self.state.observed.workload()) else {
             return Ok(idle("The healing plugin in force was not asked, or gave no verdict"));
         };
-        let tried = healing::ask(
+        let shadow = healing::evaluate(
             &candidates.healing,
             &self.state,
             &self.results,
@@ -110,9 +115,10 @@ impl ShadowInput {
             Verdict::Restart(ordinal) => format!("restart member {ordinal}"),
             Verdict::ReplaceDisk(ordinal) => format!("replace the disk of member {ordinal}"),
         };
-        let (own, other) = (describe_verdict(tried.verdict), describe_verdict(real.verdict));
-        Ok(differing(
-            (own != other).then(|| format!("It would {own} ({}); the plugin in force would {other}", tried.reason)),
+        let own = describe_verdict(shadow.verdict);
+        let other = describe_verdict(active.verdict);
+        Ok(comparison(
+            (own != other).then(|| format!("It would {own} ({}); the plugin in force would {other}", shadow.reason)),
         ))
     }
 
@@ -123,23 +129,27 @@ impl ShadowInput {
         options: &Options,
         memory: &mut ShadowMemory,
     ) -> Result<Comparison, PolicyError> {
-        let real = &self.results.capacity;
+        let active = &self.results.capacity;
         let own_signals = |seen: &Arc<Samples>| Arc::new(Samples { signals: signals.to_vec(), ..Samples::clone(seen) });
         let samples = self.state.memory.samples.as_ref().map(own_signals);
         let mut state = self.state.clone();
         state.memory.samples = samples;
         state.memory.capacity = memory.capacity.clone();
         memory.capacity =
-            capacity::evaluate(&state, candidates, options, real.due.is_some(), &mut Recorder::disabled());
-        if real.due.is_none() {
+            capacity::evaluate(&state, candidates, options, active.due.is_some(), &mut Recorder::disabled());
+        if active.due.is_none() {
             memory.counts = None;
             return Ok(idle("No capacity policy is in charge of the fleet"));
         }
-        let tried = memory.capacity.latest.clone().transpose()?.filter(|_| memory.capacity.is_fresh);
-        if let (Some(tried), Some(Ok(real))) = (tried, &real.latest) {
-            let (own, other) = (tried.decision.recommended, real.decision.recommended);
-            let reason = tried.status.reason.unwrap_or_default();
-            memory.counts = Some(differing(
+        let shadow = memory.capacity.latest.clone().transpose()?;
+        if memory.capacity.is_fresh
+            && let Some(shadow) = shadow
+            && let Some(Ok(active)) = &active.latest
+        {
+            let own = shadow.decision.recommended;
+            let other = active.decision.recommended;
+            let reason = shadow.status.reason.unwrap_or_default();
+            memory.counts = Some(comparison(
                 (own != other).then(|| format!("It wants {own} members ({reason}); the plugin in force wants {other}")),
             ));
         }
@@ -151,6 +161,6 @@ fn idle(why: &str) -> Comparison {
     (ShadowState::Idle, Some(why.to_owned()))
 }
 
-fn differing(how: Option<String>) -> Comparison {
-    (if how.is_some() { ShadowState::Disagrees } else { ShadowState::Agrees }, how)
+fn comparison(disagreement: Option<String>) -> Comparison {
+    (if disagreement.is_some() { ShadowState::Disagrees } else { ShadowState::Agrees }, disagreement)
 }

@@ -1,4 +1,4 @@
-//! Runs the validation plugins, and adds up their findings.
+//! Runs the validation plugins, and collects their findings.
 
 use std::{borrow::Borrow, sync::Arc};
 
@@ -12,52 +12,53 @@ use serde::Serialize;
 
 use crate::{call::call, record::Recorder};
 
-/// More findings than this from one plugin help nobody.
+/// The most findings that are kept from one plugin. More would help nobody.
 const MAX_FINDINGS: usize = 200;
-/// A few are enough to show a clash, and a plugin's memory is bounded.
+/// The most related fleets that a plugin is given. A few are enough to show a conflict, and a plugin's memory is
+/// bounded.
 const MAX_RELATED: usize = 200;
-/// As many faults as a person takes in from one condition.
+/// The most findings that one message shows. A person does not read more than this in a condition.
 const FAULTS_SHOWN: usize = 10;
 const MAX_PARAMS: usize = 16;
 const NAME_BYTES: usize = 256;
 
-/// A resource to check, with all that it is checked against. Objects are JSON.
+/// An object to validate, with everything that it is checked against.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// The clock.
+    /// The current time.
     pub now: Timestamp,
-    /// Why it is checked.
+    /// Why the object is validated.
     pub operation: Operation,
-    /// Its kind.
+    /// The object's kind.
     pub kind: String,
-    /// The object.
+    /// The object, as JSON.
     pub object: String,
-    /// The version that it replaces.
+    /// The stored object that an update replaces, as JSON.
     pub old_object: Option<String>,
-    /// Who asked.
+    /// The user who sent the admission request.
     pub user: Option<validation::User>,
-    /// Objects that bear on it.
+    /// The other objects that the validation may depend on, as JSON.
     pub related: Vec<String>,
-    /// Further facts.
+    /// Further facts, as a JSON object.
     pub extra: String,
 }
 
 /// A fault that a plugin found, with its text made safe to show.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
-    /// The plugin.
+    /// The name of the plugin that found the fault.
     pub plugin: String,
-    /// Whether the object is refused for it.
+    /// True if the finding is an error, which refuses the object, and not a warning.
     pub is_error: bool,
-    /// The path of the field.
+    /// The path of the field that has the fault.
     pub field: String,
     /// The stable name of the rule.
     pub key: String,
     /// The values in the message, by name.
     pub params: Vec<(String, String)>,
-    /// What is wrong.
+    /// The text that says what is wrong.
     pub message: String,
-    /// What to do.
+    /// The text that says how to fix the fault.
     pub remedy: String,
 }
 
@@ -72,19 +73,24 @@ impl std::fmt::Display for Finding {
     }
 }
 
+/// Joins the first ten findings into one message, and says how many more there are. Returns `None` if there are no
+/// findings.
 pub fn sentences<'a>(faults: impl IntoIterator<Item = &'a Finding>) -> Option<String> {
     let mut faults = faults.into_iter();
-    let mut shown: Vec<_> = faults.by_ref().take(FAULTS_SHOWN).map(ToString::to_string).collect();
-    let rest = Some(faults.count()).filter(|count| *count > 0);
-    shown.extend(rest.map(|count| format!("`celld-operator validate` lists {count} more")));
-    (!shown.is_empty()).then(|| shown.join(". "))
+    let mut shown: Vec<String> = faults.by_ref().take(FAULTS_SHOWN).map(ToString::to_string).collect();
+    let remaining = faults.count();
+    if remaining > 0 {
+        shown.push(format!("`celld-operator validate` lists {remaining} more"));
+    }
+    if shown.is_empty() { None } else { Some(shown.join(". ")) }
 }
 
 impl Request {
-    /// The request for an object that nothing else bears on.
+    /// Returns the request for an object that has no related objects.
     pub fn new<K: Resource + Serialize>(now: Timestamp, operation: Operation, object: &K, old: Option<&K>) -> Self {
         let json = |object: &K| serde_json::to_string(object).unwrap_or_default();
-        let (kind, extra) = (K::KIND.to_owned(), "{}".to_owned());
+        let kind = K::KIND.to_owned();
+        let extra = "{}".to_owned();
         Self {
             now,
             operation,
@@ -97,7 +103,7 @@ impl Request {
         }
     }
 
-    /// The request for a fleet, given the fleets that are [related](is_related) to it.
+    /// Returns the request for a fleet, given the fleets that are [related](is_related) to it.
     pub fn for_fleet<'a>(
         now: Timestamp,
         operation: Operation,
@@ -107,9 +113,11 @@ impl Request {
     ) -> Self {
         let shown = |other: &CelldFleet| {
             let mut other = trimmed(other);
-            // The request ends up in this namespace's records.
+            // The request is stored in this namespace's records, which must not reveal another namespace's values.
             if other.namespace() != fleet.namespace() {
-                (other.metadata.annotations, other.spec.env, other.spec.pod_annotations) = Default::default();
+                other.metadata.annotations = None;
+                other.spec.env.clear();
+                other.spec.pod_annotations.clear();
             }
             serde_json::to_string(&other).unwrap_or_default()
         };
@@ -118,70 +126,77 @@ impl Request {
     }
 }
 
-/// A fleet as validation plugins see it.
+/// Returns a fleet as validation plugins see it. Of its status, only the name of the reservation is kept.
 pub fn trimmed(fleet: &CelldFleet) -> CelldFleet {
     let reservation = fleet.status.as_ref().and_then(|status| status.reservation.clone());
     let status = reservation.map(|name| FleetStatus { reservation: Some(name), ..Default::default() });
     CelldFleet { metadata: fleet.metadata.clone(), spec: fleet.spec.clone(), status }
 }
 
-/// Whether two fleets of one namespace could want the same name for an object, each being named after its fleet.
+/// Returns true if two fleets of one namespace could need the same name for an object. Objects are named after their
+/// fleet.
 pub fn is_related(name: &str, other: &str) -> bool {
     let extends = |long: &str, short: &str| long.strip_prefix(short).is_some_and(|rest| rest.starts_with('-'));
     extends(name, other) || extends(other, name)
 }
 
-/// The fleets that bear on one that is about to be stored: those with a related name, and those with its bucket.
+/// Returns the fleets to validate a new or updated fleet against: those in its namespace with a related name, and those
+/// with the same bucket and prefix.
 pub fn fleets_to_compare_with<F: Borrow<CelldFleet>>(
     fleet: &CelldFleet,
     all: impl IntoIterator<Item = F>,
 ) -> impl Iterator<Item = F> {
-    let bears = |other: &F| {
-        let (other, storage) = (other.borrow(), &fleet.spec.storage);
-        let is_neighbour = other.namespace() == fleet.namespace();
+    let is_relevant = |other: &F| {
+        let other = other.borrow();
+        let storage = &fleet.spec.storage;
+        let is_same_namespace = other.namespace() == fleet.namespace();
         let shares_bucket =
             (&other.spec.storage.bucket, &other.spec.storage.prefix) == (&storage.bucket, &storage.prefix);
-        is_neighbour && is_related(other.name(), fleet.name())
-            || shares_bucket && !(is_neighbour && other.name() == fleet.name())
+        is_same_namespace && is_related(other.name(), fleet.name())
+            || shares_bucket && !(is_same_namespace && other.name() == fleet.name())
     };
-    all.into_iter().filter(bears).take(MAX_RELATED)
+    all.into_iter().filter(is_relevant).take(MAX_RELATED)
 }
 
-/// The findings of every plugin that answered, and the errors of those that did not.
+/// Calls each validation plugin. Returns the findings of the plugins that answered, and the errors of those that did
+/// not. This blocks.
 pub fn validate(
     policies: &[Arc<Policy>],
     request: &Request,
     recorder: &mut Recorder,
 ) -> (Vec<Finding>, Vec<PolicyError>) {
-    let (mut findings, mut errors) = (Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut errors = Vec::new();
     for policy in policies {
-        match ask(policy, request, recorder) {
-            Ok(found) => findings.extend(forgive_old_faults(policy, request, found, recorder)),
+        match call_validation(policy, request, recorder) {
+            Ok(found) => findings.extend(downgrade_existing_errors(policy, request, found, recorder)),
             Err(error) => errors.push(error),
         }
     }
     (findings, errors)
 }
 
-/// A rule that arrived after the object must not keep its owner from editing something else.
-fn forgive_old_faults(
+/// Turns an error into a warning if the old object has the same error. A rule that is newer than the object must not
+/// keep its owner from editing something else.
+fn downgrade_existing_errors(
     policy: &Policy,
     request: &Request,
     mut findings: Vec<Finding>,
     recorder: &mut Recorder,
 ) -> Vec<Finding> {
-    let Some(old) = request.old_object.clone().filter(|_| findings.iter().any(|finding| finding.is_error)) else {
+    if !findings.iter().any(|finding| finding.is_error) {
         return findings;
-    };
+    }
+    let Some(old) = request.old_object.clone() else { return findings };
     let earlier = Request { operation: Operation::Reconcile, object: old, old_object: None, ..request.clone() };
-    let earlier = ask(policy, &earlier, recorder).unwrap_or_default();
+    let earlier = call_validation(policy, &earlier, recorder).unwrap_or_default();
     for finding in &mut findings {
         finding.is_error &= !earlier.contains(finding);
     }
     findings
 }
 
-fn ask(policy: &Policy, request: &Request, recorder: &mut Recorder) -> Result<Vec<Finding>, PolicyError> {
+fn call_validation(policy: &Policy, request: &Request, recorder: &mut Recorder) -> Result<Vec<Finding>, PolicyError> {
     let input = validation::Input {
         settings: policy.settings.clone(),
         now: request.now.as_millisecond(),
@@ -198,10 +213,8 @@ fn ask(policy: &Policy, request: &Request, recorder: &mut Recorder) -> Result<Ve
         findings.sort_by_key(|finding| finding.severity != Severity::Error);
         findings.truncate(MAX_FINDINGS);
     }
-    let (name, sentence) = (
-        |text: &str| celld_text::clean(text, NAME_BYTES),
-        |text: &str| celld_text::clean(text, celld_text::MESSAGE_BYTES),
-    );
+    let name = |text: &str| celld_text::clean(text, NAME_BYTES);
+    let sentence = |text: &str| celld_text::clean(text, celld_text::MESSAGE_BYTES);
     let clean = |finding: validation::Finding| Finding {
         plugin: policy.name.clone(),
         is_error: finding.severity == Severity::Error,

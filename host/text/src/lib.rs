@@ -1,21 +1,23 @@
-//! Makes a guest's text safe to show.
+//! Makes untrusted text, such as a plugin's, safe to show.
 
-/// The longest message taken from a guest. An Event's note holds 1,024 bytes, and adds its own words.
+/// The longest message that is taken from a plugin. An Event's note holds 1,024 bytes, and the operator adds its own
+/// text to the message.
 pub const MESSAGE_BYTES: usize = 800;
 
-/// At most `max` bytes of `text`, with a space for every character that could steer a terminal or forge a line.
+/// Returns at most `max` bytes of `text`, with a space in place of every character that could control a terminal or
+/// forge a line.
 pub fn clean(text: &str, max: usize) -> String {
-    const CUT: char = '…';
-    let shown = |c: char| {
+    const ELLIPSIS: char = '…';
+    let make_safe = |c: char| {
         let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         if c.is_control() || reorders { ' ' } else { c }
     };
     let text = text.trim();
     if text.len() <= max {
-        return text.chars().map(shown).collect();
+        return text.chars().map(make_safe).collect();
     }
-    let kept = &text[..text.floor_char_boundary(max.saturating_sub(CUT.len_utf8()))];
-    kept.chars().map(shown).chain([CUT]).collect()
+    let kept = &text[..text.floor_char_boundary(max.saturating_sub(ELLIPSIS.len_utf8()))];
+    kept.chars().map(make_safe).chain([ELLIPSIS]).collect()
 }
 
 #[cfg(test)]

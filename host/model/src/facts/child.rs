@@ -11,11 +11,11 @@ use super::{metadata, spec::Spec};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Child {
-    /// Its metadata.
+    /// The object's metadata.
     pub metadata: ObjectMeta,
-    /// Its spec.
+    /// The object's spec.
     pub spec: Spec,
-    /// Its status, as far as a workload or a route has one.
+    /// The object's status. Only the fields of workloads and routes are read.
     #[serde(skip_serializing)]
     pub status: ChildStatus,
 }
@@ -26,30 +26,30 @@ pub struct Child {
 pub struct ChildStatus {
     /// The generation that the controller has seen.
     pub observed_generation: i64,
-    /// Pods that exist.
+    /// The number of Pods that exist.
     pub replicas: i32,
-    /// Pods of the latest template.
+    /// The number of Pods that have the latest template.
     pub updated_replicas: i32,
-    /// Pods that are Ready.
+    /// The number of Pods that are Ready.
     pub ready_replicas: i32,
     /// The revision of a StatefulSet's Pods before the rollout.
     pub current_revision: String,
-    /// The revision that they are moving to.
+    /// The revision that a StatefulSet's Pods are moving to.
     pub update_revision: String,
-    /// What each Gateway says of an HTTPRoute.
+    /// The status that each Gateway reports for an HTTPRoute.
     pub parents: Vec<Value>,
     /// The addresses of an Ingress.
     pub load_balancer: Value,
 }
 
 impl Child {
-    /// Whether the object has the fleet's label and no owner.
+    /// Returns true if the object has the fleet's label and no owner.
     pub fn belongs_to(&self, fleet: &CelldFleet) -> bool {
         metadata::fleet_uid(&self.metadata) == Some(fleet.uid())
             && self.metadata.owner_references.as_ref().is_none_or(Vec::is_empty)
     }
 
-    /// Whether the object has the marks of this part of the fleet.
+    /// Returns true if the object has the fleet's label, and the owner reference that this part of a fleet should have.
     pub fn is_part_of(&self, part: Part, fleet: &CelldFleet) -> bool {
         if !part.is_owned() {
             return self.belongs_to(fleet);
@@ -57,27 +57,27 @@ impl Child {
         metadata::fleet_uid(&self.metadata) == Some(fleet.uid()) && metadata::is_controlled_by(&self.metadata, fleet)
     }
 
-    /// Whether it is being deleted.
+    /// Returns true if the object is being deleted.
     pub fn is_terminating(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
     }
 
-    /// Whether two versions of a workload have the same Pod template.
+    /// Returns true if two versions of a workload have the same Pod template.
     pub fn has_same_template(&self, other: &Self) -> bool {
         self.spec.read()["template"] == other.spec.read()["template"]
     }
 
-    /// The count on a workload.
+    /// Returns a workload's replica count.
     pub fn replicas(&self) -> i32 {
         self.spec.replicas().unwrap_or_default()
     }
 
-    /// Whether a workload's controller has seen its latest spec.
+    /// Returns true if a workload's controller has seen its latest spec.
     pub fn is_observed(&self) -> bool {
         self.status.observed_generation >= self.metadata.generation.unwrap_or_default()
     }
 
-    /// Whether every member of a workload is Ready on its latest template, and there is no other.
+    /// Returns true if every member of a workload is Ready on the latest template, and the workload has no other Pod.
     pub fn is_rolled_out(&self) -> bool {
         let status = &self.status;
         self.is_observed()

@@ -1,4 +1,4 @@
-//! What a Pod's Events say of its data volume.
+//! Reads a Pod's Events to find out whether its data volume fails.
 
 use celld_api::names::DATA_VOLUME;
 use k8s_openapi::api::events::v1::Event;
@@ -9,19 +9,19 @@ const PROGRESS: [&str; 2] = ["SuccessfulAttachVolume", "Pulling"];
 /// The kubelet repeats this summary whatever the cause is, for example while another node has the volume.
 const SUMMARY: &str = "Unable to attach or mount volumes";
 
-/// The message of the latest Event that bears on the Pod's start, if it says that the PersistentVolume of this name
-/// cannot attach or mount.
+/// Returns the message of the latest Event about the Pod's start, if that Event says that the PersistentVolume of this
+/// name cannot attach or mount.
 pub fn volume_failure(events: &[Event], volume: &str) -> Option<String> {
     let has_reason = |event: &Event, reasons: &[&str]| event.reason.as_deref().is_some_and(|it| reasons.contains(&it));
-    let bears_on_start = |event: &&Event| {
+    let is_about_start = |event: &&Event| {
         let is_summary = event.note.as_ref().is_some_and(|note| note.starts_with(SUMMARY));
         !is_summary && (event.type_.as_deref() == Some("Warning") || has_reason(event, &PROGRESS))
     };
     // Events come from machines with different clocks, and one that repeats is updated in place. So the order of
     // their resourceVersions is the order in which they were last reported.
     let version = |event: &&Event| event.metadata.resource_version.as_ref().and_then(|it| it.parse::<u128>().ok());
-    let latest = events.iter().filter(bears_on_start).max_by_key(version)?;
+    let latest = events.iter().filter(is_about_start).max_by_key(version)?;
     let message = latest.note.as_ref()?;
     let names_volume = [volume, DATA_VOLUME].iter().any(|name| message.contains(&format!("volume \"{name}\"")));
-    (has_reason(latest, &VOLUME_FAILURES) && names_volume).then(|| message.clone())
+    if has_reason(latest, &VOLUME_FAILURES) && names_volume { Some(message.clone()) } else { None }
 }

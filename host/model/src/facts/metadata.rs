@@ -1,4 +1,4 @@
-//! What the metadata of any object says of its version and its owner.
+//! Reads an object's version and owner from its metadata.
 
 use celld_api::names;
 use k8s_openapi::{
@@ -6,14 +6,14 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
 };
 
-/// One version of one object: what a delete or an update is bound to.
+/// One version of one object. A delete or an update is conditional on this version.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Version {
-    /// Its name.
+    /// The object's name.
     pub name: String,
-    /// Its UID.
+    /// The object's UID.
     pub uid: String,
-    /// Its resourceVersion.
+    /// The object's resourceVersion.
     pub resource_version: String,
 }
 
@@ -27,25 +27,26 @@ impl From<&ObjectMeta> for Version {
     }
 }
 
-/// The UID of the fleet whose label an object carries.
+/// Returns the UID of the fleet whose label an object carries.
 pub fn fleet_uid(metadata: &ObjectMeta) -> Option<&str> {
     label(metadata, names::FLEET_UID)
 }
 
-/// The kind and the UID of the workload controller that controls an object.
+/// Returns the kind and the UID of the workload controller that controls an object.
 pub fn controller(metadata: &ObjectMeta) -> Option<(String, String)> {
     let owner = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
     (owner.api_version == "apps/v1").then(|| (owner.kind.clone(), owner.uid.clone()))
 }
 
-/// The reference by which an object is controlled by this one, and does not hold up its deletion.
+/// Returns an owner reference that makes `owner` the controller of an object, and does not block the owner's deletion.
 pub fn owner_reference<K: Metadata<Ty = ObjectMeta>>(owner: &K) -> OwnerReference {
     let Version { name, uid, .. } = owner.metadata().into();
-    let (api_version, kind) = (K::API_VERSION.to_owned(), K::KIND.to_owned());
+    let api_version = K::API_VERSION.to_owned();
+    let kind = K::KIND.to_owned();
     OwnerReference { api_version, kind, name, uid, controller: Some(true), block_owner_deletion: Some(false) }
 }
 
-/// Whether an object has such a reference.
+/// Returns true if an object has an owner reference that makes `owner` its controller.
 pub fn is_controlled_by<K: Metadata<Ty = ObjectMeta>>(metadata: &ObjectMeta, owner: &K) -> bool {
     let own = owner_reference(owner);
     let mut references = metadata.owner_references.iter().flatten().cloned();

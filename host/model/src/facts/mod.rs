@@ -1,4 +1,4 @@
-//! Cluster objects, trimmed to what decisions read. The operator's caches hold these.
+//! Cluster objects, reduced to the fields that decisions read. The operator's caches hold them in this form.
 
 mod child;
 mod events;

@@ -19,98 +19,104 @@ const KILLED: i32 = 137;
 /// How a run of the celld container ended.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Exit {
-    /// Its exit code.
+    /// The container's exit code.
     pub code: i32,
-    /// The container runtime's word for it, such as `OOMKilled`.
+    /// The reason that the container runtime reports, such as `OOMKilled`.
     pub reason: String,
-    /// When it ended, by the node's clock.
+    /// When the container ended, by the node's clock.
     pub at: Option<Timestamp>,
 }
 
 impl Exit {
+    /// Returns true if the container was killed for lack of memory, or got a SIGKILL that may have had that cause.
     pub fn is_out_of_memory(&self) -> bool {
         self.reason == "OOMKilled" || self.code == KILLED
     }
 
-    /// Whether celld ran at all.
+    /// Returns true if celld ran at all.
     pub fn has_run(&self) -> bool {
         !matches!(self.reason.as_str(), "StartError" | "ContainerCannotRun")
     }
 }
 
-/// What decisions read of a Pod. It is never compared with the template, so what admission did is not drift.
+/// The fields of a Pod that decisions read. A Pod is never compared with its template, so changes that admission
+/// webhooks make to it are not drift.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[allow(clippy::struct_excessive_bools)]
 pub struct PodFacts {
-    /// Which Pod, at which version.
+    /// The Pod's name, UID and resourceVersion.
     pub version: Version,
-    /// The kind and the UID of its controller.
+    /// The kind and the UID of the Pod's controller.
     pub controller: Option<(String, String)>,
-    /// Its `deletionTimestamp`: the end of the grace period.
+    /// The Pod's `deletionTimestamp`, which is the end of its grace period.
     pub deletion_due: Option<Timestamp>,
-    /// The length of that grace period in seconds, while it is terminating.
+    /// The length of the grace period in seconds, while the Pod is terminating.
     pub grace_seconds: i64,
-    /// When it was created.
+    /// When the Pod was created.
     pub created_at: Timestamp,
-    /// Whether it has been deleted with no grace period.
+    /// True if the Pod has been deleted with no grace period.
     pub force_deleted: bool,
-    /// Its finalizers.
+    /// The Pod's finalizers.
     pub finalizers: Vec<String>,
-    /// Set while its disk is being replaced.
+    /// The marker that the Pod has while its disk is being replaced.
     pub replacement_marker: Option<ReplacementMarker>,
-    /// The StatefulSet revision that it was made from.
+    /// The StatefulSet revision that the Pod was made from.
     pub revision: String,
-    /// When its Ready condition last changed.
+    /// When the Pod's Ready condition last changed.
     pub ready_changed_at: Timestamp,
-    /// Why its containers wait.
+    /// The reason of each container that is waiting, init containers included.
     pub waiting: Vec<String>,
-    /// Whether its celld container is in `CrashLoopBackOff`.
+    /// True if the celld container is in `CrashLoopBackOff`.
     pub celld_backs_off: bool,
-    /// Whether its celld container has ended, and has not been started again.
+    /// True if the celld container has ended, and has not been started again.
     pub celld_has_ended: bool,
-    /// How its celld container last ended.
+    /// How the celld container last ended.
     pub last_exit: Option<Exit>,
-    /// Its address.
+    /// The Pod's IP address.
     pub ip: Option<IpAddr>,
-    /// Tells one run of its celld container from the next. None unless that is running.
+    /// Identifies the current run of the celld container. It is `None` unless the container is running an image that is
+    /// pinned by digest, in a Pod that is not terminating.
     pub identity: Option<String>,
-    /// When that run began.
+    /// When the run that `identity` identifies began.
     pub started_at: Option<Timestamp>,
-    /// The node that it is bound to.
+    /// The node that the Pod is bound to.
     pub node: Option<String>,
-    /// Whether its phase is Succeeded or Failed.
+    /// True if the Pod's phase is Succeeded or Failed.
     pub finished: bool,
-    /// Whether its Ready condition is True.
+    /// True if the Pod's Ready condition is True.
     pub ready: bool,
-    /// Since when the scheduler has found no node for it, and why.
+    /// The time since which the scheduler has found no node for the Pod, and the scheduler's message.
     pub unschedulable: Option<(Timestamp, String)>,
-    /// Whether it still has the operator's scheduling gate.
+    /// True if the Pod still has the operator's scheduling gate.
     pub gated: bool,
-    /// The zone in its node selector.
+    /// The zone in the Pod's node selector.
     pub zone: Option<String>,
-    /// Whether it runs Istio's proxy.
+    /// True if the Pod runs Istio's proxy.
     pub has_proxy: bool,
 }
 
 impl From<&Pod> for PodFacts {
     fn from(pod: &Pod) -> Self {
-        let (metadata, empty) = (&pod.metadata, PodSpec::default());
-        let (spec, status) = (pod.spec.as_ref().unwrap_or(&empty), pod.status.as_ref());
+        let metadata = &pod.metadata;
+        let empty = PodSpec::default();
+        let spec = pod.spec.as_ref().unwrap_or(&empty);
+        let status = pod.status.as_ref();
         let condition = |name: &str| status?.conditions.as_ref()?.iter().find(|condition| condition.type_ == name);
         let created_at = metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default();
         let since =
             |condition: &PodCondition| condition.last_transition_time.as_ref().map_or(created_at, |time| time.0);
         let node = spec.node_name.clone().filter(|name| !name.is_empty());
-        let unschedulable = condition("PodScheduled")
-            .filter(|scheduled| scheduled.status == "False" && scheduled.reason.as_deref() == Some("Unschedulable"))
-            .filter(|_| node.is_none() && metadata.deletion_timestamp.is_none());
+        let needs_node = node.is_none() && metadata.deletion_timestamp.is_none();
+        let unschedulable = condition("PodScheduled").filter(|scheduled| {
+            needs_node && scheduled.status == "False" && scheduled.reason.as_deref() == Some("Unschedulable")
+        });
         let statuses = status
             .iter()
             .flat_map(|status| status.container_statuses.iter().chain(&status.init_container_statuses))
             .flatten();
         let waiting =
             statuses.filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.clone()).collect();
-        let (identity, started_at) = process(pod, spec).unzip();
+        let (identity, started_at) = current_run(pod, spec).unzip();
         let celld = celld_status(pod);
         let state = celld.and_then(|celld| celld.state.as_ref());
         let ended = state.and_then(|state| state.terminated.as_ref());
@@ -161,63 +167,70 @@ fn celld_status(pod: &Pod) -> Option<&ContainerStatus> {
     pod.status.as_ref()?.container_statuses.iter().flatten().find(|container| container.name == names::CONTAINER)
 }
 
-fn process(pod: &Pod, spec: &PodSpec) -> Option<(String, Timestamp)> {
+/// Returns the identity and the start time of the current run of the celld container.
+fn current_run(pod: &Pod, spec: &PodSpec) -> Option<(String, Timestamp)> {
     let image = spec.containers.iter().find(|container| container.name == names::CONTAINER)?.image.as_ref()?;
     let is_pinned = image
         .split_once("@sha256:")
         .is_some_and(|(_, digest)| digest.len() == 64 && digest.bytes().all(|b| b.is_ascii_hexdigit()));
     let status = celld_status(pod)?;
     let started_at = status.state.as_ref()?.running.as_ref()?.started_at.as_ref()?.0;
-    let id = status
-        .container_id
-        .as_ref()
-        .filter(|id| !id.is_empty() && is_pinned && pod.metadata.deletion_timestamp.is_none())?;
+    let id = status.container_id.as_ref()?;
+    if id.is_empty() || !is_pinned || pod.metadata.deletion_timestamp.is_some() {
+        return None;
+    }
     Some((format!("{}/{id}/{}", pod.metadata.uid.as_ref()?, status.restart_count), started_at))
 }
 
 impl PodFacts {
-    /// Whether an answer from the other is still an answer from this one.
+    /// Returns true if both are the same run of the same Pod, with the same address, readiness and controller. A sample
+    /// of one is then valid for the other.
     pub fn is_same_member(&self, other: &Self) -> bool {
-        (&self.version.uid, &self.identity, self.ip, self.ready)
-            == (&other.version.uid, &other.identity, other.ip, other.ready)
+        self.version.uid == other.version.uid
+            && self.identity == other.identity
+            && self.ip == other.ip
+            && self.ready == other.ready
             && self.controller == other.controller
     }
 
-    /// When celld started, if it has not been restarted since.
+    /// Returns the time at which celld started, unless its container has been restarted.
     pub fn first_started_at(&self) -> Option<Timestamp> {
-        self.started_at.filter(|_| self.identity.as_ref().is_some_and(|identity| identity.ends_with("/0")))
+        // The identity ends with the container's restart count.
+        let is_first_run = self.identity.as_ref().is_some_and(|identity| identity.ends_with("/0"));
+        if is_first_run { self.started_at } else { None }
     }
 
+    /// Returns true if a container cannot start because of its image or its configuration.
     pub fn waits_on_image_or_configuration(&self) -> bool {
         celld_api::healing::image_or_configuration_wait(&self.waiting).is_some()
     }
 
-    /// Whether celld has ever been started in it.
+    /// Returns true if celld has ever been started in the Pod.
     pub fn has_started(&self) -> bool {
         self.ready || self.started_at.is_some() || self.celld_backs_off || self.last_exit.is_some()
     }
 
-    /// Whether it is Ready and is not being deleted.
+    /// Returns true if the Pod is Ready and is not being deleted.
     pub fn is_up(&self) -> bool {
         self.ready && !self.is_terminating()
     }
 
-    /// Whether it is being deleted.
+    /// Returns true if the Pod is being deleted.
     pub fn is_terminating(&self) -> bool {
         self.deletion_due.is_some()
     }
 
-    /// Whether the scheduler has placed it, or has found that it cannot.
+    /// Returns true if the Pod is not terminating, and the scheduler has either placed it or found it unschedulable.
     pub fn is_decided(&self) -> bool {
         !self.is_terminating() && (self.node.is_some() || self.unschedulable.is_some())
     }
 
-    /// Its ordinal, if it is named like a member and this StatefulSet controls it.
+    /// Returns the Pod's ordinal, if the Pod is named like a member and this StatefulSet controls it.
     pub fn ordinal(&self, fleet: &CelldFleet, stateful_set: &Child) -> Option<i32> {
         let (kind, uid) = self.controller.as_ref()?;
         let digits = self.version.name.strip_prefix(fleet.name())?.strip_prefix('-')?;
-        let is_plain = digits == "0" || digits.starts_with(|first| ('1'..='9').contains(&first));
+        let is_canonical = digits == "0" || digits.starts_with(|first| ('1'..='9').contains(&first));
         let is_controlled = kind == "StatefulSet" && Some(uid) == stateful_set.metadata.uid.as_ref();
-        digits.parse().ok().filter(|_| is_controlled && is_plain)
+        if is_controlled && is_canonical { digits.parse().ok() } else { None }
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// It stays JSON, so that a field newer than this program survives being written back. It is kept as text, which takes
-/// a twentieth of the memory of a tree, and which an idle fleet's pass hardly reads.
+/// An object's spec as JSON, so that a field newer than this program survives being written back. The JSON is kept as
+/// text, which takes a twentieth of the memory of a parsed value. The reconcile of an idle fleet rarely reads it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Value", into = "Value")]
 pub struct Spec {
@@ -15,19 +15,19 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// The tree.
+    /// Parses the spec.
     pub fn read(&self) -> Value {
         serde_json::from_str(&self.text).unwrap_or_default()
     }
 
-    /// Changes it as a tree.
+    /// Parses the spec, applies a change, and stores the result.
     pub fn edit(&mut self, change: impl FnOnce(&mut Value)) {
         let mut tree = self.read();
         change(&mut tree);
         *self = tree.into();
     }
 
-    /// The count, if it is a workload's.
+    /// Returns the replica count, if this is a workload's spec.
     pub fn replicas(&self) -> Option<i32> {
         self.replicas
     }

@@ -1,4 +1,4 @@
-//! Claims and StorageClasses.
+//! The facts about PersistentVolumeClaims and StorageClasses.
 
 use celld_sandbox::healing::ClaimPhase;
 use jiff::Timestamp;
@@ -6,25 +6,25 @@ use k8s_openapi::api::{core::v1::PersistentVolumeClaim, storage::v1::StorageClas
 
 use super::metadata::{self, Version};
 
-/// What decisions read of a PersistentVolumeClaim.
+/// The fields of a PersistentVolumeClaim that decisions read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClaimFacts {
-    /// Which claim, at which version.
+    /// The claim's name, UID and resourceVersion.
     pub version: Version,
-    /// The UID in its fleet label.
+    /// The UID in the claim's fleet label.
     pub fleet_uid: Option<String>,
-    /// Whether it is being deleted.
+    /// True if the claim is being deleted.
     pub terminating: bool,
-    /// When it was created.
+    /// When the claim was created.
     pub created_at: Timestamp,
-    /// Its phase.
+    /// The claim's phase.
     pub phase: ClaimPhase,
-    /// The name of its PersistentVolume.
+    /// The name of the claim's PersistentVolume.
     pub volume: Option<String>,
 }
 
 impl ClaimFacts {
-    /// Whether it is `Lost` or being deleted.
+    /// Returns true if the claim is `Lost` or being deleted.
     pub fn is_lost_or_deleted(&self) -> bool {
         self.terminating || self.phase == ClaimPhase::Lost
     }
@@ -48,17 +48,17 @@ impl From<&PersistentVolumeClaim> for ClaimFacts {
     }
 }
 
-/// What decisions read of a StorageClass.
+/// The fields of a StorageClass that decisions read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StorageClassFacts {
-    /// Who makes its volumes.
+    /// The provisioner that creates the class's volumes.
     pub provisioner: String,
-    /// When a volume is made.
+    /// The class's `volumeBindingMode`.
     pub binding_mode: String,
 }
 
 impl StorageClassFacts {
-    /// What a PersistentFleet needs of a class and this one lacks, each as part of a sentence.
+    /// Returns the requirements of a PersistentFleet that this class does not meet, each as part of a sentence.
     pub fn unmet_needs(&self) -> Vec<String> {
         let mut unmet = Vec::new();
         // The name of a CSI driver has no slash; in-tree and external provisioners are written domain/name.

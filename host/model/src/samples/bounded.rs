@@ -1,6 +1,6 @@
 //! Reads a member's JSON as it streams in, keeping only what is small.
 //!
-//! A reply names each resident cell three times. Those lists are checked and counted, and never held.
+//! A reply names each resident cell three times. Those lists are checked and counted, but never held in memory.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -13,22 +13,22 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 use serde_json::{Map, Value};
 
 const MAX_DEPTH: usize = 64;
-/// What is kept of one reply, roughly in bytes. A list or object that would pass it is left out.
+/// The approximate limit on the bytes that are kept of one reply. A list or object that would exceed it is left out.
 const KEPT_BYTES: usize = 32 << 10;
-/// Counted for each value, for its punctuation and its place in memory.
+/// The bytes that are charged for each value, to cover its punctuation and its place in memory.
 const VALUE_BYTES: usize = 16;
-/// A member runs a few generations of its application at once.
+/// The limit on the generations that are counted. A member runs only a few generations of its application at once.
 const MAX_GENERATIONS: usize = 1024;
 
 pub struct Reply {
     /// The reply without its per-cell lists. `deployment.cells`, if it is an object, is left empty.
     pub kept: Value,
-    /// How many cells run each generation; none if an entry of `deployment.cells` is not a generation.
+    /// The number of cells that run each generation, or `None` if an entry of `deployment.cells` is not a generation.
     pub cells: Option<BTreeMap<u64, u64>>,
 }
 
 pub fn read(body: impl Read) -> serde_json::Result<Reply> {
-    let mut tally = Tally { room: KEPT_BYTES, cells: Some(BTreeMap::new()) };
+    let mut tally = Tally { bytes_left: KEPT_BYTES, cells: Some(BTreeMap::new()) };
     let mut stream = serde_json::Deserializer::from_reader(body);
     let kept = Node { tally: &mut tally, place: Place::Top, depth: 0 }.deserialize(&mut stream)?;
     stream.end()?;
@@ -37,10 +37,11 @@ pub fn read(body: impl Read) -> serde_json::Result<Reply> {
 }
 
 struct Tally {
-    room: usize,
+    bytes_left: usize,
     cells: Option<BTreeMap<u64, u64>>,
 }
 
+/// Where in the reply a value is.
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Top,
@@ -69,7 +70,8 @@ impl Node<'_> {
         Node { tally: self.tally, place, depth: self.depth + 1 }
     }
 
-    /// Whether a value of this size is kept. A cell's entry is never one, and gives its generation if it has one.
+    /// Returns true if a value of this size is kept, and charges its size. A cell's entry is never kept: its generation
+    /// is counted instead.
     fn keeps(&mut self, bytes: usize, generation: Option<u64>) -> bool {
         if self.place == Place::Cell {
             let cells = self.tally.cells.take().filter(|cells| cells.len() < MAX_GENERATIONS);
@@ -78,11 +80,13 @@ impl Node<'_> {
                 cells
             });
         }
-        !matches!(self.place, Place::Cell | Place::Skipped) && self.spend(bytes)
+        !matches!(self.place, Place::Cell | Place::Skipped) && self.charge(bytes)
     }
 
-    fn spend(&mut self, bytes: usize) -> bool {
-        self.tally.room.checked_sub(bytes + VALUE_BYTES).map(|room| self.tally.room = room).is_some()
+    fn charge(&mut self, bytes: usize) -> bool {
+        let Some(bytes_left) = self.tally.bytes_left.checked_sub(bytes + VALUE_BYTES) else { return false };
+        self.tally.bytes_left = bytes_left;
+        true
     }
 }
 
@@ -127,27 +131,29 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<Self::Value, A::Error> {
-        let room = self.tally.room;
+        let bytes_left = self.tally.bytes_left;
         let mut kept = self.keeps(0, None).then(Vec::new);
         if self.place == Place::Cells {
             self.place = Place::Other;
         }
         while let Some(entry) = entries.next_element_seed(self.child(""))? {
-            kept = kept.zip(entry).map(|(mut kept, entry)| {
-                kept.push(entry);
-                kept
-            });
+            match (entry, &mut kept) {
+                (Some(entry), Some(kept)) => kept.push(entry),
+                // A list is kept whole or not at all.
+                _ => kept = None,
+            }
         }
         if kept.is_none() {
-            self.tally.room = room;
+            self.tally.bytes_left = bytes_left;
         }
         Ok(kept.map(Value::Array))
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self::Value, A::Error> {
-        let room = self.tally.room;
+        let bytes_left = self.tally.bytes_left;
         let mut kept = self.keeps(0, None).then(Map::new);
-        // Eight bytes for each key, where the keys of a hundred thousand cells would take ten times that.
+        // A hash takes eight bytes for each key. The keys themselves, for a hundred thousand cells, would take ten
+        // times as much.
         let mut seen = HashSet::new();
         while let Some(key) = fields.next_key::<String>()? {
             let mut hasher = DefaultHasher::new();
@@ -155,16 +161,19 @@ impl<'de> Visitor<'de> for Node<'_> {
             if !seen.insert(hasher.finish()) {
                 return Err(Error::custom("it repeats a key"));
             }
-            let value = fields.next_value_seed(self.child(&key))?.filter(|_| self.spend(key.len()));
+            let value = fields.next_value_seed(self.child(&key))?;
+            let fits = value.is_some() && self.charge(key.len());
             match (value, &mut kept) {
-                (Some(value), Some(kept)) => drop(kept.insert(key, value)),
+                (Some(value), Some(kept)) if fits => {
+                    kept.insert(key, value);
+                }
                 // The objects that the operator reads lose only the field that is too large.
                 _ if self.place == Place::Other => kept = None,
                 _ => {}
             }
         }
         if kept.is_none() {
-            self.tally.room = room;
+            self.tally.bytes_left = bytes_left;
         }
         Ok(kept.map(Value::Object))
     }

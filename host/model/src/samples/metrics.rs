@@ -10,7 +10,7 @@ use super::state::MAX_MEMORY_BYTES;
 
 const MAX_MILLICORES: u64 = 1_000_000_000;
 
-/// A list of `PodMetrics`. Each item is read when it is asked for, so one bad item spoils no other.
+/// A list of `PodMetrics`. Each item is parsed when it is asked for, so one bad item does not affect the others.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PodMetricsList {
@@ -20,7 +20,7 @@ pub struct PodMetricsList {
 }
 
 impl PodMetricsList {
-    /// The usage of one Pod's celld container, or why it is unknown. Sidecars do not count.
+    /// Returns the usage of one Pod's celld container, or why it is unknown. Sidecars do not count.
     pub fn usage(&self, namespace: &str, pod: &str, received_at: Timestamp) -> Result<Usage, String> {
         if (self.api_version.as_str(), self.kind.as_str()) != ("metrics.k8s.io/v1beta1", "PodMetricsList") {
             return Err("the answer is not a PodMetricsList".to_owned());

@@ -1,5 +1,5 @@
-//! What the operator learns by asking members, Metrics Server and Prometheus. None of it is trusted, and none of it
-//! reaches healing.
+//! The samples that the operator takes from members, Metrics Server and Prometheus. Samples are not trusted, and
+//! healing never sees them.
 
 mod bounded;
 mod metrics;
@@ -17,60 +17,66 @@ pub use self::{
     state::{Deployment, MemberState, StateError},
 };
 
-/// With more Pods than a fleet can have, none is asked.
+/// The most members that a fleet can have. If a fleet has more Pods than this, no Pod is sampled.
 pub const MAX_MEMBERS: usize = 100;
 /// How far a node's clock may be from another's.
 const SKEW: SignedDuration = SignedDuration::from_secs(5);
 
-/// One round of questions to a fleet.
+/// The results of sampling a fleet once.
 #[derive(Clone, Debug)]
 pub struct Samples {
     /// When the last answer came.
     pub at: Timestamp,
-    /// Whether load was asked for too, and not only the application's version.
+    /// True if load was sampled too, and not only the application's version.
     pub has_load: bool,
-    /// The workload's generation when the round began.
+    /// The workload's generation when the sampling began.
     pub workload_generation: Option<i64>,
-    /// One for each Pod, sorted by name.
+    /// One sample for each Pod, sorted by name.
     pub members: Vec<MemberSample>,
     /// The capacity plugin's signals.
     pub signals: Vec<Signal>,
 }
 
-/// What was learned of one Pod.
+/// The sample of one Pod.
 #[derive(Clone, Debug)]
 pub struct MemberSample {
-    /// The Pod before it was asked.
+    /// The Pod as it was before it was sampled.
     pub pod: Arc<PodFacts>,
-    /// Its `/state`.
+    /// The member's reply to `/state`, or why there is none.
     pub state: Result<MemberState, StateError>,
-    /// Its CPU and memory, or why they are unknown.
+    /// The member's CPU and memory usage, or why they are unknown.
     pub usage: Result<Usage, String>,
 }
 
-/// When a fleet should next be observed.
+/// When and how a fleet should next be sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NextSampling {
-    /// The time.
+    /// When to take the samples.
     pub at: Timestamp,
-    /// Whether to ask for load.
+    /// True to sample load too, and not only the application's version.
     pub with_load: bool,
 }
 
 impl MemberSample {
-    /// Whether the Pod is still the member that was asked.
+    /// Returns true if the Pod is still the member that was sampled.
     pub fn is_current(&self, observed: &Observed) -> bool {
         observed.pod(&self.pod.version.name).is_some_and(|pod| pod.is_same_member(&self.pod))
     }
 
+    /// Converts the sample into a capacity plugin's input. A measurement becomes an error if the Pod has changed, or if
+    /// it is from before the container started.
     pub fn sample(&self, observed: &Observed) -> Sample {
         let pod = &self.pod;
         let is_current = self.is_current(observed);
         let started = pod.started_at.map_or(i64::MAX, |time| (time - SKEW).as_millisecond());
-        let check = |measured_from: i64| match (is_current, measured_from >= started) {
-            (false, _) => Err("the Pod changed while it was being read".to_owned()),
-            (_, false) => Err("the sample is from before the container started".to_owned()),
-            _ => Ok(()),
+        let check = |measured_from: i64| {
+            if !is_current {
+                Err("the Pod changed while it was being read".to_owned())
+            } else if measured_from < started {
+                Err("the sample is from before the container started".to_owned())
+            } else {
+                Ok(())
+            }
         };
         let runtime = self.state.as_ref().map_err(ToString::to_string).and_then(|state| state.runtime.clone());
         let window = |usage: &Usage| i64::try_from(usage.window_ms).unwrap_or(i64::MAX);
@@ -91,11 +97,11 @@ impl MemberSample {
 }
 
 impl Samples {
-    /// Whether it saw the Pods and the workload as they are now.
+    /// Returns true if the samples were taken from the Pods and the workload as they are now.
     pub fn is_current(&self, observed: &Observed) -> bool {
         self.workload_generation == observed.workload().and_then(|workload| workload.metadata.generation)
             && self.members.len() == observed.pods.len()
-            // They are mostly in the same order, which spares a search.
+            // The two lists are usually in the same order, which avoids a search.
             && (self.members.iter().zip(&observed.pods))
                 .all(|(member, pod)| Arc::ptr_eq(&member.pod, pod) || member.is_current(observed))
     }

@@ -1,4 +1,4 @@
-//! The two readers of a member's `/state`. One may accept a reply that the other refuses.
+//! Reads the load and the deployment from a member's `/state`. Either can be valid when the other is not.
 
 use std::io::Read;
 
@@ -11,10 +11,10 @@ use super::bounded::{self, Reply};
 
 pub(super) const MAX_MEMORY_BYTES: u64 = 1 << 50;
 
-/// A reply that is one well-formed object.
+/// The content of a reply to `/state` that is one well-formed JSON object.
 #[derive(Clone, Debug)]
 pub struct MemberState {
-    /// What capacity policies are given, or why the reply does not say it.
+    /// The load that capacity plugins are given, or why it cannot be read from the reply.
     pub runtime: Result<Runtime, String>,
     /// The application that the member runs.
     pub deployment: Result<Deployment, StateError>,
@@ -23,25 +23,25 @@ pub struct MemberState {
 /// The application on one member.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Deployment {
-    /// Its content hash.
+    /// The application's content hash.
     pub version: String,
-    /// Where it is in the bucket.
+    /// The application's prefix in the bucket.
     pub prefix: String,
-    /// Cells that still run an earlier generation.
+    /// The number of cells that still run an earlier generation.
     pub pending_cells: u64,
-    /// Cells that are moving to this one.
+    /// The number of cells that are moving to the current generation.
     pub swapping_cells: u64,
     /// Identifies the celld process.
     pub runtime_generation: Option<String>,
 }
 
-/// Why a member's state is unknown. No text of the member's is ever part of it.
+/// Why a member's state is unknown. The error never contains text from the member.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum StateError {
-    /// This build of celld does not report it.
+    /// This build of celld does not report the value.
     #[error("this build of celld does not report it")]
     Unsupported,
-    /// The request or the reply failed in this way.
+    /// The request failed or the reply is not valid, for this reason.
     #[error("{0}")]
     Failed(String),
 }
@@ -73,12 +73,14 @@ struct NodeLoad {
 }
 
 impl MemberState {
-    /// Reads a reply as it streams in. `received_at` is when it began to.
+    /// Reads a reply as it streams in. `received_at` is when the reply began to arrive.
     pub fn read(body: impl Read, received_at: Timestamp) -> Result<Self, StateError> {
         let mut reply =
             bounded::read(body).map_err(|error| StateError::Failed(format!("the reply is refused: {error}")))?;
         let deployment = deployment(&reply);
-        reply.kept.get_mut("deployment").and_then(Value::as_object_mut).map(|deployment| deployment.remove("cells"));
+        if let Some(fields) = reply.kept.get_mut("deployment").and_then(Value::as_object_mut) {
+            fields.remove("cells");
+        }
         Ok(Self { runtime: runtime(&reply.kept, received_at), deployment })
     }
 }
@@ -88,10 +90,13 @@ fn runtime(state: &Value, received_at: Timestamp) -> Result<Runtime, String> {
         return Err(StateError::Unsupported.to_string());
     }
     let load: Load = serde_path_to_error::deserialize(state).map_err(|error| {
-        // Serde quotes a value of the wrong type, and the member's text stays out of the fleet's status.
-        let cause = Some(error.inner().to_string()).filter(|cause| cause.starts_with("missing field"));
-        cause
-            .map_or_else(|| format!("the reply has a bad {}", error.path()), |cause| format!("the reply has a {cause}"))
+        // Serde's other errors quote the bad value, and a member's text must stay out of the fleet's status.
+        let cause = error.inner().to_string();
+        if cause.starts_with("missing field") {
+            format!("the reply has a {cause}")
+        } else {
+            format!("the reply has a bad {}", error.path())
+        }
     })?;
     let node = load.node;
     let memory = node.rss_bytes.max(node.in_use_bytes);

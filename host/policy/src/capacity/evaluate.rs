@@ -12,7 +12,8 @@ use super::{
 };
 use crate::record::Recorder;
 
-/// Asks the plugin, if it is in charge and there is load that it has not seen.
+/// Calls the capacity plugin, if it controls the count and there are load samples that it has not seen. Returns the
+/// updated capacity memory. This blocks.
 pub fn evaluate(
     state: &FleetState,
     policies: &Policies,

@@ -1,4 +1,4 @@
-//! One call of a capacity plugin, with the guard's ruling on it. The operator and the simulator both come here.
+//! Calls a capacity plugin once, and has the guard check its answer. The operator and the simulator both use this.
 
 use celld_api::{CelldFleet, fleet::CapacityStatus};
 use celld_catalog::Policy;
@@ -20,19 +20,19 @@ pub struct CapacityRequest<'a> {
     pub fleet: &'a CelldFleet,
     /// When the samples were complete.
     pub now: Timestamp,
-    /// The count on the workload.
+    /// The workload's replica count.
     pub applied: i32,
-    /// One for each Pod.
+    /// One sample for each Pod.
     pub samples: Vec<Sample>,
     /// The plugin's signals.
     pub signals: Vec<Signal>,
-    /// What the plugin last returned.
+    /// The state that the plugin last returned.
     pub state: Option<State>,
     /// The latest change of count.
     pub last_action: Option<Action>,
-    /// Whether the policy has been out of charge since.
+    /// True if something else has controlled the count since the plugin returned its state.
     pub interrupted: bool,
-    /// Whether Automatic mode may remove members.
+    /// True if Automatic mode may remove members.
     pub scale_in: bool,
     /// Further facts, as a JSON object.
     pub extra: String,
@@ -45,7 +45,7 @@ impl CapacityRequest<'_> {
     }
 }
 
-/// Calls the plugin. This blocks.
+/// Calls a capacity plugin, and has the guard limit its verdict. This blocks.
 pub fn call_capacity(
     policy: &Policy,
     request: CapacityRequest<'_>,
@@ -79,14 +79,16 @@ pub fn call_capacity(
     let members = celld_guard::Members { applied, ready: ready.try_into().unwrap_or(i32::MAX) };
     let count_decision = celld_guard::limit_count(parameters, decision.verdict, members, since_action, scale_in);
     recorder.record_guard(Role::Capacity, &policy.name, Guarded { refused: None, notes: count_decision.notes.clone() });
-    let said =
+    let plugin_message =
         Some(celld_text::clean(&decision.message, celld_text::MESSAGE_BYTES)).filter(|message| !message.is_empty());
     let count = |pick: fn(&celld_sandbox::capacity::Coverage) -> u32| {
         decision.coverage.as_ref().map_or(0, |coverage| pick(coverage).min(1000).cast_signed())
     };
     let status = CapacityStatus {
         mode: Some(parameters.mode.as_str().to_owned()),
-        message: Some(said.into_iter().chain(count_decision.notes.iter().cloned()).collect::<Vec<_>>().join("; ")),
+        message: Some(
+            plugin_message.into_iter().chain(count_decision.notes.iter().cloned()).collect::<Vec<_>>().join("; "),
+        ),
         desired_replicas: count_decision.recommended,
         useful_replicas: count(|coverage| coverage.useful),
         pending_replicas: count(|coverage| coverage.pending),

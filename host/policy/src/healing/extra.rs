@@ -20,9 +20,8 @@ pub fn extra(state: &FleetState, results: &PolicyResults, workload: &Child) -> E
     extra.replace_without_evidence = results.replace_disks_without_evidence;
     extra.last_replacement_at = last_replacement(&state.observed).map(Timestamp::as_millisecond);
     extra.missing_prerequisite = missing_prerequisite(&state.observed);
-    for (ordinal, pod) in
-        (0..workload.replicas()).filter_map(|ordinal| Some((ordinal, state.observed.member(ordinal)?)))
-    {
+    for ordinal in 0..workload.replicas() {
+        let Some(pod) = state.observed.member(ordinal) else { continue };
         if !pod.ready {
             extra.members.insert(pod.version.name.clone(), member_extra(state, ordinal, pod));
         }
@@ -40,7 +39,8 @@ pub fn extra(state: &FleetState, results: &PolicyResults, workload: &Child) -> E
     extra
 }
 
-/// The record is stored before the claim is deleted, so it counts only if that claim is gone or going.
+/// Returns when a disk of the fleet was last replaced. The record is stored before the claim is deleted, so it counts
+/// only if that claim is gone or being deleted.
 fn last_replacement(observed: &Observed) -> Option<Timestamp> {
     let last = observed.disk_status()?.last_replacement.as_ref()?;
     if observed.claims.iter().any(|claim| claim.version.uid == last.claim_uid && !claim.terminating) {
@@ -65,11 +65,11 @@ fn missing_prerequisite(observed: &Observed) -> Option<String> {
     }
 }
 
-/// Who made a change that the fleet's objects do not have yet.
+/// Returns the author of a change that the fleet's objects do not have yet, if there is such a change.
 fn pending_change(state: &FleetState, results: &PolicyResults) -> Option<Author> {
     let record = state.observed.rollout_status().map(|status| &status.record);
     let Some(revision) = &results.revision else {
-        // Nothing can be rendered now, so the stored record is all that there is to go by.
+        // Nothing can be rendered now, so only the stored record can show a pending change.
         return match record {
             Some(record) if record.pending.is_empty() => {
                 is_spec_edited(&state.observed.fleet, record).then_some(Author::Owner)

@@ -1,4 +1,4 @@
-//! The facts that the healing plugin and the guard both go by.
+//! Builds the facts that both the healing plugin and the guard read.
 
 use celld_guard::Risk;
 use celld_model::{
@@ -11,13 +11,14 @@ use jiff::Timestamp;
 use super::extra;
 use crate::results::PolicyResults;
 
-/// The input of a healing plugin, less its settings and the fleet. The guard reads the same.
+/// Returns the input of a healing plugin, without the plugin's settings and the fleet. The guard reads the same input.
 pub fn facts(state: &FleetState, results: &PolicyResults, workload: &Child, options: &Options) -> Input {
     let change = HealingAnnotation::of(workload).change.map(|change| TemplateChange {
         at: change.at.as_millisecond(),
         cause: if change.by_owner { Cause::Owner } else { Cause::Platform },
     });
-    // Harm can show after every member has been Ready, and can come from an object other than the template.
+    // An unfinished rollout takes precedence. Its harm can appear after every member has been Ready, and can come from
+    // an object other than the template.
     let unfinished_rollout = state
         .observed
         .unfinished_change_since()
@@ -40,7 +41,7 @@ pub fn facts(state: &FleetState, results: &PolicyResults, workload: &Child, opti
     }
 }
 
-/// Why the operator may remove no member's Pod now.
+/// Returns why the operator may remove no member's Pod now, if the fleet's data is at risk.
 pub fn risk(state: &FleetState) -> Option<Risk> {
     let workload = state.observed.workload()?;
     if !state.observed.has_lost_or_deleted_claim() {
@@ -49,8 +50,9 @@ pub fn risk(state: &FleetState) -> Option<Risk> {
     celld_guard::at_risk(&state.observed.fleet, &members(state, workload), workload.replicas().unsigned_abs())
 }
 
-/// Whether the replacement delay must start again after this pass. A member then gets the whole delay to recover once
-/// the cause is gone. Claims that are `Lost` or being deleted have a countdown of their own, which goes on.
+/// Returns true if the replacement delay must start again after this reconcile. A member then gets the whole delay to
+/// recover once the cause is gone. Claims that are `Lost` or being deleted have a countdown of their own, which
+/// continues.
 pub fn restarts_countdown(state: &FleetState, results: &PolicyResults, options: &Options) -> bool {
     let Some(workload) = state.observed.workload() else { return false };
     let down = state
@@ -84,10 +86,13 @@ fn members(state: &FleetState, workload: &Child) -> Vec<Member> {
 }
 
 fn pod(state: &FleetState, pod: &PodFacts) -> Pod {
-    // A member that could not start has not tried its disk. Mending its image or Secret must not make it overdue.
-    let unblocked_at =
-        state.memory.unblocked_at.get(&pod.version.uid).copied().filter(|_| !pod.waits_on_image_or_configuration());
-    let tried_since = pod.first_started_at().max(unblocked_at).filter(|_| !pod.ready);
+    // A member that could not start has not tried its disk. Fixing its image or Secret must not make it overdue.
+    let unblocked_at = if pod.waits_on_image_or_configuration() {
+        None
+    } else {
+        state.memory.unblocked_at.get(&pod.version.uid).copied()
+    };
+    let tried_since = if pod.ready { None } else { pod.first_started_at().max(unblocked_at) };
     // A node whose clock is behind can report a time from before the Pod existed.
     let ready_changed_at = pod.ready_changed_at.max(pod.created_at);
     Pod {

@@ -9,5 +9,5 @@ mod verdict;
 pub use self::{
     input::{facts, restarts_countdown, risk},
     timers::{has_outlasted_grace, is_countdown_announced, observed_since, update_timers},
-    verdict::{ask, call_healing},
+    verdict::{call_healing, evaluate},
 };

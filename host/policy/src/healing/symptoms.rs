@@ -1,4 +1,4 @@
-//! Why one member is down, as far as its Pod and its Events show.
+//! Finds why one member is down, as far as its Pod and its Events show.
 
 use celld_api::healing::MemberExtra;
 use celld_model::{

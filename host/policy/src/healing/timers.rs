@@ -1,7 +1,7 @@
-//! How long this process has itself seen a fleet as it is, on a monotonic clock.
+//! Measures, on a monotonic clock, how long this process has itself seen a fleet in its current state.
 //!
 //! The times in a Pod's status come from its node, and `now` comes from the operator's node. Either clock can be wrong,
-//! and a new leader has seen nothing. So each wait that ends with a delete must also have passed here.
+//! and a new leader has seen nothing. So each wait that ends with a delete must also have elapsed on these timers.
 
 use celld_api::healing::{Evidence, Symptoms};
 use celld_catalog::Policies;
@@ -26,7 +26,7 @@ enum DownReason {
     Other,
 }
 
-/// Starts, continues or ends the timers, by the Pods and claims that the snapshot has now.
+/// Starts, continues or ends the timers, according to the Pods and claims in the observed state.
 pub fn update_timers(state: &mut FleetState, policies: &Policies) {
     let policy = (policies.healing.identity.clone(), policies.replace_disks_without_evidence);
     if state.memory.timers.policy != policy {
@@ -51,25 +51,25 @@ pub fn update_timers(state: &mut FleetState, policies: &Policies) {
 
     let earlier = std::mem::take(&mut state.memory.timers.terminating_since);
     for uid in state.observed.pods.iter().filter(|pod| pod.is_terminating()).map(|pod| &pod.version.uid) {
-        state
-            .memory
-            .timers
-            .terminating_since
-            .insert(uid.clone(), earlier.get(uid).copied().unwrap_or(state.observed.monotonic));
+        let since = earlier.get(uid).copied().unwrap_or(state.observed.monotonic);
+        state.memory.timers.terminating_since.insert(uid.clone(), since);
     }
 }
 
+/// Returns true if a countdown is running, and an Event has announced the replacement that it leads to.
 pub fn is_countdown_announced(state: &FleetState) -> bool {
     state.memory.timers.countdown.as_ref().is_some_and(|countdown| countdown.is_announced)
 }
 
-/// Since when the members and claims have been seen as they are. It is now if a live read has just shown a change.
+/// Returns the time since which the members and claims have been seen in their current state. It returns the current
+/// time if a live read has just shown a change.
 pub fn observed_since(state: &FleetState) -> Timestamp {
     let countdown = state.memory.timers.countdown.as_ref().filter(|it| Some(it.state) == member_states(state));
     countdown.map_or(state.observed.now, |countdown| countdown.since)
 }
 
-/// Whether this process has seen a terminating Pod for its whole grace period. Until then it may be handing over.
+/// Returns true if this process has seen a terminating Pod for its whole grace period. Until then it may be handing
+/// over.
 pub fn has_outlasted_grace(state: &FleetState, pod: &PodFacts) -> bool {
     let since = state.memory.timers.terminating_since.get(&pod.version.uid);
     since.is_some_and(|since| {
@@ -77,17 +77,17 @@ pub fn has_outlasted_grace(state: &FleetState, pod: &PodFacts) -> bool {
     })
 }
 
-/// None while every member is Ready on a sound claim.
+/// Returns a digest of the state of every member and claim, or `None` while every member is Ready on a sound claim.
 fn member_states(state: &FleetState) -> Option<Fingerprint> {
     let applied = state.observed.workload()?.replicas();
-    let is_well = state.observed.pods.len() == applied.unsigned_abs() as usize
+    let is_healthy = state.observed.pods.len() == applied.unsigned_abs() as usize
         && state.observed.pods.iter().all(|pod| pod.is_up());
-    if is_well && !state.observed.has_lost_or_deleted_claim() {
+    if is_healthy && !state.observed.has_lost_or_deleted_claim() {
         return None;
     }
     let digest = |ordinal| {
         let claim = state.observed.claim(ordinal).map(|claim| (&claim.version.uid, claim.phase, claim.terminating));
-        // The identity of a Ready member changes if it restarts between two passes.
+        // The identity of a Ready member changes if it restarts between two reconciles.
         let pod = state.observed.member(ordinal).map(|pod| {
             (
                 &pod.version.uid,

@@ -1,4 +1,4 @@
-//! Calls a healing plugin, and puts its verdict to the guard.
+//! Calls a healing plugin, and has the guard check its verdict.
 
 use celld_api::CelldFleet;
 use celld_catalog::Policy;
@@ -16,7 +16,8 @@ use crate::{
     results::PolicyResults,
 };
 
-pub fn ask(
+/// Builds the healing input from a fleet's state, and passes it to [`call_healing`]. This blocks.
+pub fn evaluate(
     policy: &Policy,
     state: &FleetState,
     results: &PolicyResults,
@@ -28,8 +29,8 @@ pub fn ask(
     call_healing(policy, &state.observed.fleet, facts(state, results, workload, options), restarted_at, recorder)
 }
 
-/// Calls a healing plugin, and holds its verdict to the facts that it was given. `restarted_at` is when a well member
-/// was last restarted. This blocks.
+/// Calls a healing plugin, and has the guard check its verdict against the facts that the plugin was given.
+/// `restarted_at` is when a healthy member was last restarted. This blocks.
 pub fn call_healing(
     policy: &Policy,
     fleet: &CelldFleet,

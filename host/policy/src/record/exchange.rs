@@ -6,21 +6,21 @@ use serde_json::{Value, json};
 
 /// The input of one role.
 pub trait Input: Clone {
-    /// The role.
+    /// The role that takes this input.
     const ROLE: Role;
-    /// What it answers with.
+    /// The type that a plugin returns for this input.
     type Answer: Clone;
 
-    /// Makes the call.
-    fn put_to(&self, plugin: &Plugin) -> Call<Self::Answer>;
+    /// Calls the plugin with this input.
+    fn call_plugin(&self, plugin: &Plugin) -> Call<Self::Answer>;
 
-    /// Joins it to its answer.
-    fn with(self, answer: Option<Self::Answer>) -> Exchange;
+    /// Pairs this input with the plugin's answer.
+    fn with_answer(self, answer: Option<Self::Answer>) -> Exchange;
 }
 
 macro_rules! roles {
     ($($role:ident: $input:ty => $method:ident => $answer:ty),*) => {
-        /// An input with its answer, if the plugin gave one. The fields are those of the WIT, with underscores.
+        /// An input with its answer, if the plugin returned one. The fields are those of the WIT, with underscores.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(tag = "role", rename_all = "lowercase")]
         #[allow(missing_docs)]
@@ -29,18 +29,18 @@ macro_rules! roles {
         }
 
         impl Exchange {
-            /// The role.
+            /// Returns the role in which the plugin was called.
             pub fn role(&self) -> Role {
                 match self { $(Self::$role { .. } => Role::$role),* }
             }
 
-            /// The plugin's settings.
+            /// Returns the plugin's settings.
             pub fn settings(&self) -> &str {
                 match self { $(Self::$role { input, .. } => &input.settings),* }
             }
 
-            /// Gives the answer as JSON, which is null if the plugin gave none.
-pub fn answer(&self) -> Value {
+            /// Returns the answer as JSON, which is null if the call failed.
+            pub fn answer(&self) -> Value {
                 match self { $(Self::$role { answer, .. } => json!(answer)),* }
             }
         }
@@ -49,11 +49,11 @@ pub fn answer(&self) -> Value {
             const ROLE: Role = Role::$role;
             type Answer = $answer;
 
-            fn put_to(&self, plugin: &Plugin) -> Call<$answer> {
+            fn call_plugin(&self, plugin: &Plugin) -> Call<$answer> {
                 plugin.$method(self)
             }
 
-            fn with(self, answer: Option<$answer>) -> Exchange {
+            fn with_answer(self, answer: Option<$answer>) -> Exchange {
                 Exchange::$role { input: self, answer }
             }
         })*
@@ -68,7 +68,7 @@ roles!(
 );
 
 impl Exchange {
-    /// The object that it is about, as JSON.
+    /// Returns the object that the call is about, as JSON.
     pub fn object(&self) -> &str {
         match self {
             Self::Render { input, .. } => &input.fleet,

@@ -1,4 +1,4 @@
-//! Which calls are worth keeping: those that led to an action, a changed answer, a failure or a refusal.
+//! Selects the calls that are worth keeping: those that led to an action, a changed answer, a failure or a refusal.
 
 use std::{
     collections::HashMap,
@@ -10,37 +10,41 @@ use celld_sandbox::Role;
 
 use super::{exchange::Exchange, format::Record};
 
-/// Remembers the gist of each plugin's last answer about one object.
+/// Remembers a fingerprint of each plugin's last answer about one object.
 #[derive(Default)]
 pub struct RecordFilter(HashMap<(Role, usize), Fingerprint>);
 
 impl RecordFilter {
-    /// Takes the calls of one pass.
+    /// Takes the records of one reconcile, and returns those that are worth keeping.
     pub fn retain_changed(&mut self, mut records: Vec<Record>) -> Vec<Record> {
         let mut counts = HashMap::new();
         records.retain(|record| {
             let role = record.exchange.role();
-            let place = *counts.entry(role).and_modify(|count| *count += 1).or_insert(0);
+            let position = *counts.entry(role).and_modify(|count| *count += 1).or_insert(0);
             let fingerprint = fingerprint(record);
-            let is_changed = self.0.insert((role, place), fingerprint) != Some(fingerprint);
+            let is_changed = self.0.insert((role, position), fingerprint) != Some(fingerprint);
             is_changed || !record.actions.is_empty() || record.error.is_some() || record.guard.refused.is_some()
         });
         records
     }
 }
 
-/// A message or a state may move with every sample, and does not make an answer new.
-fn fingerprint(Record { plugin, digest, guard, exchange, .. }: &Record) -> Fingerprint {
-    let who = (plugin, digest, guard);
+/// Returns the fingerprint of an answer. The message and the state are left out, because they may change with every
+/// sample.
+fn fingerprint(record: &Record) -> Fingerprint {
+    let Record { plugin, digest, guard, exchange, .. } = record;
+    let common = (plugin, digest, guard);
     match exchange {
-        // Written as JSON strings, the manifests would cost as much as rendering them.
+        // Encoding the manifests as JSON strings would cost as much as rendering them, so they are hashed directly.
         Exchange::Render { answer, .. } => {
-            Fingerprint::of(&(who, BuildHasherDefault::<DefaultHasher>::new().hash_one(answer)))
+            Fingerprint::of(&(common, BuildHasherDefault::<DefaultHasher>::new().hash_one(answer)))
         }
-        Exchange::Validation { answer, .. } => Fingerprint::of(&(who, answer)),
+        Exchange::Validation { answer, .. } => Fingerprint::of(&(common, answer)),
         Exchange::Capacity { answer, .. } => {
-            Fingerprint::of(&(who, answer.as_ref().map(|it| (it.verdict, &it.reason))))
+            Fingerprint::of(&(common, answer.as_ref().map(|it| (it.verdict, &it.reason))))
         }
-        Exchange::Healing { answer, .. } => Fingerprint::of(&(who, answer.as_ref().map(|it| (it.verdict, &it.reason)))),
+        Exchange::Healing { answer, .. } => {
+            Fingerprint::of(&(common, answer.as_ref().map(|it| (it.verdict, &it.reason))))
+        }
     }
 }

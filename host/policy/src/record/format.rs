@@ -1,67 +1,67 @@
-//! The record of a plugin call, from which it can be explained and made again.
+//! The stored record of a plugin call, from which the call can be explained and replayed.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::exchange::Exchange;
 
-/// The format that this program writes. It reads every format up to this one.
+/// The version of the format that this program writes. It reads every version up to this one.
 pub const VERSION: u32 = 1;
 
-/// One call. It is stored as one line of JSON.
+/// The record of one plugin call. It is stored as one line of JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
-    /// The format.
+    /// The version of the record's format.
     pub version: u32,
-    /// When the pass or the review began.
+    /// When the reconcile or the admission review began.
     pub time: Timestamp,
-    /// The kind of the object that it is about.
+    /// The kind of the object that the call is about.
     pub kind: String,
-    /// That object's namespace.
+    /// The namespace of the object that the call is about.
     pub namespace: String,
-    /// Its name.
+    /// The name of the object that the call is about.
     pub name: String,
     /// The plugin's name in the configuration.
     pub plugin: String,
-    /// The digest of its component.
+    /// The digest of the plugin's component.
     pub digest: String,
     /// All the plugins that the object has in this role, in order.
     pub pipeline: Vec<String>,
     /// The role, the input with the plugin's settings, and the answer.
     #[serde(flatten)]
     pub exchange: Exchange,
-    /// Why there is no answer.
+    /// The error, if the call returned no answer.
     pub error: Option<String>,
-    /// What the guard made of the answer.
+    /// The result of the guard's check of the answer.
     pub guard: Guarded,
-    /// What the guest logged, each line after its level.
+    /// The lines that the plugin logged, each prefixed with its level.
     pub log: Vec<String>,
-    /// What the operator did on the answer.
+    /// What the operator did because of the answer.
     pub actions: Vec<String>,
-    /// Whether the fleet's literal env values were taken out of the input.
+    /// True if the fleet's literal env values were taken out of the input.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redacted: bool,
 }
 
-/// What the guard made of an answer.
+/// The result of the guard's check of an answer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Guarded {
-    /// The rule under which it was refused.
+    /// The rule under which the answer was refused, if it was.
     pub refused: Option<String>,
-    /// How it broke that rule, or how the guard departed from it.
+    /// How the answer broke the rule, or how the guard changed the answer.
     pub notes: Vec<String>,
 }
 
 /// Why a line is not a record.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    /// It ends too soon.
+    /// The line ends before the record does.
     #[error("it is cut short")]
     Torn,
-    /// A later program wrote it.
+    /// A later version of this program wrote the line, in this version of the format.
     #[error("it has the format {0}, and this program reads up to {VERSION}; use a later celld-operator")]
     Newer(u64),
-    /// It is something else.
+    /// The line is not JSON, or does not have the fields of a record.
     #[error(
         "it is not a record ({0}); use the lines of `explain --export`, of --records-file or of the operator's log"
     )]
@@ -69,12 +69,14 @@ pub enum ReadError {
 }
 
 impl Record {
-    /// Whether the operator changed something on its word. A refused request changes nothing, and may come in floods.
+    /// Returns true if the operator changed something because of this answer. Validation does not count: a refused
+    /// request changes nothing, and such requests may be very frequent.
     pub fn has_acted(&self) -> bool {
         !self.actions.is_empty() && self.exchange.role() != celld_sandbox::Role::Validation
     }
 
-    /// Reads a record, bare or as the operator logs it. Any other line of that log gives none.
+    /// Parses a record, either bare or inside a line of the operator's log. Returns `None` for any other line of that
+    /// log.
     pub fn read(line: &[u8]) -> Result<Option<Self>, ReadError> {
         #[derive(Deserialize)]
         struct Head {
@@ -86,26 +88,34 @@ impl Record {
             |error: serde_json::Error| if error.is_eof() { ReadError::Torn } else { ReadError::Malformed(error) };
         let Head { version, level, record } = serde_json::from_slice(line).map_err(unreadable)?;
         match (level, version.and_then(|version| version.as_u64())) {
-            (Some(_), _) => record.map_or(Ok(None), |record| Self::read(record.as_bytes())),
+            // Only a line of the operator's log has a level.
+            (Some(_), _) => match record {
+                Some(record) => Self::read(record.as_bytes()),
+                None => Ok(None),
+            },
             (None, Some(version)) if version > VERSION.into() => Err(ReadError::Newer(version)),
             (None, _) => serde_json::from_slice(line).map(Some).map_err(unreadable),
         }
     }
 
-    /// The line, without its end.
+    /// Returns the record as one line of JSON, without a newline.
     pub fn line(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
 
-    /// A healing record for a log that others than the fleet's owner may read.
+    /// Removes the fleet's literal env values from a healing record, so that it can go to a log that people other than
+    /// the fleet's owner may read.
     #[must_use]
     pub fn redacted(mut self) -> Self {
         if let Exchange::Healing { input, .. } = &mut self.exchange
             && let Ok(mut fleet) = serde_json::from_str::<serde_json::Value>(&input.fleet)
             && let Some(variables) = fleet.pointer_mut("/spec/env").and_then(|env| env.as_array_mut())
         {
-            variables.iter_mut().filter_map(|variable| variable.get_mut("value")).for_each(|value| *value = "".into());
-            (input.fleet, self.redacted) = (fleet.to_string(), true);
+            for value in variables.iter_mut().filter_map(|variable| variable.get_mut("value")) {
+                *value = "".into();
+            }
+            input.fleet = fleet.to_string();
+            self.redacted = true;
         }
         self
     }

@@ -11,9 +11,9 @@ use super::{
     format::{Guarded, Record, VERSION},
 };
 
-/// Whoever starts a reconcile or an admission review makes one, and passes it to every function that calls a plugin.
+/// Collects the records of one reconcile or one admission review. It is passed to every function that calls a plugin.
 pub struct Recorder {
-    /// This is none for a recorder that keeps nothing.
+    /// The object that the calls are about, or `None` for a recorder that keeps nothing.
     object: Option<RecordedObject>,
     records: Vec<Record>,
 }
@@ -46,7 +46,7 @@ impl Recorder {
         Self { object: None, records: Vec::new() }
     }
 
-    /// Gives the records, in the order of the calls.
+    /// Returns the records, in the order of the calls.
     pub fn into_records(self) -> Vec<Record> {
         self.records
     }
@@ -79,7 +79,7 @@ impl Recorder {
             plugin: plugin.to_owned(),
             digest: digest.to_string(),
             pipeline: pipeline.map(|(_, name)| name.clone()).collect(),
-            exchange: input.clone().with(answer.as_ref().ok().cloned()),
+            exchange: input.clone().with_answer(answer.as_ref().ok().cloned()),
             error: answer.as_ref().err().map(|error| error.failure.to_string()),
             guard: Guarded::default(),
             log: log.lines.into_iter().map(log_line).collect(),
@@ -96,7 +96,7 @@ impl Recorder {
         }
     }
 
-    /// Adds what the guard made of an answer to the record of that plugin's latest call.
+    /// Adds the result of the guard's check to the record of that plugin's latest call.
     pub(crate) fn record_guard(&mut self, role: Role, plugin: &str, guard: Guarded) {
         if let Some(record) =
             self.records.iter_mut().rfind(|record| record.exchange.role() == role && record.plugin == plugin)
