@@ -1,20 +1,20 @@
 //! The URLs, broker addresses and networks that a spec names.
 //!
-//! These are stricter than a browser's URL parser, which would repair what celld and the NetworkPolicy must
-//! both read the same way.
+//! These parsers are stricter than a browser's, which repairs malformed URLs. celld and the NetworkPolicy must read an
+//! address in the same way.
 
 use std::net::{IpAddr, Ipv6Addr};
 
-/// An `http` or `https` URL with no credentials, query or fragment.
+/// Holds the parts of an `http` or `https` URL that has no credentials, query or fragment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HttpUrl<'a> {
-    /// Whether the scheme is `https`.
+    /// True if the scheme is `https`.
     pub secure: bool,
-    /// A name or an address, without brackets.
+    /// The host is a name or an address, without brackets.
     pub host: &'a str,
-    /// The port that is written, or else the scheme's.
+    /// The port is the one in the URL, or else the scheme's default.
     pub port: u16,
-    /// Empty, or starting with a slash.
+    /// The path is empty or starts with a slash.
     pub path: &'a str,
 }
 
@@ -73,10 +73,10 @@ fn split_authority(authority: &str) -> Result<(&str, Option<u16>), &'static str>
     Ok((host, Some(port.ok_or("has a port outside 1 to 65535")?)))
 }
 
-/// An address with a prefix length.
+/// Holds an IP address with a prefix length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cidr {
-    /// The address as it is written.
+    /// The address is kept as it was written, including any host bits.
     pub address: IpAddr,
     host_bits: u32,
 }
@@ -87,15 +87,16 @@ impl Cidr {
         let (address, written) = text.split_once('/')?;
         let address: IpAddr = address.parse().ok()?;
         let length = written.parse::<u32>().ok().filter(|length| length.to_string() == written)?;
-        Some(Self { address, host_bits: if address.is_ipv4() { 32_u32 } else { 128 }.checked_sub(length)? })
+        let address_bits: u32 = if address.is_ipv4() { 32 } else { 128 };
+        Some(Self { address, host_bits: address_bits.checked_sub(length)? })
     }
 
-    /// Whether it covers exactly one address.
+    /// Returns true if the range has exactly one address.
     pub fn is_single(self) -> bool {
         self.host_bits == 0
     }
 
-    /// Whether the address is the first of its network.
+    /// Returns true if the address is the first of its network.
     pub fn is_network(self) -> bool {
         let bits = match self.address {
             IpAddr::V4(address) => address.to_bits().into(),

@@ -1,6 +1,6 @@
 //! The celld variables that `spec.env` may not set.
 
-/// Variables that follow from other fields of the spec.
+/// The operator sets these variables itself, or derives them from other fields of the spec.
 pub const RESERVED_NAMES: [&str; 12] = [
     "CELLD_NODE",
     "CELLD_ADVERTISE",
@@ -16,11 +16,11 @@ pub const RESERVED_NAMES: [&str; 12] = [
     "CELLD_IDLE_EVICT_S",
 ];
 
-/// Families of variables that are unsafe to set, or that have a block of their own in the spec.
+/// Variables with these prefixes are unsafe to set, or have their own block in the spec.
 pub const RESERVED_PREFIXES: [&str; 6] =
     ["CELLD_REEXEC_", "CELLD_UNSAFE_", "CELLD_TEST_", "CELLD_STRICT_", "CELLD_OTEL", "CELLD_EXPORT"];
 
-/// Whether the operator keeps this variable to itself.
+/// Returns true if `spec.env` may not set this variable.
 pub fn is_reserved(name: &str) -> bool {
     RESERVED_NAMES.contains(&name) || RESERVED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

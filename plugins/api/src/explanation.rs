@@ -9,38 +9,39 @@ use crate::{
     field::{accessors, resource},
 };
 
-/// Asks the operator for its records on a fleet or a preview of this namespace, which hold literal env values.
-/// `celld-operator explain` makes one, reads it and deletes it. The operator deletes any that is left for a minute.
+/// A CelldExplanation requests the operator's decision records for a fleet or a preview in the same namespace. The
+/// records include literal env values. `celld-operator explain` creates, reads and deletes the request. The operator
+/// deletes any request that is left for a minute.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 pub struct CelldExplanation {
-    /// The standard object metadata.
+    /// metadata is the standard object metadata.
     #[serde(default)]
     #[schemars(skip)]
     pub metadata: ObjectMeta,
-    /// The question.
+    /// spec names the fleet or the preview to explain.
     pub spec: ExplanationSpec,
-    /// The answer.
+    /// status holds the decision records that the operator returned.
     pub status: Option<ExplanationStatus>,
 }
 
 resource!(CelldExplanation, "celldexplanations", NamespaceResourceScope, status);
 accessors!(CelldExplanation);
 
-/// The question.
+/// Names the fleet or the preview to explain.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ExplanationSpec {
-    /// The name of the fleet or the preview.
+    /// name is the name of the fleet or the preview to explain.
     #[schemars(length(min = 1, max = 253))]
     pub name: String,
 }
 
-/// The answer.
+/// Holds the decision records that the operator returned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ExplanationStatus {
-    /// When the process that answered began to keep records.
+    /// since is when the operator process that answered began to keep records.
     #[schemars(extend("format" = "date-time"))]
     pub since: Time,
-    /// The records, oldest first, as JSON lines in gzip.
+    /// records holds the decision records as gzipped JSON lines, oldest first.
     #[schemars(with = "String", extend("format" = "byte"))]
     pub records: ByteString,
 }

@@ -1,4 +1,4 @@
-//! Serde hooks that the resource types name in their attributes.
+//! Serde helpers and macros that the resource types share.
 
 pub fn int<const N: i32>() -> i32 {
     N
@@ -50,31 +50,31 @@ macro_rules! resource {
 }
 pub(crate) use resource;
 
-/// Gives a namespaced resource short ways to its metadata.
+/// Adds methods that read the metadata of a namespaced resource.
 macro_rules! accessors {
     ($type:ident) => {
         impl $type {
-            /// Its name.
+            /// Returns the object's name.
             pub fn name(&self) -> &str {
                 self.metadata.name.as_deref().unwrap_or_default()
             }
 
-            /// Its namespace.
+            /// Returns the object's namespace.
             pub fn namespace(&self) -> &str {
                 self.metadata.namespace.as_deref().unwrap_or_default()
             }
 
-            /// Its UID; empty until it is stored.
+            /// Returns the object's UID, which is empty until the object is stored.
             pub fn uid(&self) -> &str {
                 self.metadata.uid.as_deref().unwrap_or_default()
             }
 
-            /// The value of one of its labels.
+            /// Returns the value of the label with this key.
             pub fn label(&self, key: &str) -> Option<&str> {
                 self.metadata.labels.as_ref()?.get(key).map(String::as_str)
             }
 
-            /// The value of one of its annotations.
+            /// Returns the value of the annotation with this key.
             pub fn annotation(&self, key: &str) -> Option<&str> {
                 self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
             }

@@ -25,9 +25,9 @@ pub use reason::Reason;
 pub use reservation::CelldStorageReservation;
 pub use time::Time;
 
-/// The API group of every resource here.
+/// Every resource of this crate is in this API group.
 pub const GROUP: &str = "celld.eric.dev";
-/// The one served version.
+/// The API server serves only this version of the resources.
 pub const VERSION: &str = "v1alpha1";
-/// The `apiVersion` of every resource here.
+/// Every resource of this crate has this `apiVersion`.
 pub const API_VERSION: &str = "celld.eric.dev/v1alpha1";

@@ -1,96 +1,97 @@
 //! Labels, annotations, finalizers, reasons and ports that other programs rely on.
 
-/// The prefix of every key that belongs to the operator.
+/// Every key that belongs to the operator starts with this prefix.
 pub const PREFIX: &str = "celld.eric.dev/";
 
-/// Label that holds the owning fleet's UID. It is the proof of ownership on every child object.
+/// This label holds the owning fleet's UID. It proves ownership on each of the fleet's objects.
 pub const FLEET_UID: &str = "celld.eric.dev/fleet-uid";
-/// Label that holds the fleet's name, on members of a meshed fleet.
+/// This label holds the fleet's name, on the members of a fleet that is in a mesh.
 pub const FLEET_NAME: &str = "celld.eric.dev/fleet";
-/// Label that admits a Pod to the application port of the fleet it names.
+/// This label admits a Pod to the application port of the fleet that it names.
 pub const CLIENT_OF: &str = "celld.eric.dev/client-of";
 
-/// Finalizer that orders a fleet's deletion.
+/// This finalizer keeps a fleet until the operator has deleted its objects in order.
 pub const LIFECYCLE_FINALIZER: &str = "celld.eric.dev/lifecycle-protection";
-/// Finalizer that Kubernetes adds for `kubectl delete --cascade=orphan`.
+/// Kubernetes adds this finalizer for `kubectl delete --cascade=orphan`.
 pub const ORPHAN_FINALIZER: &str = "orphan";
-/// Fleet annotation that keeps the workload and the disks when the fleet is deleted.
+/// This fleet annotation makes the webhook refuse a delete. Without the webhook, it keeps the workload and the disks.
 pub const DELETION_PROTECTION: &str = "celld.eric.dev/deletion-protection";
-/// Fleet annotation that keeps the operator from deleting or releasing any of the fleet's claims.
+/// This fleet annotation keeps the operator from deleting or releasing any of the fleet's claims.
 pub const HOLD_DISKS: &str = "celld.eric.dev/hold-disks";
-/// Fleet annotation that remembers the Istio control plane of a fleet that has been in a mesh.
+/// This fleet annotation records the Istio control plane of a fleet that has been in a mesh.
 pub const ISTIO_CONTROL_PLANE: &str = "celld.eric.dev/istio-control-plane";
 
-/// Pod template annotation that carries `maintenance.restartToken`.
+/// This Pod template annotation carries `maintenance.restartToken`.
 pub const RESTART_TOKEN: &str = "celld.eric.dev/restart-token";
-/// Claim annotation that names the fleet's reservation.
+/// This claim annotation names the fleet's reservation.
 pub const STORAGE_RESERVATION: &str = "celld.eric.dev/storage-reservation";
-/// Annotation that lists the extra labels and annotations that plugins put on an object.
+/// This annotation lists the extra labels and annotations that plugins put on an object.
 pub const RENDERED_KEYS: &str = "celld.eric.dev/rendered-keys";
-/// Annotation of routing and mesh objects that lists those of their annotations which the operator manages.
+/// This annotation lists the annotations that the operator manages on a routing or mesh object.
 pub const MANAGED_ANNOTATIONS: &str = "celld.eric.dev/routing-annotation-keys";
-/// StatefulSet annotation with the cause of its latest template change, and the time of its latest restart.
+/// This StatefulSet annotation holds the cause of the latest template change, and the time of the latest restart.
 pub const HEALING: &str = "celld.eric.dev/healing";
-/// Scheduling gate that holds an Ordered member until the operator has given it a zone.
+/// This scheduling gate holds an Ordered member until the operator has assigned it a zone.
 pub const ZONE_GATE: &str = "celld.eric.dev/bucket-zone";
 
-/// Reservation annotation with the values that the mutable hashed fields had at creation.
+/// This reservation annotation holds the values that the mutable hashed fields had at creation.
 pub const RESERVED_TUNING: &str = "celld.eric.dev/reserved-tuning";
-/// Reservation annotation with the fleet's capacity history.
+/// This reservation annotation holds the fleet's capacity history.
 pub const CURRENT_OPERATION: &str = "celld.eric.dev/current-operation";
-/// Reservation annotation with the state of the fleet's capacity plugin.
+/// This reservation annotation holds the state of the fleet's capacity plugin.
 pub const CAPACITY_STATE: &str = "celld.eric.dev/capacity-state";
-/// Reservation annotation that opens or shuts the startup gate of a seeded fleet.
+/// This reservation annotation says whether a seeded fleet may start.
 pub const SEED_GATE: &str = "celld.eric.dev/seed-gate";
 
-/// Annotation of a seeded fleet: `true` while its reservation is being made, and then that reservation's UID.
+/// This annotation of a seeded fleet is `true` while its reservation is being made, and then holds the reservation's
+/// UID.
 pub const SEED_RESERVATION_CREATED: &str = "celld.eric.dev/seed-reservation-created";
-/// Reservation annotation by which the Go operator noted that members may have started.
+/// The Go operator set this reservation annotation to record that members may have started.
 pub const WORKLOAD_ATTEMPTED: &str = "celld.eric.dev/workload-creation-attempted";
 
-/// Finalizer that keeps a preview until its fleet is gone.
+/// This finalizer keeps a preview until its fleet is gone.
 pub const PREVIEW_FINALIZER: &str = "celld.eric.dev/preview";
-/// Preview annotation that is set before its fleet is created.
+/// This preview annotation is set before the preview's fleet is created.
 pub const PREVIEW_FLEET_CREATED: &str = "celld.eric.dev/preview-fleet-created";
-/// Preview annotation that stays from then until the fleet is known to exist.
+/// This preview annotation is set before the preview's fleet is created, and removed once the fleet is known to exist.
 pub const PREVIEW_FLEET_PENDING: &str = "celld.eric.dev/preview-fleet-pending";
-/// Preview annotation with its parent's UID.
+/// This preview annotation holds the parent fleet's UID.
 pub const PREVIEW_PARENT_UID: &str = "celld.eric.dev/preview-parent-fleet-uid";
-/// Preview annotation with its URL.
+/// This preview annotation holds the preview's URL.
 pub const PREVIEW_URL: &str = "celld.eric.dev/preview-url";
-/// Annotation of a seeded preview with the name of its fleet's reservation.
+/// This annotation of a seeded preview names the reservation of the preview's fleet.
 pub const PREVIEW_SEED_RESERVATION: &str = "celld.eric.dev/preview-seed-reservation";
-/// Annotation of a preview's fleet with the requests and limits that a policy gave it.
+/// This annotation of a preview's fleet holds the requests and limits that came from the CelldPreviewPolicy.
 pub const PREVIEW_DEFAULTS: &str = "celld.eric.dev/preview-defaults";
-/// Annotation of a preview's fleet that takes it to zero members. The operator alone sets it.
+/// This annotation scales a preview's fleet to zero members. Only the operator sets it.
 pub const SLEEPING: &str = "celld.eric.dev/sleeping";
-/// The name of the preview router's Service and Lease, and its Pods' `app.kubernetes.io/name`.
+/// This is the name of the preview router's Service and Lease, and its Pods' `app.kubernetes.io/name`.
 pub const ROUTER: &str = "celld-router";
 
-/// Pod finalizer that holds a member's name while its disk is replaced.
+/// This Pod finalizer keeps a member's Pod from being created again while its disk is replaced.
 pub const REPLACING_DISK: &str = "celld.eric.dev/replacing-disk";
-/// Pod label by which held members are found.
+/// This Pod label holds the fleet's UID, so that the operator finds the Pods that have [`REPLACING_DISK`].
 pub const REPLACEMENT_FLEET: &str = "celld.eric.dev/replacement-fleet";
-/// Pod annotation that records the claim being replaced.
+/// This Pod annotation records the claim that is being replaced.
 pub const REPLACEMENT_CLAIM: &str = "celld.eric.dev/replacement-claim";
 
-/// Node label that names the availability zone.
+/// This node label names the availability zone.
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
-/// Pod label that asks Istio for a sidecar, or declines one.
+/// This Pod label turns Istio's sidecar on or off.
 pub const ISTIO_INJECT: &str = "sidecar.istio.io/inject";
-/// Pod annotation that makes Istio's proxy a native sidecar.
+/// This Pod annotation makes Istio's proxy a native sidecar.
 pub const ISTIO_NATIVE_SIDECAR: &str = "sidecar.istio.io/nativeSidecar";
-/// Pod annotation with the addresses that bypass Istio's proxy.
+/// This Pod annotation lists the addresses that bypass Istio's proxy.
 pub const ISTIO_EXCLUDED_RANGES: &str = "traffic.sidecar.istio.io/excludeOutboundIPRanges";
 
-/// The reason by which a capacity plugin that holds says that it would add members if `maxReplicas` allowed.
+/// A capacity plugin returns this reason when it would add members if `maxReplicas` allowed.
 pub const AT_MAXIMUM: &str = "AtMaximum";
 
-/// The container that runs celld.
+/// The container with this name runs celld.
 pub const CONTAINER: &str = "celld";
-/// The volume, and the claim template, that holds a member's data.
+/// The volume and the claim template with this name hold a member's data.
 pub const DATA_VOLUME: &str = "data";
-/// The port that serves the application.
+/// This port serves the application.
 pub const APPLICATION_PORT: i32 = 8080;
-/// The port for peers and the operator. It has no authentication, and can stop a member.
+/// This port serves peers and the operator. It has no authentication, and a caller can stop the member.
 pub const PEER_PORT: i32 = 8081;

@@ -2,30 +2,30 @@
 
 use std::{fmt, str::FromStr};
 
-/// An amount such as `250m` or `1.5Gi`. Like Kubernetes, it is exact to a billionth and rounds up.
+/// Holds an amount such as `250m` or `1.5Gi`. As in Kubernetes, it is exact to a billionth and rounds up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Quantity {
     nanos: i128,
 }
 
-/// Text that is not a quantity, or is too large to be one.
+/// Reports that a text is not a quantity, or that its amount is too large.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InvalidQuantity;
 
 const NANOS_PER_UNIT: i128 = 1_000_000_000;
 
 impl Quantity {
-    /// Whether the amount is above zero.
+    /// Returns true if the amount is above zero.
     pub fn is_positive(self) -> bool {
         self.nanos > 0
     }
 
-    /// The amount in thousandths, rounded up: millicores for CPU.
+    /// Returns the amount in thousandths, rounded up. For CPU, these are millicores.
     pub fn millis(self) -> i128 {
         divide_up(self.nanos, NANOS_PER_UNIT / 1000)
     }
 
-    /// The amount in whole units, rounded up: bytes for memory.
+    /// Returns the amount in whole units, rounded up. For memory, these are bytes.
     pub fn units(self) -> i128 {
         divide_up(self.nanos, NANOS_PER_UNIT)
     }
@@ -39,6 +39,7 @@ impl FromStr for Quantity {
     }
 }
 
+/// Returns the amount in billionths.
 fn parse(text: &str) -> Option<i128> {
     let (sign, text) = match text.strip_prefix('-') {
         Some(rest) => (-1, rest),
@@ -52,9 +53,11 @@ fn parse(text: &str) -> Option<i128> {
     let scaled = digits.checked_mul(1024_i128.pow(power_of_1024))?;
     let shift = power_of_ten.checked_add(9)?.checked_sub(i32::try_from(fraction.len()).ok()?)?;
     let factor = 10_i128.checked_pow(shift.unsigned_abs())?;
-    Some(sign * if shift < 0 { divide_up(scaled, factor) } else { scaled.checked_mul(factor)? })
+    let nanos = if shift < 0 { divide_up(scaled, factor) } else { scaled.checked_mul(factor)? };
+    Some(sign * nanos)
 }
 
+/// Returns the power of 1024 and the power of ten that a suffix stands for.
 fn scale(suffix: &str) -> Option<(u32, i32)> {
     let binary = (1..).zip(["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).find(|(_, name)| *name == suffix);
     let decimal = (-3..).zip(["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]).find(|(_, name)| *name == suffix);

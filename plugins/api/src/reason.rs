@@ -1,11 +1,11 @@
 //! The reasons of conditions and Events. Programs match on their names, so each name is written out and never derived.
 
-/// One of a fixed set of names that the operator writes to the API.
+/// A reason is one of a fixed set of names that the operator writes to the API.
 pub trait Reason: Copy {
-    /// Gives the name as it is stored.
+    /// Returns the name as it is stored.
     fn as_str(self) -> &'static str;
 
-    /// Gives the value with this name. A later release, or the Go operator, may have stored a name that is not known.
+    /// Returns the reason with this name. A later release, or the Go operator, may have stored an unknown name.
     fn parse(name: &str) -> Option<Self>;
 }
 

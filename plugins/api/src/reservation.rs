@@ -8,133 +8,135 @@ use crate::crd::{patterns, rules};
 use crate::{field::resource, fleet::Initialization};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-/// Ties a bucket, or one prefix of a pool's bucket, to one fleet for good. The operator creates it and
-/// never deletes it.
+/// A CelldStorageReservation permanently reserves a bucket, or one prefix of a pool's bucket, for one fleet or pool.
+/// The operator creates reservations and never deletes them.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = rules::reservation()))]
 pub struct CelldStorageReservation {
-    /// The standard object metadata.
+    /// metadata is the standard object metadata.
     #[serde(default)]
     #[schemars(skip)]
     pub metadata: ObjectMeta,
-    /// What is reserved, and for whom. It cannot change.
+    /// spec says which storage is reserved, and for which fleet. It cannot change.
     pub spec: ReservationSpec,
-    /// The progress of a seed. Other reservations have no status.
+    /// status reports the progress of a seed. A reservation without a seed has no status.
     pub status: Option<ReservationStatus>,
 }
 
 resource!(CelldStorageReservation, "celldstoragereservations", ClusterResourceScope, status);
 
-/// What is reserved, and for whom.
+/// Says which storage is reserved, and for which fleet.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::reservation_spec()))]
 pub struct ReservationSpec {
-    /// The bucket.
+    /// bucket names the bucket that is reserved, or that holds the reserved prefix.
     pub bucket: String,
-    /// The prefix within it. When unset, the whole bucket.
+    /// prefix is the reserved prefix in the bucket. If it is unset, the whole bucket is reserved.
     pub prefix: Option<String>,
-    /// The URL of the store, when it is not AWS.
+    /// endpoint is the URL of the S3-compatible store that holds the bucket. It is unset for AWS.
     pub endpoint: Option<String>,
-    /// The owner's namespace.
+    /// fleetNamespace is the namespace of the fleet that owns the reservation.
     pub fleet_namespace: String,
-    /// The owner's name.
+    /// fleetName is the name of the fleet that owns the reservation.
     pub fleet_name: String,
-    /// The owner's UID.
+    /// fleetUID is the UID of the fleet that owns the reservation.
     #[serde(rename = "fleetUID")]
     pub fleet_uid: String,
-    /// FleetPreviews when the owner is that fleet's preview pool.
+    /// ownerKind is FleetPreviews if the bucket is reserved for the fleet's preview pool. It is unset if the fleet uses
+    /// the storage itself.
     pub owner_kind: Option<OwnerKind>,
-    /// The SHA-256 digest of the owner's spec when the reservation was made.
+    /// specHash is a SHA-256 digest of the fleet's or pool's settings when the reservation was made.
     pub spec_hash: String,
-    /// The owner's replicas at that time.
+    /// initialReplicas is the fleet's spec.replicas when the reservation was made.
     #[schemars(range(min = 1, max = 100))]
     pub initial_replicas: Option<i32>,
-    /// The seed that the owner waits for.
+    /// initialization requests the seed that must be imported before the fleet's first member starts.
     pub initialization: Option<Initialization>,
 }
 
-/// An owner that is not a fleet itself.
+/// Names an owner of a reservation that is not a fleet itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum OwnerKind {
-    /// The preview pool of the named fleet.
+    /// The owner is the preview pool of the named fleet.
     FleetPreviews,
 }
 
-/// The progress of a seed.
+/// Reports the progress of a seed.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReservationStatus {
-    /// Running is an exclusive claim. Succeeded, Failed and Canceled promise that no more is written.
+    /// phase is the seed's progress. An executor sets Running to claim the seed for itself alone. Succeeded, Failed and
+    /// Canceled promise that the executor writes nothing more.
     pub phase: Option<SeedPhase>,
-    /// The operator's request to stop.
+    /// canceled is set to true by the operator to ask the executor to stop.
     pub canceled: Option<bool>,
-    /// Identifies the one run that claimed the seed.
+    /// executorID identifies the run of the executor that claimed the seed.
     #[serde(rename = "executorID")]
     #[schemars(length(min = 1, max = 128))]
     pub executor_id: Option<String>,
-    /// The UID of the fleet that is seeded.
+    /// targetFleetUID is the UID of the fleet that receives the cells. It must equal spec.fleetUID.
     #[serde(rename = "targetFleetUID")]
     #[schemars(length(min = 1, max = 64))]
     pub target_fleet_uid: Option<String>,
-    /// The snapshots to import, published before the first import.
+    /// manifest lists the snapshots to import. The executor publishes it before the first import.
     pub manifest: Option<SeedManifest>,
-    /// Progress or failure, for people. It must hold no secret.
+    /// message describes the seed's progress or failure. It must not contain secrets.
     #[schemars(length(max = 1024))]
     pub message: Option<String>,
 }
 
-/// How far a seed has come.
+/// Describes the progress of a seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum SeedPhase {
-    /// No executor has claimed it.
+    /// No executor has claimed the seed.
     Pending,
-    /// An executor is at work.
+    /// An executor has claimed the seed, and is copying cells.
     Running,
     /// Every cell is imported.
     Succeeded,
     /// The executor gave up.
     Failed,
-    /// It was stopped.
+    /// The seed was stopped before it finished.
     Canceled,
 }
 
-/// The snapshots to import.
+/// Lists the snapshots that a seed imports.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SeedManifest {
-    /// One for each selected cell.
+    /// objects lists one snapshot for each selected cell.
     #[schemars(length(min = 1, max = 100))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["class", "id"]))]
     pub objects: Vec<SeedSnapshot>,
 }
 
-/// The snapshot of one cell.
+/// Each entry describes the snapshot of one cell.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SeedSnapshot {
-    /// The cell's class.
+    /// class is the cell's Durable Object class.
     #[schemars(length(min = 1, max = 128), pattern(patterns::CELL_NAME))]
     pub class: String,
-    /// The cell's ID.
+    /// id is the cell's ID.
     #[schemars(length(min = 1, max = 256), pattern(patterns::CELL_NAME))]
     pub id: String,
-    /// Where the snapshot is kept.
+    /// snapshotID identifies where the executor keeps the snapshot.
     #[serde(rename = "snapshotID")]
     #[schemars(length(min = 1, max = 256))]
     pub snapshot_id: String,
-    /// The point in the cell's history that it captures.
+    /// sourceVersion is the point in the cell's history that the snapshot captures.
     #[schemars(length(min = 1, max = 256))]
     pub source_version: String,
-    /// The SHA-256 digest of the snapshot.
+    /// digest is the SHA-256 digest of the snapshot.
     #[schemars(length(max = 64), pattern(patterns::SHA256))]
     pub digest: String,
 }
 
 impl SeedPhase {
-    /// Whether nothing more is written to the prefix.
+    /// Returns true if the executor writes nothing more to the prefix.
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Pending | Self::Running)
     }

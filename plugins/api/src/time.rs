@@ -6,12 +6,12 @@ use k8s_openapi::jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// A time in whole seconds, which is stored in RFC 3339. So a status that is written and read back is equal to itself.
+/// Holds a time that is stored in RFC 3339. It has whole seconds, so a status is equal to itself when it is read back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time(Timestamp);
 
 impl Time {
-    /// Gives the time as a `jiff` timestamp.
+    /// Returns the time as a `jiff` timestamp.
     pub fn timestamp(self) -> Timestamp {
         self.0
     }

@@ -1,7 +1,7 @@
 //! The code that `wit-bindgen` generates. Each world has its own module, so that a component declares only the
 //! roles that it exports.
 
-// The canonical ABI is raw pointers; the generator answers for its soundness and its style.
+// The canonical ABI uses raw pointers. `wit-bindgen` is responsible for the soundness and the style of this code.
 #![allow(unsafe_code, missing_docs, clippy::all, clippy::pedantic, clippy::unwrap_used)]
 
 macro_rules! world {
@@ -23,7 +23,7 @@ world!(capacity, "capacity-policy", "export_capacity_world");
 world!(healing, "healing-policy", "export_healing_world");
 world!(validation, "validation-policy", "export_validation_world");
 
-/// Makes a policy the guest behind one world's exports.
+/// Implements a world's exported functions by calling the policy `P`.
 pub struct Exported<P>(std::marker::PhantomData<P>);
 
 #[doc(hidden)]

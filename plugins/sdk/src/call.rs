@@ -22,16 +22,16 @@ pub fn with_policy<P: DeserializeOwned, T>(
 
 pub fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| {
-        // The position is in JSON that the host made, which no person has seen.
+        // Leave out the position, because it refers to JSON that the host made and no user has seen.
         let text = error.to_string();
         let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
         format!("cannot read {what}: {cause}").into()
     })
 }
 
-/// Reads only what render, capacity and healing are given. The code for the rest of a fleet would be a third of a
-/// component.
-// Inlined, so that it is compiled at the optimisation level of the policy.
+/// Parses only the parts of a fleet that render, capacity and healing plugins are given. The code to parse the rest
+/// would be a third of a component.
+// This function is inlined, so that it is compiled at the optimisation level of the policy.
 #[inline]
 pub fn parse_fleet(json: &str) -> Result<CelldFleet> {
     #[derive(Deserialize)]

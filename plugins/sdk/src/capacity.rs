@@ -1,4 +1,4 @@
-//! The capacity role: from load to a count of members.
+//! The capacity role, in which a plugin chooses the number of members from their load.
 
 use celld_api::CelldFleet;
 use serde::{Serialize, de::DeserializeOwned};
@@ -10,73 +10,74 @@ use crate::{
     call::{parse, parse_fleet, with_policy},
 };
 
-/// A rule for the size of a fleet.
+/// A capacity policy decides how many members a fleet should have.
 pub trait CapacityPolicy: DeserializeOwned {
     /// Checks the settings once, when the plugin is loaded.
     fn check(&self) -> Result<()> {
         Ok(())
     }
 
-    /// Decides for one fleet.
+    /// Returns the decision for one fleet.
     fn decide(&self, input: &Input) -> Result<Decision>;
 }
 
-/// What a decision is made from.
+/// Holds the facts that a capacity policy decides from.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Input {
-    /// The fleet, with no status.
+    /// Holds the fleet, without its status.
     pub fleet: CelldFleet,
-    /// The operator's clock when the samples were complete.
+    /// Holds the operator's time when the samples were complete.
     pub now: Timestamp,
-    /// The count on the workload.
+    /// Holds the workload's replica count.
     pub applied: u32,
-    /// One for each Pod, sorted by name.
+    /// Holds one sample for each Pod, sorted by name.
     pub samples: Vec<Sample>,
-    /// The plugin's outside signals.
+    /// Holds the results of the Prometheus queries that are configured for the plugin.
     pub signals: Vec<Signal>,
-    /// What this plugin last returned for this fleet.
+    /// Holds the state that this plugin last returned for this fleet.
     pub state: Option<State>,
-    /// The latest change of count.
+    /// Describes the latest change in the number of members.
     pub last_action: Option<Action>,
-    /// Whether something other than this policy has been in charge of the count since the last call.
+    /// True if something other than this policy has controlled the number of members since the last call.
     pub interrupted: bool,
-    /// A JSON object with further facts, which `wit/capacity.wit` lists.
+    /// Holds a JSON object with further facts, which `wit/capacity.wit` lists.
     pub extra: String,
 }
 
 impl Input {
-    /// The earlier state, if there is one in this format and it can be read.
+    /// Returns the state from the last call, if it has this format and can be parsed as a `T`.
     pub fn state<T: DeserializeOwned>(&self, format: &str) -> Option<T> {
         let state = self.state.as_ref().filter(|state| state.format == format)?;
         parse("the state", &state.data).ok()
     }
 
-    /// The further facts, if they can be read as this type.
+    /// Returns the field `extra`, if it can be parsed as a `T`.
     pub fn extra<T: DeserializeOwned>(&self) -> Option<T> {
         parse("the further facts", &self.extra).ok()
     }
 
-    /// The value of a signal, unless it is unknown.
+    /// Returns the reading of the signal with this name, unless the reading is unknown.
     pub fn signal(&self, name: &str) -> Option<Reading> {
         self.signals.iter().find(|signal| signal.name == name)?.reading.as_ref().ok().copied()
     }
 }
 
 impl Decision {
-    /// A decision with no state and no counts to report.
+    /// Creates a decision that has no state and no coverage counts.
     pub fn new(verdict: Verdict, reason: &str, message: &str) -> Self {
-        let (reason, message) = (reason.to_owned(), message.to_owned());
+        let reason = reason.to_owned();
+        let message = message.to_owned();
         Self { verdict, reason, message, coverage: None, state: None, save: false, wake_at: None }
     }
 
-    /// Another verdict in place of this one. The state stays, so a policy that was called keeps its windows.
+    /// Replaces the verdict and its explanation. The state stays, so a wrapped policy keeps its history.
     #[must_use]
     pub fn instead(self, verdict: Verdict, reason: &str, message: &str) -> Self {
         Self { verdict, reason: reason.to_owned(), message: message.to_owned(), ..self }
     }
 
-    /// This decision, unless it would leave the fleet with fewer members than `floor`.
+    /// Returns this decision, or a target of `floor` if the decision would leave the fleet with fewer members.
     #[must_use]
     pub fn at_least(self, floor: u32, input: &Input, reason: &str, message: &str) -> Self {
         let is_enough = match self.verdict {
@@ -87,7 +88,8 @@ impl Decision {
         if is_enough { self } else { self.instead(Verdict::Target(floor), reason, message) }
     }
 
-    /// Hands `state` to the next call.
+    /// Passes `state` to the next call. It replaces any state that the decision has, including a wrapped policy's. It
+    /// does not set `save`, so the state may be lost when the operator restarts.
     pub fn remembering(self, format: &str, state: &impl Serialize) -> Result<Self> {
         Ok(Self { state: Some(State { format: format.to_owned(), data: serde_json::to_string(state)? }), ..self })
     }

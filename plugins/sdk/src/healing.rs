@@ -1,4 +1,4 @@
-//! The healing role: from the state of Pods and claims to one repair.
+//! The healing role, in which a plugin chooses at most one repair from the state of Pods and claims.
 
 pub use celld_api::healing::{Author, Evidence, Extra, MemberExtra, NoEvidence};
 use celld_api::{CelldFleet, healing::Symptoms};
@@ -11,39 +11,40 @@ use crate::{
     call::{parse, parse_fleet, with_policy},
 };
 
-/// A rule for members that are down.
+/// A healing policy decides what to do about members that are down.
 pub trait HealingPolicy: DeserializeOwned {
     /// Checks the settings once, when the plugin is loaded.
     fn check(&self) -> Result<()> {
         Ok(())
     }
 
-    /// Decides for one fleet.
+    /// Returns the verdict for one fleet.
     fn decide(&self, input: &Input) -> Result<Decision>;
 }
 
-/// What a verdict is reached from.
+/// Holds the facts that a healing policy decides from.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Input {
-    /// The fleet, with no status.
+    /// Holds the fleet, without its status.
     pub fleet: CelldFleet,
-    /// The operator's clock.
+    /// Holds the operator's current time.
     pub now: Timestamp,
-    /// The count on the workload.
+    /// Holds the workload's replica count.
     pub applied: u32,
-    /// Every ordinal below `applied`, and any higher one that still has a Pod, in order.
+    /// Lists a member for every ordinal below `applied`, and for any higher ordinal that still has a Pod, in order.
     pub members: Vec<Member>,
-    /// The state of the StatefulSet.
+    /// Describes the progress of the StatefulSet's rolling update.
     pub rollout: Rollout,
-    /// The operator's `--member-replacement-delay`.
+    /// Holds the operator's `--member-replacement-delay`.
     pub replacement_delay_ms: u64,
-    /// The further facts that the guard's rules for disks depend on.
+    /// Holds the further facts that the guard's rules for disks depend on.
     pub extra: Extra,
 }
 
 impl Input {
-    /// What points at the disk of a member that is down, or why nothing does. The guard reads the Pod the same way.
+    /// Returns the evidence against the disk of a member that is down, or why there is none. The guard reads the Pod in
+    /// the same way.
     pub fn evidence(&self, member: &Member) -> std::result::Result<Evidence, NoEvidence> {
         let pod = member.pod.as_ref().ok_or(NoEvidence::NotCrashing)?;
         let symptoms = Symptoms {
@@ -56,7 +57,7 @@ impl Input {
 }
 
 impl Decision {
-    /// A verdict with its explanation.
+    /// Creates a decision from a verdict and its explanation.
     pub fn new(verdict: Verdict, reason: &str, message: &str) -> Self {
         Self { verdict, reason: reason.to_owned(), message: message.to_owned() }
     }

@@ -38,11 +38,11 @@ mod pod;
 pub use celld_api as api;
 pub use k8s_openapi as k8s;
 
-/// Why a policy gives no answer. Its text is shown in the fleet's status.
+/// Says why a policy has no result. The error's text is shown in the fleet's status.
 pub type Error = Box<dyn std::error::Error>;
 
-/// What a policy returns.
+/// A policy's methods return this type.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Milliseconds since 1970-01-01T00:00:00Z.
+/// A timestamp counts the milliseconds since 1970-01-01T00:00:00Z.
 pub type Timestamp = i64;

@@ -1,4 +1,4 @@
-//! Lines for the operator's log. In native tests they go to standard error.
+//! Writes lines to the operator's log. In native tests, the lines go to standard error.
 
 use crate::bindings::render::celld::policy::log::{self as host, Level};
 
@@ -17,7 +17,7 @@ pub fn warn(message: &str) {
     write(Level::Warn, message);
 }
 
-/// Logs something that went wrong. If the call then traps, the last such line explains the trap.
+/// Logs a failure. If the call then traps, the operator reports the last such line as the cause.
 pub fn error(message: &str) {
     write(Level::Error, message);
 }

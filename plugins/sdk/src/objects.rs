@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{Result, call::parse, pod::Pod};
 
-/// Rendered objects, in order. An object is parsed only when a stage asks for it.
+/// Holds the rendered objects, in order. An object is parsed in full only when a stage asks for it.
 #[derive(Clone, Debug, Default)]
 pub struct Objects(Vec<Object>);
 
@@ -37,21 +37,22 @@ impl Objects {
         objects.collect::<Result<_>>().map(Self)
     }
 
-    /// One JSON document for each object.
+    /// Returns one JSON document for each object.
     pub fn into_json(self) -> Vec<String> {
         self.0.into_iter().map(|object| object.json).collect()
     }
 
-    /// Adds an object, or replaces the one of its kind and name.
+    /// Adds an object, or replaces the object that has the same kind and name.
     pub fn insert<K: Metadata<Ty = ObjectMeta> + Serialize>(&mut self, object: &K) -> Result<()> {
         let name = object.metadata().name.clone().unwrap_or_default();
         self.put(Object { kind: K::KIND.to_owned(), name, json: serde_json::to_string(object)? });
         Ok(())
     }
 
-    /// The same for a kind that `k8s-openapi` lacks, such as an HTTPRoute.
+    /// Adds or replaces an object of a kind that `k8s-openapi` lacks, such as an HTTPRoute.
     pub fn insert_custom(&mut self, kind: Kind, metadata: &ObjectMeta, spec: &impl Serialize) -> Result<()> {
-        let (metadata_json, spec) = (serde_json::to_string(metadata)?, serde_json::to_string(spec)?);
+        let metadata_json = serde_json::to_string(metadata)?;
+        let spec = serde_json::to_string(spec)?;
         let Kind { api_version, name: kind, .. } = kind;
         let json =
             format!(r#"{{"apiVersion":"{api_version}","kind":"{kind}","metadata":{metadata_json},"spec":{spec}}}"#);
@@ -66,20 +67,20 @@ impl Objects {
         }
     }
 
-    /// The object of this kind and name, if there is one. Meant for tests: reading a whole workload this way makes a
-    /// component so large that it needs a higher `limits.compileMemory`.
+    /// Returns the object of this kind and name, if there is one. Use it only in tests: reading a whole workload this
+    /// way makes a component so large that it needs a higher `limits.compileMemory`.
     pub fn get<K: Metadata + DeserializeOwned>(&self, name: &str) -> Result<Option<K>> {
         let object = self.0.iter().find(|object| object.kind == K::KIND && object.name == name);
         object.map(|object| parse(K::KIND, &object.json)).transpose()
     }
 
-    /// The members' Pod. A fleet with no `runtimeImage` has none.
+    /// Returns the members' Pod template. A fleet with no `runtimeImage` has none.
     pub fn pod(&self) -> Result<Option<Pod>> {
         let Some(workload) = self.0.iter().find(|object| object.is_workload()) else { return Ok(None) };
         Pod::read(&parse::<Value>("the workload", &workload.json)?["spec"]["template"]).map(Some)
     }
 
-    /// Edits the members' Pod, whichever kind the workload is.
+    /// Edits the members' Pod template, in a Deployment or a StatefulSet.
     pub fn edit_pod(&mut self, edit: impl FnOnce(&mut Pod)) -> Result<()> {
         if self.0.is_empty() {
             return Err("there are no objects to edit; put `builtin` before this plugin in the render pipeline".into());
@@ -93,7 +94,7 @@ impl Objects {
         Ok(())
     }
 
-    /// Edits each manifest as JSON, for the fields that [`Pod`] does not have. Most of those need a grant.
+    /// Edits each manifest as JSON, to reach fields that [`Pod`] does not have. Most of those fields need a grant.
     pub fn edit_each(&mut self, mut edit: impl FnMut(&mut Value)) -> Result<()> {
         let edited = self.0.iter().map(|object| {
             let mut manifest = parse(&object.kind, &object.json)?;

@@ -9,32 +9,33 @@ use serde_json::Value;
 
 use crate::Result;
 
-/// A view of the Pod template. All other fields pass through untouched, even those that this SDK does not know;
-/// and reading only these keeps a component hundreds of kilobytes smaller than a whole `PodSpec` would.
+/// Holds the editable fields of the Pod template. All other fields stay as they are, even those that this SDK does not
+/// know. Reading only these fields keeps a component hundreds of kilobytes smaller than reading a whole `PodSpec`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Pod {
-    /// The Pod's labels.
+    /// Holds the Pod's labels.
     pub labels: BTreeMap<String, String>,
-    /// The Pod's annotations.
+    /// Holds the Pod's annotations.
     pub annotations: BTreeMap<String, String>,
-    /// Labels that a member's node must have.
+    /// Lists the labels that a member's node must have.
     pub node_selector: BTreeMap<String, String>,
-    /// Taints that a member puts up with.
+    /// Lists the taints that a member tolerates.
     pub tolerations: Vec<Toleration>,
-    /// The Pod's PriorityClass.
+    /// Names the Pod's PriorityClass.
     pub priority_class_name: Option<String>,
-    /// Secrets for pulling the image.
+    /// Lists the Secrets for pulling the image.
     pub image_pull_secrets: Vec<LocalObjectReference>,
-    /// The requests and limits of the celld container.
+    /// Holds the requests and limits of the celld container.
     pub resources: ResourceRequirements,
-    /// The variables of the celld container. Add to the end; the guard keeps the others as they are.
+    /// Lists the celld container's variables. Add new ones at the end, as a change to the others needs a grant.
     pub env: Vec<EnvVar>,
 }
 
 impl Pod {
     pub(crate) fn read(template: &Value) -> Result<Self> {
-        let (metadata, spec) = (&template["metadata"], &template["spec"]);
+        let metadata = &template["metadata"];
+        let spec = &template["spec"];
         let container = &spec["containers"][celld_container(template)?];
         Ok(Self {
             labels: get(&metadata["labels"])?,
@@ -71,7 +72,7 @@ fn get<T: DeserializeOwned + Default>(field: &Value) -> Result<T> {
     Ok(if field.is_null() { T::default() } else { T::deserialize(field)? })
 }
 
-/// An empty value is left out, as the built-in leaves it out.
+/// Sets a field, or removes it if the value is empty, as the built-in renderer does.
 fn set<T: Serialize + Default + PartialEq>(object: &mut Value, key: &str, value: &T) -> Result<()> {
     if *value != T::default() {
         object[key] = serde_json::to_value(value)?;

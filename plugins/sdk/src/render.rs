@@ -1,4 +1,4 @@
-//! The render role: from a fleet to its Kubernetes objects.
+//! The render role, in which a plugin turns a fleet into Kubernetes objects.
 
 use celld_api::CelldFleet;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -11,7 +11,7 @@ use crate::{
 };
 pub use crate::{objects::Objects, pod::Pod};
 
-/// One stage of a render pipeline.
+/// A render policy is one stage of a render pipeline.
 pub trait RenderPolicy: DeserializeOwned {
     /// Checks the settings once, when the plugin is loaded.
     fn check(&self) -> Result<()> {
@@ -22,30 +22,30 @@ pub trait RenderPolicy: DeserializeOwned {
     fn render(&self, input: &Input, objects: &mut Objects) -> Result<()>;
 }
 
-/// What a stage works from.
+/// Holds the facts that a render stage works from.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Input {
-    /// The fleet, with no status.
+    /// Holds the fleet, without its status.
     pub fleet: CelldFleet,
-    /// Facts about the operator.
+    /// Describes the operator's installation.
     pub operator: OperatorFacts,
-    /// The name of the fleet's reservation.
+    /// Names the fleet's reservation.
     pub reservation: String,
-    /// Whether the fleet is joining or leaving a mesh.
+    /// True while the fleet joins or leaves a mesh.
     pub mesh_transition: bool,
-    /// What the preview router of the fleet's namespace does for it.
+    /// Says what the namespace's preview router does for the fleet, if anything.
     pub router: Option<Router>,
 }
 
-/// What the preview router does for a fleet.
+/// Says what the preview router does for a fleet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Router {
-    /// It calls the application's port.
+    /// The router calls the fleet's application port.
     Calls,
-    /// It does, and the fleet's route leads to it.
+    /// The router calls the fleet's application port, and the fleet's route leads to the router.
     Routes,
 }
 

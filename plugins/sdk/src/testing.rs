@@ -1,21 +1,21 @@
-//! Inputs for testing a policy natively, with `cargo test`. Their fields are public, to be changed at will.
+//! Inputs for testing a policy natively, with `cargo test`. Their fields are public, so a test can change them.
 
 use celld_api::CelldFleet;
 use serde_json::{Value, json};
 
 use crate::{Timestamp, capacity, healing, render, validation};
 
-/// The clock in every input made here: Monday, 2026-01-05T12:00:00Z.
+/// Every input from this module has this time: Monday, 2026-01-05T12:00:00Z.
 pub const NOW: Timestamp = 1_767_614_400_000;
 
 const HOUR: Timestamp = 3_600_000;
 
-/// A valid Bucket fleet `shop` of three members in the namespace `fleets`, with `spec` merged into its spec.
-/// A null removes a field.
+/// Returns a valid Bucket fleet `shop` of three members in the namespace `fleets`, with `spec` merged into its spec.
+/// A null in `spec` removes a field.
 ///
 /// # Panics
 ///
-/// If the result does not have the shape of a fleet.
+/// Panics if the result does not have the shape of a fleet.
 pub fn fleet(spec: Value) -> CelldFleet {
     let mut fleet = json!({
         "metadata": {"name": "shop", "namespace": "fleets", "uid": "8a6f1c52-0d3e-4b7a-9c11-5e2f7d904b63"},
@@ -33,19 +33,24 @@ pub fn fleet(spec: Value) -> CelldFleet {
 
 /// Applies a JSON merge patch.
 pub fn merge(target: &mut Value, patch: Value) {
-    let Value::Object(patch) = patch else { return *target = patch };
+    let Value::Object(patch) = patch else {
+        *target = patch;
+        return;
+    };
     if !target.is_object() {
         *target = json!({});
     }
     for (key, value) in patch {
         match target.as_object_mut() {
-            Some(fields) if value.is_null() => drop(fields.remove(&key)),
+            Some(fields) if value.is_null() => {
+                fields.remove(&key);
+            }
             _ => merge(&mut target[key], value),
         }
     }
 }
 
-/// The input of a render stage, under an operator with default flags.
+/// Returns the input of a render stage, under an operator with default flags.
 pub fn render_input(fleet: CelldFleet) -> render::Input {
     let operator = render::OperatorFacts {
         namespace: "celld-system".to_owned(),
@@ -56,7 +61,7 @@ pub fn render_input(fleet: CelldFleet) -> render::Input {
     render::Input { fleet, operator, reservation: "s3-example".to_owned(), mesh_transition: false, router: None }
 }
 
-/// The input for the creation of a fleet.
+/// Returns the validation input for the creation of a fleet.
 pub fn validation_input(fleet: &CelldFleet) -> validation::Input {
     validation::Input {
         now: NOW,
@@ -70,7 +75,7 @@ pub fn validation_input(fleet: &CelldFleet) -> validation::Input {
     }
 }
 
-/// The input for a fleet with one Ready member for each entry of `cpu_millicores`, all just sampled.
+/// Returns the capacity input for a fleet with one Ready member for each entry of `cpu_millicores`, all just sampled.
 pub fn capacity_input(fleet: CelldFleet, cpu_millicores: &[u64]) -> capacity::Input {
     let sample = |(ordinal, &cpu_millicores)| capacity::Sample {
         name: format!("{}-{ordinal}", fleet.name()),
@@ -115,7 +120,7 @@ pub fn capacity_input(fleet: CelldFleet, cpu_millicores: &[u64]) -> capacity::In
     }
 }
 
-/// The input for a fleet whose members have all been Ready for an hour, on disks that are a day old.
+/// Returns the healing input for a fleet whose members have all been Ready for an hour, on disks that are a day old.
 pub fn healing_input(fleet: CelldFleet) -> healing::Input {
     let revision = || "revision-1".to_owned();
     let member = |ordinal| healing::Member {

@@ -1,4 +1,4 @@
-//! The validation role: from a resource to its faults.
+//! The validation role, in which a plugin finds the faults of a resource.
 
 use std::fmt::Display;
 
@@ -13,7 +13,7 @@ use crate::{
     call::{parse, with_policy},
 };
 
-/// A set of rules for resources.
+/// A validation policy finds the faults of a resource.
 pub trait ValidationPolicy: DeserializeOwned {
     /// Checks the settings once, when the plugin is loaded.
     fn check(&self) -> Result<()> {
@@ -24,60 +24,60 @@ pub trait ValidationPolicy: DeserializeOwned {
     fn validate(&self, input: &Input) -> Result<Vec<Finding>>;
 }
 
-/// What is checked.
+/// Holds the object to check, and the facts that go with it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Input {
-    /// The operator's clock.
+    /// Holds the operator's current time.
     pub now: Timestamp,
-    /// Why the object is being checked.
+    /// Says why the object is being checked.
     pub operation: Operation,
-    /// Who asked; none outside admission.
+    /// Identifies the user who made the request. It is set only during admission.
     pub user: Option<User>,
-    /// The object's kind.
+    /// Names the object's kind.
     pub kind: String,
-    /// The object as JSON.
+    /// Holds the object as JSON.
     pub object: String,
-    /// Its earlier version as JSON, for an update.
+    /// Holds the object's earlier version as JSON, for an update.
     pub old_object: Option<String>,
-    /// Objects that bear on it, as JSON.
+    /// Holds related objects as JSON, such as a preview's parent fleet.
     pub related: Vec<String>,
-    /// A JSON object with further facts, which `wit/validation.wit` lists.
+    /// Holds a JSON object with further facts, which `wit/validation.wit` lists.
     pub extra: String,
 }
 
 impl Input {
-    /// The object, if it is a fleet.
+    /// Returns the object, if it is a fleet.
     pub fn fleet(&self) -> Result<Option<CelldFleet>> {
         self.object()
     }
 
-    /// The earlier version, if a fleet is being updated.
+    /// Returns the object's earlier version, if a fleet is being updated.
     pub fn old_fleet(&self) -> Result<Option<CelldFleet>> {
         self.old_object()
     }
 
-    /// The object, if it is a preview.
+    /// Returns the object, if it is a preview.
     pub fn preview(&self) -> Result<Option<CelldPreview>> {
         self.object()
     }
 
-    /// The object, if it is of this kind.
+    /// Returns the object, if it is of the kind `K`.
     pub fn object<K: Resource + DeserializeOwned>(&self) -> Result<Option<K>> {
         self.of_kind(Some(&self.object))
     }
 
-    /// Its earlier version, if it is of this kind and is being updated.
+    /// Returns the object's earlier version, if an object of the kind `K` is being updated.
     pub fn old_object<K: Resource + DeserializeOwned>(&self) -> Result<Option<K>> {
         self.of_kind(self.old_object.as_ref())
     }
 
-    /// The further facts, as this type.
+    /// Parses the field `extra` as a `T`.
     pub fn extra<T: DeserializeOwned>(&self) -> Result<T> {
         parse("the further facts", &self.extra)
     }
 
-    /// The related objects of one kind.
+    /// Returns the related objects of the kind `K`.
     pub fn related<K: Resource + DeserializeOwned>(&self) -> Result<Vec<K>> {
         #[derive(Deserialize)]
         struct Header {
@@ -93,12 +93,15 @@ impl Input {
     }
 
     fn of_kind<K: Resource + DeserializeOwned>(&self, json: Option<&String>) -> Result<Option<K>> {
-        json.filter(|_| self.kind == K::KIND).map(|json| parse(K::KIND, json)).transpose()
+        if self.kind != K::KIND {
+            return Ok(None);
+        }
+        json.map(|json| parse(K::KIND, json)).transpose()
     }
 }
 
 impl Finding {
-    /// A fault for which the object is refused.
+    /// Creates a finding for which the object is refused.
     pub fn error(field: &str, key: &str, message: &str, remedy: &str) -> Self {
         Self {
             severity: Severity::Error,
@@ -110,7 +113,7 @@ impl Finding {
         }
     }
 
-    /// A fault that is only shown.
+    /// Creates a finding that is shown to the user, and does not refuse the object.
     pub fn warning(field: &str, key: &str, message: &str, remedy: &str) -> Self {
         Self { severity: Severity::Warning, ..Self::error(field, key, message, remedy) }
     }

@@ -12,7 +12,7 @@ use crate::{CelldExplanation, CelldFleet, CelldPreview, CelldPreviewPolicy, Cell
 
 pub use structural::schema;
 
-/// Every CRD, each with the name of its file in `crds/`.
+/// Returns every CRD, each with the name of its file in `crds/`.
 pub fn all() -> [(&'static str, Value); 5] {
     [
         ("celldfleets.yaml", fleets()),

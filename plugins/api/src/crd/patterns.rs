@@ -4,7 +4,7 @@ macro_rules! patterns {
     ($($name:ident = $regex:literal, $words:literal;)*) => {
         $(#[doc = $words] pub const $name: &str = $regex;)*
 
-        /// What a pattern of this module asks for, for error messages.
+        /// Returns in plain words what a pattern of this module requires, for error messages.
         pub fn describe(pattern: &str) -> Option<&'static str> {
             match pattern {
                 $($name => Some($words),)*

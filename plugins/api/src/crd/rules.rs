@@ -14,7 +14,7 @@ pub struct Rule {
     field_path: String,
 }
 
-/// A rule whose refusal points at `field`, relative to the object that carries the rule.
+/// Builds a rule whose refusal points at `field`, relative to the object that carries the rule.
 fn rule(field: &str, expression: &str, message: &str) -> Rule {
     Rule { expression: expression.to_owned(), message: message.to_owned(), field_path: field.to_owned() }
 }
@@ -91,7 +91,9 @@ pub fn spec() -> Vec<Rule> {
 }
 
 pub fn pod_annotations() -> Vec<Rule> {
-    let (prefix, native, ranges) = (names::PREFIX, names::ISTIO_NATIVE_SIDECAR, names::ISTIO_EXCLUDED_RANGES);
+    let prefix = names::PREFIX;
+    let native = names::ISTIO_NATIVE_SIDECAR;
+    let ranges = names::ISTIO_EXCLUDED_RANGES;
     vec![
         rule(
             "",
@@ -124,7 +126,7 @@ pub fn ingress_annotations() -> Vec<Rule> {
     ]
 }
 
-/// The schema also bounds each value in characters, which keeps this rule within the cost budget.
+/// Limits each value in bytes. The schema also limits it in characters, which keeps this rule within the cost budget.
 fn annotation_values() -> Rule {
     rule("", "self.all(k, size(bytes(self[k])) <= 4096)", "a value is too long; keep each within 4096 bytes")
 }
@@ -316,7 +318,8 @@ pub fn reservation_spec() -> Vec<Rule> {
     vec![rule("", "self == oldSelf", "storage reservations cannot be transferred or changed; restore the earlier spec")]
 }
 
-/// These sit on the whole object, so that they also see a status being added or removed.
+/// Returns the rules for a seed's status. They are on the whole object, so that they also see a status being added or
+/// removed.
 pub fn reservation() -> Vec<Rule> {
     let has = |object: &str, field: &str| format!("(has({object}.status) && has({object}.status.{field}))");
     let phase =

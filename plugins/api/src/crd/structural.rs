@@ -3,7 +3,7 @@
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
 
-/// The OpenAPI schema of a resource.
+/// Returns the OpenAPI schema of a resource.
 pub fn schema<K: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07()
         .with(|settings| {
@@ -33,12 +33,13 @@ fn restructure(schema: &mut Schema) {
     if let Some(Value::Array(types)) = schema.get("type") {
         schema.insert("type".into(), types[0].clone());
     }
-    // Documented variants are derived as one alternative each.
+    // schemars derives one `oneOf` alternative for each documented variant of an enum.
     if let Some(Value::Array(variants)) = schema.remove("oneOf") {
         schema.insert("type".into(), "string".into());
         schema.insert("enum".into(), variants.iter().map(|variant| variant["const"].clone()).collect());
     }
-    // Derived for fields that are omitted when zero, where a stored default would bring the zero back.
+    // schemars derives a null default for a field that is omitted when zero. Such a field must have no default, or the
+    // API server would store the zero again.
     if schema.get("default").is_some_and(Value::is_null) {
         schema.remove("default");
     }

@@ -6,106 +6,112 @@ use serde::{Deserialize, Serialize};
 use crate::crd::rules;
 use crate::field::int;
 
-/// When the fleet grows and shrinks. Thresholds are absolute, and apply to each member alone.
+/// Sets when a fleet grows and shrinks. Thresholds are absolute, and apply to each member separately.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::capacity()))]
 pub struct Capacity {
-    /// Shadow only recommends. ScaleOut adds members. Automatic also recommends removals, which are applied only
-    /// where the operator is set to. External leaves replicas to a writer of /scale, such as an autoscaler, and
-    /// ignores the other fields.
+    /// mode sets which of the capacity plugin's recommendations are applied. Shadow applies none. ScaleOut applies
+    /// additions. Automatic also applies removals, if the operator has automatic scale-in turned on for the fleet.
+    /// External ignores the other capacity fields, and leaves spec.replicas to a writer of /scale, such as an
+    /// autoscaler.
     #[serde(default)]
     pub mode: CapacityMode,
-    /// The policy's floor, at least azCount. A manual count may be lower.
+    /// minReplicas is the fewest members that the capacity plugin may choose, and must be at least placement.azCount.
+    /// spec.replicas may be lower.
     #[serde(default = "int::<3>")]
     #[schemars(range(min = 1, max = 100))]
     pub min_replicas: i32,
-    /// The policy's ceiling. A manual count may be higher.
+    /// maxReplicas is the most members that the capacity plugin may choose. spec.replicas may be higher.
     #[serde(default = "int::<10>")]
     #[schemars(range(min = 1, max = 100))]
     pub max_replicas: i32,
-    /// The most members that one decision adds.
+    /// scaleOutStep is the most members that one scale-out adds.
     #[serde(default = "int::<1>")]
     #[schemars(range(min = 1, max = 10))]
     pub scale_out_step: i32,
-    /// The least time between two observations that count.
+    /// sampleIntervalSeconds is the time between two samples of the members' load. An earlier sample does not count
+    /// toward minSamples.
     #[serde(default = "int::<15>")]
     #[schemars(range(min = 5, max = 300))]
     pub sample_interval_seconds: i32,
-    /// The oldest usable sample, and the longest gap within a window.
+    /// maxAgeSeconds is the age above which a load sample is ignored. A longer gap between samples restarts the
+    /// stabilization time.
     #[serde(default = "int::<45>")]
     #[schemars(range(min = 10, max = 600))]
     pub max_age_seconds: i32,
-    /// The shortest period over which Metrics Server may have averaged CPU.
+    /// minWindowSeconds is the shortest period over which Metrics Server may have averaged a usable CPU sample.
     #[serde(default = "int::<5>")]
     #[schemars(range(min = 1, max = 60))]
     pub min_window_seconds: i32,
-    /// The longest period over which Metrics Server may have averaged CPU.
+    /// maxWindowSeconds is the longest period over which Metrics Server may have averaged a usable CPU sample.
     #[serde(default = "int::<60>")]
     #[schemars(range(min = 5, max = 300))]
     pub max_window_seconds: i32,
-    /// How many new observations a window needs.
+    /// minSamples is how many samples in a row must show high or low load before the fleet is scaled.
     #[serde(default = "int::<3>")]
     #[schemars(range(min = 2, max = 100))]
     pub min_samples: i32,
-    /// How long demand must stay high before an addition.
+    /// scaleOutStabilizationSeconds is how long load must stay high before members are added.
     #[serde(default = "int::<30>")]
     #[schemars(range(min = 10, max = 3600))]
     pub scale_out_stabilization_seconds: i32,
-    /// How long demand must stay low before a removal.
+    /// scaleInStabilizationSeconds is how long load must stay low before a member is removed.
     #[serde(default = "int::<600>")]
     #[schemars(range(min = 60, max = 86_400))]
     pub scale_in_stabilization_seconds: i32,
-    /// The wait between any change of count and an addition.
+    /// scaleOutCooldownSeconds is how long an automatic scale-out waits after any change in the number of members.
     #[serde(default = "int::<300>")]
     #[schemars(range(min = 30, max = 86_400))]
     pub scale_out_cooldown_seconds: i32,
-    /// The wait between any change of count and a removal.
+    /// scaleInCooldownSeconds is how long an automatic scale-in waits after any change in the number of members.
     #[serde(default = "int::<900>")]
     #[schemars(range(min = 60, max = 86_400))]
     pub scale_in_cooldown_seconds: i32,
-    /// How long a new member may take to become useful before it is reported as ineffective.
+    /// provisioningTimeoutSeconds is how long a member may take to become Ready and report its load. After that,
+    /// status.capacity has the reason IneffectiveCapacity.
     #[serde(default = "int::<600>")]
     #[schemars(range(min = 60, max = 86_400))]
     pub provisioning_timeout_seconds: i32,
-    /// How long to watch an addition before judging whether load moved to it.
+    /// redistributionObservationSeconds is how long the capacity plugin watches a scale-out before it judges whether
+    /// the new members took any load.
     #[serde(default = "int::<120>")]
     #[schemars(range(min = 30, max = 3600))]
     pub redistribution_observation_seconds: i32,
-    /// The CPU use at which a member is busy.
+    /// cpuHighMillicores is the CPU use at which a member's load is high. One such member is enough for a scale-out.
     #[serde(default = "int::<200>")]
     #[schemars(range(min = 1, max = 1_000_000))]
     pub cpu_high_millicores: i32,
-    /// The CPU use under which a member is quiet.
+    /// cpuLowMillicores is the CPU use that every member must stay under for a scale-in.
     #[serde(default = "int::<80>")]
     #[schemars(range(min = 1, max = 1_000_000))]
     pub cpu_low_millicores: i32,
-    /// The memory use at which a member is busy.
+    /// memoryHighMiB is the memory use at which a member's load is high. One such member is enough for a scale-out.
     #[serde(rename = "memoryHighMiB", default = "int::<768>")]
     #[schemars(range(min = 1, max = 1_048_576))]
     pub memory_high_mib: i32,
-    /// The memory use under which a member is quiet.
+    /// memoryLowMiB is the memory use that every member must stay under for a scale-in.
     #[serde(rename = "memoryLowMiB", default = "int::<384>")]
     #[schemars(range(min = 1, max = 1_048_576))]
     pub memory_low_mib: i32,
 }
 
-/// Which of a policy's decisions are applied.
+/// Sets which of the capacity plugin's recommendations are applied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum CapacityMode {
-    /// None.
+    /// No recommendation is applied.
     #[default]
     Shadow,
-    /// Additions.
+    /// Additions are applied.
     ScaleOut,
-    /// Additions, and removals where the operator allows them.
+    /// Additions are applied. Removals are applied too if automatic scale-in is turned on for the fleet.
     Automatic,
-    /// No policy runs; a writer of `/scale` sets the count.
+    /// No capacity plugin runs, and a writer of `/scale` sets the number of members.
     External,
 }
 
 impl CapacityMode {
-    /// Gives the name that the spec and `status.capacity.mode` use.
+    /// Returns the name that the spec and `status.capacity.mode` use.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Shadow => "Shadow",

@@ -6,32 +6,34 @@ use serde_with::skip_serializing_none;
 
 use crate::Time;
 
-/// The record by which the operator decides whether it may delete a disk. Without the record, the disks stay.
+/// Records the facts by which the operator decides whether it may delete a disk. Without the record, the disks stay.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DiskStatus {
-    /// What the disks may hold. Unused: this fleet created the claims, and no member has been Ready. InUse: the disks
-    /// may hold writes that the bucket lacks. Stopping: the fleet is being deleted, and every member was Ready.
-    /// Uploaded: every member then stopped cleanly. Deleting the fleet deletes only Unused and Uploaded disks.
+    /// state says what the disks may hold. Unused means that this fleet created the claims and no member has been
+    /// Ready. InUse means that the disks may hold writes that the bucket lacks. Stopping means that the fleet is being
+    /// deleted and every member was Ready. Uploaded means that every member then stopped cleanly. Deleting the fleet
+    /// deletes only Unused and Uploaded disks.
     #[serde(default)]
     pub state: DiskState,
-    /// In the state Stopping, how many members must stop cleanly.
+    /// stoppingMembers is the number of members that must stop cleanly for the state to go from Stopping to Uploaded.
     pub stopping_members: Option<i32>,
-    /// The StatefulSet revision that readyClaims refers to.
+    /// readyRevision is the StatefulSet revision that readyClaims refers to.
     pub ready_revision: Option<String>,
-    /// The UIDs of the claims whose members have been Ready on readyRevision.
+    /// readyClaims lists the UIDs of the claims whose members have been Ready on readyRevision.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ready_claims: Vec<String>,
-    /// The ordinals of the members that have not been Ready since a scale-out added them. A scale-in does not wait for
-    /// these members.
+    /// joiningMembers lists the ordinals of the members that have not been Ready since they were added. A scale-in does
+    /// not wait for these members.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub joining_members: Vec<i32>,
-    /// The last time that the operator replaced a disk that still existed. It replaces at most one in 24 hours.
+    /// lastReplacement records when the operator last replaced a disk that still existed. The operator replaces at most
+    /// one such disk in 24 hours.
     pub last_replacement: Option<DiskReplacement>,
 }
 
-/// What a fleet's disks may hold.
+/// Describes what a fleet's disks may hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum DiskState {
     /// This fleet created the claims, and no member has been Ready.
@@ -41,19 +43,19 @@ pub enum DiskState {
     InUse,
     /// The fleet is being deleted, and every member was Ready when it was told to stop.
     Stopping,
-    /// Every member then stopped cleanly, so the bucket has every write.
+    /// Every member stopped cleanly during the deletion, so the bucket has every write.
     Uploaded,
 }
 
-/// One replacement of a disk. It is stored just before the claim is deleted.
+/// Records one replacement of a disk. It is stored just before the claim is deleted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DiskReplacement {
-    /// The name of the member whose disk was replaced.
+    /// member names the member whose disk was replaced.
     pub member: String,
-    /// The UID of the claim that was deleted. While that claim still exists, the replacement does not count.
+    /// claimUID is the UID of the replaced claim. The replacement counts only once that claim is deleted.
     #[serde(rename = "claimUID")]
     pub claim_uid: String,
-    /// When the disk was replaced, in RFC 3339.
+    /// time is when the disk was replaced, in RFC 3339.
     pub time: Time,
 }

@@ -33,36 +33,36 @@ use crate::{
     names,
 };
 
-/// A group of celld members that share one bucket and run one application.
+/// A CelldFleet is a group of celld members that share one bucket and run one application.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = rules::fleet()))]
 pub struct CelldFleet {
-    /// The standard object metadata.
+    /// metadata is the standard object metadata.
     #[serde(default)]
     #[schemars(skip)]
     pub metadata: ObjectMeta,
-    /// What the fleet should be.
+    /// spec is the desired state of the fleet.
     pub spec: FleetSpec,
-    /// What the operator last saw. It is output only.
+    /// status is the state of the fleet as the operator last saw it.
     pub status: Option<FleetStatus>,
 }
 
 resource!(CelldFleet, "celldfleets", NamespaceResourceScope, status);
 accessors!(CelldFleet);
 
-/// The workload and the disks that a profile and `bucketWorkload` add up to.
+/// A layout is the kind of workload and of disk that `profile` and `bucketWorkload` select.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// A Deployment on temporary disks.
+    /// The members run in a Deployment, on temporary disks.
     Deployment,
-    /// A StatefulSet on temporary disks.
+    /// The members run in a StatefulSet, on temporary disks.
     Ordered,
-    /// A StatefulSet with a claim for each member.
+    /// The members run in a StatefulSet, and each has a claim.
     Persistent,
 }
 
 impl CelldFleet {
-    /// The layout that the spec selects.
+    /// Returns the layout that the spec selects.
     pub fn layout(&self) -> Layout {
         match (self.spec.profile, self.spec.bucket_workload) {
             (Profile::PersistentFleet, _) => Layout::Persistent,
@@ -71,38 +71,39 @@ impl CelldFleet {
         }
     }
 
-    /// Whether `maintenance.paused` is set.
+    /// Returns true if `maintenance.paused` is set.
     pub fn is_paused(&self) -> bool {
         self.spec.maintenance.as_ref().is_some_and(|maintenance| maintenance.paused)
     }
 
-    /// The name and the UID of the preview that controls the fleet.
+    /// Returns the name and the UID of the preview that controls the fleet, if a preview does.
     pub fn preview(&self) -> Option<(&str, &str)> {
         let owner = self.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
-        (owner.api_version == crate::API_VERSION && owner.kind == "CelldPreview").then_some((&owner.name, &owner.uid))
+        let is_preview = owner.api_version == crate::API_VERSION && owner.kind == "CelldPreview";
+        is_preview.then_some((&owner.name, &owner.uid))
     }
 
-    /// The one label that every child carries and every selector asks for.
+    /// Returns the label that every object of the fleet carries and every selector asks for.
     pub fn owner_label(&self) -> BTreeMap<String, String> {
         BTreeMap::from([(names::FLEET_UID.to_owned(), self.uid().to_owned())])
     }
 
-    /// The name of the headless Service through which members find each other.
+    /// Returns the name of the headless Service through which members find each other.
     pub fn peer_service_name(&self) -> String {
         format!("{}-peers", self.name())
     }
 
-    /// The name of the route and of its NetworkPolicy.
+    /// Returns the name that the fleet's route and the route's NetworkPolicy share.
     pub fn routing_name(&self) -> String {
         format!("{}-routing", self.name())
     }
 
-    /// The Pod of a StatefulSet's member.
+    /// Returns the name of the StatefulSet's Pod with this ordinal.
     pub fn member_name(&self, ordinal: i32) -> String {
         [self.name(), "-", &ordinal.to_string()].concat()
     }
 
-    /// The claim of a PersistentFleet's member.
+    /// Returns the name of the PersistentFleet's claim with this ordinal.
     pub fn claim_name(&self, ordinal: i32) -> String {
         [names::DATA_VOLUME, "-", self.name(), "-", &ordinal.to_string()].concat()
     }

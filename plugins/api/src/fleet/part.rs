@@ -2,83 +2,83 @@
 
 use super::{CelldFleet, Layout};
 
-/// One of a fleet's objects. The order is the order of creation: isolation comes before any Pod.
+/// A part is one of a fleet's objects. Parts are created in this order, so that isolation exists before any Pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Part {
-    /// The NetworkPolicy around the members.
+    /// This NetworkPolicy isolates the members.
     NetworkPolicy,
-    /// The PodDisruptionBudget.
+    /// This PodDisruptionBudget limits evictions of members.
     DisruptionBudget,
-    /// The Service of the application.
+    /// This Service exposes the application.
     Service,
-    /// The headless Service of the peers.
+    /// This headless Service lets members find each other.
     PeerService,
-    /// The Istio policy that lets members with and without a proxy reach each other.
+    /// This Istio policy lets members with and without a proxy reach each other.
     PeerAuthentication,
-    /// The Istio policy that says who may call which port.
+    /// This Istio policy says who may call which port.
     AuthorizationPolicy,
-    /// The Deployment or StatefulSet.
+    /// This Deployment or StatefulSet runs the members.
     Workload,
-    /// The NetworkPolicy that lets the proxies of a route in.
+    /// This NetworkPolicy admits the proxies of the fleet's route.
     RoutingPolicy,
-    /// The route, through a Gateway.
+    /// This HTTPRoute routes requests through a Gateway.
     HttpRoute,
-    /// The route, through an ingress controller.
+    /// This Ingress routes requests through an ingress controller.
     Ingress,
 }
 
-/// A type of object that the operator manages.
+/// Identifies a kind of object that the operator manages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Kind {
-    /// Its `apiVersion`.
+    /// Holds the `apiVersion` of objects of this kind.
     pub api_version: &'static str,
-    /// Its `kind`.
+    /// Holds the `kind` of objects of this kind.
     pub name: &'static str,
-    /// Its name in URLs and in RBAC.
+    /// Holds the resource name that URLs and RBAC rules use.
     pub plural: &'static str,
 }
 
 impl Kind {
-    /// A Deployment.
+    /// Identifies Deployments.
     pub const DEPLOYMENT: Self = Self { api_version: "apps/v1", name: "Deployment", plural: "deployments" };
-    /// A StatefulSet.
+    /// Identifies StatefulSets.
     pub const STATEFUL_SET: Self = Self { api_version: "apps/v1", name: "StatefulSet", plural: "statefulsets" };
-    /// A Service.
+    /// Identifies Services.
     pub const SERVICE: Self = Self { api_version: "v1", name: "Service", plural: "services" };
-    /// A NetworkPolicy.
+    /// Identifies NetworkPolicies.
     pub const NETWORK_POLICY: Self =
         Self { api_version: "networking.k8s.io/v1", name: "NetworkPolicy", plural: "networkpolicies" };
-    /// A PodDisruptionBudget.
+    /// Identifies PodDisruptionBudgets.
     pub const DISRUPTION_BUDGET: Self =
         Self { api_version: "policy/v1", name: "PodDisruptionBudget", plural: "poddisruptionbudgets" };
-    /// An Ingress.
+    /// Identifies Ingresses.
     pub const INGRESS: Self = Self { api_version: "networking.k8s.io/v1", name: "Ingress", plural: "ingresses" };
-    /// An HTTPRoute.
+    /// Identifies the Gateway API's HTTPRoutes.
     pub const HTTP_ROUTE: Self =
         Self { api_version: "gateway.networking.k8s.io/v1", name: "HTTPRoute", plural: "httproutes" };
-    /// An AuthorizationPolicy.
+    /// Identifies Istio's AuthorizationPolicies.
     pub const AUTHORIZATION_POLICY: Self =
         Self { api_version: "security.istio.io/v1", name: "AuthorizationPolicy", plural: "authorizationpolicies" };
-    /// A PeerAuthentication.
+    /// Identifies Istio's PeerAuthentications.
     pub const PEER_AUTHENTICATION: Self =
         Self { api_version: "security.istio.io/v1", name: "PeerAuthentication", plural: "peerauthentications" };
-    /// The kinds without which no fleet runs.
+    /// Lists the kinds that fleets need even without routing or a mesh. It leaves out [`Self::OPTIONAL`].
     pub const ALL: [Self; 5] =
         [Self::DEPLOYMENT, Self::STATEFUL_SET, Self::SERVICE, Self::NETWORK_POLICY, Self::DISRUPTION_BUDGET];
-    /// The kinds that only routing and the mesh need.
+    /// Lists the kinds that only routing and the mesh need.
     pub const OPTIONAL: [Self; 4] =
         [Self::INGRESS, Self::HTTP_ROUTE, Self::AUTHORIZATION_POLICY, Self::PEER_AUTHENTICATION];
 }
 
 impl Part {
-    /// The parts that every fleet has.
+    /// Lists the parts that every fleet has.
     pub const CORE: [Self; 5] =
         [Self::NetworkPolicy, Self::DisruptionBudget, Self::Service, Self::PeerService, Self::Workload];
-    /// The parts of a fleet that is in a mesh, or leaving one.
+    /// Lists the parts of a fleet that is in a mesh, or is leaving one.
     pub const MESH: [Self; 2] = [Self::PeerAuthentication, Self::AuthorizationPolicy];
-    /// The parts of `spec.routing`.
+    /// Lists the parts that `spec.routing` adds.
     pub const ROUTING: [Self; 3] = [Self::RoutingPolicy, Self::HttpRoute, Self::Ingress];
-    /// Every part, in the order of creation.
+    /// Lists every part, in the order of creation.
     pub const ALL: [Self; 10] = [
         Self::NetworkPolicy,
         Self::DisruptionBudget,
@@ -92,17 +92,19 @@ impl Part {
         Self::Ingress,
     ];
 
-    /// Whether it has the fleet as its owner. The others have none, so that no garbage collector can take them.
+    /// Returns true if the object has an owner reference to the fleet. Core parts have none, so that the garbage
+    /// collector never deletes them.
     pub fn is_owned(self) -> bool {
         !Self::CORE.contains(&self)
     }
 
-    /// Whether it belongs to `spec.routing`.
+    /// Returns true if the part belongs to `spec.routing`.
     pub fn is_routing(self) -> bool {
         Self::ROUTING.contains(&self)
     }
 
-    /// Whether a fleet should have it. `mesh_transition` says that the fleet is joining or leaving a mesh.
+    /// Returns true if the fleet should have this part. `mesh_transition` is true while the fleet joins or leaves a
+    /// mesh.
     pub fn is_wanted(self, fleet: &CelldFleet, mesh_transition: bool) -> bool {
         let routing = fleet.spec.routing.as_ref();
         match self {
@@ -116,7 +118,7 @@ impl Part {
         }
     }
 
-    /// The word that starts a field path in this object, in a refusal or a grant.
+    /// Returns the first segment of this object's field paths, as refusals and grants write them.
     pub fn key(self) -> &'static str {
         match self {
             Self::NetworkPolicy => "networkPolicy",
@@ -132,7 +134,7 @@ impl Part {
         }
     }
 
-    /// The object's type in this fleet.
+    /// Returns the object's kind in this fleet.
     pub fn kind(self, fleet: &CelldFleet) -> Kind {
         match self {
             Self::NetworkPolicy | Self::RoutingPolicy => Kind::NETWORK_POLICY,
@@ -147,7 +149,7 @@ impl Part {
         }
     }
 
-    /// The object's name in this fleet.
+    /// Returns the object's name in this fleet.
     pub fn name(self, fleet: &CelldFleet) -> String {
         match self {
             Self::PeerService => fleet.peer_service_name(),
@@ -157,7 +159,7 @@ impl Part {
         }
     }
 
-    /// The object's kind and name, for messages.
+    /// Returns the object's kind and name, for messages.
     pub fn title(self, fleet: &CelldFleet) -> String {
         format!("{} {}", self.kind(fleet).name, self.name(fleet))
     }

@@ -1,4 +1,4 @@
-//! What a preview's fleet gets where its pool is silent. These are the Go operator's values, or its previews would drift.
+//! The defaults of a preview's fleet. They must stay equal to the Go operator's, or its previews would show drift.
 
 use super::{EnvVar, Execution, Previews, Scratch};
 use crate::{Quantity, preview::PolicySpec};
@@ -7,10 +7,11 @@ const MEMORY_LIMIT: &str = "256Mi";
 const MAX_CACHE_BYTES: i128 = 128 << 20;
 
 impl Previews {
-    /// The size of a preview: the pool's own values, then a [policy's](PolicySpec::default_execution), then the least
-    /// that celld runs in.
+    /// Returns a preview's `execution`. Each value comes from the pool, or else from the [policy's
+    /// defaults](PolicySpec::default_execution), or else is the least that celld runs in.
     pub fn member_execution(&self, defaults: &Execution) -> Execution {
-        let (own, defaults) = (self.execution.clone().unwrap_or_default(), defaults.clone());
+        let own = self.execution.clone().unwrap_or_default();
+        let defaults = defaults.clone();
         let or = |amount: Option<String>, least: &str| Some(amount.unwrap_or_else(|| least.to_owned()));
         Execution {
             cpu_request: or(own.cpu_request.or(defaults.cpu_request), "25m"),
@@ -22,20 +23,23 @@ impl Previews {
         }
     }
 
-    /// The temporary disk space of a preview.
+    /// Returns the temporary disk space of a preview.
     pub fn member_scratch(&self) -> Scratch {
         self.scratch.clone().unwrap_or_else(|| Scratch { request: "64Mi".to_owned(), limit: "512Mi".to_owned() })
     }
 
-    /// The variables that keep celld within a preview's size.
+    /// Returns the variables that keep celld within a preview's size.
     pub fn member_env(&self) -> Vec<EnvVar> {
-        let share = |limit: Quantity| (limit.units() / 4).clamp(1, MAX_CACHE_BYTES);
+        let cache_bytes = match self.member_scratch().limit.parse::<Quantity>() {
+            Ok(limit) => (limit.units() / 4).clamp(1, MAX_CACHE_BYTES),
+            Err(_) => MAX_CACHE_BYTES,
+        };
         let variables = [
             ("CELLD_MAX_STATELESS_ISOLATES", 1),
             ("CELLD_MAX_REQUESTS", 8),
             ("CELLD_MAX_CELL_REQUESTS", 4),
             ("CELLD_MAX_REQUEST_BODY_BYTES", 1 << 20),
-            ("CELLD_LOCAL_CACHE_MAX_BYTES", self.member_scratch().limit.parse().map_or(MAX_CACHE_BYTES, share)),
+            ("CELLD_LOCAL_CACHE_MAX_BYTES", cache_bytes),
         ];
         variables
             .map(|(name, value)| EnvVar { name: name.to_owned(), value: Some(value.to_string()), secret_key_ref: None })
@@ -44,10 +48,10 @@ impl Previews {
 }
 
 impl PolicySpec {
-    /// The requests and limits that it gives a new preview.
+    /// Returns the requests and limits that the policy sets for a new preview.
     pub fn default_execution(&self) -> Execution {
-        let [requests, limits] =
-            [&self.default_requests, &self.default_limits].map(|amounts| amounts.clone().unwrap_or_default());
+        let requests = self.default_requests.clone().unwrap_or_default();
+        let limits = self.default_limits.clone().unwrap_or_default();
         // A default request above the usual limit would make every fleet invalid.
         let units = |amount: &str| amount.parse().ok().map(|amount: Quantity| amount.units());
         let is_large = |request: &String| units(request) > units(MEMORY_LIMIT);

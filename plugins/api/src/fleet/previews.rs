@@ -7,100 +7,102 @@ use serde_with::skip_serializing_none;
 use super::{Endpoint, Execution, GatewayRoute, IngressRoute, RoutingSource, Scratch, SourceFleet};
 use crate::crd::{patterns, rules};
 
-/// The settings that every preview of this fleet gets.
+/// Defines a pool: the settings that every preview of a fleet shares.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::previews()))]
 pub struct Previews {
-    /// The celld image, pinned by digest.
+    /// runtimeImage is the celld image of every preview, pinned by digest.
     #[schemars(pattern(patterns::IMAGE))]
     pub runtime_image: String,
-    /// A ServiceAccount in this namespace that can use the pool's bucket.
+    /// serviceAccountName names the previews' ServiceAccount, which must exist in the fleet's namespace and have access
+    /// to the pool's bucket.
     #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
     pub service_account_name: String,
-    /// The bucket that the previews share, each under its own prefix.
+    /// storage sets the bucket that the previews share, each under its own prefix.
     pub storage: PreviewStorage,
-    /// The zone in which each preview runs its one member.
+    /// zone is the availability zone in which each preview runs its one member.
     #[schemars(length(min = 1, max = 33))]
     pub zone: String,
-    /// How previews get their URLs.
+    /// routing sets the previews' URLs, and how requests reach the previews.
     pub routing: PreviewRouting,
-    /// The size of each preview.
+    /// execution sets each preview's CPU, memory and cell limits.
     pub execution: Option<Execution>,
-    /// Temporary disk space of each preview. When unset, a request of 64Mi and a limit of 512Mi.
+    /// scratch sets each preview's temporary disk space. The default is a request of 64Mi and a limit of 512Mi.
     pub scratch: Option<Scratch>,
-    /// Lets previews start with cells copied from other fleets.
+    /// seeding lets previews start with cells that are copied from other fleets.
     pub seeding: Option<Seeding>,
 }
 
-/// The bucket of a pool.
+/// Sets the bucket of a pool.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PreviewStorage {
-    /// A bucket that already exists and serves this pool alone.
+    /// bucket names an existing bucket that only this pool uses.
     #[schemars(length(min = 3, max = 63), pattern(patterns::BUCKET))]
     pub bucket: String,
-    /// Its AWS region.
+    /// region is the AWS region of the pool's bucket.
     #[schemars(length(max = 32), pattern(patterns::REGION))]
     pub region: String,
-    /// An S3-compatible store in place of AWS.
+    /// endpoint selects an S3-compatible store in place of AWS.
     pub endpoint: Option<Endpoint>,
 }
 
-/// How previews get their URLs.
+/// Sets the URLs of a pool's previews, and how requests reach the previews.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::preview_routing()))]
 pub struct PreviewRouting {
-    /// A domain whose wildcard record points at the gateway or ingress controller.
+    /// baseDomain is the domain under which each preview gets a host name. Point its wildcard DNS record at the gateway
+    /// or ingress controller.
     #[schemars(length(min = 1, max = 218), pattern(patterns::DNS_NAME))]
     pub base_domain: String,
-    /// The scheme of the URLs. https needs a TLS listener on the Gateway, or a wildcard certificate for the
-    /// Ingress.
+    /// scheme is the scheme of the previews' URLs. https needs a TLS listener on the Gateway, or a wildcard certificate
+    /// for the Ingress.
     #[serde(default)]
     pub scheme: Scheme,
-    /// The proxy Pods that send the requests.
+    /// source selects the proxy Pods that may send requests to the previews.
     pub source: RoutingSource,
-    /// Routes through an HTTPRoute.
+    /// gateway routes each preview's requests through an HTTPRoute. Set either gateway or ingress.
     pub gateway: Option<GatewayRoute>,
-    /// Routes through an Ingress.
+    /// ingress routes each preview's requests through an Ingress. Set either ingress or gateway.
     pub ingress: Option<IngressRoute>,
 }
 
-/// The scheme of a preview's URL.
+/// Selects the scheme of a preview's URL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Scheme {
-    /// Plain HTTP.
+    /// The URL uses plain HTTP.
     Http,
-    /// HTTP over TLS.
+    /// The URL uses HTTP over TLS.
     #[default]
     Https,
 }
 
-/// Who copies cells into previews, and from where.
+/// Sets which executor copies cells into previews, and from which fleets.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Seeding {
-    /// The name of a trusted executor, which you install and give credentials.
+    /// executor names the trusted program that copies the cells. You install it and give it credentials.
     #[schemars(length(min = 1, max = 63), pattern(patterns::DNS_LABEL))]
     pub executor: String,
-    /// The fleets that previews may copy from.
+    /// sources lists the fleets that previews may copy cells from.
     #[schemars(length(min = 1, max = 32))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub sources: Vec<SeedSource>,
 }
 
-/// A fleet that previews may copy from.
+/// Each entry allows previews to copy cells from one fleet.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SeedSource {
-    /// The name by which a preview asks for it.
+    /// name is the value by which a preview selects this source in seed.source.
     #[schemars(length(min = 1, max = 63), pattern(patterns::DNS_LABEL))]
     pub name: String,
-    /// The fleet.
+    /// fleetRef identifies the fleet to copy cells from.
     pub fleet_ref: SourceFleet,
 }

@@ -4,7 +4,7 @@ use super::ConditionStatus;
 use crate::reason::reasons;
 
 reasons! {
-    /// The type of a condition of a fleet or a preview.
+    /// Names a condition of a fleet or a preview.
     pub enum ConditionType {
         Ready = "Ready",
         InfrastructureReady = "InfrastructureReady",
@@ -22,7 +22,8 @@ reasons! {
 }
 
 reasons! {
-    /// The reason that a fleet's conditions share, from `Ready` to `Deleting`.
+    /// Lists the reasons that a fleet's conditions `Ready`, `InfrastructureReady`, `Progressing`, `Blocked`,
+    /// `MaintenancePaused` and `Deleting` share.
     pub enum FleetReason {
         Provisioned = "Provisioned",
         Provisioning = "Provisioning",
@@ -54,7 +55,7 @@ reasons! {
 }
 
 reasons! {
-    /// A reason of the condition `RoutingReady`.
+    /// Lists the reasons of the condition `RoutingReady`.
     pub enum RouteReason {
         Disabled = "Disabled",
         RouteAccepted = "RouteAccepted",
@@ -73,7 +74,7 @@ reasons! {
 }
 
 reasons! {
-    /// A reason of the condition `PolicyReady`.
+    /// Lists the reasons of the condition `PolicyReady`.
     pub enum PolicyReason {
         PoliciesActive = "PoliciesActive",
         PluginWithoutEffect = "PluginWithoutEffect",
@@ -84,14 +85,14 @@ reasons! {
 }
 
 reasons! {
-    /// The reason of the condition `OperationSizeWarning`.
+    /// Holds the one reason of the condition `OperationSizeWarning`.
     pub enum OperationSizeReason {
         BoundedOperation = "BoundedOperation",
     }
 }
 
 reasons! {
-    /// A reason of the condition `ApplicationConverged`.
+    /// Lists the reasons of the condition `ApplicationConverged`.
     pub enum ApplicationReason {
         Converged = "Converged",
         Converging = "Converging",
@@ -106,7 +107,7 @@ reasons! {
 }
 
 reasons! {
-    /// The reason of one member in `status.application.nodes`.
+    /// Lists the reasons of a member in `status.application.nodes`.
     pub enum ApplicationNodeReason {
         Converged = "Converged",
         CellsTransitioning = "CellsTransitioning",
@@ -117,7 +118,7 @@ reasons! {
 }
 
 reasons! {
-    /// A reason in `status.capacity` that the operator gives itself. Every other reason there is a plugin's.
+    /// Lists the reasons in `status.capacity` that the operator sets itself. Every other reason there is a plugin's.
     pub enum CapacityReason {
         ExternalOwner = "ExternalOwner",
         ManualOverride = "ManualOverride",
@@ -126,7 +127,7 @@ reasons! {
 }
 
 reasons! {
-    /// Why a fleet waits, is skipped or has stalled in a rollout.
+    /// Lists the reasons why a fleet waits, is skipped or has stalled in a rollout.
     pub enum RolloutReason {
         NoSlot = "NoSlot",
         EarlierWave = "EarlierWave",
@@ -142,7 +143,8 @@ reasons! {
 }
 
 reasons! {
-    /// The reason of an Event about a fleet or the configuration. A change of `Blocked` has a [`FleetReason`] instead.
+    /// Lists the reasons of Events about a fleet or the configuration. An Event about a change of `Blocked` has a
+    /// [`FleetReason`] instead.
     pub enum EventReason {
         RolloutStarted = "RolloutStarted",
         RolloutFinished = "RolloutFinished",
@@ -163,7 +165,7 @@ reasons! {
 }
 
 impl FleetReason {
-    /// Whether the condition `InfrastructureReady` is True with this reason.
+    /// Returns true if the condition `InfrastructureReady` is True with this reason.
     pub fn is_infrastructure_ready(self) -> bool {
         self.is_progressing()
             || matches!(
@@ -176,17 +178,18 @@ impl FleetReason {
             )
     }
 
-    /// Whether the condition `Progressing` is True with this reason.
+    /// Returns true if the condition `Progressing` is True with this reason.
     pub fn is_progressing(self) -> bool {
         matches!(self, Self::Provisioning | Self::LifecycleProgress)
     }
 
-    /// Whether the condition `Blocked` is True with this reason.
+    /// Returns true if the condition `Blocked` is True with this reason.
     pub fn is_blocked(self) -> bool {
         !self.is_infrastructure_ready() || self == Self::MemberUnschedulable
     }
 
-    /// Whether the cause can go away unseen by any watch: a foreign object, a refused write, a plugin's timeout.
+    /// Returns true if the cause can end without a watch event, as a foreign object, a refused write or a plugin's
+    /// timeout can.
     pub fn needs_polling(self) -> bool {
         matches!(
             self,
@@ -204,7 +207,7 @@ impl FleetReason {
 }
 
 impl RouteReason {
-    /// Gives the status that the condition has with this reason.
+    /// Returns the status that the condition `RoutingReady` has with this reason.
     pub fn status(self) -> ConditionStatus {
         match self {
             Self::Disabled | Self::RouteAccepted | Self::AddressAssigned => ConditionStatus::True,
@@ -213,7 +216,7 @@ impl RouteReason {
         }
     }
 
-    /// Whether the cause can go away unseen by any watch.
+    /// Returns true if the cause can end without a watch event.
     pub fn needs_polling(self) -> bool {
         matches!(self, Self::ServiceConflict | Self::RoutingError)
     }

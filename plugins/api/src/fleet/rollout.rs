@@ -1,4 +1,4 @@
-//! How far a change of policy has reached a fleet, and what candidates make of it.
+//! A fleet's progress in a rollout, and the results of its shadow plugins.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,135 +6,140 @@ use serde_with::skip_serializing_none;
 
 use crate::{Time, field::is_zero};
 
-/// Where the fleet stands in the rollout of the operator's configuration.
+/// Reports a fleet's progress in the rollout of the operator's configuration.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RolloutStatus {
-    /// Current (it has no change to take), Waiting, Skipped (it cannot take one now), Rolling, Soaking, Stalled (it
-    /// missed the deadline, and halts the rest) or Recovering (from that).
+    /// state is the fleet's state in the rollout. A Current fleet has no pending change. A Waiting fleet may not start
+    /// its change yet. A Skipped fleet cannot apply its change now. A Rolling fleet is applying its change. A Soaking
+    /// fleet has applied it, and later waves wait. A Stalled fleet missed the deadline and halts the rollout. A
+    /// Recovering fleet had stalled and is applying another change.
     pub state: RolloutState,
-    /// Why it waits, is skipped or has stalled, as one word for programs.
+    /// reason says in one word why the fleet is Waiting, Skipped or Stalled.
     pub reason: Option<String>,
-    /// The same, for people.
+    /// message explains why the fleet is Waiting, Skipped or Stalled.
     pub message: Option<String>,
-    /// The wave that the fleet is in, if there are waves.
+    /// wave names the fleet's wave, if the operator's configuration has waves.
     pub wave: Option<String>,
-    /// When its change or its soak began, in RFC 3339.
+    /// since is when the fleet's current change or soak began, in RFC 3339.
     pub since: Option<Time>,
-    /// The configuration that the fleet was last rendered under, whether or not it has taken the result.
+    /// configuration identifies the operator configuration that the fleet was last rendered with, even if the result
+    /// has not been applied.
     pub configuration: Option<String>,
-    /// The operator's own notes, by which a rollout outlasts its restart.
+    /// record is internal state that lets a rollout continue after the operator restarts.
     #[serde(default)]
     pub record: RolloutRecord,
 }
 
-/// A fleet's part in a rollout.
+/// Describes a fleet's state in a rollout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum RolloutState {
-    /// It has no change to take.
+    /// The fleet has no pending change.
     #[default]
     Current,
-    /// Its turn has not come.
+    /// The fleet has a pending change, and the rollout does not let it start yet.
     Waiting,
-    /// It cannot take its change now, and holds up no other fleet.
+    /// The fleet cannot apply its change now, and holds up no other fleet.
     Skipped,
-    /// It has a slot.
+    /// The fleet has a slot, and is applying its change.
     Rolling,
-    /// It has taken its change, and later waves wait to see that it stays well.
+    /// The fleet has applied its change, and later waves wait to see that it stays Ready.
     Soaking,
-    /// It has missed the deadline.
+    /// The fleet has missed the progress deadline, and halts the rollout.
     Stalled,
-    /// It had stalled, and is taking another change.
+    /// The fleet had stalled, and is applying another change.
     Recovering,
 }
 
-/// Short digests, which tell a change of policy from an edit or from drift.
+/// Holds short digests, by which the operator tells a change of policy from an edit or from drift.
 #[allow(clippy::struct_excessive_bools)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RolloutRecord {
-    /// Of the operator's version and flags, when the fleet was last rendered.
+    /// operator is a digest of the operator's version and flags when the fleet was last rendered.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub operator: String,
-    /// Of the spec at that time, less its counts and its pause.
+    /// spec is a digest of the fleet's spec when the applied or pending objects were rendered. It leaves out replicas,
+    /// capacity and maintenance.paused.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub spec: String,
-    /// The generation of that spec.
+    /// generation is the fleet's metadata.generation when record.spec was computed.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub generation: i64,
-    /// Of the render pipeline that it had before its last change.
+    /// previous is a digest of the render pipeline that the fleet used before its current one.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub previous: String,
-    /// Of the render pipeline that the fleet has taken.
+    /// renderer is a digest of the render pipeline that produced the fleet's applied objects.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub renderer: String,
-    /// Of the objects that it has taken.
+    /// objects is a digest of the rendered objects that were last applied to the fleet.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub objects: String,
-    /// Of the Pod template among them.
+    /// template is a digest of the Pod template that was last applied to the fleet.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub template: String,
-    /// Of the capacity and healing plugins that serve it.
+    /// deciders is a digest of the capacity and healing plugins that serve the fleet.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub deciders: String,
-    /// Of the objects that it has yet to take.
+    /// pending is a digest of the rendered objects that wait to be applied to the fleet.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub pending: String,
-    /// Whether those hold an edit by its owner.
+    /// edited is true if the pending change includes an edit to the fleet's spec.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub edited: bool,
-    /// Whether every member has been Ready under its pipeline.
+    /// proven is true once every member has been Ready under the fleet's current render pipeline.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub proven: bool,
-    /// Whether its change includes its objects.
+    /// changed is true if the change in progress updates the fleet's objects.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub changed: bool,
-    /// Whether its change includes a capacity or healing plugin.
+    /// swapped is true if the change in progress replaces the fleet's capacity or healing plugin.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub swapped: bool,
 }
 
-/// How a candidate that is never applied compares with the plugins in force.
+/// Each entry compares the shadow plugins of one role with the plugins in use.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ShadowStatus {
-    /// render, capacity, healing or validation.
+    /// role is the shadow plugin's role: render, capacity, healing or validation.
     pub role: String,
-    /// The candidate's name in the operator's configuration; several are joined by commas.
+    /// name is the shadow plugin's name in the operator's configuration. Several names are joined by commas.
     pub name: String,
-    /// Agrees, Disagrees, Failed (it is not loaded, gave no answer or was refused) or Idle (there is nothing to
-    /// compare).
+    /// state says whether the shadow plugin Agrees or Disagrees with the plugin in use. Failed means that the shadow
+    /// plugin is not loaded, returned no result or was refused by the guard. Idle means that there is nothing to
+    /// compare.
     pub state: ShadowState,
-    /// How it differs, or why there is no comparison.
+    /// message explains how the shadow plugin's result differs, or why there is no comparison.
     pub message: Option<String>,
 }
 
-/// The result of a candidate's latest trial.
+/// Describes the result of a shadow plugin's latest run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ShadowState {
-    /// It would do the same.
+    /// The shadow plugin would do the same as the plugin in use.
     Agrees,
-    /// It would do something else.
+    /// The shadow plugin would do something else.
     Disagrees,
-    /// It gave no answer that could be used.
+    /// The shadow plugin returned no usable result.
     Failed,
     /// There is nothing to compare.
     Idle,
 }
 
 impl RolloutState {
-    /// Whether a fleet in this state counts against `rollout.maxConcurrent`.
+    /// Returns true if a fleet in this state counts against `rollout.maxConcurrent`.
     pub fn holds_a_slot(self) -> bool {
         self == Self::Rolling || self.halts()
     }
 
-    /// Whether no other fleet may begin a change meanwhile.
+    /// Returns true if a fleet in this state keeps every other fleet from starting a change.
     pub fn halts(self) -> bool {
         matches!(self, Self::Stalled | Self::Recovering)
     }
 
-    /// Whether later waves need not wait for it.
+    /// Returns true if later waves need not wait for a fleet in this state.
     pub fn is_settled(self) -> bool {
         matches!(self, Self::Current | Self::Skipped)
     }

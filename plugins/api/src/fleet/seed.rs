@@ -6,95 +6,96 @@ use serde::{Deserialize, Serialize};
 use super::PoolRef;
 use crate::crd::patterns;
 
-/// A one-time import.
+/// Requests a seed, which copies cells into a preview once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Initialization {
-    /// The executor that may carry it out.
+    /// executor names the program that may copy the cells.
     #[schemars(length(min = 1, max = 63))]
     pub executor: String,
-    /// The fleet to copy from.
+    /// sourceFleet identifies the fleet to copy cells from.
     pub source_fleet: SourceFleet,
-    /// The preview to copy into.
+    /// target identifies the preview to copy cells into.
     pub target: SeedTarget,
-    /// The cells to copy. Each copy is consistent in itself; the set is not from one instant.
+    /// selection sets which cells are copied. Each cell's copy is consistent, but the copies are not all from the same
+    /// instant.
     pub selection: SeedSelection,
-    /// The time by which the executor must have stopped.
+    /// deadline is the time by which the executor must have stopped.
     #[schemars(extend("format" = "date-time"))]
     pub deadline: String,
 }
 
-/// A fleet that may be copied from.
+/// Identifies a fleet to copy cells from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SourceFleet {
-    /// Its namespace.
+    /// namespace is the source fleet's namespace.
     #[schemars(length(min = 1, max = 63), pattern(patterns::DNS_LABEL))]
     pub namespace: String,
-    /// Its name.
+    /// name is the source fleet's name.
     #[schemars(length(min = 1, max = 40), pattern(patterns::DNS_LABEL))]
     pub name: String,
-    /// Its UID, so that a new fleet of that name is not exposed.
+    /// uid is the source fleet's UID, so that a new fleet of the same name cannot be copied.
     #[schemars(length(min = 1, max = 64))]
     pub uid: String,
 }
 
-/// The preview to copy into.
+/// Identifies the preview to copy cells into.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SeedTarget {
-    /// The preview's name.
+    /// previewName is the name of the preview that receives the cells.
     #[schemars(length(min = 1, max = 253))]
     pub preview_name: String,
-    /// The preview's UID.
+    /// previewUID is the UID of the preview that receives the cells.
     #[serde(rename = "previewUID")]
     #[schemars(length(min = 1, max = 64))]
     pub preview_uid: String,
-    /// The name of the preview's own fleet.
+    /// fleetName is the name of the preview's own fleet.
     #[schemars(length(min = 1, max = 40))]
     pub fleet_name: String,
-    /// The parent fleet.
+    /// previewFleetRef identifies the preview's parent fleet.
     pub preview_fleet_ref: PoolRef,
-    /// The bucket and prefix that receive the copies.
+    /// storageURL is the bucket and prefix that receive the cells.
     #[serde(rename = "storageURL")]
     #[schemars(length(max = 133), pattern(patterns::STORAGE_URL))]
     pub storage_url: String,
 }
 
-/// The cells to copy.
+/// Sets which cells a seed copies.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SeedSelection {
-    /// The name of an entry in the pool's seeding.sources.
+    /// source names the fleet to copy from, by its entry in the parent fleet's previews.seeding.sources.
     #[schemars(length(min = 1, max = 63), pattern(patterns::DNS_LABEL))]
     pub source: String,
-    /// The cells.
+    /// objects lists the cells to copy.
     #[schemars(length(min = 1, max = 100))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["class", "id"]))]
     pub objects: Vec<SeedObject>,
-    /// Clear drops the cells' alarms. Preserve lets them fire in the preview.
+    /// alarms sets what happens to the copied cells' alarms. Clear drops them. Preserve lets them fire in the preview.
     #[serde(default)]
     pub alarms: SeedAlarms,
 }
 
-/// One cell.
+/// Each entry identifies one cell to copy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SeedObject {
-    /// Its Durable Object class.
+    /// class is the cell's Durable Object class.
     #[schemars(length(min = 1, max = 128), pattern(patterns::CELL_NAME))]
     pub class: String,
-    /// Its ID, not the name from which the ID was made.
+    /// id is the cell's ID, not the name from which the ID was derived.
     #[schemars(length(min = 1, max = 256), pattern(patterns::CELL_NAME))]
     pub id: String,
 }
 
-/// What happens to the alarms of copied cells.
+/// Sets what happens to the alarms of copied cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum SeedAlarms {
-    /// They are dropped.
+    /// The alarms are dropped.
     #[default]
     Clear,
-    /// They fire in the preview.
+    /// The alarms fire in the preview.
     Preserve,
 }

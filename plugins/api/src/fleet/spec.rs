@@ -1,4 +1,4 @@
-//! The top of a fleet's spec.
+//! The top-level fields of a fleet's spec.
 
 use std::collections::BTreeMap;
 
@@ -10,159 +10,165 @@ use super::{Capacity, EnvVar, Execution, Export, Lifecycle, Previews, Routing, S
 use crate::crd::{patterns, rules};
 use crate::field::{int, is_zero};
 
-/// What the fleet should be.
+/// Describes the desired state of a fleet.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::spec()))]
 pub struct FleetSpec {
-    /// Where a member keeps its working data: Bucket on temporary disk, PersistentFleet on a volume that it keeps
-    /// across restarts. Fixed at creation.
+    /// profile selects where a member keeps its working data. Bucket uses temporary disk space. PersistentFleet uses a
+    /// volume that outlives restarts. The profile is fixed at creation.
     pub profile: Profile,
-    /// The workload of a Bucket fleet. Ordered is a StatefulSet, which always removes its highest ordinal. Fixed at
-    /// creation.
+    /// bucketWorkload selects the workload of a Bucket fleet: a Deployment, or with Ordered a StatefulSet, which always
+    /// removes its highest ordinal first. The workload is fixed at creation.
     #[serde(default)]
     pub bucket_workload: BucketWorkload,
-    /// How many members to run, at least one for each zone. The operator never edits this field.
+    /// replicas is the number of members to run, at least one for each zone. A capacity policy may run another number,
+    /// but the operator never edits this field.
     #[serde(default = "int::<3>")]
     #[schemars(range(min = 1, max = 100))]
     pub replicas: i32,
-    /// The celld image, pinned by digest. There is no default, and no member starts without it.
+    /// runtimeImage is the celld image, pinned by digest. It has no default, and no member starts without it.
     #[schemars(pattern(patterns::IMAGE))]
     pub runtime_image: Option<String>,
-    /// A ServiceAccount in the fleet's namespace that can use the bucket. Fixed at creation.
+    /// serviceAccountName names the members' ServiceAccount, which must exist in the fleet's namespace and have access
+    /// to the bucket. The name is fixed at creation.
     #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
     pub service_account_name: String,
-    /// The bucket and the members' disks. Fixed at creation.
+    /// storage sets the fleet's bucket and the members' disks. It is fixed at creation.
     pub storage: Storage,
-    /// The zones that members may run in. Fixed at creation.
+    /// placement sets the zones that members may run in, and how members are spread. It is fixed at creation.
     pub placement: Placement,
-    /// CPU, memory and cell limits of each member. A change restarts the members one by one.
+    /// execution sets each member's CPU, memory and cell limits. A change restarts the members one by one.
     pub execution: Option<Execution>,
-    /// How long a member may take to stop. A change restarts the members one by one.
+    /// lifecycle sets how long a member may take to stop. A change restarts the members one by one.
     pub lifecycle: Option<Lifecycle>,
-    /// More celld variables. A change restarts the members one by one; a change inside a Secret does not.
+    /// env sets additional environment variables for celld. A change restarts the members one by one, but a change
+    /// inside a Secret does not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub env: Vec<EnvVar>,
-    /// Annotations for the members' Pods. A change restarts the members one by one.
+    /// podAnnotations are added to the members' Pods. A change restarts the members one by one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("additionalProperties" = {"type": "string", "maxLength": 4096}))]
     #[schemars(extend("maxProperties" = 32, "x-kubernetes-validations" = rules::pod_annotations()))]
     pub pod_annotations: BTreeMap<String, String>,
-    /// Sends traces and logs to an OTLP collector. A change restarts the members one by one.
+    /// telemetry sends the members' traces and logs to an OTLP collector. A change restarts the members one by one.
     pub telemetry: Option<Telemetry>,
-    /// Streams the cells' SQLite changes to a bucket or to Kafka, from each cell's next activation. A change
-    /// restarts the members one by one.
+    /// export streams each cell's SQLite changes to a bucket or to Kafka, starting at the cell's next activation. A
+    /// change restarts the members one by one.
     pub export: Option<Export>,
-    /// Lets a policy recommend or choose the number of members.
+    /// capacity lets the capacity plugin recommend or set the number of members.
     pub capacity: Option<Capacity>,
-    /// Pauses the operator's work on this fleet, or asks for a restart.
+    /// maintenance pauses the operator's work on the fleet, or requests a restart of the members.
     pub maintenance: Option<Maintenance>,
-    /// Publishes the application under host names. A change restarts nothing.
+    /// routing publishes the application under host names. A change restarts no member.
     pub routing: Option<Routing>,
-    /// Puts the members in a service mesh. Adding or removing it restarts the members one by one.
+    /// mesh puts the members in a service mesh. Adding or removing mesh restarts the members one by one.
     pub mesh: Option<Mesh>,
-    /// Makes this fleet the parent of a pool of previews. Frozen once set.
+    /// previews defines a pool, from which CelldPreviews that name this fleet are made. Once set, the pool cannot be
+    /// changed or removed.
     pub previews: Option<Previews>,
 }
 
-/// Where a member keeps its working data.
+/// Selects where a member keeps its working data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Profile {
-    /// On temporary disk; a write is acknowledged once it is in the bucket.
+    /// A member uses temporary disk space. A write is acknowledged once it is in the bucket.
     Bucket,
-    /// On a volume of its own; a write is acknowledged once it is on the peers' disks.
+    /// A member has its own volume. A write is acknowledged once it is on the peers' disks.
     PersistentFleet,
 }
 
-/// The workload of a Bucket fleet.
+/// Selects the workload of a Bucket fleet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum BucketWorkload {
-    /// Interchangeable Pods.
+    /// A Deployment runs interchangeable Pods.
     #[default]
     Deployment,
-    /// Numbered Pods, each assigned a zone.
+    /// A StatefulSet runs numbered Pods. Under `Strict` placement, each Pod is assigned a zone.
     Ordered,
 }
 
-/// The zones that members may run in.
+/// Sets the zones that members may run in, and how members are spread.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Placement {
-    /// The allowed zones, all in storage.region.
+    /// zones lists the availability zones that members may run in. Each must be in storage.region.
     #[schemars(length(min = 1, max = 6), inner(length(min = 1, max = 33)))]
     #[schemars(extend("x-kubernetes-list-type" = "set"))]
     pub zones: Vec<String>,
-    /// The number of entries in zones.
+    /// azCount must equal the number of entries in placement.zones.
     #[schemars(range(min = 1, max = 6))]
     pub az_count: i32,
-    /// Strict demands balanced zones and one member to a host. Relaxed only prefers them. Both stay within zones.
+    /// mode sets how members are spread. Strict requires balanced zones and at most one member on a node. Relaxed only
+    /// prefers both. In either mode, members stay within placement.zones.
     #[serde(default)]
     pub mode: PlacementMode,
 }
 
-/// How firmly members are spread.
+/// Sets how strictly members are spread over zones and nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum PlacementMode {
-    /// Balanced zones and separate hosts are required.
+    /// Balanced zones and separate nodes are required.
     #[default]
     Strict,
-    /// Balanced zones and separate hosts are preferred.
+    /// Balanced zones and separate nodes are preferred.
     Relaxed,
 }
 
-/// Requests from a person.
+/// Pauses the operator's work on a fleet, or requests a restart.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Maintenance {
-    /// Stops the operator from changing the workload. A rollout that has begun still finishes.
+    /// paused stops the operator from updating, scaling or healing the fleet. A rolling restart that has begun still
+    /// finishes, and the fleet can still be deleted.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub paused: bool,
-    /// Any new value restarts the members one by one. So does clearing it.
+    /// restartToken restarts the members one by one whenever it is set, changed or cleared.
     #[schemars(length(max = 128))]
     pub restart_token: Option<String>,
-    /// Deprecated. It has no effect.
+    /// allowCoordinatedDowntime is deprecated and has no effect.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub allow_coordinated_downtime: bool,
 }
 
-/// Service mesh membership.
+/// Puts a fleet's members in a service mesh.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Mesh {
-    /// Runs each member with an Istio sidecar.
+    /// istio runs each member with an Istio sidecar.
     pub istio: Istio,
 }
 
-/// Istio in sidecar mode.
+/// Configures Istio in sidecar mode.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Istio {
-    /// The namespace of istiod. When unset, istio-system.
+    /// controlPlaneNamespace is the namespace of istiod. The default is istio-system.
     #[schemars(length(max = 63), pattern(patterns::DNS_LABEL))]
     pub control_plane_namespace: Option<String>,
-    /// Who may call port 8080: anyone in the mesh (AllowAll, also when unset), or only those whom your own
-    /// AuthorizationPolicies admit (Policies).
+    /// applicationAccess sets which callers Istio admits to port 8080. AllowAll, the default, admits any caller.
+    /// Policies admits only the callers that your own AuthorizationPolicies allow.
     pub application_access: Option<ApplicationAccess>,
 }
 
 impl Istio {
-    /// The namespace of istiod.
+    /// Returns the namespace of istiod.
     pub fn control_plane(&self) -> &str {
         self.control_plane_namespace.as_deref().unwrap_or("istio-system")
     }
 }
 
-/// Who in the mesh may call the application.
+/// Sets which callers Istio admits to the application.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ApplicationAccess {
-    /// Anyone.
+    /// Istio admits any caller.
     #[default]
     AllowAll,
-    /// Those whom the user's own policies admit.
+    /// Istio admits only the callers that the user's own AuthorizationPolicies allow.
     Policies,
 }

@@ -7,220 +7,226 @@ use serde_with::skip_serializing_none;
 use super::{ApplicationStatus, ConditionType, DiskStatus, FleetReason, RolloutStatus, ShadowStatus};
 use crate::{Reason, Time, crd::patterns, field::is_zero};
 
-/// What the operator last saw. It is output only.
+/// Reports the state of a fleet as the operator last saw it.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FleetStatus {
-    /// The generation of the spec that this status answers.
+    /// observedGeneration is the fleet's metadata.generation that this status describes.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub observed_generation: i64,
-    /// The count that the fleet is moving toward.
+    /// desiredReplicas is the number of members that the fleet is moving toward.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub desired_replicas: i32,
-    /// The count on the workload.
+    /// appliedReplicas is the replica count on the fleet's Deployment or StatefulSet.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub applied_replicas: i32,
-    /// While the workload is missing, the count that it had. The workload is created again with this count.
+    /// lastAppliedReplicas is set while the fleet's workload is missing. It is the replica count that the workload had,
+    /// and will be created with again.
     pub last_applied_replicas: Option<i32>,
-    /// Ready members, once the workload's controller has seen its latest spec.
+    /// readyReplicas is the number of Ready members. It is 0 until the workload's controller has seen the workload's
+    /// latest spec.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub ready_replicas: i32,
-    /// Pods that have not finished, terminating ones included.
+    /// observedReplicas is the number of the fleet's Pods that have not finished, including terminating Pods.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub observed_replicas: i32,
-    /// Pods that are neither Ready nor terminating.
+    /// joiningReplicas is the number of the fleet's Pods that are neither Ready nor terminating.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub joining_replicas: i32,
-    /// Pods that are being deleted.
+    /// terminatingReplicas is the number of the fleet's Pods that are being deleted.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub terminating_replicas: i32,
-    /// Whether all Pods were seen. When false, a count of zero proves nothing.
+    /// replicaObservationValid is true if the operator could list the fleet's Pods. Otherwise a count of zero does not
+    /// mean that there are no Pods.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub replica_observation_valid: bool,
-    /// The count that /scale shows: Pods that have not finished, terminating ones included.
+    /// replicas is the count that /scale shows. It equals observedReplicas, but keeps its last value while the operator
+    /// cannot list the fleet's Pods.
     pub replicas: Option<i32>,
-    /// Selects the fleet's Pods, for /scale.
+    /// labelSelector selects the fleet's Pods, for /scale.
     pub label_selector: Option<String>,
-    /// The CelldStorageReservation that ties the bucket to this fleet.
+    /// reservation names the CelldStorageReservation that reserves the bucket, or a prefix in it, for this fleet.
     pub reservation: Option<String>,
-    /// When the Blocked condition turned True, in RFC 3339.
+    /// blockedSince is when the Blocked condition turned True, in RFC 3339.
     pub blocked_since: Option<Time>,
-    /// The fleet's state, with the reason for it.
+    /// conditions report the fleet's state and the reasons for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
-    /// The plugins in force for this fleet, in the order in which they run.
+    /// policies lists the plugins that are bound to the fleet, in the order in which they run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub policies: Vec<PolicyStatus>,
-    /// How far a change of policy has reached this fleet.
+    /// rollout reports the fleet's progress in the rollout of the operator's configuration.
     pub rollout: Option<RolloutStatus>,
-    /// The candidates that are tried on this fleet and never applied.
+    /// shadows reports on the fleet's shadow plugins, whose results are compared but never applied.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadows: Vec<ShadowStatus>,
-    /// For a PersistentFleet, the record by which the operator decides whether it may delete a disk.
+    /// disks records the facts by which the operator decides whether it may delete a PersistentFleet's disk.
     pub disks: Option<DiskStatus>,
-    /// The capacity policy's latest decision.
+    /// capacity reports the latest decision about the number of members, if the fleet has spec.capacity.
     pub capacity: Option<CapacityStatus>,
-    /// The application versions that the members report.
+    /// application reports the versions of the application that the members run. It has no effect on readiness.
     pub application: Option<ApplicationStatus>,
-    /// Always empty. It remains for clients of earlier releases.
+    /// lifecycle is always empty. It remains for clients of earlier releases.
     pub lifecycle: Option<LifecycleStatus>,
 }
 
-/// One aspect of the state.
+/// Each condition reports one aspect of the resource's state.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Condition {
-    /// The aspect.
+    /// type names the condition, such as Ready.
     #[serde(rename = "type")]
     #[schemars(length(max = 316), pattern(patterns::CONDITION_TYPE))]
     pub type_: String,
-    /// Whether it holds.
+    /// status says whether the condition holds: True, False or Unknown.
     pub status: ConditionStatus,
-    /// The generation of the spec from which it was worked out.
+    /// observedGeneration is the metadata.generation that the condition describes.
     #[schemars(range(min = 0))]
     pub observed_generation: Option<i64>,
-    /// When status last changed.
+    /// lastTransitionTime is when the condition's status last changed.
     #[schemars(extend("format" = "date-time"))]
     pub last_transition_time: Time,
-    /// Why, as one word for programs.
+    /// reason says in one word why the condition has its status.
     #[schemars(length(min = 1, max = 1024), pattern(patterns::CONDITION_REASON))]
     pub reason: String,
-    /// Why, for people.
+    /// message explains why the condition has its status.
     #[schemars(length(max = 32_768))]
     pub message: String,
 }
 
-/// Whether a condition holds.
+/// Says whether a condition holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ConditionStatus {
-    /// It holds.
+    /// The condition holds.
     True,
-    /// It does not.
+    /// The condition does not hold.
     False,
-    /// The operator cannot tell.
+    /// The operator cannot tell whether the condition holds.
     Unknown,
 }
 
-/// One plugin in one role.
+/// Each entry reports on one plugin in one role.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PolicyStatus {
-    /// render, capacity, healing or validation.
+    /// role is the plugin's role: render, capacity, healing or validation.
     pub role: String,
-    /// The plugin's name in the operator's configuration, or builtin.
+    /// name is the plugin's name in the operator's configuration, or builtin.
     pub name: String,
-    /// The SHA-256 digest of the component, once it is loaded.
+    /// digest is the SHA-256 digest of the plugin's component. It is set once the plugin is loaded.
     pub digest: Option<String>,
-    /// Active, or why the plugin's answer is not used: Waiting (for the fleet's turn in a rollout), Idle (the fleet's
-    /// spec gives it no effect), Unavailable (not loaded), Failed (it gave no answer) or Refused (by the guard).
+    /// state is Active if the plugin's results are used. A Waiting plugin has not been rolled out to the fleet yet. An
+    /// Idle plugin cannot affect a fleet with this spec. An Unavailable plugin is not loaded. A Failed plugin returned
+    /// no result. A Refused plugin returned a result that the guard refused.
     pub state: PolicyState,
-    /// Why the plugin has no effect on this fleet, or only some.
+    /// message explains why the plugin has no effect on the fleet, or only a partial effect.
     pub message: Option<String>,
 }
 
-/// Whether a plugin's answers are used.
+/// Says whether a plugin's results are used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum PolicyState {
-    /// They are.
+    /// The plugin's results are used.
     Active,
-    /// The fleet's turn in a rollout has not come.
+    /// The plugin has not been rolled out to the fleet yet.
     Waiting,
-    /// The fleet's spec gives it no effect.
+    /// The plugin cannot affect a fleet with this spec.
     Idle,
-    /// It is not loaded.
+    /// The plugin is not loaded.
     Unavailable,
-    /// It trapped, broke a limit or returned an error.
+    /// The plugin trapped, exceeded a limit or returned an error.
     Failed,
-    /// The guard refused its answer.
+    /// The guard refused the plugin's result.
     Refused,
 }
 
-/// The capacity policy's latest decision.
+/// Reports the latest decision about a fleet's number of members.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CapacityStatus {
-    /// The mode in which it was made.
+    /// mode is the spec.capacity.mode under which the decision was made.
     pub mode: Option<String>,
-    /// Why, as one word for programs.
+    /// reason says in one word why the capacity decision was made.
     pub reason: Option<String>,
-    /// Why, for people.
+    /// message explains the capacity decision.
     pub message: Option<String>,
-    /// The recommended count, whether or not it is applied.
+    /// desiredReplicas is the recommended number of members, whether or not it is applied.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub desired_replicas: i32,
-    /// Members that are Ready and answer.
+    /// usefulReplicas is the number of members that are Ready and report their load.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub useful_replicas: i32,
-    /// Members that were asked for and are not useful yet.
+    /// pendingReplicas is the number of members that were requested, but are not Ready or do not report their load.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub pending_replicas: i32,
-    /// Members with fresh samples from both sources.
+    /// coveredReplicas is the number of members with fresh samples from both celld and Metrics Server.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub covered_replicas: i32,
 }
 
-/// The operation record of earlier releases. No field is ever set.
+/// Holds the operation record of earlier releases. No field is ever set.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LifecycleStatus {
-    /// Unused.
+    /// blocker is never set.
     pub blocker: Option<String>,
-    /// Unused.
+    /// deadline is never set.
     pub deadline: Option<String>,
-    /// Unused.
+    /// lastCompletionAt is never set.
     pub last_completion_at: Option<String>,
-    /// Unused.
+    /// lastOutcome is never set.
     pub last_outcome: Option<String>,
-    /// Unused.
+    /// operationID is never set.
     #[serde(rename = "operationID")]
     pub operation_id: Option<String>,
-    /// Unused.
+    /// phase is never set.
     pub phase: Option<String>,
-    /// Unused.
+    /// requestID is never set.
     #[serde(rename = "requestID")]
     pub request_id: Option<String>,
-    /// Unused.
+    /// requestKind is never set.
     pub request_kind: Option<String>,
-    /// Unused.
+    /// startedAt is never set.
     pub started_at: Option<String>,
-    /// Unused.
+    /// targetGeneration is never set.
     pub target_generation: Option<String>,
-    /// Unused.
+    /// targetImage is never set.
     pub target_image: Option<String>,
-    /// Unused.
+    /// targetPod is never set.
     pub target_pod: Option<String>,
-    /// Unused.
+    /// targetUID is never set.
     #[serde(rename = "targetUID")]
     pub target_uid: Option<String>,
-    /// Unused.
+    /// from is never set.
     pub from: Option<i32>,
-    /// Unused.
+    /// to is never set.
     pub to: Option<i32>,
-    /// Unused.
+    /// stalled is never set.
     pub stalled: Option<bool>,
 }
 
 impl PolicyState {
-    /// Whether something is wrong with the plugin.
+    /// Returns true if something is wrong with the plugin.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Unavailable | Self::Failed | Self::Refused)
     }
 }
 
 impl FleetStatus {
-    /// The condition of this type, if it is reported.
+    /// Returns the condition of this type, if it is reported.
     pub fn condition(&self, type_: impl AsRef<str>) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.type_ == type_.as_ref())
     }
 
-    /// Gives the condition `Blocked` if it is True and will stay so until a person acts. It ends by itself as a plugin loads,
-    /// a seed is imported, a node is added, or an object that is being deleted is created again.
+    /// Returns the condition `Blocked` if it is True and will stay so until a person acts. Returns `None` if the fleet
+    /// only waits for a plugin to load, a seed to be imported, a node to be added, or a deleted object to be created
+    /// again.
     pub fn lasting_blocker(&self) -> Option<&Condition> {
         let blocked =
             self.condition(ConditionType::Blocked).filter(|blocked| blocked.status == ConditionStatus::True)?;
@@ -240,7 +246,7 @@ impl From<bool> for ConditionStatus {
 }
 
 impl Condition {
-    /// Whether the condition has this reason.
+    /// Returns true if the condition has this reason.
     pub fn has_reason(&self, reason: impl Reason) -> bool {
         self.reason == reason.as_str()
     }

@@ -1,8 +1,8 @@
-//! Reads what Kubernetes says of a Pod that is not Ready, and tells whether that points at the Pod's disk.
+//! Decides from what Kubernetes reports about an unready Pod whether the Pod's disk is the likely cause.
 //!
-//! The guard and the built-in healing policy both use this, so that they read Kubernetes' messages alike. An
-//! Event that blames the data volume is evidence unless it is one of those listed here. No other message is evidence
-//! unless it is recognised here.
+//! The guard and the built-in healing policy both use this module, so that they read Kubernetes' messages alike. An
+//! Event that blames the data volume is evidence, unless this module lists its wording as an exception. Any other
+//! message is evidence only if this module recognises it.
 
 use std::fmt;
 
@@ -11,17 +11,17 @@ use crate::fleet::{Placement, PlacementMode};
 
 const IMAGE_OR_CONFIGURATION: [&str; 5] =
     ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"];
-/// A container waits for one of these until its volumes are mounted.
+/// A container waits with one of these reasons until its volumes are mounted.
 const BEFORE_MOUNT: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
-/// The scheduler's words for a node that the volume cannot reach. The wording changed between releases.
+/// The scheduler uses these phrases for a node that cannot reach the volume. The wording changed between releases.
 const VOLUME_AFFINITY: [&str; 2] = ["volume node affinity conflict", "PersistentVolume's node affinity"];
 const TOPOLOGY_SPREAD: &str = "didn't match pod topology spread constraints";
 const FULL_OR_CORDONED: [&str; 5] = ["Insufficient", "Too many pods", "max volume count", "unschedulable", "pressure"];
 
-/// Words of an Event which say that another node still has the volume.
+/// These phrases in an Event mean that another node still has the volume.
 const ATTACHED_ELSEWHERE: [&str; 4] = ["Multi-Attach", "VolumeInUse", "already attached", "already being used"];
-/// Words of an Event which say that the CSI driver is absent, or could serve no other volume either.
+/// These phrases in an Event mean that the CSI driver is absent, or could serve no other volume either.
 const DRIVER_FAILS: [&str; 12] = [
     "list of registered CSI drivers",
     "does not contain driver",
@@ -37,18 +37,18 @@ const DRIVER_FAILS: [&str; 12] = [
     "LimitExceeded",
 ];
 
-/// What Kubernetes says of a Pod that is not Ready.
+/// Holds what Kubernetes reports about a Pod that is not Ready.
 #[derive(Clone, Copy, Debug)]
 pub struct Symptoms<'a> {
-    /// The reasons for which its containers wait.
+    /// Lists the waiting reasons of the Pod's containers.
     pub waiting: &'a [String],
-    /// Why the scheduler finds no node for it.
+    /// Holds the scheduler's message, if the scheduler finds no node for the Pod.
     pub scheduler_message: Option<&'a str>,
-    /// The further facts about its member.
+    /// Holds the other facts about the Pod's member.
     pub extra: &'a MemberExtra,
 }
 
-/// A sign that a fresh disk would bring a member back.
+/// Evidence is a sign that a fresh disk would bring a member back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Evidence {
     /// celld exits at every start, on a template that it has been Ready on.
@@ -59,11 +59,11 @@ pub enum Evidence {
     Stranded,
 }
 
-/// Why a member's state says nothing against its disk.
+/// Says why a member's state is no evidence against its disk.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum NoEvidence {
-    /// No container waits. celld runs and is not Ready, or its node has stopped reporting.
+    /// No container waits. Either celld runs and is not Ready, or its node has stopped reporting.
     NotCrashing,
     /// A container waits for this reason.
     Waits(String),
@@ -85,18 +85,18 @@ pub enum NoEvidence {
     NowhereToGo,
 }
 
-/// The first of these waiting reasons that is about the Pod's image or configuration.
+/// Returns the first of these waiting reasons that is about the Pod's image or configuration.
 pub fn image_or_configuration_wait(waiting: &[String]) -> Option<&str> {
     waiting.iter().map(String::as_str).find(|reason| IMAGE_OR_CONFIGURATION.contains(reason))
 }
 
 impl Symptoms<'_> {
-    /// Whether the Pod's containers may be waiting for a volume.
+    /// Returns true if containers with these waiting reasons may be waiting for a volume.
     pub fn may_wait_for_volume(waiting: &[String]) -> bool {
         !waiting.is_empty() && waiting.iter().all(|reason| BEFORE_MOUNT.contains(&reason.as_str()))
     }
 
-    /// The evidence against the disk, in a fleet with this placement and this many members.
+    /// Returns the evidence against the disk, in a fleet with this placement and this many members.
     pub fn evidence(self, placement: &Placement, members: u32) -> Result<Evidence, NoEvidence> {
         if let Some(message) = self.scheduler_message {
             return stranded(message, placement, members);
@@ -141,8 +141,9 @@ fn volume_fails(message: &str) -> Result<Evidence, NoEvidence> {
     }
 }
 
-/// The scheduler counts each node under the first check that it fails. It checks cordons, taints and room first, then
-/// the volume, and last the zone spread and the rule of one member on a node.
+/// Looks for evidence in the scheduler's message. The scheduler counts each node under the first check that the node
+/// fails. It checks cordons, taints and free resources first, then the volume, and last the zone spread and the rule of
+/// one member on a node.
 fn stranded(message: &str, placement: &Placement, members: u32) -> Result<Evidence, NoEvidence> {
     let message = message.split("preemption:").next().unwrap_or(message);
     let Some(volume_clause) = message.split(", ").find(|clause| mentions(clause, &VOLUME_AFFINITY)) else {
@@ -159,7 +160,7 @@ fn stranded(message: &str, placement: &Placement, members: u32) -> Result<Eviden
     let nodes_with_room = volume_clause.split(" node(s)").next().and_then(|start| start.rsplit(' ').next());
     let has_free_node =
         nodes_with_room.and_then(|count| count.parse::<u32>().ok()).is_some_and(|count| count >= members);
-    if placement.mode == PlacementMode::Relaxed || placement.zones.len() <= 1 && has_free_node {
+    if placement.mode == PlacementMode::Relaxed || (placement.zones.len() <= 1 && has_free_node) {
         Ok(Evidence::Stranded)
     } else {
         Err(NoEvidence::NowhereToGo)

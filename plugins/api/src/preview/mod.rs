@@ -18,86 +18,93 @@ use crate::{
     fleet::SeedSelection,
 };
 
-/// A short-lived fleet of one member, with a storage prefix and a URL of its own, from another fleet's pool.
+/// A CelldPreview runs a short-lived fleet of one member, with its own storage prefix and URL. Its settings come from
+/// the pool of a parent fleet.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 pub struct CelldPreview {
-    /// The standard object metadata.
+    /// metadata is the standard object metadata.
     #[serde(default)]
     #[schemars(skip)]
     pub metadata: ObjectMeta,
-    /// What is asked for.
+    /// spec is the desired state of the preview.
     pub spec: PreviewSpec,
-    /// What the operator last saw.
+    /// status is the state of the preview as the operator last saw it.
     pub status: Option<PreviewStatus>,
 }
 
 resource!(CelldPreview, "celldpreviews", NamespaceResourceScope, status);
 accessors!(CelldPreview);
 
-/// What is asked for.
+/// Describes the desired state of a preview.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::preview()))]
 pub struct PreviewSpec {
-    /// The parent: a fleet of this namespace that has spec.previews. Fixed at creation.
+    /// fleetRef names the parent fleet, which must be in the same namespace and have spec.previews. The parent is fixed
+    /// at creation.
     pub fleet_ref: ParentRef,
-    /// The branch or pull request, for people.
+    /// source names the branch or pull request that the preview shows. The operator does not act on it.
     #[schemars(length(min = 1, max = 256))]
     pub source: String,
-    /// The commit, for people. Nothing checks that it is what runs.
+    /// revision names the commit that the preview shows. The operator does not check that this commit is what runs.
     #[schemars(length(max = 256))]
     pub revision: Option<String>,
-    /// The lifetime, from creation. It may be raised. When unset, the operator fills in the policy's default, or
-    /// else 86400.
+    /// ttlSeconds is the preview's lifetime, counted from its creation. It can be raised but not lowered. If it is
+    /// unset, the operator fills in the CelldPreviewPolicy's default, or else 86400.
     #[schemars(range(min = 60, max = 604_800))]
     pub ttl_seconds: Option<i32>,
-    /// Cells to copy in before the first start. Fixed at creation.
+    /// seed selects cells to copy into the preview before its member first starts. It is fixed at creation.
     pub seed: Option<SeedSelection>,
-    /// The user whose limit it counts against. When unset, the webhook fills in whoever creates it.
+    /// owner is the user whose limit the preview counts against. If it is unset, the webhook fills in the user who
+    /// creates the preview.
     #[schemars(length(min = 1, max = 512))]
     pub owner: Option<String>,
-    /// The workspace whose limit it counts against. When unset, the first of the policy's.
+    /// workspace is the workspace whose limit the preview counts against. The default is the CelldPreviewPolicy's first
+    /// workspace.
     #[schemars(length(min = 1, max = 63), pattern(patterns::DNS_LABEL))]
     pub workspace: Option<String>,
-    /// How long it may go without a request before it sleeps, such as 30m; 0s for never. When unset, the policy's.
-    /// It sleeps only where a router can wake it.
+    /// sleepAfterIdle is how long the preview may go without a request before it sleeps, such as 30m, or 0s for never.
+    /// The default comes from the CelldPreviewPolicy. A preview sleeps only if a router can wake it.
     #[schemars(length(max = 32))]
     pub sleep_after_idle: Option<String>,
 }
 
-/// The fleet whose pool a preview comes from.
+/// Names the fleet whose pool a preview is made from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ParentRef {
-    /// Its name.
+    /// name is the name of the parent fleet.
     #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
     pub name: String,
 }
 
 impl CelldPreview {
-    /// The lifetimes that a preview may have, in seconds.
+    /// A preview's lifetime in seconds must be in this range.
     pub const TTL: RangeInclusive<i64> = 60..=604_800;
-    /// The lifetime when neither the preview nor a policy names one.
+    /// This lifetime in seconds applies if neither the preview nor a policy sets one.
     pub const DEFAULT_TTL: i64 = 86_400;
-    /// The shortest `sleepAfterIdle` in seconds. The router reports activity four times in that.
+    /// This is the shortest `sleepAfterIdle`, in seconds. The router reports activity four times in that time.
     pub const LEAST_IDLE: i64 = 10;
 
-    /// The name of its fleet, which is also its storage prefix and the start of its host name.
+    /// Returns the name of the preview's fleet, which is also its storage prefix and the start of its host name.
     pub fn fleet_name(&self) -> String {
         format!("p-{}", self.uid().replace('-', ""))
     }
 }
 
-/// The seconds in a duration such as `90s`, `1h30m` or `7d`.
+/// Returns the seconds in a duration such as `90s`, `1h30m` or `7d`, or `None` if the text is not a duration.
 pub fn seconds(text: &str) -> Option<i64> {
-    let part = |part: &str| {
+    if !(1..=32).contains(&text.len()) {
+        return None;
+    }
+    let part_seconds = |part: &str| {
         let (unit, factor) =
             [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)].into_iter().find(|(unit, _)| part.ends_with(*unit))?;
         let digits =
             part.strip_suffix(unit).filter(|digits| digits.len() <= 6 && digits.bytes().all(|b| b.is_ascii_digit()))?;
         Some(digits.parse::<i64>().ok()? * factor)
     };
-    (1..=32).contains(&text.len()).then(|| text.split_inclusive(['s', 'm', 'h', 'd']).map(part).sum()).flatten()
+    text.split_inclusive(['s', 'm', 'h', 'd']).map(part_seconds).sum()
 }
 
 #[cfg(test)]

@@ -10,15 +10,15 @@ use crate::{
     field::{accessors, resource},
 };
 
-/// Limits and defaults for the previews of a namespace. It is named default.
+/// A CelldPreviewPolicy sets limits and defaults for the previews in its namespace. It must be named default.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = rules::preview_policy()))]
 pub struct CelldPreviewPolicy {
-    /// The standard object metadata.
+    /// metadata is the standard object metadata.
     #[serde(default)]
     #[schemars(skip)]
     pub metadata: ObjectMeta,
-    /// The limits and defaults.
+    /// spec sets the limits and defaults for the namespace's previews. Every field is optional.
     pub spec: PolicySpec,
 }
 
@@ -26,99 +26,106 @@ resource!(CelldPreviewPolicy, "celldpreviewpolicies", NamespaceResourceScope);
 accessors!(CelldPreviewPolicy);
 
 impl CelldPreviewPolicy {
-    /// The name of a namespace's one policy.
+    /// A namespace's one policy must have this name.
     pub const NAME: &str = "default";
 }
 
-/// The limits and defaults. What is unset has no limit.
+/// Sets the limits and defaults for a namespace's previews. Every field is optional.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PolicySpec {
-    /// The workspaces that a preview may name. One that names none is in the first.
+    /// workspaces lists the workspaces that a preview may name. A preview that names none is in the first. If the list
+    /// is empty, any name is allowed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256), inner(length(max = 63), pattern(patterns::DNS_LABEL)))]
     pub workspaces: Vec<String>,
-    /// The most previews that one owner has at a time.
+    /// maxPreviewsPerUser is the most previews that one owner may have at a time.
     #[schemars(range(min = 0))]
     pub max_previews_per_user: Option<i32>,
-    /// The most previews that one workspace has at a time.
+    /// maxPreviewsPerWorkspace is the most previews that one workspace may have at a time.
     #[schemars(range(min = 0))]
     pub max_previews_per_workspace: Option<i32>,
-    /// The most that all previews together request, sleeping ones included.
+    /// quota is the most CPU and memory that all previews may request together, including sleeping previews.
     pub quota: Option<Amounts>,
-    /// The requests of a preview whose pool names none. A preview keeps those that it was made with.
+    /// defaultRequests sets the requests that a preview's pool leaves unset. A change affects only new previews.
     pub default_requests: Option<Amounts>,
-    /// The same for its limits.
+    /// defaultLimits sets the limits that a preview's pool leaves unset. A change affects only new previews.
     pub default_limits: Option<Amounts>,
-    /// The lifetime of a preview that names none, such as 8h.
+    /// defaultTTL is the lifetime of a preview that has no ttlSeconds, such as 8h. The default is 1d, or maxTTL if that
+    /// is less.
     #[serde(rename = "defaultTTL")]
     #[schemars(length(max = 32), pattern(patterns::DURATION))]
     pub default_ttl: Option<String>,
-    /// The longest lifetime. It also caps previews that exist.
+    /// maxTTL is the longest lifetime of a preview. The default is 7d. Lowering maxTTL expires every preview that is
+    /// older than the new value.
     #[serde(rename = "maxTTL")]
     #[schemars(length(max = 32), pattern(patterns::DURATION))]
     pub max_ttl: Option<String>,
-    /// The idle time after which a preview that names none sleeps.
+    /// sleepAfterIdle is how long a preview may go without a request before it sleeps, unless the preview sets its own
+    /// time. By default previews do not sleep.
     #[schemars(length(max = 32), pattern(patterns::DURATION))]
     pub sleep_after_idle: Option<String>,
-    /// How long an expired preview stays before it is deleted. When unset, it stays.
+    /// expiredGracePeriod is how long an expired CelldPreview stays before the operator deletes it. By default it is
+    /// not deleted.
     #[schemars(length(max = 32), pattern(patterns::DURATION))]
     pub expired_grace_period: Option<String>,
-    /// The registries, or paths in them, that a pool's image may come from.
+    /// allowedRegistries lists the registries, or paths in them, that a pool's image may come from. If the list is
+    /// empty, any registry is allowed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(min = 1, max = 255)))]
     pub allowed_registries: Vec<String>,
-    /// Who may create a preview with another owner.
+    /// delegates lists the users and groups that may create a preview for another owner.
     pub delegates: Option<Delegates>,
 }
 
-/// An amount of CPU and of memory.
+/// Holds an amount of CPU and an amount of memory.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Amounts {
-    /// Cores or millicores.
+    /// cpu is an amount of CPU in cores or millicores, such as "2" or 250m.
     #[schemars(length(max = 32), pattern(patterns::CPU))]
     pub cpu: Option<String>,
-    /// Bytes.
+    /// memory is an amount of memory, such as 512Mi.
     #[schemars(length(max = 32), pattern(patterns::BYTES))]
     pub memory: Option<String>,
 }
 
-/// Users and groups, as the API server names them.
+/// Lists users and groups, as the API server names them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Delegates {
-    /// Users, such as system:serviceaccount:ci:deployer.
+    /// users lists the users that may create a preview for another owner, such as system:serviceaccount:ci:deployer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256))]
     pub users: Vec<String>,
-    /// Groups.
+    /// groups lists the groups whose users may create a preview for another owner.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256))]
     pub groups: Vec<String>,
 }
 
-/// What one preview counts for, as validation plugins are told it.
+/// Tells a validation plugin how one preview counts against the policy's limits.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Usage {
-    /// Its `spec.owner`.
+    /// Holds the preview's `spec.owner`.
     pub owner: Option<String>,
-    /// Its `spec.workspace`.
+    /// Holds the preview's `spec.workspace`.
     pub workspace: Option<String>,
-    /// What its member requests.
+    /// Holds the requests of the preview's member.
     pub requests: Amounts,
-    /// Whether it has been given its fleet.
+    /// True if the preview's fleet has been created.
     pub has_fleet: bool,
 }
 
-/// The further facts that come with a preview under a policy.
+/// Holds the `extra` of a validation plugin's input, for a preview in a namespace that has a policy.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Census {
-    /// The preview that is being checked.
+    /// Describes the preview that is being checked.
     pub own: Usage,
-    /// While that has no fleet: those of its namespace that have one, and then the older ones that wait, oldest first.
+    /// Lists the namespace's other previews that have a fleet, and then the older previews that wait for one, oldest
+    /// first. The list is empty once the preview that is being checked has its fleet.
     pub others: Vec<Usage>,
 }

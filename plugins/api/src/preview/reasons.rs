@@ -3,7 +3,8 @@
 use crate::reason::reasons;
 
 reasons! {
-    /// A reason of a preview's condition `Ready`. That condition may also repeat the reason of the preview's fleet.
+    /// Lists the reasons of a preview's condition `Ready`. The condition may also repeat the reason of the preview's
+    /// fleet.
     pub enum PreviewReason {
         InfrastructureReady = "InfrastructureReady",
         Sleeping = "Sleeping",
@@ -34,7 +35,7 @@ reasons! {
 }
 
 reasons! {
-    /// A reason of a preview's condition `TTL`.
+    /// Lists the reasons of a preview's condition `TTL`.
     pub enum TtlReason {
         Active = "Active",
         Capped = "Capped",
@@ -44,7 +45,7 @@ reasons! {
 }
 
 reasons! {
-    /// The reason of an Event about a preview.
+    /// Lists the reasons of Events about a preview.
     pub enum PreviewEventReason {
         Expired = "Expired",
         ExpiredDeleted = "ExpiredDeleted",

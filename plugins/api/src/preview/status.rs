@@ -6,74 +6,76 @@ use serde_with::skip_serializing_none;
 
 use crate::{Time, fleet::Condition, reservation::SeedPhase};
 
-/// What the operator last saw.
+/// Reports the state of a preview as the operator last saw it.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PreviewStatus {
-    /// Where the preview is in its life.
+    /// phase summarizes the preview's state. The Ready condition has the reason.
     pub phase: Option<PreviewPhase>,
-    /// Ready says whether its fleet and its route are. TTL says how its expiry came about.
+    /// conditions report the preview's state. Ready is True if the preview's fleet and route are ready. TTL explains
+    /// the preview's expiry time.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
-    /// The generation of the spec that this status answers.
+    /// observedGeneration is the preview's metadata.generation that this status describes.
     pub observed_generation: Option<i64>,
-    /// The name of its own fleet, whether or not that exists.
+    /// fleetName is the name of the preview's own fleet, whether or not that fleet exists.
     pub fleet_name: Option<String>,
-    /// The URL of that fleet's Service.
+    /// endpoint is the URL of the preview's Service inside the cluster.
     pub endpoint: Option<String>,
-    /// The public URL.
+    /// url is the preview's public URL.
     pub url: Option<String>,
-    /// Where to upload the application.
+    /// storageURL is the bucket and prefix to upload the preview's application to.
     #[serde(rename = "storageURL")]
     pub storage_url: Option<String>,
-    /// The parent's name.
+    /// parentFleetName is the name of the fleet whose pool the preview is made from.
     pub parent_fleet_name: Option<String>,
-    /// The parent's UID.
+    /// parentFleetUID is the UID of the fleet whose pool the preview is made from.
     #[serde(rename = "parentFleetUID")]
     pub parent_fleet_uid: Option<String>,
-    /// The reservation that holds the seed's request and progress.
+    /// seedReservation names the CelldStorageReservation that holds the seed's request and progress.
     pub seed_reservation: Option<String>,
-    /// How far the seed has come. Upload only once it is Succeeded.
+    /// seedPhase is the progress of the preview's seed. Upload the application only once it is Succeeded.
     pub seed_phase: Option<SeedPhase>,
-    /// When its fleet is deleted.
+    /// expiresAt is when the preview expires and its fleet is deleted.
     #[schemars(extend("format" = "date-time"))]
     pub expires_at: Option<Time>,
-    /// When the preview itself is deleted, if the policy has a grace period.
+    /// deleteAt is when the CelldPreview itself is deleted. It is set only if the CelldPreviewPolicy has an
+    /// expiredGracePeriod.
     #[schemars(extend("format" = "date-time"))]
     pub delete_at: Option<Time>,
-    /// When the router last had a request for it, to within a minute.
+    /// lastActivity is when the router last handled a request for the preview, to within a minute.
     #[schemars(extend("format" = "date-time"))]
     pub last_activity: Option<Time>,
-    /// When it fell asleep, for as long as it sleeps.
+    /// sleptAt is when the preview went to sleep. It is unset while the preview is awake.
     #[schemars(extend("format" = "date-time"))]
     pub slept_at: Option<Time>,
-    /// The idle time after which it sleeps, if it does.
+    /// sleepAfterIdleSeconds is the idle time after which the preview sleeps. It is unset if the preview never sleeps.
     pub sleep_after_idle_seconds: Option<i64>,
 }
 
-/// Where a preview is in its life.
+/// Summarizes a preview's state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum PreviewPhase {
-    /// Its fleet or its route is not ready yet.
+    /// The preview's fleet or route is not ready yet.
     Pending,
-    /// Its seed is being imported.
+    /// The preview's seed is being imported.
     Initializing,
-    /// It serves.
+    /// The preview's fleet and route are ready.
     Ready,
-    /// It has no member until the next request.
+    /// The preview has no member until its next request.
     Sleeping,
-    /// It needs someone to act.
+    /// The preview cannot become ready until someone acts.
     Blocked,
-    /// Its fleet is being removed.
+    /// The preview's fleet is being deleted.
     Deleting,
-    /// Its time is up, and its fleet is gone.
+    /// The preview's lifetime is over, and its fleet is gone.
     Expired,
 }
 
 impl PreviewStatus {
-    /// The condition of this type, if it is reported.
+    /// Returns the condition of this type, if it is reported.
     pub fn condition(&self, type_: impl AsRef<str>) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.type_ == type_.as_ref())
     }
