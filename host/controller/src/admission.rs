@@ -16,10 +16,10 @@ use serde::de::DeserializeOwned;
 
 use crate::context::Context;
 
-/// One request to a webhook. Its objects stay untyped until their kind is known.
+/// Wraps one request to a webhook. The request's objects stay untyped until their kind is known.
 pub struct Admission(pub(crate) AdmissionRequest<DynamicObject>);
 
-/// All that is needed to call the validation plugins about one object.
+/// Holds everything that is needed to call the validation plugins about one object.
 pub struct Validation {
     pub(crate) request: Request,
     pub(crate) recorder: Recorder,
@@ -27,18 +27,18 @@ pub struct Validation {
 }
 
 impl Admission {
-    /// Gives the kind of the object.
+    /// Returns the kind of the object.
     pub fn kind(&self) -> &str {
         &self.0.kind.kind
     }
 
-    /// Gives the user who made the request.
+    /// Returns the user who made the request.
     pub fn user(&self) -> User {
         let user = &self.0.user_info;
         User { name: user.username.clone().unwrap_or_default(), groups: user.groups.clone().unwrap_or_default() }
     }
 
-    /// Gives the operation, its object and, for an update, the version that the object replaces.
+    /// Returns the operation, its object and, for an update, the version that the object replaces.
     pub fn objects<K: Metadata<Ty = ObjectMeta> + DeserializeOwned>(
         &self,
     ) -> serde_json::Result<Option<(Operation, K, Option<K>)>> {
@@ -48,7 +48,7 @@ impl Admission {
             serde_json::Result::Ok(typed)
         };
         let new = self.0.object.as_ref().map(read).transpose()?;
-        // A stored version that cannot be read must not stand in the way of its correction.
+        // Ignore a stored version that cannot be read, so that the user can still correct the object.
         let old = self.0.old_object.as_ref().and_then(|object| read(object).ok());
         Ok(match self.0.operation {
             admission::Operation::Create => new.map(|new| (Operation::Create, new, None)),
@@ -59,7 +59,7 @@ impl Admission {
         })
     }
 
-    /// Gives what the validation plugins must check for a fleet, or none if there is nothing.
+    /// Returns what the validation plugins must check for a fleet, or `None` if there is nothing to check.
     pub(crate) fn fleet_validation(&self, context: &Context) -> serde_json::Result<Option<Validation>> {
         let Some((operation, fleet, old)) = self.objects::<CelldFleet>()? else { return Ok(None) };
         let others = context.caches.fleets_to_compare_with(&fleet);

@@ -1,4 +1,4 @@
-//! The wait before something that has failed is tried again.
+//! Computes how long to wait before a failed operation is retried.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ pub struct Backoff {
 impl Backoff {
     /// The first wait is at most `first`, and no wait is longer than `longest`.
     pub fn new(first: Duration, longest: Duration) -> Self {
-        // The jitter adds up to as much again.
+        // The jitter can double a delay, so both bounds are halved.
         let builder = ExponentialBuilder::new()
             .with_min_delay(first / 2)
             .with_max_delay(longest / 2)

@@ -1,4 +1,4 @@
-//! The clock that times the waits before a delete.
+//! Defines the clock that times the waits before a delete.
 
 use std::{
     sync::LazyLock,
@@ -9,7 +9,7 @@ use std::{
 /// [`system_clock`]. Tests build a program of their own, in which they can advance each namespace's clock.
 pub type MonotonicClock = fn(namespace: &str) -> Duration;
 
-/// The time that has passed since the first call.
+/// Returns the time that has passed since the first call.
 pub fn system_clock(_namespace: &str) -> Duration {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     START.elapsed()

@@ -1,4 +1,4 @@
-//! What every reconcile shares.
+//! Defines the state that every reconcile shares.
 
 use std::sync::Arc;
 
@@ -19,19 +19,19 @@ use crate::{
     triggers::{FleetKey, Triggers},
 };
 
-/// The clients, caches and queues of the running operator.
+/// Holds the clients, caches and queues of the running operator.
 pub struct Context {
-    /// The flags that decisions depend on.
+    /// Holds the flags that decisions depend on.
     pub options: Options,
-    /// The configuration in force.
+    /// Receives each configuration that is put in force.
     pub active_config: watch::Receiver<Arc<ActiveConfig>>,
-    /// The client for every request of a reconcile.
+    /// Sends every request of a reconcile to the API server.
     pub cluster: Arc<Cluster>,
-    /// What the watches have seen.
+    /// Holds the objects that the watches have seen.
     pub caches: Arc<Caches>,
-    /// The queues for reconciles and for plugin calls.
+    /// Limits how many reconciles and plugin calls run at once.
     pub limiter: ConcurrencyLimiter,
-    /// Where the records of plugin calls go.
+    /// Stores the records of plugin calls.
     pub records: Arc<Records>,
     pub(crate) monotonic_clock: MonotonicClock,
     pub(crate) triggers: Arc<Triggers<FleetKey>>,

@@ -1,6 +1,6 @@
-//! Keeps the rollout's schedule current, hands out its slots, and wakes the fleets whose turn has come.
+//! Keeps the rollout's schedule current, assigns its slots, and triggers the fleets whose rollout permit has changed.
 //!
-//! All that it holds can be read again from the fleets' statuses.
+//! All of the coordinator's state can be rebuilt from the fleets' statuses.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -32,16 +32,16 @@ pub struct Coordinator {
     metrics: Metrics,
     state: Mutex<State>,
     changed: Notify,
-    needed: watch::Sender<EarlierInUse>,
+    earlier_in_use: watch::Sender<EarlierInUse>,
 }
 
 #[derive(Default)]
 struct State {
-    /// How each fleet's last pass ended, by its UID.
+    /// Holds the result of each fleet's last reconcile, by the fleet's UID.
     last_reconciles: HashMap<String, LastReconcile>,
-    /// The fleets that a slot is kept for, each with the configuration that it is for.
+    /// Maps the UID of each fleet that has been assigned a slot to the fingerprint of the slot's configuration.
     slots: HashMap<String, String>,
-    /// With the configuration that it was made under.
+    /// Holds the schedule, with the fingerprint of the configuration that it was computed for.
     schedule: Option<(String, Schedule)>,
 }
 
@@ -50,7 +50,7 @@ struct LastReconcile {
     permit: RolloutPermit,
     state: RolloutState,
     wants_slot: bool,
-    /// The earlier configuration that still serves the fleet.
+    /// This is the fingerprint of the earlier configuration that still serves the fleet, if one does.
     served_by: Option<String>,
 }
 
@@ -59,14 +59,15 @@ fn wants_slot(status: &RolloutStatus) -> bool {
 }
 
 impl Coordinator {
-    /// `needed` is told when no fleet needs an earlier configuration any more.
+    /// Creates the coordinator, which sends to `earlier_in_use` when an earlier configuration no longer serves any
+    /// fleet.
     pub fn new(
         options: Options,
         active_config: watch::Receiver<Arc<ActiveConfig>>,
         caches: Arc<Caches>,
         triggers: Arc<Triggers<FleetKey>>,
         metrics: Metrics,
-        needed: watch::Sender<EarlierInUse>,
+        earlier_in_use: watch::Sender<EarlierInUse>,
     ) -> Self {
         Self {
             options,
@@ -76,28 +77,29 @@ impl Coordinator {
             metrics,
             state: Mutex::default(),
             changed: Notify::new(),
-            needed,
+            earlier_in_use,
         }
     }
 
     pub async fn run(self: Arc<Self>) {
         loop {
             self.changed.notified().await;
-            self.revise(&mut self.state.lock());
+            self.update_schedule(&mut self.state.lock());
         }
     }
 
     pub fn permit(&self, active_config: &ActiveConfig, fleet: &CelldFleet) -> RolloutPermit {
         let mut state = self.state.lock();
         if state.schedule.as_ref().is_none_or(|(id, _)| *id != active_config.id) {
-            self.revise(&mut state);
+            self.update_schedule(&mut state);
         }
-        let (has_slot, unmade) = (state.slots.get(fleet.uid()) == Some(&active_config.id), Schedule::default());
-        let schedule = state.schedule.as_ref().map_or(&unmade, |(_, schedule)| schedule);
+        let has_slot = state.slots.get(fleet.uid()) == Some(&active_config.id);
+        let empty = Schedule::default();
+        let schedule = state.schedule.as_ref().map_or(&empty, |(_, schedule)| schedule);
         schedule.permit(&active_config.catalog.config.rollout, &active_config.id, fleet, has_slot)
     }
 
-    /// Takes the end of a pass, once its status is stored.
+    /// Records the result of a reconcile. Call this once the fleet's status is stored.
     pub fn report(&self, uid: &str, active_config: &ActiveConfig, permit: &RolloutPermit, status: &RolloutStatus) {
         let served_by = if let PolicySource::Earlier(index) = permit.policy_source {
             active_config.earlier.get(index)
@@ -111,13 +113,14 @@ impl Coordinator {
             served_by: served_by.map(|(id, _)| id.clone()),
         };
         let mut state = self.state.lock();
-        // A slot that the fleet has taken now counts through its state, and one that it has passed up is free.
-        let is_spent =
+        // A slot that the fleet has used now counts through the fleet's rollout state. A slot that the fleet did not
+        // use is free again.
+        let releases_slot =
             state.slots.get(uid).is_some_and(|id| permit.has_slot || !last.wants_slot || *id != permit.configuration);
-        if is_spent {
+        if releases_slot {
             state.slots.remove(uid);
         }
-        if is_spent || state.last_reconciles.get(uid) != Some(&last) {
+        if releases_slot || state.last_reconciles.get(uid) != Some(&last) {
             state.last_reconciles.insert(uid.to_owned(), last);
             self.changed.notify_one();
         }
@@ -130,7 +133,7 @@ impl Coordinator {
         self.changed.notify_one();
     }
 
-    fn revise(&self, state: &mut State) {
+    fn update_schedule(&self, state: &mut State) {
         let active_config = self.active_config.borrow().clone();
         let rules = &active_config.catalog.config.rollout;
         let version = operator_digest(&active_config.catalog.select("", None), &self.options);
@@ -164,14 +167,15 @@ impl Coordinator {
                 self.triggers.notify(fleet.uid());
             }
         }
+        // This is `None` until every fleet has been reconciled under the active configuration.
         let seen: Option<Vec<_>> = last_reconciles()
             .map(|(_, last)| last.filter(|last| last.permit.configuration == active_config.id))
             .collect();
         let earlier: Option<BTreeSet<_>> =
             seen.map(|last_reconciles| last_reconciles.iter().filter_map(|last| last.served_by.clone()).collect());
         if let Some(earlier) = earlier.filter(|earlier| earlier.len() < active_config.earlier.len()) {
-            let needed = EarlierInUse { under: active_config.id.clone(), earlier };
-            self.needed.send_if_modified(|old| std::mem::replace(old, needed) != *old);
+            let earlier_in_use = EarlierInUse { active_id: active_config.id.clone(), earlier };
+            self.earlier_in_use.send_if_modified(|old| std::mem::replace(old, earlier_in_use) != *old);
         }
         self.metrics.process.lock().is_halted = schedule.halted_by.is_some();
         state.schedule = Some((active_config.id.clone(), schedule));

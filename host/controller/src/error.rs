@@ -1,30 +1,30 @@
-//! Why the operator could not start, or stopped.
+//! Defines the errors that end the operator.
 
 use std::net::SocketAddr;
 
-/// Why the operator could not start, or stopped.
+/// Says why the operator could not start, or why it stopped.
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     /// There are no credentials for a cluster.
     #[error("cannot find a cluster; set KUBECONFIG, or run in a Pod with a ServiceAccount")]
     Client(#[source] Box<kube::Error>),
-    /// There is no HTTP client for members.
+    /// The HTTP client that samples members cannot be built.
     #[error("cannot set up an HTTP client")]
     Http(#[source] reqwest::Error),
     /// The file for records cannot be written.
     #[error("cannot open --records-file; name a file in a folder that exists and can be written")]
     Records(#[source] std::io::Error),
-    /// Another process may lead by now.
+    /// This process lost the Lease, and another process may lead by now.
     #[error("the Lease was lost; a new process will stand by for it")]
     LeaseLost,
-    /// A port is taken.
+    /// An address cannot be bound, for example because its port is in use.
     #[error("cannot listen on {address}; choose another address with {flag}")]
     Listen {
-        /// The address.
+        /// The operator tried to listen on this address.
         address: SocketAddr,
-        /// The flag that sets it.
+        /// This flag sets the address.
         flag: &'static str,
-        /// The cause.
+        /// The operating system returned this error.
         source: std::io::Error,
     },
 }

@@ -1,4 +1,5 @@
-//! Answers requests for records. They come as objects, so the API server authorizes each and no port is opened.
+//! Answers requests for records. Each request is a CelldExplanation, so the API server authorizes it and the operator
+//! opens no port.
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,23 +15,24 @@ use crate::{
     records::Records,
 };
 
-/// How long a request stays if whoever made it does not delete it.
-const KEPT: SignedDuration = SignedDuration::from_mins(1);
+/// A request is deleted at this age if its creator has not deleted it.
+const MAX_AGE: SignedDuration = SignedDuration::from_mins(1);
 const RETRY: Duration = Duration::from_secs(5);
-/// As base64, this still fits an object of etcd's.
-const ANSWER_BYTES: usize = 700 << 10;
+/// An answer of this size still fits into an etcd object after base64 encoding.
+const MAX_ANSWER_BYTES: usize = 700 << 10;
 
 pub async fn run(context: Arc<Context>, client: Client) {
-    let (requests, trigger) = (Store::<CelldExplanation>::default(), Notify::new());
+    let requests = Store::<CelldExplanation>::default();
+    let trigger = Notify::new();
     let serve = async {
         loop {
             for request in requests.all() {
                 let age =
                     request.metadata.creation_timestamp.as_ref().map(|time| Timestamp::now().duration_since(time.0));
                 let result = if request.status.is_none() {
-                    context.cluster.answer(&request, &answer(&context.records, &request).await).await
-                } else if age > Some(KEPT) {
-                    context.cluster.discard(&request).await
+                    context.cluster.answer_explanation(&request, &answer(&context.records, &request).await).await
+                } else if age > Some(MAX_AGE) {
+                    context.cluster.delete_explanation(&request).await
                 } else {
                     continue;
                 };
@@ -56,10 +58,12 @@ async fn answer(records: &Records, request: &CelldExplanation) -> ExplanationSta
     let mut lines = records.buffer.lock().lines(&(request.namespace().to_owned(), request.spec.name.clone()));
     let pack = move || loop {
         let text: String = lines.iter().flat_map(|line| [&**line, "\n"]).collect();
-        match celld_catalog::source::pack(text.as_bytes()).unwrap_or_default() {
-            packed if packed.len() <= ANSWER_BYTES => break packed,
-            _ => drop(lines.drain(..lines.len().div_ceil(2))),
+        let packed = celld_catalog::source::pack(text.as_bytes()).unwrap_or_default();
+        if packed.len() <= MAX_ANSWER_BYTES {
+            break packed;
         }
+        // Drop the older half of the records, and try again.
+        lines.drain(..lines.len().div_ceil(2));
     };
     let packed = tokio::task::spawn_blocking(pack).await.unwrap_or_default();
     ExplanationStatus { since: records.since.into(), records: ByteString(packed) }

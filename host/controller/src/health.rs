@@ -1,4 +1,4 @@
-//! What the probes answer.
+//! Tracks the state that the liveness and readiness probes report.
 
 use std::{
     sync::{
@@ -12,12 +12,12 @@ use parking_lot::Mutex;
 
 use crate::cache::WATCH_SECONDS;
 
-/// Even a quiet watch is opened again at its timeout, so this much silence means that it has missed two.
-const SILENCE: Duration = Duration::from_secs(2 * WATCH_SECONDS as u64 + 60);
+/// Even a quiet watch is reopened at its timeout, so no response for this long means that it has missed two timeouts.
+const MAX_WATCH_SILENCE: Duration = Duration::from_secs(2 * WATCH_SECONDS as u64 + 60);
 
 #[derive(Clone)]
 pub struct Health {
-    /// When the API server last answered a list or a watch of fleets, with any status.
+    /// Holds the time when the API server last answered a list or a watch of fleets, with any status.
     watched_at: Arc<Mutex<Instant>>,
     is_ready: Arc<AtomicBool>,
 }
@@ -27,12 +27,12 @@ impl Health {
         Self { watched_at: Arc::new(Mutex::new(Instant::now())), is_ready: Arc::new(is_ready.into()) }
     }
 
-    pub fn note_watch(&self, at: Instant) {
+    pub fn record_watch_response(&self, at: Instant) {
         *self.watched_at.lock() = at;
     }
 
     pub fn is_live(&self, now: Instant) -> bool {
-        now.duration_since(*self.watched_at.lock()) < SILENCE
+        now.duration_since(*self.watched_at.lock()) < MAX_WATCH_SILENCE
     }
 
     pub fn set_ready(&self) {
@@ -50,10 +50,11 @@ mod tests {
 
     #[test]
     fn liveness_ends_when_the_watch_has_missed_two_timeouts() {
-        let (health, start) = (Health::new(true), Instant::now());
+        let health = Health::new(true);
+        let start = Instant::now();
         let after = |timeouts: u32| start + Duration::from_secs((timeouts * WATCH_SECONDS).into());
         assert!(health.is_live(after(2)) && !health.is_live(after(3)));
-        health.note_watch(after(1));
+        health.record_watch_response(after(1));
         assert!(health.is_live(after(3)));
     }
 }

@@ -1,7 +1,8 @@
-//! The running operator. It watches fleets, carries out their plans and writes their status. It decides nothing.
+//! This crate is the running operator. It watches fleets, carries out their plans and writes their status. It decides
+//! nothing.
 //!
-//! `reconcile` in `fleet/reconcile.rs` is the place to start reading. The public modules are those that the controller of
-//! previews and the commands build on.
+//! Start reading at `reconcile` in `fleet/reconcile.rs`. The modules are public if the preview controller or the
+//! commands use them.
 
 pub mod cache;
 pub mod cluster;

@@ -1,7 +1,8 @@
-//! Queues for each set of plugins: for passes, and for their calls, which run off the async threads.
+//! Limits concurrency for each set of plugins. Reconciles have queues, and so do plugin calls, which run on blocking
+//! threads.
 //!
-//! A fleet waits for its turn here, where waiting holds no thread. So the fleets of a slow plugin cannot use up the
-//! threads that other fleets need.
+//! A fleet that waits in a queue holds no thread. So the fleets of a slow plugin cannot use up the threads that other
+//! fleets need.
 
 use std::sync::{Arc, Weak};
 
@@ -13,16 +14,16 @@ use tokio::{
 };
 use weak_table::WeakValueHashMap;
 
-/// A pass holds its rendered objects and a connection, so a thousand at once would double the operator's memory.
-const RECONCILES: usize = 24;
-/// After a start, every object needs one dry run. So few at once leave the API server to the urgent work.
-const INITIAL_SYNCS: usize = 2;
+/// A reconcile holds its rendered objects and a connection, so a thousand at once would double the operator's memory.
+const MAX_RECONCILES: usize = 24;
+/// After a start, every object needs one dry run. A low limit keeps the API server free for urgent work.
+const MAX_INITIAL_SYNCS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Queue {
     Calls,
     Reconciles,
-    /// First passes over fleets that are at rest.
+    /// This queue is for the first reconcile of each idle fleet.
     InitialSync,
 }
 
@@ -32,11 +33,12 @@ type Key = (Queue, Vec<String>);
 pub struct ConcurrencyLimiter(Mutex<WeakValueHashMap<Key, Weak<Semaphore>>>);
 
 impl ConcurrencyLimiter {
-    /// Waits for a place, which lasts until it is dropped.
-    pub async fn enter(&self, queue: Queue, policies: &Policies) -> Option<OwnedSemaphorePermit> {
+    /// Waits in a queue for a permit. Dropping the permit admits the next waiter.
+    pub async fn acquire(&self, queue: Queue, policies: &Policies) -> Option<OwnedSemaphorePermit> {
         self.semaphore(queue, policies.by_role().map(|(_, policy)| policy)).acquire_owned().await.ok()
     }
 
+    /// Runs `work` on a blocking thread, once the concurrency limit of these plugins allows it.
     pub async fn run<T: Send + 'static>(
         &self,
         policies: Policies,
@@ -46,7 +48,7 @@ impl ConcurrencyLimiter {
         spawn_with_permit(&semaphore, move || work(&policies)).await
     }
 
-    /// A review waits behind no pass, and behind no plugin of another role.
+    /// Runs `work` for an admission review. A review never waits for a reconcile, or for a plugin of another role.
     pub async fn validate<T: Send + 'static>(
         &self,
         plugins: Vec<Arc<Policy>>,
@@ -60,12 +62,12 @@ impl ConcurrencyLimiter {
         let plugins: Vec<_> = plugins.collect();
         let key = (queue, plugins.iter().map(|policy| policy.name.clone()).collect());
         let loaded = plugins.iter().filter_map(|policy| policy.loaded.as_ref().ok());
-        let width = match queue {
+        let permits = match queue {
             Queue::Calls => loaded.map(|loaded| loaded.plugin.limits().concurrency).min().unwrap_or(1),
-            Queue::Reconciles => RECONCILES,
-            Queue::InitialSync => INITIAL_SYNCS,
+            Queue::Reconciles => MAX_RECONCILES,
+            Queue::InitialSync => MAX_INITIAL_SYNCS,
         };
-        self.0.lock().entry(key).or_insert_with(|| Arc::new(Semaphore::new(width)))
+        self.0.lock().entry(key).or_insert_with(|| Arc::new(Semaphore::new(permits)))
     }
 }
 

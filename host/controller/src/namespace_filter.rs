@@ -1,23 +1,23 @@
-//! Which namespaces an install serves, where several divide a cluster between them.
+//! Selects the namespaces that an install serves, when several installs share a cluster.
 
 use std::sync::Arc;
 
-/// The namespaces of one install. With none named, it has them all.
+/// Lists the namespaces that one install serves. An empty list means all namespaces.
 #[derive(Clone, Debug, Default)]
 pub struct NamespaceFilter(Arc<[String]>);
 
 impl NamespaceFilter {
-    /// These namespaces.
+    /// Creates a filter for these namespaces.
     pub fn of(namespaces: &[String]) -> Self {
         Self(namespaces.into())
     }
 
-    /// Whether the install serves every namespace.
+    /// Returns true if the install serves every namespace.
     pub fn is_whole_cluster(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Whether the install serves this one.
+    /// Returns true if the install serves this namespace.
     pub fn has(&self, namespace: &str) -> bool {
         self.0.is_empty() || self.0.iter().any(|own| own == namespace)
     }

@@ -1,4 +1,4 @@
-//! The health and metrics listeners.
+//! Serves the health probes and the metrics.
 
 use std::{net::SocketAddr, time::Instant};
 
@@ -14,18 +14,19 @@ use crate::{error::StartError, health::Health, metrics::Metrics};
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub async fn start_probes(address: Option<SocketAddr>, health: &Health) -> Result<(), StartError> {
-    let answer = |holds: bool, otherwise| {
-        if holds { (StatusCode::OK, "ok") } else { (StatusCode::SERVICE_UNAVAILABLE, otherwise) }
+    let answer = |is_ok: bool, failure| {
+        if is_ok { (StatusCode::OK, "ok") } else { (StatusCode::SERVICE_UNAVAILABLE, failure) }
     };
-    let (watched, served) = (health.clone(), health.clone());
-    let live = get(async move || answer(watched.is_live(Instant::now()), "the watch of fleets has gone silent"));
-    let ready = get(async move || answer(served.is_ready(), "the webhook has no certificate"));
+    let liveness = health.clone();
+    let readiness = health.clone();
+    let live = get(async move || answer(liveness.is_live(Instant::now()), "the watch of fleets has gone silent"));
+    let ready = get(async move || answer(readiness.is_ready(), "the webhook has no certificate"));
     serve(address, "--health-probe-bind-address", Router::new().route("/healthz", live).route("/readyz", ready)).await
 }
 
 pub async fn start_metrics(address: Option<SocketAddr>, metrics: Metrics) -> Result<(), StartError> {
-    let page = get(async move || ([(CONTENT_TYPE, OPEN_METRICS)], metrics.encode()));
-    serve(address, "--metrics-bind-address", Router::new().route("/metrics", page)).await
+    let handler = get(async move || ([(CONTENT_TYPE, OPEN_METRICS)], metrics.encode()));
+    serve(address, "--metrics-bind-address", Router::new().route("/metrics", handler)).await
 }
 
 pub async fn listen(address: SocketAddr, flag: &'static str) -> Result<TcpListener, StartError> {

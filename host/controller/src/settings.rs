@@ -1,4 +1,4 @@
-//! Everything that the operator is started with.
+//! Defines the operator's startup settings.
 
 use std::net::SocketAddr;
 
@@ -11,30 +11,30 @@ use crate::{
     records::RecordSettings, webhook::WebhookSettings,
 };
 
-/// Everything that the operator is started with.
+/// Holds everything that the operator is started with.
 pub struct Settings {
-    /// The flags that decisions depend on.
+    /// Holds the flags that decisions depend on.
     pub options: Options,
     /// Times the waits before a delete.
     pub monotonic_clock: MonotonicClock,
-    /// Names the plugins.
+    /// Says where to read the configuration, which names the plugins.
     pub configuration: ConfigSource,
-    /// Whether the operator has its grants in every namespace, so that one watch of each kind serves all.
+    /// This is true if the operator has its grants in every namespace, so that one watch of each kind serves all.
     pub all_namespaces: bool,
-    /// The namespaces whose fleets and previews it serves.
+    /// Selects the namespaces whose fleets and previews the operator serves.
     pub namespace_filter: NamespaceFilter,
     /// Compiles the plugins.
     pub compiler: Compiler,
-    /// Keeps them on disk.
+    /// Keeps the downloaded plugins on disk.
     pub cache: Cache,
-    /// How the records of plugin calls are kept.
+    /// Says how the records of plugin calls are kept.
     pub records: RecordSettings,
-    /// Where to serve `/healthz` and `/readyz`.
+    /// If this is set, the operator serves `/healthz` and `/readyz` on this address.
     pub health_address: Option<SocketAddr>,
-    /// Where to serve `/metrics`.
+    /// If this is set, the operator serves `/metrics` on this address.
     pub metrics_address: Option<SocketAddr>,
-    /// The webhook, if it is served.
+    /// If this is set, the operator serves the admission webhooks.
     pub webhook: Option<WebhookSettings>,
-    /// Starts the controller of previews.
+    /// Starts the preview controller.
     pub start_extension: StartExtension,
 }

@@ -1,7 +1,7 @@
-//! Runs the candidates of `shadow` bindings beside the passes.
+//! Runs the candidate plugins of `shadow` bindings, separately from the reconciles.
 //!
-//! They have a loader, an engine and a memory budget of their own, and one call of theirs runs at a time, at the lowest
-//! priority. A pass only leaves its inputs here, and picks up the last result.
+//! The candidates have their own loader, engine and memory budget. Only one of their calls runs at a time, at the
+//! lowest priority. A reconcile only submits its input, and reads the latest result.
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,11 +23,12 @@ use crate::{
     triggers::{FleetKey, Triggers},
 };
 
-/// A result starts a pass, which starts a trial. A candidate that keeps changing its mind must not keep both busy.
-const GAP: Duration = Duration::from_secs(2);
+/// A new result triggers a reconcile, which starts another shadow run. This pause keeps a candidate whose results keep
+/// changing from causing a busy loop.
+const PAUSE_BETWEEN_RUNS: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_secs(30);
 
-/// The candidates of a configuration, with its identity.
+/// Holds the fingerprint of a configuration and its loaded candidates.
 type Candidates = Option<(String, Arc<Catalog>)>;
 
 pub struct Shadows {
@@ -38,7 +39,7 @@ pub struct Shadows {
     triggers: Arc<Triggers<FleetKey>>,
 }
 
-/// The trials of one fleet. They stop when this is dropped.
+/// Runs the candidates for one fleet, until it is dropped.
 pub struct ShadowTask {
     inputs: watch::Sender<(Arc<ShadowInput>, Arc<ActiveConfig>)>,
     results: watch::Receiver<Option<Vec<ShadowStatus>>>,
@@ -54,12 +55,12 @@ impl Shadows {
         triggers: Arc<Triggers<FleetKey>>,
     ) -> Self {
         let (sender, candidates) = watch::channel(None);
-        tokio::spawn(follow(loader, active_config, sender));
+        tokio::spawn(load_candidates(loader, active_config, sender));
         Self { candidates, permit: Semaphore::new(1), options, metrics, triggers }
     }
 }
 
-async fn follow(
+async fn load_candidates(
     loader: Loader,
     mut active_config: watch::Receiver<Arc<ActiveConfig>>,
     candidates: watch::Sender<Candidates>,
@@ -72,9 +73,9 @@ async fn follow(
             let catalog =
                 if roles.is_empty() { None } else { loader.load(config, &roles, LoadTimeouts::NONE).await.ok() };
             loader.keep_only(&catalog.iter().collect::<Vec<_>>());
-            let is_whole = catalog.as_ref().map_or(roles.is_empty(), |catalog| catalog.failures().next().is_none());
+            let is_complete = catalog.as_ref().map_or(roles.is_empty(), |catalog| catalog.failures().next().is_none());
             candidates.send_replace(catalog.map(|catalog| (current.id.clone(), Arc::new(catalog))));
-            if is_whole { std::future::pending().await } else { tokio::time::sleep(RETRY).await }
+            if is_complete { std::future::pending().await } else { tokio::time::sleep(RETRY).await }
         };
         tokio::select! {
             () = load => {}
@@ -84,22 +85,24 @@ async fn follow(
 }
 
 impl ShadowTask {
-    /// Leaves the inputs of a pass, in place of any that have not been tried yet.
+    /// Submits the input of a reconcile, and starts the task if needed. The input replaces any that has not been run
+    /// yet.
     pub fn offer(
-        slot: &mut Option<Self>,
+        task: &mut Option<Self>,
         shadows: &Arc<Shadows>,
         input: ShadowInput,
         active_config: Arc<ActiveConfig>,
     ) {
         let next = (Arc::new(input), active_config);
-        if let Some(running) = slot {
+        if let Some(running) = task {
             running.inputs.send_replace(next);
             return;
         }
-        let ((inputs, offered), (sender, results), mut task) =
-            (watch::channel(next), watch::channel(None), JoinSet::new());
-        task.spawn(compare_candidates(shadows.clone(), offered, sender).instrument(tracing::info_span!("shadow")));
-        *slot = Some(Self { inputs, results, _task: task });
+        let (inputs, receiver) = watch::channel(next);
+        let (sender, results) = watch::channel(None);
+        let mut join_set = JoinSet::new();
+        join_set.spawn(compare_candidates(shadows.clone(), receiver, sender).instrument(tracing::info_span!("shadow")));
+        *task = Some(Self { inputs, results, _task: join_set });
     }
 
     pub fn results(&self) -> Option<Vec<ShadowStatus>> {
@@ -109,45 +112,52 @@ impl ShadowTask {
 
 async fn compare_candidates(
     shadows: Arc<Shadows>,
-    mut offered: watch::Receiver<(Arc<ShadowInput>, Arc<ActiveConfig>)>,
+    mut receiver: watch::Receiver<(Arc<ShadowInput>, Arc<ActiveConfig>)>,
     results: watch::Sender<Option<Vec<ShadowStatus>>>,
 ) {
-    let (mut memory, mut loaded) = (ShadowMemory::default(), shadows.candidates.clone());
+    let mut memory = ShadowMemory::default();
+    let mut loaded = shadows.candidates.clone();
     loop {
-        let (input, active_config) = offered.borrow_and_update().clone();
+        let (input, active_config) = receiver.borrow_and_update().clone();
         let catalog = loaded.borrow_and_update().clone().filter(|(id, _)| *id == active_config.id);
         if let Some((_, catalog)) = catalog {
             let fleet = input.state.observed.fleet.clone();
             let candidates = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-            let asked = Some(&*candidates.capacity).filter(|_| memory.has_new_samples(&input));
-            let signals = sampler::signals(active_config.prometheus.as_ref(), asked, &fleet).await;
-            let (options, mut lent) = (shadows.options.clone(), std::mem::take(&mut memory));
+            let capacity = if memory.has_new_samples(&input) { Some(&*candidates.capacity) } else { None };
+            let signals = sampler::signals(active_config.prometheus.as_ref(), capacity, &fleet).await;
+            let options = shadows.options.clone();
+            let mut thread_memory = std::mem::take(&mut memory);
             let permit = shadows.permit.acquire().await;
-            let found = spawn_low_priority(move || (input.run(&candidates, &signals, &options, &mut lent), lent)).await;
+            let outcome = spawn_low_priority(move || {
+                let statuses = input.run(&candidates, &signals, &options, &mut thread_memory);
+                (statuses, thread_memory)
+            })
+            .await;
             drop(permit);
-            if let Some((found, returned)) = found {
-                memory = returned;
-                shadows.metrics.record_shadow_results(fleet.uid(), &found);
-                if results.send_if_modified(|old| old.replace(found) != *old) {
+            if let Some((statuses, updated_memory)) = outcome {
+                memory = updated_memory;
+                shadows.metrics.record_shadow_results(fleet.uid(), &statuses);
+                if results.send_if_modified(|old| old.replace(statuses) != *old) {
                     shadows.triggers.notify(fleet.uid());
                 }
             }
-            tokio::time::sleep(GAP).await;
+            tokio::time::sleep(PAUSE_BETWEEN_RUNS).await;
         }
         tokio::select! {
-            Ok(()) = offered.changed() => {}
+            Ok(()) = receiver.changed() => {}
             Ok(()) = loaded.changed() => {}
             else => return,
         }
     }
 }
 
-/// Runs on a thread that gets the processor only when no other wants it.
+/// Runs `work` on a thread with the lowest scheduling priority.
 async fn spawn_low_priority<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-    let ((sender, result), span) = (oneshot::channel(), tracing::Span::current());
+    let (sender, result) = oneshot::channel();
+    let span = tracing::Span::current();
     let thread = std::thread::Builder::new().name("shadow".to_owned()).stack_size(EngineLimits::THREAD_STACK.0);
     let body = move || {
-        // Elsewhere this would lower the whole process.
+        // On other systems, `nice` would lower the priority of the whole process.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::nice(19);
         let _ = sender.send(span.in_scope(work));

@@ -1,4 +1,4 @@
-//! The ConfigMaps and pull Secrets of the operator's namespace, read afresh each time.
+//! Reads the ConfigMaps and pull Secrets of the operator's namespace, without a cache.
 
 use std::{collections::BTreeMap, fmt::Debug, time::Duration};
 
@@ -15,14 +15,14 @@ use serde::de::DeserializeOwned;
 const TIMEOUT: Duration = Duration::from_secs(15);
 const DOCKER_KEY: &str = ".dockerconfigjson";
 
-/// The namespace that the operator runs in.
+/// Provides plugins and registry credentials from the namespace that the operator runs in.
 pub struct ClusterSources {
     client: Client,
     namespace: String,
 }
 
 impl ClusterSources {
-    /// Reads with this client's rights.
+    /// Creates a provider that reads `namespace` with this client's permissions.
     pub fn new(client: Client, namespace: &str) -> Self {
         Self { client, namespace: namespace.to_owned() }
     }
@@ -31,10 +31,8 @@ impl ClusterSources {
     where
         K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + DeserializeOwned + Debug,
     {
-        let (api, title) = (
-            Api::<K>::namespaced(self.client.clone(), &self.namespace),
-            format!("the {} {}/{name}", K::kind(&()), self.namespace),
-        );
+        let api = Api::<K>::namespaced(self.client.clone(), &self.namespace);
+        let title = format!("the {} {}/{name}", K::kind(&()), self.namespace);
         match tokio::time::timeout(TIMEOUT, api.get_opt(name)).await {
             Ok(Ok(found)) => found.ok_or(ObjectError::NotFound { title }),
             Ok(Err(kube::Error::Api(status))) => Err(ObjectError::Request { title, cause: status.message }),
@@ -63,7 +61,8 @@ impl SourceProvider for ClusterSources {
         pull_secrets: &'a [String],
     ) -> BoxFuture<'a, (Vec<Credential>, Option<String>)> {
         Box::pin(async move {
-            let (mut credentials, mut trouble) = (Vec::new(), None);
+            let mut credentials = Vec::new();
+            let mut last_error = None;
             for name in pull_secrets {
                 let found = self.get::<Secret>(name).await.and_then(|secret| {
                     let json = secret.data.and_then(|mut data| data.remove(DOCKER_KEY));
@@ -72,15 +71,15 @@ impl SourceProvider for ClusterSources {
                 });
                 match found {
                     Ok(found) => credentials.extend(found),
-                    Err(error) => trouble = Some(error.to_string()),
+                    Err(error) => last_error = Some(error.to_string()),
                 }
             }
-            (credentials, trouble)
+            (credentials, last_error)
         })
     }
 }
 
-/// Every key of a ConfigMap, whether it holds text or binary data.
+/// Returns every entry of a ConfigMap, whether it holds text or binary data.
 pub fn entries(stored: ConfigMap) -> BTreeMap<String, Vec<u8>> {
     let text = stored.data.into_iter().flatten().map(|(key, text)| (key, text.into_bytes()));
     text.chain(stored.binary_data.into_iter().flatten().map(|(key, bytes)| (key, bytes.0))).collect()

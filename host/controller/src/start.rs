@@ -1,4 +1,4 @@
-//! The order in which the operator starts: its listeners, the Lease, the caches and plugins, and then the workers.
+//! Starts the operator in this order: its listeners, the Lease, the caches and plugins, and then the workers.
 
 use std::{sync::Arc, time::Instant};
 
@@ -29,41 +29,42 @@ use crate::{
     webhook::{self, Ready},
 };
 
-/// Runs until `stop` comes or the Lease is lost.
+/// Runs the operator until `stop` completes or the Lease is lost.
 pub async fn run(settings: Settings, stop: impl Future<Output = ()>) -> Result<(), StartError> {
     celld_registry::install_tls_provider();
-    let unusable = |error: kube::Error| StartError::Client(error.into());
-    let config = kube::Config::infer().await.map_err(|error| unusable(kube::Error::InferConfig(error)))?;
-    let (client, health) =
-        (Client::try_from(config.clone()).map_err(unusable)?, Health::new(settings.webhook.is_none()));
-    let noted = health.clone();
+    let client_error = |error: kube::Error| StartError::Client(error.into());
+    let config = kube::Config::infer().await.map_err(|error| client_error(kube::Error::InferConfig(error)))?;
+    let client = Client::try_from(config.clone()).map_err(client_error)?;
+    let health = Health::new(settings.webhook.is_none());
+    let watch_health = health.clone();
     let layer = MapResponseLayer::new(move |response| {
-        noted.note_watch(Instant::now());
+        watch_health.record_watch_response(Instant::now());
         response
     });
-    let watcher = ClientBuilder::try_from(config).map_err(unusable)?.with_layer(&layer).build();
+    let watch_client = ClientBuilder::try_from(config).map_err(client_error)?.with_layer(&layer).build();
     let cluster = Arc::new(Cluster::new(client.clone(), &settings.options.namespace));
     let result = tokio::select! {
-        result = Box::pin(serve(settings, [client, watcher], cluster.clone(), health)) => result,
+        result = Box::pin(serve(settings, client, watch_client, cluster.clone(), health)) => result,
         () = stop => Ok(()),
     };
     cluster.leadership.release().await;
     result
 }
 
-/// `watcher` is for the watch of fleets alone, so that liveness can follow its answers.
+/// `watch_client` is used only for the watch of fleets, so that the liveness probe can track its responses.
 async fn serve(
     settings: Settings,
-    [client, watcher]: [Client; 2],
+    client: Client,
+    watch_client: Client,
     cluster: Arc<Cluster>,
     health: Health,
 ) -> Result<(), StartError> {
-    let (metrics, (started, awaited)) = (Metrics::default(), watch::channel(None));
+    let metrics = Metrics::default();
+    let (ready_sender, ready) = watch::channel(None);
     server::start_probes(settings.health_address, &health).await?;
     server::start_metrics(settings.metrics_address, metrics.clone()).await?;
     if let Some(webhook) = settings.webhook.clone() {
-        webhook::start(webhook, (client.clone(), &settings.options.namespace), awaited, (health, metrics.clone()))
-            .await?;
+        webhook::start(webhook, client.clone(), &settings.options.namespace, ready, health, metrics.clone()).await?;
     }
     tokio::spawn(crds::check(client.clone(), metrics.clone()));
 
@@ -76,17 +77,17 @@ async fn serve(
             elected.send_replace(true);
         }
         metrics.process.lock().is_leader = true;
-        leadership.keep().await;
+        leadership.renew_until_lost().await;
         Err(StartError::LeaseLost)
     };
     let start_extension = settings.start_extension;
     let work = async {
         let (context, promotion) =
-            Box::pin(assemble(settings, client.clone(), cluster.clone(), metrics.clone())).await?;
+            Box::pin(build_context(settings, client.clone(), cluster.clone(), metrics.clone())).await?;
         let extension = start_extension(context.clone());
-        let begin = async {
-            context.caches.have_fleets().await;
-            started.send_replace(Some(Ready { context: context.clone(), extension: extension.clone() }));
+        let start_workers = async {
+            context.caches.wait_for_fleets().await;
+            ready_sender.send_replace(Some(Ready { context: context.clone(), extension: extension.clone() }));
             if !leads_from_the_start {
                 tracing::info!("standing by");
                 let _ = is_elected.wait_for(|is_elected| *is_elected).await;
@@ -98,7 +99,7 @@ async fn serve(
             tokio::spawn(explanation_controller::run(context.clone(), client.clone()));
             tracing::info!("watching fleets");
         };
-        tokio::join!(context.caches.watch_fleets(watcher), begin);
+        tokio::join!(context.caches.watch_fleets(watch_client), start_workers);
         Ok(())
     };
     tokio::select! {
@@ -107,7 +108,7 @@ async fn serve(
     }
 }
 
-async fn assemble(
+async fn build_context(
     settings: Settings,
     client: Client,
     cluster: Arc<Cluster>,
@@ -128,10 +129,10 @@ async fn assemble(
     let triggers = Arc::new(Triggers::default());
     let sources = Arc::new(ClusterSources::new(client.clone(), &options.namespace));
     let loader = || Loader::new(compiler.clone(), Puller::new(cache.clone(), sources.clone()));
-    let (needs, needed) = watch::channel(EarlierInUse::default());
+    let (in_use_sender, earlier_in_use) = watch::channel(EarlierInUse::default());
     let manager = ConfigManager {
         loader: loader(),
-        needed,
+        earlier_in_use,
         cluster: cluster.clone(),
         triggers: triggers.clone(),
         metrics: metrics.clone(),
@@ -148,11 +149,12 @@ async fn assemble(
         caches.clone(),
         triggers.clone(),
         metrics.clone(),
-        needs,
+        in_use_sender,
     ));
     let shadows =
         Arc::new(Shadows::start(loader(), active_config.clone(), options.clone(), metrics.clone(), triggers.clone()));
-    let (sampler, limiter) = (Sampler::new(client)?, ConcurrencyLimiter::default());
+    let sampler = Sampler::new(client)?;
+    let limiter = ConcurrencyLimiter::default();
     Ok((
         Arc::new(Context {
             options,

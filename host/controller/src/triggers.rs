@@ -1,4 +1,4 @@
-//! Wakes the workers that a change concerns.
+//! Notifies the workers that a change affects.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -6,16 +6,23 @@ use celld_api::CelldFleet;
 use parking_lot::RwLock;
 use tokio::sync::Notify;
 
-/// One bell for each object that has a worker, by its UID. Rings during a pass add up to one more pass.
+/// Holds one trigger for each object that has a worker, by the object's UID. Any number of notifications during a
+/// reconcile cause one more reconcile.
 pub struct Triggers<I>(RwLock<HashMap<String, (I, Arc<Notify>)>>);
 
-/// What a fleet depends on. None of it can change during the fleet's life.
+/// Identifies the objects that a fleet depends on. None of these fields can change during the fleet's life.
 pub struct FleetKey {
+    /// The fleet is in this namespace.
     pub namespace: String,
+    /// The fleet has this name.
     pub name: String,
+    /// The fleet's Pods run as this ServiceAccount.
     pub service_account: String,
+    /// The fleet's claims use this StorageClass, if the fleet names one.
     pub storage_class: Option<String>,
+    /// The fleet stores its data in this bucket.
     pub bucket: String,
+    /// The fleet uses only this prefix of the bucket, if it has one.
     pub prefix: Option<String>,
 }
 
@@ -39,7 +46,7 @@ impl<I> Default for Triggers<I> {
 }
 
 impl<I> Triggers<I> {
-    /// Gives an object a bell, unless it has one.
+    /// Creates and returns a trigger for an object. Returns `None` if the object already has one.
     pub fn register(&self, uid: &str, object: impl Into<I>) -> Option<Arc<Notify>> {
         let mut triggers = self.0.write();
         if triggers.contains_key(uid) {
@@ -50,17 +57,20 @@ impl<I> Triggers<I> {
         Some(trigger)
     }
 
+    /// Removes the trigger of the object with this UID.
     pub fn unregister(&self, uid: &str) {
         self.0.write().remove(uid);
     }
 
+    /// Triggers a reconcile of the object with this UID, if it has a worker.
     pub fn notify(&self, uid: &str) {
         if let Some((_, trigger)) = self.0.read().get(uid) {
             trigger.notify_one();
         }
     }
 
-    pub fn notify_where(&self, is_concerned: impl Fn(&I) -> bool) {
-        self.0.read().values().filter(|(key, _)| is_concerned(key)).for_each(|(_, trigger)| trigger.notify_one());
+    /// Triggers a reconcile of each object whose key `is_affected` accepts.
+    pub fn notify_where(&self, is_affected: impl Fn(&I) -> bool) {
+        self.0.read().values().filter(|(key, _)| is_affected(key)).for_each(|(_, trigger)| trigger.notify_one());
     }
 }

@@ -1,4 +1,5 @@
-//! Keeps `status.lastActivity` current while a preview is in use. That one field keeps it awake, and wakes it.
+//! Keeps `status.lastActivity` current while a preview is in use. That field alone keeps a preview awake, and wakes a
+//! sleeping one.
 
 use std::{
     collections::HashMap,
@@ -15,22 +16,23 @@ use kube::{
 use serde_json::json;
 use tokio::sync::{Mutex, watch};
 
-use crate::directory::Directory;
+use crate::routing_table::RoutingTable;
 
-const TICK: Duration = Duration::from_secs(1);
-/// An API server that is down delays a request by no more than this, and only once in that time again.
-const WRITE_TIME: Duration = Duration::from_secs(2);
-const LONGEST_GAP_SECONDS: i64 = 60;
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// If the API server is down, a request is delayed by at most this time. After a failure, no write is tried for five
+/// times as long.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_REPORT_INTERVAL_SECONDS: i64 = 60;
 
 #[derive(Clone)]
 pub struct Activity {
     api: Api<CelldPreview>,
-    directory: watch::Receiver<Option<Arc<Directory>>>,
-    /// By the preview's UID.
+    table: watch::Receiver<Option<Arc<RoutingTable>>>,
+    /// Holds the reporter of each preview that is in use, by the preview's UID.
     reporters: Arc<parking_lot::Mutex<HashMap<String, Arc<ActivityReporter>>>>,
 }
 
-/// A preview counts as in use for as long as a request or a WebSocket holds its pulse.
+/// Reports one preview's activity. The preview counts as in use while a request or a WebSocket holds its reporter.
 pub struct ActivityReporter {
     api: Api<CelldPreview>,
     last: Mutex<LastWrite>,
@@ -43,8 +45,8 @@ struct LastWrite {
 }
 
 impl Activity {
-    pub fn new(client: Client, namespace: &str, directory: watch::Receiver<Option<Arc<Directory>>>) -> Self {
-        Self { api: Api::namespaced(client, namespace), directory, reporters: Arc::default() }
+    pub fn new(client: Client, namespace: &str, table: watch::Receiver<Option<Arc<RoutingTable>>>) -> Self {
+        Self { api: Api::namespaced(client, namespace), table, reporters: Arc::default() }
     }
 
     pub fn reporter(&self, preview: &CelldPreview) -> Arc<ActivityReporter> {
@@ -60,48 +62,51 @@ impl Activity {
         self.reporters.lock().entry(preview.uid().to_owned()).or_insert_with(start).clone()
     }
 
-    /// It ends with a report that is later than the last use, so a preview never sleeps early.
+    /// Reports activity until nothing holds the reporter. The last report is later than the last use, so a preview
+    /// never sleeps early.
     async fn report_while_in_use(self, name: String, uid: String, reporter: Arc<ActivityReporter>) {
         loop {
-            tokio::time::sleep(TICK).await;
-            let preview = self.directory.borrow().as_ref().and_then(|directory| directory.previews.get(&name).cloned());
+            tokio::time::sleep(CHECK_INTERVAL).await;
+            let preview = self.table.borrow().as_ref().and_then(|table| table.previews.get(&name).cloned());
             let is_reported = match preview.filter(|preview| preview.uid() == uid) {
-                Some(preview) if is_due(&preview) => {
+                Some(preview) if is_report_due(&preview) => {
                     reporter.report(preview).await;
                     true
                 }
                 other => other.is_none(),
             };
             let mut reporters = self.reporters.lock();
-            // The table holds one, and this task another.
+            // The map holds one reference and this task holds another, so two references mean that no request does.
             if is_reported && Arc::strong_count(&reporter) == 2 {
-                return drop(reporters.remove(&uid));
+                reporters.remove(&uid);
+                return;
             }
         }
     }
 }
 
 impl ActivityReporter {
-    /// Reports a request if that is due, and gives the newest version of the preview that is known.
+    /// Reports a request if a report is due, and returns the newest known version of the preview.
     pub async fn report(&self, cached: Arc<CelldPreview>) -> Arc<CelldPreview> {
-        if !is_due(&cached) {
+        if !is_report_due(&cached) {
             return cached;
         }
         let mut last = self.last.lock().await;
         let version = |preview: &CelldPreview| preview.metadata.resource_version.as_ref()?.parse::<u128>().ok();
         let newest = last.reply.clone().filter(|reply| version(reply) > version(&cached)).unwrap_or(cached);
-        if !is_due(&newest) || last.failed_at.is_some_and(|at| at.elapsed() < 5 * WRITE_TIME) {
+        if !is_report_due(&newest) || last.failed_at.is_some_and(|at| at.elapsed() < 5 * WRITE_TIMEOUT) {
             return newest;
         }
         // The operator's clock may be ahead of this one.
         let at = slept_at(&newest).unwrap_or_default().max(Timestamp::now());
-        let (change, params) =
-            (Patch::Merge(json!({"status": {"lastActivity": Time::from(at)}})), PatchParams::default());
-        let written = tokio::time::timeout(WRITE_TIME, self.api.patch_status(newest.name(), &params, &change)).await;
-        match written
-            .map_err(|_| "it took too long".to_owned())
-            .and_then(|reply| reply.map_err(|error| error.to_string()))
-        {
+        let change = Patch::Merge(json!({"status": {"lastActivity": Time::from(at)}}));
+        let params = PatchParams::default();
+        let written = tokio::time::timeout(WRITE_TIMEOUT, self.api.patch_status(newest.name(), &params, &change)).await;
+        let result = match written {
+            Ok(reply) => reply.map_err(|error| error.to_string()),
+            Err(_) => Err("it took too long".to_owned()),
+        };
+        match result {
             Ok(reply) => last.reply.insert(Arc::new(reply)).clone(),
             Err(cause) => {
                 tracing::warn!(preview = newest.name(), "cannot report a request: {cause}");
@@ -116,12 +121,14 @@ pub fn slept_at(preview: &CelldPreview) -> Option<Timestamp> {
     preview.status.as_ref()?.slept_at.map(Time::timestamp)
 }
 
-/// A preview whose last report is younger than a quarter of its idle time cannot be falling asleep.
-fn is_due(preview: &CelldPreview) -> bool {
+/// Returns true if a new report is needed. A preview whose last report is younger than a quarter of its idle time
+/// cannot be falling asleep.
+fn is_report_due(preview: &CelldPreview) -> bool {
     let status = preview.status.as_ref();
     let idle = status.and_then(|status| status.sleep_after_idle_seconds);
-    let gap =
-        SignedDuration::from_secs(idle.map_or(LONGEST_GAP_SECONDS, |idle| (idle / 4).clamp(1, LONGEST_GAP_SECONDS)));
+    let interval = SignedDuration::from_secs(
+        idle.map_or(MAX_REPORT_INTERVAL_SECONDS, |idle| (idle / 4).clamp(1, MAX_REPORT_INTERVAL_SECONDS)),
+    );
     let last = status.and_then(|status| status.last_activity).map(Time::timestamp);
-    last.is_none_or(|last| Timestamp::now().duration_since(last) >= gap || Some(last) < slept_at(preview))
+    last.is_none_or(|last| Timestamp::now().duration_since(last) >= interval || Some(last) < slept_at(preview))
 }

@@ -1,4 +1,4 @@
-//! One request: which fleet it is for, whether its caller may reach that, and the wait for a member.
+//! Handles one request: finds its fleet, checks that the caller may reach that fleet, and waits for a member.
 
 use std::{
     net::{IpAddr, SocketAddr},
@@ -27,43 +27,50 @@ use tokio::{
 use crate::{
     Router,
     activity::{ActivityReporter, slept_at},
-    directory::Directory,
     forward, preview_header,
+    routing_table::RoutingTable,
 };
 
-/// A Pod can send its first request before any watch shows its address.
-const NEW_CALLER: Duration = Duration::from_secs(3);
-/// How often a held request tries again when nothing has changed.
+/// The router waits this long for an unknown caller, because a Pod can send its first request before any watch shows
+/// its address.
+const NEW_CALLER_TIMEOUT: Duration = Duration::from_secs(3);
+/// A held request tries again at this interval when nothing has changed.
 const RETRY: Duration = Duration::from_millis(500);
 
+/// Says which listener received a request.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub enum ListenerKind {
+    /// This listener receives requests from routes. It ignores the headers that name a preview or a fleet.
     Edge,
+    /// This listener receives requests from inside the cluster, which may name a preview or a fleet by header.
     Internal,
 }
 
-/// The router's own answer.
+/// Holds an error response that comes from the router itself and not from a member.
 struct Refusal(StatusCode, String);
 
-pub async fn answer(
-    State((router, side)): State<(Arc<Router>, Side)>,
+pub async fn handle(
+    State((router, listener)): State<(Arc<Router>, ListenerKind)>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
 ) -> Response {
-    let (start, caller) = (Instant::now(), peer.ip().to_canonical());
-    let (upstream, mut response) =
-        route(&router, side, caller, request).await.unwrap_or_else(|Refusal(status, message)| {
+    let start = Instant::now();
+    let caller = peer.ip().to_canonical();
+    let (upstream, mut response) = match route(&router, listener, caller, request).await {
+        Ok(routed) => routed,
+        Err(Refusal(status, message)) => {
             let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(header::RETRY_AFTER, "5")]);
             ("router", (status, retry, [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], message + "\n").into_response())
-        });
+        }
+    };
     response.headers_mut().insert("x-celld-upstream", HeaderValue::from_static(upstream));
-    router.metrics.answered(upstream, response.status().as_u16(), start.elapsed());
+    router.metrics.record_response(upstream, response.status().as_u16(), start.elapsed());
     response
 }
 
 async fn route(
     router: &Router,
-    side: Side,
+    listener: ListenerKind,
     caller: IpAddr,
     mut request: Request,
 ) -> Result<(&'static str, Response), Refusal> {
@@ -73,47 +80,57 @@ async fn route(
         .or_else(|| header_text(&request, "host")?.split(':').next())
         .unwrap_or_default()
         .to_ascii_lowercase();
-    let fleet = header_text(&request, "x-celld-fleet").filter(|name| side == Side::Internal && !name.is_empty());
-    let fleet = fleet.map(str::to_owned);
-    let mut named = preview_header::take(request.headers_mut());
-    if named.take_if(|_| side == Side::Edge).is_some() {
-        router.metrics.dropped.inc();
+    let fleet = match listener {
+        ListenerKind::Internal => {
+            header_text(&request, "x-celld-fleet").filter(|name| !name.is_empty()).map(str::to_owned)
+        }
+        ListenerKind::Edge => None,
+    };
+    let mut preview_name = preview_header::take(request.headers_mut());
+    if listener == ListenerKind::Edge && preview_name.is_some() {
+        preview_name = None;
+        router.metrics.edge_headers_dropped.inc();
     }
-    let (named, directory) = (named.filter(|name| !name.is_empty()), router.current());
-    let preview = named.as_ref().map_or_else(|| directory.at_host(&host), |name| directory.previews.get(name));
-    let parent = || fleet.as_ref().map_or_else(|| directory.parent_at(&host), |name| directory.parent_named(name));
+    let preview_name = preview_name.filter(|name| !name.is_empty());
+    let table = router.current_table();
+    let preview = match &preview_name {
+        Some(name) => table.previews.get(name),
+        None => table.preview_for_host(&host),
+    };
+    let parent = || match &fleet {
+        Some(name) => table.parent_named(name),
+        None => table.parent_for_host(&host),
+    };
     let (upstream, stream, reporter) = match preview {
         Some(preview) => {
-            router.check_caller(fleet_to_wait_for(&directory, preview)?, caller).await?;
+            router.check_caller(fleet_to_wait_for(&table, preview)?, caller).await?;
             let reporter = router.activity.reporter(preview);
             preview_header::put(request.headers_mut(), preview.name());
-            ("preview", router.reach(preview, &reporter).await?, Some(reporter))
+            ("preview", router.connect_to_preview(preview, &reporter).await?, Some(reporter))
         }
-        None if named.is_some() || side == Side::Edge || is_preview_host(&host) => {
-            return Err(router.unknown(parent(), named.as_ref().unwrap_or(&host)));
+        None if preview_name.is_some() || listener == ListenerKind::Edge || is_preview_host(&host) => {
+            return Err(router.unknown_preview(parent(), preview_name.as_ref().unwrap_or(&host)));
         }
         None => {
             let parent = parent().ok_or_else(|| no_parent(fleet.as_deref()))?;
             router.check_caller(parent, caller).await?;
-            let stream = forward::connect(router.current().members(parent)).await;
-            (
-                "baseline",
-                stream.ok_or_else(|| unavailable(format!("The fleet {} has no Ready member", parent.name())))?,
-                None,
-            )
+            let stream = forward::connect(router.current_table().members(parent)).await;
+            let stream =
+                stream.ok_or_else(|| unavailable(format!("The fleet {} has no Ready member", parent.name())))?;
+            ("baseline", stream, None)
         }
     };
-    let broken = |error| Refusal(StatusCode::BAD_GATEWAY, format!("The member gave no answer: {error}"));
-    Ok((upstream, forward::exchange(stream, request, caller, reporter).await.map_err(broken)?))
+    let bad_gateway = |error| Refusal(StatusCode::BAD_GATEWAY, format!("The member gave no answer: {error}"));
+    Ok((upstream, forward::proxy(stream, request, caller, reporter).await.map_err(bad_gateway)?))
 }
 
 impl Router {
-    fn current(&self) -> Arc<Directory> {
-        self.directory.borrow().clone().unwrap_or_default()
+    fn current_table(&self) -> Arc<RoutingTable> {
+        self.table.borrow().clone().unwrap_or_default()
     }
 
-    fn unknown(&self, parent: Option<&Arc<CelldFleet>>, name: &str) -> Refusal {
-        self.metrics.unknown.inc();
+    fn unknown_preview(&self, parent: Option<&Arc<CelldFleet>>, name: &str) -> Refusal {
+        self.metrics.unknown_previews.inc();
         let event = Event::warning(
             PreviewEventReason::UnknownEnvironment,
             &format!("There is no preview {name:.253}; it may have been deleted"),
@@ -125,10 +142,10 @@ impl Router {
     }
 
     async fn check_caller(&self, fleet: &CelldFleet, caller: IpAddr) -> Result<(), Refusal> {
-        let (mut directory, admits) =
-            (self.directory.clone(), |it: &Option<Arc<Directory>>| it.as_ref()?.admits(fleet, caller));
-        let known = timeout(NEW_CALLER, directory.wait_for(|it| admits(it).is_some())).await;
-        let message = match known.ok().and_then(Result::ok).and_then(|it| admits(&it)) {
+        let mut table = self.table.clone();
+        let admits = |table: &Option<Arc<RoutingTable>>| table.as_ref()?.admits(fleet, caller);
+        let known = timeout(NEW_CALLER_TIMEOUT, table.wait_for(|table| admits(table).is_some())).await;
+        let message = match known.ok().and_then(Result::ok).and_then(|table| admits(&table)) {
             Some(true) => return Ok(()),
             Some(false) => format!(
                 "The Pod at {caller} needs the label {CLIENT_OF}={}, or must be of that fleet's routing source",
@@ -141,28 +158,34 @@ impl Router {
         Err(Refusal(StatusCode::FORBIDDEN, message))
     }
 
-    /// Holds a request until a member of the preview takes a connection.
-    async fn reach(&self, preview: &CelldPreview, reporter: &ActivityReporter) -> Result<TcpStream, Refusal> {
-        let (mut changes, mut place, start) = (self.directory.clone(), None, Instant::now());
+    /// Holds a request until a member of the preview accepts a connection.
+    async fn connect_to_preview(
+        &self,
+        preview: &CelldPreview,
+        reporter: &ActivityReporter,
+    ) -> Result<TcpStream, Refusal> {
+        let mut changes = self.table.clone();
+        let mut permit = None;
+        let start = Instant::now();
         while start.elapsed() < self.wake_timeout {
             changes.mark_unchanged();
-            let directory = self.current();
-            let current = directory.previews.get(preview.name()).filter(|it| it.uid() == preview.uid());
+            let table = self.current_table();
+            let current = table.previews.get(preview.name()).filter(|latest| latest.uid() == preview.uid());
             let current = current.ok_or_else(|| gone(preview))?;
-            let fleet = fleet_to_wait_for(&directory, current)?;
+            let fleet = fleet_to_wait_for(&table, current)?;
             let newest = reporter.report(current.clone()).await;
             if slept_at(&newest).is_none()
                 && fleet.annotation(celld_api::names::SLEEPING).is_none()
-                && let Some(stream) = forward::connect(directory.members(fleet)).await
+                && let Some(stream) = forward::connect(table.members(fleet)).await
             {
                 return Ok(stream);
             }
             if let Some(cause) = fleet.status.as_ref().and_then(FleetStatus::lasting_blocker) {
                 return Err(unavailable(format!("The preview {} cannot start: {}", preview.name(), cause.reason)));
             }
-            if place.is_none() {
-                place = Some(
-                    self.held
+            if permit.is_none() {
+                permit = Some(
+                    self.held_requests
                         .try_acquire()
                         .map_err(|_| unavailable("Too many requests are waiting for previews to wake"))?,
                 );
@@ -179,16 +202,17 @@ impl Router {
     }
 }
 
-fn fleet_to_wait_for<'a>(directory: &'a Directory, preview: &CelldPreview) -> Result<&'a Arc<CelldFleet>, Refusal> {
+fn fleet_to_wait_for<'a>(table: &'a RoutingTable, preview: &CelldPreview) -> Result<&'a Arc<CelldFleet>, Refusal> {
     match preview.status.as_ref().and_then(|status| status.phase) {
         Some(PreviewPhase::Deleting | PreviewPhase::Expired) => Err(gone(preview)),
-        _ => directory
+        _ => table
             .fleet_of(preview)
             .ok_or_else(|| unavailable(format!("The preview {} has no fleet; see its status", preview.name()))),
     }
 }
 
-/// A request for a preview that is gone must never reach the parent, which has the real data.
+/// Returns true if the host name has the form of a preview's. A request for a preview that is gone must never reach the
+/// parent, which has the real data.
 fn is_preview_host(host: &str) -> bool {
     let id = host.split('.').next().and_then(|label| label.strip_prefix("p-"));
     id.is_some_and(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))

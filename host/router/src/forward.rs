@@ -1,4 +1,4 @@
-//! Passes one request to a member and its answer back, as streams.
+//! Forwards one request to a member, and the member's response back, as streams.
 
 use std::{
     net::{IpAddr, SocketAddr},
@@ -20,26 +20,28 @@ use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use tokio::{io::copy_bidirectional, net::TcpStream, time::timeout};
 
-const CONNECT_TIME: Duration = Duration::from_secs(2);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const HOP_BY_HOP: [&str; 6] =
     ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "transfer-encoding", "upgrade"];
 
-/// Connects to the application's port of the first member that answers. Nothing of the request has been sent, so
-/// trying another is always safe; a connection that was kept could not promise that.
+/// Connects to the application's port on the first member that accepts, trying up to three in round-robin order. No
+/// part of the request has been sent yet, so trying another member is always safe. A pooled connection could not
+/// guarantee that.
 pub async fn connect(members: &[IpAddr]) -> Option<TcpStream> {
-    static TURN: AtomicUsize = AtomicUsize::new(0);
-    let first = TURN.fetch_add(1, Ordering::Relaxed).checked_rem(members.len())?;
+    static NEXT_MEMBER: AtomicUsize = AtomicUsize::new(0);
+    let first = NEXT_MEMBER.fetch_add(1, Ordering::Relaxed).checked_rem(members.len())?;
     for member in members.iter().cycle().skip(first).take(members.len().min(3)) {
         let address = SocketAddr::new(*member, APPLICATION_PORT.try_into().ok()?);
-        if let Ok(Ok(stream)) = timeout(CONNECT_TIME, TcpStream::connect(address)).await {
+        if let Ok(Ok(stream)) = timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await {
             return stream.set_nodelay(true).ok().map(|()| stream);
         }
     }
     None
 }
 
-/// `in_use` is dropped when the answer's body, or the upgraded connection, ends.
-pub async fn exchange(
+/// Sends a request over `stream`, and returns the response. `in_use` is dropped when the response body, or the upgraded
+/// connection, ends.
+pub async fn proxy(
     stream: TcpStream,
     mut request: Request,
     caller: IpAddr,
@@ -47,12 +49,12 @@ pub async fn exchange(
 ) -> hyper::Result<Response> {
     let (mut member, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection.with_upgrades());
-    let near = hyper::upgrade::on(&mut request);
+    let caller_upgrade = hyper::upgrade::on(&mut request);
     let target = std::mem::take(request.uri_mut());
-    (*request.uri_mut(), *request.version_mut()) =
-        (target.path_and_query().cloned().map(Uri::from).unwrap_or_default(), Version::HTTP_11);
+    *request.uri_mut() = target.path_and_query().cloned().map(Uri::from).unwrap_or_default();
+    *request.version_mut() = Version::HTTP_11;
     let headers = request.headers_mut();
-    end_hop(headers);
+    remove_hop_by_hop_headers(headers);
     headers.extend(target.authority().and_then(|host| Some((HOST, host.as_str().parse().ok()?))));
     let earlier = headers.get_all("x-forwarded-for").iter().filter_map(|value| value.to_str().ok().map(str::to_owned));
     if let Ok(chain) = earlier.chain([caller.to_string()]).collect::<Vec<_>>().join(", ").parse() {
@@ -60,27 +62,32 @@ pub async fn exchange(
     }
 
     let mut response = member.send_request(request).await?;
-    end_hop(response.headers_mut());
+    remove_hop_by_hop_headers(response.headers_mut());
     if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-        let keep = move |frame| (&in_use, frame).1;
+        let keep = move |frame| {
+            // This reference moves `in_use` into the closure, so that the body keeps it alive.
+            let _ = &in_use;
+            frame
+        };
         return Ok(response.map(|body| Body::new(body.map_frame(keep))));
     }
-    let far = hyper::upgrade::on(&mut response);
+    let member_upgrade = hyper::upgrade::on(&mut response);
     tokio::spawn(async move {
         let _in_use = in_use;
-        if let (Ok(near), Ok(far)) = tokio::join!(near, far) {
-            // Either side may simply go away.
-            let _ = copy_bidirectional(&mut TokioIo::new(near), &mut TokioIo::new(far)).await;
+        if let (Ok(caller_upgrade), Ok(member_upgrade)) = tokio::join!(caller_upgrade, member_upgrade) {
+            // An error is ignored, because either side may disconnect at any time.
+            let _ = copy_bidirectional(&mut TokioIo::new(caller_upgrade), &mut TokioIo::new(member_upgrade)).await;
         }
     });
     Ok(response.map(|_| Body::empty()))
 }
 
-/// Removes the headers that are about one connection, and keeps a wish to upgrade.
-fn end_hop(headers: &mut HeaderMap) {
+/// Removes the hop-by-hop headers, except for those that ask for a protocol upgrade.
+fn remove_hop_by_hop_headers(headers: &mut HeaderMap) {
     let lists = headers.get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok());
     let named: Vec<_> = lists.flat_map(|list| list.split(',')).map(|name| name.trim().to_ascii_lowercase()).collect();
-    let upgrade = headers.get(UPGRADE).cloned().filter(|_| named.iter().any(|name| name == "upgrade"));
+    let wants_upgrade = named.iter().any(|name| name == "upgrade");
+    let upgrade = if wants_upgrade { headers.get(UPGRADE).cloned() } else { None };
     for name in named.iter().map(String::as_str).chain(HOP_BY_HOP) {
         headers.remove(name);
     }

@@ -1,4 +1,4 @@
-//! The header and the W3C baggage member by which a request names a preview.
+//! Reads and writes the header and the W3C baggage member by which a request names a preview.
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
 
@@ -6,7 +6,8 @@ const HEADER: HeaderName = HeaderName::from_static("x-celld-preview");
 const BAGGAGE: HeaderName = HeaderName::from_static("baggage");
 const MEMBER: &[u8] = b"celld-preview";
 
-/// Takes both off a request, and gives the name that they held. The header wins.
+/// Removes the header and the baggage member from a request, and returns the preview that they named. The header takes
+/// precedence.
 pub fn take(headers: &mut HeaderMap) -> Option<String> {
     let mut name = headers.remove(HEADER).map(|value| text(value.as_bytes())).filter(|name| !name.is_empty());
     let all: Vec<_> = headers.get_all(BAGGAGE).iter().cloned().collect();
@@ -26,10 +27,13 @@ pub fn take(headers: &mut HeaderMap) -> Option<String> {
     name
 }
 
-/// Puts both on a request that has neither, so that the application can pass them on.
+/// Adds the header and the baggage member to a request that has neither, so that the application can forward them.
 pub fn put(headers: &mut HeaderMap, preview: &str) {
     let own = [MEMBER, b"=", preview.as_bytes()].concat();
-    let members = headers.get(BAGGAGE).map_or_else(|| own.clone(), |rest| [rest.as_bytes(), b",", &own].concat());
+    let members = match headers.get(BAGGAGE) {
+        Some(rest) => [rest.as_bytes(), b",", &own].concat(),
+        None => own,
+    };
     for (name, value) in [(HEADER, preview.as_bytes()), (BAGGAGE, &members)] {
         headers.extend(HeaderValue::from_bytes(value).map(|value| (name, value)));
     }

@@ -1,4 +1,4 @@
-//! What the router tells the cluster of itself: that it runs, and what went wrong.
+//! Reports to the cluster: a Lease shows that the router runs, and Events show what went wrong.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -20,7 +20,7 @@ const RENEWAL: Duration = Duration::from_secs(10);
 pub struct Reports {
     leases: Api<Lease>,
     events: Api<events::Event>,
-    /// The minute, and the Events that have been sent in it.
+    /// Holds the current minute, and the names of the Events that have been sent in that minute.
     sent: Mutex<(i64, HashSet<String>)>,
 }
 
@@ -45,7 +45,8 @@ impl Reports {
         }
     }
 
-    /// One Event of a reason for each object and minute. The minute is in its name, so replicas share that limit.
+    /// Publishes at most one Event for each object, action and minute. The minute is in the Event's name, so replicas
+    /// share that limit.
     pub fn publish_event(&self, subject: ObjectReference, event: Event, action: &str) {
         let now = Timestamp::now();
         let minute = now.as_second() / 60;
@@ -58,7 +59,8 @@ impl Reports {
             return;
         }
         tracing::warn!(reason = event.reason, "{}", event.note);
-        let (api, pod) = (self.events.clone(), std::env::var("HOSTNAME").ok());
+        let api = self.events.clone();
+        let pod = std::env::var("HOSTNAME").ok();
         let event =
             event.manifest(name, subject, now, Reporter { controller: CONTROLLER, instance: pod.as_deref(), action });
         tokio::spawn(async move { timeout(RENEWAL, api.create(&PostParams::default(), &event)).await.map(drop) });

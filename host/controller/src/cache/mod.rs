@@ -1,8 +1,7 @@
-//! What the watches have seen, and snapshots made from it.
+//! Caches the objects that the watches have seen, and builds a fleet's observed state from them.
 
 mod namespace;
 mod optional_kinds;
-
 mod store;
 
 use std::{
@@ -29,26 +28,29 @@ pub use self::{
     store::{Change, Health, Store, WATCH_SECONDS},
 };
 
-/// The group of the tables that need none.
+/// A store that does not group its items keeps them all in this group.
 const ALL: &str = "";
 
 type Handlers<K> = RwLock<Vec<Box<dyn Fn(&K) + Send + Sync>>>;
 
+/// Holds the cluster-wide caches, and starts the cache of each namespace on demand.
 pub struct Caches {
+    /// This filter selects the namespaces that this install serves.
     pub namespace_filter: NamespaceFilter,
     client: Client,
     triggers: Arc<Triggers<FleetKey>>,
-    /// Grouped by namespace.
+    /// The fleets are grouped by namespace.
     fleets: Store<CelldFleet>,
-    /// The UIDs of the fleets that were seen in an orphaning delete. The garbage collector soon removes the sign of it.
+    /// Holds the UIDs of the fleets that were seen in an orphaning delete, because the garbage collector soon removes
+    /// the `orphan` finalizer that shows it.
     orphaning: Mutex<HashSet<String>>,
     reservations: Arc<Store<CelldStorageReservation>>,
     fleet_handlers: Handlers<CelldFleet>,
     reservation_handlers: Arc<Handlers<CelldStorageReservation>>,
-    /// Each class is its own group.
+    /// Each StorageClass has a group of its own, with the same name.
     classes: Arc<Store<StorageClassFacts>>,
     optional_kinds: OptionalKinds,
-    /// Whether one watch of each kind serves all namespaces.
+    /// This is true if one watch of each kind serves all namespaces.
     is_cluster_wide: bool,
     namespaces: Mutex<WeakValueHashMap<String, Weak<NamespaceCache>>>,
 }
@@ -75,13 +77,15 @@ impl Caches {
             is_cluster_wide,
             namespaces: Mutex::default(),
         };
-        let (reservations, classes, triggers) = (caches.reservations.clone(), caches.classes.clone(), triggers.clone());
+        let reservations = caches.reservations.clone();
+        let classes = caches.classes.clone();
+        let triggers = triggers.clone();
         let handlers = caches.reservation_handlers.clone();
         tokio::spawn(async move {
             let reservations = reservations.watch(
                 Api::all(client.clone()),
                 Config::default(),
-                |stored| Some((ALL.to_owned(), decoded(stored)?)),
+                |stored| Some((ALL.to_owned(), decode(stored)?)),
                 |change: Change<'_, CelldStorageReservation>| {
                     if let Change::Row { row, .. } = change {
                         let spec = &row.spec;
@@ -104,26 +108,26 @@ impl Caches {
             );
             tokio::join!(reservations, classes);
         });
-        tokio::join!(caches.reservations.listed(), caches.classes.listed());
+        tokio::join!(caches.reservations.wait_until_listed(), caches.classes.wait_until_listed());
         caches
     }
 
-    /// Calls the handler with each version of a fleet that comes or goes from now on.
+    /// Registers a handler, which is called with each version of a fleet that enters or leaves the cache.
     pub fn on_fleet_change(&self, handler: impl Fn(&CelldFleet) + Send + Sync + 'static) {
         self.fleet_handlers.write().push(Box::new(handler));
     }
 
-    /// Calls the handler with each version of a reservation that comes or goes from now on.
+    /// Registers a handler, which is called with each version of a reservation that enters or leaves the cache.
     pub fn on_reservation_change(&self, handler: impl Fn(&CelldStorageReservation) + Send + Sync + 'static) {
         self.reservation_handlers.write().push(Box::new(handler));
     }
 
-    /// Gives the fleets of one namespace.
+    /// Returns the fleets of one namespace.
     pub fn fleets_in(&self, namespace: &str) -> Vec<Arc<CelldFleet>> {
         self.fleets.select(namespace, |_| true)
     }
 
-    /// Gives the reservation with this name.
+    /// Returns the reservation with this name.
     pub fn reservation(&self, name: &str) -> Option<Arc<CelldStorageReservation>> {
         self.reservations.get(ALL, name)
     }
@@ -132,7 +136,7 @@ impl Caches {
     pub async fn watch_fleets(&self, client: Client) {
         let notify = |change: Change<'_, CelldFleet>| {
             if let Change::Row { row, .. } = change {
-                self.note_orphaning(row);
+                self.track_orphaning(row);
                 self.fleet_handlers.read().iter().for_each(|handler| handler(row));
                 self.triggers
                     .notify_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
@@ -142,7 +146,7 @@ impl Caches {
             .await;
     }
 
-    fn note_orphaning(&self, fleet: &CelldFleet) {
+    fn track_orphaning(&self, fleet: &CelldFleet) {
         let is_gone = self.fleet(fleet.namespace(), fleet.name()).is_none_or(|stored| stored.uid() != fleet.uid());
         let has_finalizer = fleet.finalizers().iter().any(|name| name == ORPHAN_FINALIZER);
         if is_gone {
@@ -152,24 +156,28 @@ impl Caches {
         }
     }
 
+    /// Returns the cached fleet with this namespace and name.
     pub fn fleet(&self, namespace: &str, name: &str) -> Option<Arc<CelldFleet>> {
         self.fleets.get(namespace, name)
     }
 
+    /// Returns the cached fleets of every namespace that this install serves.
     pub fn all_fleets(&self) -> Vec<Arc<CelldFleet>> {
         self.fleets.all()
     }
 
+    /// Returns the cached fleets that the validation plugins compare `fleet` with.
     pub fn fleets_to_compare_with(&self, fleet: &CelldFleet) -> Vec<Arc<CelldFleet>> {
         celld_policy::fleets_to_compare_with(fleet, self.fleets.all()).collect()
     }
 
     /// Waits for the first list of fleets.
-    pub async fn have_fleets(&self) {
-        self.fleets.listed().await;
+    pub async fn wait_for_fleets(&self) {
+        self.fleets.wait_until_listed().await;
     }
 
-    /// Gives the watches of a namespace, and starts them if need be. They stop when the last holder drops them.
+    /// Returns the cache of a namespace, and starts its watches if they are not running. The watches stop when the last
+    /// holder drops the cache.
     pub fn namespace(&self, name: &str) -> Arc<NamespaceCache> {
         let namespace = if self.is_cluster_wide { None } else { Some(name) };
         let start = || {
@@ -183,7 +191,7 @@ impl Caches {
         self.namespaces.lock().entry(namespace.unwrap_or(ALL).to_owned()).or_insert_with(start)
     }
 
-    /// Adds what the cluster-wide caches hold for the snapshot's fleet.
+    /// Adds the fleet's related objects from the cluster-wide caches to its observed state.
     pub fn fill(&self, observed: &mut Observed) {
         let fleet = observed.fleet.clone();
         let storage = &fleet.spec.storage;
@@ -191,36 +199,39 @@ impl Caches {
         observed.storage_class = storage.storage_class_name.as_ref().and_then(|name| self.classes.get(name, name));
         observed.reservation = self.reservations.get(ALL, &reservation::name_for(&fleet));
         observed.was_deleted_as_orphan = self.orphaning.lock().contains(fleet.uid());
-        // The cache can show that there is no rival, which saves a list. It lacks the fleets of other installs, but
-        // only a pool gives out prefixes.
+        // The cache can show that no other fleet uses the same storage, which saves a list request. The cache lacks the
+        // fleets of other installs, but that does not matter for a prefix, because only a pool assigns prefixes.
         if observed.reservation.is_none()
             && (self.namespace_filter.is_whole_cluster() || storage.prefix.is_some())
             && !self.fleets.all().iter().any(|other| celld_planner::reservation::overlaps(&fleet, other))
         {
             observed.bucket_users = Some(Vec::new());
         }
-        observed.pool_reservation = storage
-            .preview_fleet_ref
-            .as_ref()
-            .and_then(|_| self.reservations.get(ALL, &reservation::name(&storage.bucket, None)));
+        observed.pool_reservation = if storage.preview_fleet_ref.is_some() {
+            self.reservations.get(ALL, &reservation::name(&storage.bucket, None))
+        } else {
+            None
+        };
     }
 }
 
-/// Groups the objects of an install's own namespaces, and drops the others.
+/// Returns a function for [`Store::watch`] that groups objects by namespace, and drops the objects of namespaces that
+/// this install does not serve.
 pub fn by_namespace<K: Resource>(
     namespace_filter: &NamespaceFilter,
 ) -> impl Fn(DeserializeGuard<K>) -> Option<(String, K)> + Send + Sync {
     |stored| {
         let namespace = stored.namespace().filter(|namespace| namespace_filter.has(namespace))?;
-        Some((namespace, decoded(stored)?))
+        Some((namespace, decode(stored)?))
     }
 }
 
-/// One stored object that cannot be read must not stop the watch for the others.
-fn decoded<K: Resource>(DeserializeGuard(stored): DeserializeGuard<K>) -> Option<K> {
+/// Logs and skips an object that does not fit the CRD, so that it does not stop the watch for the other objects.
+fn decode<K: Resource>(DeserializeGuard(stored): DeserializeGuard<K>) -> Option<K> {
     let mut object = stored
         .inspect_err(|invalid| {
-            let (namespace, name) = (invalid.metadata.namespace.as_deref(), invalid.metadata.name.as_deref());
+            let namespace = invalid.metadata.namespace.as_deref();
+            let name = invalid.metadata.name.as_deref();
             tracing::error!(
                 namespace,
                 name,

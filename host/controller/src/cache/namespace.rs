@@ -1,4 +1,4 @@
-//! The watches of one namespace, which run for as long as it has a fleet; or those of all namespaces at once.
+//! Watches the objects of one namespace for as long as it has a fleet, or the objects of all namespaces at once.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -30,52 +30,59 @@ use crate::{
     triggers::{FleetKey, Triggers},
 };
 
+/// Caches the objects that belong to the fleets of one namespace, or of all. Dropping the cache stops its watches.
 pub struct NamespaceCache {
     stores: Arc<Stores>,
     watches: JoinHandle<()>,
 }
 
-/// Grouped by the namespace and the fleet's UID, except for the ServiceAccounts, which have their names for the UID.
+/// Each store groups its items by namespace and fleet UID. ServiceAccounts are grouped by namespace and name instead.
 #[derive(Default)]
 struct Stores {
     service_accounts: Store<()>,
     children: [Store<Child>; Kind::ALL.len()],
     optional: [Store<Child>; Kind::OPTIONAL.len()],
     pods: Store<PodFacts>,
-    /// For each fleet that is being deleted, its Pods as they were when celld had just ended. A Pod goes a moment after
-    /// that, so a pass alone would often miss how it stopped.
+    /// Holds the Pods of each fleet that is being deleted, as they were when celld had just ended. A Pod disappears a
+    /// moment later, so a reconcile alone would often miss how the Pod stopped.
     stopped_pods: Mutex<HashMap<String, Vec<Arc<PodFacts>>>>,
-    held_pods: Store<PodFacts>,
+    /// Holds the Pods that are marked for a disk replacement and have lost their fleet's label.
+    disowned_pods: Store<PodFacts>,
     replica_sets: Store<(String, String)>,
     claims: Store<ClaimFacts>,
 }
 
-/// Where the watches look, and whom they tell.
+/// Says which namespace to watch, and which workers to notify of changes.
 pub struct Scope {
     pub client: Client,
-    /// None for all.
+    /// `None` means all namespaces.
     pub namespace: Option<String>,
     pub triggers: Arc<Triggers<FleetKey>>,
     pub optional_kinds: OptionalKinds,
 }
 
 impl NamespaceCache {
+    /// Starts the watches in a background task, and does not wait for their first lists.
     pub fn start(scope: Scope) -> Self {
         let stores = Arc::new(Stores::default());
         let watched = stores.clone();
         Self { stores, watches: tokio::spawn(async move { Box::pin(watched.watch(&scope)).await }) }
     }
 
-    /// Adds what the namespace holds for the snapshot's fleet. False while the first lists are still coming.
+    /// Adds the fleet's objects in this namespace to its observed state. Returns false until the first lists have
+    /// arrived.
     pub fn fill(&self, observed: &mut Observed) -> bool {
-        let Stores { service_accounts, children, optional, pods, stopped_pods, held_pods, replica_sets, claims } =
+        let Stores { service_accounts, children, optional, pods, stopped_pods, disowned_pods, replica_sets, claims } =
             &*self.stores;
-        let healths = [&service_accounts.health, &pods.health, &held_pods.health, &replica_sets.health, &claims.health];
+        let healths =
+            [&service_accounts.health, &pods.health, &disowned_pods.health, &replica_sets.health, &claims.health];
         let mut denied = None;
         for health in healths.into_iter().chain(children.iter().map(|store| &store.health)) {
             match &*health.borrow() {
                 Health::Current => {}
-                Health::Denied(message) => drop(denied.get_or_insert_with(|| message.clone())),
+                Health::Denied(message) => {
+                    denied.get_or_insert_with(|| message.clone());
+                }
                 _ => return false,
             }
         }
@@ -84,7 +91,8 @@ impl NamespaceCache {
             return true;
         }
         let fleet = observed.fleet.clone();
-        let (own, account) = (group(fleet.namespace(), fleet.uid()), &fleet.spec.service_account_name);
+        let fleet_group = group(fleet.namespace(), fleet.uid());
+        let account = &fleet.spec.service_account_name;
         observed.has_service_account = service_accounts.get(&group(fleet.namespace(), account), account).is_some();
         for (kind, store) in Kind::ALL.iter().zip(children).chain(Kind::OPTIONAL.iter().zip(optional)) {
             let parts = || Part::ALL.into_iter().filter(|part| part.kind(&fleet) == *kind);
@@ -92,22 +100,24 @@ impl NamespaceCache {
                 Health::Current => {
                     observed
                         .children
-                        .extend(parts().filter_map(|part| Some((part, store.get(&own, &part.name(&fleet))?))));
+                        .extend(parts().filter_map(|part| Some((part, store.get(&fleet_group, &part.name(&fleet))?))));
                 }
                 Health::Listing if parts().any(|part| observed.concerns(part)) => return false,
                 Health::Listing => {}
-                Health::Absent => drop(observed.unavailable.insert(*kind, Unavailable::Absent)),
+                Health::Absent => {
+                    observed.unavailable.insert(*kind, Unavailable::Absent);
+                }
                 Health::Denied(message) | Health::Failing(message) => {
                     observed.unavailable.insert(*kind, Unavailable::Refused(message));
                 }
             }
         }
-        observed.pods = pods.select(&own, |_| true);
-        observed.disowned_pods = held_pods.select(&own, |_| true);
-        observed.replica_sets = replica_sets.select(&own, |_| true);
-        observed.claims = claims.select(&own, |_| true);
+        observed.pods = pods.select(&fleet_group, |_| true);
+        observed.disowned_pods = disowned_pods.select(&fleet_group, |_| true);
+        observed.replica_sets = replica_sets.select(&fleet_group, |_| true);
+        observed.claims = claims.select(&fleet_group, |_| true);
         if fleet.metadata.deletion_timestamp.is_some() {
-            observed.stopped_pods.clone_from(stopped_pods.lock().entry(own).or_default());
+            observed.stopped_pods.clone_from(stopped_pods.lock().entry(fleet_group).or_default());
         }
         true
     }
@@ -124,7 +134,7 @@ impl Drop for NamespaceCache {
     }
 }
 
-/// A fleet's label means nothing outside its namespace.
+/// Builds a group name. The name includes the namespace, because a fleet's label means nothing in other namespaces.
 fn group(namespace: &str, key: &str) -> String {
     format!("{namespace}/{key}")
 }
@@ -136,7 +146,10 @@ fn by_owner<K: Resource, T>(object: K, trim: impl FnOnce(K) -> Option<T>) -> Opt
 impl Scope {
     fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
         let client = self.client.clone();
-        self.namespace.as_ref().map_or_else(|| Api::all(client.clone()), |name| Api::namespaced(client.clone(), name))
+        match &self.namespace {
+            Some(name) => Api::namespaced(client, name),
+            None => Api::all(client),
+        }
     }
 
     fn notify_owner<T>(&self, change: &Change<'_, T>) {
@@ -160,7 +173,9 @@ impl Scope {
             };
             tokio::select! {
                 () = watch => {}
-                () = self.optional_kinds.until(kind, false) => drop(store.clear(&notify)),
+                () = self.optional_kinds.until(kind, false) => {
+                    store.clear(&notify);
+                }
             }
             self.optional_kinds.until(kind, true).await;
         }
@@ -168,7 +183,7 @@ impl Scope {
 }
 
 impl Stores {
-    fn note_stopped_pod(&self, change: &Change<'_, PodFacts>) {
+    fn record_stopped_pod(&self, change: &Change<'_, PodFacts>) {
         if let Change::Row { group, row: pod } = change
             && pod.is_terminating()
             && pod.celld_has_ended
@@ -189,11 +204,11 @@ impl Stores {
             labelled(FLEET_UID),
             |pod: Pod| by_owner(pod, |pod| Some(PodFacts::from(&pod))),
             |change| {
-                self.note_stopped_pod(&change);
+                self.record_stopped_pod(&change);
                 scope.notify_owner(&change);
             },
         );
-        let held_pods = self.held_pods.watch(
+        let disowned_pods = self.disowned_pods.watch(
             scope.api(),
             labelled(REPLACEMENT_FLEET),
             |pod: Pod| {
@@ -226,6 +241,6 @@ impl Stores {
                 Change::Health => scope.notify_owner(&change),
             },
         );
-        tokio::join!(children, pods, held_pods, replica_sets, claims, accounts);
+        tokio::join!(children, pods, disowned_pods, replica_sets, claims, accounts);
     }
 }

@@ -1,4 +1,4 @@
-//! Which of the kinds that other projects add are installed. Watching their CRDs spares asking again and again.
+//! Tracks which of the kinds from other projects are installed. Watching their CRDs avoids polling the API server.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::store::{Change, Health, Store};
 
-/// For each kind, whether it may be served; none until that is known.
+/// Holds true for each kind that may be installed, false for each that is not, and `None` until that is known.
 #[derive(Clone)]
 pub struct OptionalKinds(BTreeMap<Kind, watch::Receiver<Option<bool>>>);
 
@@ -23,11 +23,14 @@ impl OptionalKinds {
         Self([Kind::HTTP_ROUTE, Kind::AUTHORIZATION_POLICY, Kind::PEER_AUTHENTICATION].map(watch).into())
     }
 
-    /// Returns once the kind is known to be installed, or not to be. One of Kubernetes's own always is.
+    /// Waits until the kind is known to be installed or absent, as `is_installed` asks. A kind that is built into
+    /// Kubernetes is always installed.
     pub async fn until(&self, kind: Kind, is_installed: bool) {
         match self.0.get(&kind).cloned() {
             // This fails only when the sender is dropped, and its task never ends.
-            Some(mut state) => drop(state.wait_for(|state| *state == Some(is_installed)).await),
+            Some(mut state) => {
+                let _ = state.wait_for(|state| *state == Some(is_installed)).await;
+            }
             None if is_installed => {}
             None => std::future::pending().await,
         }
@@ -36,12 +39,13 @@ impl OptionalKinds {
 
 async fn watch(client: Client, kind: Kind, state: watch::Sender<Option<bool>>) {
     let name = format!("{}.{}", kind.plural, kind.api_version.split('/').next().unwrap_or_default());
-    let (store, api) = (Store::default(), Api::<PartialObjectMeta<CustomResourceDefinition>>::all(client));
-    let note = |_: Change<'_, ()>| {
-        // With no sight of the CRD, the watches of the kind find out for themselves.
+    let store = Store::default();
+    let api = Api::<PartialObjectMeta<CustomResourceDefinition>>::all(client);
+    let on_change = |_: Change<'_, ()>| {
+        // If the CRD cannot be read, assume that the kind is installed. The kind's own watches find out if it is not.
         let is_absent = *store.health.borrow() == Health::Current && store.all().is_empty();
         state.send_replace(Some(!is_absent));
     };
     let selection = Config::default().fields(&format!("metadata.name={name}"));
-    Box::pin(store.watch(api, selection, |_| Some((String::new(), ())), note)).await;
+    Box::pin(store.watch(api, selection, |_| Some((String::new(), ())), on_change)).await;
 }

@@ -1,7 +1,7 @@
-//! The trimmed copies of one kind of object, kept current by a watch.
+//! Stores trimmed copies of the objects of one kind, and keeps them current with a watch.
 //!
-//! kube's `reflector::Store` keeps whole objects, and cannot say that a watch is refused. This store keeps only the fields
-//! that decisions read, finds them by their fleet, and reports the health of its watch.
+//! kube's `reflector::Store` keeps whole objects, and cannot say that a watch is refused. This store keeps only the
+//! fields that decisions read, finds them by their fleet, and reports the health of its watch.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -23,73 +23,88 @@ use tokio::sync::watch;
 
 use crate::backoff::Backoff;
 
-/// Under the idle timeout of common load balancers, which drop a connection without a word.
+/// A watch is reopened after this many seconds. That is below the idle timeout of common load balancers, which drop a
+/// connection silently.
 pub const WATCH_SECONDS: u32 = 200;
-/// A page is held whole and untrimmed, at some 100 KiB for a workload.
-const PAGE: u32 = 100;
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-/// Also how long a new grant can go unnoticed.
-const LAST_RETRY: Duration = Duration::from_secs(10);
+/// A page of a list is held in memory untrimmed, at about 100 KiB for each workload.
+const PAGE_SIZE: u32 = 100;
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
+/// The longest delay between retries is also how long a new grant can go unnoticed.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(10);
 /// An API server that has just started refuses everything until it has read its Roles.
 const GRACE_PERIOD: Duration = Duration::from_secs(15);
-const TRIAL: Duration = Duration::from_secs(1);
+/// After a refusal, a new watch must run this long without an error before access counts as restored.
+const CONFIRMATION_TIME: Duration = Duration::from_secs(1);
 
+/// Says whether a store's watch works.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
+    /// The first list has not finished yet.
     Listing,
+    /// The objects have been listed, and the watch keeps them current.
     Current,
-    /// The API server's words.
+    /// The API server refuses the list or the watch, with this message.
     Denied(String),
     /// The API server has no such resource.
     Absent,
-    /// The first list has failed in another way.
+    /// The first list has failed for another reason, with this message.
     Failing(String),
 }
 
-/// What a watch tells its owner.
+/// Describes a change that a store reports to its owner.
 pub enum Change<'a, T> {
-    /// This copy came or went.
-    Row { group: &'a str, row: &'a T },
-    /// The table's health changed.
+    /// An item was added or removed. An update is reported twice: with the old item, and then with the new one.
+    Row {
+        /// The item belongs to this group.
+        group: &'a str,
+        /// This is the item that was added or removed.
+        row: &'a T,
+    },
+    /// The health of the store's watch changed.
     Health,
 }
 
-/// Rows are found by a group, such as the owning fleet, and a name.
+/// Holds one trimmed item for each object. An item is found by its group, such as the owning fleet, and by its name.
 pub struct Store<T> {
-    rows: RwLock<Rows<T>>,
+    items: RwLock<Items<T>>,
+    /// Publishes the health of the store's watch.
     pub health: watch::Sender<Health>,
 }
 
-struct Rows<T> {
+struct Items<T> {
     groups: HashMap<String, BTreeMap<String, Arc<T>>>,
-    /// The group of each namespace and name.
-    places: HashMap<(Option<String>, String), String>,
+    /// Maps the namespace and name of each object to its group.
+    group_of: HashMap<(Option<String>, String), String>,
 }
 
-impl<T> Default for Rows<T> {
+impl<T> Default for Items<T> {
     fn default() -> Self {
-        Self { groups: HashMap::new(), places: HashMap::new() }
+        Self { groups: HashMap::new(), group_of: HashMap::new() }
     }
 }
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Self { rows: RwLock::default(), health: watch::Sender::new(Health::Listing) }
+        Self { items: RwLock::default(), health: watch::Sender::new(Health::Listing) }
     }
 }
 
 impl<T> Store<T> {
+    /// Returns the item with this name in a group.
     pub fn get(&self, group: &str, name: &str) -> Option<Arc<T>> {
-        self.rows.read().groups.get(group)?.get(name).cloned()
+        self.items.read().groups.get(group)?.get(name).cloned()
     }
 
+    /// Returns the items of every group.
     pub fn all(&self) -> Vec<Arc<T>> {
-        self.rows.read().groups.values().flat_map(BTreeMap::values).cloned().collect()
+        self.items.read().groups.values().flat_map(BTreeMap::values).cloned().collect()
     }
 
+    /// Returns the items of a group whose names `is_wanted` accepts.
     pub fn select(&self, group: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Arc<T>> {
-        let rows = self.rows.read();
-        rows.groups
+        let items = self.items.read();
+        items
+            .groups
             .get(group)
             .into_iter()
             .flatten()
@@ -98,7 +113,7 @@ impl<T> Store<T> {
             .collect()
     }
 
-    /// Watches for good. `trim` gives an object's group and row, or none to leave it out.
+    /// Watches the objects, and never returns. `trim` returns an object's group and item, or `None` to skip the object.
     pub async fn watch<K>(
         &self,
         api: Api<K>,
@@ -108,32 +123,33 @@ impl<T> Store<T> {
     ) where
         K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
-        let config = selection.timeout(WATCH_SECONDS).page_size(PAGE);
-        let mut backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
+        let config = selection.timeout(WATCH_SECONDS).page_size(PAGE_SIZE);
+        let mut backoff = Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY);
         let mut refused_at = None;
         loop {
             let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
-            let mut listed = Rows::default();
-            let mut is_on_trial = false;
+            let mut listed = Items::default();
+            let mut is_confirming_access = false;
             loop {
-                // A list can be allowed where the watch is not, and an accepted watch says nothing. So access counts
-                // as restored once the watch after a list has stood for a moment.
-                let next = tokio::time::timeout(if is_on_trial { TRIAL } else { Duration::MAX }, events.next()).await;
-                if std::mem::take(&mut is_on_trial) && !matches!(next, Ok(Some(Err(_)))) {
+                // RBAC can allow the list and refuse the watch, and an accepted watch sends no confirmation. So access
+                // counts as restored only once the watch that follows a list has run for a moment.
+                let time_limit = if is_confirming_access { CONFIRMATION_TIME } else { Duration::MAX };
+                let next = tokio::time::timeout(time_limit, events.next()).await;
+                if std::mem::take(&mut is_confirming_access) && !matches!(next, Ok(Some(Err(_)))) {
                     self.set_health(&Health::Current, &notify);
                 }
                 let Ok(next) = next else { continue };
                 let Some(event) = next else { break };
                 let error = match event {
                     Ok(event) => {
-                        // A list that succeeds before a watch that is refused is no recovery.
+                        // Only a watch event resets the backoff, because a list can succeed while the watch is refused.
                         if matches!(event, Event::Apply(_) | Event::Delete(_)) {
                             backoff.reset();
                         }
                         let is_listed = matches!(event, Event::InitDone);
                         self.apply(event, &mut listed, &trim, &notify);
-                        is_on_trial = is_listed && matches!(*self.health.borrow(), Health::Denied(_));
-                        if is_listed && !is_on_trial {
+                        is_confirming_access = is_listed && matches!(*self.health.borrow(), Health::Denied(_));
+                        if is_listed && !is_confirming_access {
                             self.set_health(&Health::Current, &notify);
                         }
                         continue;
@@ -141,7 +157,7 @@ impl<T> Store<T> {
                     Err(error) => error,
                 };
                 if !self.in_grace_period(&error, &mut refused_at) {
-                    self.note_failure(api.resource_url(), &error, &notify);
+                    self.report_failure(api.resource_url(), &error, &notify);
                 }
                 tokio::time::sleep(backoff.next_delay()).await;
                 if matches!(*self.health.borrow(), Health::Denied(_) | Health::Absent) {
@@ -154,22 +170,29 @@ impl<T> Store<T> {
     fn apply<K: Resource>(
         &self,
         event: Event<K>,
-        listed: &mut Rows<T>,
+        listed: &mut Items<T>,
         trim: &impl Fn(K) -> Option<(String, T)>,
         notify: &impl Fn(Change<'_, T>),
     ) {
         let key = |object: &K| (object.namespace(), object.name_any());
         let changed = match event {
-            Event::Init => return *listed = Rows::default(),
-            Event::InitApply(object) => return drop(listed.put(key(&object), trim(object))),
-            Event::Apply(object) => {
-                let (key, row) = (key(&object), trim(object));
-                self.rows.write().put(key, row)
+            Event::Init => {
+                *listed = Items::default();
+                return;
             }
-            Event::Delete(object) => self.rows.write().put(key(&object), None),
+            Event::InitApply(object) => {
+                listed.put(key(&object), trim(object));
+                return;
+            }
+            Event::Apply(object) => {
+                let key = key(&object);
+                let row = trim(object);
+                self.items.write().put(key, row)
+            }
+            Event::Delete(object) => self.items.write().put(key(&object), None),
             Event::InitDone => {
                 let mut changed = listed.all();
-                changed.extend(std::mem::replace(&mut *self.rows.write(), std::mem::take(listed)).all());
+                changed.extend(std::mem::replace(&mut *self.items.write(), std::mem::take(listed)).all());
                 changed
             }
         };
@@ -178,16 +201,16 @@ impl<T> Store<T> {
         }
     }
 
-    /// Whether this is a refusal of a watch that has worked, and too recent to be believed.
+    /// Returns true if the error refuses a watch that has worked, and the refusals began within the grace period.
     fn in_grace_period(&self, error: &watcher::Error, refused_at: &mut Option<Instant>) -> bool {
-        // Refusals that last are a retry apart, so an older one was another matter.
+        // Lasting refusals come one retry apart, so a much older refusal had a different cause.
         refused_at.take_if(|at| at.elapsed() > 4 * GRACE_PERIOD);
         status_of(error).is_some_and(Status::is_forbidden)
             && *self.health.borrow() == Health::Current
             && refused_at.get_or_insert_with(Instant::now).elapsed() < GRACE_PERIOD
     }
 
-    fn note_failure(&self, url: &str, error: &watcher::Error, notify: &impl Fn(Change<'_, T>)) {
+    fn report_failure(&self, url: &str, error: &watcher::Error, notify: &impl Fn(Change<'_, T>)) {
         match status_of(error) {
             Some(status) if status.is_forbidden() => {
                 if self.set_health(&Health::Denied(status.message.clone()), notify) {
@@ -213,9 +236,9 @@ impl<T> Store<T> {
         }
     }
 
-    /// Notes that the resource is not served, and so has no objects. True if that is news.
+    /// Removes all items, and marks the resource as not served. Returns true if it was not marked so before.
     pub fn clear(&self, notify: &impl Fn(Change<'_, T>)) -> bool {
-        let gone = std::mem::take(&mut *self.rows.write()).all();
+        let gone = std::mem::take(&mut *self.items.write()).all();
         for (group, row) in &gone {
             notify(Change::Row { group, row });
         }
@@ -228,8 +251,8 @@ impl<T> Store<T> {
         let _ = self.health.subscribe().wait_for(|health| *health != Health::Listing).await;
     }
 
-    /// Waits for the first list.
-    pub async fn listed(&self) {
+    /// Waits until a list has succeeded.
+    pub async fn wait_until_listed(&self) {
         // This fails only when the sender is dropped, and `self` holds it.
         let _ = self.health.subscribe().wait_for(|health| *health == Health::Current).await;
     }
@@ -253,28 +276,28 @@ fn status_of(error: &watcher::Error) -> Option<&Status> {
     }
 }
 
-impl<T> Rows<T> {
-    /// Replaces or removes a row. Gives the row that went and the one that came.
+impl<T> Items<T> {
+    /// Adds, replaces or removes an item. Returns the old item and the new item, where they exist.
     fn put(&mut self, key: (Option<String>, String), row: Option<(String, T)>) -> Vec<(String, Arc<T>)> {
         let mut changed = Vec::new();
-        if let Some(group) = self.places.remove(&key)
-            && let Some(rows) = self.groups.get_mut(&group)
+        if let Some(group) = self.group_of.remove(&key)
+            && let Some(items) = self.groups.get_mut(&group)
         {
-            changed.extend(rows.remove(&key.1).map(|old| (group.clone(), old)));
-            if rows.is_empty() {
+            changed.extend(items.remove(&key.1).map(|old| (group.clone(), old)));
+            if items.is_empty() {
                 self.groups.remove(&group);
             }
         }
         if let Some((group, row)) = row {
             let row = Arc::new(row);
             self.groups.entry(group.clone()).or_default().insert(key.1.clone(), row.clone());
-            self.places.insert(key, group.clone());
+            self.group_of.insert(key, group.clone());
             changed.push((group, row));
         }
         changed
     }
 
     fn all(&self) -> Vec<(String, Arc<T>)> {
-        self.groups.iter().flat_map(|(group, rows)| rows.values().map(|row| (group.clone(), row.clone()))).collect()
+        self.groups.iter().flat_map(|(group, items)| items.values().map(|row| (group.clone(), row.clone()))).collect()
     }
 }

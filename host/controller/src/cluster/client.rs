@@ -1,26 +1,31 @@
-//! The client for the requests of reconciles. It refuses to write unless this process holds the Lease.
+//! Defines the client for the requests of reconciles. The client refuses to write unless this process holds the Lease.
 
 use celld_api::{CelldFleet, fleet::Kind};
 use kube::{Api, Client, Resource, api::DynamicObject, core::NamespaceResourceScope};
 
 use super::{error::Error, lease::Leadership, objects};
 
+/// Sends the requests of reconciles to the API server.
 pub struct Cluster {
+    /// This client does not check the Lease, so check the leadership before each write with it.
     pub client: Client,
+    /// Tracks whether this process holds the Lease.
     pub leadership: Leadership,
 }
 
 impl Cluster {
+    /// Creates a client whose Lease is in `namespace`. This does not take the Lease.
     pub fn new(client: Client, namespace: &str) -> Self {
         let leadership = Leadership::new(client.clone(), namespace);
         Self { client, leadership }
     }
 
-    /// Called right before each write.
+    /// Fails unless this process holds the Lease. Call this right before each write.
     pub fn as_leader(&self) -> Result<(), Error> {
         if self.leadership.leads() { Ok(()) } else { Err(Error::NotLeader) }
     }
 
+    /// Returns a typed API for the fleet's namespace.
     pub fn namespaced_api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(
         &self,
         fleet: &CelldFleet,
@@ -28,6 +33,7 @@ impl Cluster {
         Api::namespaced(self.client.clone(), fleet.namespace())
     }
 
+    /// Returns an untyped API for one kind in the fleet's namespace.
     pub fn untyped(&self, fleet: &CelldFleet, kind: Kind) -> Api<DynamicObject> {
         objects::api(&self.client, Some(fleet.namespace()), kind)
     }

@@ -1,20 +1,23 @@
-//! How a request to the API server can fail.
+//! Defines how a request to the API server can fail.
 
 use std::time::Duration;
 
 /// An admission webhook may take 30 seconds.
 const TIMEOUT: Duration = Duration::from_secs(45);
 
-/// Why a pass ended early. It is started again.
+/// Says why a request ended a reconcile early. The reconcile is retried.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs)]
 pub enum Error {
+    /// An object changed or disappeared after it was read.
     #[error("something changed during the pass")]
     Stale,
+    /// The request failed for a reason other than a conflict or a missing object.
     #[error("a request to the API server failed: {0}")]
     Api(Box<kube::Error>),
+    /// The API server did not answer in time.
     #[error("the API server did not answer within {TIMEOUT:?}")]
     Timeout,
+    /// The request was not sent, because this process does not hold the Lease.
     #[error("this process does not hold the Lease")]
     NotLeader,
 }
@@ -29,7 +32,7 @@ impl From<kube::Error> for Error {
 }
 
 impl Error {
-    /// The API server's words, if it refused for a reason that asking again will not change.
+    /// Returns the API server's status code and message, if it refused for a reason that a retry will not change.
     pub fn refusal(&self) -> Option<(u16, String)> {
         let Self::Api(error) = self else { return None };
         let kube::Error::Api(status) = &**error else { return None };
@@ -37,6 +40,7 @@ impl Error {
     }
 }
 
+/// Awaits a request, and fails with [`Error::Timeout`] if it takes longer than 45 seconds.
 pub async fn in_time<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     tokio::time::timeout(TIMEOUT, Box::pin(request)).await.unwrap_or(Err(Error::Timeout))
 }

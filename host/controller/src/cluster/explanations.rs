@@ -1,4 +1,4 @@
-//! The writes to a request for records.
+//! Writes to CelldExplanations, which are requests for records.
 
 use celld_api::{CelldExplanation, explanation::ExplanationStatus};
 use kube::Api;
@@ -10,11 +10,17 @@ use super::{
 };
 
 impl Cluster {
-    pub async fn answer(&self, request: &CelldExplanation, status: &ExplanationStatus) -> Result<(), Error> {
+    /// Answers a CelldExplanation by writing its status.
+    pub async fn answer_explanation(
+        &self,
+        request: &CelldExplanation,
+        status: &ExplanationStatus,
+    ) -> Result<(), Error> {
         self.replace_status(Api::namespaced(self.client.clone(), request.namespace()), request, status).await.map(drop)
     }
 
-    pub async fn discard(&self, request: &CelldExplanation) -> Result<(), Error> {
+    /// Deletes a CelldExplanation, unless it has changed.
+    pub async fn delete_explanation(&self, request: &CelldExplanation) -> Result<(), Error> {
         self.as_leader()?;
         in_time(delete(&Api::namespaced(self.client.clone(), request.namespace()), request)).await.map(drop)
     }

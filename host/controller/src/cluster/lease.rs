@@ -1,7 +1,7 @@
-//! Leader election, on the Go operator's Lease.
+//! Elects a leader, with the same Lease as the Go operator.
 //!
-//! No library is used, because the writer must ask right before each write whether this process still leads. That answer
-//! goes by this process's own clock, so a process that was frozen stops writing before a standby can take over.
+//! No library is used, because the writer must ask right before each write whether this process still leads. The answer
+//! depends on this process's own clock, so a process that was frozen stops writing before a standby can take over.
 
 use std::time::{Duration, Instant};
 
@@ -19,15 +19,17 @@ use tokio::time::{MissedTickBehavior, interval, sleep, sleep_until, timeout};
 
 use super::params::{MANAGER, patch, post};
 
-/// How long others wait for a holder that has gone silent.
+/// A standby waits this long for a holder that has stopped renewing the Lease.
 const DURATION_SECONDS: i32 = 15;
-/// How long after a renewal was sent the holder may still begin a write. The rest is for that write to land.
-const TENURE: Duration = Duration::from_secs(10);
-const RETRY: Duration = Duration::from_secs(2);
-/// For a read and a write. The rest of the tenure is for the first renewal.
-const TAKING_TIME: Duration = Duration::from_secs(7);
-const RELEASE_TIME: Duration = Duration::from_secs(4);
-/// The answer to a JSON patch whose test fails.
+/// The holder may begin a write for this long after it sent a renewal. The rest of the Lease's duration lets that write
+/// finish.
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+const RETRY_PERIOD: Duration = Duration::from_secs(2);
+/// Taking the Lease needs a read and a write within this time. The rest of `RENEW_DEADLINE` is left for the first
+/// renewal.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(7);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(4);
+/// The API server answers with this status code when the test in a JSON patch fails.
 const NOT_THE_HOLDER: u16 = 422;
 
 pub struct Leadership {
@@ -39,33 +41,36 @@ pub struct Leadership {
 #[derive(Default)]
 struct State {
     leads_until: Option<Instant>,
-    /// The version of another holder's Lease, and when it was first seen. That holder's clock is not trusted.
+    /// Holds the version of another holder's Lease, and when this process first saw that version. The other holder's
+    /// clock is not trusted.
     observed: Option<(Option<String>, Instant)>,
 }
 
 impl Leadership {
     pub fn new(client: Client, namespace: &str) -> Self {
-        // A Pod runs one process at a time, so a restarted container may go on with its Lease.
-        let unique = || format!("{}-{:x}", std::process::id(), Timestamp::now().as_nanosecond());
+        // A Pod runs one process at a time, so a restarted container may keep using its Pod's Lease.
+        let unique_id = || format!("{}-{:x}", std::process::id(), Timestamp::now().as_nanosecond());
         let [host, pod] =
             ["HOSTNAME", "POD_UID"].map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-        let identity = format!("{}_{}", host.as_deref().unwrap_or(MANAGER), pod.unwrap_or_else(unique));
+        let identity = format!("{}_{}", host.as_deref().unwrap_or(MANAGER), pod.unwrap_or_else(unique_id));
         Self { api: Api::namespaced(client, namespace), identity, state: Mutex::default() }
     }
 
-    /// Goes by the clock, so a process that was frozen knows at once that its time is up.
+    /// Returns true if this process leads. This reads the clock, so a process that was frozen knows at once that its
+    /// term has ended.
     pub fn leads(&self) -> bool {
-        self.term().is_some()
+        self.term_end().is_some()
     }
 
-    fn term(&self) -> Option<Instant> {
+    fn term_end(&self) -> Option<Instant> {
         self.state.lock().leads_until.filter(|until| Instant::now() < *until)
     }
 
-    /// Takes or renews the Lease if it may. False if another holds it, and none if that is not known.
+    /// Takes or renews the Lease if that is allowed. Returns true if this process now holds the Lease, false if another
+    /// does, and `None` if the holder is not known.
     pub async fn try_hold(&self) -> Option<bool> {
         let sent_at = Instant::now();
-        let held = match timeout(TAKING_TIME, self.hold()).await {
+        let held = match timeout(ACQUIRE_TIMEOUT, self.hold()).await {
             Ok(Ok(held)) => held,
             Ok(Err(kube::Error::Api(status))) if status.code == 409 => return None,
             failed => {
@@ -74,23 +79,26 @@ impl Leadership {
             }
         };
         let mut state = self.state.lock();
-        state.leads_until = held.then(|| sent_at + TENURE);
-        state.observed.take_if(|_| held);
+        state.leads_until = held.then(|| sent_at + RENEW_DEADLINE);
+        if held {
+            state.observed = None;
+        }
         Some(held)
     }
 
     pub async fn acquire(&self) {
         while self.try_hold().await != Some(true) {
-            // A standby sees both the last renewal and the end of the term up to this late.
-            sleep(RETRY / 2).await;
+            // This interval bounds how late a standby notices the last renewal, and also the end of the term.
+            sleep(RETRY_PERIOD / 2).await;
         }
     }
 
     /// Renews the Lease, and returns when it is lost. No renewal waits for an earlier one, which may be slow.
-    pub async fn keep(&self) {
-        let (mut ticks, mut renewals) = (interval(RETRY), FuturesUnordered::new());
+    pub async fn renew_until_lost(&self) {
+        let mut ticks = interval(RETRY_PERIOD);
+        let mut renewals = FuturesUnordered::new();
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        while let Some(until) = self.term() {
+        while let Some(until) = self.term_end() {
             tokio::select! {
                 biased;
                 () = sleep_until(until.into()) => {}
@@ -106,60 +114,69 @@ impl Leadership {
     async fn renew(&self) {
         let sent_at = Instant::now();
         let renewal = json!({"op": "add", "path": "/spec/renewTime", "value": MicroTime(Timestamp::now())});
-        match timeout(TENURE, self.edit_own(DURATION_SECONDS, renewal)).await {
+        match timeout(RENEW_DEADLINE, self.patch_if_holder(DURATION_SECONDS, renewal)).await {
             Ok(Ok(_)) => {
                 if let Some(until) = &mut self.state.lock().leads_until {
-                    *until = (sent_at + TENURE).max(*until);
+                    *until = (sent_at + RENEW_DEADLINE).max(*until);
                 }
             }
-            Ok(Err(kube::Error::Api(status))) if status.code == 404 => _ = self.try_hold().await,
+            Ok(Err(kube::Error::Api(status))) if status.code == 404 => {
+                self.try_hold().await;
+            }
             Ok(Err(kube::Error::Api(status))) if status.code == NOT_THE_HOLDER => self.state.lock().leads_until = None,
             failed => warn(failed.ok().and_then(Result::err)),
         }
     }
 
-    /// Stops leading, and lets a standby take over without waiting. A term that ran out is left to expire, since a write
-    /// may be on its way.
+    /// Stops leading, and lets a standby take over without waiting. If the term has already ended, the Lease is left to
+    /// expire, because a write may still be in flight.
     pub async fn release(&self) {
         if self.state.lock().leads_until.take().is_none_or(|until| until <= Instant::now()) {
             return;
         }
-        let freed = self.edit_own(1, json!({"op": "remove", "path": "/spec/holderIdentity"}));
-        if !matches!(timeout(RELEASE_TIME, freed).await, Ok(Ok(_))) {
+        let freed = self.patch_if_holder(1, json!({"op": "remove", "path": "/spec/holderIdentity"}));
+        if !matches!(timeout(RELEASE_TIMEOUT, freed).await, Ok(Ok(_))) {
             tracing::warn!("the Lease {LEASE_NAME} was not released, and runs out by itself");
         }
     }
 
-    /// Goes by the holder and not by the version, so that edits which overlap do not conflict.
-    async fn edit_own(&self, duration_seconds: i32, step: Value) -> kube::Result<Lease> {
-        let steps = json!([
+    /// Patches the Lease if this process holds it. The patch tests the holder and not the version, so that overlapping
+    /// patches do not conflict.
+    async fn patch_if_holder(&self, duration_seconds: i32, operation: Value) -> kube::Result<Lease> {
+        let operations = json!([
             {"op": "test", "path": "/spec/holderIdentity", "value": self.identity},
             {"op": "add", "path": "/spec/leaseDurationSeconds", "value": duration_seconds},
-            step,
+            operation,
         ]);
-        let steps = serde_json::from_value(steps).map_err(kube::Error::SerdeError)?;
-        self.api.patch(LEASE_NAME, &patch(), &Patch::Json::<()>(steps)).await
+        let operations = serde_json::from_value(operations).map_err(kube::Error::SerdeError)?;
+        self.api.patch(LEASE_NAME, &patch(), &Patch::Json::<()>(operations)).await
     }
 
     async fn hold(&self) -> kube::Result<bool> {
         let mut lease = self.api.get_opt(LEASE_NAME).await?.unwrap_or_default();
-        let (old, now) = (lease.spec.take().unwrap_or_default(), MicroTime(Timestamp::now()));
+        let old = lease.spec.take().unwrap_or_default();
+        let now = MicroTime(Timestamp::now());
         let is_own = old.holder_identity.as_ref() == Some(&self.identity);
         let is_new = lease.metadata.resource_version.is_none();
-        // The holder of a deleted Lease leads on.
+        // The holder of a deleted Lease still leads until its term ends.
         let was_deleted = is_new && self.state.lock().observed.is_some();
-        if was_deleted || !is_own && old.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty()) {
+        let has_other_holder = !is_own && old.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
+        if was_deleted || has_other_holder {
             let term =
                 Duration::from_secs(old.lease_duration_seconds.unwrap_or(DURATION_SECONDS).unsigned_abs().into());
             if self.unchanged_for(lease.metadata.resource_version.as_ref()) < term {
                 return Ok(false);
             }
         }
+        let acquire_time = match old.acquire_time {
+            Some(time) if is_own => time,
+            _ => now.clone(),
+        };
         lease.metadata.name = Some(LEASE_NAME.to_owned());
         lease.spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
             lease_duration_seconds: Some(DURATION_SECONDS),
-            acquire_time: old.acquire_time.filter(|_| is_own).or(Some(now.clone())),
+            acquire_time: Some(acquire_time),
             renew_time: Some(now),
             lease_transitions: Some(
                 old.lease_transitions.unwrap_or_default().saturating_add((!is_own && !is_new).into()),
@@ -167,11 +184,11 @@ impl Leadership {
             ..Default::default()
         });
         if is_new {
-            self.api.create(&post(), &lease).await
+            self.api.create(&post(), &lease).await?;
         } else {
-            self.api.replace(LEASE_NAME, &post(), &lease).await
+            self.api.replace(LEASE_NAME, &post(), &lease).await?;
         }
-        .map(|_| true)
+        Ok(true)
     }
 
     fn unchanged_for(&self, version: Option<&String>) -> Duration {

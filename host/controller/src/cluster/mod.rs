@@ -1,4 +1,4 @@
-//! The requests that reconciles make of the API server.
+//! Sends the requests of reconciles to the API server.
 
 pub mod objects;
 

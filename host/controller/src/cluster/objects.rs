@@ -1,4 +1,4 @@
-//! A fleet's objects, between the API's untyped form and the one that decisions use.
+//! Converts a fleet's objects between the API's untyped form and the form that decisions use.
 
 use celld_api::fleet::Kind;
 use celld_model::facts::Child;
@@ -8,7 +8,7 @@ use kube::{
 };
 use serde_json::json;
 
-/// The objects of a kind in one namespace, or in all.
+/// Returns an untyped API for a kind in one namespace, or in all namespaces if `namespace` is `None`.
 pub fn api(client: &Client, namespace: Option<&str>, kind: Kind) -> Api<DynamicObject> {
     let (group, version) = kind.api_version.split_once('/').unwrap_or(("", kind.api_version));
     let resource = ApiResource {
@@ -24,9 +24,9 @@ pub fn api(client: &Client, namespace: Option<&str>, kind: Kind) -> Api<DynamicO
     }
 }
 
-/// What decisions read of an object.
+/// Returns the parts of an object that decisions read.
 pub fn child(mut object: DynamicObject) -> Child {
-    // An update that leaves these out leaves them as they are.
+    // The managed fields are not needed, because an update that omits them leaves them unchanged.
     object.metadata.managed_fields = None;
     let status = serde_json::from_value(object.data["status"].take()).unwrap_or_default();
     Child { metadata: object.metadata, spec: object.data["spec"].take().into(), status }

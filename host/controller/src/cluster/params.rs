@@ -1,4 +1,4 @@
-//! The parameters that every write shares, and a delete that is bound to one version.
+//! Defines the parameters that every write shares, and a delete that applies to only one version of an object.
 
 use std::{fmt::Debug, sync::Arc};
 
@@ -13,24 +13,26 @@ use super::error::Error;
 
 pub const MANAGER: &str = "celld-operator";
 
+/// Returns the parameters for a create or an update, with the operator as the field manager.
 pub fn post() -> PostParams {
     PostParams { field_manager: Some(MANAGER.to_owned()), dry_run: false }
 }
 
+/// Returns the parameters for a patch, with the operator as the field manager.
 pub fn patch() -> PatchParams {
     PatchParams { field_manager: Some(MANAGER.to_owned()), ..Default::default() }
 }
 
-pub fn exactly(version: &Version) -> Preconditions {
+pub fn preconditions_for(version: &Version) -> Preconditions {
     Preconditions { uid: Some(version.uid.clone()), resource_version: Some(version.resource_version.clone()) }
 }
 
-/// Gives the object if a finalizer keeps it.
+/// Deletes an object, unless it has changed. Returns the object if a finalizer keeps it.
 pub async fn delete<K: Resource + Clone + DeserializeOwned + Debug>(
     api: &Api<K>,
     object: &K,
 ) -> Result<Option<Arc<K>>, Error> {
-    let order = DeleteParams::background().preconditions(exactly(&object.meta().into()));
-    let reply = api.delete(&object.name_any(), &order).await?;
+    let params = DeleteParams::background().preconditions(preconditions_for(&object.meta().into()));
+    let reply = api.delete(&object.name_any(), &params).await?;
     Ok(reply.left().filter(|stored| stored.meta().deletion_timestamp.is_some()).map(Arc::new))
 }

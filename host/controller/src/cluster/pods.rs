@@ -1,4 +1,4 @@
-//! The writes to members' Pods. Each succeeds only if the Pod is still the version that the planner saw.
+//! Writes to members' Pods. Each write succeeds only if the Pod is still the version that the planner saw.
 
 use celld_api::{
     CelldFleet,
@@ -15,7 +15,7 @@ use kube::api::{DeleteParams, DynamicObject};
 use super::{
     client::Cluster,
     error::Error,
-    params::{exactly, post},
+    params::{post, preconditions_for},
 };
 
 const POD: Kind = Kind { api_version: "v1", name: "Pod", plural: "pods" };
@@ -23,7 +23,7 @@ const POD: Kind = Kind { api_version: "v1", name: "Pod", plural: "pods" };
 impl Cluster {
     pub(super) async fn delete_pod(&self, fleet: &CelldFleet, pod: &Version, force: bool) -> Result<Response, Error> {
         let params = DeleteParams { grace_period_seconds: force.then_some(0), ..Default::default() };
-        self.namespaced_api::<Pod>(fleet).delete(&pod.name, &params.preconditions(exactly(pod))).await?;
+        self.namespaced_api::<Pod>(fleet).delete(&pod.name, &params.preconditions(preconditions_for(pod))).await?;
         tracing::info!(force, "deleted the Pod {}", pod.name);
         Ok(Response::Done)
     }

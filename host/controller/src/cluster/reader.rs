@@ -1,4 +1,4 @@
-//! The requests that change nothing.
+//! Sends the requests that change nothing: reads and dry runs.
 
 use std::sync::Arc;
 
@@ -26,11 +26,12 @@ use kube::{
 
 use super::{client::Cluster, error::Error, objects};
 
-/// A page is held whole in memory.
-const FLEETS_IN_A_PAGE: u32 = 100;
+/// A page of a list is held in memory all at once, so its size is limited.
+const FLEET_PAGE_SIZE: u32 = 100;
 
 impl Cluster {
-    /// Reads a fleet's objects, Pods and claims. It also reads, by name, the claims of the ordinals below `claims_below`.
+    /// Reads a fleet's objects, Pods and claims. It also reads, by name, the claims of the ordinals below
+    /// `claims_below`.
     pub async fn read_live(&self, observed: &Observed, claims_below: i32) -> Result<Response, Error> {
         let fleet = &*observed.fleet;
         let labelled = ListParams::default().labels(&format!("{FLEET_UID}={}", fleet.uid()));
@@ -98,17 +99,17 @@ impl Cluster {
         Ok(Response::BucketUsers(fleets))
     }
 
-    /// The fleets that name a bucket, in every namespace. Those of another install count too.
+    /// Lists the fleets of every namespace that use a bucket, including the fleets of other installs.
     pub async fn fleets_of_bucket(&self, bucket: &str) -> Result<Vec<Arc<CelldFleet>>, Error> {
         let api = Api::<DeserializeGuard<CelldFleet>>::all(self.client.clone());
-        let mut page = ListParams::default().limit(FLEETS_IN_A_PAGE);
+        let mut params = ListParams::default().limit(FLEET_PAGE_SIZE);
         let mut found = Vec::new();
         loop {
-            let list = api.list(&page).await?;
+            let list = api.list(&params).await?;
             let fleets = list.items.into_iter().filter_map(|stored| stored.0.ok());
             found.extend(fleets.filter(|fleet| fleet.spec.storage.bucket == bucket).map(Arc::new));
             match list.metadata.continue_ {
-                Some(token) if !token.is_empty() => page = page.continue_token(&token),
+                Some(token) if !token.is_empty() => params = params.continue_token(&token),
                 _ => return Ok(found),
             }
         }
@@ -128,7 +129,7 @@ impl Cluster {
     pub(super) async fn read_namespace(&self, fleet: &CelldFleet) -> Result<Response, Error> {
         match Api::<Namespace>::all(self.client.clone()).get(fleet.namespace()).await {
             Ok(namespace) => Ok(Response::NamespaceTerminating(namespace.metadata.deletion_timestamp.is_some())),
-            // The right to read namespaces is optional.
+            // The permission to read namespaces is optional.
             Err(kube::Error::Api(status)) if status.is_forbidden() => Ok(Response::NamespaceTerminating(false)),
             Err(error) => Err(error.into()),
         }
@@ -146,7 +147,7 @@ impl Cluster {
         Ok(Response::Done)
     }
 
-    /// Gives the object that the API server would store for this update.
+    /// Returns the object that the API server would store for this update.
     pub async fn dry_run_update(&self, fleet: &CelldFleet, part: Part, update: &Child) -> Result<Response, Error> {
         let kind = part.kind(fleet);
         let dry_run = PostParams { dry_run: true, ..post() };

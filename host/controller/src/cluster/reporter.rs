@@ -18,7 +18,7 @@ use super::{
 };
 
 impl Cluster {
-    /// Replaces a fleet's whole status, and gives the fleet as it is then stored.
+    /// Replaces a fleet's whole status, and returns the fleet as it is then stored.
     pub async fn write_status(&self, fleet: &CelldFleet, status: &FleetStatus) -> Result<Arc<CelldFleet>, Error> {
         self.replace_status(self.namespaced_api(fleet), fleet, status).await
     }
@@ -39,7 +39,8 @@ impl Cluster {
         Ok(Arc::new(stored))
     }
 
-    /// No status outlasts the fleet, so this Event is tried again if it fails. A refusal does not hold the deletion up.
+    /// Publishes the Event about the objects that a deletion keeps. The fleet's status disappears with the fleet, so a
+    /// failure is returned and retried. A refusal does not block the deletion.
     pub(super) async fn report_kept_objects(&self, fleet: &CelldFleet, event: Event) -> Result<Response, Error> {
         let subject = fleet.object_ref(&());
         match self.create_event(event_name(&subject), subject, event, (MANAGER, "Delete")).await {
@@ -48,13 +49,15 @@ impl Cluster {
         }
     }
 
-    /// An Event that cannot be written is only logged: it repeats what a status or a metric says.
+    /// Publishes an Event. A failure is only logged, because the Event repeats what a status or a metric says.
     pub async fn publish_event(&self, subject: ObjectReference, event: Event) {
         if let Err(error) = self.create_event(event_name(&subject), subject, event, (MANAGER, "Reconcile")).await {
             tracing::debug!("the Event was not recorded: {error}");
         }
     }
 
+    /// Logs an Event, and creates it under `name`. `controller` and `action` become its `reportingController` and
+    /// `action`.
     pub async fn create_event(
         &self,
         name: String,

@@ -1,4 +1,4 @@
-//! The ConfigMap in which the operator keeps the configuration that is in force.
+//! Reads and writes the ConfigMap in which the operator saves the configuration that is in force.
 
 use std::time::Duration;
 
@@ -15,7 +15,8 @@ use super::{
 const RETRY: Duration = Duration::from_secs(2);
 
 impl Cluster {
-    /// Waits out a failing API server: going on without the record could put a broken configuration over a good one.
+    /// Reads the saved configuration. This retries while the API server fails, because starting without the saved
+    /// configuration could replace a good configuration with a broken one.
     pub async fn read_saved(&self, namespace: &str) -> Option<Saved> {
         let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
         loop {
@@ -37,7 +38,7 @@ impl Cluster {
         }
     }
 
-    /// Replaces the record or, with none, empties it.
+    /// Replaces the saved configuration, or empties the ConfigMap if `saved` is `None`.
     pub async fn save(&self, namespace: &str, saved: Option<&Saved>) -> Result<(), Error> {
         let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
         in_time(async {

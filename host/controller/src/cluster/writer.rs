@@ -1,4 +1,5 @@
-//! The writes that plans ask for. Each succeeds only if the object is still the version that the planner saw.
+//! Sends the writes that plans ask for. Each write succeeds only if the object is still the version that the planner
+//! saw.
 
 use std::{fmt::Debug, sync::Arc};
 
@@ -20,7 +21,7 @@ use super::{
     client::Cluster,
     error::Error,
     objects,
-    params::{exactly, patch, post},
+    params::{patch, post, preconditions_for},
 };
 
 impl Cluster {
@@ -47,13 +48,15 @@ impl Cluster {
         Ok(Arc::new(stored))
     }
 
-    /// The create is the only arbiter between fleets that want one bucket. The loser learns of the winner by the watch.
+    /// Creates a reservation. This request alone decides between fleets that want the same bucket. A fleet that loses
+    /// sees the winner's reservation through the watch.
     pub async fn reserve(&self, new: &CelldStorageReservation) -> Result<Arc<CelldStorageReservation>, Error> {
         let stored = Api::all(self.client.clone()).create(&post(), new).await?;
         tracing::info!("reserved the bucket as {}", new.name_any());
         Ok(Arc::new(stored))
     }
 
+    /// Writes the status that cancels a reservation's seed, unless the reservation has changed.
     pub async fn cancel_seed(
         &self,
         stored: &CelldStorageReservation,
@@ -107,12 +110,13 @@ impl Cluster {
         Ok(response)
     }
 
-    /// The response has the object if a finalizer keeps it. A workload stays until its Pods are gone.
+    /// Deletes one of a fleet's objects. The response has the object if a finalizer keeps it. A workload stays until
+    /// its Pods are gone.
     pub(super) async fn delete(&self, fleet: &CelldFleet, part: Part, version: &Version) -> Result<Response, Error> {
         let params = if part == Part::Workload { DeleteParams::foreground() } else { DeleteParams::background() };
         let reply = self
             .untyped(fleet, part.kind(fleet))
-            .delete(&version.name, &params.preconditions(exactly(version)))
+            .delete(&version.name, &params.preconditions(preconditions_for(version)))
             .await?;
         tracing::info!("deleted the {}", part.title(fleet));
         Ok(match reply.left().map(objects::child) {
@@ -122,7 +126,7 @@ impl Cluster {
     }
 
     pub(super) async fn delete_claim(&self, fleet: &CelldFleet, claim: &Version) -> Result<Response, Error> {
-        let params = DeleteParams::default().preconditions(exactly(claim));
+        let params = DeleteParams::default().preconditions(preconditions_for(claim));
         self.namespaced_api::<PersistentVolumeClaim>(fleet).delete(&claim.name, &params).await?;
         tracing::info!("deleted the claim {}", claim.name);
         Ok(Response::Done)

@@ -1,4 +1,4 @@
-//! Whether a configuration that has been loaded is put in force. The first row that fits decides.
+//! Decides whether a loaded configuration is put in force. The first row that matches applies.
 //!
 //! | The configuration | Result |
 //! |---|---|
@@ -8,8 +8,8 @@
 //! | Cannot be saved otherwise | In force, with a warning |
 //! | Anything else | In force |
 //!
-//! After a rejection the last good configuration stays in force. If there is none, the second and third rows do not apply,
-//! and a plugin that fails to load affects only the fleets that are bound to it.
+//! After a rejection the last good configuration stays in force. If there is none, the second and third rows do not
+//! apply, and a plugin that fails to load affects only the fleets that are bound to it.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ use celld_sandbox::LoadError;
 
 use crate::cluster;
 
-/// A configuration with its plugins, some of which may have failed to load.
+/// Holds a configuration and its plugins, some of which may have failed to load.
 #[derive(Clone)]
 pub struct LoadedConfig {
     pub text: ConfigText,
@@ -34,14 +34,15 @@ impl LoadedConfig {
     }
 }
 
-/// What became of the configuration that the source has.
+/// Says whether the configuration from the source was put in force.
 pub enum Acceptance {
-    /// It is in force. `is_newly_saved` is false if the ConfigMap had it already, or if this process is a standby.
+    /// The configuration is in force. `is_newly_saved` is false if the ConfigMap had it already, or if this process is
+    /// a standby.
     Accepted {
         config: LoadedConfig,
         is_newly_saved: bool,
     },
-    /// It is in force, and may not outlast a restart.
+    /// The configuration is in force, but could not be saved, so it may not survive a restart.
     Unsaved {
         config: LoadedConfig,
         error: SaveError,
@@ -49,7 +50,7 @@ pub enum Acceptance {
     Rejected(Rejection),
 }
 
-/// Why a configuration is not put in force.
+/// Says why a configuration is not put in force.
 #[derive(Debug, thiserror::Error)]
 pub enum Rejection {
     #[error(transparent)]
@@ -80,8 +81,8 @@ pub fn check_plugins(new: &LoadedConfig, last_good: Option<&LoadedConfig>) -> Re
     if new_failures.is_empty() { Ok(()) } else { Err(Rejection::PluginsFailed(new_failures)) }
 }
 
-/// Whether a failure to save `new` rejects it. If fleets moved to it and the operator then crashed, the operator would
-/// come back with the saved configuration, and restart those fleets again.
+/// Returns true if a failure to save `new` must reject it. If fleets moved to an unsaved configuration and the operator
+/// then crashed, the operator would come back with the saved configuration, and restart those fleets again.
 pub fn must_be_saved(new: Option<&Saved>, saved: Option<&Saved>, last_good: Option<&LoadedConfig>) -> bool {
     match (saved, last_good) {
         (Some(saved), Some(_)) => new.map(Saved::fingerprint) != Some(saved.fingerprint()),

@@ -1,4 +1,4 @@
-//! The configuration in force, as reconciles see it.
+//! Defines the configuration in force, as reconciles see it.
 
 use std::sync::Arc;
 
@@ -6,13 +6,15 @@ use celld_catalog::Catalog;
 
 use crate::sampler::Prometheus;
 
-/// One reconcile works with one of these from start to end, even if another is put in force meanwhile.
+/// Holds the configuration in force. A reconcile uses one `ActiveConfig` from start to end, even if another is put in
+/// force meanwhile.
 pub struct ActiveConfig {
-    /// The fingerprint of the configuration. It is empty if none is in force, and then no plugin is loaded.
+    /// This is the fingerprint of the configuration. It is empty if no configuration is in force, and then no plugin is
+    /// loaded.
     pub id: String,
-    /// The plugins of the configuration, and its bindings.
+    /// Holds the plugins and the bindings of the configuration.
     pub catalog: Arc<Catalog>,
-    /// The earlier configurations that may still scale and heal fleets of later waves, each with its fingerprint.
+    /// Holds the earlier configurations that may still scale and heal fleets of later waves, each with its fingerprint.
     pub earlier: Vec<(String, Arc<Catalog>)>,
     pub(crate) prometheus: Option<Prometheus>,
 }
@@ -22,7 +24,7 @@ impl ActiveConfig {
         Self { id, prometheus: catalog.config.prometheus.as_ref().map(Prometheus::new), catalog, earlier }
     }
 
-    /// Makes the stand-in for when no configuration is in force. Every plugin call fails with this cause.
+    /// Returns the placeholder that is used while no configuration is in force. Every plugin call fails with `cause`.
     pub(super) fn unavailable(cause: &str) -> Self {
         Self::new(String::new(), Arc::new(Catalog::unavailable(cause)), Vec::new())
     }

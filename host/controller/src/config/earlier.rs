@@ -1,4 +1,4 @@
-//! The earlier configurations whose capacity and healing plugins serve fleets until their wave comes.
+//! Keeps the earlier configurations whose capacity and healing plugins still serve the fleets of later waves.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -6,26 +6,29 @@ use celld_catalog::{Catalog, LoadTimeouts, Loader, Saved};
 use celld_sandbox::Role;
 use futures::future::join_all;
 
-/// Each takes memory, and room in the saved ConfigMap. The fleets of one that is dropped take the newest plugins.
-const MOST: usize = 8;
+/// Each earlier configuration takes memory, and space in the saved ConfigMap. If one is dropped, its fleets use the
+/// newest plugins.
+const MAX_EARLIER: usize = 8;
 
-/// Which earlier configurations are still in use, once every fleet has been looked at under one.
+/// Lists the earlier configurations that are still in use, once every fleet has been reconciled under the active one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EarlierInUse {
-    pub under: String,
+    /// This is the fingerprint of the configuration that every fleet has been reconciled under.
+    pub active_id: String,
     pub earlier: BTreeSet<String>,
 }
 
-/// Those to keep when `new` follows `previous`.
-pub fn to_keep(new: &Saved, previous: Option<&Saved>, needed: &EarlierInUse) -> Vec<Saved> {
-    let (id, mut previous) = (new.fingerprint(), previous.cloned().unwrap_or_else(Saved::built_ins));
+/// Returns the earlier configurations to keep when `new` replaces `previous`.
+pub fn to_keep(new: &Saved, previous: Option<&Saved>, in_use: &EarlierInUse) -> Vec<Saved> {
+    let id = new.fingerprint();
+    let mut previous = previous.cloned().unwrap_or_else(Saved::built_ins);
     let older = std::mem::take(&mut previous.earlier);
-    let is_pruning = needed.under == id && previous.fingerprint() == id;
-    let is_kept = |old: &Saved| old.fingerprint() != id && (!is_pruning || needed.earlier.contains(&old.fingerprint()));
-    [previous].into_iter().chain(older).filter(is_kept).take(MOST).collect()
+    let is_pruning = in_use.active_id == id && previous.fingerprint() == id;
+    let is_kept = |old: &Saved| old.fingerprint() != id && (!is_pruning || in_use.earlier.contains(&old.fingerprint()));
+    [previous].into_iter().chain(older).filter(is_kept).take(MAX_EARLIER).collect()
 }
 
-/// Each with its identity.
+/// Loads the capacity and healing plugins of each saved configuration. Returns each catalog with its fingerprint.
 pub async fn load(loader: &Loader, records: &[Saved], timeouts: LoadTimeouts) -> Vec<(String, Arc<Catalog>)> {
     let load = async |record: &Saved| {
         let config = record

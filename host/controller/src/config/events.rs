@@ -1,11 +1,12 @@
-//! The Event that says what became of a configuration.
+//! Builds the Event that says whether a configuration was put in force.
 
 use celld_api::fleet::EventReason;
 use celld_events::Event;
 
 use super::{acceptance::Acceptance, active::ActiveConfig};
 
-/// Gives the Warning for a load, or none if all went well. `active` is what is in force after the load.
+/// Returns the Warning for a load, or `None` if the load succeeded. `active` is the configuration in force after the
+/// load.
 pub fn warning(acceptance: &Acceptance, active: &ActiveConfig) -> Option<Event> {
     match acceptance {
         Acceptance::Rejected(cause) => {

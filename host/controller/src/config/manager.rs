@@ -1,4 +1,4 @@
-//! The task that loads each configuration, saves it, and puts it in force.
+//! Runs the task that loads each configuration, saves it, and puts it in force.
 
 use std::{sync::Arc, time::Duration};
 
@@ -24,20 +24,20 @@ use crate::{
     triggers::{FleetKey, Triggers},
 };
 
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-const LAST_RETRY: Duration = Duration::from_mins(1);
+const FIRST_RETRY_DELAY: Duration = Duration::from_secs(1);
+const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
 /// No fleet is reconciled before the first load ends, so that a restart does not report plugins as missing. A slow
 /// source or a large component must not hold up the other fleets for longer than this.
-const AT_START: LoadTimeouts = LoadTimeouts { fetch: Duration::from_secs(3), total: Duration::from_secs(30) };
+const STARTUP_TIMEOUTS: LoadTimeouts = LoadTimeouts { fetch: Duration::from_secs(3), total: Duration::from_secs(30) };
 
-/// What the task needs from the rest of the operator.
+/// Holds what the task needs from the rest of the operator.
 pub struct ConfigManager {
     pub loader: Loader,
     pub cluster: Arc<Cluster>,
     pub triggers: Arc<Triggers<FleetKey>>,
     pub metrics: Metrics,
     pub namespace: String,
-    pub needed: watch::Receiver<EarlierInUse>,
+    pub earlier_in_use: watch::Receiver<EarlierInUse>,
 }
 
 /// Tells the task of a standby that its process has become the leader.
@@ -48,33 +48,34 @@ struct Task {
     /// This is false if the operator was started with no configuration. There is then nothing to save.
     has_source: bool,
     active: watch::Sender<Arc<ActiveConfig>>,
-    /// The configuration in force.
+    /// This is the configuration in force.
     current: Option<LoadedConfig>,
-    /// The configuration in force, in the form that is saved. Before the first load, it is what an earlier process saved.
+    /// This is the configuration in force, in the form that is saved. Before the first load, it is the configuration
+    /// that an earlier process saved.
     current_record: Option<Saved>,
-    /// What the operator's own ConfigMap holds.
+    /// This is the configuration that the operator's own ConfigMap holds.
     saved: Option<Saved>,
-    /// A retry does not publish the same Event again.
+    /// The last Event is kept so that a retry does not publish it again.
     last_event: Option<Event>,
 }
 
-/// The result of loading what the source has.
-struct Load {
+/// Holds the result of loading the source's configuration.
+struct LoadResult {
     desired: DesiredConfig,
     candidate: Result<LoadedConfig, Rejection>,
-    /// The configuration to keep if the candidate is rejected.
+    /// This configuration stays in force if the candidate is rejected.
     last_good: Option<LoadedConfig>,
 }
 
 impl ConfigManager {
-    /// Loads the first configuration, and follows the source from then on.
+    /// Loads the first configuration, and watches the source from then on.
     pub async fn start(
         self,
         client: &kube::Client,
         source: ConfigSource,
     ) -> (watch::Receiver<Arc<ActiveConfig>>, Promotion) {
         let has_source = !matches!(source, ConfigSource::BuiltIns);
-        let mut desired = source.follow(client, &self.namespace).await;
+        let mut desired = source.start_watching(client, &self.namespace).await;
         let (active, receiver) = watch::channel(Arc::new(ActiveConfig::unavailable("the operator is starting")));
         let mut task = Task {
             manager: self,
@@ -93,7 +94,7 @@ impl ConfigManager {
 }
 
 impl Promotion {
-    /// Returns once the task has taken up what the last leader saved.
+    /// Notifies the task, and returns once it has reloaded from the configuration that the last leader saved.
     pub async fn announce(self) {
         let (sender, done) = oneshot::channel();
         // Neither of these fails, since the task never ends.
@@ -109,13 +110,13 @@ impl Task {
         mut needs_retry: bool,
         mut promoted: mpsc::Receiver<oneshot::Sender<()>>,
     ) {
-        let mut backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
-        let mut needed = self.manager.needed.clone();
+        let mut backoff = Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY);
+        let mut earlier_in_use = self.manager.earlier_in_use.clone();
         loop {
             let next_load = async {
                 tokio::select! {
                     () = changed(&mut source) => backoff.reset(),
-                    () = changed(&mut needed) => {}
+                    () = changed(&mut earlier_in_use) => {}
                     () = tokio::time::sleep(backoff.next_delay()), if needs_retry => {}
                 }
                 self.load_latest(&mut source).await
@@ -138,12 +139,12 @@ impl Task {
         self.current = None;
         self.last_event = None;
         let desired = source.borrow_and_update().clone();
-        let load = self.load(desired, AT_START).await;
+        let load = self.load(desired, STARTUP_TIMEOUTS).await;
         self.finish(load).await
     }
 
-    /// Loads what the source has. An edit during the load abandons it, and starts a new one.
-    async fn load_latest(&self, source: &mut watch::Receiver<DesiredConfig>) -> Load {
+    /// Loads the source's configuration. An edit during the load cancels that load, and starts a new one.
+    async fn load_latest(&self, source: &mut watch::Receiver<DesiredConfig>) -> LoadResult {
         loop {
             let desired = source.borrow_and_update().clone();
             tokio::select! {
@@ -153,7 +154,7 @@ impl Task {
         }
     }
 
-    async fn load(&self, desired: DesiredConfig, timeouts: LoadTimeouts) -> Load {
+    async fn load(&self, desired: DesiredConfig, timeouts: LoadTimeouts) -> LoadResult {
         let candidate = async {
             let text = desired.text.clone()?;
             let config = text.parse()?;
@@ -161,10 +162,11 @@ impl Task {
         };
         let candidate = candidate.await;
         let reloaded = self.reload_last_good(candidate.as_ref().ok(), timeouts).await;
-        Load { desired, candidate, last_good: reloaded.or_else(|| self.current.clone()) }
+        LoadResult { desired, candidate, last_good: reloaded.or_else(|| self.current.clone()) }
     }
 
-    /// Loads the last good configuration from its record, if no configuration with all of its plugins is at hand.
+    /// Loads the last good configuration from its record, unless the candidate or the current configuration has all of
+    /// its plugins.
     async fn reload_last_good(&self, candidate: Option<&LoadedConfig>, timeouts: LoadTimeouts) -> Option<LoadedConfig> {
         if candidate.into_iter().chain(&self.current).any(LoadedConfig::has_all_plugins) {
             return None;
@@ -191,8 +193,9 @@ impl Task {
         Ok(LoadedConfig { text, catalog: Arc::new(catalog) })
     }
 
-    /// Puts the candidate or the last good configuration in force, and reports on it. Gives true if a retry could do better.
-    async fn finish(&mut self, Load { desired, candidate, last_good }: Load) -> bool {
+    /// Puts the candidate or the last good configuration in force, and reports the result. Returns true if the load
+    /// should be retried.
+    async fn finish(&mut self, LoadResult { desired, candidate, last_good }: LoadResult) -> bool {
         let candidate_catalog = candidate.as_ref().ok().map(|candidate| candidate.catalog.clone());
         let acceptance = match candidate {
             Ok(candidate) => self.accept(candidate, last_good.as_ref()).await,
@@ -247,15 +250,17 @@ impl Task {
         let mut record = Saved::of(&config.text, &config.catalog, self.current_record.as_ref());
         // Without waves, every fleet takes new capacity and healing plugins at once, and needs no earlier ones.
         if !config.catalog.config.rollout.waves.is_empty() {
-            record.earlier = earlier::to_keep(&record, self.current_record.as_ref(), &self.manager.needed.borrow());
+            record.earlier =
+                earlier::to_keep(&record, self.current_record.as_ref(), &self.manager.earlier_in_use.borrow());
         }
         record
     }
 
-    /// Makes this the current configuration, and loads the earlier configurations that fleets of later waves still need.
+    /// Makes `config` the current configuration, and loads the earlier configurations that fleets of later waves still
+    /// need.
     async fn make_current(&mut self, config: LoadedConfig) -> ActiveConfig {
         let record = self.record_of(&config);
-        let earlier = earlier::load(&self.manager.loader, &record.earlier, AT_START).await;
+        let earlier = earlier::load(&self.manager.loader, &record.earlier, STARTUP_TIMEOUTS).await;
         let active = ActiveConfig::new(record.fingerprint(), config.catalog.clone(), earlier);
         self.current = Some(config);
         self.current_record = Some(record);
@@ -283,12 +288,12 @@ impl Task {
     }
 
     async fn publish_event(&mut self, desired: &DesiredConfig, acceptance: &Acceptance, active: &ActiveConfig) {
-        // A restart that finds the configuration as it was saved is no news.
-        let is_news =
+        // A restart that finds the configuration as it was saved publishes no Event.
+        let has_changed =
             matches!(acceptance, Acceptance::Accepted { is_newly_saved: true, .. }) || self.last_event.is_some();
         let event = match events::warning(acceptance, active) {
             Some(warning) => warning,
-            None if self.has_source && is_news => events::loaded(active),
+            None if self.has_source && has_changed => events::loaded(active),
             None => return,
         };
         if self.last_event.as_ref() != Some(&event) {

@@ -1,5 +1,5 @@
-//! Keeps a configuration in force. It follows the source, puts each edit in force that loads, and keeps the last good one
-//! otherwise. `acceptance.rs` has the rules.
+//! Keeps a configuration in force. This module watches the source, and puts each edit in force if it loads. Otherwise
+//! it keeps the last good configuration. `acceptance.rs` has the rules.
 
 mod acceptance;
 mod active;

@@ -1,4 +1,4 @@
-//! Where the configuration comes from, and how an edit to it is noticed.
+//! Reads the configuration from its source, and notices edits.
 
 use std::{
     path::{Path, PathBuf},
@@ -23,34 +23,34 @@ use tokio::sync::watch;
 
 use crate::{cache::WATCH_SECONDS, sources};
 
-/// The key of a ConfigMap that has several.
+/// If the ConfigMap has several keys, the configuration is under this one.
 const KEY: &str = "config.yaml";
-const POLL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-/// The configuration that the operator is started with.
+/// Says where the operator reads its configuration from.
 #[derive(Clone, Debug)]
 pub enum ConfigSource {
-    /// None: the built-ins serve every fleet.
+    /// There is no configuration, so the built-in plugins serve every fleet.
     BuiltIns,
-    /// A file, which is read again whenever it, or a file that it names, changes.
+    /// The configuration is in this file. It is read again whenever the file, or a file that it names, changes.
     File(PathBuf),
-    /// The ConfigMap of this name in the operator's namespace.
+    /// The configuration is in the ConfigMap of this name, in the operator's namespace.
     ConfigMap(String),
 }
 
-/// What the source says now.
+/// Holds the current content of the source.
 #[derive(Clone, PartialEq)]
 pub struct DesiredConfig {
     pub text: Result<ConfigText, ConfigError>,
-    /// The object that Events about it are filed under.
+    /// Events about the configuration are attached to this object.
     pub subject: ObjectReference,
-    /// The time and the size of each file that it names.
+    /// Holds the modification time and the size of each file that the configuration names.
     file_versions: Vec<Option<(SystemTime, u64)>>,
 }
 
 impl ConfigSource {
-    /// Waits for the first reading.
-    pub(super) async fn follow(self, client: &Client, namespace: &str) -> watch::Receiver<DesiredConfig> {
+    /// Starts to watch the source, and waits until it has been read once.
+    pub(super) async fn start_watching(self, client: &Client, namespace: &str) -> watch::Receiver<DesiredConfig> {
         let subject = ObjectReference {
             api_version: Some("v1".to_owned()),
             kind: Some("ConfigMap".to_owned()),
@@ -79,29 +79,30 @@ fn publish(sender: &watch::Sender<DesiredConfig>, new: DesiredConfig) {
 
 /// Polling works on every kind of volume, and through the links by which Kubernetes swaps a mounted ConfigMap.
 async fn poll_file(file: PathBuf, sender: watch::Sender<DesiredConfig>) {
-    let (subject, mut named) = (sender.borrow().subject.clone(), Vec::new());
+    let subject = sender.borrow().subject.clone();
+    let mut named_files = Vec::new();
     let mut last: Option<DesiredConfig> = None;
     loop {
         let text = ConfigText::read(&file);
         if last.as_ref().is_none_or(|last| last.text != text) {
-            named =
+            named_files =
                 text.as_ref().ok().and_then(|text| text.parse().ok()).map(|config| config.files).unwrap_or_default();
         }
         let seen = DesiredConfig {
             text,
             subject: subject.clone(),
-            file_versions: named.iter().map(|file| file_version(file)).collect(),
+            file_versions: named_files.iter().map(|file| file_version(file)).collect(),
         };
-        // Half of a file that is being written can be valid, and would unbind plugins. An edit must be seen twice.
+        // A half-written file can be valid, and would unbind plugins. So two polls in a row must see the same edit.
         if last.replace(seen.clone()).is_none_or(|last| last == seen) {
             publish(&sender, seen);
         }
-        tokio::time::sleep(POLL).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
 fn file_version(file: &Path) -> Option<(SystemTime, u64)> {
-    file.metadata().ok().and_then(|facts| Some((facts.modified().ok()?, facts.len())))
+    file.metadata().ok().and_then(|metadata| Some((metadata.modified().ok()?, metadata.len())))
 }
 
 async fn watch_config_map(api: Api<ConfigMap>, name: String, sender: watch::Sender<DesiredConfig>) {
@@ -110,7 +111,8 @@ async fn watch_config_map(api: Api<ConfigMap>, name: String, sender: watch::Send
     let unreadable = |cause: String| Err(ConfigError::Read(origin.clone(), cause));
     let config = watcher::Config::default().fields(&format!("metadata.name={name}")).timeout(WATCH_SECONDS);
     let mut events = pin!(watcher::watcher(api, config).default_backoff());
-    let (mut listed, mut has_answered) = (None, false);
+    let mut listed = None;
+    let mut has_answered = false;
     while let Some(event) = events.next().await {
         let stored = match event {
             Ok(Event::Init) => {
@@ -133,9 +135,10 @@ async fn watch_config_map(api: Api<ConfigMap>, name: String, sender: watch::Send
         has_answered = stored.is_ok();
         let uid = stored.as_ref().ok().and_then(|stored| stored.as_ref()?.metadata.uid.clone());
         let text = match stored {
-            Ok(Some(stored)) => document(stored).map_or_else(unreadable, |text| {
-                Ok(ConfigText { origin: origin.clone(), folder: PathBuf::new(), text })
-            }),
+            Ok(Some(stored)) => match document(stored) {
+                Ok(text) => Ok(ConfigText { origin: origin.clone(), folder: PathBuf::new(), text }),
+                Err(cause) => unreadable(cause),
+            },
             Ok(None) => unreadable("it does not exist; create it".to_owned()),
             Err(error) => unreadable(format!("{error}; check the operator's Role in its namespace")),
         };
@@ -146,11 +149,11 @@ async fn watch_config_map(api: Api<ConfigMap>, name: String, sender: watch::Send
     }
 }
 
-/// `kubectl create configmap --from-file` names the key after the file, and stores one in UTF-16 as binary.
+/// Returns the configuration in a ConfigMap. A single key may have any name and may be binary, because `kubectl create
+/// configmap --from-file` names the key after the file, and stores a UTF-16 file as binary.
 fn document(stored: ConfigMap) -> Result<String, String> {
     let mut entries = sources::entries(stored);
-    let only = entries.keys().next().filter(|_| entries.len() == 1).cloned();
-    let bytes = entries.remove(only.as_deref().unwrap_or(KEY));
+    let bytes = if entries.len() == 1 { entries.into_values().next() } else { entries.remove(KEY) };
     let bytes = bytes.ok_or_else(|| format!("it has no key {KEY}; put the document under that key"))?;
     celld_manifest::read_text(bytes.as_slice()).map_err(|error| error.to_string())
 }

@@ -1,4 +1,4 @@
-//! The controller of fleets.
+//! Reconciles fleets.
 
 mod plan;
 mod queue;

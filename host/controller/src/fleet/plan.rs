@@ -16,7 +16,7 @@ pub struct FleetPlan<'a> {
     pub context: &'a Context,
     pub results: &'a PolicyResults,
     pub state: &'a mut FleetState,
-    /// The records of this reconcile's plugin calls.
+    /// Holds the records of this reconcile's plugin calls.
     pub records: &'a mut [Record],
 }
 
@@ -51,7 +51,7 @@ impl Plan for FleetPlan<'_> {
 }
 
 impl FleetPlan<'_> {
-    /// Says, in the record of a healing verdict that led to nothing, which rule a live read showed it to break.
+    /// Adds the rule that a live read showed to be broken to the record of a healing verdict that led to no action.
     pub fn record_rejected_repair(&mut self, violation: &Violation) {
         if let Some(record) = self.latest_record(Role::Healing).filter(|record| record.actions.is_empty()) {
             record.guard.notes.push(format!("a live read broke {violation}"));
@@ -66,7 +66,7 @@ impl FleetPlan<'_> {
             && let Some(step) = action.describe(&self.state.observed.fleet)
         {
             let verdict = if is_first_step { self.latest_record(Role::Healing) } else { None };
-            Records::announce(&step, verdict.as_deref());
+            Records::log_replacement_step(&step, verdict.as_deref());
         }
     }
 

@@ -1,4 +1,4 @@
-//! A fleet's wait for its place among the passes.
+//! Makes a fleet wait in a queue until it may be reconciled.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,14 +10,16 @@ use tokio::{
 
 use crate::{context::Context, limiter::Queue};
 
-/// A pass that takes longer waits on something of its own, such as an admission webhook, and gives its place up.
-const HELD: Duration = Duration::from_secs(2);
+/// A reconcile releases its permit after this time. A slower reconcile is waiting for something that concerns only its
+/// own fleet, such as an admission webhook.
+const MAX_HOLD_TIME: Duration = Duration::from_secs(2);
 
 pub struct Permit(Option<OwnedSemaphorePermit>);
 
-/// Gives the fleet as it is once it has a place, or none if it is gone. `standing` is asked again at each ring, so a
-/// fleet that turns urgent changes queues, and any other keeps its position.
-pub async fn enter(
+/// Waits for a permit, and returns it with the latest version of the fleet. Returns `None` if the fleet is gone.
+/// `queue_for` is called again at each trigger, so a fleet that becomes urgent changes queues, and any other fleet
+/// keeps its position.
+pub async fn acquire(
     context: &Context,
     trigger: &Notify,
     queue_for: impl Fn() -> Option<(Arc<CelldFleet>, Queue)>,
@@ -25,19 +27,19 @@ pub async fn enter(
     let mut waiting = None;
     loop {
         let (fleet, queue) = queue_for()?;
-        // No plugin has a say in a deletion, so it does not queue behind one either.
+        // No plugin can affect a deletion, so a deletion does not wait in a plugin's queue.
         if fleet.metadata.deletion_timestamp.is_some() {
             return Some((fleet, Permit(None)));
         }
-        waiting.take_if(|(own, _)| *own != queue);
-        let (_, entry) = waiting.get_or_insert_with(|| {
+        waiting.take_if(|(current, _)| *current != queue);
+        let (_, acquiring) = waiting.get_or_insert_with(|| {
             let policies =
                 context.active_config.borrow().catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-            (queue, Box::pin(async move { context.limiter.enter(queue, &policies).await }))
+            (queue, Box::pin(async move { context.limiter.acquire(queue, &policies).await }))
         });
         tokio::select! {
             biased;
-            permit = entry => return Some((queue_for()?.0, Permit(permit))),
+            permit = acquiring => return Some((queue_for()?.0, Permit(permit))),
             () = trigger.notified() => {}
         }
     }
@@ -45,7 +47,7 @@ pub async fn enter(
 
 impl Permit {
     pub async fn hold<T>(self, mut reconcile: impl Future<Output = T> + Unpin) -> T {
-        let early = timeout(HELD, &mut reconcile).await;
+        let early = timeout(MAX_HOLD_TIME, &mut reconcile).await;
         drop(self.0);
         match early {
             Ok(result) => result,

@@ -1,4 +1,4 @@
-//! One reconcile of one fleet: observe it, call its plugins, carry out its plan, and write its status.
+//! Reconciles one fleet: observes it, calls its plugins, carries out its plan, and writes its status.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ use crate::{
     cache::NamespaceCache,
     config::ActiveConfig,
     context::Context,
-    sampler::Round,
+    sampler::SampleRequest,
     shadows::ShadowTask,
     worker::{Error, Requeue, apply_plan, keep_newer},
 };
@@ -32,9 +32,9 @@ use crate::{
 pub struct Reconciler {
     pub context: Arc<Context>,
     pub namespace_cache: Arc<NamespaceCache>,
-    /// The state as the last reconcile left it.
+    /// Holds the state as the last reconcile left it.
     last: Option<FleetState>,
-    /// Samples are taken beside the reconciles, so that a slow member delays none of them.
+    /// Samples are taken in a separate task, so that a slow member delays no reconcile.
     sampling: JoinSet<Samples>,
     /// This is set while a `shadow` binding matches the fleet.
     shadow_task: Option<ShadowTask>,
@@ -53,7 +53,7 @@ impl Reconciler {
         }
     }
 
-    /// Whether this process has yet to reconcile the fleet.
+    /// Returns true if this process has not reconciled the fleet yet.
     pub fn is_first(&self) -> bool {
         self.last.is_none()
     }
@@ -63,13 +63,13 @@ impl Reconciler {
         let Some(mut state) = self.observe(fleet) else { return Ok(Requeue::OnChange) };
         let mut records = Vec::new();
         let result = self.decide_and_apply(&mut state, &mut records).await;
-        // Both of these matter after a failure too, since some writes may have happened.
+        // Keep the records and the state after a failure too, because some writes may have happened.
         self.context.records.keep(self.record_filter.retain_changed(records));
         self.last = Some(state);
         result
     }
 
-    /// Reads the fleet's state from the caches. Gives none while they are still being filled.
+    /// Reads the fleet's state from the caches. Returns `None` while the caches are still being filled.
     fn observe(&mut self, fleet: Arc<CelldFleet>) -> Option<FleetState> {
         let mut observed = Observed::new(Timestamp::now(), fleet);
         observed.monotonic = (self.context.monotonic_clock)(observed.fleet.namespace());
@@ -117,7 +117,7 @@ impl Reconciler {
         Ok(report.wake_at.into_iter().chain(sample_at).min().into())
     }
 
-    /// Asks the rollout what the fleet may do, and gives the plugins that serve the fleet now.
+    /// Gets the fleet's rollout permit, and returns the plugins that serve the fleet now.
     fn select_plugins(&self, observed: &mut Observed, config: &ActiveConfig) -> Policies {
         let fleet = observed.fleet.clone();
         let select = |catalog: &Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
@@ -132,7 +132,7 @@ impl Reconciler {
         records: &mut Vec<Record>,
     ) -> Result<PolicyResults, Error> {
         let observed = &state.observed;
-        // No plugin has a say in a deletion, so a deletion does not queue behind one either.
+        // No plugin can affect a deletion, so a deletion does not wait in a plugin's queue.
         if observed.fleet.metadata.deletion_timestamp.is_some() && !observed.lacks_network_policy() {
             return Ok(PolicyResults::without_calls(&observed.fleet, policies, &self.context.options));
         }
@@ -162,7 +162,7 @@ impl Reconciler {
         state.observed.shadows = self.shadow_task.as_ref().and_then(ShadowTask::results);
     }
 
-    /// Starts to sample the members if that is due. If it is due later, gives that time.
+    /// Starts to sample the members if that is due. If sampling is due later, returns that time.
     fn sample_if_due(
         &mut self,
         observed: &Observed,
@@ -176,10 +176,10 @@ impl Reconciler {
         if next.at > Timestamp::now() {
             return Some(next.at);
         }
-        let round = Round::new(observed, next.with_load.then(|| capacity.clone()));
+        let request = SampleRequest::new(observed, next.with_load.then(|| capacity.clone()));
         let context = self.context.clone();
         let config = config.clone();
-        self.sampling.spawn(async move { context.sampler.observe(round, config.prometheus.as_ref()).await });
+        self.sampling.spawn(async move { context.sampler.sample(request, config.prometheus.as_ref()).await });
         None
     }
 
@@ -191,7 +191,7 @@ impl Reconciler {
         }
     }
 
-    /// Writes the status and publishes the Events, and then tells the rollout where the fleet stands.
+    /// Writes the status and publishes the Events, and then reports the fleet's rollout status to the coordinator.
     async fn write_report(&self, state: &mut FleetState, report: &Report, config: &ActiveConfig) -> Result<(), Error> {
         let Context { cluster, metrics, coordinator, .. } = &*self.context;
         let FleetState { observed, memory, .. } = state;

@@ -1,4 +1,4 @@
-//! One task for each fleet, which reconciles the fleet whenever something of its own changes.
+//! Runs one task for each fleet, which reconciles the fleet whenever the fleet or one of its objects changes.
 
 use std::sync::Arc;
 
@@ -18,13 +18,13 @@ use crate::{
 /// Starts a worker for each fleet, now and whenever one is created.
 pub fn start_reconciling(context: &Arc<Context>) {
     let shared = context.clone();
-    context.caches.on_fleet_change(move |fleet| wake_or_start(&shared, fleet));
+    context.caches.on_fleet_change(move |fleet| trigger_or_start(&shared, fleet));
     for fleet in context.caches.all_fleets() {
-        wake_or_start(context, &fleet);
+        trigger_or_start(context, &fleet);
     }
 }
 
-fn wake_or_start(context: &Arc<Context>, fleet: &CelldFleet) {
+fn trigger_or_start(context: &Arc<Context>, fleet: &CelldFleet) {
     let Some(trigger) = context.triggers.register(fleet.uid(), fleet) else {
         context.triggers.notify(fleet.uid());
         return;
@@ -58,14 +58,14 @@ impl FleetWorker {
         context.metrics.forget(&self.uid);
         context.coordinator.forget(&self.uid);
         self.reconciler.namespace_cache.forget(&self.namespace, &self.uid);
-        // A fleet that does not fit the CRD leaves the cache. If it was corrected while this worker was ending, no other
-        // worker was started for it.
+        // A fleet that does not fit the CRD leaves the cache. If it was corrected while this worker was ending, no
+        // other worker was started for it.
         if let Some(fleet) = context.caches.fleet(&self.namespace, &self.name) {
-            wake_or_start(context, &fleet);
+            trigger_or_start(context, &fleet);
         }
     }
 
-    /// Gives the fleet as it is now, with the queue that its next reconcile belongs in.
+    /// Returns the fleet as it is now, with the queue that its next reconcile belongs in.
     fn fleet_and_queue(&self) -> Option<(Arc<CelldFleet>, Queue)> {
         let reconciler = &self.reconciler;
         let fleet =
@@ -78,8 +78,8 @@ impl FleetWorker {
 
 impl Worker for FleetWorker {
     async fn reconcile(&mut self) -> Result<Requeue, Error> {
-        let entered = queue::enter(&self.reconciler.context, &self.trigger, || self.fleet_and_queue()).await;
-        let Some((fleet, permit)) = entered else { return Ok(Requeue::Never) };
+        let acquired = queue::acquire(&self.reconciler.context, &self.trigger, || self.fleet_and_queue()).await;
+        let Some((fleet, permit)) = acquired else { return Ok(Requeue::Never) };
         permit.hold(Box::pin(self.reconciler.reconcile(fleet))).await
     }
 

@@ -1,7 +1,7 @@
-//! The latest readings, and their page for Prometheus.
+//! Holds the latest values of the metrics, and encodes them for Prometheus.
 
+mod encoder;
 mod fleets;
-mod page;
 mod process;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
@@ -16,13 +16,13 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use self::{fleets::Reading, page::Page, process::Process};
+use self::{encoder::Encoder, fleets::FleetMetrics, process::ProcessMetrics};
 
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {
-    /// By the fleet's UID.
-    fleets: Arc<Mutex<BTreeMap<String, Reading>>>,
-    pub process: Arc<Mutex<Process>>,
+    /// Holds the metrics of each fleet, by the fleet's UID.
+    fleets: Arc<Mutex<BTreeMap<String, FleetMetrics>>>,
+    pub process: Arc<Mutex<ProcessMetrics>>,
 }
 
 impl Metrics {
@@ -31,11 +31,11 @@ impl Metrics {
     }
 
     pub fn record_repair(&self, uid: &str, repair: RepairKind) {
-        self.fleets.lock().entry(uid.to_owned()).and_modify(|reading| reading.count_repair(repair));
+        self.fleets.lock().entry(uid.to_owned()).and_modify(|metrics| metrics.count_repair(repair));
     }
 
     pub fn record_shadow_results(&self, uid: &str, results: &[ShadowStatus]) {
-        self.fleets.lock().entry(uid.to_owned()).and_modify(|reading| reading.count_shadow_results(results));
+        self.fleets.lock().entry(uid.to_owned()).and_modify(|metrics| metrics.count_shadow_results(results));
     }
 
     pub fn forget(&self, uid: &str) {
@@ -45,17 +45,17 @@ impl Metrics {
     pub fn encode(&self) -> String {
         let mut registry = Registry::with_prefix("celld");
         registry.register_collector(Box::new(self.clone()));
-        let mut page = String::new();
+        let mut output = String::new();
         // Writing to a string does not fail.
-        let _ = text::encode(&mut page, &registry);
-        page
+        let _ = text::encode(&mut output, &registry);
+        output
     }
 }
 
 impl Collector for Metrics {
     fn encode(&self, encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let mut page = Page(encoder);
-        fleets::encode(&mut page, &self.fleets.lock().values().collect::<Vec<_>>())?;
-        self.process.lock().encode(&mut page)
+        let mut encoder = Encoder(encoder);
+        fleets::encode(&mut encoder, &self.fleets.lock().values().collect::<Vec<_>>())?;
+        self.process.lock().encode(&mut encoder)
     }
 }

@@ -1,4 +1,4 @@
-//! The series of the operator itself and of its plugins, which every replica has.
+//! Defines the metrics of the operator itself and of its plugins, which every replica exports.
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
@@ -6,21 +6,21 @@ use celld_catalog::{Catalog, Meter, Totals};
 use jiff::Timestamp;
 use prometheus_client::{encoding::NoLabelSet, metrics::MetricType};
 
-use super::page::{Labels, Page};
+use super::encoder::{Encoder, Labels};
 
 #[derive(Debug, Default)]
 #[allow(clippy::struct_excessive_bools)]
-pub struct Process {
+pub struct ProcessMetrics {
     pub is_leader: bool,
     pub is_halted: bool,
-    /// Whether each CRD is there and current.
+    /// Holds true for each CRD that is installed and current.
     pub crds: BTreeMap<String, bool>,
-    /// The webhook's reviews, by their result.
+    /// Counts the webhook's reviews by their result.
     pub reviews: BTreeMap<&'static str, u64>,
     pub certificate_expiry: Option<Timestamp>,
     is_rejected: bool,
     is_unsaved: bool,
-    /// Each plugin's totals, and whether it is loaded.
+    /// Holds each plugin's meter, and a flag that is true if the plugin is loaded.
     plugins: BTreeMap<String, (Arc<Meter>, bool)>,
 }
 
@@ -33,43 +33,48 @@ const COUNTERS: [Counter; 4] = [
     ("plugin_fuel", "Fuel used.", |totals| totals.fuel),
 ];
 
-impl Process {
+impl ProcessMetrics {
     pub fn set_configuration(&mut self, catalog: &Catalog, is_rejected: bool, is_saved: bool) {
         let has_failed = |name: &str| catalog.failures().any(|(failed, _)| failed == name);
         self.plugins = catalog
             .policies()
             .map(|policy| (policy.name.clone(), (policy.meter.clone(), !has_failed(&policy.name))))
             .collect();
-        (self.is_rejected, self.is_unsaved) = (is_rejected, !is_saved);
+        self.is_rejected = is_rejected;
+        self.is_unsaved = !is_saved;
     }
 
-    pub(super) fn encode(&self, page: &mut Page<'_>) -> fmt::Result {
+    pub(super) fn encode(&self, encoder: &mut Encoder<'_>) -> fmt::Result {
         for (name, help, value) in [
             ("leader", "1 if this replica leads.", self.is_leader),
             ("configuration_rejected", "1 if the named configuration is not the one in force.", self.is_rejected),
             ("configuration_unsaved", "1 if the one in force could not be saved.", self.is_unsaved),
             ("rollout_halted", "1 if a fleet that has stalled halts the rollout.", self.is_halted),
         ] {
-            page.gauge(&format!("operator_{name}"), help, [(Labels::new(), value.into())])?;
+            encoder.gauge(&format!("operator_{name}"), help, [(Labels::new(), value.into())])?;
         }
-        let one = |name, value: &str| vec![(name, value.to_owned())];
-        page.gauge(
+        let label = |name, value: &str| vec![(name, value.to_owned())];
+        encoder.gauge(
             "operator_crd_current",
             "1 if a CRD is there and has every field.",
-            self.crds.iter().map(|(name, is)| (one("crd", name), (*is).into())),
+            self.crds.iter().map(|(name, is_current)| (label("crd", name), (*is_current).into())),
         )?;
-        page.counter(
+        encoder.counter(
             "webhook_reviews",
             "Admission reviews.",
-            self.reviews.iter().map(|(result, count)| (one("result", result), *count)),
+            self.reviews.iter().map(|(result, count)| (label("result", result), *count)),
         )?;
         let expiry = self.certificate_expiry.map(|time| (Labels::new(), time.as_second()));
-        page.gauge("webhook_certificate_expiry_timestamp_seconds", "When the self-managed certificate ends.", expiry)?;
+        encoder.gauge(
+            "webhook_certificate_expiry_timestamp_seconds",
+            "When the self-managed certificate ends.",
+            expiry,
+        )?;
 
-        page.gauge(
+        encoder.gauge(
             "plugin_loaded",
             "1 if a plugin in force is loaded.",
-            self.plugins.iter().map(|(name, (_, is))| (one("plugin", name), (*is).into())),
+            self.plugins.iter().map(|(name, (_, is_loaded))| (label("plugin", name), (*is_loaded).into())),
         )?;
         let by_role = self.plugins.iter().flat_map(|(name, (meter, _))| {
             meter
@@ -79,9 +84,9 @@ impl Process {
         });
         let by_role: Vec<_> = by_role.collect();
         for (name, help, value) in COUNTERS {
-            page.counter(name, help, by_role.iter().map(|(labels, totals)| (labels.clone(), value(totals))))?;
+            encoder.counter(name, help, by_role.iter().map(|(labels, totals)| (labels.clone(), value(totals))))?;
         }
-        let mut family = page.0.encode_descriptor(
+        let mut family = encoder.0.encode_descriptor(
             "plugin_call_duration_seconds",
             "The time of a call.",
             None,

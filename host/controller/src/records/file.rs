@@ -1,4 +1,5 @@
-//! A file of records, written off the passes. When it is full it becomes `NAME.1`, in place of the last.
+//! Writes records to a file on a separate thread, so that no reconcile waits for the disk. A full file is renamed to
+//! `NAME.1`, which replaces the previous one.
 
 use std::{
     fs::{self, File},
@@ -9,19 +10,24 @@ use std::{
     thread,
 };
 
-/// A start of a thousand fleets makes three records for each.
-const QUEUE: usize = 4096;
+/// The queue must hold the burst at startup, when each of a thousand fleets makes three records.
+const QUEUE_LENGTH: usize = 4096;
 
 pub struct RotatedFile(mpsc::SyncSender<Arc<str>>);
 
 impl RotatedFile {
-    pub fn open(path: PathBuf, size: usize) -> io::Result<Self> {
-        let (mut file, (sender, lines)) = (open(&path)?, mpsc::sync_channel::<Arc<str>>(QUEUE));
+    pub fn open(path: PathBuf, max_size: usize) -> io::Result<Self> {
+        let mut file = open(&path)?;
+        let (sender, lines) = mpsc::sync_channel::<Arc<str>>(QUEUE_LENGTH);
         let mut write = move |line: &str| {
             let length = file.metadata()?.len();
-            if length > 0 && length + line.len() as u64 >= size as u64 {
-                fs::rename(&path, path.with_added_extension("1"))
-                    .or_else(|error| if path.exists() { Err(error) } else { Ok(()) })?;
+            if length > 0 && length + line.len() as u64 >= max_size as u64 {
+                // The rename may fail because someone has removed the file, and then a new file is enough.
+                if let Err(error) = fs::rename(&path, path.with_added_extension("1"))
+                    && path.exists()
+                {
+                    return Err(error);
+                }
                 file = open(&path)?;
             }
             file.write_all(format!("{line}\n").as_bytes())
@@ -41,7 +47,8 @@ impl RotatedFile {
     }
 }
 
-/// Only its owner may read it, as it holds env values. A line that a crash has torn is ended.
+/// Opens the file for appending, and ends a line that a crash left incomplete. Only the owner may read a new file,
+/// because records hold the values of environment variables.
 fn open(path: &Path) -> io::Result<File> {
     let mut file = File::options().read(true).append(true).create(true).mode(0o600).open(path)?;
     let mut last = *b"\n";

@@ -1,7 +1,6 @@
-//! Where the records of plugin calls go: a bounded buffer, and if asked a file and the log.
+//! Stores the records of plugin calls in a bounded buffer and, if configured, in a file and in the log.
 
 mod buffer;
-
 mod file;
 
 use std::{io, path::PathBuf, sync::Arc};
@@ -12,17 +11,17 @@ use parking_lot::Mutex;
 
 use self::{buffer::Buffer, file::RotatedFile};
 
-/// The target of the log lines that no level holds back.
+/// Log lines with this target are written at every log level.
 pub const LOG_TARGET: &str = "decisions";
 
-/// How records are kept.
+/// Says how the records of plugin calls are kept.
 #[derive(Clone, Debug)]
 pub struct RecordSettings {
-    /// The bytes that the buffer holds.
+    /// The buffer in memory holds at most this many bytes.
     pub buffer: usize,
-    /// A file for them, and the size at which it is rotated.
+    /// If this is set, records are also written to this file, which is rotated at this size.
     pub file: Option<(PathBuf, usize)>,
-    /// Whether each goes to the log.
+    /// If this is true, each record is also logged.
     pub are_logged: bool,
 }
 
@@ -53,8 +52,8 @@ impl Records {
         }
     }
 
-    /// Logs a step of a disk replacement before it is taken, so that no crash can leave it untold.
-    pub fn announce(step: &str, record: Option<&Record>) {
+    /// Logs a step of a disk replacement before it is taken, so that the log has the step even after a crash.
+    pub fn log_replacement_step(step: &str, record: Option<&Record>) {
         let record = record.map(|record| record.clone().redacted().line());
         tracing::warn!(target: LOG_TARGET, record, "about to {step}");
     }

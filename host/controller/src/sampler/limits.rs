@@ -1,7 +1,7 @@
-//! The bounds on each request of the sampler.
+//! Defines the limits on each request of the sampler.
 
 use std::time::Duration;
 
-pub const REQUEST_TIME: Duration = Duration::from_secs(2);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub const MAX_ANSWER_BYTES: usize = 1 << 20;

@@ -1,4 +1,4 @@
-//! Fetches one member's `/state`. It is the only request that the operator ever makes of a member: others on that
+//! Fetches one member's `/state`. The operator never sends a member any other request, because other requests on that
 //! port stop the member or wake its cells.
 
 use std::{
@@ -18,19 +18,19 @@ const SMALL_BYTES: usize = 128 << 10;
 /// A member with 100,000 resident cells sends about 25 MiB.
 const MAX_BYTES: usize = 48 << 20;
 /// Bounds the threads and the memory that large replies take, across all fleets.
-const LARGE_AT_ONCE: usize = 32;
+const MAX_LARGE_REPLIES: usize = 32;
 
-pub struct Members {
+pub struct MemberClient {
     client: Client,
-    large: Semaphore,
+    large_replies: Semaphore,
 }
 
-impl Members {
+impl MemberClient {
     pub fn new() -> reqwest::Result<Self> {
         let client = Client::builder().no_proxy().redirect(Policy::none()).retry(reqwest::retry::never());
         // An idle connection to each of thousands of members would cost more than opening one.
         let client = client.connect_timeout(Duration::from_secs(1)).pool_max_idle_per_host(0).tls_certs_only([]);
-        Ok(Self { client: client.build()?, large: Semaphore::new(LARGE_AT_ONCE) })
+        Ok(Self { client: client.build()?, large_replies: Semaphore::new(MAX_LARGE_REPLIES) })
     }
 
     pub async fn state(&self, address: IpAddr) -> Result<MemberState, StateError> {
@@ -52,9 +52,11 @@ impl Members {
     }
 
     async fn stream(&self, head: Vec<u8>, mut response: Response) -> Result<MemberState, StateError> {
-        let _permit = self.large.acquire().await;
-        let (mut size, (sender, chunks)) = (head.len(), mpsc::channel(2));
-        let (body, received_at) = (Chunks { current: Cursor::new(head), chunks }, Timestamp::now());
+        let _permit = self.large_replies.acquire().await;
+        let mut size = head.len();
+        let (sender, chunks) = mpsc::channel(2);
+        let body = BodyReader { current: Cursor::new(head), chunks };
+        let received_at = Timestamp::now();
         let parsed = tokio::task::spawn_blocking(move || MemberState::read(BufReader::new(body), received_at));
         while let Some(bytes) = chunk(&mut response).await? {
             size += bytes.len();
@@ -78,19 +80,23 @@ fn failed(cause: &str) -> StateError {
     StateError::Failed(cause.to_owned())
 }
 
-/// The blocking end of a body. It ends when the request is dropped, so the thread never outlives it.
-struct Chunks {
+/// Lets a blocking thread read a response body. The body ends when the request is dropped, so the thread never outlives
+/// the request.
+struct BodyReader {
     current: Cursor<Vec<u8>>,
     chunks: mpsc::Receiver<Vec<u8>>,
 }
 
-impl Read for Chunks {
+impl Read for BodyReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let count = self.current.read(buffer)?;
-            match (count == 0 && !buffer.is_empty()).then(|| self.chunks.blocking_recv()).flatten() {
+            if count > 0 || buffer.is_empty() {
+                return Ok(count);
+            }
+            match self.chunks.blocking_recv() {
                 Some(next) => self.current = Cursor::new(next),
-                None => return Ok(count),
+                None => return Ok(0),
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Asks a fleet's members, Metrics Server and Prometheus, all at once and within a bounded time.
+//! Samples a fleet by querying its members, Metrics Server and Prometheus concurrently, within a time limit.
 
 mod limits;
 mod member;
@@ -22,31 +22,31 @@ use tokio::{
 };
 
 use self::{
-    limits::{MAX_ANSWER_BYTES, REQUEST_TIME},
-    member::Members,
+    limits::{MAX_ANSWER_BYTES, REQUEST_TIMEOUT},
+    member::MemberClient,
 };
 use crate::error::StartError;
 
 pub use self::prometheus::{Prometheus, signals};
 
-const ROUND_TIME: Duration = Duration::from_secs(10);
-const IN_FLIGHT: usize = 8;
+const SAMPLING_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_IN_FLIGHT: usize = 8;
 
 pub struct Sampler {
     client: kube::Client,
-    members: Members,
+    members: MemberClient,
 }
 
-/// What one round asks about.
-pub struct Round {
+/// Describes the fleet and the Pods to sample.
+pub struct SampleRequest {
     fleet: Arc<CelldFleet>,
     pods: Vec<Arc<PodFacts>>,
     workload_generation: Option<i64>,
-    /// The plugin that load is wanted for.
+    /// This is the capacity plugin that needs load samples. If it is `None`, load is not sampled.
     capacity: Option<Arc<Policy>>,
 }
 
-impl Round {
+impl SampleRequest {
     pub fn new(observed: &Observed, capacity: Option<Arc<Policy>>) -> Self {
         let mut pods = if observed.pods.len() > MAX_MEMBERS { Vec::new() } else { observed.pods.clone() };
         pods.sort_by(|a, b| a.version.name.cmp(&b.version.name));
@@ -57,25 +57,27 @@ impl Round {
 
 impl Sampler {
     pub fn new(client: kube::Client) -> Result<Self, StartError> {
-        Ok(Self { client, members: Members::new().map_err(StartError::Http)? })
+        Ok(Self { client, members: MemberClient::new().map_err(StartError::Http)? })
     }
 
-    pub async fn observe(&self, round: Round, server: Option<&Prometheus>) -> Samples {
-        let Round { fleet, pods, workload_generation, capacity } = round;
-        let (deadline, has_load) = (Instant::now() + ROUND_TIME, capacity.is_some());
-        let permits = &Semaphore::new(IN_FLIGHT);
-        let ask = |pod: Arc<PodFacts>| async move {
+    pub async fn sample(&self, request: SampleRequest, server: Option<&Prometheus>) -> Samples {
+        let SampleRequest { fleet, pods, workload_generation, capacity } = request;
+        let deadline = Instant::now() + SAMPLING_TIMEOUT;
+        let has_load = capacity.is_some();
+        let permits = &Semaphore::new(MAX_IN_FLIGHT);
+        let fetch_state = |pod: Arc<PodFacts>| async move {
             let _permit = permits.acquire().await;
             let failed = |cause: &str| StateError::Failed(cause.to_owned());
-            let address = pod
-                .ip
-                .filter(|_| pod.identity.is_some() && (pod.ready || has_load))
-                .ok_or_else(|| failed("celld is not running"))?;
-            let state = timeout_at(deadline.min(Instant::now() + REQUEST_TIME), self.members.state(address)).await;
+            let should_fetch = pod.identity.is_some() && (pod.ready || has_load);
+            let address = match pod.ip {
+                Some(address) if should_fetch => address,
+                _ => return Err(failed("celld is not running")),
+            };
+            let state = timeout_at(deadline.min(Instant::now() + REQUEST_TIMEOUT), self.members.state(address)).await;
             state.unwrap_or_else(|_| Err(failed("it did not answer in time")))
         };
         let (states, metrics, signals) = tokio::join!(
-            join_all(pods.iter().cloned().map(ask)),
+            join_all(pods.iter().cloned().map(fetch_state)),
             async { if has_load { self.metrics(&fleet).await } else { Err("it was not asked".to_owned()) } },
             prometheus::signals(server, capacity.as_deref(), &fleet),
         );
@@ -120,7 +122,7 @@ impl Sampler {
                 .map_err(|_| "its answer broke off")?;
             serde_json::from_slice(&bytes).map_err(|_| "its answer is not a list of metrics within 1 MiB".to_owned())
         };
-        let list = timeout(REQUEST_TIME, fetch).await.map_err(|_| "it did not answer in time")??;
+        let list = timeout(REQUEST_TIMEOUT, fetch).await.map_err(|_| "it did not answer in time")??;
         Ok((list, Timestamp::now()))
     }
 }

@@ -10,10 +10,10 @@ use jiff::Timestamp;
 use reqwest::{Certificate, Client, redirect};
 use serde_json::Value;
 
-use super::limits::{MAX_ANSWER_BYTES, REQUEST_TIME};
+use super::limits::{MAX_ANSWER_BYTES, REQUEST_TIMEOUT};
 
 pub struct Prometheus {
-    /// A bad certificate file costs the signals, and not the operator.
+    /// A bad certificate file makes the signals fail, and does not stop the operator.
     client: Result<Client, String>,
     url: String,
     token_file: Option<PathBuf>,
@@ -37,7 +37,7 @@ pub async fn signals(prometheus: Option<&Prometheus>, policy: Option<&Policy>, f
 impl Prometheus {
     pub fn new(config: &config::Prometheus) -> Self {
         let build = || -> Result<Client, Box<dyn std::error::Error>> {
-            let builder = Client::builder().redirect(redirect::Policy::none()).timeout(REQUEST_TIME);
+            let builder = Client::builder().redirect(redirect::Policy::none()).timeout(REQUEST_TIMEOUT);
             let builder = match &config.ca_file {
                 Some(file) => builder.tls_certs_only(Certificate::from_pem_bundle(&std::fs::read(file)?)?),
                 None if config.url.starts_with("http://") => builder.tls_certs_only([]),
@@ -54,20 +54,21 @@ impl Prometheus {
         }
     }
 
-    /// The value, and the time in milliseconds at which it was evaluated.
+    /// Runs a query. Returns its value, and the time in milliseconds at which it was evaluated.
     async fn evaluate(&self, query: &str) -> Result<(f64, i64), String> {
         let mut request = self.client.as_ref()?.get(&self.url).query(&[("query", query)]);
         if let Some(file) = &self.token_file {
-            // Read each time, as a projected token is rotated.
+            // Read the token for each query, because a projected token is rotated.
             let token =
                 std::fs::read_to_string(file).map_err(|error| format!("cannot read prometheus.tokenFile: {error}"))?;
             request = request.bearer_auth(token.trim());
         }
-        let unreachable = |error: reqwest::Error| {
+        let describe_error = |error: reqwest::Error| {
             if error.is_timeout() { "it did not answer in time" } else { "it cannot be reached" }
         };
-        let (mut response, mut body) = (request.send().await.map_err(unreachable)?, Vec::new());
-        while let Some(bytes) = response.chunk().await.map_err(unreachable)? {
+        let mut response = request.send().await.map_err(describe_error)?;
+        let mut body = Vec::new();
+        while let Some(bytes) = response.chunk().await.map_err(describe_error)? {
             body.extend(bytes);
             if body.len() > MAX_ANSWER_BYTES {
                 return Err("its answer is larger than 1 MiB; aggregate the query to one series".to_owned());

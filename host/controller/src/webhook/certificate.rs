@@ -1,7 +1,7 @@
-//! Keeps the webhook's certificate, its Secret and the API server's trust in step.
+//! Keeps the certificate that the webhook serves, its Secret and the API server's `caBundle` consistent.
 //!
-//! Every replica does this, leader or not: the webhook must work while another operator still holds the Lease. Each
-//! write is bound to the version that was read, so they cannot undo one another.
+//! Every replica does this, leader or not, because the webhook must work while another operator still holds the Lease.
+//! Each write applies only to the version that was read, so replicas cannot undo each other's writes.
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
@@ -20,17 +20,17 @@ use rustls::{
 };
 
 use super::{
-    listener::Serving,
+    listener::CertificateResolver,
     settings::{CertificateMode, WebhookSettings},
 };
 use crate::{cache::WATCH_SECONDS, cluster::post, health::Health, metrics::Metrics};
 
-const LIFE: SignedDuration = SignedDuration::from_hours(90 * 24);
+const LIFETIME: SignedDuration = SignedDuration::from_hours(90 * 24);
 const RENEW_BEFORE: SignedDuration = SignedDuration::from_hours(30 * 24);
-const CHECK: Duration = Duration::from_hours(1);
+const CHECK_INTERVAL: Duration = Duration::from_hours(1);
 const RETRY: Duration = Duration::from_secs(2);
-/// For every API server to see a new `caBundle` before the certificate that needs it is served.
-const PROPAGATION: Duration = Duration::from_secs(2);
+/// This delay lets every API server see a new `caBundle` before the certificate that needs it is served.
+const PROPAGATION_DELAY: Duration = Duration::from_secs(2);
 const NOT_AFTER: &str = "celld.eric.dev/not-after";
 const SERVER_NAME: &str = "celld.eric.dev/server-name";
 
@@ -39,22 +39,22 @@ enum Error {
     #[error("{0}")]
     Api(#[from] Box<kube::Error>),
     #[error("cannot make one: {0}")]
-    Make(#[from] rcgen::Error),
+    Generate(#[from] rcgen::Error),
     #[error("the Secret needs a tls.crt and a tls.key in PEM that belong together")]
     Unusable,
 }
 
-pub struct Certificates {
+pub struct CertificateManager {
     pub client: Client,
     pub namespace: String,
     pub settings: WebhookSettings,
-    pub serving: Arc<Serving>,
+    pub resolver: Arc<CertificateResolver>,
     pub health: Health,
     pub metrics: Metrics,
 }
 
-impl Certificates {
-    pub async fn follow(self) {
+impl CertificateManager {
+    pub async fn run(self) {
         let named =
             |name: &str| watcher::Config::default().fields(&format!("metadata.name={name}")).timeout(WATCH_SECONDS);
         let secret = watcher(self.secrets(), named(&self.settings.secret)).default_backoff().map(drop);
@@ -69,43 +69,48 @@ impl Certificates {
                 Ok(result) => result.err().map(|error| error.to_string()),
                 Err(_) => Some("the API server does not answer".to_owned()),
             };
-            if let Some(fault) = fault.as_ref().filter(|_| fault != last_logged) {
+            if fault != last_logged
+                && let Some(fault) = &fault
+            {
                 tracing::warn!(
                     "the webhook's certificate in the Secret {} is not in order: {fault}",
                     self.settings.secret
                 );
             }
             last_logged = fault;
-            let _ = tokio::time::timeout(if last_logged.is_some() { RETRY } else { CHECK }, changes.next()).await;
+            let _ =
+                tokio::time::timeout(if last_logged.is_some() { RETRY } else { CHECK_INTERVAL }, changes.next()).await;
         }
     }
 
     async fn reconcile(&self) -> Result<(), Error> {
         let mut secret = self.secrets().get(&self.settings.secret).await.map_err(Box::new)?;
         if self.settings.mode == CertificateMode::SelfManaged {
-            if self.is_due(&secret) {
+            if self.needs_renewal(&secret) {
                 self.renew(&mut secret)?;
                 secret = self.secrets().replace(&self.settings.secret, &post(), &secret).await.map_err(Box::new)?;
                 tracing::info!("made a new certificate for the webhook");
             }
             self.metrics.process.lock().certificate_expiry = not_after(&secret);
         }
-        let key = certified(&secret).ok_or(Error::Unusable)?;
-        let bundle = entry(&secret, "ca.crt").filter(|_| self.settings.mode != CertificateMode::CertManager);
-        if let Some(bundle) = bundle {
-            self.inject(bundle).await?;
+        let key = certified_key(&secret).ok_or(Error::Unusable)?;
+        if self.settings.mode != CertificateMode::CertManager
+            && let Some(bundle) = entry(&secret, "ca.crt")
+        {
+            self.inject_ca_bundle(bundle).await?;
         }
-        let is_replacing = self.serving.0.read().as_ref().is_some_and(|old| old.cert != key.cert);
+        let is_replacing = self.resolver.0.read().as_ref().is_some_and(|old| old.cert != key.cert);
         if is_replacing {
-            tokio::time::sleep(PROPAGATION).await;
+            tokio::time::sleep(PROPAGATION_DELAY).await;
         }
-        *self.serving.0.write() = Some(Arc::new(key));
+        *self.resolver.0.write() = Some(Arc::new(key));
         self.health.set_ready();
         Ok(())
     }
 
-    /// An upgrade may blank the bundle. With GitOps, the configuration may also come after the Pods are Ready.
-    async fn inject(&self, bundle: &[u8]) -> Result<(), Box<kube::Error>> {
+    /// Sets the `caBundle` of the webhook configurations that exist. An upgrade may clear the bundle, and with GitOps a
+    /// configuration may be created after the Pods are Ready.
+    async fn inject_ca_bundle(&self, bundle: &[u8]) -> Result<(), Box<kube::Error>> {
         let name = &self.settings.name;
         for api in self.configurations() {
             let Some(stored) = api.get_opt(name).await? else { continue };
@@ -120,26 +125,25 @@ impl Certificates {
         Ok(())
     }
 
-    fn is_due(&self, secret: &Secret) -> bool {
-        let is_young = not_after(secret).is_some_and(|end| Timestamp::now() + RENEW_BEFORE < end);
-        let is_whole = certified(secret).is_some() && entry(secret, "ca.crt").is_some();
-        !is_young || !is_whole || secret.annotations().get(SERVER_NAME) != Some(&self.server_name())
+    fn needs_renewal(&self, secret: &Secret) -> bool {
+        let is_fresh = not_after(secret).is_some_and(|end| Timestamp::now() + RENEW_BEFORE < end);
+        let is_complete = certified_key(secret).is_some() && entry(secret, "ca.crt").is_some();
+        !is_fresh || !is_complete || secret.annotations().get(SERVER_NAME) != Some(&self.server_name())
     }
 
-    /// The certificate is its own authority. The last one stays trusted, as other replicas still serve it.
+    /// Writes a new self-signed certificate into `secret`. The previous certificate stays in the bundle, because other
+    /// replicas still serve it.
     fn renew(&self, secret: &mut Secret) -> Result<(), rcgen::Error> {
         let midnight = |time: Timestamp| {
             let date = time.to_zoned(TimeZone::UTC).date();
             rcgen::date_time_ymd(date.year().into(), date.month().unsigned_abs(), date.day().unsigned_abs())
         };
-        let (mut params, key) = (
-            rcgen::CertificateParams::new([self.server_name()])?,
-            rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?,
-        );
+        let mut params = rcgen::CertificateParams::new([self.server_name()])?;
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         params.not_before = midnight(Timestamp::now() - SignedDuration::from_hours(24));
-        params.not_after = midnight(Timestamp::now() + LIFE);
+        params.not_after = midnight(Timestamp::now() + LIFETIME);
         let certificate = params.self_signed(&key)?.pem().into_bytes();
-        let bundle = [&certificate, certified(secret).and(entry(secret, "tls.crt")).unwrap_or_default()].concat();
+        let bundle = [&certificate, certified_key(secret).and(entry(secret, "tls.crt")).unwrap_or_default()].concat();
         let entries = [("tls.crt", certificate), ("tls.key", key.serialize_pem().into_bytes()), ("ca.crt", bundle)];
         secret.data = Some(entries.map(|(name, bytes)| (name.to_owned(), ByteString(bytes))).into());
         let end = Timestamp::from_second(params.not_after.unix_timestamp()).unwrap_or_default();
@@ -173,7 +177,7 @@ fn not_after(secret: &Secret) -> Option<Timestamp> {
     secret.annotations().get(NOT_AFTER)?.parse().ok()
 }
 
-fn certified(secret: &Secret) -> Option<CertifiedKey> {
+fn certified_key(secret: &Secret) -> Option<CertifiedKey> {
     let chain = CertificateDer::pem_slice_iter(entry(secret, "tls.crt")?).collect::<Result<Vec<_>, _>>().ok()?;
     let key = PrivateKeyDer::from_pem_slice(entry(secret, "tls.key")?).ok()?;
     CertifiedKey::from_der(chain, key, CryptoProvider::get_default()?).ok()

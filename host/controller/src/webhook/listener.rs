@@ -1,4 +1,4 @@
-//! TLS for the webhook, with a certificate that can change while it listens.
+//! Accepts TLS connections for the webhook, with a certificate that can change at any time.
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
@@ -15,14 +15,14 @@ use tokio::{
 };
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
-const HANDSHAKE_TIME: Duration = Duration::from_secs(5);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_HANDSHAKES: usize = 256;
 
-/// The certificate in use.
+/// Holds the certificate that the webhook currently serves.
 #[derive(Debug, Default)]
-pub struct Serving(pub RwLock<Option<Arc<CertifiedKey>>>);
+pub struct CertificateResolver(pub RwLock<Option<Arc<CertifiedKey>>>);
 
-impl ResolvesServerCert for Serving {
+impl ResolvesServerCert for CertificateResolver {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         self.0.read().clone()
     }
@@ -31,15 +31,15 @@ impl ResolvesServerCert for Serving {
 pub struct TlsListener {
     tcp: TcpListener,
     acceptor: TlsAcceptor,
-    /// They run side by side, so that a silent client holds up no other.
+    /// Handshakes run concurrently, so that a silent client blocks no other client.
     handshakes: JoinSet<Option<(TlsStream<TcpStream>, SocketAddr)>>,
 }
 
 impl TlsListener {
-    pub fn new(tcp: TcpListener, serving: Arc<Serving>) -> Self {
+    pub fn new(tcp: TcpListener, resolver: Arc<CertificateResolver>) -> Self {
         // rustls deprecates ring, which the Kubernetes client uses.
         #[allow(deprecated)]
-        let config = ServerConfig::builder().with_no_client_auth().with_cert_resolver(serving);
+        let config = ServerConfig::builder().with_no_client_auth().with_cert_resolver(resolver);
         Self { tcp, acceptor: Arc::new(config).into(), handshakes: JoinSet::new() }
     }
 }
@@ -52,9 +52,9 @@ impl Listener for TlsListener {
         loop {
             tokio::select! {
                 (stream, peer) = Listener::accept(&mut self.tcp), if self.handshakes.len() < MAX_HANDSHAKES => {
-                    // Without it, a reply in two records waits for an acknowledgement.
+                    // Without TCP_NODELAY, a reply in two TLS records waits for an acknowledgement.
                     let _ = stream.set_nodelay(true);
-                    let handshake = tokio::time::timeout(HANDSHAKE_TIME, self.acceptor.accept(stream));
+                    let handshake = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.acceptor.accept(stream));
                     self.handshakes.spawn(async move { Some((handshake.await.ok()?.ok()?, peer)) });
                 }
                 Some(done) = self.handshakes.join_next() => {

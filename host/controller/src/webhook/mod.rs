@@ -1,4 +1,4 @@
-//! The admission webhooks, which every replica serves.
+//! Serves the admission webhooks, on every replica.
 
 mod certificate;
 mod listener;
@@ -12,8 +12,8 @@ use kube::Client;
 use tokio::sync::watch;
 
 use self::{
-    certificate::Certificates,
-    listener::{Serving, TlsListener},
+    certificate::CertificateManager,
+    listener::{CertificateResolver, TlsListener},
 };
 use crate::{error::StartError, health::Health, metrics::Metrics, server};
 
@@ -22,24 +22,29 @@ pub use self::{
     settings::{CertificateMode, WebhookSettings},
 };
 
-/// Two objects of the most that the API server takes.
+/// A review can hold two objects of the largest size that the API server accepts.
 const MAX_REVIEW_BYTES: usize = 7 << 20;
 
-/// Reviews wait until `operator` is set.
+/// Starts the webhook server and its certificate manager. Reviews that need the plugins wait until `ready` has a value.
 pub async fn start(
     settings: WebhookSettings,
-    (client, namespace): (Client, &str),
-    context: watch::Receiver<Option<Ready>>,
-    (health, metrics): (Health, Metrics),
+    client: Client,
+    namespace: &str,
+    ready: watch::Receiver<Option<Ready>>,
+    health: Health,
+    metrics: Metrics,
 ) -> Result<(), StartError> {
-    let serving = Arc::new(Serving::default());
-    let listener = TlsListener::new(server::listen(settings.address, "--webhook-bind-address").await?, serving.clone());
+    let resolver = Arc::new(CertificateResolver::default());
+    let listener =
+        TlsListener::new(server::listen(settings.address, "--webhook-bind-address").await?, resolver.clone());
     let routes = Router::new()
         .route("/validate", post(review::validate))
         .route("/mutate", post(review::mutate))
         .route("/keep-orphan-finalizer", post(review::keep_orphan_finalizer))
         .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES));
-    tokio::spawn(axum::serve(listener, routes.with_state(context)).into_future());
-    tokio::spawn(Certificates { client, namespace: namespace.to_owned(), settings, serving, health, metrics }.follow());
+    tokio::spawn(axum::serve(listener, routes.with_state(ready)).into_future());
+    tokio::spawn(
+        CertificateManager { client, namespace: namespace.to_owned(), settings, resolver, health, metrics }.run(),
+    );
     Ok(())
 }

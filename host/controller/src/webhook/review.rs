@@ -20,14 +20,14 @@ use crate::{
     extension::Extension,
 };
 
-/// The API server waits for ten seconds. Answering before that gives the person a reason.
-const TIME: Duration = Duration::from_secs(9);
+/// The API server waits for ten seconds. An earlier answer can tell the user why the request failed.
+const REVIEW_TIMEOUT: Duration = Duration::from_secs(9);
 /// The API server cuts a longer list of warnings short anyway.
 const MAX_WARNINGS: usize = 16;
 
 type Review = Json<AdmissionReview<DynamicObject>>;
 
-/// What a review needs. It exists once the first configuration is loaded and the fleets are listed.
+/// Holds what a review needs. It exists once the first configuration is loaded and the fleets are listed.
 #[derive(Clone)]
 pub struct Ready {
     pub context: Arc<Context>,
@@ -47,7 +47,7 @@ pub async fn validate(
         *ready.context.metrics.process.lock().reviews.entry(result).or_default() += 1;
         Some(findings)
     };
-    let findings = match timeout(TIME, check).await {
+    let findings = match timeout(REVIEW_TIMEOUT, check).await {
         Ok(Some(findings)) => findings,
         _ => vec![failure("celld.plugin.timeout", "the validation plugins did not answer in time".to_owned())],
     };
@@ -66,8 +66,9 @@ pub async fn mutate(State(ready): State<watch::Receiver<Option<Ready>>>, review:
     Ok(Json(response.into_review()))
 }
 
-/// The API server sends here only an update that removes a fleet's finalizer `orphan` before the operator's own. That
-/// finalizer is the only sign of an orphaning delete, so it must stay until the operator has acted on it.
+/// Refuses every request. The API server sends here only an update that removes a fleet's `orphan` finalizer before the
+/// operator's own. The `orphan` finalizer is the only sign of an orphaning delete, so it must stay until the operator
+/// has acted on it.
 pub async fn keep_orphan_finalizer(review: Review) -> Result<Review, StatusCode> {
     let message =
         "the operator has not yet seen this orphaning delete; try again when it has removed its own finalizer";
@@ -80,7 +81,7 @@ fn read(Json(review): Review) -> Result<Admission, StatusCode> {
     review.try_into().map(Admission).map_err(|_| StatusCode::BAD_REQUEST)
 }
 
-/// Gives none if the operator stops before it is ready.
+/// Waits until the operator is ready. Returns `None` if the operator stops first.
 async fn wait_until_ready(mut ready: watch::Receiver<Option<Ready>>) -> Option<Ready> {
     ready.wait_for(Option::is_some).await.ok()?.clone()
 }
@@ -106,7 +107,8 @@ async fn findings(Ready { context, extension }: &Ready, admission: &Admission) -
     };
 
     // Only the calls that refused the request are recorded.
-    let mut refusing_plugins: Vec<_> = findings.iter().filter(|it| it.is_error).map(|it| it.plugin.as_str()).collect();
+    let mut refusing_plugins: Vec<_> =
+        findings.iter().filter(|finding| finding.is_error).map(|finding| finding.plugin.as_str()).collect();
     refusing_plugins.extend(plugin_errors.iter().map(PolicyError::plugin));
     let mut records = recorder.into_records();
     // A plugin's second call is about the stored version of the object.

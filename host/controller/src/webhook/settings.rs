@@ -1,26 +1,26 @@
-//! How the webhooks are served.
+//! Defines the settings of the webhook server.
 
 use std::net::SocketAddr;
 
-/// How the webhook is served.
+/// Says how the webhook is served.
 #[derive(Clone, Debug)]
 pub struct WebhookSettings {
-    /// Where to listen.
+    /// The webhook listens on this address.
     pub address: SocketAddr,
-    /// Who makes the certificate.
+    /// Says who creates the certificate.
     pub mode: CertificateMode,
-    /// The name of its Service, and of its two webhook configurations.
+    /// The webhook's Service and its two webhook configurations have this name.
     pub name: String,
-    /// The Secret that holds the certificate.
+    /// The Secret of this name holds the certificate.
     pub secret: String,
 }
 
-/// Who makes the webhook's certificate.
+/// Says who creates the webhook's certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CertificateMode {
-    /// The operator does, renews it, and keeps the `caBundle`.
+    /// The operator creates and renews the certificate, and maintains the `caBundle`.
     SelfManaged,
-    /// cert-manager does all of that.
+    /// cert-manager creates and renews the certificate, and maintains the `caBundle`.
     CertManager,
     /// Someone else fills the Secret. The operator copies its `ca.crt`, if it has one, to the `caBundle`.
     Secret,

@@ -1,4 +1,5 @@
-//! Who is where: the previews, their parents, their Ready members, and the Pods that may call.
+//! Builds the routing table from watches of the previews, their parents, their Ready members and the Pods that may
+//! call.
 
 use std::{collections::HashMap, fmt::Debug, net::IpAddr, sync::Arc};
 
@@ -19,25 +20,27 @@ use tokio::sync::{Notify, watch};
 
 use crate::Settings;
 
-/// Under the idle timeout of common load balancers.
+/// A watch is reopened after this many seconds, which is below the idle timeout of common load balancers.
 const WATCH_SECONDS: u32 = 200;
 
-/// One moment's view. It is made anew after each change.
+/// Holds the state of the cluster at one moment. A new table is built after each change.
 #[derive(Default)]
-pub struct Directory {
+pub struct RoutingTable {
     pub previews: HashMap<String, Arc<CelldPreview>>,
-    /// By the name of their fleets, which starts their host names and which no one can choose.
+    /// Holds the previews by the name of their fleet. That name starts a preview's host name, and no user can choose
+    /// it.
     by_host: HashMap<String, Arc<CelldPreview>>,
     fleets: HashMap<String, Arc<CelldFleet>>,
-    /// The addresses of Ready members, by their fleet's UID.
+    /// Holds the addresses of Ready members, by their fleet's UID.
     members: HashMap<String, Vec<IpAddr>>,
     callers: HashMap<IpAddr, Vec<Arc<Pod>>>,
 }
 
-impl Directory {
-    /// Holds none until every first list is in.
-    pub fn follow(client: &Client, settings: &Settings) -> watch::Receiver<Option<Arc<Self>>> {
-        let (changed, own_namespace) = (Arc::new(Notify::new()), settings.namespace.clone());
+impl RoutingTable {
+    /// Starts the watches. The receiver holds `None` until every first list has arrived.
+    pub fn start(client: &Client, settings: &Settings) -> watch::Receiver<Option<Arc<Self>>> {
+        let changed = Arc::new(Notify::new());
+        let own_namespace = settings.namespace.clone();
         let previews = start_reflector::<DeserializeGuard<CelldPreview>>(client, &own_namespace, &changed, |_| ());
         let fleets = start_reflector::<DeserializeGuard<CelldFleet>>(client, &own_namespace, &changed, |_| ());
         let others = settings.source_namespaces.iter().filter(|name| **name != own_namespace);
@@ -51,32 +54,36 @@ impl Directory {
             let lists = pods.iter().map(reflector::Store::wait_until_ready);
             let _ = tokio::join!(previews.wait_until_ready(), fleets.wait_until_ready(), join_all(lists));
             loop {
-                let mut directory = Self::default();
+                let mut table = Self::default();
                 for preview in readable(&previews) {
-                    directory.by_host.insert(preview.fleet_name(), preview.clone());
-                    directory.previews.insert(preview.name().to_owned(), preview);
+                    table.by_host.insert(preview.fleet_name(), preview.clone());
+                    table.previews.insert(preview.name().to_owned(), preview);
                 }
-                directory.fleets = readable(&fleets).map(|fleet| (fleet.name().to_owned(), fleet)).collect();
-                pods.iter().flat_map(reflector::Store::state).for_each(|pod| directory.add(&own_namespace, &pod));
-                sender.send_replace(Some(Arc::new(directory)));
+                table.fleets = readable(&fleets).map(|fleet| (fleet.name().to_owned(), fleet)).collect();
+                pods.iter().flat_map(reflector::Store::state).for_each(|pod| table.add_pod(&own_namespace, &pod));
+                sender.send_replace(Some(Arc::new(table)));
                 changed.notified().await;
             }
         });
         receiver
     }
 
-    fn add(&mut self, own_namespace: &str, pod: &Arc<Pod>) {
+    fn add_pod(&mut self, own_namespace: &str, pod: &Arc<Pod>) {
         // A Pod on the host's network shares its address with whatever else runs there.
         let is_on_host_network = pod.spec.as_ref().is_some_and(|spec| spec.host_network == Some(true));
         let Some(status) = &pod.status else { return };
         if is_on_host_network || matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")) {
             return;
         }
-        let is_ready = status.conditions.iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True");
+        let is_ready = status
+            .conditions
+            .iter()
+            .flatten()
+            .any(|condition| condition.type_ == "Ready" && condition.status == "True");
         let is_member = is_ready
             && pod.metadata.deletion_timestamp.is_none()
             && pod.metadata.namespace.as_deref() == Some(own_namespace);
-        if let Some(uid) = pod.labels().get(FLEET_UID).filter(|_| is_member) {
+        if is_member && let Some(uid) = pod.labels().get(FLEET_UID) {
             self.members
                 .entry(uid.clone())
                 .or_default()
@@ -88,7 +95,7 @@ impl Directory {
         }
     }
 
-    pub fn at_host(&self, host: &str) -> Option<&Arc<CelldPreview>> {
+    pub fn preview_for_host(&self, host: &str) -> Option<&Arc<CelldPreview>> {
         self.by_host.get(host.split('.').next()?)
     }
 
@@ -100,21 +107,27 @@ impl Directory {
         self.fleets.get(name).filter(|fleet| fleet.spec.previews.is_some())
     }
 
-    /// The parent that a host points at, or else the namespace's only one.
-    pub fn parent_at(&self, host: &str) -> Option<&Arc<CelldFleet>> {
+    /// Returns the parent fleet that a host name selects, or else the namespace's only parent.
+    pub fn parent_for_host(&self, host: &str) -> Option<&Arc<CelldFleet>> {
         let parents = || self.fleets.values().filter(|fleet| fleet.spec.previews.is_some());
         let (first, rest) = host.split_once('.').unwrap_or((host, ""));
         let has_domain =
             |fleet: &&Arc<CelldFleet>| fleet.spec.previews.iter().any(|pool| pool.routing.base_domain == rest);
-        let named = self.parent_named(first).or_else(|| parents().filter(has_domain).min_by_key(|it| it.name()));
-        named.or_else(|| parents().next().filter(|_| parents().count() == 1))
+        if let Some(parent) = self.parent_named(first) {
+            return Some(parent);
+        }
+        if let Some(parent) = parents().filter(has_domain).min_by_key(|fleet| fleet.name()) {
+            return Some(parent);
+        }
+        if parents().count() == 1 { parents().next() } else { None }
     }
 
     pub fn members(&self, fleet: &CelldFleet) -> &[IpAddr] {
         self.members.get(fleet.uid()).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether the fleet's own NetworkPolicies would let this caller in; none if no Pod has its address.
+    /// Returns whether the fleet's own NetworkPolicies would admit this caller, or `None` if no Pod has the caller's
+    /// address.
     pub fn admits(&self, fleet: &CelldFleet, caller: IpAddr) -> Option<bool> {
         let is_admitted = |pod: &Arc<Pod>| {
             let has = |key: &str, value: &str| pod.labels().get(key).is_some_and(|own| own == value);
@@ -125,13 +138,14 @@ impl Directory {
                     is_in(&source.namespace) && source.pod_labels.iter().all(|(key, value)| has(key, value))
                 })
         };
-        // While an address passes from one Pod to the next, both may be listed.
+        // While an address moves from one Pod to the next, both Pods may be listed.
         self.callers.get(&caller).map(|pods| pods.iter().all(is_admitted))
     }
 }
 
 fn trim(pod: &mut Pod) {
-    (pod.metadata.managed_fields, pod.metadata.annotations) = (None, None);
+    pod.metadata.managed_fields = None;
+    pod.metadata.annotations = None;
     if let Some(spec) = &mut pod.spec {
         *spec = k8s_openapi::api::core::v1::PodSpec { host_network: spec.host_network, ..Default::default() };
     }
@@ -154,17 +168,18 @@ where
         + Sync
         + 'static,
 {
-    let ((store, writer), api, changed) =
-        (reflector::store(), Api::<K>::namespaced(client.clone(), namespace), changed.clone());
+    let (store, writer) = reflector::store();
+    let api = Api::<K>::namespaced(client.clone(), namespace);
+    let changed = changed.clone();
     let url = api.resource_url().to_owned();
     let events = watcher(api, watcher::Config::default().timeout(WATCH_SECONDS)).default_backoff().modify(trim);
-    let note = move |event: Result<_, _>| {
+    let on_event = move |event: Result<_, _>| {
         if let Err(error) = event {
             tracing::warn!("the watch of {url} failed, and is retried; check the router's Role there: {error}");
         }
         changed.notify_one();
         std::future::ready(())
     };
-    tokio::spawn(reflector(writer, events).for_each(note).boxed());
+    tokio::spawn(reflector(writer, events).for_each(on_event).boxed());
     store
 }

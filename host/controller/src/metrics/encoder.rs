@@ -1,4 +1,4 @@
-//! Writes series to the page that Prometheus scrapes.
+//! Encodes gauges and counters in the format that Prometheus scrapes.
 
 use std::fmt;
 
@@ -9,9 +9,9 @@ use prometheus_client::{
 
 pub type Labels = Vec<(&'static str, String)>;
 
-pub struct Page<'a>(pub DescriptorEncoder<'a>);
+pub struct Encoder<'a>(pub DescriptorEncoder<'a>);
 
-impl Page<'_> {
+impl Encoder<'_> {
     pub fn gauge(&mut self, name: &str, help: &str, series: impl IntoIterator<Item = (Labels, i64)>) -> fmt::Result {
         let mut family = self.0.encode_descriptor(name, help, None, MetricType::Gauge)?;
         series.into_iter().try_for_each(|(labels, value)| {
