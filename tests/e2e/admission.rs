@@ -1,4 +1,4 @@
-//! What admission changes is not drift.
+//! Changes that mutating admission makes to Pods are not treated as drift.
 
 use anyhow::ensure;
 use serde_json::json;

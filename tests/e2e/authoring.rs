@@ -1,4 +1,5 @@
-//! An author's whole path, with real cargo-component, registry and cosign. It needs Rust's two WASI targets.
+//! Follows a plugin author's workflow with the real cargo-component, registry and cosign. These tests need Rust's two
+//! WASI targets.
 
 use std::{
     env, fs,
@@ -16,13 +17,13 @@ use crate::{
 };
 
 /// All projects build into one folder, so that their dependencies compile once.
-fn builds() -> PathBuf {
+fn shared_target() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("authoring")
 }
 
-/// An empty folder for one test's projects. Cargo records the path of the vendored WIT, so with a new path in each
-/// run it would compile the SDK again.
-fn workplace(name: &str) -> PathBuf {
+/// Returns an empty folder for one test's projects. Cargo records the path of the vendored WIT, so with a new path in
+/// each run it would compile the SDK again.
+fn project_folder(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("authoring-projects").join(name);
     if folder.exists() {
         fs::remove_dir_all(&folder).unwrap();
@@ -31,7 +32,7 @@ fn workplace(name: &str) -> PathBuf {
     folder
 }
 
-/// A shell with the tools that an author would have, and with nothing of the Cargo that runs this test.
+/// Returns a shell with the tools that an author would have, and with nothing of the Cargo that runs this test.
 fn shell(folder: &Path, script: &str) -> Command {
     let tools = ["cargo-component/bin/cargo-component", "oci/bin/cosign"].map(|tool| installed(tool).unwrap());
     let folders = tools.into_iter().chain([PROGRAM.into()]).map(|program| program.with_file_name(""));
@@ -46,18 +47,18 @@ fn shell(folder: &Path, script: &str) -> Command {
 
 /// Makes a project's `target` lead to the shared folder as soon as the project exists. Each vendored file gets the date
 /// of its source in this repository, so that Cargo compiles the vendored crates again only when they have changed.
-fn sharing_builds(script: &str) -> String {
-    fs::create_dir_all(builds()).unwrap();
+fn with_shared_target(script: &str) -> String {
+    fs::create_dir_all(shared_target()).unwrap();
     format!(
         r#"cd() {{
             builtin cd "$1"
-            ln -s '{builds}' target
+            ln -s '{target}' target
             find vendor/celld -type f ! -name inventory.json -printf '%P\n' | while read -r file; do
                 touch -r '{repository}'/"$file" "vendor/celld/$file"
             done
         }}
         {script}"#,
-        builds = builds().display(),
+        target = shared_target().display(),
         repository = repository().display(),
     )
 }
@@ -66,7 +67,7 @@ fn sharing_builds(script: &str) -> String {
 fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
     let mut platform = Platform::new();
     let registry = Registry::start(Access::Password).unwrap();
-    let folder = workplace("tutorial");
+    let folder = project_folder("tutorial");
     platform.configure(&json!({}));
     platform.start("cache");
     let fleet = Fleet::running(&platform.fleets, "shop", persistent());
@@ -74,7 +75,7 @@ fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
 
     let page = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
     let script: String = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
-    let mut tutorial = shell(&folder, &sharing_builds(&script));
+    let mut tutorial = shell(&folder, &with_shared_target(&script));
     tutorial.env("KUBECONFIG", platform.cluster.kubeconfig()).env("KUBECACHEDIR", folder.join("kubectl"));
     tutorial
         .env("REGISTRY", &registry.host)
@@ -87,7 +88,7 @@ fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
     let printed = output(&mut tutorial, "").unwrap();
     assert_has(&printed, &["2 passed, 0 failed", "wasi:cli/", "it has no cosign signature"]);
 
-    let built = fs::read(builds().join("wasm32-wasip1/release/floor.wasm")).unwrap();
+    let built = fs::read(shared_target().join("wasm32-wasip1/release/floor.wasm")).unwrap();
     runs(&fleet, "floor", &built);
     assert_eq!(fleet.has_members(6)["appliedReplicas"], 6);
     assert_eq!(fleet.uids("pods")[..3], first_members);
@@ -103,7 +104,7 @@ fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
 
 #[test]
 fn a_new_project_of_each_role_builds_both_ways_and_passes_its_tests() {
-    let folder = workplace("roles");
+    let folder = project_folder("roles");
     for role in ["capacity", "render", "healing", "validation"] {
         let script = format!(
             "rm -rf my-policy
@@ -115,7 +116,7 @@ fn a_new_project_of_each_role_builds_both_ways_and_passes_its_tests() {
             cargo build --release --target wasm32-wasip2 2>&1
             celld-operator plugin test cases.yaml 2>&1"
         );
-        let printed = output(&mut shell(&folder, &sharing_builds(&script)), "").unwrap();
+        let printed = output(&mut shell(&folder, &with_shared_target(&script)), "").unwrap();
         let built = ["wasip1", "wasip2"].map(|target| format!("wasm32-{target}/release/my_policy.wasm\nok"));
         assert_has(&printed, &["ok. 1 passed", &built[0], &built[1]]);
         assert!(!printed.contains("warning"), "{printed}");

@@ -1,4 +1,5 @@
-//! A few minutes of the fault campaign. `make campaign` runs all of it. What it has found has a test here.
+//! Runs a few minutes of the fault campaign; `make campaign` runs all of it. Each bug that the campaign has found also
+//! has a test here.
 
 use std::path::Path;
 
@@ -13,7 +14,7 @@ use crate::{
     world::{eventually, requests},
 };
 
-/// Between them they have every layout, and every fault but the silent watch, which takes over three minutes to be
+/// Together these seeds cover every layout, and every fault but the silent watch, which takes over three minutes to be
 /// noticed. `celld-campaign --list` shows their steps.
 const SEEDS: [u64; 12] = [21, 23, 30, 35, 61, 63, 139, 144, 148, 251, 452, 492];
 
@@ -23,7 +24,7 @@ fn no_fault_causes_a_violation_or_changes_the_final_state() {
     assert!(report.has_passed() && report.injected() == SEEDS.len(), "{report}");
 }
 
-/// An API server does this as it starts.
+/// An API server refuses watches for a moment as it starts.
 #[test]
 fn watches_that_are_refused_for_a_moment_do_not_block_a_fleet() {
     let cluster = Cluster::from_pool().unwrap();
@@ -36,12 +37,12 @@ fn watches_that_are_refused_for_a_moment_do_not_block_a_fleet() {
     let rules = api.get("roles", role).unwrap().unwrap()["rules"].take();
     api.patch("roles", role, &json!({"rules": []})).unwrap();
     eventually("a refusal", || {
-        proxy.harm_watches("fleets", WatchFault::Drop);
+        proxy.inject_watch_fault("fleets", WatchFault::Drop);
         ensure!(requests(&cluster, "fleets").iter().any(|request| request.verb == "watch" && request.code == 403));
         Ok(())
     });
     api.patch("roles", role, &json!({"rules": rules})).unwrap();
-    // Its status can follow this only once the watches are back.
+    // The fleet's status can follow this edit only once the watches are back.
     fleet.scale(4);
     fleet.has_members(4);
     assert!(!fleet.events().contains(&"Warning NamespaceAccessDenied".to_owned()));

@@ -1,4 +1,4 @@
-//! The order of a deletion, and what can hold it.
+//! Tests the order in which a fleet's objects are deleted, and what can block the deletion.
 
 use anyhow::ensure;
 use serde_json::json;
@@ -46,7 +46,7 @@ fn disks_and_isolation_outlast_the_last_member() {
 }
 
 #[test]
-fn a_fleet_does_not_keep_its_namespace_from_going() {
+fn a_fleet_does_not_block_the_deletion_of_its_namespace() {
     let fleet = Fleet::running(&namespace("doomed"), "shop", json!({}));
     shared().kubectl(&["delete", "rolebinding", "celld-celld-operator-fleet", "-n", "doomed"], "").unwrap();
     fleet.api.delete(FLEETS, "shop").unwrap();
@@ -70,7 +70,7 @@ fn members_that_lost_their_workload_keep_their_isolation() {
 }
 
 #[test]
-fn the_claims_of_a_fleet_that_was_not_well_stay_and_rebind_gives_them_to_a_new_one() {
+fn the_claims_of_an_unhealthy_fleet_are_kept_and_rebind_gives_them_to_a_new_one() {
     let api = namespace("kept-disks");
     let old = Fleet::running(&api, "shop", persistent());
     let disks = old.uids(CLAIMS);

@@ -49,12 +49,12 @@ fn install(cluster: &Cluster, name: &str) -> (Api, Operator) {
     let kubeconfig = cluster.kubeconfig_of(&home, &format!("{name}-celld-operator")).unwrap();
     let flags: Vec<_> = flags.iter().map(String::as_str).collect();
     let operator = cluster.start_with(&kubeconfig, name, Path::new(PROGRAM), &flags, "watching fleets").unwrap();
-    eventually("its webhook", || ask(&api, "default limit"));
+    eventually("its webhook", || check_refusal(&api, "default limit"));
     (api, operator)
 }
 
-/// Whether a flawed fleet is refused with these words.
-fn ask(api: &Api, words: &str) -> anyhow::Result<()> {
+/// Succeeds if an invalid fleet is refused with an error that contains `words`.
+fn check_refusal(api: &Api, words: &str) -> anyhow::Result<()> {
     let flawed = support::fleet(&api.namespace, "flawed", json!({"execution": {"memoryRequest": "2Gi"}}));
     let refusal = api.create(FLEETS, &flawed).map(|_| api.delete(FLEETS, "flawed"));
     ensure!(refusal.as_ref().is_err_and(|error| error.to_string().contains(words)), "{refusal:?}");
@@ -86,7 +86,7 @@ fn each_install_has_its_own_fleets_lease_and_webhook_and_a_bucket_still_has_one_
     assert_eq!(rivals.iter().map(|fleet| fleet.owned("deployments").len()).sum::<usize>(), 1);
 
     drop(blue_operator);
-    eventually("the dead webhook", || ask(&blue, "failed calling webhook"));
+    eventually("the dead webhook", || check_refusal(&blue, "failed calling webhook"));
     Fleet::running(&green, "later", json!({}));
     assert!(unserved.get()["status"].is_null());
     for name in ["blue", "green"] {

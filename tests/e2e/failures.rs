@@ -1,4 +1,4 @@
-//! What can go wrong with a configuration and its plugins, and that none of it touches a running fleet.
+//! Failures of a configuration or of its plugins never affect a running fleet.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use crate::{
 const REJECTED: &str = "ConfigurationRejected";
 
 /// A fleet whose Pod template comes from a plugin in a registry, so that any fallback would restart it.
-struct Scene {
+struct Setup {
     platform: Platform,
     registry: Registry,
     proxy: Proxy,
@@ -30,9 +30,10 @@ struct Scene {
     writes: usize,
 }
 
-impl Scene {
+impl Setup {
     fn new() -> Self {
-        let (mut platform, registry) = (Platform::new(), Registry::start(Access::Open).unwrap());
+        let mut platform = Platform::new();
+        let registry = Registry::start(Access::Open).unwrap();
         let proxy = Proxy::start(&registry).unwrap();
         let good = json!({
             "plugins": {"stage": {"oci": registry.oras_push("stage", PLACEMENT, None).unwrap(), "settings": {"labels": {"team": "web"}}}},
@@ -44,11 +45,12 @@ impl Scene {
         platform.tells("ConfigurationLoaded", "");
         let fleet = Fleet::running(&platform.fleets, "shop", persistent());
         assert_eq!(fleet.workload()["spec"]["template"]["metadata"]["labels"]["team"], "web");
-        let (pods, writes) = (fleet.uids("pods"), child_writes(&platform.cluster, "fleets").len());
+        let pods = fleet.uids("pods");
+        let writes = child_writes(&platform.cluster, "fleets").len();
         Self { platform, registry, proxy, fleet, good, pods, writes }
     }
 
-    /// The good configuration with another version of the plugin, which is reached through the proxy.
+    /// Returns the good configuration with another version of the plugin, which is reached through the proxy.
     fn next(&self, version: u32) -> Value {
         self.with_reference(&self.proxy.route(&self.push(version)))
     }
@@ -61,8 +63,8 @@ impl Scene {
         merged(self.good.clone(), json!({"plugins": {"stage": {"oci": reference}}}))
     }
 
-    /// Has the operator look at the fleet again, and gives what it then says.
-    fn look(&self) -> Value {
+    /// Makes the operator reconcile the fleet again, checks that no object was changed, and returns the new status.
+    fn reconcile(&self) -> Value {
         let flag = self.fleet.get()["spec"]["maintenance"]["allowCoordinatedDowntime"] != true;
         self.fleet.edit(json!({"maintenance": {"allowCoordinatedDowntime": flag}}));
         let status = self.fleet.status_where("another look", |_| true);
@@ -74,11 +76,11 @@ impl Scene {
     }
 
     #[track_caller]
-    fn keeps_the_last_good(&self, words: &str) {
+    fn assert_rejected(&self, words: &str) {
         self.platform.tells(REJECTED, words);
         assert_eq!(self.platform.gauge("celld_operator_configuration_rejected"), 1);
         runs(&self.fleet, "stage", PLACEMENT);
-        let status = self.look();
+        let status = self.reconcile();
         assert_eq!(condition(&status, "PolicyReady")["status"], "True", "{words}");
         assert_eq!(policy(&status, "stage")["digest"], json!(ComponentDigest::of(PLACEMENT)), "{words}");
     }
@@ -86,8 +88,8 @@ impl Scene {
 
 #[test]
 fn a_failing_registry_leaves_the_last_good_configuration_in_force() {
-    let scene = Scene::new();
-    let Scene { platform, proxy, .. } = &scene;
+    let setup = Setup::new();
+    let Setup { platform, proxy, .. } = &setup;
     for (version, (fault, words)) in (1..).zip([
         (Fault::Status(401), "it asks for credentials"),
         (Fault::Status(404), "it has no manifest"),
@@ -100,45 +102,45 @@ fn a_failing_registry_leaves_the_last_good_configuration_in_force() {
     ]) {
         let timeout = if matches!(fault, Fault::Silent) { "2s" } else { "1m" };
         // The good configuration goes in between, or a retry of the last one could load under the next fault.
-        platform.configure(&scene.good);
+        platform.configure(&setup.good);
         if version > 1 {
             platform.tells("ConfigurationLoaded", "");
         }
         proxy.set(fault);
-        platform.configure(&merged(scene.next(version), json!({"registries": {&proxy.host: {"timeout": timeout}}})));
-        scene.keeps_the_last_good(words);
+        platform.configure(&merged(setup.next(version), json!({"registries": {&proxy.host: {"timeout": timeout}}})));
+        setup.assert_rejected(words);
     }
 
     // Without the header, the first retry would come after one second.
     proxy.set(Fault::Busy("8".to_owned()));
-    platform.configure(&scene.next(0));
+    platform.configure(&setup.next(0));
     platform.tells(REJECTED, "asks for a pause of 8s");
-    let refused_at = proxy.seen().last().unwrap().at;
+    let refused_at = proxy.requests().last().unwrap().at;
     proxy.set(Fault::None);
-    runs(&scene.fleet, "stage", &guests::variant(PLACEMENT, 0));
-    assert!(proxy.seen()[0].at - refused_at >= Duration::from_secs(8));
-    scene.look();
+    runs(&setup.fleet, "stage", &guests::variant(PLACEMENT, 0));
+    assert!(proxy.requests()[0].at - refused_at >= Duration::from_secs(8));
+    setup.reconcile();
     assert_eq!(platform.gauge("celld_operator_configuration_rejected"), 0);
 }
 
 #[test]
 fn a_bad_plugin_or_document_leaves_the_last_good_configuration_in_force() {
-    let mut scene = Scene::new();
-    let Scene { platform, registry, .. } = &scene;
+    let mut setup = Setup::new();
+    let Setup { platform, registry, .. } = &setup;
     let with_source = |source: Value| {
-        let mut config = scene.good.clone();
+        let mut config = setup.good.clone();
         config["plugins"]["stage"] = source;
         config
     };
     let other = guests::variant(PLACEMENT, 1);
-    let (forged, unsigned) = (scene.push(2), scene.push(3));
+    let (forged, unsigned) = (setup.push(2), setup.push(3));
     registry.cosign("stranger", &["sign", &forged]).unwrap();
     // 900 MiB of zeros.
     let bomb = source::pack(&vec![0; 1 << 20]).unwrap().repeat(900);
     for (config, words) in [
         (
             merged(
-                scene.with_reference(&forged),
+                setup.with_reference(&forged),
                 json!({"signatures": {"publicKeys": [registry.public_key("team").unwrap()]}}),
             ),
             "none of its signatures is valid",
@@ -152,83 +154,83 @@ fn a_bad_plugin_or_document_leaves_the_last_good_configuration_in_force() {
             "celld-system/absent does not exist",
         ),
         (
-            merged(scene.good.clone(), json!({"plugins": {"stage": {"settings": {"lables": {}}}}})),
+            merged(setup.good.clone(), json!({"plugins": {"stage": {"settings": {"lables": {}}}}})),
             "does not accept its settings",
         ),
         // These name the very component that is running.
         (
-            scene.with_reference(&scene.good["plugins"]["stage"]["oci"].as_str().unwrap().replace("/stage", "/stgae")),
+            setup.with_reference(&setup.good["plugins"]["stage"]["oci"].as_str().unwrap().replace("/stage", "/stgae")),
             "it has no manifest",
         ),
         (with_source(platform.store("renamed", &other, PLACEMENT)), "and not sha256:"),
-        (merged(scene.good.clone(), json!({"binding": []})), "did you mean bindings?"),
+        (merged(setup.good.clone(), json!({"binding": []})), "did you mean bindings?"),
     ] {
         platform.configure(&config);
-        scene.keeps_the_last_good(words);
+        setup.assert_rejected(words);
     }
     platform.cluster.configure("").unwrap();
-    scene.keeps_the_last_good("the configuration is empty");
+    setup.assert_rejected("the configuration is empty");
 
-    scene.registry.stop();
-    scene.platform.configure(&scene.with_reference(&unsigned));
-    scene.keeps_the_last_good("it cannot be reached");
+    setup.registry.stop();
+    setup.platform.configure(&setup.with_reference(&unsigned));
+    setup.assert_rejected("it cannot be reached");
 
-    scene.platform.home.patch("configmaps", celld_catalog::Saved::CONFIG_MAP, &json!({"immutable": true})).unwrap();
-    scene.platform.configure(&merged(
-        scene.good.clone(),
+    setup.platform.home.patch("configmaps", celld_catalog::Saved::CONFIG_MAP, &json!({"immutable": true})).unwrap();
+    setup.platform.configure(&merged(
+        setup.good.clone(),
         json!({"plugins": {"stage": {"settings": {"labels": {"team": "new"}}}}}),
     ));
-    scene.keeps_the_last_good("it cannot be saved");
+    setup.assert_rejected("it cannot be saved");
 }
 
 #[test]
 fn the_last_good_configuration_outlasts_a_restart_with_an_empty_cache() {
-    let mut scene = Scene::new();
-    scene.platform.cluster.configure("plugins: [unclosed").unwrap();
-    scene.keeps_the_last_good("-policies:1");
-    scene.platform.start("second-cache");
-    scene.keeps_the_last_good("-policies:1");
+    let mut setup = Setup::new();
+    setup.platform.cluster.configure("plugins: [unclosed").unwrap();
+    setup.assert_rejected("-policies:1");
+    setup.platform.start("second-cache");
+    setup.assert_rejected("-policies:1");
 
-    scene.platform.home.delete("configmaps", POLICIES).unwrap();
-    scene.keeps_the_last_good("it does not exist");
-    scene.platform.start("third-cache");
-    scene.keeps_the_last_good("it does not exist");
+    setup.platform.home.delete("configmaps", POLICIES).unwrap();
+    setup.assert_rejected("it does not exist");
+    setup.platform.start("third-cache");
+    setup.assert_rejected("it does not exist");
 
     // With nothing saved either, every role holds.
-    scene.platform.home.delete("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap();
-    scene.platform.start("third-cache");
-    scene.platform.tells(REJECTED, "Every role holds");
-    assert_eq!(condition(&scene.look(), "PolicyReady")["reason"], "PluginUnavailable");
-    scene.platform.configure(&scene.good);
-    runs(&scene.fleet, "stage", PLACEMENT);
-    scene.look();
-    assert!(scene.platform.cluster.operator_requests().unwrap().iter().all(|request| request.code != 403));
+    setup.platform.home.delete("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap();
+    setup.platform.start("third-cache");
+    setup.platform.tells(REJECTED, "Every role holds");
+    assert_eq!(condition(&setup.reconcile(), "PolicyReady")["reason"], "PluginUnavailable");
+    setup.platform.configure(&setup.good);
+    runs(&setup.fleet, "stage", PLACEMENT);
+    setup.reconcile();
+    assert!(setup.platform.cluster.operator_requests().unwrap().iter().all(|request| request.code != 403));
 }
 
 #[test]
 fn a_restart_during_an_outage_uses_the_cache_or_holds_and_recovers() {
-    let mut scene = Scene::new();
-    scene.registry.stop();
-    scene.platform.start("first-cache");
-    assert_eq!(condition(&scene.look(), "PolicyReady")["status"], "True");
+    let mut setup = Setup::new();
+    setup.registry.stop();
+    setup.platform.start("first-cache");
+    assert_eq!(condition(&setup.reconcile(), "PolicyReady")["status"], "True");
 
     let entry = format!("first-cache/sha256-{}", celld_registry::Sha256::of(PLACEMENT).hex());
-    std::fs::write(scene.platform.cluster.folder().join(entry), &PLACEMENT[..1000]).unwrap();
+    std::fs::write(setup.platform.cluster.folder().join(entry), &PLACEMENT[..1000]).unwrap();
     for cache in ["first-cache", "empty-cache"] {
-        scene.platform.start(cache);
-        scene.platform.tells("PluginUnavailable", "it cannot be reached");
-        assert!(scene.platform.is_ready() && scene.platform.gauge("celld_plugin_loaded{plugin=\"stage\"}") == 0);
-        assert_eq!(condition(&scene.look(), "PolicyReady")["reason"], "PluginUnavailable");
+        setup.platform.start(cache);
+        setup.platform.tells("PluginUnavailable", "it cannot be reached");
+        assert!(setup.platform.is_ready() && setup.platform.gauge("celld_plugin_loaded{plugin=\"stage\"}") == 0);
+        assert_eq!(condition(&setup.reconcile(), "PolicyReady")["reason"], "PluginUnavailable");
     }
     // This fails for the same cause as the good one, and must not take its place: the plugin has no signature.
-    let keys = json!({"signatures": {"publicKeys": [scene.registry.public_key("team").unwrap()]}});
-    scene.platform.configure(&merged(scene.good.clone(), keys));
-    scene.platform.tells(REJECTED, "it cannot be reached");
-    scene.registry.resume().unwrap();
-    runs(&scene.fleet, "stage", PLACEMENT);
-    scene.look();
+    let keys = json!({"signatures": {"publicKeys": [setup.registry.public_key("team").unwrap()]}});
+    setup.platform.configure(&merged(setup.good.clone(), keys));
+    setup.platform.tells(REJECTED, "it cannot be reached");
+    setup.registry.resume().unwrap();
+    runs(&setup.fleet, "stage", PLACEMENT);
+    setup.reconcile();
     eventually("the gauge", || {
-        ensure!(scene.platform.gauge("celld_plugin_loaded{plugin=\"stage\"}") == 1);
+        ensure!(setup.platform.gauge("celld_plugin_loaded{plugin=\"stage\"}") == 1);
         Ok(())
     });
 }

@@ -1,4 +1,4 @@
-//! One fleet on a cluster, as a test handles it.
+//! A helper with which tests create, edit and wait for one fleet.
 
 use anyhow::{Context, ensure};
 use celld_testbed::Api;
@@ -17,7 +17,7 @@ pub struct Fleet {
     pub api: Api,
     pub name: String,
     pub uid: String,
-    /// The resource of its workload.
+    /// The resource of the fleet's workload.
     pub workloads: &'static str,
 }
 
@@ -45,7 +45,7 @@ impl Fleet {
         self.child(FLEETS)
     }
 
-    /// The object of this resource that has the fleet's name.
+    /// Returns the object of this resource that has the fleet's name.
     pub fn child(&self, resource: &str) -> Value {
         self.api.get(resource, &self.name).unwrap().unwrap_or_default()
     }
@@ -54,6 +54,7 @@ impl Fleet {
         self.child(self.workloads)
     }
 
+    /// Applies a merge patch to the fleet's spec.
     pub fn edit(&self, spec: Value) {
         self.api.patch(FLEETS, &self.name, &json!({"spec": spec})).unwrap();
     }
@@ -71,7 +72,7 @@ impl Fleet {
         self.api.patch(FLEETS, &format!("{}/scale", self.name), &json!({"spec": {"replicas": replicas}})).unwrap();
     }
 
-    /// The objects of this resource that have the fleet's label.
+    /// Returns the objects of this resource that have the fleet's label.
     pub fn owned(&self, resource: &str) -> Vec<Value> {
         self.api
             .list(resource)
@@ -96,7 +97,7 @@ impl Fleet {
         })
     }
 
-    /// Waits for this reason, and gives its message.
+    /// Waits until the `Blocked` condition has this reason, and returns the condition's message.
     #[track_caller]
     pub fn reports(&self, reason: &str) -> String {
         let status = self.status_where(reason, |status| condition(status, "Blocked")["reason"] == reason);
@@ -107,22 +108,25 @@ impl Fleet {
     #[track_caller]
     pub fn settled(&self) -> Value {
         self.status_where("Provisioned", |status| {
-            condition(status, "Ready")["reason"] == "Provisioned" && is_whole(status)
+            condition(status, "Ready")["reason"] == "Provisioned" && has_only_ready_members(status)
         })
     }
 
     /// Waits for this many Ready members and no other Pod, whatever the reason.
     #[track_caller]
     pub fn has_members(&self, count: u32) -> Value {
-        self.status_where(&format!("{count} members"), |status| status["readyReplicas"] == count && is_whole(status))
+        self.status_where(&format!("{count} members"), |status| {
+            status["readyReplicas"] == count && has_only_ready_members(status)
+        })
     }
 
-    /// The fleet's Events in order, each as `Type Reason`.
+    /// Returns the fleet's Events in order, each as `Type Reason`.
     pub fn events(&self) -> Vec<String> {
         let events = self.api.list("events").unwrap().into_iter().filter(|event| event["regarding"]["uid"] == self.uid);
         events.map(|event| format!("{} {}", text(&event["type"]), text(&event["reason"]))).collect()
     }
 
+    /// Waits for an Event, written as `Type Reason`.
     #[track_caller]
     pub fn has_event(&self, event: &str) {
         eventually(event, || {
@@ -131,12 +135,14 @@ impl Fleet {
         });
     }
 
+    /// Deletes the fleet, and waits until it no longer exists.
     #[track_caller]
     pub fn delete(&self) {
         self.api.delete(FLEETS, &self.name).unwrap();
         self.gone();
     }
 
+    /// Waits until the fleet no longer exists.
     #[track_caller]
     pub fn gone(&self) {
         eventually("the fleet to go", || {
@@ -150,7 +156,8 @@ pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
     items(&status["conditions"]).iter().find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
 }
 
-/// The types of the conditions that are True. That of the application follows its own polls, and is left out.
+/// Returns the types of the conditions that are True. `ApplicationConverged` is left out, because it follows its own
+/// polls.
 pub fn holding(status: &Value) -> Vec<&str> {
     items(&status["conditions"])
         .iter()
@@ -159,6 +166,6 @@ pub fn holding(status: &Value) -> Vec<&str> {
         .collect()
 }
 
-fn is_whole(status: &Value) -> bool {
+fn has_only_ready_members(status: &Value) -> bool {
     status["replicas"] == status["readyReplicas"] && status["replicas"] == status["appliedReplicas"]
 }

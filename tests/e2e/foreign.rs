@@ -59,7 +59,7 @@ fn a_rerouted_service_is_reported_and_not_overwritten() {
 }
 
 #[test]
-fn a_stray_gated_pod_stays_gated_and_holds_up_no_member() {
+fn an_unrelated_gated_pod_stays_gated_and_delays_no_member() {
     let fleet = Fleet::running(&namespace("stray"), "shop", ordered());
     let spec = yaml(
         "{serviceAccountName: celld, schedulingGates: [{name: celld.eric.dev/bucket-zone}], containers: [{name: a, image: b}]}",
@@ -76,7 +76,7 @@ fn a_stray_gated_pod_stays_gated_and_holds_up_no_member() {
 }
 
 #[test]
-fn a_newcomer_whose_name_collides_never_blocks_the_running_fleet() {
+fn a_new_fleet_whose_name_collides_never_blocks_the_running_fleet() {
     let api = namespace("collision");
     let first = Fleet::running(&api, "x-peers", json!({}));
     let second = Fleet::create(&api, "x", json!({}));

@@ -1,4 +1,4 @@
-//! A namespace's policy, at admission and with the webhook off.
+//! Tests a namespace's preview policy, both at admission and with the webhook off.
 
 use std::{path::Path, sync::Arc, thread, time::Duration};
 
@@ -14,7 +14,7 @@ use crate::{
     world::{eventually, namespace},
 };
 
-/// Creates twenty previews at once, and waits until each that was let in has a fleet or has been told why not.
+/// Creates twenty previews at once, and waits until each admitted preview has a fleet or is over the quota.
 fn race(api: &Api) -> (Vec<Value>, Vec<Value>) {
     thread::scope(|scope| {
         for index in 0..20 {
@@ -48,10 +48,11 @@ fn with_no_webhook_five_of_twenty_racing_previews_get_a_fleet() {
     let (served, mut refused) = race(&api);
     assert_eq!((served.len(), refused.len(), &served[0]["spec"]["ttlSeconds"]), (5, 15, &json!(7200)));
 
-    // Its own annotations buy a preview no place.
-    let marks = json!({"celld.eric.dev/preview-fleet-created": "true", "celld.eric.dev/preview-fleet-pending": "true"});
+    // A preview cannot get past the quota by setting the operator's annotations itself.
+    let annotations =
+        json!({"celld.eric.dev/preview-fleet-created": "true", "celld.eric.dev/preview-fleet-pending": "true"});
     let forged = api
-        .create(PREVIEWS, &merged(manifest("forged", json!({})), json!({"metadata": {"annotations": marks}})))
+        .create(PREVIEWS, &merged(manifest("forged", json!({})), json!({"metadata": {"annotations": annotations}})))
         .unwrap();
     let forged = Preview::of(&api, &forged);
     forged.is("Blocked", "QuotaExceeded");
@@ -65,7 +66,7 @@ fn with_no_webhook_five_of_twenty_racing_previews_get_a_fleet() {
     Preview::of(&api, &refused[1]).is("Blocked", "QuotaExceeded");
 }
 
-/// The one cause of a refusal, as its key and its parameters.
+/// Returns the one cause of a refusal, as its key and its parameters.
 #[track_caller]
 fn cause(result: Result<Value, ApiError>) -> String {
     let Err(ApiError::Api(status)) = result else { panic!("it was not refused: {result:?}") };
@@ -169,13 +170,13 @@ fn a_new_preview_is_judged_by_its_parent_as_stored_however_far_the_caches_lag() 
     let shop = Fleet::create(api, "shop", json!({"runtimeImage": null}));
     shop.status_where("the caches to hold the fleet", Value::is_object);
 
-    proxy.harm_watches("", WatchFault::Stall);
+    proxy.inject_watch_fault("", WatchFault::Stall);
     assert_has(&cause(api.create(PREVIEWS, &manifest("early", json!({})))), &["baseline.notRendered"]);
     shop.edit(json!({"previews": parent("fleets", json!({}))["previews"]}));
     api.create(PREVIEWS, &manifest("prompt", json!({}))).unwrap();
 
-    // A read that outlasts the review gives way to the cache, and no plugin is blamed.
+    // If a live read takes longer than the review may, the webhook uses the cache, and reports no plugin failure.
     let stall = CallFault::Delay(Arc::new(|| thread::sleep(Duration::from_secs(10))));
-    proxy.set_trap("fleets", Some(Box::new(move |call| (call.verb == "get").then(|| stall.clone()))));
+    proxy.set_interceptor("fleets", Some(Box::new(move |call| (call.verb == "get").then(|| stall.clone()))));
     assert_has(&cause(api.create(PREVIEWS, &manifest("late", json!({})))), &["baseline.notRendered"]);
 }

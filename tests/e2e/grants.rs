@@ -18,7 +18,7 @@ use crate::{
     world::eventually,
 };
 
-/// What these roles grant, each as `verb group resource`.
+/// Returns what these roles grant, each as `verb group resource`.
 pub fn of(objects: &[Value]) -> BTreeSet<String> {
     let each = |rule: &Value| {
         let pairs = items(&rule["resources"])

@@ -1,4 +1,4 @@
-//! What people and Prometheus see of a fleet in trouble: `status`, `report` and the metrics.
+//! Tests what `status`, `report` and the metrics show of an unhealthy fleet.
 
 use std::{fs, process::Command};
 
@@ -44,9 +44,9 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
     assert_eq!(platform.metrics().matches("celld_fleet_capacity_decision{").count(), 20);
 
     platform.cluster.nodes.corrupt_disk(&volume_of(text(&disks[2])));
-    let told = tells(&fleet, "it is replaced on a fresh disk at");
+    let status = tells(&fleet, "it is replaced on a fresh disk at");
     let due = platform.gauge(&format!("celld_fleet_disk_replacement_due_timestamp_seconds{{{SHOP}}}"));
-    assert_has(&told.to_string(), &[&jiff::Timestamp::from_second(due).unwrap().to_string()]);
+    assert_has(&status.to_string(), &[&jiff::Timestamp::from_second(due).unwrap().to_string()]);
 
     let (folder, kubeconfig) = (Folder::new(), platform.cluster.kubeconfig());
     let run = |line: &str| folder.run(&format!("{line} --kubeconfig {} --context local", kubeconfig.display()));

@@ -1,4 +1,4 @@
-//! Neither a fleet that cannot be read nor a plugin that misbehaves holds up the others.
+//! Neither a fleet that cannot be read nor a plugin that misbehaves delays the other fleets.
 
 use std::time::{Duration, Instant};
 
@@ -11,8 +11,8 @@ use crate::{
     world::{eventually, operate},
 };
 
-/// The median time from an edit to the status that answers it.
-fn reaction(fleet: &Fleet) -> Duration {
+/// Returns the median time from an edit to the status that answers it.
+fn reaction_time(fleet: &Fleet) -> Duration {
     let mut times: Vec<_> = (0..21)
         .map(|round| {
             let start = Instant::now();
@@ -40,7 +40,7 @@ fn peak_mib(operator: &Operator) -> u64 {
 }
 
 #[test]
-fn the_others_go_on_beside_an_unreadable_fleet_and_ten_with_hostile_plugins() {
+fn an_unreadable_fleet_and_ten_with_hostile_plugins_delay_no_other_fleet() {
     let (cluster, folder) = (Cluster::from_pool().unwrap(), Folder::new());
     let api = cluster.fleet_namespace("fleets").unwrap();
     let kinds = [
@@ -64,13 +64,13 @@ fn the_others_go_on_beside_an_unreadable_fleet_and_ten_with_hostile_plugins() {
     store("Bucket");
     unreadable.settled();
 
-    let before = reaction(&healthy);
+    let before = reaction_time(&healthy);
     let hostile = |index| {
         let manifest = support::fleet("fleets", &format!("hostile{index}"), json!({}));
         Fleet::from_manifest(&api, &merged(manifest, json!({"metadata": {"labels": {"hostile": "yes"}}})))
     };
     let hostile: Vec<_> = (0..10).map(hostile).collect();
-    let during = reaction(&healthy);
+    let during = reaction_time(&healthy);
     for fleet in &hostile {
         assert_has(
             &fleet.status_where("its failures", |_| true).to_string(),
@@ -83,7 +83,7 @@ fn the_others_go_on_beside_an_unreadable_fleet_and_ten_with_hostile_plugins() {
         for fleet in &hostile {
             fleet.mark(json!({"annotations": {"poke": jiff::Timestamp::now()}}));
         }
-        let during = reaction(&healthy);
+        let during = reaction_time(&healthy);
         anyhow::ensure!(during <= 2 * before + Duration::from_millis(50), "{during:?}, and {before:?} before");
         Ok(())
     });

@@ -1,4 +1,4 @@
-//! Each layout through its whole life.
+//! Takes a fleet of each layout from creation to deletion.
 
 use anyhow::ensure;
 use celld_testbed::ZONES;
@@ -13,41 +13,41 @@ use crate::{
 const SUPPORTING: [&str; 3] = ["services", "networkpolicies", "poddisruptionbudgets"];
 
 #[test]
-fn a_deployment_fleet_lives_its_life() {
-    live("deployment", json!({}));
+fn a_deployment_fleet_is_created_updated_scaled_and_deleted() {
+    check_lifecycle("deployment", json!({}));
 }
 
 #[test]
-fn an_ordered_fleet_lives_its_life() {
-    live("ordered", ordered());
+fn an_ordered_fleet_is_created_updated_scaled_and_deleted() {
+    check_lifecycle("ordered", ordered());
 }
 
 #[test]
-fn a_persistent_fleet_lives_its_life() {
-    live("persistent", persistent());
+fn a_persistent_fleet_is_created_updated_scaled_and_deleted() {
+    check_lifecycle("persistent", persistent());
 }
 
-fn live(name: &str, spec: Value) {
+fn check_lifecycle(name: &str, spec: Value) {
     let fleet = Fleet::running(&namespace(name), "shop", spec);
-    is_created(&fleet);
+    check_creation(&fleet);
     let disks = fleet.uids(CLAIMS);
     assert_eq!(disks.len(), if name == "persistent" { 3 } else { 0 });
 
-    rolls_on(
+    check_rolling_restart(
         &fleet,
         json!({"runtimeImage": image('b'), "execution": {"cpuRequest": "0.5"}, "env": [{"name": "CELLD_LOG", "value": ""}]}),
     );
     assert!(fleet.owned("pods").iter().all(|pod| pod["spec"]["containers"][0]["image"] == image('b')));
-    repairs_drift(&fleet);
-    pauses(&fleet);
-    rolls_on(&fleet, json!({"maintenance": {"restartToken": "again"}}));
+    check_drift_repair(&fleet);
+    check_pause(&fleet);
+    check_rolling_restart(&fleet, json!({"maintenance": {"restartToken": "again"}}));
     assert_eq!(fleet.uids(CLAIMS), disks);
-    scales(&fleet);
+    check_scaling(&fleet);
     assert_eq!(fleet.uids(CLAIMS).len(), if name == "persistent" { 5 } else { 0 });
-    is_deleted(&fleet);
+    check_deletion(&fleet);
 }
 
-fn is_created(fleet: &Fleet) {
+fn check_creation(fleet: &Fleet) {
     let status = fleet.settled();
     assert_eq!(holding(&status), ["Ready", "InfrastructureReady", "PolicyReady"]);
     assert_eq!(items(&status["conditions"]).iter().filter(|condition| condition["reason"] == "Provisioned").count(), 6);
@@ -84,8 +84,8 @@ fn is_created(fleet: &Fleet) {
     assert_eq!(fleet.events(), ["Normal Provisioning", "Normal Provisioned"]);
 }
 
-/// The edit replaces every Pod, and never two at once.
-fn rolls_on(fleet: &Fleet, edit: Value) {
+/// Checks that the edit replaces every Pod, and never two at once.
+fn check_rolling_restart(fleet: &Fleet, edit: Value) {
     let before = fleet.uids("pods");
     fleet.edit(edit);
     eventually("every Pod to be new", || {
@@ -100,7 +100,7 @@ fn rolls_on(fleet: &Fleet, edit: Value) {
     fleet.settled();
 }
 
-fn repairs_drift(fleet: &Fleet) {
+fn check_drift_repair(fleet: &Fleet) {
     let api = &fleet.api;
     let specs = || {
         [fleet.workloads, "networkpolicies", "poddisruptionbudgets"]
@@ -127,7 +127,7 @@ fn repairs_drift(fleet: &Fleet) {
     }
 }
 
-fn pauses(fleet: &Fleet) {
+fn check_pause(fleet: &Fleet) {
     let generation = fleet.workload()["metadata"]["generation"].clone();
     fleet.edit(json!({"maintenance": {"paused": true}, "replicas": 4, "podAnnotations": {"team": "web"}}));
     fleet.reports("MaintenancePaused");
@@ -149,7 +149,7 @@ fn pauses(fleet: &Fleet) {
     assert!(fleet.owned("pods").iter().all(|pod| pod["metadata"]["annotations"]["team"] == "web"));
 }
 
-fn scales(fleet: &Fleet) {
+fn check_scaling(fleet: &Fleet) {
     let writes = || {
         child_writes(shared(), &fleet.api.namespace)
             .iter()
@@ -181,7 +181,7 @@ fn scales(fleet: &Fleet) {
     assert_eq!(writes() - before, 3, "in by two steps");
 }
 
-fn is_deleted(fleet: &Fleet) {
+fn check_deletion(fleet: &Fleet) {
     let reservation = fleet.get()["status"]["reservation"].clone();
     let earlier_writes = child_writes(shared(), &fleet.api.namespace).len();
     fleet.delete();

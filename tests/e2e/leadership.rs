@@ -1,4 +1,4 @@
-//! Two replicas, and the Go operator's Lease between them.
+//! Tests leader election between two replicas, which use the same Lease as the Go operator.
 
 use std::{
     path::Path,
@@ -20,7 +20,7 @@ use crate::{
 
 const LEASE: &str = "celld-operator.celld.eric.dev";
 
-fn logs(operator: &Operator, words: &str) {
+fn wait_for_log(operator: &Operator, words: &str) {
     eventually(words, || {
         ensure!(operator.log().contains(words), "{}", operator.log());
         Ok(())
@@ -35,7 +35,7 @@ fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_n
     let flags = ["--network-policy-enforced", "--config-map", POLICIES];
     let start = |pod| platform.cluster.start_replica(pod, Path::new(PROGRAM), &flags, "standing by").unwrap();
     let lease = || platform.home.get("leases", LEASE).unwrap().unwrap()["spec"].clone();
-    // As the Go operator would hold it. Its clock is far off, and counts for nothing.
+    // The Lease is as the Go operator would hold it. Its renewal time is far off, and must be ignored.
     let foreign = json!({"holderIdentity": "go-operator", "leaseDurationSeconds": 3600, "renewTime": "2001-01-01T00:00:00.000000Z"});
     platform.home.create("leases", &json!({"metadata": {"name": LEASE}, "spec": foreign})).unwrap();
     let fleet = Fleet::create(&platform.fleets, "shop", json!({}));
@@ -59,7 +59,7 @@ fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_n
     fleet.scale(4);
     fleet.has_members(4);
     assert!(text(&lease()["holderIdentity"]).ends_with("_second"));
-    // With both held still, any write would be the first one's.
+    // With the second replica stopped too, any write would be the first replica's.
     second.signal("STOP").unwrap();
     fleet.scale(5);
     let before = (fleet.get(), fleet.workload()["spec"].clone());
@@ -69,7 +69,7 @@ fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_n
         Ok(())
     });
     assert_eq!(before, (fleet.get(), fleet.workload()["spec"].clone()));
-    logs(&first, "the Lease was lost");
+    wait_for_log(&first, "the Lease was lost");
     drop(second);
 
     second = platform.cluster.start_replica("second", Path::new(PROGRAM), &flags, "watching fleets").unwrap();
@@ -93,22 +93,22 @@ fn a_leader_outlasts_slow_and_lost_renewals_and_ends_when_they_all_fail_or_anoth
     let wait = |seconds| Arc::new(move || thread::sleep(Duration::from_secs(seconds)));
     let mut operator = start();
     let ((sent, renewals), mut count) = (mpsc::channel(), 0);
-    let trap = move |_: &_| {
+    let interceptor = move |_: &_| {
         count += 1;
         sent.send(()).ok()?;
-        Some(if count == 2 { CallFault::Swallow(wait(15)) } else { CallFault::Delay(wait(2)) })
+        Some(if count == 2 { CallFault::LoseRequest(wait(15)) } else { CallFault::Delay(wait(2)) })
     };
-    proxy.set_trap(HOME, Some(Box::new(trap)));
-    // Ten of them take twice as long as one keeps it leading.
+    proxy.set_interceptor(HOME, Some(Box::new(interceptor)));
+    // Ten renewals take twice as long as one renewal keeps the operator leading.
     for _ in 0..10 {
         renewals.recv_timeout(Duration::from_secs(30)).unwrap();
     }
     assert!(operator.is_running());
 
-    proxy.set_trap(HOME, Some(Box::new(|_| Some(CallFault::Refuse(500)))));
-    logs(&operator, "the Lease was lost");
+    proxy.set_interceptor(HOME, Some(Box::new(|_| Some(CallFault::Refuse(500)))));
+    wait_for_log(&operator, "the Lease was lost");
     assert_has(&operator.log(), &["cannot hold the Lease"]);
-    proxy.set_trap(HOME, None);
+    proxy.set_interceptor(HOME, None);
     drop(operator);
 
     let mut operator = start();
@@ -131,7 +131,7 @@ fn a_missing_or_outdated_crd_is_named() {
     platform.cluster.kubectl(&["delete", "crd", "celldstoragereservations.celld.eric.dev"], "").unwrap();
     let words = "the CRD celldstoragereservations.celld.eric.dev is missing";
     let operator = platform.cluster.start_replica("only", Path::new(PROGRAM), &[], words).unwrap();
-    logs(&operator, "the CRD celldfleets.celld.eric.dev is outdated, as it lacks .status.rollout");
+    wait_for_log(&operator, "the CRD celldfleets.celld.eric.dev is outdated, as it lacks .status.rollout");
     platform.cluster.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", "crds"], "").unwrap();
-    logs(&operator, "watching fleets");
+    wait_for_log(&operator, "watching fleets");
 }

@@ -13,7 +13,7 @@ use crate::{
     world::{eventually, operate},
 };
 
-/// The processes that run in a folder.
+/// Counts the processes that run in a folder.
 fn processes_in(folder: &Path) -> usize {
     let directories =
         fs::read_dir("/proc").unwrap().filter_map(|process| fs::read_link(process.ok()?.path().join("cwd")).ok());

@@ -1,4 +1,4 @@
-//! Into an Istio mesh and out again. A stand-in injects the sidecars.
+//! Moves a fleet into an Istio mesh and out again. A stand-in injects the sidecars.
 
 use serde_json::json;
 
@@ -16,8 +16,8 @@ fn the_peer_port_is_open_for_exactly_as_long_as_members_differ() {
     let fleet = Fleet::running(&namespace("mesh"), "shop", persistent());
     let spec = |resource| object(&fleet, resource, "shop-mesh")["spec"].clone();
     let reaches_istiod = || fleet.child("networkpolicies").to_string().contains("15012");
-    // A member that cannot start holds the roll half way.
-    let stalls = |edit| {
+    // A member that cannot start stops the rolling restart halfway.
+    let check_transition = |edit| {
         shared().nodes.crash_member("mesh", "shop-2");
         fleet.edit(edit);
         fleet.status_where("the transition", |_| !spec("peerauthentications").is_null());
@@ -28,7 +28,7 @@ fn the_peer_port_is_open_for_exactly_as_long_as_members_differ() {
         fleet.settled();
     };
 
-    stalls(json!({"mesh": {"istio": {"controlPlaneNamespace": "istio", "applicationAccess": "Policies"}}}));
+    check_transition(json!({"mesh": {"istio": {"controlPlaneNamespace": "istio", "applicationAccess": "Policies"}}}));
     let strict = "[{from: [{source: {principals: ['*/ns/mesh/sa/celld', '*/ns/celld-system/sa/celld-operator']}}], to: [{operation: {ports: ['8081']}}]}]";
     assert_eq!(
         (spec("authorizationpolicies")["rules"].clone(), spec("peerauthentications")),
@@ -37,7 +37,7 @@ fn the_peer_port_is_open_for_exactly_as_long_as_members_differ() {
     assert_eq!(fleet.get()["metadata"]["annotations"]["celld.eric.dev/istio-control-plane"], "istio");
     assert!(fleet.owned("pods").iter().all(|pod| pod.to_string().contains("istio-proxy")));
 
-    stalls(json!({"mesh": null}));
+    check_transition(json!({"mesh": null}));
     assert!(
         !reaches_istiod()
             && fleet.owned("pods").iter().all(|pod| pod["metadata"]["labels"]["sidecar.istio.io/inject"] == "false")

@@ -1,4 +1,4 @@
-//! The packaged chart and the real image, on a real kubelet. `make test-node` runs this.
+//! Tests the packaged chart and the real image, on a real kubelet. `make test-node` runs this.
 
 use std::{
     fs,
@@ -24,13 +24,13 @@ use crate::{
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-struct Site {
+struct Setup {
     cluster: Cluster,
     dist: Folder,
     image: String,
 }
 
-impl Site {
+impl Setup {
     /// The programs are this build's, less their symbols. Everything else is as `make dist` does it.
     fn new() -> Self {
         let (dist, debug) = (Folder::new(), Path::new(PROGRAM));
@@ -75,7 +75,7 @@ impl Site {
             .concat()
     }
 
-    /// The operator's containers, by their Pod's UID.
+    /// Returns the operator's containers, by their Pod's UID.
     fn replicas(&self) -> Vec<(Value, Value)> {
         let pods = self.cluster.api(HOME).list("pods").unwrap();
         pods.iter()
@@ -87,17 +87,17 @@ impl Site {
         text(&self.cluster.api(HOME).get("leases", "celld-operator.celld.eric.dev").unwrap().unwrap()["spec"]["holderIdentity"]).to_owned()
     }
 
-    fn bundle(&self) -> Value {
+    fn ca_bundle(&self) -> Value {
         self.cluster.api(HOME).list("validatingwebhookconfigurations").unwrap()[0]["webhooks"][0]["clientConfig"]["caBundle"].clone()
     }
 }
 
 #[test]
 fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
-    let site = Site::new();
-    let (api, home) = (site.cluster.api("fleets"), site.cluster.api(HOME));
-    assert_has(&site.helm("install celld CHART --wait --timeout=3m", json!({})), &["celld-operator status -A"]);
-    let small = json!({"runtimeImage": site.image, "replicas": 1, "storage": {"sizeGiB": 1}, "placement": {"zones": [ZONES[0]], "azCount": 1, "mode": "Relaxed"},
+    let setup = Setup::new();
+    let (api, home) = (setup.cluster.api("fleets"), setup.cluster.api(HOME));
+    assert_has(&setup.helm("install celld CHART --wait --timeout=3m", json!({})), &["celld-operator status -A"]);
+    let small = json!({"runtimeImage": setup.image, "replicas": 1, "storage": {"sizeGiB": 1}, "placement": {"zones": [ZONES[0]], "azCount": 1, "mode": "Relaxed"},
         "execution": {"cpuRequest": "10m", "memoryRequest": "16Mi"}, "capacity": {"minReplicas": 1}});
     let manifest = support::fleet("fleets", "shop", merged(capacity::policy("ScaleOut"), small));
     eventually("the webhook to refuse through its Service", || {
@@ -111,14 +111,14 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
     let fleet = Fleet::from_manifest(&api, &manifest);
     fleet.settled();
     fleet.status_where("a read of /state", |status| condition(status, "ApplicationConverged")["status"] == "True");
-    let report = site.dist.run(&format!(
+    let report = setup.dist.run(&format!(
         "report shop -n fleets --output-dir report --kubeconfig {}",
-        site.cluster.kubeconfig().display()
+        setup.cluster.kubeconfig().display()
     ));
     assert_eq!(report.ends(0, &["Wrote 9 files"]).err, "");
-    assert_has(&fs::read_to_string(site.dist.path().join("report/peer-endpoints.yaml")).unwrap(), &["10.244.0."]);
+    assert_has(&fs::read_to_string(setup.dist.path().join("report/peer-endpoints.yaml")).unwrap(), &["10.244.0."]);
 
-    a_request_passes_through_traefik(&site.cluster, &fleet);
+    a_request_passes_through_traefik(&setup.cluster, &fleet);
     let router = api.get("services", "celld-router").unwrap().unwrap();
     assert_has(
         &http_get(&format!("{}:8080", text(&router["spec"]["clusterIP"])), "/"),
@@ -132,14 +132,14 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
         let plugin = json!({"configMap": {"name": "sizer", "key": "plugin"}, "digest": celld_catalog::ComponentDigest::of(guests::UNRULY), "settings": {"target": target}});
         json!({"plugins": {"sizer": plugin}, "bindings": [{"capacity": "sizer"}]})
     };
-    let (replicas, bundle) = (site.replicas(), site.bundle());
-    site.helm("upgrade celld CHART --wait", sizer(2));
+    let (replicas, ca_bundle) = (setup.replicas(), setup.ca_bundle());
+    setup.helm("upgrade celld CHART --wait", sizer(2));
     runs(&fleet, "sizer", guests::UNRULY);
     let status = fleet.has_members(2);
-    assert_eq!((replicas.len(), site.replicas(), site.bundle()), (2, replicas.clone(), bundle));
+    assert_eq!((replicas.len(), setup.replicas(), setup.ca_bundle()), (2, replicas.clone(), ca_bundle));
 
     // A frozen container neither releases its Lease nor comes back, as when its node is lost.
-    let leader = site.leader();
+    let leader = setup.leader();
     let (_, container) = replicas.iter().find(|(uid, _)| leader.ends_with(text(uid))).unwrap();
     let container = text(container).trim_start_matches("containerd://");
     Cluster::ctr(&["tasks", "kill", "--signal=SIGSTOP", container]).unwrap();
@@ -147,7 +147,7 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
     fleet.edit(json!({"maintenance": {"allowCoordinatedDowntime": true}}));
     fleet.status_where("the new leader's status", |_| true);
     println!("the standby took over in {:.1?}", start.elapsed());
-    assert!(start.elapsed() < Duration::from_secs(20) && site.leader() != leader);
+    assert!(start.elapsed() < Duration::from_secs(20) && setup.leader() != leader);
     Cluster::ctr(&["tasks", "kill", "--signal=SIGKILL", container]).unwrap();
 
     let saved = || {
@@ -156,16 +156,16 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
     };
     let before = saved();
     assert_has(&before.to_string(), &["sizer", "test/1"]);
-    site.helm("upgrade celld CHART --wait", sizer(1));
+    setup.helm("upgrade celld CHART --wait", sizer(1));
     fleet.status_where("the new settings", |status| status["capacity"]["desiredReplicas"] == 1);
-    site.helm("rollback celld 2 --wait", Value::Null);
+    setup.helm("rollback celld 2 --wait", Value::Null);
     fleet.status_where("the old settings", |status| status["capacity"]["desiredReplicas"] == 2);
     assert_eq!(saved(), before);
 
     let members = fleet.uids("pods");
-    site.helm("uninstall celld --wait", Value::Null);
+    setup.helm("uninstall celld --wait", Value::Null);
     eventually("the operator to go", || {
-        ensure!(site.replicas().is_empty());
+        ensure!(setup.replicas().is_empty());
         Ok(())
     });
     assert!(home.get("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap().is_some());

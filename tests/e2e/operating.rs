@@ -1,4 +1,4 @@
-//! The operator's flags and start-up, on a cluster of their own.
+//! Tests the operator's flags and start-up, on a cluster of their own.
 
 use std::{
     io::{Read, Write},

@@ -1,4 +1,4 @@
-//! A cluster of its own whose operator follows a ConfigMap, as a platform team handles it.
+//! A cluster that one test has to itself, with an operator that reads its configuration from a ConfigMap.
 
 use std::net::TcpListener;
 
@@ -20,14 +20,16 @@ pub struct Platform {
     pub cluster: PooledCluster,
     /// The namespace for fleets.
     pub fleets: Api,
+    /// The operator's namespace.
     pub home: Api,
+    /// The addresses of the health probes and of the metrics.
     listeners: [String; 2],
     /// Further flags for the operator.
     pub flags: Vec<String>,
 }
 
 impl Platform {
-    /// With the operator not started yet.
+    /// Prepares the cluster, and does not start the operator yet.
     pub fn new() -> Self {
         let cluster = Cluster::from_pool().unwrap();
         let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.8:0").unwrap());
@@ -97,14 +99,15 @@ impl Platform {
         self.cluster.configure(&config.to_string()).unwrap();
     }
 
-    /// Puts bytes in a ConfigMap, and gives a plugin that expects `component` there.
+    /// Puts `bytes` in a ConfigMap, and returns a plugin entry that expects the digest of `component` there.
     pub fn store(&self, name: &str, bytes: &[u8], component: &[u8]) -> Value {
         let object = json!({"metadata": {"name": name}, "binaryData": {"plugin": BASE64_STANDARD.encode(bytes)}});
         self.home.create("configmaps", &object).unwrap();
         json!({"configMap": {"name": name, "key": "plugin"}, "digest": ComponentDigest::of(component)})
     }
 
-    /// Waits for an Event about the configuration, and clears all so that the next wait sees only later ones.
+    /// Waits for an Event about the configuration, and then deletes all Events so that the next wait sees only later
+    /// ones.
     #[track_caller]
     pub fn tells(&self, reason: &str, words: &str) {
         let events = eventually(&format!("{reason}: {words}"), || {
@@ -136,7 +139,7 @@ impl Platform {
     }
 }
 
-/// The entry of `status.policies` for the plugin of this name.
+/// Returns the entry of `status.policies` for the plugin of this name.
 pub fn policy<'a>(status: &'a Value, name: &str) -> &'a Value {
     items(&status["policies"]).iter().find(|policy| policy["name"] == name).unwrap_or(&Value::Null)
 }

@@ -1,4 +1,4 @@
-//! Pools on a cluster of their own: one that the Go operator left, lost requests, and two hundred previews.
+//! Tests pools on a cluster of their own: a pool that the Go operator left, lost requests, and two hundred previews.
 
 use std::{path::Path, sync::Arc, thread, time::Duration};
 
@@ -14,8 +14,9 @@ use crate::{
     world::{eventually, operate},
 };
 
-/// Gives the pool's reservation as the Go operator makes it.
-fn lay_out(api: &Api, shop: &Fleet, preview: &Preview) -> Value {
+/// Creates a preview's objects as the Go operator leaves them. Returns the pool's reservation as the Go operator makes
+/// it.
+fn create_go_objects(api: &Api, shop: &Fleet, preview: &Preview) -> Value {
     let expires: jiff::Timestamp = text(&preview.get()["metadata"]["creationTimestamp"]).parse().unwrap();
     let fill = |text: &str| {
         let filled =
@@ -46,18 +47,18 @@ fn lay_out(api: &Api, shop: &Fleet, preview: &Preview) -> Value {
 }
 
 #[test]
-fn a_preview_of_the_go_operator_is_adopted_and_no_lost_request_strands_a_new_one() {
+fn a_preview_of_the_go_operator_is_adopted_and_no_lost_request_blocks_a_new_one() {
     let cluster = Cluster::from_pool().unwrap();
     let (api, proxy) = (cluster.fleet_namespace("fleets").unwrap(), cluster.start_api_proxy().unwrap());
     let source = json!({"name": "production", "fleetRef": {"namespace": "live", "name": "shop", "uid": "1"}});
     let pool = json!({"seeding": {"executor": "celld-snapshot-v1", "sources": [source]}, "scratch": {"request": "8Mi", "limit": "100Mi"}, "execution": {"cpuLimit": "1"}});
     let shop = Fleet::create(&api, "shop", parent("fleets", pool));
     let adopted = Preview::create(&api, "adopted", merged(crate::seeding::seeded(), json!({"ttlSeconds": 86_400})));
-    let expected = lay_out(&api, &shop, &adopted);
+    let expected = create_go_objects(&api, &shop, &adopted);
     let flags = ["--network-policy-enforced", "--health-probe-bind-address=0"];
     let _operator =
         cluster.start_with(&proxy.kubeconfig, "operator", Path::new(PROGRAM), &flags, "watching fleets").unwrap();
-    // Its pool's reservation is left for this operator to make, so that the two can be compared.
+    // The pool's reservation is left for this operator to make, so that the two can be compared.
     adopted.ready();
     assert_eq!(api.get(RESERVATIONS, text(&expected["metadata"]["name"])).unwrap().unwrap()["spec"], expected["spec"]);
     let drifted = api.history(PREVIEWS, text(&shop.get()["metadata"]["resourceVersion"])).unwrap();
@@ -66,11 +67,11 @@ fn a_preview_of_the_go_operator_is_adopted_and_no_lost_request_strands_a_new_one
     let nothing = Arc::new(|| ());
     for (name, fault) in [
         ("reply", CallFault::LoseReply(nothing.clone())),
-        ("request", CallFault::Swallow(nothing)),
+        ("request", CallFault::LoseRequest(nothing)),
         ("error", CallFault::Refuse(500)),
     ] {
         let mut fault = Some(fault);
-        proxy.set_trap(
+        proxy.set_interceptor(
             "fleets",
             Some(Box::new(move |write| fault.take_if(|_| (write.verb, write.resource.as_str()) == ("create", FLEETS)))),
         );
@@ -86,7 +87,7 @@ fn two_hundred_idle_previews_cause_no_request() {
     let api = cluster.fleet_namespace("fleets").unwrap();
     let _operator = operate(&cluster, &[]);
     Fleet::create(&api, "shop", parent("fleets", json!({})));
-    // In tens, so that the tests beside this one keep their share of the machine.
+    // The previews are created ten at a time, so that the tests beside this one keep their share of the machine.
     for batch in 0..20 {
         let previews: Vec<_> =
             (0..10).map(|index| Preview::create(&api, &format!("pr-{batch}{index}"), json!({}))).collect();

@@ -1,4 +1,4 @@
-//! One preview on a cluster, as a test handles it.
+//! A helper with which tests create, edit and wait for one preview.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::{
 pub const PREVIEWS: &str = "celldpreviews";
 pub const POLICIES: &str = "celldpreviewpolicies";
 
-/// The spec of a parent of one member, with `pool` merged into its pool.
+/// Returns the spec of a parent of one member, with `pool` merged into its pool.
 pub fn parent(namespace: &str, pool: Value) -> Value {
     let source = json!({"namespace": namespace, "podLabels": {"app": "proxy"}});
     let base = json!({
@@ -45,10 +45,10 @@ pub struct Preview {
     pub api: Api,
     pub name: String,
     pub uid: String,
-    /// The name of its fleet.
+    /// The name of the preview's fleet.
     pub child: String,
-    /// Its first resourceVersion.
-    born: String,
+    /// The preview's first resourceVersion.
+    first_version: String,
 }
 
 impl Preview {
@@ -57,8 +57,9 @@ impl Preview {
     }
 
     pub fn of(api: &Api, stored: &Value) -> Self {
-        let [name, uid, born] = ["name", "uid", "resourceVersion"].map(|key| text(&stored["metadata"][key]).to_owned());
-        Self { api: api.clone(), child: format!("p-{}", uid.replace('-', "")), name, uid, born }
+        let [name, uid, first_version] =
+            ["name", "uid", "resourceVersion"].map(|key| text(&stored["metadata"][key]).to_owned());
+        Self { api: api.clone(), child: format!("p-{}", uid.replace('-', "")), name, uid, first_version }
     }
 
     pub fn get(&self) -> Value {
@@ -69,7 +70,7 @@ impl Preview {
         self.api.patch(PREVIEWS, &self.name, &json!({"spec": spec})).unwrap();
     }
 
-    /// Waits for its fleet.
+    /// Waits for the preview's fleet.
     #[track_caller]
     pub fn fleet(&self) -> Fleet {
         let stored = eventually("the preview's fleet", || {
@@ -93,7 +94,7 @@ impl Preview {
         })
     }
 
-    /// Waits for this phase and reason, and gives the message.
+    /// Waits for this phase and reason, and returns the message.
     #[track_caller]
     pub fn is(&self, phase: &str, reason: &str) -> String {
         let status = self
@@ -102,7 +103,7 @@ impl Preview {
         text(&condition(&status, "Ready")["message"]).to_owned()
     }
 
-    /// Plays the ingress controller, and waits for the phase Ready.
+    /// Gives the route an address as an ingress controller would, and waits for the phase Ready.
     #[track_caller]
     pub fn ready(&self) -> Value {
         let address = json!({"status": {"loadBalancer": {"ingress": [{"hostname": "lb.example.com"}]}}});
@@ -118,9 +119,9 @@ impl Preview {
         cluster.age_preview(&self.api.namespace, &self.name, Duration::from_hours(hours)).unwrap();
     }
 
-    /// Each phase that it has been in.
+    /// Returns each phase that the preview has been in.
     pub fn phases(&self) -> Vec<String> {
-        let versions = self.api.history(PREVIEWS, &self.born).unwrap();
+        let versions = self.api.history(PREVIEWS, &self.first_version).unwrap();
         let own = versions.iter().filter(|version| version["metadata"]["uid"] == self.uid);
         let mut phases: Vec<_> =
             own.filter_map(|version| Some(version["status"]["phase"].as_str()?.to_owned())).collect();
@@ -128,7 +129,7 @@ impl Preview {
         phases
     }
 
-    /// Its Events in order, each as `controller type reason action`.
+    /// Returns the preview's Events in order, each as `controller type reason action`.
     pub fn events(&self) -> Vec<String> {
         let mut events = self.api.list("events").unwrap();
         events.retain(|event| event["regarding"]["uid"] == self.uid);

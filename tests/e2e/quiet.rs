@@ -12,7 +12,7 @@ use crate::{
     world::{eventually, operate},
 };
 
-/// Longer than the operator's polls, so that any request that they caused would show.
+/// This period is longer than the operator's polls, so that any request that they caused would show.
 const OBSERVED: Duration = Duration::from_secs(20);
 
 #[test]
@@ -20,7 +20,7 @@ fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
     let cluster = Cluster::from_pool().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
     let operator = operate(&cluster, &[]);
-    // Values that the API server stores in another spelling, or not at all.
+    // These are values that the API server stores in another spelling, or not at all.
     let respelled =
         yaml("{execution: {cpuRequest: '0.5', memoryLimit: 1024Mi}, env: [{name: CELLD_EMPTY, value: ''}]}");
     let fleets = [("plain", respelled), ("ordered", ordered()), ("persistent", persistent())]
@@ -48,7 +48,7 @@ fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
     });
 
     let mark = cluster.operator_requests().unwrap().len();
-    // A pass that finds nothing to do asks for nothing either.
+    // A reconcile that finds nothing to do makes no request either.
     api.patch("pods", "ordered-0", &json!({"metadata": {"annotations": {"touched": "yes"}}})).unwrap();
     thread::sleep(OBSERVED);
     assert!(since(mark).is_empty(), "{:?}", since(mark));

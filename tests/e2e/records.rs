@@ -1,4 +1,4 @@
-//! Records of real decisions: explained, exported, replayed and turned into cases.
+//! Records of real decisions are explained, exported, replayed and turned into cases.
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
@@ -30,7 +30,7 @@ fn configuration(target: u32) -> Value {
 }
 
 #[test]
-fn decisions_are_explained_to_those_who_may_know_and_replay_to_the_bit() {
+fn decisions_are_explained_only_to_authorized_users_and_replay_exactly() {
     let (cluster, folder) = (Cluster::from_pool().unwrap(), Folder::new());
     let api = cluster.fleet_namespace("fleets").unwrap();
     let (config, file) = (folder.configure(&configuration(9)), folder.path().join("kept.jsonl"));
@@ -39,7 +39,7 @@ fn decisions_are_explained_to_those_who_may_know_and_replay_to_the_bit() {
         config.display(),
         file.display()
     );
-    // At this level it does not say when it has started.
+    // At this log level the operator does not say when it has started.
     let operator =
         cluster.start_replica(chart::NAME, Path::new(PROGRAM), &flags.split(' ').collect::<Vec<_>>(), "").unwrap();
     let spec = json!({"env": [{"name": "CELLD_KEY", "value": "hush"}], "capacity": {"maxReplicas": 4}});

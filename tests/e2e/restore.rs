@@ -1,4 +1,4 @@
-//! A fleet that comes back from a backup, with a new UID and its old disks.
+//! Tests a fleet that is restored from a backup, with a new UID and its old disks.
 
 use serde_json::{Value, json};
 
@@ -9,8 +9,8 @@ use crate::{
     world::{command, namespace, requests, shared},
 };
 
-/// Ends a fleet as a lost cluster does: the operator takes nothing apart.
-fn lose(fleet: &Fleet) {
+/// Removes a fleet as the loss of a cluster does, so that the operator deletes none of the fleet's objects.
+fn remove_without_cleanup(fleet: &Fleet) {
     fleet.mark(json!({"annotations": {"celld.eric.dev/deletion-protection": ""}}));
     fleet.api.delete("celldfleets", "shop").unwrap();
     fleet.mark(json!({"finalizers": null}));
@@ -29,24 +29,24 @@ fn rebind_gives_a_restored_fleet_its_bucket_and_the_same_disks() {
     };
     let (before, rebind) = (disks(), |flags: &str| command(shared(), &format!("rebind shop -n restore {flags}")));
     rebind("--confirm").ends(0, &["Nothing is bound to an earlier fleet"]);
-    lose(&old);
+    remove_without_cleanup(&old);
 
     let new = Fleet::create(&api, "shop", spec.clone());
     new.reports("StorageScopeConflict");
     rebind("--confirm")
         .ends(1, &["the Pod shop-0 of the old fleet", "the StatefulSet shop of the old fleet", "Nothing was changed"]);
-    let stops = |old: &Fleet, new: &Fleet| {
+    let stop_old_members = |old: &Fleet, new: &Fleet| {
         api.delete("statefulsets", "shop").unwrap();
         new.status_where("the old Pods to go", |_| old.owned("pods").is_empty());
     };
-    stops(&old, &new);
+    stop_old_members(&old, &new);
     let rival = Fleet::create(&api, "rival", json!({"storage": {"bucket": "restore-shop"}}));
     rebind("--confirm").ends(1, &["restore/rival names the bucket restore-shop too"]);
     rival.delete();
     rebind("").ends(0, &["would give the claim data-shop-3", "would reserve the bucket restore-shop", "dry run"]);
     assert_eq!((new.owned(CLAIMS).len(), old.owned("services").len()), (0, 2));
 
-    // As a run that was cut short leaves it.
+    // This is the state that an interrupted `rebind` leaves.
     api.delete("services", "shop").unwrap();
     api.patch(CLAIMS, "data-shop-0", &json!({"metadata": {"labels": {UID_LABEL: new.uid}}})).unwrap();
     assert!(!rebind("--confirm").ends(0, &["done: give the claim data-shop-1"]).out.contains("data-shop-0"));
@@ -54,10 +54,10 @@ fn rebind_gives_a_restored_fleet_its_bucket_and_the_same_disks() {
     assert_eq!((disks(), new.owned(CLAIMS).len(), new.owned("ingresses").len()), (before.clone(), 4, 1));
 
     // A backup of the namespace alone has no reservation, so the operator makes one and stops at the disks.
-    lose(&new);
+    remove_without_cleanup(&new);
     api.delete("celldstoragereservations", &reservation).unwrap();
     let third = Fleet::create(&api, "shop", spec);
-    stops(&new, &third);
+    stop_old_members(&new, &third);
     rebind("--confirm").ends(0, &["done: give the claim data-shop-0"]);
     third.settled();
     assert_eq!(disks(), before);
@@ -70,7 +70,7 @@ fn rebind_stops_at_a_lost_or_missing_claim_and_frees_a_fleet_with_no_disks() {
     let rebind = || command(shared(), "rebind shop -n restore-gaps --confirm");
     let old = Fleet::running(&api, "shop", persistent());
     let reservation = text(&old.settled()["reservation"]).to_owned();
-    lose(&old);
+    remove_without_cleanup(&old);
     api.delete("statefulsets", "shop").unwrap();
     shared().nodes.lose_disk("restore-gaps", "data-shop-1");
     let new = Fleet::create(&api, "shop", persistent());
@@ -88,7 +88,7 @@ fn rebind_stops_at_a_lost_or_missing_claim_and_frees_a_fleet_with_no_disks() {
 
     api.delete("celldstoragereservations", &reservation).unwrap();
     let old = Fleet::running(&api, "shop", json!({}));
-    lose(&old);
+    remove_without_cleanup(&old);
     api.delete("celldstoragereservations", &reservation).unwrap();
     let new = Fleet::create(&api, "shop", json!({}));
     rebind().ends(1, &["the Deployment shop of the old fleet"]);

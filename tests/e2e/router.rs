@@ -1,4 +1,4 @@
-//! The router under the chart's RBAC, called from the addresses of simulated Pods.
+//! Tests the router under the chart's RBAC, called from the addresses of simulated Pods.
 
 use std::{
     collections::BTreeSet,
@@ -23,12 +23,12 @@ use crate::{
     world::eventually,
 };
 
-struct Site {
+struct Setup {
     platform: Platform,
     shop: Fleet,
-    /// The edge, the internal port and the metrics.
+    /// The addresses of the edge port, the internal port and the metrics.
     ports: [SocketAddr; 3],
-    /// A Pod of the pool's routing source.
+    /// The address of a Pod of the pool's routing source.
     proxy: IpAddr,
 }
 
@@ -46,8 +46,8 @@ fn pod(api: &Api, name: &str, labels: Value) -> IpAddr {
     eventually("an address", || Ok(text(&api.get("pods", name)?.context("it is gone")?["status"]["podIP"]).parse()?))
 }
 
-impl Site {
-    /// With the router not started yet.
+impl Setup {
+    /// Starts the operator and a parent fleet, and does not start the router yet.
     fn new() -> Self {
         let mut platform = Platform::new();
         let edge = platform.cluster.fleet_namespace("edge").unwrap();
@@ -70,11 +70,11 @@ impl Site {
     }
 
     /// Starts the replica of this name, which gets all later requests.
-    fn start_router(&mut self, name: &str, further: &str) -> Operator {
+    fn start_router(&mut self, name: &str, extra_flags: &str) -> Operator {
         self.ports = free_ports();
         let [edge, internal, metrics] = self.ports;
         let line = format!(
-            "router -n fleets --source-namespaces=edge --edge-bind-address={edge} --internal-bind-address={internal} --metrics-bind-address={metrics} {further}"
+            "router -n fleets --source-namespaces=edge --edge-bind-address={edge} --internal-bind-address={internal} --metrics-bind-address={metrics} {extra_flags}"
         );
         let (cluster, flags) = (&self.platform.cluster, line.split_whitespace().collect::<Vec<_>>());
         let kubeconfig = cluster.kubeconfig_of("fleets", "celld-router").unwrap();
@@ -110,69 +110,70 @@ fn host(preview: &Preview) -> String {
 }
 
 #[track_caller]
-fn hears(stream: &mut TcpStream, words: &str) {
-    let mut heard = Vec::new();
-    while !heard.ends_with(words.as_bytes()) {
+fn read_until(stream: &mut TcpStream, words: &str) {
+    let mut received = Vec::new();
+    while !received.ends_with(words.as_bytes()) {
         let mut byte = [0];
-        assert_eq!(stream.read(&mut byte).unwrap(), 1, "{}", String::from_utf8_lossy(&heard));
-        heard.extend(byte);
+        assert_eq!(stream.read(&mut byte).unwrap(), 1, "{}", String::from_utf8_lossy(&received));
+        received.extend(byte);
     }
 }
 
 #[test]
 fn a_preview_sleeps_wakes_once_for_a_hundred_requests_is_extended_expires_and_is_deleted() {
-    let mut site = Site::new();
-    let api = site.platform.fleets.clone();
+    let mut setup = Setup::new();
+    let api = setup.platform.fleets.clone();
     api.create(POLICIES, &policy(json!({"sleepAfterIdle": "10s", "defaultTTL": "1h", "expiredGracePeriod": "2h"})))
         .unwrap();
     let preview = Preview::create(&api, "search", json!({}));
     let (child, ready) = (preview.fleet(), preview.ready());
     let route = api.get("ingresses", &format!("{}-routing", preview.child)).unwrap().unwrap();
     assert_has(&route["spec"].to_string(), &[r#"{"name":"celld-router","port":{"number":8080}}"#]);
-    for fleet in [&child, &site.shop] {
+    for fleet in [&child, &setup.shop] {
         let rule = &fleet.child("networkpolicies")["spec"]["ingress"][1];
         assert_has(&rule.to_string(), &["celld-router", r#""ports":[{"port":8080,"protocol":"TCP"}]"#]);
     }
-    // With no router, idleness does not put it to sleep. Nor does the annotation, on a fleet that is no preview's.
-    site.shop.mark(json!({"annotations": {"celld.eric.dev/sleeping": "now"}}));
+    // With no router, idleness does not put the preview to sleep. Nor does the annotation, on a fleet that is no
+    // preview's.
+    setup.shop.mark(json!({"annotations": {"celld.eric.dev/sleeping": "now"}}));
     eventually("the operator to look for a router", || {
-        ensure!(site.platform.cluster.operator_requests()?.iter().any(|it| it.name == "celld-router"));
+        ensure!(setup.platform.cluster.operator_requests()?.iter().any(|it| it.name == "celld-router"));
         Ok(())
     });
     assert_eq!(
-        (preview.phases().last().unwrap().as_str(), &site.shop.settled()["readyReplicas"]),
+        (preview.phases().last().unwrap().as_str(), &setup.shop.settled()["readyReplicas"]),
         ("Ready", &json!(1))
     );
 
-    let _router = site.start_router("router", "");
+    let _router = setup.start_router("router", "");
     let asleep = preview.status_where("sleep", |status| status["phase"] == "Sleeping");
     child.status_where("no member", |status| status["replicas"] == 0 && status.get("desiredReplicas").is_none());
     assert!(
         asleep["sleptAt"].is_string() && asleep["url"] == ready["url"] && asleep["storageURL"] == ready["storageURL"]
     );
-    site.platform.start("cache");
+    setup.platform.start("cache");
 
     let generation = child.workload()["metadata"]["generation"].as_u64().unwrap();
-    let mut socket = site.open(
-        site.proxy,
+    let mut socket = setup.open(
+        setup.proxy,
         0,
         &format!("GET / HTTP/1.1\n{}\nConnection: Upgrade\nUpgrade: websocket", host(&preview)),
     );
     let answers: Vec<_> = thread::scope(|scope| {
-        let visits: Vec<_> = (0..100).map(|_| scope.spawn(|| site.visit(&preview))).collect();
+        let visits: Vec<_> = (0..100).map(|_| scope.spawn(|| setup.visit(&preview))).collect();
         visits.into_iter().map(|visit| visit.join().unwrap()).collect()
     });
     for answer in &answers {
         assert_has(answer, &["200 OK", "x-celld-upstream: preview", &format!("{}-0", preview.child)]);
     }
-    hears(&mut socket, "101 Switching Protocols");
-    // An open WebSocket that says nothing keeps it awake for well over the idle time.
+    read_until(&mut socket, "101 Switching Protocols");
+    // An open WebSocket that sends nothing keeps the preview awake for well over the idle time.
     let woken: jiff::Timestamp = text(&preview.ready()["lastActivity"]).parse().unwrap();
     preview.status_where("later activity", |status| {
         text(&status["lastActivity"]) > (woken + jiff::SignedDuration::from_secs(15)).to_string().as_str()
     });
     socket.write_all(b"still here").unwrap();
-    hears(&mut socket, "still here");
+    read_until(&mut socket, "still here");
     assert_eq!(child.workload()["metadata"]["generation"], generation + 1);
 
     preview.edit(json!({"ttlSeconds": 7200, "sleepAfterIdle": "0s"}));
@@ -181,21 +182,22 @@ fn a_preview_sleeps_wakes_once_for_a_hundred_requests_is_extended_expires_and_is
     let [before, after, deleted] = [&ready["expiresAt"], &extended["expiresAt"], &extended["deleteAt"]]
         .map(|at| text(at).parse::<jiff::Timestamp>().unwrap());
     assert_eq!([after.duration_since(before).as_hours(), deleted.duration_since(after).as_hours()], [1, 2]);
-    preview.age(&site.platform.cluster, 2);
+    preview.age(&setup.platform.cluster, 2);
     preview.is("Expired", "LifetimeExceeded");
-    assert_has(&site.visit(&preview), &["410 Gone", "x-celld-upstream: router"]);
-    site.platform.start("cache");
-    preview.age(&site.platform.cluster, 2);
+    assert_has(&setup.visit(&preview), &["410 Gone", "x-celld-upstream: router"]);
+    setup.platform.start("cache");
+    preview.age(&setup.platform.cluster, 2);
     preview.gone();
-    let story = ["Sleeping Sleep", "Woken Wake", "ExpiryExtended ExtendTTL", "Expired Expire", "ExpiredDeleted Delete"];
-    assert_eq!(preview.events(), story.map(|words| format!("operator Normal {words}")));
+    let events =
+        ["Sleeping Sleep", "Woken Wake", "ExpiryExtended ExtendTTL", "Expired Expire", "ExpiredDeleted Delete"];
+    assert_eq!(preview.events(), events.map(|words| format!("operator Normal {words}")));
 }
 
 #[test]
 fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() {
-    let mut site = Site::new();
-    let _router = site.start_router("router", "--wake-timeout=5s --max-held-requests=1");
-    let api = site.platform.fleets.clone();
+    let mut setup = Setup::new();
+    let _router = setup.start_router("router", "--wake-timeout=5s --max-held-requests=1");
+    let api = setup.platform.fleets.clone();
     let [preview, other] = ["search", "other"].map(|name| Preview::create(&api, name, json!({})));
     for preview in [&preview, &other] {
         preview.ready();
@@ -217,8 +219,8 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
             &[&own, r#""baggage": "a=1,b=2,celld-preview=search""#],
         ),
         (shopper, 1, "Host: celld-router", &["shop-", "x-celld-upstream: baseline"]),
-        (site.proxy, 0, &format!("{edge}\nX-Celld-Preview: other\nbaggage: celld-preview=other"), &marked),
-        (site.proxy, 0, "Host: shop.example.com\nX-Celld-Preview: search", &["404", "x-celld-upstream: router"]),
+        (setup.proxy, 0, &format!("{edge}\nX-Celld-Preview: other\nbaggage: celld-preview=other"), &marked),
+        (setup.proxy, 0, "Host: shop.example.com\nX-Celld-Preview: search", &["404", "x-celld-upstream: router"]),
         (shopper, 1, "Host: celld-router\nX-Celld-Preview: nobody", &["404", "There is no preview nobody"]),
         (shopper, 1, &format!("Host: p-{}.previews.example.com", "0".repeat(32)), &["404"]),
         (tester, 1, "Host: celld-router", &["403", "client-of=shop"]),
@@ -227,26 +229,26 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
         ("127.0.0.11".parse().unwrap(), 0, &edge, &["403", "knows no Pod"]),
     ];
     for (caller, port, headers, expected) in cases {
-        let answer = site.get(caller, port, headers);
+        let answer = setup.get(caller, port, headers);
         assert_has(&answer, expected);
         assert!(!answer.contains("preview=other"), "{answer}");
     }
     let mut peer_port =
-        site.open(site.proxy, 0, &format!("GET http://{}.previews.example.com:8081/state HTTP/1.1", preview.child));
-    hears(&mut peer_port, &own);
+        setup.open(setup.proxy, 0, &format!("GET http://{}.previews.example.com:8081/state HTTP/1.1", preview.child));
+    read_until(&mut peer_port, &own);
     // Each piece comes back before the next is sent.
-    let mut upload = site.open(site.proxy, 0, &format!("POST /echo HTTP/1.1\n{edge}\nTransfer-Encoding: chunked"));
+    let mut upload = setup.open(setup.proxy, 0, &format!("POST /echo HTTP/1.1\n{edge}\nTransfer-Encoding: chunked"));
     for piece in ["first", "later"] {
         upload.write_all(format!("5\r\n{piece}\r\n").as_bytes()).unwrap();
-        hears(&mut upload, piece);
+        read_until(&mut upload, piece);
     }
     drop(upload);
 
-    site.platform.cluster.nodes.crash_member("fleets", &own);
+    setup.platform.cluster.nodes.crash_member("fleets", &own);
     preview.edit(json!({"sleepAfterIdle": "10s"}));
     preview.status_where("the crash", |status| status["phase"] == "Pending");
     let mut codes = thread::scope(|scope| {
-        [(); 2].map(|()| scope.spawn(|| site.visit(&preview)[9..12].to_owned())).map(|it| it.join().unwrap())
+        [(); 2].map(|()| scope.spawn(|| setup.visit(&preview)[9..12].to_owned())).map(|it| it.join().unwrap())
     });
     codes.sort();
     assert_eq!(codes, ["503", "504"]);
@@ -254,7 +256,7 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
         ensure!(preview.events() == ["router Warning WakeTimeout Wake"], "{:?}", preview.events());
         Ok(())
     });
-    let unknown = site.shop.events().iter().filter(|event| *event == "Warning UnknownEnvironment").count();
+    let unknown = setup.shop.events().iter().filter(|event| *event == "Warning UnknownEnvironment").count();
     assert!((1..=2).contains(&unknown), "three requests, within two minutes, made {unknown} Events");
     let series = [
         "unknown_env_total 3",
@@ -264,14 +266,14 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
         "request_duration_seconds_bucket",
     ];
     assert_has(
-        &http_get(&site.ports[2].to_string(), "/metrics"),
+        &http_get(&setup.ports[2].to_string(), "/metrics"),
         &series.map(|series| format!("celld_router_{series}")).each_ref().map(String::as_str),
     );
 
     let own_roles = rendered(values()).into_iter().filter(|it| {
         text(&it["metadata"]["name"]).starts_with("celld-router") && it["metadata"]["name"] != "celld-router-lease"
     });
-    let requests = site.platform.cluster.requests_of("system:serviceaccount:fleets:celld-router").unwrap();
+    let requests = setup.platform.cluster.requests_of("system:serviceaccount:fleets:celld-router").unwrap();
     let used: BTreeSet<_> = requests.iter().map(|it| format!("{} {} {}", it.verb, it.group, it.resource)).collect();
     assert_eq!(used, grants::of(&own_roles.collect::<Vec<_>>()));
 
@@ -279,9 +281,9 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
     other.edit(json!({"sleepAfterIdle": "10s"}));
     other.is("Sleeping", "Sleeping");
     api.delete(PREVIEWS, "search").unwrap();
-    site.platform.flags.clear();
-    site.platform.configure(&json!({"rollout": {"paused": true}}));
-    site.platform.start("cache");
+    setup.platform.flags.clear();
+    setup.platform.configure(&json!({"rollout": {"paused": true}}));
+    setup.platform.start("cache");
     other.ready();
     other.status_where("its own route", |_| {
         !json!(other.fleet().owned("ingresses")).to_string().contains("celld-router")
@@ -290,11 +292,11 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
 
 #[test]
 fn a_caller_reaches_the_parent_that_it_names_and_no_other() {
-    let mut site = Site::new();
-    let _router = site.start_router("router", "");
-    let api = site.platform.fleets.clone();
+    let mut setup = Setup::new();
+    let _router = setup.start_router("router", "");
+    let api = setup.platform.fleets.clone();
     let shopper = pod(&api, "shopper", json!({"celld.eric.dev/client-of": "shop"}));
-    let ask = |caller, name: &str| site.get(caller, 1, &format!("Host: celld-router\nX-Celld-Fleet: {name}"));
+    let ask = |caller, name: &str| setup.get(caller, 1, &format!("Host: celld-router\nX-Celld-Fleet: {name}"));
     assert_has(&ask(shopper, ""), &["200 OK", "shop-"]);
     assert_has(&ask(shopper, "blog"), &["404", "There is no fleet blog"]);
 
@@ -308,29 +310,29 @@ fn a_caller_reaches_the_parent_that_it_names_and_no_other() {
     assert_has(&ask(shopper, "shop"), &["200 OK", "shop-"]);
     assert_has(&ask(shopper, "blog"), &["403", "client-of=blog"]);
     assert_has(&ask(shopper, ""), &["404", "or several"]);
-    assert_has(&site.get(site.proxy, 0, "Host: celld-router\nX-Celld-Fleet: shop"), &["404"]);
+    assert_has(&setup.get(setup.proxy, 0, "Host: celld-router\nX-Celld-Fleet: shop"), &["404"]);
 }
 
 #[test]
 fn a_replica_that_is_told_to_stop_finishes_its_requests_and_another_takes_the_rest() {
-    let mut site = Site::new();
-    let preview = Preview::create(&site.platform.fleets, "search", json!({}));
+    let mut setup = Setup::new();
+    let preview = Preview::create(&setup.platform.fleets, "search", json!({}));
     preview.ready();
-    let mut first = site.start_router("first", "");
+    let mut first = setup.start_router("first", "");
     let head = format!("POST /echo HTTP/1.1\n{}\nTransfer-Encoding: chunked", host(&preview));
-    let (mut upload, old_edge) = (site.open(site.proxy, 0, &head), site.ports[0]);
+    let (mut upload, old_edge) = (setup.open(setup.proxy, 0, &head), setup.ports[0]);
     upload.write_all(b"5\r\nfirst\r\n").unwrap();
-    hears(&mut upload, "first");
-    let _second = site.start_router("second", "");
+    read_until(&mut upload, "first");
+    let _second = setup.start_router("second", "");
 
     first.signal("TERM").unwrap();
     eventually("it to take no new request", || {
         ensure!(TcpStream::connect(old_edge).is_err());
         Ok(())
     });
-    assert_has(&site.visit(&preview), &["200 OK"]);
+    assert_has(&setup.visit(&preview), &["200 OK"]);
     upload.write_all(b"5\r\nlater\r\n0\r\n\r\n").unwrap();
-    hears(&mut upload, "later\r\n0\r\n\r\n");
+    read_until(&mut upload, "later\r\n0\r\n\r\n");
     eventually("it to end", || {
         ensure!(!first.is_running());
         Ok(())

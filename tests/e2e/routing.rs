@@ -1,4 +1,4 @@
-//! Routes: their life, each reason of `RoutingReady`, and clusters that lack the API.
+//! Tests the lifecycle of routes, each reason of `RoutingReady`, and clusters that lack the Gateway API.
 
 use celld_testbed::Cluster;
 use serde_json::{Value, json};
@@ -18,22 +18,22 @@ pub fn routed(kind: &str) -> Value {
 }
 
 #[track_caller]
-pub fn route_is(fleet: &Fleet, holds: &str, reason: &str) -> String {
+pub fn route_is(fleet: &Fleet, expected: &str, reason: &str) -> String {
     let status = fleet.status_where(reason, |status| condition(status, "RoutingReady")["reason"] == reason);
-    assert_eq!(condition(&status, "RoutingReady")["status"], holds);
+    assert_eq!(condition(&status, "RoutingReady")["status"], expected);
     text(&condition(&status, "RoutingReady")["message"]).to_owned()
 }
 
-/// Plays the controller of a Gateway, which has judged this generation of the route.
-fn judge(fleet: &Fleet, gateway: &str, generation: u32, resolved: &str) {
-    let verdict = |kind: &str, holds: &str| json!({"type": kind, "status": holds, "reason": "Checked", "message": "as judged", "observedGeneration": generation, "lastTransitionTime": "2026-01-01T00:00:00Z"});
+/// Writes the status that a Gateway's controller would write for this generation of the route.
+fn write_route_status(fleet: &Fleet, gateway: &str, generation: u32, resolved: &str) {
+    let verdict = |kind: &str, expected: &str| json!({"type": kind, "status": expected, "reason": "Checked", "message": "as judged", "observedGeneration": generation, "lastTransitionTime": "2026-01-01T00:00:00Z"});
     let parent = json!({"parentRef": {"name": gateway}, "controllerName": "example.com/gateway",
         "conditions": [verdict("Accepted", "True"), verdict("ResolvedRefs", resolved)]});
     fleet.api.patch("httproutes", &format!("{ROUTE}/status"), &json!({"status": {"parents": [parent]}})).unwrap();
 }
 
 #[test]
-fn a_route_is_made_judged_switched_and_removed_with_no_restart() {
+fn a_route_is_created_accepted_switched_and_removed_with_no_restart() {
     let fleet = Fleet::running(
         &namespace("routes"),
         "shop",
@@ -51,17 +51,17 @@ fn a_route_is_made_judged_switched_and_removed_with_no_restart() {
     fleet
         .status_where("the annotations", |_| object(&fleet, "ingresses", ROUTE)["metadata"]["annotations"] == expected);
 
-    // Each kind comes before the other goes.
+    // The new kind of route is created before the old kind is deleted.
     api.patch("ingresses", ROUTE, &json!({"metadata": {"finalizers": ["example.com/drain"]}})).unwrap();
     fleet.edit(json!({"maintenance": null, "routing": {"ingress": null, "gateway": {"name": "edge"}}}));
     route_is(&fleet, "False", "RemovingRoute");
     api.patch("ingresses", ROUTE, &json!({"metadata": {"finalizers": null}})).unwrap();
     route_is(&fleet, "Unknown", "AwaitingAcceptance");
-    judge(&fleet, "edge", 1, "False");
+    write_route_status(&fleet, "edge", 1, "False");
     assert_has(&route_is(&fleet, "False", "RouteRejected"), &["as judged"]);
-    judge(&fleet, "other", 1, "True");
+    write_route_status(&fleet, "other", 1, "True");
     route_is(&fleet, "Unknown", "AwaitingAcceptance");
-    judge(&fleet, "edge", 1, "True");
+    write_route_status(&fleet, "edge", 1, "True");
     route_is(&fleet, "True", "RouteAccepted");
     fleet.edit(json!({"routing": {"hostnames": ["new.example.com"]}}));
     route_is(&fleet, "Unknown", "AwaitingAcceptance");
@@ -83,7 +83,7 @@ fn whatever_is_wrong_the_old_route_serves_and_the_fleet_goes_on() {
     route_is(&fleet, "Unknown", "AwaitingAddress");
     let (api, serving) = (&fleet.api, || ["ingresses", "networkpolicies"].map(|kind| object(&fleet, kind, ROUTE)));
     let before = serving();
-    let mends = |edit: Value| {
+    let fix = |edit: Value| {
         assert_eq!(serving(), before);
         fleet.edit(edit);
         route_is(&fleet, "Unknown", "AwaitingAddress");
@@ -93,7 +93,7 @@ fn whatever_is_wrong_the_old_route_serves_and_the_fleet_goes_on() {
     fleet.edit(json!({"replicas": 4, "routing": {"hostnames": ["127.0.0.1"]}}));
     assert_has(&route_is(&fleet, "False", "InvalidConfiguration"), &["spec.routing.hostnames[0]"]);
     fleet.has_members(4);
-    mends(restored());
+    fix(restored());
 
     fleet.use_plugin(Some("snippet"));
     assert_has(
@@ -101,13 +101,13 @@ fn whatever_is_wrong_the_old_route_serves_and_the_fleet_goes_on() {
         &["plugin snippet under the rule allow-list, at ingress.metadata.annotations"],
     );
     fleet.use_plugin(None);
-    mends(json!({}));
+    fix(json!({}));
 
     let foreign = json!({"apiVersion": "gateway.networking.k8s.io/v1", "kind": "HTTPRoute", "metadata": {"name": ROUTE}, "spec": {}});
     let foreign = api.create("httproutes", &foreign).unwrap();
     fleet.edit(json!({"routing": {"ingress": null, "gateway": {"name": "edge"}, "source": {"namespace": "other"}}}));
     assert_has(&route_is(&fleet, "False", "RoutingError"), &["HTTPRoute shop-routing is not this fleet's"]);
-    mends(restored());
+    fix(restored());
     assert_eq!(object(&fleet, "httproutes", ROUTE), foreign);
 
     shared().kubectl(&["create", "-f", "-"], include_str!("dead_webhook.yaml")).unwrap();
@@ -116,7 +116,7 @@ fn whatever_is_wrong_the_old_route_serves_and_the_fleet_goes_on() {
     assert_has(&route_is(&fleet, "False", "RoutingError"), &["failed calling webhook"]);
     fleet.edit(restored());
     shared().kubectl(&["delete", "-f", "-"], include_str!("dead_webhook.yaml")).unwrap();
-    mends(json!({}));
+    fix(json!({}));
 
     api.patch("services", "shop", &json!({"spec": {"selector": {"track": "other"}}})).unwrap();
     route_is(&fleet, "False", "ServiceConflict");
@@ -146,12 +146,12 @@ fn the_operator_notices_when_the_gateway_and_istio_apis_come_and_go() {
 
     let _operator = operate(&cluster, &[]);
     let meshed = Fleet::create(&api, "meshed", json!({"mesh": {"istio": {}}}));
-    let lack = || {
+    let check_apis_missing = || {
         route_is(&routed, "False", "GatewayAPIUnavailable");
         routed.settled();
         assert_has(&meshed.reports("InfrastructureBlocked"), &["install Istio 1.22"]);
     };
-    lack();
+    check_apis_missing();
     assert!(meshed.workload().is_null());
     cluster.install_extensions().unwrap();
     route_is(&routed, "Unknown", "AwaitingAcceptance");
@@ -159,7 +159,7 @@ fn the_operator_notices_when_the_gateway_and_istio_apis_come_and_go() {
     let line = "delete crd httproutes.gateway.networking.k8s.io authorizationpolicies.security.istio.io peerauthentications.security.istio.io";
     cluster.kubectl(&line.split(' ').collect::<Vec<_>>(), "").unwrap();
     meshed.status_where("the loss", |status| text(&condition(status, "Blocked")["message"]).contains("install Istio"));
-    lack();
+    check_apis_missing();
     meshed.edit(json!({"mesh": null}));
     meshed.settled();
 }

@@ -13,9 +13,9 @@ use crate::{
 /// The field, without list indexes, and the message of each rule that refused an object.
 type Refusals = BTreeSet<(String, String)>;
 
-struct Trial {
+struct Attempt {
     case: Value,
-    is_sound: bool,
+    is_valid: bool,
     old: Option<Value>,
     new: Value,
     server: Refusals,
@@ -26,22 +26,22 @@ fn the_api_server_and_validate_agree_on_every_rule() {
     let cluster = Cluster::from_pool().unwrap();
     let api = cluster.api("default");
     let cases = yaml(&include_str!("rule_cases.yaml").replace("FULL", &"é".repeat(2048)));
-    let mut trials = Vec::new();
+    let mut attempts = Vec::new();
     for (kind, case) in ["fleets", "reservations", "previews"]
         .into_iter()
         .flat_map(|kind| items(&cases[kind]).iter().map(move |case| (kind, case)))
     {
         for verdict in ["accepted", "refused"] {
-            let name = format!("case{}", trials.len());
-            let try_out = match kind {
+            let name = format!("case{}", attempts.len());
+            let submit = match kind {
                 "fleets" => try_fleet,
                 "reservations" => try_reservation,
                 _ => try_preview,
             };
-            let (old, new, reply) = try_out(&api, &name, case, &case[verdict]);
-            trials.push(Trial {
+            let (old, new, reply) = submit(&api, &name, case, &case[verdict]);
+            attempts.push(Attempt {
                 case: case.clone(),
-                is_sound: verdict == "accepted",
+                is_valid: verdict == "accepted",
                 old,
                 new,
                 server: refusals(reply),
@@ -50,23 +50,26 @@ fn the_api_server_and_validate_agree_on_every_rule() {
     }
 
     let folder = Folder::new();
-    folder.write("new.json", trials.iter().map(|trial| trial.new.clone()).collect::<Value>().to_string());
-    folder.write("old.json", trials.iter().filter_map(|trial| trial.old.clone()).collect::<Value>().to_string());
+    folder.write("new.json", attempts.iter().map(|attempt| attempt.new.clone()).collect::<Value>().to_string());
+    folder.write("old.json", attempts.iter().filter_map(|attempt| attempt.old.clone()).collect::<Value>().to_string());
     let report = folder.run("validate -f new.json --old old.json -o json").json();
     let mut exercised = Refusals::new();
-    for Trial { case, is_sound, new, server, .. } in trials {
+    for Attempt { case, is_valid, new, server, .. } in attempts {
         let errors = items(&report["findings"])
             .iter()
             .filter(|finding| finding["name"] == new["metadata"]["name"] && finding["severity"] == "error");
         // The plugins may find more in an object that is refused, and nothing in one that is accepted.
-        let offline = errors.filter(|finding| is_sound || finding["plugin"].is_null());
+        let offline = errors.filter(|finding| is_valid || finding["plugin"].is_null());
         let offline: Refusals = offline
             .map(|finding| {
-                (plain(text(&finding["field"])), format!("{}; {}", text(&finding["message"]), text(&finding["remedy"])))
+                (
+                    without_indexes(text(&finding["field"])),
+                    format!("{}; {}", text(&finding["message"]), text(&finding["remedy"])),
+                )
             })
             .collect();
         assert_eq!(offline, server, "{case}");
-        assert_eq!(server.is_empty(), is_sound, "{case}: {server:?}");
+        assert_eq!(server.is_empty(), is_valid, "{case}: {server:?}");
         exercised.extend(server);
     }
 
@@ -129,10 +132,10 @@ fn refusals(reply: Result<Value, ApiError>) -> Refusals {
     };
     let causes = status.details.unwrap().causes.into_iter();
     // The server puts the value, or its type, before the rule's message.
-    causes.map(|cause| (plain(&cause.field), cause.message.rsplit(": ").next().unwrap().to_owned())).collect()
+    causes.map(|cause| (without_indexes(&cause.field), cause.message.rsplit(": ").next().unwrap().to_owned())).collect()
 }
 
-fn plain(field: &str) -> String {
+fn without_indexes(field: &str) -> String {
     field.split(['[', ']']).step_by(2).collect()
 }
 

@@ -1,4 +1,4 @@
-//! Candidates that are tried on live inputs and never applied.
+//! Shadow plugins are called with live inputs, and their answers are never applied.
 
 use anyhow::ensure;
 use celld_testbed::guests;
@@ -14,9 +14,9 @@ use crate::{
 
 #[track_caller]
 fn shadow(fleet: &Fleet, role: &str, state: &str, words: &str) -> Value {
-    let is_it =
+    let is_expected =
         |shadow: &Value| shadow["role"] == role && shadow["state"] == state && text(&shadow["message"]).contains(words);
-    fleet.status_where(&format!("{role} {state} {words}"), |status| items(&status["shadows"]).iter().any(is_it))
+    fleet.status_where(&format!("{role} {state} {words}"), |status| items(&status["shadows"]).iter().any(is_expected))
 }
 
 #[test]
@@ -54,12 +54,12 @@ fn candidates_of_every_role_are_compared_and_neither_change_nor_delay_anything()
     assert_eq!(platform.gauge(&format!("celld_fleet_shadow_disagreeing{labels}")), 1);
     assert!(platform.gauge(&format!("celld_fleet_shadow_disagreements_total{labels}")) >= 1);
 
-    // One that does not load is no fault of the configuration.
+    // A shadow plugin that does not load does not get the configuration rejected.
     platform.configure(&config(json!({"configMap": {"name": "absent"}})));
     shadow(&fleet, "render", "Failed", "celld-system/absent does not exist");
     assert_eq!(platform.gauge("celld_operator_configuration_rejected"), 0);
 
-    // Its first call would outlast this test.
+    // This plugin's first call would outlast this test.
     platform.configure(&config(json!({"settings": {"spin": -1}, "limits": {"fuel": u64::MAX, "timeout": "1h"}})));
     eventually("a call of the candidate", || {
         ensure!(platform.operator.as_ref().unwrap().threads()?.contains(&"shadow".to_owned()));

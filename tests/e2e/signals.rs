@@ -1,4 +1,4 @@
-//! A policy that goes by a measurement from a real Prometheus.
+//! Tests a capacity plugin that follows a signal from a real Prometheus.
 
 use std::net::TcpListener;
 

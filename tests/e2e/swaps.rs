@@ -1,4 +1,4 @@
-//! Plugins that are swapped in a running operator.
+//! Tests swaps of plugins in a running operator.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use celld_catalog::source;
@@ -61,7 +61,7 @@ fn two_hundred_swaps_leave_memory_flat_and_the_fleet_untouched() {
         platform.configure(&json!({"plugins": {"rules": plugin}, "bindings": [{"validation": ["rules"]}]}));
         assert_eq!(condition(&runs(&fleet, "rules", &component), "PolicyReady")["status"], "True");
     };
-    // Resident kibibytes, and mappings of compiled code.
+    // Measure the resident memory in KiB, and the number of mappings of compiled code.
     let measure = || {
         let status = operator.proc("status").unwrap();
         let resident: u64 =
@@ -90,18 +90,18 @@ fn a_file_is_followed_and_status_says_when_a_plugin_has_no_effect() {
     folder.write("cells.wasm", CELLS_PER_MEMBER);
     let config = json!({"plugins": {"cells": {"file": "cells.wasm", "settings": {"perMember": 300}}}, "bindings": [{"capacity": "cells"}]});
     folder.write("config.yaml", config.to_string());
-    let says = |state: &str, words: &str| {
+    let wait_for_state = |state: &str, words: &str| {
         fleet.status_where(words, |status| {
             policy(status, "cells")["state"] == state && text(&policy(status, "cells")["message"]).contains(words)
         })
     };
-    let status = says("Idle", "the fleet has no spec.capacity");
+    let status = wait_for_state("Idle", "the fleet has no spec.capacity");
     assert_eq!(condition(&status, "PolicyReady")["reason"], "PluginWithoutEffect");
     assert_has(text(&condition(&status, "PolicyReady")["message"]), &["cells", "spec.capacity"]);
     fleet.edit(capacity::policy("Shadow"));
-    says("Idle", "capacity.mode is Shadow");
+    wait_for_state("Idle", "capacity.mode is Shadow");
     fleet.edit(capacity::policy("Automatic"));
-    says("Active", "turn on --automatic-scale-in");
+    wait_for_state("Active", "turn on --automatic-scale-in");
     assert_eq!(fleet.has_members(4)["capacity"]["reason"], "SizedToDemand");
 
     // A rebuild in place needs no edit to the configuration.

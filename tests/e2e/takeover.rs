@@ -1,4 +1,4 @@
-//! The switch from the Go operator, and the way back.
+//! Tests the switch from the Go operator, and the switch back to it.
 
 use std::time::Duration;
 
@@ -18,14 +18,14 @@ use crate::{
 const HISTORY: &str = "celld.eric.dev/current-operation";
 const CORE: [&str; 4] = ["deployments", "statefulsets", "services", "poddisruptionbudgets"];
 
-/// Every object of the fleet's, as it is stored.
-fn everything(fleet: &Fleet) -> Vec<Value> {
+/// Returns every object of the fleet's, as it is stored.
+fn all_objects(fleet: &Fleet) -> Vec<Value> {
     let others =
         ["pods", CLAIMS, "networkpolicies", "ingresses", "httproutes", "authorizationpolicies", "peerauthentications"];
     CORE.iter().chain(&others).flat_map(|resource| fleet.owned(resource)).collect()
 }
 
-fn remember(fleet: &Fleet, history: Value) {
+fn store_history(fleet: &Fleet, history: Value) {
     let never = "0001-01-01T00:00:00Z";
     let base = json!({"Config": "", "LastObservation": jiff::Timestamp::now(), "LastAction": never, "PendingSince": never, "LastManual": 3, "ManualTarget": 0, "IneffectiveBatches": 0});
     let record = json!({"Version": 1, "FleetUID": fleet.uid, "Capacity": merged(base, history)});
@@ -44,14 +44,14 @@ fn interrupt_replacement(fleet: &Fleet, committed: bool) {
     fleet.api.delete("pods", &pod).unwrap();
 }
 
-/// Each fleet's writes and whether it restarts, as `plan` lists them.
+/// Returns each fleet's writes and whether it restarts, as `plan` lists them.
 fn plan(cluster: &Cluster) -> Value {
     let report = command(cluster, "plan -o json").ends(0, &[]).json();
     let entry = |fleet: &Value| (text(&fleet["name"]).to_owned(), json!([fleet["restarts"], fleet["takeover"]]));
     items(&report["fleets"]).iter().map(entry).collect()
 }
 
-fn what_it_wrote_goes_when_the_spec_drops_it(web: &Fleet) {
+fn check_dropped_fields_are_removed(web: &Fleet) {
     web.edit(json!({"capacity": null, "telemetry": null, "routing": {"ingress": {"tlsSecretName": null, "annotations": {"example.com/a": null}}}}));
     web.settled();
     let left =
@@ -65,17 +65,17 @@ fn what_it_wrote_goes_when_the_spec_drops_it(web: &Fleet) {
 }
 
 #[test]
-fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
+fn the_go_operators_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
     let cluster = Cluster::from_pool().unwrap();
     cluster.install_extensions().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
     let all = ["web", "queue", "shop", "committed", "undecided", "launcher"]
-        .map(|name| go_operator::lay_out(&cluster, &api, name));
-    all.iter().for_each(go_operator::run);
+        .map(|name| go_operator::create_fleet(&cluster, &api, name));
+    all.iter().for_each(go_operator::start_members);
     cluster.pass_time("fleets", Duration::from_hours(1)).unwrap();
     let [web, queue, shop, committed, undecided, launcher] = &all;
 
-    remember(web, json!({"LastAction": jiff::Timestamp::now()}));
+    store_history(web, json!({"LastAction": jiff::Timestamp::now()}));
     for pod in web.owned("pods").iter().chain(&shop.owned("pods")[..1]) {
         cluster.nodes.set_load("fleets", text(&pod["metadata"]["name"]), cpu(400));
     }
@@ -90,7 +90,7 @@ fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
         (identity, json!({"CPU": cpu, "MemoryMiB": 160, "Pressure": false}))
     };
     let before: Value = shop.owned("pods").iter().zip([400, 100]).map(incumbent).collect();
-    remember(
+    store_history(
         shop,
         json!({"IneffectiveBatches": 2, "Addition": {"Before": before, "Target": 3, "Outcome": "ineffective"}}),
     );
@@ -98,10 +98,10 @@ fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
     interrupt_replacement(undecided, false);
     // The retired member's successor waits for a launcher that will never let it start.
     api.delete("pods", "launcher-1").unwrap();
-    go_operator::report(launcher, "LifecycleBlocked", "DiskRetired");
+    go_operator::write_status(launcher, "LifecycleBlocked", "DiskRetired");
     launcher.status_where("the stuck member", |_| launcher.workload()["status"]["readyReplicas"] == 2);
 
-    let (objects, disks) = ([web, queue, shop].map(everything), all.each_ref().map(|fleet| fleet.uids(CLAIMS)));
+    let (objects, disks) = ([web, queue, shop].map(all_objects), all.each_ref().map(|fleet| fleet.uids(CLAIMS)));
     let (reserved, status) = (api.list(RESERVATIONS).unwrap(), "write the fleet's status");
     let expected = json!({
         "web": [false, [status]], "queue": [false, [status]], "shop": [false, [status]],
@@ -123,14 +123,15 @@ fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
     route_is(queue, "Unknown", "AwaitingAcceptance");
     decides(web, "RateLimited");
     decides(shop, "LoadNotRedistributed");
-    assert_eq!([web, queue, shop].map(everything), objects);
+    assert_eq!([web, queue, shop].map(all_objects), objects);
     let written = child_writes(&cluster, "fleets")
         .into_iter()
         .map(|write| format!("{} {} {}", write.verb, write.resource, write.name));
     let written: std::collections::BTreeSet<_> = written.collect();
     let planned = [
         "delete persistentvolumeclaims data-committed-2",
-        // The plan ends with the first pass. The stuck member is restarted once Kubernetes has seen the new template.
+        // The plan ends with the first reconcile. The stuck member is restarted once Kubernetes has seen the new
+        // template.
         "delete pods launcher-1",
         "update pods committed-2",
         "update pods undecided-2",
@@ -142,9 +143,9 @@ fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
     assert!(launcher.owned("pods").iter().all(|pod| pod["spec"].get("initContainers").is_none()));
     assert!(condition(&statuses[5], "LifecycleBlocked").is_null() && statuses[5].get("lifecycle").is_none());
 
-    what_it_wrote_goes_when_the_spec_drops_it(web);
+    check_dropped_fields_are_removed(web);
 
-    // The way back: it disowns an object that has an owner, and compares a reservation's spec and first values.
+    // To allow a switch back, no object may have an owner, and a reservation's spec and first values must be unchanged.
     shop.edit(json!({"replicas": 4}));
     shop.has_members(4);
     let fresh = Fleet::running(&api, "fresh", support::persistent());
@@ -174,7 +175,7 @@ fn its_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
 }
 
 #[test]
-fn one_helm_upgrade_takes_its_crds_and_a_rollback_deletes_no_object() {
+fn one_helm_upgrade_takes_over_the_crds_and_a_rollback_deletes_no_object() {
     let (cluster, home) = (Cluster::bare().unwrap(), Folder::new());
     let helm = |line: &str| {
         let mut helm = chart::helm().unwrap();

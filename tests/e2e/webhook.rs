@@ -1,4 +1,4 @@
-//! The validating webhook, called by the real API server.
+//! Tests the validating webhook, called by the real API server.
 
 use anyhow::ensure;
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -15,7 +15,7 @@ use crate::{
 const WEBHOOK: &str = "celld-celld-operator-webhook";
 const CONFIGURATIONS: &str = "validatingwebhookconfigurations";
 
-fn flawed() -> Value {
+fn invalid_fleet() -> Value {
     support::fleet("fleets", "flawed", json!({"execution": {"memoryRequest": "2Gi", "cpuLimit": "100m"}}))
 }
 
@@ -35,7 +35,7 @@ fn bundle(platform: &Platform) -> String {
 }
 
 #[test]
-fn it_refuses_with_causes_warns_and_stands_aside_for_what_must_always_work() {
+fn the_webhook_refuses_with_causes_warns_and_is_skipped_for_what_must_always_work() {
     let mut platform = Platform::new();
     platform.install_webhook(json!({}));
     let plugin = |settings: Value| {
@@ -48,7 +48,8 @@ fn it_refuses_with_causes_warns_and_stands_aside_for_what_must_always_work() {
     platform.configure(&json!({"plugins": {"rules": plugin(json!({"requireLabel": "team"})), "broken": plugin(json!({"panic": "no luck"}))}, "bindings": bindings}));
     platform.start("cache");
 
-    let status = refuses(&platform, &flawed(), "the request 2Gi is above the default limit of 1Gi; set memoryLimit");
+    let status =
+        refuses(&platform, &invalid_fleet(), "the request 2Gi is above the default limit of 1Gi; set memoryLimit");
     let cause = json!({"reason": "FieldValueInvalid", "field": "spec.execution.memoryRequest",
         "message": r#"celld.fleet.request.aboveDefaultLimit {"limit":"1Gi","request":"2Gi","resource":"memory"}"#});
     assert_eq!(
@@ -61,7 +62,7 @@ fn it_refuses_with_causes_warns_and_stands_aside_for_what_must_always_work() {
             .kubectl(&["create", "--dry-run=server", "--warnings-as-errors", "-f", "-"], &manifest.to_string())
     };
     assert_has(
-        &kubectl(&flawed()).unwrap_err().to_string(),
+        &kubectl(&invalid_fleet()).unwrap_err().to_string(),
         &["Warning: refused: spec.execution.memoryRequest: the request 2Gi", "is invalid"],
     );
     let silent = support::fleet("fleets", "silent", json!({"capacity": {"memoryHighMiB": 4096}}));
@@ -112,12 +113,12 @@ fn it_refuses_with_causes_warns_and_stands_aside_for_what_must_always_work() {
 }
 
 #[test]
-fn its_certificate_is_renewed_its_bundle_repaired_and_a_secret_can_take_their_place() {
+fn the_certificate_is_renewed_the_ca_bundle_is_repaired_and_a_secret_can_replace_both() {
     let mut platform = Platform::new();
     platform.install_webhook(json!({}));
     platform.configure(&json!({}));
     platform.start("cache");
-    refuses(&platform, &flawed(), "default limit");
+    refuses(&platform, &invalid_fleet(), "default limit");
     let first = bundle(&platform);
 
     let blank = r#"[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]"#;
@@ -137,11 +138,11 @@ fn its_certificate_is_renewed_its_bundle_repaired_and_a_secret_can_take_their_pl
     };
     renew();
     let second = has_bundle(&|bundle| bundle != first && bundle.ends_with(&first));
-    refuses(&platform, &flawed(), "default limit");
+    refuses(&platform, &invalid_fleet(), "default limit");
     // The first certificate is then no longer trusted.
     renew();
     has_bundle(&|bundle| bundle != second && !bundle.contains(&first));
-    refuses(&platform, &flawed(), "default limit");
+    refuses(&platform, &invalid_fleet(), "default limit");
     assert!(
         platform.gauge("celld_webhook_certificate_expiry_timestamp_seconds")
             > jiff::Timestamp::now().as_second() + 80 * 86_400
@@ -154,6 +155,6 @@ fn its_certificate_is_renewed_its_bundle_repaired_and_a_secret_can_take_their_pl
     let own = rcgen::generate_simple_self_signed([format!("{WEBHOOK}.celld-system.svc")]).unwrap();
     let data = json!({"tls.crt": own.cert.pem(), "ca.crt": own.cert.pem(), "tls.key": own.signing_key.serialize_pem()});
     platform.home.create("secrets", &json!({"metadata": {"name": "own"}, "stringData": data})).unwrap();
-    refuses(&platform, &flawed(), "default limit");
+    refuses(&platform, &invalid_fleet(), "default limit");
     assert!(platform.is_ready() && bundle(&platform) == own.cert.pem());
 }

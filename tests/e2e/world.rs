@@ -24,30 +24,34 @@ static SHARED: LazyLock<(PooledCluster, Operator)> = LazyLock::new(|| {
     (cluster, operator)
 });
 
+/// Returns the cluster that most tests share.
 pub fn shared() -> &'static Cluster {
     &SHARED.0
 }
 
+/// Returns the log of the shared cluster's operator.
 pub fn operator_log() -> String {
     SHARED.1.log()
 }
 
+/// Creates a namespace for fleets on the shared cluster.
 pub fn namespace(name: &str) -> Api {
     shared().fleet_namespace(name).unwrap()
 }
 
+/// Starts the build of the operator that has the test clock, with these extra flags.
 pub fn operate(cluster: &Cluster, flags: &[&str]) -> Operator {
     cluster
         .start_operator(Path::new(PROGRAM_WITH_TEST_CLOCK), &[&["--network-policy-enforced"], flags].concat())
         .unwrap()
 }
 
-/// What the operator has asked of the API server in a namespace.
+/// Returns the operator's requests to the API server in a namespace.
 pub fn requests(cluster: &Cluster, namespace: &str) -> Vec<Request> {
     cluster.operator_requests().unwrap().into_iter().filter(|request| request.namespace == namespace).collect()
 }
 
-/// Its writes there, a fleet's own status, finalizer and Events aside.
+/// Returns the operator's writes in a namespace, except those to fleets and Events.
 pub fn child_writes(cluster: &Cluster, namespace: &str) -> Vec<Request> {
     let is_child = |resource: &str| !resource.starts_with("celldfleets") && resource != "events";
     requests(cluster, namespace)
@@ -56,6 +60,7 @@ pub fn child_writes(cluster: &Cluster, namespace: &str) -> Vec<Request> {
         .collect()
 }
 
+/// Calls `probe` until it succeeds, and panics with its last error after a timeout.
 #[track_caller]
 pub fn eventually<T>(what: &str, probe: impl FnMut() -> Result<T>) -> T {
     match celld_testbed::wait_for(what, probe) {
@@ -69,7 +74,7 @@ pub fn command(cluster: &Cluster, line: &str) -> Run {
     Folder::new().run_with(&[("KUBECONFIG", cluster.kubeconfig().to_str().unwrap())], line, "")
 }
 
-/// Each of the operator's successful writes to these resources, in order, as `verb resource`.
+/// Returns each of the operator's successful writes to these resources, in order, as `verb resource`.
 pub fn story(cluster: &Cluster, namespace: &str, resources: &[&str]) -> Vec<String> {
     let writes = child_writes(cluster, namespace).into_iter();
     let writes = writes.filter(|write| write.code < 300 && resources.contains(&write.resource.as_str()));

@@ -1,4 +1,4 @@
-//! A validation plugin that holds a flat object to a schema in its settings.
+//! A validation plugin that checks a flat object against a schema in its settings.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ struct Schema {
     numbers: Vec<String>,
     choices: BTreeMap<String, Vec<Value>>,
     ranges: BTreeMap<String, (f64, f64)>,
-    /// A field above zero, and the one that it then needs.
+    /// If the field of a key is above zero, the field that the value names must be set.
     needs: BTreeMap<String, String>,
     floors: Vec<Floor>,
 }
@@ -33,7 +33,8 @@ struct Floor {
 impl ValidationPolicy for Schema {
     fn validate(&self, input: &Input) -> Result<Vec<Finding>> {
         let object: Value = serde_json::from_str(&input.object)?;
-        let (is_set, number) = (|field: &String| !object[field].is_null(), |field: &String| object[field].as_f64());
+        let is_set = |field: &String| !object[field].is_null();
+        let number = |field: &String| object[field].as_f64();
         let is_under = |floor: &Floor| {
             Some(
                 number(&floor.field)?

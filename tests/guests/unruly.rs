@@ -17,17 +17,17 @@ use serde_json::Value;
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Unruly {
     // In any role:
-    /// Loops so many times; forever if negative.
+    /// The plugin loops this many times, or forever if the number is negative.
     spin: i64,
     allocate_mib: usize,
-    /// Recurses so deep; forever if negative.
+    /// The plugin recurses to this depth, or forever if the number is negative.
     recurse: i64,
     panic: Option<String>,
     decline: Option<String>,
     log_lines: usize,
 
     // As a render stage:
-    /// Starts by calling the built-in as a library.
+    /// If true, the plugin first calls the built-in as a library.
     call_builtin: bool,
     /// Each entry is the `Kind/name` of an object, a JSON pointer and a value; a null removes the field.
     set: Vec<(String, String, Value)>,
@@ -45,7 +45,7 @@ struct Unruly {
     /// A signal whose value is the target.
     follow_signal: Option<String>,
     state_bytes: usize,
-    /// Demands a different disk each millisecond.
+    /// If true, the plugin asks to replace a different disk each millisecond.
     replace_every_disk: bool,
     replace_disk: Option<u32>,
     restart: Option<u32>,
@@ -54,9 +54,9 @@ struct Unruly {
 
 impl Unruly {
     fn misbehave(&self) -> Result<()> {
-        let mut turn = 0;
-        while black_box(turn) != self.spin {
-            turn += 1;
+        let mut iteration = 0;
+        while black_box(iteration) != self.spin {
+            iteration += 1;
         }
         black_box((0..self.allocate_mib).map(|_| vec![0_u8; 1 << 20]).collect::<Vec<_>>());
         black_box(descend(self.recurse));
@@ -110,7 +110,7 @@ impl RenderPolicy for Unruly {
     }
 }
 
-/// Makes the objects on the way. In a list, `-` appends.
+/// Sets the value at a JSON pointer, and creates any missing parent objects. In a list, `-` appends.
 fn put(object: &mut Value, pointer: &str, value: Value) {
     let mut slot = object;
     for key in pointer.split('/').skip(1) {

@@ -1,4 +1,4 @@
-//! The disk cache.
+//! Tests the disk cache of plugins.
 
 use std::{
     fs,

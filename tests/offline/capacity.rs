@@ -1,4 +1,5 @@
-//! The built-in capacity policy, one observation at a time. It runs natively here, and as a component in `simulate`.
+//! Tests the built-in capacity policy, one observation at a time. The policy runs natively here, and as a component in
+//! `simulate`.
 
 use celld_sdk::{
     capacity::{Action, CapacityPolicy, Decision, Input, State, Verdict},
@@ -41,13 +42,13 @@ impl Policy {
         decision
     }
 
-    fn see(&mut self, cpu: &[u64]) -> Decision {
+    fn observe(&mut self, cpu: &[u64]) -> Decision {
         self.after(15, cpu, |_| ())
     }
 
-    /// Observes the same load so many times, and gives each reason with how often it came in a row.
-    fn watch(&mut self, times: usize, cpu: &[u64]) -> String {
-        let reasons: Vec<_> = (0..times).map(|_| self.see(cpu).reason).collect();
+    /// Observes the same load this many times, and returns each reason with how often it came in a row.
+    fn observe_repeatedly(&mut self, times: usize, cpu: &[u64]) -> String {
+        let reasons: Vec<_> = (0..times).map(|_| self.observe(cpu).reason).collect();
         reasons.chunk_by(|a, b| a == b).map(|run| format!("{}*{}", run[0], run.len())).collect::<Vec<_>>().join(" ")
     }
 
@@ -58,17 +59,17 @@ impl Policy {
 
 #[test]
 fn the_third_hot_observation_and_the_forty_first_quiet_one_recommend() {
-    assert_eq!(Policy::new(json!({})).watch(4, &HOT), "StabilizingOut*2 ScaleOutRecommended*2");
-    assert_eq!(Policy::new(json!({})).watch(41, &QUIET), "StabilizingIn*40 ScaleInRecommended*1");
-    assert_eq!(Policy::new(json!({})).watch(2, &[199, 80, 10]), "WithinThresholds*2");
+    assert_eq!(Policy::new(json!({})).observe_repeatedly(4, &HOT), "StabilizingOut*2 ScaleOutRecommended*2");
+    assert_eq!(Policy::new(json!({})).observe_repeatedly(41, &QUIET), "StabilizingIn*40 ScaleInRecommended*1");
+    assert_eq!(Policy::new(json!({})).observe_repeatedly(2, &[199, 80, 10]), "WithinThresholds*2");
 }
 
 #[test]
 fn steps_and_bounds_are_kept() {
     let last = |parameters, times, cpu: &[u64]| {
         let mut policy = Policy::new(parameters);
-        policy.watch(times, cpu);
-        let decision = policy.see(cpu);
+        policy.observe_repeatedly(times, cpu);
+        let decision = policy.observe(cpu);
         (decision.reason, decision.verdict)
     };
     assert_eq!(
@@ -85,7 +86,7 @@ fn steps_and_bounds_are_kept() {
 fn a_window_stays_open_through_a_cooldown() {
     let mut policy = Policy::new(json!({}));
     policy.act(2, 3, true);
-    assert_eq!(policy.watch(20, &HOT), "StabilizingOut*2 RateLimited*17 ScaleOutRecommended*1");
+    assert_eq!(policy.observe_repeatedly(20, &HOT), "StabilizingOut*2 RateLimited*17 ScaleOutRecommended*1");
 }
 
 #[test]
@@ -107,13 +108,13 @@ fn pressure_and_backlog_are_demand_too() {
 #[test]
 fn missing_data_is_unknown_and_names_the_member_and_the_source() {
     let mut policy = Policy::new(json!({"provisioningTimeoutSeconds": 60}));
-    policy.watch(2, &HOT);
+    policy.observe_repeatedly(2, &HOT);
     let unmeasured = policy.after(15, &HOT, |input| input.samples[2].usage = Err("it has no sample".into()));
     assert_has(
         &format!("{} {}", unmeasured.reason, unmeasured.message),
         &["IncompleteMetrics", "shop-2, Metrics Server: it has no sample"],
     );
-    assert_eq!(policy.see(&HOT).reason, "StabilizingOut");
+    assert_eq!(policy.observe(&HOT).reason, "StabilizingOut");
 
     let silence = |input: &mut Input| input.samples[1].runtime = Err("it cannot be reached".into());
     let pending = policy.after(15, &HOT, silence);
@@ -123,7 +124,7 @@ fn missing_data_is_unknown_and_names_the_member_and_the_source() {
         [45, 15].map(|seconds| policy.after(seconds, &HOT, silence).reason),
         ["PendingCapacity", "IneffectiveCapacity"]
     );
-    assert_eq!(policy.see(&HOT).reason, "StabilizingOut");
+    assert_eq!(policy.observe(&HOT).reason, "StabilizingOut");
 }
 
 #[test]
@@ -140,18 +141,18 @@ fn a_sample_must_be_fresh_within_a_little_skew() {
 #[test]
 fn a_repeated_sample_is_skipped_and_keeps_the_window() {
     let mut policy = Policy::new(json!({}));
-    policy.watch(2, &HOT);
+    policy.observe_repeatedly(2, &HOT);
     assert_eq!(
         policy.after(15, &HOT, |input| input.samples[0].usage.as_mut().unwrap().sampled_at -= 15_000).reason,
         "RepeatedSamples"
     );
-    assert_eq!(policy.see(&HOT).reason, "ScaleOutRecommended");
+    assert_eq!(policy.observe(&HOT).reason, "ScaleOutRecommended");
 }
 
 #[test]
 fn an_early_observation_can_break_a_window_and_never_acts() {
     let mut policy = Policy::new(json!({}));
-    policy.watch(3, &HOT);
+    policy.observe_repeatedly(3, &HOT);
     let repeated = policy.after(3, &HOT, |_| ());
     assert_eq!((repeated.reason.as_str(), repeated.verdict), ("ScaleOutRecommended", Verdict::Advise(4)));
     assert_eq!(policy.after(3, &[100; 3], |_| ()).reason, "WindowInterrupted");
@@ -170,7 +171,7 @@ fn a_gap_a_restarted_member_or_an_interruption_starts_the_window_again() {
     ];
     for (seconds, change) in breaks {
         let mut policy = Policy::new(json!({}));
-        policy.watch(2, &HOT);
+        policy.observe_repeatedly(2, &HOT);
         assert_eq!(policy.after(seconds, &HOT, change).reason, "StabilizingOut");
     }
 }
@@ -178,18 +179,18 @@ fn a_gap_a_restarted_member_or_an_interruption_starts_the_window_again() {
 #[test]
 fn two_additions_that_take_no_load_stop_growth_until_load_moves() {
     let mut policy = Policy::new(json!({"scaleOutCooldownSeconds": 30}));
-    policy.watch(3, &[900, 10, 10]);
+    policy.observe_repeatedly(3, &[900, 10, 10]);
     policy.act(3, 4, false);
     assert_eq!(
-        policy.watch(11, &[900, 10, 10, 10]),
+        policy.observe_repeatedly(11, &[900, 10, 10, 10]),
         "ObservingRedistribution*8 StabilizingOut*2 ScaleOutRecommended*1"
     );
     policy.act(4, 5, false);
-    assert_eq!(policy.watch(8, &[900, 10, 10, 10, 10]), "ObservingRedistribution*8");
-    assert!(policy.see(&[900, 10, 10, 10, 10]).save, "a strike must outlive the operator");
-    assert_eq!(policy.watch(30, &[900, 10, 10, 10, 10]), "LoadNotRedistributed*30");
+    assert_eq!(policy.observe_repeatedly(8, &[900, 10, 10, 10, 10]), "ObservingRedistribution*8");
+    assert!(policy.observe(&[900, 10, 10, 10, 10]).save, "a strike must outlive the operator");
+    assert_eq!(policy.observe_repeatedly(30, &[900, 10, 10, 10, 10]), "LoadNotRedistributed*30");
     assert_eq!(
-        policy.watch(11, &[900, 10, 10, 10, 90]),
+        policy.observe_repeatedly(11, &[900, 10, 10, 10, 90]),
         "LoadNotRedistributed*8 StabilizingOut*2 ScaleOutRecommended*1"
     );
 }
@@ -197,9 +198,9 @@ fn two_additions_that_take_no_load_stop_growth_until_load_moves() {
 #[test]
 fn a_review_is_dropped_when_an_incumbent_goes() {
     let mut policy = Policy::new(json!({}));
-    policy.watch(3, &HOT);
+    policy.observe_repeatedly(3, &HOT);
     policy.act(3, 4, false);
-    assert_eq!(policy.see(&[250, 100, 100, 10]).reason, "ObservingRedistribution");
+    assert_eq!(policy.observe(&[250, 100, 100, 10]).reason, "ObservingRedistribution");
     assert_eq!(
         policy.after(15, &[250, 100, 100, 10], |input| input.samples[0].identity = Some("new".into())).reason,
         "StabilizingOut"
@@ -210,7 +211,7 @@ fn a_review_is_dropped_when_an_incumbent_goes() {
 fn a_removal_needs_a_survivor_that_can_take_the_whole_load() {
     let verdict = |cpu: [u64; 4], change: fn(&mut Input)| {
         let mut policy = Policy::new(json!({"cpuLowMillicores": 150}));
-        policy.watch(40, &cpu);
+        policy.observe_repeatedly(40, &cpu);
         policy.after(15, &cpu, change).verdict
     };
     let as_deployment: fn(&mut Input) = |input| input.samples.iter_mut().for_each(|sample| sample.ordinal = None);

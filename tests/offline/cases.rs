@@ -1,4 +1,4 @@
-//! `plugin test`, and the examples that it tests.
+//! Tests `plugin test`, and the examples that it tests.
 
 use std::fs;
 

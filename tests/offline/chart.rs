@@ -1,4 +1,4 @@
-//! The chart as Helm renders it.
+//! Tests the chart as Helm renders it.
 
 use celld_testbed::{chart, output, repository};
 use serde_json::{Value, json};

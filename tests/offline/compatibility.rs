@@ -1,4 +1,4 @@
-//! Plugins that were compiled against a released WIT still run. A failure here is mended in the host, never by
+//! Plugins that were compiled against a released WIT still run. A failure here is fixed in the host, never by
 //! rebuilding a fixture.
 
 use celld_testbed::repository;

@@ -1,4 +1,4 @@
-//! The operator's configuration file.
+//! Tests the operator's configuration file.
 
 use celld_catalog::ComponentDigest;
 use celld_testbed::guests;

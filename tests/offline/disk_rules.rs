@@ -1,11 +1,12 @@
-//! The rules for when a disk may go, in the built-in and in the guard. `disk_rules.yaml` has a row for each.
+//! Tests the rules for when a disk may be deleted, in the built-in and in the guard. `disk_rules.yaml` has a row for
+//! each.
 
 use celld_model::facts::volume_failure;
 use serde_json::{Value, json};
 
 use crate::support::{Folder, items, merged, yaml};
 
-/// Runs every row as a case of this plugin. `adapt` gives what the case has beside the row's facts.
+/// Runs every row as a case of this plugin. `adapt` returns the fields to add to the row's facts.
 fn run(plugin: Value, adapt: impl Fn(&Value) -> Value) {
     let rows = yaml(include_str!("disk_rules.yaml"));
     let case =

@@ -1,4 +1,4 @@
-//! Files as people save them, and files that are past a limit.
+//! Tests files as people save them, and files that are past a limit.
 
 use serde_json::json;
 
@@ -81,7 +81,7 @@ fn a_folder_is_searched_for_manifests_and_each_file_counts_once() {
 }
 
 #[test]
-fn common_slips_are_named_with_their_remedy() {
+fn common_mistakes_are_named_with_their_remedy() {
     let slips = [
         ("replicas: 3", "replica: 3", "spec.replica: unknown field; did you mean replicas?"),
         ("serviceAccountName", "service_account_name", "did you mean serviceAccountName?"),
@@ -105,7 +105,7 @@ fn common_slips_are_named_with_their_remedy() {
 }
 
 #[test]
-fn a_key_cannot_steer_the_terminal() {
+fn a_key_cannot_send_escape_codes_to_the_terminal() {
     let run = Folder::new().pipe("validate -f -", &format!("{CLEAN}  \"\\e[2J\\nvalid\": 1\n"));
     assert!(run.code == 1 && !run.out.contains('\x1b') && run.out.lines().count() == 2, "{run:?}");
 }

@@ -1,4 +1,4 @@
-//! The operator's flags, in Go's spellings.
+//! Tests the operator's flags, in Go's spellings.
 
 use crate::support::{Folder, assert_has};
 

@@ -1,4 +1,4 @@
-//! How much admission catches, and at what cost. `docs/admission.md` has the figures.
+//! Measures how much admission catches, and at what cost. `docs/admission.md` has the figures.
 
 use std::fs;
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Folder, PROGRAM, fleet, items, text, yaml};
 
-/// How often these keys occur in a schema, each entry of a list counted.
+/// Counts how often these keys occur in a schema. Each entry of a list counts once, except in an `enum`.
 fn count(schema: &Value, keys: &[&str]) -> usize {
     let own = keys
         .iter()
@@ -23,7 +23,7 @@ fn count(schema: &Value, keys: &[&str]) -> usize {
 }
 
 #[test]
-fn no_flawed_fleet_is_silent_and_no_sound_one_is_refused() {
+fn every_flawed_fleet_is_reported_and_no_valid_one_is_refused() {
     let cases = yaml(include_str!("flawed_fleets.yaml"));
     let fleets: Vec<_> = items(&cases)
         .iter()

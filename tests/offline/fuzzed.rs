@@ -1,4 +1,4 @@
-//! The fuzzers' seeds, and every input with which one has ever found a fault.
+//! Replays the fuzzers' seeds, and every input with which a fuzzer has ever found a fault.
 
 use std::fs;
 

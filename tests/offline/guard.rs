@@ -1,4 +1,4 @@
-//! The render guard, through `celld-operator render`.
+//! Tests the render guard, through `celld-operator render`.
 
 use serde_json::{Value, json};
 
@@ -78,7 +78,7 @@ fn a_grant_covers_its_path_and_no_other() {
 }
 
 #[test]
-fn a_trusted_stage_does_not_vouch_for_another() {
+fn a_grant_to_one_stage_does_not_cover_another() {
     let retags = json!({"set": [["StatefulSet", format!("{POD}/containers/1/image"), "mirror"]]});
     let plugins = json!({"sly": {"settings": adds_sidecar()}, "trusted": {"settings": retags, "allow": ["workload"]}});
     assert_has(&render(plugins, &["builtin", "sly", "trusted"]).err, &["refused plugin sly"]);

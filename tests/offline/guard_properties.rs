@@ -1,4 +1,4 @@
-//! Whatever a capacity or healing plugin answers, what the guard lets through keeps the promises.
+//! Whatever a capacity or healing plugin answers, whatever the guard allows satisfies the guard's guarantees.
 
 use celld_api::fleet::{Capacity, CapacityMode};
 use celld_guard::{Members, RepairApproval, check_repair, limit_count};
@@ -89,7 +89,8 @@ fn no_count_gets_past_the_bounds_the_step_the_mode_or_the_cooldowns() {
     assert!(applied_steps.get() > 500, "{}", applied_steps.get());
 }
 
-/// Mostly healthy, so that the rare states in which a delete is allowed do come up. Times are before now, which is 0.
+/// Generates members that are mostly healthy, so that the rare states in which a delete is allowed do come up. Times
+/// are before now, which is 0.
 fn member() -> impl Strategy<Value = Member> {
     let ago = |minutes: &[i64]| select(minutes.iter().map(|minutes| -minutes * MINUTE).collect::<Vec<_>>());
     let waiting = select(vec![None, None, None, Some("CrashLoopBackOff"), Some("ImagePullBackOff")]);

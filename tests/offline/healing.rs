@@ -1,4 +1,5 @@
-//! The built-in healing policy in states that a case of `plugin test` cannot describe. `disk_rules.yaml` has the rest.
+//! Tests the built-in healing policy in states that a case of `plugin test` cannot describe. `disk_rules.yaml` has the
+//! rest.
 
 use celld_sdk::{
     healing::{Claim, ClaimPhase, Decision, HealingPolicy, Input, Pod, Unschedulable, Verdict},
@@ -29,8 +30,8 @@ fn decide(change: impl FnOnce(&mut Input)) -> Decision {
     celld_healing::Builtin::default().decide(&input).unwrap()
 }
 
-/// The verdict on a member that has been down for the delay, after one more change.
-fn stranded(change: fn(&mut Input)) -> Decision {
+/// Returns the verdict on a member that has been down for the delay, after one more change.
+fn decide_after_delay(change: fn(&mut Input)) -> Decision {
     decide(|input| {
         down(input, 2, 10);
         pod(input, 2).waiting = vec!["CrashLoopBackOff".into()];
@@ -41,7 +42,7 @@ fn stranded(change: fn(&mut Input)) -> Decision {
 #[test]
 fn a_replacement_that_is_due_waits_for_the_stateful_set_and_for_a_member_that_is_leaving() {
     assert_eq!(decide(|_| ()).verdict, Verdict::Nothing);
-    assert_eq!(stranded(|_| ()).verdict, Verdict::ReplaceDisk(2));
+    assert_eq!(decide_after_delay(|_| ()).verdict, Verdict::ReplaceDisk(2));
     let cases: [(Change, &str); 2] = [
         (|input| input.rollout.settled = false, "replacement is due"),
         (
@@ -53,7 +54,7 @@ fn a_replacement_that_is_due_waits_for_the_stateful_set_and_for_a_member_that_is
         ),
     ];
     for (change, words) in cases {
-        let decision = stranded(change);
+        let decision = decide_after_delay(change);
         assert_eq!(decision.verdict, Verdict::Nothing, "{words}");
         assert_has(&decision.message, &[words]);
     }
@@ -112,7 +113,7 @@ fn a_stuck_pod_is_force_deleted_once_and_then_starves_no_other_rule() {
 
 #[test]
 fn an_unready_pod_of_an_abandoned_revision_is_restarted() {
-    assert_eq!(stranded(|input| pod(input, 2).revision = "reverted".into()).verdict, Verdict::Restart(2));
+    assert_eq!(decide_after_delay(|input| pod(input, 2).revision = "reverted".into()).verdict, Verdict::Restart(2));
     assert_eq!(decide(|input| pod(input, 2).revision = "reverted".into()).verdict, Verdict::Nothing);
 }
 

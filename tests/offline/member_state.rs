@@ -1,4 +1,4 @@
-//! What the operator takes from a member's `/state` and from Metrics Server, and what it refuses.
+//! Tests what the operator takes from a member's `/state` and from Metrics Server, and what it refuses.
 
 use celld_model::samples::{MemberState, PodMetricsList, StateError};
 use jiff::Timestamp;

@@ -1,4 +1,4 @@
-//! The chart's alerts and dashboard, through the real promtool.
+//! Tests the chart's alerts and dashboard, through the real promtool.
 
 use std::{fs, process::Command};
 

@@ -1,4 +1,4 @@
-//! `celld-operator plan` over files. `tests/e2e/rollout.rs` holds it to what a cluster then does.
+//! Tests `celld-operator plan` over files. `tests/e2e/rollout.rs` compares a plan with what a cluster then does.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Previews in `validate` and `plugin test`, and the catalogue of their refusals.
+//! Tests previews in `validate` and `plugin test`, and the catalogue of their refusals.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -46,8 +46,8 @@ fn a_teams_own_plugin_sees_previews() {
     folder.run("plugin test cases.yaml").ends(0, &["2 passed"]);
 }
 
-/// Every finding that these cases provoke from the built-in, by its key.
-fn provoked() -> BTreeMap<String, celld_sdk::validation::Finding> {
+/// Returns every finding of the built-in for the cases of `preview_cases.yaml`, by the finding's key.
+fn findings_by_key() -> BTreeMap<String, celld_sdk::validation::Finding> {
     let objects: Vec<_> = celld_manifest::read(example().as_bytes()).unwrap().into_iter().map(|it| it.value).collect();
     let [fleet, policy, preview] = &objects[..] else { panic!("the example has changed") };
     let cases = yaml(include_str!("preview_cases.yaml"));
@@ -73,14 +73,14 @@ fn provoked() -> BTreeMap<String, celld_sdk::validation::Finding> {
 #[test]
 fn the_catalogue_has_every_key_and_parameter_in_both_languages() {
     let printed = Folder::new().run("messages").ends(0, &["model-written"]).json();
-    let (catalogue, provoked) = (printed["messages"].as_object().unwrap(), provoked());
-    assert!(catalogue.keys().eq(provoked.keys()), "{:?}", provoked.keys());
-    // So that no rule can be left out of both.
+    let (catalogue, findings_by_key) = (printed["messages"].as_object().unwrap(), findings_by_key());
+    assert!(catalogue.keys().eq(findings_by_key.keys()), "{:?}", findings_by_key.keys());
+    // This check ensures that no rule is left out of both the cases and the catalogue.
     let sources = std::fs::read_dir(repository().join("plugins/validation/src/preview")).unwrap();
     let rules: usize =
         sources.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap().matches(": Rule =").count()).sum();
     assert_eq!(rules, catalogue.len());
-    for (key, finding) in provoked {
+    for (key, finding) in findings_by_key {
         let (entry, names) =
             (&catalogue[&key], finding.params.iter().map(|(name, _)| name.as_str()).collect::<BTreeSet<_>>());
         assert_eq!(entry["params"], json!(names), "{key}");

@@ -1,4 +1,4 @@
-//! `plugin new` and `plugin refresh`, short of building: `tests/e2e/authoring.rs` does that.
+//! Tests `plugin new` and `plugin refresh` without building the project, which `tests/e2e/authoring.rs` does.
 
 use std::fs;
 
@@ -43,7 +43,7 @@ fn a_refresh_updates_an_older_copy_and_keeps_an_edit() {
     folder.write(WIT, current.replace('\n', "\r\n"));
     folder.run("plugin refresh mine").ends(0, &["up to date"]);
 
-    // As an earlier version would have left it.
+    // This is the state that an earlier version would have left.
     let mut inventory: Value = serde_json::from_str(&read("mine/vendor/celld/inventory.json")).unwrap();
     for name in ["wit/capacity.wit", "wit/dropped.wit"] {
         inventory[name] = json!(ComponentDigest::of(b"older"));

@@ -1,4 +1,5 @@
-//! Pulls from a real registry: layouts, routes to it, and signatures. `tests/e2e/failures.rs` has its faults.
+//! Tests pulls from a real registry: layouts, routes to the registry, and signatures. `tests/e2e/failures.rs` tests the
+//! registry's faults.
 
 use celld_catalog::{Catalog, Saved, config::ConfigText};
 use celld_testbed::{Access, Fault, Proxy, Registry, guests};
@@ -8,7 +9,7 @@ use crate::support::{Folder, Run, fleet, merged};
 
 const WASM: Option<&str> = Some("application/wasm");
 
-/// Validates a fleet with the plugin at `reference`, which leaves its mark if it has run.
+/// Validates a fleet with the plugin at `reference`, which reports the finding `test.wasi` if it has run.
 fn load(reference: &str, config: Value, variables: &[(&str, &str)]) -> Run {
     let folder = Folder::new();
     let bound = json!({"plugins": {"remote": {"oci": reference}}, "bindings": [{"validation": ["remote"]}]});
@@ -21,15 +22,15 @@ fn load(reference: &str, config: Value, variables: &[(&str, &str)]) -> Run {
 }
 
 #[track_caller]
-fn loads(run: Run) {
+fn assert_loaded(run: Run) {
     run.ends(0, &["test.wasi"]);
 }
 
-fn plain(hosts: &[&str]) -> Value {
+fn plain_http(hosts: &[&str]) -> Value {
     json!({"registries": hosts.iter().map(|host| (*host, json!({"plainHttp": true}))).collect::<Value>()})
 }
 
-fn stocked() -> (Registry, String) {
+fn registry_with_plugin() -> (Registry, String) {
     let registry = Registry::start(Access::Open).unwrap();
     let reference = registry.oras_push("policies/rules", guests::WASI_USER, WASM).unwrap();
     (registry, reference)
@@ -37,61 +38,69 @@ fn stocked() -> (Registry, String) {
 
 #[test]
 fn what_oras_pushes_loads_and_plain_http_only_where_it_is_named() {
-    let (registry, reference) = stocked();
+    let (registry, reference) = registry_with_plugin();
     for media_type in [WASM, Some("application/vnd.wasm.content.layer.v1+wasm"), None] {
-        loads(load(&registry.oras_push("a", guests::WASI_USER, media_type).unwrap(), plain(&[&registry.host]), &[]));
+        assert_loaded(load(
+            &registry.oras_push("a", guests::WASI_USER, media_type).unwrap(),
+            plain_http(&[&registry.host]),
+            &[],
+        ));
     }
     let image =
         registry.oras_push("a", guests::WASI_USER, Some("application/vnd.oci.image.layer.v1.tar+gzip")).unwrap();
-    load(&image, plain(&[&registry.host]), &[]).ends(2, &["has no WebAssembly layer"]);
-    load(&reference, plain(&["other.example.com"]), &[]).ends(2, &["no trusted TLS connection", "plainHttp"]);
+    load(&image, plain_http(&[&registry.host]), &[]).ends(2, &["has no WebAssembly layer"]);
+    load(&reference, plain_http(&["other.example.com"]), &[]).ends(2, &["no trusted TLS connection", "plainHttp"]);
 }
 
 #[test]
 fn a_redirect_is_followed_without_the_credentials() {
-    let (registry, reference) = stocked();
+    let (registry, reference) = registry_with_plugin();
     let (front, storage) = (Proxy::start(&registry).unwrap(), Proxy::start(&registry).unwrap());
     front.set(Fault::Redirects(storage.host.clone()));
     let login = Folder::new();
     login.write("config.json", front.route(&registry.docker_config("secret").to_string()));
-    loads(load(&front.route(&reference), plain(&[&front.host]), &[("DOCKER_CONFIG", login.path().to_str().unwrap())]));
-    assert!(front.seen().last().unwrap().has_credentials);
-    assert_eq!(storage.seen().iter().map(|request| request.has_credentials).collect::<Vec<_>>(), [false]);
+    assert_loaded(load(
+        &front.route(&reference),
+        plain_http(&[&front.host]),
+        &[("DOCKER_CONFIG", login.path().to_str().unwrap())],
+    ));
+    assert!(front.requests().last().unwrap().has_credentials);
+    assert_eq!(storage.requests().iter().map(|request| request.has_credentials).collect::<Vec<_>>(), [false]);
 }
 
 #[test]
 fn mirrors_are_tried_in_order_and_the_registry_last() {
-    let (registry, reference) = stocked();
+    let (registry, reference) = registry_with_plugin();
     let [lying, sound, origin] = [(); 3].map(|()| Proxy::start(&registry).unwrap());
     lying.set(Fault::Alters("blobs"));
     sound.set(Fault::Under("proxy/cache"));
-    let mut config = plain(&[&lying.host, &sound.host, &origin.host]);
+    let mut config = plain_http(&[&lying.host, &sound.host, &origin.host]);
     config["registries"][&origin.host]["mirrors"] = json!([lying.host, format!("{}/proxy/cache", sound.host)]);
-    loads(load(&origin.route(&reference), config.clone(), &[]));
-    assert_eq!([&lying, &sound, &origin].map(|proxy| proxy.seen().len()), [2, 2, 0]);
+    assert_loaded(load(&origin.route(&reference), config.clone(), &[]));
+    assert_eq!([&lying, &sound, &origin].map(|proxy| proxy.requests().len()), [2, 2, 0]);
     sound.set(Fault::Status(500));
-    loads(load(&origin.route(&reference), config, &[]));
-    assert_eq!(origin.seen().len(), 2);
+    assert_loaded(load(&origin.route(&reference), config, &[]));
+    assert_eq!(origin.requests().len(), 2);
 }
 
 #[test]
 fn the_proxy_variables_apply() {
-    let (registry, reference) = stocked();
+    let (registry, reference) = registry_with_plugin();
     let (proxy, behind) = (Proxy::start(&registry).unwrap(), Proxy::closed().unwrap());
     let (reference, url) = (reference.replace(&registry.host, &behind), format!("http://{}", proxy.host));
-    loads(load(&reference, plain(&[&behind]), &[("HTTP_PROXY", &url)]));
-    load(&reference, plain(&[&behind]), &[("HTTP_PROXY", &url), ("NO_PROXY", "127.0.0.0/8")])
+    assert_loaded(load(&reference, plain_http(&[&behind]), &[("HTTP_PROXY", &url)]));
+    load(&reference, plain_http(&[&behind]), &[("HTTP_PROXY", &url), ("NO_PROXY", "127.0.0.0/8")])
         .ends(2, &["cannot be reached"]);
-    assert_eq!(proxy.seen().len(), 2);
+    assert_eq!(proxy.requests().len(), 2);
 }
 
 #[test]
 fn a_layer_past_the_module_limit_is_not_fetched() {
-    let (registry, reference) = stocked();
+    let (registry, reference) = registry_with_plugin();
     let proxy = Proxy::start(&registry).unwrap();
-    let config = merged(plain(&[&proxy.host]), json!({"plugins": {"remote": {"limits": {"module": "8Ki"}}}}));
+    let config = merged(plain_http(&[&proxy.host]), json!({"plugins": {"remote": {"limits": {"module": "8Ki"}}}}));
     load(&proxy.route(&reference), config, &[]).ends(2, &["module limit of 8Ki"]);
-    assert!(proxy.seen().iter().all(|request| !request.path.contains("/blobs/")));
+    assert!(proxy.requests().iter().all(|request| !request.path.contains("/blobs/")));
 }
 
 #[test]
@@ -112,9 +121,9 @@ fn a_saved_configuration_needs_none_of_its_key_files() {
 
 #[test]
 fn only_a_trusted_keys_signature_of_this_very_manifest_counts() {
-    let (registry, reference) = stocked();
+    let (registry, reference) = registry_with_plugin();
     let keys = json!({"signatures": {"publicKeys": [registry.public_key("retired").unwrap(), registry.public_key("team").unwrap()]}});
-    let load = |reference: &str| load(reference, merged(plain(&[&registry.host]), keys.clone()), &[]);
+    let load = |reference: &str| load(reference, merged(plain_http(&[&registry.host]), keys.clone()), &[]);
     load(&reference).ends(2, &["it has no cosign signature"]);
     registry.cosign("stranger", &["sign", &reference]).unwrap();
     std::fs::write(registry.folder().join("scan.json"), "{}").unwrap();
@@ -123,7 +132,7 @@ fn only_a_trusted_keys_signature_of_this_very_manifest_counts() {
         .unwrap();
     load(&reference).ends(2, &["none of its signatures is valid"]);
     registry.cosign("team", &["sign", &reference]).unwrap();
-    loads(load(&reference));
+    assert_loaded(load(&reference));
 
     // The signatures of one manifest, filed under another.
     let other = registry.oras_push("policies/rules", &guests::variant(guests::WASI_USER, 1), WASM).unwrap();

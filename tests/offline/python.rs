@@ -1,4 +1,4 @@
-//! The example in Python, built with the real componentize-py.
+//! Tests the example in Python, built with the real componentize-py.
 
 use std::{fs, process::Command};
 

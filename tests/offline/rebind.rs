@@ -1,4 +1,4 @@
-//! Which claims `rebind` accepts.
+//! Tests which claims `rebind` accepts.
 
 use celld_model::reservation;
 use celld_operator::RebindClaims as Claims;
@@ -18,7 +18,7 @@ fn a_claim_that_is_missing_lost_or_foreign_is_refused() {
         serde_json::from_value(merged(json!({"metadata": metadata, "status": {"phase": "Bound"}}), patch)).unwrap()
     };
     let absent = json!({"metadata": {"name": "data-other-2"}});
-    // How member 2's claim differs, whether empty disks are accepted, and the start of the refusal.
+    // Each case says how member 2's claim differs, whether empty disks are accepted, and the start of the refusal.
     let rows = [
         (json!({}), false, None),
         (absent.clone(), false, Some("there is no claim data-shop-2")),

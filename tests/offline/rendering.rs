@@ -1,4 +1,4 @@
-//! What the built-in renders. The expected objects are written by hand, as any change restarts every fleet.
+//! Tests what the built-in renders. The expected objects are written by hand, as any change restarts every fleet.
 
 use serde_json::{Value, json};
 
@@ -26,7 +26,7 @@ impl Objects {
         &self.workload()["template"]["spec"]
     }
 
-    /// The variables after the twelve that every member has, each as `NAME=value`.
+    /// Returns the variables after the twelve that every member has, each as `NAME=value`.
     fn extra_env(&self) -> Vec<String> {
         let line = |variable: &Value| {
             let (secret, field) =
@@ -42,7 +42,7 @@ impl Objects {
         items(&self.pod()["containers"][0]["env"])[12..].iter().map(line).collect()
     }
 
-    /// The egress rules after the four that every fleet has.
+    /// Returns the egress rules after the four that every fleet has.
     fn extra_egress(&self) -> Value {
         items(&self.0[0]["spec"]["egress"])[4..].into()
     }

@@ -1,4 +1,5 @@
-//! Files of records as people have them. `tests/fixtures/records-1.jsonl` is from a real run, and is never rewritten.
+//! Tests files of records as people have them. `tests/fixtures/records-1.jsonl` is from a real run, and is never
+//! rewritten.
 
 use celld_testbed::repository;
 
@@ -8,7 +9,7 @@ fn saved() -> String {
     std::fs::read_to_string(repository().join("tests/fixtures/records-1.jsonl")).unwrap()
 }
 
-/// How many records were replayed. A later built-in may answer otherwise, and must still be asked.
+/// Returns how many records were replayed. A later built-in may answer otherwise, and must still be asked.
 fn replayed(folder: &Folder, bytes: impl AsRef<[u8]>) -> (usize, String) {
     folder.write("records", bytes);
     let run = folder.run("replay records -o json");

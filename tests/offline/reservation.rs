@@ -1,4 +1,4 @@
-//! Reservation names and hashes, which must equal the Go operator's byte for byte.
+//! Tests reservation names and hashes, which must equal the Go operator's byte for byte.
 
 use std::io::Write;
 
@@ -29,7 +29,7 @@ fn with_hash(fleet: &CelldFleet, hash: &str) -> CelldStorageReservation {
     reservation
 }
 
-/// By another program than the one under test.
+/// Hashes with `sha256sum`, so that the result does not depend on the code under test.
 fn sha256(text: &str) -> String {
     let pipe = std::process::Stdio::piped;
     let mut child = std::process::Command::new("sha256sum").stdin(pipe()).stdout(pipe()).spawn().unwrap();

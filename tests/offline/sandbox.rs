@@ -1,4 +1,4 @@
-//! Each limit of the sandbox, obeyed and broken by a real guest.
+//! Tests each limit of the sandbox with a real guest that stays within it, and one that exceeds it.
 
 use std::{
     sync::LazyLock,
@@ -193,7 +193,7 @@ fn equal_input_costs_equal_fuel() {
 }
 
 #[test]
-fn wasi_answers_with_nothing_and_keeps_the_last_words() {
+fn wasi_reveals_nothing_and_keeps_the_last_line_of_stderr() {
     let plugin =
         Plugin::new("wasi", compile(guests::WASI_USER, Limits::default()).unwrap(), Limits::default()).unwrap();
     let findings = validate(&plugin, json!({})).answer.unwrap();
@@ -268,7 +268,7 @@ fn a_limit_must_fit_the_budget() {
     );
 }
 
-/// Two calls that each spin until the clock stops them take twice the timeout only if they ran in turn.
+/// Two calls that each spin until the clock stops them take twice the timeout only if they ran one after the other.
 fn two_spins(plugin: &Plugin) -> Duration {
     let start = Instant::now();
     thread::scope(|scope| {
@@ -280,7 +280,7 @@ fn two_spins(plugin: &Plugin) -> Duration {
 }
 
 #[test]
-fn calls_wait_for_their_plugins_turn() {
+fn calls_beyond_a_plugins_concurrency_limit_wait() {
     let timeout = Duration::from_millis(400);
     assert!(two_spins(&unruly(Limits { fuel: u64::MAX, timeout, concurrency: 1, ..Limits::default() })) >= 2 * timeout);
 }
@@ -304,7 +304,8 @@ fn calls_wait_for_the_budget_and_builtins_keep_their_share() {
             thread::sleep(Duration::from_millis(50));
         }
         assert!(spins.join().unwrap() >= 2 * limits.timeout);
-        // Sharing the spinners' pool, it could answer only before, between and after them.
+        // If the built-in shared the pool of the two looping calls, it could answer only before, between and after
+        // them.
         assert!(answers > 5, "{answers}");
     });
 }

@@ -1,4 +1,4 @@
-//! `plugin inspect`, `push` and `configmap`, with a real registry.
+//! Tests `plugin inspect`, `push` and `configmap`, with a real registry.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
@@ -16,7 +16,7 @@ fn with_plugin() -> Folder {
     folder
 }
 
-/// A plugin with so many bytes of padding that do not compress.
+/// Returns a plugin with this many bytes of padding that do not compress.
 fn padded(size: u32) -> Vec<u8> {
     let noise = (0..size).scan(1_u64, |seed, _| {
         *seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);

@@ -1,4 +1,4 @@
-//! `celld-operator simulate`.
+//! Tests `celld-operator simulate`.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! What the validation plugins add to the CRD, through `celld-operator validate`.
+//! Tests what the validation plugins add to the CRD, through `celld-operator validate`.
 
 use serde_json::{Value, json};
 
@@ -8,7 +8,7 @@ fn validate(fleets: &[Value]) -> Run {
     Folder::new().pipe("validate -f - -o json", &Value::from(fleets).to_string())
 }
 
-/// Each finding for a fleet, as `severity field key`.
+/// Returns each finding for a fleet, as `severity field key`.
 fn findings(report: &Value, name: &str) -> Vec<String> {
     let own = items(&report["findings"]).iter().filter(|finding| finding["name"] == name);
     own.map(|finding| {

@@ -1,4 +1,4 @@
-//! One way to break each rule of the render guard. The cases are in `guard_cases.yaml`.
+//! Loads the cases of `guard_cases.yaml`, each of which breaks one rule of the render guard.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ pub struct Case {
     pub field: String,
     /// The settings of the unruly guest.
     pub does: Value,
-    /// Whether it needs a Deployment fleet, and not a PersistentFleet.
+    /// True if the case needs a Deployment fleet instead of a PersistentFleet.
     #[serde(default)]
     pub deployment: bool,
 }
@@ -33,7 +33,7 @@ pub fn bind(config: &mut Value, name: &str, plugin: Value) {
     config["bindings"] = bindings.into();
 }
 
-/// Binds every case. Those that break a fixed rule are granted everything, which must not help them.
+/// Binds every case. Cases that break a fixed rule are granted everything, which must not help them.
 pub fn bind_all(config: &mut Value) {
     for case in all() {
         let everything = ["workload", "service", "peerService", "networkPolicy", "disruptionBudget"];
@@ -43,6 +43,7 @@ pub fn bind_all(config: &mut Value) {
 }
 
 impl Case {
+    /// Returns true if the message names this case's plugin, rule and field.
     pub fn is_named_in(&self, message: &str) -> bool {
         message.contains(&format!("plugin {} under the rule {},", self.name, self.rule))
             && message.contains(&format!("{}: ", self.field))

@@ -1,4 +1,4 @@
-//! What the offline and the end-to-end tests share.
+//! Helpers that the offline tests and the end-to-end tests share.
 
 #![allow(dead_code)]
 
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_celld-operator");
 
-/// The same with a clock that `Cluster::pass_time` advances.
+/// The build of the operator whose clock `Cluster::pass_time` advances.
 pub const PROGRAM_WITH_TEST_CLOCK: &str = env!("CARGO_BIN_EXE_celld-operator-test-clock");
 
 pub fn image(digit: char) -> String {
@@ -27,18 +27,19 @@ pub fn yaml(text: &str) -> Value {
     serde_saphyr::from_str(text).unwrap()
 }
 
-/// The objects that the chart renders with these values.
+/// Returns the objects that the chart renders with these values.
 pub fn rendered(values: Value) -> Vec<Value> {
     let manifests = celld_testbed::chart::render(&values, &[]).unwrap();
     celld_manifest::read(manifests.as_bytes()).unwrap().into_iter().map(|document| document.value).collect()
 }
 
+/// Returns `base` with a JSON merge patch applied.
 pub fn merged(mut base: Value, patch: Value) -> Value {
     merge(&mut base, patch);
     base
 }
 
-/// A valid Deployment fleet of three members, with `spec` merged in. Its bucket is named after it.
+/// Returns a valid Deployment fleet of three members, with `spec` merged in. The bucket is named after the fleet.
 pub fn fleet(namespace: &str, name: &str, spec: Value) -> Value {
     let base = json!({
         "profile": "Bucket",
@@ -66,6 +67,7 @@ pub fn persistent() -> Value {
 /// A temporary folder in which the program is run.
 pub struct Folder(tempfile::TempDir);
 
+/// The exit code and the output of one run of the program.
 #[derive(Debug)]
 pub struct Run {
     pub code: i32,
@@ -95,15 +97,17 @@ impl Folder {
         self.write("config.yaml", config.to_string())
     }
 
+    /// Runs the program with the arguments in `line`, which is split at whitespace.
     pub fn run(&self, line: &str) -> Run {
         self.pipe(line, "")
     }
 
+    /// Runs the program with `input` on its standard input.
     pub fn pipe(&self, line: &str, input: &str) -> Run {
         self.run_with(&[], line, input)
     }
 
-    /// `variables` is the whole environment.
+    /// Runs the program with `input` on its standard input. The program inherits no environment variables.
     pub fn run_with(&self, variables: &[(&str, &str)], line: &str, input: &str) -> Run {
         let mut command = Command::new(PROGRAM);
         // No run may find a real cluster.
@@ -131,10 +135,12 @@ impl Run {
     }
 }
 
+/// Returns the items of a JSON array, or no items for any other value.
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Returns the text of a JSON string, or an empty string for any other value.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! One call of each built-in, in a fresh instance and natively.
+//! Measures one call of each built-in, in a fresh instance and natively.
 
 use std::{path::Path, sync::Arc, time::Duration};
 
@@ -14,7 +14,7 @@ use celld_sdk::bindings::Exported;
 use futures::future::BoxFuture;
 
 use crate::{
-    figures::{Times, judge, note, sample, under},
+    figures::{Times, print_figure, print_result, print_time, sample},
     inputs::{native, sandboxed},
 };
 
@@ -23,17 +23,16 @@ const BURST: usize = 200;
 
 pub fn run(operator: &Path) -> Result<()> {
     let policies = built_ins(operator)?;
-    let (capacity, healing, render, validation) = (
-        plugin(&policies.capacity)?,
-        plugin(&policies.healing)?,
-        plugin(&policies.baseline)?,
-        plugin(&policies.validation[0])?,
-    );
+    let capacity = plugin(&policies.capacity)?;
+    let healing = plugin(&policies.healing)?;
+    let render = plugin(&policies.baseline)?;
+    let validation = plugin(&policies.validation[0])?;
     let state = capacity.capacity(&sandboxed::capacity(0, None)).answer?.state.context("there is no state")?.data;
 
-    let (input, twin) = (sandboxed::capacity(15, Some(&state)), native::capacity(15, Some(&state)));
+    let input = sandboxed::capacity(15, Some(&state));
+    let native_input = native::capacity(15, Some(&state));
     let decide = <Exported<celld_capacity::Builtin> as native::capacity::Guest>::decide;
-    compare(Role::Capacity, capacity, || capacity.capacity(&input), &twin, decide)?;
+    compare(Role::Capacity, capacity, || capacity.capacity(&input), &native_input, decide)?;
     let input = sandboxed::healing();
     let decide = <Exported<celld_healing::Builtin> as native::healing::Guest>::decide;
     compare(Role::Healing, healing, || healing.healing(&input), &native::healing(), decide)?;
@@ -56,8 +55,9 @@ fn compare<A, I: Clone, B>(
     let Call { answer, fuel, .. } = call();
     answer?;
     ensure!(natively(input.clone()).is_ok(), "the native {role} policy gives no answer");
-    // They take turns in short bursts, so that whatever slows the machine slows all three.
-    let (settings, [mut times, mut empty, mut native]) = ("{}".to_owned(), <[Vec<Duration>; 3]>::default());
+    // The three calls alternate in short bursts, so that whatever slows the machine slows all three.
+    let settings = "{}".to_owned();
+    let [mut times, mut empty, mut native] = <[Vec<Duration>; 3]>::default();
     for _ in 0..BURSTS {
         times.extend(sample(BURST, &call));
         empty.extend(sample(BURST, || plugin.check_settings(role, &settings)));
@@ -66,16 +66,17 @@ fn compare<A, I: Clone, B>(
         native.extend(sample(BURST, || inputs.pop().map(&natively)));
     }
     let [times, empty, native] = [times, empty, native].map(Times::from_iter);
-    let (empty, native) = (empty.median(), native.median());
+    let empty = empty.median();
+    let native = native.median();
     if role == Role::Render {
-        under("render, median", times.median(), Duration::from_micros(400));
+        print_time("render, median", times.median(), Duration::from_micros(400));
     } else {
-        under(&format!("{role}, median"), times.median(), Duration::from_micros(100));
-        under(&format!("{role}, p99"), times.percentile(99), Duration::from_micros(500));
+        print_time(&format!("{role}, median"), times.median(), Duration::from_micros(100));
+        print_time(&format!("{role}, p99"), times.percentile(99), Duration::from_micros(500));
     }
-    note(&format!("{role}, natively"), format_args!("{native:.1?}; an empty call {empty:.1?}; fuel {fuel}"));
+    print_figure(&format!("{role}, natively"), format_args!("{native:.1?}; an empty call {empty:.1?}; fuel {fuel}"));
     let ratio = times.median().saturating_sub(empty).div_duration_f64(native);
-    judge(
+    print_result(
         &format!("{role}, less an empty call, against native"),
         format_args!("{ratio:.1} times"),
         "at most 3",
@@ -88,17 +89,18 @@ fn plugin(policy: &Policy) -> Result<&Plugin> {
     policy.loaded.as_ref().map(|loaded| &loaded.plugin).map_err(|cause| anyhow!("{cause}"))
 }
 
-/// They are loaded as the operator loads them, with its limits.
+/// Loads the built-ins as the operator loads them, with the operator's limits.
 fn built_ins(operator: &Path) -> Result<Policies> {
     let compiler = Compiler { program: operator.to_owned(), arguments: vec!["compile-plugin".into()] };
-    let loader = Loader::new(compiler, Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(Nowhere)));
+    let loader = Loader::new(compiler, Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(NoSources)));
     let load = loader.load(Config::default(), &Role::ALL, LoadTimeouts::NONE);
     Ok(tokio::runtime::Runtime::new()?.block_on(load)?.select("fleets", None))
 }
 
-struct Nowhere;
+/// A provider with no ConfigMaps and no credentials, which the built-ins do not need.
+struct NoSources;
 
-impl SourceProvider for Nowhere {
+impl SourceProvider for NoSources {
     fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>> {
         Box::pin(async { Err(ObjectError::NoCluster { name: source.name.clone() }) })
     }

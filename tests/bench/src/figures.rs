@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// Times each of so many runs.
+/// Runs `work` this many times, and returns how long each run took.
 pub fn sample<T>(runs: usize, mut work: impl FnMut() -> T) -> Vec<Duration> {
     let once = |_| {
         let start = Instant::now();
@@ -16,7 +16,7 @@ pub fn sample<T>(runs: usize, mut work: impl FnMut() -> T) -> Vec<Duration> {
     (0..runs).map(once).collect()
 }
 
-/// In rising order.
+/// Durations in ascending order.
 pub struct Times(Vec<Duration>);
 
 impl Times {
@@ -28,7 +28,7 @@ impl Times {
         self.percentile(50)
     }
 
-    /// By nearest rank.
+    /// Returns a percentile by the nearest-rank method.
     pub fn percentile(&self, percent: usize) -> Duration {
         self.0[(self.0.len() * percent).div_ceil(100) - 1]
     }
@@ -42,15 +42,17 @@ impl FromIterator<Duration> for Times {
     }
 }
 
-/// A figure with no goal.
-pub fn note(measure: &str, figure: impl Display) {
+/// Prints a figure that has no goal.
+pub fn print_figure(measure: &str, figure: impl Display) {
     println!("        {measure}: {figure}");
 }
 
-pub fn judge(measure: &str, figure: impl Display, goal: impl Display, is_met: bool) {
+/// Prints a figure beside its goal, and whether the goal is met.
+pub fn print_result(measure: &str, figure: impl Display, goal: impl Display, is_met: bool) {
     println!("{}  {measure}: {figure} (goal: {goal})", if is_met { "met   " } else { "MISSED" });
 }
 
-pub fn under(measure: &str, time: Duration, goal: Duration) {
-    judge(measure, format_args!("{time:.2?}"), format_args!("under {goal:.0?}"), time < goal);
+/// Prints a time whose goal is to stay under `goal`.
+pub fn print_time(measure: &str, time: Duration, goal: Duration) {
+    print_result(measure, format_args!("{time:.2?}"), format_args!("under {goal:.0?}"), time < goal);
 }

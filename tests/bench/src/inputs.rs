@@ -1,4 +1,4 @@
-//! The same inputs twice: in the host's types for the sandbox, and in the SDK's for the native build of a policy.
+//! Builds each input twice: in the host's types for the sandbox, and in the SDK's for the native build of a policy.
 
 use celld_api::CelldFleet;
 use celld_sdk::testing;
@@ -8,7 +8,7 @@ pub const MEMBERS: u32 = 10;
 /// A member's `/state`, less its lists of cells.
 pub const STATE: &str = include_str!("state.json");
 
-/// An autoscaled PersistentFleet.
+/// Returns an autoscaled PersistentFleet.
 pub fn fleet(members: u32) -> CelldFleet {
     testing::fleet(json!({
         "profile": "PersistentFleet",
@@ -38,7 +38,8 @@ macro_rules! inputs {
                 format!("8a6f1c52-0d3e-4b7a-9c11-{ordinal:012}")
             }
 
-            /// Busy members, so many seconds on. `state` is what an earlier call returned.
+            /// Returns an input with busy members, at `seconds` after the start. `state` is what an earlier call
+            /// returned.
             pub fn capacity(seconds: i64, state: Option<&str>) -> capacity::Input {
                 let now = NOW + seconds * 1000;
                 let sample = |ordinal| capacity::Sample {
@@ -84,7 +85,7 @@ macro_rules! inputs {
                 }
             }
 
-            /// The first member has been down for an hour.
+            /// Returns an input whose first member has been down for an hour.
             pub fn healing() -> healing::Input {
                 let revision = || "shop-6c9f7d5b84".to_owned();
                 let member = |ordinal| healing::Member {

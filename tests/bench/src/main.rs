@@ -1,13 +1,13 @@
 //! `make bench`: prints each figure beside its goal. A miss is reported, and is no failure.
 
 mod calls;
+mod environment;
 mod figures;
 mod inputs;
 mod reactions;
 mod reconcile;
 mod scale;
 mod sizes;
-mod stage;
 mod webhook;
 
 use std::path::PathBuf;

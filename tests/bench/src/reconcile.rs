@@ -1,4 +1,4 @@
-//! The pure part of one pass over the largest fleet: all four plugins, the guard, the plan and the status.
+//! Measures the pure part of one reconcile of the largest fleet: all four plugins, the guard, the plan and the status.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,7 +15,7 @@ use celld_sandbox::{capacity::Usage, healing::ClaimPhase};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    figures::{Times, sample, under},
+    figures::{Times, print_time, sample},
     inputs::{self, STATE},
 };
 
@@ -55,13 +55,13 @@ pub fn run(policies: &Policies) -> Result<()> {
         ensure!(matches!(decide(), Step::Report(_)), "the pass has something to write");
         Ok(Times::from_iter(sample(2000, decide)).median())
     };
-    under("pure pass, 100 members, median", time(&state)?, Duration::from_millis(1));
+    print_time("pure pass, 100 members, median", time(&state)?, Duration::from_millis(1));
     observe(&mut state);
-    under("the same with 100 new samples for capacity", time(&state)?, Duration::from_millis(1));
+    print_time("the same with 100 new samples for capacity", time(&state)?, Duration::from_millis(1));
     Ok(())
 }
 
-/// Takes every write as done, the status too.
+/// Reconciles the fleet in memory, and treats every write as successful, including that of the status.
 fn reconcile(state: &mut FleetState, policies: &Policies, options: &Options) -> Result<()> {
     let results = celld_policy::evaluate(state, policies, options, &mut celld_policy::record::Recorder::disabled());
     state.memory.capacity = results.capacity.clone();
@@ -97,7 +97,8 @@ fn report_workload(state: &mut FleetState) {
 }
 
 fn start_members(state: &mut FleetState) {
-    let (fleet, created_at) = (state.observed.fleet.clone(), state.observed.now - SignedDuration::from_hours(1));
+    let fleet = state.observed.fleet.clone();
+    let created_at = state.observed.now - SignedDuration::from_hours(1);
     for ordinal in 0..MEMBERS {
         let version = |name| Version { name, uid: format!("{ordinal:036}"), resource_version: "1".to_owned() };
         state.observed.pods.push(Arc::new(PodFacts {
@@ -113,7 +114,8 @@ fn start_members(state: &mut FleetState) {
             ready: true,
             ..PodFacts::default()
         }));
-        let (version, fleet_uid) = (version(fleet.claim_name(ordinal)), Some(fleet.uid().to_owned()));
+        let version = version(fleet.claim_name(ordinal));
+        let fleet_uid = Some(fleet.uid().to_owned());
         state.observed.claims.push(Arc::new(ClaimFacts {
             version,
             fleet_uid,
@@ -127,10 +129,11 @@ fn start_members(state: &mut FleetState) {
     state.observed.pods.sort_by(|a, b| a.version.name.cmp(&b.version.name));
 }
 
-/// One interval passes, and every member answers.
+/// Advances the time by one sampling interval, and adds a sample of every member.
 fn observe(state: &mut FleetState) {
     state.observed.now += SignedDuration::from_secs(15);
-    let (at, millis) = (state.observed.now, state.observed.now.as_millisecond());
+    let at = state.observed.now;
+    let millis = at.as_millisecond();
     let reply = STATE.replace(&celld_sdk::testing::NOW.to_string(), &millis.to_string());
     let usage =
         Usage { cpu_millicores: 150, memory_mib: 300, sampled_at: millis, window_ms: 15_000, received_at: millis };

@@ -1,4 +1,4 @@
-//! The components after gzip, which is how a ConfigMap holds them.
+//! Measures the size of the components after gzip, which is how a ConfigMap holds them.
 
 use std::{fs, path::Path, process::Command};
 
@@ -6,14 +6,15 @@ use anyhow::Result;
 use celld_sandbox::Role;
 use celld_testbed::output;
 
-use crate::figures::judge;
+use crate::figures::print_result;
 
-/// The most that a client-side `kubectl apply` takes.
+/// This is the largest component that a client-side `kubectl apply` accepts.
 const GOAL_KIB: usize = 190;
 const TARGET: &str = "wasm32-wasip2";
 
 pub fn run(operator: &Path) -> Result<()> {
-    let (operator, folder) = (operator.canonicalize()?, tempfile::tempdir()?);
+    let operator = operator.canonicalize()?;
+    let folder = tempfile::tempdir()?;
     let built = operator.with_file_name("scaffolds");
     for role in Role::ALL {
         report(&format!("built-in {role}"), celld_catalog::embedded(role).component)?;
@@ -34,6 +35,11 @@ pub fn run(operator: &Path) -> Result<()> {
 
 fn report(name: &str, component: &[u8]) -> Result<()> {
     let size = celld_catalog::source::pack(component)?.len().div_ceil(1024);
-    judge(&format!("{name}, gzipped"), format_args!("{size} KiB"), format_args!("under {GOAL_KIB}"), size < GOAL_KIB);
+    print_result(
+        &format!("{name}, gzipped"),
+        format_args!("{size} KiB"),
+        format_args!("under {GOAL_KIB}"),
+        size < GOAL_KIB,
+    );
     Ok(())
 }

@@ -128,12 +128,12 @@ fn call_fault(
         let namespaces: Vec<_> = namespaces.iter().map(ToString::to_string).collect();
         CallFault::Delay(Arc::new(move || {
             for namespace in &namespaces {
-                proxy.harm_watches(namespace, fault);
+                proxy.inject_watch_fault(namespace, fault);
             }
         }))
     };
     match fault {
-        Fault::KilledBeforeWrite => CallFault::Swallow(hook(|environment, _| environment.restart_operator())),
+        Fault::KilledBeforeWrite => CallFault::LoseRequest(hook(|environment, _| environment.restart_operator())),
         Fault::KilledAfterWrite => CallFault::LoseReply(hook(|environment, _| environment.restart_operator())),
         Fault::LostReply => CallFault::LoseReply(Arc::new(|| ())),
         Fault::Status(code) => CallFault::Refuse(code),
@@ -153,13 +153,13 @@ fn call_fault(
 
 /// Stalls the watches of a namespace and the cluster-wide watches. Another thread resumes them later.
 fn stall_watches(environment: &Arc<Environment>, namespace: &str) {
-    environment.proxy.harm_watches(namespace, WatchFault::Stall);
-    environment.proxy.harm_watches(CLUSTER_WIDE, WatchFault::Stall);
+    environment.proxy.inject_watch_fault(namespace, WatchFault::Stall);
+    environment.proxy.inject_watch_fault(CLUSTER_WIDE, WatchFault::Stall);
     let environment = environment.clone();
     let namespace = namespace.to_owned();
     thread::spawn(move || {
         thread::sleep(STALE_CACHE_DURATION);
-        environment.proxy.harm_watches(&namespace, WatchFault::Resume);
-        environment.proxy.harm_watches(CLUSTER_WIDE, WatchFault::Resume);
+        environment.proxy.inject_watch_fault(&namespace, WatchFault::Resume);
+        environment.proxy.inject_watch_fault(CLUSTER_WIDE, WatchFault::Resume);
     });
 }

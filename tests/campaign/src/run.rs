@@ -103,9 +103,9 @@ impl<'a> Run<'a> {
         let proxy = &self.environment.proxy;
         let namespace = &self.api.namespace;
         let mut injector = FaultInjector::new(self.environment, namespace, self.schedule, &self.fault_state);
-        proxy.set_trap(namespace, Some(Box::new(move |call| injector.intercept(call))));
+        proxy.set_interceptor(namespace, Some(Box::new(move |call| injector.intercept(call))));
         let final_state = self.while_writing(|| self.run_script());
-        proxy.set_trap(namespace, None);
+        proxy.set_interceptor(namespace, None);
         if final_state.is_err() {
             self.fault_state.lock().delayed_pod_deletes = None;
             let _ = self.api.delete("namespaces", namespace);

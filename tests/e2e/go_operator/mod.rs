@@ -1,4 +1,4 @@
-//! Lays out what the Go operator leaves behind. Its binary is never run.
+//! Creates the objects that the Go operator leaves behind. The Go operator's binary is never run.
 
 use anyhow::ensure;
 use celld_catalog::ComponentDigest;
@@ -22,14 +22,14 @@ pub fn reservation(fleet: &Fleet) -> String {
     format!("s3-{}", &sha256(&format!("fleets-{}", fleet.name))[..56])
 }
 
-/// The hash of a fleet of `fleets.yaml`, under any name.
+/// Returns the hash of a fleet of `fleets.yaml`, under any name.
 pub fn spec_hash(case: &str, name: &str) -> String {
     let hashed = yaml(include_str!("fleets.yaml"))["fleets"][case]["hashed"].take();
     sha256(&text(&hashed).replace("$NAME", name).replace("$PLACEMENT", PLACEMENT))
 }
 
 /// Creates a fleet of `fleets.yaml` in the namespace `fleets`, with its reservation and its objects.
-pub fn lay_out(cluster: &Cluster, api: &Api, name: &str) -> Fleet {
+pub fn create_fleet(cluster: &Cluster, api: &Api, name: &str) -> Fleet {
     let case = yaml(include_str!("fleets.yaml"))["fleets"][name].take();
     let metadata = json!({"finalizers": ["celld.eric.dev/lifecycle-protection"], "annotations": case["annotations"]});
     let fleet = Fleet::from_manifest(
@@ -45,21 +45,21 @@ pub fn lay_out(cluster: &Cluster, api: &Api, name: &str) -> Fleet {
         "spec": {"bucket": format!("fleets-{name}"), "fleetNamespace": "fleets", "fleetName": name, "fleetUID": fleet.uid, "specHash": spec_hash(name, name), "initialReplicas": 3},
     });
     api.create(RESERVATIONS, &reserved).unwrap();
-    let objects = json!({"apiVersion": "v1", "kind": "List", "items": spliced(&case["objects"])});
+    let objects = json!({"apiVersion": "v1", "kind": "List", "items": flatten_lists(&case["objects"])});
     cluster.kubectl(&["create", "-n", "fleets", "-f", "-"], &fill(&objects.to_string())).unwrap();
-    report(&fleet, "Ready", "Provisioned");
+    write_status(&fleet, "Ready", "Provisioned");
     fleet
 }
 
-/// Writes a status as the Go operator's.
-pub fn report(fleet: &Fleet, kind: &str, reason: &str) {
+/// Writes a status as the Go operator would.
+pub fn write_status(fleet: &Fleet, kind: &str, reason: &str) {
     let condition = json!({"type": kind, "status": "True", "reason": reason, "message": "", "observedGeneration": 1, "lastTransitionTime": "2026-01-01T00:00:00Z"});
     let status = json!({"observedGeneration": 1, "appliedReplicas": 3, "conditions": [condition], "lifecycle": {}});
     fleet.api.patch(FLEETS, &format!("{}/status", fleet.name), &json!({"status": status})).unwrap();
 }
 
-/// Lifts the scheduling gates, and waits for three Ready members.
-pub fn run(fleet: &Fleet) {
+/// Removes the scheduling gates, and waits for three Ready members.
+pub fn start_members(fleet: &Fleet) {
     eventually("its members", || {
         let pods = fleet.owned("pods");
         for (pod, zone) in
@@ -75,14 +75,15 @@ pub fn run(fleet: &Fleet) {
     });
 }
 
-fn spliced(value: &Value) -> Value {
+/// Replaces each list inside a list with its items, at any depth.
+fn flatten_lists(value: &Value) -> Value {
     match value {
         Value::Array(list) => list
             .iter()
-            .map(spliced)
+            .map(flatten_lists)
             .flat_map(|item| if item.is_array() { items(&item).to_vec() } else { vec![item] })
             .collect(),
-        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), spliced(field))).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), flatten_lists(field))).collect(),
         scalar => scalar.clone(),
     }
 }

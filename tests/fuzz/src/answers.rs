@@ -1,4 +1,4 @@
-//! A render plugin's answer, made of the built-in's and a list of edits, put to the guard.
+//! Fuzzes the render guard with answers that are made of the built-in's answer and a list of edits.
 
 use std::sync::LazyLock;
 
@@ -11,7 +11,7 @@ use celld_sdk::{
 };
 use serde_json::{Value, json};
 
-/// No plugin without a grant may move these.
+/// No plugin without a grant may change these fields.
 const FIXED: [&str; 7] = [
     "/spec/selector",
     "/spec/updateStrategy",
@@ -27,14 +27,16 @@ static BUILT_IN: LazyLock<(CelldFleet, Vec<String>)> = LazyLock::new(|| {
     let fleet = testing::fleet(
         json!({"profile": "PersistentFleet", "storage": {"storageClassName": "disks"}, "routing": routing}),
     );
-    let (mut input, mut objects) = (testing::render_input(fleet.clone()), Objects::default());
+    let mut input = testing::render_input(fleet.clone());
+    let mut objects = Objects::default();
     input.reservation = celld_model::reservation::name_for(&fleet);
     celld_render::Builtin::default().render(&input, &mut objects).expect("the built-in renders this fleet");
     (fleet, objects.into_json())
 });
 
-/// Each line is `INDEX POINTER JSON`, which merges into one place of one object, or else a further document.
-pub fn into_the_guard(bytes: &[u8]) {
+/// Checks one answer with the guard. A line of the form `INDEX POINTER JSON` is merged into one place of one object.
+/// Any other line is added as a further document.
+pub fn check_with_guard(bytes: &[u8]) {
     let (fleet, built_in) = &*BUILT_IN;
     let mut documents = built_in.clone();
     for line in String::from_utf8_lossy(bytes).lines().take(8) {
@@ -52,7 +54,7 @@ pub fn into_the_guard(bytes: &[u8]) {
     let Ok(rendered) = celld_guard::check_render(fleet, &Options::default(), false, &baseline, &[stage]) else {
         return assert!(!bytes.is_empty(), "the guard refuses the built-in");
     };
-    // Nothing in the spec of any other object is free.
+    // Without a grant, a plugin may change nothing in the spec of any object but the workload.
     for (part, own) in
         celld_guard::objects_of(fleet, built_in).into_iter().flatten().filter(|(part, _)| *part != Part::Workload)
     {

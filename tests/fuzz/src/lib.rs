@@ -1,4 +1,5 @@
-//! Gives arbitrary bytes to what reads outside input. None may panic, and what is accepted must keep its promises.
+//! Feeds arbitrary bytes to the code that reads outside input. That code must not panic, and whatever it accepts must
+//! satisfy its invariants.
 
 mod answers;
 
@@ -14,10 +15,10 @@ use celld_schema::Definition;
 use celld_simulate::Trace;
 use jiff::Timestamp;
 
-/// Takes one input.
+/// A fuzz target, which checks one input.
 pub type Target = fn(&[u8]);
 
-/// Each by the name of its folder in `corpus/`.
+/// The fuzz targets, each with the name of its folder in `corpus/`.
 pub const TARGETS: [(&str, Target); 7] = [
     ("state", state),
     ("configuration", configuration),
@@ -25,7 +26,7 @@ pub const TARGETS: [(&str, Target); 7] = [
     ("oci", oci),
     ("traces", traces),
     ("records", records),
-    ("answers", answers::into_the_guard),
+    ("answers", answers::check_with_guard),
 ];
 
 fn state(bytes: &[u8]) {

@@ -1,4 +1,4 @@
-//! The libFuzzer program of `scripts/fuzz`. `CELLD_FUZZ_TARGET` names what it feeds.
+//! The libFuzzer program of `scripts/fuzz`. `CELLD_FUZZ_TARGET` names the target to run.
 
 #![no_main]
 

@@ -1,4 +1,4 @@
-//! The API server's own record of what a ServiceAccount asked of it.
+//! Reads the requests of a ServiceAccount from the API server's audit log.
 
 use std::{
     fs::{self, File},
@@ -9,13 +9,13 @@ use std::{
 use anyhow::Result;
 use serde_json::{Value, json};
 
-/// The user that the operator is.
+/// The user name of the operator's ServiceAccount.
 pub const OPERATOR: &str = "system:serviceaccount:celld-system:celld-celld-operator";
 
-/// One request.
+/// One request in the audit log.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// Its verb, as RBAC names it.
+    /// The request's verb, as RBAC names it.
     pub verb: String,
     /// The resource's API group.
     pub group: String,
@@ -25,30 +25,32 @@ pub struct Request {
     pub namespace: String,
     /// The object's name, or empty.
     pub name: String,
-    /// Whether it was a dry run.
+    /// True if the request was a dry run.
     pub dry_run: bool,
     /// The status of the reply.
     pub code: u64,
-    /// For a delete, its options.
+    /// The request's body, if it was logged. The body of a delete holds its options.
     pub body: Value,
 }
 
 impl Request {
-    /// Whether it asked for a change, whatever the answer was.
+    /// Returns true if the request asked for a change, whether or not it succeeded.
     pub fn is_write(&self) -> bool {
         !self.dry_run && !matches!(self.verb.as_str(), "get" | "list" | "watch")
     }
 }
 
-/// With `is_thorough`, every write that bears on a fleet's members is logged with its result, whoever makes it.
-pub fn policy(is_thorough: bool) -> Value {
+/// Returns the audit policy. With `logs_all_writes`, every write that affects a fleet's members is logged with its
+/// result, whoever makes the write.
+pub fn policy(logs_all_writes: bool) -> Value {
     let resources = json!([
         {"group": "", "resources": ["pods", "pods/status", "persistentvolumeclaims", "persistentvolumeclaims/status", "services"]},
         {"group": "apps", "resources": ["statefulsets", "deployments"]},
         {"group": "celld.eric.dev", "resources": ["celldfleets", "celldstoragereservations"]},
     ]);
     let verbs = ["create", "update", "patch", "delete", "deletecollection"];
-    let thorough = is_thorough.then(|| json!({"level": "RequestResponse", "verbs": verbs, "resources": resources}));
+    let all_writes =
+        logs_all_writes.then(|| json!({"level": "RequestResponse", "verbs": verbs, "resources": resources}));
     let usual = [
         json!({"level": "Request", "users": [OPERATOR], "verbs": ["delete"]}),
         json!({"level": "Metadata", "userGroups": ["system:serviceaccounts"]}),
@@ -59,16 +61,16 @@ pub fn policy(is_thorough: bool) -> Value {
         "kind": "Policy",
         "omitStages": ["RequestReceived"],
         "omitManagedFields": true,
-        "rules": thorough.into_iter().chain(usual).collect::<Vec<_>>(),
+        "rules": all_writes.into_iter().chain(usual).collect::<Vec<_>>(),
     })
 }
 
-/// The size of the log in bytes, which is where the next request will be written.
+/// Returns the size of the log in bytes, which is where the next request will be written.
 pub fn end(folder: &Path) -> Result<u64> {
     Ok(fs::metadata(folder.join("audit.log"))?.len())
 }
 
-/// The requests of one user, from the byte offset `start` on.
+/// Returns the requests of one user, from the byte offset `start` on.
 pub fn read(folder: &Path, start: u64, user: &str) -> Result<Vec<Request>> {
     let mut file = File::open(folder.join("audit.log"))?;
     file.seek(SeekFrom::Start(start))?;

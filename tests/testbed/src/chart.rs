@@ -9,19 +9,20 @@ use crate::{HOME, output, repository, tools};
 
 /// The release's name.
 pub const RELEASE: &str = "celld";
-/// The name of its ServiceAccount and its Deployment, and the start of its other names.
+/// The name of the release's ServiceAccount and Deployment, and the prefix of the release's other names.
 pub const NAME: &str = "celld-celld-operator";
 
-/// Helm, for the operator's namespace. It finds no cluster unless it is given one.
+/// Returns a Helm command for the operator's namespace. Helm finds no cluster unless the caller sets `KUBECONFIG`.
 pub fn helm() -> Result<Command> {
     let mut command = Command::new(tools::find("helm")?);
     command.env_clear().env("KUBECONFIG", "/dev/null").env("HELM_NAMESPACE", HOME).current_dir(repository());
     Ok(command)
 }
 
-/// The manifests of these templates, or of all. An image is named unless the values name another.
+/// Renders these templates, or all templates if the list is empty. An example image is used unless the values name one.
 pub fn render(values: &Value, templates: &[&str]) -> Result<String> {
-    let (mut command, mut values) = (helm()?, values.clone());
+    let mut command = helm()?;
+    let mut values = values.clone();
     if values["image"]["repository"].is_null() {
         values["image"]["repository"] = "registry.example.com/celld-operator".into();
     }
@@ -29,7 +30,7 @@ pub fn render(values: &Value, templates: &[&str]) -> Result<String> {
     output(command.args(templates.iter().map(|name| format!("--show-only=templates/{name}.yaml"))), &values.to_string())
 }
 
-/// The Role and the RoleBinding that the chart renders for a namespace of fleets.
+/// Returns the Role and the RoleBinding that the chart renders for a namespace of fleets.
 pub(crate) fn fleet_grants(namespace: &str) -> Result<Vec<Value>> {
     // Nearly every test needs these, and they differ only in their namespace, so Helm renders them once.
     static RENDERED: OnceLock<Vec<Value>> = OnceLock::new();

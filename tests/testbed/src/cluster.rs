@@ -29,7 +29,7 @@ pub const HOME: &str = "celld-system";
 /// The ConfigMap that [`Cluster::configure`] writes.
 pub const POLICIES: &str = "celld-celld-operator-policies";
 
-/// A running cluster. Its processes and files go when it is dropped, or when this process ends in any way.
+/// A running cluster. Its processes and files are removed when it is dropped, or when this process ends in any way.
 pub struct Cluster {
     /// The simulated nodes.
     pub nodes: Nodes,
@@ -39,7 +39,7 @@ pub struct Cluster {
     pub(crate) audit_start: u64,
     /// Each running operator holds a clone.
     pub(crate) operators: Arc<()>,
-    // Dropped in this order, so that the nodes stop before the API server does.
+    // These fields are dropped in this order, so that the nodes stop before the API server does.
     pub(crate) runtime: Runtime,
     pub(crate) server: Server,
     pub(crate) processes: Processes,
@@ -51,7 +51,7 @@ impl Cluster {
         Self::start_with_audit(false)
     }
 
-    /// The same, with every write to a fleet, a workload, a Pod or a claim in `audit.log`, result included.
+    /// Starts a cluster that logs every write to a fleet, a workload, a Pod or a claim in `audit.log`, with its result.
     pub fn start_audited() -> Result<Self> {
         Self::start_with_audit(true)
     }
@@ -63,12 +63,12 @@ impl Cluster {
         Ok(cluster)
     }
 
-    /// Starts a cluster with no node, and nothing of the operator's.
+    /// Starts a cluster with no node, and without the operator's CRDs and RBAC.
     pub fn bare() -> Result<Self> {
         Self::control_plane(None)
     }
 
-    /// The same. `address` is where a real node would reach it.
+    /// Starts etcd, the API server and the controllers. `address` is where a real node would reach the API server.
     pub(crate) fn control_plane(address: Option<&str>) -> Result<Self> {
         let cluster = Self::api_server(address, false, NodeTiming::FAST)?;
         control_plane::start_controllers(&cluster.processes, cluster.timing, address.is_some())?;
@@ -127,13 +127,16 @@ impl Cluster {
         api.create("services", &metrics.service)?;
         api.create("apiservices", &metrics.api_service)?;
         control_plane::start_controllers(&self.processes, self.timing, false)?;
-        let casualty = wait_for("the controllers", || {
-            let casualty = self.processes.casualty();
+        let exited = wait_for("the controllers", || {
+            let exited = self.processes.exited_daemon();
             let are_untainted = api.list("nodes")?.iter().all(|node| node["spec"].get("taints").is_none());
-            ensure!(casualty.is_some() || are_untainted, "the nodes are not marked ready");
-            Ok(casualty)
+            ensure!(exited.is_some() || are_untainted, "the nodes are not marked ready");
+            Ok(exited)
         })?;
-        casualty.map_or(Ok(()), |casualty| bail!(casualty))
+        if let Some(report) = exited {
+            bail!(report);
+        }
+        Ok(())
     }
 
     /// Gives the operator the chart's Role in a namespace.
@@ -162,18 +165,18 @@ impl Cluster {
         Ok(())
     }
 
-    /// Requests in a namespace, which need not exist.
+    /// Returns a client for a namespace, which need not exist.
     pub fn api(&self, namespace: &str) -> Api {
         Api { client: self.client.clone(), runtime: self.runtime.handle().clone(), namespace: namespace.to_owned() }
     }
 
-    /// The same as one of that namespace's ServiceAccounts.
+    /// Returns a client that acts as a ServiceAccount of the namespace.
     pub fn api_as(&self, namespace: &str, account: &str) -> Result<Api> {
         let client = self.runtime.block_on(connect(&self.kubeconfig_of(namespace, account)?))?;
         Ok(Api { client, ..self.api(namespace) })
     }
 
-    /// A kubeconfig for a ServiceAccount.
+    /// Writes a kubeconfig for a ServiceAccount, and returns its path.
     pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> Result<PathBuf> {
         let reply = self.api(namespace).request_token(account)?;
         let token = reply["status"]["token"].as_str().context("the API server sent no token")?;
@@ -186,7 +189,7 @@ impl Cluster {
     }
 
     /// Kills the API server, and waits until a new one is ready. The controllers start again with it, as they would on
-    /// losing their Leases. With caches that lag, they would take every node for lost.
+    /// losing their Leases. With caches that lag, they would mark every node as lost.
     pub fn restart_api_server(&self) -> Result<()> {
         for daemon in ["kube-controller-manager", "kube-scheduler", "kube-apiserver"] {
             self.processes.kill_daemon(daemon)?;
@@ -206,8 +209,8 @@ impl Cluster {
 
     /// Creates or replaces the configuration of an operator that runs with `--config-map`.
     pub fn configure(&self, document: &str) -> Result<()> {
-        let (api, object) =
-            (self.api(HOME), json!({"metadata": {"name": POLICIES}, "data": {"config.yaml": document}}));
+        let api = self.api(HOME);
+        let object = json!({"metadata": {"name": POLICIES}, "data": {"config.yaml": document}});
         match api.get("configmaps", POLICIES)? {
             Some(_) => api.patch("configmaps", POLICIES, &object)?,
             None => api.create("configmaps", &object)?,
@@ -220,27 +223,27 @@ impl Cluster {
         tools::kubectl(&self.kubeconfig(), arguments, input)
     }
 
-    /// Every request that the operator has made, from the API server's audit log.
+    /// Returns every request that the operator has made, from the API server's audit log.
     pub fn operator_requests(&self) -> Result<Vec<Request>> {
         self.requests_of(audit::OPERATOR)
     }
 
-    /// The same for any ServiceAccount's user.
+    /// Returns every request that this ServiceAccount's user has made, from the API server's audit log.
     pub fn requests_of(&self, user: &str) -> Result<Vec<Request>> {
         audit::read(self.folder(), self.audit_start, user)
     }
 
-    /// The administrator's kubeconfig.
+    /// Returns the path of the administrator's kubeconfig.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder().join("admin.kubeconfig")
     }
 
-    /// The folder that holds kubectl and the other programs.
+    /// Returns the folder that holds kubectl and the other programs.
     pub fn tools_folder() -> Result<PathBuf> {
         tools::find("kubectl").map(|kubectl| kubectl.with_file_name(""))
     }
 
-    /// The temporary folder with the cluster's logs and data.
+    /// Returns the temporary folder with the cluster's logs and data.
     pub fn folder(&self) -> &Path {
         self.processes.folder()
     }

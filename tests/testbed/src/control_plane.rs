@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::{audit, cluster::connect, processes::Processes, tools, wait_for};
 
-/// Those that fleets depend on. The endpoint controllers are left out, as they refuse loopback addresses.
+/// The controllers that fleets depend on. The endpoint controllers are left out, as they refuse loopback addresses.
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,disruption,garbagecollector,podgc,namespace,serviceaccount,\
     persistentvolume-binder,pvc-protection,pv-protection,nodelifecycle,taint-eviction-controller,horizontalpodautoscaling";
 
@@ -23,13 +23,14 @@ pub struct NodeTiming {
 }
 
 impl NodeTiming {
-    /// For tests that stop nodes. The grace period is shorter than in a real cluster, and still seven heartbeats.
+    /// The timing for tests that stop nodes. The grace period is shorter than in a real cluster, and still seven
+    /// heartbeats.
     pub const FAST: Self = Self {
         heartbeat: Duration::from_secs(3),
         grace_period: Duration::from_secs(20),
         monitor_period: Duration::from_secs(1),
     };
-    /// For all other tests, in which frequent heartbeats would be most of the work of an idle control plane.
+    /// The timing for all other tests, in which frequent heartbeats would be most of the work of an idle control plane.
     pub const SLOW: Self = Self {
         heartbeat: Duration::from_secs(30),
         grace_period: Duration::from_mins(2),
@@ -58,7 +59,8 @@ impl Server {
         fs::write(folder.join("audit-policy.json"), audit::policy(is_audited).to_string())?;
 
         // Sockets in the private folder need no ports, and keep other users out of the store.
-        let (store, peers) = (STORE, "unix://etcd-peers:1");
+        let store = STORE;
+        let peers = "unix://etcd-peers:1";
         let mut etcd = Command::new(tools::find("etcd")?);
         etcd.args([
             "--data-dir=etcd",
@@ -81,7 +83,8 @@ impl Server {
         let port = TcpListener::bind((address, 0))?.local_addr()?.port();
         let server = Self { address: address.to_owned(), port, folder: folder.to_owned() };
         server.write_kubeconfig("admin", &token)?;
-        server.start_api_server(processes).map(|()| server)
+        server.start_api_server(processes)?;
+        Ok(server)
     }
 
     pub fn start_api_server(&self, processes: &Processes) -> Result<()> {
@@ -92,7 +95,7 @@ impl Server {
             &format!("--advertise-address={address}"),
             // The Service of the API server can have no loopback address.
             if address == "127.0.0.1" { "--endpoint-reconciler-type=none" } else { "--endpoint-reconciler-type=lease" },
-            // Lets tests move timestamps in the store.
+            // JSON lets tests move timestamps in the store.
             "--storage-media-type=application/json",
             "--cert-dir=certificates",
             "--authorization-mode=RBAC",
@@ -104,14 +107,14 @@ impl Server {
             "--service-cluster-ip-range=10.96.0.0/16",
             "--audit-policy-file=audit-policy.json",
             "--audit-log-path=audit.log",
-            // In MiB: it is never rotated.
+            // The size is in MiB, and so large that the log is never rotated.
             "--audit-log-maxsize=100000",
             // A test's few clients need no queues, which cost processor time with every request.
             "--enable-priority-and-fairness=false",
-            // Lets tests change Pods at admission without a webhook server.
+            // This feature lets tests change Pods at admission without a webhook server.
             "--feature-gates=MutatingAdmissionPolicy=true",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-            // Five minutes in a real cluster.
+            // These tolerations last five minutes in a real cluster.
             "--default-unreachable-toleration-seconds=1",
             "--default-not-ready-toleration-seconds=1",
         ]);
@@ -119,15 +122,18 @@ impl Server {
 
         let admin = folder.join("admin.kubeconfig");
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let casualty = wait_for("the API server", || {
-            if let Some(casualty) = processes.casualty() {
-                return Ok(Some(casualty));
+        let exited = wait_for("the API server", || {
+            if let Some(exited) = processes.exited_daemon() {
+                return Ok(Some(exited));
             }
             let client = runtime.block_on(connect(&admin))?;
             runtime.block_on(client.request_text(Request::get("/readyz").body(Vec::new())?))?;
             Ok(None)
         })?;
-        casualty.map_or(Ok(()), |casualty| bail!(casualty))
+        if let Some(report) = exited {
+            bail!(report);
+        }
+        Ok(())
     }
 
     pub fn write_kubeconfig(&self, user: &str, token: &str) -> Result<PathBuf> {

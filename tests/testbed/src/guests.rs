@@ -6,7 +6,7 @@ macro_rules! built {
     };
 }
 
-/// Has all four roles, and does what its settings say.
+/// A plugin that has all four roles, and does what its settings say.
 pub const UNRULY: &[u8] = built!("unruly");
 /// A validation plugin that imports WASI.
 pub const WASI_USER: &[u8] = built!("wasi_user");
@@ -18,7 +18,7 @@ pub const CELLS_PER_MEMBER: &[u8] = built!("cells_per_member");
 pub const PLACEMENT: &[u8] = built!("placement");
 /// The example of a validation plugin.
 pub const HOUSE_RULES: &[u8] = built!("house_rules");
-/// Each Rust example, by the name of its folder.
+/// The Rust examples, each with the name of its folder.
 pub const EXAMPLES: [(&str, &[u8]); 5] = [
     ("business-hours", built!("business_hours")),
     ("cells-per-member", CELLS_PER_MEMBER),
@@ -27,8 +27,8 @@ pub const EXAMPLES: [(&str, &[u8]); 5] = [
     ("placement", PLACEMENT),
 ];
 
-/// The same code under another digest.
-pub fn variant(component: &[u8], mark: u32) -> Vec<u8> {
-    // A custom section of six bytes: the name `v`, and the mark.
-    [component, &[0, 6, 1, b'v'], &mark.to_le_bytes()].concat()
+/// Returns a copy of the component that has the same code and a different digest for each `number`.
+pub fn variant(component: &[u8], number: u32) -> Vec<u8> {
+    // Append a custom section of six bytes, which holds the name `v` and the number.
+    [component, &[0, 6, 1, b'v'], &number.to_le_bytes()].concat()
 }

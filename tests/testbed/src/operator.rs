@@ -11,13 +11,13 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use crate::{Cluster, HOME, chart, time_travel::SKIPPED_TIME, wait_for};
+use crate::{Cluster, HOME, chart, clock::SKIPPED_TIME, wait_for};
 
 const NAME: &str = "celld-operator";
 
 /// A running operator. Dropping it kills it without warning.
 pub struct Operator {
-    /// When its process was started.
+    /// When the operator's process was started.
     pub started_at: Instant,
     process: Child,
     log: PathBuf,
@@ -26,20 +26,20 @@ pub struct Operator {
 }
 
 impl Cluster {
-    /// Starts the operator with these flags, and waits until it leads. It stands for a restart in one Pod, so it need not
-    /// wait for the Lease of one that was killed.
+    /// Starts the operator with these flags, and waits until it is the leader. Every such operator has the same Pod
+    /// name, so it does not wait for the Lease of an earlier one that was killed.
     pub fn start_operator(&self, program: &Path, flags: &[&str]) -> Result<Operator> {
         self.start_replica(NAME, program, flags, "watching fleets")
     }
 
     /// Starts the operator as the Pod of this name, and waits until it has logged these words.
-    pub fn start_replica(&self, pod: &str, program: &Path, flags: &[&str], words: &str) -> Result<Operator> {
+    pub fn start_replica(&self, pod: &str, program: &Path, flags: &[&str], log_text: &str) -> Result<Operator> {
         self.start_with(
             &self.kubeconfig_of(HOME, chart::NAME)?,
             pod,
             program,
             &[&["--health-probe-bind-address=0"], flags].concat(),
-            words,
+            log_text,
         )
     }
 
@@ -50,11 +50,11 @@ impl Cluster {
         pod: &str,
         program: &Path,
         flags: &[&str],
-        words: &str,
+        log_text: &str,
     ) -> Result<Operator> {
         let mut command = Command::new(program.canonicalize()?);
         command.env("KUBECONFIG", kubeconfig).env("POD_UID", pod).args(flags);
-        // Its plugin cache then goes with the cluster.
+        // The plugin cache is then removed together with the cluster.
         command.env("TMPDIR", self.folder()).env(SKIPPED_TIME, self.folder());
         for proxy in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"] {
             command.env_remove(proxy);
@@ -69,7 +69,7 @@ impl Cluster {
         };
         let exit = wait_for("the operator to start", || {
             let exit = operator.process.try_wait()?;
-            ensure!(exit.is_some() || operator.log()[earlier..].contains(words), "{}", operator.log());
+            ensure!(exit.is_some() || operator.log()[earlier..].contains(log_text), "{}", operator.log());
             Ok(exit)
         })?;
         if let Some(exit) = exit {
@@ -80,27 +80,27 @@ impl Cluster {
 }
 
 impl Operator {
-    /// All that operators in its Pod have logged.
+    /// Returns everything that has been logged under this Pod name, by earlier operators too.
     pub fn log(&self) -> String {
         fs::read_to_string(&self.log).unwrap_or_default()
     }
 
-    /// Whether the process that was started still runs.
+    /// Returns true if the process that was started still runs.
     pub fn is_running(&mut self) -> bool {
         self.process.try_wait().is_ok_and(|exit| exit.is_none())
     }
 
-    /// Sends it a signal, such as `TERM`.
+    /// Sends the process a signal, such as `TERM`.
     pub fn signal(&self, name: &str) -> Result<()> {
         crate::output(Command::new("kill").args(["-s", name, &self.process.id().to_string()]), "").map(drop)
     }
 
-    /// A file of `/proc` about the process, such as `status`.
+    /// Reads one of the process's files in `/proc`, such as `status`.
     pub fn proc(&self, name: &str) -> Result<String> {
         Ok(fs::read_to_string(format!("/proc/{}/{name}", self.process.id()))?)
     }
 
-    /// The names of its threads.
+    /// Returns the names of the process's threads.
     pub fn threads(&self) -> Result<Vec<String>> {
         let tasks = fs::read_dir(format!("/proc/{}/task", self.process.id()))?.flatten();
         Ok(tasks
@@ -108,7 +108,7 @@ impl Operator {
             .collect())
     }
 
-    /// The file that they log to.
+    /// Returns the path of the operator's log file.
     pub fn log_file(&self) -> &Path {
         &self.log
     }
@@ -116,11 +116,12 @@ impl Operator {
 
 impl Drop for Operator {
     fn drop(&mut self) {
-        // The log goes with the cluster, and may be all that explains a failed test.
+        // The log is removed with the cluster, and may be all that explains a failed test.
         if thread::panicking() {
-            let (log, exit) = (self.log(), self.process.try_wait().ok().flatten());
-            let (lines, state) =
-                (log.lines().collect::<Vec<_>>(), exit.map_or("running".to_owned(), |it| it.to_string()));
+            let log = self.log();
+            let exit = self.process.try_wait().ok().flatten();
+            let lines: Vec<_> = log.lines().collect();
+            let state = exit.map_or("running".to_owned(), |status| status.to_string());
             eprintln!("{} ({state}):\n{}", self.log.display(), lines[lines.len().saturating_sub(20)..].join("\n"));
         }
         let _ = self.process.kill();

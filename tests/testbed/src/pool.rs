@@ -39,38 +39,38 @@ const API_SERVER_KEYS: [&str; 6] = [
 static IDLE: Mutex<Vec<IdleServer>> = Mutex::new(Vec::new());
 
 /// A cluster that one test has to itself. Dropping it gives its API server to the next test.
-pub struct PooledCluster(Option<(Cluster, Snapshot)>);
+pub struct PooledCluster(Option<(Cluster, InitialState)>);
 
 struct IdleServer {
     server: Server,
     processes: Processes,
-    snapshot: Snapshot,
+    initial: InitialState,
 }
 
-/// What a cluster has before any test has used it.
-struct Snapshot {
+/// The objects, files and daemons that a cluster has before any test has used it.
+struct InitialState {
     objects: Objects,
     files: BTreeSet<PathBuf>,
     daemons: Vec<String>,
 }
 
 impl Cluster {
-    /// Gives a cluster in the state that [`Cluster::start`] does, on an idle API server if there is one. It takes two
-    /// minutes to notice a stopped node, so a test that stops one uses [`Cluster::start`].
+    /// Returns a cluster in the same state as [`Cluster::start`] does, on an idle API server if there is one. This
+    /// cluster takes two minutes to notice a stopped node, so a test that stops one uses [`Cluster::start`].
     pub fn from_pool() -> Result<PooledCluster> {
         let idle = IDLE.lock().pop();
-        let (mut cluster, snapshot) = if let Some(IdleServer { server, processes, snapshot }) = idle {
-            (Self::attach(server, processes, NodeTiming::SLOW)?, snapshot)
+        let (mut cluster, initial) = if let Some(IdleServer { server, processes, initial }) = idle {
+            (Self::attach(server, processes, NodeTiming::SLOW)?, initial)
         } else {
             let cluster = Self::api_server(None, false, NodeTiming::SLOW)?;
             cluster.install_chart()?;
-            let snapshot = Snapshot::take(&cluster.processes)?;
-            (cluster, snapshot)
+            let initial = InitialState::read(&cluster.processes)?;
+            (cluster, initial)
         };
         cluster.start_nodes_and_controllers()?;
         // The API server logs the end of an earlier operator's watches after that operator has gone, so this comes last.
         cluster.audit_start = audit::end(cluster.folder())?;
-        Ok(PooledCluster(Some((cluster, snapshot))))
+        Ok(PooledCluster(Some((cluster, initial))))
     }
 }
 
@@ -85,7 +85,7 @@ impl Deref for PooledCluster {
 
 impl Drop for PooledCluster {
     fn drop(&mut self) {
-        let Some((cluster, snapshot)) = self.0.take() else { return };
+        let Some((cluster, initial)) = self.0.take() else { return };
         // Neither what made a test fail nor an operator that still runs may reach the next test.
         if thread::panicking() || Arc::strong_count(&cluster.operators) > 1 {
             return;
@@ -93,15 +93,15 @@ impl Drop for PooledCluster {
         let Cluster { runtime, server, processes, .. } = cluster;
         // This stops the nodes and any proxy.
         drop(runtime);
-        match snapshot.restore(&processes) {
-            Ok(()) => IDLE.lock().push(IdleServer { server, processes, snapshot }),
+        match initial.restore(&processes) {
+            Ok(()) => IDLE.lock().push(IdleServer { server, processes, initial }),
             Err(error) => eprintln!("the API server is not used again: {error:#}"),
         }
     }
 }
 
-impl Snapshot {
-    fn take(processes: &Processes) -> Result<Self> {
+impl InitialState {
+    fn read(processes: &Processes) -> Result<Self> {
         let folder = processes.folder();
         Ok(Self { objects: objects(folder)?, files: files(folder)?, daemons: processes.daemons() })
     }
@@ -112,7 +112,7 @@ impl Snapshot {
                 processes.kill_daemon(&daemon)?;
             }
         }
-        ensure!(processes.casualty().is_none(), "etcd or the API server has exited");
+        ensure!(processes.exited_daemon().is_none(), "etcd or the API server has exited");
 
         let folder = processes.folder();
         let mut current = objects(folder)?;
@@ -141,7 +141,7 @@ impl Snapshot {
         Ok(())
     }
 
-    /// The writes and deletes that turn `current` into the snapshot.
+    /// Returns the writes and deletes that turn `current` into the initial state.
     fn changes_from<'a>(&'a self, current: &'a Objects) -> Vec<(&'a str, Option<&'a str>)> {
         let keys: BTreeSet<_> = current.keys().chain(self.objects.keys()).collect();
         keys.into_iter()
@@ -157,7 +157,8 @@ fn objects(folder: &Path) -> Result<Objects> {
     Ok(objects)
 }
 
-/// The UID and the generation of each CRD. Its status is left out, as the API server may add to it after the snapshot.
+/// Returns the UID and the generation of each CRD. The status is left out, as the API server may add to it after the
+/// initial state was read.
 fn crd_versions(objects: &Objects) -> Result<Vec<Value>> {
     let crds = objects.iter().filter(|(key, _)| key.starts_with(CRDS));
     crds.map(|(_, stored)| {

@@ -11,9 +11,9 @@ use std::{
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-/// Waits for the end of its input, which comes when this process exits, even if it is killed. Then it kills the
-/// process group whose ID it was sent, and removes the folder.
-const JANITOR: &str = r#"
+/// This script waits for the end of its input, which comes when this process exits, even if it is killed. Then it kills
+/// the process group whose ID it was sent, and removes the folder.
+const CLEANUP_SCRIPT: &str = r#"
 trap '' INT TERM HUP
 read -r group
 read -r _
@@ -23,8 +23,8 @@ rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }
 
 pub struct Processes {
     folder: PathBuf,
-    janitor: Child,
-    /// Holds the process group open, so that its ID cannot pass to anyone else.
+    cleanup: Child,
+    /// This process keeps the process group alive, so that the group's ID cannot be reused.
     leader: Child,
     daemons: Mutex<Vec<(String, Child)>>,
 }
@@ -32,15 +32,16 @@ pub struct Processes {
 impl Processes {
     pub fn new() -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("celld-cluster-").tempdir()?.keep();
-        let quiet = |program: &str| {
+        let background = |program: &str| {
             let mut command = Command::new(program);
             command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
             command
         };
-        let janitor = quiet("sh").args(["-c", JANITOR, "janitor"]).arg(&folder).stdin(Stdio::piped()).spawn()?;
-        let leader = quiet("sleep").arg("2147483647").spawn()?;
-        writeln!(janitor.stdin.as_ref().context("the janitor has no input")?, "{}", leader.id())?;
-        Ok(Self { folder, janitor, leader, daemons: Mutex::default() })
+        let cleanup =
+            background("sh").args(["-c", CLEANUP_SCRIPT, "cleanup"]).arg(&folder).stdin(Stdio::piped()).spawn()?;
+        let leader = background("sleep").arg("2147483647").spawn()?;
+        writeln!(cleanup.stdin.as_ref().context("the cleanup script has no input")?, "{}", leader.id())?;
+        Ok(Self { folder, cleanup, leader, daemons: Mutex::default() })
     }
 
     pub fn folder(&self) -> &Path {
@@ -68,16 +69,20 @@ impl Processes {
 
     pub fn kill_daemon(&self, name: &str) -> Result<()> {
         let killed: Vec<_> = self.daemons.lock().extract_if(.., |(other, _)| other == name).collect();
-        killed.into_iter().try_for_each(|(_, mut child)| Ok(child.kill().and_then(|()| child.wait()).map(drop)?))
+        for (_, mut child) in killed {
+            child.kill()?;
+            child.wait()?;
+        }
+        Ok(())
     }
 
-    /// The names of the daemons, in the order in which they were started.
+    /// Returns the names of the daemons, in the order in which they were started.
     pub fn daemons(&self) -> Vec<String> {
         self.daemons.lock().iter().map(|(name, _)| name.clone()).collect()
     }
 
-    /// The name and the last lines of a daemon that has exited.
-    pub fn casualty(&self) -> Option<String> {
+    /// Returns the name and the last log lines of a daemon that has exited, if there is one.
+    pub fn exited_daemon(&self) -> Option<String> {
         let mut daemons = self.daemons.lock();
         let name =
             daemons.iter_mut().find_map(|(name, child)| child.try_wait().ok().flatten().map(|_| name.clone()))?;
@@ -93,9 +98,9 @@ impl Processes {
 
 impl Drop for Processes {
     fn drop(&mut self) {
-        // Waiting closes the janitor's input, which sets it to work.
+        // Waiting closes the cleanup script's input, which starts the cleanup.
         let daemons = self.daemons.get_mut().iter_mut().map(|(_, child)| child);
-        for child in [&mut self.janitor, &mut self.leader].into_iter().chain(daemons) {
+        for child in [&mut self.cleanup, &mut self.leader].into_iter().chain(daemons) {
             let _ = child.wait();
         }
     }

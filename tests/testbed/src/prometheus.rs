@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{Cluster, tools};
 
 impl Cluster {
-    /// Starts a Prometheus that scrapes `target` every second, and gives its URL.
+    /// Starts a Prometheus that scrapes `target` every second, and returns its URL.
     pub fn start_prometheus(&self, target: &str) -> Result<String> {
         let config = json!({"scrape_configs": [{"job_name": "test", "scrape_interval": "1s", "static_configs": [{"targets": [target]}]}]});
         fs::write(self.folder().join("prometheus.yml"), config.to_string())?;

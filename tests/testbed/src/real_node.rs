@@ -7,13 +7,14 @@ use serde_json::json;
 
 use crate::{Cluster, ZONES, installed, output, repository, wait_for};
 
-/// On the interface that the script makes.
+/// The node's address, on the interface that `scripts/test-node` creates.
 const ADDRESS: &str = "10.200.0.1";
 const SOCKET: &str = "/run/containerd/containerd.sock";
 const SANDBOX_IMAGE: &str = "localhost/pause:1";
 
 impl Cluster {
-    /// Starts a cluster with that node and nothing of the operator's. `stand_in` is the program of the sandbox image.
+    /// Starts a cluster with one real node, and without the operator's CRDs and RBAC. `stand_in` is the program of the
+    /// sandbox image.
     pub fn start_with_real_node(stand_in: &Path) -> Result<Self> {
         ensure!(
             Path::new("/proc/sys/net/ipv4/conf/node0").exists(),
@@ -23,12 +24,16 @@ impl Cluster {
         cluster.start_containerd()?;
         cluster.load_program(stand_in, SANDBOX_IMAGE, Some("pause"))?;
         cluster.start_kubelet()?;
-        let casualty = wait_for("the node", || {
-            let (casualty, nodes) = (cluster.processes.casualty(), cluster.api("default").list("nodes")?);
-            ensure!(casualty.is_some() || nodes.iter().any(|node| node["spec"].get("taints").is_none()), "{nodes:?}");
-            Ok(casualty)
+        let exited = wait_for("the node", || {
+            let exited = cluster.processes.exited_daemon();
+            let nodes = cluster.api("default").list("nodes")?;
+            ensure!(exited.is_some() || nodes.iter().any(|node| node["spec"].get("taints").is_none()), "{nodes:?}");
+            Ok(exited)
         })?;
-        casualty.map_or(Ok(cluster), |casualty| bail!(casualty))
+        if let Some(report) = exited {
+            bail!(report);
+        }
+        Ok(cluster)
     }
 
     /// Puts an OCI archive on the node.
@@ -36,7 +41,7 @@ impl Cluster {
         Self::ctr(&["images", "import", "--snapshotter=native", &archive.to_string_lossy()]).map(drop)
     }
 
-    /// Puts an image of one program on the node, and gives its name by digest.
+    /// Puts an image of one program on the node, and returns its name by digest.
     pub fn load_program(&self, program: &Path, name: &str, argument: Option<&str>) -> Result<String> {
         let archive = self.folder().join("image.tar");
         let digest = output(

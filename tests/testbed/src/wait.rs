@@ -1,4 +1,4 @@
-//! Waiting for a condition.
+//! Waits for a condition.
 
 use std::{
     thread,
@@ -7,15 +7,16 @@ use std::{
 
 use anyhow::{Context, Result};
 
-/// Reached only when something is wrong, so it allows for a small and busy machine.
-const PATIENCE: Duration = Duration::from_mins(3);
+/// This timeout is reached only when something is wrong, so it allows for a small and busy machine.
+const TIMEOUT: Duration = Duration::from_mins(3);
 
-/// Asks until `probe` succeeds. If it never does, its last error says what was seen instead.
+/// Calls `probe` until it succeeds. After the timeout, returns the probe's last error, which says what was seen
+/// instead.
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Result<T>) -> Result<T> {
     let start = Instant::now();
     loop {
         match probe() {
-            Err(_) if start.elapsed() < PATIENCE => thread::sleep(pause(start.elapsed())),
+            Err(_) if start.elapsed() < TIMEOUT => thread::sleep(pause(start.elapsed())),
             result => return result.with_context(|| format!("gave up waiting for {what}")),
         }
     }

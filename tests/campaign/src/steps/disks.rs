@@ -62,7 +62,7 @@ impl Run<'_> {
         self.skip_time(OVER_A_DAY)?;
         self.skip_hours()?;
         if has_fault {
-            self.environment.proxy.harm_watches(namespace, WatchFault::Stall);
+            self.environment.proxy.inject_watch_fault(namespace, WatchFault::Stall);
         }
         nodes.crash_member(namespace, "shop-1");
         self.wait_for_down("shop-1")?;
@@ -70,7 +70,7 @@ impl Run<'_> {
         thread::sleep(REACTION_TIME);
         // With stalled watches, a wrong replacement would hang, and the run would time out before the checker saw it.
         if has_fault {
-            self.environment.proxy.harm_watches(namespace, WatchFault::Resume);
+            self.environment.proxy.inject_watch_fault(namespace, WatchFault::Resume);
         }
         nodes.revive_member(namespace, "shop-0");
         self.wait_for_ready("shop-0")?;

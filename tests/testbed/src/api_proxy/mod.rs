@@ -1,4 +1,4 @@
-//! A proxy on loopback between the operator and the API server, which fails on request.
+//! A proxy on loopback between the operator and the API server, through which tests inject faults.
 
 mod watches;
 
@@ -9,60 +9,61 @@ use axum::{
     Json, Router,
     body::{Body, to_bytes},
     extract::{Request, State},
-    http::{Method, StatusCode},
+    http::StatusCode,
     response::{IntoResponse, Response},
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::watch, task::spawn_blocking};
 
+use self::watches::FaultState;
 pub use self::watches::WatchFault;
-use self::watches::Weather;
 use crate::{Cluster, HOME, chart, cluster::connect};
 
-/// Runs on a thread of its own, while the request waits.
+/// A function that runs on a thread of its own while the request waits.
 pub type Hook = Arc<dyn Fn() + Send + Sync>;
 
 /// A request other than a watch or a dry run.
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// get, create, update, patch or delete.
+    /// The request's verb: get, create, update, patch or delete.
     pub verb: &'static str,
     /// The resource, with `/subresource` if it has one.
     pub resource: String,
 }
 
-/// What becomes of it.
+/// A fault that the proxy injects into one request.
 #[derive(Clone)]
 pub enum CallFault {
-    /// It gets this status, and never reaches the API server.
+    /// The request gets this status, and never reaches the API server.
     Refuse(u16),
-    /// The hook runs, and it never reaches the API server.
-    Swallow(Hook),
-    /// It is applied, the hook runs, and the reply is lost.
+    /// The hook runs, and the request never reaches the API server.
+    LoseRequest(Hook),
+    /// The request is applied, the hook runs, and the reply is lost.
     LoseReply(Hook),
-    /// The hook runs, and then it goes on.
+    /// The hook runs, and then the request is forwarded.
     Delay(Hook),
 }
 
-/// Sees each such request in a namespace.
-pub type Trap = Box<dyn FnMut(&Call) -> Option<CallFault> + Send>;
+/// A function that is called for each [`Call`] in a namespace, and returns the fault to inject, if any.
+pub type Interceptor = Box<dyn FnMut(&Call) -> Option<CallFault> + Send>;
 
 /// The handle of a running proxy.
 #[derive(Clone)]
 pub struct ApiProxy {
-    /// Leads through the proxy, as the operator.
+    /// A kubeconfig whose requests go through the proxy, with the operator's credentials.
     pub kubeconfig: PathBuf,
-    /// In the path, so that no other user of this machine can use the proxy's credentials.
+    /// Every request's path must start with this secret, so that no other user of this machine can use the proxy's
+    /// credentials.
     secret: String,
     upstream: kube::Client,
-    traps: Arc<Mutex<HashMap<String, Trap>>>,
-    /// By namespace; the empty name is for the cluster-wide watches.
-    weather: Arc<Mutex<HashMap<String, watch::Sender<Weather>>>>,
+    interceptors: Arc<Mutex<HashMap<String, Interceptor>>>,
+    /// The watch faults of each namespace. The empty name stands for the cluster-wide watches.
+    watch_faults: Arc<Mutex<HashMap<String, watch::Sender<FaultState>>>>,
 }
 
 impl Cluster {
-    /// Starts a proxy that passes everything on.
+    /// Starts a proxy that forwards every request until a fault is injected.
     pub fn start_api_proxy(&self) -> Result<ApiProxy> {
         let upstream = self.runtime.block_on(connect(&self.kubeconfig_of(HOME, chart::NAME)?))?;
         let listener = self.runtime.block_on(TcpListener::bind("127.0.0.1:0"))?;
@@ -76,50 +77,53 @@ impl Cluster {
         });
         let file = self.folder().join("proxy.kubeconfig");
         fs::write(&file, kubeconfig.to_string())?;
-        let proxy = ApiProxy { kubeconfig: file, secret, upstream, traps: Arc::default(), weather: Arc::default() };
+        let proxy =
+            ApiProxy { kubeconfig: file, secret, upstream, interceptors: Arc::default(), watch_faults: Arc::default() };
         self.runtime
-            .spawn(axum::serve(listener, Router::new().fallback(answer).with_state(proxy.clone())).into_future());
+            .spawn(axum::serve(listener, Router::new().fallback(handle).with_state(proxy.clone())).into_future());
         Ok(proxy)
     }
 }
 
 impl ApiProxy {
-    /// Sets or removes the trap of a namespace. A reservation counts as in that of its fleet.
-    pub fn set_trap(&self, namespace: &str, trap: Option<Trap>) {
-        let mut traps = self.traps.lock();
-        traps.remove(namespace);
-        traps.extend(trap.map(|trap| (namespace.to_owned(), trap)));
+    /// Sets or removes the interceptor of a namespace. A request that carries a reservation belongs to the namespace of
+    /// the reservation's fleet.
+    pub fn set_interceptor(&self, namespace: &str, interceptor: Option<Interceptor>) {
+        let mut interceptors = self.interceptors.lock();
+        interceptors.remove(namespace);
+        if let Some(interceptor) = interceptor {
+            interceptors.insert(namespace.to_owned(), interceptor);
+        }
     }
 
-    /// Harms the watches of a namespace that are open; with an empty name, the cluster-wide ones.
-    pub fn harm_watches(&self, namespace: &str, fault: WatchFault) {
-        self.weather_of(namespace).send_modify(|weather| weather.take(fault));
+    /// Injects a fault into the open watches of a namespace. An empty name selects the cluster-wide watches.
+    pub fn inject_watch_fault(&self, namespace: &str, fault: WatchFault) {
+        self.watch_faults_of(namespace).send_modify(|state| state.record(fault));
     }
 
-    fn weather_of(&self, namespace: &str) -> watch::Sender<Weather> {
-        self.weather.lock().entry(namespace.to_owned()).or_default().clone()
+    fn watch_faults_of(&self, namespace: &str) -> watch::Sender<FaultState> {
+        self.watch_faults.lock().entry(namespace.to_owned()).or_default().clone()
     }
 
-    async fn pass(self, request: Request) -> Result<Response> {
+    async fn forward(self, request: Request) -> Result<Response> {
         let (mut head, body) = request.into_parts();
         let target = head.uri.to_string();
         head.uri = target.strip_prefix(&format!("/{}", self.secret)).context("the path lacks the secret")?.parse()?;
         head.headers.remove("host");
-        let (body, query) = (to_bytes(body, usize::MAX).await?, head.uri.query().unwrap_or_default().to_owned());
-        let (namespace, resource) = locate(head.uri.path(), &body);
-        let verb = [
-            (Method::GET, "get"),
-            (Method::POST, "create"),
-            (Method::PUT, "update"),
-            (Method::PATCH, "patch"),
-            (Method::DELETE, "delete"),
-        ]
-        .into_iter()
-        .find_map(|(method, verb)| {
-            (method == head.method && !query.contains("dryRun=") && !query.contains("watch=true")).then_some(verb)
-        });
-        let fault = verb.and_then(|verb| self.traps.lock().get_mut(&namespace)?(&Call { verb, resource }));
-        let weather = self.weather_of(&namespace).subscribe();
+        let body = to_bytes(body, usize::MAX).await?;
+        let query = head.uri.query().unwrap_or_default().to_owned();
+        let (namespace, resource) = namespace_and_resource(head.uri.path(), &body);
+        let verb = match head.method.as_str() {
+            _ if query.contains("dryRun=") || query.contains("watch=true") => None,
+            "GET" => Some("get"),
+            "POST" => Some("create"),
+            "PUT" => Some("update"),
+            "PATCH" => Some("patch"),
+            "DELETE" => Some("delete"),
+            _ => None,
+        };
+        let fault = verb.and_then(|verb| self.interceptors.lock().get_mut(&namespace)?(&Call { verb, resource }));
+        let watch_faults = self.watch_faults_of(&namespace).subscribe();
         let send = self.upstream.send(axum::http::Request::from_parts(head, body.to_vec().into()));
         let reply = match fault {
             None => send.await?,
@@ -128,7 +132,7 @@ impl ApiProxy {
                 spawn_blocking(move || hook()).await?;
                 send.await?
             }
-            Some(CallFault::Swallow(hook)) => {
+            Some(CallFault::LoseRequest(hook)) => {
                 spawn_blocking(move || hook()).await?;
                 bail!("the request is lost")
             }
@@ -139,19 +143,20 @@ impl ApiProxy {
             }
         };
         let is_watch = query.contains("watch=true") && reply.status().is_success();
-        Ok(reply.map(|body| if is_watch { watches::expose(Body::new(body), weather) } else { Body::new(body) }))
+        Ok(reply
+            .map(|body| if is_watch { watches::with_faults(Body::new(body), watch_faults) } else { Body::new(body) }))
     }
 }
 
-/// A request is seen to its end even if its sender has been killed. A failure cuts the connection.
-async fn answer(State(proxy): State<ApiProxy>, request: Request) -> Response {
-    let cut =
+/// Forwards a request, and completes it even if its sender has been killed. A failure closes the connection.
+async fn handle(State(proxy): State<ApiProxy>, request: Request) -> Response {
+    let broken_response =
         || Response::new(Body::from_stream(futures::stream::iter([Err::<Vec<u8>, _>(std::io::Error::other("cut"))])));
-    tokio::spawn(proxy.pass(request)).await.ok().and_then(Result::ok).unwrap_or_else(cut)
+    tokio::spawn(proxy.forward(request)).await.ok().and_then(Result::ok).unwrap_or_else(broken_response)
 }
 
-/// The namespace and the resource.
-fn locate(path: &str, body: &[u8]) -> (String, String) {
+/// Returns the namespace and the resource that a request is about.
+fn namespace_and_resource(path: &str, body: &[u8]) -> (String, String) {
     let parts: Vec<_> = path.split('/').skip(if path.starts_with("/apis/") { 4 } else { 3 }).collect();
     match parts[..] {
         ["namespaces", namespace, resource, _, subresource] => {

@@ -12,15 +12,15 @@ use super::{
     stand_in::{Activity, StandIn},
 };
 
-/// Long enough for a watcher to see each state.
+/// Starting and draining last long enough for a watcher to see each state.
 const STARTUP: Duration = Duration::from_millis(300);
 const DRAIN: Duration = Duration::from_millis(300);
 /// celld's exit code when it cannot reach the bucket.
 const SELF_FENCED: i32 = 3;
 
-/// What keeps celld from turning Ready.
+/// The reason why celld does not become Ready.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Obstacle {
+pub enum NotReadyCause {
     NoVolume,
     AttachFails,
     ImagePullFails,
@@ -30,7 +30,7 @@ pub enum Obstacle {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
-    Waiting(Obstacle),
+    Waiting(NotReadyCause),
     Starting,
     Ready,
     Draining,
@@ -48,12 +48,12 @@ pub struct Container {
     /// When the container last started.
     started_at: Option<Timestamp>,
     restarts: u32,
-    /// The exit code and the reason of its last run.
+    /// The exit code and the reason of the container's last run.
     last_exit: Option<(i32, &'static str)>,
 }
 
-impl Obstacle {
-    /// How celld ends under this obstacle; none if it does not start, or does not end.
+impl NotReadyCause {
+    /// Returns celld's exit code and reason, or `None` if celld does not start or does not exit.
     fn exit(self) -> Option<(i32, &'static str)> {
         match self {
             Self::LeaseLost => Some((SELF_FENCED, "Error")),
@@ -75,7 +75,7 @@ impl Obstacle {
 impl Container {
     pub fn new(stand_in: StandIn) -> Self {
         Self {
-            state: State::Waiting(Obstacle::NoVolume),
+            state: State::Waiting(NotReadyCause::NoVolume),
             reported: None,
             clock_lag: Duration::ZERO,
             stand_in,
@@ -90,32 +90,33 @@ impl Container {
         matches!(self.state, State::Starting | State::Ready | State::Draining)
     }
 
-    /// The member stops answering, and its status is reported again when the node returns.
+    /// Makes the member stop answering. Its status is reported again when the node returns.
     pub fn lose_node(&mut self) {
         self.stand_in.set(Activity::Down);
         self.reported = None;
     }
 
-    /// `upload` is called at the end of a graceful stop, and says whether celld could upload its writes.
-    pub fn advance(&mut self, is_deleted: bool, obstacle: Option<Obstacle>, upload: impl FnOnce() -> bool) {
-        let next = match (self.state, is_deleted, obstacle) {
+    /// Moves the container to its next state. `upload` is called at the end of a graceful stop, and says whether celld
+    /// could upload its writes.
+    pub fn advance(&mut self, is_deleted: bool, cause: Option<NotReadyCause>, upload: impl FnOnce() -> bool) {
+        let next = match (self.state, is_deleted, cause) {
             (State::Starting | State::Ready, true, _) => State::Draining,
             (State::Draining, _, _) if self.since.elapsed() < DRAIN => State::Draining,
             (_, true, _) => State::Stopped,
-            (State::Ready, false, Some(Obstacle::Fault(PodFault::SlowStart))) => State::Ready,
-            (_, false, Some(Obstacle::Fault(PodFault::SlowStart))) | (State::Waiting(_), false, None) => {
+            (State::Ready, false, Some(NotReadyCause::Fault(PodFault::SlowStart))) => State::Ready,
+            (_, false, Some(NotReadyCause::Fault(PodFault::SlowStart))) | (State::Waiting(_), false, None) => {
                 State::Starting
             }
-            (_, false, Some(obstacle)) => State::Waiting(obstacle),
+            (_, false, Some(cause)) => State::Waiting(cause),
             (State::Starting, false, None) if self.since.elapsed() >= STARTUP => State::Ready,
             (state, false, None) => state,
         };
         if next != self.state {
             match next {
                 State::Starting => self.start(),
-                State::Waiting(obstacle) if obstacle.exit().is_some() => {
+                State::Waiting(cause) if cause.exit().is_some() => {
                     self.start();
-                    self.last_exit = obstacle.exit();
+                    self.last_exit = cause.exit();
                 }
                 State::Stopped if self.state == State::Draining => {
                     self.last_exit = Some(if upload() { (0, "Completed") } else { (SELF_FENCED, "Error") });
@@ -153,9 +154,9 @@ impl Container {
         let started_at = self.started_at.map(|time| format!("{time:.0}"));
         let terminated = |(code, reason)| json!({"terminated": {"exitCode": code, "reason": reason, "finishedAt": format!("{:.0}", self.now())}});
         let (phase, state) = match self.state {
-            State::Waiting(obstacle) => (
+            State::Waiting(cause) => (
                 if started_at.is_some() { "Running" } else { "Pending" },
-                json!({"waiting": {"reason": obstacle.waiting_reason()}}),
+                json!({"waiting": {"reason": cause.waiting_reason()}}),
             ),
             State::Stopped => {
                 let exit = self.last_exit.unwrap_or((137, "ContainerStatusUnknown"));

@@ -1,4 +1,4 @@
-//! Where the celld stand-in keeps writes, and when it acknowledges them.
+//! Simulates where celld keeps writes, and when it acknowledges them.
 //!
 //! | Event | Effect |
 //! |---|---|
@@ -20,25 +20,25 @@ const UPLOAD_LAG: Duration = Duration::from_secs(2);
 const LEASE: Duration = Duration::from_secs(2);
 const FOLLOWERS: usize = 2;
 
-/// A celld process that runs.
+/// A running celld process.
 #[derive(Clone, Debug)]
 pub struct Process {
-    /// The UID of its fleet.
+    /// The UID of the process's fleet.
     pub fleet: String,
-    /// Its `CELLD_BUCKET`.
+    /// The value of the process's `CELLD_BUCKET`.
     pub bucket: String,
-    /// Whether its `CELLD_DURABILITY` is `fleet`.
+    /// True if the process's `CELLD_DURABILITY` is `fleet`.
     pub uses_followers: bool,
-    /// The name of its PersistentVolume or, for a temporary disk, the UID of its Pod.
+    /// The name of the PersistentVolume or, for a temporary disk, the UID of the Pod.
     pub disk: String,
-    /// Whether it accepts writes.
+    /// True if the process accepts writes.
     pub is_serving: bool,
 }
 
 /// An acknowledged write that the bucket does not have.
 #[derive(Clone, Debug)]
 pub struct PendingWrite {
-    /// The disks that it was written to. Some may have been deleted since.
+    /// The disks that the write went to. Some may have been deleted since.
     pub disks: Vec<String>,
     at: Instant,
 }
@@ -50,7 +50,7 @@ pub struct Bucket {
     pub acknowledged: u64,
     /// The acknowledged writes that are on disks alone.
     pub pending: Vec<PendingWrite>,
-    /// Whether members of two fleets have run on it at once.
+    /// True if members of two fleets have run on the bucket at once.
     pub was_shared: bool,
     down_since: Option<Instant>,
 }
@@ -58,9 +58,9 @@ pub struct Bucket {
 /// The buckets, disks and processes of a whole cluster.
 #[derive(Default)]
 pub struct Storage {
-    /// By the Pod's UID.
+    /// The running processes, by the UID of their Pod.
     processes: BTreeMap<String, Process>,
-    /// By `CELLD_BUCKET`.
+    /// The buckets, by the value of `CELLD_BUCKET`.
     buckets: HashMap<String, Bucket>,
     /// The disks that celld has run on. A disk that is not here is fresh.
     used_disks: HashSet<String>,
@@ -69,7 +69,7 @@ pub struct Storage {
 }
 
 impl Storage {
-    /// Notes that a Pod's celld runs.
+    /// Records that a Pod's celld runs.
     pub fn run(&mut self, pod_uid: &str, process: Process) {
         let is_shared =
             self.processes.values().any(|other| other.bucket == process.bucket && other.fleet != process.fleet);
@@ -84,7 +84,7 @@ impl Storage {
         }
     }
 
-    /// Stops a Pod's celld, and says whether it could upload what its disk has.
+    /// Stops a Pod's celld, and returns whether it could upload what its disk has.
     pub fn stop(&mut self, pod_uid: &str) -> bool {
         let Some(process) = self.processes.get(pod_uid).cloned() else { return false };
         self.kill(pod_uid);
@@ -96,15 +96,16 @@ impl Storage {
         true
     }
 
-    /// Sends one write to a member that serves this bucket, each member in turn. True if it is acknowledged.
+    /// Sends one write to a member that serves this bucket, each member in turn. Returns true if the write is
+    /// acknowledged.
     pub fn write(&mut self, name: &str) -> bool {
         let bucket = self.buckets.entry(name.to_owned()).or_default();
         let mut members: Vec<_> = self.processes.values().filter(|it| it.bucket == name && it.is_serving).collect();
         if members.is_empty() {
             return false;
         }
-        let turn = usize::try_from(bucket.acknowledged).unwrap_or_default() % members.len();
-        members.rotate_left(turn);
+        let first = usize::try_from(bucket.acknowledged).unwrap_or_default() % members.len();
+        members.rotate_left(first);
         if members[0].uses_followers && members.len() > 1 {
             let disks = members.iter().take(1 + FOLLOWERS).map(|member| member.disk.clone()).collect();
             bucket.pending.push(PendingWrite { disks, at: Instant::now() });
@@ -129,12 +130,12 @@ impl Storage {
         self.bucket(name).down_since = is_down.then(Instant::now);
     }
 
-    /// Whether the bucket has been down for so long that its members have lost their leases.
+    /// Returns true if the bucket has been down for so long that its members have lost their leases.
     pub fn has_lost_leases(&self, name: &str) -> bool {
         self.buckets.get(name).and_then(|bucket| bucket.down_since).is_some_and(|since| since.elapsed() >= LEASE)
     }
 
-    /// Whether an earlier run of celld has left data on this disk.
+    /// Returns true if an earlier run of celld has left data on this disk.
     pub fn has_data(&self, disk: &str) -> bool {
         self.used_disks.contains(disk)
     }
@@ -160,7 +161,8 @@ mod tests {
 
     #[test]
     fn a_write_is_acknowledged_from_followers_or_from_the_bucket() {
-        // Members, whether they use followers, whether the bucket is down; then the answer, and the disks with a copy.
+        // The inputs of a case are the number of members, whether they use followers and whether the bucket is down.
+        // The expected results are whether the write is acknowledged, and how many disks have a copy.
         let cases = [
             (5, true, false, true, 3),
             (2, true, true, true, 2),

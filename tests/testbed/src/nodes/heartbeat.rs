@@ -22,24 +22,24 @@ pub async fn register(client: &Client, name: &str) -> Result<()> {
 }
 
 pub async fn run(client: Client, nodes: Nodes, period: Duration) {
-    let stored = super::mirror::<Node>(&client);
+    let stored = super::watch_all::<Node>(&client);
     loop {
         let mut names = nodes.0.lock().names.clone();
         names.retain(|name| !nodes.is_stopped(name));
         // One after another, the heartbeats of a large cluster on a busy machine would outlast the grace period.
-        stream::iter(names).for_each_concurrent(IN_FLIGHT, |name| beat(&client, &stored, name)).await;
+        stream::iter(names).for_each_concurrent(IN_FLIGHT, |name| send_heartbeat(&client, &stored, name)).await;
         tokio::time::sleep(period).await;
     }
 }
 
-async fn beat(client: &Client, stored: &Store<Node>, name: String) {
+async fn send_heartbeat(client: &Client, stored: &Store<Node>, name: String) {
     let spec =
         json!({"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", Timestamp::now())});
     let lease =
         json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
     let leases = Api::<Lease>::namespaced(client.clone(), "kube-node-lease");
     let _ = leases.patch(&name, &PatchParams::apply("kubelet"), &Patch::Apply(lease)).await;
-    // The node controller has marked it as lost.
+    // The node controller may have marked the node as lost, in which case the node reports itself healthy again.
     if stored
         .get(&ObjectRef::new(&name))
         .is_some_and(|node| json!(node.status)["conditions"].to_string().contains("Unknown"))
@@ -50,9 +50,9 @@ async fn beat(client: &Client, stored: &Store<Node>, name: String) {
 }
 
 fn healthy() -> Value {
-    // Room for any test, as nothing really runs.
-    let room = json!({"cpu": "1000", "memory": "4Ti", "ephemeral-storage": "100Ti", "pods": "1000"});
+    // Nothing really runs, so the capacity can be large enough for any test.
+    let capacity = json!({"cpu": "1000", "memory": "4Ti", "ephemeral-storage": "100Ti", "pods": "1000"});
     let now = format!("{:.0}", Timestamp::now());
     let ready = json!({"type": "Ready", "status": "True", "reason": "KubeletReady", "lastHeartbeatTime": now, "lastTransitionTime": now});
-    json!({"capacity": room, "allocatable": room, "conditions": [ready]})
+    json!({"capacity": capacity, "allocatable": capacity, "conditions": [ready]})
 }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::{
     IN_FLIGHT, Key, Nodes, PodFault,
-    container::{Container, Obstacle, State},
+    container::{Container, NotReadyCause, State},
     durability::Process,
     stand_in::StandIn,
 };
@@ -30,7 +30,7 @@ pub struct Kubelet {
     nodes: Nodes,
     pods: Store<Pod>,
     claims: Store<PersistentVolumeClaim>,
-    /// By the Pod's UID.
+    /// The containers, by the UID of their Pod.
     containers: HashMap<String, Container>,
 }
 
@@ -69,7 +69,7 @@ impl Kubelet {
         Self { client, nodes, pods, claims, containers: HashMap::new() }
     }
 
-    /// Whatever fails is tried again on the next tick.
+    /// Advances every Pod, and reports the changes to the API server. Whatever fails is tried again on the next tick.
     pub async fn tick(&mut self) {
         let pods = self.pods.state();
         let present: HashSet<_> = pods.iter().filter_map(|pod| pod.uid()).collect();
@@ -83,7 +83,8 @@ impl Kubelet {
                 reports.push(report);
             }
         }
-        // These go side by side, so that one test's Pods do not wait for those of every other test on the cluster.
+        // The reports are sent concurrently, so that one test's Pods do not wait for those of every other test on the
+        // cluster.
         let mut sent = stream::iter(reports).map(|report| report.send(&self.client)).buffer_unordered(IN_FLIGHT);
         while let Some(outcome) = sent.next().await {
             if let Ok(report) = outcome
@@ -94,7 +95,7 @@ impl Kubelet {
         }
     }
 
-    /// Advances the Pod's container, and gives what the API server must then be told.
+    /// Advances the Pod's container, and returns what the API server must then be told.
     async fn sync(&mut self, pod: &Pod) -> Result<Option<Report>> {
         let Some((spec, node)) = pod.spec.as_ref().and_then(|spec| Some((spec, spec.node_name.as_ref()?))) else {
             return Ok(None);
@@ -110,7 +111,8 @@ impl Kubelet {
         }
         let disk = self.disk(pod, spec);
         let process = disk.map(|disk| process(pod, spec, disk));
-        let obstacle = process.as_ref().map_or(Some(Obstacle::NoVolume), |process| self.obstacle(&key, spec, process));
+        let cause =
+            process.as_ref().map_or(Some(NotReadyCause::NoVolume), |process| self.not_ready_cause(&key, spec, process));
         let container = match self.containers.entry(uid.clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
@@ -119,22 +121,22 @@ impl Kubelet {
             }
         };
         {
-            let faults = &mut *self.nodes.0.lock();
-            container.clock_lag = faults.slow_clocks.get(node).copied().unwrap_or_default();
+            let shared = &mut *self.nodes.0.lock();
+            container.clock_lag = shared.slow_clocks.get(node).copied().unwrap_or_default();
             let is_deleted = pod.metadata.deletion_timestamp.is_some();
-            container.advance(is_deleted, obstacle, || faults.storage.stop(&uid));
+            container.advance(is_deleted, cause, || shared.storage.stop(&uid));
             match process.clone() {
                 Some(process) if container.is_running() => {
-                    faults.storage.run(&uid, Process { is_serving: container.state == State::Ready, ..process });
+                    shared.storage.run(&uid, Process { is_serving: container.state == State::Ready, ..process });
                 }
-                _ => faults.storage.kill(&uid),
+                _ => shared.storage.kill(&uid),
             }
         }
 
         let mut report = Report { key, uid, state: container.state, event: None, status: None, must_delete: false };
         if container.reported != Some(container.state) {
-            if let (State::Waiting(obstacle), Some(process)) = (container.state, &process) {
-                report.event = event(pod, obstacle, &process.disk);
+            if let (State::Waiting(cause), Some(process)) = (container.state, &process) {
+                report.event = event(pod, cause, &process.disk);
             }
             report.status = Some(container.status(pod, spec));
         }
@@ -142,7 +144,8 @@ impl Kubelet {
         Ok((report.status.is_some() || report.must_delete).then_some(report))
     }
 
-    /// The name of the Pod's PersistentVolume, or its own UID if its disk is temporary. None while its claim is not bound.
+    /// Returns the name of the Pod's PersistentVolume, or the Pod's UID if its disk is temporary. Returns `None` while
+    /// the Pod's claim is not bound.
     fn disk(&self, pod: &Pod, spec: &PodSpec) -> Option<String> {
         let Some(source) = spec.volumes.iter().flatten().find_map(|volume| volume.persistent_volume_claim.as_ref())
         else {
@@ -155,29 +158,29 @@ impl Kubelet {
         claim.spec.as_ref()?.volume_name.clone()
     }
 
-    /// What keeps the Pod's celld from turning Ready.
-    fn obstacle(&self, key: &Key, spec: &PodSpec, process: &Process) -> Option<Obstacle> {
+    /// Returns the reason why the Pod's celld cannot become Ready, if there is one.
+    fn not_ready_cause(&self, key: &Key, spec: &PodSpec, process: &Process) -> Option<NotReadyCause> {
         let is_from = |registry: &str| {
             spec.containers.iter().filter_map(|it| it.image.as_ref()).any(|image| image.starts_with(registry))
         };
-        let faults = self.nodes.0.lock();
-        if faults.unattachable_disks.contains(&process.disk) {
-            Some(Obstacle::AttachFails)
+        let shared = self.nodes.0.lock();
+        if shared.unattachable_disks.contains(&process.disk) {
+            Some(NotReadyCause::AttachFails)
         } else if is_from(UNREACHABLE_REGISTRY) {
-            Some(Obstacle::ImagePullFails)
-        } else if faults.storage.has_lost_leases(&process.bucket) {
-            Some(Obstacle::LeaseLost)
-        } else if faults.corrupt_disks.contains(&process.disk)
-            || is_from(INCOMPATIBLE_REGISTRY) && faults.storage.has_data(&process.disk)
+            Some(NotReadyCause::ImagePullFails)
+        } else if shared.storage.has_lost_leases(&process.bucket) {
+            Some(NotReadyCause::LeaseLost)
+        } else if shared.corrupt_disks.contains(&process.disk)
+            || is_from(INCOMPATIBLE_REGISTRY) && shared.storage.has_data(&process.disk)
         {
-            Some(Obstacle::Fault(PodFault::Crashes))
+            Some(NotReadyCause::Fault(PodFault::Crashes))
         } else {
-            faults.broken_pods.get(key).copied().map(Obstacle::Fault)
+            shared.broken_pods.get(key).copied().map(NotReadyCause::Fault)
         }
     }
 }
 
-/// What celld would read from its environment.
+/// Describes the Pod's celld process, from the variables that celld would read.
 fn process(pod: &Pod, spec: &PodSpec, disk: String) -> Process {
     let variable = |name: &str| {
         let mut variables = spec.containers.iter().flat_map(|container| container.env.iter().flatten());
@@ -192,16 +195,16 @@ fn process(pod: &Pod, spec: &PodSpec, disk: String) -> Process {
     }
 }
 
-/// The Event that Kubernetes records about a Pod with this obstacle.
-fn event(pod: &Pod, obstacle: Obstacle, disk: &str) -> Option<Event> {
-    let (reason, message) = match obstacle {
-        Obstacle::AttachFails => (
+/// Returns the Event that Kubernetes records about a Pod that is not Ready for this cause.
+fn event(pod: &Pod, cause: NotReadyCause, disk: &str) -> Option<Event> {
+    let (reason, message) = match cause {
+        NotReadyCause::AttachFails => (
             "FailedAttachVolume",
             format!(
                 "AttachVolume.Attach failed for volume \"{disk}\" : rpc error: code = NotFound desc = no such disk"
             ),
         ),
-        Obstacle::Fault(PodFault::MissingSecretVolume) => {
+        NotReadyCause::Fault(PodFault::MissingSecretVolume) => {
             ("FailedMount", "MountVolume.SetUp failed for volume \"kafka\" : secret \"kafka\" not found".to_owned())
         }
         _ => return None,

@@ -28,7 +28,7 @@ pub struct Registration {
     pub api_service: Value,
 }
 
-/// Starts serving.
+/// Starts the server, and returns the objects that register it.
 pub async fn start(nodes: Nodes, pods: Store<Pod>) -> Result<Registration> {
     let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
     // rustls deprecates ring, which the Kubernetes client uses.
@@ -49,8 +49,8 @@ pub async fn start(nodes: Nodes, pods: Store<Pod>) -> Result<Registration> {
         routes.route(&format!("/apis/{GROUP}/namespaces/{{namespace}}/pods"), get(list)).with_state((nodes, pods));
     tokio::spawn(axum::serve(listener, routes).into_future());
 
-    let place = json!({"name": "metrics-server", "namespace": "kube-system"});
-    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": place, "spec": {"type": "ExternalName", "externalName": "127.0.0.1"}});
+    let metadata = json!({"name": "metrics-server", "namespace": "kube-system"});
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"type": "ExternalName", "externalName": "127.0.0.1"}});
     let api_service = json!({
         "apiVersion": "apiregistration.k8s.io/v1",
         "kind": "APIService",
@@ -61,7 +61,7 @@ pub async fn start(nodes: Nodes, pods: Store<Pod>) -> Result<Registration> {
             "groupPriorityMinimum": 100,
             "versionPriority": 100,
             "insecureSkipTLSVerify": true,
-            "service": {"name": place["name"], "namespace": place["namespace"], "port": port},
+            "service": {"name": metadata["name"], "namespace": metadata["namespace"], "port": port},
         },
     });
     Ok(Registration { service, api_service })
@@ -81,12 +81,10 @@ async fn list(
     let measure = |pod: &Arc<Pod>| {
         let is_selected = wanted.iter().all(|(key, value)| pod.labels().get(*key).is_some_and(|label| label == value));
         let container = pod.status.as_ref()?.container_statuses.as_ref()?.first()?;
-        container
-            .state
-            .as_ref()?
-            .running
-            .as_ref()
-            .filter(|_| is_selected && pod.namespace().as_ref() == Some(&namespace))?;
+        let is_running = container.state.as_ref()?.running.is_some();
+        if !is_running || !is_selected || pod.namespace().as_ref() != Some(&namespace) {
+            return None;
+        }
         let load = nodes.load(&key(&namespace, &pod.name_any()));
         let usage = json!({"cpu": format!("{}n", load.cpu_millicores * 1_000_000), "memory": format!("{}Ki", load.memory_mib << 10)});
         load.is_measured.then(|| {

@@ -31,7 +31,7 @@ pub use self::{
     volumes::{PROVISIONER, volume_of},
 };
 
-/// The zones. Each has four nodes, named like `us-east-1a-0`.
+/// The zones of the simulated nodes. Each zone has four nodes, named like `us-east-1a-0`.
 pub const ZONES: [&str; 3] = ["us-east-1a", "us-east-1b", "us-east-1c"];
 const NODES_IN_A_ZONE: usize = 4;
 const TICK: Duration = Duration::from_millis(100);
@@ -43,9 +43,9 @@ type Key = (String, String);
 
 /// The handle by which a test acts on the nodes.
 #[derive(Clone, Default)]
-pub struct Nodes(Arc<Mutex<Faults>>);
+pub struct Nodes(Arc<Mutex<SharedState>>);
 
-/// Why a member does not turn Ready, on any disk.
+/// A fault that keeps a member from becoming Ready, on any disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PodFault {
     /// celld exits at every start.
@@ -59,7 +59,7 @@ pub enum PodFault {
 }
 
 #[derive(Default)]
-struct Faults {
+struct SharedState {
     names: Vec<String>,
     stopped_nodes: HashSet<String>,
     /// How far each node's clock is behind.
@@ -70,20 +70,22 @@ struct Faults {
     /// The names of the volumes that attach to no node.
     unattachable_disks: HashSet<String>,
     storage: Storage,
-    /// Claims whose volumes are yet to be destroyed.
-    doomed_disks: Vec<Key>,
+    /// The claims whose volumes are yet to be destroyed.
+    disks_to_destroy: Vec<Key>,
     loads: HashMap<Key, Load>,
 }
 
 impl Nodes {
-    /// Also gives the objects that register the metrics API.
+    /// Starts the simulated nodes. Also returns the objects that register the metrics API.
     pub(crate) async fn start(client: Client, heartbeat: Duration) -> Result<(Self, Registration)> {
         let nodes = Self::default();
         for zone in ZONES {
             nodes.add_zone(&client, zone, NODES_IN_A_ZONE).await?;
         }
         tokio::spawn(heartbeat::run(client.clone(), nodes.clone(), heartbeat));
-        let (pods, claims, disks) = (mirror(&client), mirror(&client), mirror(&client));
+        let pods = watch_all(&client);
+        let claims = watch_all(&client);
+        let disks = watch_all(&client);
         let registration = metrics_server::start(nodes.clone(), pods.clone()).await?;
         let mut kubelet = Kubelet::new(client.clone(), nodes.clone(), pods, claims.clone());
         let volumes = Volumes { client, nodes: nodes.clone(), claims, disks };
@@ -103,7 +105,7 @@ impl Nodes {
         Ok(())
     }
 
-    /// Cuts a node off: no heartbeat, no Pod status, and no answer from its members.
+    /// Disconnects a node, so that it sends no heartbeat and no Pod status, and its members do not answer.
     pub fn stop_node(&self, name: &str) {
         self.0.lock().stopped_nodes.insert(name.to_owned());
     }
@@ -128,14 +130,14 @@ impl Nodes {
         self.0.lock().broken_pods.insert(key(namespace, pod), fault);
     }
 
-    /// Lets a crashing or broken member turn Ready again.
+    /// Lets a crashing or broken member become Ready again.
     pub fn revive_member(&self, namespace: &str, pod: &str) {
         self.0.lock().broken_pods.remove(&key(namespace, pod));
     }
 
     /// Destroys the volume behind a claim. Kubernetes then marks the claim Lost, and its member cannot run.
     pub fn lose_disk(&self, namespace: &str, claim: &str) {
-        self.0.lock().doomed_disks.push(key(namespace, claim));
+        self.0.lock().disks_to_destroy.push(key(namespace, claim));
     }
 
     /// Makes celld exit at every start on the PersistentVolume of this name. On a fresh disk it runs.
@@ -150,17 +152,17 @@ impl Nodes {
 
     /// Lets celld start on a corrupt or unattachable disk again.
     pub fn mend_disk(&self, volume: &str) {
-        let mut faults = self.0.lock();
-        faults.corrupt_disks.remove(volume);
-        faults.unattachable_disks.remove(volume);
+        let mut shared = self.0.lock();
+        shared.corrupt_disks.remove(volume);
+        shared.unattachable_disks.remove(volume);
     }
 
-    /// Whether the PersistentVolume of this name has been deleted, and its data with it.
+    /// Returns true if the PersistentVolume of this name has been deleted, and its data with it.
     pub fn is_disk_deleted(&self, volume: &str) -> bool {
         self.0.lock().storage.deleted_disks.contains(volume)
     }
 
-    /// Sends one write to a member of the fleet with this `CELLD_BUCKET`. True if it is acknowledged.
+    /// Sends one write to a member of the fleet with this `CELLD_BUCKET`. Returns true if the write is acknowledged.
     pub fn write(&self, bucket: &str) -> bool {
         self.0.lock().storage.write(bucket)
     }
@@ -170,7 +172,7 @@ impl Nodes {
         self.0.lock().storage.set_bucket_down(bucket, is_down);
     }
 
-    /// What has been written to the bucket with this `CELLD_BUCKET`.
+    /// Returns what has been written to the bucket with this `CELLD_BUCKET`.
     pub fn bucket(&self, bucket: &str) -> Bucket {
         self.0.lock().storage.bucket(bucket).clone()
     }
@@ -197,8 +199,8 @@ fn zone_of(node: &str) -> &str {
     node.rsplit_once('-').map_or(node, |(zone, _)| zone)
 }
 
-/// A copy of every object of one kind, kept current by a watch.
-fn mirror<K>(client: &Client) -> reflector::Store<K>
+/// Returns a store of every object of one kind, which a watch keeps current.
+fn watch_all<K>(client: &Client) -> reflector::Store<K>
 where
     K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
 {

@@ -27,24 +27,24 @@ use super::{Key, Nodes};
 const HEALTH: &str = "/.well-known/celld/health";
 const VERSION: &str = "5b1f6e0c9d2a4877";
 
-/// What a member reports of its work.
+/// The load that a member reports.
 #[derive(Clone, Copy, Debug)]
 pub struct Load {
-    /// CPU in use.
+    /// The CPU that the member uses.
     pub cpu_millicores: u64,
-    /// Memory in use.
+    /// The memory that the member uses.
     pub memory_mib: u64,
-    /// Cells in memory. Each is named in `/state`, as celld names them.
+    /// The number of cells in memory. Each cell is named in `/state`, as celld names them.
     pub resident_cells: u64,
-    /// Activations that wait for room.
+    /// The number of activations that wait for capacity.
     pub capacity_waiting: u64,
-    /// Whether it sheds cells for memory.
+    /// True if the member evicts cells because it is short of memory.
     pub pressured: bool,
-    /// Whether Metrics Server has a sample of it.
+    /// True if Metrics Server has a sample of the member.
     pub is_measured: bool,
-    /// Whether `/state` hangs.
+    /// True if requests for `/state` hang.
     pub is_silent: bool,
-    /// The version of the application that it runs.
+    /// The version of the application that the member runs.
     pub version: &'static str,
 }
 
@@ -87,10 +87,11 @@ struct Process {
 
 impl StandIn {
     pub async fn start(nodes: Nodes, pod: Key) -> Result<Self> {
-        Ok(Self::serve(nodes, pod, listen().await?))
+        let (address, public, internal) = listen().await?;
+        Ok(Self::serve(nodes, pod, address, public, internal))
     }
 
-    fn serve(nodes: Nodes, pod: Key, (address, public, internal): (Ipv4Addr, TcpListener, TcpListener)) -> Self {
+    fn serve(nodes: Nodes, pod: Key, address: Ipv4Addr, public: TcpListener, internal: TcpListener) -> Self {
         let process = Arc::new(Process { nodes, pod, activity: Mutex::new(Activity::Down), generation: Mutex::new(0) });
         let mut servers = JoinSet::new();
         servers
@@ -110,17 +111,20 @@ impl StandIn {
     }
 }
 
-/// The stand-in as a container's process, in a network namespace of its own. It runs until it is told to stop.
+/// Runs the stand-in as a container's process, in a network namespace of its own, until it receives SIGTERM.
 pub async fn serve_as_celld() -> Result<()> {
     let bind = async |port: i32| TcpListener::bind(format!("0.0.0.0:{port}")).await;
-    let listeners = (Ipv4Addr::UNSPECIFIED, bind(APPLICATION_PORT).await?, bind(PEER_PORT).await?);
-    let member = StandIn::serve(Nodes::default(), (String::new(), std::env::var("HOSTNAME")?), listeners);
+    let public = bind(APPLICATION_PORT).await?;
+    let internal = bind(PEER_PORT).await?;
+    let pod = (String::new(), std::env::var("HOSTNAME")?);
+    let member = StandIn::serve(Nodes::default(), pod, Ipv4Addr::UNSPECIFIED, public, internal);
     member.set(Activity::Serving);
     tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?.recv().await;
     Ok(())
 }
 
-/// celld's ports are fixed, so each member needs an address. Another cluster on this machine may hold some.
+/// Listens on a free loopback address. celld's ports are fixed, so each member needs an address. Another cluster on
+/// this machine may hold some.
 async fn listen() -> Result<(Ipv4Addr, TcpListener, TcpListener)> {
     static NEXT: AtomicU32 = AtomicU32::new(0);
     for _ in 0..100 {
@@ -149,7 +153,8 @@ async fn application(State(process): State<Arc<Process>>, request: Request) -> R
     }
 }
 
-/// The application: it echoes an upgraded connection, a body or the headers, and else gives its Pod's name.
+/// Answers as the application, which echoes an upgraded connection, a body or the headers. Any other path returns the
+/// Pod's name.
 fn serve(pod: &str, mut request: Request) -> Response {
     if let Some(protocol) = request.headers().get("upgrade").cloned() {
         let upgraded = hyper::upgrade::on(&mut request);
@@ -173,7 +178,8 @@ async fn state(State(process): State<Arc<Process>>) -> Json<Value> {
     if activity == Activity::Down || load.is_silent {
         return std::future::pending().await;
     }
-    let (cells, bytes) = (load.resident_cells, load.memory_mib << 20);
+    let cells = load.resident_cells;
+    let bytes = load.memory_mib << 20;
     let residents: Vec<_> = (0..cells).map(|cell| format!("Room:{cell:064x}")).collect();
     Json(json!({
         "ownership": "s3",

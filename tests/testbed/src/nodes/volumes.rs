@@ -17,7 +17,7 @@ use super::{Key, Nodes, zone_of};
 
 pub const PROVISIONER: &str = "disks.csi.celld.test";
 
-/// The name of the PersistentVolume that is made for the claim with this UID.
+/// Returns the name of the PersistentVolume that is made for the claim with this UID.
 pub fn volume_of(claim_uid: &str) -> String {
     format!("pvc-{claim_uid}")
 }
@@ -30,7 +30,7 @@ pub struct Volumes {
 }
 
 impl Volumes {
-    /// Whatever fails is tried again on the next tick.
+    /// Creates and deletes the volumes that are due. Whatever fails is tried again on the next tick.
     pub async fn tick(&self) {
         for claim in self.claims.state() {
             let _ = self.provision(&claim).await;
@@ -43,10 +43,10 @@ impl Volumes {
                 let _ = self.api().delete(&disk.name_any(), &DeleteParams::default()).await;
             }
         }
-        let doomed = std::mem::take(&mut self.nodes.0.lock().doomed_disks);
-        for claim in doomed {
+        let claims = std::mem::take(&mut self.nodes.0.lock().disks_to_destroy);
+        for claim in claims {
             if self.destroy(&claim).await.is_err() {
-                self.nodes.0.lock().doomed_disks.push(claim);
+                self.nodes.0.lock().disks_to_destroy.push(claim);
             }
         }
     }
@@ -57,11 +57,10 @@ impl Volumes {
         let annotation = |key: &str| claim.annotations().get(&format!("volume.kubernetes.io/{key}"));
         let is_wanted =
             spec.volume_name.is_none() && annotation("storage-provisioner").is_some_and(|name| name == PROVISIONER);
-        let Some(node) =
-            annotation("selected-node").filter(|_| is_wanted && self.disks.get(&ObjectRef::new(&name)).is_none())
-        else {
+        let Some(node) = annotation("selected-node") else { return Ok(()) };
+        if !is_wanted || self.disks.get(&ObjectRef::new(&name)).is_some() {
             return Ok(());
-        };
+        }
         let class = spec.storage_class_name.as_ref().context("no class")?;
         let class = Api::<StorageClass>::all(self.client.clone()).get(class).await?;
         let zone = json!({"key": "topology.kubernetes.io/zone", "operator": "In", "values": [zone_of(node)]});

@@ -16,26 +16,26 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-pub use self::proxy::{Fault, Proxy, Seen};
+pub use self::proxy::{Fault, Proxy, ReceivedRequest};
 use crate::{installed, output, processes::Processes, wait_for};
 
 /// Registries have this loopback address to themselves, so a stopped one keeps its port.
 const ADDRESS: &str = "127.0.0.6";
 
-/// What a registry asks of its clients.
+/// The authentication that a registry requires of its clients.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
-    /// Nothing, over plain HTTP.
+    /// The registry requires no credentials, and uses plain HTTP.
     Open,
-    /// A password, over TLS with a private CA.
+    /// The registry requires a password, and uses TLS with a private CA.
     Password,
-    /// A bearer token, over plain HTTP. Anyone gets one to pull from `public/`.
+    /// The registry requires a bearer token, and uses plain HTTP. Anyone gets a token to pull from `public/`.
     Token,
 }
 
 /// A running CNCF Distribution registry.
 pub struct Registry {
-    /// Its address and port.
+    /// The registry's address and port.
     pub host: String,
     access: Access,
     process: Option<Child>,
@@ -44,14 +44,15 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// The one user.
+    /// The name of the registry's only user.
     pub const USER: &str = "ci";
-    /// That user's password at the start, and its refresh token.
+    /// The user's initial password, which is also the user's refresh token.
     pub const PASSWORD: &str = "first-password";
 
     /// Starts an empty registry.
     pub fn start(access: Access) -> Result<Self> {
-        let (processes, host) = (Processes::new()?, Proxy::closed()?);
+        let processes = Processes::new()?;
+        let host = Proxy::closed()?;
         let mut config =
             json!({"version": "0.1", "storage": {"filesystem": {"rootdirectory": "data"}}, "http": {"addr": host}});
         let mut token_service = None;
@@ -64,13 +65,15 @@ impl Registry {
             }
             Access::Token => {
                 let (runtime, settings) = tokens::start(processes.folder())?;
-                (token_service, config["auth"]) = (Some(runtime), json!({"token": settings}));
+                token_service = Some(runtime);
+                config["auth"] = json!({"token": settings});
             }
         }
         fs::write(processes.folder().join("registry.yml"), config.to_string())?;
         let mut registry = Self { host, access, process: None, _token_service: token_service, processes };
         registry.set_password(Self::PASSWORD)?;
-        registry.resume().map(|()| registry)
+        registry.resume()?;
+        Ok(registry)
     }
 
     /// Ends the process, and keeps its content.
@@ -81,7 +84,7 @@ impl Registry {
         }
     }
 
-    /// Starts it again.
+    /// Starts the registry's process, with the content that it had before it was stopped.
     pub fn resume(&mut self) -> Result<()> {
         let mut command = Command::new(installed("debian/usr/bin/docker-registry")?);
         self.process = Some(self.processes.spawn("registry", command.env_clear().args(["serve", "registry.yml"]))?);
@@ -94,12 +97,12 @@ impl Registry {
         Ok(fs::write(self.folder().join("config.json"), self.docker_config(password).to_string())?)
     }
 
-    /// What `docker login` or a pull Secret would hold.
+    /// Returns the Docker configuration that `docker login` or a pull Secret would hold.
     pub fn docker_config(&self, password: &str) -> Value {
         json!({"auths": {&self.host: {"auth": BASE64_STANDARD.encode(format!("{}:{password}", Self::USER))}}})
     }
 
-    /// Its entry under `registries` in the operator's configuration.
+    /// Returns this registry's entry under `registries` in the operator's configuration.
     pub fn entry(&self) -> Result<Value> {
         Ok(match self.access {
             Access::Password => json!({"ca": fs::read_to_string(self.ca_file())?}),
@@ -107,22 +110,22 @@ impl Registry {
         })
     }
 
-    /// The certificate of its CA.
+    /// Returns the path of the certificate of the registry's CA.
     pub fn ca_file(&self) -> PathBuf {
         self.folder().join("ca.crt")
     }
 
-    /// Where oras and cosign run. It serves as `DOCKER_CONFIG`.
+    /// Returns the folder in which oras and cosign run. The folder also serves as `DOCKER_CONFIG`.
     pub fn folder(&self) -> &Path {
         self.processes.folder()
     }
 
-    /// What it has logged, every request included.
+    /// Returns the registry's log, which includes every request.
     pub fn log(&self) -> String {
         fs::read_to_string(self.processes.log_file("registry")).unwrap_or_default()
     }
 
-    /// Pushes with oras as one layer of this media type, or of oras's own. Gives the reference by digest.
+    /// Pushes with oras as one layer of this media type, or of oras's own. Returns the reference by digest.
     pub fn oras_push(&self, repository: &str, component: &[u8], media_type: Option<&str>) -> Result<String> {
         fs::write(self.folder().join("plugin.wasm"), component)?;
         let layer = media_type.map_or_else(|| "plugin.wasm".to_owned(), |kind| format!("plugin.wasm:{kind}"));
@@ -138,7 +141,7 @@ impl Registry {
         )
     }
 
-    /// The public half of the cosign key of this name, which is made on first use.
+    /// Returns the public half of the cosign key of this name, which is made on first use.
     pub fn public_key(&self, name: &str) -> Result<String> {
         let file = self.folder().join(format!("{name}.pub"));
         if !file.exists() {
@@ -147,7 +150,8 @@ impl Registry {
         Ok(fs::read_to_string(file)?)
     }
 
-    /// Runs `cosign sign` or `cosign attest` with that key. With these two files, cosign calls no public service.
+    /// Runs `cosign sign` or `cosign attest` with the key of this name. With a local signing configuration and trusted
+    /// root, cosign calls no public service.
     pub fn cosign(&self, key: &str, arguments: &[&str]) -> Result<()> {
         self.public_key(key)?;
         fs::write(self.folder().join("signing.json"), self.tool("cosign", &["signing-config", "create"])?)?;
@@ -176,7 +180,8 @@ fn write_certificates(folder: &Path) -> Result<()> {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "test CA");
-    let (authority, key) = (CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?, KeyPair::generate()?);
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+    let key = KeyPair::generate()?;
     let certificate = CertificateParams::new([ADDRESS.to_owned()])?.signed_by(&key, &authority)?;
     for (name, pem) in
         [("ca.crt", authority.pem()), ("server.crt", certificate.pem()), ("server.key", key.serialize_pem())]

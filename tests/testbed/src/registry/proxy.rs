@@ -1,4 +1,4 @@
-//! A stand-in for what goes wrong between a client and a registry. It also serves as a mirror and as an HTTP proxy.
+//! A proxy that injects faults between a client and a registry. It also serves as a mirror and as an HTTP proxy.
 
 use std::{convert::Infallible, net::TcpListener, sync::Arc, time::Instant};
 
@@ -18,39 +18,39 @@ use super::{ADDRESS, Registry, serve};
 /// How a proxy misbehaves.
 #[derive(Clone, Debug, Default)]
 pub enum Fault {
-    /// It does not.
+    /// The proxy forwards every request unchanged.
     #[default]
     None,
-    /// It answers everything with this status.
+    /// The proxy answers every request with this status.
     Status(u16),
-    /// It answers 429, with this `Retry-After`.
+    /// The proxy answers 429, with this `Retry-After`.
     Busy(String),
-    /// It never answers.
+    /// The proxy never answers.
     Silent,
-    /// It changes the last byte of what is under this kind of path: `manifests` or `blobs`.
+    /// The proxy changes the last byte of each response under this kind of path: `manifests` or `blobs`.
     Alters(&'static str),
-    /// It sends a layer that never ends.
+    /// The proxy sends a layer that never ends.
     Endless,
-    /// It wants a password, and sends the client to this host for layers.
+    /// The proxy requires a password, and redirects the client to this host for layers.
     Redirects(String),
-    /// It serves repositories under this path only.
+    /// The proxy serves repositories under this path only.
     Under(&'static str),
 }
 
-/// A request that a proxy got.
+/// A request that a proxy received.
 #[derive(Clone, Debug)]
-pub struct Seen {
-    /// When.
+pub struct ReceivedRequest {
+    /// When the request arrived.
     pub at: Instant,
-    /// Its path.
+    /// The request's path.
     pub path: String,
-    /// Whether it had an `Authorization` header.
+    /// True if the request had an `Authorization` header.
     pub has_credentials: bool,
 }
 
-/// Stands before a registry that asks for nothing, and passes on its reads.
+/// A proxy that forwards reads to a registry that requires no credentials.
 pub struct Proxy {
-    /// Its address and port.
+    /// The proxy's address and port.
     pub host: String,
     shared: Arc<Shared>,
     _runtime: Runtime,
@@ -60,11 +60,11 @@ struct Shared {
     client: reqwest::Client,
     registry: String,
     fault: Mutex<Fault>,
-    seen: Mutex<Vec<Seen>>,
+    requests: Mutex<Vec<ReceivedRequest>>,
 }
 
 impl Proxy {
-    /// Starts with no fault.
+    /// Starts a proxy with no fault.
     pub fn start(registry: &Registry) -> Result<Self> {
         celld_registry::install_tls_provider();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
@@ -72,38 +72,40 @@ impl Proxy {
             client,
             registry: registry.host.clone(),
             fault: Mutex::default(),
-            seen: Mutex::default(),
+            requests: Mutex::default(),
         });
-        let (runtime, host) = serve(Router::new().fallback(answer).with_state(shared.clone()))?;
+        let (runtime, host) = serve(Router::new().fallback(handle).with_state(shared.clone()))?;
         Ok(Self { host, shared, _runtime: runtime })
     }
 
-    /// A loopback address and port on which nothing listens.
+    /// Returns a loopback address and port on which nothing listens.
     pub fn closed() -> Result<String> {
         Ok(TcpListener::bind((ADDRESS, 0))?.local_addr()?.to_string())
     }
 
-    /// Changes its behaviour, and forgets the requests so far.
+    /// Sets the proxy's fault, and forgets the requests so far.
     pub fn set(&self, fault: Fault) {
         *self.shared.fault.lock() = fault;
-        self.shared.seen.lock().clear();
+        self.shared.requests.lock().clear();
     }
 
-    /// The requests since then.
-    pub fn seen(&self) -> Vec<Seen> {
-        self.shared.seen.lock().clone()
+    /// Returns the requests that have arrived since the fault was last set.
+    pub fn requests(&self) -> Vec<ReceivedRequest> {
+        self.shared.requests.lock().clone()
     }
 
-    /// A reference to its registry, made to go through it.
+    /// Rewrites a reference to the registry so that it points to this proxy.
     pub fn route(&self, reference: &str) -> String {
         reference.replace(&self.shared.registry, &self.host)
     }
 }
 
-async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Response {
-    let (mut path, has_credentials) = (uri.path().to_owned(), headers.contains_key(header::AUTHORIZATION));
-    shared.seen.lock().push(Seen { at: Instant::now(), path: path.clone(), has_credentials });
-    let (fault, is_layer) = (shared.fault.lock().clone(), path.contains("/blobs/"));
+async fn handle(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap) -> Response {
+    let mut path = uri.path().to_owned();
+    let has_credentials = headers.contains_key(header::AUTHORIZATION);
+    shared.requests.lock().push(ReceivedRequest { at: Instant::now(), path: path.clone(), has_credentials });
+    let fault = shared.fault.lock().clone();
+    let is_layer = path.contains("/blobs/");
     let challenge = [(header::WWW_AUTHENTICATE, "Basic realm=\"test\"")];
     match &fault {
         Fault::Status(status) => return (StatusCode::from_u16(*status).unwrap_or_default(), challenge).into_response(),

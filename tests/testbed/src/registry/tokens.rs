@@ -26,7 +26,7 @@ struct Signer {
     certificate: String,
 }
 
-/// Gives the service, and the registry's `auth.token` settings for it.
+/// Starts the token service. Returns the service's runtime, and the registry's `auth.token` settings for the service.
 pub fn start(folder: &Path) -> Result<(Runtime, Value)> {
     let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let certificate = rcgen::CertificateParams::new([NAME.to_owned()])?.self_signed(&pair)?;
@@ -36,14 +36,14 @@ pub fn start(folder: &Path) -> Result<(Runtime, Value)> {
         key: key.map_err(|error| anyhow!("{error}"))?,
         certificate: BASE64_STANDARD.encode(certificate.der()),
     };
-    let (runtime, host) = serve(Router::new().route("/token", any(grant)).with_state(Arc::new(signer)))?;
+    let (runtime, host) = serve(Router::new().route("/token", any(issue_token)).with_state(Arc::new(signer)))?;
     Ok((
         runtime,
         json!({"realm": format!("http://{host}/token"), "service": NAME, "issuer": NAME, "rootcertbundle": "tokens.crt"}),
     ))
 }
 
-async fn grant(
+async fn issue_token(
     State(signer): State<Arc<Signer>>,
     uri: Uri,
     headers: HeaderMap,

@@ -16,26 +16,26 @@ pub fn run(cluster: &Cluster, api: &Api, program: &Path) -> Result<()> {
     let demo = Demo { cluster, api, program };
     step("Creating a PersistentFleet", || {
         demo.kubectl("apply -f examples/persistent-fleet.yaml")?;
-        demo.settle(3)?;
+        demo.wait_for_members(3)?;
         demo.show()
     })?;
     println!("\n==> The WebAssembly components that decided");
     demo.show_policies()?;
     step("Scaling out to five members", || {
         demo.kubectl("scale celldfleet shop --replicas=5")?;
-        demo.settle(5)?;
+        demo.wait_for_members(5)?;
         demo.show()
     })?;
     step("Scaling back in, one member at a time; the disks are kept", || {
         demo.kubectl("scale celldfleet shop --replicas=3")?;
-        demo.settle(3)?;
+        demo.wait_for_members(3)?;
         demo.kubectl("get persistentvolumeclaims -o custom-columns=CLAIM:.metadata.name,STATUS:.status.phase")
     })?;
     step("Restarting the members one by one", || demo.restart())?;
     step("Losing a disk: the healing plugin replaces it", || demo.lose_disk())?;
-    step("Putting the members under load: the capacity plugin adds one", || demo.grow())?;
-    step("Swapping in a custom capacity policy, with no restart", || demo.swap())?;
-    step("Rolling out a renderer with a typo: it stops at the first member", || demo.halt())?;
+    step("Putting the members under load: the capacity plugin adds one", || demo.scale_out_under_load())?;
+    step("Swapping in a custom capacity policy, with no restart", || demo.swap_capacity_plugin())?;
+    step("Rolling out a renderer with a typo: it stops at the first member", || demo.roll_out_typo())?;
     println!("\n==> Stopping the cluster. `make cluster` keeps one running for you to try.");
     Ok(())
 }
@@ -48,9 +48,10 @@ struct Demo<'a> {
 
 impl Demo<'_> {
     fn restart(&self) -> Result<()> {
-        let (pods, disks) = (self.uids("pods")?, self.uids("persistentvolumeclaims")?);
+        let pods = self.uids("pods")?;
+        let disks = self.uids("persistentvolumeclaims")?;
         self.kubectl(r#"patch celldfleet shop --type=merge -p {"spec":{"maintenance":{"restartToken":"demo"}}}"#)?;
-        self.settle(3)?;
+        self.wait_for_members(3)?;
         ensure!(self.uids("pods")?.iter().all(|uid| !pods.contains(uid)), "a member was not restarted");
         ensure!(self.uids("persistentvolumeclaims")? == disks, "a disk was replaced");
         println!("    Every Pod is new, and every disk is the same.");
@@ -69,11 +70,11 @@ impl Demo<'_> {
             );
             Ok(())
         })?;
-        self.settle(3)?;
+        self.wait_for_members(3)?;
         self.kubectl("get events --field-selector=type=Warning,involvedObject.kind=CelldFleet -o custom-columns=EVENT:.reason,MESSAGE:.message")
     }
 
-    fn grow(&self) -> Result<()> {
+    fn scale_out_under_load(&self) -> Result<()> {
         for member in 0..3 {
             self.cluster.nodes.set_load(
                 NAMESPACE,
@@ -83,7 +84,7 @@ impl Demo<'_> {
         }
         let policy = r#"{"mode":"ScaleOut","sampleIntervalSeconds":5,"scaleOutStabilizationSeconds":10,"scaleOutCooldownSeconds":30}"#;
         self.kubectl(&format!(r#"patch celldfleet shop --type=merge -p {{"spec":{{"capacity":{policy}}}}}"#))?;
-        self.settle(4)?;
+        self.wait_for_members(4)?;
         self.kubectl("get celldfleets")
     }
 
@@ -114,8 +115,8 @@ impl Demo<'_> {
         self.kubectl("get pods -o custom-columns=MEMBER:.metadata.name,NODE:.spec.nodeName")
     }
 
-    /// Waits for the fleet to be provisioned with so many members, and prints each state on the way.
-    fn settle(&self, members: u64) -> Result<()> {
+    /// Waits for the fleet to be provisioned with this many members, and prints each state on the way.
+    fn wait_for_members(&self, members: u64) -> Result<()> {
         let mut shown = String::new();
         wait_for("the fleet", || {
             let fleet = self.fleet()?;

@@ -11,9 +11,9 @@ use crate::NAMESPACE;
 const TYPO: &str = "    settings: {nodeSelector: {kubernetes.io/os: linx}}\n";
 
 impl Demo<'_> {
-    pub(super) fn swap(&self) -> Result<()> {
+    pub(super) fn swap_capacity_plugin(&self) -> Result<()> {
         let pods = self.uids("pods")?;
-        let config = self.ship("cells", guests::CELLS_PER_MEMBER, "    settings: {perMember: 250}\n")?;
+        let config = self.store_plugin("cells", guests::CELLS_PER_MEMBER, "    settings: {perMember: 250}\n")?;
         println!("    The members hold 1,200 cells.");
         for member in 0..4 {
             self.cluster.nodes.set_load(
@@ -24,44 +24,45 @@ impl Demo<'_> {
         }
         self.kubectl("label celldfleet shop policy=cells")?;
         self.configure(&config)?;
-        self.settle(5)?;
+        self.wait_for_members(5)?;
         ensure!(self.uids("pods")?.starts_with(&pods), "a member was restarted");
         self.show_policies()
     }
 
-    pub(super) fn halt(&self) -> Result<()> {
+    pub(super) fn roll_out_typo(&self) -> Result<()> {
         let second = fs::read_to_string(repository().join("examples/persistent-fleet.yaml"))?.replace(FLEET, "tickets");
         self.cluster.kubectl(&["create", "-f", "-"], &second)?;
         self.kubectl("wait celldfleet tickets --for=condition=Ready --timeout=3m")?;
-        let (pods, disks) = (self.uids("pods")?, self.uids("persistentvolumeclaims")?);
+        let pods = self.uids("pods")?;
+        let disks = self.uids("persistentvolumeclaims")?;
 
-        let mut bad = self.ship("placement", guests::PLACEMENT, TYPO)?;
+        let mut bad = self.store_plugin("placement", guests::PLACEMENT, TYPO)?;
         bad.truncate(bad.find("bindings:").unwrap_or(bad.len()));
         bad += "bindings:\n- render: [builtin, placement]\nrollout:\n  progressDeadline: 5s\n  waves: [{name: canary, match: {labels: {policy: cells}}}]\n";
         fs::write(self.cluster.folder().join("new.yaml"), &bad)?;
         self.run("plan --config new.yaml")?;
         self.configure(&bad)?;
-        self.rollout_is("Stalled")?;
+        self.wait_for_rollout("Stalled")?;
         self.run("rollout status")?;
         let kept = self.uids("pods")?.iter().filter(|uid| pods.contains(uid)).count();
         ensure!(kept + 1 == pods.len(), "{kept} of {} members were left alone", pods.len());
 
         self.configure("{}")?;
-        self.rollout_is("Current")?;
+        self.wait_for_rollout("Current")?;
         self.run("rollout status --watch")?;
         ensure!(self.uids("persistentvolumeclaims")? == disks, "a disk was replaced");
         println!("    One member of {} was down. It is back, and every disk is the same.", pods.len());
         Ok(())
     }
 
-    /// Puts a component in a ConfigMap, and gives its configuration with this line of settings.
-    fn ship(&self, name: &str, component: &[u8], settings: &str) -> Result<String> {
+    /// Puts a component in a ConfigMap, and returns its configuration with this line of settings.
+    fn store_plugin(&self, name: &str, component: &[u8], settings: &str) -> Result<String> {
         fs::write(self.cluster.folder().join(format!("{name}.wasm")), component)?;
         let line = format!("plugin configmap {name}.wasm --name {name}-v1");
         println!("    $ celld-operator {line} | kubectl create -f -");
-        let made = self.command(&line).output()?;
-        self.cluster.kubectl(&["create", "-f", "-"], &String::from_utf8(made.stdout)?)?;
-        Ok(String::from_utf8(made.stderr)?.replace(&format!("  {name}:\n"), &format!("  {name}:\n{settings}")))
+        let output = self.command(&line).output()?;
+        self.cluster.kubectl(&["create", "-f", "-"], &String::from_utf8(output.stdout)?)?;
+        Ok(String::from_utf8(output.stderr)?.replace(&format!("  {name}:\n"), &format!("  {name}:\n{settings}")))
     }
 
     fn configure(&self, config: &str) -> Result<()> {
@@ -70,7 +71,7 @@ impl Demo<'_> {
         self.cluster.configure(config)
     }
 
-    fn rollout_is(&self, state: &str) -> Result<()> {
+    fn wait_for_rollout(&self, state: &str) -> Result<()> {
         wait_for(state, || {
             let rollout = self.fleet()?["status"]["rollout"].take();
             ensure!(rollout["state"] == state, "{rollout}");

@@ -1,7 +1,8 @@
-//! Lets time pass for one namespace.
+//! Advances time for one namespace.
 //!
-//! The timestamps of its objects are moved back in etcd. The time that has been skipped also goes into a file, by which
-//! the tests' build of the operator advances its monotonic clock. The released program reads no such file.
+//! The timestamps of the namespace's objects are moved back in etcd. The time that has been skipped also goes into a
+//! file, by which the tests' build of the operator advances its monotonic clock. The released program reads no such
+//! file.
 
 use std::{fs, path::Path, time::Duration};
 
@@ -14,15 +15,15 @@ use crate::{Cluster, store::Store, wait_for};
 /// The variable that names the folder with those files, one for each namespace.
 pub const SKIPPED_TIME: &str = "CELLD_TEST_SKIPPED_TIME";
 
-/// How much time has been skipped in a namespace.
+/// Returns how much time has been skipped in a namespace.
 fn skipped_time(folder: &Path, namespace: &str) -> Duration {
     let seconds = fs::read_to_string(folder.join(format!("{namespace}.skipped")));
     Duration::from_secs(seconds.ok().and_then(|seconds| seconds.parse().ok()).unwrap_or(0))
 }
 
 impl Cluster {
-    /// Makes everything that has happened to the Pods and claims of a namespace so much longer ago. That includes what
-    /// the operator has already seen of them, and its record of the last disk replacement.
+    /// Moves everything that has happened to the Pods and claims of a namespace further into the past by `time`. This
+    /// includes what the operator has already observed of them, and its record of the last disk replacement.
     pub fn pass_time(&self, namespace: &str, time: Duration) -> Result<()> {
         let fleets = wait_for("the fleets", || Ok(self.api(namespace).list("celldfleets")?))?;
         let record = "/status/disks/lastReplacement";
@@ -55,12 +56,12 @@ impl Cluster {
         Ok(())
     }
 
-    /// The same for one preview.
+    /// Moves every timestamp of one preview into the past by `time`.
     pub fn age_preview(&self, namespace: &str, name: &str, time: Duration) -> Result<()> {
         self.edit_stored("celldpreviews", namespace, name, |object| move_back(object, time))
     }
 
-    /// Changes one of the operator's resources behind the API server's back, as if an older schema had let it in.
+    /// Changes one of the operator's resources directly in etcd, as if an older schema had accepted the change.
     pub fn edit_stored(&self, resource: &str, namespace: &str, name: &str, edit: impl Fn(&mut Value)) -> Result<()> {
         self.edit_key(&format!("/registry/celld.eric.dev/{resource}/{namespace}/{name}"), edit)
     }

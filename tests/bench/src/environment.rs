@@ -1,4 +1,4 @@
-//! A local cluster, and an operator that serves its webhook. The API server is not told to call that.
+//! A local cluster, and an operator that serves its webhook. The API server is not configured to call the webhook.
 
 use std::{
     net::{SocketAddr, TcpListener},
@@ -15,24 +15,25 @@ use serde_json::{Value, json};
 pub const FLEETS: &str = "celldfleets";
 const SECRET: &str = "celld-celld-operator-webhook";
 
-pub struct Stage {
+pub struct Environment {
     pub cluster: Cluster,
     pub webhook: SocketAddr,
     pub certificate: CertificateDer<'static>,
     program: PathBuf,
 }
 
-impl Stage {
+impl Environment {
     pub fn new(program: &Path) -> Result<Self> {
-        let (cluster, own) = (Cluster::start()?, rcgen::generate_simple_self_signed(["localhost".to_owned()])?);
-        let data = json!({"tls.crt": own.cert.pem(), "tls.key": own.signing_key.serialize_pem()});
+        let cluster = Cluster::start()?;
+        let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
+        let data = json!({"tls.crt": identity.cert.pem(), "tls.key": identity.signing_key.serialize_pem()});
         cluster.api(HOME).create("secrets", &json!({"metadata": {"name": SECRET}, "stringData": data}))?;
         cluster.configure("{}")?;
         let webhook = TcpListener::bind("127.0.0.9:0")?.local_addr()?;
-        Ok(Self { cluster, webhook, certificate: own.cert.der().clone(), program: program.to_owned() })
+        Ok(Self { cluster, webhook, certificate: identity.cert.der().clone(), program: program.to_owned() })
     }
 
-    pub fn operate(&self) -> Result<Operator> {
+    pub fn start_operator(&self) -> Result<Operator> {
         let flags = format!(
             "--network-policy-enforced --config-map={POLICIES} --webhook-bind-address={} --webhook-name={SECRET} --webhook-cert-mode=cert-manager",
             self.webhook
@@ -41,7 +42,8 @@ impl Stage {
     }
 }
 
-/// Of three members. Of every ten, one is a PersistentFleet, one is Ordered, and the rest are Deployments.
+/// Returns a fleet of three members. Of every ten fleets, one is a PersistentFleet, one is Ordered, and the rest are
+/// Deployments.
 pub fn manifest(namespace: &str, index: usize) -> Value {
     let mut spec = json!({"storage": {"bucket": format!("{namespace}-{index}")}, "placement": {"mode": "Relaxed"}});
     match index % 10 {
@@ -54,8 +56,9 @@ pub fn manifest(namespace: &str, index: usize) -> Value {
     fleet
 }
 
-pub fn is_settled(fleet: &Value) -> bool {
-    let (status, is_true) = (&fleet["status"], |it: &&Value| it["status"] == "True");
+pub fn is_ready(fleet: &Value) -> bool {
+    let status = &fleet["status"];
+    let is_true = |condition: &&Value| condition["status"] == "True";
     let conditions = status["conditions"].as_array().into_iter().flatten().filter(is_true);
     status["observedGeneration"] == fleet["metadata"]["generation"]
         && status["readyReplicas"] == fleet["spec"]["replicas"]
@@ -65,15 +68,15 @@ pub fn is_settled(fleet: &Value) -> bool {
             == 2
 }
 
-pub fn settle(api: &Api) -> Result<()> {
+pub fn wait_until_ready(api: &Api) -> Result<()> {
     wait_for("the fleets to settle", || {
-        let unsettled = api.list(FLEETS)?.into_iter().find(|fleet| !is_settled(fleet));
-        ensure!(unsettled.is_none(), "{}", json!(unsettled));
+        let unready = api.list(FLEETS)?.into_iter().find(|fleet| !is_ready(fleet));
+        ensure!(unready.is_none(), "{}", json!(unready));
         Ok(())
     })
 }
 
-/// A line of the process's status, such as `VmRSS`, in KiB.
+/// Returns a value from the process's status, such as `VmRSS`, in KiB.
 pub fn memory(operator: &Operator, key: &str) -> Result<u32> {
     let status = operator.proc("status")?;
     let line =
@@ -81,7 +84,7 @@ pub fn memory(operator: &Operator, key: &str) -> Result<u32> {
     Ok(line.trim().trim_end_matches(" kB").parse()?)
 }
 
-/// The user and system time of all its threads.
+/// Returns the user and system time of all the operator's threads.
 pub fn processor_time(operator: &Operator) -> Result<Duration> {
     let stat = operator.proc("stat")?;
     let ticks = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2).map(str::parse::<u64>);
