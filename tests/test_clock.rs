@@ -1,6 +1,6 @@
 //! The operator with a monotonic clock that tests can advance. It is never released.
 //!
-//! `Cluster::pass_time` writes how many seconds it has skipped in a namespace to the file `NAMESPACE.skipped`, in the
+//! `Cluster::advance_time` writes how many seconds it has skipped in a namespace to the file `NAMESPACE.skipped`, in the
 //! folder that `CELLD_TEST_SKIPPED_TIME` names.
 
 use std::{env, fs, path::PathBuf, process::ExitCode, time::Duration};

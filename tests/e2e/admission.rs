@@ -4,9 +4,9 @@ use anyhow::ensure;
 use serde_json::json;
 
 use crate::{
+    clusters::{child_writes, eventually, namespace, shared},
     fleet::Fleet,
     support::{items, ordered, persistent, text},
-    world::{child_writes, eventually, namespace, shared},
 };
 
 #[test]

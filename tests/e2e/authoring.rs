@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::{
     fleet::Fleet,
-    platform::{Platform, runs},
+    installation::{Installation, wait_for_plugin},
     support::{PROGRAM, assert_has, persistent},
 };
 
@@ -65,18 +65,18 @@ fn with_shared_target(script: &str) -> String {
 
 #[test]
 fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
-    let mut platform = Platform::new();
+    let mut installation = Installation::new();
     let registry = Registry::start(Access::Password).unwrap();
     let folder = project_folder("tutorial");
-    platform.configure(&json!({}));
-    platform.start("cache");
-    let fleet = Fleet::running(&platform.fleets, "shop", persistent());
+    installation.configure(&json!({}));
+    installation.start("cache");
+    let fleet = Fleet::running(&installation.fleets, "shop", persistent());
     let first_members = fleet.uids("pods");
 
     let page = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
     let script: String = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
     let mut tutorial = shell(&folder, &with_shared_target(&script));
-    tutorial.env("KUBECONFIG", platform.cluster.kubeconfig()).env("KUBECACHEDIR", folder.join("kubectl"));
+    tutorial.env("KUBECONFIG", installation.cluster.kubeconfig()).env("KUBECACHEDIR", folder.join("kubectl"));
     tutorial
         .env("REGISTRY", &registry.host)
         .env("REGISTRY_CA", registry.ca_file())
@@ -89,10 +89,10 @@ fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
     assert_has(&printed, &["2 passed, 0 failed", "wasi:cli/", "it has no cosign signature"]);
 
     let built = fs::read(shared_target().join("wasm32-wasip1/release/floor.wasm")).unwrap();
-    runs(&fleet, "floor", &built);
+    wait_for_plugin(&fleet, "floor", &built);
     assert_eq!(fleet.has_members(6)["appliedReplicas"], 6);
     assert_eq!(fleet.uids("pods")[..3], first_members);
-    let mut operator = platform.operator.unwrap();
+    let mut operator = installation.operator.unwrap();
     let log = operator.log();
     assert!(operator.is_running() && log.matches("watching fleets").count() == 1);
     assert_eq!(

@@ -9,9 +9,9 @@ use celld_testbed::{Cluster, WatchFault};
 use serde_json::json;
 
 use crate::{
+    clusters::{eventually, requests},
     fleet::Fleet,
     support::{PROGRAM, PROGRAM_WITH_TEST_CLOCK},
-    world::{eventually, requests},
 };
 
 /// Together these seeds cover every layout, and every fault but the silent watch, which takes over three minutes to be

@@ -4,9 +4,9 @@ use celld_testbed::Load;
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{namespace, requests, shared},
     fleet::{Fleet, condition},
     support::{assert_has, items, merged, ordered, persistent, text, yaml},
-    world::{namespace, requests, shared},
 };
 
 /// The shortest times that the API allows.
@@ -66,7 +66,7 @@ fn load_rises_and_the_fleet_grows_once_the_mode_lets_it() {
     fleet.status_where("six of seven members", |status| status["appliedReplicas"] == 7 && status["readyReplicas"] == 6);
     fleet.scale(6);
     assert_eq!(decides(&fleet, "ManualOverride")["desiredReplicas"], 6);
-    shared().nodes.revive_member("growth", "shop-5");
+    shared().nodes.fix_member("growth", "shop-5");
     fleet.has_members(6);
     assert_eq!(decides(&fleet, "WithinThresholds")["desiredReplicas"], 6);
 
@@ -97,7 +97,7 @@ fn a_removal_waits_until_a_survivor_could_take_the_load() {
     let fleet = Fleet::running(&namespace("uncertain"), "shop", merged(merged(ordered(), policy("Automatic")), spec));
     fleet.use_plugin(Some("shrinks"));
     load(&fleet, 0..4, cpu(70));
-    assert_has(&fleet.reports("CapacityUncertain"), &["the load of shop-3", "past a high threshold"]);
+    assert_has(&fleet.wait_for_reason("CapacityUncertain"), &["the load of shop-3", "past a high threshold"]);
     assert_eq!(fleet.workload()["spec"]["replicas"], 4);
     load(&fleet, 3..4, cpu(10));
     fleet.has_members(3);

@@ -11,17 +11,17 @@ use celld_testbed::{
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{child_writes, eventually},
     fleet::{Fleet, condition},
-    platform::{Platform, policy, runs},
+    installation::{Installation, policy, wait_for_plugin},
     support::{merged, persistent},
-    world::{child_writes, eventually},
 };
 
 const REJECTED: &str = "ConfigurationRejected";
 
 /// A fleet whose Pod template comes from a plugin in a registry, so that any fallback would restart it.
 struct Setup {
-    platform: Platform,
+    installation: Installation,
     registry: Registry,
     proxy: Proxy,
     fleet: Fleet,
@@ -32,7 +32,7 @@ struct Setup {
 
 impl Setup {
     fn new() -> Self {
-        let mut platform = Platform::new();
+        let mut installation = Installation::new();
         let registry = Registry::start(Access::Open).unwrap();
         let proxy = Proxy::start(&registry).unwrap();
         let good = json!({
@@ -40,14 +40,14 @@ impl Setup {
             "bindings": [{"render": ["builtin", "stage"]}],
             "registries": {&registry.host: {"plainHttp": true}, &proxy.host: {"plainHttp": true}},
         });
-        platform.configure(&good);
-        platform.start("first-cache");
-        platform.tells("ConfigurationLoaded", "");
-        let fleet = Fleet::running(&platform.fleets, "shop", persistent());
+        installation.configure(&good);
+        installation.start("first-cache");
+        installation.wait_for_event("ConfigurationLoaded", "");
+        let fleet = Fleet::running(&installation.fleets, "shop", persistent());
         assert_eq!(fleet.workload()["spec"]["template"]["metadata"]["labels"]["team"], "web");
         let pods = fleet.uids("pods");
-        let writes = child_writes(&platform.cluster, "fleets").len();
-        Self { platform, registry, proxy, fleet, good, pods, writes }
+        let writes = child_writes(&installation.cluster, "fleets").len();
+        Self { installation, registry, proxy, fleet, good, pods, writes }
     }
 
     /// Returns the good configuration with another version of the plugin, which is reached through the proxy.
@@ -69,7 +69,7 @@ impl Setup {
         self.fleet.edit(json!({"maintenance": {"allowCoordinatedDowntime": flag}}));
         let status = self.fleet.status_where("another look", |_| true);
         assert_eq!(
-            (self.fleet.uids("pods"), child_writes(&self.platform.cluster, "fleets").len()),
+            (self.fleet.uids("pods"), child_writes(&self.installation.cluster, "fleets").len()),
             (self.pods.clone(), self.writes)
         );
         status
@@ -77,9 +77,9 @@ impl Setup {
 
     #[track_caller]
     fn assert_rejected(&self, words: &str) {
-        self.platform.tells(REJECTED, words);
-        assert_eq!(self.platform.gauge("celld_operator_configuration_rejected"), 1);
-        runs(&self.fleet, "stage", PLACEMENT);
+        self.installation.wait_for_event(REJECTED, words);
+        assert_eq!(self.installation.gauge("celld_operator_configuration_rejected"), 1);
+        wait_for_plugin(&self.fleet, "stage", PLACEMENT);
         let status = self.reconcile();
         assert_eq!(condition(&status, "PolicyReady")["status"], "True", "{words}");
         assert_eq!(policy(&status, "stage")["digest"], json!(ComponentDigest::of(PLACEMENT)), "{words}");
@@ -89,7 +89,7 @@ impl Setup {
 #[test]
 fn a_failing_registry_leaves_the_last_good_configuration_in_force() {
     let setup = Setup::new();
-    let Setup { platform, proxy, .. } = &setup;
+    let Setup { installation, proxy, .. } = &setup;
     for (version, (fault, words)) in (1..).zip([
         (Fault::Status(401), "it asks for credentials"),
         (Fault::Status(404), "it has no manifest"),
@@ -102,31 +102,32 @@ fn a_failing_registry_leaves_the_last_good_configuration_in_force() {
     ]) {
         let timeout = if matches!(fault, Fault::Silent) { "2s" } else { "1m" };
         // The good configuration goes in between, or a retry of the last one could load under the next fault.
-        platform.configure(&setup.good);
+        installation.configure(&setup.good);
         if version > 1 {
-            platform.tells("ConfigurationLoaded", "");
+            installation.wait_for_event("ConfigurationLoaded", "");
         }
         proxy.set(fault);
-        platform.configure(&merged(setup.next(version), json!({"registries": {&proxy.host: {"timeout": timeout}}})));
+        installation
+            .configure(&merged(setup.next(version), json!({"registries": {&proxy.host: {"timeout": timeout}}})));
         setup.assert_rejected(words);
     }
 
     // Without the header, the first retry would come after one second.
     proxy.set(Fault::Busy("8".to_owned()));
-    platform.configure(&setup.next(0));
-    platform.tells(REJECTED, "asks for a pause of 8s");
+    installation.configure(&setup.next(0));
+    installation.wait_for_event(REJECTED, "asks for a pause of 8s");
     let refused_at = proxy.requests().last().unwrap().at;
     proxy.set(Fault::None);
-    runs(&setup.fleet, "stage", &guests::variant(PLACEMENT, 0));
+    wait_for_plugin(&setup.fleet, "stage", &guests::variant(PLACEMENT, 0));
     assert!(proxy.requests()[0].at - refused_at >= Duration::from_secs(8));
     setup.reconcile();
-    assert_eq!(platform.gauge("celld_operator_configuration_rejected"), 0);
+    assert_eq!(installation.gauge("celld_operator_configuration_rejected"), 0);
 }
 
 #[test]
 fn a_bad_plugin_or_document_leaves_the_last_good_configuration_in_force() {
     let mut setup = Setup::new();
-    let Setup { platform, registry, .. } = &setup;
+    let Setup { installation, registry, .. } = &setup;
     let with_source = |source: Value| {
         let mut config = setup.good.clone();
         config["plugins"]["stage"] = source;
@@ -145,10 +146,10 @@ fn a_bad_plugin_or_document_leaves_the_last_good_configuration_in_force() {
             ),
             "none of its signatures is valid",
         ),
-        (with_source(platform.store("swapped", guests::WASI_USER, &other)), "correct the file or the digest"),
-        (with_source(platform.store("bomb", &bomb, &other)), "module limit of 8Mi"),
-        (with_source(platform.store("cut", &source::pack(&other).unwrap()[..5000], &other)), "damaged gzip"),
-        (with_source(platform.store("text", b"text", b"text")), "it is not WebAssembly"),
+        (with_source(installation.store("swapped", guests::WASI_USER, &other)), "correct the file or the digest"),
+        (with_source(installation.store("bomb", &bomb, &other)), "module limit of 8Mi"),
+        (with_source(installation.store("cut", &source::pack(&other).unwrap()[..5000], &other)), "damaged gzip"),
+        (with_source(installation.store("text", b"text", b"text")), "it is not WebAssembly"),
         (
             with_source(json!({"configMap": {"name": "absent", "key": "a"}, "digest": ComponentDigest::of(&other)})),
             "celld-system/absent does not exist",
@@ -162,21 +163,21 @@ fn a_bad_plugin_or_document_leaves_the_last_good_configuration_in_force() {
             setup.with_reference(&setup.good["plugins"]["stage"]["oci"].as_str().unwrap().replace("/stage", "/stgae")),
             "it has no manifest",
         ),
-        (with_source(platform.store("renamed", &other, PLACEMENT)), "and not sha256:"),
+        (with_source(installation.store("renamed", &other, PLACEMENT)), "and not sha256:"),
         (merged(setup.good.clone(), json!({"binding": []})), "did you mean bindings?"),
     ] {
-        platform.configure(&config);
+        installation.configure(&config);
         setup.assert_rejected(words);
     }
-    platform.cluster.configure("").unwrap();
+    installation.cluster.configure("").unwrap();
     setup.assert_rejected("the configuration is empty");
 
     setup.registry.stop();
-    setup.platform.configure(&setup.with_reference(&unsigned));
+    setup.installation.configure(&setup.with_reference(&unsigned));
     setup.assert_rejected("it cannot be reached");
 
-    setup.platform.home.patch("configmaps", celld_catalog::Saved::CONFIG_MAP, &json!({"immutable": true})).unwrap();
-    setup.platform.configure(&merged(
+    setup.installation.home.patch("configmaps", celld_catalog::Saved::CONFIG_MAP, &json!({"immutable": true})).unwrap();
+    setup.installation.configure(&merged(
         setup.good.clone(),
         json!({"plugins": {"stage": {"settings": {"labels": {"team": "new"}}}}}),
     ));
@@ -186,51 +187,53 @@ fn a_bad_plugin_or_document_leaves_the_last_good_configuration_in_force() {
 #[test]
 fn the_last_good_configuration_outlasts_a_restart_with_an_empty_cache() {
     let mut setup = Setup::new();
-    setup.platform.cluster.configure("plugins: [unclosed").unwrap();
+    setup.installation.cluster.configure("plugins: [unclosed").unwrap();
     setup.assert_rejected("-policies:1");
-    setup.platform.start("second-cache");
+    setup.installation.start("second-cache");
     setup.assert_rejected("-policies:1");
 
-    setup.platform.home.delete("configmaps", POLICIES).unwrap();
+    setup.installation.home.delete("configmaps", POLICIES).unwrap();
     setup.assert_rejected("it does not exist");
-    setup.platform.start("third-cache");
+    setup.installation.start("third-cache");
     setup.assert_rejected("it does not exist");
 
     // With nothing saved either, every role holds.
-    setup.platform.home.delete("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap();
-    setup.platform.start("third-cache");
-    setup.platform.tells(REJECTED, "Every role holds");
+    setup.installation.home.delete("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap();
+    setup.installation.start("third-cache");
+    setup.installation.wait_for_event(REJECTED, "Every role holds");
     assert_eq!(condition(&setup.reconcile(), "PolicyReady")["reason"], "PluginUnavailable");
-    setup.platform.configure(&setup.good);
-    runs(&setup.fleet, "stage", PLACEMENT);
+    setup.installation.configure(&setup.good);
+    wait_for_plugin(&setup.fleet, "stage", PLACEMENT);
     setup.reconcile();
-    assert!(setup.platform.cluster.operator_requests().unwrap().iter().all(|request| request.code != 403));
+    assert!(setup.installation.cluster.operator_requests().unwrap().iter().all(|request| request.code != 403));
 }
 
 #[test]
 fn a_restart_during_an_outage_uses_the_cache_or_holds_and_recovers() {
     let mut setup = Setup::new();
     setup.registry.stop();
-    setup.platform.start("first-cache");
+    setup.installation.start("first-cache");
     assert_eq!(condition(&setup.reconcile(), "PolicyReady")["status"], "True");
 
     let entry = format!("first-cache/sha256-{}", celld_registry::Sha256::of(PLACEMENT).hex());
-    std::fs::write(setup.platform.cluster.folder().join(entry), &PLACEMENT[..1000]).unwrap();
+    std::fs::write(setup.installation.cluster.folder().join(entry), &PLACEMENT[..1000]).unwrap();
     for cache in ["first-cache", "empty-cache"] {
-        setup.platform.start(cache);
-        setup.platform.tells("PluginUnavailable", "it cannot be reached");
-        assert!(setup.platform.is_ready() && setup.platform.gauge("celld_plugin_loaded{plugin=\"stage\"}") == 0);
+        setup.installation.start(cache);
+        setup.installation.wait_for_event("PluginUnavailable", "it cannot be reached");
+        assert!(
+            setup.installation.is_ready() && setup.installation.gauge("celld_plugin_loaded{plugin=\"stage\"}") == 0
+        );
         assert_eq!(condition(&setup.reconcile(), "PolicyReady")["reason"], "PluginUnavailable");
     }
     // This fails for the same cause as the good one, and must not take its place: the plugin has no signature.
     let keys = json!({"signatures": {"publicKeys": [setup.registry.public_key("team").unwrap()]}});
-    setup.platform.configure(&merged(setup.good.clone(), keys));
-    setup.platform.tells(REJECTED, "it cannot be reached");
+    setup.installation.configure(&merged(setup.good.clone(), keys));
+    setup.installation.wait_for_event(REJECTED, "it cannot be reached");
     setup.registry.resume().unwrap();
-    runs(&setup.fleet, "stage", PLACEMENT);
+    wait_for_plugin(&setup.fleet, "stage", PLACEMENT);
     setup.reconcile();
     eventually("the gauge", || {
-        ensure!(setup.platform.gauge("celld_plugin_loaded{plugin=\"stage\"}") == 1);
+        ensure!(setup.installation.gauge("celld_plugin_loaded{plugin=\"stage\"}") == 1);
         Ok(())
     });
 }

@@ -5,8 +5,8 @@ use celld_testbed::Api;
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::eventually,
     support::{self, items, text},
-    world::eventually,
 };
 
 pub const FLEETS: &str = "celldfleets";
@@ -59,13 +59,13 @@ impl Fleet {
         self.api.patch(FLEETS, &self.name, &json!({"spec": spec})).unwrap();
     }
 
-    pub fn mark(&self, metadata: Value) {
+    pub fn patch_metadata(&self, metadata: Value) {
         self.api.patch(FLEETS, &self.name, &json!({"metadata": metadata})).unwrap();
     }
 
     /// Changes which of the shared operator's plugins serves the fleet.
     pub fn use_plugin(&self, name: Option<&str>) {
-        self.mark(json!({"labels": {"plugin": name}}));
+        self.patch_metadata(json!({"labels": {"plugin": name}}));
     }
 
     pub fn scale(&self, replicas: u32) {
@@ -99,7 +99,7 @@ impl Fleet {
 
     /// Waits until the `Blocked` condition has this reason, and returns the condition's message.
     #[track_caller]
-    pub fn reports(&self, reason: &str) -> String {
+    pub fn wait_for_reason(&self, reason: &str) -> String {
         let status = self.status_where(reason, |status| condition(status, "Blocked")["reason"] == reason);
         text(&condition(&status, "Blocked")["message"]).to_owned()
     }
@@ -158,7 +158,7 @@ pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
 
 /// Returns the types of the conditions that are True. `ApplicationConverged` is left out, because it follows its own
 /// polls.
-pub fn holding(status: &Value) -> Vec<&str> {
+pub fn true_conditions(status: &Value) -> Vec<&str> {
     items(&status["conditions"])
         .iter()
         .filter(|condition| condition["status"] == "True" && condition["type"] != "ApplicationConverged")

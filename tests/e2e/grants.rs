@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 
 use crate::{
     capacity,
+    clusters::eventually,
     fleet::{CLAIMS, FLEETS, Fleet},
-    healing::replaces,
-    platform::Platform,
+    healing::wait_for_new_disk,
+    installation::Installation,
     preview,
     routing::{route_is, routed},
     seeding,
     support::{self, items, merged, ordered, persistent, rendered, text},
-    world::eventually,
 };
 
 /// Returns what these roles grant, each as `verb group resource`.
@@ -31,8 +31,8 @@ pub fn of(objects: &[Value]) -> BTreeSet<String> {
     objects.iter().flat_map(|object| items(&object["rules"])).flat_map(each).collect()
 }
 
-fn use_a_preview_and_leave_a_request_for_records(platform: &Platform) {
-    let api = &platform.fleets;
+fn use_a_preview_and_leave_a_request_for_records(installation: &Installation) {
+    let api = &installation.fleets;
     let request = json!({"apiVersion": "celld.eric.dev/v1alpha1", "kind": "CelldExplanation", "metadata": {"name": "left"}, "spec": {"name": "first"}});
     api.create("celldexplanations", &request).unwrap();
     let source = Fleet::running(api, "production", preview::single());
@@ -51,32 +51,32 @@ fn use_a_preview_and_leave_a_request_for_records(platform: &Platform) {
 
 #[test]
 fn every_grant_is_used_and_every_request_is_granted() {
-    let mut platform = Platform::new();
-    platform.install_webhook(json!({}));
-    platform.cluster.install_extensions().unwrap();
-    platform.configure(&json!({}));
+    let mut installation = Installation::new();
+    installation.install_webhook(json!({}));
+    installation.cluster.install_extensions().unwrap();
+    installation.configure(&json!({}));
     // The second start finds a Lease to take.
-    platform.start("cache");
-    platform.start("cache");
-    let (api, digest) = (&platform.fleets, celld_catalog::ComponentDigest::of(guests::UNRULY));
-    let remote = json!({"oci": format!("{}/a@{digest}", Proxy::closed().unwrap())});
-    platform.configure(
+    installation.start("cache");
+    installation.start("cache");
+    let (api, digest) = (&installation.fleets, celld_catalog::ComponentDigest::of(guests::CONFIGURABLE));
+    let remote = json!({"oci": format!("{}/a@{digest}", Proxy::closed_address().unwrap())});
+    installation.configure(
         &json!({"plugins": {"remote": remote}, "bindings": [{"validation": ["remote"]}], "pullSecrets": ["registry"]}),
     );
-    platform.tells("ConfigurationRejected", "cannot be reached");
-    platform.configure(&json!({"bindings": []}));
+    installation.wait_for_event("ConfigurationRejected", "cannot be reached");
+    installation.configure(&json!({"bindings": []}));
     eventually("the webhook", || Ok(api.create(FLEETS, &support::fleet("fleets", "first", json!({})))?));
 
-    use_a_preview_and_leave_a_request_for_records(&platform);
+    use_a_preview_and_leave_a_request_for_records(&installation);
     let fleets = [("plain", capacity::policy("Shadow")), ("ordered", ordered()), ("shop", persistent())]
         .map(|(name, spec)| Fleet::running(api, name, spec));
     let [plain, _, shop] = &fleets;
     plain.status_where("a decision", |status| status["capacity"]["coveredReplicas"] == 3);
     let disks = shop.uids(CLAIMS);
-    platform.cluster.nodes.detach_disk(&celld_testbed::volume_of(text(&disks[1])));
+    installation.cluster.nodes.detach_disk(&celld_testbed::volume_of(text(&disks[1])));
     shop.status_where("the member to go down", |status| status["readyReplicas"] == 2);
-    platform.cluster.nodes.lose_disk("fleets", "data-shop-1");
-    replaces(shop, &disks, 1);
+    installation.cluster.nodes.lose_disk("fleets", "data-shop-1");
+    wait_for_new_disk(shop, &disks, 1);
     for (spec, reason) in
         [("{ingress: {className: edge}}", "AwaitingAddress"), ("{gateway: {name: edge}}", "AwaitingAcceptance")]
     {
@@ -87,13 +87,13 @@ fn every_grant_is_used_and_every_request_is_granted() {
         plain.edit(json!({"routing": null}));
         route_is(plain, "True", "Disabled");
     }
-    platform.cluster.nodes.crash_member("fleets", "shop-2");
+    installation.cluster.nodes.crash_member("fleets", "shop-2");
     shop.edit(json!({"mesh": {"istio": {}}}));
     eventually("the transition", || {
         Ok(api.patch("peerauthentications", "shop-mesh", &json!({"spec": {"mtls": {"mode": "DISABLE"}}}))?)
     });
     shop.status_where("its repair", |_| shop.owned("peerauthentications")[0]["spec"].get("mtls").is_none());
-    platform.cluster.nodes.revive_member("fleets", "shop-2");
+    installation.cluster.nodes.fix_member("fleets", "shop-2");
     // Each object is compared again by a dry run of its update.
     for (fleet, resource) in [
         (plain, "deployments"),
@@ -110,15 +110,15 @@ fn every_grant_is_used_and_every_request_is_granted() {
         fleet.delete();
     }
 
-    let bare = platform.cluster.api("bare");
+    let bare = installation.cluster.api("bare");
     bare.create("namespaces", &json!({"metadata": {"name": "bare"}})).unwrap();
     let stranded = Fleet::from_manifest(&bare, &support::fleet("bare", "shop", json!({})));
-    stranded.reports("NamespaceAccessDenied");
+    stranded.wait_for_reason("NamespaceAccessDenied");
     bare.delete(FLEETS, "shop").unwrap();
 
     let granted = of(&rendered(json!({"fleetNamespaces": ["fleets"], "pluginPullSecrets": ["registry"]})));
     eventually("each grant to be used", || {
-        let requests = platform
+        let requests = installation
             .cluster
             .operator_requests()?
             .into_iter()

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{child_writes, namespace, shared},
     fleet::{CLAIMS, Fleet, condition},
     support::{self, guard_cases, items, merged, persistent, text},
-    world::{child_writes, namespace, shared},
 };
 
 fn refuses(fleet: &Fleet, case: &guard_cases::Case) {

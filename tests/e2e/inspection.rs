@@ -8,47 +8,47 @@ use serde_json::json;
 
 use crate::{
     capacity,
+    clusters::eventually,
     fleet::CLAIMS,
-    healing::{pass, replaces, seasoned, tells},
-    platform::Platform,
+    healing::{advance_minutes, long_running_fleet, wait_for_message, wait_for_new_disk},
+    installation::Installation,
     support::{Folder, PROGRAM, assert_has, merged, text},
-    world::eventually,
 };
 
 const SHOP: &str = r#"namespace="fleets",fleet="shop""#;
 
 #[test]
 fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes() {
-    let mut platform = Platform::new();
+    let mut installation = Installation::new();
     let plugin = merged(
-        platform.store("unruly", guests::UNRULY, guests::UNRULY),
+        installation.store("configurable", guests::CONFIGURABLE, guests::CONFIGURABLE),
         json!({"settings": {"target": 9, "priorityClass": "system-node-critical"}}),
     );
     let bindings = json!([{"capacity": "mine", "shadow": {"healing": "builtin"}}, {"match": {"labels": {"plugin": "mine"}}, "render": ["builtin", "mine"]}]);
-    platform.configure(&json!({"plugins": {"mine": plugin}, "bindings": bindings}));
-    platform.flags = vec!["--log-level=debug".to_owned()];
-    platform.start("cache");
+    installation.configure(&json!({"plugins": {"mine": plugin}, "bindings": bindings}));
+    installation.flags = vec!["--log-level=debug".to_owned()];
+    installation.start("cache");
     let spec = merged(
         capacity::policy("ScaleOut"),
         json!({"capacity": {"maxReplicas": 3}, "env": [{"name": "CELLD_A", "value": "private-words"}]}),
     );
-    let fleet = seasoned(&platform.cluster, &platform.fleets, spec);
+    let fleet = long_running_fleet(&installation.cluster, &installation.fleets, spec);
     let (disks, shows) = (fleet.uids(CLAIMS), |series: &str| {
         eventually(series, || {
-            ensure!(platform.metrics().contains(series), "{}", platform.metrics());
+            ensure!(installation.metrics().contains(series), "{}", installation.metrics());
             Ok(())
         });
     });
     shows(&format!("celld_fleet_capacity_saturated{{{SHOP}}} 1"));
     shows(&format!("celld_fleet_capacity_decision{{{SHOP},reason=\"Other\"}} 1"));
-    assert_eq!(platform.metrics().matches("celld_fleet_capacity_decision{").count(), 20);
+    assert_eq!(installation.metrics().matches("celld_fleet_capacity_decision{").count(), 20);
 
-    platform.cluster.nodes.corrupt_disk(&volume_of(text(&disks[2])));
-    let status = tells(&fleet, "it is replaced on a fresh disk at");
-    let due = platform.gauge(&format!("celld_fleet_disk_replacement_due_timestamp_seconds{{{SHOP}}}"));
+    installation.cluster.nodes.corrupt_disk(&volume_of(text(&disks[2])));
+    let status = wait_for_message(&fleet, "it is replaced on a fresh disk at");
+    let due = installation.gauge(&format!("celld_fleet_disk_replacement_due_timestamp_seconds{{{SHOP}}}"));
     assert_has(&status.to_string(), &[&jiff::Timestamp::from_second(due).unwrap().to_string()]);
 
-    let (folder, kubeconfig) = (Folder::new(), platform.cluster.kubeconfig());
+    let (folder, kubeconfig) = (Folder::new(), installation.cluster.kubeconfig());
     let run = |line: &str| folder.run(&format!("{line} --kubeconfig {} --context local", kubeconfig.display()));
     let words = [
         "2 of 3 members Ready",
@@ -80,16 +80,19 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
     );
     run("report shop -n fleets --output-dir out").ends(2, &["name another with --output-dir"]);
 
-    pass(&platform.cluster, &fleet, 11);
-    replaces(&fleet, &disks, 2);
+    advance_minutes(&installation.cluster, &fleet, 11);
+    wait_for_new_disk(&fleet, &disks, 2);
     shows(&format!("celld_fleet_healing_actions_total{{{SHOP},action=\"replace_disk\"}} 1"));
     fleet.use_plugin(Some("mine"));
     shows(&format!("celld_fleet_plugin_failing{{{SHOP},role=\"render\",plugin=\"mine\"}} 1"));
     for family in ["calls_total", "guard_refusals_total", "fuel_total", "call_duration_seconds_count"] {
-        assert!(platform.gauge(&format!("celld_plugin_{family}{{plugin=\"mine\",role=\"render\"}}")) > 0, "{family}");
+        assert!(
+            installation.gauge(&format!("celld_plugin_{family}{{plugin=\"mine\",role=\"render\"}}")) > 0,
+            "{family}"
+        );
     }
 
-    let page = platform.metrics();
+    let page = installation.metrics();
     let files = ["alerts.yaml", "dashboard.json"]
         .map(|name| fs::read_to_string(repository().join("charts/celld-operator/monitoring").join(name)).unwrap())
         .concat();
@@ -101,5 +104,5 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
         .err()
         .map(|error| error.to_string());
     assert!(linted.as_ref().is_none_or(|notes| !notes.contains("parsing error")), "{linted:?}");
-    assert!(!platform.operator.as_ref().unwrap().log().contains("private-words"));
+    assert!(!installation.operator.as_ref().unwrap().log().contains("private-words"));
 }

@@ -6,9 +6,9 @@ use celld_testbed::{Cluster, Operator};
 use serde_json::json;
 
 use crate::{
+    clusters::{eventually, start_operator},
     fleet::{FLEETS, Fleet},
     support::{self, Folder, assert_has, merged, rendered, text},
-    world::{eventually, operate},
 };
 
 /// Returns the median time from an edit to the status that answers it.
@@ -48,8 +48,10 @@ fn an_unreadable_fleet_and_ten_with_hostile_plugins_delay_no_other_fleet() {
         ("hoards", json!({"allocateMib": 4096})),
         ("panics", json!({"panic": "no luck"})),
     ];
-    let plugins: serde_json::Value =
-        kinds.iter().map(|(name, settings)| (*name, json!({"file": "unruly.wasm", "settings": settings}))).collect();
+    let plugins: serde_json::Value = kinds
+        .iter()
+        .map(|(name, settings)| (*name, json!({"file": "configurable.wasm", "settings": settings})))
+        .collect();
     let bindings =
         kinds.each_ref().map(|(name, _)| json!({"match": {"labels": {"hostile": "yes"}}, "validation": [name]}));
     let config = folder.configure(&json!({"plugins": plugins, "bindings": bindings}));
@@ -58,7 +60,7 @@ fn an_unreadable_fleet_and_ten_with_hostile_plugins_delay_no_other_fleet() {
         cluster.edit_stored(FLEETS, "fleets", "unreadable", |it| it["spec"]["profile"] = profile.into()).unwrap();
     };
     store("Unheard-of");
-    let operator = operate(&cluster, &["--config", config.to_str().unwrap()]);
+    let operator = start_operator(&cluster, &["--config", config.to_str().unwrap()]);
     let healthy = Fleet::running(&api, "healthy", json!({}));
     assert_has(&operator.log(), &["does not fit the CRD", "unreadable"]);
     store("Bucket");
@@ -81,7 +83,7 @@ fn an_unreadable_fleet_and_ten_with_hostile_plugins_delay_no_other_fleet() {
     // Other tests share the processor, so one pair of medians proves little, and a few are allowed.
     eventually("a reaction as fast as before", || {
         for fleet in &hostile {
-            fleet.mark(json!({"annotations": {"poke": jiff::Timestamp::now()}}));
+            fleet.patch_metadata(json!({"annotations": {"poke": jiff::Timestamp::now()}}));
         }
         let during = reaction_time(&healthy);
         anyhow::ensure!(during <= 2 * before + Duration::from_millis(50), "{during:?}, and {before:?} before");

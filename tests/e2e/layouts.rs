@@ -5,9 +5,9 @@ use celld_testbed::ZONES;
 use serde_json::{Value, json};
 
 use crate::{
-    fleet::{CLAIMS, Fleet, UID_LABEL, condition, holding},
+    clusters::{child_writes, eventually, namespace, shared},
+    fleet::{CLAIMS, Fleet, UID_LABEL, condition, true_conditions},
     support::{image, items, ordered, persistent, text},
-    world::{child_writes, eventually, namespace, shared},
 };
 
 const SUPPORTING: [&str; 3] = ["services", "networkpolicies", "poddisruptionbudgets"];
@@ -49,7 +49,7 @@ fn check_lifecycle(name: &str, spec: Value) {
 
 fn check_creation(fleet: &Fleet) {
     let status = fleet.settled();
-    assert_eq!(holding(&status), ["Ready", "InfrastructureReady", "PolicyReady"]);
+    assert_eq!(true_conditions(&status), ["Ready", "InfrastructureReady", "PolicyReady"]);
     assert_eq!(items(&status["conditions"]).iter().filter(|condition| condition["reason"] == "Provisioned").count(), 6);
     assert_eq!(
         [&status["desiredReplicas"], &status["observedReplicas"], &status["replicaObservationValid"]],
@@ -130,9 +130,9 @@ fn check_drift_repair(fleet: &Fleet) {
 fn check_pause(fleet: &Fleet) {
     let generation = fleet.workload()["metadata"]["generation"].clone();
     fleet.edit(json!({"maintenance": {"paused": true}, "replicas": 4, "podAnnotations": {"team": "web"}}));
-    fleet.reports("MaintenancePaused");
+    fleet.wait_for_reason("MaintenancePaused");
     let status = fleet.has_members(3);
-    assert_eq!(holding(&status), ["Ready", "Blocked", "MaintenancePaused", "PolicyReady"]);
+    assert_eq!(true_conditions(&status), ["Ready", "Blocked", "MaintenancePaused", "PolicyReady"]);
     assert!(status["blockedSince"].is_string() && status["desiredReplicas"] == 4);
     fleet.has_event("Warning MaintenancePaused");
 
@@ -165,10 +165,10 @@ fn check_scaling(fleet: &Fleet) {
     shared().nodes.crash_member(&fleet.api.namespace, &crashed);
     fleet.status_where("a member down", |status| status["readyReplicas"] == 4 && status["joiningReplicas"] == 1);
     fleet.scale(3);
-    fleet.reports("Provisioning");
+    fleet.wait_for_reason("Provisioning");
     assert_eq!(fleet.workload()["spec"]["replicas"], 5, "in only while every member is Ready");
 
-    shared().nodes.revive_member(&fleet.api.namespace, &crashed);
+    shared().nodes.fix_member(&fleet.api.namespace, &crashed);
     eventually("three members", || {
         let pods = fleet.owned("pods");
         let is_leaving =

@@ -8,14 +8,14 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use celld_testbed::{CallFault, Cluster, HOME, Operator, POLICIES, guests};
+use celld_testbed::{CallFault, Cluster, OPERATOR_NAMESPACE, Operator, POLICIES, guests};
 use serde_json::json;
 
 use crate::{
+    clusters::eventually,
     fleet::Fleet,
-    platform::{Platform, runs},
+    installation::{Installation, wait_for_plugin},
     support::{PROGRAM, assert_has, merged, text},
-    world::eventually,
 };
 
 const LEASE: &str = "celld-operator.celld.eric.dev";
@@ -29,30 +29,30 @@ fn wait_for_log(operator: &Operator, words: &str) {
 
 #[test]
 fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_nothing() {
-    let platform = Platform::new();
+    let installation = Installation::new();
     let config = |plugin| json!({"plugins": {"rules": plugin}, "bindings": [{"validation": ["rules"]}]});
-    platform.configure(&config(platform.store("rules", guests::WASI_USER, guests::WASI_USER)));
+    installation.configure(&config(installation.store("rules", guests::WASI_USER, guests::WASI_USER)));
     let flags = ["--network-policy-enforced", "--config-map", POLICIES];
-    let start = |pod| platform.cluster.start_replica(pod, Path::new(PROGRAM), &flags, "standing by").unwrap();
-    let lease = || platform.home.get("leases", LEASE).unwrap().unwrap()["spec"].clone();
+    let start = |pod| installation.cluster.start_replica(pod, Path::new(PROGRAM), &flags, "standing by").unwrap();
+    let lease = || installation.home.get("leases", LEASE).unwrap().unwrap()["spec"].clone();
     // The Lease is as the Go operator would hold it. Its renewal time is far off, and must be ignored.
     let foreign = json!({"holderIdentity": "go-operator", "leaseDurationSeconds": 3600, "renewTime": "2001-01-01T00:00:00.000000Z"});
-    platform.home.create("leases", &json!({"metadata": {"name": LEASE}, "spec": foreign})).unwrap();
-    let fleet = Fleet::create(&platform.fleets, "shop", json!({}));
+    installation.home.create("leases", &json!({"metadata": {"name": LEASE}, "spec": foreign})).unwrap();
+    let fleet = Fleet::create(&installation.fleets, "shop", json!({}));
     let mut first = start("first");
     assert_has(&first.log(), &["\"plugin\":\"rules\""]);
-    platform.home.delete("leases", LEASE).unwrap();
+    installation.home.delete("leases", LEASE).unwrap();
     eventually("it to miss the Lease twice", || {
-        let requests = platform.cluster.operator_requests()?;
+        let requests = installation.cluster.operator_requests()?;
         assert!(requests.iter().all(|request| !request.is_write()));
         ensure!(requests.iter().filter(|request| request.resource == "leases" && request.code == 404).count() > 1);
         Ok(())
     });
     let brief = merged(foreign, json!({"leaseDurationSeconds": 1}));
-    platform.home.create("leases", &json!({"metadata": {"name": LEASE}, "spec": brief})).unwrap();
-    runs(&fleet, "rules", guests::WASI_USER);
+    installation.home.create("leases", &json!({"metadata": {"name": LEASE}, "spec": brief})).unwrap();
+    wait_for_plugin(&fleet, "rules", guests::WASI_USER);
     fleet.settled();
-    platform.home.get("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap().unwrap();
+    installation.home.get("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap().unwrap();
 
     let mut second = start("second");
     first.signal("STOP").unwrap();
@@ -72,7 +72,7 @@ fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_n
     wait_for_log(&first, "the Lease was lost");
     drop(second);
 
-    second = platform.cluster.start_replica("second", Path::new(PROGRAM), &flags, "watching fleets").unwrap();
+    second = installation.cluster.start_replica("second", Path::new(PROGRAM), &flags, "watching fleets").unwrap();
     fleet.has_members(5);
     second.signal("TERM").unwrap();
     eventually("the release", || {
@@ -85,7 +85,7 @@ fn a_standby_waits_with_its_plugins_loaded_and_a_leader_that_was_frozen_writes_n
 #[test]
 fn a_leader_outlasts_slow_and_lost_renewals_and_ends_when_they_all_fail_or_another_has_the_lease() {
     let cluster = Cluster::from_pool().unwrap();
-    let (home, proxy) = (cluster.api(HOME), cluster.start_api_proxy().unwrap());
+    let (home, proxy) = (cluster.api(OPERATOR_NAMESPACE), cluster.start_api_proxy().unwrap());
     let start = || {
         let flags = ["--health-probe-bind-address=0"];
         cluster.start_with(&proxy.kubeconfig, "only", Path::new(PROGRAM), &flags, "watching fleets").unwrap()
@@ -98,17 +98,17 @@ fn a_leader_outlasts_slow_and_lost_renewals_and_ends_when_they_all_fail_or_anoth
         sent.send(()).ok()?;
         Some(if count == 2 { CallFault::LoseRequest(wait(15)) } else { CallFault::Delay(wait(2)) })
     };
-    proxy.set_interceptor(HOME, Some(Box::new(interceptor)));
+    proxy.set_interceptor(OPERATOR_NAMESPACE, Some(Box::new(interceptor)));
     // Ten renewals take twice as long as one renewal keeps the operator leading.
     for _ in 0..10 {
         renewals.recv_timeout(Duration::from_secs(30)).unwrap();
     }
     assert!(operator.is_running());
 
-    proxy.set_interceptor(HOME, Some(Box::new(|_| Some(CallFault::Refuse(500)))));
+    proxy.set_interceptor(OPERATOR_NAMESPACE, Some(Box::new(|_| Some(CallFault::Refuse(500)))));
     wait_for_log(&operator, "the Lease was lost");
     assert_has(&operator.log(), &["cannot hold the Lease"]);
-    proxy.set_interceptor(HOME, None);
+    proxy.set_interceptor(OPERATOR_NAMESPACE, None);
     drop(operator);
 
     let mut operator = start();
@@ -124,14 +124,17 @@ fn a_leader_outlasts_slow_and_lost_renewals_and_ends_when_they_all_fail_or_anoth
 
 #[test]
 fn a_missing_or_outdated_crd_is_named() {
-    let platform = Platform::new();
+    let installation = Installation::new();
     let older =
         r#"[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/rollout"}]"#;
-    platform.cluster.kubectl(&["patch", "crd", "celldfleets.celld.eric.dev", "--type=json", "-p", older], "").unwrap();
-    platform.cluster.kubectl(&["delete", "crd", "celldstoragereservations.celld.eric.dev"], "").unwrap();
+    installation
+        .cluster
+        .kubectl(&["patch", "crd", "celldfleets.celld.eric.dev", "--type=json", "-p", older], "")
+        .unwrap();
+    installation.cluster.kubectl(&["delete", "crd", "celldstoragereservations.celld.eric.dev"], "").unwrap();
     let words = "the CRD celldstoragereservations.celld.eric.dev is missing";
-    let operator = platform.cluster.start_replica("only", Path::new(PROGRAM), &[], words).unwrap();
+    let operator = installation.cluster.start_replica("only", Path::new(PROGRAM), &[], words).unwrap();
     wait_for_log(&operator, "the CRD celldfleets.celld.eric.dev is outdated, as it lacks .status.rollout");
-    platform.cluster.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", "crds"], "").unwrap();
+    installation.cluster.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", "crds"], "").unwrap();
     wait_for_log(&operator, "watching fleets");
 }

@@ -7,10 +7,10 @@ use celld_testbed::{Cluster, Load};
 use serde_json::Value;
 
 use crate::{
+    clusters::{eventually, start_operator},
     fleet::{CLAIMS, Fleet},
-    operating::http_get,
+    startup::http_get,
     support::{assert_has, persistent, text},
-    world::{eventually, operate},
 };
 
 /// Counts the processes that run in a folder.
@@ -24,7 +24,7 @@ fn processes_in(folder: &Path) -> usize {
 fn faults_show_as_they_would_on_real_nodes() {
     let cluster = Cluster::start().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
-    let operator = operate(&cluster, &[]);
+    let operator = start_operator(&cluster, &[]);
     let fleet = Fleet::running(&api, "shop", persistent());
     drop(operator);
     let object = |resource: &str, name: &str| api.get(resource, name).unwrap().unwrap_or_default();
@@ -55,7 +55,7 @@ fn faults_show_as_they_would_on_real_nodes() {
     pod_where("shop-0", "a crash", &|pod| {
         pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"] == "CrashLoopBackOff"
     });
-    cluster.nodes.revive_member("fleets", "shop-0");
+    cluster.nodes.fix_member("fleets", "shop-0");
     pod_where("shop-0", "a restart", &|pod| pod["status"]["containerStatuses"][0]["restartCount"] == 1);
 
     cluster.nodes.lose_disk("fleets", "data-shop-1");

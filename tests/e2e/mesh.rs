@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use crate::{
+    clusters::{namespace, shared, write_sequence},
     fleet::Fleet,
     healing::object,
     support::{assert_has, persistent, yaml},
-    world::{namespace, shared, story},
 };
 
 const RESOURCES: [&str; 3] = ["peerauthentications", "authorizationpolicies", "statefulsets"];
@@ -24,7 +24,7 @@ fn the_peer_port_is_open_for_exactly_as_long_as_members_differ() {
         assert_eq!(spec("peerauthentications")["portLevelMtls"], yaml("{'8081': {mode: PERMISSIVE}}"));
         assert_eq!(spec("authorizationpolicies")["rules"][0], yaml("{to: [{operation: {ports: ['8081']}}]}"));
         assert!(reaches_istiod());
-        shared().nodes.revive_member("mesh", "shop-2");
+        shared().nodes.fix_member("mesh", "shop-2");
         fleet.settled();
     };
 
@@ -42,7 +42,7 @@ fn the_peer_port_is_open_for_exactly_as_long_as_members_differ() {
         !reaches_istiod()
             && fleet.owned("pods").iter().all(|pod| pod["metadata"]["labels"]["sidecar.istio.io/inject"] == "false")
     );
-    let writes = story(shared(), "mesh", &RESOURCES);
+    let writes = write_sequence(shared(), "mesh", &RESOURCES);
     let policies: Vec<_> = writes.iter().filter(|write| !write.ends_with("statefulsets")).map(String::as_str).collect();
     assert_eq!(
         policies.join(", "),
@@ -61,10 +61,10 @@ fn a_foreign_policy_keeps_the_workload_from_being_written() {
     let foreign = json!({"apiVersion": "security.istio.io/v1", "kind": "AuthorizationPolicy", "metadata": {"name": "shop-mesh"}, "spec": {}});
     api.create("authorizationpolicies", &foreign).unwrap();
     let fleet = Fleet::create(&api, "shop", json!({"mesh": {"istio": {}}}));
-    assert_has(&fleet.reports("InfrastructureBlocked"), &["AuthorizationPolicy shop-mesh is not this fleet's"]);
+    assert_has(&fleet.wait_for_reason("InfrastructureBlocked"), &["AuthorizationPolicy shop-mesh is not this fleet's"]);
     assert!(fleet.workload().is_null());
     api.delete("authorizationpolicies", "shop-mesh").unwrap();
     fleet.settled();
     // A new fleet has no member without a proxy.
-    assert_eq!(story(shared(), "foreign-mesh", &RESOURCES), ["create authorizationpolicies"]);
+    assert_eq!(write_sequence(shared(), "foreign-mesh", &RESOURCES), ["create authorizationpolicies"]);
 }

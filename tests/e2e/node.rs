@@ -9,17 +9,17 @@ use std::{
 
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use celld_testbed::{Cluster, HOME, ZONES, chart, guests, output, repository};
+use celld_testbed::{Cluster, OPERATOR_NAMESPACE, ZONES, chart, guests, output, repository};
 use serde_json::{Value, json};
 
 use crate::{
     capacity,
+    clusters::eventually,
     fleet::{FLEETS, Fleet, condition},
-    operating::http_get,
-    platform::runs,
+    installation::wait_for_plugin,
     routing::{route_is, routed},
+    startup::http_get,
     support::{self, Folder, PROGRAM, assert_has, merged, text},
-    world::eventually,
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -47,7 +47,7 @@ impl Setup {
         )
         .unwrap();
         let image = cluster.load_program(&stand_in, "localhost/celld:1", None).unwrap();
-        for name in [HOME, "fleets"] {
+        for name in [OPERATOR_NAMESPACE, "fleets"] {
             let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
             cluster.api(name).create("namespaces", &json!({"metadata": {"name": name, "labels": labels}})).unwrap();
         }
@@ -77,25 +77,25 @@ impl Setup {
 
     /// Returns the operator's containers, by their Pod's UID.
     fn replicas(&self) -> Vec<(Value, Value)> {
-        let pods = self.cluster.api(HOME).list("pods").unwrap();
+        let pods = self.cluster.api(OPERATOR_NAMESPACE).list("pods").unwrap();
         pods.iter()
             .map(|pod| (pod["metadata"]["uid"].clone(), pod["status"]["containerStatuses"][0]["containerID"].clone()))
             .collect()
     }
 
     fn leader(&self) -> String {
-        text(&self.cluster.api(HOME).get("leases", "celld-operator.celld.eric.dev").unwrap().unwrap()["spec"]["holderIdentity"]).to_owned()
+        text(&self.cluster.api(OPERATOR_NAMESPACE).get("leases", "celld-operator.celld.eric.dev").unwrap().unwrap()["spec"]["holderIdentity"]).to_owned()
     }
 
     fn ca_bundle(&self) -> Value {
-        self.cluster.api(HOME).list("validatingwebhookconfigurations").unwrap()[0]["webhooks"][0]["clientConfig"]["caBundle"].clone()
+        self.cluster.api(OPERATOR_NAMESPACE).list("validatingwebhookconfigurations").unwrap()[0]["webhooks"][0]["clientConfig"]["caBundle"].clone()
     }
 }
 
 #[test]
 fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
     let setup = Setup::new();
-    let (api, home) = (setup.cluster.api("fleets"), setup.cluster.api(HOME));
+    let (api, home) = (setup.cluster.api("fleets"), setup.cluster.api(OPERATOR_NAMESPACE));
     assert_has(&setup.helm("install celld CHART --wait --timeout=3m", json!({})), &["celld-operator status -A"]);
     let small = json!({"runtimeImage": setup.image, "replicas": 1, "storage": {"sizeGiB": 1}, "placement": {"zones": [ZONES[0]], "azCount": 1, "mode": "Relaxed"},
         "execution": {"cpuRequest": "10m", "memoryRequest": "16Mi"}, "capacity": {"minReplicas": 1}});
@@ -126,15 +126,15 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
     );
 
     let component =
-        json!({"metadata": {"name": "sizer"}, "binaryData": {"plugin": BASE64_STANDARD.encode(guests::UNRULY)}});
+        json!({"metadata": {"name": "sizer"}, "binaryData": {"plugin": BASE64_STANDARD.encode(guests::CONFIGURABLE)}});
     home.create("configmaps", &component).unwrap();
     let sizer = |target: u32| {
-        let plugin = json!({"configMap": {"name": "sizer", "key": "plugin"}, "digest": celld_catalog::ComponentDigest::of(guests::UNRULY), "settings": {"target": target}});
+        let plugin = json!({"configMap": {"name": "sizer", "key": "plugin"}, "digest": celld_catalog::ComponentDigest::of(guests::CONFIGURABLE), "settings": {"target": target}});
         json!({"plugins": {"sizer": plugin}, "bindings": [{"capacity": "sizer"}]})
     };
     let (replicas, ca_bundle) = (setup.replicas(), setup.ca_bundle());
     setup.helm("upgrade celld CHART --wait", sizer(2));
-    runs(&fleet, "sizer", guests::UNRULY);
+    wait_for_plugin(&fleet, "sizer", guests::CONFIGURABLE);
     let status = fleet.has_members(2);
     assert_eq!((replicas.len(), setup.replicas(), setup.ca_bundle()), (2, replicas.clone(), ca_bundle));
 

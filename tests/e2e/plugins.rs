@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use crate::{
+    clusters::{namespace, operator_log},
     fleet::{Fleet, condition},
     support::{self, assert_has, image, items, merged, ordered, persistent, text},
-    world::{namespace, operator_log},
 };
 
 #[test]
@@ -15,7 +15,7 @@ fn a_stage_changes_the_objects_and_removing_it_undoes_that() {
     fleet.use_plugin(Some("spot"));
     let status = fleet
         .status_where("the stage", |status| items(&status["policies"]).iter().any(|policy| policy["name"] == "spot"));
-    let digest = celld_catalog::ComponentDigest::of(celld_testbed::guests::UNRULY).to_string();
+    let digest = celld_catalog::ComponentDigest::of(celld_testbed::guests::CONFIGURABLE).to_string();
     assert!(
         items(&status["policies"])
             .contains(&json!({"role": "render", "name": "spot", "state": "Active", "digest": digest}))
@@ -44,7 +44,7 @@ fn under_every_failure_a_person_can_scale_pause_and_delete() {
         let fleet = Fleet::running(&api, plugin, ordered());
         let template = fleet.workload()["spec"]["template"].clone();
         fleet.use_plugin(Some(plugin));
-        assert_has(&fleet.reports(reason), &[words]);
+        assert_has(&fleet.wait_for_reason(reason), &[words]);
 
         fleet.edit(json!({"runtimeImage": image('b'), "replicas": 4}));
         assert_eq!(condition(&fleet.has_members(4), "PolicyReady")["reason"], policy_reason, "{plugin}");
@@ -72,7 +72,7 @@ fn a_spinning_plugin_delays_only_its_own_fleets() {
         stuck.iter().any(|fleet| fleet.get().get("status").is_none()),
         "the healthy fleet waited for all the others"
     );
-    assert_has(&stuck[0].reports("PolicyBlocked"), &["plugin spins", "time limit of 4s"]);
+    assert_has(&stuck[0].wait_for_reason("PolicyBlocked"), &["plugin spins", "time limit of 4s"]);
     for fleet in &stuck {
         api.delete("celldfleets", &fleet.name).unwrap();
     }

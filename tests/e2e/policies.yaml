@@ -13,11 +13,11 @@ renderers:
   crashes: {settings: {set: [[StatefulSet, /spec/template/spec/nodeSelector/pool, typo]]}}
   unschedulable: {settings: {set: [[StatefulSet, /spec/template/spec/nodeSelector/pool, "not a label"]]}}
 plugins:
-  house-rules: {file: unruly.wasm, settings: {requireLabel: team}}
-  broken-rules: {file: unruly.wasm, settings: {panic: no luck}}
-  zero: {file: unruly.wasm, settings: {target: 0}}
-  hundred: {file: unruly.wasm, settings: {target: 100}}
-  shredder: {file: unruly.wasm, settings: {replaceEveryDisk: true}}
+  house-rules: {file: configurable.wasm, settings: {requireLabel: team}}
+  broken-rules: {file: configurable.wasm, settings: {panic: no luck}}
+  zero: {file: configurable.wasm, settings: {target: 0}}
+  hundred: {file: configurable.wasm, settings: {target: 100}}
+  shredder: {file: configurable.wasm, settings: {replaceEveryDisk: true}}
   setting-off: {builtin: healing, settings: {keepDiskAfterOwnerChange: false}}
 bindings:
   - {match: {labels: {plugin: house-rules}}, validation: [house-rules]}

@@ -7,11 +7,11 @@ use celld_testbed::{Api, CallFault, Cluster, Request};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{eventually, start_operator},
     fleet::{FLEETS, Fleet},
     go_operator::{RESERVATIONS, sha256},
     preview::{PREVIEWS, Preview, parent},
     support::{self, PROGRAM, merged, text, yaml},
-    world::{eventually, operate},
 };
 
 /// Creates a preview's objects as the Go operator leaves them. Returns the pool's reservation as the Go operator makes
@@ -39,7 +39,8 @@ fn create_go_objects(api: &Api, shop: &Fleet, preview: &Preview) -> Value {
     let stored = api.create(RESERVATIONS, &reserve(name.clone(), &own, "hashedChild")).unwrap();
     let gate = json!({"celld.eric.dev/seed-gate": format!("ready:{}:{}", preview.uid, "c".repeat(64))});
     api.patch(RESERVATIONS, &name, &json!({"metadata": {"annotations": gate}})).unwrap();
-    child.mark(json!({"annotations": {"celld.eric.dev/seed-reservation-created": stored["metadata"]["uid"]}}));
+    child
+        .patch_metadata(json!({"annotations": {"celld.eric.dev/seed-reservation-created": stored["metadata"]["uid"]}}));
     let marks =
         merged(fixture["marks"].clone(), json!({"annotations": {"celld.eric.dev/preview-seed-reservation": name}}));
     api.patch(PREVIEWS, &preview.name, &json!({"metadata": marks})).unwrap();
@@ -85,7 +86,7 @@ fn a_preview_of_the_go_operator_is_adopted_and_no_lost_request_blocks_a_new_one(
 fn two_hundred_idle_previews_cause_no_request() {
     let cluster = Cluster::from_pool().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
-    let _operator = operate(&cluster, &[]);
+    let _operator = start_operator(&cluster, &[]);
     Fleet::create(&api, "shop", parent("fleets", json!({})));
     // The previews are created ten at a time, so that the tests beside this one keep their share of the machine.
     for batch in 0..20 {

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use crate::{
+    clusters::{namespace, shared},
     fleet::Fleet,
     support::{assert_has, image, merged, persistent, yaml},
-    world::{namespace, shared},
 };
 
 fn is_reserved(fleet: &Fleet) -> bool {
@@ -24,20 +24,20 @@ fn each_missing_prerequisite_is_named_in_turn_and_reserves_nothing() {
     let manifest =
         crate::support::fleet("bare", "shop", merged(persistent(), json!({"storage": {"storageClassName": "late"}})));
     let fleet = Fleet::from_manifest(&api, &merged(manifest, json!({"spec": {"runtimeImage": null}})));
-    assert_has(&fleet.reports("NamespaceAccessDenied"), &["namespace bare", "fleetNamespaces", "forbidden"]);
+    assert_has(&fleet.wait_for_reason("NamespaceAccessDenied"), &["namespace bare", "fleetNamespaces", "forbidden"]);
     let blocked = fleet.get()["status"].clone();
     assert!(blocked.get("replicaObservationValid").is_none());
 
     shared().grant("bare").unwrap();
-    fleet.reports("ServiceAccountMissing");
+    fleet.wait_for_reason("ServiceAccountMissing");
     api.create("serviceaccounts", &json!({"metadata": {"name": "celld"}})).unwrap();
-    fleet.reports("StorageClassMissing");
+    fleet.wait_for_reason("StorageClassMissing");
     api.create(
         "storageclasses",
         &yaml("{metadata: {name: late}, provisioner: kubernetes.io/no-provisioner, reclaimPolicy: Retain}"),
     )
     .unwrap();
-    assert_has(&fleet.reports("InvalidStorageClass"), &["a CSI provisioner", "WaitForFirstConsumer"]);
+    assert_has(&fleet.wait_for_reason("InvalidStorageClass"), &["a CSI provisioner", "WaitForFirstConsumer"]);
     assert!(!is_reserved(&fleet));
     assert_eq!(fleet.get()["status"]["blockedSince"], blocked["blockedSince"]);
 
@@ -47,7 +47,7 @@ fn each_missing_prerequisite_is_named_in_turn_and_reserves_nothing() {
         &yaml("{metadata: {name: late}, provisioner: disks.csi.celld.test, reclaimPolicy: Retain, volumeBindingMode: WaitForFirstConsumer}"),
     )
     .unwrap();
-    fleet.reports("UnsupportedTransition");
+    fleet.wait_for_reason("UnsupportedTransition");
     assert!(is_reserved(&fleet) && fleet.owned("services").len() == 2);
     fleet.edit(json!({"runtimeImage": image('a')}));
     fleet.settled();
@@ -56,7 +56,7 @@ fn each_missing_prerequisite_is_named_in_turn_and_reserves_nothing() {
 #[test]
 fn a_fleet_whose_service_is_refused_reserves_nothing() {
     let fleet = Fleet::create(&namespace("digit"), "1shop", json!({}));
-    assert_has(&fleet.reports("InfrastructureBlocked"), &["refused the Service 1shop"]);
+    assert_has(&fleet.wait_for_reason("InfrastructureBlocked"), &["refused the Service 1shop"]);
     assert!(!is_reserved(&fleet) && fleet.child("networkpolicies").is_null());
 }
 
@@ -64,14 +64,17 @@ fn a_fleet_whose_service_is_refused_reserves_nothing() {
 fn an_invalid_fleet_lists_every_fault_and_gets_nothing() {
     let spec = json!({"execution": {"memoryRequest": "2Gi"}, "export": {"classes": ["__Queue"]}});
     let fleet = Fleet::create(&namespace("invalid"), "shop", spec);
-    assert_has(&fleet.reports("InvalidConfiguration"), &["spec.execution.memoryRequest", "spec.export.classes[0]"]);
+    assert_has(
+        &fleet.wait_for_reason("InvalidConfiguration"),
+        &["spec.execution.memoryRequest", "spec.export.classes[0]"],
+    );
     assert!(!is_reserved(&fleet) && fleet.get()["metadata"].get("finalizers").is_none());
 }
 
 #[test]
 fn a_fleet_created_paused_gets_its_finalizer_and_no_reservation() {
     let fleet = Fleet::create(&namespace("born-paused"), "shop", json!({"maintenance": {"paused": true}}));
-    fleet.reports("MaintenancePaused");
+    fleet.wait_for_reason("MaintenancePaused");
     assert_eq!(fleet.get()["metadata"]["finalizers"], json!(["celld.eric.dev/lifecycle-protection"]));
     assert!(!is_reserved(&fleet));
     fleet.delete();

@@ -7,9 +7,9 @@ use celld_testbed::{Api, Cluster, ZONES};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::eventually,
     fleet::{FLEETS, Fleet, condition},
     support::{self, merged, text},
-    world::eventually,
 };
 
 pub const PREVIEWS: &str = "celldpreviews";

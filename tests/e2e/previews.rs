@@ -4,11 +4,11 @@ use anyhow::ensure;
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{command, eventually, namespace, shared},
     fleet::{FLEETS, Fleet},
     go_operator::RESERVATIONS,
     preview::{PREVIEWS, Preview, manifest, parent, single},
     support::{self, assert_has, merged, text, yaml},
-    world::{command, eventually, namespace, shared},
 };
 
 #[test]
@@ -58,11 +58,11 @@ fn a_preview_is_made_serves_expires_and_is_deleted() {
     preview.ready();
 
     let reservation = text(&child.settled()["reservation"]).to_owned();
-    child.mark(json!({"annotations": {"celld.eric.dev/deletion-protection": "true"}}));
+    child.patch_metadata(json!({"annotations": {"celld.eric.dev/deletion-protection": "true"}}));
     preview.age(shared(), 25);
     preview.status_where("the fleet's own words", |status| status.to_string().contains("deletion-protection"));
     preview.is("Deleting", "FleetDeleting");
-    child.mark(json!({"annotations": null}));
+    child.patch_metadata(json!({"annotations": null}));
     preview.is("Expired", "LifetimeExceeded");
     preview.edit(json!({"ttlSeconds": 604_800}));
     preview.is("Expired", "LifetimeExceeded");
@@ -108,10 +108,10 @@ fn whatever_is_wrong_with_the_pool_is_the_previews_reason() {
     orphaned.ready();
     orphaned.fleet().delete();
     orphaned.is("Blocked", "FleetMissing");
-    shop.mark(json!({"annotations": {"celld.eric.dev/deletion-protection": "true"}}));
+    shop.patch_metadata(json!({"annotations": {"celld.eric.dev/deletion-protection": "true"}}));
     api.delete(FLEETS, "shop").unwrap();
     preview.is("Blocked", "PoolUnavailable");
-    shop.mark(json!({"annotations": null}));
+    shop.patch_metadata(json!({"annotations": null}));
     preview.is("Blocked", "PoolMissing");
     Fleet::create(&api, "shop", parent("preview-pools", json!({})));
     preview.is("Blocked", "PoolIdentityChanged");
@@ -126,7 +126,7 @@ fn a_rejected_fleet_is_tried_again_and_a_silent_one_is_awaited() {
     api.create("namespaces", &json!({"metadata": {"name": "preview-slow"}})).unwrap();
     api.create(FLEETS, &support::fleet("preview-slow", "shop", parent("preview-slow", json!({})))).unwrap();
     shared().kubectl(&["create", "-f", "-"], include_str!("silent_fleets.yaml")).unwrap();
-    let mut operator = shared().api_as(celld_testbed::HOME, celld_testbed::chart::NAME).unwrap();
+    let mut operator = shared().api_as(celld_testbed::OPERATOR_NAMESPACE, celld_testbed::chart::NAME).unwrap();
     operator.namespace.clone_from(&api.namespace);
     eventually("fleets to be silenced", || {
         let written = operator.patch(FLEETS, "shop/status", &json!({"status": {"endpoint": "probe"}}));
@@ -148,7 +148,7 @@ fn a_fleet_goes_with_its_preview_even_if_it_is_orphaned() {
     Fleet::create(&api, "shop", merged(parent("preview-orphan", json!({})), json!({"runtimeImage": null})));
     let preview = Preview::create(&api, "search", json!({}));
     // The garbage collector and the operator race to be first. This is the order in which the collector wins.
-    preview.fleet().mark(json!({"ownerReferences": null}));
+    preview.fleet().patch_metadata(json!({"ownerReferences": null}));
     shared()
         .kubectl(&["delete", PREVIEWS, "search", "-n", &api.namespace, "--cascade=orphan", "--wait=false"], "")
         .unwrap();

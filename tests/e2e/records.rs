@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 
 use crate::{
     capacity,
+    clusters::eventually,
     fleet::{CLAIMS, Fleet},
-    healing::replaces,
+    healing::wait_for_new_disk,
     support::{Folder, PROGRAM, assert_has, items, merged, persistent, text},
-    world::eventually,
 };
 
 fn configuration(target: u32) -> Value {
-    let plugin = |settings: Value| json!({"file": "unruly.wasm", "settings": settings});
+    let plugin = |settings: Value| json!({"file": "configurable.wasm", "settings": settings});
     json!({
         "plugins": {
             "sizer": plugin(json!({"target": target, "logLines": 1})),
@@ -47,9 +47,9 @@ fn decisions_are_explained_only_to_authorized_users_and_replay_exactly() {
     fleet.has_members(4);
     let disks = fleet.uids(CLAIMS);
     cluster.nodes.lose_disk("fleets", "data-shop-1");
-    replaces(&fleet, &disks, 1);
+    wait_for_new_disk(&fleet, &disks, 1);
     fleet.use_plugin(Some("bad"));
-    fleet.reports("PolicyBlocked");
+    fleet.wait_for_reason("PolicyBlocked");
 
     let run =
         |kubeconfig: &Path, line: &str| folder.run_with(&[("KUBECONFIG", kubeconfig.to_str().unwrap())], line, "");
@@ -57,7 +57,7 @@ fn decisions_are_explained_only_to_authorized_users_and_replay_exactly() {
     run(&cluster.kubeconfig_of("fleets", "celld").unwrap(), "explain shop -n fleets")
         .ends(2, &["forbidden", "create and get celldexplanations"]);
     run(&admin, "explain nobody -n fleets").ends(2, &["there is no fleet or preview nobody"]);
-    eventually("the pass's records", || {
+    eventually("the reconcile's records", || {
         ensure!(run(&admin, "explain shop -n fleets").out.contains("plugin broken failed"));
         Ok(())
     });
@@ -100,7 +100,7 @@ fn decisions_are_explained_only_to_authorized_users_and_replay_exactly() {
     {
         let line = records.iter().rposition(|it| it["role"] == role && it["plugin"] == plugin).unwrap() + 1;
         folder.write("case.yaml", folder.run(&format!("replay records.jsonl --case {line}")).ends(0, &[]).out);
-        let component = if plugin == "builtin" { "" } else { "--plugin unruly.wasm" };
+        let component = if plugin == "builtin" { "" } else { "--plugin configurable.wasm" };
         folder.run(&format!("plugin test case.yaml {component}")).ends(0, &["1 passed"]);
     }
 

@@ -4,22 +4,22 @@ use celld_testbed::{Cluster, volume_of};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::start_operator,
     fleet::{CLAIMS, Fleet},
-    healing::{object, outlast_countdown, pass, replaces, seasoned, tells},
+    healing::{advance_minutes, let_countdown_end, long_running_fleet, object, wait_for_message, wait_for_new_disk},
     support::text,
-    world::operate,
 };
 
 const HOLD: &str = "celld.eric.dev/replacement-claim";
 
 /// A fleet whose member 2 is due for replacement, in a namespace where the operator may take only so many steps.
 fn stopped_after(cluster: &Cluster, name: &str, steps: u32) -> (Fleet, Vec<Value>) {
-    let fleet = seasoned(cluster, &cluster.fleet_namespace(name).unwrap(), json!({}));
+    let fleet = long_running_fleet(cluster, &cluster.fleet_namespace(name).unwrap(), json!({}));
     fleet.api.patch("namespaces", name, &json!({"metadata": {"labels": {"steps": steps.to_string()}}})).unwrap();
     let disks = fleet.uids(CLAIMS);
     cluster.nodes.corrupt_disk(&volume_of(text(&disks[2])));
-    outlast_countdown(cluster, &fleet);
-    tells(&fleet, "refused to release");
+    let_countdown_end(cluster, &fleet);
+    wait_for_message(&fleet, "refused to release");
     (fleet, disks)
 }
 
@@ -27,7 +27,7 @@ fn stopped_after(cluster: &Cluster, name: &str, steps: u32) -> (Fleet, Vec<Value
 fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
     let cluster = Cluster::from_pool().unwrap();
     cluster.kubectl(&["create", "-f", "-"], include_str!("steps.yaml")).unwrap();
-    let operator = operate(&cluster, &[]);
+    let operator = start_operator(&cluster, &[]);
     let cases = [("held", 1), ("committed", 3), ("claim-deleted", 4), ("returned", 1)];
     let [held, committed, claim_deleted, returned] = std::thread::scope(|scope| {
         let cluster = &cluster;
@@ -48,7 +48,7 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
 
     // This member turns Ready between the hold and the delete of one operator process.
     let survivor = object(&returned.0, "pods", "shop-2")["metadata"]["uid"].clone();
-    cluster.nodes.mend_disk(&volume_of(text(&returned.1[2])));
+    cluster.nodes.fix_disk(&volume_of(text(&returned.1[2])));
     returned.0.status_where("its return", |_| is_ready(&returned.0, "shop-2"));
     returned.0.api.patch("namespaces", "returned", &json!({"metadata": {"labels": {"steps": null}}})).unwrap();
     returned.0.status_where("its release", |_| is_released(&returned.0));
@@ -56,13 +56,13 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
 
     cluster.kubectl(&["delete", "validatingadmissionpolicybinding", "steps"], "").unwrap();
 
-    let _operator = operate(&cluster, &[]);
+    let _operator = start_operator(&cluster, &[]);
 
     // The member that was only held still crashes. The new process waits out the delay itself, and starts again.
-    tells(&held.0, "it is replaced on a fresh disk at");
-    pass(&cluster, &held.0, 11);
+    wait_for_message(&held.0, "it is replaced on a fresh disk at");
+    advance_minutes(&cluster, &held.0, 11);
     for (fleet, disks) in [&held, &committed, &claim_deleted] {
-        replaces(fleet, disks, 2);
+        wait_for_new_disk(fleet, disks, 2);
     }
     let (fleet, disks) = &returned;
     fleet.status_where("the release", |_| is_released(fleet));

@@ -3,17 +3,17 @@
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{command, namespace, requests, shared},
     fleet::{CLAIMS, Fleet, UID_LABEL},
     routing::routed,
     support::{merged, persistent, text},
-    world::{command, namespace, requests, shared},
 };
 
 /// Removes a fleet as the loss of a cluster does, so that the operator deletes none of the fleet's objects.
 fn remove_without_cleanup(fleet: &Fleet) {
-    fleet.mark(json!({"annotations": {"celld.eric.dev/deletion-protection": ""}}));
+    fleet.patch_metadata(json!({"annotations": {"celld.eric.dev/deletion-protection": ""}}));
     fleet.api.delete("celldfleets", "shop").unwrap();
-    fleet.mark(json!({"finalizers": null}));
+    fleet.patch_metadata(json!({"finalizers": null}));
     fleet.gone();
 }
 
@@ -32,7 +32,7 @@ fn rebind_gives_a_restored_fleet_its_bucket_and_the_same_disks() {
     remove_without_cleanup(&old);
 
     let new = Fleet::create(&api, "shop", spec.clone());
-    new.reports("StorageScopeConflict");
+    new.wait_for_reason("StorageScopeConflict");
     rebind("--confirm")
         .ends(1, &["the Pod shop-0 of the old fleet", "the StatefulSet shop of the old fleet", "Nothing was changed"]);
     let stop_old_members = |old: &Fleet, new: &Fleet| {

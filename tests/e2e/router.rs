@@ -14,17 +14,17 @@ use celld_testbed::{Api, Operator, chart};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::eventually,
     fleet::Fleet,
     grants,
-    operating::http_get,
-    platform::Platform,
+    installation::Installation,
     preview::{POLICIES, PREVIEWS, Preview, parent, policy},
+    startup::http_get,
     support::{PROGRAM, assert_has, rendered, text},
-    world::eventually,
 };
 
 struct Setup {
-    platform: Platform,
+    installation: Installation,
     shop: Fleet,
     /// The addresses of the edge port, the internal port and the metrics.
     ports: [SocketAddr; 3],
@@ -49,24 +49,24 @@ fn pod(api: &Api, name: &str, labels: Value) -> IpAddr {
 impl Setup {
     /// Starts the operator and a parent fleet, and does not start the router yet.
     fn new() -> Self {
-        let mut platform = Platform::new();
-        let edge = platform.cluster.fleet_namespace("edge").unwrap();
+        let mut installation = Installation::new();
+        let edge = installation.cluster.fleet_namespace("edge").unwrap();
         let mut objects = celld_manifest::read(chart::render(&values(), &["router"]).unwrap().as_bytes()).unwrap();
         objects.retain(|object| object.value["kind"] != "Deployment");
         let objects: Vec<_> = objects.into_iter().map(|object| object.value).collect();
-        platform
+        installation
             .cluster
             .kubectl(&["create", "-f", "-"], &json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())
             .unwrap();
-        platform.flags.push("--router-namespaces=fleets".to_owned());
-        platform.configure(&json!({}));
-        platform.start("cache");
+        installation.flags.push("--router-namespaces=fleets".to_owned());
+        installation.configure(&json!({}));
+        installation.start("cache");
         let shop = Fleet::running(
-            &platform.fleets,
+            &installation.fleets,
             "shop",
             parent("fleets", json!({"routing": {"source": {"namespace": "edge"}}})),
         );
-        Self { proxy: pod(&edge, "proxy", json!({"app": "proxy"})), platform, shop, ports: free_ports() }
+        Self { proxy: pod(&edge, "proxy", json!({"app": "proxy"})), installation, shop, ports: free_ports() }
     }
 
     /// Starts the replica of this name, which gets all later requests.
@@ -76,7 +76,7 @@ impl Setup {
         let line = format!(
             "router -n fleets --source-namespaces=edge --edge-bind-address={edge} --internal-bind-address={internal} --metrics-bind-address={metrics} {extra_flags}"
         );
-        let (cluster, flags) = (&self.platform.cluster, line.split_whitespace().collect::<Vec<_>>());
+        let (cluster, flags) = (&self.installation.cluster, line.split_whitespace().collect::<Vec<_>>());
         let kubeconfig = cluster.kubeconfig_of("fleets", "celld-router").unwrap();
         cluster.start_with(&kubeconfig, name, Path::new(PROGRAM), &flags, "routing").unwrap()
     }
@@ -122,7 +122,7 @@ fn read_until(stream: &mut TcpStream, words: &str) {
 #[test]
 fn a_preview_sleeps_wakes_once_for_a_hundred_requests_is_extended_expires_and_is_deleted() {
     let mut setup = Setup::new();
-    let api = setup.platform.fleets.clone();
+    let api = setup.installation.fleets.clone();
     api.create(POLICIES, &policy(json!({"sleepAfterIdle": "10s", "defaultTTL": "1h", "expiredGracePeriod": "2h"})))
         .unwrap();
     let preview = Preview::create(&api, "search", json!({}));
@@ -135,9 +135,9 @@ fn a_preview_sleeps_wakes_once_for_a_hundred_requests_is_extended_expires_and_is
     }
     // With no router, idleness does not put the preview to sleep. Nor does the annotation, on a fleet that is no
     // preview's.
-    setup.shop.mark(json!({"annotations": {"celld.eric.dev/sleeping": "now"}}));
+    setup.shop.patch_metadata(json!({"annotations": {"celld.eric.dev/sleeping": "now"}}));
     eventually("the operator to look for a router", || {
-        ensure!(setup.platform.cluster.operator_requests()?.iter().any(|it| it.name == "celld-router"));
+        ensure!(setup.installation.cluster.operator_requests()?.iter().any(|it| it.name == "celld-router"));
         Ok(())
     });
     assert_eq!(
@@ -151,7 +151,7 @@ fn a_preview_sleeps_wakes_once_for_a_hundred_requests_is_extended_expires_and_is
     assert!(
         asleep["sleptAt"].is_string() && asleep["url"] == ready["url"] && asleep["storageURL"] == ready["storageURL"]
     );
-    setup.platform.start("cache");
+    setup.installation.start("cache");
 
     let generation = child.workload()["metadata"]["generation"].as_u64().unwrap();
     let mut socket = setup.open(
@@ -182,11 +182,11 @@ fn a_preview_sleeps_wakes_once_for_a_hundred_requests_is_extended_expires_and_is
     let [before, after, deleted] = [&ready["expiresAt"], &extended["expiresAt"], &extended["deleteAt"]]
         .map(|at| text(at).parse::<jiff::Timestamp>().unwrap());
     assert_eq!([after.duration_since(before).as_hours(), deleted.duration_since(after).as_hours()], [1, 2]);
-    preview.age(&setup.platform.cluster, 2);
+    preview.age(&setup.installation.cluster, 2);
     preview.is("Expired", "LifetimeExceeded");
     assert_has(&setup.visit(&preview), &["410 Gone", "x-celld-upstream: router"]);
-    setup.platform.start("cache");
-    preview.age(&setup.platform.cluster, 2);
+    setup.installation.start("cache");
+    preview.age(&setup.installation.cluster, 2);
     preview.gone();
     let events =
         ["Sleeping Sleep", "Woken Wake", "ExpiryExtended ExtendTTL", "Expired Expire", "ExpiredDeleted Delete"];
@@ -197,7 +197,7 @@ fn a_preview_sleeps_wakes_once_for_a_hundred_requests_is_extended_expires_and_is
 fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() {
     let mut setup = Setup::new();
     let _router = setup.start_router("router", "--wake-timeout=5s --max-held-requests=1");
-    let api = setup.platform.fleets.clone();
+    let api = setup.installation.fleets.clone();
     let [preview, other] = ["search", "other"].map(|name| Preview::create(&api, name, json!({})));
     for preview in [&preview, &other] {
         preview.ready();
@@ -244,7 +244,7 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
     }
     drop(upload);
 
-    setup.platform.cluster.nodes.crash_member("fleets", &own);
+    setup.installation.cluster.nodes.crash_member("fleets", &own);
     preview.edit(json!({"sleepAfterIdle": "10s"}));
     preview.status_where("the crash", |status| status["phase"] == "Pending");
     let mut codes = thread::scope(|scope| {
@@ -273,7 +273,7 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
     let own_roles = rendered(values()).into_iter().filter(|it| {
         text(&it["metadata"]["name"]).starts_with("celld-router") && it["metadata"]["name"] != "celld-router-lease"
     });
-    let requests = setup.platform.cluster.requests_of("system:serviceaccount:fleets:celld-router").unwrap();
+    let requests = setup.installation.cluster.requests_of("system:serviceaccount:fleets:celld-router").unwrap();
     let used: BTreeSet<_> = requests.iter().map(|it| format!("{} {} {}", it.verb, it.group, it.resource)).collect();
     assert_eq!(used, grants::of(&own_roles.collect::<Vec<_>>()));
 
@@ -281,9 +281,9 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
     other.edit(json!({"sleepAfterIdle": "10s"}));
     other.is("Sleeping", "Sleeping");
     api.delete(PREVIEWS, "search").unwrap();
-    setup.platform.flags.clear();
-    setup.platform.configure(&json!({"rollout": {"paused": true}}));
-    setup.platform.start("cache");
+    setup.installation.flags.clear();
+    setup.installation.configure(&json!({"rollout": {"paused": true}}));
+    setup.installation.start("cache");
     other.ready();
     other.status_where("its own route", |_| {
         !json!(other.fleet().owned("ingresses")).to_string().contains("celld-router")
@@ -294,7 +294,7 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
 fn a_caller_reaches_the_parent_that_it_names_and_no_other() {
     let mut setup = Setup::new();
     let _router = setup.start_router("router", "");
-    let api = setup.platform.fleets.clone();
+    let api = setup.installation.fleets.clone();
     let shopper = pod(&api, "shopper", json!({"celld.eric.dev/client-of": "shop"}));
     let ask = |caller, name: &str| setup.get(caller, 1, &format!("Host: celld-router\nX-Celld-Fleet: {name}"));
     assert_has(&ask(shopper, ""), &["200 OK", "shop-"]);
@@ -316,7 +316,7 @@ fn a_caller_reaches_the_parent_that_it_names_and_no_other() {
 #[test]
 fn a_replica_that_is_told_to_stop_finishes_its_requests_and_another_takes_the_rest() {
     let mut setup = Setup::new();
-    let preview = Preview::create(&setup.platform.fleets, "search", json!({}));
+    let preview = Preview::create(&setup.installation.fleets, "search", json!({}));
     preview.ready();
     let mut first = setup.start_router("first", "");
     let head = format!("POST /echo HTTP/1.1\n{}\nTransfer-Encoding: chunked", host(&preview));

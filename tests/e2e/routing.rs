@@ -4,10 +4,10 @@ use celld_testbed::Cluster;
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{namespace, shared, start_operator, write_sequence},
     fleet::{Fleet, condition},
     healing::object,
     support::{assert_has, merged, text, yaml},
-    world::{namespace, operate, shared, story},
 };
 
 const ROUTE: &str = "shop-routing";
@@ -68,7 +68,7 @@ fn a_route_is_created_accepted_switched_and_removed_with_no_restart() {
 
     fleet.edit(json!({"routing": null}));
     route_is(&fleet, "True", "Disabled");
-    let mut writes = story(shared(), "routes", &["ingresses", "httproutes", "networkpolicies"]);
+    let mut writes = write_sequence(shared(), "routes", &["ingresses", "httproutes", "networkpolicies"]);
     writes.retain(|write| !write.starts_with("update"));
     assert_eq!(
         writes.join(", "),
@@ -131,7 +131,7 @@ fn whatever_is_wrong_the_old_route_serves_and_the_fleet_goes_on() {
     assert_has(&route_is(&fleet, "False", "RoutingError"), &["is not a JSON list"]);
 
     fleet.delete();
-    let writes = story(shared(), "bad-routes", &["ingresses", "deployments"]);
+    let writes = write_sequence(shared(), "bad-routes", &["ingresses", "deployments"]);
     assert!(writes.ends_with(&["delete ingresses".to_owned(), "delete deployments".to_owned()]), "{writes:?}");
 }
 
@@ -144,12 +144,12 @@ fn the_operator_notices_when_the_gateway_and_istio_apis_come_and_go() {
     route_is(&routed, "False", "IsolationUnverified");
     drop(unattested);
 
-    let _operator = operate(&cluster, &[]);
+    let _operator = start_operator(&cluster, &[]);
     let meshed = Fleet::create(&api, "meshed", json!({"mesh": {"istio": {}}}));
     let check_apis_missing = || {
         route_is(&routed, "False", "GatewayAPIUnavailable");
         routed.settled();
-        assert_has(&meshed.reports("InfrastructureBlocked"), &["install Istio 1.22"]);
+        assert_has(&meshed.wait_for_reason("InfrastructureBlocked"), &["install Istio 1.22"]);
     };
     check_apis_missing();
     assert!(meshed.workload().is_null());

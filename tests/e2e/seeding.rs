@@ -7,12 +7,12 @@ use celld_testbed::{Api, ApiError};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{eventually, namespace, requests, shared},
     fleet::{FLEETS, Fleet, condition},
     go_operator::{RESERVATIONS, sha256},
     preview::{PREVIEWS, Preview, parent, single},
     routing::route_is,
     support::{assert_has, items, merged, text, yaml},
-    world::{eventually, namespace, requests, shared},
 };
 
 const GATE: &str = "celld.eric.dev/seed-gate";
@@ -198,8 +198,8 @@ fn a_seed_that_fails_lies_or_runs_out_of_time_keeps_the_gate_shut() {
     api.delete(RESERVATIONS, text(&request["metadata"]["name"])).unwrap();
     lost.is("Blocked", "SeedReservationBlocked");
     api.delete(PREVIEWS, "lost").unwrap();
-    lost.fleet().reports("SeedCancellationBlocked");
-    lost.fleet().mark(json!({"finalizers": null}));
+    lost.fleet().wait_for_reason("SeedCancellationBlocked");
+    lost.fleet().patch_metadata(json!({"finalizers": null}));
     lost.is("Deleting", "SeedCancellationBlocked");
 
     executor.source.delete();

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use crate::{
     capacity,
+    clusters::{child_writes, eventually},
     fleet::{Fleet, condition},
-    platform::Platform,
+    installation::Installation,
     support::{items, merged, persistent, text},
-    world::{child_writes, eventually},
 };
 
 #[track_caller]
@@ -21,22 +21,22 @@ fn shadow(fleet: &Fleet, role: &str, state: &str, words: &str) -> Value {
 
 #[test]
 fn candidates_of_every_role_are_compared_and_neither_change_nor_delay_anything() {
-    let mut platform = Platform::new();
-    let source = platform.store("unruly", guests::UNRULY, guests::UNRULY);
+    let mut installation = Installation::new();
+    let source = installation.store("configurable", guests::CONFIGURABLE, guests::CONFIGURABLE);
     let config = |plugin: Value| {
         let candidates =
             json!({"render": ["builtin", "new"], "capacity": "new", "healing": "new", "validation": ["new"]});
         json!({"plugins": {"new": merged(source.clone(), plugin)}, "bindings": [{"shadow": candidates}]})
     };
-    platform.configure(&config(json!({})));
-    platform.start("cache");
-    let fleet = Fleet::running(&platform.fleets, "shop", merged(persistent(), capacity::policy("ScaleOut")));
+    installation.configure(&config(json!({})));
+    installation.start("cache");
+    let fleet = Fleet::running(&installation.fleets, "shop", merged(persistent(), capacity::policy("ScaleOut")));
     for role in ["render", "capacity", "healing", "validation"] {
         shadow(&fleet, role, "Agrees", "");
     }
-    let writes = child_writes(&platform.cluster, "fleets").len();
+    let writes = child_writes(&installation.cluster, "fleets").len();
 
-    platform.configure(&config(
+    installation.configure(&config(
         json!({"settings": {"priorityClass": "batch", "target": 7, "requireLabel": "team", "replaceDisk": 1}}),
     ));
     shadow(&fleet, "render", "Disagrees", "workload.spec.template.spec.priorityClassName");
@@ -47,27 +47,27 @@ fn candidates_of_every_role_are_compared_and_neither_change_nor_delay_anything()
         (&condition(&status, "PolicyReady")["status"], &status["rollout"]["state"]),
         (&json!("True"), &json!("Current"))
     );
-    assert_eq!(child_writes(&platform.cluster, "fleets").len(), writes);
+    assert_eq!(child_writes(&installation.cluster, "fleets").len(), writes);
     let reservation = fleet.api.get("celldstoragereservations", text(&status["reservation"])).unwrap().unwrap();
     assert!(!reservation.to_string().contains("test/1"), "the candidate's state was stored");
     let labels = r#"{namespace="fleets",fleet="shop",role="capacity",plugin="new"}"#;
-    assert_eq!(platform.gauge(&format!("celld_fleet_shadow_disagreeing{labels}")), 1);
-    assert!(platform.gauge(&format!("celld_fleet_shadow_disagreements_total{labels}")) >= 1);
+    assert_eq!(installation.gauge(&format!("celld_fleet_shadow_disagreeing{labels}")), 1);
+    assert!(installation.gauge(&format!("celld_fleet_shadow_disagreements_total{labels}")) >= 1);
 
     // A shadow plugin that does not load does not get the configuration rejected.
-    platform.configure(&config(json!({"configMap": {"name": "absent"}})));
+    installation.configure(&config(json!({"configMap": {"name": "absent"}})));
     shadow(&fleet, "render", "Failed", "celld-system/absent does not exist");
-    assert_eq!(platform.gauge("celld_operator_configuration_rejected"), 0);
+    assert_eq!(installation.gauge("celld_operator_configuration_rejected"), 0);
 
     // This plugin's first call would outlast this test.
-    platform.configure(&config(json!({"settings": {"spin": -1}, "limits": {"fuel": u64::MAX, "timeout": "1h"}})));
+    installation.configure(&config(json!({"settings": {"spin": -1}, "limits": {"fuel": u64::MAX, "timeout": "1h"}})));
     eventually("a call of the candidate", || {
-        ensure!(platform.operator.as_ref().unwrap().threads()?.contains(&"shadow".to_owned()));
+        ensure!(installation.operator.as_ref().unwrap().threads()?.contains(&"shadow".to_owned()));
         Ok(())
     });
     fleet.scale(4);
     fleet.has_members(4);
     shadow(&fleet, "render", "Failed", "does not exist");
-    platform.configure(&json!({}));
+    installation.configure(&json!({}));
     fleet.status_where("no candidates", |status| status.get("shadows").is_none());
 }

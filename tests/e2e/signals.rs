@@ -7,9 +7,9 @@ use serde_json::json;
 
 use crate::{
     capacity::policy,
+    clusters::start_operator,
     fleet::Fleet,
     support::{Folder, merged, text},
-    world::operate,
 };
 
 #[test]
@@ -22,10 +22,10 @@ fn a_signal_is_evaluated_for_each_fleet_and_is_unknown_when_it_has_no_value() {
     let folder = Folder::new();
     let config = folder.configure(&json!({
         "prometheus": {"url": cluster.start_prometheus(&gauges).unwrap()},
-        "plugins": {"follower": {"file": "unruly.wasm", "settings": {"followSignal": "model"}, "signals": {"model": query}}},
+        "plugins": {"follower": {"file": "configurable.wasm", "settings": {"followSignal": "model"}, "signals": {"model": query}}},
         "bindings": [{"capacity": "follower"}],
     }));
-    let _operator = operate(
+    let _operator = start_operator(
         &cluster,
         &["--config", config.to_str().unwrap(), "--metrics-bind-address", &gauges, "--automatic-scale-in"],
     );

@@ -5,9 +5,9 @@ use std::thread;
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{child_writes, namespace, shared},
     fleet::{CLAIMS, FLEETS, Fleet, condition},
     support::{assert_has, merged, persistent, text, yaml},
-    world::{child_writes, namespace, shared},
 };
 
 const RESERVATIONS: &str = "celldstoragereservations";
@@ -30,7 +30,7 @@ fn of_two_fleets_that_race_for_a_bucket_one_gets_it() {
         };
         let (losers, winners): (Vec<_>, Vec<_>) = fleets.iter().partition(|fleet| has_lost(fleet));
         assert_eq!((losers.len(), winners.len()), (1, 1));
-        assert_has(&losers[0].reports("StorageScopeConflict"), &[&winners[0].uid]);
+        assert_has(&losers[0].wait_for_reason("StorageScopeConflict"), &[&winners[0].uid]);
         assert!(losers[0].workload().is_null() && losers[0].owned("services").is_empty());
         losers[0].delete();
         winners[0].has_members(3);
@@ -41,7 +41,7 @@ fn of_two_fleets_that_race_for_a_bucket_one_gets_it() {
 fn a_fleet_made_again_under_its_name_does_not_get_the_bucket() {
     let api = namespace("again");
     Fleet::running(&api, "shop", json!({})).delete();
-    assert_has(&Fleet::create(&api, "shop", json!({})).reports("StorageScopeConflict"), &["another bucket"]);
+    assert_has(&Fleet::create(&api, "shop", json!({})).wait_for_reason("StorageScopeConflict"), &["another bucket"]);
 }
 
 #[test]
@@ -63,13 +63,13 @@ fn a_claim_of_someone_elses_is_never_mounted_or_deleted() {
     api.create(CLAIMS, &claim("data-shop-1")).unwrap();
     api.create(CLAIMS, &claim("data-shop-4")).unwrap();
     let fleet = Fleet::create(&api, "shop", persistent());
-    assert_has(&fleet.reports("StorageIdentityConflict"), &["data-shop-1"]);
+    assert_has(&fleet.wait_for_reason("StorageIdentityConflict"), &["data-shop-1"]);
     assert!(fleet.workload().is_null());
 
     api.delete(CLAIMS, "data-shop-1").unwrap();
     fleet.settled();
     fleet.scale(5);
-    assert_has(&fleet.reports("StorageIdentityConflict"), &["data-shop-4"]);
+    assert_has(&fleet.wait_for_reason("StorageIdentityConflict"), &["data-shop-4"]);
     assert_eq!(fleet.workload()["spec"]["replicas"], 3);
     fleet.delete();
     assert_eq!(
@@ -119,13 +119,13 @@ fn a_prefix_needs_its_pool_and_a_seed_keeps_the_fleet_from_starting() {
     );
     let (plain, seeded) =
         (Fleet::create(&api, "plain", storage("one")), Fleet::create(&api, "seeded", merged(storage("two"), seed)));
-    plain.reports("StorageScopeConflict");
+    plain.wait_for_reason("StorageScopeConflict");
 
     let spec = json!({"bucket": "pool-bucket", "ownerKind": "FleetPreviews", "fleetNamespace": "prefixes", "fleetName": "parent", "fleetUID": "1", "specHash": "x"});
     let name = celld_model::reservation::name("pool-bucket", None);
     api.create(RESERVATIONS, &json!({"apiVersion": "celld.eric.dev/v1alpha1", "kind": "CelldStorageReservation", "metadata": {"name": name}, "spec": spec})).unwrap();
     assert!(text(&plain.settled()["reservation"]).starts_with("s3-scope-"));
-    seeded.reports("SeedInitializing");
+    seeded.wait_for_reason("SeedInitializing");
     assert_eq!((seeded.workload(), seeded.owned("services")), (Value::Null, vec![]));
 
     let status = format!("{}/status", celld_model::reservation::name("pool-bucket", Some("two")));
@@ -136,7 +136,7 @@ fn a_prefix_needs_its_pool_and_a_seed_keeps_the_fleet_from_starting() {
     )
     .unwrap();
     api.delete(FLEETS, "seeded").unwrap();
-    seeded.reports("SeedCancellationBlocked");
+    seeded.wait_for_reason("SeedCancellationBlocked");
     api.patch(RESERVATIONS, &status, &json!({"status": {"phase": "Canceled"}})).unwrap();
     seeded.gone();
 }

@@ -10,15 +10,15 @@ use serde_json::json;
 
 use crate::{
     capacity,
+    clusters::{child_writes, start_operator},
     fleet::{Fleet, condition},
-    platform::{Platform, policy, runs},
+    installation::{Installation, policy, wait_for_plugin},
     support::{Folder, assert_has, merged, ordered, text},
-    world::{child_writes, operate},
 };
 
 #[test]
 fn a_rotated_pull_secret_is_used_without_a_restart_or_an_edit() {
-    let (mut platform, registry) = (Platform::new(), Registry::start(Access::Password).unwrap());
+    let (mut installation, registry) = (Installation::new(), Registry::start(Access::Password).unwrap());
     let secret = |password: &str| {
         let data = json!({".dockerconfigjson": BASE64_STANDARD.encode(registry.docker_config(password).to_string())});
         json!({"metadata": {"name": "registry"}, "type": "kubernetes.io/dockerconfigjson", "data": data})
@@ -31,35 +31,36 @@ fn a_rotated_pull_secret_is_used_without_a_restart_or_an_edit() {
             "pullSecrets": ["registry"],
         })
     };
-    platform.configure(&config(WASI_USER));
-    platform.start("cache");
-    platform.tells("PluginUnavailable", "the Secret celld-system/registry does not exist");
-    platform.home.create("secrets", &secret(Registry::PASSWORD)).unwrap();
-    let fleet = Fleet::running(&platform.fleets, "shop", json!({}));
+    installation.configure(&config(WASI_USER));
+    installation.start("cache");
+    installation.wait_for_event("PluginUnavailable", "the Secret celld-system/registry does not exist");
+    installation.home.create("secrets", &secret(Registry::PASSWORD)).unwrap();
+    let fleet = Fleet::running(&installation.fleets, "shop", json!({}));
 
     registry.set_password("second-password").unwrap();
     let next = guests::variant(WASI_USER, 1);
-    platform.configure(&config(&next));
-    platform.tells("ConfigurationRejected", "it refused the credentials");
-    runs(&fleet, "rules", WASI_USER);
-    platform.home.patch("secrets", "registry", &secret("second-password")).unwrap();
-    runs(&fleet, "rules", &next);
-    assert!(!platform.operator.unwrap().log().contains("-password"));
+    installation.configure(&config(&next));
+    installation.wait_for_event("ConfigurationRejected", "it refused the credentials");
+    wait_for_plugin(&fleet, "rules", WASI_USER);
+    installation.home.patch("secrets", "registry", &secret("second-password")).unwrap();
+    wait_for_plugin(&fleet, "rules", &next);
+    assert!(!installation.operator.unwrap().log().contains("-password"));
 }
 
 #[test]
 fn two_hundred_swaps_leave_memory_flat_and_the_fleet_untouched() {
-    let mut platform = Platform::new();
-    platform.configure(&json!({}));
-    platform.start("cache");
-    let fleet = Fleet::running(&platform.fleets, "shop", ordered());
-    let (operator, writes) = (platform.operator.as_ref().unwrap(), child_writes(&platform.cluster, "fleets").len());
+    let mut installation = Installation::new();
+    installation.configure(&json!({}));
+    installation.start("cache");
+    let fleet = Fleet::running(&installation.fleets, "shop", ordered());
+    let (operator, writes) =
+        (installation.operator.as_ref().unwrap(), child_writes(&installation.cluster, "fleets").len());
     let swap = |version: u32| {
         let component = guests::variant(WASI_USER, version);
         let stored = if version.is_multiple_of(2) { source::pack(&component).unwrap() } else { component.clone() };
-        let plugin = platform.store(&format!("rules-{version}"), &stored, &component);
-        platform.configure(&json!({"plugins": {"rules": plugin}, "bindings": [{"validation": ["rules"]}]}));
-        assert_eq!(condition(&runs(&fleet, "rules", &component), "PolicyReady")["status"], "True");
+        let plugin = installation.store(&format!("rules-{version}"), &stored, &component);
+        installation.configure(&json!({"plugins": {"rules": plugin}, "bindings": [{"validation": ["rules"]}]}));
+        assert_eq!(condition(&wait_for_plugin(&fleet, "rules", &component), "PolicyReady")["status"], "True");
     };
     // Measure the resident memory in KiB, and the number of mappings of compiled code.
     let measure = || {
@@ -75,7 +76,7 @@ fn two_hundred_swaps_leave_memory_flat_and_the_fleet_untouched() {
     println!("after 20 swaps: {early:?}; after 200: {late:?}");
     // Each module that was kept would add a mapping, and all of them over 40 MiB.
     assert!(late.0 < early.0 + (10 << 10) && late.1 <= early.1 + 2, "{early:?} became {late:?}");
-    assert_eq!(child_writes(&platform.cluster, "fleets").len(), writes);
+    assert_eq!(child_writes(&installation.cluster, "fleets").len(), writes);
     assert!(fleet.events().iter().all(|event| event.starts_with("Normal")), "{:?}", fleet.events());
 }
 
@@ -83,7 +84,7 @@ fn two_hundred_swaps_leave_memory_flat_and_the_fleet_untouched() {
 fn a_file_is_followed_and_status_says_when_a_plugin_has_no_effect() {
     let (cluster, folder) = (Cluster::from_pool().unwrap(), Folder::new());
     let file = folder.write("config.yaml", "{}");
-    let _operator = operate(&cluster, &["--config", file.to_str().unwrap()]);
+    let _operator = start_operator(&cluster, &["--config", file.to_str().unwrap()]);
     let fleet = Fleet::running(&cluster.fleet_namespace("fleets").unwrap(), "shop", ordered());
     cluster.nodes.set_load("fleets", "shop-0", Load { resident_cells: 1000, ..Load::default() });
 
@@ -107,7 +108,7 @@ fn a_file_is_followed_and_status_says_when_a_plugin_has_no_effect() {
     // A rebuild in place needs no edit to the configuration.
     let rebuilt = guests::variant(CELLS_PER_MEMBER, 1);
     folder.write("cells.wasm", &rebuilt);
-    runs(&fleet, "cells", &rebuilt);
+    wait_for_plugin(&fleet, "cells", &rebuilt);
     cluster.nodes.set_load("fleets", "shop-0", Load::default());
     folder.write(
         "config.yaml",

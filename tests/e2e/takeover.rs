@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use celld_testbed::{Cluster, HOME, chart, output};
+use celld_testbed::{Cluster, OPERATOR_NAMESPACE, chart, output};
 use serde_json::{Value, json};
 
 use crate::{
     capacity::{cpu, decides},
+    clusters::{child_writes, command, start_operator},
     fleet::{CLAIMS, FLEETS, Fleet, condition},
     go_operator::{self, RESERVATIONS, reservation},
     healing::object,
     routing::route_is,
     support::{self, Folder, assert_has, items, merged, text},
-    world::{child_writes, command, operate},
 };
 
 const HISTORY: &str = "celld.eric.dev/current-operation";
@@ -72,7 +72,7 @@ fn the_go_operators_fleets_are_adopted_as_planned_with_no_change_to_any_object()
     let all = ["web", "queue", "shop", "committed", "undecided", "launcher"]
         .map(|name| go_operator::create_fleet(&cluster, &api, name));
     all.iter().for_each(go_operator::start_members);
-    cluster.pass_time("fleets", Duration::from_hours(1)).unwrap();
+    cluster.advance_time("fleets", Duration::from_hours(1)).unwrap();
     let [web, queue, shop, committed, undecided, launcher] = &all;
 
     store_history(web, json!({"LastAction": jiff::Timestamp::now()}));
@@ -117,7 +117,7 @@ fn the_go_operators_fleets_are_adopted_as_planned_with_no_change_to_any_object()
         (reserved.clone(), disks.clone())
     );
 
-    let _operator = operate(&cluster, &[]);
+    let _operator = start_operator(&cluster, &[]);
     let statuses = all.each_ref().map(Fleet::settled);
     route_is(web, "Unknown", "AwaitingAddress");
     route_is(queue, "Unknown", "AwaitingAcceptance");
@@ -182,7 +182,7 @@ fn one_helm_upgrade_takes_over_the_crds_and_a_rollback_deletes_no_object() {
         output(helm.env("KUBECONFIG", cluster.kubeconfig()).env("HOME", home.path()).args(line.split(' ')), "")
     };
     let (api, upgrade) = (
-        cluster.api(HOME),
+        cluster.api(OPERATOR_NAMESPACE),
         "upgrade celld charts/celld-operator --take-ownership --set=image.repository=registry.example.com/ours",
     );
     let image = || {
@@ -192,7 +192,7 @@ fn one_helm_upgrade_takes_over_the_crds_and_a_rollback_deletes_no_object() {
     let definition = || cluster.kubectl(&["get", "crd", "celldfleets.celld.eric.dev", "-o=json"], "").unwrap();
     // As Helm 3 and Helm 4 install it.
     for server_side in [false, true] {
-        helm(&format!("install celld tests/e2e/go_operator/chart --create-namespace --set=fleetNamespaces={{{HOME}}} --server-side={server_side}")).unwrap();
+        helm(&format!("install celld tests/e2e/go_operator/chart --create-namespace --set=fleetNamespaces={{{OPERATOR_NAMESPACE}}} --server-side={server_side}")).unwrap();
         let fleet = Fleet::create(&api, "shop", json!({}));
         assert_has(
             &helm(&format!("{upgrade} --reuse-values")).unwrap_err().to_string(),
@@ -201,7 +201,7 @@ fn one_helm_upgrade_takes_over_the_crds_and_a_rollback_deletes_no_object() {
         helm(&format!("{upgrade} --reset-then-reuse-values")).unwrap();
         assert_has(&definition(), &["helm.sh/resource-policy", "meta.helm.sh/release-name", "podAnnotations"]);
         assert_has(
-            &format!("{}{}", image(), cluster.kubectl(&["get", "roles", "-n", HOME], "").unwrap()),
+            &format!("{}{}", image(), cluster.kubectl(&["get", "roles", "-n", OPERATOR_NAMESPACE], "").unwrap()),
             &["ours", "operator-fleet"],
         );
 

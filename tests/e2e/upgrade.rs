@@ -9,11 +9,11 @@ use celld_testbed::{FLEET_NAMESPACE, Load, chart, repository};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{eventually, requests},
     fleet::{FLEETS, Fleet, condition},
-    platform::{Platform, policy},
+    installation::{Installation, policy},
     preview::Preview,
     support::{assert_has, items, text},
-    world::{eventually, requests},
 };
 
 const IN_FORCE: &str = "celld-operator-in-force";
@@ -43,8 +43,8 @@ const MAY_CHANGE: [(&str, &str); 8] = [
 
 #[test]
 fn an_upgrade_from_7b73821_restarts_no_member_and_loses_nothing_that_was_stored() {
-    let mut platform = Platform::new();
-    let captured = platform.cluster.restore_capture(&repository().join("tests/fixtures/cluster-7b73821")).unwrap();
+    let mut installation = Installation::new();
+    let captured = installation.cluster.restore_capture(&repository().join("tests/fixtures/cluster-7b73821")).unwrap();
     assert_has(
         &json!(captured).to_string(),
         &[
@@ -59,28 +59,32 @@ fn an_upgrade_from_7b73821_restarts_no_member_and_loses_nothing_that_was_stored(
         ],
     );
     // The load is the same as when the policy added a member.
-    platform.cluster.nodes.set_load(FLEET_NAMESPACE, "autoscaled-0", Load { cpu_millicores: 400, ..Load::default() });
+    installation.cluster.nodes.set_load(
+        FLEET_NAMESPACE,
+        "autoscaled-0",
+        Load { cpu_millicores: 400, ..Load::default() },
+    );
 
     let crds = chart::render(&json!({}), &["crds"]).unwrap();
-    platform.cluster.kubectl(&["apply", "--server-side", "-f", "-"], &crds).unwrap();
-    platform.start("empty-cache");
+    installation.cluster.kubectl(&["apply", "--server-side", "-f", "-"], &crds).unwrap();
+    installation.start("empty-cache");
 
-    check_fleets_are_served(&platform, &captured);
-    check_capacity_state_is_used(&platform);
-    check_rollout_still_waits(&platform, &captured);
-    let lost = lost_values(&captured, &platform.cluster.capturable_objects().unwrap());
+    check_fleets_are_served(&installation, &captured);
+    check_capacity_state_is_used(&installation);
+    check_rollout_still_waits(&installation, &captured);
+    let lost = lost_values(&captured, &installation.cluster.capturable_objects().unwrap());
     assert!(lost.is_empty(), "{}", lost.join("\n"));
-    assert_eq!(written_objects(&platform), BTreeSet::new());
-    check_previews_are_served(&platform, &captured);
+    assert_eq!(written_objects(&installation), BTreeSet::new());
+    check_previews_are_served(&installation, &captured);
 
-    end_soak(&platform);
-    check_only_waiting_fleets_restart(&platform, &captured);
+    end_soak(&installation);
+    check_only_waiting_fleets_restart(&installation, &captured);
 }
 
-fn check_fleets_are_served(platform: &Platform, captured: &[Value]) {
+fn check_fleets_are_served(installation: &Installation, captured: &[Value]) {
     for stored in of_kind(captured, "CelldFleet") {
         // A later observation of the members shows that today's operator has written the status.
-        fleet(platform, name(stored)).status_where("a new status", |status| {
+        fleet(installation, name(stored)).status_where("a new status", |status| {
             text(&status["application"]["observedAt"]) > text(&stored["status"]["application"]["observedAt"])
                 && condition(status, "Ready")["reason"] == "Provisioned"
         });
@@ -88,8 +92,8 @@ fn check_fleets_are_served(platform: &Platform, captured: &[Value]) {
 }
 
 /// Only the saved state says that the last addition is under review. Without it, the policy would add a third member.
-fn check_capacity_state_is_used(platform: &Platform) {
-    let autoscaled = fleet(platform, "autoscaled");
+fn check_capacity_state_is_used(installation: &Installation) {
+    let autoscaled = fleet(installation, "autoscaled");
     let status = autoscaled.status_where("a decision under load", |status| {
         status["capacity"]["reason"] == "ObservingRedistribution" || status["appliedReplicas"] != 2
     });
@@ -97,9 +101,9 @@ fn check_capacity_state_is_used(platform: &Platform) {
     assert_eq!(autoscaled.get()["spec"]["replicas"], 1);
 }
 
-fn check_rollout_still_waits(platform: &Platform, captured: &[Value]) {
+fn check_rollout_still_waits(installation: &Installation, captured: &[Value]) {
     for name in CHANGED {
-        let status = fleet(platform, name).get()["status"].take();
+        let status = fleet(installation, name).get()["status"].take();
         assert_eq!(status["rollout"]["state"], if name == SOAKING { "Soaking" } else { "Current" }, "{name}");
         let stored = of_kind(captured, "CelldFleet").find(|fleet| fleet["metadata"]["name"] == name).unwrap();
         for plugin in ["placement", "echo"] {
@@ -109,16 +113,16 @@ fn check_rollout_still_waits(platform: &Platform, captured: &[Value]) {
         assert!(!policy(&status, "careful").is_null(), "{name} has lost the new healing plugin");
     }
     for name in WAITING {
-        let status = fleet(platform, name).get()["status"].take();
+        let status = fleet(installation, name).get()["status"].take();
         assert_eq!(status["rollout"]["reason"], "EarlierWave", "{name}");
         // The fleet's healing plugin comes from the earlier configuration in the ConfigMap.
         assert!(policy(&status, "careful").is_null(), "{name} has the new healing plugin before its wave");
     }
 }
 
-fn check_previews_are_served(platform: &Platform, captured: &[Value]) {
+fn check_previews_are_served(installation: &Installation, captured: &[Value]) {
     for stored in of_kind(captured, "CelldPreview") {
-        let preview = Preview::of(&platform.fleets, stored);
+        let preview = Preview::of(&installation.fleets, stored);
         // The edit makes today's operator write the preview's status.
         preview.edit(json!({"revision": "after-the-upgrade"}));
         let status = preview.status_where("a new status", |_| true);
@@ -130,21 +134,21 @@ fn check_previews_are_served(platform: &Platform, captured: &[Value]) {
 }
 
 /// Moves the start of the soak into the past, so that the rollout goes on under the configuration that was captured.
-fn end_soak(platform: &Platform) {
+fn end_soak(installation: &Installation) {
     let patch = json!({"status": {"rollout": {"since": "2020-01-01T00:00:00Z"}}});
     eventually("the soak to end", || {
-        let rollout = fleet(platform, SOAKING).get()["status"]["rollout"].take();
+        let rollout = fleet(installation, SOAKING).get()["status"]["rollout"].take();
         if rollout["state"] == "Soaking" {
-            platform.fleets.patch(FLEETS, &format!("{SOAKING}/status"), &patch)?;
+            installation.fleets.patch(FLEETS, &format!("{SOAKING}/status"), &patch)?;
         }
         ensure!(rollout["state"] == "Current", "{rollout}");
         Ok(())
     });
 }
 
-fn check_only_waiting_fleets_restart(platform: &Platform, captured: &[Value]) {
+fn check_only_waiting_fleets_restart(installation: &Installation, captured: &[Value]) {
     for name in WAITING {
-        let fleet = fleet(platform, name);
+        let fleet = fleet(installation, name);
         let status = fleet.status_where("the change", |status| status["rollout"]["state"] == "Current");
         assert!(!policy(&status, "careful").is_null(), "{name} does not have the new healing plugin");
         let labels: Vec<_> =
@@ -153,7 +157,7 @@ fn check_only_waiting_fleets_restart(platform: &Platform, captured: &[Value]) {
     }
 
     let belongs_to_waiting_fleet = |name: &str| WAITING.iter().any(|fleet| name.starts_with(fleet));
-    let live = platform.cluster.capturable_objects().unwrap();
+    let live = installation.cluster.capturable_objects().unwrap();
     for object in captured {
         let kind = text(&object["kind"]);
         let now = find(&live, object).map_or(&Value::Null, |live| &live["metadata"]);
@@ -164,14 +168,14 @@ fn check_only_waiting_fleets_restart(platform: &Platform, captured: &[Value]) {
             assert_eq!(now["generation"], object["metadata"]["generation"], "{kind} {}", name(object));
         }
     }
-    let mut others = written_objects(platform);
+    let mut others = written_objects(installation);
     others.retain(|(name, _)| !belongs_to_waiting_fleet(name));
     assert_eq!(others, BTreeSet::new());
 }
 
 /// Returns the name and the request of each write by the operator to a fleet's objects, from the audit log.
-fn written_objects(platform: &Platform) -> BTreeSet<(String, String)> {
-    let mut writes = requests(&platform.cluster, FLEET_NAMESPACE);
+fn written_objects(installation: &Installation) -> BTreeSet<(String, String)> {
+    let mut writes = requests(&installation.cluster, FLEET_NAMESPACE);
     writes
         .retain(|request| request.is_write() && request.resource != "events" && !request.resource.ends_with("/status"));
     writes.into_iter().map(|write| (write.name, format!("{} {}", write.verb, write.resource))).collect()
@@ -224,11 +228,11 @@ fn compare(path: &str, before: &Value, after: &Value, differences: &mut Vec<Stri
     }
 }
 
-fn fleet(platform: &Platform, name: &str) -> Fleet {
-    let stored = platform.fleets.get(FLEETS, name).unwrap().unwrap();
+fn fleet(installation: &Installation, name: &str) -> Fleet {
+    let stored = installation.fleets.get(FLEETS, name).unwrap().unwrap();
     let is_deployment = stored["spec"]["profile"] == "Bucket" && stored["spec"]["bucketWorkload"] == "Deployment";
     Fleet {
-        api: platform.fleets.clone(),
+        api: installation.fleets.clone(),
         name: name.to_owned(),
         uid: text(&stored["metadata"]["uid"]).to_owned(),
         workloads: if is_deployment { "deployments" } else { "statefulsets" },

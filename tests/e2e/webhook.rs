@@ -6,10 +6,10 @@ use celld_testbed::{ApiError, guests};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::eventually,
     fleet::{FLEETS, Fleet},
-    platform::Platform,
+    installation::Installation,
     support::{self, assert_has, merged, text},
-    world::eventually,
 };
 
 const WEBHOOK: &str = "celld-celld-operator-webhook";
@@ -20,36 +20,38 @@ fn invalid_fleet() -> Value {
 }
 
 #[track_caller]
-fn refuses(platform: &Platform, manifest: &Value, words: &str) -> Value {
+fn refuses(installation: &Installation, manifest: &Value, words: &str) -> Value {
     eventually(words, || {
-        let Err(ApiError::Api(status)) = platform.fleets.create(FLEETS, manifest) else { panic!("it was accepted") };
+        let Err(ApiError::Api(status)) = installation.fleets.create(FLEETS, manifest) else {
+            panic!("it was accepted")
+        };
         ensure!(status.message.contains(words), "{status:?}");
         Ok(json!(status))
     })
 }
 
-fn bundle(platform: &Platform) -> String {
-    let stored = platform.home.get(CONFIGURATIONS, WEBHOOK).unwrap().unwrap();
+fn bundle(installation: &Installation) -> String {
+    let stored = installation.home.get(CONFIGURATIONS, WEBHOOK).unwrap().unwrap();
     String::from_utf8(BASE64_STANDARD.decode(text(&stored["webhooks"][0]["clientConfig"]["caBundle"])).unwrap())
         .unwrap()
 }
 
 #[test]
 fn the_webhook_refuses_with_causes_warns_and_is_skipped_for_what_must_always_work() {
-    let mut platform = Platform::new();
-    platform.install_webhook(json!({}));
+    let mut installation = Installation::new();
+    installation.install_webhook(json!({}));
     let plugin = |settings: Value| {
         merged(
-            platform.store(&format!("p{}", settings.to_string().len()), guests::UNRULY, guests::UNRULY),
+            installation.store(&format!("p{}", settings.to_string().len()), guests::CONFIGURABLE, guests::CONFIGURABLE),
             json!({"settings": settings}),
         )
     };
     let bindings = ["rules", "broken"].map(|name| json!({"match": {"labels": {"plugin": name}}, "validation": [name]}));
-    platform.configure(&json!({"plugins": {"rules": plugin(json!({"requireLabel": "team"})), "broken": plugin(json!({"panic": "no luck"}))}, "bindings": bindings}));
-    platform.start("cache");
+    installation.configure(&json!({"plugins": {"rules": plugin(json!({"requireLabel": "team"})), "broken": plugin(json!({"panic": "no luck"}))}, "bindings": bindings}));
+    installation.start("cache");
 
     let status =
-        refuses(&platform, &invalid_fleet(), "the request 2Gi is above the default limit of 1Gi; set memoryLimit");
+        refuses(&installation, &invalid_fleet(), "the request 2Gi is above the default limit of 1Gi; set memoryLimit");
     let cause = json!({"reason": "FieldValueInvalid", "field": "spec.execution.memoryRequest",
         "message": r#"celld.fleet.request.aboveDefaultLimit {"limit":"1Gi","request":"2Gi","resource":"memory"}"#});
     assert_eq!(
@@ -57,7 +59,7 @@ fn the_webhook_refuses_with_causes_warns_and_is_skipped_for_what_must_always_wor
         (&json!(422), &cause, 2)
     );
     let kubectl = |manifest: &Value| {
-        platform
+        installation
             .cluster
             .kubectl(&["create", "--dry-run=server", "--warnings-as-errors", "-f", "-"], &manifest.to_string())
     };
@@ -70,22 +72,22 @@ fn the_webhook_refuses_with_causes_warns_and_is_skipped_for_what_must_always_wor
     let labelled = |name: &str| {
         merged(support::fleet("fleets", "other", json!({})), json!({"metadata": {"labels": {"plugin": name}}}))
     };
-    refuses(&platform, &labelled("rules"), "the label team is missing");
-    assert_has(&refuses(&platform, &labelled("broken"), "no luck").to_string(), &["celld.plugin.failed"]);
+    refuses(&installation, &labelled("rules"), "the label team is missing");
+    assert_has(&refuses(&installation, &labelled("broken"), "no luck").to_string(), &["celld.plugin.failed"]);
 
-    let fleet = Fleet::running(&platform.fleets, "shop", json!({}));
-    refuses(&platform, &support::fleet("fleets", "shop-peers", json!({})), "both need the Service shop-peers");
+    let fleet = Fleet::running(&installation.fleets, "shop", json!({}));
+    refuses(&installation, &support::fleet("fleets", "shop-peers", json!({})), "both need the Service shop-peers");
     // A rule that came after the fleet does not keep its owner from editing it.
     fleet.use_plugin(Some("rules"));
     fleet.edit(json!({"env": [{"name": "CELLD_LOG", "value": "debug"}]}));
-    fleet.mark(json!({"annotations": {"celld.eric.dev/deletion-protection": "true"}}));
+    fleet.patch_metadata(json!({"annotations": {"celld.eric.dev/deletion-protection": "true"}}));
     assert_has(&fleet.api.delete(FLEETS, "shop").unwrap_err().to_string(), &["protected from deletion"]);
 
-    let orphaned = Fleet::running(&platform.fleets, "orphaned", support::persistent());
+    let orphaned = Fleet::running(&installation.fleets, "orphaned", support::persistent());
 
-    platform.operator = None;
+    installation.operator = None;
     orphaned.api.delete_orphaning(FLEETS, "orphaned").unwrap();
-    refuses(&platform, &silent, "failed calling webhook");
+    refuses(&installation, &silent, "failed calling webhook");
     for spec in [
         json!({"env": null}),
         json!({"execution": {}}),
@@ -97,16 +99,16 @@ fn the_webhook_refuses_with_causes_warns_and_is_skipped_for_what_must_always_wor
     fleet.edit(json!({"replicas": 4, "maintenance": {"paused": true}}));
     fleet.edit(json!({"maintenance": null}));
     fleet.scale(5);
-    fleet.mark(json!({"annotations": null, "finalizers": null}));
+    fleet.patch_metadata(json!({"annotations": null, "finalizers": null}));
     fleet.delete();
 
     // The garbage collector has tried to remove the finalizer, and the next operator still finds it.
     eventually("the garbage collector", || {
-        let log = std::fs::read_to_string(platform.cluster.folder().join("kube-controller-manager.log"))?;
+        let log = std::fs::read_to_string(installation.cluster.folder().join("kube-controller-manager.log"))?;
         ensure!(log.contains("orphaned-fleets.celld.eric.dev"), "it has not tried yet");
         Ok(())
     });
-    platform.start("cache");
+    installation.start("cache");
     orphaned.gone();
     assert_eq!((orphaned.owned("statefulsets").len(), orphaned.owned("networkpolicies").len()), (1, 1));
     assert!(orphaned.owned("pods").iter().all(|pod| pod["metadata"].get("deletionTimestamp").is_none()));
@@ -114,47 +116,47 @@ fn the_webhook_refuses_with_causes_warns_and_is_skipped_for_what_must_always_wor
 
 #[test]
 fn the_certificate_is_renewed_the_ca_bundle_is_repaired_and_a_secret_can_replace_both() {
-    let mut platform = Platform::new();
-    platform.install_webhook(json!({}));
-    platform.configure(&json!({}));
-    platform.start("cache");
-    refuses(&platform, &invalid_fleet(), "default limit");
-    let first = bundle(&platform);
+    let mut installation = Installation::new();
+    installation.install_webhook(json!({}));
+    installation.configure(&json!({}));
+    installation.start("cache");
+    refuses(&installation, &invalid_fleet(), "default limit");
+    let first = bundle(&installation);
 
     let blank = r#"[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]"#;
-    platform.cluster.kubectl(&["patch", CONFIGURATIONS, WEBHOOK, "--type=json", "-p", blank], "").unwrap();
+    installation.cluster.kubectl(&["patch", CONFIGURATIONS, WEBHOOK, "--type=json", "-p", blank], "").unwrap();
     let has_bundle = |check: &dyn Fn(&str) -> bool| {
         eventually("the bundle", || {
-            Some(bundle(&platform)).filter(|bundle| check(bundle)).ok_or(anyhow::anyhow!("not yet"))
+            Some(bundle(&installation)).filter(|bundle| check(bundle)).ok_or(anyhow::anyhow!("not yet"))
         })
     };
     has_bundle(&|bundle| bundle == first);
     let renew = || {
         let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(29 * 24);
-        platform
+        installation
             .home
             .patch("secrets", WEBHOOK, &json!({"metadata": {"annotations": {"celld.eric.dev/not-after": soon}}}))
             .unwrap();
     };
     renew();
     let second = has_bundle(&|bundle| bundle != first && bundle.ends_with(&first));
-    refuses(&platform, &invalid_fleet(), "default limit");
+    refuses(&installation, &invalid_fleet(), "default limit");
     // The first certificate is then no longer trusted.
     renew();
     has_bundle(&|bundle| bundle != second && !bundle.contains(&first));
-    refuses(&platform, &invalid_fleet(), "default limit");
+    refuses(&installation, &invalid_fleet(), "default limit");
     assert!(
-        platform.gauge("celld_webhook_certificate_expiry_timestamp_seconds")
+        installation.gauge("celld_webhook_certificate_expiry_timestamp_seconds")
             > jiff::Timestamp::now().as_second() + 80 * 86_400
     );
 
-    platform.operator = None;
-    platform.install_webhook(json!({"certMode": "secret", "secretName": "own"}));
-    platform.start("cache");
-    assert!(!platform.is_ready());
+    installation.operator = None;
+    installation.install_webhook(json!({"certMode": "secret", "secretName": "own"}));
+    installation.start("cache");
+    assert!(!installation.is_ready());
     let own = rcgen::generate_simple_self_signed([format!("{WEBHOOK}.celld-system.svc")]).unwrap();
     let data = json!({"tls.crt": own.cert.pem(), "ca.crt": own.cert.pem(), "tls.key": own.signing_key.serialize_pem()});
-    platform.home.create("secrets", &json!({"metadata": {"name": "own"}, "stringData": data})).unwrap();
-    refuses(&platform, &invalid_fleet(), "default limit");
-    assert!(platform.is_ready() && bundle(&platform) == own.cert.pem());
+    installation.home.create("secrets", &json!({"metadata": {"name": "own"}, "stringData": data})).unwrap();
+    refuses(&installation, &invalid_fleet(), "default limit");
+    assert!(installation.is_ready() && bundle(&installation) == own.cert.pem());
 }

@@ -9,8 +9,8 @@ use crate::support::{Folder, Run, items};
 
 fn test(cases: &str, flags: &str) -> Run {
     let folder = Folder::new();
-    folder.write("policy/unruly.wasm", guests::UNRULY);
-    folder.write("policy/cases.yaml", format!("plugin: {{file: unruly.wasm}}\n{cases}"));
+    folder.write("policy/configurable.wasm", guests::CONFIGURABLE);
+    folder.write("policy/cases.yaml", format!("plugin: {{file: configurable.wasm}}\n{cases}"));
     folder.run(&format!("plugin test policy/cases.yaml {flags}"))
 }
 

@@ -8,7 +8,7 @@ use crate::support::{Folder, Run, assert_has, fleet, items, merged};
 
 fn render(config: &str) -> Run {
     let folder = Folder::new();
-    folder.write("policies/unruly.wasm", guests::UNRULY);
+    folder.write("policies/configurable.wasm", guests::CONFIGURABLE);
     folder.write("policies/validator.wasm", guests::WASI_USER);
     folder.write("policies/config.yaml", config);
     let fleet = merged(fleet("fleets", "shop", json!({})), json!({"metadata": {"labels": {"tier": "web"}}}));
@@ -17,12 +17,13 @@ fn render(config: &str) -> Run {
 
 #[test]
 fn the_first_binding_that_names_a_role_wins() {
-    let (digest, nowhere) = (ComponentDigest::of(guests::UNRULY), celld_testbed::Proxy::closed().unwrap());
+    let (digest, nowhere) =
+        (ComponentDigest::of(guests::CONFIGURABLE), celld_testbed::Proxy::closed_address().unwrap());
     let run = render(&format!(
         "
 plugins:
-  first: {{file: ./unruly.wasm, digest: '{digest}', settings: {{priorityClass: first}}}}
-  second: {{file: unruly.wasm, settings: {{priorityClass: second}}}}
+  first: {{file: ./configurable.wasm, digest: '{digest}', settings: {{priorityClass: first}}}}
+  second: {{file: configurable.wasm, settings: {{priorityClass: second}}}}
   remote: {{oci: '{nowhere}/policy@{digest}'}}
 bindings:
   - {{match: {{namespaces: [other]}}, render: [builtin, remote]}}
@@ -79,14 +80,14 @@ fn a_plugin_that_cannot_load_is_never_replaced_by_the_builtin() {
     let other = ComponentDigest::of(b"other");
     let plugins = [
         ("{file: absent.wasm}".to_owned(), "cannot read policies/absent.wasm"),
-        (format!("{{file: unruly.wasm, digest: '{other}'}}"), "correct the file or the digest"),
+        (format!("{{file: configurable.wasm, digest: '{other}'}}"), "correct the file or the digest"),
         ("{file: config.yaml}".to_owned(), "it is not WebAssembly"),
         ("{file: validator.wasm}".to_owned(), "does not export the render role"),
         (
-            "{file: unruly.wasm, settings: {spinn: 1}}".to_owned(),
+            "{file: configurable.wasm, settings: {spinn: 1}}".to_owned(),
             "does not accept its settings: cannot read the settings: unknown field `spinn`",
         ),
-        ("{file: unruly.wasm, limits: {module: 1Ki}}".to_owned(), "module limit of 1Ki"),
+        ("{file: configurable.wasm, limits: {module: 1Ki}}".to_owned(), "module limit of 1Ki"),
     ];
     for (plugin, expected) in plugins {
         let run = render(&format!("plugins: {{mine: {plugin}}}\nbindings: [{{render: [builtin, mine]}}]"));

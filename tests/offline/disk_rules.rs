@@ -13,7 +13,7 @@ fn run(plugin: Value, adapt: impl Fn(&Value) -> Value) {
         |row: &Value| merged(merged(row.clone(), json!({"asks": null, "builtin": null, "guard": null})), adapt(row));
     let cases: Vec<_> = items(&rows).iter().map(case).collect();
     let folder = Folder::new();
-    folder.write("unruly.wasm", celld_testbed::guests::UNRULY);
+    folder.write("configurable.wasm", celld_testbed::guests::CONFIGURABLE);
     folder.write("cases.json", json!({"role": "healing", "plugin": plugin, "cases": cases}).to_string());
     folder.run("plugin test cases.json").ends(0, &[&format!("{} passed, 0 failed", cases.len())]);
 }
@@ -25,7 +25,7 @@ fn the_built_in_follows_each_rule() {
 
 #[test]
 fn the_guard_holds_any_plugin_to_each_rule() {
-    run(json!({"file": "unruly.wasm"}), |row| {
+    run(json!({"file": "configurable.wasm"}), |row| {
         let asks = row.get("asks").cloned().unwrap_or(json!({"replaceDisk": 2}));
         let expect =
             if row["guard"] == "allows" { json!({"reason": "AsTold"}) } else { json!({"error": row["guard"]}) };

@@ -10,7 +10,7 @@ fn render(plugins: Value, pipeline: &[&str]) -> Run {
     let folder = Folder::new();
     let mut config = json!({"plugins": plugins, "bindings": [{"render": pipeline}]});
     for plugin in config["plugins"].as_object_mut().unwrap().values_mut() {
-        plugin["file"] = "unruly.wasm".into();
+        plugin["file"] = "configurable.wasm".into();
     }
     folder.configure(&config);
     folder.pipe("render -f - -o json --config config.yaml", &fleet("fleets", "shop", persistent()).to_string())
@@ -110,7 +110,7 @@ fn routes_and_mesh_policies_are_held_to_the_rules_whatever_is_granted() {
     let spec = "{mesh: {istio: {}}, routing: {hostnames: [a.example.com], source: {namespace: edge, podLabels: {a: b}}, gateway: {name: edge}}}";
     let run = |settings: &str, allow: &[&str]| {
         let folder = Folder::new();
-        let plugin = json!({"file": "unruly.wasm", "settings": yaml(settings), "allow": allow});
+        let plugin = json!({"file": "configurable.wasm", "settings": yaml(settings), "allow": allow});
         folder.configure(&json!({"plugins": {"p": plugin}, "bindings": [{"render": ["builtin", "p"]}]}));
         folder.pipe("render -f - --config config.yaml", &fleet("fleets", "shop", yaml(spec)).to_string())
     };

@@ -10,7 +10,7 @@ fn plan(settings: Value, bindings: Value, flags: &str) -> Run {
         .as_object()
         .unwrap()
         .iter()
-        .map(|(name, settings)| (name.clone(), json!({"file": "unruly.wasm", "settings": settings})))
+        .map(|(name, settings)| (name.clone(), json!({"file": "configurable.wasm", "settings": settings})))
         .collect();
     folder.configure(&json!({"plugins": plugins, "bindings": bindings, "rollout": {"waves": [{"name": "first", "match": {"namespaces": ["web"]}}]}}));
     folder.write("old.yaml", "{}");

@@ -40,9 +40,9 @@ fn validate_holds_previews_to_the_schema_the_policy_and_each_other() {
 #[test]
 fn a_teams_own_plugin_sees_previews() {
     let folder = Folder::new();
-    folder.write("unruly.wasm", guests::UNRULY);
+    folder.write("configurable.wasm", guests::CONFIGURABLE);
     let cases = json!([{"preview": {}, "expect": {"valid": false}}, {"preview": {"metadata": {"labels": {"team": "a"}}}, "expect": {"valid": true}}]);
-    folder.write("cases.yaml", json!({"role": "validation", "plugin": {"file": "unruly.wasm", "settings": {"requireLabel": "team"}}, "cases": cases}).to_string());
+    folder.write("cases.yaml", json!({"role": "validation", "plugin": {"file": "configurable.wasm", "settings": {"requireLabel": "team"}}, "cases": cases}).to_string());
     folder.run("plugin test cases.yaml").ends(0, &["2 passed"]);
 }
 

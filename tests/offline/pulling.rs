@@ -86,7 +86,7 @@ fn mirrors_are_tried_in_order_and_the_registry_last() {
 #[test]
 fn the_proxy_variables_apply() {
     let (registry, reference) = registry_with_plugin();
-    let (proxy, behind) = (Proxy::start(&registry).unwrap(), Proxy::closed().unwrap());
+    let (proxy, behind) = (Proxy::start(&registry).unwrap(), Proxy::closed_address().unwrap());
     let (reference, url) = (reference.replace(&registry.host, &behind), format!("http://{}", proxy.host));
     assert_loaded(load(&reference, plain_http(&[&behind]), &[("HTTP_PROXY", &url)]));
     load(&reference, plain_http(&[&behind]), &[("HTTP_PROXY", &url), ("NO_PROXY", "127.0.0.0/8")])

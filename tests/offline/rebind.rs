@@ -33,7 +33,7 @@ fn a_claim_that_is_missing_lost_or_foreign_is_refused() {
     ];
     for (patch, accept_empty_disks, expected) in rows {
         let claims = Claims::of(&fleet, &[claim(0, json!({})), claim(1, json!({})), claim(2, patch.clone())]);
-        let refusal = claims.obstacles(accept_empty_disks).join("\n");
+        let refusal = claims.blockers(accept_empty_disks).join("\n");
         assert!(expected.map_or(refusal.is_empty(), |start| refusal.starts_with(start)), "{patch}: {refusal}");
     }
 }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::support::{PROGRAM, assert_has};
 
-static UNRULY: LazyLock<Module> = LazyLock::new(|| compile(guests::UNRULY, Limits::default()).unwrap());
+static CONFIGURABLE: LazyLock<Module> = LazyLock::new(|| compile(guests::CONFIGURABLE, Limits::default()).unwrap());
 
 fn sandbox(limits: EngineLimits) -> Sandbox {
     Sandbox::new(limits, Compiler { program: PROGRAM.into(), arguments: vec!["compile-plugin".into()] }).unwrap()
@@ -29,8 +29,8 @@ fn refusal(bytes: &[u8], limits: Limits) -> LoadError {
     compile(bytes, limits).err().unwrap()
 }
 
-fn unruly(limits: Limits) -> Plugin {
-    Plugin::new("unruly", UNRULY.clone(), limits).unwrap()
+fn configurable(limits: Limits) -> Plugin {
+    Plugin::new("configurable", CONFIGURABLE.clone(), limits).unwrap()
 }
 
 fn fleet() -> String {
@@ -52,7 +52,7 @@ fn validate(plugin: &Plugin, settings: Value) -> Call<Vec<validation::Finding>> 
 }
 
 fn failure(limits: Limits, settings: Value) -> Option<Failure> {
-    validate(&unruly(limits), settings).answer.err().map(|error| error.failure)
+    validate(&configurable(limits), settings).answer.err().map(|error| error.failure)
 }
 
 #[test]
@@ -85,9 +85,9 @@ fn endless_recursion_meets_the_stack_limit() {
 
 #[test]
 fn a_panic_is_reported_in_the_guests_words_and_leaves_nothing_behind() {
-    let plugin = unruly(Limits::default());
+    let plugin = configurable(Limits::default());
     let error = validate(&plugin, json!({"panic": "no\x1b[31m luck"})).answer.unwrap_err().to_string();
-    assert_has(&error, &["plugin unruly failed: it trapped", "no [31m luck"]);
+    assert_has(&error, &["plugin configurable failed: it trapped", "no [31m luck"]);
     assert!(validate(&plugin, json!({})).answer.is_ok());
 }
 
@@ -117,7 +117,7 @@ fn a_huge_answer_is_refused() {
             objects: Vec::new(),
             extra: "{}".into(),
         };
-        unruly(Limits::default()).render(&input).answer
+        configurable(Limits::default()).render(&input).answer
     };
     assert_eq!(render(900_000).unwrap().len(), 5);
     // No one object is over the limit; their sum is.
@@ -139,7 +139,7 @@ fn state_is_bounded() {
             interrupted: false,
             extra: "{}".into(),
         };
-        unruly(Limits::default()).capacity(&input).answer
+        configurable(Limits::default()).capacity(&input).answer
     };
     assert_eq!(decide(60_000).unwrap().verdict, capacity::Verdict::Target(4));
     assert_eq!(decide(70_000).unwrap_err().failure, Limit::State(Bytes::kib(64)).into());
@@ -147,7 +147,7 @@ fn state_is_bounded() {
 
 #[test]
 fn a_log_flood_is_cut_off_and_the_call_goes_on() {
-    let plugin = unruly(Limits::default());
+    let plugin = configurable(Limits::default());
     let quiet = validate(&plugin, json!({"logLines": 3})).log;
     assert_eq!((quiet.lines.len(), quiet.dropped, quiet.lines[2].1.as_str()), (3, 0, "line 2 [2J forged"));
 
@@ -159,13 +159,13 @@ fn a_log_flood_is_cut_off_and_the_call_goes_on() {
 
 #[test]
 fn an_error_names_the_plugin_the_limit_and_its_key() {
-    let error = validate(&unruly(Limits::default()), json!({"allocateMib": 99})).answer.unwrap_err();
-    assert_has(&error.to_string(), &["plugin unruly", "memory limit of 16Mi", "limits.memory"]);
+    let error = validate(&configurable(Limits::default()), json!({"allocateMib": 99})).answer.unwrap_err();
+    assert_has(&error.to_string(), &["plugin configurable", "memory limit of 16Mi", "limits.memory"]);
 }
 
 #[test]
 fn one_component_serves_all_four_roles() {
-    assert_eq!(UNRULY.roles(), [Role::Render, Role::Capacity, Role::Healing, Role::Validation]);
+    assert_eq!(CONFIGURABLE.roles(), [Role::Render, Role::Capacity, Role::Healing, Role::Validation]);
     let input = healing::Input {
         settings: json!({"replaceDisk": 2}).to_string(),
         fleet: fleet(),
@@ -181,12 +181,15 @@ fn one_component_serves_all_four_roles() {
         replacement_delay_ms: 600_000,
         extra: "{}".into(),
     };
-    assert_eq!(unruly(Limits::default()).healing(&input).answer.unwrap().verdict, healing::Verdict::ReplaceDisk(2));
+    assert_eq!(
+        configurable(Limits::default()).healing(&input).answer.unwrap().verdict,
+        healing::Verdict::ReplaceDisk(2)
+    );
 }
 
 #[test]
 fn equal_input_costs_equal_fuel() {
-    let plugin = unruly(Limits::default());
+    let plugin = configurable(Limits::default());
     let [first, second] = [(); 2].map(|()| validate(&plugin, json!({"requireLabel": "team"})));
     assert!(first.fuel > 0);
     assert_eq!((first.fuel, first.answer), (second.fuel, second.answer));
@@ -213,8 +216,8 @@ fn what_is_not_a_plugin_is_told_apart() {
     assert_eq!(refusal(&noise, limits), LoadError::NotWasm);
     assert_eq!(refusal(&[], limits), LoadError::NotWasm);
     assert_eq!(refusal(&wat::parse_str("(module (func (export \"render\")))").unwrap(), limits), LoadError::CoreModule);
-    assert!(matches!(refusal(&[&guests::UNRULY[..8], &noise].concat(), limits), LoadError::Invalid(_)));
-    assert!(matches!(refusal(&guests::UNRULY[..50_000], limits), LoadError::Invalid(_)));
+    assert!(matches!(refusal(&[&guests::CONFIGURABLE[..8], &noise].concat(), limits), LoadError::Invalid(_)));
+    assert!(matches!(refusal(&guests::CONFIGURABLE[..50_000], limits), LoadError::Invalid(_)));
 }
 
 #[test]
@@ -245,11 +248,11 @@ fn module_size_is_bounded() {
 fn compiling_is_bounded_in_memory_and_time() {
     let (compile_memory, compile_timeout) = (Bytes::mib(4), Duration::from_millis(1));
     assert_eq!(
-        refusal(guests::UNRULY, Limits { compile_memory, ..Limits::default() }),
+        refusal(guests::CONFIGURABLE, Limits { compile_memory, ..Limits::default() }),
         Limit::CompileMemory(compile_memory).into()
     );
     assert_eq!(
-        refusal(guests::UNRULY, Limits { compile_timeout, ..Limits::default() }),
+        refusal(guests::CONFIGURABLE, Limits { compile_timeout, ..Limits::default() }),
         Limit::CompileTimeout(compile_timeout).into()
     );
 }
@@ -257,13 +260,13 @@ fn compiling_is_bounded_in_memory_and_time() {
 #[test]
 fn a_limit_must_fit_the_budget() {
     let (fits, exceeds) = (Bytes::mib(160), Bytes::mib(161));
-    assert!(Plugin::new("big", UNRULY.clone(), Limits { memory: fits, ..Limits::default() }).is_ok());
+    assert!(Plugin::new("big", CONFIGURABLE.clone(), Limits { memory: fits, ..Limits::default() }).is_ok());
     assert_eq!(
-        Plugin::new("big", UNRULY.clone(), Limits { memory: exceeds, ..Limits::default() }).err(),
+        Plugin::new("big", CONFIGURABLE.clone(), Limits { memory: exceeds, ..Limits::default() }).err(),
         Some(Limit::Budget(exceeds))
     );
     assert_eq!(
-        refusal(guests::UNRULY, Limits { compile_memory: exceeds, ..Limits::default() }),
+        refusal(guests::CONFIGURABLE, Limits { compile_memory: exceeds, ..Limits::default() }),
         Limit::Budget(exceeds).into()
     );
 }
@@ -282,7 +285,10 @@ fn two_spins(plugin: &Plugin) -> Duration {
 #[test]
 fn calls_beyond_a_plugins_concurrency_limit_wait() {
     let timeout = Duration::from_millis(400);
-    assert!(two_spins(&unruly(Limits { fuel: u64::MAX, timeout, concurrency: 1, ..Limits::default() })) >= 2 * timeout);
+    assert!(
+        two_spins(&configurable(Limits { fuel: u64::MAX, timeout, concurrency: 1, ..Limits::default() }))
+            >= 2 * timeout
+    );
 }
 
 #[test]
@@ -290,7 +296,7 @@ fn calls_wait_for_the_budget_and_builtins_keep_their_share() {
     let sandbox = sandbox(EngineLimits::default());
     let limits =
         Limits { fuel: u64::MAX, timeout: Duration::from_secs(2), memory: Bytes::mib(160), ..Limits::default() };
-    let greedy = Plugin::new("greedy", sandbox.compile(guests::UNRULY, &limits).unwrap(), limits).unwrap();
+    let greedy = Plugin::new("greedy", sandbox.compile(guests::CONFIGURABLE, &limits).unwrap(), limits).unwrap();
     let code = celld_sandbox::precompile(guests::WASI_USER, &format!("{}-unknown-linux-gnu", std::env::consts::ARCH));
     // SAFETY: the code has just been made from that component.
     #[allow(unsafe_code)]

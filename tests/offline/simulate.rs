@@ -62,7 +62,7 @@ fn removals_need_the_switch_and_a_second_configuration_runs_beside_the_first() {
     assert_eq!(actions(&without.json()), [(30, 4)]);
     assert_has(&without.err, &["--automatic-scale-in"]);
 
-    folder.configure(&json!({"plugins": {"hundred": {"file": "unruly.wasm", "settings": {"target": 100}}}, "bindings": [{"capacity": "hundred"}]}));
+    folder.configure(&json!({"plugins": {"hundred": {"file": "configurable.wasm", "settings": {"target": 100}}}, "bindings": [{"capacity": "hundred"}]}));
     let both = simulate(&folder, trace, "-o json --automatic-scale-in --compare config.yaml --plot out.svg").json();
     assert_eq!(
         (actions(&both), actions(&both["compare"])),
@@ -82,7 +82,8 @@ fn further_columns_feed_state_and_signals() {
         actions(&simulate(&folder, "seconds,cpu_millicores,capacity_waiting\n0,300,2\n60,300,0\n", "-o json").json()),
         [(30, 4)]
     );
-    let plugin = json!({"file": "unruly.wasm", "settings": {"followSignal": "wanted"}, "signals": {"wanted": "up"}});
+    let plugin =
+        json!({"file": "configurable.wasm", "settings": {"followSignal": "wanted"}, "signals": {"wanted": "up"}});
     folder.configure(&json!({"plugins": {"follower": plugin}, "bindings": [{"capacity": "follower"}]}));
     let run = simulate(
         &folder,

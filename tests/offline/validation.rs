@@ -105,7 +105,7 @@ fn a_fault_that_the_old_version_had_is_a_warning() {
 #[test]
 fn findings_add_up_over_every_matching_binding() {
     let folder = Folder::new();
-    let needs = |label| json!({"file": "unruly.wasm", "settings": {"requireLabel": label}});
+    let needs = |label| json!({"file": "configurable.wasm", "settings": {"requireLabel": label}});
     folder.configure(&json!({
         "plugins": {"team": needs("team"), "tier": needs("tier"), "elsewhere": needs("other")},
         "bindings": [{"validation": ["team"]}, {"match": {"namespaces": ["fleets"]}, "validation": ["tier", "team"]}, {"match": {"namespaces": ["x"]}, "validation": ["elsewhere"]}],
@@ -125,7 +125,7 @@ fn findings_add_up_over_every_matching_binding() {
 #[test]
 fn a_validator_that_fails_never_passes_a_fleet() {
     let folder = Folder::new();
-    folder.configure(&json!({"plugins": {"slow": {"file": "unruly.wasm", "settings": {"spin": -1}, "limits": {"fuel": 5_000_000}}}, "bindings": [{"validation": ["slow"]}]}));
+    folder.configure(&json!({"plugins": {"slow": {"file": "configurable.wasm", "settings": {"spin": -1}, "limits": {"fuel": 5_000_000}}}, "bindings": [{"validation": ["slow"]}]}));
     let run = folder.pipe("validate -f - --config config.yaml", &fleet("fleets", "shop", json!({})).to_string());
     assert_eq!(run.code, 2);
     assert_has(&run.err, &["plugin slow", "fuel limit of 5000000"]);

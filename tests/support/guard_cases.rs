@@ -10,7 +10,7 @@ pub struct Case {
     pub rule: String,
     /// The end of the field that the refusal names.
     pub field: String,
-    /// The settings of the unruly guest.
+    /// The settings of the configurable guest.
     pub does: Value,
     /// True if the case needs a Deployment fleet instead of a PersistentFleet.
     #[serde(default)]
@@ -26,7 +26,7 @@ pub fn all() -> Vec<Case> {
 
 /// Adds a plugin that follows the built-in for fleets labelled `plugin: <name>`.
 pub fn bind(config: &mut Value, name: &str, plugin: Value) {
-    config["plugins"][name] = json!({"file": "unruly.wasm"});
+    config["plugins"][name] = json!({"file": "configurable.wasm"});
     config["plugins"][name].as_object_mut().unwrap().extend(plugin.as_object().unwrap().clone());
     let mut bindings = super::items(&config["bindings"]).to_vec();
     bindings.push(json!({"match": {"labels": {"plugin": name}}, "render": ["builtin", name]}));

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_celld-operator");
 
-/// The build of the operator whose clock `Cluster::pass_time` advances.
+/// The build of the operator whose clock `Cluster::advance_time` advances.
 pub const PROGRAM_WITH_TEST_CLOCK: &str = env!("CARGO_BIN_EXE_celld-operator-test-clock");
 
 pub fn image(digit: char) -> String {
@@ -91,9 +91,9 @@ impl Folder {
         file
     }
 
-    /// Writes `config.yaml`, beside the unruly guest as `unruly.wasm`.
+    /// Writes `config.yaml`, beside the configurable guest as `configurable.wasm`.
     pub fn configure(&self, config: &Value) -> PathBuf {
-        self.write("unruly.wasm", celld_testbed::guests::UNRULY);
+        self.write("configurable.wasm", celld_testbed::guests::CONFIGURABLE);
         self.write("config.yaml", config.to_string())
     }
 

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 /// The running totals for one plugin name, across all versions of the plugin.
 #[derive(Debug, Default)]
-pub struct Meter(Mutex<BTreeMap<Role, Totals>>);
+pub struct CallStats(Mutex<BTreeMap<Role, Totals>>);
 
 /// The totals of one plugin in one role.
 #[derive(Clone, Debug, Default)]
@@ -23,10 +23,10 @@ pub struct Totals {
     /// The time that all calls took, including the wait for a free slot.
     pub time: Duration,
     /// A histogram of call times. Each call is counted once, under the first of [`CallStats::BUCKETS`] that it fits.
-    pub buckets: [u64; Meter::BUCKETS.len()],
+    pub buckets: [u64; CallStats::BUCKETS.len()],
 }
 
-impl Meter {
+impl CallStats {
     /// The upper bounds of the histogram's buckets in seconds, from an ordinary call to the default timeout.
     pub const BUCKETS: [f64; 7] = [0.0005, 0.002, 0.01, 0.05, 0.5, 5.0, f64::MAX];
 

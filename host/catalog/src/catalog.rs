@@ -71,7 +71,7 @@ impl Catalog {
 
     /// Returns the load failures that are new compared with `other`. A failure is not new if the plugin also failed in
     /// `other`, and both configurations fetch and bind the plugin in the same way.
-    pub fn failures_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a LoadFailure> {
+    pub fn failures_new_since<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a LoadFailure> {
         let is_old = move |name: &str| {
             other.failures().any(|(old, _)| old == name)
                 && self.config.plugin_inputs(name) == other.config.plugin_inputs(name)

@@ -13,7 +13,7 @@ mod policy;
 mod saved;
 
 pub use builtin::{BUILTIN, embedded};
-pub use call_stats::{Meter, Totals};
+pub use call_stats::{CallStats, Totals};
 pub use catalog::{Catalog, Policies};
 pub use digest::ComponentDigest;
 pub use load::{LoadTimeouts, Loader};

@@ -17,7 +17,7 @@ use tokio::{
 use weak_table::WeakValueHashMap;
 
 use crate::{
-    BUILTIN, Catalog, ComponentDigest, LoadFailure, Loaded, Meter, Policy, builtin,
+    BUILTIN, CallStats, Catalog, ComponentDigest, LoadFailure, Loaded, Policy, builtin,
     config::{Config, PluginConfig, Signatures},
     modules::Modules,
     source::{self, Puller, SourceError},
@@ -52,7 +52,7 @@ pub struct Loader {
     compiler: Compiler,
     puller: Puller,
     engines: Mutex<Vec<Arc<Modules>>>,
-    stats_by_name: Mutex<WeakValueHashMap<String, Weak<Meter>>>,
+    stats_by_name: Mutex<WeakValueHashMap<String, Weak<CallStats>>>,
     /// What each source returned. The key is the source's [`origin`].
     fetched: Mutex<HashMap<String, Pulled>>,
 }
@@ -97,7 +97,7 @@ impl Loader {
             (
                 *role,
                 Arc::new(Policy {
-                    meter: self.meter(BUILTIN),
+                    call_stats: self.call_stats(BUILTIN),
                     ..Policy::without_settings(BUILTIN, loaded.map_err(|error| load_failure(BUILTIN, &error)))
                 }),
             )
@@ -126,7 +126,7 @@ impl Loader {
     }
 
     /// Returns the call statistics of a plugin name. They are kept for as long as any catalog has that name.
-    fn meter(&self, name: &str) -> Arc<Meter> {
+    fn call_stats(&self, name: &str) -> Arc<CallStats> {
         self.stats_by_name.lock().entry(name.to_owned()).or_insert_with(Arc::default)
     }
 
@@ -166,7 +166,7 @@ impl Job<'_> {
             identity: serde_json::json!([name, code, settings, self.config.document["plugins"][name]["signals"]])
                 .to_string(),
             name: name.to_owned(),
-            meter: self.loader.meter(name),
+            call_stats: self.loader.call_stats(name),
             settings,
             allow: config.allow.clone(),
             signals: config.signals.clone(),

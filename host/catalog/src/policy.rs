@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use celld_guard::Grant;
 use celld_sandbox::Plugin;
 
-use crate::{BUILTIN, ComponentDigest, Meter, config::Query};
+use crate::{BUILTIN, CallStats, ComponentDigest, config::Query};
 
 /// A component under a name, with its settings.
 pub struct Policy {
@@ -23,7 +23,7 @@ pub struct Policy {
     /// stays the same across operator upgrades.
     pub identity: String,
     /// The running totals of the plugin's calls.
-    pub meter: Arc<Meter>,
+    pub call_stats: Arc<CallStats>,
 }
 
 /// A plugin that is verified and compiled, and that has accepted its settings.
@@ -62,7 +62,7 @@ impl Policy {
             signals: BTreeMap::new(),
             loaded,
             identity: name.to_owned(),
-            meter: Arc::default(),
+            call_stats: Arc::default(),
         }
     }
 }

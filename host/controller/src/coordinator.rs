@@ -142,16 +142,16 @@ impl Coordinator {
         let entries = fleets.iter().map(|fleet| {
             let has_slot = state.slots.contains_key(fleet.uid());
             let stored = fleet.status.as_ref().and_then(|status| status.rollout.as_ref());
-            let (state, is_seen, wants_slot) = match (state.last_reconciles.get(fleet.uid()), stored) {
+            let (state, is_reconciled, wants_slot) = match (state.last_reconciles.get(fleet.uid()), stored) {
                 (Some(last), _) => (last.state, last.permit.configuration == active_config.id, last.wants_slot),
                 (None, Some(stored)) => {
-                    let is_seen =
+                    let is_reconciled =
                         stored.configuration.as_ref() == Some(&active_config.id) && stored.record.operator == version;
-                    (stored.state, is_seen, wants_slot(stored))
+                    (stored.state, is_reconciled, wants_slot(stored))
                 }
                 (None, None) => (RolloutState::Current, false, false),
             };
-            Entry { fleet, state, is_seen, wants_slot, has_slot }
+            Entry { fleet, state, is_reconciled, wants_slot, has_slot }
         });
         let schedule = Schedule::of(rules, &entries.collect::<Vec<_>>());
 

@@ -67,7 +67,7 @@ async fn load_candidates(
 ) {
     loop {
         let current = active_config.borrow_and_update().clone();
-        let config = current.catalog.config.of_candidates();
+        let config = current.catalog.config.with_candidates_bound();
         let roles = config.bound_roles();
         let load = async {
             let catalog =

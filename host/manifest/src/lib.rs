@@ -9,4 +9,4 @@ mod typed;
 
 pub use document::{Document, MAX_BYTES, MAX_DEPTH, ReadError, read, read_text};
 pub use spelling::nearest;
-pub use typed::deserialize;
+pub use typed::{FieldError, deserialize};

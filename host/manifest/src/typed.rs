@@ -1,19 +1,52 @@
 //! Reads a document into a Rust type, and says which field does not fit.
 
+use std::fmt;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use crate::{nearest, path};
 
-/// Deserializes a value. An error holds the path of a field and a message that says what is wrong with the field.
-pub fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, (String, String)> {
+/// A field of a document that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FieldError {
+    /// The path of the field. It is empty if the error concerns the whole document.
+    pub field: String,
+    /// What is wrong with the field, and how to fix it.
+    pub message: String,
+}
+
+impl FieldError {
+    /// Creates an error for the field with this path.
+    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { field: field.into(), message: message.into() }
+    }
+
+    /// Puts the path of a parent before the path of the field.
+    #[must_use]
+    pub fn within(self, parent: &str) -> Self {
+        let dot = if self.field.is_empty() || self.field.starts_with('[') { "" } else { "." };
+        Self::new(format!("{parent}{dot}{}", self.field), self.message)
+    }
+}
+
+impl fmt::Display for FieldError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.field.is_empty() { f.write_str(&self.message) } else { write!(f, "{}: {}", self.field, self.message) }
+    }
+}
+
+impl std::error::Error for FieldError {}
+
+/// Deserializes a value. An error names the field that does not fit the type.
+pub fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, FieldError> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let field = error.path().iter().fold(String::new(), |parent, segment| match segment {
             Segment::Seq { index } => path::entry(&parent, index),
             other => path::field(&parent, &other.to_string()),
         });
-        (field, reword(&error.inner().to_string()))
+        FieldError::new(field, reword(&error.inner().to_string()))
     })
 }
 

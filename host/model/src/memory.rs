@@ -14,7 +14,7 @@ pub struct Memory {
     /// The latest comparison of each live object with its rendering.
     pub comparisons: BTreeMap<Part, Comparison>,
     /// When a status was last written in which only messages had changed.
-    pub reworded_at: Option<Timestamp>,
+    pub messages_written_at: Option<Timestamp>,
     /// The latest samples of the members.
     pub samples: Option<Arc<Samples>>,
     /// The time of the latest samples that a status has reported.

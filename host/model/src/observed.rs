@@ -155,7 +155,7 @@ impl Observed {
     }
 
     /// Returns true if the fleet may have this object, or may need it.
-    pub fn concerns(&self, part: Part) -> bool {
+    pub fn may_use(&self, part: Part) -> bool {
         let fleet = &self.fleet;
         let has_been_routed = || {
             let condition = fleet.status.as_ref().and_then(|status| status.condition(ConditionType::RoutingReady));

@@ -26,6 +26,7 @@ struct RenderedKeys {
 /// Returns the rendered object, merged into the live one if there is one. Labels and annotations that others added
 /// stay.
 pub fn merge(part: Part, rendered: &Value, live: Option<&Child>) -> Child {
+    // The guard has checked the types of every rendered object, so this cannot fail.
     let mut object = Child::deserialize(rendered).unwrap_or_default();
     let added_keys = |map: &Option<BTreeMap<String, String>>| {
         map.iter()

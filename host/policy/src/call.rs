@@ -17,7 +17,7 @@ pub fn call<I: Input>(policy: &Policy, input: &I, recorder: &mut Recorder) -> Re
     let loaded = policy.loaded.as_ref().map_err(unavailable)?;
     let start = std::time::Instant::now();
     let Call { answer, log, fuel } = input.call_plugin(&loaded.plugin);
-    policy.meter.called(role, start.elapsed(), fuel, answer.is_err());
+    policy.call_stats.called(role, start.elapsed(), fuel, answer.is_err());
     for (level, line) in &log.lines {
         match level {
             Level::Debug => tracing::debug!(plugin, "{line}"),

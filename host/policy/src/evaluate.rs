@@ -156,7 +156,7 @@ fn count_refusals(results: &PolicyResults, policies: &Policies) {
             && let PolicyError::Refused { plugin, .. } = error
             && let Some((_, policy)) = policies.by_role().find(|(own, policy)| own == role && policy.name == *plugin)
         {
-            policy.meter.refused(*role);
+            policy.call_stats.refused(*role);
         }
     }
 }

@@ -24,4 +24,6 @@ pub use evaluate::{StoredFleetValidation, evaluate, validate_stored_fleet};
 pub use render::render;
 pub use results::PolicyResults;
 pub use revision::{RenderRevision, capacity_and_healing_digest, operator_digest};
-pub use validate::{Finding, Request, fleets_to_compare_with, is_related, sentences, trimmed, validate};
+pub use validate::{
+    Finding, Request, fleet_for_validation, fleets_to_compare_with, is_related, summarize_findings, validate,
+};

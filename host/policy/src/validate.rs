@@ -75,7 +75,7 @@ impl std::fmt::Display for Finding {
 
 /// Joins the first ten findings into one message, and says how many more there are. Returns `None` if there are no
 /// findings.
-pub fn sentences<'a>(faults: impl IntoIterator<Item = &'a Finding>) -> Option<String> {
+pub fn summarize_findings<'a>(faults: impl IntoIterator<Item = &'a Finding>) -> Option<String> {
     let mut faults = faults.into_iter();
     let mut shown: Vec<String> = faults.by_ref().take(FAULTS_SHOWN).map(ToString::to_string).collect();
     let remaining = faults.count();
@@ -112,7 +112,7 @@ impl Request {
         related: impl IntoIterator<Item = &'a CelldFleet>,
     ) -> Self {
         let shown = |other: &CelldFleet| {
-            let mut other = trimmed(other);
+            let mut other = fleet_for_validation(other);
             // The request is stored in this namespace's records, which must not reveal another namespace's values.
             if other.namespace() != fleet.namespace() {
                 other.metadata.annotations = None;
@@ -122,12 +122,15 @@ impl Request {
             serde_json::to_string(&other).unwrap_or_default()
         };
         let related = related.into_iter().map(shown).collect();
-        Self { related, ..Self::new(now, operation, &trimmed(fleet), old.map(trimmed).as_ref()) }
+        Self {
+            related,
+            ..Self::new(now, operation, &fleet_for_validation(fleet), old.map(fleet_for_validation).as_ref())
+        }
     }
 }
 
 /// Returns a fleet as validation plugins see it. Of its status, only the name of the reservation is kept.
-pub fn trimmed(fleet: &CelldFleet) -> CelldFleet {
+pub fn fleet_for_validation(fleet: &CelldFleet) -> CelldFleet {
     let reservation = fleet.status.as_ref().and_then(|status| status.reservation.clone());
     let status = reservation.map(|name| FleetStatus { reservation: Some(name), ..Default::default() });
     CelldFleet { metadata: fleet.metadata.clone(), spec: fleet.spec.clone(), status }

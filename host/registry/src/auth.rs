@@ -116,7 +116,7 @@ impl Repository {
             }
         };
         let response = request.send().await.map_err(|error| Error::transport(error, self.timeout))?;
-        let body = self.read(self.accepted(response, "token service").await?, "token", DOCUMENT_BYTES).await?;
+        let body = self.read(self.check_status(response, "token service").await?, "token", DOCUMENT_BYTES).await?;
         let grant =
             serde_json::from_slice::<TokenResponse>(&body).ok().and_then(|grant| grant.token.or(grant.access_token));
         grant.ok_or_else(|| Error::Unusable("its token service gave no token".to_owned()))

@@ -167,7 +167,7 @@ impl Repository {
 
     /// Returns the response if its status is a success, and otherwise the matching error. `what` names the thing that
     /// was requested.
-    pub async fn accepted(&self, response: Response, what: &str) -> Result<Response, Error> {
+    pub async fn check_status(&self, response: Response, what: &str) -> Result<Response, Error> {
         let status = response.status().as_u16();
         match (status, retry_after(&response)) {
             (200..300, _) => Ok(response),

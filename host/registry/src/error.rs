@@ -68,7 +68,7 @@ pub enum Error {
 impl Error {
     /// Returns the error's message. If authentication failed, the message includes `credential_error`, which says why
     /// some credentials could not be read.
-    pub fn explained(&self, credential_error: Option<String>) -> String {
+    pub fn message_with_cause(&self, credential_error: Option<String>) -> String {
         match (self, credential_error) {
             (Self::Anonymous | Self::Denied(_), Some(message)) => format!("{self} ({message})"),
             _ => self.to_string(),

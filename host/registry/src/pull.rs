@@ -23,7 +23,7 @@ impl Repository {
     pub(crate) async fn get(&mut self, path: &str, what: &'static str, limit: usize) -> Result<Vec<u8>, Error> {
         let response = self.send(Method::GET, self.url(path)?, None).await?;
         let name = path.split_once('/').map_or(path, |(_, name)| name);
-        self.read(self.accepted(response, &format!("{what} {name} in {}", self.name)).await?, what, limit).await
+        self.read(self.check_status(response, &format!("{what} {name} in {}", self.name)).await?, what, limit).await
     }
 }
 

@@ -11,14 +11,14 @@ const MAX_NAMES: usize = 200;
 
 /// The names of a component's imports and exports, made safe to show.
 #[derive(Clone, Debug, Default)]
-pub struct Shape {
+pub struct ComponentInfo {
     /// The names that the component imports.
     pub imports: Vec<String>,
     /// The names that the component exports.
     pub exports: Vec<String>,
 }
 
-impl Shape {
+impl ComponentInfo {
     /// Reads the imports and exports. Fails if the bytes are not a component.
     pub fn read(bytes: &[u8]) -> Result<Self, LoadError> {
         match bytes {

@@ -5,7 +5,7 @@ use std::{sync::Arc, thread, time::Duration};
 use parking_lot::Mutex;
 use wasmtime::{Config, Engine, component::Component};
 
-use crate::{Bytes, Compiler, EngineLimits, Limit, Limits, LoadError, Module, Shape, pool::Pool, slots};
+use crate::{Bytes, Compiler, ComponentInfo, EngineLimits, Limit, Limits, LoadError, Module, pool::Pool, slots};
 
 /// How often running calls are checked against their time limit.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -101,7 +101,7 @@ impl Sandbox {
         #[allow(unsafe_code)]
         let loaded = unsafe { Component::deserialize(&self.0.engine, code) };
         let loaded = loaded.map_err(|error| LoadError::Compiler(format!("{error:#}")))?;
-        Module::link(self.clone(), &loaded, &Shape::read(component)?, true)
+        Module::link(self.clone(), &loaded, &ComponentInfo::read(component)?, true)
     }
 
     /// Compiles a custom component in a child process. Only one component is compiled at a time.
@@ -109,7 +109,7 @@ impl Sandbox {
         if bytes.len() > limits.module.0 {
             return Err(Limit::Module(limits.module).into());
         }
-        let info = Shape::read(bytes)?;
+        let info = ComponentInfo::read(bytes)?;
         info.check()?;
         let memory = &self.0.custom.memory;
         if limits.compile_memory.0 > memory.capacity {

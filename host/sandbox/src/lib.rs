@@ -16,7 +16,7 @@ mod wasi;
 
 pub use bindings::{Level, capacity, healing, render, validation};
 pub use compiler::{Compiler, compile_for_parent};
-pub use component_info::{Shape, WIT_VERSION};
+pub use component_info::{ComponentInfo, WIT_VERSION};
 pub use engine::{Embedded, Sandbox, precompile};
 pub use error::{CallError, Failure, LoadError};
 pub use guest_log::GuestLog;

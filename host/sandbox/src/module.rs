@@ -8,7 +8,7 @@ use wasmtime::{
 };
 
 use crate::{
-    Level, LoadError, Sandbox, Shape,
+    ComponentInfo, Level, LoadError, Sandbox,
     bindings::{
         capacity_world::CapacityPolicyPre, healing_world::HealingPolicyPre, render_world::RenderPolicyPre,
         validation_world::ValidationPolicyPre,
@@ -64,7 +64,7 @@ impl Module {
     pub(crate) fn link(
         sandbox: Sandbox,
         component: &Component,
-        info: &Shape,
+        info: &ComponentInfo,
         builtin: bool,
     ) -> Result<Self, LoadError> {
         let import_error = |error: wasmtime::Error| LoadError::Import(celld_text::clean(&format!("{error:#}"), 300));

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use celld_sdk::testing::merge;
-use celld_testbed::{Api, Cluster, HOME, Operator, POLICIES, STORAGE_CLASS, wait_for};
+use celld_testbed::{Api, Cluster, OPERATOR_NAMESPACE, Operator, POLICIES, STORAGE_CLASS, wait_for};
 use rustls::pki_types::CertificateDer;
 use serde_json::{Value, json};
 
@@ -27,7 +27,9 @@ impl Environment {
         let cluster = Cluster::start()?;
         let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
         let data = json!({"tls.crt": identity.cert.pem(), "tls.key": identity.signing_key.serialize_pem()});
-        cluster.api(HOME).create("secrets", &json!({"metadata": {"name": SECRET}, "stringData": data}))?;
+        cluster
+            .api(OPERATOR_NAMESPACE)
+            .create("secrets", &json!({"metadata": {"name": SECRET}, "stringData": data}))?;
         cluster.configure("{}")?;
         let webhook = TcpListener::bind("127.0.0.9:0")?.local_addr()?;
         Ok(Self { cluster, webhook, certificate: identity.cert.der().clone(), program: program.to_owned() })

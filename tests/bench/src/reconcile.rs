@@ -52,10 +52,10 @@ pub fn run(policies: &Policies) -> Result<()> {
                 &options,
             )
         };
-        ensure!(matches!(decide(), Step::Report(_)), "the pass has something to write");
+        ensure!(matches!(decide(), Step::Report(_)), "the reconcile has something to write");
         Ok(Times::from_iter(sample(2000, decide)).median())
     };
-    print_time("pure pass, 100 members, median", time(&state)?, Duration::from_millis(1));
+    print_time("whole decision, 100 members, median", time(&state)?, Duration::from_millis(1));
     observe(&mut state);
     print_time("the same with 100 new samples for capacity", time(&state)?, Duration::from_millis(1));
     Ok(())

@@ -6,9 +6,9 @@ use celld_testbed::{Api, Cluster, ZONES};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::eventually,
     fleet::{FLEETS, Fleet, condition},
     support::{self, items, merged, text, yaml},
-    world::eventually,
 };
 
 pub const RESERVATIONS: &str = "celldstoragereservations";

@@ -197,7 +197,16 @@ fn a_force_delete_and_a_deleted_claim_also_wait_on_this_process_own_clock() {
             "",
         ),
         ("the first of several claims to be deleted", |it| it.claim(2).terminating = true, &[], ""),
-        ("the start of that wait", |it| it.claim(2).terminating = true, &[], "the member gets a fresh disk at 20"),
+        (
+            "a claim that is deleted when another member has just turned Ready",
+            |it| {
+                it.recreate(0).ready = true;
+                it.claim(2).terminating = true;
+                it.watch_for(1);
+            },
+            &[],
+            "the member gets a fresh disk at 20",
+        ),
         (
             "a claim that is deleted alone",
             |it| {

@@ -200,6 +200,7 @@ fn kubernetes_finishes_a_roll_that_admission_keeps_starting_again() {
     fn restamped(it: &mut Scenario) {
         stall(it);
         it.pod(2).ready = true;
+        it.admission_changes_template = true;
         it.last.as_mut().unwrap().memory.template_changes_by_admission = 2;
     }
     check(&[

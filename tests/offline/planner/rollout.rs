@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use celld_api::fleet::Part;
 use celld_catalog::Catalog;
 use celld_model::{BlockedBy, Target};
 use serde_json::json;
@@ -163,7 +164,16 @@ fn a_fleet_that_cannot_take_a_change_is_skipped() {
         ),
         ("the guard refuses the new pipeline", |it| with_slot(it, "forbidden"), &[], "Skipped (FleetBlocked)"),
         (
-            "such a fleet still scales",
+            "the API server refuses the new workload",
+            |it| {
+                it.refused.push(Target::Part(Part::Workload));
+                with_slot(it, "pool-a");
+            },
+            &[],
+            "Skipped (FleetBlocked)",
+        ),
+        (
+            "a blocked fleet still scales",
             |it| {
                 with_slot(it, "forbidden");
                 it.reconcile();
@@ -314,7 +324,7 @@ fn a_change_is_followed_until_its_soak_ends() {
 
 #[test]
 fn a_fleet_that_misses_the_deadline_stalls_and_goes_back_first() {
-    const GOES_BACK: &[&str] = &[UPDATES, "delete the Pod shop-2"];
+    const GOES_BACK: &[&str] = &[UPDATES, "delete the Pod shop-2", "set the partition to 0"];
     check(&[
         ("the deadline passes", stalled, &[], "Stalled (ProgressDeadlineExceeded)"),
         (

@@ -20,7 +20,7 @@ fn slots(rules: &str, states: [Option<RolloutState>; 4]) -> String {
     let entries = fleets.iter().zip(states).rev().map(|(fleet, state)| Entry {
         fleet,
         state: state.unwrap_or_default(),
-        is_seen: state.is_some(),
+        is_reconciled: state.is_some(),
         wants_slot: state == Some(Waiting),
         has_slot: false,
     });

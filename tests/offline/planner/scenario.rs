@@ -28,6 +28,8 @@ pub struct Scenario {
     pub permit: RolloutPermit,
     /// The writes that the API server refuses.
     pub refused: Vec<Target>,
+    /// True if an admission webhook changes the Pod template on each write of the update strategy.
+    pub admission_changes_template: bool,
     /// The Events that the reconciles have recorded.
     pub events: Vec<Event>,
     /// The Events that went with the latest status.
@@ -59,6 +61,7 @@ impl Scenario {
                 ..RolloutPermit::default()
             },
             refused: Vec::new(),
+            admission_changes_template: false,
             events: Vec::new(),
             status_events: Vec::new(),
             last: None,
@@ -152,7 +155,13 @@ impl Scenario {
             Action::SaveStatus(_) | Action::SetFinalizers(_) | Action::AnnotateWorkload { .. } => write = None,
             _ => {}
         }
-        let response = celld_forecast::simulated_response(&self.state, &action);
+        let mut response = celld_forecast::simulated_response(&self.state, &action);
+        if self.admission_changes_template
+            && let (Action::SetStrategy { .. }, Response::Child(stored)) = (&action, &mut response)
+        {
+            self.serial += 1;
+            stored.spec.edit(|spec| spec["template"]["metadata"]["annotations"]["stamp"] = json!(self.serial));
+        }
         celld_planner::apply(&mut self.state, &action, response);
         if let Action::DeleteClaim(deleted) = action.request() {
             self.state.observed.claims.retain(|claim| claim.version != *deleted);

@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::{Cluster, HOME, control_plane, store::Store, wait_for};
+use crate::{Cluster, OPERATOR_NAMESPACE, control_plane, store::Store, wait_for};
 
 /// The namespace of a capture's fleets and previews.
 pub const FLEET_NAMESPACE: &str = "fleets";
@@ -43,8 +43,8 @@ const RESOURCES: [Resource; 17] = {
     use Format::{JsonLines, Yaml};
     const FLEETS: Option<&str> = Some(FLEET_NAMESPACE);
     [
-        Resource::new("configmaps", Some(HOME), "configmaps", Yaml),
-        Resource::new("leases", Some(HOME), "leases", Yaml),
+        Resource::new("configmaps", Some(OPERATOR_NAMESPACE), "configmaps", Yaml),
+        Resource::new("leases", Some(OPERATOR_NAMESPACE), "leases", Yaml),
         Resource::new("celldstoragereservations", None, "celld.eric.dev/celldstoragereservations", Yaml),
         Resource::new("celldpreviewpolicies", FLEETS, "celld.eric.dev/celldpreviewpolicies", Yaml),
         Resource::new("celldpreviews", FLEETS, "celld.eric.dev/celldpreviews", Yaml),
@@ -93,7 +93,7 @@ impl Cluster {
     /// Reads the objects of every resource that a capture holds, without `managedFields` and `resourceVersion`.
     pub fn capturable_objects(&self) -> Result<Vec<Value>> {
         let mut objects = Vec::new();
-        for namespace in [Some(HOME), Some(FLEET_NAMESPACE), None] {
+        for namespace in [Some(OPERATOR_NAMESPACE), Some(FLEET_NAMESPACE), None] {
             let resources = RESOURCES.iter().filter(|resource| resource.namespace == namespace);
             let names: Vec<_> = resources.map(|resource| resource.name).collect();
             objects.extend(self.read_objects(&names.join(","), namespace)?);

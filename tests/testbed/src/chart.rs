@@ -5,7 +5,7 @@ use std::{process::Command, sync::OnceLock};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::{HOME, output, repository, tools};
+use crate::{OPERATOR_NAMESPACE, output, repository, tools};
 
 /// The release's name.
 pub const RELEASE: &str = "celld";
@@ -15,7 +15,11 @@ pub const NAME: &str = "celld-celld-operator";
 /// Returns a Helm command for the operator's namespace. Helm finds no cluster unless the caller sets `KUBECONFIG`.
 pub fn helm() -> Result<Command> {
     let mut command = Command::new(tools::find("helm")?);
-    command.env_clear().env("KUBECONFIG", "/dev/null").env("HELM_NAMESPACE", HOME).current_dir(repository());
+    command
+        .env_clear()
+        .env("KUBECONFIG", "/dev/null")
+        .env("HELM_NAMESPACE", OPERATOR_NAMESPACE)
+        .current_dir(repository());
     Ok(command)
 }
 

@@ -24,7 +24,7 @@ fn skipped_time(folder: &Path, namespace: &str) -> Duration {
 impl Cluster {
     /// Moves everything that has happened to the Pods and claims of a namespace further into the past by `time`. This
     /// includes what the operator has already observed of them, and its record of the last disk replacement.
-    pub fn pass_time(&self, namespace: &str, time: Duration) -> Result<()> {
+    pub fn advance_time(&self, namespace: &str, time: Duration) -> Result<()> {
         let fleets = wait_for("the fleets", || Ok(self.api(namespace).list("celldfleets")?))?;
         let record = "/status/disks/lastReplacement";
         for fleet in fleets.iter().filter(|fleet| fleet.pointer(record).is_some()) {

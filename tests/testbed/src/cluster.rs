@@ -25,7 +25,7 @@ use crate::{
 pub const STORAGE_CLASS: &str = "celld-disks";
 
 /// The operator's namespace.
-pub const HOME: &str = "celld-system";
+pub const OPERATOR_NAMESPACE: &str = "celld-system";
 /// The ConfigMap that [`Cluster::configure`] writes.
 pub const POLICIES: &str = "celld-celld-operator-policies";
 
@@ -101,7 +101,7 @@ impl Cluster {
     /// Installs the chart's CRDs and RBAC, and the StorageClass.
     pub(crate) fn install_chart(&self) -> Result<()> {
         let api = self.api("default");
-        api.create("namespaces", &json!({"metadata": {"name": HOME}}))?;
+        api.create("namespaces", &json!({"metadata": {"name": OPERATOR_NAMESPACE}}))?;
         let grants = chart::render(&json!({"pluginPullSecrets": ["registry"]}), &["crds", "rbac"])?;
         self.kubectl(&["apply", "--server-side", "-f", "-"], &grants)?;
         let class = json!({
@@ -159,7 +159,7 @@ impl Cluster {
                 && let Some(webhooks) = object["webhooks"].as_array_mut()
             {
                 webhooks.retain(|webhook| webhook["name"] == "orphaned-fleets.celld.eric.dev");
-                self.api(HOME).create("validatingwebhookconfigurations", &object)?;
+                self.api(OPERATOR_NAMESPACE).create("validatingwebhookconfigurations", &object)?;
             }
         }
         Ok(())
@@ -209,7 +209,7 @@ impl Cluster {
 
     /// Creates or replaces the configuration of an operator that runs with `--config-map`.
     pub fn configure(&self, document: &str) -> Result<()> {
-        let api = self.api(HOME);
+        let api = self.api(OPERATOR_NAMESPACE);
         let object = json!({"metadata": {"name": POLICIES}, "data": {"config.yaml": document}});
         match api.get("configmaps", POLICIES)? {
             Some(_) => api.patch("configmaps", POLICIES, &object)?,

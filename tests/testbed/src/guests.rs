@@ -7,7 +7,7 @@ macro_rules! built {
 }
 
 /// A plugin that has all four roles, and does what its settings say.
-pub const UNRULY: &[u8] = built!("unruly");
+pub const CONFIGURABLE: &[u8] = built!("configurable");
 /// A validation plugin that imports WASI.
 pub const WASI_USER: &[u8] = built!("wasi_user");
 /// A validation plugin whose settings are a schema.

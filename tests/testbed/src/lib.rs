@@ -29,7 +29,7 @@ pub use api::{Api, ApiError};
 pub use api_proxy::{ApiProxy, Call, CallFault, Hook, Interceptor, WatchFault};
 pub use audit::{OPERATOR, Request};
 pub use capture::FLEET_NAMESPACE;
-pub use cluster::{Cluster, HOME, POLICIES, STORAGE_CLASS};
+pub use cluster::{Cluster, OPERATOR_NAMESPACE, POLICIES, STORAGE_CLASS};
 pub use nodes::{Bucket, Load, Nodes, PendingWrite, PodFault, ZONES, serve_as_celld, volume_of};
 pub use operator::Operator;
 pub use pool::PooledCluster;

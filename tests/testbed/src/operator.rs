@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use crate::{Cluster, HOME, chart, clock::SKIPPED_TIME, wait_for};
+use crate::{Cluster, OPERATOR_NAMESPACE, chart, clock::SKIPPED_TIME, wait_for};
 
 const NAME: &str = "celld-operator";
 
@@ -35,7 +35,7 @@ impl Cluster {
     /// Starts the operator as the Pod of this name, and waits until it has logged these words.
     pub fn start_replica(&self, pod: &str, program: &Path, flags: &[&str], log_text: &str) -> Result<Operator> {
         self.start_with(
-            &self.kubeconfig_of(HOME, chart::NAME)?,
+            &self.kubeconfig_of(OPERATOR_NAMESPACE, chart::NAME)?,
             pod,
             program,
             &[&["--health-probe-bind-address=0"], flags].concat(),

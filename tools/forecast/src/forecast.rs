@@ -70,7 +70,8 @@ pub struct Swap {
 pub fn forecast(
     now: Timestamp,
     fleets: &[Arc<CelldFleet>],
-    [old, new]: [&Catalog; 2],
+    old: &Catalog,
+    new: &Catalog,
     options: &Options,
 ) -> Vec<Forecast> {
     let rules = &new.config.rollout;

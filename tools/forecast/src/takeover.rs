@@ -8,7 +8,7 @@ use celld_api::{
 };
 use celld_catalog::Policies;
 use celld_controller::{
-    cluster::{self, Cluster, in_time},
+    cluster::{self, Cluster, with_timeout},
     worker::{Error, Plan, apply_plan},
 };
 use celld_model::{Action, FleetState, Options, Response, RolloutPermit, Step, Unavailable, facts::StorageClassFacts};
@@ -47,7 +47,7 @@ pub async fn dry_run(
     let mut state = FleetState::new(Timestamp::now(), fleet.clone());
     state.observed.related = related;
     state.observed.permit = RolloutPermit { has_slot: true, ..RolloutPermit::default() };
-    in_time(observe(&cluster, &mut state)).await?;
+    with_timeout(observe(&cluster, &mut state)).await?;
     let mut takeover = reconcile(&cluster, state.clone(), policies, options).await?;
     // People also want to know whether a paused fleet restarts once its pause is cleared.
     if fleet.is_paused() {
@@ -109,7 +109,7 @@ impl Plan for DryRunPlan<'_> {
         }
         let response = match &action {
             Action::DryRunUpdate { part, object, .. } => {
-                match in_time(self.cluster.dry_run_update(&self.state.observed.fleet, *part, object)).await {
+                match with_timeout(self.cluster.dry_run_update(&self.state.observed.fleet, *part, object)).await {
                     Ok(response) => response,
                     // A 403 is about the rights of the person who runs the command, and not about the fleet.
                     Err(error) if let Some((400 | 422, message)) = error.refusal() => Response::Refused(message),
@@ -137,7 +137,7 @@ async fn observe(cluster: &Cluster, state: &mut FleetState) -> Result<(), cluste
     observed.reservation = reservations.own;
     observed.pool_reservation = reservations.pool;
     for kind in Kind::OPTIONAL {
-        match cluster.untyped(&fleet, kind).list_metadata(&ListParams::default().limit(1)).await {
+        match cluster.untyped_api(&fleet, kind).list_metadata(&ListParams::default().limit(1)).await {
             Ok(_) => {}
             Err(kube::Error::Api(status)) if status.code == 404 => {
                 observed.unavailable.insert(kind, Unavailable::Absent);

@@ -1,6 +1,6 @@
 //! Checks the rules of a configuration that its types do not express.
 
-use celld_manifest::{nearest, path};
+use celld_manifest::{FieldError, nearest, path};
 use celld_registry::Reference;
 use celld_sandbox::{Bytes, EngineLimits, Role};
 
@@ -8,9 +8,6 @@ use super::{Binding, Config, PluginConfig, Rollout};
 use crate::BUILTIN;
 
 const NO_NAMESPACE: &str = "this matches no fleet; name a namespace, or leave the key out";
-
-/// The path of a field, and a message that says what is wrong with the field.
-pub type Fault = (String, String);
 
 /// Returns true if a ConfigMap or a Secret can have this name.
 pub fn is_object_name(name: &str) -> bool {
@@ -25,7 +22,7 @@ pub fn is_object_name(name: &str) -> bool {
 
 /// Refuses a null `match.namespaces` or `signatures`. A key is null when its last entry is commented out. If these keys
 /// were then read as absent, the selector would match every fleet and unsigned code would be trusted.
-fn check_null_keys(config: &Config) -> Result<(), Fault> {
+fn check_null_keys(config: &Config) -> Result<(), FieldError> {
     let is_null = |field: &String| {
         config
             .document
@@ -35,24 +32,24 @@ fn check_null_keys(config: &Config) -> Result<(), Fault> {
     let bindings = (0..config.bindings.len()).map(|index| format!("bindings[{index}].match.namespaces"));
     let waves = (0..config.rollout.waves.len()).map(|index| format!("rollout.waves[{index}].match.namespaces"));
     match bindings.chain(waves).chain(["signatures".to_owned()]).find(is_null) {
-        Some(field) => Err((field, "this key has no value; give it one, or leave the key out".to_owned())),
+        Some(field) => Err(FieldError::new(field, "this key has no value; give it one, or leave the key out")),
         None => Ok(()),
     }
 }
 
-pub fn check(config: &Config) -> Result<(), Fault> {
+pub fn check(config: &Config) -> Result<(), FieldError> {
     check_null_keys(config)?;
     for (name, plugin) in &config.plugins {
-        check_plugin(name, plugin).map_err(|message| (path::field("plugins", name), message.to_owned()))?;
+        check_plugin(name, plugin).map_err(|message| FieldError::new(path::field("plugins", name), message))?;
     }
     for (index, binding) in config.bindings.iter().enumerate() {
-        check_binding(config, binding).map_err(|(field, message)| (format!("bindings[{index}].{field}"), message))?;
+        check_binding(config, binding).map_err(|error| error.within(&path::entry("bindings", index)))?;
     }
     if let Some(fault) =
         config.prometheus.as_ref().and_then(|server| celld_api::address::HttpUrl::parse(&server.url).err())
     {
-        return Err((
-            "prometheus.url".to_owned(),
+        return Err(FieldError::new(
+            "prometheus.url",
             format!("the URL {fault}; write it like http://prometheus.monitoring.svc:9090"),
         ));
     }
@@ -61,20 +58,24 @@ pub fn check(config: &Config) -> Result<(), Fault> {
     let most = EngineLimits::MAX_STACK;
     let share = EngineLimits::BUILTIN_SHARE;
     if !(least..=most).contains(&stack) {
-        return Err(("sandbox.stack".to_owned(), format!("{stack} is out of range; use from {least} to {most}")));
+        return Err(FieldError::new("sandbox.stack", format!("{stack} is out of range; use from {least} to {most}")));
     }
     if memory_budget < share {
-        return Err(("sandbox.memoryBudget".to_owned(), format!("the built-ins alone are given {share}; use more")));
+        return Err(FieldError::new(
+            "sandbox.memoryBudget",
+            format!("the built-ins alone are given {share}; use more"),
+        ));
     }
     check_waves(&config.rollout)?;
     check_registries(config)
 }
 
-fn check_waves(rollout: &Rollout) -> Result<(), Fault> {
+fn check_waves(rollout: &Rollout) -> Result<(), FieldError> {
     for (index, wave) in rollout.waves.iter().enumerate() {
         let earlier = &rollout.waves[..index];
         let name = &wave.name;
-        let fault = |field: &str, message: &str| Err((format!("rollout.waves[{index}].{field}"), message.to_owned()));
+        let fault =
+            |field: &str, message: &str| Err(FieldError::new(format!("rollout.waves[{index}].{field}"), message));
         if !is_valid_name(name) {
             return fault(
                 "name",
@@ -93,8 +94,8 @@ fn is_valid_name(name: &str) -> bool {
     (1..=63).contains(&name.len()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
 }
 
-fn check_registries(config: &Config) -> Result<(), Fault> {
-    let fault = |field: &str, message: &str| Err((field.to_owned(), message.to_owned()));
+fn check_registries(config: &Config) -> Result<(), FieldError> {
+    let fault = |field: &str, message: &str| Err(FieldError::new(field, message));
     if let Some(host) = config.registries.keys().find(|host| !Reference::is_host(host) || **host != host.to_lowercase())
     {
         fault(
@@ -136,12 +137,12 @@ fn check_plugin(name: &str, plugin: &PluginConfig) -> Result<(), &'static str> {
     }
 }
 
-fn check_binding(config: &Config, binding: &Binding) -> Result<(), Fault> {
+fn check_binding(config: &Config, binding: &Binding) -> Result<(), FieldError> {
     if binding.render.as_ref().is_some_and(Vec::is_empty) {
-        return Err(("render".to_owned(), "the pipeline is empty; write [builtin], or leave the key out".to_owned()));
+        return Err(FieldError::new("render", "the pipeline is empty; write [builtin], or leave the key out"));
     }
     if binding.selector.namespaces.as_ref().is_some_and(Vec::is_empty) {
-        return Err(("match.namespaces".to_owned(), NO_NAMESPACE.to_owned()));
+        return Err(FieldError::new("match.namespaces", NO_NAMESPACE));
     }
     let bound =
         Role::ALL.into_iter().flat_map(|role| binding.names(role).iter().map(move |name| (role.to_string(), name)));
@@ -155,5 +156,5 @@ fn check_binding(config: &Config, binding: &Binding) -> Result<(), Fault> {
         Some(near) => format!("did you mean {near}?"),
         None => "add it under plugins".to_owned(),
     };
-    Err((field, format!("there is no plugin {name:?}; {remedy}")))
+    Err(FieldError::new(field, format!("there is no plugin {name:?}; {remedy}")))
 }

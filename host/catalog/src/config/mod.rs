@@ -205,7 +205,7 @@ impl Config {
 
     /// Returns a copy of the configuration in which the shadow candidates are bound in place of the active plugins.
     #[must_use]
-    pub fn of_candidates(&self) -> Self {
+    pub fn with_candidates_bound(&self) -> Self {
         Self { bindings: self.bindings.iter().map(Binding::candidates).collect(), ..self.clone() }
     }
 

@@ -5,14 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use celld_manifest::{ReadError, path};
+use celld_manifest::{FieldError, ReadError, path};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    Config, Pems,
-    check::{Fault, check},
-};
+use super::{Config, Pems, check::check};
 
 /// Why a configuration cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -69,9 +66,8 @@ impl ConfigText {
                 return Err(invalid(second.line(""), "a second document starts here; keep one".to_owned()));
             }
         };
-        Config::build(document.value.clone(), &self.folder, pems).map_err(|(field, message)| {
-            invalid(document.line(&field), if field.is_empty() { message } else { format!("{field}: {message}") })
-        })
+        Config::build(document.value.clone(), &self.folder, pems)
+            .map_err(|error| invalid(document.line(&error.field), error.to_string()))
     }
 }
 
@@ -90,12 +86,12 @@ impl Config {
         ConfigText::read(file)?.parse()
     }
 
-    /// Checks a document whose paths are relative to `folder`. An error holds a field's path and a message.
-    pub fn from_value(value: Value, folder: &Path) -> Result<Self, Fault> {
+    /// Checks a document whose paths are relative to `folder`.
+    pub fn from_value(value: Value, folder: &Path) -> Result<Self, FieldError> {
         Self::build(value, folder, Pems::new())
     }
 
-    fn build(mut value: Value, folder: &Path, pems: Pems) -> Result<Self, Fault> {
+    fn build(mut value: Value, folder: &Path, pems: Pems) -> Result<Self, FieldError> {
         // A section whose entries are all commented out is null.
         if let Some(sections) = value.as_object_mut() {
             let lists = ["plugins", "bindings", "sandbox", "registries", "pullSecrets", "rollout"];
@@ -108,7 +104,7 @@ impl Config {
     }
 
     /// Joins every path to `folder`, reads the PEM files, and lists the files that the configuration depends on.
-    fn resolve(&mut self, folder: &Path) -> Result<(), Fault> {
+    fn resolve(&mut self, folder: &Path) -> Result<(), FieldError> {
         let credentials =
             self.prometheus.iter_mut().flat_map(|server| server.ca_file.iter_mut().chain(&mut server.token_file));
         for file in self.plugins.values_mut().filter_map(|plugin| plugin.file.as_mut()).chain(credentials) {
@@ -121,7 +117,7 @@ impl Config {
         let keys = self.signatures.iter_mut().flat_map(|signatures| &mut signatures.public_keys);
         for (field, pem) in authorities.chain(keys.map(|pem| ("signatures.publicKeys".to_owned(), pem))) {
             self.files.extend(pem.file(folder));
-            pem.resolve(folder, &mut self.pems).map_err(|message| (field, message))?;
+            pem.resolve(folder, &mut self.pems).map_err(|message| FieldError::new(field, message))?;
         }
         Ok(())
     }

@@ -69,7 +69,7 @@ impl Puller {
             if let Error::Busy { pause, .. } = error {
                 self.pauses.lock().insert(location.host.clone(), (Instant::now() + pause, error.clone()));
             }
-            failures.push(format!("{}: {}", location.host, error.explained(credential_error)));
+            failures.push(format!("{}: {}", location.host, error.message_with_cause(credential_error)));
         }
         Err(SourceError::Pull(failures.join("; nor from ")))
     }

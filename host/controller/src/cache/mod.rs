@@ -87,12 +87,12 @@ impl Caches {
                 Config::default(),
                 |stored| Some((ALL.to_owned(), decode(stored)?)),
                 |change: Change<'_, CelldStorageReservation>| {
-                    if let Change::Row { row, .. } = change {
-                        let spec = &row.spec;
+                    if let Change::Item { item, .. } = change {
+                        let spec = &item.spec;
                         triggers.notify_where(|fleet| {
                             fleet.bucket == spec.bucket && (spec.prefix.is_none() || fleet.prefix == spec.prefix)
                         });
-                        handlers.read().iter().for_each(|handler| handler(row));
+                        handlers.read().iter().for_each(|handler| handler(item));
                     }
                 },
             );
@@ -101,7 +101,7 @@ impl Caches {
                 Config::default(),
                 |class: StorageClass| Some((class.name_any(), StorageClassFacts::from(&class))),
                 |change| {
-                    if let Change::Row { group, .. } = change {
+                    if let Change::Item { group, .. } = change {
                         triggers.notify_where(|fleet| fleet.storage_class.as_deref() == Some(group));
                     }
                 },
@@ -135,11 +135,11 @@ impl Caches {
     /// Watches the fleets, and never returns.
     pub async fn watch_fleets(&self, client: Client) {
         let notify = |change: Change<'_, CelldFleet>| {
-            if let Change::Row { row, .. } = change {
-                self.track_orphaning(row);
-                self.fleet_handlers.read().iter().for_each(|handler| handler(row));
+            if let Change::Item { item, .. } = change {
+                self.track_orphaning(item);
+                self.fleet_handlers.read().iter().for_each(|handler| handler(item));
                 self.triggers
-                    .notify_where(|other| other.namespace == row.namespace() && is_related(&other.name, row.name()));
+                    .notify_where(|other| other.namespace == item.namespace() && is_related(&other.name, item.name()));
             }
         };
         Box::pin(self.fleets.watch(Api::all(client), Config::default(), by_namespace(&self.namespace_filter), notify))

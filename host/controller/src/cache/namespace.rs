@@ -102,7 +102,7 @@ impl NamespaceCache {
                         .children
                         .extend(parts().filter_map(|part| Some((part, store.get(&fleet_group, &part.name(&fleet))?))));
                 }
-                Health::Listing if parts().any(|part| observed.concerns(part)) => return false,
+                Health::Listing if parts().any(|part| observed.may_use(part)) => return false,
                 Health::Listing => {}
                 Health::Absent => {
                     observed.unavailable.insert(*kind, Unavailable::Absent);
@@ -154,7 +154,7 @@ impl Scope {
 
     fn notify_owner<T>(&self, change: &Change<'_, T>) {
         match change {
-            Change::Row { group, .. } => self.triggers.notify(group.split_once('/').unwrap_or_default().1),
+            Change::Item { group, .. } => self.triggers.notify(group.split_once('/').unwrap_or_default().1),
             Change::Health => {
                 self.triggers.notify_where(|fleet| self.namespace.as_ref().is_none_or(|name| *name == fleet.namespace));
             }
@@ -184,7 +184,7 @@ impl Scope {
 
 impl Stores {
     fn record_stopped_pod(&self, change: &Change<'_, PodFacts>) {
-        if let Change::Row { group, row: pod } = change
+        if let Change::Item { group, item: pod } = change
             && pod.is_terminating()
             && pod.celld_has_ended
             && let Some(stopped) = self.stopped_pods.lock().get_mut(*group)
@@ -235,7 +235,7 @@ impl Stores {
             Config::default(),
             |account: ServiceAccount| Some((group(&account.namespace()?, &account.name_any()), ())),
             |change| match change {
-                Change::Row { group, .. } => scope
+                Change::Item { group, .. } => scope
                     .triggers
                     .notify_where(|fleet| group.split_once('/') == Some((&fleet.namespace, &fleet.service_account))),
                 Change::Health => scope.notify_owner(&change),

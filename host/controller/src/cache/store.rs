@@ -54,11 +54,11 @@ pub enum Health {
 /// Describes a change that a store reports to its owner.
 pub enum Change<'a, T> {
     /// An item was added or removed. An update is reported twice: with the old item, and then with the new one.
-    Row {
+    Item {
         /// The item belongs to this group.
         group: &'a str,
         /// This is the item that was added or removed.
-        row: &'a T,
+        item: &'a T,
     },
     /// The health of the store's watch changed.
     Health,
@@ -109,7 +109,7 @@ impl<T> Store<T> {
             .into_iter()
             .flatten()
             .filter(|(name, _)| is_wanted(name))
-            .map(|(_, row)| row.clone())
+            .map(|(_, item)| item.clone())
             .collect()
     }
 
@@ -186,8 +186,8 @@ impl<T> Store<T> {
             }
             Event::Apply(object) => {
                 let key = key(&object);
-                let row = trim(object);
-                self.items.write().put(key, row)
+                let item = trim(object);
+                self.items.write().put(key, item)
             }
             Event::Delete(object) => self.items.write().put(key(&object), None),
             Event::InitDone => {
@@ -196,8 +196,8 @@ impl<T> Store<T> {
                 changed
             }
         };
-        for (group, row) in &changed {
-            notify(Change::Row { group, row });
+        for (group, item) in &changed {
+            notify(Change::Item { group, item });
         }
     }
 
@@ -239,14 +239,14 @@ impl<T> Store<T> {
     /// Removes all items, and marks the resource as not served. Returns true if it was not marked so before.
     pub fn clear(&self, notify: &impl Fn(Change<'_, T>)) -> bool {
         let gone = std::mem::take(&mut *self.items.write()).all();
-        for (group, row) in &gone {
-            notify(Change::Row { group, row });
+        for (group, item) in &gone {
+            notify(Change::Item { group, item });
         }
         self.set_health(&Health::Absent, notify)
     }
 
     /// Waits until the first list has succeeded or failed.
-    pub async fn answered(&self) {
+    pub async fn wait_for_first_response(&self) {
         // This fails only when the sender is dropped, and `self` holds it.
         let _ = self.health.subscribe().wait_for(|health| *health != Health::Listing).await;
     }
@@ -278,7 +278,7 @@ fn status_of(error: &watcher::Error) -> Option<&Status> {
 
 impl<T> Items<T> {
     /// Adds, replaces or removes an item. Returns the old item and the new item, where they exist.
-    fn put(&mut self, key: (Option<String>, String), row: Option<(String, T)>) -> Vec<(String, Arc<T>)> {
+    fn put(&mut self, key: (Option<String>, String), item: Option<(String, T)>) -> Vec<(String, Arc<T>)> {
         let mut changed = Vec::new();
         if let Some(group) = self.group_of.remove(&key)
             && let Some(items) = self.groups.get_mut(&group)
@@ -288,16 +288,16 @@ impl<T> Items<T> {
                 self.groups.remove(&group);
             }
         }
-        if let Some((group, row)) = row {
-            let row = Arc::new(row);
-            self.groups.entry(group.clone()).or_default().insert(key.1.clone(), row.clone());
+        if let Some((group, item)) = item {
+            let item = Arc::new(item);
+            self.groups.entry(group.clone()).or_default().insert(key.1.clone(), item.clone());
             self.group_of.insert(key, group.clone());
-            changed.push((group, row));
+            changed.push((group, item));
         }
         changed
     }
 
     fn all(&self) -> Vec<(String, Arc<T>)> {
-        self.groups.iter().flat_map(|(group, items)| items.values().map(|row| (group.clone(), row.clone()))).collect()
+        self.groups.iter().flat_map(|(group, items)| items.values().map(|item| (group.clone(), item.clone()))).collect()
     }
 }

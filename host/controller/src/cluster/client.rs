@@ -21,7 +21,7 @@ impl Cluster {
     }
 
     /// Fails unless this process holds the Lease. Call this right before each write.
-    pub fn as_leader(&self) -> Result<(), Error> {
+    pub fn ensure_leader(&self) -> Result<(), Error> {
         if self.leadership.leads() { Ok(()) } else { Err(Error::NotLeader) }
     }
 
@@ -34,7 +34,7 @@ impl Cluster {
     }
 
     /// Returns an untyped API for one kind in the fleet's namespace.
-    pub fn untyped(&self, fleet: &CelldFleet, kind: Kind) -> Api<DynamicObject> {
+    pub fn untyped_api(&self, fleet: &CelldFleet, kind: Kind) -> Api<DynamicObject> {
         objects::api(&self.client, Some(fleet.namespace()), kind)
     }
 }

@@ -9,7 +9,7 @@ const TIMEOUT: Duration = Duration::from_secs(45);
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// An object changed or disappeared after it was read.
-    #[error("something changed during the pass")]
+    #[error("something changed during the reconcile")]
     Stale,
     /// The request failed for a reason other than a conflict or a missing object.
     #[error("a request to the API server failed: {0}")]
@@ -41,6 +41,6 @@ impl Error {
 }
 
 /// Awaits a request, and fails with [`Error::Timeout`] if it takes longer than 45 seconds.
-pub async fn in_time<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+pub async fn with_timeout<T>(request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     tokio::time::timeout(TIMEOUT, Box::pin(request)).await.unwrap_or(Err(Error::Timeout))
 }

@@ -5,7 +5,7 @@ use kube::Api;
 
 use super::{
     client::Cluster,
-    error::{Error, in_time},
+    error::{Error, with_timeout},
     params::delete,
 };
 
@@ -21,7 +21,7 @@ impl Cluster {
 
     /// Deletes a CelldExplanation, unless it has changed.
     pub async fn delete_explanation(&self, request: &CelldExplanation) -> Result<(), Error> {
-        self.as_leader()?;
-        in_time(delete(&Api::namespaced(self.client.clone(), request.namespace()), request)).await.map(drop)
+        self.ensure_leader()?;
+        with_timeout(delete(&Api::namespaced(self.client.clone(), request.namespace()), request)).await.map(drop)
     }
 }

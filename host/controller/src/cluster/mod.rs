@@ -16,6 +16,6 @@ mod writer;
 
 pub use self::{
     client::Cluster,
-    error::{Error, in_time},
+    error::{Error, with_timeout},
     params::{delete, patch, post},
 };

@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::{
     client::Cluster,
-    error::{Error, in_time},
+    error::{Error, with_timeout},
 };
 
 impl Cluster {
     /// Carries out an action. A refusal that the plan can report is a response, and any other failure is an error.
     pub async fn perform(&self, action: &Action, observed: &Observed) -> Result<Response, Error> {
-        let error = match in_time(self.send(action.request(), observed)).await {
+        let error = match with_timeout(self.send(action.request(), observed)).await {
             Ok(response) => return Ok(response),
             Err(error) => error,
         };
@@ -31,7 +31,7 @@ impl Cluster {
     }
 
     async fn send(&self, action: &Action, observed: &Observed) -> Result<Response, Error> {
-        self.as_leader()?;
+        self.ensure_leader()?;
         let fleet = &*observed.fleet;
         let reservation = || observed.reservation.as_deref().ok_or(Error::Stale);
         match action {

@@ -71,9 +71,9 @@ impl Cluster {
         version: &Version,
         edit: impl FnOnce(&mut DynamicObject),
     ) -> Result<Response, Error> {
-        let api = self.untyped(fleet, POD);
+        let api = self.untyped_api(fleet, POD);
         let mut pod = api.get(&version.name).await?;
-        self.as_leader()?;
+        self.ensure_leader()?;
         if Version::from(&pod.metadata) != *version {
             return Err(Error::Stale);
         }

@@ -36,9 +36,9 @@ impl Cluster {
         let fleet = &*observed.fleet;
         let labelled = ListParams::default().labels(&format!("{FLEET_UID}={}", fleet.uid()));
         let is_readable =
-            |part: &Part| observed.concerns(*part) && !observed.unavailable.contains_key(&part.kind(fleet));
+            |part: &Part| observed.may_use(*part) && !observed.unavailable.contains_key(&part.kind(fleet));
         let read_child = async |part: Part| {
-            let object = self.untyped(fleet, part.kind(fleet)).get_opt(&part.name(fleet)).await?;
+            let object = self.untyped_api(fleet, part.kind(fleet)).get_opt(&part.name(fleet)).await?;
             Ok::<_, kube::Error>(object.map(|object| (part, Arc::new(objects::child(object)))))
         };
         let children = try_join_all(Part::ALL.into_iter().filter(is_readable).map(read_child)).await?;
@@ -143,7 +143,7 @@ impl Cluster {
     ) -> Result<Response, Error> {
         let kind = part.kind(fleet);
         let dry_run = PostParams { dry_run: true, ..post() };
-        self.untyped(fleet, kind).create(&dry_run, &objects::manifest(kind, object.clone())).await?;
+        self.untyped_api(fleet, kind).create(&dry_run, &objects::manifest(kind, object.clone())).await?;
         Ok(Response::Done)
     }
 
@@ -152,7 +152,7 @@ impl Cluster {
         let kind = part.kind(fleet);
         let dry_run = PostParams { dry_run: true, ..post() };
         let manifest = objects::manifest(kind, update.clone());
-        let result = self.untyped(fleet, kind).replace(&part.name(fleet), &dry_run, &manifest).await?;
+        let result = self.untyped_api(fleet, kind).replace(&part.name(fleet), &dry_run, &manifest).await?;
         Ok(Response::Child(Box::new(objects::child(result))))
     }
 }

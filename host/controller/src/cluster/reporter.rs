@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::{
     client::Cluster,
-    error::{Error, in_time},
+    error::{Error, with_timeout},
     params::{MANAGER, patch, post},
 };
 
@@ -28,13 +28,14 @@ impl Cluster {
     where
         K: Resource + Clone + DeserializeOwned + Debug,
     {
-        self.as_leader()?;
+        self.ensure_leader()?;
         let operations = json!([
             {"op": "replace", "path": "/metadata/resourceVersion", "value": object.meta().resource_version},
             {"op": "add", "path": "/status", "value": status},
         ]);
         let change = Patch::<()>::Json(serde_json::from_value(operations).map_err(kube::Error::SerdeError)?);
-        let mut stored = in_time(async { Ok(api.patch_status(&object.name_any(), &patch(), &change).await?) }).await?;
+        let mut stored =
+            with_timeout(async { Ok(api.patch_status(&object.name_any(), &patch(), &change).await?) }).await?;
         stored.meta_mut().managed_fields = None;
         Ok(Arc::new(stored))
     }
@@ -43,7 +44,7 @@ impl Cluster {
     /// failure is returned and retried. A refusal does not block the deletion.
     pub(super) async fn report_kept_objects(&self, fleet: &CelldFleet, event: Event) -> Result<Response, Error> {
         let subject = fleet.object_ref(&());
-        match self.create_event(event_name(&subject), subject, event, (MANAGER, "Delete")).await {
+        match self.create_event(event_name(&subject), subject, event, MANAGER, "Delete").await {
             Err(error) if error.refusal().is_none() => Err(error),
             _ => Ok(Response::Done),
         }
@@ -51,7 +52,7 @@ impl Cluster {
 
     /// Publishes an Event. A failure is only logged, because the Event repeats what a status or a metric says.
     pub async fn publish_event(&self, subject: ObjectReference, event: Event) {
-        if let Err(error) = self.create_event(event_name(&subject), subject, event, (MANAGER, "Reconcile")).await {
+        if let Err(error) = self.create_event(event_name(&subject), subject, event, MANAGER, "Reconcile").await {
             tracing::debug!("the Event was not recorded: {error}");
         }
     }
@@ -63,7 +64,8 @@ impl Cluster {
         name: String,
         subject: ObjectReference,
         event: Event,
-        (controller, action): (&str, &str),
+        controller: &str,
+        action: &str,
     ) -> Result<(), Error> {
         let Event { is_warning, reason, note } = &event;
         if *is_warning {
@@ -71,12 +73,12 @@ impl Cluster {
         } else {
             tracing::info!(reason, "{note}");
         }
-        self.as_leader()?;
+        self.ensure_leader()?;
         let api = Api::namespaced(self.client.clone(), subject.namespace.as_deref().unwrap_or_default());
         let pod = std::env::var("HOSTNAME").ok();
         let event =
             event.manifest(name, subject, Timestamp::now(), Reporter { controller, instance: pod.as_deref(), action });
-        in_time(async { Ok(api.create(&post(), &event).await.map(drop)?) }).await
+        with_timeout(async { Ok(api.create(&post(), &event).await.map(drop)?) }).await
     }
 }
 

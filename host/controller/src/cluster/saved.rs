@@ -8,7 +8,7 @@ use kube::{Api, ResourceExt};
 
 use super::{
     client::Cluster,
-    error::{Error, in_time},
+    error::{Error, with_timeout},
     params::{MANAGER, post},
 };
 
@@ -20,7 +20,7 @@ impl Cluster {
     pub async fn read_saved(&self, namespace: &str) -> Option<Saved> {
         let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
         loop {
-            match in_time(async { Ok(api.get_opt(Saved::CONFIG_MAP).await?) }).await {
+            match with_timeout(async { Ok(api.get_opt(Saved::CONFIG_MAP).await?) }).await {
                 Ok(stored) => {
                     let saved = Saved::decode(&stored?.data?);
                     return saved
@@ -41,12 +41,12 @@ impl Cluster {
     /// Replaces the saved configuration, or empties the ConfigMap if `saved` is `None`.
     pub async fn save(&self, namespace: &str, saved: Option<&Saved>) -> Result<(), Error> {
         let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
-        in_time(async {
+        with_timeout(async {
             let mut stored = api.get_opt(Saved::CONFIG_MAP).await?.unwrap_or_default();
             stored.metadata.name = Some(Saved::CONFIG_MAP.to_owned());
             stored.labels_mut().insert("app.kubernetes.io/managed-by".to_owned(), MANAGER.to_owned());
             stored.data = saved.map(Saved::encode);
-            self.as_leader()?;
+            self.ensure_leader()?;
             match stored.metadata.resource_version {
                 Some(_) => api.replace(Saved::CONFIG_MAP, &post(), &stored).await?,
                 None => api.create(&post(), &stored).await?,

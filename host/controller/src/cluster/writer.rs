@@ -86,7 +86,7 @@ impl Cluster {
     /// Updates an object that has a resourceVersion, and creates one that has none.
     pub(super) async fn put(&self, fleet: &CelldFleet, part: Part, object: &Child) -> Result<Response, Error> {
         let kind = part.kind(fleet);
-        let api = self.untyped(fleet, kind);
+        let api = self.untyped_api(fleet, kind);
         let manifest = objects::manifest(kind, object.clone());
         let (verb, stored) = match manifest.metadata.resource_version {
             Some(_) => ("updated", api.replace(&manifest.name_any(), &post(), &manifest).await?),
@@ -115,7 +115,7 @@ impl Cluster {
     pub(super) async fn delete(&self, fleet: &CelldFleet, part: Part, version: &Version) -> Result<Response, Error> {
         let params = if part == Part::Workload { DeleteParams::foreground() } else { DeleteParams::background() };
         let reply = self
-            .untyped(fleet, part.kind(fleet))
+            .untyped_api(fleet, part.kind(fleet))
             .delete(&version.name, &params.preconditions(preconditions_for(version)))
             .await?;
         tracing::info!("deleted the {}", part.title(fleet));

@@ -77,7 +77,7 @@ impl Acceptance {
 /// Rejects a configuration in which a plugin has newly failed to load.
 pub fn check_plugins(new: &LoadedConfig, last_good: Option<&LoadedConfig>) -> Result<(), Rejection> {
     let Some(last_good) = last_good else { return Ok(()) };
-    let new_failures: Vec<_> = new.catalog.failures_beyond(&last_good.catalog).cloned().collect();
+    let new_failures: Vec<_> = new.catalog.failures_new_since(&last_good.catalog).cloned().collect();
     if new_failures.is_empty() { Ok(()) } else { Err(Rejection::PluginsFailed(new_failures)) }
 }
 

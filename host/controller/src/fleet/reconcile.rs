@@ -111,8 +111,9 @@ impl Reconciler {
             healing::update_timers(state, &policies);
         }
 
-        let sample_at =
-            report.observe.and_then(|next| self.sample_if_due(&state.observed, next, &policies.capacity, &config));
+        let sample_at = report
+            .next_sampling
+            .and_then(|next| self.sample_if_due(&state.observed, next, &policies.capacity, &config));
         self.write_report(state, &report, &config).await?;
         Ok(report.wake_at.into_iter().chain(sample_at).min().into())
     }
@@ -198,8 +199,8 @@ impl Reconciler {
         metrics.record(&observed.fleet, report);
         if report.write {
             observed.fleet = cluster.write_status(&observed.fleet, &report.status).await?;
-            if report.rewords {
-                memory.reworded_at = Some(observed.now);
+            if report.only_messages_changed {
+                memory.messages_written_at = Some(observed.now);
             }
             for event in &report.events {
                 cluster.publish_event(observed.fleet.object_ref(&()), event.clone()).await;

@@ -80,7 +80,7 @@ const GAUGES: [Gauge; 20] = [
         fleet.gauges.operation_bytes.try_into().ok()
     }),
     ("roll_idle_seconds", "How long an unfinished change of template has not moved.", |fleet| {
-        Some(age(fleet.gauges.roll_moved_at))
+        Some(age(fleet.gauges.roll_progressed_at))
     }),
     ("disk_replacement_due_timestamp_seconds", "When a member that is down loses its disk.", |fleet| {
         fleet.gauges.replacement_due.map(Timestamp::as_second)

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use celld_catalog::{Catalog, Meter, Totals};
+use celld_catalog::{CallStats, Catalog, Totals};
 use jiff::Timestamp;
 use prometheus_client::{encoding::NoLabelSet, metrics::MetricType};
 
@@ -21,7 +21,7 @@ pub struct ProcessMetrics {
     is_rejected: bool,
     is_unsaved: bool,
     /// Holds each plugin's meter, and a flag that is true if the plugin is loaded.
-    plugins: BTreeMap<String, (Arc<Meter>, bool)>,
+    plugins: BTreeMap<String, (Arc<CallStats>, bool)>,
 }
 
 type Counter = (&'static str, &'static str, fn(&Totals) -> u64);
@@ -38,7 +38,7 @@ impl ProcessMetrics {
         let has_failed = |name: &str| catalog.failures().any(|(failed, _)| failed == name);
         self.plugins = catalog
             .policies()
-            .map(|policy| (policy.name.clone(), (policy.meter.clone(), !has_failed(&policy.name))))
+            .map(|policy| (policy.name.clone(), (policy.call_stats.clone(), !has_failed(&policy.name))))
             .collect();
         self.is_rejected = is_rejected;
         self.is_unsaved = !is_saved;
@@ -76,8 +76,8 @@ impl ProcessMetrics {
             "1 if a plugin in force is loaded.",
             self.plugins.iter().map(|(name, (_, is_loaded))| (label("plugin", name), (*is_loaded).into())),
         )?;
-        let by_role = self.plugins.iter().flat_map(|(name, (meter, _))| {
-            meter
+        let by_role = self.plugins.iter().flat_map(|(name, (call_stats, _))| {
+            call_stats
                 .read()
                 .into_iter()
                 .map(|(role, totals)| (vec![("plugin", name.clone()), ("role", role.to_string())], totals))
@@ -93,7 +93,7 @@ impl ProcessMetrics {
             MetricType::Histogram,
         )?;
         by_role.iter().try_for_each(|(labels, totals)| {
-            let buckets: Vec<_> = Meter::BUCKETS.into_iter().zip(totals.buckets).collect();
+            let buckets: Vec<_> = CallStats::BUCKETS.into_iter().zip(totals.buckets).collect();
             family.encode_family(labels)?.encode_histogram::<NoLabelSet>(
                 totals.time.as_secs_f64(),
                 totals.calls,

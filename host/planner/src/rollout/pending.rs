@@ -17,7 +17,7 @@ pub fn waiting(permit: &RolloutPermit, has_edit: bool) -> ExplainedState {
     let (reason, message) = match &permit.blocked_by {
         Some(BlockedBy::Halted(fleet)) => {
             let edit = if has_edit { ", and this fleet's own edit waits with it" } else { "" };
-            let remedy = "restore the operator's configuration, or mend that fleet";
+            let remedy = "restore the operator's configuration, or fix that fleet";
             (RolloutReason::Halted, format!("The rollout is halted by the fleet {fleet}{edit}; {remedy}"))
         }
         Some(BlockedBy::Paused) => {

@@ -221,7 +221,7 @@ impl Tracker<'_> {
         };
         let pause = if self.observed.fleet.is_paused() { " and clear maintenance.paused" } else { "" };
         let message = format!(
-            "{fault}, so the rollout is halted; restore the operator's configuration{pause}, or mend this fleet"
+            "{fault}, so the rollout is halted; restore the operator's configuration{pause}, or fix this fleet"
         );
         Some(ExplainedState { state: RolloutState::Stalled, reason, message })
     }

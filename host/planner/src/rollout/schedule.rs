@@ -13,7 +13,7 @@ pub struct Entry<'a> {
     /// This is the fleet's state in the rollout.
     pub state: RolloutState,
     /// True if the fleet has been reconciled under the active configuration. If not, it may have a change to take.
-    pub is_seen: bool,
+    pub is_reconciled: bool,
     /// True if the fleet is waiting to make a change to its objects.
     pub wants_slot: bool,
     /// True if a slot is already kept for the fleet.
@@ -36,12 +36,12 @@ impl Schedule {
     pub fn of(rules: &Rollout, entries: &[Entry<'_>]) -> Self {
         let halting = entries.iter().filter(|entry| entry.state.halts());
         let halted_by = halting.map(|entry| format!("{}/{}", entry.fleet.namespace(), entry.fleet.name())).min();
-        let unfinished = entries.iter().filter(|entry| !entry.is_seen || !entry.state.is_settled());
+        let unfinished = entries.iter().filter(|entry| !entry.is_reconciled || !entry.state.is_settled());
         let open_wave = unfinished.map(|entry| rules.wave_of(entry.fleet)).min().unwrap_or(rules.waves.len());
         let mut schedule = Self { halted_by, open_wave, new_slots: Vec::new() };
 
         let taken = entries.iter().filter(|entry| entry.has_slot || entry.state.holds_a_slot()).count();
-        let waiting = entries.iter().filter(|entry| entry.is_seen && entry.wants_slot && !entry.has_slot);
+        let waiting = entries.iter().filter(|entry| entry.is_reconciled && entry.wants_slot && !entry.has_slot);
         let mut next: Vec<_> =
             waiting.map(|entry| entry.fleet).filter(|fleet| schedule.blocked_by(rules, fleet).is_none()).collect();
         next.sort_by_key(|fleet| (fleet.namespace(), fleet.name()));

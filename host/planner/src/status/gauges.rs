@@ -19,7 +19,7 @@ pub struct FleetGauges {
     pub replaced_member: Option<String>,
     /// While a change of template is unfinished, this is when a member last turned Ready, was created or was due to
     /// stop.
-    pub roll_moved_at: Option<Timestamp>,
+    pub roll_progressed_at: Option<Timestamp>,
     /// True if the fleet has `maxReplicas` members and the capacity plugin wants more.
     pub is_saturated: bool,
 }
@@ -42,7 +42,7 @@ pub fn measure(state: &FleetState, results: &PolicyResults, options: &Options) -
         operation_bytes: history.map_or(0, str::len),
         replacement_due,
         replaced_member,
-        roll_moved_at: if is_rolling { pod_changes.max() } else { None },
+        roll_progressed_at: if is_rolling { pod_changes.max() } else { None },
         is_saturated: is_saturated(state).unwrap_or_default(),
     }
 }

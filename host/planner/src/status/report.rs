@@ -37,7 +37,7 @@ pub struct Report {
     /// True if the status is to be written now.
     pub write: bool,
     /// True if the new status differs from the stored one only in its messages.
-    pub rewords: bool,
+    pub only_messages_changed: bool,
     /// These Events are published once the status is written.
     pub events: Vec<Event>,
     /// This Warning Event announces a new countdown to a disk replacement. It is published even if the status is not
@@ -53,7 +53,7 @@ pub struct Report {
     /// The fleet is reconciled again at this time, even if nothing changes.
     pub wake_at: Option<Timestamp>,
     /// This says when to sample the members next.
-    pub observe: Option<NextSampling>,
+    pub next_sampling: Option<NextSampling>,
 }
 
 /// Builds the fleet's status and Events from the outcome of its plan, and decides when to reconcile the fleet again.
@@ -97,12 +97,12 @@ pub fn report(
     status.application = application.map(|application| application.block).or_else(|| old.application.clone());
 
     let is_changed = status != *old;
-    let rewords = is_changed && without_messages(&status) == without_messages(old);
+    let only_messages_changed = is_changed && without_messages(&status) == without_messages(old);
     let deferred_to = state
         .memory
-        .reworded_at
+        .messages_written_at
         .map(|at| at + MESSAGE_WRITE_INTERVAL)
-        .filter(|due| rewords && *due > state.observed.now);
+        .filter(|due| only_messages_changed && *due > state.observed.now);
     let is_route_stuck = route.is_some_and(|route| route.reason.needs_polling());
     let must_poll =
         outcome.reason.needs_polling() || is_route_stuck || !results.plugin_errors.is_empty() || needs_polling(state);
@@ -119,7 +119,7 @@ pub fn report(
     });
     Report {
         write: is_changed && deferred_to.is_none(),
-        rewords,
+        only_messages_changed,
         events: event(outcome, old, &status).into_iter().chain(rollout_event).collect(),
         countdown_event: countdown_event(state, results, &gauges),
         restarts_countdown: healing::restarts_countdown(state, results, options),
@@ -132,7 +132,7 @@ pub fn report(
             .chain(healing_due)
             .chain(rollout_due)
             .min(),
-        observe: application::next_sampling(state, results),
+        next_sampling: application::next_sampling(state, results),
         status,
     }
 }

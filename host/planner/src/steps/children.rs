@@ -189,7 +189,7 @@ fn may_change(planner: Planner<'_>, revision: &RenderRevision) -> Flow<bool> {
             action: Box::new(Action::ClaimSlot(Box::new(rollout::status_with_slot(planner.observed, revision)))),
             event: Some(Event::normal(
                 EventReason::RolloutStarted,
-                "The fleet's turn has come to take a change of policy",
+                "The fleet has a slot in the rollout, and takes a change of policy",
             )),
             repair: None,
         }),

@@ -48,7 +48,7 @@ pub fn step(planner: Planner<'_>, workload: &Child) -> Flow {
         && let Some(history) = history
     {
         let is_manual = source != ReplicaSource::Policy;
-        save_history(planner, Some(&history.stepping(observed.now, applied, count, is_manual)), !is_manual)?;
+        save_history(planner, Some(&history.with_step(observed.now, applied, count, is_manual)), !is_manual)?;
         // A manual count does not wait for the history to be stored. A plugin's count does, or the plugin could scale
         // again within its cooldown.
         if !is_manual && let Some(refusal) = state.scratch.refusals.get(&Target::History) {

@@ -2,12 +2,13 @@
 
 use celld_api::fleet::{FleetReason, Layout};
 use celld_model::Outcome;
-use celld_policy::sentences;
+use celld_policy::summarize_findings;
 
 use crate::planner::{Flow, Planner, stop};
 
 pub fn invalid_spec(planner: Planner<'_>) -> Option<Outcome> {
-    sentences(&planner.results.validation_errors).map(|faults| Outcome::new(FleetReason::InvalidConfiguration, faults))
+    summarize_findings(&planner.results.validation_errors)
+        .map(|faults| Outcome::new(FleetReason::InvalidConfiguration, faults))
 }
 
 pub fn policy_failure(planner: Planner<'_>) -> Option<Outcome> {

@@ -2,7 +2,7 @@
 
 use celld_api::fleet::{ConditionType, Part, RouteReason};
 use celld_model::Unavailable;
-use celld_policy::sentences;
+use celld_policy::summarize_findings;
 
 use super::{children, kept_members::keeps_members, preflight, seed};
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 /// Converges the route and returns its state, or `None` if there is nothing to report or the namespace cannot be read.
 pub fn run(planner: Planner<'_>) -> OrAction<Option<RouteState>> {
     let Planner { observed, fleet, .. } = planner;
-    if observed.denied.is_some() || !Part::ROUTING.iter().any(|part| observed.concerns(*part)) {
+    if observed.denied.is_some() || !Part::ROUTING.iter().any(|part| observed.may_use(*part)) {
         let is_reported =
             fleet.status.as_ref().is_some_and(|status| status.condition(ConditionType::RoutingReady).is_some());
         return Ok((is_reported && observed.denied.is_none()).then(disabled));
@@ -23,7 +23,7 @@ pub fn run(planner: Planner<'_>) -> OrAction<Option<RouteState>> {
         return Ok(None);
     }
     let faults = planner.results.routing_errors.iter().chain(&planner.results.validation_errors);
-    if !is_deleted && let Some(faults) = sentences(faults) {
+    if !is_deleted && let Some(faults) = summarize_findings(faults) {
         return Ok(Some(RouteState::new(RouteReason::InvalidConfiguration, faults)));
     }
     let route = [Part::HttpRoute, Part::Ingress].into_iter().find(|part| part.is_wanted(fleet, false) && !is_deleted);

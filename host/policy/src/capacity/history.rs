@@ -123,7 +123,7 @@ impl CapacityHistory {
     }
 
     /// Records a step that is about to be written, so that no crash can lose its cooldown.
-    pub fn stepping(mut self, at: Timestamp, before: i32, after: i32, manual: bool) -> Self {
+    pub fn with_step(mut self, at: Timestamp, before: i32, after: i32, manual: bool) -> Self {
         self.steps = self.last_step(before).into_iter().chain([Step { at, before, after, manual }]).collect();
         Self { last_action: Some(at), others: Map::new(), ..self }
     }

@@ -57,7 +57,7 @@ pub struct Guarded {
 pub enum ReadError {
     /// The line ends before the record does.
     #[error("it is cut short")]
-    Torn,
+    Truncated,
     /// A later version of this program wrote the line, in this version of the format.
     #[error("it has the format {0}, and this program reads up to {VERSION}; use a later celld-operator")]
     Newer(u64),
@@ -85,7 +85,7 @@ impl Record {
             record: Option<String>,
         }
         let unreadable =
-            |error: serde_json::Error| if error.is_eof() { ReadError::Torn } else { ReadError::Malformed(error) };
+            |error: serde_json::Error| if error.is_eof() { ReadError::Truncated } else { ReadError::Malformed(error) };
         let Head { version, level, record } = serde_json::from_slice(line).map_err(unreadable)?;
         match (level, version.and_then(|version| version.as_u64())) {
             // Only a line of the operator's log has a level.

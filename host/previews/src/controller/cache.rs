@@ -69,13 +69,13 @@ impl PreviewCache {
     /// Watches the previews and their policies, and never returns. `on_change` gets each version of a preview.
     pub async fn watch(&self, client: Client, on_change: impl Fn(&CelldPreview)) {
         let on_preview = |change: Change<'_, CelldPreview>| {
-            if let Change::Row { row: preview, .. } = change {
+            if let Change::Item { item: preview, .. } = change {
                 on_change(preview);
                 self.notify_previews_over_quota(preview);
             }
         };
         let on_policy = |change: Change<'_, CelldPreviewPolicy>| match change {
-            Change::Row { group, .. } => self.triggers.notify_where(|preview| preview.namespace == group),
+            Change::Item { group, .. } => self.triggers.notify_where(|preview| preview.namespace == group),
             Change::Health => self.triggers.notify_where(|_| true),
         };
         let filter = &self.shared.namespace_filter;
@@ -117,7 +117,7 @@ impl PreviewCache {
 
     /// Waits until the first list of policies has succeeded or failed.
     pub async fn wait_for_policies(&self) {
-        self.policies.answered().await;
+        self.policies.wait_for_first_response().await;
     }
 
     /// Returns a preview's parent fleet, and the policy of its namespace.

@@ -72,7 +72,7 @@ impl Previews {
             }
         }
         let has_fleet = shared.caches.fleet(preview.namespace(), &preview.fleet_name()).is_some();
-        let request = validation_request(Timestamp::now(), operation, (&preview, old.as_ref()), &related, has_fleet);
+        let request = validation_request(Timestamp::now(), operation, &preview, old.as_ref(), &related, has_fleet);
         Ok(Some(admission.validation(shared, &preview, request)))
     }
 

@@ -8,7 +8,7 @@ use celld_api::{
     names::{ROUTER, SLEEPING},
     preview::PreviewStatus,
 };
-use celld_controller::cluster::{Cluster, Error, delete, in_time, objects, patch, post};
+use celld_controller::cluster::{Cluster, Error, delete, objects, patch, post, with_timeout};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::{
@@ -34,7 +34,7 @@ pub async fn perform(cluster: &Cluster, action: Action, state: &mut PreviewState
         action,
         CreateReservation(_) | DryRunCreate(_) | Create(_) | CancelSeed(..) | DeleteChild | Delete | SetTtl(_)
     );
-    match in_time(dispatch(cluster, action, state)).await {
+    match with_timeout(dispatch(cluster, action, state)).await {
         Err(error @ (Error::Api(_) | Error::Timeout)) if is_reported => {
             let refused = error.refusal().map(|(_, message)| message);
             state.refusal =
@@ -60,7 +60,7 @@ pub async fn read_fleet(cluster: &Cluster, namespace: &str, name: &str) -> Resul
 }
 
 async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -> Result<(), Error> {
-    cluster.as_leader()?;
+    cluster.ensure_leader()?;
     let preview = state.preview.clone();
     let fleets = namespaced_api::<CelldFleet>(cluster, state);
     match action {
@@ -103,7 +103,7 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
             state.preview = delete(&namespaced_api(cluster, state), &*preview).await?.ok_or(Error::Stale)?;
         }
         Action::PublishEvent(PreviewEvent { name, event, action }) => {
-            match cluster.create_event(name.clone(), preview.object_ref(&()), event, (CONTROLLER, action)).await {
+            match cluster.create_event(name.clone(), preview.object_ref(&()), event, CONTROLLER, action).await {
                 // The Event is published now, was published before, or never can be.
                 Err(error) if !matches!(error, Error::Stale) && error.refusal().is_none() => return Err(error),
                 _ => state.published_events.push(name),

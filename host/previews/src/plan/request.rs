@@ -8,7 +8,7 @@ use celld_api::{
     names::PREVIEW_FLEET_CREATED,
     preview::{Amounts, Census, PreviewPhase, PreviewReason, PreviewStatus, Usage},
 };
-use celld_policy::{Request, trimmed};
+use celld_policy::{Request, fleet_for_validation};
 use celld_sandbox::validation::Operation;
 use jiff::Timestamp;
 use serde_json::json;
@@ -28,7 +28,8 @@ fn reason(preview: &CelldPreview) -> Option<PreviewReason> {
 pub fn validation_request(
     now: Timestamp,
     operation: Operation,
-    (preview, old): (&CelldPreview, Option<&CelldPreview>),
+    preview: &CelldPreview,
+    old: Option<&CelldPreview>,
     related: &RelatedObjects,
     has_fleet: bool,
 ) -> Request {
@@ -36,7 +37,7 @@ pub fn validation_request(
         let status = preview.status.as_ref().map(|status| PreviewStatus { phase: status.phase, ..Default::default() });
         CelldPreview { metadata: preview.metadata.clone(), spec: preview.spec.clone(), status }
     };
-    let parent = related.parent.as_ref().map(|parent| json!(trimmed(parent)).to_string());
+    let parent = related.parent.as_ref().map(|parent| json!(fleet_for_validation(parent)).to_string());
     let policy = related.policy.as_ref().map(|policy| json!(policy).to_string());
     let census = policy.as_ref().map(|_| related.census(preview, has_fleet));
     Request {

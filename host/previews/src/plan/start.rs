@@ -14,7 +14,7 @@ use celld_api::{
 };
 use celld_manifest::path::is_within;
 use celld_model::{act, reservation};
-use celld_policy::{Finding, sentences};
+use celld_policy::{Finding, summarize_findings};
 
 use super::{
     action::Action,
@@ -81,7 +81,7 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
 }
 
 fn block_on_faults<'a>(reason: PreviewReason, lead: &str, faults: impl IntoIterator<Item = &'a Finding>) -> Flow {
-    match sentences(faults) {
+    match summarize_findings(faults) {
         Some(faults) => blocked(reason, format!("{lead}{faults}")),
         None => Ok(()),
     }
@@ -175,7 +175,7 @@ fn seed_source_fault(planner: Planner<'_>) -> Option<String> {
     let Some(source) = source else {
         return source_fault(&format!("with UID {} is gone or going; use another source", pinned.uid));
     };
-    if let Some(faults) = sentences(&planner.results.source_faults) {
+    if let Some(faults) = summarize_findings(&planner.results.source_faults) {
         return source_fault(&format!("is not valid: {faults}"));
     }
     let own_name = reservation::name_for(source);

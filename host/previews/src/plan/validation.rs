@@ -37,7 +37,7 @@ pub fn evaluate(state: &PreviewState, catalog: &Catalog, recorder: &mut Recorder
         findings.into_iter().filter(|finding| finding.is_error).collect::<Vec<_>>()
     };
     let is_new = state.own_child().is_none();
-    let request = validation_request(state.now, Operation::Reconcile, (preview, None), &state.related, !is_new);
+    let request = validation_request(state.now, Operation::Reconcile, preview, None, &state.related, !is_new);
     let faults = find_errors(preview.metadata.labels.as_ref(), usize::MAX, request);
     let request = |fleet: &CelldFleet| Request::for_fleet(state.now, Operation::Reconcile, fleet, None, []);
     let child_faults = match child::derive(state) {

@@ -44,7 +44,7 @@ impl Run<'_> {
         self.skip_time_until("the delete", OVER_A_DAY, || {
             require(self.fault_state.lock().delayed_pod_deletes != Some(0), "no delete has arrived")
         })?;
-        nodes.mend_disk(&disk);
+        nodes.fix_disk(&disk);
         self.wait_for_ready("shop-0")?;
         self.fault_state.lock().delayed_pod_deletes = None;
         thread::sleep(REACTION_TIME);
@@ -72,9 +72,9 @@ impl Run<'_> {
         if has_fault {
             self.environment.proxy.inject_watch_fault(namespace, WatchFault::Resume);
         }
-        nodes.revive_member(namespace, "shop-0");
+        nodes.fix_member(namespace, "shop-0");
         self.wait_for_ready("shop-0")?;
-        nodes.revive_member(namespace, "shop-1");
+        nodes.fix_member(namespace, "shop-1");
         Ok(())
     }
 

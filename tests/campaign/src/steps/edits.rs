@@ -58,7 +58,7 @@ impl Run<'_> {
         self.wait_for_pod(member, "restarted", |pod| pod["spec"].to_string().contains(&value))?;
         self.edit(&json!({"spec": {"env": env}}))?;
         self.wait_for_observed_edit()?;
-        nodes.revive_member(&self.api.namespace, member);
+        nodes.fix_member(&self.api.namespace, member);
         Ok(())
     }
 
@@ -71,7 +71,7 @@ impl Run<'_> {
         self.set_variable(&value)?;
         self.wait_for_pod("shop-0", "corrected", |pod| pod["spec"].to_string().contains(&value))?;
         thread::sleep(REACTION_TIME);
-        nodes.revive_member(&self.api.namespace, "shop-0");
+        nodes.fix_member(&self.api.namespace, "shop-0");
         Ok(())
     }
 

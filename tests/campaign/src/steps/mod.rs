@@ -121,7 +121,7 @@ impl Run<'_> {
     }
 
     fn skip_time(&self, time: Duration) -> Result<()> {
-        self.environment.cluster.pass_time(&self.api.namespace, time)
+        self.environment.cluster.advance_time(&self.api.namespace, time)
     }
 
     /// Lets the operator reconcile the fleet and then skips hours, so that any delayed action of the operator becomes due.

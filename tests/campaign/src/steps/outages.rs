@@ -71,7 +71,7 @@ impl Run<'_> {
         nodes.break_member(&self.api.namespace, "shop-0", PodFault::MissingSecretVolume);
         self.evict("shop-0")?;
         self.skip_hours()?;
-        nodes.revive_member(&self.api.namespace, "shop-0");
+        nodes.fix_member(&self.api.namespace, "shop-0");
         Ok(())
     }
 
@@ -87,7 +87,7 @@ impl Run<'_> {
         self.wait_for_down("shop-0")?;
         thread::sleep(REACTION_TIME);
         self.restore_nodes();
-        nodes.revive_member(&self.api.namespace, "shop-0");
+        nodes.fix_member(&self.api.namespace, "shop-0");
         Ok(())
     }
 
@@ -107,7 +107,7 @@ impl Run<'_> {
         })?;
         self.skip_time(Duration::from_mins(6))?;
         thread::sleep(REACTION_TIME);
-        nodes.revive_member(&self.api.namespace, "shop-0");
+        nodes.fix_member(&self.api.namespace, "shop-0");
         Ok(())
     }
 

@@ -18,7 +18,7 @@ use tokio::{net::TcpListener, sync::watch, task::spawn_blocking};
 
 use self::watches::FaultState;
 pub use self::watches::WatchFault;
-use crate::{Cluster, HOME, chart, cluster::connect};
+use crate::{Cluster, OPERATOR_NAMESPACE, chart, cluster::connect};
 
 /// A function that runs on a thread of its own while the request waits.
 pub type Hook = Arc<dyn Fn() + Send + Sync>;
@@ -65,7 +65,7 @@ pub struct ApiProxy {
 impl Cluster {
     /// Starts a proxy that forwards every request until a fault is injected.
     pub fn start_api_proxy(&self) -> Result<ApiProxy> {
-        let upstream = self.runtime.block_on(connect(&self.kubeconfig_of(HOME, chart::NAME)?))?;
+        let upstream = self.runtime.block_on(connect(&self.kubeconfig_of(OPERATOR_NAMESPACE, chart::NAME)?))?;
         let listener = self.runtime.block_on(TcpListener::bind("127.0.0.1:0"))?;
         let secret: String =
             rcgen::KeyPair::generate()?.public_key_pem().chars().filter(char::is_ascii_alphanumeric).collect();

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use celld_api::API_VERSION;
 use celld_testbed::{
-    Api, Cluster, FLEET_NAMESPACE, HOME, Load, POLICIES, STORAGE_CLASS, ZONES, chart, output, wait_for,
+    Api, Cluster, FLEET_NAMESPACE, Load, OPERATOR_NAMESPACE, POLICIES, STORAGE_CLASS, ZONES, chart, output, wait_for,
 };
 use clap::Parser;
 use serde_json::{Value, json};
@@ -105,7 +105,7 @@ fn placement_component(checkout: &Path) -> Result<Vec<u8>> {
 fn store_plugin(cluster: &Cluster, name: &str, component: &[u8]) -> Result<Value> {
     let key = format!("{name}.wasm");
     let config_map = json!({"metadata": {"name": name}, "binaryData": {&key: BASE64_STANDARD.encode(component)}});
-    cluster.api(HOME).create("configmaps", &config_map)?;
+    cluster.api(OPERATOR_NAMESPACE).create("configmaps", &config_map)?;
     let digest = ring::digest::digest(&ring::digest::SHA256, component);
     let hex: Vec<_> = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
     Ok(json!({"configMap": {"name": name, "key": key}, "digest": format!("sha256:{}", hex.concat())}))

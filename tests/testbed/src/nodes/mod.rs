@@ -131,7 +131,7 @@ impl Nodes {
     }
 
     /// Lets a crashing or broken member become Ready again.
-    pub fn revive_member(&self, namespace: &str, pod: &str) {
+    pub fn fix_member(&self, namespace: &str, pod: &str) {
         self.0.lock().broken_pods.remove(&key(namespace, pod));
     }
 
@@ -151,7 +151,7 @@ impl Nodes {
     }
 
     /// Lets celld start on a corrupt or unattachable disk again.
-    pub fn mend_disk(&self, volume: &str) {
+    pub fn fix_disk(&self, volume: &str) {
         let mut shared = self.0.lock();
         shared.corrupt_disks.remove(volume);
         shared.unattachable_disks.remove(volume);

@@ -52,7 +52,7 @@ impl Registry {
     /// Starts an empty registry.
     pub fn start(access: Access) -> Result<Self> {
         let processes = Processes::new()?;
-        let host = Proxy::closed()?;
+        let host = Proxy::closed_address()?;
         let mut config =
             json!({"version": "0.1", "storage": {"filesystem": {"rootdirectory": "data"}}, "http": {"addr": host}});
         let mut token_service = None;

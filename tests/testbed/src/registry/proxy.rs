@@ -79,7 +79,7 @@ impl Proxy {
     }
 
     /// Returns a loopback address and port on which nothing listens.
-    pub fn closed() -> Result<String> {
+    pub fn closed_address() -> Result<String> {
         Ok(TcpListener::bind((ADDRESS, 0))?.local_addr()?.to_string())
     }
 

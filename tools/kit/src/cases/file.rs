@@ -8,7 +8,7 @@ use std::{
 
 use celld_api::{CelldFleet, CelldPreview};
 use celld_catalog::config::{Config, Span};
-use celld_manifest::{Document, ReadError, nearest, path};
+use celld_manifest::{Document, FieldError, ReadError, nearest, path};
 use celld_policy::record::Exchange;
 use celld_sandbox::Role;
 use jiff::Timestamp;
@@ -21,9 +21,6 @@ use super::{capacity, fleet::FleetBuilder, healing};
 const NAME: &str = "under-test";
 /// The default time of a case: Monday, 2026-01-05T12:00:00Z, as in the SDK's test inputs.
 const NOW: Timestamp = Timestamp::constant(1_767_614_400, 0);
-
-/// The path of a field, and a message that says what is wrong with the field.
-pub type Fault = (String, String);
 
 /// Why a file of cases cannot be run.
 #[derive(Debug, thiserror::Error)]
@@ -141,7 +138,7 @@ impl Suite {
             }
         };
         let spec = celld_manifest::deserialize(document.value.clone())
-            .map_err(|fault| error_with_line(file, &document, fault))?;
+            .map_err(|error| error_with_line(file, &document, &error))?;
         Ok(Self { file: file.to_owned(), document, spec })
     }
 
@@ -158,15 +155,20 @@ impl Suite {
             plugin.insert("file".to_owned(), component.to_string_lossy().into());
         }
         let mut fleets = FleetBuilder::new(self.file.parent().unwrap_or(&self.file));
-        let cases = fleets.set_base(&self.spec.fleet).map_err(|fault| within("fleet", fault)).and_then(|()| {
+        let cases = fleets.set_base(&self.spec.fleet).map_err(|error| error.within("fleet")).and_then(|()| {
             let cases = (0..self.spec.cases.len()).map(|index| self.case(index, plugin.clone(), &mut fleets));
             let cases = cases.collect::<Result<Vec<_>, _>>()?;
-            if cases.is_empty() { Err(("cases".to_owned(), "there is no case; add one".to_owned())) } else { Ok(cases) }
+            if cases.is_empty() { Err(FieldError::new("cases", "there is no case; add one")) } else { Ok(cases) }
         });
-        cases.map_err(|fault| error_with_line(&self.file, &self.document, fault))
+        cases.map_err(|error| error_with_line(&self.file, &self.document, &error))
     }
 
-    fn case(&self, index: usize, mut plugin: Map<String, Value>, fleets: &mut FleetBuilder) -> Result<Case, Fault> {
+    fn case(
+        &self,
+        index: usize,
+        mut plugin: Map<String, Value>,
+        fleets: &mut FleetBuilder,
+    ) -> Result<Case, FieldError> {
         let at = path::entry("cases", index);
         let mut spec = self.spec.cases[index].clone();
         let role = match self.spec.role {
@@ -177,9 +179,9 @@ impl Suite {
         };
         let in_field = |key: &'static str| {
             let at = path::field(&at, key);
-            move |fault| within(&at, fault)
+            move |error: FieldError| error.within(&at)
         };
-        check_keys(role, &self.document.value["cases"][index], &spec.expect).map_err(|fault| within(&at, fault))?;
+        check_keys(role, &self.document.value["cases"][index], &spec.expect).map_err(|error| error.within(&at))?;
         if spec.name.is_empty() {
             spec.name = format!("case {}", index + 1);
         }
@@ -191,8 +193,9 @@ impl Suite {
         };
         let config =
             json!({"plugins": {NAME: plugin}, "bindings": [{role.to_string(): bound}], "sandbox": self.spec.sandbox});
-        let config = Config::from_value(config, &fleets.folder)
-            .map_err(|(field, message)| (field.replacen(&format!("plugins.{NAME}"), "plugin", 1), message))?;
+        let config = Config::from_value(config, &fleets.folder).map_err(|error| {
+            FieldError::new(error.field.replacen(&format!("plugins.{NAME}"), "plugin", 1), error.message)
+        })?;
 
         let recorded: Option<Exchange> = spec
             .input
@@ -202,16 +205,13 @@ impl Suite {
             .map_err(in_field("input"))?;
         let fleet = match &recorded {
             Some(exchange) if role != Role::Validation => serde_json::from_str(exchange.object())
-                .map_err(|error| in_field("input")(("fleet".to_owned(), error.to_string())))?,
+                .map_err(|error| in_field("input")(FieldError::new("fleet", error.to_string())))?,
             _ => fleets.build(&spec.fleet).map_err(in_field("fleet"))?,
         };
         let members =
             spec.members.clone().unwrap_or_else(|| vec![json!({}); fleet.spec.replicas.unsigned_abs() as usize]);
         if !(1..=100).contains(&members.len()) {
-            return Err(in_field("members")((
-                String::new(),
-                "a fleet has from 1 to 100 members; list that many".to_owned(),
-            )));
+            return Err(in_field("members")(FieldError::new("", "a fleet has from 1 to 100 members; list that many")));
         }
         let for_role = |wanted| Value::from(if role == wanted { members.clone() } else { Vec::new() });
         Ok(Case {
@@ -250,7 +250,7 @@ const SOURCES: [&str; 4] = ["file", "oci", "configMap", "builtin"];
 
 /// Refuses keys that do not apply to the role, and an empty `expect`. Such a case would succeed without testing what
 /// its author meant it to test.
-fn check_keys(role: Role, case: &Value, expect: &Map<String, Value>) -> Result<(), Fault> {
+fn check_keys(role: Role, case: &Value, expect: &Map<String, Value>) -> Result<(), FieldError> {
     let (inputs, answers): (&[&str], &[&str]) = match role {
         Role::Render => (&["withoutBuiltin"], &["pod", "objects"]),
         Role::Capacity => (
@@ -278,7 +278,7 @@ fn check_keys(role: Role, case: &Value, expect: &Map<String, Value>) -> Result<(
     let inputs = [&["name", "settings", "expect"], &inputs[..]].concat();
     let answers = [answers, &["refused", "error"]].concat();
     if let Some(key) = case.as_object().into_iter().flat_map(Map::keys).find(|key| !inputs.contains(&key.as_str())) {
-        return Err((
+        return Err(FieldError::new(
             key.clone(),
             format!("a {role} plugin is not given this; the keys here are {}", inputs.join(", ")),
         ));
@@ -287,20 +287,13 @@ fn check_keys(role: Role, case: &Value, expect: &Map<String, Value>) -> Result<(
     match expect.keys().find(|key| !answers.contains(&key.as_str())) {
         Some(key) => {
             let remedy = nearest(key, answers.iter().copied()).map_or(known, |near| format!("did you mean {near}?"));
-            Err((path::field("expect", key), format!("unknown key; {remedy}")))
+            Err(FieldError::new(path::field("expect", key), format!("unknown key; {remedy}")))
         }
-        None if expect.is_empty() => Err(("expect".to_owned(), format!("the case expects nothing; {known}"))),
+        None if expect.is_empty() => Err(FieldError::new("expect", format!("the case expects nothing; {known}"))),
         None => Ok(()),
     }
 }
 
-/// Prefixes the field of a fault with the path of its parent.
-fn within(parent: &str, (field, message): Fault) -> Fault {
-    let dot = if field.is_empty() || field.starts_with('[') { "" } else { "." };
-    (format!("{parent}{dot}{field}"), message)
-}
-
-fn error_with_line(file: &Path, document: &Document, (field, message): Fault) -> CaseError {
-    let line = document.line(&field);
-    CaseError::Invalid(file.to_owned(), line, if field.is_empty() { message } else { format!("{field}: {message}") })
+fn error_with_line(file: &Path, document: &Document, error: &FieldError) -> CaseError {
+    CaseError::Invalid(file.to_owned(), document.line(&error.field), error.to_string())
 }

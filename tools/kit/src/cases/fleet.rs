@@ -6,11 +6,9 @@ use std::{
 };
 
 use celld_api::{CelldFleet, CelldPreview, crd};
-use celld_manifest::Document;
+use celld_manifest::{Document, FieldError};
 use celld_schema::{Admitted, Definition};
 use serde_json::{Value, json};
-
-use super::file::Fault;
 
 pub struct FleetBuilder {
     /// The folder that the paths of manifests are relative to.
@@ -38,7 +36,7 @@ impl FleetBuilder {
     }
 
     /// Checks a change and applies it to the base fleet, which every case starts from.
-    pub fn set_base(&mut self, change: &Value) -> Result<(), Fault> {
+    pub fn set_base(&mut self, change: &Value) -> Result<(), FieldError> {
         self.build(change)?;
         self.base = self.changed_manifest(change)?;
         Ok(())
@@ -46,11 +44,11 @@ impl FleetBuilder {
 
     /// Returns the base fleet with a change applied. `change` is a merge patch, or the path of a manifest to use
     /// instead.
-    pub fn build(&mut self, change: &Value) -> Result<CelldFleet, Fault> {
+    pub fn build(&mut self, change: &Value) -> Result<CelldFleet, FieldError> {
         let manifest = self.changed_manifest(change)?;
         let Admitted { object, faults, .. } = self.definition.admit(manifest, None);
         if let Some(fault) = faults.into_iter().next() {
-            return Err((fault.field, format!("{}; {}", fault.message, fault.remedy)));
+            return Err(FieldError::new(fault.field, format!("{}; {}", fault.message, fault.remedy)));
         }
         let mut fleet: CelldFleet = celld_manifest::deserialize(object)?;
         fleet.metadata.namespace.get_or_insert_with(|| "fleets".to_owned());
@@ -58,11 +56,11 @@ impl FleetBuilder {
         Ok(fleet)
     }
 
-    fn changed_manifest(&self, change: &Value) -> Result<Value, Fault> {
+    fn changed_manifest(&self, change: &Value) -> Result<Value, FieldError> {
         let mut manifest = self.base.clone();
         match change {
             Value::Null => {}
-            Value::String(file) => manifest = self.read(file).map_err(|message| (String::new(), message))?,
+            Value::String(file) => manifest = self.read(file).map_err(|message| FieldError::new("", message))?,
             change => json_patch::merge(&mut manifest, change),
         }
         Ok(manifest)
@@ -83,7 +81,7 @@ impl FleetBuilder {
 }
 
 /// Returns a preview of `parent` that is named `feature`, with a merge patch applied.
-pub fn preview(parent: &CelldFleet, change: &Value) -> Result<CelldPreview, Fault> {
+pub fn preview(parent: &CelldFleet, change: &Value) -> Result<CelldPreview, FieldError> {
     let mut manifest = json!({
         "metadata": {"name": "feature", "namespace": parent.namespace()},
         "spec": {"fleetRef": {"name": parent.name()}, "source": "feature"},
@@ -91,7 +89,7 @@ pub fn preview(parent: &CelldFleet, change: &Value) -> Result<CelldPreview, Faul
     json_patch::merge(&mut manifest, change);
     let Admitted { object, faults, .. } = Definition::new(crd::schema::<CelldPreview>()).admit(manifest, None);
     if let Some(fault) = faults.into_iter().next() {
-        return Err((fault.field, format!("{}; {}", fault.message, fault.remedy)));
+        return Err(FieldError::new(fault.field, format!("{}; {}", fault.message, fault.remedy)));
     }
     celld_manifest::deserialize(object)
 }

@@ -67,7 +67,7 @@ impl Case {
         let request = match &self.preview {
             Some(preview) => {
                 let related = RelatedObjects { parent: Some(self.fleet.clone().into()), ..RelatedObjects::default() };
-                validation_request(self.now, Operation::Create, (preview, None), &related, false)
+                validation_request(self.now, Operation::Create, preview, None, &related, false)
             }
             None => Request::for_fleet(self.now, operation, &self.fleet, self.old_fleet.as_ref(), &self.related),
         };

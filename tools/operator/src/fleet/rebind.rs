@@ -76,7 +76,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let Planner { mut steps, mut blockers, .. } = planner;
     steps.extend(reservations);
     // If there are no steps, the command starts no member on an empty disk, so missing claims do not block it.
-    blockers.extend(claims.obstacles(flags.accept_empty_disks || steps.is_empty()));
+    blockers.extend(claims.blockers(flags.accept_empty_disks || steps.is_empty()));
     let print_line = |line: String| print(&(celld_text::clean(&line, 1024) + "\n"));
     if !blockers.is_empty() {
         blockers.into_iter().try_for_each(|blocker| print_line(format!("error: {blocker}")))?;

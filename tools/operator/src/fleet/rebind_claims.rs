@@ -39,7 +39,7 @@ impl Claims {
     }
 
     /// Returns the reasons why the claims cannot be given to the fleet, each with its remedy.
-    pub fn obstacles(&self, accept_empty_disks: bool) -> Vec<String> {
+    pub fn blockers(&self, accept_empty_disks: bool) -> Vec<String> {
         let mut reasons = self.unusable.clone();
         if !accept_empty_disks {
             reasons.extend(self.missing.iter().map(|name| {

@@ -155,7 +155,7 @@ impl ClusterState {
                     previews: self.previews.iter().filter(|it| it.namespace() == namespace).cloned().collect(),
                     fleets,
                 };
-                validation_request(now, operation, (&preview, old.as_ref()), &related, old.is_some())
+                validation_request(now, operation, &preview, old.as_ref(), &related, old.is_some())
             }),
             POLICY => object
                 .versions::<CelldPreviewPolicy>()

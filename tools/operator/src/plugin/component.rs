@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use celld_catalog::{BUILTIN, ComponentDigest, source};
-use celld_sandbox::{Bytes, Limits, Role, Shape};
+use celld_sandbox::{Bytes, ComponentInfo, Limits, Role};
 use serde_json::{Map, Value, json};
 
 use crate::output::yaml;
@@ -12,7 +12,7 @@ use crate::output::yaml;
 /// A plugin's WebAssembly component, read from a file.
 pub struct Component {
     pub bytes: Vec<u8>,
-    pub shape: Shape,
+    pub info: ComponentInfo,
     pub digest: ComponentDigest,
 }
 
@@ -20,9 +20,9 @@ impl Component {
     /// Reads a component. Fails if no operator of this version could run it.
     pub fn read(file: &Path) -> anyhow::Result<Self> {
         let bytes = source::read_file(file, MAX_COMPONENT_SIZE)?;
-        let shape = Shape::read(&bytes).and_then(|shape| shape.check().map(|()| shape));
-        let shape = shape.with_context(|| format!("{} is not a plugin", file.display()))?;
-        Ok(Self { digest: ComponentDigest::of(&bytes), bytes, shape })
+        let info = ComponentInfo::read(&bytes).and_then(|info| info.check().map(|()| info));
+        let info = info.with_context(|| format!("{} is not a plugin", file.display()))?;
+        Ok(Self { digest: ComponentDigest::of(&bytes), bytes, info })
     }
 
     /// Returns a complete configuration as YAML, with `extra_sections` at its top level. Its binding matches only
@@ -42,7 +42,7 @@ impl Component {
             plugin["limits"] = json!({"module": format!("{}Mi", self.bytes.len().div_ceil(1 << 20))});
         }
         let mut binding = json!({"match": {"labels": {"policy": name}}});
-        for role in self.shape.roles() {
+        for role in self.info.roles() {
             binding[role.to_string()] = match role {
                 Role::Render => json!([BUILTIN, name]),
                 Role::Validation => json!([name]),

@@ -5,7 +5,7 @@ use std::{fmt, path::Path, process::ExitCode};
 use anyhow::{Context, anyhow};
 use celld_catalog::{ComponentDigest, config::Config, source};
 use celld_registry::{ManifestDigest, Reference};
-use celld_sandbox::{Limits, Sandbox, Shape, WIT_VERSION};
+use celld_sandbox::{ComponentInfo, Limits, Sandbox, WIT_VERSION};
 use clap::Args;
 use serde::Serialize;
 
@@ -59,21 +59,21 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
         }
         None => Limits::default(),
     };
-    let shape = Shape::read(&bytes).unwrap_or_default();
+    let info = ComponentInfo::read(&bytes).unwrap_or_default();
     let compiled = Sandbox::new(config.sandbox.limits(), compiler()?)?.compile(&bytes, &limits);
     let report = Report {
         roles: compiled
             .as_ref()
-            .map_or_else(|_| shape.roles(), celld_sandbox::Module::roles)
+            .map_or_else(|_| info.roles(), celld_sandbox::Module::roles)
             .iter()
             .map(ToString::to_string)
             .collect(),
-        wit_version: shape.wit_version().map(str::to_owned),
+        wit_version: info.wit_version().map(str::to_owned),
         component_digest: ComponentDigest::of(&bytes),
         manifest_digest,
         size: bytes.len(),
-        imports: shape.imports,
-        exports: shape.exports,
+        imports: info.imports,
+        exports: info.exports,
         runnable: compiled.is_ok(),
         problem: compiled.err().map(|error| error.to_string()),
     };

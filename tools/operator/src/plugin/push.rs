@@ -41,7 +41,7 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
     );
     let component = Component::read(&flags.file)?;
     let config = flags.registry.config(host)?;
-    let artifact = Artifact::new(&component.bytes, &component.shape.imports, &component.shape.exports);
+    let artifact = Artifact::new(&component.bytes, &component.info.imports, &component.info.exports);
     let tag = tag.as_deref().unwrap_or("latest");
     let (manifest, has_credentials) = runtime()?.block_on(async {
         let (repository, credentials_problem) = local_loader::puller("").connect(&config, &flags.reference).await;
@@ -49,7 +49,9 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
             let mut repository = repository?;
             upload::push(&mut repository, &artifact, tag).await.map(|manifest| (manifest, repository.has_credentials()))
         };
-        pushed.await.map_err(|error| anyhow!("cannot push to {host}: {}", error.explained(credentials_problem)))
+        pushed
+            .await
+            .map_err(|error| anyhow!("cannot push to {host}: {}", error.message_with_cause(credentials_problem)))
     })?;
 
     let pinned = Reference { tag: None, digest: Some(manifest), ..flags.reference.clone() }.to_string();

@@ -63,7 +63,7 @@ async fn upload_blob(repository: &mut Repository, bytes: &[u8]) -> Result<(), Er
 }
 
 async fn check_write(repository: &Repository, response: reqwest::Response) -> Result<reqwest::Response, Error> {
-    repository.accepted(response, "").await.map_err(|error| match error {
+    repository.check_status(response, "").await.map_err(|error| match error {
         Error::NotFound(_) => Error::Unusable(format!("it has no repository {}; create that first", repository.name)),
         error => error,
     })

@@ -69,8 +69,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
 
     let old_catalog = local_loader.load(old.clone(), &Role::ALL)?;
     let new_catalog = local_loader.load(new.unwrap_or(old), &Role::ALL)?;
-    let mut forecasts =
-        celld_forecast::forecast(jiff::Timestamp::now(), &fleets, [&old_catalog, &new_catalog], &options);
+    let mut forecasts = celld_forecast::forecast(jiff::Timestamp::now(), &fleets, &old_catalog, &new_catalog, &options);
     if flags.files.is_empty() {
         takeover::dry_run(&connect()?, &fleets, &new_catalog, &options, &mut forecasts)?;
     }

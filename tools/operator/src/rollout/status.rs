@@ -110,10 +110,10 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
 impl Row {
     fn of(fleet: &CelldFleet, configuration: Option<&String>) -> Self {
         let status = fleet.status.as_ref().and_then(|status| status.rollout.clone()).unwrap_or_default();
-        let is_seen =
+        let is_reconciled =
             status.configuration.as_ref().is_some_and(|seen| configuration.is_none_or(|wanted| wanted == seen));
         let (state, reason, message) =
-            if is_seen || !matches!(status.state, RolloutState::Current | RolloutState::Stalled) {
+            if is_reconciled || !matches!(status.state, RolloutState::Current | RolloutState::Stalled) {
                 (status.state, status.reason, status.message)
             } else {
                 let message = "The operator has not looked at it under this configuration yet";

@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use anyhow::{Result, ensure};
-use celld_testbed::{HOME, Load, POLICIES, guests, repository, wait_for};
+use celld_testbed::{Load, OPERATOR_NAMESPACE, POLICIES, guests, repository, wait_for};
 
 use super::{Demo, FLEET};
 use crate::NAMESPACE;
@@ -66,7 +66,7 @@ impl Demo<'_> {
     }
 
     fn configure(&self, config: &str) -> Result<()> {
-        println!("    The ConfigMap {HOME}/{POLICIES} becomes:");
+        println!("    The ConfigMap {OPERATOR_NAMESPACE}/{POLICIES} becomes:");
         config.lines().filter(|line| !line.starts_with('#')).for_each(|line| println!("      {line}"));
         self.cluster.configure(config)
     }

@@ -7,9 +7,9 @@ use celld_testbed::{Cluster, Request};
 use serde_json::json;
 
 use crate::{
+    clusters::{eventually, start_operator},
     fleet::{Fleet, condition},
     support::{ordered, persistent, yaml},
-    world::{eventually, operate},
 };
 
 /// This period is longer than the operator's polls, so that any request that they caused would show.
@@ -19,7 +19,7 @@ const OBSERVED: Duration = Duration::from_secs(20);
 fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
     let cluster = Cluster::from_pool().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
-    let operator = operate(&cluster, &[]);
+    let operator = start_operator(&cluster, &[]);
     // These are values that the API server stores in another spelling, or not at all.
     let respelled =
         yaml("{execution: {cpuRequest: '0.5', memoryLimit: 1024Mi}, env: [{name: CELLD_EMPTY, value: ''}]}");
@@ -54,7 +54,7 @@ fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
     assert!(since(mark).is_empty(), "{:?}", since(mark));
 
     drop(operator);
-    let _operator = operate(&cluster, &[]);
+    let _operator = start_operator(&cluster, &[]);
     eventually("one comparison of each object", || {
         ensure!(since(mark).iter().filter(|request| request.dry_run).count() == 15);
         Ok(())

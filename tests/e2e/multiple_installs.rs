@@ -7,9 +7,9 @@ use celld_testbed::{Api, Cluster, Operator, chart, output};
 use serde_json::json;
 
 use crate::{
+    clusters::{command, eventually},
     fleet::{FLEETS, Fleet},
     support::{self, PROGRAM, assert_has, items, text},
-    world::{command, eventually},
 };
 
 /// Applies the release `NAME` in `NAME-system`, for the namespace `NAME`. Its Deployment runs here, as a process.

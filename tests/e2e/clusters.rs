@@ -20,7 +20,7 @@ static SHARED: LazyLock<(PooledCluster, Operator)> = LazyLock::new(|| {
     let config = folder.configure(&crate::support::merged(config, json!({"renderers": null})));
     let cluster = Cluster::from_pool().unwrap();
     cluster.install_extensions().unwrap();
-    let operator = operate(&cluster, &["--config", config.to_str().unwrap()]);
+    let operator = start_operator(&cluster, &["--config", config.to_str().unwrap()]);
     (cluster, operator)
 });
 
@@ -40,7 +40,7 @@ pub fn namespace(name: &str) -> Api {
 }
 
 /// Starts the build of the operator that has the test clock, with these extra flags.
-pub fn operate(cluster: &Cluster, flags: &[&str]) -> Operator {
+pub fn start_operator(cluster: &Cluster, flags: &[&str]) -> Operator {
     cluster
         .start_operator(Path::new(PROGRAM_WITH_TEST_CLOCK), &[&["--network-policy-enforced"], flags].concat())
         .unwrap()
@@ -75,7 +75,7 @@ pub fn command(cluster: &Cluster, line: &str) -> Run {
 }
 
 /// Returns each of the operator's successful writes to these resources, in order, as `verb resource`.
-pub fn story(cluster: &Cluster, namespace: &str, resources: &[&str]) -> Vec<String> {
+pub fn write_sequence(cluster: &Cluster, namespace: &str, resources: &[&str]) -> Vec<String> {
     let writes = child_writes(cluster, namespace).into_iter();
     let writes = writes.filter(|write| write.code < 300 && resources.contains(&write.resource.as_str()));
     writes.map(|write| format!("{} {}", write.verb, write.resource)).collect()

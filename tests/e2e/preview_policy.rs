@@ -7,11 +7,11 @@ use celld_testbed::{Api, ApiError, CallFault, WatchFault};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{eventually, namespace},
     fleet::{FLEETS, Fleet, condition},
-    platform::Platform,
+    installation::Installation,
     preview::{POLICIES, PREVIEWS, Preview, manifest, parent, policy},
     support::{PROGRAM, assert_has, items, merged, text},
-    world::{eventually, namespace},
 };
 
 /// Creates twenty previews at once, and waits until each admitted preview has a fleet or is over the quota.
@@ -77,15 +77,16 @@ fn cause(result: Result<Value, ApiError>) -> String {
 
 #[test]
 fn the_webhook_fills_in_the_owner_and_refuses_by_key() {
-    let mut platform = Platform::new();
-    platform.install_webhook(json!({}));
-    platform.configure(&json!({}));
-    platform.start("cache");
+    let mut installation = Installation::new();
+    installation.install_webhook(json!({}));
+    installation.configure(&json!({}));
+    installation.start("cache");
     let (api, kubectl) =
-        (&platform.fleets, |line: &str| platform.cluster.kubectl(&line.split(' ').collect::<Vec<_>>(), ""));
+        (&installation.fleets, |line: &str| installation.cluster.kubectl(&line.split(' ').collect::<Vec<_>>(), ""));
     kubectl("create role previews -n fleets --verb=create --resource=celldpreviews").unwrap();
     kubectl("create rolebinding previews -n fleets --role=previews --serviceaccount=fleets:celld").unwrap();
-    let (developer, user) = (platform.cluster.api_as("fleets", "celld").unwrap(), "system:serviceaccount:fleets:celld");
+    let (developer, user) =
+        (installation.cluster.api_as("fleets", "celld").unwrap(), "system:serviceaccount:fleets:celld");
     let rules = json!({
         "workspaces": ["web", "data"], "maxPreviewsPerUser": 5, "defaultTTL": "1h", "maxTTL": "2h", "delegates": {"groups": ["system:masters"]},
         "defaultRequests": {"cpu": "50m"}, "defaultLimits": {"memory": "300Mi"},
@@ -98,7 +99,9 @@ fn the_webhook_fills_in_the_owner_and_refuses_by_key() {
         let probe = manifest("refused", spec.clone()).to_string();
         let line = ["create", "-n", "fleets", "--dry-run=server", "-f", "-", "--as", user];
         eventually(expected, || {
-            ensure!(platform.cluster.kubectl(&line, &probe).is_err_and(|error| error.to_string().contains(expected)));
+            ensure!(
+                installation.cluster.kubectl(&line, &probe).is_err_and(|error| error.to_string().contains(expected))
+            );
             Ok(())
         });
         assert_has(&cause(create(spec)), &[&format!("celld.preview.{expected}")]);
@@ -153,11 +156,12 @@ fn the_webhook_fills_in_the_owner_and_refuses_by_key() {
 
 #[test]
 fn a_new_preview_is_judged_by_its_parent_as_stored_however_far_the_caches_lag() {
-    let mut platform = Platform::new();
-    platform.install_webhook(json!({}));
-    let (api, proxy) = (&platform.fleets, platform.cluster.start_api_proxy().unwrap());
-    let flags: Vec<_> = platform.flags.iter().map(String::as_str).chain(["--health-probe-bind-address=0"]).collect();
-    let _operator = platform
+    let mut installation = Installation::new();
+    installation.install_webhook(json!({}));
+    let (api, proxy) = (&installation.fleets, installation.cluster.start_api_proxy().unwrap());
+    let flags: Vec<_> =
+        installation.flags.iter().map(String::as_str).chain(["--health-probe-bind-address=0"]).collect();
+    let _operator = installation
         .cluster
         .start_with(&proxy.kubeconfig, "operator", Path::new(PROGRAM), &flags, "watching fleets")
         .unwrap();

@@ -5,17 +5,17 @@ use std::net::TcpListener;
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use celld_catalog::ComponentDigest;
-use celld_testbed::{Api, Cluster, HOME, Operator, POLICIES, PooledCluster};
+use celld_testbed::{Api, Cluster, OPERATOR_NAMESPACE, Operator, POLICIES, PooledCluster};
 use serde_json::{Value, json};
 
 use crate::{
+    clusters::{eventually, start_operator},
     fleet::Fleet,
-    operating::http_get,
+    startup::http_get,
     support::{Folder, Run, items, merged, rendered, text},
-    world::{eventually, operate},
 };
 
-pub struct Platform {
+pub struct Installation {
     pub operator: Option<Operator>,
     pub cluster: PooledCluster,
     /// The namespace for fleets.
@@ -28,7 +28,7 @@ pub struct Platform {
     pub flags: Vec<String>,
 }
 
-impl Platform {
+impl Installation {
     /// Prepares the cluster, and does not start the operator yet.
     pub fn new() -> Self {
         let cluster = Cluster::from_pool().unwrap();
@@ -37,7 +37,7 @@ impl Platform {
         Self {
             operator: None,
             fleets: cluster.fleet_namespace("fleets").unwrap(),
-            home: cluster.api(HOME),
+            home: cluster.api(OPERATOR_NAMESPACE),
             cluster,
             listeners,
             flags: Vec::new(),
@@ -58,7 +58,7 @@ impl Platform {
             "--metrics-bind-address",
             metrics,
         ];
-        self.operator = Some(operate(
+        self.operator = Some(start_operator(
             &self.cluster,
             &flags.into_iter().chain(self.flags.iter().map(String::as_str)).collect::<Vec<_>>(),
         ));
@@ -109,7 +109,7 @@ impl Platform {
     /// Waits for an Event about the configuration, and then deletes all Events so that the next wait sees only later
     /// ones.
     #[track_caller]
-    pub fn tells(&self, reason: &str, words: &str) {
+    pub fn wait_for_event(&self, reason: &str, words: &str) {
         let events = eventually(&format!("{reason}: {words}"), || {
             let events = self.home.list("events")?;
             let notes: Vec<_> = events.iter().map(|event| (text(&event["reason"]), text(&event["note"]))).collect();
@@ -146,7 +146,7 @@ pub fn policy<'a>(status: &'a Value, name: &str) -> &'a Value {
 
 /// Waits until a fleet is served by this component under this name.
 #[track_caller]
-pub fn runs(fleet: &Fleet, name: &str, component: &[u8]) -> Value {
+pub fn wait_for_plugin(fleet: &Fleet, name: &str, component: &[u8]) -> Value {
     let digest = json!(ComponentDigest::of(component));
     fleet.status_where(&format!("{name} at {digest}"), |status| policy(status, name)["digest"] == digest)
 }

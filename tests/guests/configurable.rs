@@ -15,7 +15,7 @@ use serde_json::Value;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Unruly {
+struct Configurable {
     // In any role:
     /// The plugin loops this many times, or forever if the number is negative.
     spin: i64,
@@ -52,7 +52,7 @@ struct Unruly {
     force_delete: Option<u32>,
 }
 
-impl Unruly {
+impl Configurable {
     fn misbehave(&self) -> Result<()> {
         let mut iteration = 0;
         while black_box(iteration) != self.spin {
@@ -74,7 +74,7 @@ fn descend(depth: i64) -> i64 {
     if depth == 0 { 1 } else { descend(depth - 1).wrapping_mul(descend(depth >> 63)) ^ depth }
 }
 
-impl RenderPolicy for Unruly {
+impl RenderPolicy for Configurable {
     fn render(&self, input: &render::Input, objects: &mut Objects) -> Result<()> {
         self.misbehave()?;
         if self.call_builtin {
@@ -127,7 +127,7 @@ fn put(object: &mut Value, pointer: &str, value: Value) {
     *slot = value;
 }
 
-impl ValidationPolicy for Unruly {
+impl ValidationPolicy for Configurable {
     fn validate(&self, input: &validation::Input) -> Result<Vec<Finding>> {
         self.misbehave()?;
         let object: Value = serde_json::from_str(&input.object)?;
@@ -140,7 +140,7 @@ impl ValidationPolicy for Unruly {
     }
 }
 
-impl CapacityPolicy for Unruly {
+impl CapacityPolicy for Configurable {
     fn decide(&self, input: &capacity::Input) -> Result<capacity::Decision> {
         self.misbehave()?;
         if let Some(signal) = input.signals.iter().find(|signal| Some(&signal.name) == self.follow_signal.as_ref()) {
@@ -159,7 +159,7 @@ impl CapacityPolicy for Unruly {
     }
 }
 
-impl HealingPolicy for Unruly {
+impl HealingPolicy for Configurable {
     fn decide(&self, input: &healing::Input) -> Result<healing::Decision> {
         self.misbehave()?;
         let any = self.replace_every_disk.then_some(u32::try_from(input.now % i64::from(input.applied.max(1)))?);
@@ -173,7 +173,7 @@ impl HealingPolicy for Unruly {
     }
 }
 
-celld_sdk::export_render!(Unruly);
-celld_sdk::export_validation!(Unruly);
-celld_sdk::export_capacity!(Unruly);
-celld_sdk::export_healing!(Unruly);
+celld_sdk::export_render!(Configurable);
+celld_sdk::export_validation!(Configurable);
+celld_sdk::export_capacity!(Configurable);
+celld_sdk::export_healing!(Configurable);
