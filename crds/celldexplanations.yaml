@@ -16,9 +16,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          Asks the operator for its records on a fleet or a preview of this namespace,
-          which hold literal env values. `celld-operator explain` makes one, reads it and
-          deletes it. The operator deletes any that is left for a minute.
+          A CelldExplanation requests the operator's decision records for a fleet or a
+          preview in the same namespace. The records include literal env values.
+          `celld-operator explain` creates, reads and deletes the request. The operator deletes any
+          request that is left for a minute.
         properties:
           apiVersion:
             type: string
@@ -30,10 +31,10 @@ spec:
                 type: string
             type: object
           spec:
-            description: The question.
+            description: spec names the fleet or the preview to explain.
             properties:
               name:
-                description: The name of the fleet or the preview.
+                description: name is the name of the fleet or the preview to explain.
                 maxLength: 253
                 minLength: 1
                 type: string
@@ -41,14 +42,14 @@ spec:
             - name
             type: object
           status:
-            description: The answer.
+            description: status holds the decision records that the operator returned.
             properties:
               records:
-                description: The records, oldest first, as JSON lines in gzip.
+                description: records holds the decision records as gzipped JSON lines, oldest first.
                 format: byte
                 type: string
               since:
-                description: When the process that answered began to keep records.
+                description: since is when the operator process that answered began to keep records.
                 format: date-time
                 type: string
             required:

@@ -36,7 +36,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A group of celld members that share one bucket and run one application.
+        description: >-
+          A CelldFleet is a group of celld members that share one bucket and run one
+          application.
         properties:
           apiVersion:
             type: string
@@ -48,86 +50,102 @@ spec:
                 type: string
             type: object
           spec:
-            description: What the fleet should be.
+            description: spec is the desired state of the fleet.
             properties:
               bucketWorkload:
                 default: Deployment
-                description: >-
-                  The workload of a Bucket fleet. Ordered is a StatefulSet, which always removes
-                  its highest ordinal. Fixed at creation.
+                description: "bucketWorkload selects the workload of a Bucket fleet: a Deployment, or with Ordered a StatefulSet, which always removes its highest ordinal first. The workload is fixed at creation."
                 enum:
                 - Deployment
                 - Ordered
                 type: string
               capacity:
-                description: Lets a policy recommend or choose the number of members.
+                description: capacity lets the capacity plugin recommend or set the number of members.
                 properties:
                   cpuHighMillicores:
                     default: 200
-                    description: The CPU use at which a member is busy.
+                    description: >-
+                      cpuHighMillicores is the CPU use at which a member's load is high. One such
+                      member is enough for a scale-out.
                     format: int32
                     maximum: 1000000
                     minimum: 1
                     type: integer
                   cpuLowMillicores:
                     default: 80
-                    description: The CPU use under which a member is quiet.
+                    description: >-
+                      cpuLowMillicores is the CPU use that every member must stay under for a
+                      scale-in.
                     format: int32
                     maximum: 1000000
                     minimum: 1
                     type: integer
                   maxAgeSeconds:
                     default: 45
-                    description: The oldest usable sample, and the longest gap within a window.
+                    description: >-
+                      maxAgeSeconds is the age above which a load sample is ignored. A longer gap
+                      between samples restarts the stabilization time.
                     format: int32
                     maximum: 600
                     minimum: 10
                     type: integer
                   maxReplicas:
                     default: 10
-                    description: The policy's ceiling. A manual count may be higher.
+                    description: >-
+                      maxReplicas is the most members that the capacity plugin may choose.
+                      spec.replicas may be higher.
                     format: int32
                     maximum: 100
                     minimum: 1
                     type: integer
                   maxWindowSeconds:
                     default: 60
-                    description: The longest period over which Metrics Server may have averaged CPU.
+                    description: >-
+                      maxWindowSeconds is the longest period over which Metrics Server may have
+                      averaged a usable CPU sample.
                     format: int32
                     maximum: 300
                     minimum: 5
                     type: integer
                   memoryHighMiB:
                     default: 768
-                    description: The memory use at which a member is busy.
+                    description: >-
+                      memoryHighMiB is the memory use at which a member's load is high. One such
+                      member is enough for a scale-out.
                     format: int32
                     maximum: 1048576
                     minimum: 1
                     type: integer
                   memoryLowMiB:
                     default: 384
-                    description: The memory use under which a member is quiet.
+                    description: memoryLowMiB is the memory use that every member must stay under for a scale-in.
                     format: int32
                     maximum: 1048576
                     minimum: 1
                     type: integer
                   minReplicas:
                     default: 3
-                    description: The policy's floor, at least azCount. A manual count may be lower.
+                    description: >-
+                      minReplicas is the fewest members that the capacity plugin may choose, and must
+                      be at least placement.azCount. spec.replicas may be lower.
                     format: int32
                     maximum: 100
                     minimum: 1
                     type: integer
                   minSamples:
                     default: 3
-                    description: How many new observations a window needs.
+                    description: >-
+                      minSamples is how many samples in a row must show high or low load before the
+                      fleet is scaled.
                     format: int32
                     maximum: 100
                     minimum: 2
                     type: integer
                   minWindowSeconds:
                     default: 5
-                    description: The shortest period over which Metrics Server may have averaged CPU.
+                    description: >-
+                      minWindowSeconds is the shortest period over which Metrics Server may have
+                      averaged a usable CPU sample.
                     format: int32
                     maximum: 60
                     minimum: 1
@@ -135,9 +153,11 @@ spec:
                   mode:
                     default: Shadow
                     description: >-
-                      Shadow only recommends. ScaleOut adds members. Automatic also recommends
-                      removals, which are applied only where the operator is set to. External leaves replicas
-                      to a writer of /scale, such as an autoscaler, and ignores the other fields.
+                      mode sets which of the capacity plugin's recommendations are applied. Shadow
+                      applies none. ScaleOut applies additions. Automatic also applies removals, if the
+                      operator has automatic scale-in turned on for the fleet. External ignores the
+                      other capacity fields, and leaves spec.replicas to a writer of /scale, such as an
+                      autoscaler.
                     enum:
                     - Shadow
                     - ScaleOut
@@ -147,57 +167,69 @@ spec:
                   provisioningTimeoutSeconds:
                     default: 600
                     description: >-
-                      How long a new member may take to become useful before it is reported as
-                      ineffective.
+                      provisioningTimeoutSeconds is how long a member may take to become Ready and
+                      report its load. After that, status.capacity has the reason IneffectiveCapacity.
                     format: int32
                     maximum: 86400
                     minimum: 60
                     type: integer
                   redistributionObservationSeconds:
                     default: 120
-                    description: How long to watch an addition before judging whether load moved to it.
+                    description: >-
+                      redistributionObservationSeconds is how long the capacity plugin watches a
+                      scale-out before it judges whether the new members took any load.
                     format: int32
                     maximum: 3600
                     minimum: 30
                     type: integer
                   sampleIntervalSeconds:
                     default: 15
-                    description: The least time between two observations that count.
+                    description: >-
+                      sampleIntervalSeconds is the time between two samples of the members' load. An
+                      earlier sample does not count toward minSamples.
                     format: int32
                     maximum: 300
                     minimum: 5
                     type: integer
                   scaleInCooldownSeconds:
                     default: 900
-                    description: The wait between any change of count and a removal.
+                    description: >-
+                      scaleInCooldownSeconds is how long an automatic scale-in waits after any change
+                      in the number of members.
                     format: int32
                     maximum: 86400
                     minimum: 60
                     type: integer
                   scaleInStabilizationSeconds:
                     default: 600
-                    description: How long demand must stay low before a removal.
+                    description: >-
+                      scaleInStabilizationSeconds is how long load must stay low before a member is
+                      removed.
                     format: int32
                     maximum: 86400
                     minimum: 60
                     type: integer
                   scaleOutCooldownSeconds:
                     default: 300
-                    description: The wait between any change of count and an addition.
+                    description: >-
+                      scaleOutCooldownSeconds is how long an automatic scale-out waits after any
+                      change in the number of members.
                     format: int32
                     maximum: 86400
                     minimum: 30
                     type: integer
                   scaleOutStabilizationSeconds:
                     default: 30
-                    description: How long demand must stay high before an addition.
+                    description: >-
+                      scaleOutStabilizationSeconds is how long load must stay high before members are
+                      added.
                     format: int32
                     maximum: 3600
                     minimum: 10
                     type: integer
                   scaleOutStep:
                     default: 1
-                    description: The most members that one decision adds.
+                    description: scaleOutStep is the most members that one scale-out adds.
                     format: int32
                     maximum: 10
                     minimum: 1
@@ -223,27 +255,29 @@ spec:
                     self.maxAgeSeconds
               env:
                 description: >-
-                  More celld variables. A change restarts the members one by one; a change inside
-                  a Secret does not.
+                  env sets additional environment variables for celld. A change restarts the
+                  members one by one, but a change inside a Secret does not.
                 items:
-                  description: One celld variable.
+                  description: Each entry sets one environment variable for celld.
                   properties:
                     name:
-                      description: The variable's name. Those that the operator sets are refused.
+                      description: >-
+                        name is the variable's name, which must start with CELLD_. Names that the
+                        operator reserves are refused.
                       maxLength: 128
                       pattern: ^CELLD_[A-Z][A-Z0-9_]*$
                       type: string
                     secretKeyRef:
-                      description: Reads the value from a Secret in the fleet's namespace.
+                      description: secretKeyRef reads the variable's value from a Secret in the fleet's namespace.
                       properties:
                         key:
-                          description: The key within it.
+                          description: key selects an entry of the Secret.
                           maxLength: 253
                           minLength: 1
                           pattern: ^[-._a-zA-Z0-9]+$
                           type: string
                         name:
-                          description: The Secret.
+                          description: name is the name of a Secret in the fleet's namespace.
                           maxLength: 253
                           minLength: 1
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -253,7 +287,9 @@ spec:
                       - key
                       type: object
                     value:
-                      description: The value, which may be empty. Keep credentials in a Secret instead.
+                      description: >-
+                        value is the variable's literal value, which may be empty. For a credential,
+                        use secretKeyRef instead.
                       maxLength: 4096
                       type: string
                   required:
@@ -274,39 +310,48 @@ spec:
                 x-kubernetes-list-type: map
               execution:
                 description: >-
-                  CPU, memory and cell limits of each member. A change restarts the members one
-                  by one.
+                  execution sets each member's CPU, memory and cell limits. A change restarts the
+                  members one by one.
                 properties:
                   cpuLimit:
-                    description: CPU limit. When unset, there is none.
+                    description: >-
+                      cpuLimit is the celld container's CPU limit. By default there is no limit,
+                      unless a CelldPreviewPolicy sets one for a preview.
                     pattern: ^[0-9]+(\.[0-9]+)?m?$
                     type: string
                   cpuRequest:
-                    description: CPU request. When unset, 250m, or 25m for a preview.
+                    description: >-
+                      cpuRequest is the celld container's CPU request. The default is 250m. For a
+                      preview, it is the CelldPreviewPolicy's default, or else 25m.
                     pattern: ^[0-9]+(\.[0-9]+)?m?$
                     type: string
                   idleEvictSeconds:
                     description: >-
-                      How long a cell may be idle before it hibernates. When unset, only pressure
-                      evicts cells; a preview waits 30.
+                      idleEvictSeconds is how long a cell may be idle before it hibernates. By
+                      default celld evicts cells only under pressure, but a preview evicts them after 30
+                      seconds.
                     format: int32
                     maximum: 86400
                     minimum: 1
                     type: integer
                   maxResidentCells:
                     description: >-
-                      The most cells that one member holds in memory. When unset, celld decides; a
-                      preview holds 8.
+                      maxResidentCells is the most cells that one member holds in memory. By default
+                      celld decides, but a preview holds 8.
                     format: int32
                     maximum: 1000000
                     minimum: 1
                     type: integer
                   memoryLimit:
-                    description: Memory limit. When unset, 1Gi, or 256Mi for a preview.
+                    description: >-
+                      memoryLimit is the celld container's memory limit. The default is 1Gi. For a
+                      preview, it is the CelldPreviewPolicy's default, or else 256Mi.
                     pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                     type: string
                   memoryRequest:
-                    description: Memory request. When unset, 512Mi, or 64Mi for a preview.
+                    description: >-
+                      memoryRequest is the celld container's memory request. The default is 512Mi.
+                      For a preview, it is the CelldPreviewPolicy's default, or else 64Mi.
                     pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                     type: string
                 type: object
@@ -319,41 +364,48 @@ spec:
                   rule: "!has(self.memoryLimit) || !has(self.memoryRequest) || quantity(self.memoryLimit).compareTo(quantity(self.memoryRequest)) >= 0"
               export:
                 description: >-
-                  Streams the cells' SQLite changes to a bucket or to Kafka, from each cell's
-                  next activation. A change restarts the members one by one.
+                  export streams each cell's SQLite changes to a bucket or to Kafka, starting at
+                  the cell's next activation. A change restarts the members one by one.
                 properties:
                   bucket:
-                    description: Settings of the Bucket sink.
+                    description: bucket configures the Bucket sink.
                     properties:
                       flushBytes:
                         description: >-
-                          The size at which a file is written without waiting. When unset, celld uses 8
-                          MiB.
+                          flushBytes is the size at which an exported file is written without waiting.
+                          celld's default is 8 MiB.
                         format: int64
                         minimum: 1
                         type: integer
                       flushMilliseconds:
-                        description: The longest wait between two files. When unset, celld uses 10 seconds.
+                        description: >-
+                          flushMilliseconds is the longest wait between two exported files. celld's
+                          default is 10 seconds.
                         format: int64
                         minimum: 1
                         type: integer
                       name:
                         description: >-
-                          Another bucket, reached with the fleet's own endpoint and credentials. When
-                          unset, the fleet's bucket.
+                          name is the bucket to export to, which members reach with the fleet's own
+                          endpoint and credentials. The default is the fleet's bucket.
                         maxLength: 63
                         minLength: 3
                         pattern: ^[a-z0-9][a-z0-9-]*[a-z0-9]$
                         type: string
                       retentionDays:
-                        description: The age at which members delete exported files. When unset, they delete none.
+                        description: >-
+                          retentionDays is the age at which members delete exported files. By default the
+                          files are kept.
                         format: int32
                         maximum: 36500
                         minimum: 1
                         type: integer
                     type: object
                   classes:
-                    description: "The Durable Object classes to export. When empty: all application classes, D1 and KV. Queues, Workflows and cron cells cannot be exported."
+                    description: >-
+                      classes lists the Durable Object classes to export. By default celld exports
+                      all application classes, D1 and KV. Queues, Workflows and cron cells cannot be
+                      exported.
                     items:
                       maxLength: 128
                       minLength: 1
@@ -363,7 +415,7 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   excludeTables:
-                    description: Tables to leave out, each as Class.table.
+                    description: excludeTables lists the tables to leave out of the export, each as Class.table.
                     items:
                       maxLength: 256
                       pattern: ^[^,.\s]+\.[^,\s]+$
@@ -372,18 +424,19 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   kafka:
-                    description: Settings of the Kafka sink, which requires them.
+                    description: kafka configures the Kafka sink, and is required if sink is Kafka.
                     properties:
                       auth:
                         description: >-
-                          AwsMskIam signs in to Amazon MSK as the ServiceAccount's role, and needs celld
-                          v0.6.2-ewhauser.5 or later. When unset, None.
+                          auth selects how members authenticate to Kafka. None, the default, leaves that
+                          to the librdkafka properties. AwsMskIam uses the ServiceAccount's IAM role with
+                          Amazon MSK, and needs celld v0.6.2-ewhauser.5 or later.
                         enum:
                         - None
                         - AwsMskIam
                         type: string
                       brokers:
-                        description: Bootstrap servers, each as host:port.
+                        description: brokers lists Kafka's bootstrap servers, each as host:port.
                         items:
                           maxLength: 261
                           pattern: ^[^,\s]+:[0-9]{1,5}$
@@ -393,18 +446,24 @@ spec:
                         type: array
                         x-kubernetes-list-type: set
                       egress:
-                        description: Where the brokers are, for the NetworkPolicy. A cidr may be a whole network.
+                        description: >-
+                          egress lets members reach the brokers through the NetworkPolicy. A cidr may be
+                          a whole network.
                         properties:
                           cidr:
-                            description: An address with its prefix length, such as 10.0.0.5/32.
+                            description: >-
+                              cidr is the destination's address with a prefix length, such as 10.0.0.5/32.
+                              Set either cidr or podLabels.
                             type: string
                           namespace:
-                            description: The namespace of those Pods. When unset, the fleet's own.
+                            description: >-
+                              namespace is the namespace of the Pods that podLabels selects. The default is
+                              the fleet's namespace.
                             type: string
                           podLabels:
                             additionalProperties:
                               type: string
-                            description: The labels of the destination's Pods.
+                            description: podLabels selects the destination's Pods. Set either podLabels or cidr.
                             minProperties: 1
                             type: object
                         type: object
@@ -413,17 +472,18 @@ spec:
                           rule: has(self.cidr) != has(self.podLabels)
                       propertiesSecretKeyRef:
                         description: >-
-                          A Secret key with librdkafka properties. The whole Secret is mounted at
-                          /etc/celld/export, so a property can name another of its keys as a file.
+                          propertiesSecretKeyRef selects a Secret key that holds librdkafka properties.
+                          The whole Secret is mounted at /etc/celld/export, so a property can name another
+                          of its keys as a file.
                         properties:
                           key:
-                            description: The key within it.
+                            description: key selects an entry of the Secret.
                             maxLength: 253
                             minLength: 1
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
                           name:
-                            description: The Secret.
+                            description: name is the name of a Secret in the fleet's namespace.
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -434,13 +494,13 @@ spec:
                         type: object
                       retryMilliseconds:
                         description: >-
-                          How long a record is retried before it is dropped. When unset, celld uses 30
-                          seconds.
+                          retryMilliseconds is how long a record is retried before it is dropped. celld's
+                          default is 30 seconds.
                         format: int64
                         minimum: 1
                         type: integer
                       topic:
-                        description: A topic that already exists. When unset, celld uses celld-changes.
+                        description: topic names an existing Kafka topic. celld's default is celld-changes.
                         maxLength: 249
                         pattern: ^[a-zA-Z0-9._-]+$
                         type: string
@@ -449,29 +509,31 @@ spec:
                     - egress
                     type: object
                   maxRecordBytes:
-                    description: The size at which a record is split. When unset, celld uses 1 MiB.
+                    description: >-
+                      maxRecordBytes is the size at which an exported record is split. celld's
+                      default is 1 MiB.
                     format: int64
                     minimum: 1
                     type: integer
                   maxTransactionBytes:
                     description: >-
-                      A transaction larger than this is exported in bulk. When unset, celld uses 4
-                      MiB.
+                      maxTransactionBytes is the size above which a transaction is exported in bulk.
+                      celld's default is 4 MiB.
                     format: int64
                     minimum: 1
                     type: integer
                   queueBytes:
                     description: >-
-                      Memory for changes that wait to be sent, which the memory limit must cover.
-                      When unset, celld uses 256 MiB.
+                      queueBytes is the memory for changes that wait to be exported, which the
+                      member's memory limit must cover. celld's default is 256 MiB.
                     format: int64
                     minimum: 1
                     type: integer
                   sink:
                     default: Bucket
                     description: >-
-                      Bucket writes Parquet files. Kafka produces to a topic, and needs a celld built
-                      with Kafka support.
+                      sink selects where changes go. Bucket writes Parquet files. Kafka produces to a
+                      topic, and needs a celld that was built with Kafka support.
                     enum:
                     - Bucket
                     - Kafka
@@ -487,16 +549,22 @@ spec:
                   message: one record could overflow the queue; keep maxRecordBytes within queueBytes
                   rule: "!has(self.maxRecordBytes) || !has(self.queueBytes) || self.maxRecordBytes <= self.queueBytes"
               lifecycle:
-                description: How long a member may take to stop. A change restarts the members one by one.
+                description: >-
+                  lifecycle sets how long a member may take to stop. A change restarts the
+                  members one by one.
                 properties:
                   shutdownSeconds:
-                    description: The time that celld has to hand over its cells and exit. When unset, 20.
+                    description: >-
+                      shutdownSeconds is how long celld has to hand over its cells and exit. The
+                      default is 20.
                     format: int32
                     maximum: 3600
                     minimum: 1
                     type: integer
                   terminationGraceSeconds:
-                    description: The Pod's grace period, at least 5 more than shutdownSeconds. When unset, 30.
+                    description: >-
+                      terminationGraceSeconds is the Pod's grace period, which must be at least
+                      shutdownSeconds plus 5. The default is 30.
                     format: int32
                     maximum: 3605
                     minimum: 6
@@ -521,37 +589,44 @@ spec:
                     has(self.shutdownSeconds) || !has(self.terminationGraceSeconds) ||
                     self.terminationGraceSeconds >= 25
               maintenance:
-                description: Pauses the operator's work on this fleet, or asks for a restart.
+                description: >-
+                  maintenance pauses the operator's work on the fleet, or requests a restart of
+                  the members.
                 properties:
                   allowCoordinatedDowntime:
-                    description: Deprecated. It has no effect.
+                    description: allowCoordinatedDowntime is deprecated and has no effect.
                     type: boolean
                   paused:
                     description: >-
-                      Stops the operator from changing the workload. A rollout that has begun still
-                      finishes.
+                      paused stops the operator from updating, scaling or healing the fleet. A
+                      rolling restart that has begun still finishes, and the fleet can still be deleted.
                     type: boolean
                   restartToken:
-                    description: Any new value restarts the members one by one. So does clearing it.
+                    description: >-
+                      restartToken restarts the members one by one whenever it is set, changed or
+                      cleared.
                     maxLength: 128
                     type: string
                 type: object
               mesh:
                 description: >-
-                  Puts the members in a service mesh. Adding or removing it restarts the members
-                  one by one.
+                  mesh puts the members in a service mesh. Adding or removing mesh restarts the
+                  members one by one.
                 properties:
                   istio:
-                    description: Runs each member with an Istio sidecar.
+                    description: istio runs each member with an Istio sidecar.
                     properties:
                       applicationAccess:
-                        description: "Who may call port 8080: anyone in the mesh (AllowAll, also when unset), or only those whom your own AuthorizationPolicies admit (Policies)."
+                        description: >-
+                          applicationAccess sets which callers Istio admits to port 8080. AllowAll, the
+                          default, admits any caller. Policies admits only the callers that your own
+                          AuthorizationPolicies allow.
                         enum:
                         - AllowAll
                         - Policies
                         type: string
                       controlPlaneNamespace:
-                        description: The namespace of istiod. When unset, istio-system.
+                        description: controlPlaneNamespace is the namespace of istiod. The default is istio-system.
                         maxLength: 63
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
@@ -560,10 +635,12 @@ spec:
                 - istio
                 type: object
               placement:
-                description: The zones that members may run in. Fixed at creation.
+                description: >-
+                  placement sets the zones that members may run in, and how members are spread.
+                  It is fixed at creation.
                 properties:
                   azCount:
-                    description: The number of entries in zones.
+                    description: azCount must equal the number of entries in placement.zones.
                     format: int32
                     maximum: 6
                     minimum: 1
@@ -571,14 +648,17 @@ spec:
                   mode:
                     default: Strict
                     description: >-
-                      Strict demands balanced zones and one member to a host. Relaxed only prefers
-                      them. Both stay within zones.
+                      mode sets how members are spread. Strict requires balanced zones and at most
+                      one member on a node. Relaxed only prefers both. In either mode, members stay
+                      within placement.zones.
                     enum:
                     - Strict
                     - Relaxed
                     type: string
                   zones:
-                    description: The allowed zones, all in storage.region.
+                    description: >-
+                      zones lists the availability zones that members may run in. Each must be in
+                      storage.region.
                     items:
                       maxLength: 33
                       minLength: 1
@@ -595,7 +675,9 @@ spec:
                 additionalProperties:
                   maxLength: 4096
                   type: string
-                description: Annotations for the members' Pods. A change restarts the members one by one.
+                description: >-
+                  podAnnotations are added to the members' Pods. A change restarts the members
+                  one by one.
                 maxProperties: 32
                 type: object
                 x-kubernetes-validations:
@@ -615,41 +697,52 @@ spec:
                 - message: a value is too long; keep each within 4096 bytes
                   rule: self.all(k, size(bytes(self[k])) <= 4096)
               previews:
-                description: Makes this fleet the parent of a pool of previews. Frozen once set.
+                description: >-
+                  previews defines a pool, from which CelldPreviews that name this fleet are
+                  made. Once set, the pool cannot be changed or removed.
                 properties:
                   execution:
-                    description: The size of each preview.
+                    description: execution sets each preview's CPU, memory and cell limits.
                     properties:
                       cpuLimit:
-                        description: CPU limit. When unset, there is none.
+                        description: >-
+                          cpuLimit is the celld container's CPU limit. By default there is no limit,
+                          unless a CelldPreviewPolicy sets one for a preview.
                         pattern: ^[0-9]+(\.[0-9]+)?m?$
                         type: string
                       cpuRequest:
-                        description: CPU request. When unset, 250m, or 25m for a preview.
+                        description: >-
+                          cpuRequest is the celld container's CPU request. The default is 250m. For a
+                          preview, it is the CelldPreviewPolicy's default, or else 25m.
                         pattern: ^[0-9]+(\.[0-9]+)?m?$
                         type: string
                       idleEvictSeconds:
                         description: >-
-                          How long a cell may be idle before it hibernates. When unset, only pressure
-                          evicts cells; a preview waits 30.
+                          idleEvictSeconds is how long a cell may be idle before it hibernates. By
+                          default celld evicts cells only under pressure, but a preview evicts them after 30
+                          seconds.
                         format: int32
                         maximum: 86400
                         minimum: 1
                         type: integer
                       maxResidentCells:
                         description: >-
-                          The most cells that one member holds in memory. When unset, celld decides; a
-                          preview holds 8.
+                          maxResidentCells is the most cells that one member holds in memory. By default
+                          celld decides, but a preview holds 8.
                         format: int32
                         maximum: 1000000
                         minimum: 1
                         type: integer
                       memoryLimit:
-                        description: Memory limit. When unset, 1Gi, or 256Mi for a preview.
+                        description: >-
+                          memoryLimit is the celld container's memory limit. The default is 1Gi. For a
+                          preview, it is the CelldPreviewPolicy's default, or else 256Mi.
                         pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                         type: string
                       memoryRequest:
-                        description: Memory request. When unset, 512Mi, or 64Mi for a preview.
+                        description: >-
+                          memoryRequest is the celld container's memory request. The default is 512Mi.
+                          For a preview, it is the CelldPreviewPolicy's default, or else 64Mi.
                         pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                         type: string
                     type: object
@@ -661,31 +754,37 @@ spec:
                       message: memoryLimit is below memoryRequest; raise the limit or lower the request
                       rule: "!has(self.memoryLimit) || !has(self.memoryRequest) || quantity(self.memoryLimit).compareTo(quantity(self.memoryRequest)) >= 0"
                   routing:
-                    description: How previews get their URLs.
+                    description: routing sets the previews' URLs, and how requests reach the previews.
                     properties:
                       baseDomain:
-                        description: A domain whose wildcard record points at the gateway or ingress controller.
+                        description: >-
+                          baseDomain is the domain under which each preview gets a host name. Point its
+                          wildcard DNS record at the gateway or ingress controller.
                         maxLength: 218
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       gateway:
-                        description: Routes through an HTTPRoute.
+                        description: >-
+                          gateway routes each preview's requests through an HTTPRoute. Set either gateway
+                          or ingress.
                         properties:
                           name:
-                            description: A Gateway that already exists.
+                            description: name is the name of an existing Gateway.
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           namespace:
-                            description: Its namespace. When unset, the fleet's own.
+                            description: namespace is the Gateway's namespace. The default is the fleet's namespace.
                             maxLength: 63
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                           sectionName:
-                            description: One of its listeners. When unset, all that fit.
+                            description: >-
+                              sectionName names the Gateway's listener to attach to. By default the route
+                              attaches to every listener that accepts it.
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -694,15 +793,17 @@ spec:
                         - name
                         type: object
                       ingress:
-                        description: Routes through an Ingress.
+                        description: >-
+                          ingress routes each preview's requests through an Ingress. Set either ingress
+                          or gateway.
                         properties:
                           annotations:
                             additionalProperties:
                               maxLength: 4096
                               type: string
                             description: >-
-                              Annotations for the ingress controller. Whoever may set them has power over
-                              that controller.
+                              annotations are added to the Ingress. Anyone who may set them can reconfigure
+                              the ingress controller.
                             maxProperties: 16
                             type: object
                             x-kubernetes-validations:
@@ -713,13 +814,15 @@ spec:
                             - message: a value is too long; keep each within 4096 bytes
                               rule: self.all(k, size(bytes(self[k])) <= 4096)
                           className:
-                            description: An IngressClass that is installed.
+                            description: className names an installed IngressClass.
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           tlsSecretName:
-                            description: A TLS Secret in the fleet's namespace that is valid for every host name.
+                            description: >-
+                              tlsSecretName names a TLS Secret in the fleet's namespace. Its certificate must
+                              cover every host name.
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -730,17 +833,17 @@ spec:
                       scheme:
                         default: https
                         description: >-
-                          The scheme of the URLs. https needs a TLS listener on the Gateway, or a
-                          wildcard certificate for the Ingress.
+                          scheme is the scheme of the previews' URLs. https needs a TLS listener on the
+                          Gateway, or a wildcard certificate for the Ingress.
                         enum:
                         - http
                         - https
                         type: string
                       source:
-                        description: The proxy Pods that send the requests.
+                        description: source selects the proxy Pods that may send requests to the previews.
                         properties:
                           namespace:
-                            description: Their namespace.
+                            description: namespace is the namespace of the proxy Pods.
                             maxLength: 63
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -748,7 +851,7 @@ spec:
                           podLabels:
                             additionalProperties:
                               type: string
-                            description: Their labels.
+                            description: podLabels selects the proxy Pods that may reach port 8080.
                             maxProperties: 16
                             minProperties: 1
                             type: object
@@ -767,22 +870,22 @@ spec:
                       message: an https Ingress has no certificate; set tlsSecretName, or use scheme http
                       rule: self.scheme != 'https' || !has(self.ingress) || has(self.ingress.tlsSecretName)
                   runtimeImage:
-                    description: The celld image, pinned by digest.
+                    description: runtimeImage is the celld image of every preview, pinned by digest.
                     pattern: >-
                       ^([a-z0-9]+([.-][a-z0-9]+)*|localhost)(:[0-9]{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)+@sha256:[a-f0-9]{64}$
                     type: string
                   scratch:
                     description: >-
-                      Temporary disk space of each preview. When unset, a request of 64Mi and a limit
-                      of 512Mi.
+                      scratch sets each preview's temporary disk space. The default is a request of
+                      64Mi and a limit of 512Mi.
                     properties:
                       limit:
-                        description: The space above which the member is evicted.
+                        description: limit is the temporary disk space above which a member is evicted.
                         maxLength: 32
                         pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                         type: string
                       request:
-                        description: The space that the scheduler sets aside.
+                        description: request is the temporary disk space that the scheduler reserves for each member.
                         maxLength: 32
                         pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                         type: string
@@ -798,36 +901,40 @@ spec:
                       message: the request is zero; ask for some space, such as 64Mi
                       rule: quantity(self.request).compareTo(quantity('0')) > 0
                   seeding:
-                    description: Lets previews start with cells copied from other fleets.
+                    description: seeding lets previews start with cells that are copied from other fleets.
                     properties:
                       executor:
-                        description: The name of a trusted executor, which you install and give credentials.
+                        description: >-
+                          executor names the trusted program that copies the cells. You install it and
+                          give it credentials.
                         maxLength: 63
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                       sources:
-                        description: The fleets that previews may copy from.
+                        description: sources lists the fleets that previews may copy cells from.
                         items:
-                          description: A fleet that previews may copy from.
+                          description: Each entry allows previews to copy cells from one fleet.
                           properties:
                             fleetRef:
-                              description: The fleet.
+                              description: fleetRef identifies the fleet to copy cells from.
                               properties:
                                 name:
-                                  description: Its name.
+                                  description: name is the source fleet's name.
                                   maxLength: 40
                                   minLength: 1
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                   type: string
                                 namespace:
-                                  description: Its namespace.
+                                  description: namespace is the source fleet's namespace.
                                   maxLength: 63
                                   minLength: 1
                                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                   type: string
                                 uid:
-                                  description: Its UID, so that a new fleet of that name is not exposed.
+                                  description: >-
+                                    uid is the source fleet's UID, so that a new fleet of the same name cannot be
+                                    copied.
                                   maxLength: 64
                                   minLength: 1
                                   type: string
@@ -837,7 +944,7 @@ spec:
                               - uid
                               type: object
                             name:
-                              description: The name by which a preview asks for it.
+                              description: name is the value by which a preview selects this source in seed.source.
                               maxLength: 63
                               minLength: 1
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -857,44 +964,52 @@ spec:
                     - sources
                     type: object
                   serviceAccountName:
-                    description: A ServiceAccount in this namespace that can use the pool's bucket.
+                    description: >-
+                      serviceAccountName names the previews' ServiceAccount, which must exist in the
+                      fleet's namespace and have access to the pool's bucket.
                     maxLength: 253
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                   storage:
-                    description: The bucket that the previews share, each under its own prefix.
+                    description: storage sets the bucket that the previews share, each under its own prefix.
                     properties:
                       bucket:
-                        description: A bucket that already exists and serves this pool alone.
+                        description: bucket names an existing bucket that only this pool uses.
                         maxLength: 63
                         minLength: 3
                         pattern: ^[a-z0-9][a-z0-9-]*[a-z0-9]$
                         type: string
                       endpoint:
-                        description: An S3-compatible store in place of AWS.
+                        description: endpoint selects an S3-compatible store in place of AWS.
                         properties:
                           credentialsSecretName:
                             description: >-
-                              A Secret in the same namespace with the keys accessKeyId and secretAccessKey.
-                              The operator never reads it.
+                              credentialsSecretName names a Secret in the fleet's namespace with the keys
+                              accessKeyId and secretAccessKey. The operator never reads the Secret.
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
                           egress:
-                            description: Where the store is, for the NetworkPolicy. A cidr must be a single address.
+                            description: >-
+                              egress lets members reach the store through the NetworkPolicy. A cidr must be a
+                              single address.
                             properties:
                               cidr:
-                                description: An address with its prefix length, such as 10.0.0.5/32.
+                                description: >-
+                                  cidr is the destination's address with a prefix length, such as 10.0.0.5/32.
+                                  Set either cidr or podLabels.
                                 type: string
                               namespace:
-                                description: The namespace of those Pods. When unset, the fleet's own.
+                                description: >-
+                                  namespace is the namespace of the Pods that podLabels selects. The default is
+                                  the fleet's namespace.
                                 type: string
                               podLabels:
                                 additionalProperties:
                                   type: string
-                                description: The labels of the destination's Pods.
+                                description: podLabels selects the destination's Pods. Set either podLabels or cidr.
                                 minProperties: 1
                                 type: object
                             type: object
@@ -902,7 +1017,9 @@ spec:
                             - message: the rule needs one destination; set either cidr or podLabels
                               rule: has(self.cidr) != has(self.podLabels)
                           url:
-                            description: The store's origin. With http, traffic is not encrypted.
+                            description: >-
+                              url is the store's scheme, host and optional port. With http, traffic is not
+                              encrypted.
                             maxLength: 512
                             pattern: ^https?://[^/?#@]+/?$
                             type: string
@@ -912,7 +1029,7 @@ spec:
                         - egress
                         type: object
                       region:
-                        description: Its AWS region.
+                        description: region is the AWS region of the pool's bucket.
                         maxLength: 32
                         pattern: ^[a-z]{2}(-[a-z]+)+-[0-9]+$
                         type: string
@@ -921,7 +1038,7 @@ spec:
                     - region
                     type: object
                   zone:
-                    description: The zone in which each preview runs its one member.
+                    description: zone is the availability zone in which each preview runs its one member.
                     maxLength: 33
                     minLength: 1
                     type: string
@@ -941,7 +1058,10 @@ spec:
                     self.zone.startsWith(self.storage.region) && size(self.zone) ==
                     size(self.storage.region) + 1 && self.zone.matches('.*[a-z]$')
               profile:
-                description: "Where a member keeps its working data: Bucket on temporary disk, PersistentFleet on a volume that it keeps across restarts. Fixed at creation."
+                description: >-
+                  profile selects where a member keeps its working data. Bucket uses temporary
+                  disk space. PersistentFleet uses a volume that outlives restarts. The profile is
+                  fixed at creation.
                 enum:
                 - Bucket
                 - PersistentFleet
@@ -949,32 +1069,36 @@ spec:
               replicas:
                 default: 3
                 description: >-
-                  How many members to run, at least one for each zone. The operator never edits
-                  this field.
+                  replicas is the number of members to run, at least one for each zone. A
+                  capacity policy may run another number, but the operator never edits this field.
                 format: int32
                 maximum: 100
                 minimum: 1
                 type: integer
               routing:
-                description: Publishes the application under host names. A change restarts nothing.
+                description: routing publishes the application under host names. A change restarts no member.
                 properties:
                   gateway:
-                    description: Routes through an HTTPRoute. The Gateway's listener holds the certificate.
+                    description: >-
+                      gateway routes requests through an HTTPRoute. The Gateway's listener holds the
+                      certificate. Set either gateway or ingress.
                     properties:
                       name:
-                        description: A Gateway that already exists.
+                        description: name is the name of an existing Gateway.
                         maxLength: 253
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       namespace:
-                        description: Its namespace. When unset, the fleet's own.
+                        description: namespace is the Gateway's namespace. The default is the fleet's namespace.
                         maxLength: 63
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                       sectionName:
-                        description: One of its listeners. When unset, all that fit.
+                        description: >-
+                          sectionName names the Gateway's listener to attach to. By default the route
+                          attaches to every listener that accepts it.
                         maxLength: 253
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -983,7 +1107,7 @@ spec:
                     - name
                     type: object
                   hostnames:
-                    description: The host names that lead to the fleet.
+                    description: hostnames lists the host names that are routed to the fleet.
                     items:
                       maxLength: 253
                       minLength: 1
@@ -994,15 +1118,15 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   ingress:
-                    description: Routes through an Ingress.
+                    description: ingress routes requests through an Ingress. Set either ingress or gateway.
                     properties:
                       annotations:
                         additionalProperties:
                           maxLength: 4096
                           type: string
                         description: >-
-                          Annotations for the ingress controller. Whoever may set them has power over
-                          that controller.
+                          annotations are added to the Ingress. Anyone who may set them can reconfigure
+                          the ingress controller.
                         maxProperties: 16
                         type: object
                         x-kubernetes-validations:
@@ -1013,13 +1137,15 @@ spec:
                         - message: a value is too long; keep each within 4096 bytes
                           rule: self.all(k, size(bytes(self[k])) <= 4096)
                       className:
-                        description: An IngressClass that is installed.
+                        description: className names an installed IngressClass.
                         maxLength: 253
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       tlsSecretName:
-                        description: A TLS Secret in the fleet's namespace that is valid for every host name.
+                        description: >-
+                          tlsSecretName names a TLS Secret in the fleet's namespace. Its certificate must
+                          cover every host name.
                         maxLength: 253
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -1029,11 +1155,11 @@ spec:
                     type: object
                   source:
                     description: >-
-                      The proxy Pods that send the requests, which are not always the controller's
-                      Pods.
+                      source selects the proxy Pods that may send requests to the members. These are
+                      not always the Pods of the gateway or ingress controller.
                     properties:
                       namespace:
-                        description: Their namespace.
+                        description: namespace is the namespace of the proxy Pods.
                         maxLength: 63
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -1041,7 +1167,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: Their labels.
+                        description: podLabels selects the proxy Pods that may reach port 8080.
                         maxProperties: 16
                         minProperties: 1
                         type: object
@@ -1058,52 +1184,62 @@ spec:
                   rule: has(self.gateway) != has(self.ingress)
               runtimeImage:
                 description: >-
-                  The celld image, pinned by digest. There is no default, and no member starts
-                  without it.
+                  runtimeImage is the celld image, pinned by digest. It has no default, and no
+                  member starts without it.
                 pattern: >-
                   ^([a-z0-9]+([.-][a-z0-9]+)*|localhost)(:[0-9]{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)+@sha256:[a-f0-9]{64}$
                 type: string
               serviceAccountName:
                 description: >-
-                  A ServiceAccount in the fleet's namespace that can use the bucket. Fixed at
-                  creation.
+                  serviceAccountName names the members' ServiceAccount, which must exist in the
+                  fleet's namespace and have access to the bucket. The name is fixed at creation.
                 maxLength: 253
                 minLength: 1
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
               storage:
-                description: The bucket and the members' disks. Fixed at creation.
+                description: storage sets the fleet's bucket and the members' disks. It is fixed at creation.
                 properties:
                   bucket:
-                    description: The S3 bucket. It is reserved for good, to this fleet or to its preview pool.
+                    description: >-
+                      bucket names the S3 bucket. The operator reserves it permanently for this
+                      fleet, or for a preview's pool.
                     maxLength: 63
                     minLength: 3
                     pattern: ^[a-z0-9][a-z0-9-]*[a-z0-9]$
                     type: string
                   endpoint:
-                    description: "For a preview: an S3-compatible store in place of AWS."
+                    description: >-
+                      endpoint selects an S3-compatible store in place of AWS. Only a preview's fleet
+                      may set it.
                     properties:
                       credentialsSecretName:
                         description: >-
-                          A Secret in the same namespace with the keys accessKeyId and secretAccessKey.
-                          The operator never reads it.
+                          credentialsSecretName names a Secret in the fleet's namespace with the keys
+                          accessKeyId and secretAccessKey. The operator never reads the Secret.
                         maxLength: 253
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
                       egress:
-                        description: Where the store is, for the NetworkPolicy. A cidr must be a single address.
+                        description: >-
+                          egress lets members reach the store through the NetworkPolicy. A cidr must be a
+                          single address.
                         properties:
                           cidr:
-                            description: An address with its prefix length, such as 10.0.0.5/32.
+                            description: >-
+                              cidr is the destination's address with a prefix length, such as 10.0.0.5/32.
+                              Set either cidr or podLabels.
                             type: string
                           namespace:
-                            description: The namespace of those Pods. When unset, the fleet's own.
+                            description: >-
+                              namespace is the namespace of the Pods that podLabels selects. The default is
+                              the fleet's namespace.
                             type: string
                           podLabels:
                             additionalProperties:
                               type: string
-                            description: The labels of the destination's Pods.
+                            description: podLabels selects the destination's Pods. Set either podLabels or cidr.
                             minProperties: 1
                             type: object
                         type: object
@@ -1111,7 +1247,9 @@ spec:
                         - message: the rule needs one destination; set either cidr or podLabels
                           rule: has(self.cidr) != has(self.podLabels)
                       url:
-                        description: The store's origin. With http, traffic is not encrypted.
+                        description: >-
+                          url is the store's scheme, host and optional port. With http, traffic is not
+                          encrypted.
                         maxLength: 512
                         pattern: ^https?://[^/?#@]+/?$
                         type: string
@@ -1121,42 +1259,46 @@ spec:
                     - egress
                     type: object
                   initialization:
-                    description: "For a preview: the data to import before the first member starts."
+                    description: >-
+                      initialization requests a seed, which copies cells into the fleet before its
+                      first member starts. Only a preview's fleet may set it.
                     properties:
                       deadline:
-                        description: The time by which the executor must have stopped.
+                        description: deadline is the time by which the executor must have stopped.
                         format: date-time
                         type: string
                       executor:
-                        description: The executor that may carry it out.
+                        description: executor names the program that may copy the cells.
                         maxLength: 63
                         minLength: 1
                         type: string
                       selection:
                         description: >-
-                          The cells to copy. Each copy is consistent in itself; the set is not from one
-                          instant.
+                          selection sets which cells are copied. Each cell's copy is consistent, but the
+                          copies are not all from the same instant.
                         properties:
                           alarms:
                             default: Clear
-                            description: Clear drops the cells' alarms. Preserve lets them fire in the preview.
+                            description: >-
+                              alarms sets what happens to the copied cells' alarms. Clear drops them.
+                              Preserve lets them fire in the preview.
                             enum:
                             - Clear
                             - Preserve
                             type: string
                           objects:
-                            description: The cells.
+                            description: objects lists the cells to copy.
                             items:
-                              description: One cell.
+                              description: Each entry identifies one cell to copy.
                               properties:
                                 class:
-                                  description: Its Durable Object class.
+                                  description: class is the cell's Durable Object class.
                                   maxLength: 128
                                   minLength: 1
                                   pattern: ^[A-Za-z0-9_$.-]+$
                                   type: string
                                 id:
-                                  description: Its ID, not the name from which the ID was made.
+                                  description: id is the cell's ID, not the name from which the ID was derived.
                                   maxLength: 256
                                   minLength: 1
                                   pattern: ^[A-Za-z0-9_$.-]+$
@@ -1173,7 +1315,9 @@ spec:
                             - id
                             x-kubernetes-list-type: map
                           source:
-                            description: The name of an entry in the pool's seeding.sources.
+                            description: >-
+                              source names the fleet to copy from, by its entry in the parent fleet's
+                              previews.seeding.sources.
                             maxLength: 63
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -1183,22 +1327,24 @@ spec:
                         - objects
                         type: object
                       sourceFleet:
-                        description: The fleet to copy from.
+                        description: sourceFleet identifies the fleet to copy cells from.
                         properties:
                           name:
-                            description: Its name.
+                            description: name is the source fleet's name.
                             maxLength: 40
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                           namespace:
-                            description: Its namespace.
+                            description: namespace is the source fleet's namespace.
                             maxLength: 63
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                           uid:
-                            description: Its UID, so that a new fleet of that name is not exposed.
+                            description: >-
+                              uid is the source fleet's UID, so that a new fleet of the same name cannot be
+                              copied.
                             maxLength: 64
                             minLength: 1
                             type: string
@@ -1208,24 +1354,26 @@ spec:
                         - uid
                         type: object
                       target:
-                        description: The preview to copy into.
+                        description: target identifies the preview to copy cells into.
                         properties:
                           fleetName:
-                            description: The name of the preview's own fleet.
+                            description: fleetName is the name of the preview's own fleet.
                             maxLength: 40
                             minLength: 1
                             type: string
                           previewFleetRef:
-                            description: The parent fleet.
+                            description: previewFleetRef identifies the preview's parent fleet.
                             properties:
                               name:
-                                description: Its name, in the same namespace.
+                                description: name is the name of the parent fleet, which is in the same namespace.
                                 maxLength: 253
                                 minLength: 1
                                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                 type: string
                               uid:
-                                description: Its UID, so that a new fleet of that name inherits nothing.
+                                description: >-
+                                  uid is the parent fleet's UID, so that a new fleet of the same name does not
+                                  inherit the pool.
                                 maxLength: 64
                                 minLength: 1
                                 type: string
@@ -1234,17 +1382,17 @@ spec:
                             - uid
                             type: object
                           previewName:
-                            description: The preview's name.
+                            description: previewName is the name of the preview that receives the cells.
                             maxLength: 253
                             minLength: 1
                             type: string
                           previewUID:
-                            description: The preview's UID.
+                            description: previewUID is the UID of the preview that receives the cells.
                             maxLength: 64
                             minLength: 1
                             type: string
                           storageURL:
-                            description: The bucket and prefix that receive the copies.
+                            description: storageURL is the bucket and prefix that receive the cells.
                             maxLength: 133
                             pattern: ^s3://[a-z0-9-]+/[a-z0-9-]+$
                             type: string
@@ -1263,22 +1411,28 @@ spec:
                     - deadline
                     type: object
                   prefix:
-                    description: "For a preview: its one path segment within the pool's bucket."
+                    description: >-
+                      prefix is the path segment that a preview's fleet uses in the pool's bucket.
+                      Other fleets leave it unset.
                     maxLength: 63
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
                   previewFleetRef:
-                    description: "For a preview: the fleet whose pool holds the bucket."
+                    description: >-
+                      previewFleetRef names the parent fleet whose pool owns the bucket. Only a
+                      preview's fleet sets it.
                     properties:
                       name:
-                        description: Its name, in the same namespace.
+                        description: name is the name of the parent fleet, which is in the same namespace.
                         maxLength: 253
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
                       uid:
-                        description: Its UID, so that a new fleet of that name inherits nothing.
+                        description: >-
+                          uid is the parent fleet's UID, so that a new fleet of the same name does not
+                          inherit the pool.
                         maxLength: 64
                         minLength: 1
                         type: string
@@ -1287,20 +1441,22 @@ spec:
                     - uid
                     type: object
                   region:
-                    description: The AWS region of the bucket and of the zones.
+                    description: region is the AWS region of the bucket and of the fleet's zones.
                     maxLength: 32
                     pattern: ^[a-z]{2}(-[a-z]+)+-[0-9]+$
                     type: string
                   scratch:
-                    description: "For Bucket only: temporary space as a request and a limit, in place of sizeGiB."
+                    description: >-
+                      scratch sets a request and a limit for a Bucket fleet's temporary disk space,
+                      in place of sizeGiB.
                     properties:
                       limit:
-                        description: The space above which the member is evicted.
+                        description: limit is the temporary disk space above which a member is evicted.
                         maxLength: 32
                         pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                         type: string
                       request:
-                        description: The space that the scheduler sets aside.
+                        description: request is the temporary disk space that the scheduler reserves for each member.
                         maxLength: 32
                         pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                         type: string
@@ -1317,13 +1473,18 @@ spec:
                       rule: quantity(self.request).compareTo(quantity('0')) > 0
                   sizeGiB:
                     default: 10
-                    description: "Each member's disk in GiB: a volume for PersistentFleet, temporary space for Bucket."
+                    description: "sizeGiB is the size of each member's disk: a volume for a PersistentFleet, or temporary space for a Bucket fleet."
                     format: int32
                     maximum: 16384
                     minimum: 1
                     type: integer
                   storageClassName:
-                    description: "For PersistentFleet only: a CSI StorageClass with volumeBindingMode WaitForFirstConsumer. Give it reclaimPolicy Retain, so that a volume outlives a deleted claim. Claims are kept across restarts and scale-in. Deleting the fleet deletes them only if the bucket is known to have every write."
+                    description: >-
+                      storageClassName names the CSI StorageClass of a PersistentFleet's claims. The
+                      class needs volumeBindingMode WaitForFirstConsumer. Give it reclaimPolicy Retain,
+                      so that a volume outlives a deleted claim. Claims are kept across restarts and
+                      scale-in. Deleting the fleet deletes them only if the bucket is known to have
+                      every write.
                     maxLength: 253
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -1350,26 +1511,32 @@ spec:
                   rule: "!has(self.endpoint) || has(self.previewFleetRef)"
               telemetry:
                 description: >-
-                  Sends traces and logs to an OTLP collector. A change restarts the members one
-                  by one.
+                  telemetry sends the members' traces and logs to an OTLP collector. A change
+                  restarts the members one by one.
                 properties:
                   collectorURL:
-                    description: The collector's base URL, without /v1/traces or /v1/logs.
+                    description: collectorURL is the OTLP collector's base URL, without /v1/traces or /v1/logs.
                     pattern: ^https?://[^/?#@]+(/[^?#]*)?$
                     type: string
                   egress:
-                    description: Where the collector is, for the NetworkPolicy. A cidr must be a single address.
+                    description: >-
+                      egress lets members reach the collector through the NetworkPolicy. A cidr must
+                      be a single address.
                     properties:
                       cidr:
-                        description: An address with its prefix length, such as 10.0.0.5/32.
+                        description: >-
+                          cidr is the destination's address with a prefix length, such as 10.0.0.5/32.
+                          Set either cidr or podLabels.
                         type: string
                       namespace:
-                        description: The namespace of those Pods. When unset, the fleet's own.
+                        description: >-
+                          namespace is the namespace of the Pods that podLabels selects. The default is
+                          the fleet's namespace.
                         type: string
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: The labels of the destination's Pods.
+                        description: podLabels selects the destination's Pods. Set either podLabels or cidr.
                         minProperties: 1
                         type: object
                     type: object
@@ -1377,24 +1544,26 @@ spec:
                     - message: the rule needs one destination; set either cidr or podLabels
                       rule: has(self.cidr) != has(self.podLabels)
                   flushBytes:
-                    description: The batch size that is sent without waiting.
+                    description: flushBytes is the size at which a batch of telemetry is sent without waiting.
                     format: int64
                     minimum: 1
                     type: integer
                   flushMilliseconds:
-                    description: The longest wait between two batches.
+                    description: flushMilliseconds is the longest wait between two batches of telemetry.
                     format: int64
                     minimum: 1
                     type: integer
                   headersSecretKeyRef:
-                    description: A Secret key that holds request headers, separated by commas.
+                    description: >-
+                      headersSecretKeyRef selects a Secret key that holds the headers to send to the
+                      collector, separated by commas.
                     properties:
                       key:
-                        description: The key within it.
+                        description: key selects the entry of the Secret that holds the headers.
                         pattern: ^[-._a-zA-Z0-9]+$
                         type: string
                       name:
-                        description: A Secret in the fleet's namespace.
+                        description: name is the name of a Secret in the fleet's namespace.
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
                     required:
@@ -1402,7 +1571,7 @@ spec:
                     - key
                     type: object
                   sampler:
-                    description: The OpenTelemetry trace sampler.
+                    description: sampler selects the OpenTelemetry trace sampler.
                     enum:
                     - always_on
                     - always_off
@@ -1413,8 +1582,8 @@ spec:
                     type: string
                   samplerArg:
                     description: >-
-                      The share of traces to keep, from "0" to "1". Only the two ratio samplers take
-                      it.
+                      samplerArg is the share of traces to keep, from "0" to "1". The samplers
+                      traceidratio and parentbased_traceidratio require it, and no other sampler accepts it.
                     pattern: ^(0(\.[0-9]+)?|1(\.0+)?)$
                     type: string
                 required:
@@ -1502,38 +1671,42 @@ spec:
               message: minReplicas would leave a zone empty; raise it to azCount or more
               rule: "!has(self.capacity) || self.capacity.minReplicas >= self.placement.azCount"
           status:
-            description: What the operator last saw. It is output only.
+            description: status is the state of the fleet as the operator last saw it.
             properties:
               application:
-                description: The application versions that the members report.
+                description: >-
+                  application reports the versions of the application that the members run. It
+                  has no effect on readiness.
                 properties:
                   expectedNodes:
-                    description: How many members there should be.
+                    description: expectedNodes is the number of members that the fleet should have.
                     format: int32
                     type: integer
                   nodes:
-                    description: Each member's answer.
+                    description: nodes lists what each member reported about the application.
                     items:
-                      description: One member's answer.
+                      description: Each entry holds what one member reported about the application.
                       properties:
                         name:
-                          description: The Pod's name.
+                          description: name is the name of the member's Pod.
                           maxLength: 253
                           type: string
                         reason:
-                          description: The member's state, as one word.
+                          description: "reason is the state of the member's application: Converged, CellsTransitioning, Unavailable, Unsupported or StaleOrIncomplete."
                           maxLength: 64
                           type: string
                         runtimeGeneration:
-                          description: Identifies the celld process; it changes at each start.
+                          description: >-
+                            runtimeGeneration identifies the member's celld process, and changes each time
+                            celld starts.
                           maxLength: 128
                           type: string
                         uid:
-                          description: The Pod's UID.
+                          description: uid is the UID of the member's Pod.
                           maxLength: 128
                           type: string
                         version:
-                          description: The version that it runs.
+                          description: version is the version of the application that the member runs.
                           maxLength: 256
                           type: string
                       required:
@@ -1547,22 +1720,24 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                   observedAt:
-                    description: When the members were asked.
+                    description: observedAt is when the members were asked for the versions that are shown.
                     format: date-time
                     type: string
                   observedNodes:
-                    description: How many gave a usable answer.
+                    description: observedNodes is the number of members that reported a version.
                     format: int32
                     type: integer
                   observedVersion:
-                    description: The version, when every member answered with the same one.
+                    description: >-
+                      observedVersion is the application's version. It is set only if every member
+                      reported the same version.
                     properties:
                       prefix:
-                        description: Where it is in the bucket.
+                        description: prefix is the location of the application's build in the bucket.
                         maxLength: 1024
                         type: string
                       version:
-                        description: Its content hash.
+                        description: version is the content hash of the application's build.
                         maxLength: 256
                         type: string
                     required:
@@ -1570,32 +1745,38 @@ spec:
                     - prefix
                     type: object
                   pendingCells:
-                    description: Cells that still run older code, on the members that answered.
+                    description: >-
+                      pendingCells is the number of cells that still run older code, on the members
+                      that reported.
                     format: int64
                     type: integer
                   swappingCells:
-                    description: Cells that are moving to new code, on the members that answered.
+                    description: >-
+                      swappingCells is the number of cells that are moving to new code, on the
+                      members that reported.
                     format: int64
                     type: integer
                   unavailableNodes:
-                    description: How many did not.
+                    description: >-
+                      unavailableNodes is the number of members that are missing or did not report a
+                      version.
                     format: int32
                     type: integer
                   versions:
-                    description: Each version that was seen.
+                    description: versions lists each version of the application that a member reported.
                     items:
-                      description: One build of the application, and how many members run it.
+                      description: Each entry counts the members that run one version of the application.
                       properties:
                         nodes:
-                          description: How many members run it.
+                          description: nodes is the number of members that run this version.
                           format: int32
                           type: integer
                         prefix:
-                          description: Where it is in the bucket.
+                          description: prefix is the location of the application's build in the bucket.
                           maxLength: 1024
                           type: string
                         version:
-                          description: Its content hash.
+                          description: version is the content hash of the application's build.
                           maxLength: 256
                           type: string
                       required:
@@ -1614,74 +1795,82 @@ spec:
                 - swappingCells
                 type: object
               appliedReplicas:
-                description: The count on the workload.
+                description: appliedReplicas is the replica count on the fleet's Deployment or StatefulSet.
                 format: int32
                 type: integer
               blockedSince:
-                description: When the Blocked condition turned True, in RFC 3339.
+                description: blockedSince is when the Blocked condition turned True, in RFC 3339.
                 type: string
               capacity:
-                description: The capacity policy's latest decision.
+                description: >-
+                  capacity reports the latest decision about the number of members, if the fleet
+                  has spec.capacity.
                 properties:
                   coveredReplicas:
-                    description: Members with fresh samples from both sources.
+                    description: >-
+                      coveredReplicas is the number of members with fresh samples from both celld and
+                      Metrics Server.
                     format: int32
                     type: integer
                   desiredReplicas:
-                    description: The recommended count, whether or not it is applied.
+                    description: >-
+                      desiredReplicas is the recommended number of members, whether or not it is
+                      applied.
                     format: int32
                     type: integer
                   message:
-                    description: Why, for people.
+                    description: message explains the capacity decision.
                     type: string
                   mode:
-                    description: The mode in which it was made.
+                    description: mode is the spec.capacity.mode under which the decision was made.
                     type: string
                   pendingReplicas:
-                    description: Members that were asked for and are not useful yet.
+                    description: >-
+                      pendingReplicas is the number of members that were requested, but are not Ready
+                      or do not report their load.
                     format: int32
                     type: integer
                   reason:
-                    description: Why, as one word for programs.
+                    description: reason says in one word why the capacity decision was made.
                     type: string
                   usefulReplicas:
-                    description: Members that are Ready and answer.
+                    description: usefulReplicas is the number of members that are Ready and report their load.
                     format: int32
                     type: integer
                 type: object
               conditions:
-                description: The fleet's state, with the reason for it.
+                description: conditions report the fleet's state and the reasons for it.
                 items:
-                  description: One aspect of the state.
+                  description: Each condition reports one aspect of the resource's state.
                   properties:
                     lastTransitionTime:
-                      description: When status last changed.
+                      description: lastTransitionTime is when the condition's status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: message explains why the condition has its status.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec from which it was worked out.
+                      description: observedGeneration is the metadata.generation that the condition describes.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, as one word for programs.
+                      description: reason says in one word why the condition has its status.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: "status says whether the condition holds: True, False or Unknown."
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect.
+                      description: type names the condition, such as Ready.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -1698,37 +1887,37 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               desiredReplicas:
-                description: The count that the fleet is moving toward.
+                description: desiredReplicas is the number of members that the fleet is moving toward.
                 format: int32
                 type: integer
               disks:
                 description: >-
-                  For a PersistentFleet, the record by which the operator decides whether it may
-                  delete a disk.
+                  disks records the facts by which the operator decides whether it may delete a
+                  PersistentFleet's disk.
                 properties:
                   joiningMembers:
                     description: >-
-                      The ordinals of the members that have not been Ready since a scale-out added
-                      them. A scale-in does not wait for these members.
+                      joiningMembers lists the ordinals of the members that have not been Ready since
+                      they were added. A scale-in does not wait for these members.
                     items:
                       format: int32
                       type: integer
                     type: array
                   lastReplacement:
                     description: >-
-                      The last time that the operator replaced a disk that still existed. It replaces
-                      at most one in 24 hours.
+                      lastReplacement records when the operator last replaced a disk that still
+                      existed. The operator replaces at most one such disk in 24 hours.
                     properties:
                       claimUID:
                         description: >-
-                          The UID of the claim that was deleted. While that claim still exists, the
-                          replacement does not count.
+                          claimUID is the UID of the replaced claim. The replacement counts only once
+                          that claim is deleted.
                         type: string
                       member:
-                        description: The name of the member whose disk was replaced.
+                        description: member names the member whose disk was replaced.
                         type: string
                       time:
-                        description: When the disk was replaced, in RFC 3339.
+                        description: time is when the disk was replaced, in RFC 3339.
                         type: string
                     required:
                     - member
@@ -1736,16 +1925,23 @@ spec:
                     - time
                     type: object
                   readyClaims:
-                    description: The UIDs of the claims whose members have been Ready on readyRevision.
+                    description: >-
+                      readyClaims lists the UIDs of the claims whose members have been Ready on
+                      readyRevision.
                     items:
                       type: string
                     type: array
                   readyRevision:
-                    description: The StatefulSet revision that readyClaims refers to.
+                    description: readyRevision is the StatefulSet revision that readyClaims refers to.
                     type: string
                   state:
                     default: InUse
-                    description: "What the disks may hold. Unused: this fleet created the claims, and no member has been Ready. InUse: the disks may hold writes that the bucket lacks. Stopping: the fleet is being deleted, and every member was Ready. Uploaded: every member then stopped cleanly. Deleting the fleet deletes only Unused and Uploaded disks."
+                    description: >-
+                      state says what the disks may hold. Unused means that this fleet created the
+                      claims and no member has been Ready. InUse means that the disks may hold writes
+                      that the bucket lacks. Stopping means that the fleet is being deleted and every
+                      member was Ready. Uploaded means that every member then stopped cleanly. Deleting the
+                      fleet deletes only Unused and Uploaded disks.
                     enum:
                     - Unused
                     - InUse
@@ -1753,104 +1949,122 @@ spec:
                     - Uploaded
                     type: string
                   stoppingMembers:
-                    description: In the state Stopping, how many members must stop cleanly.
+                    description: >-
+                      stoppingMembers is the number of members that must stop cleanly for the state
+                      to go from Stopping to Uploaded.
                     format: int32
                     type: integer
                 type: object
               joiningReplicas:
-                description: Pods that are neither Ready nor terminating.
+                description: >-
+                  joiningReplicas is the number of the fleet's Pods that are neither Ready nor
+                  terminating.
                 format: int32
                 type: integer
               labelSelector:
-                description: Selects the fleet's Pods, for /scale.
+                description: labelSelector selects the fleet's Pods, for /scale.
                 type: string
               lastAppliedReplicas:
                 description: >-
-                  While the workload is missing, the count that it had. The workload is created
-                  again with this count.
+                  lastAppliedReplicas is set while the fleet's workload is missing. It is the
+                  replica count that the workload had, and will be created with again.
                 format: int32
                 type: integer
               lifecycle:
-                description: Always empty. It remains for clients of earlier releases.
+                description: lifecycle is always empty. It remains for clients of earlier releases.
                 properties:
                   blocker:
-                    description: Unused.
+                    description: blocker is never set.
                     type: string
                   deadline:
-                    description: Unused.
+                    description: deadline is never set.
                     type: string
                   from:
-                    description: Unused.
+                    description: from is never set.
                     format: int32
                     type: integer
                   lastCompletionAt:
-                    description: Unused.
+                    description: lastCompletionAt is never set.
                     type: string
                   lastOutcome:
-                    description: Unused.
+                    description: lastOutcome is never set.
                     type: string
                   operationID:
-                    description: Unused.
+                    description: operationID is never set.
                     type: string
                   phase:
-                    description: Unused.
+                    description: phase is never set.
                     type: string
                   requestID:
-                    description: Unused.
+                    description: requestID is never set.
                     type: string
                   requestKind:
-                    description: Unused.
+                    description: requestKind is never set.
                     type: string
                   stalled:
-                    description: Unused.
+                    description: stalled is never set.
                     type: boolean
                   startedAt:
-                    description: Unused.
+                    description: startedAt is never set.
                     type: string
                   targetGeneration:
-                    description: Unused.
+                    description: targetGeneration is never set.
                     type: string
                   targetImage:
-                    description: Unused.
+                    description: targetImage is never set.
                     type: string
                   targetPod:
-                    description: Unused.
+                    description: targetPod is never set.
                     type: string
                   targetUID:
-                    description: Unused.
+                    description: targetUID is never set.
                     type: string
                   to:
-                    description: Unused.
+                    description: to is never set.
                     format: int32
                     type: integer
                 type: object
               observedGeneration:
-                description: The generation of the spec that this status answers.
+                description: >-
+                  observedGeneration is the fleet's metadata.generation that this status
+                  describes.
                 format: int64
                 type: integer
               observedReplicas:
-                description: Pods that have not finished, terminating ones included.
+                description: >-
+                  observedReplicas is the number of the fleet's Pods that have not finished,
+                  including terminating Pods.
                 format: int32
                 type: integer
               policies:
-                description: The plugins in force for this fleet, in the order in which they run.
+                description: >-
+                  policies lists the plugins that are bound to the fleet, in the order in which
+                  they run.
                 items:
-                  description: One plugin in one role.
+                  description: Each entry reports on one plugin in one role.
                   properties:
                     digest:
-                      description: The SHA-256 digest of the component, once it is loaded.
+                      description: >-
+                        digest is the SHA-256 digest of the plugin's component. It is set once the
+                        plugin is loaded.
                       type: string
                     message:
-                      description: Why the plugin has no effect on this fleet, or only some.
+                      description: >-
+                        message explains why the plugin has no effect on the fleet, or only a partial
+                        effect.
                       type: string
                     name:
-                      description: The plugin's name in the operator's configuration, or builtin.
+                      description: name is the plugin's name in the operator's configuration, or builtin.
                       type: string
                     role:
-                      description: render, capacity, healing or validation.
+                      description: "role is the plugin's role: render, capacity, healing or validation."
                       type: string
                     state:
-                      description: "Active, or why the plugin's answer is not used: Waiting (for the fleet's turn in a rollout), Idle (the fleet's spec gives it no effect), Unavailable (not loaded), Failed (it gave no answer) or Refused (by the guard)."
+                      description: >-
+                        state is Active if the plugin's results are used. A Waiting plugin has not been
+                        rolled out to the fleet yet. An Idle plugin cannot affect a fleet with this
+                        spec. An Unavailable plugin is not loaded. A Failed plugin returned no result. A
+                        Refused plugin returned a result that the guard refused.
                       enum:
                       - Active
                       - Waiting
@@ -1866,86 +2080,114 @@ spec:
                   type: object
                 type: array
               readyReplicas:
-                description: Ready members, once the workload's controller has seen its latest spec.
+                description: >-
+                  readyReplicas is the number of Ready members. It is 0 until the workload's
+                  controller has seen the workload's latest spec.
                 format: int32
                 type: integer
               replicaObservationValid:
-                description: Whether all Pods were seen. When false, a count of zero proves nothing.
+                description: >-
+                  replicaObservationValid is true if the operator could list the fleet's Pods.
+                  Otherwise a count of zero does not mean that there are no Pods.
                 type: boolean
               replicas:
-                description: "The count that /scale shows: Pods that have not finished, terminating ones included."
+                description: >-
+                  replicas is the count that /scale shows. It equals observedReplicas, but keeps
+                  its last value while the operator cannot list the fleet's Pods.
                 format: int32
                 type: integer
               reservation:
-                description: The CelldStorageReservation that ties the bucket to this fleet.
+                description: >-
+                  reservation names the CelldStorageReservation that reserves the bucket, or a
+                  prefix in it, for this fleet.
                 type: string
               rollout:
-                description: How far a change of policy has reached this fleet.
+                description: >-
+                  rollout reports the fleet's progress in the rollout of the operator's
+                  configuration.
                 properties:
                   configuration:
                     description: >-
-                      The configuration that the fleet was last rendered under, whether or not it has
-                      taken the result.
+                      configuration identifies the operator configuration that the fleet was last
+                      rendered with, even if the result has not been applied.
                     type: string
                   message:
-                    description: The same, for people.
+                    description: message explains why the fleet is Waiting, Skipped or Stalled.
                     type: string
                   reason:
-                    description: Why it waits, is skipped or has stalled, as one word for programs.
+                    description: reason says in one word why the fleet is Waiting, Skipped or Stalled.
                     type: string
                   record:
                     default: {}
-                    description: The operator's own notes, by which a rollout outlasts its restart.
+                    description: >-
+                      record is internal state that lets a rollout continue after the operator
+                      restarts.
                     properties:
                       changed:
-                        description: Whether its change includes its objects.
+                        description: changed is true if the change in progress updates the fleet's objects.
                         type: boolean
                       deciders:
-                        description: Of the capacity and healing plugins that serve it.
+                        description: deciders is a digest of the capacity and healing plugins that serve the fleet.
                         type: string
                       edited:
-                        description: Whether those hold an edit by its owner.
+                        description: edited is true if the pending change includes an edit to the fleet's spec.
                         type: boolean
                       generation:
-                        description: The generation of that spec.
+                        description: generation is the fleet's metadata.generation when record.spec was computed.
                         format: int64
                         type: integer
                       objects:
-                        description: Of the objects that it has taken.
+                        description: objects is a digest of the rendered objects that were last applied to the fleet.
                         type: string
                       operator:
-                        description: Of the operator's version and flags, when the fleet was last rendered.
+                        description: >-
+                          operator is a digest of the operator's version and flags when the fleet was
+                          last rendered.
                         type: string
                       pending:
-                        description: Of the objects that it has yet to take.
+                        description: >-
+                          pending is a digest of the rendered objects that wait to be applied to the
+                          fleet.
                         type: string
                       previous:
-                        description: Of the render pipeline that it had before its last change.
+                        description: >-
+                          previous is a digest of the render pipeline that the fleet used before its
+                          current one.
                         type: string
                       proven:
-                        description: Whether every member has been Ready under its pipeline.
+                        description: >-
+                          proven is true once every member has been Ready under the fleet's current
+                          render pipeline.
                         type: boolean
                       renderer:
-                        description: Of the render pipeline that the fleet has taken.
+                        description: >-
+                          renderer is a digest of the render pipeline that produced the fleet's applied
+                          objects.
                         type: string
                       spec:
-                        description: Of the spec at that time, less its counts and its pause.
+                        description: >-
+                          spec is a digest of the fleet's spec when the applied or pending objects were
+                          rendered. It leaves out replicas, capacity and maintenance.paused.
                         type: string
                       swapped:
-                        description: Whether its change includes a capacity or healing plugin.
+                        description: >-
+                          swapped is true if the change in progress replaces the fleet's capacity or
+                          healing plugin.
                         type: boolean
                       template:
-                        description: Of the Pod template among them.
+                        description: template is a digest of the Pod template that was last applied to the fleet.
                         type: string
                     type: object
                   since:
-                    description: When its change or its soak began, in RFC 3339.
+                    description: since is when the fleet's current change or soak began, in RFC 3339.
                     type: string
                   state:
                     description: >-
-                      Current (it has no change to take), Waiting, Skipped (it cannot take one now),
-                      Rolling, Soaking, Stalled (it missed the deadline, and halts the rest) or
-                      Recovering (from that).
+                      state is the fleet's state in the rollout. A Current fleet has no pending
+                      change. A Waiting fleet may not start its change yet. A Skipped fleet cannot apply its
+                      change now. A Rolling fleet is applying its change. A Soaking fleet has applied
+                      it, and later waves wait. A Stalled fleet missed the deadline and halts the
+                      rollout. A Recovering fleet had stalled and is applying another change.
                     enum:
                     - Current
                     - Waiting
@@ -1956,31 +2198,36 @@ spec:
                     - Recovering
                     type: string
                   wave:
-                    description: The wave that the fleet is in, if there are waves.
+                    description: wave names the fleet's wave, if the operator's configuration has waves.
                     type: string
                 required:
                 - state
                 type: object
               shadows:
-                description: The candidates that are tried on this fleet and never applied.
+                description: >-
+                  shadows reports on the fleet's shadow plugins, whose results are compared but
+                  never applied.
                 items:
-                  description: How a candidate that is never applied compares with the plugins in force.
+                  description: Each entry compares the shadow plugins of one role with the plugins in use.
                   properties:
                     message:
-                      description: How it differs, or why there is no comparison.
+                      description: >-
+                        message explains how the shadow plugin's result differs, or why there is no
+                        comparison.
                       type: string
                     name:
                       description: >-
-                        The candidate's name in the operator's configuration; several are joined by
-                        commas.
+                        name is the shadow plugin's name in the operator's configuration. Several names
+                        are joined by commas.
                       type: string
                     role:
-                      description: render, capacity, healing or validation.
+                      description: "role is the shadow plugin's role: render, capacity, healing or validation."
                       type: string
                     state:
                       description: >-
-                        Agrees, Disagrees, Failed (it is not loaded, gave no answer or was refused) or
-                        Idle (there is nothing to compare).
+                        state says whether the shadow plugin Agrees or Disagrees with the plugin in
+                        use. Failed means that the shadow plugin is not loaded, returned no result or was
+                        refused by the guard. Idle means that there is nothing to compare.
                       enum:
                       - Agrees
                       - Disagrees
@@ -1994,7 +2241,7 @@ spec:
                   type: object
                 type: array
               terminatingReplicas:
-                description: Pods that are being deleted.
+                description: terminatingReplicas is the number of the fleet's Pods that are being deleted.
                 format: int32
                 type: integer
             type: object

@@ -15,7 +15,9 @@ spec:
   - name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Limits and defaults for the previews of a namespace. It is named default.
+        description: >-
+          A CelldPreviewPolicy sets limits and defaults for the previews in its
+          namespace. It must be named default.
         properties:
           apiVersion:
             type: string
@@ -27,10 +29,14 @@ spec:
                 type: string
             type: object
           spec:
-            description: The limits and defaults.
+            description: >-
+              spec sets the limits and defaults for the namespace's previews. Every field is
+              optional.
             properties:
               allowedRegistries:
-                description: The registries, or paths in them, that a pool's image may come from.
+                description: >-
+                  allowedRegistries lists the registries, or paths in them, that a pool's image
+                  may come from. If the list is empty, any registry is allowed.
                 items:
                   maxLength: 255
                   minLength: 1
@@ -38,97 +44,117 @@ spec:
                 maxItems: 64
                 type: array
               defaultLimits:
-                description: The same for its limits.
+                description: >-
+                  defaultLimits sets the limits that a preview's pool leaves unset. A change
+                  affects only new previews.
                 properties:
                   cpu:
-                    description: Cores or millicores.
+                    description: cpu is an amount of CPU in cores or millicores, such as "2" or 250m.
                     maxLength: 32
                     pattern: ^[0-9]+(\.[0-9]+)?m?$
                     type: string
                   memory:
-                    description: Bytes.
+                    description: memory is an amount of memory, such as 512Mi.
                     maxLength: 32
                     pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                     type: string
                 type: object
               defaultRequests:
                 description: >-
-                  The requests of a preview whose pool names none. A preview keeps those that it
-                  was made with.
+                  defaultRequests sets the requests that a preview's pool leaves unset. A change
+                  affects only new previews.
                 properties:
                   cpu:
-                    description: Cores or millicores.
+                    description: cpu is an amount of CPU in cores or millicores, such as "2" or 250m.
                     maxLength: 32
                     pattern: ^[0-9]+(\.[0-9]+)?m?$
                     type: string
                   memory:
-                    description: Bytes.
+                    description: memory is an amount of memory, such as 512Mi.
                     maxLength: 32
                     pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                     type: string
                 type: object
               defaultTTL:
-                description: The lifetime of a preview that names none, such as 8h.
+                description: >-
+                  defaultTTL is the lifetime of a preview that has no ttlSeconds, such as 8h. The
+                  default is 1d, or maxTTL if that is less.
                 maxLength: 32
                 pattern: ^([0-9]{1,6}[smhd])+$
                 type: string
               delegates:
-                description: Who may create a preview with another owner.
+                description: >-
+                  delegates lists the users and groups that may create a preview for another
+                  owner.
                 properties:
                   groups:
-                    description: Groups.
+                    description: groups lists the groups whose users may create a preview for another owner.
                     items:
                       type: string
                     maxItems: 256
                     type: array
                   users:
-                    description: Users, such as system:serviceaccount:ci:deployer.
+                    description: >-
+                      users lists the users that may create a preview for another owner, such as
+                      system:serviceaccount:ci:deployer.
                     items:
                       type: string
                     maxItems: 256
                     type: array
                 type: object
               expiredGracePeriod:
-                description: How long an expired preview stays before it is deleted. When unset, it stays.
+                description: >-
+                  expiredGracePeriod is how long an expired CelldPreview stays before the
+                  operator deletes it. By default it is not deleted.
                 maxLength: 32
                 pattern: ^([0-9]{1,6}[smhd])+$
                 type: string
               maxPreviewsPerUser:
-                description: The most previews that one owner has at a time.
+                description: maxPreviewsPerUser is the most previews that one owner may have at a time.
                 format: int32
                 minimum: 0
                 type: integer
               maxPreviewsPerWorkspace:
-                description: The most previews that one workspace has at a time.
+                description: >-
+                  maxPreviewsPerWorkspace is the most previews that one workspace may have at a
+                  time.
                 format: int32
                 minimum: 0
                 type: integer
               maxTTL:
-                description: The longest lifetime. It also caps previews that exist.
+                description: >-
+                  maxTTL is the longest lifetime of a preview. The default is 7d. Lowering maxTTL
+                  expires every preview that is older than the new value.
                 maxLength: 32
                 pattern: ^([0-9]{1,6}[smhd])+$
                 type: string
               quota:
-                description: The most that all previews together request, sleeping ones included.
+                description: >-
+                  quota is the most CPU and memory that all previews may request together,
+                  including sleeping previews.
                 properties:
                   cpu:
-                    description: Cores or millicores.
+                    description: cpu is an amount of CPU in cores or millicores, such as "2" or 250m.
                     maxLength: 32
                     pattern: ^[0-9]+(\.[0-9]+)?m?$
                     type: string
                   memory:
-                    description: Bytes.
+                    description: memory is an amount of memory, such as 512Mi.
                     maxLength: 32
                     pattern: ^[0-9]+(\.[0-9]+)?(Ki|Mi|Gi|Ti|K|M|G|T)?$
                     type: string
                 type: object
               sleepAfterIdle:
-                description: The idle time after which a preview that names none sleeps.
+                description: >-
+                  sleepAfterIdle is how long a preview may go without a request before it sleeps,
+                  unless the preview sets its own time. By default previews do not sleep.
                 maxLength: 32
                 pattern: ^([0-9]{1,6}[smhd])+$
                 type: string
               workspaces:
-                description: The workspaces that a preview may name. One that names none is in the first.
+                description: >-
+                  workspaces lists the workspaces that a preview may name. A preview that names
+                  none is in the first. If the list is empty, any name is allowed.
                 items:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$

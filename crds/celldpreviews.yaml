@@ -34,8 +34,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          A short-lived fleet of one member, with a storage prefix and a URL of its own,
-          from another fleet's pool.
+          A CelldPreview runs a short-lived fleet of one member, with its own storage
+          prefix and URL. Its settings come from the pool of a parent fleet.
         properties:
           apiVersion:
             type: string
@@ -47,13 +47,15 @@ spec:
                 type: string
             type: object
           spec:
-            description: What is asked for.
+            description: spec is the desired state of the preview.
             properties:
               fleetRef:
-                description: "The parent: a fleet of this namespace that has spec.previews. Fixed at creation."
+                description: >-
+                  fleetRef names the parent fleet, which must be in the same namespace and have
+                  spec.previews. The parent is fixed at creation.
                 properties:
                   name:
-                    description: Its name.
+                    description: name is the name of the parent fleet.
                     maxLength: 253
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -63,38 +65,44 @@ spec:
                 type: object
               owner:
                 description: >-
-                  The user whose limit it counts against. When unset, the webhook fills in
-                  whoever creates it.
+                  owner is the user whose limit the preview counts against. If it is unset, the
+                  webhook fills in the user who creates the preview.
                 maxLength: 512
                 minLength: 1
                 type: string
               revision:
-                description: The commit, for people. Nothing checks that it is what runs.
+                description: >-
+                  revision names the commit that the preview shows. The operator does not check
+                  that this commit is what runs.
                 maxLength: 256
                 type: string
               seed:
-                description: Cells to copy in before the first start. Fixed at creation.
+                description: >-
+                  seed selects cells to copy into the preview before its member first starts. It
+                  is fixed at creation.
                 properties:
                   alarms:
                     default: Clear
-                    description: Clear drops the cells' alarms. Preserve lets them fire in the preview.
+                    description: >-
+                      alarms sets what happens to the copied cells' alarms. Clear drops them.
+                      Preserve lets them fire in the preview.
                     enum:
                     - Clear
                     - Preserve
                     type: string
                   objects:
-                    description: The cells.
+                    description: objects lists the cells to copy.
                     items:
-                      description: One cell.
+                      description: Each entry identifies one cell to copy.
                       properties:
                         class:
-                          description: Its Durable Object class.
+                          description: class is the cell's Durable Object class.
                           maxLength: 128
                           minLength: 1
                           pattern: ^[A-Za-z0-9_$.-]+$
                           type: string
                         id:
-                          description: Its ID, not the name from which the ID was made.
+                          description: id is the cell's ID, not the name from which the ID was derived.
                           maxLength: 256
                           minLength: 1
                           pattern: ^[A-Za-z0-9_$.-]+$
@@ -111,7 +119,9 @@ spec:
                     - id
                     x-kubernetes-list-type: map
                   source:
-                    description: The name of an entry in the pool's seeding.sources.
+                    description: >-
+                      source names the fleet to copy from, by its entry in the parent fleet's
+                      previews.seeding.sources.
                     maxLength: 63
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -122,27 +132,31 @@ spec:
                 type: object
               sleepAfterIdle:
                 description: >-
-                  How long it may go without a request before it sleeps, such as 30m; 0s for
-                  never. When unset, the policy's. It sleeps only where a router can wake it.
+                  sleepAfterIdle is how long the preview may go without a request before it
+                  sleeps, such as 30m, or 0s for never. The default comes from the CelldPreviewPolicy. A
+                  preview sleeps only if a router can wake it.
                 maxLength: 32
                 type: string
               source:
-                description: The branch or pull request, for people.
+                description: >-
+                  source names the branch or pull request that the preview shows. The operator
+                  does not act on it.
                 maxLength: 256
                 minLength: 1
                 type: string
               ttlSeconds:
                 description: >-
-                  The lifetime, from creation. It may be raised. When unset, the operator fills
-                  in the policy's default, or else 86400.
+                  ttlSeconds is the preview's lifetime, counted from its creation. It can be
+                  raised but not lowered. If it is unset, the operator fills in the
+                  CelldPreviewPolicy's default, or else 86400.
                 format: int32
                 maximum: 604800
                 minimum: 60
                 type: integer
               workspace:
                 description: >-
-                  The workspace whose limit it counts against. When unset, the first of the
-                  policy's.
+                  workspace is the workspace whose limit the preview counts against. The default
+                  is the CelldPreviewPolicy's first workspace.
                 maxLength: 63
                 minLength: 1
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -165,43 +179,43 @@ spec:
                 has(self.seed) == has(oldSelf.seed) && (!has(self.seed) || self.seed ==
                 oldSelf.seed)
           status:
-            description: What the operator last saw.
+            description: status is the state of the preview as the operator last saw it.
             properties:
               conditions:
                 description: >-
-                  Ready says whether its fleet and its route are. TTL says how its expiry came
-                  about.
+                  conditions report the preview's state. Ready is True if the preview's fleet and
+                  route are ready. TTL explains the preview's expiry time.
                 items:
-                  description: One aspect of the state.
+                  description: Each condition reports one aspect of the resource's state.
                   properties:
                     lastTransitionTime:
-                      description: When status last changed.
+                      description: lastTransitionTime is when the condition's status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: message explains why the condition has its status.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec from which it was worked out.
+                      description: observedGeneration is the metadata.generation that the condition describes.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, as one word for programs.
+                      description: reason says in one word why the condition has its status.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: "status says whether the condition holds: True, False or Unknown."
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect.
+                      description: type names the condition, such as Ready.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -218,35 +232,43 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               deleteAt:
-                description: When the preview itself is deleted, if the policy has a grace period.
+                description: >-
+                  deleteAt is when the CelldPreview itself is deleted. It is set only if the
+                  CelldPreviewPolicy has an expiredGracePeriod.
                 format: date-time
                 type: string
               endpoint:
-                description: The URL of that fleet's Service.
+                description: endpoint is the URL of the preview's Service inside the cluster.
                 type: string
               expiresAt:
-                description: When its fleet is deleted.
+                description: expiresAt is when the preview expires and its fleet is deleted.
                 format: date-time
                 type: string
               fleetName:
-                description: The name of its own fleet, whether or not that exists.
+                description: >-
+                  fleetName is the name of the preview's own fleet, whether or not that fleet
+                  exists.
                 type: string
               lastActivity:
-                description: When the router last had a request for it, to within a minute.
+                description: >-
+                  lastActivity is when the router last handled a request for the preview, to
+                  within a minute.
                 format: date-time
                 type: string
               observedGeneration:
-                description: The generation of the spec that this status answers.
+                description: >-
+                  observedGeneration is the preview's metadata.generation that this status
+                  describes.
                 format: int64
                 type: integer
               parentFleetName:
-                description: The parent's name.
+                description: parentFleetName is the name of the fleet whose pool the preview is made from.
                 type: string
               parentFleetUID:
-                description: The parent's UID.
+                description: parentFleetUID is the UID of the fleet whose pool the preview is made from.
                 type: string
               phase:
-                description: Where the preview is in its life.
+                description: phase summarizes the preview's state. The Ready condition has the reason.
                 enum:
                 - Pending
                 - Initializing
@@ -257,7 +279,9 @@ spec:
                 - Expired
                 type: string
               seedPhase:
-                description: How far the seed has come. Upload only once it is Succeeded.
+                description: >-
+                  seedPhase is the progress of the preview's seed. Upload the application only
+                  once it is Succeeded.
                 enum:
                 - Pending
                 - Running
@@ -266,21 +290,27 @@ spec:
                 - Canceled
                 type: string
               seedReservation:
-                description: The reservation that holds the seed's request and progress.
+                description: >-
+                  seedReservation names the CelldStorageReservation that holds the seed's request
+                  and progress.
                 type: string
               sleepAfterIdleSeconds:
-                description: The idle time after which it sleeps, if it does.
+                description: >-
+                  sleepAfterIdleSeconds is the idle time after which the preview sleeps. It is
+                  unset if the preview never sleeps.
                 format: int64
                 type: integer
               sleptAt:
-                description: When it fell asleep, for as long as it sleeps.
+                description: >-
+                  sleptAt is when the preview went to sleep. It is unset while the preview is
+                  awake.
                 format: date-time
                 type: string
               storageURL:
-                description: Where to upload the application.
+                description: storageURL is the bucket and prefix to upload the preview's application to.
                 type: string
               url:
-                description: The public URL.
+                description: url is the preview's public URL.
                 type: string
             type: object
         required:

@@ -16,8 +16,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          Ties a bucket, or one prefix of a pool's bucket, to one fleet for good. The
-          operator creates it and never deletes it.
+          A CelldStorageReservation permanently reserves a bucket, or one prefix of a
+          pool's bucket, for one fleet or pool. The operator creates reservations and never
+          deletes them.
         properties:
           apiVersion:
             type: string
@@ -29,66 +30,72 @@ spec:
                 type: string
             type: object
           spec:
-            description: What is reserved, and for whom. It cannot change.
+            description: spec says which storage is reserved, and for which fleet. It cannot change.
             properties:
               bucket:
-                description: The bucket.
+                description: bucket names the bucket that is reserved, or that holds the reserved prefix.
                 type: string
               endpoint:
-                description: The URL of the store, when it is not AWS.
+                description: >-
+                  endpoint is the URL of the S3-compatible store that holds the bucket. It is
+                  unset for AWS.
                 type: string
               fleetName:
-                description: The owner's name.
+                description: fleetName is the name of the fleet that owns the reservation.
                 type: string
               fleetNamespace:
-                description: The owner's namespace.
+                description: fleetNamespace is the namespace of the fleet that owns the reservation.
                 type: string
               fleetUID:
-                description: The owner's UID.
+                description: fleetUID is the UID of the fleet that owns the reservation.
                 type: string
               initialReplicas:
-                description: The owner's replicas at that time.
+                description: initialReplicas is the fleet's spec.replicas when the reservation was made.
                 format: int32
                 maximum: 100
                 minimum: 1
                 type: integer
               initialization:
-                description: The seed that the owner waits for.
+                description: >-
+                  initialization requests the seed that must be imported before the fleet's first
+                  member starts.
                 properties:
                   deadline:
-                    description: The time by which the executor must have stopped.
+                    description: deadline is the time by which the executor must have stopped.
                     format: date-time
                     type: string
                   executor:
-                    description: The executor that may carry it out.
+                    description: executor names the program that may copy the cells.
                     maxLength: 63
                     minLength: 1
                     type: string
                   selection:
                     description: >-
-                      The cells to copy. Each copy is consistent in itself; the set is not from one
-                      instant.
+                      selection sets which cells are copied. Each cell's copy is consistent, but the
+                      copies are not all from the same instant.
                     properties:
                       alarms:
                         default: Clear
-                        description: Clear drops the cells' alarms. Preserve lets them fire in the preview.
+                        description: >-
+                          alarms sets what happens to the copied cells' alarms. Clear drops them.
+                          Preserve lets them fire in the preview.
                         enum:
                         - Clear
                         - Preserve
                         type: string
                       objects:
-                        description: The cells.
+                        description: objects lists the cells to copy.
                         items:
-                          description: One cell.
+                          description: Each entry identifies one cell to copy.
                           properties:
                             class:
-                              description: Its Durable Object class.
+                              description: class is the cell's Durable Object class.
                               maxLength: 128
                               minLength: 1
                               pattern: ^[A-Za-z0-9_$.-]+$
                               type: string
                             id:
-                              description: Its ID, not the name from which the ID was made.
+                              description: id is the cell's ID, not the name from which the ID was derived.
                               maxLength: 256
                               minLength: 1
                               pattern: ^[A-Za-z0-9_$.-]+$
@@ -105,7 +112,9 @@ spec:
                         - id
                         x-kubernetes-list-type: map
                       source:
-                        description: The name of an entry in the pool's seeding.sources.
+                        description: >-
+                          source names the fleet to copy from, by its entry in the parent fleet's
+                          previews.seeding.sources.
                         maxLength: 63
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -115,22 +124,24 @@ spec:
                     - objects
                     type: object
                   sourceFleet:
-                    description: The fleet to copy from.
+                    description: sourceFleet identifies the fleet to copy cells from.
                     properties:
                       name:
-                        description: Its name.
+                        description: name is the source fleet's name.
                         maxLength: 40
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                       namespace:
-                        description: Its namespace.
+                        description: namespace is the source fleet's namespace.
                         maxLength: 63
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                       uid:
-                        description: Its UID, so that a new fleet of that name is not exposed.
+                        description: >-
+                          uid is the source fleet's UID, so that a new fleet of the same name cannot be
+                          copied.
                         maxLength: 64
                         minLength: 1
                         type: string
@@ -140,24 +151,26 @@ spec:
                     - uid
                     type: object
                   target:
-                    description: The preview to copy into.
+                    description: target identifies the preview to copy cells into.
                     properties:
                       fleetName:
-                        description: The name of the preview's own fleet.
+                        description: fleetName is the name of the preview's own fleet.
                         maxLength: 40
                         minLength: 1
                         type: string
                       previewFleetRef:
-                        description: The parent fleet.
+                        description: previewFleetRef identifies the preview's parent fleet.
                         properties:
                           name:
-                            description: Its name, in the same namespace.
+                            description: name is the name of the parent fleet, which is in the same namespace.
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
                           uid:
-                            description: Its UID, so that a new fleet of that name inherits nothing.
+                            description: >-
+                              uid is the parent fleet's UID, so that a new fleet of the same name does not
+                              inherit the pool.
                             maxLength: 64
                             minLength: 1
                             type: string
@@ -166,17 +179,17 @@ spec:
                         - uid
                         type: object
                       previewName:
-                        description: The preview's name.
+                        description: previewName is the name of the preview that receives the cells.
                         maxLength: 253
                         minLength: 1
                         type: string
                       previewUID:
-                        description: The preview's UID.
+                        description: previewUID is the UID of the preview that receives the cells.
                         maxLength: 64
                         minLength: 1
                         type: string
                       storageURL:
-                        description: The bucket and prefix that receive the copies.
+                        description: storageURL is the bucket and prefix that receive the cells.
                         maxLength: 133
                         pattern: ^s3://[a-z0-9-]+/[a-z0-9-]+$
                         type: string
@@ -195,15 +208,21 @@ spec:
                 - deadline
                 type: object
               ownerKind:
-                description: FleetPreviews when the owner is that fleet's preview pool.
+                description: >-
+                  ownerKind is FleetPreviews if the bucket is reserved for the fleet's preview
+                  pool. It is unset if the fleet uses the storage itself.
                 enum:
                 - FleetPreviews
                 type: string
               prefix:
-                description: The prefix within it. When unset, the whole bucket.
+                description: >-
+                  prefix is the reserved prefix in the bucket. If it is unset, the whole bucket
+                  is reserved.
                 type: string
               specHash:
-                description: The SHA-256 digest of the owner's spec when the reservation was made.
+                description: >-
+                  specHash is a SHA-256 digest of the fleet's or pool's settings when the
+                  reservation was made.
                 type: string
             required:
             - bucket
@@ -216,48 +235,52 @@ spec:
             - message: storage reservations cannot be transferred or changed; restore the earlier spec
               rule: self == oldSelf
           status:
-            description: The progress of a seed. Other reservations have no status.
+            description: >-
+              status reports the progress of a seed. A reservation without a seed has no
+              status.
             properties:
               canceled:
-                description: The operator's request to stop.
+                description: canceled is set to true by the operator to ask the executor to stop.
                 type: boolean
               executorID:
-                description: Identifies the one run that claimed the seed.
+                description: executorID identifies the run of the executor that claimed the seed.
                 maxLength: 128
                 minLength: 1
                 type: string
               manifest:
-                description: The snapshots to import, published before the first import.
+                description: >-
+                  manifest lists the snapshots to import. The executor publishes it before the
+                  first import.
                 properties:
                   objects:
-                    description: One for each selected cell.
+                    description: objects lists one snapshot for each selected cell.
                     items:
-                      description: The snapshot of one cell.
+                      description: Each entry describes the snapshot of one cell.
                       properties:
                         class:
-                          description: The cell's class.
+                          description: class is the cell's Durable Object class.
                           maxLength: 128
                           minLength: 1
                           pattern: ^[A-Za-z0-9_$.-]+$
                           type: string
                         digest:
-                          description: The SHA-256 digest of the snapshot.
+                          description: digest is the SHA-256 digest of the snapshot.
                           maxLength: 64
                           pattern: ^[a-f0-9]{64}$
                           type: string
                         id:
-                          description: The cell's ID.
+                          description: id is the cell's ID.
                           maxLength: 256
                           minLength: 1
                           pattern: ^[A-Za-z0-9_$.-]+$
                           type: string
                         snapshotID:
-                          description: Where the snapshot is kept.
+                          description: snapshotID identifies where the executor keeps the snapshot.
                           maxLength: 256
                           minLength: 1
                           type: string
                         sourceVersion:
-                          description: The point in the cell's history that it captures.
+                          description: sourceVersion is the point in the cell's history that the snapshot captures.
                           maxLength: 256
                           minLength: 1
                           type: string
@@ -279,13 +302,14 @@ spec:
                 - objects
                 type: object
               message:
-                description: Progress or failure, for people. It must hold no secret.
+                description: message describes the seed's progress or failure. It must not contain secrets.
                 maxLength: 1024
                 type: string
               phase:
                 description: >-
-                  Running is an exclusive claim. Succeeded, Failed and Canceled promise that no
-                  more is written.
+                  phase is the seed's progress. An executor sets Running to claim the seed for
+                  itself alone. Succeeded, Failed and Canceled promise that the executor writes
+                  nothing more.
                 enum:
                 - Pending
                 - Running
@@ -294,7 +318,9 @@ spec:
                 - Canceled
                 type: string
               targetFleetUID:
-                description: The UID of the fleet that is seeded.
+                description: >-
+                  targetFleetUID is the UID of the fleet that receives the cells. It must equal
+                  spec.fleetUID.
                 maxLength: 64
                 minLength: 1
                 type: string

@@ -81,7 +81,7 @@ fn call_plugins(record: &Record, plugins: &[&Arc<Policy>], is_replaced: bool) ->
                     &mut Recorder::disabled(),
                 )
             };
-            input.clone().with(Some(plugins.iter().try_fold(first, stage)?))
+            input.clone().with_answer(Some(plugins.iter().try_fold(first, stage)?))
         }
         Exchange::Validation { input, .. } => {
             let check = |policy: &&Arc<Policy>| {
@@ -91,7 +91,7 @@ fn call_plugins(record: &Record, plugins: &[&Arc<Policy>], is_replaced: bool) ->
                     &mut Recorder::disabled(),
                 )
             };
-            input.clone().with(Some(plugins.iter().map(check).collect::<Result<Vec<_>, _>>()?.concat()))
+            input.clone().with_answer(Some(plugins.iter().map(check).collect::<Result<Vec<_>, _>>()?.concat()))
         }
         Exchange::Capacity { input, .. } => {
             // A plugin never receives the state of a plugin with another name.
@@ -103,13 +103,13 @@ fn call_plugins(record: &Record, plugins: &[&Arc<Policy>], is_replaced: bool) ->
                     &mut Recorder::disabled(),
                 )
             };
-            input.clone().with(plugins.first().map(decide).transpose()?)
+            input.clone().with_answer(plugins.first().map(decide).transpose()?)
         }
         Exchange::Healing { input, .. } => {
             let decide = |policy: &&Arc<Policy>| {
                 call(policy, &healing::Input { settings: settings(policy), ..input.clone() }, &mut Recorder::disabled())
             };
-            input.clone().with(plugins.first().map(decide).transpose()?)
+            input.clone().with_answer(plugins.first().map(decide).transpose()?)
         }
     })
 }
