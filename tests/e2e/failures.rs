@@ -197,10 +197,10 @@ fn the_last_good_configuration_outlasts_a_restart_with_an_empty_cache() {
     setup.installation.start("third-cache");
     setup.assert_rejected("it does not exist");
 
-    // With nothing saved either, every role holds.
+    // With nothing saved either, no plugin is loaded.
     setup.installation.home.delete("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap();
     setup.installation.start("third-cache");
-    setup.installation.wait_for_event(REJECTED, "Every role holds");
+    setup.installation.wait_for_event(REJECTED, "No fleet is rendered, autoscaled or healed");
     assert_eq!(condition(&setup.reconcile(), "PolicyReady")["reason"], "PluginUnavailable");
     setup.installation.configure(&setup.good);
     wait_for_plugin(&setup.fleet, "stage", PLACEMENT);

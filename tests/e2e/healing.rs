@@ -30,8 +30,8 @@ pub fn object(fleet: &Fleet, resource: &str, name: &str) -> Value {
 }
 
 #[track_caller]
-pub fn wait_for_message(fleet: &Fleet, words: &str) -> Value {
-    fleet.status_where(words, |status| text(&condition(status, "Ready")["message"]).contains(words))
+pub fn wait_for_message(fleet: &Fleet, phrase: &str) -> Value {
+    fleet.status_where(phrase, |status| text(&condition(status, "Ready")["message"]).contains(phrase))
 }
 
 /// Waits until exactly this member has another disk, and the fleet is whole again.

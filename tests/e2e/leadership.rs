@@ -20,9 +20,9 @@ use crate::{
 
 const LEASE: &str = "celld-operator.celld.eric.dev";
 
-fn wait_for_log(operator: &Operator, words: &str) {
-    eventually(words, || {
-        ensure!(operator.log().contains(words), "{}", operator.log());
+fn wait_for_log(operator: &Operator, phrase: &str) {
+    eventually(phrase, || {
+        ensure!(operator.log().contains(phrase), "{}", operator.log());
         Ok(())
     });
 }
@@ -132,8 +132,8 @@ fn a_missing_or_outdated_crd_is_named() {
         .kubectl(&["patch", "crd", "celldfleets.celld.eric.dev", "--type=json", "-p", older], "")
         .unwrap();
     installation.cluster.kubectl(&["delete", "crd", "celldstoragereservations.celld.eric.dev"], "").unwrap();
-    let words = "the CRD celldstoragereservations.celld.eric.dev is missing";
-    let operator = installation.cluster.start_replica("only", Path::new(PROGRAM), &[], words).unwrap();
+    let phrase = "the CRD celldstoragereservations.celld.eric.dev is missing";
+    let operator = installation.cluster.start_replica("only", Path::new(PROGRAM), &[], phrase).unwrap();
     wait_for_log(&operator, "the CRD celldfleets.celld.eric.dev is outdated, as it lacks .status.rollout");
     installation.cluster.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", "crds"], "").unwrap();
     wait_for_log(&operator, "watching fleets");

@@ -134,9 +134,9 @@ impl Preview {
         let mut events = self.api.list("events").unwrap();
         events.retain(|event| event["regarding"]["uid"] == self.uid);
         events.sort_by_key(|event| text(&event["eventTime"]).to_owned());
-        let words =
+        let summarize =
             |event: &Value| ["reportingController", "type", "reason", "action"].map(|key| text(&event[key])).join(" ");
-        events.iter().map(|event| words(event).replace("celld.eric.dev/", "")).collect()
+        events.iter().map(|event| summarize(event).replace("celld.eric.dev/", "")).collect()
     }
 
     #[track_caller]

@@ -202,7 +202,7 @@ fn no_verdict_deletes_what_the_rules_protect() {
                 };
                 let (case, is_sound) = match verdict {
                     Verdict::ForceDelete(_) => ("force", pod.deletion_due.unwrap() <= -2 * MINUTE),
-                    Verdict::Restart(_) if permit == RepairApproval::Unlimited => {
+                    Verdict::Restart(_) if permit == RepairApproval::NotRateLimited => {
                         let is_abandoned = pod.revision != "new" && pod.revision != facts.rollout.current_revision;
                         ("stuck", claim.is_some_and(|claim| claim.terminating) || !pod.ready && is_abandoned)
                     }

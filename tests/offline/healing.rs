@@ -53,10 +53,10 @@ fn a_replacement_that_is_due_waits_for_the_stateful_set_and_for_a_member_that_is
             "another member is still stopping",
         ),
     ];
-    for (change, words) in cases {
+    for (change, phrase) in cases {
         let decision = decide_after_delay(change);
-        assert_eq!(decision.verdict, Verdict::Nothing, "{words}");
-        assert_has(&decision.message, &[words]);
+        assert_eq!(decision.verdict, Verdict::Nothing, "{phrase}");
+        assert_has(&decision.message, &[phrase]);
     }
 }
 
@@ -83,8 +83,9 @@ fn a_stuck_pod_is_force_deleted_once_and_then_starves_no_other_rule() {
         Verdict::WaitUntil(NOW + MINUTE + 1)
     );
     let overdue = |input: &mut Input| pod(input, 2).deletion_due = Some(NOW - 3 * MINUTE);
-    let told = "Force-deleted Pod shop-2: its node has not confirmed termination; the member returns on its own disk";
-    assert_eq!((decide(overdue).verdict, decide(overdue).message.as_str()), (Verdict::ForceDelete(2), told));
+    let expected =
+        "Force-deleted Pod shop-2: its node has not confirmed termination; the member returns on its own disk";
+    assert_eq!((decide(overdue).verdict, decide(overdue).message.as_str()), (Verdict::ForceDelete(2), expected));
     let released = decide(|input| {
         overdue(input);
         claim(input, 2).terminating = true;

@@ -9,7 +9,8 @@ use celld_sandbox::Role;
 
 use crate::{BUILTIN, ComponentDigest, LoadFailure, Policy, config::Config};
 
-/// One configuration with its plugins. A plugin that fails to load affects only the fleets bound to it.
+/// One configuration with its plugins, some of which may have failed to load. The operator normally rejects a
+/// configuration with a new failure. If this catalog is accepted, a failed plugin affects only the fleets bound to it.
 pub struct Catalog {
     /// The configuration that the catalog was loaded from.
     pub config: Config,
@@ -49,7 +50,7 @@ impl Catalog {
     ) -> Self {
         let absent = Arc::new(Policy::without_settings(
             BUILTIN,
-            Err(LoadFailure::NotRequested("this command loads no plugin of that role".to_owned())),
+            Err(LoadFailure::NotAttempted("this command loads no plugin of that role".to_owned())),
         ));
         Self { config, digests, builtins, configured, absent }
     }
@@ -59,7 +60,7 @@ impl Catalog {
     pub fn unavailable(cause: &str) -> Self {
         let absent = Arc::new(Policy::without_settings(
             "configuration",
-            Err(LoadFailure::NotRequested(format!("no plugin is loaded: {cause}"))),
+            Err(LoadFailure::NotAttempted(format!("no plugin is loaded: {cause}"))),
         ));
         Self { absent, ..Self::new(Config::default(), BTreeMap::new(), BTreeMap::new(), HashSet::new()) }
     }
@@ -70,7 +71,7 @@ impl Catalog {
     }
 
     /// Returns the load failures that are new compared with `other`. A failure is not new if the plugin also failed in
-    /// `other`, and both configurations fetch and bind the plugin in the same way.
+    /// `other`, and the plugin's entry, its bindings and the registry and signature settings are unchanged.
     pub fn failures_new_since<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a LoadFailure> {
         let is_old = move |name: &str| {
             other.failures().any(|(old, _)| old == name)

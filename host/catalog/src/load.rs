@@ -35,8 +35,9 @@ enum Error {
     Settings(String),
     #[error(transparent)]
     Check(Failure),
+    /// A timeout ended the wait. A compilation continues, but a fetch is cancelled and starts again at the next load.
     #[error("it is still being fetched or compiled")]
-    Pending,
+    TimedOut,
     #[error("loading was cut short: {0}")]
     Panicked(#[from] JoinError),
 }
@@ -153,7 +154,7 @@ impl Job<'_> {
             };
             spawn_blocking(check).await?
         };
-        let loaded = timeout(self.timeouts.total, Box::pin(load)).await.unwrap_or(Err(Error::Pending));
+        let loaded = timeout(self.timeouts.total, Box::pin(load)).await.unwrap_or(Err(Error::TimedOut));
         // A built-in's digest is left out, so that its identity stays the same across operator upgrades.
         let component = if config.builtin.is_some() {
             None
@@ -193,14 +194,15 @@ impl Job<'_> {
             known
         } else {
             let bytes =
-                timeout(self.timeouts.fetch, self.fetch(config, &limits)).await.map_err(|_| Error::Pending)??;
+                timeout(self.timeouts.fetch, self.fetch(config, &limits)).await.map_err(|_| Error::TimedOut)??;
             self.compile(bytes, limits).await?
         };
         source::verify(config.digest, digest)?;
         self.digests.lock().insert(digest);
         let manifest = config.oci.as_ref().and_then(|reference| Some(reference.digest?.0));
-        let marker = origin(config, Some(digest)).map(|origin| Sha256::of(origin.as_bytes()));
-        for entry in [Some(digest.0), manifest, marker].into_iter().flatten() {
+        // This cache entry records that the source has held the component. `fetch` uses the cache only if it exists.
+        let origin_entry = origin(config, Some(digest)).map(|origin| Sha256::of(origin.as_bytes()));
+        for entry in [Some(digest.0), manifest, origin_entry].into_iter().flatten() {
             self.loader.puller.cache.touch(entry);
         }
         Ok(Loaded { plugin: Plugin::new(name, module, limits)?, digest })

@@ -7,7 +7,7 @@ use celld_sandbox::Plugin;
 
 use crate::{BUILTIN, CallStats, ComponentDigest, config::Query};
 
-/// A component under a name, with its settings.
+/// A `Policy` is a configured plugin: a component under a name, with its settings.
 pub struct Policy {
     /// The plugin's name in the configuration.
     pub name: String,
@@ -45,7 +45,7 @@ pub enum LoadFailure {
     Settings(String),
     /// No configuration is active, or the command did not load plugins of this role.
     #[error("{0}")]
-    NotRequested(String),
+    NotAttempted(String),
 }
 
 impl Policy {

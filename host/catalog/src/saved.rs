@@ -28,8 +28,9 @@ pub struct Saved {
     pub earlier: Vec<Self>,
 }
 
+/// The content of `record.json`, which is all that is saved about a configuration besides its text.
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct Metadata {
     version: u32,
     origin: String,
     folder: String,
@@ -44,19 +45,19 @@ pub enum SavedError {
     /// The data lacks this key.
     #[error("it has no key {0}")]
     MissingKey(&'static str),
-    /// The record is not valid JSON of its format.
+    /// `record.json` is not valid JSON of its format.
     #[error("{RECORD_KEY} cannot be read: {0}")]
     Unreadable(serde_json::Error),
-    /// The record has a format that this program does not know.
+    /// `record.json` has a format that this program does not know.
     #[error("it has version {0}, which a later operator wrote")]
     LaterVersion(u32),
 }
 
 impl Saved {
-    /// The ConfigMap that holds the record, in the operator's namespace.
+    /// The ConfigMap that holds the saved configuration, in the operator's namespace.
     pub const CONFIG_MAP: &str = "celld-operator-in-force";
 
-    /// Returns the record of a loaded configuration. A plugin that failed to load keeps its digest from `before`.
+    /// Returns the saved form of a loaded configuration. A plugin that failed to load keeps its digest from `before`.
     pub fn of(configuration: &ConfigText, catalog: &Catalog, before: Option<&Self>) -> Self {
         let kept = catalog.failures().filter_map(|(name, _)| Some((name.to_owned(), *before?.digests.get(name)?)));
         let digests = kept.chain(catalog.fetched_digests()).collect();
@@ -64,7 +65,7 @@ impl Saved {
         Self { configuration: configuration.clone(), digests, pems, earlier: Vec::new() }
     }
 
-    /// Returns the record of an empty configuration, which is active when the operator is given no configuration.
+    /// Returns the saved form of an empty configuration, which is active when the operator is given no configuration.
     pub fn built_ins() -> Self {
         Self {
             configuration: ConfigText { text: "{}".to_owned(), ..Default::default() },
@@ -88,7 +89,7 @@ impl Saved {
     /// Returns the data of the ConfigMap.
     pub fn encode(&self) -> BTreeMap<String, String> {
         let ConfigText { origin, folder, text } = self.configuration.clone();
-        let record = Record {
+        let metadata = Metadata {
             version: VERSION,
             origin,
             folder: folder.display().to_string(),
@@ -97,7 +98,7 @@ impl Saved {
         };
         let mut data = BTreeMap::from([
             (TEXT_KEY.to_owned(), text),
-            (RECORD_KEY.to_owned(), serde_json::json!(record).to_string()),
+            (RECORD_KEY.to_owned(), serde_json::json!(metadata).to_string()),
         ]);
         if !self.earlier.is_empty() {
             let earlier: Vec<_> = self.earlier.iter().map(Self::encode).collect();
@@ -109,7 +110,7 @@ impl Saved {
     /// Reads the data of the ConfigMap.
     pub fn decode(data: &BTreeMap<String, String>) -> Result<Self, SavedError> {
         let entry = |key: &'static str| data.get(key).ok_or(SavedError::MissingKey(key));
-        let Record { version, origin, folder, digests, pems } =
+        let Metadata { version, origin, folder, digests, pems } =
             serde_json::from_str(entry(RECORD_KEY)?).map_err(SavedError::Unreadable)?;
         if version != VERSION {
             return Err(SavedError::LaterVersion(version));

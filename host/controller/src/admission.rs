@@ -19,7 +19,7 @@ use crate::context::Context;
 /// Wraps one request to a webhook. The request's objects stay untyped until their kind is known.
 pub struct Admission(pub(crate) AdmissionRequest<DynamicObject>);
 
-/// Holds everything that is needed to call the validation plugins about one object.
+/// Everything that is needed to call the validation plugins about one object.
 pub struct Validation {
     pub(crate) request: Request,
     pub(crate) recorder: Recorder,

@@ -19,15 +19,15 @@ use crate::{
     triggers::{FleetKey, Triggers},
 };
 
-/// Holds the clients, caches and queues of the running operator.
+/// All reconciles share these clients, caches and queues.
 pub struct Context {
-    /// Holds the flags that decisions depend on.
+    /// The flags that decisions depend on.
     pub options: Options,
-    /// Receives each configuration that is put in force.
+    /// Receives each configuration that is activated.
     pub active_config: watch::Receiver<Arc<ActiveConfig>>,
     /// Sends every request of a reconcile to the API server.
     pub cluster: Arc<Cluster>,
-    /// Holds the objects that the watches have seen.
+    /// Reconciles read the watched objects from these caches, which can lag behind the API server.
     pub caches: Arc<Caches>,
     /// Limits how many reconciles and plugin calls run at once.
     pub limiter: ConcurrencyLimiter,

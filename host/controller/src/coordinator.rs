@@ -37,11 +37,11 @@ pub struct Coordinator {
 
 #[derive(Default)]
 struct State {
-    /// Holds the result of each fleet's last reconcile, by the fleet's UID.
+    /// The result of each fleet's last reconcile, by the fleet's UID.
     last_reconciles: HashMap<String, LastReconcile>,
     /// Maps the UID of each fleet that has been assigned a slot to the fingerprint of the slot's configuration.
     slots: HashMap<String, String>,
-    /// Holds the schedule, with the fingerprint of the configuration that it was computed for.
+    /// The schedule, with the fingerprint of the configuration that it was computed for.
     schedule: Option<(String, Schedule)>,
 }
 
@@ -50,7 +50,7 @@ struct LastReconcile {
     permit: RolloutPermit,
     state: RolloutState,
     wants_slot: bool,
-    /// This is the fingerprint of the earlier configuration that still serves the fleet, if one does.
+    /// The fingerprint of the earlier configuration that still serves the fleet, if one does.
     served_by: Option<String>,
 }
 
@@ -93,10 +93,10 @@ impl Coordinator {
         if state.schedule.as_ref().is_none_or(|(id, _)| *id != active_config.id) {
             self.update_schedule(&mut state);
         }
-        let has_slot = state.slots.get(fleet.uid()) == Some(&active_config.id);
+        let is_slot_reserved = state.slots.get(fleet.uid()) == Some(&active_config.id);
         let empty = Schedule::default();
         let schedule = state.schedule.as_ref().map_or(&empty, |(_, schedule)| schedule);
-        schedule.permit(&active_config.catalog.config.rollout, &active_config.id, fleet, has_slot)
+        schedule.permit(&active_config.catalog.config.rollout, &active_config.id, fleet, is_slot_reserved)
     }
 
     /// Records the result of a reconcile. Call this once the fleet's status is stored.
@@ -115,8 +115,10 @@ impl Coordinator {
         let mut state = self.state.lock();
         // A slot that the fleet has used now counts through the fleet's rollout state. A slot that the fleet did not
         // use is free again.
-        let releases_slot =
-            state.slots.get(uid).is_some_and(|id| permit.has_slot || !last.wants_slot || *id != permit.configuration);
+        let releases_slot = state
+            .slots
+            .get(uid)
+            .is_some_and(|id| permit.is_slot_reserved || !last.wants_slot || *id != permit.configuration);
         if releases_slot {
             state.slots.remove(uid);
         }
@@ -136,22 +138,23 @@ impl Coordinator {
     fn update_schedule(&self, state: &mut State) {
         let active_config = self.active_config.borrow().clone();
         let rules = &active_config.catalog.config.rollout;
-        let version = operator_digest(&active_config.catalog.select("", None), &self.options);
+        // The digest reads only the built-in renderer, which is the same for every fleet, so any namespace will do.
+        let this_operator = operator_digest(&active_config.catalog.select("", None), &self.options);
         let mut fleets = self.caches.all_fleets();
         fleets.retain(|fleet| fleet.metadata.deletion_timestamp.is_none());
         let entries = fleets.iter().map(|fleet| {
-            let has_slot = state.slots.contains_key(fleet.uid());
+            let is_slot_reserved = state.slots.contains_key(fleet.uid());
             let stored = fleet.status.as_ref().and_then(|status| status.rollout.as_ref());
             let (state, is_reconciled, wants_slot) = match (state.last_reconciles.get(fleet.uid()), stored) {
                 (Some(last), _) => (last.state, last.permit.configuration == active_config.id, last.wants_slot),
                 (None, Some(stored)) => {
-                    let is_reconciled =
-                        stored.configuration.as_ref() == Some(&active_config.id) && stored.record.operator == version;
+                    let is_reconciled = stored.configuration.as_ref() == Some(&active_config.id)
+                        && stored.record.operator == this_operator;
                     (stored.state, is_reconciled, wants_slot(stored))
                 }
                 (None, None) => (RolloutState::Current, false, false),
             };
-            Entry { fleet, state, is_reconciled, wants_slot, has_slot }
+            Entry { fleet, state, is_reconciled, wants_slot, is_slot_reserved }
         });
         let schedule = Schedule::of(rules, &entries.collect::<Vec<_>>());
 
@@ -162,17 +165,17 @@ impl Coordinator {
         let last_reconciles = || fleets.iter().map(|fleet| (fleet, state.last_reconciles.get(fleet.uid())));
         for (fleet, last) in last_reconciles() {
             if last.is_some_and(|last| {
-                last.state != RolloutState::Current && last.permit.blocked_by != schedule.blocked_by(rules, fleet)
+                last.state != RolloutState::Current && last.permit.waiting_for != schedule.waiting_for(rules, fleet)
             }) {
                 self.triggers.notify(fleet.uid());
             }
         }
         // This is `None` until every fleet has been reconciled under the active configuration.
-        let seen: Option<Vec<_>> = last_reconciles()
+        let all_reconciled: Option<Vec<_>> = last_reconciles()
             .map(|(_, last)| last.filter(|last| last.permit.configuration == active_config.id))
             .collect();
-        let earlier: Option<BTreeSet<_>> =
-            seen.map(|last_reconciles| last_reconciles.iter().filter_map(|last| last.served_by.clone()).collect());
+        let earlier: Option<BTreeSet<_>> = all_reconciled
+            .map(|last_reconciles| last_reconciles.iter().filter_map(|last| last.served_by.clone()).collect());
         if let Some(earlier) = earlier.filter(|earlier| earlier.len() < active_config.earlier.len()) {
             let earlier_in_use = EarlierInUse { active_id: active_config.id.clone(), earlier };
             self.earlier_in_use.send_if_modified(|old| std::mem::replace(old, earlier_in_use) != *old);

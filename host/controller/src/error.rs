@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-/// Says why the operator could not start, or why it stopped.
+/// Why the operator could not start, or why it stopped.
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     /// There are no credentials for a cluster.

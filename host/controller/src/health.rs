@@ -17,7 +17,7 @@ const MAX_WATCH_SILENCE: Duration = Duration::from_secs(2 * WATCH_SECONDS as u64
 
 #[derive(Clone)]
 pub struct Health {
-    /// Holds the time when the API server last answered a list or a watch of fleets, with any status.
+    /// The time when the API server last answered a list or a watch of fleets, with any status.
     watched_at: Arc<Mutex<Instant>>,
     is_ready: Arc<AtomicBool>,
 }

@@ -11,15 +11,15 @@ use crate::{
     records::RecordSettings, webhook::WebhookSettings,
 };
 
-/// Holds everything that the operator is started with.
+/// The caller builds these settings once, and they do not change while the operator runs.
 pub struct Settings {
-    /// Holds the flags that decisions depend on.
+    /// The flags that decisions depend on.
     pub options: Options,
     /// Times the waits before a delete.
     pub monotonic_clock: MonotonicClock,
-    /// Says where to read the configuration, which names the plugins.
+    /// Where to read the configuration, which names the plugins.
     pub configuration: ConfigSource,
-    /// This is true if the operator has its grants in every namespace, so that one watch of each kind serves all.
+    /// True if the operator has its grants in every namespace, so that one watch of each kind serves all.
     pub all_namespaces: bool,
     /// Selects the namespaces whose fleets and previews the operator serves.
     pub namespace_filter: NamespaceFilter,
@@ -27,7 +27,7 @@ pub struct Settings {
     pub compiler: Compiler,
     /// Keeps the downloaded plugins on disk.
     pub cache: Cache,
-    /// Says how the records of plugin calls are kept.
+    /// How the records of plugin calls are kept.
     pub records: RecordSettings,
     /// If this is set, the operator serves `/healthz` and `/readyz` on this address.
     pub health_address: Option<SocketAddr>,

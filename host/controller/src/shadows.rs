@@ -28,7 +28,7 @@ use crate::{
 const PAUSE_BETWEEN_RUNS: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_secs(30);
 
-/// Holds the fingerprint of a configuration and its loaded candidates.
+/// The fingerprint of a configuration and its loaded candidates.
 type Candidates = Option<(String, Arc<Catalog>)>;
 
 pub struct Shadows {

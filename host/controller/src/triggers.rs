@@ -6,8 +6,8 @@ use celld_api::CelldFleet;
 use parking_lot::RwLock;
 use tokio::sync::Notify;
 
-/// Holds one trigger for each object that has a worker, by the object's UID. Any number of notifications during a
-/// reconcile cause one more reconcile.
+/// One trigger for each object that has a worker, by the object's UID. Any number of notifications during a reconcile
+/// cause one more reconcile.
 pub struct Triggers<I>(RwLock<HashMap<String, (I, Arc<Notify>)>>);
 
 /// Identifies the objects that a fleet depends on. None of these fields can change during the fleet's life.

@@ -17,10 +17,10 @@ use crate::{backoff::Backoff, cluster};
 const RESYNC: Duration = Duration::from_mins(5);
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(100);
 const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
-/// This is several times what a fleet of a hundred members needs.
+/// A reconcile may make this many actions, which is several times what a fleet of a hundred members needs.
 const MAX_ACTIONS: usize = 1000;
 
-/// Says why a reconcile ended early. The reconcile is retried after a backoff.
+/// Why a reconcile ended early. The reconcile is retried after a backoff.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A request failed.
@@ -34,12 +34,12 @@ pub enum Error {
     NotConverged,
 }
 
-/// Says when an object is reconciled next. A change to the object triggers an earlier reconcile.
+/// When an object is reconciled next. A change to the object triggers an earlier reconcile.
 #[derive(Clone, Copy, Debug)]
 pub enum Requeue {
     /// Reconcile at this time.
     At(Timestamp),
-    /// Wait for a change.
+    /// Reconcile only when something triggers the object.
     OnChange,
     /// The object is gone, so its worker ends.
     Never,

@@ -42,7 +42,7 @@ pub fn at_risk(fleet: &CelldFleet, members: &[Member], applied: u32) -> Option<R
     Some(Risk { kind, members: deleted.into_iter().chain(lost).map(|member| member.name.clone()).collect() })
 }
 
-/// Returns true if a claim is bound and is not being deleted.
+/// Returns true if a claim is sound, which means that it is Bound and is not being deleted.
 pub fn is_sound(claim: &Claim) -> bool {
     claim.phase == ClaimPhase::Bound && !claim.terminating
 }

@@ -1,7 +1,9 @@
 //! The rules for replacing a disk that still exists. Every rule here must hold.
 //!
-//! `replaceDisksWithoutEvidence` removes the need for evidence, and allows a replacement while an edit by the fleet's
-//! owner is unfinished. No setting turns off the other rules.
+//! `replaceDisksWithoutEvidence` removes the need for evidence, unless the member waits on its image or configuration,
+//! or its disk was made for its current Pod. The setting also allows a replacement while an edit by the fleet's owner
+//! is unfinished, although the built-in healing plugin asks for one only with `keepDiskAfterOwnerChange: false`. No
+//! setting turns off the other rules.
 
 use celld_api::healing::{Author, Symptoms, image_or_configuration_wait};
 use celld_model::{
@@ -14,11 +16,13 @@ use crate::{
     repair_check::{MINUTE, RepairCheck, active_pod},
 };
 
-/// A second replacement within this time means that the diagnosis is wrong.
+/// At most one disk of a fleet is replaced in this time. If a second disk seems to fail so soon, the cause is probably
+/// not the disks.
 const BETWEEN_REPLACEMENTS: i64 = 24 * 60 * MINUTE;
 
-/// Checks the rules about the rest of the fleet. They are checked again right before the claim is deleted.
-pub fn check_fleet(check: &RepairCheck<'_>) -> Result<(), Violation> {
+/// Checks the rules that must hold from before the Pod is marked until the claim is deleted. They cover the member's
+/// claim, the other members, the last replacement and unfinished changes.
+pub fn check_at_every_step(check: &RepairCheck<'_>) -> Result<(), Violation> {
     check.require(check.member.claim.as_ref().is_some_and(is_sound), "its claim is not bound")?;
     check.require(check.facts.applied >= 2, "it is the fleet's only member")?;
     check.require(check.are_others_stable(), "not every other member has been Ready for five minutes")?;
@@ -33,8 +37,9 @@ pub fn check_fleet(check: &RepairCheck<'_>) -> Result<(), Violation> {
     check_changes(check)
 }
 
-/// Checks the rules about the member itself. They can be checked only while its Pod is not terminating.
-pub fn check_member(check: &RepairCheck<'_>, claim: &Claim) -> Result<(), Violation> {
+/// Checks that the member has been down for long enough, and that the evidence points at its disk. These rules can be
+/// checked only while its Pod is not terminating.
+pub fn check_before_marking(check: &RepairCheck<'_>, claim: &Claim) -> Result<(), Violation> {
     check.require(!check.pod.ready, "it is Ready")?;
     check_evidence(check, claim)?;
     check.require(
@@ -68,8 +73,8 @@ fn check_evidence(check: &RepairCheck<'_>, claim: &Claim) -> Result<(), Violatio
 /// but only a change to placement or volumes can keep a Pod from its node or its volume.
 pub fn check_changes(check: &RepairCheck<'_>) -> Result<(), Violation> {
     let extra = &check.extra;
-    let has_not_started = check.pod.node.is_none() || extra.member(&check.member.name).volume_event.is_some();
-    if has_not_started && extra.changes_keep_placement {
+    let waits_for_node_or_volume = check.pod.node.is_none() || extra.member(&check.member.name).volume_event.is_some();
+    if waits_for_node_or_volume && extra.changes_keep_placement {
         return Ok(());
     }
     let unfinished = check.facts.rollout.change.map(|change| change.cause);

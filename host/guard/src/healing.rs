@@ -22,7 +22,7 @@ pub const FORCE_DELETE_AFTER: i64 = 2 * MINUTE;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RepairApproval {
     /// The facts call for the repair, or the verdict deletes nothing.
-    Unlimited,
+    NotRateLimited,
     /// The repair restarts a healthy member, which may happen only once in a replacement delay.
     RateLimited,
 }
@@ -35,7 +35,7 @@ pub fn check_repair(
     restarted_at: Option<i64>,
 ) -> Result<RepairApproval, Violation> {
     let (rule, ordinal) = match verdict {
-        Verdict::Nothing | Verdict::WaitUntil(_) => return Ok(RepairApproval::Unlimited),
+        Verdict::Nothing | Verdict::WaitUntil(_) => return Ok(RepairApproval::NotRateLimited),
         Verdict::ForceDelete(ordinal) => (Rule::ForceDelete, ordinal),
         Verdict::Restart(ordinal) => (Rule::Restart, ordinal),
         Verdict::ReplaceDisk(ordinal) => (Rule::ReplaceDisk, ordinal),
@@ -44,7 +44,7 @@ pub fn check_repair(
     if rule == Rule::ForceDelete {
         let is_overdue = check.pod.deletion_due.is_some_and(|due| facts.now >= due + FORCE_DELETE_AFTER);
         check.require(is_overdue, "its Pod is not two minutes past its deletionTimestamp")?;
-        return Ok(RepairApproval::Unlimited);
+        return Ok(RepairApproval::NotRateLimited);
     }
     check.require(ordinal < facts.applied && check.pod.deletion_due.is_none(), "its Pod is already leaving")?;
     if rule == Rule::Restart {
@@ -54,21 +54,22 @@ pub fn check_repair(
     if claim.phase == ClaimPhase::Lost {
         claims::check_lost(&check)?;
     } else {
-        disks::check_fleet(&check)?;
-        disks::check_member(&check, claim)?;
+        disks::check_at_every_step(&check)?;
+        disks::check_before_marking(&check, claim)?;
     }
-    Ok(RepairApproval::Unlimited)
+    Ok(RepairApproval::NotRateLimited)
 }
 
-/// Checks the rules for a disk replacement that still apply once the member's Pod has been deleted.
+/// Checks the rules for a disk replacement that is under way. The planner calls this before each step after the
+/// member's Pod has been marked.
 pub fn check_disk_removal(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> Result<(), Violation> {
     let check = RepairCheck::new(fleet, facts, Rule::ReplaceDisk, ordinal)?;
-    if check.claim_to_replace()?.phase == ClaimPhase::Lost { Ok(()) } else { disks::check_fleet(&check) }
+    if check.claim_to_replace()?.phase == ClaimPhase::Lost { Ok(()) } else { disks::check_at_every_step(&check) }
 }
 
 /// Returns true if the time that a member is down counts toward the replacement of its disk. It does not count during a
 /// pause, or while a missing ServiceAccount or a change could be why the member is down.
-pub fn counts_down_time(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> bool {
+pub fn does_downtime_count(fleet: &CelldFleet, facts: &Input, ordinal: u32) -> bool {
     RepairCheck::new(fleet, facts, Rule::ReplaceDisk, ordinal)
         .is_ok_and(|check| check.check_prerequisites().is_ok() && disks::check_changes(&check).is_ok())
 }
@@ -79,13 +80,13 @@ impl<'a> RepairCheck<'a> {
         if self.member.claim.as_ref().is_some_and(|claim| claim.terminating) {
             self.check_empty_disk_allowed()?;
             claims::check_ready_member(self)?;
-            return Ok(RepairApproval::Unlimited);
+            return Ok(RepairApproval::NotRateLimited);
         }
         if !self.pod.ready
             && rollout.settled
             && ![&rollout.current_revision, &rollout.update_revision].contains(&&self.pod.revision)
         {
-            return Ok(RepairApproval::Unlimited);
+            return Ok(RepairApproval::NotRateLimited);
         }
         self.require(self.facts.applied >= 2, "it is the fleet's only member")?;
         self.require(
@@ -125,9 +126,10 @@ impl<'a> RepairCheck<'a> {
             "the fleet has the annotation celld.eric.dev/hold-disks",
         )?;
         self.check_prerequisites()?;
-        let is_decided = |other| active_pod(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
+        let is_scheduling_decided =
+            |other| active_pod(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
         self.require(
-            self.facts.rollout.settled && self.others().all(is_decided),
+            self.facts.rollout.settled && self.others().all(is_scheduling_decided),
             "the scheduler has not decided on every other member's Pod",
         )
     }

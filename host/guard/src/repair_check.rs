@@ -27,6 +27,8 @@ pub struct RepairCheck<'a> {
 }
 
 impl<'a> RepairCheck<'a> {
+    /// Finds the member, and checks the rules that apply to every repair: the member has a Pod, the fleet is neither
+    /// paused nor being deleted, and its data is not at risk.
     pub fn new(fleet: &'a CelldFleet, facts: &'a Input, rule: Rule, ordinal: u32) -> Result<Self, Violation> {
         let member = facts.members.iter().find(|member| member.ordinal == ordinal);
         let Some((member, pod)) = member.and_then(|member| Some((member, member.pod.as_ref()?))) else {
@@ -53,8 +55,8 @@ impl<'a> RepairCheck<'a> {
             .filter(|other| other.ordinal < self.facts.applied && other.ordinal != self.member.ordinal)
     }
 
-    /// Returns true if every other member has been Ready for five minutes, and none that has left is still handing
-    /// over.
+    /// Returns true if every other member has been Ready for five minutes, and no member that was scaled away still has
+    /// a Pod that may be handing its data over.
     pub fn are_others_stable(&self) -> bool {
         let is_handing_over = |other: &Member| {
             other.ordinal >= self.facts.applied && other.pod.as_ref().is_some_and(|pod| !pod.force_deleted)

@@ -45,7 +45,7 @@ pub enum Action {
     SetFinalizers(Vec<String>),
     /// Set or remove one of the fleet's annotations.
     AnnotateFleet(&'static str, Option<String>),
-    /// Create the reservation.
+    /// Create the storage reservation, which gives the bucket to the fleet.
     CreateReservation(Box<CelldStorageReservation>),
     /// Set or remove annotations of the reservation.
     AnnotateReservation(Vec<(&'static str, Option<String>)>),
@@ -54,7 +54,7 @@ pub enum Action {
     /// Replace the status of the reservation, to stop its seed.
     CancelSeed(Box<ReservationStatus>),
     /// Store in the fleet's status that it takes a slot of the rollout.
-    ClaimSlot(Box<RolloutStatus>),
+    TakeSlot(Box<RolloutStatus>),
     /// Create an object.
     Create {
         /// Which of the fleet's objects to create.
@@ -107,7 +107,7 @@ pub enum Action {
     DeleteOutdatedPod(Version),
     /// Delete a member's Pod.
     DeletePod {
-        /// The Pod to delete.
+        /// The Pod is deleted only if it still has this UID and resourceVersion.
         pod: Version,
         /// True to remove the Pod without waiting for its node.
         force: bool,
@@ -126,16 +126,16 @@ pub enum Action {
     CommitReplacement {
         /// The Pod that has the marker.
         pod: Version,
-        /// The updated marker.
+        /// The marker, now with `committed` set.
         replacement_marker: ReplacementMarker,
     },
     /// Remove the replacement marker from a Pod.
     RemoveReplacementMarker(Version),
-    /// Carry out an action and, if it succeeds, report it.
-    WithEvent {
+    /// Carry out an action and, if it succeeds, report it in an Event, in the fleet's conditions, or in both.
+    WithMessages {
         /// The action to carry out.
         action: Box<Action>,
-        /// The Event to record.
+        /// The Event to record, or `None` if the action is reported only in the conditions.
         event: Option<Event>,
         /// The message for the fleet's conditions, if the action is the one repair that a reconcile may make.
         repair: Option<String>,
@@ -197,16 +197,16 @@ pub enum RepairKind {
 
 impl Action {
     /// Returns the action itself, without the Event or the message that goes with it.
-    pub fn request(&self) -> &Self {
+    pub fn without_messages(&self) -> &Self {
         match self {
-            Self::WithEvent { action, .. } => action.request(),
+            Self::WithMessages { action, .. } => action.without_messages(),
             action => action,
         }
     }
 
     /// Returns the kind of repair that this action completes, if it completes one.
     pub fn repair_kind(&self) -> Option<RepairKind> {
-        let Self::WithEvent { action, repair: Some(_), .. } = self else { return None };
+        let Self::WithMessages { action, repair: Some(_), .. } = self else { return None };
         match **action {
             Self::DeletePod { force: true, .. } => Some(RepairKind::ForceDelete),
             Self::DeletePod { force: false, .. } | Self::DeleteOutdatedPod(_) => Some(RepairKind::Restart),
@@ -225,7 +225,7 @@ impl Action {
             | Self::DeleteClaim(_)
             | Self::RemoveReplacementMarker(_) => Some(Role::Healing),
             Self::Delete(part, _) if part.is_owned() => Some(Role::Render),
-            Self::WithEvent { action, .. } => action.role(),
+            Self::WithMessages { action, .. } => action.role(),
             _ => None,
         }
     }
@@ -252,7 +252,7 @@ impl Action {
             | Self::Update { part, .. }
             | Self::DryRunCreate(part, _)
             | Self::Delete(part, _) => Some(Target::Part(*part)),
-            Self::ClaimSlot(_) => Some(Target::Slot),
+            Self::TakeSlot(_) => Some(Target::Slot),
             Self::Scale { .. } => Some(Target::Count),
             Self::DeleteClaim(claim) => Some(Target::Claim(claim.name.clone())),
             Self::RemoveSchedulingGate { pod, .. }
@@ -263,7 +263,7 @@ impl Action {
             Self::RemoveReplacementMarker(pod) => Some(Target::ReplacementMarker(pod.name.clone())),
             Self::SaveCapacityHistory(_) => Some(Target::History),
             Self::AnnotateWorkload { .. } => Some(Target::HealingAnnotation),
-            Self::WithEvent { action, .. } => action.target(),
+            Self::WithMessages { action, .. } => action.target(),
         }
     }
 
@@ -296,7 +296,7 @@ impl Action {
                 format!("write the reservation's annotation {}", keys.join(" and "))
             }
             Self::CancelSeed(_) => "cancel the seed".to_owned(),
-            Self::ClaimSlot(_) => "take a slot of the rollout, in the fleet's status".to_owned(),
+            Self::TakeSlot(_) => "take a slot of the rollout, in the fleet's status".to_owned(),
             Self::Create { part, .. } => format!("create the {}", part.title(fleet)),
             Self::Update { part, .. } => format!("update the {}", part.title(fleet)),
             Self::Delete(part, _) => format!("delete the {}", part.title(fleet)),
@@ -315,7 +315,7 @@ impl Action {
             Self::RemoveReplacementMarker(pod) => format!("take the replacement hold off the Pod {}", pod.name),
             Self::DeleteClaim(claim) => format!("delete the claim {}", claim.name),
             Self::RemoveSchedulingGate { pod, .. } => format!("lift the scheduling gate of the Pod {}", pod.name),
-            Self::WithEvent { action, .. } => return action.describe(fleet),
+            Self::WithMessages { action, .. } => return action.describe(fleet),
         })
     }
 }

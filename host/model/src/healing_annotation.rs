@@ -1,4 +1,7 @@
 //! The StatefulSet's annotation `celld.eric.dev/healing`, which describes the latest change to its Pod template.
+//!
+//! Despite its name, the annotation also drives the roll. It tells the roll whether a change by the operator is under
+//! way, and which members were down when that change was written.
 
 use celld_api::names::HEALING;
 use jiff::Timestamp;

@@ -38,7 +38,7 @@ pub use outcome::Outcome;
 pub use policy_error::PolicyError;
 pub use rendered::{Rendered, changes_between};
 pub use response::{LiveObjects, Reservations, Response};
-pub use rollout_permit::{BlockedBy, PolicySource, RolloutPermit};
+pub use rollout_permit::{PolicySource, RolloutPermit, WaitingFor};
 pub use scratch::Scratch;
 pub use state::FleetState;
 pub use step::{Step, Stop, act};

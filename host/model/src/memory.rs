@@ -18,13 +18,13 @@ pub struct Memory {
     /// The latest samples of the members.
     pub samples: Option<Arc<Samples>>,
     /// The time of the latest samples that a status has reported.
-    pub reported: Option<Timestamp>,
+    pub reported_samples_at: Option<Timestamp>,
     /// The capacity plugin's latest answer and state.
     pub capacity: CapacityMemory,
     /// The disk replacement that this process began.
     pub replacement: Option<Replacement>,
     /// When each Pod, by its UID, stopped waiting on its image or its configuration.
-    pub unblocked_at: BTreeMap<String, Timestamp>,
+    pub image_wait_ended_at: BTreeMap<String, Timestamp>,
     /// The timers that measure how long this process has seen the members in their current state.
     pub timers: Timers,
     /// The latest read of the Events of a Pod that may be waiting for its volume.
@@ -53,7 +53,7 @@ pub struct Replacement {
     /// The Pod, at the version that it had right after the replacement marker was added.
     pub pod: Version,
     /// True if the API server has acknowledged the operator's own request to delete the Pod.
-    pub is_deleted: bool,
+    pub is_pod_deleted: bool,
     /// The healing plugin's message.
     pub message: String,
 }

@@ -26,7 +26,7 @@ pub struct Options {
     pub router_namespaces: Vec<String>,
 }
 
-/// These are the defaults of the command-line flags.
+/// The defaults match those of the command-line flags.
 impl Default for Options {
     fn default() -> Self {
         Self {

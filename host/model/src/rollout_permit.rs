@@ -14,17 +14,17 @@ pub struct RolloutPermit {
     /// The configuration's `rollout.progressDeadline`.
     pub deadline: Duration,
     /// Why the fleet may not begin a change, even if it has a slot.
-    pub blocked_by: Option<BlockedBy>,
+    pub waiting_for: Option<WaitingFor>,
     /// True if a slot is reserved for the fleet.
-    pub has_slot: bool,
+    pub is_slot_reserved: bool,
     /// The configuration that the fleet's capacity and healing plugins come from.
     pub policy_source: PolicySource,
 }
 
-/// Why a wave may not continue.
+/// What a fleet must wait for before it begins a change, other than a slot.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum BlockedBy {
-    /// The fleet of this name has stalled.
+pub enum WaitingFor {
+    /// The fleet of this name is `Stalled` or `Recovering`.
     Halted(String),
     /// `rollout.paused` is set.
     Paused,

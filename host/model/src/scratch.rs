@@ -14,9 +14,9 @@ pub struct Scratch {
     pub accepted: BTreeSet<Part>,
     /// True if the Event that names what a deletion leaves behind has been published.
     pub has_reported_kept_objects: bool,
-    /// The number of members' claims that were read by name, or `None` until the fleet's objects have been read from
-    /// the API server.
-    pub live: Option<i32>,
+    /// The latest live read covered the claims of all ordinals below this number. It is `None` until the fleet's
+    /// objects have been read from the API server, and again after a write that calls for a new read.
+    pub live_read_claims_below: Option<i32>,
     /// The requests that the API server has refused, each with its message.
     pub refusals: BTreeMap<Target, String>,
     /// The message for the repair that has been made. A reconcile makes at most one.

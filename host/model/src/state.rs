@@ -30,9 +30,9 @@ impl FleetState {
         let is_unready = |uid: &String| observed.pods.iter().any(|pod| pod.version.uid == *uid && !pod.ready);
         let mut memory = previous.memory;
         for pod in previous.observed.pods.iter().filter(|pod| pod.waits_on_image_or_configuration()) {
-            memory.unblocked_at.insert(pod.version.uid.clone(), observed.now);
+            memory.image_wait_ended_at.insert(pod.version.uid.clone(), observed.now);
         }
-        memory.unblocked_at.retain(|uid, _| is_unready(uid));
+        memory.image_wait_ended_at.retain(|uid, _| is_unready(uid));
         memory.pod_events.take_if(|events| !is_unready(&events.pod_uid));
         Self { observed, memory, scratch: Scratch::default() }
     }

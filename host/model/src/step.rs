@@ -16,7 +16,7 @@ pub enum Stop<Action, Outcome> {
     /// This action must be carried out before any later step is considered.
     Act(Box<Action>),
     /// The later steps must wait, and the status reports this outcome as the reason.
-    Report(Outcome),
+    Wait(Outcome),
 }
 
 impl<Action, Outcome> From<Box<Action>> for Stop<Action, Outcome> {

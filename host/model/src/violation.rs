@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// A rule of the guard.
+/// Each variant names a rule of the guard, so that a refusal can say which rule a plugin's answer broke.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
     /// An object is a manifest of its kind, with no metadata but name, namespace, labels and annotations.

@@ -9,7 +9,7 @@ use celld_model::{
     facts::{Child, PodFacts},
 };
 
-/// Says whether an action had its effect.
+/// The result of [`apply`], which tells the caller whether the action had its effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Applied {
     /// The API server carried the action out.
@@ -20,7 +20,7 @@ pub enum Applied {
 
 /// Records in the state what the API server answered to an action, so that the planner continues from there.
 pub fn apply(state: &mut FleetState, action: &Action, response: Response) -> Applied {
-    let request = action.request();
+    let request = action.without_messages();
     if matches!(request, Action::ReadPodEvents { .. }) {
         // An earlier read must not count as evidence if this one has failed.
         state.memory.pod_events = None;
@@ -38,13 +38,14 @@ pub fn apply(state: &mut FleetState, action: &Action, response: Response) -> App
             Some(target) => {
                 state.scratch.refusals.insert(target, message);
             }
-            // Only a live read has no target. Its refusal means that the operator may not read the namespace.
+            // Several actions have no target, but of those only a live read is answered with a refusal. The refusal
+            // means that the operator may not read the namespace.
             None => state.observed.denied = Some(message),
         }
         return Applied::NotDone;
     }
     record_effects(state, request);
-    if let Action::WithEvent { repair: Some(message), .. } = action {
+    if let Action::WithMessages { repair: Some(message), .. } = action {
         state.scratch.repaired = Some(message.clone());
     }
     Applied::Done
@@ -54,6 +55,7 @@ pub fn apply(state: &mut FleetState, action: &Action, response: Response) -> App
 fn store_response(state: &mut FleetState, action: &Action, response: Response) {
     let observed = &mut state.observed;
     match response {
+        // `apply` has already handled `Refused` and `Failed`. They are listed only to make the match exhaustive.
         Response::Done | Response::Refused(_) | Response::Failed => {
             if let Action::Delete(part, _) = action {
                 observed.children.remove(part);
@@ -117,7 +119,7 @@ fn store_pod(state: &mut FleetState, action: &Action, mut stored: PodFacts) {
     match action {
         Action::BeginReplacement { message, .. } => {
             state.memory.replacement =
-                Some(Replacement { pod: stored.version.clone(), is_deleted: false, message: message.clone() });
+                Some(Replacement { pod: stored.version.clone(), is_pod_deleted: false, message: message.clone() });
         }
         // When the update ends the Pod's deletion, the response may still show the marker.
         Action::RemoveReplacementMarker(_) => stored.replacement_marker = None,
@@ -139,7 +141,7 @@ fn dropped_status_message(observed: &Observed, action: &Action) -> Option<String
         Action::SaveStatus(status) if observed.fleet.status.as_ref() != Some(status) => {
             Some("the CRD lacks a field of the status; apply the CRDs in crds/".to_owned())
         }
-        Action::ClaimSlot(rollout) if observed.rollout_status() != Some(rollout) => {
+        Action::TakeSlot(rollout) if observed.rollout_status() != Some(rollout) => {
             Some("the CRD has no status.rollout; apply the CRDs in crds/".to_owned())
         }
         _ => None,
@@ -150,7 +152,7 @@ fn dropped_status_message(observed: &Observed, action: &Action) -> Option<String
 fn record_effects(state: &mut FleetState, action: &Action) {
     let FleetState { observed, memory, scratch } = state;
     match action {
-        Action::ReadLive { claims_below } => scratch.live = Some(*claims_below),
+        Action::ReadLive { claims_below } => scratch.live_read_claims_below = Some(*claims_below),
         Action::DryRunCreate(part, _) => {
             scratch.accepted.insert(*part);
         }
@@ -160,12 +162,12 @@ fn record_effects(state: &mut FleetState, action: &Action) {
         }
         Action::DeletePod { pod, .. } | Action::DeleteOutdatedPod(pod) => {
             if let Some(replacement) = memory.replacement.as_mut().filter(|replacement| replacement.pod == *pod) {
-                replacement.is_deleted = true;
+                replacement.is_pod_deleted = true;
             }
             // Whatever follows a delete is decided on a new live read.
-            scratch.live = None;
+            scratch.live_read_claims_below = None;
         }
-        Action::CommitReplacement { .. } => scratch.live = None,
+        Action::CommitReplacement { .. } => scratch.live_read_claims_below = None,
         Action::RemoveReplacementMarker(pod) => {
             memory.replacement = None;
             scratch.repaired.get_or_insert_with(|| format!("Released member {} from a disk replacement", pod.name));

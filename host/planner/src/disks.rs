@@ -23,7 +23,7 @@ const FIRST_REPORT_DELAY: SignedDuration = SignedDuration::from_mins(1);
 const CLOCK_ERROR: SignedDuration = SignedDuration::from_secs(2);
 
 /// Returns `status.disks` as it should now be. Only a PersistentFleet has that field.
-pub fn current(state: &FleetState) -> Option<DiskStatus> {
+pub fn updated_status(state: &FleetState) -> Option<DiskStatus> {
     let workload = state.observed.workload();
     if state.observed.fleet.layout() != Layout::Persistent
         || state.observed.disk_status().is_none() && workload.is_none()

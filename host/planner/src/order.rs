@@ -1,7 +1,7 @@
 //! Runs the steps of a fleet's reconcile in order.
 //!
 //! A step reads the state and has one of three results: it has nothing to do, it returns an action, or it returns a
-//! reason to wait. `?` ends the plan at an action or a reason. `without_stopping` ends the plan only at an action, and
+//! reason to wait. `?` ends the plan at an action or a reason. `act_or_continue` ends the plan only at an action, and
 //! returns the reason, so that a step which waits does not hold up the steps after it.
 
 use celld_api::{
@@ -12,7 +12,7 @@ use celld_model::{Action, FleetState, Options, Outcome, Step, Stop};
 use celld_policy::PolicyResults;
 
 use crate::{
-    planner::{Flow, OrAction, Planner, stop, without_stopping},
+    planner::{Flow, OrAction, Planner, act_or_continue, stop},
     status::{self, Report},
     steps::{
         children, count, deletion, gates, mesh, network_policy, preflight, repair, replacement, roll, routing, scale,
@@ -36,11 +36,11 @@ pub fn next(state: &FleetState, results: &PolicyResults, options: &Options) -> S
 }
 
 fn plan_deletion(planner: Planner<'_>) -> OrAction<Report> {
-    without_stopping(network_policy::restore(planner))?;
+    act_or_continue(network_policy::restore(planner))?;
     // The route is removed first, so that no request is sent to members that are stopping.
     let route = routing::run(planner)?;
     let outcome = match deletion::run(planner) {
-        Ok(outcome) | Err(Stop::Report(outcome)) => outcome,
+        Ok(outcome) | Err(Stop::Wait(outcome)) => outcome,
         Err(Stop::Act(action)) => return Err(action),
     };
     Ok(status::report(planner.state, planner.results, &outcome, route.as_ref(), planner.options))
@@ -62,7 +62,7 @@ fn plan_fleet(planner: Planner<'_>) -> OrAction<Report> {
 fn run_steps(planner: Planner<'_>) -> OrAction<Waits> {
     let mut waits = Waits {
         invalid_spec: preflight::invalid_spec(planner),
-        plugin_failure: preflight::policy_failure(planner),
+        plugin_failure: preflight::plugin_failure(planner),
         ..Waits::default()
     };
 
@@ -73,33 +73,34 @@ fn run_steps(planner: Planner<'_>) -> OrAction<Waits> {
         return Err(Box::new(Action::SetFinalizers(finalizers)));
     }
 
-    // 2. Nothing that pauses or blocks the fleet may leave port 8081 open, the bucket unreserved or a Pod gated.
-    waits.network_policy = without_stopping(network_policy::restore(planner))?;
-    without_stopping(storage::restore(planner))?;
-    waits.scheduling_gates = without_stopping(gates::release(planner))?;
+    // 2. Nothing that pauses or blocks the fleet may leave the peer port open, the bucket unreserved or a Pod gated.
+    waits.network_policy = act_or_continue(network_policy::restore(planner))?;
+    act_or_continue(storage::restore(planner))?;
+    waits.scheduling_gates = act_or_continue(gates::release(planner))?;
 
-    // 3. A paused fleet only ends a disk replacement or a roll that has begun.
+    // 3. A paused fleet abandons a disk replacement that has begun, continues a roll that has begun, and skips the
+    // later steps.
     if planner.fleet.is_paused() {
-        without_stopping(replacement::advance(planner))?;
-        without_stopping(roll::run(planner))?;
+        act_or_continue(replacement::advance(planner))?;
+        act_or_continue(roll::run(planner))?;
         return Ok(waits);
     }
 
     // 4. A fleet that cannot be rendered and has no workload has nothing to create, scale or heal.
     if planner.observed.workload().is_none() && waits.is_unrendered() {
-        without_stopping(replacement::advance(planner))?;
+        act_or_continue(replacement::advance(planner))?;
         return Ok(waits);
     }
 
     // 5. Bring the objects and the count to what the spec and the plugins ask for.
-    waits.objects = without_stopping(converge(planner))?;
+    waits.objects = act_or_continue(converge(planner))?;
 
     // 6. The roll and healing go on, whatever has blocked step 5.
-    waits.roll = without_stopping(roll::run(planner))?;
-    waits.replacement = without_stopping(replacement::advance(planner))?;
+    waits.roll = act_or_continue(roll::run(planner))?;
+    waits.replacement = act_or_continue(replacement::advance(planner))?;
     match repair::run(planner) {
         Ok(rejected_repair) => waits.rejected_repair = rejected_repair,
-        Err(Stop::Report(outcome)) => waits.repair = Some(outcome),
+        Err(Stop::Wait(outcome)) => waits.repair = Some(outcome),
         Err(Stop::Act(action)) => return Err(action),
     }
     Ok(waits)
@@ -117,13 +118,14 @@ fn converge(planner: Planner<'_>) -> Flow {
     }
 
     if let Some(blocker) = converge_supporting_objects(planner)? {
-        // A fault in a change of policy that the fleet has not taken must not keep the fleet from scaling.
+        // The blocker may come from a new rendering that the rollout does not let the fleet apply yet. The fleet still
+        // runs on its old objects, so it may still scale.
         if let Some(workload) = planner.observed.workload()
             && children::is_update_deferred(planner)
         {
-            without_stopping(count::step(planner, workload))?;
+            act_or_continue(count::step(planner, workload))?;
         }
-        return Err(Stop::Report(blocker));
+        return Err(Stop::Wait(blocker));
     }
     converge_workload(planner)
 }
@@ -132,11 +134,11 @@ fn converge(planner: Planner<'_>) -> Flow {
 /// repaired. Returns the reason why the first blocked object waits.
 fn converge_supporting_objects(planner: Planner<'_>) -> OrAction<Option<Outcome>> {
     let mut blockers = Vec::new();
-    blockers.extend(without_stopping(mesh::annotate_control_plane(planner))?);
+    blockers.extend(act_or_continue(mesh::annotate_control_plane(planner))?);
     for part in Part::CORE.into_iter().filter(|part| *part != Part::Workload) {
-        blockers.extend(without_stopping(children::converge(planner, part))?);
+        blockers.extend(act_or_continue(children::converge(planner, part))?);
     }
-    blockers.extend(without_stopping(mesh::converge(planner))?);
+    blockers.extend(act_or_continue(mesh::converge(planner))?);
     Ok(blockers.into_iter().next())
 }
 
@@ -152,16 +154,16 @@ fn converge_workload(planner: Planner<'_>) -> Flow {
         scale::check_claims(planner, observed.count_to_create())?;
         storage::record_before_start(planner)?;
     }
-    // A template that the API server refuses must not keep a person from scaling.
-    let template_blocker = without_stopping(children::converge(planner, Part::Workload))?;
-    // A scale-in waits for the roll, so the roll must run first.
-    without_stopping(roll::run(planner))?;
+    // If the API server refuses the template, the plan goes on, so that a change of `spec.replicas` still takes effect.
+    let template_blocker = act_or_continue(children::converge(planner, Part::Workload))?;
+    // The fleet does not scale in until its roll has finished, so the roll takes its next step before the count does.
+    act_or_continue(roll::run(planner))?;
     let count_blocker = match observed.workload() {
-        Some(workload) => without_stopping(count::step(planner, workload))?,
+        Some(workload) => act_or_continue(count::step(planner, workload))?,
         None => None,
     };
     match template_blocker.or(count_blocker) {
-        Some(blocker) => Err(Stop::Report(blocker)),
+        Some(blocker) => Err(Stop::Wait(blocker)),
         None => Ok(()),
     }
 }

@@ -47,11 +47,15 @@ impl Planner<'_> {
         act(Action::SaveStatus(Box::new(status)))
     }
 
-    /// Asks for a read from the API server, unless this reconcile has one that covers the claims of the ordinals below
-    /// `claims_below`. Steps call this before they create or delete, because the caches lag and hide objects without
-    /// the fleet's label.
-    pub fn require_live(self, claims_below: i32) -> Flow {
-        if self.state.scratch.live.is_some_and(|read| read >= claims_below) {
+    /// Asks for a read from the API server, unless this reconcile has one. Steps call this before they create or
+    /// delete, because the caches lag and hide objects without the fleet's label.
+    pub fn require_live(self) -> Flow {
+        self.require_live_with_claims(0)
+    }
+
+    /// Like [`Self::require_live`], but the read must also get the claims of the ordinals below `claims_below` by name.
+    pub fn require_live_with_claims(self, claims_below: i32) -> Flow {
+        if self.state.scratch.live_read_claims_below.is_some_and(|read| read >= claims_below) {
             Ok(())
         } else {
             act(Action::ReadLive { claims_below })
@@ -59,21 +63,24 @@ impl Planner<'_> {
     }
 }
 
-/// A step returns this. `Err` ends the plan with an action or with a reason to wait.
+/// The result of a step. `Ok` means that the step has nothing to do, and the plan continues. `Err` is not a failure: it
+/// carries the next action or a reason to wait, so that `?` skips the later steps.
 pub type Flow<T = ()> = Result<T, Stop<Action, Outcome>>;
 
+/// Ends the plan with a reason to wait, which the fleet's status reports.
 pub fn stop<T>(reason: FleetReason, message: impl Into<String>) -> Flow<T> {
-    Err(Stop::Report(Outcome::new(reason, message)))
+    Err(Stop::Wait(Outcome::new(reason, message)))
 }
 
-/// A function returns this if it can end the plan with an action, but not with a reason to wait.
+/// Like [`Flow`], for a function that never waits. `Ok` is the function's value, and `Err` is the next action, not a
+/// failure.
 pub type OrAction<T> = Result<T, Box<Action>>;
 
 /// Ends the plan if the step returned an action. If the step returned a reason to wait, returns that reason as a value.
-pub fn without_stopping(step: Flow) -> OrAction<Option<Outcome>> {
+pub fn act_or_continue(step: Flow) -> OrAction<Option<Outcome>> {
     match step {
         Ok(()) => Ok(None),
-        Err(Stop::Report(outcome)) => Ok(Some(outcome)),
+        Err(Stop::Wait(outcome)) => Ok(Some(outcome)),
         Err(Stop::Act(action)) => Err(action),
     }
 }

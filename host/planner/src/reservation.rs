@@ -61,7 +61,7 @@ pub fn for_pool(parent: &CelldFleet, pool: &Previews) -> CelldStorageReservation
     }
 }
 
-/// Says why a stored reservation is not this fleet's.
+/// Why a stored reservation is not this fleet's.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Conflict {
     /// Another fleet or pool owns the reservation.

@@ -13,7 +13,7 @@ use crate::reservation::annotation;
 /// The `seed-gate` annotation has this value when the gate is closed permanently.
 pub const CANCELED: &str = "canceled";
 
-/// Says why a seed's gate stays closed. Each message is the end of a sentence about the seed.
+/// Why a seed's gate stays closed. Each message is the end of a sentence about the seed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum GateError {
     /// The import has not succeeded, or has been canceled.

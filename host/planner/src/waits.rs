@@ -5,8 +5,7 @@ use celld_model::{Outcome, Violation, facts::Child};
 
 use crate::{planner::Planner, steps::at_risk::disks_at_risk};
 
-/// Holds what each step of a plan is waiting for. A field is `None` if its step had nothing to wait for, or did not
-/// run.
+/// What each step of a plan is waiting for. A field is `None` if its step had nothing to wait for, or did not run.
 #[derive(Default)]
 pub struct Waits {
     pub invalid_spec: Option<Outcome>,
@@ -17,8 +16,8 @@ pub struct Waits {
     pub roll: Option<Outcome>,
     pub replacement: Option<Outcome>,
     pub repair: Option<Outcome>,
-    /// This is the rule that the healing plugin's verdict broke on a live read. It goes in the record of the plugin's
-    /// call, and not in the status.
+    /// The rule that the healing plugin's verdict broke on a live read. It goes in the record of the plugin's call, and
+    /// not in the status.
     pub rejected_repair: Option<Violation>,
 }
 

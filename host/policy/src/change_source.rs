@@ -4,9 +4,10 @@
 use celld_api::fleet::RolloutStatus;
 use celld_model::Observed;
 
-use crate::revision::RenderRevision;
+use crate::digests::RenderDigests;
 
-/// The cause of a new rendering.
+/// The cause of a new rendering. The platform is what the operator's administrator controls: the plugins, their
+/// settings, and the operator's version and flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChangeSource {
     /// The fleet is new, has drifted, or was edited under the pipeline that it has.
@@ -18,7 +19,7 @@ pub enum ChangeSource {
 }
 
 /// Returns the cause of the difference between this rendering and the one that the fleet's status records.
-pub fn change_source(observed: &Observed, revision: &RenderRevision) -> ChangeSource {
+pub fn change_source(observed: &Observed, digests: &RenderDigests) -> ChangeSource {
     let platform_change = |is_edited| if is_edited { ChangeSource::Both } else { ChangeSource::Platform };
     if observed.workload().is_none() {
         return ChangeSource::Fleet;
@@ -31,17 +32,18 @@ pub fn change_source(observed: &Observed, revision: &RenderRevision) -> ChangeSo
         return platform_change(seen != 0 && Some(seen) != observed.fleet.metadata.generation);
     };
     let is_same_platform =
-        configuration.as_ref() == Some(&observed.permit.configuration) && record.operator == revision.operator;
-    if revision.objects == record.objects
-        || revision.renderer == record.renderer
-        || is_same_platform && record.pending.is_empty()
+        configuration.as_ref() == Some(&observed.permit.configuration) && record.operator == digests.operator;
+    if digests.objects == record.objects
+        || digests.renderer == record.renderer
+        || (is_same_platform && record.pending.is_empty())
     {
         return ChangeSource::Fleet;
     }
     // An upgrade that adds a default changes the digest of every spec, and the generation of none.
-    let is_spec_edited = revision.spec != record.spec && revision.generation != record.generation;
-    // When both may have changed at once, only the spec counts. A release that relabels every fleet must not restart
-    // them all.
-    let has_new_edit = if is_same_platform { revision.objects != record.pending } else { is_spec_edited };
+    let is_spec_edited = digests.spec != record.spec && digests.generation != record.generation;
+    // If the platform is unchanged, any new difference in the objects comes from an edit. If the platform has changed
+    // too, only a change of the spec counts as an edit. Otherwise a Helm release that upgrades the operator and
+    // relabels every fleet would restart all fleets at once.
+    let has_new_edit = if is_same_platform { digests.objects != record.pending } else { is_spec_edited };
     platform_change(record.edited || has_new_edit)
 }

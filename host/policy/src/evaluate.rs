@@ -7,11 +7,12 @@ use celld_model::{FleetState, Observed, Options, PolicyError, Rendered};
 use celld_sandbox::{Role, healing::Verdict, validation::Operation};
 
 use crate::{
-    capacity, healing,
+    capacity,
+    digests::RenderDigests,
+    healing,
     record::Recorder,
     render::render,
     results::PolicyResults,
-    revision::RenderRevision,
     validate::{Finding, Request, validate},
 };
 
@@ -95,15 +96,14 @@ fn add_rendering(
     if let Some(error) = &rendered.routing_error {
         results.plugin_errors.push((Role::Render, error.clone()));
     }
-    // The objects change as Pods join or leave a mesh. That is neither an edit nor a change of policy, so the revision
-    // is that of the objects after the transition.
+    // The objects change as Pods join or leave a mesh. That is neither an edit nor a change of policy, so the digests
+    // are those of the objects after the transition.
     let after_transition = if is_in_mesh_transition {
         render(policies, fleet, options, false, &mut Recorder::disabled()).ok()
     } else {
         None
     };
-    results.revision =
-        Some(RenderRevision::of(fleet, policies, options, after_transition.as_ref().unwrap_or(&rendered)));
+    results.digests = Some(RenderDigests::of(fleet, policies, options, after_transition.as_ref().unwrap_or(&rendered)));
     results.rendered = Some(rendered);
 }
 
@@ -151,8 +151,8 @@ fn add_healing_verdict(
 fn count_refusals(results: &PolicyResults, policies: &Policies) {
     for (role, error) in &results.plugin_errors {
         // The error of a capacity plugin stays in the results until its next call, and must be counted only once.
-        let is_counted = *role == Role::Capacity && !results.capacity.is_fresh;
-        if !is_counted
+        let is_already_counted = *role == Role::Capacity && !results.capacity.is_fresh;
+        if !is_already_counted
             && let PolicyError::Refused { plugin, .. } = error
             && let Some((_, policy)) = policies.by_role().find(|(own, policy)| own == role && policy.name == *plugin)
         {

@@ -10,20 +10,20 @@ pub mod shadow;
 
 mod call;
 mod change_source;
+mod digests;
 mod effect;
 mod evaluate;
 mod render;
 mod results;
-mod revision;
 mod validate;
 
 pub use call::{call, wake_time};
 pub use change_source::{ChangeSource, change_source};
+pub use digests::{RenderDigests, capacity_and_healing_digest, operator_digest};
 pub use effect::Effect;
 pub use evaluate::{StoredFleetValidation, evaluate, validate_stored_fleet};
 pub use render::render;
 pub use results::PolicyResults;
-pub use revision::{RenderRevision, capacity_and_healing_digest, operator_digest};
 pub use validate::{
     Finding, Request, fleet_for_validation, fleets_to_compare_with, is_related, summarize_findings, validate,
 };

@@ -11,8 +11,8 @@ use celld_model::{CapacityMemory, Comparison, Drift, FleetState, Options, Policy
 use celld_sandbox::{Role, healing::Decision};
 
 use crate::{
+    digests::{RenderDigests, capacity_and_healing_digest},
     effect::Effect,
-    revision::{RenderRevision, capacity_and_healing_digest},
     validate::Finding,
 };
 
@@ -30,8 +30,8 @@ pub struct PolicyResults {
     /// The status of each active plugin, before the errors of this reconcile are taken into account.
     pub policies: Vec<PolicyStatus>,
     /// The digests of the rendered objects, and of what rendered them.
-    pub revision: Option<RenderRevision>,
-    /// A digest of the capacity and healing plugins.
+    pub digests: Option<RenderDigests>,
+    /// The rollout compares this digest with the stored one, to see whether the capacity or healing plugin has changed.
     pub capacity_and_healing_digest: String,
     /// The healing plugin's decision, if the plugin was called and the guard accepted its answer.
     pub healing: Option<Decision>,

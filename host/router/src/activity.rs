@@ -28,7 +28,7 @@ const MAX_REPORT_INTERVAL_SECONDS: i64 = 60;
 pub struct Activity {
     api: Api<CelldPreview>,
     table: watch::Receiver<Option<Arc<RoutingTable>>>,
-    /// Holds the reporter of each preview that is in use, by the preview's UID.
+    /// The reporter of each preview that is in use, by the preview's UID.
     reporters: Arc<parking_lot::Mutex<HashMap<String, Arc<ActivityReporter>>>>,
 }
 

@@ -37,7 +37,7 @@ const NEW_CALLER_TIMEOUT: Duration = Duration::from_secs(3);
 /// A held request tries again at this interval when nothing has changed.
 const RETRY: Duration = Duration::from_millis(500);
 
-/// Says which listener received a request.
+/// Which listener received a request.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ListenerKind {
     /// This listener receives requests from routes. It ignores the headers that name a preview or a fleet.
@@ -46,7 +46,7 @@ pub enum ListenerKind {
     Internal,
 }
 
-/// Holds an error response that comes from the router itself and not from a member.
+/// An error response that comes from the router itself and not from a member.
 struct Refusal(StatusCode, String);
 
 pub async fn handle(
@@ -158,7 +158,7 @@ impl Router {
         Err(Refusal(StatusCode::FORBIDDEN, message))
     }
 
-    /// Holds a request until a member of the preview accepts a connection.
+    /// Makes a request wait until a member of the preview accepts a connection.
     async fn connect_to_preview(
         &self,
         preview: &CelldPreview,

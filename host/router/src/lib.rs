@@ -26,7 +26,7 @@ use crate::{
     activity::Activity, dispatch::ListenerKind, metrics::Metrics, reports::Reports, routing_table::RoutingTable,
 };
 
-/// Holds everything that the router is started with.
+/// The caller builds these settings once, and they do not change while the router runs.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The router serves the previews of this namespace.
@@ -45,7 +45,7 @@ pub struct Settings {
     pub max_held: usize,
 }
 
-/// Says why the router could not start.
+/// Why the router could not start.
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     /// There are no credentials for a cluster.
@@ -56,7 +56,7 @@ pub enum StartError {
     Listen(SocketAddr, #[source] std::io::Error),
 }
 
-/// Holds the state that every request shares.
+/// The state that every request shares.
 struct Router {
     table: watch::Receiver<Option<Arc<RoutingTable>>>,
     activity: Activity,

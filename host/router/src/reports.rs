@@ -20,7 +20,7 @@ const RENEWAL: Duration = Duration::from_secs(10);
 pub struct Reports {
     leases: Api<Lease>,
     events: Api<events::Event>,
-    /// Holds the current minute, and the names of the Events that have been sent in that minute.
+    /// The current minute, and the names of the Events that have been sent in that minute.
     sent: Mutex<(i64, HashSet<String>)>,
 }
 

@@ -23,15 +23,14 @@ use crate::Settings;
 /// A watch is reopened after this many seconds, which is below the idle timeout of common load balancers.
 const WATCH_SECONDS: u32 = 200;
 
-/// Holds the state of the cluster at one moment. A new table is built after each change.
+/// The state of the cluster at one moment. A new table is built after each change.
 #[derive(Default)]
 pub struct RoutingTable {
     pub previews: HashMap<String, Arc<CelldPreview>>,
-    /// Holds the previews by the name of their fleet. That name starts a preview's host name, and no user can choose
-    /// it.
+    /// The previews by the name of their fleet. That name starts a preview's host name, and no user can choose it.
     by_host: HashMap<String, Arc<CelldPreview>>,
     fleets: HashMap<String, Arc<CelldFleet>>,
-    /// Holds the addresses of Ready members, by their fleet's UID.
+    /// The addresses of Ready members, by their fleet's UID.
     members: HashMap<String, Vec<IpAddr>>,
     callers: HashMap<IpAddr, Vec<Arc<Pod>>>,
 }

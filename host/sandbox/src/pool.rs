@@ -12,7 +12,7 @@ pub struct Pool {
 }
 
 /// Returns its amount to the pool when dropped.
-pub struct Permit<'a> {
+pub struct Allocation<'a> {
     pool: &'a Pool,
     amount: usize,
 }
@@ -23,7 +23,7 @@ impl Pool {
     }
 
     /// Waits until `amount` is free and takes it. Returns `None` if the timeout ends first.
-    pub fn take(&self, amount: usize, timeout: Duration) -> Option<Permit<'_>> {
+    pub fn take(&self, amount: usize, timeout: Duration) -> Option<Allocation<'_>> {
         let deadline = Instant::now() + timeout;
         let mut taken = self.taken.lock();
         while amount > self.capacity - *taken {
@@ -32,11 +32,11 @@ impl Pool {
             }
         }
         *taken += amount;
-        Some(Permit { pool: self, amount })
+        Some(Allocation { pool: self, amount })
     }
 }
 
-impl Drop for Permit<'_> {
+impl Drop for Allocation<'_> {
     fn drop(&mut self) {
         *self.pool.taken.lock() -= self.amount;
         self.pool.released.notify_all();
@@ -48,7 +48,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn permits_never_exceed_the_capacity() {
+    fn allocations_never_exceed_the_capacity() {
         let pool = Pool::new(3);
         let first = pool.take(2, Duration::ZERO);
         assert!(first.is_some());

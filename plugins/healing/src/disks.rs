@@ -11,14 +11,15 @@ use crate::{
     fleet::{self, MINUTE, STABLE_PERIOD, rfc3339},
 };
 
-/// A second replacement within this time means that the diagnosis is wrong.
-const DAY: Timestamp = 24 * 60 * MINUTE;
+/// At most one disk of a fleet is replaced in this time. If a second disk seems to fail so soon, the cause is probably
+/// not the disks.
+const BETWEEN_REPLACEMENTS: Timestamp = 24 * 60 * MINUTE;
 
 pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
     if input.fleet.layout() != Layout::Persistent {
         return None;
     }
-    let down: Vec<_> = fleet::current(input).filter(|member| fleet::is_down(member)).collect();
+    let down: Vec<_> = fleet::expected_members(input).filter(|member| fleet::is_down(member)).collect();
     let [member] = down[..] else { return several_down(input, &down) };
     let pod = fleet::active_pod(member)?;
     let keep = |why: &str| {
@@ -36,7 +37,9 @@ pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
     let delay_start = pod.ready_changed_at.max(others_ready_since).max(input.extra.observed_since);
     let mut due = delay_start.saturating_add(fleet::replacement_delay(input)).max(others_ready_since + STABLE_PERIOD);
     let mut cause = evidence.map_or_else(|| "replaceDisksWithoutEvidence is set".to_owned(), |it| it.to_string());
-    if let Some(next_allowed) = input.extra.last_replacement_at.map(|at| at + DAY).filter(|at| *at > due) {
+    if let Some(next_allowed) =
+        input.extra.last_replacement_at.map(|at| at + BETWEEN_REPLACEMENTS).filter(|at| *at > due)
+    {
         due = next_allowed;
         cause += ". It waits so long because another disk was replaced in the last 24 hours. ";
         cause += &fleet::manual_replacement_hint(input, &member.name);
@@ -48,7 +51,9 @@ pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
             format!("it is replaced on a fresh disk at {} unless it returns, as {cause}{scheduler}", rfc3339(due));
         return Some(wait(member, Verdict::WaitUntil(due), &detail));
     }
-    if !fleet::allows_fresh_disk(input, member) {
+    // In this message, "settle" means that the StatefulSet controller has seen the latest spec, and that the scheduler
+    // has decided on the other Pods.
+    if !fleet::are_other_pods_decided(input, member) {
         let detail = format!("its replacement is due, and waits for the StatefulSet to settle{scheduler}");
         return Some(wait(member, Verdict::Nothing, &detail));
     }
@@ -62,7 +67,7 @@ pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
 }
 
 /// Returns the evidence against the disk, which can be `None` under `replaceDisksWithoutEvidence`. An error is the
-/// reason why the disk is kept, however long its member is down.
+/// reason why the disk is kept for now. No replacement is scheduled for as long as that reason holds.
 fn reason_to_replace(policy: &Builtin, input: &Input, member: &Member, pod: &Pod) -> Result<Option<Evidence>, String> {
     if input.applied < 2 {
         return Err("it is the fleet's only member".to_owned());
@@ -83,9 +88,10 @@ fn reason_to_replace(policy: &Builtin, input: &Input, member: &Member, pod: &Pod
     let is_disk_new = member.claim.as_ref().is_some_and(|claim| claim.created_at + MINUTE >= pod.created_at);
     let needs_evidence =
         !input.extra.replace_without_evidence || is_disk_new || image_or_configuration_wait(&pod.waiting).is_some();
-    let change = suspect_change(policy, input, member, pod);
+    let change = change_that_may_be_the_cause(policy, input, member, pod);
     match (evidence, change) {
-        // After an edit, the edit explains a crash better than "never been Ready on this template" does.
+        // An unfinished change is a likely reason why the member has never been Ready on this template, so the message
+        // names the change.
         (Ok(_) | Err(NoEvidence::NeverReady), Some(change)) => Err(change),
         (Err(why), _) if needs_evidence => Err(why.to_string()),
         (_, Some(change)) => Err(change),
@@ -94,10 +100,10 @@ fn reason_to_replace(policy: &Builtin, input: &Input, member: &Member, pod: &Pod
 }
 
 /// Describes an unfinished or pending change that may be the reason why the member is down.
-fn suspect_change(policy: &Builtin, input: &Input, member: &Member, pod: &Pod) -> Option<String> {
+fn change_that_may_be_the_cause(policy: &Builtin, input: &Input, member: &Member, pod: &Pod) -> Option<String> {
     let extra = &input.extra;
-    let has_not_started = pod.node.is_none() || extra.member(&member.name).volume_event.is_some();
-    if has_not_started && extra.changes_keep_placement {
+    let waits_for_node_or_volume = pod.node.is_none() || extra.member(&member.name).volume_event.is_some();
+    if waits_for_node_or_volume && extra.changes_keep_placement {
         return None;
     }
     let unfinished = input.rollout.change.map(|change| change.cause);

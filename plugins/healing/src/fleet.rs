@@ -12,12 +12,12 @@ pub const MINUTE: Timestamp = 60_000;
 pub const STABLE_PERIOD: Timestamp = 5 * MINUTE;
 
 /// Returns the members that the workload should have.
-pub fn current(input: &Input) -> impl Iterator<Item = &Member> {
+pub fn expected_members(input: &Input) -> impl Iterator<Item = &Member> {
     input.members.iter().filter(|member| member.ordinal < input.applied)
 }
 
 pub fn others<'a>(input: &'a Input, member: &'a Member) -> impl Iterator<Item = &'a Member> {
-    current(input).filter(|other| other.ordinal != member.ordinal)
+    expected_members(input).filter(|other| other.ordinal != member.ordinal)
 }
 
 /// Returns the member's Pod, unless the Pod is missing or terminating.
@@ -45,7 +45,7 @@ pub fn has_bound_claim(member: &Member) -> bool {
     member.claim.as_ref().is_some_and(|claim| claim.phase == ClaimPhase::Bound && !claim.terminating)
 }
 
-pub fn is_claim_deleted(member: &Member) -> bool {
+pub fn is_claim_terminating(member: &Member) -> bool {
     member.claim.as_ref().is_some_and(|claim| claim.terminating)
 }
 
@@ -67,13 +67,13 @@ pub fn manual_replacement_hint(input: &Input, member: &str) -> String {
     format!("To give a disk up, run `kubectl delete pvc/data-{member} pod/{member} -n {namespace} --wait=false`")
 }
 
-/// Returns true if the rollout has settled and the scheduler has decided on every other member's Pod. A new disk is
-/// created in the zone where its Pod is scheduled, so an earlier replacement could take a zone that another member's
-/// disk needs.
-pub fn allows_fresh_disk(input: &Input, member: &Member) -> bool {
-    let is_decided =
+/// Returns true if the StatefulSet controller has seen the latest spec, and the scheduler has placed every other
+/// member's Pod or found it unschedulable. A new disk is created in the zone where its Pod is scheduled, so an earlier
+/// replacement could take a zone that another member's disk needs.
+pub fn are_other_pods_decided(input: &Input, member: &Member) -> bool {
+    let is_scheduling_decided =
         |other: &Member| active_pod(other).is_some_and(|pod| pod.node.is_some() || pod.unschedulable.is_some());
-    input.rollout.settled && others(input, member).all(is_decided)
+    input.rollout.settled && others(input, member).all(is_scheduling_decided)
 }
 
 pub fn rfc3339(time: Timestamp) -> String {

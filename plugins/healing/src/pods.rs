@@ -45,10 +45,10 @@ pub fn restart_abandoned_revision(input: &Input) -> Option<Decision> {
     }
     let is_abandoned = |revision: &String| ![&rollout.current_revision, &rollout.update_revision].contains(&revision);
     let is_stuck = |member: &&Member| {
-        !fleet::is_claim_deleted(member)
+        !fleet::is_claim_terminating(member)
             && fleet::active_pod(member).is_some_and(|pod| !pod.ready && is_abandoned(&pod.revision))
     };
-    let member = fleet::current(input).find(is_stuck)?;
+    let member = fleet::expected_members(input).find(is_stuck)?;
     let message = format!("Restarting member {}: it is not Ready, and its template has been replaced", member.name);
     Some(Decision::new(Verdict::Restart(member.ordinal), "AbandonedRevision", &message))
 }

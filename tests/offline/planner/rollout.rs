@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use celld_api::fleet::Part;
 use celld_catalog::Catalog;
-use celld_model::{BlockedBy, Target};
+use celld_model::{Target, WaitingFor};
 use serde_json::json;
 
 use super::{Scenario, plugins::CUSTOM};
@@ -53,9 +53,9 @@ fn pause(it: &mut Scenario) {
 /// The fleet has taken a slot for the pipeline `pool-a`, and its first member has been restarted.
 fn rolling(it: &mut Scenario) {
     configure(it, "pool-a");
-    it.permit.has_slot = true;
+    it.permit.is_slot_reserved = true;
     it.reconcile();
-    it.permit.has_slot = false;
+    it.permit.is_slot_reserved = false;
     it.recreate(2);
 }
 
@@ -79,28 +79,28 @@ fn stalled(it: &mut Scenario) {
     rolling(it);
     it.wait(16);
     it.reconcile();
-    it.permit.blocked_by = Some(BlockedBy::Halted("fleets/shop".to_owned()));
+    it.permit.waiting_for = Some(WaitingFor::Halted("fleets/shop".to_owned()));
 }
 
 #[test]
 fn a_change_of_policy_waits_for_a_slot() {
-    fn blocked_by(it: &mut Scenario, cause: BlockedBy) {
+    fn waiting_for(it: &mut Scenario, cause: WaitingFor) {
         configure(it, "pool-a");
-        it.permit.has_slot = true;
-        it.permit.blocked_by = Some(cause);
+        it.permit.is_slot_reserved = true;
+        it.permit.waiting_for = Some(cause);
     }
     check(&[
         ("no change", |_| (), &[], "Current"),
         ("a pipeline with the same output", |it| configure(it, "no-change"), &[], "Current"),
         ("no slot", |it| configure(it, "pool-a"), &[], "Waiting (NoSlot)"),
-        ("an earlier wave", |it| blocked_by(it, BlockedBy::Wave("canary".into())), &[], "Waiting (EarlierWave)"),
-        ("a paused rollout", |it| blocked_by(it, BlockedBy::Paused), &[], "Waiting (Paused)"),
-        ("a halted rollout", |it| blocked_by(it, BlockedBy::Halted("a/b".into())), &[], "Waiting (Halted)"),
+        ("an earlier wave", |it| waiting_for(it, WaitingFor::Wave("canary".into())), &[], "Waiting (EarlierWave)"),
+        ("a paused rollout", |it| waiting_for(it, WaitingFor::Paused), &[], "Waiting (Paused)"),
+        ("a halted rollout", |it| waiting_for(it, WaitingFor::Halted("a/b".into())), &[], "Waiting (Halted)"),
         (
             "a slot",
             |it| {
                 configure(it, "pool-a");
-                it.permit.has_slot = true;
+                it.permit.is_slot_reserved = true;
             },
             &[TAKES_SLOT, UPDATES, RESTARTS_ONE],
             "Rolling",
@@ -109,7 +109,7 @@ fn a_change_of_policy_waits_for_a_slot() {
             "a slot that cannot be stored",
             |it| {
                 configure(it, "pool-a");
-                it.permit.has_slot = true;
+                it.permit.is_slot_reserved = true;
                 it.refused.push(Target::Slot);
             },
             &[],
@@ -132,7 +132,7 @@ fn a_change_of_policy_waits_for_a_slot() {
 fn a_fleet_that_cannot_take_a_change_is_skipped() {
     fn with_slot(it: &mut Scenario, name: &str) {
         configure(it, name);
-        it.permit.has_slot = true;
+        it.permit.is_slot_reserved = true;
     }
     check(&[
         (
@@ -187,9 +187,9 @@ fn a_fleet_that_cannot_take_a_change_is_skipped() {
 
 #[test]
 fn an_edit_by_the_owner_needs_no_slot() {
-    fn edit_while_waiting(it: &mut Scenario, cause: Option<BlockedBy>) {
+    fn edit_while_waiting(it: &mut Scenario, cause: Option<WaitingFor>) {
         configure(it, "pool-a");
-        it.permit.blocked_by = cause;
+        it.permit.waiting_for = cause;
         it.reconcile();
         it.restart_with("a");
     }
@@ -198,13 +198,13 @@ fn an_edit_by_the_owner_needs_no_slot() {
         ("while the fleet waits", |it| edit_while_waiting(it, None), &[UPDATES, RESTARTS_ONE], "Rolling"),
         (
             "while the rollout is paused",
-            |it| edit_while_waiting(it, Some(BlockedBy::Paused)),
+            |it| edit_while_waiting(it, Some(WaitingFor::Paused)),
             &[UPDATES, RESTARTS_ONE],
             "Rolling",
         ),
         (
             "while the rollout is halted",
-            |it| edit_while_waiting(it, Some(BlockedBy::Halted("a/b".into()))),
+            |it| edit_while_waiting(it, Some(WaitingFor::Halted("a/b".into()))),
             &[],
             "Waiting (Halted)",
         ),
@@ -426,7 +426,7 @@ fn a_new_healing_plugin_follows_the_waves_and_takes_no_slot() {
             "an earlier wave",
             |it| {
                 configure(it, "other-healing");
-                it.permit.blocked_by = Some(BlockedBy::Wave("canary".into()));
+                it.permit.waiting_for = Some(WaitingFor::Wave("canary".into()));
             },
             &[],
             "Waiting (EarlierWave)",

@@ -22,7 +22,7 @@ fn slots(rules: &str, states: [Option<RolloutState>; 4]) -> String {
         state: state.unwrap_or_default(),
         is_reconciled: state.is_some(),
         wants_slot: state == Some(Waiting),
-        has_slot: false,
+        is_slot_reserved: false,
     });
     Schedule::of(&rules, &entries.collect::<Vec<_>>()).new_slots.concat()
 }
@@ -35,9 +35,9 @@ fn slots_go_to_the_first_unfinished_wave_in_order_of_name() {
         ("the slot is taken", "{}", [Rolling, Waiting, Waiting, Waiting], ""),
         ("a soak frees the slot", "{}", [Soaking, Waiting, Waiting, Waiting], "b"),
         ("a soak holds up the next wave", "{}", [Current, Soaking, Waiting, Waiting], ""),
-        ("a skipped fleet does not", "{}", [Current, Skipped, Waiting, Waiting], "c"),
+        ("a skipped fleet holds up no wave", "{}", [Current, Skipped, Waiting, Waiting], "c"),
         ("a stalled fleet halts all", "{maxConcurrent: 3}", [Waiting, Waiting, Current, Stalled], ""),
-        ("so does a recovering one", "{maxConcurrent: 3}", [Recovering, Waiting, Waiting, Waiting], ""),
+        ("a recovering fleet halts all", "{maxConcurrent: 3}", [Recovering, Waiting, Waiting, Waiting], ""),
         ("a pause", "{paused: true}", [Waiting; 4], ""),
     ] {
         assert_eq!(slots(rules, states.map(Some)), expected, "{name}");

@@ -87,7 +87,11 @@ impl Scenario {
         self.report_workload();
         let options = Options { network_policy_enforced: true, ..Options::default() };
         self.begin_reconcile();
-        let policies = rollout::choose(&mut self.state.observed, self.policies.clone(), self.earlier_policies.clone());
+        let policies = rollout::choose_plugins_and_update_permit(
+            &mut self.state.observed,
+            self.policies.clone(),
+            self.earlier_policies.clone(),
+        );
         celld_policy::healing::update_timers(&mut self.state, &policies);
         let results =
             celld_policy::evaluate(&self.state, &policies, &options, &mut celld_policy::record::Recorder::disabled());
@@ -163,7 +167,7 @@ impl Scenario {
             stored.spec.edit(|spec| spec["template"]["metadata"]["annotations"]["stamp"] = json!(self.serial));
         }
         celld_planner::apply(&mut self.state, &action, response);
-        if let Action::DeleteClaim(deleted) = action.request() {
+        if let Action::DeleteClaim(deleted) = action.without_messages() {
             self.state.observed.claims.retain(|claim| claim.version != *deleted);
         }
         self.report_workload();

@@ -11,7 +11,7 @@ use celld_model::{
     FleetState, Observed, Options, PolicyError, Rendered, RolloutPermit, changes_between, difference::Change,
 };
 use celld_planner::rollout::{PendingUpdate, SkipReason, UpdateDecision};
-use celld_policy::{ChangeSource, RenderRevision, is_related, record::Recorder, render, validate_stored_fleet};
+use celld_policy::{ChangeSource, RenderDigests, is_related, record::Recorder, render, validate_stored_fleet};
 use celld_sandbox::Role;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -140,13 +140,13 @@ impl Forecast {
         let expected = earlier
             .as_ref()
             .ok()
-            .map(|earlier| RenderRevision::of(fleet, old, options, earlier))
+            .map(|earlier| RenderDigests::of(fleet, old, options, earlier))
             .map(|revision| (revision.objects, revision.template));
         let recorded = stored.map(|status| (status.record.objects.clone(), status.record.template.clone()));
         let is_as_expected =
             expected.is_some() && recorded.as_ref().is_none_or(|recorded| Some(recorded) == expected.as_ref());
         let (objects, template) = recorded.or(expected).unwrap_or_default();
-        let revision = RenderRevision::of(fleet, new, options, rendered);
+        let revision = RenderDigests::of(fleet, new, options, rendered);
         self.changes_objects = revision.objects != objects;
         if !self.changes_objects {
             return;
@@ -168,13 +168,13 @@ impl Forecast {
 }
 
 /// Returns the reason why the rollout's own rules would skip the fleet, even if it had a slot.
-fn skipped(observed: &Observed, revision: &RenderRevision) -> Option<&'static str> {
+fn skipped(observed: &Observed, revision: &RenderDigests) -> Option<&'static str> {
     let update = PendingUpdate {
         source: ChangeSource::Platform,
         is_ready: seems_ready(&observed.fleet),
         ..PendingUpdate::of(observed, revision)
     };
-    let decision = update.decide(&RolloutPermit { has_slot: true, ..RolloutPermit::default() });
+    let decision = update.decide(&RolloutPermit { is_slot_reserved: true, ..RolloutPermit::default() });
     match update.skip_reason(false)? {
         SkipReason::Paused => Some("paused"),
         SkipReason::Blocked | SkipReason::NotReady => (decision == UpdateDecision::Wait).then_some("not ready"),

@@ -24,7 +24,7 @@ pub fn simulated_response(state: &FleetState, action: &Action) -> Response {
             Response::VolumeFailure(state.memory.pod_events.as_ref().and_then(|events| events.volume_failure.clone()))
         }
         Action::SaveStatus(status) => edit_fleet(observed, |fleet| fleet.status = Some(*status.clone())),
-        Action::ClaimSlot(rollout) => {
+        Action::TakeSlot(rollout) => {
             edit_fleet(observed, |fleet| fleet.status.get_or_insert_default().rollout = Some(*rollout.clone()))
         }
         Action::SetFinalizers(names) => edit_fleet(observed, |fleet| fleet.metadata.finalizers = Some(names.clone())),
@@ -64,7 +64,7 @@ pub fn simulated_response(state: &FleetState, action: &Action) -> Response {
         }
         Action::RemoveReplacementMarker(pod) => edit_pod(observed, pod, |pod| pod.replacement_marker = None),
         Action::RemoveSchedulingGate { pod, .. } => edit_pod(observed, pod, |pod| pod.gated = false),
-        Action::WithEvent { action, .. } => simulated_response(state, action),
+        Action::WithMessages { action, .. } => simulated_response(state, action),
     }
 }
 

@@ -46,7 +46,7 @@ pub async fn dry_run(
     let cluster = Cluster::new(client, &options.namespace);
     let mut state = FleetState::new(Timestamp::now(), fleet.clone());
     state.observed.related = related;
-    state.observed.permit = RolloutPermit { has_slot: true, ..RolloutPermit::default() };
+    state.observed.permit = RolloutPermit { is_slot_reserved: true, ..RolloutPermit::default() };
     with_timeout(observe(&cluster, &mut state)).await?;
     let mut takeover = reconcile(&cluster, state.clone(), policies, options).await?;
     // People also want to know whether a paused fleet restarts once its pause is cleared.

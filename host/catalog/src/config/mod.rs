@@ -181,7 +181,8 @@ impl Config {
         self
     }
 
-    /// Returns every part of the configuration that says how a plugin is fetched and which fleets it serves.
+    /// Returns a plugin's entry, the bindings that name it, and the registry and signature settings, so that two
+    /// configurations can be compared for one plugin.
     pub(crate) fn plugin_inputs(&self, plugin: &str) -> Value {
         let names_plugin =
             |binding: &Binding| Role::ALL.iter().any(|role| binding.names(*role).iter().any(|name| name == plugin));

@@ -12,11 +12,13 @@ use super::{Selector, Span};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct Rollout {
-    /// The most fleets that change at once. The default is 1.
+    /// The most fleets that change at once. The default is 1. A new fleet, a fleet whose spec is edited, and an unready
+    /// fleet that the change may fix do not wait for this limit.
     pub max_concurrent: NonZeroUsize,
     /// How long a changing fleet may go without a member becoming Ready before the rollout halts. The default is 15m.
     pub progress_deadline: Span,
-    /// If true, no further fleet begins its change.
+    /// If true, no further fleet begins its change. A new fleet, a fleet whose spec is edited, and an unready fleet
+    /// that the change may fix still take the change.
     pub paused: bool,
     /// Groups of fleets, in order. A fleet is in the first wave that matches it. Fleets that match no wave go last.
     pub waves: Vec<Wave>,
@@ -50,7 +52,7 @@ impl Rollout {
     /// The name of the last wave, which holds the fleets that match no configured wave.
     pub const LAST_WAVE: &str = "remaining";
 
-    /// Returns the index of a fleet's wave.
+    /// Returns the index of the first wave that matches the fleet, or the number of waves if none matches.
     pub fn wave_of(&self, fleet: &CelldFleet) -> usize {
         let has_fleet = |wave: &Wave| wave.selector.matches(fleet.namespace(), fleet.metadata.labels.as_ref());
         self.waves.iter().position(has_fleet).unwrap_or(self.waves.len())

@@ -33,7 +33,7 @@ const ALL: &str = "";
 
 type Handlers<K> = RwLock<Vec<Box<dyn Fn(&K) + Send + Sync>>>;
 
-/// Holds the cluster-wide caches, and starts the cache of each namespace on demand.
+/// Owns the cluster-wide caches, and starts the cache of each namespace on demand.
 pub struct Caches {
     /// This filter selects the namespaces that this install serves.
     pub namespace_filter: NamespaceFilter,
@@ -41,8 +41,8 @@ pub struct Caches {
     triggers: Arc<Triggers<FleetKey>>,
     /// The fleets are grouped by namespace.
     fleets: Store<CelldFleet>,
-    /// Holds the UIDs of the fleets that were seen in an orphaning delete, because the garbage collector soon removes
-    /// the `orphan` finalizer that shows it.
+    /// The UIDs of the fleets that were seen in an orphaning delete, because the garbage collector soon removes the
+    /// `orphan` finalizer that shows it.
     orphaning: Mutex<HashSet<String>>,
     reservations: Arc<Store<CelldStorageReservation>>,
     fleet_handlers: Handlers<CelldFleet>,
@@ -50,7 +50,7 @@ pub struct Caches {
     /// Each StorageClass has a group of its own, with the same name.
     classes: Arc<Store<StorageClassFacts>>,
     optional_kinds: OptionalKinds,
-    /// This is true if one watch of each kind serves all namespaces.
+    /// True if one watch of each kind serves all namespaces.
     is_cluster_wide: bool,
     namespaces: Mutex<WeakValueHashMap<String, Weak<NamespaceCache>>>,
 }

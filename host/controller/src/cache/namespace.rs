@@ -43,16 +43,16 @@ struct Stores {
     children: [Store<Child>; Kind::ALL.len()],
     optional: [Store<Child>; Kind::OPTIONAL.len()],
     pods: Store<PodFacts>,
-    /// Holds the Pods of each fleet that is being deleted, as they were when celld had just ended. A Pod disappears a
-    /// moment later, so a reconcile alone would often miss how the Pod stopped.
+    /// The Pods of each fleet that is being deleted, as they were when celld had just ended. A Pod disappears a moment
+    /// later, so a reconcile alone would often miss how the Pod stopped.
     stopped_pods: Mutex<HashMap<String, Vec<Arc<PodFacts>>>>,
-    /// Holds the Pods that are marked for a disk replacement and have lost their fleet's label.
+    /// The Pods that are marked for a disk replacement and have lost their fleet's label.
     disowned_pods: Store<PodFacts>,
     replica_sets: Store<(String, String)>,
     claims: Store<ClaimFacts>,
 }
 
-/// Says which namespace to watch, and which workers to notify of changes.
+/// Which namespace to watch, and which workers to notify of changes.
 pub struct Scope {
     pub client: Client,
     /// `None` means all namespaces.

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::store::{Change, Health, Store};
 
-/// Holds true for each kind that may be installed, false for each that is not, and `None` until that is known.
+/// Maps each optional kind to true if it may be installed, to false if it is not, and to `None` until that is known.
 #[derive(Clone)]
 pub struct OptionalKinds(BTreeMap<Kind, watch::Receiver<Option<bool>>>);
 

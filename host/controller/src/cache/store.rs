@@ -36,7 +36,7 @@ const GRACE_PERIOD: Duration = Duration::from_secs(15);
 /// After a refusal, a new watch must run this long without an error before access counts as restored.
 const CONFIRMATION_TIME: Duration = Duration::from_secs(1);
 
-/// Says whether a store's watch works.
+/// Whether a store's watch works.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
     /// The first list has not finished yet.
@@ -57,14 +57,14 @@ pub enum Change<'a, T> {
     Item {
         /// The item belongs to this group.
         group: &'a str,
-        /// This is the item that was added or removed.
+        /// The item that was added or removed.
         item: &'a T,
     },
     /// The health of the store's watch changed.
     Health,
 }
 
-/// Holds one trimmed item for each object. An item is found by its group, such as the owning fleet, and by its name.
+/// One trimmed item for each object. An item is found by its group, such as the owning fleet, and by its name.
 pub struct Store<T> {
     items: RwLock<Items<T>>,
     /// Publishes the health of the store's watch.

@@ -5,7 +5,7 @@ use std::time::Duration;
 /// An admission webhook may take 30 seconds.
 const TIMEOUT: Duration = Duration::from_secs(45);
 
-/// Says why a request ended a reconcile early. The reconcile is retried.
+/// Why a request ended a reconcile early. The reconcile is retried.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// An object changed or disappeared after it was read.

@@ -41,8 +41,8 @@ pub struct Leadership {
 #[derive(Default)]
 struct State {
     leads_until: Option<Instant>,
-    /// Holds the version of another holder's Lease, and when this process first saw that version. The other holder's
-    /// clock is not trusted.
+    /// The version of another holder's Lease, and when this process first saw that version. The other holder's clock is
+    /// not trusted.
     observed: Option<(Option<String>, Instant)>,
 }
 

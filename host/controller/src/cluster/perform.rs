@@ -12,7 +12,7 @@ use super::{
 impl Cluster {
     /// Carries out an action. A refusal that the plan can report is a response, and any other failure is an error.
     pub async fn perform(&self, action: &Action, observed: &Observed) -> Result<Response, Error> {
-        let error = match with_timeout(self.send(action.request(), observed)).await {
+        let error = match with_timeout(self.send(action.without_messages(), observed)).await {
             Ok(response) => return Ok(response),
             Err(error) => error,
         };
@@ -47,7 +47,7 @@ impl Cluster {
                 self.patch_metadata(fleet, json!({"annotations": {*key: value}})).await.map(Response::Fleet)
             }
             Action::SaveStatus(status) => self.write_status(fleet, status).await.map(Response::Fleet),
-            Action::ClaimSlot(rollout) => {
+            Action::TakeSlot(rollout) => {
                 let status =
                     FleetStatus { rollout: Some(*rollout.clone()), ..fleet.status.clone().unwrap_or_default() };
                 self.write_status(fleet, &status).await.map(Response::Fleet)
@@ -81,7 +81,7 @@ impl Cluster {
             Action::RemoveSchedulingGate { pod, zone } => {
                 self.remove_scheduling_gate(fleet, pod, zone.as_deref()).await
             }
-            Action::WithEvent { action, .. } => Box::pin(self.send(action, observed)).await,
+            Action::WithMessages { action, .. } => Box::pin(self.send(action, observed)).await,
         }
     }
 }

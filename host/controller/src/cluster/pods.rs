@@ -39,7 +39,7 @@ impl Cluster {
 
     pub(super) async fn remove_replacement_marker(&self, fleet: &CelldFleet, pod: &Version) -> Result<Response, Error> {
         let response = self.edit_pod(fleet, pod, |pod| ReplacementMarker::write(None, &mut pod.metadata)).await?;
-        tracing::info!("took the replacement hold off the Pod {}", pod.name);
+        tracing::info!("took the replacement marker off the Pod {}", pod.name);
         Ok(response)
     }
 

@@ -1,4 +1,4 @@
-//! Reads and writes the ConfigMap in which the operator saves the configuration that is in force.
+//! Reads and writes the ConfigMap in which the operator saves the active configuration.
 
 use std::time::Duration;
 
@@ -17,6 +17,9 @@ const RETRY: Duration = Duration::from_secs(2);
 impl Cluster {
     /// Reads the saved configuration. This retries while the API server fails, because starting without the saved
     /// configuration could replace a good configuration with a broken one.
+    ///
+    /// If the API server refuses the read, or the ConfigMap cannot be decoded, this logs a warning and returns `None`,
+    /// as if nothing were saved.
     pub async fn read_saved(&self, namespace: &str) -> Option<Saved> {
         let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
         loop {
@@ -24,7 +27,7 @@ impl Cluster {
                 Ok(stored) => {
                     let saved = Saved::decode(&stored?.data?);
                     return saved
-                        .inspect_err(|error| tracing::warn!("the saved configuration is passed over: {error}"))
+                        .inspect_err(|error| tracing::warn!("the saved configuration is ignored: {error}"))
                         .ok();
                 }
                 Err(error) => {

@@ -1,15 +1,16 @@
-//! Decides whether a loaded configuration is put in force. The first row that matches applies.
+//! Decides whether a loaded configuration becomes active. The first row that matches applies.
 //!
-//! | The configuration | Result |
-//! |---|---|
-//! | Cannot be read, or is not valid | Rejected |
-//! | Has a plugin that fails to load, unless that plugin failed in the last good configuration too and is unchanged | Rejected |
-//! | Cannot be saved, and would replace a different configuration that is saved | Rejected |
-//! | Cannot be saved otherwise | In force, with a warning |
-//! | Anything else | In force |
+//! | The configuration | An earlier one was accepted | Result |
+//! |---|---|---|
+//! | Cannot be read, or is not valid | Yes | Rejected, and the last accepted one stays active |
+//! | Cannot be read, or is not valid | No | Rejected, and no plugin is loaded |
+//! | Has a plugin that fails to load, unless that plugin failed before and is unchanged | Yes | Rejected |
+//! | Cannot be saved, and would replace a different configuration that is saved | Yes | Rejected |
+//! | Cannot be saved otherwise | Yes or no | Active, with a warning |
+//! | Anything else | Yes or no | Active |
 //!
-//! After a rejection the last good configuration stays in force. If there is none, the second and third rows do not
-//! apply, and a plugin that fails to load affects only the fleets that are bound to it.
+//! So an accepted configuration can have a plugin that failed to load: either no earlier configuration was accepted, or
+//! the plugin failed in that one too. The failure then affects only the fleets that are bound to the plugin.
 
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ use celld_sandbox::LoadError;
 
 use crate::cluster;
 
-/// Holds a configuration and its plugins, some of which may have failed to load.
+/// A configuration and its plugins, some of which may have failed to load.
 #[derive(Clone)]
 pub struct LoadedConfig {
     pub text: ConfigText,
@@ -34,23 +35,23 @@ impl LoadedConfig {
     }
 }
 
-/// Says whether the configuration from the source was put in force.
+/// The result of applying the table above to the configuration from the source.
 pub enum Acceptance {
-    /// The configuration is in force. `is_newly_saved` is false if the ConfigMap had it already, or if this process is
-    /// a standby.
+    /// The configuration is active. `is_newly_saved` is false if the ConfigMap had it already, or if this process is a
+    /// standby.
     Accepted {
         config: LoadedConfig,
         is_newly_saved: bool,
     },
-    /// The configuration is in force, but could not be saved, so it may not survive a restart.
-    Unsaved {
+    /// The configuration is active, but could not be saved, so it may not survive a restart.
+    AcceptedUnsaved {
         config: LoadedConfig,
         error: SaveError,
     },
     Rejected(Rejection),
 }
 
-/// Says why a configuration is not put in force.
+/// Why a configuration is not activated.
 #[derive(Debug, thiserror::Error)]
 pub enum Rejection {
     #[error(transparent)]
@@ -61,7 +62,7 @@ pub enum Rejection {
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join(". "))]
     PluginsFailed(Vec<LoadFailure>),
     #[error(transparent)]
-    Unsaved(SaveError),
+    SaveFailed(SaveError),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -70,21 +71,21 @@ pub struct SaveError(pub cluster::Error);
 
 impl Acceptance {
     pub fn has_failed_to_save(&self) -> bool {
-        matches!(self, Self::Unsaved { .. } | Self::Rejected(Rejection::Unsaved(_)))
+        matches!(self, Self::AcceptedUnsaved { .. } | Self::Rejected(Rejection::SaveFailed(_)))
     }
 }
 
 /// Rejects a configuration in which a plugin has newly failed to load.
-pub fn check_plugins(new: &LoadedConfig, last_good: Option<&LoadedConfig>) -> Result<(), Rejection> {
-    let Some(last_good) = last_good else { return Ok(()) };
-    let new_failures: Vec<_> = new.catalog.failures_new_since(&last_good.catalog).cloned().collect();
+pub fn check_plugins(new: &LoadedConfig, last_accepted: Option<&LoadedConfig>) -> Result<(), Rejection> {
+    let Some(last_accepted) = last_accepted else { return Ok(()) };
+    let new_failures: Vec<_> = new.catalog.failures_new_since(&last_accepted.catalog).cloned().collect();
     if new_failures.is_empty() { Ok(()) } else { Err(Rejection::PluginsFailed(new_failures)) }
 }
 
 /// Returns true if a failure to save `new` must reject it. If fleets moved to an unsaved configuration and the operator
 /// then crashed, the operator would come back with the saved configuration, and restart those fleets again.
-pub fn must_be_saved(new: Option<&Saved>, saved: Option<&Saved>, last_good: Option<&LoadedConfig>) -> bool {
-    match (saved, last_good) {
+pub fn must_be_saved(new: Option<&Saved>, saved: Option<&Saved>, last_accepted: Option<&LoadedConfig>) -> bool {
+    match (saved, last_accepted) {
         (Some(saved), Some(_)) => new.map(Saved::fingerprint) != Some(saved.fingerprint()),
         _ => false,
     }

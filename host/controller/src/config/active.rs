@@ -1,4 +1,4 @@
-//! Defines the configuration in force, as reconciles see it.
+//! Defines the active configuration, as reconciles see it.
 
 use std::sync::Arc;
 
@@ -6,15 +6,13 @@ use celld_catalog::Catalog;
 
 use crate::sampler::Prometheus;
 
-/// Holds the configuration in force. A reconcile uses one `ActiveConfig` from start to end, even if another is put in
-/// force meanwhile.
+/// A reconcile uses one `ActiveConfig` from start to end, even if another configuration is activated meanwhile.
 pub struct ActiveConfig {
-    /// This is the fingerprint of the configuration. It is empty if no configuration is in force, and then no plugin is
-    /// loaded.
+    /// The fingerprint of the configuration. It is empty if no configuration is active, and then no plugin is loaded.
     pub id: String,
-    /// Holds the plugins and the bindings of the configuration.
+    /// The catalog selects the plugins that serve each fleet.
     pub catalog: Arc<Catalog>,
-    /// Holds the earlier configurations that may still scale and heal fleets of later waves, each with its fingerprint.
+    /// The earlier configurations that may still scale and heal fleets of later waves, each with its fingerprint.
     pub earlier: Vec<(String, Arc<Catalog>)>,
     pub(crate) prometheus: Option<Prometheus>,
 }
@@ -24,7 +22,7 @@ impl ActiveConfig {
         Self { id, prometheus: catalog.config.prometheus.as_ref().map(Prometheus::new), catalog, earlier }
     }
 
-    /// Returns the placeholder that is used while no configuration is in force. Every plugin call fails with `cause`.
+    /// Returns the placeholder that is used while no configuration is active. Every plugin call fails with `cause`.
     pub(super) fn unavailable(cause: &str) -> Self {
         Self::new(String::new(), Arc::new(Catalog::unavailable(cause)), Vec::new())
     }

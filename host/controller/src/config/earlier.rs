@@ -13,7 +13,7 @@ const MAX_EARLIER: usize = 8;
 /// Lists the earlier configurations that are still in use, once every fleet has been reconciled under the active one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EarlierInUse {
-    /// This is the fingerprint of the configuration that every fleet has been reconciled under.
+    /// The fingerprint of the configuration that every fleet has been reconciled under.
     pub active_id: String,
     pub earlier: BTreeSet<String>,
 }
@@ -31,10 +31,8 @@ pub fn to_keep(new: &Saved, previous: Option<&Saved>, in_use: &EarlierInUse) -> 
 /// Loads the capacity and healing plugins of each saved configuration. Returns each catalog with its fingerprint.
 pub async fn load(loader: &Loader, records: &[Saved], timeouts: LoadTimeouts) -> Vec<(String, Arc<Catalog>)> {
     let load = async |record: &Saved| {
-        let config = record
-            .config()
-            .inspect_err(|error| tracing::warn!("an earlier configuration is passed over: {error}"))
-            .ok()?;
+        let config =
+            record.config().inspect_err(|error| tracing::warn!("an earlier configuration is ignored: {error}")).ok()?;
         let catalog = loader.load(config, &[Role::Capacity, Role::Healing], timeouts).await.ok()?;
         Some((record.fingerprint(), Arc::new(catalog)))
     };

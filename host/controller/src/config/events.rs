@@ -1,20 +1,23 @@
-//! Builds the Event that says whether a configuration was put in force.
+//! Builds the Event that says whether a configuration was activated.
 
 use celld_api::fleet::EventReason;
 use celld_events::Event;
 
 use super::{acceptance::Acceptance, active::ActiveConfig};
 
-/// Returns the Warning for a load, or `None` if the load succeeded. `active` is the configuration in force after the
+/// Returns the Warning for a load, or `None` if the load succeeded. `active` is the active configuration after the
 /// load.
 pub fn warning(acceptance: &Acceptance, active: &ActiveConfig) -> Option<Event> {
     match acceptance {
         Acceptance::Rejected(cause) => {
-            let result =
-                if active.id.is_empty() { "Every role holds" } else { "The last good configuration stays in force" };
+            let result = if active.id.is_empty() {
+                "No fleet is rendered, autoscaled or healed"
+            } else {
+                "The last good configuration stays in force"
+            };
             Some(Event::warning(EventReason::ConfigurationRejected, &format!("{result}, because {cause}")))
         }
-        Acceptance::Unsaved { error, .. } => {
+        Acceptance::AcceptedUnsaved { error, .. } => {
             let note = format!("The configuration is in force, and may not outlast a restart: {error}");
             Some(Event::warning(EventReason::ConfigurationUnsaved, &note))
         }
@@ -25,7 +28,7 @@ pub fn warning(acceptance: &Acceptance, active: &ActiveConfig) -> Option<Event> 
             }
             Some(Event::warning(
                 EventReason::PluginUnavailable,
-                &format!("Some fleets hold, because {}", failures.join(". ")),
+                &format!("Some fleets get no decisions from a plugin, because {}", failures.join(". ")),
             ))
         }
     }

@@ -1,4 +1,4 @@
-//! Runs the task that loads each configuration, saves it, and puts it in force.
+//! Runs the task that loads each configuration, saves it, and activates it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -30,7 +30,7 @@ const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
 /// source or a large component must not hold up the other fleets for longer than this.
 const STARTUP_TIMEOUTS: LoadTimeouts = LoadTimeouts { fetch: Duration::from_secs(3), total: Duration::from_secs(30) };
 
-/// Holds what the task needs from the rest of the operator.
+/// Starts the task that keeps a configuration active. The fields are what the task needs from the rest of the operator.
 pub struct ConfigManager {
     pub loader: Loader,
     pub cluster: Arc<Cluster>,
@@ -45,26 +45,26 @@ pub struct Promotion(mpsc::Sender<oneshot::Sender<()>>);
 
 struct Task {
     manager: ConfigManager,
-    /// This is false if the operator was started with no configuration. There is then nothing to save.
+    /// False if the operator was started with no configuration. There is then nothing to save.
     has_source: bool,
-    active: watch::Sender<Arc<ActiveConfig>>,
-    /// This is the configuration in force.
-    current: Option<LoadedConfig>,
-    /// This is the configuration in force, in the form that is saved. Before the first load, it is the configuration
-    /// that an earlier process saved.
-    current_record: Option<Saved>,
-    /// This is the configuration that the operator's own ConfigMap holds.
-    saved: Option<Saved>,
+    active_sender: watch::Sender<Arc<ActiveConfig>>,
+    /// Reconciles use this configuration. It is `None` until one is accepted.
+    active: Option<LoadedConfig>,
+    /// The active configuration, as it would be saved. Before the first load, it is what an earlier process saved.
+    active_in_saved_form: Option<Saved>,
+    /// What this process last read from or wrote to the operator's own ConfigMap. It differs from
+    /// `active_in_saved_form` after a failed save, and on a standby.
+    stored_in_config_map: Option<Saved>,
     /// The last Event is kept so that a retry does not publish it again.
     last_event: Option<Event>,
 }
 
-/// Holds the result of loading the source's configuration.
+/// A load produces a candidate to accept or reject, and a configuration to fall back on.
 struct LoadResult {
     desired: DesiredConfig,
     candidate: Result<LoadedConfig, Rejection>,
-    /// This configuration stays in force if the candidate is rejected.
-    last_good: Option<LoadedConfig>,
+    /// This configuration stays active if the candidate is rejected.
+    last_accepted: Option<LoadedConfig>,
 }
 
 impl ConfigManager {
@@ -76,17 +76,17 @@ impl ConfigManager {
     ) -> (watch::Receiver<Arc<ActiveConfig>>, Promotion) {
         let has_source = !matches!(source, ConfigSource::BuiltIns);
         let mut desired = source.start_watching(client, &self.namespace).await;
-        let (active, receiver) = watch::channel(Arc::new(ActiveConfig::unavailable("the operator is starting")));
+        let (active_sender, receiver) = watch::channel(Arc::new(ActiveConfig::unavailable("the operator is starting")));
         let mut task = Task {
             manager: self,
             has_source,
-            active,
-            current: None,
-            current_record: None,
-            saved: None,
+            active_sender,
+            active: None,
+            active_in_saved_form: None,
+            stored_in_config_map: None,
             last_event: None,
         };
-        let needs_retry = task.start_from_saved(&mut desired).await;
+        let needs_retry = task.initial_load(&mut desired).await;
         let (promotion, promoted) = mpsc::channel(1);
         tokio::spawn(task.run(desired, needs_retry, promoted));
         (receiver, Promotion(promotion))
@@ -125,18 +125,19 @@ impl Task {
                 load = next_load => needs_retry = self.finish(load).await,
                 Some(done) = promoted.recv() => {
                     // The last leader may have accepted or rejected what this process did not.
-                    needs_retry = self.start_from_saved(&mut source).await;
+                    needs_retry = self.initial_load(&mut source).await;
                     let _ = done.send(());
                 }
             }
         }
     }
 
-    /// Forgets what this process has accepted, and loads the source with the saved configuration as the last good one.
-    async fn start_from_saved(&mut self, source: &mut watch::Receiver<DesiredConfig>) -> bool {
-        self.saved = self.manager.cluster.read_saved(&self.manager.namespace).await;
-        self.current_record.clone_from(&self.saved);
-        self.current = None;
+    /// Forgets what this process has accepted, and loads the source with the saved configuration as the last accepted
+    /// one. Returns true if the load should be retried.
+    async fn initial_load(&mut self, source: &mut watch::Receiver<DesiredConfig>) -> bool {
+        self.stored_in_config_map = self.manager.cluster.read_saved(&self.manager.namespace).await;
+        self.active_in_saved_form.clone_from(&self.stored_in_config_map);
+        self.active = None;
         self.last_event = None;
         let desired = source.borrow_and_update().clone();
         let load = self.load(desired, STARTUP_TIMEOUTS).await;
@@ -161,26 +162,31 @@ impl Task {
             self.load_plugins(text, config, timeouts).await
         };
         let candidate = candidate.await;
-        let reloaded = self.reload_last_good(candidate.as_ref().ok(), timeouts).await;
-        LoadResult { desired, candidate, last_good: reloaded.or_else(|| self.current.clone()) }
+        let reloaded = self.reload_last_accepted(candidate.as_ref().ok(), timeouts).await;
+        LoadResult { desired, candidate, last_accepted: reloaded.or_else(|| self.active.clone()) }
     }
 
-    /// Loads the last good configuration from its record, unless the candidate or the current configuration has all of
-    /// its plugins.
-    async fn reload_last_good(&self, candidate: Option<&LoadedConfig>, timeouts: LoadTimeouts) -> Option<LoadedConfig> {
-        if candidate.into_iter().chain(&self.current).any(LoadedConfig::has_all_plugins) {
+    /// Loads the last accepted configuration again from its saved form, as a fallback for the candidate. Returns `None`
+    /// if no reload is needed: either every plugin of the candidate has loaded, or every plugin of the active
+    /// configuration has.
+    async fn reload_last_accepted(
+        &self,
+        candidate: Option<&LoadedConfig>,
+        timeouts: LoadTimeouts,
+    ) -> Option<LoadedConfig> {
+        if candidate.into_iter().chain(&self.active).any(LoadedConfig::has_all_plugins) {
             return None;
         }
-        let record = self.current_record.as_ref()?;
-        let config = record
+        let saved_form = self.active_in_saved_form.as_ref()?;
+        let config = saved_form
             .config()
-            .inspect_err(|error| tracing::warn!("the saved configuration is passed over: {error}"))
+            .inspect_err(|error| tracing::warn!("the saved configuration is ignored: {error}"))
             .ok()?;
         // The same text has just been tried. It can load differently only if it names a file that has changed.
-        if candidate.is_some_and(|new| new.text == record.configuration && new.catalog.config.files.is_empty()) {
+        if candidate.is_some_and(|new| new.text == saved_form.configuration && new.catalog.config.files.is_empty()) {
             return None;
         }
-        self.load_plugins(record.configuration.clone(), config, timeouts).await.ok()
+        self.load_plugins(saved_form.configuration.clone(), config, timeouts).await.ok()
     }
 
     async fn load_plugins(
@@ -193,23 +199,23 @@ impl Task {
         Ok(LoadedConfig { text, catalog: Arc::new(catalog) })
     }
 
-    /// Puts the candidate or the last good configuration in force, and reports the result. Returns true if the load
+    /// Activates the candidate or the last accepted configuration, and reports the result. Returns true if the load
     /// should be retried.
-    async fn finish(&mut self, LoadResult { desired, candidate, last_good }: LoadResult) -> bool {
+    async fn finish(&mut self, LoadResult { desired, candidate, last_accepted }: LoadResult) -> bool {
         let candidate_catalog = candidate.as_ref().ok().map(|candidate| candidate.catalog.clone());
         let acceptance = match candidate {
-            Ok(candidate) => self.accept(candidate, last_good.as_ref()).await,
+            Ok(candidate) => self.accept(candidate, last_accepted.as_ref()).await,
             Err(rejection) => Acceptance::Rejected(rejection),
         };
 
-        let active = Arc::new(match (&acceptance, last_good) {
-            (Acceptance::Accepted { config, .. } | Acceptance::Unsaved { config, .. }, _) => {
-                self.make_current(config.clone()).await
+        let active = Arc::new(match (&acceptance, last_accepted) {
+            (Acceptance::Accepted { config, .. } | Acceptance::AcceptedUnsaved { config, .. }, _) => {
+                self.remember_as_active(config.clone()).await
             }
-            (Acceptance::Rejected(_), Some(last_good)) => self.make_current(last_good).await,
+            (Acceptance::Rejected(_), Some(last_accepted)) => self.remember_as_active(last_accepted).await,
             (Acceptance::Rejected(cause), None) => ActiveConfig::unavailable(&cause.to_string()),
         });
-        self.put_in_force(&active);
+        self.activate(&active);
 
         // The components of a rejected candidate are kept too, so that a retry does not compile them again.
         self.manager.loader.keep_only(&active.catalogs().chain(candidate_catalog.as_deref()).collect::<Vec<_>>());
@@ -225,51 +231,62 @@ impl Task {
         lacks_a_plugin || !matches!(acceptance, Acceptance::Accepted { .. })
     }
 
-    /// Applies the rules of `acceptance.rs`. A configuration is saved before it is put in force.
-    async fn accept(&mut self, config: LoadedConfig, last_good: Option<&LoadedConfig>) -> Acceptance {
-        if let Err(rejection) = acceptance::check_plugins(&config, last_good) {
+    /// Applies the rules of `acceptance.rs`. A configuration is saved before it is activated.
+    async fn accept(&mut self, config: LoadedConfig, last_accepted: Option<&LoadedConfig>) -> Acceptance {
+        if let Err(rejection) = acceptance::check_plugins(&config, last_accepted) {
             return Acceptance::Rejected(rejection);
         }
-        let record = self.has_source.then(|| self.record_of(&config));
-        if record == self.saved || !self.manager.cluster.leadership.leads() {
+        let saved_form = self.has_source.then(|| self.saved_form_of(&config));
+        if saved_form == self.stored_in_config_map || !self.manager.cluster.leadership.leads() {
             return Acceptance::Accepted { config, is_newly_saved: false };
         }
-        match self.manager.cluster.save(&self.manager.namespace, record.as_ref()).await {
+        match self.manager.cluster.save(&self.manager.namespace, saved_form.as_ref()).await {
             Ok(()) => {
-                self.saved = record;
+                self.stored_in_config_map = saved_form;
                 Acceptance::Accepted { config, is_newly_saved: true }
             }
-            Err(error) if acceptance::must_be_saved(record.as_ref(), self.saved.as_ref(), last_good) => {
-                Acceptance::Rejected(Rejection::Unsaved(SaveError(error)))
+            Err(error)
+                if acceptance::must_be_saved(
+                    saved_form.as_ref(),
+                    self.stored_in_config_map.as_ref(),
+                    last_accepted,
+                ) =>
+            {
+                Acceptance::Rejected(Rejection::SaveFailed(SaveError(error)))
             }
-            Err(error) => Acceptance::Unsaved { config, error: SaveError(error) },
+            Err(error) => Acceptance::AcceptedUnsaved { config, error: SaveError(error) },
         }
     }
 
-    fn record_of(&self, config: &LoadedConfig) -> Saved {
-        let mut record = Saved::of(&config.text, &config.catalog, self.current_record.as_ref());
+    fn saved_form_of(&self, config: &LoadedConfig) -> Saved {
+        let mut saved_form = Saved::of(&config.text, &config.catalog, self.active_in_saved_form.as_ref());
         // Without waves, every fleet takes new capacity and healing plugins at once, and needs no earlier ones.
         if !config.catalog.config.rollout.waves.is_empty() {
-            record.earlier =
-                earlier::to_keep(&record, self.current_record.as_ref(), &self.manager.earlier_in_use.borrow());
+            saved_form.earlier = earlier::to_keep(
+                &saved_form,
+                self.active_in_saved_form.as_ref(),
+                &self.manager.earlier_in_use.borrow(),
+            );
         }
-        record
+        saved_form
     }
 
-    /// Makes `config` the current configuration, and loads the earlier configurations that fleets of later waves still
-    /// need.
-    async fn make_current(&mut self, config: LoadedConfig) -> ActiveConfig {
-        let record = self.record_of(&config);
-        let earlier = earlier::load(&self.manager.loader, &record.earlier, STARTUP_TIMEOUTS).await;
-        let active = ActiveConfig::new(record.fingerprint(), config.catalog.clone(), earlier);
-        self.current = Some(config);
-        self.current_record = Some(record);
+    /// Remembers `config` as the active configuration, and loads the earlier configurations that fleets of later waves
+    /// still need. Reconciles see the result only after `activate`.
+    async fn remember_as_active(&mut self, config: LoadedConfig) -> ActiveConfig {
+        let saved_form = self.saved_form_of(&config);
+        let earlier = earlier::load(&self.manager.loader, &saved_form.earlier, STARTUP_TIMEOUTS).await;
+        let active = ActiveConfig::new(saved_form.fingerprint(), config.catalog.clone(), earlier);
+        self.active = Some(config);
+        self.active_in_saved_form = Some(saved_form);
         active
     }
 
     /// Hands a configuration to the reconciles, and triggers every fleet.
-    fn put_in_force(&self, new: &Arc<ActiveConfig>) {
-        let old = self.active.borrow().clone();
+    fn activate(&self, new: &Arc<ActiveConfig>) {
+        let old = self.active_sender.borrow().clone();
+        // A rejected edit or a retry can leave the same catalog active, and then no fleet needs a reconcile. If there
+        // were earlier configurations, some may have been dropped, so the new value is still sent.
         if Arc::ptr_eq(&old.catalog, &new.catalog) && old.earlier.is_empty() {
             return;
         }
@@ -283,7 +300,7 @@ impl Task {
                 tracing::info!(plugin = policy.name, roles = ?loaded.plugin.roles(), digest = %loaded.digest, "loaded");
             }
         }
-        self.active.send_replace(new.clone());
+        self.active_sender.send_replace(new.clone());
         self.manager.triggers.notify_where(|_| true);
     }
 

@@ -1,5 +1,6 @@
-//! Keeps a configuration in force. This module watches the source, and puts each edit in force if it loads. Otherwise
-//! it keeps the last good configuration. `acceptance.rs` has the rules.
+//! Keeps a configuration active. This module watches the source, and activates each edit that is accepted. After a
+//! rejection, the last accepted configuration stays active. An accepted configuration can have plugins that failed to
+//! load. `acceptance.rs` has the rules.
 
 mod acceptance;
 mod active;

@@ -27,7 +27,7 @@ use crate::{cache::WATCH_SECONDS, sources};
 const KEY: &str = "config.yaml";
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Says where the operator reads its configuration from.
+/// Where the operator reads its configuration from.
 #[derive(Clone, Debug)]
 pub enum ConfigSource {
     /// There is no configuration, so the built-in plugins serve every fleet.
@@ -38,13 +38,14 @@ pub enum ConfigSource {
     ConfigMap(String),
 }
 
-/// Holds the current content of the source.
+/// The source's latest content, which has not been parsed or accepted yet.
 #[derive(Clone, PartialEq)]
 pub struct DesiredConfig {
     pub text: Result<ConfigText, ConfigError>,
     /// Events about the configuration are attached to this object.
     pub subject: ObjectReference,
-    /// Holds the modification time and the size of each file that the configuration names.
+    /// The modification time and the size of each file that the configuration names, so that a change to such a file
+    /// starts a new load.
     file_versions: Vec<Option<(SystemTime, u64)>>,
 }
 
@@ -74,7 +75,11 @@ impl ConfigSource {
 }
 
 fn publish(sender: &watch::Sender<DesiredConfig>, new: DesiredConfig) {
-    sender.send_if_modified(|old| std::mem::replace(old, new) != *old);
+    sender.send_if_modified(|old| {
+        let has_changed = *old != new;
+        *old = new;
+        has_changed
+    });
 }
 
 /// Polling works on every kind of volume, and through the links by which Kubernetes swaps a mounted ConfigMap.
@@ -94,7 +99,9 @@ async fn poll_file(file: PathBuf, sender: watch::Sender<DesiredConfig>) {
             file_versions: named_files.iter().map(|file| file_version(file)).collect(),
         };
         // A half-written file can be valid, and would unbind plugins. So two polls in a row must see the same edit.
-        if last.replace(seen.clone()).is_none_or(|last| last == seen) {
+        let is_stable = last.as_ref().is_none_or(|last| *last == seen);
+        last = Some(seen.clone());
+        if is_stable {
             publish(&sender, seen);
         }
         tokio::time::sleep(POLL_INTERVAL).await;

@@ -16,7 +16,7 @@ pub struct FleetPlan<'a> {
     pub context: &'a Context,
     pub results: &'a PolicyResults,
     pub state: &'a mut FleetState,
-    /// Holds the records of this reconcile's plugin calls.
+    /// The records of this reconcile's plugin calls.
     pub records: &'a mut [Record],
 }
 
@@ -42,7 +42,7 @@ impl Plan for FleetPlan<'_> {
             if let Some(kind) = action.repair_kind() {
                 self.context.metrics.record_repair(fleet.uid(), kind);
             }
-            if let Action::WithEvent { event: Some(event), .. } = action {
+            if let Action::WithMessages { event: Some(event), .. } = action {
                 cluster.publish_event(fleet.object_ref(&()), event).await;
             }
         }

@@ -14,22 +14,23 @@ use crate::{context::Context, limiter::Queue};
 /// own fleet, such as an admission webhook.
 const MAX_HOLD_TIME: Duration = Duration::from_secs(2);
 
-pub struct Permit(Option<OwnedSemaphorePermit>);
+/// Lets one reconcile start. A fleet that is being deleted gets a ticket without a semaphore permit.
+pub struct QueueTicket(Option<OwnedSemaphorePermit>);
 
-/// Waits for a permit, and returns it with the latest version of the fleet. Returns `None` if the fleet is gone.
+/// Waits for a ticket, and returns it with the latest version of the fleet. Returns `None` if the fleet is gone.
 /// `queue_for` is called again at each trigger, so a fleet that becomes urgent changes queues, and any other fleet
 /// keeps its position.
 pub async fn acquire(
     context: &Context,
     trigger: &Notify,
     queue_for: impl Fn() -> Option<(Arc<CelldFleet>, Queue)>,
-) -> Option<(Arc<CelldFleet>, Permit)> {
+) -> Option<(Arc<CelldFleet>, QueueTicket)> {
     let mut waiting = None;
     loop {
         let (fleet, queue) = queue_for()?;
         // No plugin can affect a deletion, so a deletion does not wait in a plugin's queue.
         if fleet.metadata.deletion_timestamp.is_some() {
-            return Some((fleet, Permit(None)));
+            return Some((fleet, QueueTicket(None)));
         }
         waiting.take_if(|(current, _)| *current != queue);
         let (_, acquiring) = waiting.get_or_insert_with(|| {
@@ -39,14 +40,15 @@ pub async fn acquire(
         });
         tokio::select! {
             biased;
-            permit = acquiring => return Some((queue_for()?.0, Permit(permit))),
+            permit = acquiring => return Some((queue_for()?.0, QueueTicket(permit))),
             () = trigger.notified() => {}
         }
     }
 }
 
-impl Permit {
-    pub async fn hold<T>(self, mut reconcile: impl Future<Output = T> + Unpin) -> T {
+impl QueueTicket {
+    /// Runs the reconcile to its end, but releases the semaphore permit after `MAX_HOLD_TIME` at the latest.
+    pub async fn run<T>(self, mut reconcile: impl Future<Output = T> + Unpin) -> T {
         let early = timeout(MAX_HOLD_TIME, &mut reconcile).await;
         drop(self.0);
         match early {

@@ -32,11 +32,11 @@ use crate::{
 pub struct Reconciler {
     pub context: Arc<Context>,
     pub namespace_cache: Arc<NamespaceCache>,
-    /// Holds the state as the last reconcile left it.
+    /// The next reconcile continues from this state, which the last reconcile left.
     last: Option<FleetState>,
     /// Samples are taken in a separate task, so that a slow member delays no reconcile.
     sampling: JoinSet<Samples>,
-    /// This is set while a `shadow` binding matches the fleet.
+    /// The task exists only while a `shadow` binding matches the fleet.
     shadow_task: Option<ShadowTask>,
     record_filter: RecordFilter,
 }
@@ -98,7 +98,7 @@ impl Reconciler {
         healing::update_timers(state, &policies);
 
         let results = self.call_plugins(state, &policies, records).await?;
-        self.exchange_with_shadows(state, &results, &config);
+        self.update_shadows(state, &results, &config);
         state.memory.capacity = results.capacity.clone();
 
         let mut plan = FleetPlan { context: &context, results: &results, state, records };
@@ -107,7 +107,7 @@ impl Reconciler {
             plan.record_rejected_repair(violation);
         }
         // A live read may have shown a change that the caches will never show.
-        if state.scratch.live.is_some() {
+        if state.scratch.live_read_claims_below.is_some() {
             healing::update_timers(state, &policies);
         }
 
@@ -123,7 +123,11 @@ impl Reconciler {
         let fleet = observed.fleet.clone();
         let select = |catalog: &Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
         observed.permit = self.context.coordinator.permit(config, &fleet);
-        rollout::choose(observed, select(&config.catalog), config.earlier.iter().map(|(_, catalog)| select(catalog)))
+        rollout::choose_plugins_and_update_permit(
+            observed,
+            select(&config.catalog),
+            config.earlier.iter().map(|(_, catalog)| select(catalog)),
+        )
     }
 
     async fn call_plugins(
@@ -150,7 +154,7 @@ impl Reconciler {
     }
 
     /// Hands this reconcile's input to the shadow plugins, and takes their results on an earlier input.
-    fn exchange_with_shadows(&mut self, state: &mut FleetState, results: &PolicyResults, config: &Arc<ActiveConfig>) {
+    fn update_shadows(&mut self, state: &mut FleetState, results: &PolicyResults, config: &Arc<ActiveConfig>) {
         let fleet = &state.observed.fleet;
         let roles = config.catalog.config.shadowed_roles(fleet.namespace(), fleet.metadata.labels.as_ref());
         if roles.is_empty() || fleet.metadata.deletion_timestamp.is_some() {
@@ -211,7 +215,7 @@ impl Reconciler {
         }
         report.update_countdown(memory);
         memory.has_reported = true;
-        memory.reported = memory.samples.as_ref().map(|samples| samples.at);
+        memory.reported_samples_at = memory.samples.as_ref().map(|samples| samples.at);
         if let Some(rollout) = &report.status.rollout {
             coordinator.report(observed.fleet.uid(), config, &observed.permit, rollout);
         }

@@ -79,8 +79,8 @@ impl FleetWorker {
 impl Worker for FleetWorker {
     async fn reconcile(&mut self) -> Result<Requeue, Error> {
         let acquired = queue::acquire(&self.reconciler.context, &self.trigger, || self.fleet_and_queue()).await;
-        let Some((fleet, permit)) = acquired else { return Ok(Requeue::Never) };
-        permit.hold(Box::pin(self.reconciler.reconcile(fleet))).await
+        let Some((fleet, ticket)) = acquired else { return Ok(Requeue::Never) };
+        ticket.run(Box::pin(self.reconciler.reconcile(fleet))).await
     }
 
     async fn wait_for_other_input(&mut self) {

@@ -20,7 +20,7 @@ use self::{encoder::Encoder, fleets::FleetMetrics, process::ProcessMetrics};
 
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {
-    /// Holds the metrics of each fleet, by the fleet's UID.
+    /// The metrics of each fleet, by the fleet's UID.
     fleets: Arc<Mutex<BTreeMap<String, FleetMetrics>>>,
     pub process: Arc<Mutex<ProcessMetrics>>,
 }

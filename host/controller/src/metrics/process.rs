@@ -13,14 +13,14 @@ use super::encoder::{Encoder, Labels};
 pub struct ProcessMetrics {
     pub is_leader: bool,
     pub is_halted: bool,
-    /// Holds true for each CRD that is installed and current.
+    /// Maps each CRD to true if it is installed and current.
     pub crds: BTreeMap<String, bool>,
     /// Counts the webhook's reviews by their result.
     pub reviews: BTreeMap<&'static str, u64>,
     pub certificate_expiry: Option<Timestamp>,
     is_rejected: bool,
     is_unsaved: bool,
-    /// Holds each plugin's meter, and a flag that is true if the plugin is loaded.
+    /// Each plugin's meter, and a flag that is true if the plugin is loaded.
     plugins: BTreeMap<String, (Arc<CallStats>, bool)>,
 }
 

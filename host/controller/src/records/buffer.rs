@@ -20,7 +20,7 @@ pub struct Buffer {
 #[derive(Default)]
 struct ObjectRecords {
     bytes: usize,
-    /// Holds the records, oldest first. The flag is true if the record led to an action.
+    /// The records, oldest first. The flag is true if the record led to an action.
     lines: VecDeque<(Arc<str>, bool)>,
 }
 
@@ -72,11 +72,11 @@ mod tests {
         let mut buffer = Buffer::new(20);
         let key = |name: &str| (String::new(), name.to_owned());
         buffer.push(key("quiet"), "calm".into(), false);
-        buffer.push(key("noisy"), "deed".into(), true);
+        buffer.push(key("noisy"), "done".into(), true);
         for count in 1000..2000 {
             buffer.push(key("noisy"), count.to_string().into(), false);
         }
         assert_eq!(buffer.lines(&key("quiet")).join(" "), "calm");
-        assert_eq!(buffer.lines(&key("noisy")).join(" "), "deed 1997 1998 1999");
+        assert_eq!(buffer.lines(&key("noisy")).join(" "), "done 1997 1998 1999");
     }
 }

@@ -14,7 +14,7 @@ use self::{buffer::Buffer, file::RotatedFile};
 /// Log lines with this target are written at every log level.
 pub const LOG_TARGET: &str = "decisions";
 
-/// Says how the records of plugin calls are kept.
+/// How the records of plugin calls are kept.
 #[derive(Clone, Debug)]
 pub struct RecordSettings {
     /// The buffer in memory holds at most this many bytes.

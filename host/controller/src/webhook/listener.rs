@@ -18,7 +18,7 @@ use tokio_rustls::{TlsAcceptor, server::TlsStream};
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_HANDSHAKES: usize = 256;
 
-/// Holds the certificate that the webhook currently serves.
+/// The certificate that the webhook currently serves.
 #[derive(Debug, Default)]
 pub struct CertificateResolver(pub RwLock<Option<Arc<CertifiedKey>>>);
 

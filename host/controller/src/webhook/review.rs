@@ -27,7 +27,7 @@ const MAX_WARNINGS: usize = 16;
 
 type Review = Json<AdmissionReview<DynamicObject>>;
 
-/// Holds what a review needs. It exists once the first configuration is loaded and the fleets are listed.
+/// What a review needs. It exists once the first configuration is loaded and the fleets are listed.
 #[derive(Clone)]
 pub struct Ready {
     pub context: Arc<Context>,

@@ -2,12 +2,12 @@
 
 use std::net::SocketAddr;
 
-/// Says how the webhook is served.
+/// These settings give the webhook its address, its name and the source of its certificate.
 #[derive(Clone, Debug)]
 pub struct WebhookSettings {
     /// The webhook listens on this address.
     pub address: SocketAddr,
-    /// Says who creates the certificate.
+    /// The mode decides whether the operator creates the certificate itself.
     pub mode: CertificateMode,
     /// The webhook's Service and its two webhook configurations have this name.
     pub name: String,
@@ -15,7 +15,7 @@ pub struct WebhookSettings {
     pub secret: String,
 }
 
-/// Says who creates the webhook's certificate.
+/// Who creates the webhook's certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CertificateMode {
     /// The operator creates and renews the certificate, and maintains the `caBundle`.

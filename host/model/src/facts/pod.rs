@@ -221,7 +221,7 @@ impl PodFacts {
     }
 
     /// Returns true if the Pod is not terminating, and the scheduler has either placed it or found it unschedulable.
-    pub fn is_decided(&self) -> bool {
+    pub fn is_scheduling_decided(&self) -> bool {
         !self.is_terminating() && (self.node.is_some() || self.unschedulable.is_some())
     }
 

@@ -18,7 +18,8 @@ pub struct ReplacementMarker {
     /// The resourceVersion that the claim had when the replacement was decided.
     #[serde(rename = "claimResourceVersion")]
     pub claim_version: String,
-    /// True if the operator itself is known to have deleted the Pod.
+    /// True if the operator itself is known to have deleted the Pod. An operator that has restarted may then go on to
+    /// delete the claim.
     pub committed: bool,
 }
 

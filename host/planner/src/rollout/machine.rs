@@ -12,12 +12,12 @@
 //! | `Soaking` | `SoakEnded` | `Current` |
 //!
 //! A fleet that takes a slot stores `Rolling` before it writes any object, in `update.rs`. `Waiting` and `Skipped` are
-//! not states of this machine. They describe a further change that the fleet has not taken, and a soak goes on behind
-//! them.
+//! not states of this machine. They describe a further change that the fleet has not taken. While the status shows one
+//! of them, the phase can still be `Soaking`.
 
 use celld_api::fleet::{RolloutState, RolloutStatus};
 
-/// Says how far a fleet has come with the change that it has taken.
+/// How far a fleet has come with the change that it has taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     /// No change is under way.
@@ -35,7 +35,7 @@ pub enum Phase {
 /// Names something that has happened to a fleet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
-    /// The fleet has taken new objects without claiming a new slot.
+    /// The fleet has taken new objects without taking a new slot.
     ObjectsChanged,
     /// The fleet has taken a new capacity or healing plugin.
     PluginsSwapped,
@@ -50,7 +50,8 @@ pub enum Input {
 }
 
 impl Phase {
-    /// Reads the phase from `status.rollout`. A soak is the only phase that has a start and no slot.
+    /// Reads the phase from `status.rollout`. A soaking fleet can show `Waiting` or `Skipped`, so a soak is recognized
+    /// by `since` being set while the fleet has no slot.
     pub fn of(status: &RolloutStatus) -> Self {
         match status.state {
             RolloutState::Rolling => Self::Rolling,

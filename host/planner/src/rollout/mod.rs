@@ -17,7 +17,7 @@ mod schedule;
 mod update;
 
 pub use self::{
-    plugins::choose,
+    plugins::choose_plugins_and_update_permit,
     schedule::{Entry, Schedule},
     update::{PendingUpdate, SkipReason, UpdateDecision},
 };

@@ -1,35 +1,36 @@
 //! Explains in `status.rollout` why a fleet has not taken a change yet.
 
 use celld_api::fleet::{RolloutReason, RolloutState};
-use celld_model::{BlockedBy, RolloutPermit};
+use celld_model::{RolloutPermit, WaitingFor};
 
 use super::update::SkipReason;
 
-/// Holds a rollout state, with the reason and the message that explain it.
+/// A rollout state, with the reason and the message that explain it.
 pub struct ExplainedState {
     pub state: RolloutState,
     pub reason: RolloutReason,
     pub message: String,
 }
 
-/// Says why a fleet that could take its change must wait. `has_edit` is true if the change includes an owner's edit.
+/// Explains why a fleet that could take its change must wait. `has_edit` is true if the change includes an owner's
+/// edit.
 pub fn waiting(permit: &RolloutPermit, has_edit: bool) -> ExplainedState {
-    let (reason, message) = match &permit.blocked_by {
-        Some(BlockedBy::Halted(fleet)) => {
+    let (reason, message) = match &permit.waiting_for {
+        Some(WaitingFor::Halted(fleet)) => {
             let edit = if has_edit { ", and this fleet's own edit waits with it" } else { "" };
             let remedy = "restore the operator's configuration, or fix that fleet";
             (RolloutReason::Halted, format!("The rollout is halted by the fleet {fleet}{edit}; {remedy}"))
         }
-        Some(BlockedBy::Paused) => {
+        Some(WaitingFor::Paused) => {
             (RolloutReason::Paused, "The rollout waits until rollout.paused is cleared".to_owned())
         }
-        Some(BlockedBy::Wave(name)) => (RolloutReason::EarlierWave, format!("It waits for the wave {name}")),
+        Some(WaitingFor::Wave(name)) => (RolloutReason::EarlierWave, format!("It waits for the wave {name}")),
         None => (RolloutReason::NoSlot, "It waits for one of the slots of rollout.maxConcurrent".to_owned()),
     };
     ExplainedState { state: RolloutState::Waiting, reason, message }
 }
 
-/// Says why a fleet cannot take its change now.
+/// Explains why a fleet cannot take its change now.
 pub fn skipped(why: SkipReason) -> ExplainedState {
     let (reason, condition) = match why {
         SkipReason::Paused => (RolloutReason::FleetPaused, "maintenance.paused is cleared"),
@@ -43,7 +44,7 @@ pub fn skipped(why: SkipReason) -> ExplainedState {
     }
 }
 
-/// Says that a fleet has no rendering to take.
+/// Returns the state of a fleet that cannot be rendered, and so has no change to take.
 pub fn unrendered() -> ExplainedState {
     let message = "It is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
     ExplainedState { state: RolloutState::Skipped, reason: RolloutReason::FleetBlocked, message }

@@ -8,7 +8,11 @@ use celld_policy::capacity_and_healing_digest;
 /// Returns the plugins that serve a fleet, and records their source in its rollout permit. A fleet keeps its earlier
 /// capacity and healing plugins until its wave opens. `earlier` has the plugins that each earlier configuration selects
 /// for the fleet.
-pub fn choose(observed: &mut Observed, current: Policies, earlier: impl IntoIterator<Item = Policies>) -> Policies {
+pub fn choose_plugins_and_update_permit(
+    observed: &mut Observed,
+    current: Policies,
+    earlier: impl IntoIterator<Item = Policies>,
+) -> Policies {
     let Some(RolloutStatus { state: rollout_state, record, .. }) = observed.rollout_status() else {
         return current;
     };
@@ -18,7 +22,7 @@ pub fn choose(observed: &mut Observed, current: Policies, earlier: impl IntoIter
     let serving =
         earlier.into_iter().enumerate().find(|(_, policies)| capacity_and_healing_digest(policies) == record.deciders);
     let Some((index, Policies { capacity, healing, automatic_scale_in, .. })) = serving else { return current };
-    if observed.permit.blocked_by.is_none() || rollout_state.halts() {
+    if observed.permit.waiting_for.is_none() || rollout_state.halts() {
         observed.permit.policy_source = PolicySource::Swapping;
         return current;
     }

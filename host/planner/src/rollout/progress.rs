@@ -10,7 +10,7 @@ use celld_api::{
 };
 use celld_events::Event;
 use celld_model::{FleetState, Observed, Outcome, PolicySource, RolloutPermit, Target, facts::Child};
-use celld_policy::{ChangeSource, PolicyResults, RenderRevision};
+use celld_policy::{ChangeSource, PolicyResults, RenderDigests};
 use celld_sandbox::Role;
 use jiff::{SignedDuration, Timestamp};
 
@@ -24,7 +24,7 @@ use super::{
 /// nothing, such as one to a NetworkPolicy.
 const MIN_SLOT_TIME: Duration = Duration::from_secs(10);
 
-/// Holds a fleet's progress in the rollout at the end of a reconcile.
+/// The result of [`assess`]: the new `status.rollout`, and the Event for a change of its state.
 pub struct Progress {
     pub status: RolloutStatus,
     /// The next soak or deadline ends at this time.
@@ -43,8 +43,8 @@ pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) ->
         wake_at: None,
     };
 
-    let pending_objects = match &results.revision {
-        Some(revision) => tracker.track_objects(revision, outcome),
+    let pending_objects = match &results.digests {
+        Some(digests) => tracker.track_objects(digests, outcome),
         None => tracker.track_unrendered(),
     };
     let pending_plugins = tracker.track_plugins();
@@ -52,8 +52,8 @@ pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) ->
         tracker.transition(input);
     }
 
-    // A fleet that has a slot shows its phase, since the schedule counts slots by that. Any other fleet shows a
-    // pending change in preference to its soak.
+    // A fleet that has a slot shows its phase, since the schedule counts slots by that. Any other fleet shows `Waiting`
+    // or `Skipped` if it has a pending change, even while it still soaks after its last change.
     let explained =
         if tracker.phase.holds_a_slot() { tracker.explain_stall() } else { pending_objects.or(pending_plugins) };
     let Tracker { phase, mut status, wake_at, .. } = tracker;
@@ -76,21 +76,21 @@ struct Tracker<'a> {
     observed: &'a Observed,
     results: &'a PolicyResults,
     phase: Phase,
-    /// This is the status that is being built. Its `since` is the start of the phase.
+    /// The status that is being built. Its `since` is the start of the phase.
     status: RolloutStatus,
     wake_at: Option<Timestamp>,
 }
 
 impl Tracker<'_> {
     /// Records a rendering as taken or as pending. If it is pending, says why.
-    fn track_objects(&mut self, revision: &RenderRevision, outcome: &Outcome) -> Option<ExplainedState> {
+    fn track_objects(&mut self, digests: &RenderDigests, outcome: &Outcome) -> Option<ExplainedState> {
         let permit = &self.observed.permit;
-        let update = PendingUpdate::of(self.observed, revision);
+        let update = PendingUpdate::of(self.observed, digests);
         self.status.configuration = Some(permit.configuration.clone());
-        self.status.record.operator.clone_from(&revision.operator);
+        self.status.record.operator.clone_from(&digests.operator);
 
-        if self.has_taken(revision, &update) {
-            self.record_taken(revision, update.source);
+        if self.has_taken(digests, &update) {
+            self.record_taken(digests, update.source);
             return None;
         }
         // An edit under the same pipeline is no part of a rollout, even while something holds it up.
@@ -98,9 +98,9 @@ impl Tracker<'_> {
             return None;
         }
         let record = &mut self.status.record;
-        record.pending.clone_from(&revision.objects);
-        record.spec.clone_from(&revision.spec);
-        record.generation = revision.generation;
+        record.pending.clone_from(&digests.objects);
+        record.spec.clone_from(&digests.spec);
+        record.generation = digests.generation;
         record.edited = update.source == ChangeSource::Both;
         Some(match update.skip_reason(outcome.reason.is_blocked()) {
             Some(why) => pending::skipped(why),
@@ -108,8 +108,10 @@ impl Tracker<'_> {
         })
     }
 
-    fn has_taken(&self, revision: &RenderRevision, update: &PendingUpdate) -> bool {
-        if revision.objects == self.status.record.objects || self.is_in_sync() || self.observed.workload().is_none() {
+    /// Returns true if the fleet no longer waits for the rollout to allow this rendering. That does not mean that the
+    /// objects were written.
+    fn has_taken(&self, digests: &RenderDigests, update: &PendingUpdate) -> bool {
+        if digests.objects == self.status.record.objects || self.is_in_sync() || self.observed.workload().is_none() {
             return true;
         }
         // A change also counts as taken if the fleet was allowed it and the plan got as far as the workload, even if
@@ -119,13 +121,13 @@ impl Tracker<'_> {
         has_reached_workload && !update.is_paused && update.decide(&self.observed.permit) == UpdateDecision::Allow
     }
 
-    fn record_taken(&mut self, revision: &RenderRevision, source: ChangeSource) {
+    fn record_taken(&mut self, digests: &RenderDigests, source: ChangeSource) {
         let record = &self.status.record;
-        let has_new_objects = revision.objects != record.objects;
+        let has_new_objects = digests.objects != record.objects;
         // An owner's edit brings the new pipeline in without a slot. It is followed like any other change, since this
         // fleet may be the first to show that the pipeline is bad.
         let has_bypassed_slots = source == ChangeSource::Both && record.proven && !record.renderer.is_empty();
-        revision.write_to(&mut self.status.record);
+        digests.write_to(&mut self.status.record);
         if has_new_objects && (has_bypassed_slots || self.phase.holds_a_slot()) {
             self.status.record.changed = true;
             self.transition(Input::ObjectsChanged);
@@ -168,7 +170,8 @@ impl Tracker<'_> {
 
     /// Returns the input that the members and the clocks call for in the present phase, if there is one.
     ///
-    /// A loop over this ends, because `AllReady` needs `MIN_SLOT_TIME` to have passed since `SoakFailed`.
+    /// `assess` calls this until it returns `None`. The only cycle is `SoakFailed` and then `AllReady`, and one
+    /// reconcile cannot complete it, because `AllReady` comes at least `MIN_SLOT_TIME` after `SoakFailed`.
     fn next_input(&mut self) -> Option<Input> {
         let RolloutPermit { soak, deadline, .. } = self.observed.permit;
         let since = self.status.since.map_or(self.observed.now, Time::timestamp);
@@ -228,8 +231,9 @@ impl Tracker<'_> {
 
     /// Returns true if the fleet is healthy, and has nothing more to write for the change that it has taken.
     fn is_change_done(&self) -> bool {
-        // The live objects cannot be compared with the change once the rendering is that of a later change, or is gone.
-        let cannot_compare = self.results.revision.is_none() || !self.status.record.pending.is_empty();
+        // Only the latest rendering is available to compare with the live objects. If there is none, or if it belongs
+        // to a later change that is pending, the change under way counts as written.
+        let cannot_compare = self.results.digests.is_none() || !self.status.record.pending.is_empty();
         let is_written = self.is_in_sync() || cannot_compare || self.observed.fleet.is_paused();
         is_written && self.is_ready() && self.failing_new_plugin().is_none()
     }

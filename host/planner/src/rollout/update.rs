@@ -2,28 +2,28 @@
 
 use celld_api::fleet::{RolloutRecord, RolloutState, RolloutStatus};
 use celld_compat::leftovers;
-use celld_model::{BlockedBy, Observed, RolloutPermit, facts::Child};
-use celld_policy::{ChangeSource, RenderRevision, change_source};
+use celld_model::{Observed, RolloutPermit, WaitingFor, facts::Child};
+use celld_policy::{ChangeSource, RenderDigests, change_source};
 
-/// Says what the rollout lets a fleet do with a rendering that differs from its live objects.
+/// What the rollout lets a fleet do with a rendering that differs from its live objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UpdateDecision {
     /// The objects may be updated.
     Allow,
-    /// The objects may be updated once the status says that the fleet has a slot, so that a later operator knows it
-    /// too.
-    ClaimSlot,
-    /// The live objects count as desired for now.
+    /// The fleet must first store in its status that it has a slot, and may then update its objects. The slot then
+    /// stays taken if the operator restarts.
+    TakeSlot,
+    /// The live objects are left as they are, even if they have drifted.
     Wait,
 }
 
-/// Holds the facts that the rules read about one fleet and its new rendering. `celld-operator plan` builds one too.
+/// The facts that the rules read about one fleet and its new rendering. `celld-operator plan` builds one too.
 #[derive(Clone, Copy, Debug)]
 #[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct PendingUpdate {
-    /// This says whether the fleet's owner, the platform or both caused the new rendering.
+    /// Whether the fleet's owner, the platform or both caused the new rendering.
     pub source: ChangeSource,
-    /// This is the fleet's state in the rollout.
+    /// The state in the fleet's stored `status.rollout`.
     pub state: RolloutState,
     /// True if the rendering comes from the pipeline that the fleet had before its last change.
     pub is_revert: bool,
@@ -37,12 +37,12 @@ pub struct PendingUpdate {
 
 impl PendingUpdate {
     /// Gathers the facts for this rendering of an observed fleet.
-    pub fn of(observed: &Observed, revision: &RenderRevision) -> Self {
+    pub fn of(observed: &Observed, digests: &RenderDigests) -> Self {
         let stored = stored_or_initial_status(observed);
         Self {
-            source: change_source(observed, revision),
+            source: change_source(observed, digests),
             state: stored.state,
-            is_revert: revision.renderer == stored.record.previous,
+            is_revert: digests.renderer == stored.record.previous,
             is_proven: stored.record.proven,
             is_ready: observed.workload().is_some_and(Child::is_rolled_out),
             is_paused: observed.fleet.is_paused(),
@@ -64,20 +64,25 @@ impl PendingUpdate {
             return UpdateDecision::Allow;
         }
         // While another fleet halts the rollout, this fleet does not get the new pipeline, even with an edit.
-        if matches!(permit.blocked_by, Some(BlockedBy::Halted(_))) {
+        if matches!(permit.waiting_for, Some(WaitingFor::Halted(_))) {
             return UpdateDecision::Wait;
         }
-        // An owner's edit does not wait for a slot, and it can be rendered only by the new pipeline.
+        // An owner's edit does not wait for a slot. The old pipeline is no longer used, so the edit brings the new
+        // pipeline's changes with it.
         if self.source == ChangeSource::Both {
             return UpdateDecision::Allow;
         }
         if !self.is_ready {
-            // An unready fleet may be waiting for just this change, if the change is a revert or the fleet has never
-            // been Ready under its pipeline. Otherwise a restart could only add to its trouble.
+            // The change may be the fix for an unready fleet, if the change is a revert or the fleet has never been
+            // Ready under its pipeline. Any other unready fleet waits, because a restart could make it worse.
             let has_never_worked = !self.is_proven && !self.state.holds_a_slot();
             return if self.is_revert || has_never_worked { UpdateDecision::Allow } else { UpdateDecision::Wait };
         }
-        if permit.has_slot && permit.blocked_by.is_none() { UpdateDecision::ClaimSlot } else { UpdateDecision::Wait }
+        if permit.is_slot_reserved && permit.waiting_for.is_none() {
+            UpdateDecision::TakeSlot
+        } else {
+            UpdateDecision::Wait
+        }
     }
 
     /// Returns the reason why the rollout skips a fleet that has not taken the update, or `None` if the fleet only
@@ -95,7 +100,7 @@ impl PendingUpdate {
     }
 }
 
-/// Says why a fleet cannot take a change now. Such a fleet takes no slot, and holds up no wave.
+/// Why a fleet cannot take a change now. Such a fleet takes no slot, and holds up no wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SkipReason {
     /// The fleet has `maintenance.paused`.
@@ -107,14 +112,14 @@ pub enum SkipReason {
 }
 
 /// Decides whether the fleet's rollout permit allows an update to this rendering.
-pub fn decide_update(observed: &Observed, revision: &RenderRevision) -> UpdateDecision {
-    PendingUpdate::of(observed, revision).decide(&observed.permit)
+pub fn decide_update(observed: &Observed, digests: &RenderDigests) -> UpdateDecision {
+    PendingUpdate::of(observed, digests).decide(&observed.permit)
 }
 
 /// Returns the `status.rollout` by which a fleet takes a slot for this rendering.
-pub fn status_with_slot(observed: &Observed, revision: &RenderRevision) -> RolloutStatus {
+pub fn status_with_slot(observed: &Observed, digests: &RenderDigests) -> RolloutStatus {
     let mut record = RolloutRecord { proven: false, changed: true, ..stored_or_initial_status(observed).record };
-    revision.write_to(&mut record);
+    digests.write_to(&mut record);
     RolloutStatus {
         state: RolloutState::Rolling,
         wave: observed.permit.wave.clone(),
@@ -125,7 +130,8 @@ pub fn status_with_slot(observed: &Observed, revision: &RenderRevision) -> Rollo
     }
 }
 
-/// Returns `status.rollout`. A fleet that has none, but has run under the Go operator, counts as proven on its objects.
+/// Returns `status.rollout`, or an initial value if the fleet has none. A fleet that has run under the Go operator
+/// starts with `proven` set, as if every member had been Ready, unless its workload still uses the launcher.
 pub fn stored_or_initial_status(observed: &Observed) -> RolloutStatus {
     if let Some(stored) = observed.rollout_status() {
         return stored.clone();

@@ -20,7 +20,7 @@ const POLL_AFTER_CHANGE: SignedDuration = SignedDuration::from_secs(2);
 const REFRESH: SignedDuration = SignedDuration::from_mins(5);
 const MAX_AGE: SignedDuration = SignedDuration::from_secs(90);
 
-/// Holds `status.application`, with the status and the reason of the `ApplicationConverged` condition.
+/// `status.application`, with the status and the reason of the `ApplicationConverged` condition.
 pub struct Application {
     pub block: ApplicationStatus,
     pub converged: ConditionStatus,
@@ -46,7 +46,8 @@ pub fn assess(
         Some(reason @ ApplicationReason::MembershipUnavailable) => unknown(reason, expected),
         Some(reason) => unknown(reason, 0),
         None => {
-            let unreported = state.memory.samples.as_ref().filter(|new| Some(new.at) != state.memory.reported)?;
+            let unreported =
+                state.memory.samples.as_ref().filter(|new| Some(new.at) != state.memory.reported_samples_at)?;
             summarize(state, unreported, expected)
         }
     };

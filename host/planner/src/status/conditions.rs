@@ -24,7 +24,7 @@ const HISTORY_WARNING_BYTES: usize = LIMIT_BYTES / 2;
 /// The message of `PolicyReady` names at most this many errors.
 const ERRORS_SHOWN: usize = 4;
 
-/// Holds the conditions of one object while a reconcile updates them.
+/// The conditions of one object while a reconcile updates them.
 pub struct Conditions {
     list: Vec<Condition>,
     generation: Option<i64>,

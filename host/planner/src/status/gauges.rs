@@ -8,14 +8,14 @@ use jiff::Timestamp;
 
 use crate::reservation;
 
-/// Holds the values for a fleet's metrics, as measured at the end of a reconcile.
+/// The values for a fleet's metrics, as measured at the end of a reconcile.
 #[derive(Clone, Debug, Default)]
 pub struct FleetGauges {
-    /// This is the size of the fleet's stored capacity history.
+    /// The size of the fleet's stored capacity history.
     pub operation_bytes: usize,
     /// A member that is down loses its disk at this time, unless it recovers.
     pub replacement_due: Option<Timestamp>,
-    /// This is the name of the member that loses its disk at `replacement_due`.
+    /// The name of the member that loses its disk at `replacement_due`.
     pub replaced_member: Option<String>,
     /// While a change of template is unfinished, this is when a member last turned Ready, was created or was due to
     /// stop.

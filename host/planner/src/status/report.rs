@@ -22,17 +22,17 @@ use super::{
     conditions::{self, MESSAGE_BYTES},
     gauges::{self, FleetGauges},
 };
-use crate::{disks, reservation, rollout, route::RouteState, steps::repair::CLAIM_DELETION_DELAY};
+use crate::{disks, reservation, rollout, route::RouteState, steps::repair::WAIT_FOR_MORE_CLAIM_DELETIONS};
 
 /// A fleet is reconciled this often while it waits for something that no watch would show.
 pub const POLL: SignedDuration = SignedDuration::from_secs(10);
 /// Two writes that change only messages are at least this far apart.
 const MESSAGE_WRITE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 
-/// Holds the result of a fleet's reconcile.
+/// A fleet's plan ends with this report, once no action is left to carry out.
 #[derive(Clone, Debug)]
 pub struct Report {
-    /// This is the fleet's new status.
+    /// The status is always computed, but is stored only if `write` is true.
     pub status: FleetStatus,
     /// True if the status is to be written now.
     pub write: bool,
@@ -45,14 +45,14 @@ pub struct Report {
     pub countdown_event: Option<Event>,
     /// True if the delay before a disk replacement starts again with the next reconcile.
     pub restarts_countdown: bool,
-    /// This is the rule that the healing plugin's verdict broke on a live read, after the guard had accepted the
-    /// verdict on the cached state.
+    /// The rule that the healing plugin's verdict broke on a live read, after the guard had accepted the verdict on the
+    /// cached state.
     pub rejected_repair: Option<Violation>,
     /// These values are exported as the fleet's metrics.
     pub gauges: FleetGauges,
     /// The fleet is reconciled again at this time, even if nothing changes.
     pub wake_at: Option<Timestamp>,
-    /// This says when to sample the members next.
+    /// When to sample the members next.
     pub next_sampling: Option<NextSampling>,
 }
 
@@ -114,7 +114,7 @@ pub fn report(
         Verdict::Nothing => None,
         Verdict::WaitUntil(at) => Some(wake_time(state.observed.now, at)),
         // A repair that could not be made yet is asked for again.
-        _ if state.observed.has_lost_or_deleted_claim() => Some(state.observed.now + CLAIM_DELETION_DELAY),
+        _ if state.observed.has_lost_or_deleted_claim() => Some(state.observed.now + WAIT_FOR_MORE_CLAIM_DELETIONS),
         _ => Some(state.observed.now + POLL),
     });
     Report {
@@ -179,7 +179,7 @@ fn build(state: &FleetState, outcome: &Outcome, old: &FleetStatus) -> FleetStatu
         observed_generation: fleet.metadata.generation.unwrap_or_default(),
         applied_replicas: workload.map_or(0, Child::replicas),
         last_applied_replicas: if workload.is_none() { state.observed.last_applied_replicas() } else { None },
-        disks: disks::current(state),
+        disks: disks::updated_status(state),
         ready_replicas: workload
             .filter(|workload| workload.is_observed())
             .map_or(0, |workload| workload.status.ready_replicas),

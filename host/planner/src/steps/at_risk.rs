@@ -6,7 +6,7 @@ use celld_policy::healing;
 
 use crate::planner::Planner;
 
-/// Says why no member's Pod is removed, and what a person can do.
+/// Returns an outcome that explains why no member's Pod is removed, and what a person can do.
 pub fn disks_at_risk(planner: Planner<'_>) -> Option<Outcome> {
     let risk = healing::risk(planner.state)?;
     let namespace = planner.fleet.namespace();

@@ -10,7 +10,7 @@ use celld_model::{
     Action, Drift, Fingerprint, HealingAnnotation, NewChange, Outcome, Stop, Strategy, Target, Unavailable, act,
     facts::{Child, PodFacts},
 };
-use celld_policy::RenderRevision;
+use celld_policy::RenderDigests;
 use serde_json::Value;
 
 use crate::{
@@ -25,7 +25,7 @@ pub fn converge(planner: Planner<'_>, part: Part) -> Flow {
     let live = observed.children.get(&part).map(|live| &**live);
     check_usable(planner, part)?;
     let rendered = planner.results.rendered.as_ref().and_then(|rendered| rendered.get(part));
-    let Some(((rendered, desired), revision)) = rendered.zip(planner.results.revision.as_ref()) else {
+    let Some(((rendered, desired), digests)) = rendered.zip(planner.results.digests.as_ref()) else {
         if part == Part::NetworkPolicy && live.is_none() {
             return stop(
                 FleetReason::InfrastructureBlocked,
@@ -36,10 +36,10 @@ pub fn converge(planner: Planner<'_>, part: Part) -> Flow {
     };
     check_refusal(planner, part)?;
     let Some(live) = live else {
-        planner.require_live(fleet.spec.replicas)?;
+        planner.require_live_with_claims(fleet.spec.replicas)?;
         let mut object = Box::new(merge(part, rendered, None));
         if part == Part::Workload {
-            prepare_new_workload(planner, revision, &mut object);
+            prepare_new_workload(planner, digests, &mut object);
         }
         return act(Action::Create { part, object, desired });
     };
@@ -49,11 +49,11 @@ pub fn converge(planner: Planner<'_>, part: Part) -> Flow {
         || part.is_routing() && !planner.options.is_behind_router(fleet) && leads_to_router(live);
     match drift(planner, part, rendered, desired, live)? {
         Drift::None => Ok(()),
-        _ if !leads_to_disabled_router() && !may_change(planner, revision)? => Ok(()),
+        _ if !leads_to_disabled_router() && !take_slot_if_needed(planner, digests)? => Ok(()),
         _ => {
             let mut object = Box::new(merge(part, rendered, Some(live)));
             if part == Part::Workload && fleet.layout() != Layout::Deployment {
-                prepare_roll(planner, revision, live, &mut object);
+                prepare_roll(planner, digests, live, &mut object);
             }
             act(Action::Update { part, object, desired })
         }
@@ -61,7 +61,7 @@ pub fn converge(planner: Planner<'_>, part: Part) -> Flow {
 }
 
 /// A workload that is created again keeps its count, and must not restart the Pods that it adopts all at once.
-fn prepare_new_workload(planner: Planner<'_>, revision: &RenderRevision, workload: &mut Child) {
+fn prepare_new_workload(planner: Planner<'_>, digests: &RenderDigests, workload: &mut Child) {
     let observed = planner.observed;
     let count = observed.count_to_create();
     workload.spec.edit(|spec| spec["replicas"] = count.into());
@@ -74,12 +74,12 @@ fn prepare_new_workload(planner: Planner<'_>, revision: &RenderRevision, workloa
         Strategy::Partition(count).write_to(workload);
     }
     if has_pods || planner.fleet.layout() == Layout::Persistent {
-        HealingAnnotation::fresh(&revision.renderer, observed.now, has_pods || has_disks).write_to(workload);
+        HealingAnnotation::fresh(&digests.renderer, observed.now, has_pods || has_disks).write_to(workload);
     }
 }
 
 /// An update that could restart members is written with a partition that restarts none. The roll then lowers it.
-fn prepare_roll(planner: Planner<'_>, revision: &RenderRevision, live: &Child, update: &mut Child) {
+fn prepare_roll(planner: Planner<'_>, digests: &RenderDigests, live: &Child, update: &mut Child) {
     let Planner { state, observed, .. } = planner;
     let changes_template =
         state.memory.comparisons.get(&Part::Workload).is_some_and(|comparison| comparison.changes_template);
@@ -89,11 +89,12 @@ fn prepare_roll(planner: Planner<'_>, revision: &RenderRevision, live: &Child, u
     if changes_template {
         let is_down = |ordinal: &i32| !observed.member(*ordinal).is_some_and(PodFacts::is_up);
         let change = NewChange {
-            renderer: &revision.renderer,
-            // A pipeline that left the template as it was has not updated the healing annotation.
+            renderer: &digests.renderer,
+            // The healing annotation names a pipeline only when the template changes, so it can be out of date.
+            // `status.rollout` shows whether the members have already been Ready under this pipeline.
             is_proven: observed
                 .rollout_status()
-                .is_some_and(|old| old.record.proven && old.record.renderer == revision.renderer),
+                .is_some_and(|old| old.record.proven && old.record.renderer == digests.renderer),
             now: observed.now,
             down: (0..live.replicas()).filter(is_down).collect(),
         };
@@ -139,7 +140,7 @@ pub fn remove(planner: Planner<'_>, part: Part) -> Flow {
     let live = planner.observed.children.get(&part).filter(|live| live.is_part_of(part, planner.fleet));
     let Some(live) = live.filter(|live| !live.is_terminating()) else { return Ok(()) };
     check_refusal(planner, part)?;
-    planner.require_live(0)?;
+    planner.require_live()?;
     act(Action::Delete(part, (&live.metadata).into()))
 }
 
@@ -166,8 +167,8 @@ pub fn check_refusal(planner: Planner<'_>, part: Part) -> Flow {
     )
 }
 
-/// Returns true if the rollout does not yet allow an update of the live objects, and the fleet's own NetworkPolicy is
-/// among them.
+/// Returns true if the rollout does not yet allow an update of the live objects, and the NetworkPolicy exists and is
+/// the fleet's own.
 pub fn is_update_deferred(planner: Planner<'_>) -> bool {
     let is_isolated = planner
         .observed
@@ -175,25 +176,28 @@ pub fn is_update_deferred(planner: Planner<'_>) -> bool {
         .get(&Part::NetworkPolicy)
         .is_some_and(|live| check_owner(planner, Part::NetworkPolicy, live).is_ok());
     is_isolated
-        && planner.results.revision.as_ref().is_some_and(|revision| {
-            !matches!(rollout::decide_update(planner.observed, revision), UpdateDecision::Allow)
-        })
+        && planner
+            .results
+            .digests
+            .as_ref()
+            .is_some_and(|digests| !matches!(rollout::decide_update(planner.observed, digests), UpdateDecision::Allow))
 }
 
-/// Returns true if the rollout lets the fleet update its objects now. If the fleet needs a slot, claims it first.
-fn may_change(planner: Planner<'_>, revision: &RenderRevision) -> Flow<bool> {
-    match (rollout::decide_update(planner.observed, revision), planner.state.scratch.refusals.get(&Target::Slot)) {
+/// Returns true if the rollout lets the fleet update its objects now. If the fleet needs a slot and one is reserved for
+/// it, this first ends the plan with a write of the fleet's status.
+fn take_slot_if_needed(planner: Planner<'_>, digests: &RenderDigests) -> Flow<bool> {
+    match (rollout::decide_update(planner.observed, digests), planner.state.scratch.refusals.get(&Target::Slot)) {
         (UpdateDecision::Allow, _) => Ok(true),
         (UpdateDecision::Wait, _) => Ok(false),
-        (UpdateDecision::ClaimSlot, None) => act(Action::WithEvent {
-            action: Box::new(Action::ClaimSlot(Box::new(rollout::status_with_slot(planner.observed, revision)))),
+        (UpdateDecision::TakeSlot, None) => act(Action::WithMessages {
+            action: Box::new(Action::TakeSlot(Box::new(rollout::status_with_slot(planner.observed, digests)))),
             event: Some(Event::normal(
                 EventReason::RolloutStarted,
                 "The fleet has a slot in the rollout, and takes a change of policy",
             )),
             repair: None,
         }),
-        (UpdateDecision::ClaimSlot, Some(refusal)) => stop(
+        (UpdateDecision::TakeSlot, Some(refusal)) => stop(
             FleetReason::InfrastructureBlocked,
             format!("The fleet's part in the rollout cannot be stored: {refusal}"),
         ),
@@ -222,7 +226,7 @@ fn check_owner(planner: Planner<'_>, part: Part, live: &Child) -> Flow {
         )
     } else if live.is_terminating() {
         let message = format!("The {title} is being deleted; it is created again once it is gone");
-        Err(Stop::Report(Outcome { is_recreating: true, ..Outcome::new(reason, message) }))
+        Err(Stop::Wait(Outcome { is_recreating: true, ..Outcome::new(reason, message) }))
     } else if managed_annotations::decode(&live.metadata).is_none() && part.is_owned() {
         stop(reason, format!("The annotation {MANAGED_ANNOTATIONS} of the {title} is not a JSON list; remove it"))
     } else {

@@ -88,5 +88,5 @@ fn save_history(planner: Planner<'_>, history: Option<&CapacityHistory>, with_st
             &format!("Dropped the record of a {kind} operation that an earlier operator left"),
         )
     });
-    act(Action::WithEvent { action: Box::new(Action::SaveCapacityHistory(changes)), event, repair: None })
+    act(Action::WithMessages { action: Box::new(Action::SaveCapacityHistory(changes)), event, repair: None })
 }

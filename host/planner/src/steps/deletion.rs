@@ -17,16 +17,16 @@ use celld_policy::healing;
 use super::{at_risk::disks_at_risk, gates, kept_members::is_orphaning, preflight, replacement, seed};
 use crate::{
     disks,
-    planner::{Flow, Planner, stop, without_stopping},
+    planner::{Flow, Planner, act_or_continue, stop},
 };
 
 /// An Event's note has room for this many names of claims beside the commands.
 const CLAIMS_NAMED: usize = 10;
 
 pub fn run(planner: Planner<'_>) -> Flow<Outcome> {
-    without_stopping(replacement::advance(planner))?;
+    act_or_continue(replacement::advance(planner))?;
     if planner.fleet.annotation(DELETION_PROTECTION).is_some() {
-        without_stopping(gates::release(planner))?;
+        act_or_continue(gates::release(planner))?;
         return stop(
             FleetReason::DeletionBlocked,
             format!(
@@ -59,7 +59,7 @@ pub fn run(planner: Planner<'_>) -> Flow<Outcome> {
     if planner.fleet.layout() == Layout::Persistent {
         remove_or_keep_claims(planner)?;
     }
-    planner.require_live(0)?;
+    planner.require_live()?;
     for (part, child) in &planner.observed.children {
         if child.is_part_of(*part, planner.fleet) && !part.is_routing() && !child.is_terminating() {
             delete(planner, *part, child)?;
@@ -83,12 +83,12 @@ fn remove_workload(planner: Planner<'_>) -> Flow {
         force_delete_overdue_pods(planner)?;
         return stop(FleetReason::LifecycleProgress, format!("Deleting the {title}; waiting for its members to stop"));
     }
-    planner.require_live(0)?;
+    planner.require_live()?;
     if let Some(at_risk) = disks_at_risk(planner) {
         let remedy = format!("To give them all up and let the deletion go on, delete the {title}");
         return stop(FleetReason::DeletionBlocked, format!("{}. {remedy}", at_risk.message));
     }
-    if let Some(mut record) = disks::current(planner.state).filter(|record| record.state != DiskState::Unused) {
+    if let Some(mut record) = disks::updated_status(planner.state).filter(|record| record.state != DiskState::Unused) {
         let are_all_ready = disks::are_all_ready(planner.observed, workload);
         record.state = if are_all_ready { DiskState::Stopping } else { DiskState::InUse };
         record.stopping_members = are_all_ready.then(|| workload.replicas());
@@ -117,9 +117,9 @@ fn force_delete_overdue_pods(planner: Planner<'_>) -> Flow {
         return Ok(());
     }
     check_refusal(planner, &Target::Pod(pod.version.name.clone()))?;
-    planner.require_live(0)?;
+    planner.require_live()?;
     let message = format!("Force-deleted Pod {}: its node has not confirmed termination", pod.version.name);
-    act(Action::WithEvent {
+    act(Action::WithMessages {
         action: Box::new(Action::DeletePod { pod: pod.version.clone(), force: true }),
         event: Some(Event::warning(EventReason::MemberForceDeleted, &message)),
         repair: Some(message),
@@ -128,7 +128,7 @@ fn force_delete_overdue_pods(planner: Planner<'_>) -> Flow {
 
 fn remove_or_keep_claims(planner: Planner<'_>) -> Flow {
     let Planner { state, observed, .. } = planner;
-    let mut record = disks::current(state).unwrap_or_default();
+    let mut record = disks::updated_status(state).unwrap_or_default();
     let mut why_kept = "they may hold writes that the bucket lacks".to_owned();
     if record.state == DiskState::Stopping
         && let Some(count) = record.stopping_members
@@ -141,7 +141,7 @@ fn remove_or_keep_claims(planner: Planner<'_>) -> Flow {
     let may_delete_claims =
         matches!(record.state, DiskState::Unused | DiskState::Uploaded) && save_disk_status(planner, record)?;
     let is_held = planner.fleet.annotation(HOLD_DISKS).is_some();
-    planner.require_live(0)?;
+    planner.require_live()?;
     if is_held || !may_delete_claims {
         let Some(kept) = kept_claims_message(planner) else { return Ok(()) };
         let why = if is_held { format!("the fleet has the annotation {HOLD_DISKS}") } else { why_kept };

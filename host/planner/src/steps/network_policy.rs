@@ -28,7 +28,7 @@ pub fn restore(planner: Planner<'_>) -> Flow {
         // The NetworkPolicy was deleted during this reconcile. Its watch starts another, which calls the built-in.
         (None, None) => return Ok(()),
     };
-    planner.require_live(0)?;
+    planner.require_live()?;
     if let Some((rendered, desired)) = rendered
         && !state.scratch.refusals.contains_key(&Target::Part(part))
     {

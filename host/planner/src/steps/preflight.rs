@@ -11,7 +11,7 @@ pub fn invalid_spec(planner: Planner<'_>) -> Option<Outcome> {
         .map(|faults| Outcome::new(FleetReason::InvalidConfiguration, faults))
 }
 
-pub fn policy_failure(planner: Planner<'_>) -> Option<Outcome> {
+pub fn plugin_failure(planner: Planner<'_>) -> Option<Outcome> {
     if planner.results.rendered.is_some() {
         return None;
     }

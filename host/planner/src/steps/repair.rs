@@ -23,9 +23,10 @@ use crate::planner::{Flow, Planner, stop};
 const EVENT_READ_INTERVAL: Duration = Duration::from_secs(9);
 /// A repair waits this long after a claim is lost or deleted. `kubectl delete pvc --all` deletes one claim after
 /// another, and acting on the first would hide that there are several.
-pub const CLAIM_DELETION_DELAY: SignedDuration = SignedDuration::from_secs(3);
+pub const WAIT_FOR_MORE_CLAIM_DELETIONS: SignedDuration = SignedDuration::from_secs(3);
 
-/// Carries out the healing plugin's verdict. If a live read shows that the verdict breaks a rule, returns that rule.
+/// Carries out the healing plugin's verdict. `Ok(Some(violation))` means that the guard rejected the verdict on a live
+/// read, and that no repair is made.
 pub fn run(planner: Planner<'_>) -> Flow<Option<Violation>> {
     let Planner { state, observed, results, .. } = planner;
     let Some(workload) = observed.workload() else { return Ok(None) };
@@ -52,18 +53,19 @@ pub fn run(planner: Planner<'_>) -> Flow<Option<Violation>> {
 
     // The guard has accepted the verdict on the cached state. It checks the present state again before each action.
     let facts = healing::facts(state, results, workload, planner.options);
-    // A restart that this reconcile has recorded is the one that is being made.
+    // A rate-limited restart is stored before the Pod is deleted. If this reconcile has stored it, it must not count as
+    // an earlier restart.
     let restarted_at = annotation.restarted_at.filter(|at| *at != observed.now).map(Timestamp::as_millisecond);
     let approval = match celld_guard::check_repair(planner.fleet, &facts, decision.verdict, restarted_at) {
         Ok(approval) => approval,
-        Err(violation) => return Ok(state.scratch.live.is_some().then_some(violation)),
+        Err(violation) => return Ok(state.scratch.live_read_claims_below.is_some().then_some(violation)),
     };
     let Some(pod) = observed.member(ordinal) else { return Ok(None) };
     if !can_repair(planner, pod) || must_wait(state, decision.verdict, pod) {
         return Ok(None);
     }
 
-    planner.require_live(0)?;
+    planner.require_live()?;
     if approval == RepairApproval::RateLimited && annotation.restarted_at != Some(observed.now) {
         // The restart is stored first. If that is refused, there is no restart.
         write_annotation(planner, workload, &HealingAnnotation { restarted_at: Some(observed.now), ..annotation })?;
@@ -85,7 +87,7 @@ fn must_wait(state: &FleetState, verdict: Verdict, pod: &PodFacts) -> bool {
         return !healing::has_outlasted_grace(state, pod);
     }
     state.observed.has_lost_or_deleted_claim()
-        && state.observed.now < healing::observed_since(state) + CLAIM_DELETION_DELAY
+        && state.observed.now < healing::observed_since(state) + WAIT_FOR_MORE_CLAIM_DELETIONS
 }
 
 fn repair_action(planner: Planner<'_>, decision: &Decision, pod: &PodFacts, ordinal: i32) -> Action {
@@ -102,7 +104,7 @@ fn repair_action(planner: Planner<'_>, decision: &Decision, pod: &PodFacts, ordi
     }
     let force = matches!(decision.verdict, Verdict::ForceDelete(_));
     let event = force.then(|| Event::warning(EventReason::MemberForceDeleted, &message));
-    Action::WithEvent { action: Box::new(Action::DeletePod { pod, force }), event, repair: Some(message) }
+    Action::WithMessages { action: Box::new(Action::DeletePod { pod, force }), event, repair: Some(message) }
 }
 
 /// A change is over once every member is Ready on it and its soak has ended, or once it has been reverted.

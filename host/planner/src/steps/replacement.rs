@@ -1,8 +1,19 @@
 //! Finishes a disk replacement whose Pod has been marked, or abandons the replacement and keeps the disk.
 //!
 //! The Pod is deleted before the claim, and has a finalizer that keeps its name in use. So a member that recovers at
-//! the last moment keeps its disk, and no successor can mount the old claim. After a crash, a replacement is resumed
-//! only if its marker says that it is committed.
+//! the last moment keeps its disk, and no successor can mount the old claim. A replacement makes six writes:
+//!
+//! | | Write | If the operator restarts after this write |
+//! |---|---|---|
+//! | 1 | Mark the Pod, in `repair.rs` | The marker is removed. The member keeps its Pod and its disk |
+//! | 2 | Delete the Pod, only if it is unchanged | The marker is removed. The member returns on its old disk |
+//! | 3 | Commit the marker | The replacement continues |
+//! | 4 | Store `status.disks.lastReplacement`, unless the claim is `Lost` | The replacement continues |
+//! | 5 | Delete the claim | The marker is removed, as it would have been |
+//! | 6 | Remove the marker | Nothing is left to do. The member returns on a fresh disk |
+//!
+//! Before each of the writes 2 to 5, the claim must be unchanged and the guard must still allow its deletion. Otherwise
+//! the marker is removed, and the disk stays.
 
 use celld_api::fleet::{DiskReplacement, EventReason, FleetReason};
 use celld_events::Event;
@@ -20,24 +31,25 @@ pub fn advance(planner: Planner<'_>) -> Flow {
     if let Some((pod, replacement_marker)) =
         observed.pods.iter().find_map(|pod| Some((pod, pod.replacement_marker.as_ref()?)))
     {
-        planner.require_live(0)?;
-        let Some(claim) = claim_to_delete(planner, pod, replacement_marker) else { return release(planner, pod) };
+        planner.require_live()?;
+        let Some(claim) = claim_to_delete(planner, pod, replacement_marker) else { return remove_marker(planner, pod) };
         let is_last_step = pod.is_terminating() && replacement_marker.committed;
         if is_last_step && claim.phase != ClaimPhase::Lost && !record_replacement(planner, pod, claim)? {
-            return release(planner, pod);
+            return remove_marker(planner, pod);
         }
         return match next_step(planner, pod, replacement_marker, claim) {
             Some(action) => act(action),
-            None => release(planner, pod),
+            None => remove_marker(planner, pod),
         };
     }
     match observed.disowned_pods.iter().find(|pod| pod.replacement_marker.is_some()) {
-        Some(pod) => release(planner, pod),
+        Some(pod) => remove_marker(planner, pod),
         None => Ok(()),
     }
 }
 
-/// Stores the replacement before it happens, so that no crash lets a second one follow within 24 hours.
+/// Stores the replacement before the claim is deleted, so that the limit of one in 24 hours survives a restart of the
+/// operator. Returns false if the API server has refused the status.
 fn record_replacement(planner: Planner<'_>, pod: &PodFacts, claim: &ClaimFacts) -> Flow<bool> {
     planner.save_status(|status| {
         status.disks.get_or_insert_default().last_replacement = Some(DiskReplacement {
@@ -65,7 +77,7 @@ fn next_step(
     match (pod.is_terminating(), replacement_marker.committed) {
         // Any change to the Pod since it was marked, such as turning Ready, ends the replacement.
         (false, false) if in_memory?.pod == version => Some(Action::DeletePod { pod: version, force: false }),
-        (true, false) if in_memory?.is_deleted => Some(Action::CommitReplacement {
+        (true, false) if in_memory?.is_pod_deleted => Some(Action::CommitReplacement {
             pod: version,
             replacement_marker: ReplacementMarker { committed: true, ..replacement_marker.clone() },
         }),
@@ -78,7 +90,7 @@ fn next_step(
                 if claim.phase == ClaimPhase::Lost { EventReason::MemberDiskLost } else { EventReason::MemberReplaced },
                 &message,
             );
-            Some(Action::WithEvent {
+            Some(Action::WithMessages {
                 action: Box::new(Action::DeleteClaim(claim.version.clone())),
                 event: Some(event),
                 repair: Some(message),
@@ -112,7 +124,8 @@ fn claim_to_delete<'a>(
     })
 }
 
-fn release(planner: Planner<'_>, pod: &PodFacts) -> Flow {
+/// Removes the marker from the Pod. This completes a replacement whose claim has been deleted, and abandons any other.
+fn remove_marker(planner: Planner<'_>, pod: &PodFacts) -> Flow {
     let name = &pod.version.name;
     match planner.state.scratch.refusals.get(&Target::ReplacementMarker(name.clone())) {
         Some(refusal) => stop(

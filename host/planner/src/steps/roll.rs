@@ -7,6 +7,8 @@
 //! | The members | Strategy | Effect |
 //! |---|---|---|
 //! | None is outdated | Partition 0 | The fleet is at rest |
+//! | No Pod may be deleted now | Partition above the highest outdated member | The roll waits |
+//! | One is down on an old template, after a revert | Partition above the highest outdated member, and the operator deletes its Pod | The new Pod gets the restored template |
 //! | One is down on an old template | `OnDelete`, and the operator deletes its Pod | No higher member is touched |
 //! | A Pod is being created again under `OnDelete` | `OnDelete` | It gets the latest template |
 //! | All are Ready | Partition at the highest outdated member | The controller replaces that one |
@@ -22,7 +24,8 @@ use celld_policy::healing;
 use super::children;
 use crate::planner::{Flow, Planner, stop};
 
-/// After so many strategy writes in a row that also changed the template, admission is changing it on every write.
+/// If this many strategy writes in a row come back with a different template, the operator concludes that admission
+/// changes the template on every write.
 const TEMPLATE_CHANGES_ALLOWED: u32 = 2;
 
 pub fn run(planner: Planner<'_>) -> Flow {
@@ -33,7 +36,8 @@ pub fn run(planner: Planner<'_>) -> Flow {
     }
     let annotation = HealingAnnotation::of(workload);
     let live = Strategy::of(workload);
-    // With no change of the operator's under way, someone else set `OnDelete`, or any strategy of a paused fleet.
+    // If the operator has no change under way, it leaves the strategy alone in two cases: someone else has set
+    // `OnDelete`, or the fleet is paused.
     if annotation.change.is_none() && (live == Strategy::OnDelete || planner.fleet.is_paused()) {
         return Ok(());
     }
@@ -80,7 +84,7 @@ fn set_strategy(planner: Planner<'_>, workload: &Child, strategy: Strategy) -> F
             format!("The API server refused the next step of the roll: {refusal}"),
         );
     }
-    planner.require_live(0)?;
+    planner.require_live()?;
     let mut object = Box::new(workload.clone());
     strategy.write_to(&mut object);
     act(Action::SetStrategy { workload: object, desired: children::in_sync(planner, workload) })
@@ -97,8 +101,8 @@ fn delete_outdated_pod(planner: Planner<'_>, pod: &PodFacts) -> Flow {
             format!("The API server refused to restart {name}: {refusal}"),
         );
     }
-    planner.require_live(0)?;
-    act(Action::WithEvent {
+    planner.require_live()?;
+    act(Action::WithMessages {
         action: Box::new(Action::DeleteOutdatedPod(pod.version.clone())),
         event: None,
         repair: Some(format!("Restarting member {name}: it is not Ready, and its template has been replaced")),
@@ -137,7 +141,9 @@ impl<'a> Roll<'a> {
         (wait, None)
     }
 
-    /// Returns the Pod of a member that is down on an old template, unless the latest template may be worse.
+    /// Returns the Pod of a member that is down on an old template, if deleting the Pod is likely to help or to do no
+    /// harm. That is so in three cases: the Pod's template is neither the current nor the latest one, the member was
+    /// already down when the change was written, or no member is down on the latest template.
     fn outdated_pod_to_delete(&self, ordinal: i32, down_at_change: &[i32]) -> Option<&'a PodFacts> {
         let pod = self
             .pod(ordinal)
@@ -158,7 +164,8 @@ impl<'a> Roll<'a> {
         }
     }
 
-    /// Returns true if the latest template is the one that every member was last Ready on. Any new Pod then gets it.
+    /// Returns true if the latest template is the one that every member was last Ready on. That is so after a revert,
+    /// and also for a fleet whose template has not changed. Any new Pod then gets the latest template.
     fn is_reverted(&self) -> bool {
         self.workload.status.current_revision == self.workload.status.update_revision
     }

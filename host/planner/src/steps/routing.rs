@@ -6,7 +6,7 @@ use celld_policy::summarize_findings;
 
 use super::{children, kept_members::keeps_members, preflight, seed};
 use crate::{
-    planner::{OrAction, Planner, without_stopping},
+    planner::{OrAction, Planner, act_or_continue},
     route::{RouteState, route_state},
 };
 
@@ -56,7 +56,7 @@ fn converge_route(planner: Planner<'_>, route: Part) -> OrAction<RouteState> {
     // refuses the new one.
     let has_policy = planner.observed.children.contains_key(&Part::RoutingPolicy);
     for part in if has_policy { [route, Part::RoutingPolicy] } else { [Part::RoutingPolicy, route] } {
-        if let Some(failure) = without_stopping(children::converge(planner, part))? {
+        if let Some(failure) = act_or_continue(children::converge(planner, part))? {
             return Ok(RouteState::new(RouteReason::RoutingError, failure.message));
         }
     }
@@ -75,7 +75,7 @@ fn converge_route(planner: Planner<'_>, route: Part) -> OrAction<RouteState> {
 fn blocker(planner: Planner<'_>, route: Part) -> OrAction<Option<RouteState>> {
     let Planner { observed, fleet, results, .. } = planner;
     let found = |reason: RouteReason, message: String| Ok(Some(RouteState::new(reason, message)));
-    if let Some(unverified) = without_stopping(preflight::check_isolation(planner))? {
+    if let Some(unverified) = act_or_continue(preflight::check_isolation(planner))? {
         return found(RouteReason::IsolationUnverified, unverified.message);
     }
     if route == Part::HttpRoute && observed.unavailable.get(&route.kind(fleet)) == Some(&Unavailable::Absent) {
@@ -89,11 +89,11 @@ fn blocker(planner: Planner<'_>, route: Part) -> OrAction<Option<RouteState>> {
     if !observed.children.contains_key(&Part::Service) {
         return found(RouteReason::RoutingError, format!("The {} does not exist yet", Part::Service.title(fleet)));
     }
-    if let Some(conflict) = without_stopping(children::check_service(planner))? {
+    if let Some(conflict) = act_or_continue(children::check_service(planner))? {
         return found(RouteReason::ServiceConflict, conflict.message);
     }
     for part in [route, Part::RoutingPolicy] {
-        if let Some(failure) = without_stopping(children::check_usable(planner, part))? {
+        if let Some(failure) = act_or_continue(children::check_usable(planner, part))? {
             return found(RouteReason::RoutingError, failure.message);
         }
     }
@@ -109,7 +109,7 @@ fn remove_parts(planner: Planner<'_>, parts: &[Part]) -> OrAction<Option<RouteSt
                 format!("The operator cannot tell whether the {} exists: {message}", part.title(planner.fleet));
             return Ok(Some(RouteState::new(RouteReason::RoutingError, message)));
         }
-        if let Some(failure) = without_stopping(children::remove(planner, *part))? {
+        if let Some(failure) = act_or_continue(children::remove(planner, *part))? {
             return Ok(Some(RouteState::new(RouteReason::RoutingError, failure.message)));
         }
         if planner.observed.children.get(part).is_some_and(|live| live.is_part_of(*part, planner.fleet)) {

@@ -38,7 +38,7 @@ fn grow(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
     let observed = planner.observed;
     let applied = workload.replicas();
     if !workload.is_observed()
-        || !(0..applied).all(|ordinal| observed.member(ordinal).is_some_and(PodFacts::is_decided))
+        || !(0..applied).all(|ordinal| observed.member(ordinal).is_some_and(PodFacts::is_scheduling_decided))
     {
         return stop(
             FleetReason::Provisioning,
@@ -70,7 +70,7 @@ fn shrink(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {
         );
     }
     // The workload's status and the Pods arrive on separate watches.
-    planner.require_live(0)?;
+    planner.require_live()?;
     Ok(workload.replicas() - 1)
 }
 
@@ -100,7 +100,7 @@ pub fn check_claims(planner: Planner<'_>, count: i32) -> Flow {
     if planner.fleet.layout() != Layout::Persistent {
         return Ok(());
     }
-    planner.require_live(count)?;
+    planner.require_live_with_claims(count)?;
     let observed = planner.observed;
     let foreign = (0..count).filter_map(|ordinal| observed.claim(ordinal)).find(|claim| !observed.owns(claim));
     let Some(claim) = foreign else { return Ok(()) };

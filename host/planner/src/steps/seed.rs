@@ -9,7 +9,7 @@ use celld_model::{Action, Target, act};
 
 use super::storage;
 use crate::{
-    planner::{Flow, Planner, stop, without_stopping},
+    planner::{Flow, Planner, act_or_continue, stop},
     reservation::{self, Conflict, annotation},
     seeding::{self, Cancellation},
 };
@@ -46,7 +46,7 @@ pub fn cancel(planner: Planner<'_>) -> Flow {
     let reason = FleetReason::SeedCancellationBlocked;
     // A fleet that belongs to no pool may reserve nothing, and so has nothing to cancel.
     let is_outside_pool = || -> Flow<bool> {
-        Ok(planner.fleet.preview().is_none() && without_stopping(storage::check_pool(planner))?.is_some())
+        Ok(planner.fleet.preview().is_none() && act_or_continue(storage::check_pool(planner))?.is_some())
     };
     if !is_awaited(planner)
         || planner.fleet.annotation(SEED_RESERVATION_CREATED).is_none()
@@ -97,7 +97,7 @@ fn pinned_reservation(planner: Planner<'_>, reason: FleetReason) -> Flow<&CelldS
         _ => {
             let condition = fleet.status.as_ref().and_then(|status| status.condition(ConditionType::Blocked));
             if condition.is_none_or(|condition| !condition.has_reason(reason)) {
-                planner.require_live(0)?;
+                planner.require_live()?;
             }
             blocked(
                 "is gone, and with it the record of the import; make sure that no executor runs, delete the fleet and any StatefulSet of its name, and remove its finalizer",

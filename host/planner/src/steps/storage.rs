@@ -50,7 +50,7 @@ pub fn restore(planner: Planner<'_>) -> Flow {
 pub fn create<T>(planner: Planner<'_>) -> Flow<T> {
     let Planner { observed, fleet, .. } = planner;
     if observed.denied.is_none() || fleet.metadata.deletion_timestamp.is_none() {
-        planner.require_live(fleet.spec.replicas)?;
+        planner.require_live_with_claims(fleet.spec.replicas)?;
     }
     let Some(others) = &observed.bucket_users else { return act(Action::ReadBucketUsers) };
     if let Some(owner) = others.iter().find(|other| reservation::has_priority(other, fleet)) {
@@ -108,7 +108,7 @@ pub fn check_pool(planner: Planner<'_>) -> Flow {
         Some(stored) if reservation::is_pool_of(fleet, stored) => return Ok(()),
         Some(_) => {}
         // The pool's reservation is created just before the pool's first fleet, so the cache may not show it yet.
-        None => planner.require_live(0)?,
+        None => planner.require_live()?,
     }
     let bucket = &fleet.spec.storage.bucket;
     stop(

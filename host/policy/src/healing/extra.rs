@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use super::{symptoms::member_extra, timers::observed_since};
 use crate::{
     change_source::{ChangeSource, change_source},
+    digests::is_spec_edited,
     results::PolicyResults,
-    revision::is_spec_edited,
 };
 
 pub fn extra(state: &FleetState, results: &PolicyResults, workload: &Child) -> Extra {
@@ -68,7 +68,7 @@ fn missing_prerequisite(observed: &Observed) -> Option<String> {
 /// Returns the author of a change that the fleet's objects do not have yet, if there is such a change.
 fn pending_change(state: &FleetState, results: &PolicyResults) -> Option<Author> {
     let record = state.observed.rollout_status().map(|status| &status.record);
-    let Some(revision) = &results.revision else {
+    let Some(digests) = &results.digests else {
         // Nothing can be rendered now, so only the stored record can show a pending change.
         return match record {
             Some(record) if record.pending.is_empty() => {
@@ -79,9 +79,9 @@ fn pending_change(state: &FleetState, results: &PolicyResults) -> Option<Author>
     };
     let template_differs = state.scratch.refusals.contains_key(&Target::Part(Part::Workload))
         || results.comparison(state, Part::Workload).is_some_and(|comparison| comparison.changes_template);
-    let is_new = record.is_none_or(|record| record.objects != revision.objects) && !results.is_in_sync(state);
+    let is_new = record.is_none_or(|record| record.objects != digests.objects) && !results.is_in_sync(state);
     if !template_differs && !is_new {
         return None;
     }
-    Some(if change_source(&state.observed, revision) == ChangeSource::Fleet { Author::Owner } else { Author::Platform })
+    Some(if change_source(&state.observed, digests) == ChangeSource::Fleet { Author::Owner } else { Author::Platform })
 }

@@ -31,6 +31,7 @@ pub fn facts(state: &FleetState, results: &PolicyResults, workload: &Child, opti
         applied: workload.replicas().unsigned_abs(),
         members: members(state, workload),
         rollout: Rollout {
+            // This means only that the StatefulSet controller has seen the latest spec. A roll may be under way.
             settled: workload.is_observed(),
             current_revision: workload.status.current_revision.clone(),
             update_revision: workload.status.update_revision.clone(),
@@ -63,7 +64,7 @@ pub fn restarts_countdown(state: &FleetState, results: &PolicyResults, options: 
         .find_map(|pod| pod.ordinal(&state.observed.fleet, workload));
     let Some(ordinal) = down else { return false };
     !state.observed.has_lost_or_deleted_claim()
-        && !celld_guard::counts_down_time(
+        && !celld_guard::does_downtime_count(
             &state.observed.fleet,
             &facts(state, results, workload, options),
             ordinal.unsigned_abs(),
@@ -86,13 +87,14 @@ fn members(state: &FleetState, workload: &Child) -> Vec<Member> {
 }
 
 fn pod(state: &FleetState, pod: &PodFacts) -> Pod {
-    // A member that could not start has not tried its disk. Fixing its image or Secret must not make it overdue.
-    let unblocked_at = if pod.waits_on_image_or_configuration() {
+    // A member that waits on its image or a Secret has not used its disk yet. So its downtime counts from when the
+    // image or the Secret was fixed.
+    let image_wait_ended_at = if pod.waits_on_image_or_configuration() {
         None
     } else {
-        state.memory.unblocked_at.get(&pod.version.uid).copied()
+        state.memory.image_wait_ended_at.get(&pod.version.uid).copied()
     };
-    let tried_since = if pod.ready { None } else { pod.first_started_at().max(unblocked_at) };
+    let tried_since = if pod.ready { None } else { pod.first_started_at().max(image_wait_ended_at) };
     // A node whose clock is behind can report a time from before the Pod existed.
     let ready_changed_at = pod.ready_changed_at.max(pod.created_at);
     Pod {
@@ -103,6 +105,8 @@ fn pod(state: &FleetState, pod: &PodFacts) -> Pod {
         finalizers: pod.finalizers.clone(),
         node: pod.node.clone(),
         ready: pod.ready,
+        // For a Pod that is not Ready, this is the latest of four times: the change of its Ready condition, its
+        // creation, celld's first start, and the end of its wait for an image or configuration.
         ready_changed_at: tried_since.unwrap_or_default().max(ready_changed_at).as_millisecond(),
         unschedulable: pod
             .unschedulable

@@ -35,8 +35,8 @@ impl PreviewKey {
     }
 }
 
-/// Holds the watched previews and policies. A cluster that lacks their CRDs still runs its fleets, so the fleet
-/// controller does not wait for these stores.
+/// The watched previews and policies. A cluster that lacks their CRDs still runs its fleets, so the fleet controller
+/// does not wait for these stores.
 pub struct PreviewCache {
     pub triggers: Triggers<PreviewKey>,
     /// These caches belong to the fleet controller.

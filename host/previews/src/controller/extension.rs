@@ -20,7 +20,7 @@ use tokio::time::timeout;
 use super::{
     cache::PreviewCache,
     requests::read_fleet,
-    worker::{NamespaceLocks, PreviewContext, wake_or_start},
+    worker::{NamespaceLocks, PreviewContext, trigger_or_start},
 };
 use crate::plan::{missing_spec_fields, validation_request};
 
@@ -46,7 +46,7 @@ impl Previews {
     async fn watch(self: Arc<Self>) {
         let on_change = |preview: &CelldPreview| {
             if self.is_leader.load(Ordering::SeqCst) {
-                wake_or_start(&self.context, preview);
+                trigger_or_start(&self.context, preview);
             }
         };
         self.context.cache.watch(self.context.shared.cluster.client.clone(), on_change).await;
@@ -87,7 +87,7 @@ impl Extension for Previews {
     fn start_reconciling(self: Arc<Self>) {
         self.is_leader.store(true, Ordering::SeqCst);
         for preview in self.context.cache.all() {
-            wake_or_start(&self.context, &preview);
+            trigger_or_start(&self.context, &preview);
         }
     }
 

@@ -17,7 +17,7 @@ use weak_table::WeakValueHashMap;
 use super::{cache::PreviewCache, requests};
 use crate::plan::{self, Action, PreviewState, RelatedObjects, Report, ValidationResults};
 
-/// Holds what the reconciles of all previews share.
+/// What the reconciles of all previews share.
 pub struct PreviewContext {
     pub shared: Arc<Context>,
     pub cache: Arc<PreviewCache>,
@@ -35,7 +35,8 @@ impl NamespaceLocks {
     }
 }
 
-pub fn wake_or_start(context: &Arc<PreviewContext>, preview: &CelldPreview) {
+/// Triggers a reconcile of the preview, and starts a worker for the preview if it has none.
+pub fn trigger_or_start(context: &Arc<PreviewContext>, preview: &CelldPreview) {
     let triggers = &context.cache.triggers;
     let Some(trigger) = triggers.register(preview.uid(), preview) else {
         triggers.notify(preview.uid());
@@ -60,7 +61,7 @@ struct PreviewWorker {
     name: String,
     uid: String,
     config_changes: watch::Receiver<Arc<ActiveConfig>>,
-    /// This is the state as the last reconcile left it.
+    /// The next reconcile continues from this state, which the last reconcile left.
     last: Option<PreviewState>,
     record_filter: RecordFilter,
 }
@@ -73,7 +74,7 @@ impl PreviewWorker {
         // A preview that does not fit the CRD leaves the cache, and may have been corrected while this worker was
         // ending.
         if let Some(preview) = cache.get(&self.namespace, &self.name) {
-            wake_or_start(&self.context, &preview);
+            trigger_or_start(&self.context, &preview);
         }
     }
 
@@ -136,7 +137,7 @@ struct PreviewPlan<'a> {
     record_filter: &'a mut RecordFilter,
     state: &'a mut PreviewState,
     results: ValidationResults,
-    /// This is held from the live count of the namespace's previews to the end of the reconcile.
+    /// The lock is held from the live count of the namespace's previews to the end of the reconcile.
     namespace_lock: Option<OwnedMutexGuard<()>>,
 }
 

@@ -33,7 +33,7 @@ pub enum Action {
     SetSleepAnnotation(Option<String>),
     /// Replaces the status of a reservation, to stop its seed.
     CancelSeed(Arc<CelldStorageReservation>, Box<ReservationStatus>),
-    /// Deletes the child.
+    /// Deletes the preview's fleet.
     DeleteChild,
     /// Deletes the preview itself.
     Delete,
@@ -41,10 +41,10 @@ pub enum Action {
     PublishEvent(PreviewEvent),
 }
 
-/// Holds the result of a preview's reconcile.
+/// A preview's plan ends with this report, once no action is left to carry out.
 #[derive(Debug)]
 pub struct Report {
-    /// This is the status to write, or `None` if the status has not changed.
+    /// The status to write, or `None` if the status has not changed.
     pub status: Option<Box<PreviewStatus>>,
     /// The preview is reconciled again at this time, even if nothing changes.
     pub wake_at: Option<Timestamp>,
@@ -53,11 +53,11 @@ pub struct Report {
 /// Describes an Event about one transition. Its name follows from that transition, so the API server refuses a repeat.
 #[derive(Clone, Debug)]
 pub struct PreviewEvent {
-    /// This is the Event's `metadata.name`.
+    /// The Event's `metadata.name`.
     pub name: String,
-    /// This holds the Event's type, reason and note.
+    /// The Event's type, reason and note.
     pub event: Event,
-    /// This is the Event's `action` field, such as `Sleep` or `Expire`.
+    /// The Event's `action` field, such as `Sleep` or `Expire`.
     pub action: &'static str,
 }
 

@@ -31,7 +31,7 @@ pub fn next(state: &PreviewState, results: &ValidationResults, options: &Options
 
 fn plan_preview(planner: Planner<'_>) -> Result<Report, Box<Action>> {
     let phase = match run_steps(planner) {
-        Ok(phase) | Err(Stop::Report(phase)) => phase,
+        Ok(phase) | Err(Stop::Wait(phase)) => phase,
         Err(Stop::Act(action)) => return Err(action),
     };
     // Clients stop waiting at these phases, and a cache may only be lagging, so a live read confirms the phase first.

@@ -55,11 +55,11 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Holds a phase, with the reason and the message for it. Programs match on the reasons.
+/// A phase, with the reason and the message for it. Programs match on the reasons.
 #[derive(Clone, Debug)]
 pub struct PhaseReport {
     pub phase: PreviewPhase,
-    /// This is a `PreviewReason`, or the reason of a condition of the preview's fleet.
+    /// A `PreviewReason`, or the reason of a condition of the preview's fleet.
     pub reason: String,
     pub message: String,
 }
@@ -67,7 +67,7 @@ pub struct PhaseReport {
 pub type Flow<T = ()> = Result<T, Stop<Action, PhaseReport>>;
 
 pub fn stop<T>(phase: PreviewPhase, reason: PreviewReason, message: impl Into<String>) -> Flow<T> {
-    Err(Stop::Report(PhaseReport { phase, reason: reason.to_string(), message: message.into() }))
+    Err(Stop::Wait(PhaseReport { phase, reason: reason.to_string(), message: message.into() }))
 }
 
 pub fn blocked<T>(reason: PreviewReason, message: impl Into<String>) -> Flow<T> {

@@ -86,5 +86,5 @@ fn await_seed(planner: Planner<'_>, child: &CelldFleet) -> Flow {
 
 /// Ends the plan with the reason and the message of a condition of the preview's fleet.
 fn repeat_condition<T>(phase: PreviewPhase, condition: &Condition) -> Flow<T> {
-    Err(Stop::Report(PhaseReport { phase, reason: condition.reason.clone(), message: condition.message.clone() }))
+    Err(Stop::Wait(PhaseReport { phase, reason: condition.reason.clone(), message: condition.message.clone() }))
 }

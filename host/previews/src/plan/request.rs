@@ -39,10 +39,10 @@ pub fn validation_request(
     };
     let parent = related.parent.as_ref().map(|parent| json!(fleet_for_validation(parent)).to_string());
     let policy = related.policy.as_ref().map(|policy| json!(policy).to_string());
-    let census = policy.as_ref().map(|_| related.census(preview, has_fleet));
+    let quota_usage = policy.as_ref().map(|_| related.census(preview, has_fleet));
     Request {
         related: parent.into_iter().chain(policy).collect(),
-        extra: census.map_or_else(|| "{}".to_owned(), |census| json!(census).to_string()),
+        extra: quota_usage.map_or_else(|| "{}".to_owned(), |usage| json!(usage).to_string()),
         ..Request::new(now, operation, &trim(preview), old.map(trim).as_ref())
     }
 }

@@ -11,20 +11,20 @@ use celld_api::{
 use celld_model::{facts, reservation};
 use jiff::Timestamp;
 
-/// Holds all that one reconcile knows about one preview. It starts from the caches, and records each action's result.
+/// All that one reconcile knows about one preview. The state starts from the caches, and records each action's result.
 #[derive(Clone, Debug)]
 pub struct PreviewState {
     /// The state was read at this time.
     pub now: Timestamp,
-    /// This is the preview that is reconciled.
+    /// The plan decides what to do about this preview. The other fields are the objects that affect it.
     pub preview: Arc<CelldPreview>,
-    /// These are the preview's parent and the other objects of its namespace that affect it.
+    /// The preview's parent and the other objects of its namespace that affect it.
     pub related: RelatedObjects,
-    /// This is the fleet that has the name of the preview's fleet, whoever owns it.
+    /// The fleet that has the name of the preview's fleet, whoever owns it.
     pub child: Option<Arc<CelldFleet>>,
-    /// This is the fleet that the preview's seed comes from.
+    /// The fleet that the preview's seed comes from.
     pub source: Option<Arc<CelldFleet>>,
-    /// These are the reservations that [`PreviewState::reservation_names`] lists and that exist, by name.
+    /// The reservations that [`PreviewState::reservation_names`] lists and that exist, by name.
     pub reservations: BTreeMap<String, Arc<CelldStorageReservation>>,
     /// If the pool's bucket has no reservation, this is a fleet outside the pool that runs on that bucket.
     pub bucket_user: Option<Arc<CelldFleet>>,
@@ -34,18 +34,18 @@ pub struct PreviewState {
     pub can_wake: Option<bool>,
     /// True if a dry run has shown that the API server would create the preview's fleet.
     pub passed_dry_run: bool,
-    /// This says why a write has failed in this reconcile, if one has.
+    /// Why a write has failed in this reconcile, if one has.
     pub refusal: Option<Refusal>,
-    /// These are the names of the Events that this reconcile has published.
+    /// The names of the Events that this reconcile has published.
     pub published_events: Vec<String>,
 }
 
-/// Says why a write failed.
+/// A failed write is kept in the state, so that the rest of the plan can take it into account.
 #[derive(Clone, Debug)]
 pub struct Refusal {
     /// True if the API server refused the write, so that it has not happened and a retry would fail too.
     pub is_definite: bool,
-    /// This is the API server's message, or the text of the error if the failure is not definite.
+    /// The API server's message, or the text of the error if the failure is not definite.
     pub message: String,
 }
 
@@ -157,15 +157,15 @@ impl PreviewState {
     }
 }
 
-/// Holds the objects of a preview's namespace that affect the preview.
+/// The objects of a preview's namespace that affect the preview.
 #[derive(Clone, Debug, Default)]
 pub struct RelatedObjects {
-    /// This is the fleet that the preview's `spec.fleetRef` names.
+    /// The fleet that the preview's `spec.fleetRef` names.
     pub parent: Option<Arc<CelldFleet>>,
-    /// This is the namespace's `CelldPreviewPolicy`.
+    /// The namespace's `CelldPreviewPolicy`.
     pub policy: Option<Arc<CelldPreviewPolicy>>,
-    /// These are all previews of the namespace. They are needed only under a policy, for a preview that has no fleet.
+    /// All previews of the namespace. They are needed only under a policy, for a preview that has no fleet.
     pub previews: Vec<Arc<CelldPreview>>,
-    /// These are all fleets of the namespace. They are needed only under a policy, for a preview that has no fleet.
+    /// All fleets of the namespace. They are needed only under a policy, for a preview that has no fleet.
     pub fleets: Vec<Arc<CelldFleet>>,
 }

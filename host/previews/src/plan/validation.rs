@@ -9,16 +9,16 @@ use serde_json::{Value, json};
 
 use super::{child, lifetime, request::validation_request, state::PreviewState};
 
-/// Holds the errors that the validation plugins found.
+/// The errors that the validation plugins found.
 #[derive(Clone, Debug, Default)]
 pub struct ValidationResults {
-    /// These are the errors in the preview itself.
+    /// The errors in the preview itself.
     pub(super) faults: Vec<Finding>,
-    /// These are the errors in the preview's fleet, if that fleet is yet to be created.
+    /// The errors in the preview's fleet, if that fleet is yet to be created.
     pub(super) child_faults: Vec<Finding>,
-    /// These are the errors in the fleet that the preview is to be seeded from.
+    /// The errors in the fleet that the preview is to be seeded from.
     pub(super) source_faults: Vec<Finding>,
-    /// These are the failures of the plugins themselves.
+    /// The failures of the plugins themselves.
     pub(super) errors: Vec<PolicyError>,
 }
 

@@ -6,7 +6,8 @@ use serde_with::skip_serializing_none;
 
 use crate::Time;
 
-/// Records the facts by which the operator decides whether it may delete a disk. Without the record, the disks stay.
+/// Records the facts by which the operator decides whether it may delete a disk. If the record is missing, deleting the
+/// fleet keeps its disks. Healing does not need the record for a Lost claim, or under replaceDisksWithoutEvidence.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

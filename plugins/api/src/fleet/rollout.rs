@@ -73,7 +73,8 @@ pub struct RolloutRecord {
     /// renderer is a digest of the render pipeline that produced the fleet's applied objects.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub renderer: String,
-    /// objects is a digest of the rendered objects that were last applied to the fleet.
+    /// objects is a digest of the rendered objects that the fleet last took. The fleet has taken them once the rollout
+    /// allowed the update, even if the API server then refused it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub objects: String,
     /// template is a digest of the Pod template that was last applied to the fleet.
@@ -134,7 +135,8 @@ impl RolloutState {
         self == Self::Rolling || self.halts()
     }
 
-    /// Returns true if a fleet in this state keeps every other fleet from starting a change.
+    /// Returns true if a fleet in this state halts the rollout, so that other fleets wait to start the change. A new
+    /// fleet, and a fleet that is itself Stalled or Recovering, still takes the change.
     pub fn halts(self) -> bool {
         matches!(self, Self::Stalled | Self::Recovering)
     }

@@ -51,7 +51,7 @@ pub struct Symptoms<'a> {
 /// Evidence is a sign that a fresh disk would bring a member back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Evidence {
-    /// celld exits at every start, on a template that it has been Ready on.
+    /// celld is in `CrashLoopBackOff` at the moment, on a template that it has been Ready on.
     Crashes,
     /// The data volume cannot attach or mount.
     VolumeFails,
@@ -63,7 +63,8 @@ pub enum Evidence {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum NoEvidence {
-    /// No container waits. Either celld runs and is not Ready, or its node has stopped reporting.
+    /// No container is waiting at the moment. celld may be running without being Ready, it may be between two crashes,
+    /// or its node may have stopped reporting.
     NotCrashing,
     /// A container waits for this reason.
     Waits(String),
@@ -71,7 +72,7 @@ pub enum NoEvidence {
     OutOfMemory,
     /// The container that crashes is not celld, or celld cannot be started at all.
     CrashIsNotCelld,
-    /// celld crashes, and has never been Ready on this template and disk.
+    /// celld is in `CrashLoopBackOff`, and is not recorded as having been Ready on this template and disk.
     NeverReady,
     /// Another node still has the volume.
     AttachedElsewhere,

@@ -17,7 +17,8 @@ pub use self::evidence::{Evidence, NoEvidence, Symptoms, image_or_configuration_
 #[non_exhaustive]
 pub struct Extra {
     /// Since this time, the operator process has seen the same members down for the same cause, and the same claims,
-    /// under this healing plugin. It is measured on a monotonic clock, and no delay starts earlier.
+    /// under this healing plugin. It is measured on a monotonic clock. The replacement delay counts from this time at
+    /// the earliest.
     pub observed_since: i64,
     /// True if the fleet's binding sets `replaceDisksWithoutEvidence`.
     pub replace_without_evidence: bool,
@@ -50,7 +51,7 @@ pub enum Author {
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct MemberExtra {
-    /// True unless the operator has seen the member Ready on its present template and disk.
+    /// True if the fleet's status does not record the member as having been Ready on its present template and disk.
     pub never_ready: bool,
     /// True if celld was last killed for lack of memory.
     pub out_of_memory: bool,

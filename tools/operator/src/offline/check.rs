@@ -54,15 +54,15 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
             && !manifest.name.is_empty()
         {
             let message = format!("it is also defined at {}:{}", first.file, first.document.line(""));
-            let place = manifest.place("metadata.name");
+            let location = manifest.location("metadata.name");
             let remedy = "keep one, unless they are for different clusters";
             findings
-                .push(Entry::error(place, "metadata.name", "celld.file.duplicate", &message, remedy).into_warning());
+                .push(Entry::error(location, "metadata.name", "celld.file.duplicate", &message, remedy).into_warning());
         }
         let stored = earlier.get(&manifest.identity()).map(|old| definitions.stored(old)).transpose()?;
         let Admitted { object, faults, well_formed } = definitions.admit(manifest, stored.as_ref());
         let entries = faults.iter().map(|fault| {
-            Entry::error(manifest.place(&fault.field), &fault.field, fault.key, &fault.message, &fault.remedy)
+            Entry::error(manifest.location(&fault.field), &fault.field, fault.key, &fault.message, &fault.remedy)
         });
         findings.extend(entries);
         if well_formed {
@@ -183,7 +183,7 @@ fn run_plugins(catalog: &Catalog, object: &Object<'_>, request: &Request) -> Res
         };
         finding.plugin != BUILTIN || !refused.iter().any(is_repeat)
     });
-    Ok(findings.into_iter().map(|finding| Entry::from_plugin(manifest.place(&finding.field), finding)).collect())
+    Ok(findings.into_iter().map(|finding| Entry::from_plugin(manifest.location(&finding.field), finding)).collect())
 }
 
 /// The compiled CRDs, by kind. Each CRD is compiled when it is first needed.

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use celld_manifest::{Document, ReadError, nearest};
 use walkdir::WalkDir;
 
-use super::report::{Entry, Place};
+use super::report::{Entry, Location};
 
 const STDIN: &str = "-";
 pub const FLEET: &str = "CelldFleet";
@@ -37,9 +37,9 @@ pub struct Input {
 }
 
 impl Manifest {
-    pub fn place(&self, field: &str) -> Place {
+    pub fn location(&self, field: &str) -> Location {
         let Self { file, kind, namespace, name, document } = self;
-        Place {
+        Location {
             file: file.clone(),
             line: document.line(field),
             kind: Some(kind),
@@ -82,7 +82,13 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Input> {
                 }
             }
             Err(ReadError::Malformed { line, message, remedy }) => {
-                input.faults.push(Entry::error(Place::line(&file, line), "", "celld.file.malformed", &message, remedy));
+                input.faults.push(Entry::error(
+                    Location::line(&file, line),
+                    "",
+                    "celld.file.malformed",
+                    &message,
+                    remedy,
+                ));
             }
             Err(error) => return Err(error).with_context(|| format!("cannot read {file}")),
         }
@@ -119,7 +125,7 @@ impl Input {
         let is_our_group = api_version.split('/').next() == Some(celld_api::GROUP);
         let mut refuse = |field: &str, message: &str, remedy: &str| {
             self.faults.push(Entry::error(
-                Place::line(file, document.line(field)),
+                Location::line(file, document.line(field)),
                 field,
                 "celld.file.type",
                 message,

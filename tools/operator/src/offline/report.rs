@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, fmt};
 use celld_policy::Finding;
 use serde::Serialize;
 
+/// A finding points at a line of a file and, if it is known, at the object on that line.
 #[derive(Clone, Debug, Serialize)]
-pub struct Place {
+pub struct Location {
     pub file: String,
     pub line: u64,
     pub kind: Option<&'static str>,
@@ -24,7 +25,7 @@ pub enum Severity {
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
     #[serde(flatten)]
-    pub place: Place,
+    pub location: Location,
     pub severity: Severity,
     pub field: String,
     key: String,
@@ -45,27 +46,27 @@ pub struct Report {
     pub findings: Vec<Entry>,
 }
 
-impl Place {
+impl Location {
     pub fn line(file: &str, line: u64) -> Self {
         Self { file: file.to_owned(), line, kind: None, namespace: None, name: None }
     }
 }
 
 impl Entry {
-    pub fn error(place: Place, field: &str, key: &str, message: &str, remedy: &str) -> Self {
+    pub fn error(location: Location, field: &str, key: &str, message: &str, remedy: &str) -> Self {
         let [field, key, message, remedy] = [field, key, message, remedy].map(str::to_owned);
-        Self { place, severity: Severity::Error, field, key, params: BTreeMap::new(), message, remedy, plugin: None }
+        Self { location, severity: Severity::Error, field, key, params: BTreeMap::new(), message, remedy, plugin: None }
     }
 
     pub fn into_warning(self) -> Self {
         Self { severity: Severity::Warning, ..self }
     }
 
-    pub fn from_plugin(place: Place, finding: Finding) -> Self {
+    pub fn from_plugin(location: Location, finding: Finding) -> Self {
         let Finding { plugin, is_error, field, key, params, message, remedy } = finding;
         let severity = if is_error { Severity::Error } else { Severity::Warning };
         Self {
-            place,
+            location,
             severity,
             field,
             key,
@@ -79,7 +80,7 @@ impl Entry {
 
 impl Report {
     pub fn new(objects: usize, mut findings: Vec<Entry>) -> Self {
-        findings.sort_by(|a, b| (&a.place.file, a.place.line).cmp(&(&b.place.file, b.place.line)));
+        findings.sort_by(|a, b| (&a.location.file, a.location.line).cmp(&(&b.location.file, b.location.line)));
         let errors = findings.iter().filter(|entry| entry.severity == Severity::Error).count();
         Self { valid: errors == 0, objects, errors, warnings: findings.len() - errors, findings }
     }
@@ -87,7 +88,7 @@ impl Report {
 
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Place { file, line, kind, name, .. } = &self.place;
+        let Location { file, line, kind, name, .. } = &self.location;
         let severity = if self.severity == Severity::Error { "error" } else { "warning" };
         let object = kind
             .zip(name.as_ref())

@@ -38,7 +38,7 @@ fn title(fleet: &Forecast) -> String {
     format!("{}/{}", fleet.namespace, fleet.name)
 }
 
-/// Says in a few words what would happen to the fleet. Returns `None` if there is nothing to report.
+/// Returns a few words on what would happen to the fleet, or `None` if there is nothing to report.
 fn headline(fleet: &Forecast) -> Option<String> {
     if !fleet.invalid.is_empty() {
         return Some("fails validation".to_owned());

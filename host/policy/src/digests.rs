@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 /// The digests that identify one rendering. A fleet's [`RolloutRecord`] stores them under the same names.
 #[derive(Clone, Debug)]
-pub struct RenderRevision {
+pub struct RenderDigests {
     /// A digest of the operator's version, its built-in renderer, and the flags that affect objects.
     pub operator: String,
     /// A digest of the fleet's spec, without its replica count, its capacity settings and its pause.
@@ -25,7 +25,7 @@ pub struct RenderRevision {
     pub template: String,
 }
 
-impl RenderRevision {
+impl RenderDigests {
     /// Computes the digests of a rendering.
     pub fn of(fleet: &CelldFleet, policies: &Policies, options: &Options, rendered: &Rendered) -> Self {
         let stages = policies
