@@ -34,12 +34,16 @@ pub fn encode(capacity: &impl Serialize, fleet_uid: &str) -> String {
     json!({"Version": 1, "FleetUID": fleet_uid, "Capacity": capacity}).to_string()
 }
 
+/// Returns false for the year 1, which Go writes for a time that is not set.
+pub fn is_set(time: Timestamp) -> bool {
+    time > Timestamp::UNIX_EPOCH
+}
+
 /// Turns the Go operator's own keys in a capacity history into the `extra` of a capacity plugin's input.
 pub fn capacity_extra(go_keys: &Map<String, Value>) -> String {
     let time = |key: &str| {
         let at = Timestamp::deserialize(go_keys.get(key)?).ok()?;
-        // Go writes the year 1 for a time that is not set.
-        (at > Timestamp::UNIX_EPOCH).then(|| at.as_millisecond())
+        is_set(at).then(|| at.as_millisecond())
     };
     let Some(observed_at) = time("LastObservation") else { return "{}".to_owned() };
     let inherited = json!({

@@ -24,12 +24,23 @@ pub fn translate(command: &clap::Command, mut words: Vec<OsString>) -> Vec<OsStr
     words
 }
 
+/// Why the value of a flag cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FlagError {
+    /// The value is not a boolean.
+    #[error("write true or false")]
+    NotABoolean,
+    /// The value is not an address to listen on.
+    #[error("write :port or host:port, or 0 for none")]
+    NotAnAddress,
+}
+
 /// Parses a boolean in any spelling that Go's `flag` package accepts.
-pub fn boolean(text: &str) -> Result<bool, &'static str> {
+pub fn boolean(text: &str) -> Result<bool, FlagError> {
     match text {
         "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
         "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
-        _ => Err("write true or false"),
+        _ => Err(FlagError::NotABoolean),
     }
 }
 
@@ -38,13 +49,13 @@ pub fn boolean(text: &str) -> Result<bool, &'static str> {
 pub struct Listener(pub Option<SocketAddr>);
 
 /// Parses a listen address: `0` for no listener, `:port` for every interface, or `host:port`.
-pub fn listener(text: &str) -> Result<Listener, &'static str> {
+pub fn listener(text: &str) -> Result<Listener, FlagError> {
     if text == "0" {
         return Ok(Listener(None));
     }
     let address = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.to_owned() };
     let address = address.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
-    address.map(|address| Listener(Some(address))).ok_or("write :port or host:port, or 0 for none")
+    address.map(|address| Listener(Some(address))).ok_or(FlagError::NotAnAddress)
 }
 
 /// Lets `#[arg(switch = ())]` declare a Go-style boolean flag, which is written bare, or with `=true` or `=false`.

@@ -1,7 +1,8 @@
 //! Everything that exists because this operator replaces the Go operator, `ewhauser/celld-operator`, in place: the
 //! formats that it stored, the marks that it left, and its way of writing flags.
 //!
-//! The one exception is `plugins/capacity/src/inherited.rs`, which must run inside the capacity plugin.
+//! Two parts cannot be here. `plugins/capacity/src/inherited.rs` must run inside the capacity plugin, and the dry run of a
+//! takeover, in `tools/forecast/src/takeover.rs`, runs the whole planner.
 
 pub mod current_operation;
 pub mod go_flags;

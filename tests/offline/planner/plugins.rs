@@ -19,18 +19,23 @@ pub static BUILT_INS: LazyLock<Catalog> = LazyLock::new(|| load(Config::default(
 pub static CUSTOM: LazyLock<Catalog> = LazyLock::new(|| {
     let folder = Folder::new();
     folder.write("placement.wasm", celld_testbed::guests::PLACEMENT);
+    folder.write("configurable.wasm", celld_testbed::guests::CONFIGURABLE);
     let config = yaml(
         "plugins:
           pool-a: {file: placement.wasm, settings: {nodeSelector: {pool: a}}}
           pool-b: {file: placement.wasm, settings: {nodeSelector: {pool: b}}}
           no-change: {file: placement.wasm}
           forbidden: {file: placement.wasm, settings: {priorityClassName: system-node-critical}}
+          labelled-policy: {file: configurable.wasm, settings: {set: [[NetworkPolicy, /metadata/labels/team, web]]}}
+          no-budget: {file: configurable.wasm, allow: [disruptionBudget], settings: {drop: [PodDisruptionBudget]}}
           other-healing: {builtin: healing}
 bindings:
         - {match: {namespaces: [pool-a]}, render: [builtin, pool-a]}
         - {match: {namespaces: [pool-b]}, render: [builtin, pool-b]}
         - {match: {namespaces: [no-change]}, render: [builtin, no-change]}
         - {match: {namespaces: [forbidden]}, render: [builtin, forbidden]}
+        - {match: {namespaces: [labelled-policy]}, render: [builtin, labelled-policy]}
+        - {match: {namespaces: [no-budget]}, render: [builtin, no-budget]}
         - {match: {namespaces: [other-healing]}, healing: other-healing}",
     );
     load(Config::from_value(config, folder.path()).unwrap())

@@ -106,6 +106,21 @@ fn a_change_of_policy_waits_for_a_slot() {
             "Rolling",
         ),
         (
+            "an object is dropped under a grant, and there is no slot",
+            |it| configure(it, "no-budget"),
+            &[],
+            "Waiting (NoSlot)",
+        ),
+        (
+            "an object is dropped under a grant, and there is a slot",
+            |it| {
+                configure(it, "no-budget");
+                it.permit.is_slot_reserved = true;
+            },
+            &[TAKES_SLOT, "delete the PodDisruptionBudget shop"],
+            "Rolling",
+        ),
+        (
             "a slot that cannot be stored",
             |it| {
                 configure(it, "pool-a");
@@ -173,7 +188,17 @@ fn a_fleet_that_cannot_take_a_change_is_skipped() {
             "Skipped (FleetBlocked)",
         ),
         (
-            "a blocked fleet still scales",
+            "the API server refuses the new NetworkPolicy, and the fleet still scales",
+            |it| {
+                it.refused.push(Target::Part(Part::NetworkPolicy));
+                with_slot(it, "labelled-policy");
+                it.edit(json!({"replicas": 4}));
+            },
+            &["scale to 4"],
+            "Skipped (FleetBlocked)",
+        ),
+        (
+            "a fleet that the guard blocks still scales",
             |it| {
                 with_slot(it, "forbidden");
                 it.reconcile();
@@ -389,6 +414,18 @@ fn a_fleet_that_misses_the_deadline_stalls_and_goes_back_first() {
             },
             &[],
             "Current",
+        ),
+        (
+            "a fleet that had finished keeps the change while another recovers",
+            |it| {
+                rolled(it);
+                it.reconcile();
+                configure(it, "built-ins");
+                it.permit.is_slot_reserved = true;
+                it.permit.waiting_for = Some(WaitingFor::Halted("a/b".into()));
+            },
+            &[],
+            "Waiting (Halted)",
         ),
         (
             "a revert reaches a fleet that broke after it had finished",

@@ -15,7 +15,7 @@ use serde::Serialize;
 /// Describes a binding, a key of a binding, or a wave that has no effect.
 #[derive(Clone, Debug, Serialize)]
 pub struct Unused {
-    /// This is the path of the unused part in the configuration, such as `bindings[0].render`.
+    /// The path of the unused part in the configuration, such as `bindings[0].render`.
     pub field: String,
     /// This says why the part has no effect.
     pub message: String,

@@ -20,11 +20,11 @@ use serde::Serialize;
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Forecast {
-    /// This is the fleet's namespace.
+    /// The fleet's namespace.
     pub namespace: String,
-    /// This is the fleet's name.
+    /// The fleet's name.
     pub name: String,
-    /// This is the name of the fleet's wave, if the rollout has waves.
+    /// The name of the fleet's wave, if the rollout has waves.
     pub wave: Option<String>,
     /// True if any of the fleet's objects would change.
     pub changes_objects: bool,
@@ -57,12 +57,12 @@ pub struct Forecast {
 /// Describes a plugin that replaces another plugin or another version of itself, or a switch that changes its value.
 #[derive(Clone, Debug, Serialize)]
 pub struct Swap {
-    /// This is `capacity` or `healing` for a plugin, and `automaticScaleIn` or `replaceDisksWithoutEvidence` for a
+    /// The setting that changes. It is `capacity` or `healing` for a plugin, and `automaticScaleIn` or `replaceDisksWithoutEvidence` for a
     /// switch.
     pub role: String,
-    /// This is the plugin's name, or the switch's value, under the old configuration.
+    /// The plugin's name, or the switch's value, under the old configuration.
     pub from: String,
-    /// This is the plugin's name, or the switch's value, under the new configuration.
+    /// The plugin's name, or the switch's value, under the new configuration.
     pub to: String,
 }
 
@@ -141,13 +141,13 @@ impl Forecast {
             .as_ref()
             .ok()
             .map(|earlier| RenderDigests::of(fleet, old, options, earlier))
-            .map(|revision| (revision.objects, revision.template));
+            .map(|digests| (digests.objects, digests.template));
         let recorded = stored.map(|status| (status.record.objects.clone(), status.record.template.clone()));
         let is_as_expected =
             expected.is_some() && recorded.as_ref().is_none_or(|recorded| Some(recorded) == expected.as_ref());
         let (objects, template) = recorded.or(expected).unwrap_or_default();
-        let revision = RenderDigests::of(fleet, new, options, rendered);
-        self.changes_objects = revision.objects != objects;
+        let digests = RenderDigests::of(fleet, new, options, rendered);
+        self.changes_objects = digests.objects != objects;
         if !self.changes_objects {
             return;
         }
@@ -159,20 +159,20 @@ impl Forecast {
             };
             self.notes.push(note);
         }
-        self.skipped = skipped(observed, &revision);
+        self.skipped = skipped(observed, &digests);
         let has_members = fleet.status.as_ref().is_none_or(|status| status.applied_replicas > 0);
-        let would_restart = has_members && revision.template != template;
+        let would_restart = has_members && digests.template != template;
         self.restarts = would_restart && self.skipped.is_none();
         self.restarts_later = would_restart && self.skipped.is_some();
     }
 }
 
 /// Returns the reason why the rollout's own rules would skip the fleet, even if it had a slot.
-fn skipped(observed: &Observed, revision: &RenderDigests) -> Option<&'static str> {
+fn skipped(observed: &Observed, digests: &RenderDigests) -> Option<&'static str> {
     let update = PendingUpdate {
         source: ChangeSource::Platform,
         is_ready: seems_ready(&observed.fleet),
-        ..PendingUpdate::of(observed, revision)
+        ..PendingUpdate::of(observed, digests)
     };
     let decision = update.decide(&RolloutPermit { is_slot_reserved: true, ..RolloutPermit::default() });
     match update.skip_reason(false)? {

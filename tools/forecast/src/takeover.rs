@@ -29,7 +29,7 @@ pub struct Takeover {
     pub restarts: bool,
     /// True if the Pod template differs, and would be written only once the fleet is Ready and is not paused.
     pub restarts_later: bool,
-    /// This is the fleet's `Blocked` condition, if that would be True.
+    /// The fleet's `Blocked` condition, if that would be True.
     pub blocked: Option<Condition>,
 }
 

@@ -4,21 +4,7 @@ use celld_api::{CelldFleet, fleet::Layout};
 use celld_sandbox::capacity::{Runtime, Sample, Usage};
 use serde_json::{Value, json};
 
-use crate::trace::{CPU, HOT_CPU, MEMORY, Row, Trace};
-
-/// Columns that set fields of `/state`. The first six are fleet totals; the rest are flags that hold for every member.
-pub const STATE_COLUMNS: [&str; 10] = [
-    "resident_cells",
-    "owned_cells",
-    "occupied",
-    "capacity_waiting",
-    "activation_waiting",
-    "restoring",
-    "pressured",
-    "memory_headroom",
-    "draining",
-    "rebalance_paused",
-];
+use crate::trace::{CPU, HOT_CPU, MEMORY, Row, STATE_COLUMNS, Trace};
 
 const EMPTY: &str = "the trace has no value here";
 

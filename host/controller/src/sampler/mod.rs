@@ -11,7 +11,7 @@ use celld_catalog::Policy;
 use celld_model::{
     Observed,
     facts::PodFacts,
-    samples::{MAX_MEMBERS, MemberSample, PodMetricsList, Samples, StateError},
+    samples::{MAX_MEMBERS, MemberSample, PodMetricsList, Samples, StateError, UsageError},
 };
 use futures::{AsyncReadExt, future::join_all};
 use jiff::Timestamp;
@@ -42,7 +42,7 @@ pub struct SampleRequest {
     fleet: Arc<CelldFleet>,
     pods: Vec<Arc<PodFacts>>,
     workload_generation: Option<i64>,
-    /// This is the capacity plugin that needs load samples. If it is `None`, load is not sampled.
+    /// The capacity plugin that needs load samples. If it is `None`, load is not sampled.
     capacity: Option<Arc<Policy>>,
 }
 
@@ -78,13 +78,13 @@ impl Sampler {
         };
         let (states, metrics, signals) = tokio::join!(
             join_all(pods.iter().cloned().map(fetch_state)),
-            async { if has_load { self.metrics(&fleet).await } else { Err("it was not asked".to_owned()) } },
+            async { if has_load { self.metrics(&fleet).await } else { Err(UsageError::NotRequested) } },
             prometheus::signals(server, capacity.as_deref(), &fleet),
         );
         let member = |(pod, state): (Arc<PodFacts>, _)| {
             let usage = metrics
                 .as_ref()
-                .map_err(String::clone)
+                .map_err(UsageError::clone)
                 .and_then(|(list, at)| list.usage(fleet.namespace(), &pod.version.name, *at));
             MemberSample { pod, state, usage }
         };
@@ -97,32 +97,23 @@ impl Sampler {
         }
     }
 
-    async fn metrics(&self, fleet: &CelldFleet) -> Result<(PodMetricsList, Timestamp), String> {
+    async fn metrics(&self, fleet: &CelldFleet) -> Result<(PodMetricsList, Timestamp), UsageError> {
         let path = format!("/apis/metrics.k8s.io/v1beta1/namespaces/{}/pods", fleet.namespace());
-        let request = Request::new(path).list(&ListParams::default().labels(&format!("{FLEET_UID}={}", fleet.uid())));
+        let params = ListParams::default().labels(&format!("{FLEET_UID}={}", fleet.uid()));
+        let request = Request::new(path).list(&params).map_err(|_| UsageError::Unreachable)?;
         let fetch = async {
-            let body =
-                self.client.request_stream(request.map_err(|error| error.to_string())?).await.map_err(|error| {
-                    match error {
-                        kube::Error::Api(status) if status.code == 404 => {
-                            "the cluster serves no metrics.k8s.io; install Metrics Server".to_owned()
-                        }
-                        kube::Error::Api(status) if status.is_forbidden() => {
-                            "the operator may not list metrics; upgrade the chart, which grants that".to_owned()
-                        }
-                        kube::Error::Api(status) => format!("it answered with status {}", status.code),
-                        _ => "it cannot be reached".to_owned(),
-                    }
-                })?;
+            let body = self.client.request_stream(request).await.map_err(|error| match error {
+                kube::Error::Api(status) if status.code == 404 => UsageError::NotInstalled,
+                kube::Error::Api(status) if status.is_forbidden() => UsageError::Forbidden,
+                kube::Error::Api(status) => UsageError::Status(status.code),
+                _ => UsageError::Unreachable,
+            })?;
+            let mut body = Box::pin(body).take(MAX_ANSWER_BYTES as u64);
             let mut bytes = Vec::new();
-            Box::pin(body)
-                .take(MAX_ANSWER_BYTES as u64)
-                .read_to_end(&mut bytes)
-                .await
-                .map_err(|_| "its answer broke off")?;
-            serde_json::from_slice(&bytes).map_err(|_| "its answer is not a list of metrics within 1 MiB".to_owned())
+            body.read_to_end(&mut bytes).await.map_err(|_| UsageError::Interrupted)?;
+            serde_json::from_slice(&bytes).map_err(|_| UsageError::Unreadable)
         };
-        let list = timeout(REQUEST_TIMEOUT, fetch).await.map_err(|_| "it did not answer in time")??;
+        let list = timeout(REQUEST_TIMEOUT, fetch).await.map_err(|_| UsageError::TimedOut)??;
         Ok((list, Timestamp::now()))
     }
 }

@@ -19,15 +19,53 @@ pub struct PodMetricsList {
     items: Option<Vec<Value>>,
 }
 
+/// Why a member's CPU and memory usage are unknown. In each message, "it" is Metrics Server.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UsageError {
+    /// The fleet has no capacity policy that needs the usage.
+    #[error("it was not asked")]
+    NotRequested,
+    /// The cluster has no Metrics Server.
+    #[error("the cluster serves no metrics.k8s.io; install Metrics Server")]
+    NotInstalled,
+    /// The operator's Role lacks the permission.
+    #[error("the operator may not list metrics; upgrade the chart, which grants that")]
+    Forbidden,
+    /// The request was answered with this HTTP status.
+    #[error("it answered with status {0}")]
+    Status(u16),
+    /// The request could not be sent.
+    #[error("it cannot be reached")]
+    Unreachable,
+    /// The request timed out.
+    #[error("it did not answer in time")]
+    TimedOut,
+    /// The connection ended in the middle of the answer.
+    #[error("its answer broke off")]
+    Interrupted,
+    /// The answer is too large, or is not a JSON list.
+    #[error("its answer is not a list of metrics within 1 MiB")]
+    Unreadable,
+    /// The answer is a list of another kind.
+    #[error("the answer is not a PodMetricsList")]
+    WrongKind,
+    /// The list has no item for the Pod.
+    #[error("it has no sample of this Pod")]
+    NoSample,
+    /// The Pod's item lacks a value, or has an impossible one.
+    #[error("its sample of this Pod is not valid")]
+    InvalidSample,
+}
+
 impl PodMetricsList {
     /// Returns the usage of one Pod's celld container, or why it is unknown. Sidecars do not count.
-    pub fn usage(&self, namespace: &str, pod: &str, received_at: Timestamp) -> Result<Usage, String> {
+    pub fn usage(&self, namespace: &str, pod: &str, received_at: Timestamp) -> Result<Usage, UsageError> {
         if (self.api_version.as_str(), self.kind.as_str()) != ("metrics.k8s.io/v1beta1", "PodMetricsList") {
-            return Err("the answer is not a PodMetricsList".to_owned());
+            return Err(UsageError::WrongKind);
         }
         let is_own = |item: &&Value| item["metadata"]["name"] == pod && item["metadata"]["namespace"] == namespace;
-        let item = self.items.iter().flatten().find(is_own).ok_or("it has no sample of this Pod")?;
-        read(item, received_at).ok_or_else(|| "its sample of this Pod is not valid".to_owned())
+        let item = self.items.iter().flatten().find(is_own).ok_or(UsageError::NoSample)?;
+        read(item, received_at).ok_or(UsageError::InvalidSample)
     }
 }
 

@@ -13,7 +13,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{facts::PodFacts, observed::Observed};
 
 pub use self::{
-    metrics::PodMetricsList,
+    metrics::{PodMetricsList, UsageError},
     state::{Deployment, MemberState, StateError},
 };
 
@@ -45,7 +45,7 @@ pub struct MemberSample {
     /// The member's reply to `/state`, or why there is none.
     pub state: Result<MemberState, StateError>,
     /// The member's CPU and memory usage, or why they are unknown.
-    pub usage: Result<Usage, String>,
+    pub usage: Result<Usage, UsageError>,
 }
 
 /// When and how a fleet should next be sampled.
@@ -78,7 +78,10 @@ impl MemberSample {
                 Ok(())
             }
         };
-        let runtime = self.state.as_ref().map_err(ToString::to_string).and_then(|state| state.runtime.clone());
+        let runtime = self.state.as_ref().and_then(|state| state.runtime.as_ref());
+        // The plugin contract carries errors as text.
+        let runtime = runtime.cloned().map_err(ToString::to_string);
+        let usage = self.usage.clone().map_err(|error| error.to_string());
         let window = |usage: &Usage| i64::try_from(usage.window_ms).unwrap_or(i64::MAX);
         let ordinal = observed.workload().and_then(|workload| pod.ordinal(&observed.fleet, workload));
         Sample {
@@ -87,10 +90,7 @@ impl MemberSample {
             identity: pod.identity.clone(),
             ready: pod.ready && is_current,
             controlled: observed.controls(pod),
-            usage: self
-                .usage
-                .clone()
-                .and_then(|usage| check(usage.sampled_at.saturating_sub(window(&usage))).map(|()| usage)),
+            usage: usage.and_then(|usage| check(usage.sampled_at.saturating_sub(window(&usage))).map(|()| usage)),
             runtime: runtime.and_then(|runtime| check(runtime.sampled_at).map(|()| runtime)),
         }
     }

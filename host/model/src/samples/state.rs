@@ -15,7 +15,7 @@ pub(super) const MAX_MEMORY_BYTES: u64 = 1 << 50;
 #[derive(Clone, Debug)]
 pub struct MemberState {
     /// The load that capacity plugins are given, or why it cannot be read from the reply.
-    pub runtime: Result<Runtime, String>,
+    pub runtime: Result<Runtime, StateError>,
     /// The application that the member runs.
     pub deployment: Result<Deployment, StateError>,
 }
@@ -85,17 +85,17 @@ impl MemberState {
     }
 }
 
-fn runtime(state: &Value, received_at: Timestamp) -> Result<Runtime, String> {
+fn runtime(state: &Value, received_at: Timestamp) -> Result<Runtime, StateError> {
     if state["shutdown"]["schema_version"] != 1 {
-        return Err(StateError::Unsupported.to_string());
+        return Err(StateError::Unsupported);
     }
     let load: Load = serde_path_to_error::deserialize(state).map_err(|error| {
         // Serde's other errors quote the bad value, and a member's text must stay out of the fleet's status.
         let cause = error.inner().to_string();
         if cause.starts_with("missing field") {
-            format!("the reply has a {cause}")
+            StateError::Failed(format!("the reply has a {cause}"))
         } else {
-            format!("the reply has a bad {}", error.path())
+            StateError::Failed(format!("the reply has a bad {}", error.path()))
         }
     })?;
     let node = load.node;
@@ -104,7 +104,8 @@ fn runtime(state: &Value, received_at: Timestamp) -> Result<Runtime, String> {
         || state["shutdown"]["runtime_generation"].as_str().is_none_or(str::is_empty)
         || !state["node_load"].is_object()
     {
-        return Err("the reply has no runtime generation, or an impossible amount of memory".to_owned());
+        let cause = "the reply has no runtime generation, or an impossible amount of memory";
+        return Err(StateError::Failed(cause.to_owned()));
     }
     Ok(Runtime {
         sampled_at: node.sampled_ms,

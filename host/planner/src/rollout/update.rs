@@ -130,16 +130,12 @@ pub fn status_with_slot(observed: &Observed, digests: &RenderDigests) -> Rollout
     }
 }
 
-/// Returns `status.rollout`, or an initial value if the fleet has none. A fleet that has run under the Go operator
-/// starts with `proven` set, as if every member had been Ready, unless its workload still uses the launcher.
+/// Returns `status.rollout`, or an initial value if the fleet has none.
 pub fn stored_or_initial_status(observed: &Observed) -> RolloutStatus {
     if let Some(stored) = observed.rollout_status() {
         return stored.clone();
     }
-    let has_run = observed.fleet.status.as_ref().is_some_and(|status| status.applied_replicas > 0);
-    let may_be_stuck = observed.workload().is_some_and(|workload| leftovers::uses_launcher(&workload.spec.read()));
-    RolloutStatus {
-        record: RolloutRecord { proven: has_run && !may_be_stuck, ..RolloutRecord::default() },
-        ..RolloutStatus::default()
-    }
+    let workload_spec = observed.workload().map(|workload| workload.spec.read());
+    let proven = leftovers::has_worked(&observed.fleet, workload_spec.as_ref());
+    RolloutStatus { record: RolloutRecord { proven, ..RolloutRecord::default() }, ..RolloutStatus::default() }
 }

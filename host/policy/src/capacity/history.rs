@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct CapacityHistory {
-    /// When the count last changed. Go writes the year 1 for a time that is not set.
+    /// When the count last changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     last_action: Option<Timestamp>,
     /// The last `spec.replicas` that was seen.
@@ -133,7 +133,7 @@ impl CapacityHistory {
             // The workload still has the count from before, so that write never happened.
             [ref earlier @ .., last] if last.before == applied => earlier.last().copied(),
             [.., last] => Some(last),
-            [] => self.last_action.filter(|at| *at > Timestamp::UNIX_EPOCH).map(|at| Step {
+            [] => self.last_action.filter(|at| current_operation::is_set(*at)).map(|at| Step {
                 at,
                 before: applied,
                 after: applied,

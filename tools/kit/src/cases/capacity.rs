@@ -6,49 +6,16 @@ use celld_model::{CapacityResult, PolicyError, samples::MemberState};
 use celld_policy::{capacity::CapacityRequest, record::Recorder};
 use celld_sandbox::capacity::{Action, Reading, Sample, Signal, State, Usage, Verdict};
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
+
 use serde_json::{Value, json};
 
-use super::file::Case;
+use super::{
+    file::Case,
+    inputs::{ActionSpec, CapacityMember, StateSpec},
+};
 
 /// The most observations before the last one. This is one day at the default interval.
 const MAX_OBSERVATIONS: u64 = 5760;
-
-#[derive(Clone, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
-pub struct MemberSpec {
-    ready: bool,
-    /// The member's CPU usage. Null means that the usage is unknown.
-    cpu_millicores: Option<u64>,
-    #[serde(rename = "memoryMiB")]
-    memory_mib: u32,
-    resident_cells: u64,
-    /// A merge patch for the member's `/state` response. Null means that the member does not answer.
-    state: Value,
-}
-
-impl Default for MemberSpec {
-    fn default() -> Self {
-        Self { ready: true, cpu_millicores: Some(100), memory_mib: 128, resident_cells: 0, state: json!({}) }
-    }
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a mapping with format and data")]
-pub struct StateSpec {
-    format: String,
-    data: Value,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a mapping with ago, before and after")]
-pub struct ActionSpec {
-    ago: Span,
-    before: u32,
-    after: u32,
-    #[serde(default)]
-    manual: bool,
-}
 
 pub fn run(case: &Case, policy: &Policy) -> Result<Value, PolicyError> {
     let spec = &case.spec;
@@ -120,7 +87,7 @@ pub fn describe(answer: CapacityResult) -> Value {
     })
 }
 
-impl MemberSpec {
+impl CapacityMember {
     fn sample(&self, case: &Case, ordinal: u32, now: Timestamp) -> Sample {
         let at = now.as_millisecond();
         let bytes = u64::from(self.memory_mib) << 20;
@@ -143,7 +110,7 @@ impl MemberSpec {
             "shutdown": {"schema_version": 1, "runtime_generation": "test"},
         });
         json_patch::merge(&mut state, &self.state);
-        let state = MemberState::read(state.to_string().as_bytes(), now).map_err(|error| error.to_string());
+        let state = MemberState::read(state.to_string().as_bytes(), now);
         let usage = |cpu_millicores| Usage {
             cpu_millicores,
             memory_mib: self.memory_mib.into(),
@@ -158,7 +125,7 @@ impl MemberSpec {
             ready: self.ready,
             controlled: true,
             usage: self.cpu_millicores.map(usage).ok_or_else(|| "the case gives no value".to_owned()),
-            runtime: state.and_then(|state| state.runtime),
+            runtime: state.and_then(|state| state.runtime).map_err(|error| error.to_string()),
         }
     }
 }

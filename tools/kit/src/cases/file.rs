@@ -15,7 +15,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{capacity, fleet::FleetBuilder, healing};
+use super::{
+    fleet::FleetBuilder,
+    inputs::{ActionSpec, CapacityMember, ChangeCause, HealingMember, StateSpec},
+};
 
 /// The plugin's name in the configuration of a case.
 const NAME: &str = "under-test";
@@ -77,13 +80,13 @@ pub(super) struct CaseSpec {
 
     members: Option<Vec<Value>>,
     pub signals: BTreeMap<String, Option<f64>>,
-    pub state: Option<capacity::StateSpec>,
-    pub last_action: Option<capacity::ActionSpec>,
+    pub state: Option<StateSpec>,
+    pub last_action: Option<ActionSpec>,
     #[serde(rename = "for")]
     pub duration: Option<Span>,
     pub automatic_scale_in: bool,
-    pub rollout: Option<healing::ChangeCause>,
-    pub pending_change: Option<healing::ChangeCause>,
+    pub rollout: Option<ChangeCause>,
+    pub pending_change: Option<ChangeCause>,
     pub changes_keep_placement: bool,
     pub observed_for: Option<Span>,
     pub last_replacement: Option<Span>,
@@ -116,8 +119,8 @@ pub struct Case {
     pub(super) related: Vec<CelldFleet>,
     pub(super) preview: Option<CelldPreview>,
     pub(super) recorded: Option<Exchange>,
-    pub(super) capacity_members: Vec<capacity::MemberSpec>,
-    pub(super) healing_members: Vec<healing::MemberSpec>,
+    pub(super) capacity_members: Vec<CapacityMember>,
+    pub(super) healing_members: Vec<HealingMember>,
     pub(super) spec: CaseSpec,
 }
 

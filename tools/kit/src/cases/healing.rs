@@ -13,49 +13,16 @@ use celld_sandbox::healing::{
     Cause, Claim, ClaimPhase, Decision, Input, Member, Pod, Rollout, TemplateChange, Unschedulable, Verdict,
 };
 use jiff::Timestamp;
-use serde::Deserialize;
+
 use serde_json::{Value, json};
 
-use super::file::Case;
+use super::{
+    file::Case,
+    inputs::{ChangeCause, Disk, HealingMember},
+};
 
 const DAY: Span = Span(Duration::from_hours(24));
 const REVISION: &str = "current";
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
-pub struct MemberSpec {
-    down_for: Option<Span>,
-    ready_for: Option<Span>,
-    /// How long past its `deletionTimestamp` the Pod is.
-    terminating_for: Option<Span>,
-    waiting: Option<String>,
-    unschedulable: Option<String>,
-    missing: bool,
-    abandoned_revision: bool,
-    out_of_memory: bool,
-    volume_event: Option<String>,
-    disk: Disk,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Disk {
-    #[default]
-    Bound,
-    /// The disk was created for the member's current Pod.
-    New,
-    Pending,
-    Lost,
-    Terminating,
-}
-
-/// Who made a change.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ChangeCause {
-    Owner,
-    Platform,
-}
 
 /// Returns the time that is `span` before `now`, in Unix milliseconds.
 pub fn before(now: Timestamp, span: Span) -> i64 {
@@ -121,7 +88,7 @@ pub fn describe(decision: &Decision) -> Value {
     json!({"verdict": verdict, "member": member, "until": until, "reason": decision.reason, "message": decision.message})
 }
 
-impl MemberSpec {
+impl HealingMember {
     fn is_down(&self) -> bool {
         self.down_for.is_some() || self.waiting().is_some() || self.unschedulable.is_some()
     }

@@ -4,6 +4,7 @@ mod capacity;
 mod file;
 mod fleet;
 mod healing;
+mod inputs;
 mod matching;
 mod recorded;
 

@@ -1,5 +1,7 @@
 //! A load trace, read from CSV as spreadsheets and Grafana export it.
 
+mod columns;
+mod error;
 mod numbers;
 mod table;
 mod times;
@@ -7,10 +9,10 @@ mod times;
 use std::io::Read;
 
 use self::table::Table;
-
-pub const CPU: &str = "cpu_millicores";
-pub const MEMORY: &str = "memory_mib";
-pub const HOT_CPU: &str = "hot_cpu_millicores";
+pub use self::{
+    columns::{CPU, HOT_CPU, MEMORY, STATE_COLUMNS, normalize_name},
+    error::TraceError,
+};
 
 /// The start of virtual time for a trace that has only seconds: Monday, 2024-01-01T00:00:00Z.
 const DEFAULT_START_MS: i64 = 1_704_067_200_000;
@@ -32,20 +34,6 @@ pub(crate) struct Row {
     pub values: Vec<Option<f64>>,
 }
 
-/// Why a trace cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum TraceError {
-    /// The file is not text, or is too large.
-    #[error(transparent)]
-    File(#[from] celld_manifest::ReadError),
-    /// The file as a whole is not a trace.
-    #[error("{0}")]
-    NotATrace(String),
-    /// The row with this number has an error.
-    #[error("row {0}: {1}")]
-    Row(u64, String),
-}
-
 impl Trace {
     /// Reads a trace. `signals` names the signals whose columns are also read, and other unknown columns are left out.
     /// Also returns a warning for each thing that the trace's author may not expect.
@@ -53,7 +41,7 @@ impl Trace {
         let table = Table::parse(&celld_manifest::read_text(source)?)?;
         let is_known = |name: &str| {
             [CPU, MEMORY, HOT_CPU].contains(&name)
-                || crate::members::STATE_COLUMNS.contains(&name)
+                || STATE_COLUMNS.contains(&name)
                 || signals.iter().any(|signal| normalize_name(signal) == name)
         };
         let others = (0..table.header.len()).filter(|index| *index != table.time && !table.header[*index].is_empty());
@@ -112,13 +100,4 @@ impl Trace {
     pub(crate) fn end_ms(&self) -> i64 {
         self.rows.last().map_or(0, |row| row.offset_ms)
     }
-}
-
-/// Returns a name in lower case, with one underscore between its words: `CPU (millicores)` becomes `cpu_millicores`.
-pub fn normalize_name(name: &str) -> String {
-    name.to_lowercase()
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join("_")
 }

@@ -2,7 +2,10 @@
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use super::{CPU, TraceError, normalize_name};
+use super::{
+    columns::{CPU, normalize_name},
+    error::TraceError,
+};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// The number of lines that are searched for the header. A title and a few notes may come before it.

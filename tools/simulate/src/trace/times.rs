@@ -2,7 +2,7 @@
 
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
-use super::{TraceError, numbers::NumberFormat, table::Table};
+use super::{error::TraceError, numbers::NumberFormat, table::Table};
 
 /// The length of the longest trace. Simulating a year already takes minutes.
 const LONGEST_MS: i64 = 366 * 86_400_000;
