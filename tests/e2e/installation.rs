@@ -1,6 +1,9 @@
 //! A cluster that one test has to itself, with an operator that reads its configuration from a ConfigMap.
 
-use std::net::TcpListener;
+use std::{
+    net::{Ipv4Addr, TcpListener},
+    sync::atomic::{AtomicU8, Ordering},
+};
 
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -14,6 +17,8 @@ use crate::{
     startup::http_get,
     support::{Folder, Run, items, merged, rendered, text},
 };
+
+static NEXT_ADDRESS: AtomicU8 = AtomicU8::new(1);
 
 pub struct Installation {
     pub operator: Option<Operator>,
@@ -32,7 +37,10 @@ impl Installation {
     /// Prepares the cluster, and does not start the operator yet.
     pub fn new() -> Self {
         let cluster = Cluster::from_pool().unwrap();
-        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.8:0").unwrap());
+        // The ports are free between two runs of the operator, so no other test may choose ports on this address.
+        let address =
+            Ipv4Addr::new(127, 8, std::process::id().to_le_bytes()[0], NEXT_ADDRESS.fetch_add(1, Ordering::Relaxed));
+        let listeners = [(); 2].map(|()| TcpListener::bind((address, 0)).unwrap());
         let listeners = listeners.map(|listener| listener.local_addr().unwrap().to_string());
         Self {
             operator: None,
