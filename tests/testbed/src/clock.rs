@@ -10,7 +10,11 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{Cluster, store::Store, wait_for};
+use crate::{
+    Cluster,
+    store::{Replacement, Store},
+    wait_for,
+};
 
 /// The variable that names the folder with those files, one for each namespace.
 pub const SKIPPED_TIME: &str = "CELLD_TEST_SKIPPED_TIME";
@@ -47,10 +51,12 @@ impl Cluster {
 
     fn move_all_back(&self, resource: &str, namespace: &str, time: Duration) -> Result<()> {
         let edit = |object: &mut Value| move_back(object, time);
-        for (key, stored) in self.store().list(&format!("/registry/{resource}/{namespace}/"))? {
-            // Each read starts a process, so an object is read again only if it has changed since the list.
-            if self.try_edit(&key, &stored, edit).is_err() {
-                self.edit_key(&key, edit)?;
+        let objects = self.store().list(&format!("/registry/{resource}/{namespace}/"))?;
+        let replacements: Result<Vec<_>> = objects.iter().map(|(key, stored)| edited(key, stored, edit)).collect();
+        // Each request to etcd starts a process, so the objects are edited one by one only if one has just changed.
+        if self.store().replace(&replacements?).is_err() {
+            for key in objects.keys() {
+                self.edit_key(key, edit)?;
             }
         }
         Ok(())
@@ -68,20 +74,20 @@ impl Cluster {
 
     fn edit_key(&self, key: &str, edit: impl Fn(&mut Value)) -> Result<()> {
         wait_for("a write that no other overtakes", || match self.store().get(key)? {
-            Some(stored) => self.try_edit(key, &stored, &edit),
+            Some(stored) => self.store().replace(&[edited(key, &stored, &edit)?]),
             None => Ok(()),
         })
-    }
-
-    fn try_edit(&self, key: &str, stored: &str, edit: impl Fn(&mut Value)) -> Result<()> {
-        let mut object: Value = serde_json::from_str(stored)?;
-        edit(&mut object);
-        self.store().replace(key, stored, &object.to_string())
     }
 
     fn store(&self) -> Store<'_> {
         Store::of(self.folder())
     }
+}
+
+fn edited<'a>(key: &'a str, stored: &'a str, edit: impl Fn(&mut Value)) -> Result<Replacement<'a>> {
+    let mut object: Value = serde_json::from_str(stored)?;
+    edit(&mut object);
+    Ok(Replacement { key, old: stored, new: object.to_string() })
 }
 
 fn move_back(value: &mut Value, time: Duration) {

@@ -14,6 +14,13 @@ const MAX_OPERATIONS: usize = 128;
 /// Stored objects as JSON, by their keys.
 pub type Objects = BTreeMap<String, String>;
 
+/// A write that applies only if the key still has the old value.
+pub struct Replacement<'a> {
+    pub key: &'a str,
+    pub old: &'a str,
+    pub new: String,
+}
+
 pub struct Store<'a> {
     /// The cluster's folder, which holds etcd's socket.
     folder: &'a Path,
@@ -37,10 +44,16 @@ impl<'a> Store<'a> {
         Ok(())
     }
 
-    /// Writes `new`, and fails if the stored value is no longer `old`.
-    pub fn replace(&self, key: &str, old: &str, new: &str) -> Result<()> {
-        let script = format!("value({}) = {}\n\nput {} {}\n\n\n", quote(key), quote(old), quote(key), quote(new));
-        ensure!(self.etcdctl(&["txn"], &script)?.starts_with("SUCCESS"), "{key} changed meanwhile");
+    /// Writes the new value of every key, or fails and writes none if any key no longer has its old value.
+    pub fn replace(&self, replacements: &[Replacement<'_>]) -> Result<()> {
+        let mut conditions = String::new();
+        let mut operations = String::new();
+        for Replacement { key, old, new } in replacements {
+            writeln!(conditions, "value({}) = {}", quote(key), quote(old))?;
+            writeln!(operations, "put {} {}", quote(key), quote(new))?;
+        }
+        let reply = self.etcdctl(&["txn"], &format!("{conditions}\n{operations}\n\n"))?;
+        ensure!(reply.starts_with("SUCCESS"), "an object changed meanwhile");
         Ok(())
     }
 

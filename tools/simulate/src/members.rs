@@ -4,7 +4,7 @@ use celld_api::{CelldFleet, fleet::Layout};
 use celld_sandbox::capacity::{Runtime, Sample, Usage};
 use serde_json::{Value, json};
 
-use crate::trace::{CPU, HOT_CPU, MEMORY, Row, STATE_COLUMNS, Trace};
+use crate::trace::{CPU, HOT_CPU, MEMORY, Row, Trace};
 
 const EMPTY: &str = "the trace has no value here";
 

@@ -1,7 +1,7 @@
 //! Runs a capacity case, in which members under a steady load are observed once or over a period.
 
 use celld_api::fleet::Layout;
-use celld_catalog::{Policy, config::Span};
+use celld_catalog::Policy;
 use celld_model::{CapacityResult, PolicyError, samples::MemberState};
 use celld_policy::{capacity::CapacityRequest, record::Recorder};
 use celld_sandbox::capacity::{Action, Reading, Sample, Signal, State, Usage, Verdict};
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     file::Case,
-    inputs::{ActionSpec, CapacityMember, StateSpec},
+    inputs::{ActionSpec, CapacityMember},
 };
 
 /// The most observations before the last one. This is one day at the default interval.
