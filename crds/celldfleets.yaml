@@ -2137,7 +2137,10 @@ spec:
                         format: int64
                         type: integer
                       objects:
-                        description: objects is a digest of the rendered objects that were last applied to the fleet.
+                        description: >-
+                          objects is a digest of the rendered objects that the fleet last took. The fleet
+                          has taken them once the rollout allowed the update, even if the API server then
+                          refused it.
                         type: string
                       operator:
                         description: >-
