@@ -61,6 +61,7 @@ pub fn listener(text: &str) -> Result<Listener, FlagError> {
 /// Lets `#[arg(switch = ())]` declare a Go-style boolean flag, which is written bare, or with `=true` or `=false`.
 pub trait Switch {
     /// Makes this argument a Go-style boolean flag that defaults to false.
+    #[must_use]
     fn switch(self, _: ()) -> Self;
 }
 

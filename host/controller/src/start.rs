@@ -158,17 +158,17 @@ async fn build_context(
     Ok((
         Arc::new(Context {
             options,
-            monotonic_clock,
             active_config,
             cluster,
             caches,
-            triggers,
             limiter,
+            records,
+            monotonic_clock,
+            triggers,
             metrics,
             sampler,
             coordinator,
             shadows,
-            records,
         }),
         promotion,
     ))

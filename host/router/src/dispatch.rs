@@ -57,7 +57,7 @@ pub async fn handle(
     let start = Instant::now();
     let caller = peer.ip().to_canonical();
     let (upstream, mut response) = match route(&router, listener, caller, request).await {
-        Ok(routed) => routed,
+        Ok(answer) => answer,
         Err(Refusal(status, message)) => {
             let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(header::RETRY_AFTER, "5")]);
             ("router", (status, retry, [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], message + "\n").into_response())

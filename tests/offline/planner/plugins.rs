@@ -35,7 +35,7 @@ bindings:
         - {match: {namespaces: [no-change]}, render: [builtin, no-change]}
         - {match: {namespaces: [forbidden]}, render: [builtin, forbidden]}
         - {match: {namespaces: [labelled-policy]}, render: [builtin, labelled-policy]}
-        - {match: {namespaces: [no-budget]}, render: [builtin, no-budget]}
+        - {match: {namespaces: [no-budget]}, render: [builtin, pool-a, no-budget]}
         - {match: {namespaces: [other-healing]}, healing: other-healing}",
     );
     load(Config::from_value(config, folder.path()).unwrap())

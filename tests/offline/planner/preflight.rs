@@ -22,7 +22,8 @@ fn pause(it: &mut Scenario) {
 
 #[test]
 fn a_new_fleet_that_is_blocked_creates_nothing() {
-    let rows: [(fn(&mut Scenario), &str); 7] = [
+    type Row = (fn(&mut Scenario), &'static str);
+    let rows: [Row; 7] = [
         (make_invalid, "InvalidConfiguration: spec.execution"),
         (break_renderer, "PolicyBlocked"),
         (pause, "MaintenancePaused"),

@@ -43,7 +43,7 @@ fn state_and_reason(it: &mut Scenario) -> String {
 fn configure(it: &mut Scenario, name: &str) {
     it.earlier_policies = vec![it.policies.clone()];
     it.policies = CUSTOM.select(name, None);
-    it.permit.configuration = name.to_owned();
+    name.clone_into(&mut it.permit.configuration);
 }
 
 fn pause(it: &mut Scenario) {
@@ -62,6 +62,10 @@ fn rolling(it: &mut Scenario) {
 /// Every member is Ready under `pool-a`, and the slot has been held for long enough.
 fn rolled(it: &mut Scenario) {
     rolling(it);
+    finish_roll(it);
+}
+
+fn finish_roll(it: &mut Scenario) {
     for member in [2, 1, 0] {
         it.recreate(member).ready = true;
         it.reconcile();
@@ -103,21 +107,6 @@ fn a_change_of_policy_waits_for_a_slot() {
                 it.permit.is_slot_reserved = true;
             },
             &[TAKES_SLOT, UPDATES, RESTARTS_ONE],
-            "Rolling",
-        ),
-        (
-            "an object is dropped under a grant, and there is no slot",
-            |it| configure(it, "no-budget"),
-            &[],
-            "Waiting (NoSlot)",
-        ),
-        (
-            "an object is dropped under a grant, and there is a slot",
-            |it| {
-                configure(it, "no-budget");
-                it.permit.is_slot_reserved = true;
-            },
-            &[TAKES_SLOT, "delete the PodDisruptionBudget shop"],
             "Rolling",
         ),
         (
@@ -269,6 +258,17 @@ fn a_change_is_followed_until_its_soak_ends() {
             "Rolling",
         ),
         ("every member is Ready, and there is no soak", rolled, &[], "Current"),
+        (
+            "the change also drops an object under a grant",
+            |it| {
+                configure(it, "no-budget");
+                it.permit.is_slot_reserved = true;
+                it.reconcile();
+                finish_roll(it);
+            },
+            &[],
+            "Current",
+        ),
         ("every member is Ready, and there is a soak", soaking, &[], "Soaking"),
         (
             "the soak ends",

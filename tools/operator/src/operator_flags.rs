@@ -88,8 +88,7 @@ pub enum CertificateSource {
 fn replacement_delay(text: &str) -> anyhow::Result<Duration> {
     let Span(delay) = text.parse()?;
     if delay < Duration::from_mins(1) {
-        anyhow::bail!("an ordinary restart could take that long; use at least 1m")
-    } else {
-        Ok(delay)
+        anyhow::bail!("an ordinary restart could take that long; use at least 1m");
     }
+    Ok(delay)
 }

@@ -89,7 +89,7 @@ impl Tracker<'_> {
         self.status.configuration = Some(permit.configuration.clone());
         self.status.record.operator.clone_from(&digests.operator);
 
-        if self.has_taken(digests, &update) {
+        if self.has_taken(digests, update) {
             self.record_taken(digests, update.source);
             return None;
         }
@@ -110,7 +110,7 @@ impl Tracker<'_> {
 
     /// Returns true if the fleet no longer waits for the rollout to allow this rendering. That does not mean that the
     /// objects were written.
-    fn has_taken(&self, digests: &RenderDigests, update: &PendingUpdate) -> bool {
+    fn has_taken(&self, digests: &RenderDigests, update: PendingUpdate) -> bool {
         if digests.objects == self.status.record.objects || self.is_in_sync() || self.observed.workload().is_none() {
             return true;
         }
@@ -172,6 +172,7 @@ impl Tracker<'_> {
     ///
     /// `assess` calls this until it returns `None`. The only cycle is `SoakFailed` and then `AllReady`, and one
     /// reconcile cannot complete it, because `AllReady` comes at least `MIN_SLOT_TIME` after `SoakFailed`.
+    #[allow(clippy::match_same_arms, reason = "each phase has an arm of its own")]
     fn next_input(&mut self) -> Option<Input> {
         let RolloutPermit { soak, deadline, .. } = self.observed.permit;
         let since = self.status.since.map_or(self.observed.now, Time::timestamp);

@@ -83,12 +83,14 @@ impl CapacityHistory {
     }
 
     /// Marks the history as suspended. That counts as an interruption, unless the history was already suspended.
+    #[must_use]
     pub fn suspended(self) -> Self {
         Self { epoch: self.epoch + u64::from(!self.suspended), suspended: true, ..self }
     }
 
     /// Updates the history from `spec.replicas`. A new value becomes the manual target, until the workload has that
     /// count.
+    #[must_use]
     pub fn following(mut self, replicas: i32, applied: i32) -> Self {
         // A workload with zero replicas was stopped by hand, so it is started again as a manual change.
         if self.last_manual != replicas || applied == 0 && self.manual_target != replicas {
@@ -123,6 +125,7 @@ impl CapacityHistory {
     }
 
     /// Records a step that is about to be written, so that no crash can lose its cooldown.
+    #[must_use]
     pub fn with_step(mut self, at: Timestamp, before: i32, after: i32, manual: bool) -> Self {
         self.steps = self.last_step(before).into_iter().chain([Step { at, before, after, manual }]).collect();
         Self { last_action: Some(at), others: Map::new(), ..self }

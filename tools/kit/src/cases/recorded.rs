@@ -39,7 +39,7 @@ pub fn from_record(record: &Record) -> Value {
         _ => json!({"error": record.error}),
     };
     let expected = match &record.guard.refused {
-        Some(rule) if role != Role::Render => json!({"refused": rule}),
+        Some(broken_rule) if role != Role::Render => json!({"refused": broken_rule}),
         _ => answered,
     };
     let mut input = json!(exchange)["input"].take();

@@ -39,8 +39,8 @@ pub fn read(source: impl Read, origin: &str, mut on_record: impl FnMut(usize, Re
             text => match Record::read(text) {
                 Ok(Some(record)) => on_record(number, record)?,
                 Ok(None) => is_log = true,
-                Err(torn @ ReadError::Truncated) => {
-                    eprintln!("warning: {origin}:{number}: the line is skipped, as {torn}")
+                Err(error @ ReadError::Truncated) => {
+                    eprintln!("warning: {origin}:{number}: the line is skipped, as {error}");
                 }
                 Err(error) => return Err(error).context(format!("{origin}:{number}")),
             },
