@@ -279,6 +279,12 @@ fn a_change_is_followed_until_its_soak_ends() {
             &[],
             "Current",
         ),
+    ]);
+}
+
+#[test]
+fn a_soak_is_restarted_only_by_a_member_that_goes_down() {
+    check(&[
         (
             "a member goes down in the soak",
             |it| {
