@@ -205,8 +205,15 @@ fn a_lost_node_frees_its_member_and_a_stranded_disk_is_replaced() {
     wait_for_message(&fleet, "may only be full or cordoned");
     cluster.kubectl(&["taint", "nodes", "-l", &zone, "retired:NoSchedule"], "").unwrap();
     cluster.kubectl(&["uncordon", "-l", &zone], "").unwrap();
-    // The scheduler does not try again for nodes that are still of no use.
+    // The scheduler need not try again for nodes that are still of no use.
+    let earlier_pod = object(&fleet, "pods", "shop-1")["metadata"]["uid"].clone();
     fleet.api.delete("pods", "shop-1").unwrap();
+    // If it did try, the earlier Pod had a countdown too. Time must pass only once the new Pod's countdown has begun.
+    fleet.status_where("the countdown of the new Pod", |status| {
+        let member = &status["application"]["nodes"][1];
+        let is_new_pod = member["name"] == "shop-1" && member["uid"] != earlier_pod;
+        is_new_pod && text(&condition(status, "Ready")["message"]).contains("it is replaced on a fresh disk at")
+    });
     let_countdown_end(&cluster, &fleet);
     wait_for_new_disk(&fleet, &disks, 1);
     assert_ne!(text(&object(&fleet, "pods", "shop-1")["spec"]["nodeName"])[..10], node[..10]);
