@@ -1,4 +1,7 @@
-//! Each rule of the render guard is broken by a guest, and nothing reaches the cluster.
+//! Each rule of the render guard is broken by a guest, and nothing reaches the cluster. The offline tests have every
+//! way of breaking a rule.
+
+use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
@@ -21,7 +24,7 @@ fn refuses(fleet: &Fleet, case: &guard_cases::Case) {
 }
 
 #[test]
-fn a_running_fleet_is_unchanged_by_every_refused_answer() {
+fn a_running_fleet_is_unchanged_by_a_refusal_under_any_rule() {
     let api = namespace("guard");
     let (stateful, stateless) = (Fleet::running(&api, "disks", persistent()), Fleet::running(&api, "plain", json!({})));
     let everything = || {
@@ -42,7 +45,12 @@ fn a_running_fleet_is_unchanged_by_every_refused_answer() {
             .collect::<Vec<Value>>()
     };
     let (before, writes) = (everything(), child_writes(shared(), "guard").len());
+    let mut tried = HashSet::new();
     for case in guard_cases::all() {
+        // The operator treats the refusal of a route, and each kind of workload, differently.
+        if !tried.insert((case.rule.clone(), case.field.starts_with("ingress"), case.deployment)) {
+            continue;
+        }
         let fleet = if case.deployment { &stateless } else { &stateful };
         fleet.use_plugin(Some(&case.name));
         refuses(fleet, &case);

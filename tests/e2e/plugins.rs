@@ -1,9 +1,10 @@
 //! Custom plugins on a live fleet, and what still works when they fail.
 
+use anyhow::Context;
 use serde_json::json;
 
 use crate::{
-    clusters::{namespace, operator_log},
+    clusters::{eventually, namespace, operator_log},
     fleet::{Fleet, condition},
     support::{self, assert_has, image, items, merged, ordered, persistent, text},
 };
@@ -72,7 +73,15 @@ fn a_spinning_plugin_delays_only_its_own_fleets() {
         stuck.iter().any(|fleet| fleet.get().get("status").is_none()),
         "the healthy fleet waited for all the others"
     );
-    assert_has(&stuck[0].wait_for_reason("PolicyBlocked"), &["plugin spins", "time limit of 4s"]);
+    let first = eventually("a call to time out", || {
+        let fleets = api.list("celldfleets")?;
+        let blocked = fleets
+            .iter()
+            .map(|fleet| condition(&fleet["status"], "Blocked"))
+            .find(|it| it["reason"] == "PolicyBlocked");
+        blocked.cloned().context("no fleet is blocked")
+    });
+    assert_has(text(&first["message"]), &["plugin spins", "time limit of 4s"]);
     for fleet in &stuck {
         api.delete("celldfleets", &fleet.name).unwrap();
     }

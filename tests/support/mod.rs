@@ -5,8 +5,9 @@
 pub mod guard_cases;
 
 use std::{
-    fs,
+    env, fs,
     io::Write,
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -18,6 +19,9 @@ pub const PROGRAM: &str = env!("CARGO_BIN_EXE_celld-operator");
 
 /// The build of the operator whose clock `Cluster::advance_time` advances.
 pub const PROGRAM_WITH_TEST_CLOCK: &str = env!("CARGO_BIN_EXE_celld-operator-test-clock");
+
+/// The environment variable that names the folder in which that build keeps compiled guests.
+const COMPILED_CODE: &str = "CELLD_TEST_COMPILED_CODE";
 
 pub fn image(digit: char) -> String {
     format!("registry.example.com/celld@sha256:{}", digit.to_string().repeat(64))
@@ -109,9 +113,12 @@ impl Folder {
 
     /// Runs the program with `input` on its standard input. The program inherits no environment variables.
     pub fn run_with(&self, variables: &[(&str, &str)], line: &str, input: &str) -> Run {
-        let mut command = Command::new(PROGRAM);
+        // A guest takes seconds to compile, and dozens of runs load the same one.
+        let compiled_code = env::var_os(COMPILED_CODE);
+        let mut command = Command::new(if compiled_code.is_some() { PROGRAM_WITH_TEST_CLOCK } else { PROGRAM });
+        command.arg0(PROGRAM).env_clear().envs(compiled_code.map(|folder| (COMPILED_CODE, folder)));
         // No run may find a real cluster.
-        command.env_clear().env("KUBECONFIG", self.path().join("no-kubeconfig")).envs(variables.iter().copied());
+        command.env("KUBECONFIG", self.path().join("no-kubeconfig")).envs(variables.iter().copied());
         command.args(line.split_whitespace()).current_dir(self.path());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();

@@ -1,12 +1,14 @@
 //! Reads the requests of a ServiceAccount from the API server's audit log.
 
 use std::{
+    collections::HashMap,
     fs::{self, File},
     io::{self, Seek, SeekFrom},
     path::Path,
 };
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 /// The user name of the operator's ServiceAccount.
@@ -65,19 +67,38 @@ pub fn policy(logs_all_writes: bool) -> Value {
     })
 }
 
-/// Returns the size of the log in bytes, which is where the next request will be written.
-pub fn end(folder: &Path) -> Result<u64> {
-    Ok(fs::metadata(folder.join("audit.log"))?.len())
+/// Reads the audit log from a byte offset on, and parses each line only once.
+#[derive(Default)]
+pub struct Reader {
+    start: u64,
+    /// The offset of the first unread line, and the requests before that line, for each user.
+    read_so_far: Mutex<HashMap<String, (u64, Vec<Request>)>>,
 }
 
-/// Returns the requests of one user, from the byte offset `start` on.
-pub fn read(folder: &Path, start: u64, user: &str) -> Result<Vec<Request>> {
-    let mut file = File::open(folder.join("audit.log"))?;
-    file.seek(SeekFrom::Start(start))?;
-    let log = io::read_to_string(file)?;
+impl Reader {
+    /// Returns a reader that skips every request that has been logged until now.
+    pub fn from_now(folder: &Path) -> Result<Self> {
+        Ok(Self { start: fs::metadata(folder.join("audit.log"))?.len(), read_so_far: Mutex::default() })
+    }
+
+    /// Returns the requests of one user.
+    pub fn requests_of(&self, folder: &Path, user: &str) -> Result<Vec<Request>> {
+        let mut read_so_far = self.read_so_far.lock();
+        let (offset, requests) = read_so_far.entry(user.to_owned()).or_insert((self.start, Vec::new()));
+        let mut file = File::open(folder.join("audit.log"))?;
+        file.seek(SeekFrom::Start(*offset))?;
+        let log = io::read_to_string(file)?;
+        // The last line may still be being written.
+        let whole_lines = &log[..log.rfind('\n').map_or(0, |end| end + 1)];
+        requests.extend(parse(whole_lines, user)?);
+        *offset += whole_lines.len() as u64;
+        Ok(requests.clone())
+    }
+}
+
+fn parse(log: &str, user: &str) -> Result<Vec<Request>> {
     let username = format!("\"username\":\"{user}\"");
-    // The last line may still be being written.
-    let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(&username));
+    let lines = log.lines().filter(|line| line.contains(&username));
     let request = |line| {
         let event: Value = serde_json::from_str(line)?;
         let text = |pointer: &str| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();

@@ -10,11 +10,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{
-    Cluster,
-    store::{Replacement, Store},
-    wait_for,
-};
+use crate::{Cluster, store::Store, wait_for};
 
 /// The variable that names the folder with those files, one for each namespace.
 pub const SKIPPED_TIME: &str = "CELLD_TEST_SKIPPED_TIME";
@@ -37,7 +33,7 @@ impl Cluster {
                 fleet.pointer_mut(record).into_iter().for_each(|record| move_back(record, time));
             })?;
         }
-        self.move_all_back("persistentvolumeclaims", namespace, time)?;
+        self.move_all_back("persistentvolumeclaims", "PersistentVolumeClaim", namespace, time)?;
 
         // A replacement can begin as soon as the clock has advanced, and a change to its claim would end it. So the
         // claims come before the clock. The Pods come after it, because their changes make the operator look again.
@@ -46,17 +42,26 @@ impl Cluster {
         let draft = self.folder().join(format!("{namespace}.draft"));
         fs::write(&draft, total.as_secs().to_string())?;
         fs::rename(draft, self.folder().join(format!("{namespace}.skipped")))?;
-        self.move_all_back("pods", namespace, time)
+        self.move_all_back("pods", "Pod", namespace, time)
     }
 
-    fn move_all_back(&self, resource: &str, namespace: &str, time: Duration) -> Result<()> {
+    fn move_all_back(&self, resource: &str, kind: &str, namespace: &str, time: Duration) -> Result<()> {
         let edit = |object: &mut Value| move_back(object, time);
-        let objects = self.store().list(&format!("/registry/{resource}/{namespace}/"))?;
-        let replacements: Result<Vec<_>> = objects.iter().map(|(key, stored)| edited(key, stored, edit)).collect();
+        let mut names = Vec::new();
+        let mut edited = Vec::new();
+        for mut object in wait_for(resource, || Ok(self.api(namespace).list(resource)?))? {
+            // The items of a list lack these two fields.
+            object["apiVersion"] = "v1".into();
+            object["kind"] = kind.into();
+            edit(&mut object);
+            let name = object["metadata"]["name"].as_str().context("an object has no name")?.to_owned();
+            edited.push((etcd_key(resource, namespace, &name), object));
+            names.push(name);
+        }
         // Each request to etcd starts a process, so the objects are edited one by one only if one has just changed.
-        if self.store().replace(&replacements?).is_err() {
-            for key in objects.keys() {
-                self.edit_key(key, edit)?;
+        if !edited.is_empty() && Store::of(self.folder()).replace(edited).is_err() {
+            for name in names {
+                self.edit_stored(resource, namespace, &name, edit)?;
             }
         }
         Ok(())
@@ -67,27 +72,20 @@ impl Cluster {
         self.edit_stored("celldpreviews", namespace, name, |object| move_back(object, time))
     }
 
-    /// Changes one of the operator's resources directly in etcd, as if an older schema had accepted the change.
+    /// Changes an object directly in etcd, as if an older schema had accepted the change.
     pub fn edit_stored(&self, resource: &str, namespace: &str, name: &str, edit: impl Fn(&mut Value)) -> Result<()> {
-        self.edit_key(&format!("/registry/celld.eric.dev/{resource}/{namespace}/{name}"), edit)
-    }
-
-    fn edit_key(&self, key: &str, edit: impl Fn(&mut Value)) -> Result<()> {
-        wait_for("a write that no other overtakes", || match self.store().get(key)? {
-            Some(stored) => self.store().replace(&[edited(key, &stored, &edit)?]),
-            None => Ok(()),
+        wait_for("a write that no other overtakes", || {
+            let Some(mut object) = self.api(namespace).get(resource, name)? else { return Ok(()) };
+            edit(&mut object);
+            Store::of(self.folder()).replace(vec![(etcd_key(resource, namespace, name), object)])
         })
-    }
-
-    fn store(&self) -> Store<'_> {
-        Store::of(self.folder())
     }
 }
 
-fn edited<'a>(key: &'a str, stored: &'a str, edit: impl Fn(&mut Value)) -> Result<Replacement<'a>> {
-    let mut object: Value = serde_json::from_str(stored)?;
-    edit(&mut object);
-    Ok(Replacement { key, old: stored, new: object.to_string() })
+/// Returns the key of one of the operator's resources, or of a resource in Kubernetes' core group.
+fn etcd_key(resource: &str, namespace: &str, name: &str) -> String {
+    let group = if resource.starts_with("celld") { "celld.eric.dev/" } else { "" };
+    format!("/registry/{group}{resource}/{namespace}/{name}")
 }
 
 fn move_back(value: &mut Value, time: Duration) {

@@ -35,8 +35,8 @@ pub struct Cluster {
     pub nodes: Nodes,
     client: Client,
     pub(crate) timing: NodeTiming,
-    /// The byte offset in the audit log before which the requests are those of earlier tests.
-    pub(crate) audit_start: u64,
+    /// This reader skips the requests of earlier tests.
+    pub(crate) audit: audit::Reader,
     /// Each running operator holds a clone.
     pub(crate) operators: Arc<()>,
     // These fields are dropped in this order, so that the nodes stop before the API server does.
@@ -90,7 +90,7 @@ impl Cluster {
             nodes: Nodes::default(),
             client,
             timing,
-            audit_start: 0,
+            audit: audit::Reader::default(),
             operators: Arc::default(),
             runtime,
             server,
@@ -230,7 +230,7 @@ impl Cluster {
 
     /// Returns every request that this ServiceAccount's user has made, from the API server's audit log.
     pub fn requests_of(&self, user: &str) -> Result<Vec<Request>> {
-        audit::read(self.folder(), self.audit_start, user)
+        self.audit.requests_of(self.folder(), user)
     }
 
     /// Returns the path of the administrator's kubeconfig.

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use axum::http::Request;
 use serde_json::json;
 
-use crate::{audit, cluster::connect, processes::Processes, tools, wait_for};
+use crate::{audit, certificates, cluster::connect, processes::Processes, tools, wait_for};
 
 /// The controllers that fleets depend on. The endpoint controllers are left out, as they refuse loopback addresses.
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,disruption,garbagecollector,podgc,namespace,serviceaccount,\
@@ -80,6 +80,8 @@ impl Server {
         processes.spawn_daemon("etcd", &mut etcd)?;
 
         let address = node_address.unwrap_or("127.0.0.1");
+        // The API server would make an RSA certificate, which costs more at the start and in each handshake.
+        certificates::write(folder, &[address, "10.96.0.1", "kubernetes.default.svc"])?;
         let port = TcpListener::bind((address, 0))?.local_addr()?.port();
         let server = Self { address: address.to_owned(), port, folder: folder.to_owned() };
         server.write_kubeconfig("admin", &token)?;
@@ -95,9 +97,8 @@ impl Server {
             &format!("--advertise-address={address}"),
             // The Service of the API server can have no loopback address.
             if address == "127.0.0.1" { "--endpoint-reconciler-type=none" } else { "--endpoint-reconciler-type=lease" },
-            // JSON lets tests move timestamps in the store.
-            "--storage-media-type=application/json",
-            "--cert-dir=certificates",
+            "--tls-cert-file=server.crt",
+            "--tls-private-key-file=server.key",
             "--authorization-mode=RBAC",
             "--token-auth-file=tokens.csv",
             "--service-account-issuer=https://kubernetes.default.svc",
@@ -137,7 +138,7 @@ impl Server {
     }
 
     pub fn write_kubeconfig(&self, user: &str, token: &str) -> Result<PathBuf> {
-        let authority = self.folder.join("certificates/apiserver.crt");
+        let authority = self.folder.join("ca.crt");
         let kubeconfig = json!({
             "apiVersion": "v1",
             "kind": "Config",
@@ -161,7 +162,7 @@ pub fn start_controllers(processes: &Processes, timing: NodeTiming, has_real_nod
     };
     let mut manager = command("kube-controller-manager")?;
     manager.arg(format!("--controllers={}", if has_real_node { "*" } else { CONTROLLERS })).args([
-        "--root-ca-file=certificates/apiserver.crt",
+        "--root-ca-file=ca.crt",
         &format!("--node-monitor-grace-period={}s", timing.grace_period.as_secs()),
         &format!("--node-monitor-period={}s", timing.monitor_period.as_secs()),
         "--node-eviction-rate=10",

@@ -10,6 +10,7 @@ mod api;
 mod api_proxy;
 mod audit;
 mod capture;
+mod certificates;
 mod clock;
 mod cluster;
 mod control_plane;

@@ -69,7 +69,7 @@ impl Cluster {
         };
         cluster.start_nodes_and_controllers()?;
         // The API server logs the end of an earlier operator's watches after that operator has gone, so this comes last.
-        cluster.audit_start = audit::end(cluster.folder())?;
+        cluster.audit = audit::Reader::from_now(cluster.folder())?;
         Ok(PooledCluster(Some((cluster, initial))))
     }
 }
@@ -142,11 +142,11 @@ impl InitialState {
     }
 
     /// Returns the writes and deletes that turn `current` into the initial state.
-    fn changes_from<'a>(&'a self, current: &'a Objects) -> Vec<(&'a str, Option<&'a str>)> {
+    fn changes_from<'a>(&'a self, current: &'a Objects) -> Vec<(&'a str, Option<&'a [u8]>)> {
         let keys: BTreeSet<_> = current.keys().chain(self.objects.keys()).collect();
         keys.into_iter()
             .filter(|key| !key.starts_with(CRDS) && current.get(*key) != self.objects.get(*key))
-            .map(|key| (key.as_str(), self.objects.get(key).map(String::as_str)))
+            .map(|key| (key.as_str(), self.objects.get(key).map(Vec::as_slice)))
             .collect()
     }
 }
@@ -162,7 +162,7 @@ fn objects(folder: &Path) -> Result<Objects> {
 fn crd_versions(objects: &Objects) -> Result<Vec<Value>> {
     let crds = objects.iter().filter(|(key, _)| key.starts_with(CRDS));
     crds.map(|(_, stored)| {
-        let metadata = &stored.parse::<Value>()?["metadata"];
+        let metadata = &serde_json::from_slice::<Value>(stored)?["metadata"];
         Ok(json!([metadata["uid"], metadata["generation"]]))
     })
     .collect()

@@ -11,15 +11,8 @@ use crate::{control_plane::STORE, output, tools};
 /// etcd refuses a transaction with more operations than this.
 const MAX_OPERATIONS: usize = 128;
 
-/// Stored objects as JSON, by their keys.
-pub type Objects = BTreeMap<String, String>;
-
-/// A write that applies only if the key still has the old value.
-pub struct Replacement<'a> {
-    pub key: &'a str,
-    pub old: &'a str,
-    pub new: String,
-}
+/// Stored objects by their keys. Custom resources are stored as JSON, and other objects as Protobuf.
+pub type Objects = BTreeMap<String, Vec<u8>>;
 
 pub struct Store<'a> {
     /// The cluster's folder, which holds etcd's socket.
@@ -31,26 +24,32 @@ impl<'a> Store<'a> {
         Self { folder }
     }
 
-    pub fn get(&self, key: &str) -> Result<Option<String>> {
-        Ok(self.read(&[key])?.remove(key))
-    }
-
     pub fn list(&self, prefix: &str) -> Result<Objects> {
-        self.read(&["--prefix", prefix])
+        let reply: Value = self.etcdctl(&["get", "--write-out=json", "--prefix", prefix], "")?.parse()?;
+        let decode = |field: &Value| -> Result<Vec<u8>> {
+            let encoded = field.as_str().context("etcdctl printed an entry with no key or no value")?;
+            Ok(BASE64_STANDARD.decode(encoded)?)
+        };
+        let entries = reply["kvs"].as_array().into_iter().flatten();
+        entries.map(|entry| Ok((String::from_utf8(decode(&entry["key"])?)?, decode(&entry["value"])?))).collect()
     }
 
+    /// The API server reads any kind of object as JSON too.
     pub fn put(&self, key: &str, value: &str) -> Result<()> {
         self.etcdctl(&["put", key], value)?;
         Ok(())
     }
 
-    /// Writes the new value of every key, or fails and writes none if any key no longer has its old value.
-    pub fn replace(&self, replacements: &[Replacement<'_>]) -> Result<()> {
+    /// Writes each object at its key, or fails and writes none if any has changed since its resourceVersion.
+    pub fn replace(&self, objects: Vec<(String, Value)>) -> Result<()> {
         let mut conditions = String::new();
         let mut operations = String::new();
-        for Replacement { key, old, new } in replacements {
-            writeln!(conditions, "value({}) = {}", quote(key), quote(old))?;
-            writeln!(operations, "put {} {}", quote(key), quote(new))?;
+        for (key, mut object) in objects {
+            // A resourceVersion is etcd's revision of the key, and is not stored in the object.
+            let metadata = object["metadata"].as_object_mut().context("an object has no metadata")?;
+            let version = metadata.remove("resourceVersion").context("an object has no resourceVersion")?;
+            writeln!(conditions, "mod({}) = {version}", quote(&key))?;
+            writeln!(operations, "put {} {}", quote(&key), quote(object.to_string()))?;
         }
         let reply = self.etcdctl(&["txn"], &format!("{conditions}\n{operations}\n\n"))?;
         ensure!(reply.starts_with("SUCCESS"), "an object changed meanwhile");
@@ -58,7 +57,7 @@ impl<'a> Store<'a> {
     }
 
     /// Writes each key that has a value, and deletes each key that has none.
-    pub fn write_all(&self, changes: &[(&str, Option<&str>)]) -> Result<()> {
+    pub fn write_all(&self, changes: &[(&str, Option<&[u8]>)]) -> Result<()> {
         for batch in changes.chunks(MAX_OPERATIONS) {
             let mut operations = String::new();
             for (key, value) in batch {
@@ -72,16 +71,6 @@ impl<'a> Store<'a> {
         Ok(())
     }
 
-    fn read(&self, range: &[&str]) -> Result<Objects> {
-        let reply: Value = self.etcdctl(&[&["get", "--write-out=json"], range].concat(), "")?.parse()?;
-        let decode = |field: &Value| -> Result<String> {
-            let encoded = field.as_str().context("etcdctl printed an entry with no key or no value")?;
-            Ok(String::from_utf8(BASE64_STANDARD.decode(encoded)?)?)
-        };
-        let entries = reply["kvs"].as_array().into_iter().flatten();
-        entries.map(|entry| Ok((decode(&entry["key"])?, decode(&entry["value"])?))).collect()
-    }
-
     fn etcdctl(&self, arguments: &[&str], input: &str) -> Result<String> {
         let mut command = Command::new(tools::find("etcdctl")?);
         // The default of five seconds is too short for a busy machine, and a write that timed out may still be applied.
@@ -90,7 +79,8 @@ impl<'a> Store<'a> {
     }
 }
 
-/// `etcdctl txn` reads Go's string literals, which include those of JSON.
-fn quote(text: &str) -> String {
-    Value::from(text).to_string()
+/// `etcdctl txn` reads Go's string literals, which have the same escapes as Rust's but for the single quote.
+fn quote(bytes: impl AsRef<[u8]>) -> String {
+    let parts = bytes.as_ref().split(|byte| *byte == b'\'').map(|part| part.escape_ascii().to_string());
+    format!("\"{}\"", parts.collect::<Vec<_>>().join("'"))
 }

@@ -25,5 +25,5 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Result<T>) -> Result<T
 /// Each probe costs the API server processor time, so a long wait asks less often. The upper bound keeps it from
 /// missing a state that lasts only a few seconds.
 fn pause(waited: Duration) -> Duration {
-    (waited / 5).clamp(Duration::from_millis(100), Duration::from_secs(1))
+    (waited / 3).clamp(Duration::from_millis(150), Duration::from_secs(1))
 }

@@ -12,12 +12,11 @@ use std::{
 
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 pub use self::proxy::{Fault, Proxy, ReceivedRequest};
-use crate::{installed, output, processes::Processes, wait_for};
+use crate::{certificates, installed, output, processes::Processes, wait_for};
 
 /// Registries have this loopback address to themselves, so a stopped one keeps its port.
 const ADDRESS: &str = "127.0.0.6";
@@ -59,7 +58,7 @@ impl Registry {
         match access {
             Access::Open => {}
             Access::Password => {
-                write_certificates(processes.folder())?;
+                certificates::write(processes.folder(), &[ADDRESS])?;
                 config["http"]["tls"] = json!({"certificate": "server.crt", "key": "server.key"});
                 config["auth"] = json!({"htpasswd": {"realm": "test", "path": "htpasswd"}});
             }
@@ -174,21 +173,6 @@ impl Drop for Registry {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-fn write_certificates(folder: &Path) -> Result<()> {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "test CA");
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
-    let key = KeyPair::generate()?;
-    let certificate = CertificateParams::new([ADDRESS.to_owned()])?.signed_by(&key, &authority)?;
-    for (name, pem) in
-        [("ca.crt", authority.pem()), ("server.crt", certificate.pem()), ("server.key", key.serialize_pem())]
-    {
-        fs::write(folder.join(name), pem)?;
-    }
-    Ok(())
 }
 
 /// Serves on a free port until the runtime is dropped.
