@@ -2036,6 +2036,21 @@ spec:
                   including terminating Pods.
                 format: int32
                 type: integer
+              operator:
+                description: >-
+                  operator identifies the release of the operator that serves the fleet. No other
+                  release writes to the fleet while this one has its permissions.
+                properties:
+                  namespace:
+                    description: namespace is the namespace that the operator runs in.
+                    type: string
+                  serviceAccount:
+                    description: serviceAccount is the name of the operator's ServiceAccount.
+                    type: string
+                required:
+                - namespace
+                - serviceAccount
+                type: object
               policies:
                 description: >-
                   policies lists the plugins that are bound to the fleet, in the order in which
@@ -2050,8 +2065,9 @@ spec:
                       type: string
                     message:
                       description: >-
-                        message explains why the plugin has no effect on the fleet, or only a partial
-                        effect.
+                        message explains why the plugin has no effect on the fleet or only a partial
+                        effect, or what the guard accepts from the plugin only because the fleet already
+                        runs with it.
                       type: string
                     name:
                       description: name is the plugin's name in the operator's configuration, or builtin.
@@ -2123,6 +2139,11 @@ spec:
                       record is internal state that lets a rollout continue after the operator
                       restarts.
                     properties:
+                      beganWithRevert:
+                        description: >-
+                          beganWithRevert is true if the fleet's last change returned it to its previous
+                          render pipeline while it was Ready.
+                        type: boolean
                       changed:
                         description: changed is true if the change in progress updates the fleet's objects.
                         type: boolean
@@ -2136,6 +2157,16 @@ spec:
                         description: generation is the fleet's metadata.generation when record.spec was computed.
                         format: int64
                         type: integer
+                      movedToEarlierWave:
+                        description: >-
+                          movedToEarlierWave is true if the fleet has been moved to an earlier wave,
+                          because every fleet of that wave was skipped.
+                        type: boolean
+                      namespaceLabels:
+                        description: >-
+                          namespaceLabels is a digest of the bindings that matched the fleet by the
+                          labels of its namespace when the fleet was last rendered.
+                        type: string
                       objects:
                         description: >-
                           objects is a digest of the rendered objects that the fleet last took. The fleet
@@ -2157,16 +2188,42 @@ spec:
                           previous is a digest of the render pipeline that the fleet used before its
                           current one.
                         type: string
+                      previousDeciders:
+                        description: >-
+                          previousDeciders is a digest of the capacity and healing plugins that served
+                          the fleet before its current ones.
+                        type: string
+                      previousObjects:
+                        description: >-
+                          previousObjects is a digest of the objects that the fleet had under its
+                          previous render pipeline.
+                        type: string
                       proven:
                         description: >-
                           proven is true once every member has been Ready under the fleet's current
                           render pipeline.
                         type: boolean
+                      readyCondition:
+                        description: >-
+                          readyCondition is a digest of the Ready condition that was written with this
+                          record. If the condition differs, another operator has served the fleet since, and
+                          this record is out of date.
+                        type: string
+                      renderFailedUnder:
+                        description: >-
+                          renderFailedUnder identifies the latest operator configuration, if the fleet
+                          could not be rendered with it.
+                        type: string
                       renderer:
                         description: >-
                           renderer is a digest of the render pipeline that produced the fleet's applied
                           objects.
                         type: string
+                      reverts:
+                        description: >-
+                          reverts is true if the pending change returns the fleet to its previous render
+                          pipeline.
+                        type: boolean
                       spec:
                         description: >-
                           spec is a digest of the fleet's spec when the applied or pending objects were

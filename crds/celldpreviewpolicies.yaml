@@ -122,9 +122,14 @@ spec:
                 minimum: 0
                 type: integer
               maxTTL:
+                description: maxTTL is the longest lifetime of a preview. The default is 7d.
+                maxLength: 32
+                pattern: ^([0-9]{1,6}[smhd])+$
+                type: string
+              maxTTLGracePeriod:
                 description: >-
-                  maxTTL is the longest lifetime of a preview. The default is 7d. Lowering maxTTL
-                  expires every preview that is older than the new value.
+                  maxTTLGracePeriod is how long an existing preview may still live after maxTTL
+                  is lowered below its age. The default is 1d.
                 maxLength: 32
                 pattern: ^([0-9]{1,6}[smhd])+$
                 type: string

@@ -38,6 +38,10 @@ pluginPullSecrets: []
 crds:
   enabled: true
 
+# Has the API server serve the operator's Lease ahead of its other requests.
+flowSchema:
+  enabled: true
+
 webhook:
   enabled: true
   port: 9443
@@ -93,8 +97,9 @@ resources:
   requests:
     cpu: 100m
     memory: 128Mi
+  # The memory budget of plugins is derived from this limit.
   limits:
-    memory: 256Mi
+    memory: 512Mi
 nodeSelector: {}
 tolerations: []
 # Empty means that replicas prefer different nodes.

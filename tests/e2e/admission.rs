@@ -1,12 +1,14 @@
-//! Changes that mutating admission makes to Pods are not treated as drift.
+//! Changes that mutating admission makes to Pods and workloads are not treated as drift.
 
 use anyhow::ensure;
+use celld_testbed::Cluster;
 use serde_json::json;
 
 use crate::{
-    clusters::{child_writes, eventually, namespace, shared},
+    clusters::{child_writes, eventually, namespace, shared, start_operator},
     fleet::Fleet,
-    support::{items, ordered, persistent, text},
+    preview::single,
+    support::{image, items, merged, ordered, persistent, text},
 };
 
 #[test]
@@ -44,4 +46,39 @@ fn a_sidecar_an_added_variable_and_a_mirrored_image_cause_no_write() {
         (child_writes(shared(), "mutated").len(), fleets.each_ref().map(|fleet| fleet.uids("pods"))),
         (writes, pods)
     );
+}
+
+#[test]
+fn a_stamp_on_every_write_of_the_template_causes_no_write_after_a_restart() {
+    let cluster = Cluster::from_pool().unwrap();
+    let api = cluster.fleet_namespace("fleets").unwrap();
+    cluster.kubectl(&["create", "-f", "-"], include_str!("stamp.yaml")).unwrap();
+    eventually("the admission policy", || {
+        let admitted =
+            cluster.kubectl(&["create", "deployment", "probe", "--image=a", "--dry-run=server", "-o=json"], "")?;
+        ensure!(admitted.contains("stamp\""));
+        Ok(())
+    });
+    let operator = start_operator(&cluster, &[]);
+    let fleets = [("plain", single()), ("ordered", merged(single(), ordered()))]
+        .map(|(name, spec)| Fleet::running(&api, name, spec));
+    drop(operator);
+    let (writes, pods) = (child_writes(&cluster, "fleets").len(), fleets.each_ref().map(|fleet| fleet.uids("pods")));
+
+    let _operator = start_operator(&cluster, &[]);
+    for fleet in &fleets {
+        // The answer to this edit shows that the new operator has compared the workload.
+        fleet.edit(json!({"maintenance": {"allowCoordinatedDowntime": true}}));
+        fleet.settled();
+    }
+    assert_eq!(
+        (child_writes(&cluster, "fleets").len(), fleets.each_ref().map(|fleet| fleet.uids("pods"))),
+        (writes, pods)
+    );
+
+    // A real change is still written.
+    let [plain, _] = &fleets;
+    plain.edit(json!({"runtimeImage": image('b')}));
+    plain.settled();
+    assert_eq!(plain.workload()["spec"]["template"]["spec"]["containers"][0]["image"], image('b'));
 }

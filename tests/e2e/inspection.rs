@@ -33,6 +33,9 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
         json!({"capacity": {"maxReplicas": 3}, "env": [{"name": "CELLD_A", "value": "private-words"}]}),
     );
     let fleet = long_running_fleet(&installation.cluster, &installation.fleets, spec);
+    fleet.patch_metadata(
+        json!({"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "a copy: private-words"}}),
+    );
     let (disks, shows) = (fleet.uids(CLAIMS), |series: &str| {
         eventually(series, || {
             ensure!(installation.metrics().contains(series), "{}", installation.metrics());
@@ -78,6 +81,12 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
         &(read("pods.yaml") + &read("claims.yaml") + &read("services.yaml") + &read("events.yaml")),
         &["CrashLoopBackOff", "data-shop-2", "shop-peers", "Provisioned"],
     );
+    for file in fs::read_dir(folder.path().join("out")).unwrap() {
+        let file = file.unwrap().path();
+        assert!(!fs::read_to_string(&file).unwrap().contains("private-words"), "{}", file.display());
+    }
+    run("report shop -n fleets --output-dir whole --include-values").ends(0, &["env values"]);
+    assert_has(&read("../whole/fleet.yaml"), &["value: private-words", "a copy: private-words"]);
     run("report shop -n fleets --output-dir out").ends(2, &["name another with --output-dir"]);
 
     advance_minutes(&installation.cluster, &fleet, 11);

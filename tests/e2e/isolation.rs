@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{
     clusters::{eventually, start_operator},
     fleet::{FLEETS, Fleet},
-    support::{self, Folder, assert_has, merged, rendered, text},
+    support::{self, Folder, assert_has, merged},
 };
 
 /// Returns the median time from an edit to the status that answers it.
@@ -60,7 +60,7 @@ fn an_unreadable_fleet_and_ten_with_hostile_plugins_delay_no_other_fleet() {
         cluster.edit_stored(FLEETS, "fleets", "unreadable", |it| it["spec"]["profile"] = profile.into()).unwrap();
     };
     store("Unheard-of");
-    let operator = start_operator(&cluster, &["--config", config.to_str().unwrap()]);
+    let operator = start_operator(&cluster, &["--config", config.to_str().unwrap(), "--memory-limit=256Mi"]);
     let healthy = Fleet::running(&api, "healthy", json!({}));
     assert_has(&operator.log(), &["does not fit the CRD", "unreadable"]);
     store("Bucket");
@@ -89,9 +89,5 @@ fn an_unreadable_fleet_and_ten_with_hostile_plugins_delay_no_other_fleet() {
         anyhow::ensure!(during <= 2 * before + Duration::from_millis(50), "{during:?}, and {before:?} before");
         Ok(())
     });
-    let deployment = rendered(json!({})).into_iter().find(|object| object["kind"] == "Deployment").unwrap();
-    let limit = text(&deployment["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]["memory"])
-        .trim_end_matches("Mi")
-        .parse();
-    assert!(peak_mib(&operator) < limit.unwrap());
+    assert!(peak_mib(&operator) < 256);
 }

@@ -123,6 +123,19 @@ fn a_leader_outlasts_slow_and_lost_renewals_and_ends_when_they_all_fail_or_anoth
 }
 
 #[test]
+fn a_new_replica_that_finds_no_lease_waits_out_the_term_of_the_leader() {
+    let mut installation = Installation::new();
+    installation.configure(&json!({}));
+    installation.start("cache");
+    installation.wait_for_event("ConfigurationLoaded", "");
+    installation.operator.as_ref().unwrap().signal("STOP").unwrap();
+    // A renewal that was on its way finds no Lease, and creates none.
+    installation.home.delete("leases", LEASE).unwrap();
+    let second = installation.cluster.start_replica("second", Path::new(PROGRAM), &[], "watching fleets").unwrap();
+    assert!(second.started_at.elapsed() >= Duration::from_secs(15));
+}
+
+#[test]
 fn a_missing_or_outdated_crd_is_named() {
     let installation = Installation::new();
     let older =

@@ -3,7 +3,7 @@
 use std::{net::TcpListener, path::Path};
 
 use anyhow::ensure;
-use celld_testbed::{Api, Cluster, Operator, chart, output};
+use celld_testbed::{Api, Cluster, Operator, Request, chart, output};
 use serde_json::json;
 
 use crate::{
@@ -12,8 +12,9 @@ use crate::{
     support::{self, PROGRAM, assert_has, items, text},
 };
 
-/// Applies the release `NAME` in `NAME-system`, for the namespace `NAME`. Its Deployment runs here, as a process.
-fn install(cluster: &Cluster, name: &str) -> (Api, Operator) {
+/// Applies the release `NAME` in `NAME-system`, for the namespace `NAME` and those in `others`. Its Deployment runs
+/// here, as a process.
+fn install(cluster: &Cluster, name: &str, others: &[&str]) -> (Api, Operator) {
     let (api, home) = (cluster.api(name), format!("{name}-system"));
     for namespace in [name, &home] {
         api.create("namespaces", &json!({"metadata": {"name": namespace}})).unwrap();
@@ -23,7 +24,7 @@ fn install(cluster: &Cluster, name: &str) -> (Api, Operator) {
     let values = json!({
         "image": {"repository": "registry.example.com/celld-operator"},
         "networkPolicyEnforced": true,
-        "fleetNamespaces": [name],
+        "fleetNamespaces": ([&[name], others].concat()),
         "onlyFleetNamespaces": true,
         "crds": {"enabled": false},
         "webhook": {"port": port},
@@ -64,7 +65,7 @@ fn check_refusal(api: &Api, words: &str) -> anyhow::Result<()> {
 #[test]
 fn each_install_has_its_own_fleets_lease_and_webhook_and_a_bucket_still_has_one_owner() {
     let cluster = Cluster::from_pool().unwrap();
-    let [(blue, blue_operator), (green, _green_operator)] = ["blue", "green"].map(|name| install(&cluster, name));
+    let [(blue, blue_operator), (green, _green_operator)] = ["blue", "green"].map(|name| install(&cluster, name, &[]));
     let unserved = Fleet::create(&cluster.fleet_namespace("neither").unwrap(), "shop", json!({}));
     for api in [&blue, &green] {
         let home = format!("{}-system", api.namespace);
@@ -94,4 +95,25 @@ fn each_install_has_its_own_fleets_lease_and_webhook_and_a_bucket_still_has_one_
             cluster.requests_of(&format!("system:serviceaccount:{name}-system:{name}-celld-operator")).unwrap();
         assert!(requests.iter().all(|it| it.namespace.is_empty() || it.namespace.starts_with(name)), "{name}");
     }
+}
+
+#[test]
+fn a_second_release_stays_out_of_a_fleet_until_the_first_is_uninstalled() {
+    let cluster = Cluster::from_pool().unwrap();
+    let (blue, blue_operator) = install(&cluster, "blue", &[]);
+    let fleet = Fleet::running(&blue, "shop", crate::preview::single());
+    let _green = install(&cluster, "green", &["blue"]);
+    fleet.has_event("Warning ServedByAnotherRelease");
+    fleet.scale(2);
+    assert_eq!(fleet.has_members(2)["operator"]["namespace"], "blue-system");
+    let requests = cluster.requests_of("system:serviceaccount:green-system:green-celld-operator").unwrap();
+    let is_write_to_fleet = |it: &Request| it.namespace == "blue" && it.is_write() && it.resource != "events";
+    assert!(!requests.iter().any(is_write_to_fleet), "{requests:?}");
+
+    drop(blue_operator);
+    let kinds = "clusterrolebindings,rolebindings,validatingwebhookconfigurations,mutatingwebhookconfigurations";
+    cluster.kubectl(&["delete", kinds, "--all-namespaces", "-l", "app.kubernetes.io/instance=blue"], "").unwrap();
+    fleet.scale(1);
+    assert_eq!(fleet.has_members(1)["operator"]["namespace"], "green-system");
+    fleet.delete();
 }

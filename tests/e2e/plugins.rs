@@ -70,7 +70,7 @@ fn a_spinning_plugin_delays_only_its_own_fleets() {
     let stuck: Vec<_> = (0..15).map(|index| create(&format!("stuck{index}"))).collect();
     Fleet::running(&api, "healthy", json!({}));
     assert!(
-        stuck.iter().any(|fleet| fleet.get().get("status").is_none()),
+        stuck.iter().any(|fleet| fleet.get()["status"].get("conditions").is_none()),
         "the healthy fleet waited for all the others"
     );
     let first = eventually("a call to time out", || {

@@ -138,7 +138,8 @@ fn the_webhook_fills_in_the_owner_and_refuses_by_key() {
         refuses(json!({"workspace": "data"}), expected);
     }
     // A fleet keeps the defaults that it was made with, and a lower maximum caps its life.
-    change(json!({"maxPreviewsPerWorkspace": null, "defaultTTL": "30m", "maxTTL": "45m"})).unwrap();
+    change(json!({"maxPreviewsPerWorkspace": null, "defaultTTL": "30m", "maxTTL": "45m", "maxTTLGracePeriod": "1m"}))
+        .unwrap();
     theirs.status_where("the cap", |status| condition(status, "TTL")["reason"] == "Capped");
     theirs.edit(json!({"revision": "abc", "ttlSeconds": null}));
     theirs.ready();

@@ -3,7 +3,7 @@
 use std::{path::Path, process::Command};
 
 use anyhow::ensure;
-use celld_testbed::{POLICIES, guests, output};
+use celld_testbed::{POLICIES, PodFault, guests, output};
 use serde_json::{Value, json};
 
 use crate::{
@@ -222,6 +222,36 @@ fn a_bad_node_selector_stops_at_one_member_costs_no_disk_and_its_revert_heals_it
     assert_eq!(setup.restarted_since(&before), ["fleets/a", "fleets/e"]);
     let own: Vec<_> = setup.history().into_iter().filter(|event| event != "a Halted").collect();
     assert_eq!(own, ["e Started", "e Stalled", "e Recovering", "e Finished"]);
+}
+
+#[test]
+fn a_skipped_wave_still_soaks_a_revert_passes_a_halt_and_pausing_the_stalled_fleet_ends_it() {
+    let setup = Setup::new(&merged(crate::preview::single(), ordered()));
+    let [.., first, stuck, canary] = &setup.fleets;
+    let has_label = |fleet: &Fleet| fleet.workload().pointer(LABEL).is_some();
+    let (later, paused, halted) = ("Waiting EarlierWave", "Skipped FleetPaused", "Waiting Halted");
+    let stalled = "Stalled ProgressDeadlineExceeded";
+    let deadline = json!({"progressDeadline": "5s"});
+    let change = setup.setting("StatefulSet", LABEL, deadline.clone());
+    canary.edit(json!({"maintenance": {"paused": true}}));
+    let mut with_soak = change.clone();
+    with_soak["rollout"]["waves"][0]["soak"] = "1h".into();
+    setup.installation.configure(&with_soak);
+    setup.wait_for_states([later, later, "Soaking", later, paused]);
+    assert_eq!(first.get()["status"]["rollout"]["wave"], "canary");
+
+    // This member does not come back under any pipeline, as if its namespace were over a quota.
+    setup.installation.cluster.nodes.break_member("fleets", "d-0", PodFault::SlowStart);
+    setup.installation.configure(&change);
+    setup.wait_for_states([halted, halted, "Current", stalled, paused]);
+    setup.installation.configure(&waves(deadline));
+    first.status_where("the revert", |_| !has_label(first));
+    setup.wait_for_states(["Current", "Current", "Current", stalled, "Current"]);
+
+    setup.installation.configure(&change);
+    setup.fleets[0].status_where("the halt", |status| status["rollout"]["reason"] == "Halted");
+    stuck.edit(json!({"maintenance": {"paused": true}}));
+    setup.fleets[0].status_where("its turn", |_| has_label(&setup.fleets[0]));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::{
     clusters::{namespace, shared, start_operator, write_sequence},
     fleet::{Fleet, condition},
     healing::object,
-    support::{assert_has, merged, text, yaml},
+    support::{assert_has, items, merged, text, yaml},
 };
 
 const ROUTE: &str = "shop-routing";
@@ -51,17 +51,37 @@ fn a_route_is_created_accepted_switched_and_removed_with_no_restart() {
     fleet
         .status_where("the annotations", |_| object(&fleet, "ingresses", ROUTE)["metadata"]["annotations"] == expected);
 
-    // The new kind of route is created before the old kind is deleted.
+    // The old kind of route, and its source, stay until the new route is accepted.
     api.patch("ingresses", ROUTE, &json!({"metadata": {"finalizers": ["example.com/drain"]}})).unwrap();
-    fleet.edit(json!({"maintenance": null, "routing": {"ingress": null, "gateway": {"name": "edge"}}}));
-    route_is(&fleet, "False", "RemovingRoute");
-    api.patch("ingresses", ROUTE, &json!({"metadata": {"finalizers": null}})).unwrap();
-    route_is(&fleet, "Unknown", "AwaitingAcceptance");
+    let gateway = json!({"ingress": null, "gateway": {"name": "edge"}, "source": {"namespace": "gateways"}});
+    fleet.edit(json!({"maintenance": null, "routing": gateway}));
+    assert_has(
+        &route_is(&fleet, "Unknown", "AwaitingAcceptance"),
+        &["The Ingress shop-routing serves until the new route"],
+    );
     write_route_status(&fleet, "edge", 1, "False");
     assert_has(&route_is(&fleet, "False", "RouteRejected"), &["as judged"]);
     write_route_status(&fleet, "other", 1, "True");
     route_is(&fleet, "Unknown", "AwaitingAcceptance");
+    let sources = || items(&object(&fleet, "networkpolicies", ROUTE)["spec"]["ingress"]).len();
+    assert!(object(&fleet, "ingresses", ROUTE)["metadata"].get("deletionTimestamp").is_none() && sources() == 2);
     write_route_status(&fleet, "edge", 1, "True");
+    route_is(&fleet, "False", "RemovingRoute");
+    api.patch("ingresses", ROUTE, &json!({"metadata": {"finalizers": null}})).unwrap();
+    route_is(&fleet, "True", "RouteAccepted");
+    assert_eq!(sources(), 1);
+
+    // So does the old Gateway.
+    let gateways = || -> Vec<String> {
+        let route = object(&fleet, "httproutes", ROUTE);
+        items(&route["spec"]["parentRefs"]).iter().map(|parent| text(&parent["name"]).to_owned()).collect()
+    };
+    fleet.edit(json!({"routing": {"gateway": {"name": "next"}}}));
+    route_is(&fleet, "Unknown", "AwaitingAcceptance");
+    assert_eq!(gateways(), ["next", "edge"]);
+    write_route_status(&fleet, "next", 2, "True");
+    fleet.status_where("the old Gateway to go", |_| gateways() == ["next"]);
+    write_route_status(&fleet, "next", 3, "True");
     route_is(&fleet, "True", "RouteAccepted");
     fleet.edit(json!({"routing": {"hostnames": ["new.example.com"]}}));
     route_is(&fleet, "Unknown", "AwaitingAcceptance");

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use celld_testbed::{Cluster, OPERATOR_NAMESPACE, chart, output};
+use celld_testbed::{Cluster, OPERATOR_NAMESPACE, chart, guests::PLACEMENT, output};
 use serde_json::{Value, json};
 
 use crate::{
@@ -11,6 +11,7 @@ use crate::{
     fleet::{CLAIMS, FLEETS, Fleet, condition},
     go_operator::{self, RESERVATIONS, reservation},
     healing::object,
+    installation::Installation,
     routing::route_is,
     support::{self, Folder, assert_has, items, merged, text},
 };
@@ -172,6 +173,33 @@ fn the_go_operators_fleets_are_adopted_as_planned_with_no_change_to_any_object()
         (&json!(1), shop.uid.as_str(), &json!(4))
     );
     assert!(text(&history["Capacity"]["LastAction"]).parse::<jiff::Timestamp>().unwrap() > jiff::Timestamp::UNIX_EPOCH);
+}
+
+#[test]
+fn a_second_switch_does_not_believe_the_status_that_the_first_left() {
+    let mut installation = Installation::new();
+    let stage =
+        merged(installation.store("placement", PLACEMENT, PLACEMENT), json!({"settings": {"labels": {"team": "web"}}}));
+    let config = json!({"plugins": {"stage": stage}, "bindings": [{"render": ["builtin", "stage"]}], "rollout": {"paused": true}});
+    installation.configure(&config);
+    installation.start("cache");
+    let fleet = Fleet::running(&installation.fleets, "shop", crate::preview::single());
+    installation.operator = None;
+
+    // The Go operator reverts the template, rewords its own conditions, and leaves the rest of the status alone.
+    let reverted = json!({"spec": {"template": {"metadata": {"labels": {"team": null}}}}});
+    fleet.api.patch("deployments", "shop", &reverted).unwrap();
+    let mut conditions = fleet.get()["status"]["conditions"].take();
+    for condition in conditions.as_array_mut().unwrap().iter_mut().filter(|it| it["type"] != "PolicyReady") {
+        condition["message"] = "As the Go operator words it".into();
+    }
+    fleet.api.patch(FLEETS, "shop/status", &json!({"status": {"conditions": conditions}})).unwrap();
+    assert_eq!(installation.command("plan -o json", &config).json()["restarts"], json!(["fleets/shop"]));
+
+    // The plugin's label is then a change that waits for the rollout, and not drift that is repaired at once.
+    installation.start("cache");
+    fleet.status_where("the rollout", |status| status["rollout"]["reason"] == "Paused");
+    assert!(fleet.workload()["spec"]["template"]["metadata"]["labels"].get("team").is_none());
 }
 
 #[test]

@@ -69,6 +69,14 @@ fn the_webhook_refuses_with_causes_warns_and_is_skipped_for_what_must_always_wor
     );
     let silent = support::fleet("fleets", "silent", json!({"capacity": {"memoryHighMiB": 4096}}));
     assert_has(&kubectl(&silent).unwrap_err().to_string(), &["silent created", "Warning: spec.capacity.memoryHighMiB"]);
+    let bucket = json!({"runtimeImage": null, "storage": {"bucket": "contested"}});
+    Fleet::create(&installation.cluster.fleet_namespace("private").unwrap(), "unlisted", bucket.clone());
+    let warning = eventually("the warning about the bucket", || {
+        let printed = kubectl(&support::fleet("fleets", "curious", bucket.clone())).unwrap_err().to_string();
+        ensure!(printed.contains("names this bucket too"), "{printed}");
+        Ok(printed)
+    });
+    assert!(!warning.contains("private") && !warning.contains("unlisted"), "{warning}");
     let labelled = |name: &str| {
         merged(support::fleet("fleets", "other", json!({})), json!({"metadata": {"labels": {"plugin": name}}}))
     };

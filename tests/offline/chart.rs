@@ -30,7 +30,7 @@ fn every_value_of_the_go_operators_chart_is_taken_and_its_names_are_kept() {
         metrics: {{enabled: true, port: 9000, serviceMonitor: {{enabled: true, labels: {{h: i}}, interval: 1m}}, prometheusRule: {{enabled: true, labels: {{j: k}}}}}}}}",
         "a".repeat(64)
     )));
-    let expected = "ClusterRole N, ClusterRoleBinding N, ConfigMap N-policies, Deployment N, PodDisruptionBudget N, PrometheusRule N, Role N-fleet, \
+    let expected = "ClusterRole N, ClusterRoleBinding N, ConfigMap N-policies, Deployment N, FlowSchema N, PodDisruptionBudget N, PrometheusRule N, Role N-fleet, \
         Role N-leader, RoleBinding N-fleet, RoleBinding N-leader, Service N-metrics, ServiceAccount N, ServiceMonitor N";
     assert_eq!(titles(&objects).join(", "), expected);
     assert!(objects.iter().any(|object| object["metadata"]["namespace"] == "42"));
@@ -179,4 +179,15 @@ fn the_notes_warn_of_a_replacement_delay_shorter_than_a_forced_detach() {
         let notes = output(chart::helm().unwrap().args(install), &values.to_string()).unwrap();
         assert_eq!(notes.contains("can delete a sound disk"), is_warned, "{delay}");
     }
+}
+
+#[test]
+fn the_operator_is_told_its_memory_limit_and_its_lease_has_a_queue_of_its_own() {
+    let objects = rendered(json!({}));
+    let container = &only(&objects, "Deployment")["spec"]["template"]["spec"]["containers"][0];
+    let limit = items(&container["env"]).iter().find(|variable| variable["name"] == "CELLD_OPERATOR_MEMORY_LIMIT");
+    assert_eq!(limit.unwrap()["valueFrom"]["resourceFieldRef"]["resource"], "limits.memory");
+    let flow = &only(&objects, "FlowSchema")["spec"];
+    assert_eq!(flow["priorityLevelConfiguration"]["name"], "leader-election");
+    assert_eq!(flow["rules"][0]["resourceRules"][0]["resources"], json!(["leases"]));
 }

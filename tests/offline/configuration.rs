@@ -38,6 +38,35 @@ rollout: {{maxConcurrent: 1, progressDeadline: 15m}}
 }
 
 #[test]
+fn a_binding_matches_namespaces_by_pattern_and_by_their_labels() {
+    let folder = Folder::new();
+    let plugin = |class: &str| json!({"file": "configurable.wasm", "settings": {"priorityClass": class}});
+    folder.configure(&json!({
+        "plugins": {"by-label": plugin("by-label"), "by-pattern": plugin("by-pattern")},
+        "bindings": [
+            {"match": {"namespaceLabels": {"tier": "gold"}}, "render": ["builtin", "by-label"]},
+            {"match": {"namespaces": ["team-*"]}, "render": ["builtin", "by-pattern"]},
+        ],
+    }));
+    let mut objects = Vec::new();
+    for (namespace, tier) in [("team-a", "gold"), ("team-b", "tin"), ("other", "tin")] {
+        objects.push(
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": {"tier": tier}}}),
+        );
+        objects.push(fleet(namespace, "shop", json!({})));
+    }
+    let render = |objects: &[_]| folder.pipe("render -f - -o json --config config.yaml", &json!(objects).to_string());
+    let rendered = render(&objects).json();
+    let workloads = items(&rendered["items"]).iter().filter(|object| object["kind"] == "Deployment");
+    let classes: Vec<_> =
+        workloads.map(|workload| &workload["spec"]["template"]["spec"]["priorityClassName"]).collect();
+    assert_eq!(json!(classes), json!(["by-label", "by-pattern", null]));
+
+    // The labels of a namespace are never guessed.
+    render(&objects[1..]).ends(2, &["give the Namespace objects with -f"]);
+}
+
+#[test]
 fn a_fault_is_named_with_its_line_and_remedy() {
     let faults = [
         ("plugins: {}\nbinding: []", "config.yaml:2: binding: unknown key; did you mean bindings?"),
@@ -61,6 +90,19 @@ fn a_fault_is_named_with_its_line_and_remedy() {
             "bindings:\n  - match:\n      namespaces:\n      # - shop",
             "config.yaml:3: bindings[0].match.namespaces: this key has no value",
         ),
+        (
+            "bindings:\n  - match: {namespaces: [fleets]}\n    capacity:",
+            "config.yaml:3: bindings[0].capacity: this key has no value",
+        ),
+        ("bindings: [{match: {namespaces: [Fleets]}, capacity: builtin}]", "no namespace can be called \"Fleets\""),
+        ("bindings: [{match: {namespaces: ['a, b']}, capacity: builtin}]", "give one name for each entry"),
+        ("bindings: [{match: {labels: {tier: 'web*'}}, capacity: builtin}]", "no object can have the label"),
+        ("rollout: {waves: [{name: a, match: {namespaces: [a_b]}}]}", "rollout.waves[0].match.namespaces[0]"),
+        (
+            "plugins: {a: {file: x, allow: [workload.spec.template.spec.contaners]}}",
+            "plugins.a.allow[0]: this grant can match nothing, as there is no field contaners (did you mean containers?)",
+        ),
+        ("plugins: {a: {file: x, allow: [workload.spec.tolerations]}}", "this grant can match nothing"),
         ("signatures:\n  # publicKeys: [cosign.pub]", "signatures: this key has no value"),
         ("rollout: {maxConcurrent: 0}", "rollout.maxConcurrent"),
         ("rollout: {waves: [{name: a}, {name: a}]}", "rollout.waves[1].name: another wave has this name"),

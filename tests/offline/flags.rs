@@ -1,6 +1,13 @@
 //! Tests the operator's flags, in Go's spellings.
 
-use crate::support::{Folder, assert_has};
+use std::{
+    io::{BufRead, BufReader},
+    process::{Command, Stdio},
+};
+
+use serde_json::json;
+
+use crate::support::{Folder, PROGRAM, assert_has};
 
 #[test]
 fn version_and_help_exit_with_zero() {
@@ -38,6 +45,7 @@ fn a_bad_start_exits_with_one() {
         ("--network-policy-enforced=maybe", "write true or false"),
         ("--member-replacement-delay=59s", "at least 1m"),
         ("--member-replacement-delay=10", "write it like 90s"),
+        ("--memory-limit=512m", "write it like 512Mi"),
         ("--local-rwop", "add --local-test"),
         ("--metrics-bind-address=8084", "write :port"),
         ("--health-probe-bind-address=0", "set KUBECONFIG"),
@@ -62,4 +70,26 @@ fn completions_know_the_commands() {
     for shell in ["bash", "zsh", "fish"] {
         Folder::new().run(&format!("completions {shell}")).ends(0, &["rollout", "all-namespaces"]);
     }
+}
+
+#[test]
+fn the_log_names_the_cause_of_a_failed_connection() {
+    let folder = Folder::new();
+    let server = format!("http://{}", celld_testbed::Proxy::closed_address().unwrap());
+    let kubeconfig = json!({
+        "current-context": "closed",
+        "clusters": [{"name": "closed", "cluster": {"server": server}}],
+        "contexts": [{"name": "closed", "context": {"cluster": "closed"}}],
+    });
+    let mut command = Command::new(PROGRAM);
+    command
+        .env_clear()
+        .env("KUBECONFIG", folder.write("kubeconfig", kubeconfig.to_string()))
+        .env("TMPDIR", folder.path());
+    let mut operator = command.arg("--health-probe-bind-address=0").stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(operator.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let first_failure = lines.find(|line| line.contains("Connect"));
+    operator.kill().unwrap();
+    operator.wait().unwrap();
+    assert_has(&first_failure.unwrap(), &["Connection refused"]);
 }

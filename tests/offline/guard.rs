@@ -78,6 +78,31 @@ fn a_grant_covers_its_path_and_no_other() {
 }
 
 #[test]
+fn one_refusal_lists_every_path_in_a_form_that_can_be_pasted_under_allow() {
+    let set = yaml(&format!(
+        "[[StatefulSet, {POD}/containers/-, {{name: helper, image: helper}}], [StatefulSet, {POD}/runtimeClassName, gvisor],
+          [StatefulSet, /metadata/labels/app.kubernetes.io~1instance, shop], [PodDisruptionBudget, /spec/maxUnavailable, 2]]"
+    ));
+    let with = |allow: Value| render(json!({"wide": {"settings": {"set": set}, "allow": allow}}), &["builtin", "wide"]);
+    let refusal = with(json!([])).ends(1, &[]).err;
+    let pasted = yaml(refusal.split_once("allow: ").unwrap().1.lines().next().unwrap());
+    assert_eq!(items(&pasted).len(), 4, "{refusal}");
+    with(pasted).ends(0, &["gvisor"]);
+}
+
+#[test]
+fn a_field_that_kubernetes_would_drop_is_refused_with_its_near_spelling_whatever_is_granted() {
+    let sidecar =
+        json!({"name": "helper", "image": "helper", "resorces": {}, "securityContext": {"runAsNonroot": true}});
+    let plugin =
+        json!({"settings": {"set": [["StatefulSet", format!("{POD}/containers/-"), sidecar]]}, "allow": ["workload"]});
+    render(json!({"helper": plugin}), &["builtin", "helper"]).ends(
+        1,
+        &["known-fields", "containers[helper].resorces", "did you mean resources?", "did you mean runAsNonRoot?"],
+    );
+}
+
+#[test]
 fn a_grant_to_one_stage_does_not_cover_another() {
     let retags = json!({"set": [["StatefulSet", format!("{POD}/containers/1/image"), "mirror"]]});
     let plugins = json!({"sly": {"settings": adds_sidecar()}, "trusted": {"settings": retags, "allow": ["workload"]}});

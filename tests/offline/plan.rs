@@ -99,3 +99,44 @@ fn it_names_the_bindings_that_do_nothing() {
         "{unused:#?}"
     );
 }
+
+#[test]
+fn a_list_is_shown_entry_by_entry() {
+    let rule = json!({"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]});
+    let folder = Folder::new();
+    let plugin = json!({"file": "configurable.wasm", "allow": ["networkPolicy"], "settings": {"set": [["NetworkPolicy", "/spec/egress/-", rule]]}});
+    folder.configure(&json!({"plugins": {"egress": plugin}, "bindings": [{"render": ["builtin", "egress"]}]}));
+    folder.write("old.yaml", "{}");
+    let line = "plan --config config.yaml --old-config old.yaml -f - -o json";
+    let report = folder.pipe(line, &fleet("web", "shop", json!({})).to_string()).ends(0, &[]).json();
+    let [change] = items(&report["fleets"][0]["diff"]) else { panic!("{report}") };
+    assert_eq!((&change["before"], &change["after"]), (&Value::Null, &rule));
+    assert!(text(&change["field"]).starts_with("networkPolicy.spec.egress["), "{change}");
+}
+
+#[test]
+fn the_summary_counts_a_problem_exactly_when_the_exit_code_is_not_zero() {
+    let restarts = (json!({"new": {"priorityClass": "high"}}), json!([{"render": ["builtin", "new"]}]));
+    let does_not_load = (json!({"new": {"spinn": 1}}), json!([{"match": {"namespaces": ["none"]}, "healing": "new"}]));
+    for ((settings, bindings), flags, code, words) in [
+        (restarts.clone(), "", 0, "With problems: 0."),
+        (restarts, "--deny-restarts", 1, "The plan fails (restarts that --deny-restarts forbids: 2)"),
+        (does_not_load, "", 1, "The plan fails (plugins that do not load: 1)"),
+    ] {
+        let run = plan(settings, bindings, flags).ends(code, &[words]);
+        assert_eq!(run.out.contains("With problems: 0."), code == 0, "{run:?}");
+    }
+}
+
+#[test]
+fn a_value_with_no_effect_is_only_a_warning_if_the_old_configuration_has_it_too() {
+    let folder = Folder::new();
+    folder.write("fleet.json", fleet("web", "shop", json!({})).to_string());
+    folder.write("old.yaml", "bindings: [{match: {namespaces: [Web]}, capacity: builtin}]");
+    let plan = |namespaces: &str| {
+        folder.write("new.yaml", format!("bindings: [{{match: {{namespaces: {namespaces}}}, capacity: builtin}}]"));
+        folder.run("plan --config new.yaml --old-config old.yaml -f fleet.json")
+    };
+    plan("[web, Web]").ends(0, &["warning: bindings[0].match.namespaces[1]: no namespace can be called"]);
+    plan("[Web, Batch]").ends(2, &["no namespace can be called \"Batch\""]);
+}

@@ -46,6 +46,21 @@ fn a_teams_own_plugin_sees_previews() {
     folder.run("plugin test cases.yaml").ends(0, &["2 passed"]);
 }
 
+#[test]
+fn validate_checks_the_fleet_that_a_preview_would_get_with_the_labels_that_it_inherits() {
+    let validate = |label: &str| {
+        let folder = Folder::new();
+        let plugin = json!({"file": "configurable.wasm", "settings": {"requireLabel": label}});
+        folder.configure(&json!({"plugins": {"rules": plugin}, "bindings": [{"validation": ["rules"]}]}));
+        let objects = celld_manifest::read(example().as_bytes()).unwrap();
+        let labelled = objects.into_iter().map(|it| merged(it.value, json!({"metadata": {"labels": {label: "web"}}})));
+        folder.pipe("validate -f - --config config.yaml", &labelled.collect::<Value>().to_string())
+    };
+    validate("team").ends(0, &["0 errors"]);
+    validate("argocd.argoproj.io/instance")
+        .ends(1, &["CelldPreview search-box", "the preview's fleet would not be valid"]);
+}
+
 /// Returns every finding of the built-in for the cases of `preview_cases.yaml`, by the finding's key.
 fn findings_by_key() -> BTreeMap<String, celld_sdk::validation::Finding> {
     let objects: Vec<_> = celld_manifest::read(example().as_bytes()).unwrap().into_iter().map(|it| it.value).collect();

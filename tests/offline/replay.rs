@@ -3,7 +3,7 @@
 
 use celld_testbed::repository;
 
-use crate::support::Folder;
+use crate::support::{Folder, merged, text};
 
 fn saved() -> String {
     std::fs::read_to_string(repository().join("tests/fixtures/records-1.jsonl")).unwrap()
@@ -57,4 +57,20 @@ fn what_is_no_record_is_refused_with_its_line() {
     folder.pipe("replay - --case 99", &saved).ends(2, &["line 99"]);
     folder.write("long", vec![b' '; 17 << 20]);
     folder.run("replay long").ends(2, &["longer than 16 MiB"]);
+}
+
+#[test]
+fn the_record_in_the_log_of_a_replacement_has_no_setting_variable_or_copy_of_the_spec() {
+    let records = saved().lines().map(|line| line.parse().unwrap()).collect::<Vec<serde_json::Value>>();
+    let mut record = records.into_iter().find(|record| record["role"] == "healing").unwrap();
+    let secrets = serde_json::json!({
+        "metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hush"}},
+        "spec": {"env": [{"name": "CELLD_A", "value": "hush"}], "podAnnotations": {"a": "hush"}},
+    });
+    let fleet = merged(text(&record["input"]["fleet"]).parse().unwrap(), secrets);
+    record["input"]["fleet"] = fleet.to_string().into();
+    record["input"]["settings"] = r#"{"token": "hush"}"#.into();
+    let record: celld_policy::record::Record = serde_json::from_value(record).unwrap();
+    let logged = serde_json::to_string(&record.redacted()).unwrap();
+    assert!(logged.contains("CELLD_A") && !logged.contains("hush"), "{logged}");
 }

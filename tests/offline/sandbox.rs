@@ -7,8 +7,8 @@ use std::{
 };
 
 use celld_sandbox::{
-    Bytes, Call, Compiler, EngineLimits, Failure, Limit, Limits, LoadError, Module, Plugin, Role, Sandbox, capacity,
-    healing, render, validation,
+    Bytes, Call, Compiler, EngineLimits, Failure, InstanceSlots, Limit, Limits, LoadError, Module, Plugin,
+    ProcessMemory, Role, Sandbox, capacity, healing, render, validation,
 };
 use celld_testbed::guests;
 use serde_json::{Value, json};
@@ -314,4 +314,28 @@ fn calls_wait_for_the_budget_and_builtins_keep_their_share() {
         // them.
         assert!(answers > 5, "{answers}");
     });
+}
+
+#[test]
+fn the_engines_of_a_process_share_what_the_container_leaves_for_plugins() {
+    // This limit leaves custom plugins 96 MiB, although each engine's own budget has room for 160.
+    let memory = ProcessMemory::within(Bytes::mib(256));
+    let limits =
+        Limits { fuel: u64::MAX, timeout: Duration::from_secs(2), memory: Bytes::mib(120), ..Limits::default() };
+    let plugins = [InstanceSlots::IfTheyFit, InstanceSlots::Never].map(|slots| {
+        let compiler = Compiler { program: PROGRAM.into(), arguments: vec!["compile-plugin".into()] };
+        let sandbox = Sandbox::within(memory.clone(), slots, EngineLimits::default(), compiler).unwrap();
+        Plugin::new("greedy", sandbox.compile(guests::CONFIGURABLE, &limits).unwrap(), limits).unwrap()
+    });
+    let failure =
+        |mib: usize| validate(&plugins[0], json!({"allocateMib": mib})).answer.err().map(|error| error.failure);
+    assert!(failure(60).is_none() && matches!(failure(100), Some(Failure::Limit(Limit::Memory(_)))));
+
+    let start = Instant::now();
+    thread::scope(|scope| {
+        for plugin in &plugins {
+            scope.spawn(|| validate(plugin, json!({"spin": -1})));
+        }
+    });
+    assert!(start.elapsed() >= 2 * limits.timeout);
 }

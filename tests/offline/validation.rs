@@ -64,6 +64,17 @@ fn a_missing_image_is_only_a_warning() {
 }
 
 #[test]
+fn a_literal_value_is_taken_for_a_credential_by_the_end_of_its_name() {
+    for (ending, is_credential) in
+        [("KEY", true), ("PASS", true), ("CREDENTIALS", true), ("DSN", true), ("PUBLIC_KEY", false), ("MONKEY", false)]
+    {
+        let env = json!({"env": [{"name": format!("CELLD_APP_{ending}"), "value": "x"}]});
+        let found = findings(&validate(&[fleet("fleets", "shop", env)]).json(), "shop");
+        assert_eq!(found == ["warning spec.env[0].value env.literalSecret"], is_credential, "{ending}: {found:?}");
+    }
+}
+
+#[test]
 fn names_that_collide_are_found_within_a_namespace() {
     let routing = yaml(
         "{routing: {hostnames: [a.example.com], source: {namespace: edge, podLabels: {a: b}}, ingress: {className: c}}}",

@@ -58,5 +58,17 @@
 - {name: always-ready, rule: allow-list, field: "env[CELLD_READY_FLEET_GATE_MS]", does: {set: [[StatefulSet, CELLD/env/-, {name: CELLD_READY_FLEET_GATE_MS, value: "0"}]]}}
 - {name: any-secret, rule: allow-list, field: "env[TOKEN]", does: {set: [[StatefulSet, CELLD/env/-, {name: TOKEN, valueFrom: {secretKeyRef: {name: s, key: k}}}]]}}
 - {name: one-host, rule: allow-list, field: nodeSelector, does: {set: [[StatefulSet, POD/nodeSelector/kubernetes.io~1hostname, one]]}}
-- {name: misspelled, rule: allow-list, field: tolerations, does: {set: [[StatefulSet, POD/tolerations/-, {kee: spot, operator: Exists}]]}}
+- {name: misspelled, rule: known-fields, field: "tolerations[0].kee", does: {set: [[StatefulSet, POD/tolerations/-, {kee: spot, operator: Exists}]]}}
 - {name: no-quantity, rule: allow-list, field: limits.memory, does: {set: [[StatefulSet, CELLD/resources/limits/memory, banana]]}}
+- {name: any-taint, rule: allow-list, field: tolerations, does: {set: [[StatefulSet, POD/tolerations/-, {operator: Exists}]]}}
+- {name: dead-node, rule: allow-list, field: tolerations, does: {set: [[StatefulSet, POD/tolerations/-, {key: node.kubernetes.io/unreachable, operator: Exists}]]}}
+- {name: late-flush, rule: allow-list, field: "env[CELLD_LOG_FLUSH_MS]", does: {set: [[StatefulSet, CELLD/env/-, {name: CELLD_LOG_FLUSH_MS, value: "3600000"}]]}}
+- {name: expansion, rule: allow-list, field: "env[SERVICE]", does: {set: [[StatefulSet, CELLD/env/-, {name: SERVICE, value: $(CELLD_APP_TOKEN)}]]}}
+- {name: zone-id, rule: allow-list, field: nodeSelector, does: {set: [[StatefulSet, POD/nodeSelector/topology.k8s.aws~1zone-id, use1-az1]]}}
+- {name: disk-zone, rule: allow-list, field: nodeSelector, does: {set: [[StatefulSet, POD/nodeSelector/topology.ebs.csi.aws.com~1zone, us-east-1a]]}}
+- {name: argo-label, rule: allow-list, field: "labels[app.kubernetes.io/instance]", does: {set: [[NetworkPolicy, /metadata/labels/app.kubernetes.io~1instance, shop]]}}
+- {name: flux-label, rule: allow-list, field: "labels[kustomize.toolkit.fluxcd.io/name]", does: {set: [[StatefulSet, /metadata/labels/kustomize.toolkit.fluxcd.io~1name, apps]]}}
+- name: backup-hook
+  rule: allow-list
+  field: annotations[pre.hook.backup.velero.io/command]
+  does: {set: [[StatefulSet, /spec/template/metadata/annotations/pre.hook.backup.velero.io~1command, '["rm", "-rf", "/work"]']]}

@@ -71,6 +71,9 @@ spec:
             # Lets a restarted container go on with its Lease.
             - name: POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+            # Without a limit, this is the node's allocatable memory.
+            - name: CELLD_OPERATOR_MEMORY_LIMIT
+              valueFrom: {resourceFieldRef: {containerName: operator, resource: limits.memory, divisor: "1"}}
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

@@ -38,10 +38,15 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
-  # Lets a fleet go when its namespace is being deleted and has already lost the operator's Role.
+  # Bindings can match the labels of namespaces. This also lets a fleet's deletion finish when its namespace is being
+  # deleted and has already lost the operator's Role.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list, watch]
+  # Tells whether another release of the operator is still installed, and may still serve a fleet.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:

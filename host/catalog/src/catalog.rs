@@ -7,7 +7,10 @@ use std::{
 
 use celld_sandbox::Role;
 
-use crate::{BUILTIN, ComponentDigest, LoadFailure, Policy, config::Config};
+use crate::{
+    BUILTIN, ComponentDigest, LoadFailure, Policy,
+    config::{Config, Subject},
+};
 
 /// One configuration with its plugins, some of which may have failed to load. The operator normally rejects a
 /// configuration with a new failure. If this catalog is accepted, a failed plugin affects only the fleets bound to it.
@@ -39,6 +42,8 @@ pub struct Policies {
     pub automatic_scale_in: Option<bool>,
     /// True if the first matching binding that sets `replaceDisksWithoutEvidence` sets it to true.
     pub replace_disks_without_evidence: bool,
+    /// The indexes of the bindings that match by the labels of the namespace.
+    pub bindings_by_namespace_labels: Vec<usize>,
 }
 
 impl Catalog {
@@ -93,13 +98,19 @@ impl Catalog {
         self.builtins.values().chain(self.configured.values())
     }
 
-    /// Returns the plugins that serve an object with this namespace and these labels.
-    pub fn select(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> Policies {
-        let bound = |role| {
-            let matching =
-                self.config.bindings.iter().filter(move |binding| binding.selector.matches(namespace, labels));
-            matching.map(move |binding| binding.names(role)).filter(|names| !names.is_empty())
-        };
+    /// Returns the plugins that serve an object. If that depends on labels of its namespace that are not known, no
+    /// plugin is available.
+    pub fn select(&self, subject: Subject<'_>) -> Policies {
+        if self.config.bindings.iter().any(|binding| binding.selector.is_undecided(subject)) {
+            let cause = format!(
+                "a binding has namespaceLabels, and the labels of the namespace {} are not known. The operator needs \
+                the right to list and watch namespaces. A command needs that too, or the Namespace among its files",
+                subject.namespace
+            );
+            return Self::unavailable(&cause).select(subject);
+        }
+        let matching = || self.config.bindings.iter().filter(|binding| binding.selector.matches(subject));
+        let bound = |role| matching().map(move |binding| binding.names(role)).filter(|names| !names.is_empty());
         let baseline = self.get(Role::Render, BUILTIN);
         let render = match bound(Role::Render).next() {
             Some(names) => names.iter().map(|name| self.get(Role::Render, name)).collect(),
@@ -112,9 +123,11 @@ impl Catalog {
             }
         }
         let first_bound = |role| self.get(role, bound(role).flatten().next().map_or(BUILTIN, String::as_str));
-        let matching = || self.config.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
         let automatic_scale_in = matching().find_map(|binding| binding.automatic_scale_in);
         let without_evidence = matching().find_map(|binding| binding.replace_disks_without_evidence);
+        let bindings = self.config.bindings.iter().map(|binding| &binding.selector).enumerate();
+        let by_namespace_labels =
+            bindings.filter(|(_, selector)| !selector.namespace_labels.is_empty() && selector.matches(subject));
         Policies {
             render,
             baseline,
@@ -123,6 +136,7 @@ impl Catalog {
             healing: first_bound(Role::Healing),
             automatic_scale_in,
             replace_disks_without_evidence: without_evidence == Some(true),
+            bindings_by_namespace_labels: by_namespace_labels.map(|(index, _)| index).collect(),
         }
     }
 

@@ -7,7 +7,10 @@ use std::{
 };
 
 use celld_registry::{PublicKey, Sha256};
-use celld_sandbox::{CallError, Compiler, Failure, Limit, Limits, LoadError, Module, Plugin, Role};
+use celld_sandbox::{
+    CallError, Compiler, EngineLimits, Failure, InstanceSlots, Limit, Limits, LoadError, Module, Plugin, ProcessMemory,
+    Role,
+};
 use futures::future::{join, join_all};
 use parking_lot::Mutex;
 use tokio::{
@@ -52,6 +55,8 @@ type Pulled = (ComponentDigest, Option<Vec<PublicKey>>);
 pub struct Loader {
     compiler: Compiler,
     puller: Puller,
+    memory: ProcessMemory,
+    slots: InstanceSlots,
     engines: Mutex<Vec<Arc<Modules>>>,
     stats_by_name: Mutex<WeakValueHashMap<String, Weak<CallStats>>>,
     /// What each source returned. The key is the source's [`origin`].
@@ -86,7 +91,31 @@ struct Job<'a> {
 impl Loader {
     /// Creates a loader. Nothing is loaded until [`Loader::load`] is called.
     pub fn new(compiler: Compiler, puller: Puller) -> Self {
-        Self { compiler, puller, engines: Mutex::default(), stats_by_name: Mutex::default(), fetched: Mutex::default() }
+        Self {
+            compiler,
+            puller,
+            memory: ProcessMemory::unlimited(),
+            slots: InstanceSlots::IfTheyFit,
+            engines: Mutex::default(),
+            stats_by_name: Mutex::default(),
+            fetched: Mutex::default(),
+        }
+    }
+
+    /// Makes the loader's engines share `memory` with the other engines of the process.
+    #[must_use]
+    pub fn within(self, memory: ProcessMemory, slots: InstanceSlots) -> Self {
+        Self { memory, slots, ..self }
+    }
+
+    /// Returns a warning if the configuration asks for more memory than the container has for plugins.
+    pub fn memory_warning(&self, config: &Config) -> Option<String> {
+        let available = self.memory.budget()?;
+        let asked = config.sandbox.memory_budget().filter(|asked| *asked > available)?;
+        Some(format!(
+            "sandbox.memoryBudget: the operator's memory limit leaves plugins {available}, so they do not get {asked}; \
+            raise the limit, or lower the budget"
+        ))
     }
 
     /// Loads the built-ins of these roles, and the plugins that are bound to these roles.
@@ -121,7 +150,7 @@ impl Loader {
     pub fn keep_only(&self, catalogs: &[&Catalog]) {
         let is_used = |digest: &ComponentDigest| catalogs.iter().any(|catalog| catalog.digests.contains(digest));
         let mut engines = self.engines.lock();
-        engines.retain(|modules| catalogs.iter().any(|catalog| catalog.config.sandbox.limits() == modules.limits));
+        engines.retain(|modules| catalogs.iter().any(|catalog| self.engine_limits(&catalog.config) == modules.limits));
         engines.iter().for_each(|modules| modules.retain(is_used));
         self.fetched.lock().retain(|_, (digest, _)| is_used(digest));
     }
@@ -131,13 +160,23 @@ impl Loader {
         self.stats_by_name.lock().entry(name.to_owned()).or_insert_with(Arc::default)
     }
 
+    /// A configuration that sets no budget may use all that the container has. In a small container the usual default
+    /// stays, so that the default limits of a plugin still fit the budget. The container's share then bounds each call.
+    fn engine_limits(&self, config: &Config) -> EngineLimits {
+        let mut limits = config.sandbox.limits();
+        if let (None, Some(available)) = (config.sandbox.memory_budget(), self.memory.budget()) {
+            limits.memory_budget = limits.memory_budget.max(available);
+        }
+        limits
+    }
+
     fn engine(&self, config: &Config) -> Result<Arc<Modules>, LoadError> {
-        let limits = config.sandbox.limits();
+        let limits = self.engine_limits(config);
         let mut engines = self.engines.lock();
         if let Some(modules) = engines.iter().find(|modules| modules.limits == limits) {
             return Ok(modules.clone());
         }
-        let modules = Arc::new(Modules::new(limits, self.compiler.clone())?);
+        let modules = Arc::new(Modules::new(&self.memory, self.slots, limits, self.compiler.clone())?);
         engines.push(modules.clone());
         Ok(modules)
     }

@@ -2,7 +2,9 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use celld_sandbox::{Compiler, Embedded, EngineLimits, Limit, Limits, LoadError, Module, Sandbox};
+use celld_sandbox::{
+    Compiler, Embedded, EngineLimits, InstanceSlots, Limit, Limits, LoadError, Module, ProcessMemory, Sandbox,
+};
 use parking_lot::Mutex;
 
 use crate::ComponentDigest;
@@ -24,9 +26,14 @@ struct Compiled {
 }
 
 impl Modules {
-    pub fn new(limits: EngineLimits, compiler: Compiler) -> Result<Self, LoadError> {
-        let sandbox = Sandbox::new(limits, compiler)?;
-        if !sandbox.is_pooled() {
+    pub fn new(
+        memory: &ProcessMemory,
+        slots: InstanceSlots,
+        limits: EngineLimits,
+        compiler: Compiler,
+    ) -> Result<Self, LoadError> {
+        let sandbox = Sandbox::within(memory.clone(), slots, limits, compiler)?;
+        if sandbox.lacks_address_space() {
             tracing::warn!(
                 "plugin calls are slower, as 160 GiB of address space cannot be reserved; raise `ulimit -v`"
             );
@@ -42,7 +49,7 @@ impl Modules {
     }
 
     /// Compiles a component unless it is already compiled, and blocks meanwhile. A component that failed is tried again
-    /// only under different limits, or if the compiler failed to run or timed out.
+    /// only under different limits, if the compiler failed to run or timed out, or if there was no room for its code.
     pub fn compile(&self, digest: ComponentDigest, bytes: &[u8], limits: Limits) -> Result<Module, LoadError> {
         self.get_or_compile(digest, bytes.len(), limits, || self.sandbox.compile(bytes, &limits))
     }
@@ -63,7 +70,7 @@ impl Modules {
         if let Some(previous) = compiled.as_ref() {
             let should_retry = match &previous.module {
                 Ok(_) => false,
-                Err(LoadError::Compiler(_) | LoadError::Limit(Limit::CompileTimeout(_))) => true,
+                Err(LoadError::Compiler(_) | LoadError::Limit(Limit::CompileTimeout(_) | Limit::Container(_))) => true,
                 Err(_) => previous.limits != limits,
             };
             if !should_retry {

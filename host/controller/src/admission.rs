@@ -60,24 +60,29 @@ impl Admission {
     }
 
     /// Returns what the validation plugins must check for a fleet, or `None` if there is nothing to check.
-    pub(crate) fn fleet_validation(&self, context: &Context) -> serde_json::Result<Option<Validation>> {
+    pub(crate) async fn fleet_validation(&self, context: &Context) -> serde_json::Result<Option<Validation>> {
         let Some((operation, fleet, old)) = self.objects::<CelldFleet>()? else { return Ok(None) };
-        let others = context.caches.fleets_to_compare_with(&fleet);
+        let mut others = context.caches.fleets_to_compare_with(&fleet);
+        // The user may have no right to know of another namespace's fleet. A plugin learns only that one exists, so it
+        // cannot repeat more than that in its answer.
+        for other in others.iter_mut().filter(|other| other.namespace() != fleet.namespace()) {
+            *other = Arc::new(CelldFleet { metadata: ObjectMeta::default(), spec: fleet.spec.clone(), status: None });
+        }
         let request =
             Request::for_fleet(Timestamp::now(), operation, &fleet, old.as_ref(), others.iter().map(|other| &**other));
-        Ok(Some(self.validation(context, &fleet, request)))
+        Ok(Some(self.validation(context, &fleet, request).await))
     }
 
     /// Adds the user and the object's validation plugins to a request.
-    pub fn validation<K: Metadata<Ty = ObjectMeta>>(
+    pub async fn validation<K: Metadata<Ty = ObjectMeta> + Sync>(
         &self,
         context: &Context,
         object: &K,
         request: Request,
     ) -> Validation {
-        let ObjectMeta { namespace, labels, .. } = object.metadata();
-        let policies =
-            context.active_config.borrow().catalog.select(namespace.as_deref().unwrap_or_default(), labels.as_ref());
+        let metadata = object.metadata();
+        let namespaces = context.namespaces_with(metadata.namespace.as_deref().unwrap_or_default()).await;
+        let policies = context.active_config.borrow().catalog.select(namespaces.subject(metadata));
         Validation {
             recorder: Recorder::new(request.now, object, &policies),
             request: Request { user: Some(self.user()), ..request },

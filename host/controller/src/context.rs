@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use celld_catalog::config::Namespaces;
 use celld_model::Options;
 use tokio::sync::watch;
 
@@ -14,6 +15,7 @@ use crate::{
     limiter::ConcurrencyLimiter,
     metrics::Metrics,
     records::Records,
+    releases::Releases,
     sampler::Sampler,
     shadows::Shadows,
     triggers::{FleetKey, Triggers},
@@ -36,7 +38,18 @@ pub struct Context {
     pub(crate) monotonic_clock: MonotonicClock,
     pub(crate) triggers: Arc<Triggers<FleetKey>>,
     pub(crate) metrics: Metrics,
+    pub(crate) releases: Releases,
     pub(crate) sampler: Sampler,
     pub(crate) coordinator: Arc<Coordinator>,
     pub(crate) shadows: Arc<Shadows>,
+}
+
+impl Context {
+    /// Returns the labels of all namespaces. If the configuration reads them, this waits a moment for a namespace that is
+    /// too new for the caches.
+    pub async fn namespaces_with(&self, namespace: &str) -> Namespaces {
+        let labels = &self.caches.namespace_labels;
+        let is_needed = self.active_config.borrow().catalog.config.reads_namespace_labels();
+        if is_needed { labels.snapshot_with(namespace).await } else { labels.snapshot() }
+    }
 }

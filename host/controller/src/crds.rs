@@ -22,7 +22,7 @@ pub async fn check(client: Client, metrics: Metrics) {
                 Ok(Ok(None)) => Some(format!("is missing; {REMEDY}")),
                 Ok(Ok(Some(stored))) => first_missing(schema(&json!(stored)), schema(expected))
                     .map(|field| format!("is outdated, as it lacks {field}; {REMEDY}")),
-                Ok(Err(error)) => Some(format!("cannot be checked: {error}")),
+                Ok(Err(error)) => Some(format!("cannot be checked: {}", celld_text::with_root_cause(&error))),
                 Err(_) => Some("cannot be checked, as the API server does not answer".to_owned()),
             };
             metrics.process.lock().crds.insert(name.to_owned(), fault.is_none());

@@ -27,6 +27,10 @@ pub async fn run(context: Arc<Context>, client: Client) {
     let serve = async {
         loop {
             for request in requests.all() {
+                let fleet = context.caches.fleet(request.namespace(), &request.spec.name);
+                if fleet.is_some_and(|fleet| context.options.other_release(&fleet).is_some()) {
+                    continue;
+                }
                 let age =
                     request.metadata.creation_timestamp.as_ref().map(|time| Timestamp::now().duration_since(time.0));
                 let result = if request.status.is_none() {

@@ -25,6 +25,7 @@ mod limiter;
 mod metrics;
 mod namespace_filter;
 mod records;
+mod releases;
 mod sampler;
 mod server;
 mod settings;

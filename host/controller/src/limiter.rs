@@ -4,13 +4,17 @@
 //! A fleet that waits in a queue holds no thread. So the fleets of a slow plugin cannot use up the threads that other
 //! fleets need.
 
-use std::sync::{Arc, Weak};
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use celld_catalog::{Policies, Policy};
 use parking_lot::Mutex;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     task::JoinError,
+    time::timeout,
 };
 use weak_table::WeakValueHashMap;
 
@@ -18,6 +22,13 @@ use weak_table::WeakValueHashMap;
 const MAX_RECONCILES: usize = 24;
 /// After a start, every object needs one dry run. A low limit keeps the API server free for urgent work.
 const MAX_INITIAL_SYNCS: usize = 2;
+/// Deleting a namespace deletes all its fleets and previews at once, and each deletion takes dozens of requests.
+const MAX_DELETIONS: usize = 8;
+/// A reconcile releases its permit after this time. A slower reconcile is waiting for something that concerns only its
+/// own object, such as an admission webhook.
+const MAX_HOLD_TIME: Duration = Duration::from_secs(2);
+/// Nobody's traffic waits for a deletion, so deletions keep their bound for longer when the API server is slow.
+const MAX_DELETION_HOLD_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Queue {
@@ -25,6 +36,26 @@ pub enum Queue {
     Reconciles,
     /// This queue is for the first reconcile of each idle fleet.
     InitialSync,
+    /// No plugin can affect a deletion, so all deletions share this one queue, and none waits for a plugin.
+    Deletions,
+}
+
+/// Lets one reconcile run.
+pub struct QueueTicket {
+    permit: Option<OwnedSemaphorePermit>,
+    max_hold_time: Duration,
+}
+
+impl QueueTicket {
+    /// Runs the reconcile to its end, but admits the next one in the queue if this one takes too long.
+    pub async fn run<T>(self, mut reconcile: impl Future<Output = T> + Unpin) -> T {
+        let early = timeout(self.max_hold_time, &mut reconcile).await;
+        drop(self.permit);
+        match early {
+            Ok(result) => result,
+            Err(_) => reconcile.await,
+        }
+    }
 }
 
 type Key = (Queue, Vec<String>);
@@ -33,9 +64,19 @@ type Key = (Queue, Vec<String>);
 pub struct ConcurrencyLimiter(Mutex<WeakValueHashMap<Key, Weak<Semaphore>>>);
 
 impl ConcurrencyLimiter {
-    /// Waits in a queue for a permit. Dropping the permit admits the next waiter.
-    pub async fn acquire(&self, queue: Queue, policies: &Policies) -> Option<OwnedSemaphorePermit> {
-        self.semaphore(queue, policies.by_role().map(|(_, policy)| policy)).acquire_owned().await.ok()
+    /// Waits in a queue for a ticket. Dropping the ticket admits the next waiter.
+    pub async fn acquire(&self, queue: Queue, policies: &Policies) -> QueueTicket {
+        if queue == Queue::Deletions {
+            return self.acquire_for_deletion().await;
+        }
+        let permit = self.semaphore(queue, policies.by_role().map(|(_, policy)| policy)).acquire_owned().await.ok();
+        QueueTicket { permit, max_hold_time: MAX_HOLD_TIME }
+    }
+
+    /// Waits in the queue of deletions for a ticket.
+    pub async fn acquire_for_deletion(&self) -> QueueTicket {
+        let permit = self.semaphore(Queue::Deletions, std::iter::empty()).acquire_owned().await.ok();
+        QueueTicket { permit, max_hold_time: MAX_DELETION_HOLD_TIME }
     }
 
     /// Runs `work` on a blocking thread, once the concurrency limit of these plugins allows it.
@@ -66,6 +107,7 @@ impl ConcurrencyLimiter {
             Queue::Calls => loaded.map(|loaded| loaded.plugin.limits().concurrency).min().unwrap_or(1),
             Queue::Reconciles => MAX_RECONCILES,
             Queue::InitialSync => MAX_INITIAL_SYNCS,
+            Queue::Deletions => MAX_DELETIONS,
         };
         self.0.lock().entry(key).or_insert_with(|| Arc::new(Semaphore::new(permits)))
     }

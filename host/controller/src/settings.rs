@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use celld_catalog::source::Cache;
 use celld_model::Options;
-use celld_sandbox::Compiler;
+use celld_sandbox::{Compiler, ProcessMemory};
 
 use crate::{
     clock::MonotonicClock, config::ConfigSource, extension::StartExtension, namespace_filter::NamespaceFilter,
@@ -25,6 +25,8 @@ pub struct Settings {
     pub namespace_filter: NamespaceFilter,
     /// Compiles the plugins.
     pub compiler: Compiler,
+    /// The memory that all plugins share, shadows included.
+    pub plugin_memory: ProcessMemory,
     /// Keeps the downloaded plugins on disk.
     pub cache: Cache,
     /// How the records of plugin calls are kept.

@@ -1,6 +1,6 @@
 //! Runs the candidate plugins of `shadow` bindings, separately from the reconciles.
 //!
-//! The candidates have their own loader, engine and memory budget. Only one of their calls runs at a time, at the
+//! The candidates have their own loader and engine, which share the process's memory with the other plugins. Only one of their calls runs at a time, at the
 //! lowest priority. A reconcile only submits its input, and reads the latest result.
 
 use std::{sync::Arc, time::Duration};
@@ -122,7 +122,7 @@ async fn compare_candidates(
         let catalog = loaded.borrow_and_update().clone().filter(|(id, _)| *id == active_config.id);
         if let Some((_, catalog)) = catalog {
             let fleet = input.state.observed.fleet.clone();
-            let candidates = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+            let candidates = catalog.select(input.namespaces.subject(&fleet.metadata));
             let capacity = if memory.has_new_samples(&input) { Some(&*candidates.capacity) } else { None };
             let signals = sampler::signals(active_config.prometheus.as_ref(), capacity, &fleet).await;
             let options = shadows.options.clone();

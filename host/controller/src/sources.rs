@@ -36,7 +36,7 @@ impl ClusterSources {
         match tokio::time::timeout(TIMEOUT, api.get_opt(name)).await {
             Ok(Ok(found)) => found.ok_or(ObjectError::NotFound { title }),
             Ok(Err(kube::Error::Api(status))) => Err(ObjectError::Request { title, cause: status.message }),
-            Ok(Err(error)) => Err(ObjectError::Request { title, cause: error.to_string() }),
+            Ok(Err(error)) => Err(ObjectError::Request { title, cause: celld_text::with_root_cause(&error) }),
             Err(_) => Err(ObjectError::Request { title, cause: "the API server did not answer in time".to_owned() }),
         }
     }

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use celld_catalog::{Loader, source::Puller};
+use celld_sandbox::InstanceSlots;
 use kube::{Client, client::ClientBuilder};
 use tokio::sync::watch;
 use tower::util::MapResponseLayer;
@@ -20,6 +21,7 @@ use crate::{
     limiter::ConcurrencyLimiter,
     metrics::Metrics,
     records::Records,
+    releases::Releases,
     sampler::Sampler,
     server,
     settings::Settings,
@@ -41,8 +43,9 @@ pub async fn run(settings: Settings, stop: impl Future<Output = ()>) -> Result<(
         watch_health.record_watch_response(Instant::now());
         response
     });
+    let lease_client = Client::try_from(config.clone()).map_err(client_error)?;
     let watch_client = ClientBuilder::try_from(config).map_err(client_error)?.with_layer(&layer).build();
-    let cluster = Arc::new(Cluster::new(client.clone(), &settings.options.namespace));
+    let cluster = Arc::new(Cluster::new(client.clone(), lease_client, &settings.options.namespace));
     let result = tokio::select! {
         result = Box::pin(serve(settings, client, watch_client, cluster.clone(), health)) => result,
         () = stop => Ok(()),
@@ -119,6 +122,7 @@ async fn build_context(
         monotonic_clock,
         configuration,
         compiler,
+        plugin_memory,
         cache,
         all_namespaces,
         namespace_filter,
@@ -128,10 +132,12 @@ async fn build_context(
     let records = Arc::new(Records::open(records).map_err(StartError::Records)?);
     let triggers = Arc::new(Triggers::default());
     let sources = Arc::new(ClusterSources::new(client.clone(), &options.namespace));
-    let loader = || Loader::new(compiler.clone(), Puller::new(cache.clone(), sources.clone()));
+    let loader = |slots| {
+        Loader::new(compiler.clone(), Puller::new(cache.clone(), sources.clone())).within(plugin_memory.clone(), slots)
+    };
     let (in_use_sender, earlier_in_use) = watch::channel(EarlierInUse::default());
     let manager = ConfigManager {
-        loader: loader(),
+        loader: loader(InstanceSlots::IfTheyFit),
         earlier_in_use,
         cluster: cluster.clone(),
         triggers: triggers.clone(),
@@ -151,8 +157,14 @@ async fn build_context(
         metrics.clone(),
         in_use_sender,
     ));
-    let shadows =
-        Arc::new(Shadows::start(loader(), active_config.clone(), options.clone(), metrics.clone(), triggers.clone()));
+    let shadows = Arc::new(Shadows::start(
+        loader(InstanceSlots::Never),
+        active_config.clone(),
+        options.clone(),
+        metrics.clone(),
+        triggers.clone(),
+    ));
+    let releases = Releases::new(client.clone());
     let sampler = Sampler::new(client)?;
     let limiter = ConcurrencyLimiter::default();
     Ok((
@@ -166,6 +178,7 @@ async fn build_context(
             monotonic_clock,
             triggers,
             metrics,
+            releases,
             sampler,
             coordinator,
             shadows,

@@ -1,52 +1,105 @@
-//! The differences from the built-in's output that need no grant.
+//! Decides which differences from the built-in's output need a grant.
 
-use celld_api::{
-    Quantity,
-    names::{CONTAINER, ZONE_LABEL},
-};
+use celld_api::{Quantity, names::CONTAINER};
 use celld_model::difference::Difference;
-use k8s_openapi::api::core::v1::Toleration;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::reserved;
 
-/// Returns true if a difference is allowed without a grant. `field` is the difference's path, starting with the key of
-/// its object.
-pub fn needs_no_grant(field: &[&str], difference: &Difference<'_>) -> bool {
+/// What a plugin needs in order to make one difference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// The difference is on the allow-list.
+    Nothing,
+    /// The difference is of a kind that the allow-list has, but its value can do the harm that the text names. It needs
+    /// a grant unless the fleet already runs with that value.
+    GrantUnlessInUse(&'static str),
+    /// The difference always needs a grant.
+    Grant,
+}
+
+/// Returns what a difference needs. `field` is the difference's path, starting with the key of its object.
+pub fn need(field: &[&str], difference: &Difference<'_>) -> Need {
     let is_added = difference.before.is_none();
     let value = difference.after.unwrap_or(&Value::Null);
     match field {
         // An ingress controller takes its configuration from these annotations, and can be told to proxy to anywhere.
-        ["ingress", "metadata", "annotations", ..] => false,
+        ["ingress", "metadata", "annotations", ..] => Need::Grant,
         [_, "metadata", "labels" | "annotations", key]
-        | ["workload", "spec", "template", "metadata", "labels" | "annotations", key] => {
-            is_added && !reserved::is_key(key, value.as_str())
+        | ["workload", "spec", "template", "metadata", "labels" | "annotations", key]
+            if is_added =>
+        {
+            for_key(key, value)
         }
         ["workload", "spec", "template", "spec", pod @ ..] => match pod {
-            // The API server drops a misspelled `key`, which leaves a toleration of every taint.
-            ["tolerations"] => {
-                is_added && Vec::<Toleration>::deserialize(value).is_ok_and(|read| json!(read) == *value)
+            ["tolerations"] if is_added => for_tolerations(value),
+            ["nodeSelector"] if is_added => for_node_selector(value),
+            ["imagePullSecrets", ..] if is_added => Need::Nothing,
+            ["priorityClassName"] if value.as_str().is_some_and(|class| !class.starts_with("system-")) => Need::Nothing,
+            ["containers", CONTAINER, "resources"] | ["containers", CONTAINER, "resources", "requests" | "limits"]
+                if value.is_null() =>
+            {
+                Need::Nothing
             }
-            // Selecting a zone or a hostname could put every copy of a write in one place.
-            ["nodeSelector"] => {
-                is_added && [ZONE_LABEL, "kubernetes.io/hostname"].iter().all(|key| value.get(key).is_none())
+            ["containers", CONTAINER, "resources", "requests" | "limits", _]
+                if value.is_null() || is_quantity(value) =>
+            {
+                Need::Nothing
             }
-            ["imagePullSecrets", ..] => is_added,
-            ["priorityClassName"] => value.as_str().is_some_and(|class| !class.starts_with("system-")),
-            ["containers", CONTAINER, "resources"] | ["containers", CONTAINER, "resources", "requests" | "limits"] => {
-                value.is_null()
-            }
-            ["containers", CONTAINER, "resources", "requests" | "limits", _] => {
-                value.is_null() || value.as_str().is_some_and(|amount| amount.parse::<Quantity>().is_ok())
-            }
-            ["containers", CONTAINER, "env", name] => {
-                is_added && !reserved::is_variable(name) && reads_only_the_pod(value)
-            }
-            _ => false,
+            ["containers", CONTAINER, "env", name] if is_added => for_variable(name, value),
+            _ => Need::Grant,
         },
-        _ => false,
+        _ => Need::Grant,
     }
+}
+
+fn for_key(key: &str, value: &Value) -> Need {
+    if reserved::is_key(key, value.as_str()) {
+        Need::Grant
+    } else if reserved::is_tracking_key(key) {
+        Need::GrantUnlessInUse("a deployment tool could take the object for its own, and delete it")
+    } else if reserved::is_command_key(key) {
+        Need::GrantUnlessInUse("a tool could run a command beside the data because of this key")
+    } else {
+        Need::Nothing
+    }
+}
+
+fn for_tolerations(tolerations: &Value) -> Need {
+    let mut keys = tolerations.as_array().into_iter().flatten().map(|entry| entry["key"].as_str().unwrap_or_default());
+    if keys.any(|key| key.is_empty() || key.starts_with("node.kubernetes.io/")) {
+        Need::GrantUnlessInUse(
+            "a toleration with no key, or for node.kubernetes.io/*, can keep a member on a dead node",
+        )
+    } else {
+        Need::Nothing
+    }
+}
+
+fn for_node_selector(selector: &Value) -> Need {
+    if selector.as_object().into_iter().flatten().any(|(key, _)| reserved::is_location_label(key)) {
+        Need::GrantUnlessInUse("selecting a zone or a host can put every copy of a write in one place")
+    } else {
+        Need::Nothing
+    }
+}
+
+fn for_variable(name: &str, variable: &Value) -> Need {
+    if reserved::is_variable(name) || !reads_only_the_pod(variable) {
+        Need::Grant
+    } else if reserved::is_celld_variable(name) {
+        Need::GrantUnlessInUse("a variable of celld can weaken durability or readiness")
+    } else if variable["value"].as_str().is_some_and(|value| value.contains("$(")) {
+        Need::GrantUnlessInUse(
+            "Kubernetes replaces $(NAME) in a value, which can copy a variable that comes from a Secret",
+        )
+    } else {
+        Need::Nothing
+    }
+}
+
+fn is_quantity(value: &Value) -> bool {
+    value.as_str().is_some_and(|amount| amount.parse::<Quantity>().is_ok())
 }
 
 /// Returns true if a variable takes its value only from the Pod itself. A Secret or a ConfigMap does not belong to the

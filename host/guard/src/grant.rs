@@ -2,8 +2,10 @@
 
 use std::str::FromStr;
 
-use celld_api::fleet::Part;
+use celld_api::fleet::{Kind, Part};
 use celld_manifest::path;
+
+use crate::fields::{self, UnknownField};
 
 /// Trusts a plugin with one field and everything under it, such as
 /// `workload.spec.template.spec.containers[celld].lifecycle`. A `*` stands for any one key or name.
@@ -20,6 +22,32 @@ impl Grant {
     pub fn covers(&self, field: &[&str]) -> bool {
         self.0.len() <= field.len()
             && self.0.iter().zip(field).all(|(granted, segment)| granted == "*" || granted == segment)
+    }
+
+    /// Checks that an object of the grant's kind can have a field at the grant's path.
+    pub fn check_can_match(&self) -> Result<(), UnknownField> {
+        let Some((object, path)) = self.0.split_first() else { return Ok(()) };
+        let mut faults = Vec::new();
+        for kind in Part::ALL.into_iter().filter(|part| part.key() == object).flat_map(kinds_of) {
+            match fields::check_path(kind.name, path) {
+                Ok(()) => return Ok(()),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        faults.into_iter().max_by_key(UnknownField::has_suggestion).map_or(Ok(()), Err)
+    }
+}
+
+fn kinds_of(part: Part) -> Vec<Kind> {
+    match part {
+        Part::Workload => vec![Kind::DEPLOYMENT, Kind::STATEFUL_SET],
+        Part::Service | Part::PeerService => vec![Kind::SERVICE],
+        Part::NetworkPolicy | Part::RoutingPolicy => vec![Kind::NETWORK_POLICY],
+        Part::DisruptionBudget => vec![Kind::DISRUPTION_BUDGET],
+        Part::HttpRoute => vec![Kind::HTTP_ROUTE],
+        Part::Ingress => vec![Kind::INGRESS],
+        Part::AuthorizationPolicy => vec![Kind::AUTHORIZATION_POLICY],
+        Part::PeerAuthentication => vec![Kind::PEER_AUTHENTICATION],
     }
 }
 

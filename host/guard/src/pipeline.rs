@@ -1,32 +1,16 @@
 //! Checks a render pipeline's output, and finds the stage that caused a refusal.
 
 use celld_api::{CelldFleet, fleet::Part};
-use celld_model::{
-    Options, PolicyError, Rendered, Rule, Violation,
-    difference::{self, Difference, Segment},
-};
+use celld_model::{GuardWarning, Options, PolicyError, Rendered, Violation};
 
 use crate::{
-    allow_list,
-    grant::Grant,
+    faults::{self, Fault},
     ownership,
     parse::{self, Output},
-    peer_port, workload,
+    peer_port,
+    stage::{InUse, ParsedStage, Stage},
+    workload,
 };
-
-/// One plugin of a render pipeline, with what it returned.
-pub struct Stage<'a> {
-    /// The plugin's name in the configuration.
-    pub plugin: &'a str,
-    /// True if the plugin is the built-in renderer.
-    pub is_builtin: bool,
-    /// The entries of the plugin's `allow` list.
-    pub grants: &'a [Grant],
-    /// The manifests that the plugin returned, as JSON.
-    pub documents: Vec<String>,
-}
-
-type ParsedStage<'a> = (&'a Stage<'a>, Output);
 
 /// Checks the stages against every render rule, and returns the accepted objects. `baseline` is the output of the
 /// built-in renderer alone.
@@ -36,9 +20,10 @@ pub fn check_render(
     mesh_transition: bool,
     baseline: &Stage<'_>,
     stages: &[Stage<'_>],
+    in_use: InUse<'_>,
 ) -> Result<Rendered, PolicyError> {
     let read = |stage: &Stage<'_>| parse::read(fleet, &stage.documents).map_err(|violation| refused(stage, violation));
-    let mut stages = stages.iter().map(|stage| Ok((stage, read(stage)?))).collect::<Result<Vec<_>, PolicyError>>()?;
+    let stages = stages.iter().map(|stage| Ok((stage, read(stage)?))).collect::<Result<Vec<_>, PolicyError>>()?;
     let has_custom_stage = stages.iter().any(|(stage, _)| !stage.is_builtin);
     let baseline = if has_custom_stage { Some(read(baseline)?) } else { None };
     let is_wanted = |part: Part| part.is_wanted(fleet, mesh_transition);
@@ -51,7 +36,6 @@ pub fn check_render(
         }
         peer_port::check(&output.objects)
     })?;
-    check_grants(baseline.as_ref(), &stages, non_routing_parts())?;
     let routing_result = check_last_stage(&stages, |output| {
         if let Some(violation) = &output.routing_violation {
             return Err(violation.clone());
@@ -60,10 +44,34 @@ pub fn check_render(
         objects.try_for_each(|(part, object)| peer_port::check_routing(fleet, options, *part, object))?;
         ownership::check(fleet, &output.objects, Part::ROUTING, is_wanted)
     });
-    let routing_error = routing_result.and_then(|()| check_grants(baseline.as_ref(), &stages, Part::ROUTING)).err();
-    let mut objects = stages.pop().map(|(_, output)| output.objects).unwrap_or_default();
+    let mut rendered = accept(stages.last(), routing_result.err());
+    let Some(baseline) = baseline else { return Ok(rendered) };
+
+    let is_already_applied = in_use.applied_digests.contains(&rendered.digest().as_str());
+    let parts = || Part::ALL.into_iter().filter(|part| !part.is_routing() || rendered.routing_error.is_none());
+    let unknown = parts().flat_map(|part| faults::unknown_fields(fleet, part, &stages, in_use, is_already_applied));
+    let ungranted =
+        parts().flat_map(|part| faults::missing_grants(part, &baseline, &stages, in_use, is_already_applied));
+    let all: Vec<Fault<'_>> = unknown.chain(ungranted).collect();
+    let (old, new): (Vec<_>, Vec<_>) = all.iter().partition(|fault| fault.is_in_use);
+    if let Some((plugin, violation)) = faults::describe(&new) {
+        let refusal = PolicyError::Refused { plugin: plugin.to_owned(), violation };
+        // A bad route holds back only the routing objects.
+        if new.iter().any(|fault| !fault.part.is_routing()) {
+            return Err(refusal);
+        }
+        rendered = accept(stages.last(), Some(refusal));
+    }
+    rendered.warning =
+        faults::describe(&old).map(|(plugin, violation)| GuardWarning { plugin: plugin.to_owned(), violation });
+    Ok(rendered)
+}
+
+/// Returns the objects of the last stage, without the routing objects if those are refused.
+fn accept(last: Option<&ParsedStage<'_>>, routing_error: Option<PolicyError>) -> Rendered {
+    let mut objects = last.map(|(_, output)| output.objects.clone()).unwrap_or_default();
     objects.retain(|part, _| !part.is_routing() || routing_error.is_none());
-    Ok(Rendered::new(objects, routing_error))
+    Rendered::new(objects, routing_error)
 }
 
 /// Checks the last stage's output. A violation is attributed to the earliest stage from which every output has it.
@@ -77,52 +85,6 @@ fn check_last_stage(
             earlier.iter().rev().take_while(|(_, output)| check(output).as_ref() == Err(&violation)).last();
         refused(first_to_break.map_or(last, |(stage, _)| stage), violation)
     })
-}
-
-/// Checks that every difference from the built-in's output either needs no grant, or is granted to each plugin that
-/// contributed to it. So one stage's grant never covers a change by another stage.
-fn check_grants(
-    baseline: Option<&Output>,
-    stages: &[ParsedStage<'_>],
-    parts: impl IntoIterator<Item = Part>,
-) -> Result<(), PolicyError> {
-    let Some((baseline, (_, output))) = baseline.zip(stages.last()) else { return Ok(()) };
-    for part in parts {
-        for difference in difference::between(baseline.objects.get(&part), output.objects.get(&part)) {
-            let field: Vec<_> = [part.key()].into_iter().chain(difference.path.iter().map(Segment::text)).collect();
-            if allow_list::needs_no_grant(&field, &difference) {
-                continue;
-            }
-            let has_grant = |stage: &Stage<'_>| stage.grants.iter().any(|grant| grant.covers(&field));
-            if let Some(stage) = authors(part, &difference, stages).into_iter().find(|stage| !has_grant(stage)) {
-                let detail = "this differs from the built-in's output; leave it as it is, or add this path to the plugin's allow list";
-                return Err(refused(stage, Violation::new(Rule::AllowList, difference.field(part.key()), detail)));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Returns the stages that set the field to a value other than the built-in's. If there is no such stage, every custom
-/// stage left the field out, so all of them are returned.
-fn authors<'a>(part: Part, difference: &Difference<'_>, stages: &[ParsedStage<'a>]) -> Vec<&'a Stage<'a>> {
-    let mut previous = None;
-    let mut authors = Vec::new();
-    for (stage, output) in stages {
-        let value = difference.value_in(output.objects.get(&part));
-        if stage.is_builtin {
-            // The built-in replaces whole objects, and so undoes the changes of earlier stages.
-            authors.clear();
-        } else if value != previous && value != difference.before {
-            authors.push(*stage);
-        }
-        previous = value;
-    }
-    if authors.is_empty() {
-        stages.iter().map(|(stage, _)| *stage).filter(|stage| !stage.is_builtin).collect()
-    } else {
-        authors
-    }
 }
 
 fn refused(stage: &Stage<'_>, violation: Violation) -> PolicyError {

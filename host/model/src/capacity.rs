@@ -13,6 +13,8 @@ use crate::policy_error::PolicyError;
 pub struct CapacityMemory {
     /// The plugin's latest answer, or the reason why there is none.
     pub latest: Option<Result<CapacityResult, PolicyError>>,
+    /// The identity of the plugin that `latest` belongs to.
+    pub plugin: String,
     /// True if the latest answer is from the current reconcile, and so may be acted on.
     pub is_fresh: bool,
     /// The time of the last samples that were processed.
@@ -46,6 +48,11 @@ impl CapacityMemory {
     pub fn saved(&mut self, at: Timestamp) {
         self.wants_save = false;
         self.saved_at = Some(at);
+    }
+
+    /// Returns true if the plugin controls the count, and this process has not called it yet.
+    pub fn awaits_first_call(&self) -> bool {
+        self.due.is_some() && self.latest.is_none()
     }
 
     /// Returns the plugin's state as the value of its annotation, or `None` if the state is not known yet.

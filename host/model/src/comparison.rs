@@ -2,10 +2,17 @@
 //!
 //! A plugin may render any field, so no list of server defaults could be complete. The API server is asked instead, by
 //! a dry run, and its answer is valid until the object or the rendering changes.
+//!
+//! Admission can change an object on every write, for example by stamping its Pod template with the time. A second dry
+//! run, of the live object as it is, shows those changes, and they do not count as drift.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{difference, facts::Child, fingerprint::Fingerprint};
+use crate::{
+    difference::{self, Difference, Segment},
+    facts::Child,
+    fingerprint::Fingerprint,
+};
 
 /// The fields of a Pod's spec that decide where it can run and whether its volumes mount.
 const PLACEMENT_FIELDS: [&str; 11] = [
@@ -43,6 +50,43 @@ pub struct Comparison {
     pub changes_placement: bool,
 }
 
+/// What the API server would store for an update.
+#[derive(Clone, Debug)]
+pub struct DryRun {
+    /// The result of the update.
+    pub updated: Child,
+    /// The result of writing the live object back as it is. It is asked for only if the update would change something.
+    pub unchanged: Option<Child>,
+}
+
+impl DryRun {
+    /// Returns true if the update would leave the live object as it is.
+    pub fn changes_nothing(&self, live: &Child) -> bool {
+        compared_fields(&self.updated) == compared_fields(live)
+    }
+}
+
+/// Returns the spec, the labels and the annotations of an object.
+fn compared_fields(child: &Child) -> Value {
+    let metadata = &child.metadata;
+    let labels = metadata.labels.clone().unwrap_or_default();
+    let annotations = metadata.annotations.clone().unwrap_or_default();
+    json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": child.spec.read()})
+}
+
+/// Returns true if admission made this difference between the two dry runs, and the update did not ask for it.
+/// `stamps` are the changes that admission makes to the live object when it is written back as it is.
+fn is_made_by_admission(difference: &Difference<'_>, stamps: &[Difference<'_>], live: &Value, sent: &Value) -> bool {
+    let sent_value = difference.value_in(Some(sent));
+    let asks_for_no_value = sent_value.is_none() || sent_value == difference.value_in(Some(live));
+    let is_stamped_on_every_write = stamps.iter().any(|stamp| difference.path.starts_with(&stamp.path));
+    // Kubernetes has no default for a label or an annotation, so one that was not sent comes from admission.
+    let is_label_or_annotation =
+        matches!(difference.path.iter().rev().nth(1).map(Segment::text), Some("labels" | "annotations"));
+    let is_stamped_if_missing = is_label_or_annotation && sent_value.is_none();
+    difference.after.is_some() && (is_stamped_on_every_write && asks_for_no_value || is_stamped_if_missing)
+}
+
 /// How a live object differs from its rendering.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Drift {
@@ -66,26 +110,30 @@ impl Comparison {
         }
     }
 
-    /// Compares a live object with the result of a dry run of its update.
-    pub fn from_dry_run(desired: Fingerprint, live: &Child, result: &Child) -> Self {
-        let before = live.spec.read();
-        let after = result.spec.read();
-        let differences = difference::between(Some(&before), Some(&after));
-        let labels_and_annotations =
-            |child: &Child| (child.metadata.labels.clone(), child.metadata.annotations.clone());
-        let drift = match differences.iter().find(|difference| difference.before.is_some()) {
-            Some(difference) => Drift::Overwrites(difference.field("spec")),
-            None if differences.is_empty() && labels_and_annotations(live) == labels_and_annotations(result) => {
-                Drift::None
-            }
+    /// Compares a live object with the result of a dry run. `sent` is the update that the dry run tried.
+    pub fn from_dry_run(desired: Fingerprint, live: &Child, sent: &Child, dry_run: &DryRun) -> Self {
+        let live_fields = compared_fields(live);
+        let sent_fields = compared_fields(sent);
+        let before = compared_fields(dry_run.unchanged.as_ref().unwrap_or(live));
+        let after = compared_fields(&dry_run.updated);
+        let stamps = difference::between(Some(&live_fields), Some(&before));
+        let mut differences = difference::between(Some(&before), Some(&after));
+        differences.retain(|difference| !is_made_by_admission(difference, &stamps, &live_fields, &sent_fields));
+        if differences.is_empty() {
+            return Self::written(desired, live);
+        }
+        let overwrites_spec =
+            |difference: &&Difference<'_>| difference.path[0].text() == "spec" && difference.before.is_some();
+        let drift = match differences.iter().find(overwrites_spec) {
+            Some(difference) => Drift::Overwrites(difference.field("")),
             None => Drift::Additive,
         };
         Self {
             desired,
             live: Fingerprint::live(live),
             drift,
-            changes_template: before["template"] != after["template"],
-            changes_placement: placement_digest(&before) != placement_digest(&after),
+            changes_template: live_fields["spec"]["template"] != after["spec"]["template"],
+            changes_placement: placement_digest(&live_fields["spec"]) != placement_digest(&after["spec"]),
         }
     }
 

@@ -54,10 +54,13 @@ pub struct NewChange<'a> {
 }
 
 impl HealingAnnotation {
-    /// Reads a workload's annotation. Returns the default if the annotation is missing or not valid.
+    /// Reads a workload's annotation. One that is not valid may have described an unfinished change, so it counts as
+    /// such a change until every member is Ready.
     pub fn of(workload: &Child) -> Self {
-        let text = workload.metadata.annotations.as_ref().and_then(|annotations| annotations.get(HEALING));
-        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        match workload.metadata.annotations.as_ref().and_then(|annotations| annotations.get(HEALING)) {
+            Some(text) => serde_json::from_str(text).unwrap_or_else(|_| Self::fresh("", Timestamp::UNIX_EPOCH, true)),
+            None => Self::default(),
+        }
     }
 
     /// Returns the annotation for a new StatefulSet. If the fleet already has disks or Pods, the template counts as a

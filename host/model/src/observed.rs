@@ -224,13 +224,30 @@ impl Observed {
         claim.fleet_uid.as_deref() == Some(self.fleet.uid())
     }
 
-    /// Returns true if the template or any Pod disagrees with the spec about being in a mesh.
+    /// Returns true if the fleet is joining or leaving a mesh. That begins with an edit of `spec.mesh`, and ends when
+    /// every Pod agrees with the spec. A Pod that lacks its proxy at any other time does not begin a transition.
     pub fn is_in_mesh_transition(&self) -> bool {
         let is_meshed = self.fleet.spec.mesh.is_some();
+        if !is_meshed && self.fleet.annotation(names::ISTIO_CONTROL_PLANE).is_none() {
+            return false;
+        }
         let Some(workload) = self.labelled_workload() else { return false };
-        let is_injected = || workload.spec.read()["template"]["metadata"]["labels"][names::ISTIO_INJECT] == "true";
-        (is_meshed || self.fleet.annotation(names::ISTIO_CONTROL_PLANE).is_some())
-            && (is_injected() != is_meshed || self.pods.iter().any(|pod| !pod.finished && pod.has_proxy != is_meshed))
+        let template_asks_for_proxy =
+            workload.spec.read()["template"]["metadata"]["labels"][names::ISTIO_INJECT] == "true";
+        if template_asks_for_proxy != is_meshed {
+            return true;
+        }
+        // The PeerAuthentication exists only during a transition.
+        let has_begun = self.children.contains_key(&Part::PeerAuthentication);
+        let predates_the_edit = |pod: &PodFacts| pod.asks_for_proxy != is_meshed && self.controls(pod);
+        self.pods.iter().any(|pod| !pod.finished && pod.has_proxy != is_meshed && (has_begun || predates_the_edit(pod)))
+    }
+
+    /// Returns a member of a meshed fleet that runs without Istio's proxy, and that the other members therefore refuse.
+    pub fn member_without_proxy(&self) -> Option<&PodFacts> {
+        self.fleet.spec.mesh.as_ref()?;
+        let lacks_proxy = |pod: &&PodFacts| !pod.finished && !pod.has_proxy && self.controls(pod);
+        self.pods.iter().map(|pod| &**pod).find(lacks_proxy)
     }
 }
 

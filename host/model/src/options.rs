@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use celld_api::CelldFleet;
+use celld_api::{CelldFleet, fleet::OperatorIdentity};
 
 /// The operator's flags that affect what it does to a fleet.
 #[derive(Clone, Debug)]
@@ -43,6 +43,17 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Returns the value of `status.operator` for the fleets that this release serves.
+    pub fn identity(&self) -> OperatorIdentity {
+        OperatorIdentity { namespace: self.namespace.clone(), service_account: self.service_account.clone() }
+    }
+
+    /// Returns the release that serves the fleet, if that is not this one. Operators in one namespace share a Lease, so
+    /// they count as one release.
+    pub fn other_release<'a>(&self, fleet: &'a CelldFleet) -> Option<&'a OperatorIdentity> {
+        fleet.status.as_ref()?.operator.as_ref().filter(|operator| operator.namespace != self.namespace)
+    }
+
     /// Returns true if a namespace has a preview router.
     pub fn has_router(&self, namespace: &str) -> bool {
         self.router_namespaces.iter().any(|name| name == namespace)

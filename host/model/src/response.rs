@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part};
 
-use crate::facts::{Child, ClaimFacts, PodFacts};
+use crate::{
+    comparison::DryRun,
+    facts::{Child, ClaimFacts, PodFacts},
+};
 
 /// The answer to one [`Action`](crate::Action).
 #[derive(Clone, Debug)]
@@ -19,8 +22,10 @@ pub enum Response {
     Fleet(Arc<CelldFleet>),
     /// The reservation as it is now stored.
     Reservation(Arc<CelldStorageReservation>),
-    /// One of the fleet's objects as it is now stored or, after a dry run, as it would be stored.
+    /// One of the fleet's objects as it is now stored.
     Child(Box<Child>),
+    /// One of the fleet's objects as it would be stored.
+    DryRun(Box<DryRun>),
     /// The Pod as it is now stored.
     Pod(Box<PodFacts>),
     /// The fleet's objects, as read from the API server.

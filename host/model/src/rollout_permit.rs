@@ -15,10 +15,22 @@ pub struct RolloutPermit {
     pub deadline: Duration,
     /// Why the fleet may not begin a change, even if it has a slot.
     pub waiting_for: Option<WaitingFor>,
+    /// Why the fleet may not return to its previous plugins. This differs from `waiting_for` during a halt.
+    pub revert_waiting_for: Option<WaitingFor>,
+    /// True if the fleet has been moved to an earlier wave, because every fleet of that wave was skipped.
+    pub moved_to_earlier_wave: bool,
     /// True if a slot is reserved for the fleet.
     pub is_slot_reserved: bool,
     /// The configuration that the fleet's capacity and healing plugins come from.
     pub policy_source: PolicySource,
+}
+
+impl RolloutPermit {
+    /// Returns what keeps the fleet from beginning a change, other than the lack of a slot. `is_revert` is true if the
+    /// change returns the fleet to its previous plugins.
+    pub fn obstacle(&self, is_revert: bool) -> Option<&WaitingFor> {
+        if is_revert { self.revert_waiting_for.as_ref() } else { self.waiting_for.as_ref() }
+    }
 }
 
 /// What a fleet must wait for before it begins a change, other than a slot.

@@ -7,6 +7,8 @@ use std::fmt;
 pub enum Rule {
     /// An object is a manifest of its kind, with no metadata but name, namespace, labels and annotations.
     WellFormed,
+    /// An object has no field that Kubernetes would drop.
+    KnownFields,
     /// Objects are only of the kinds that a fleet has.
     Kind,
     /// Objects are in the fleet's namespace.
@@ -49,6 +51,11 @@ impl Violation {
     pub fn new(rule: Rule, field: impl AsRef<str>, detail: impl AsRef<str>) -> Self {
         Self { rule, field: celld_text::clean(field.as_ref(), 400), detail: celld_text::clean(detail.as_ref(), 400) }
     }
+
+    /// Makes a violation whose detail lists many fields. It has room for well over a hundred paths.
+    pub fn listing(rule: Rule, first_field: &str, detail: &str) -> Self {
+        Self { detail: celld_text::clean(detail, 12 << 10), ..Self::new(rule, first_field, "") }
+    }
 }
 
 /// Returns a violation of the rule unless the condition holds.
@@ -60,6 +67,7 @@ impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::WellFormed => "well-formed",
+            Self::KnownFields => "known-fields",
             Self::Kind => "kind",
             Self::Namespace => "namespace",
             Self::Name => "name",

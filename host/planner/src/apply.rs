@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use celld_api::{fleet::Part, names::CAPACITY_STATE};
+use celld_compat::leftovers;
 use celld_model::{
     Action, Comparison, FleetState, Observed, PodEvents, Replacement, Response,
     facts::{Child, PodFacts},
@@ -61,9 +62,22 @@ fn store_response(state: &mut FleetState, action: &Action, response: Response) {
                 observed.children.remove(part);
             }
         }
-        Response::Fleet(fleet) => observed.fleet = fleet,
+        Response::Fleet(mut fleet) => {
+            // The caches have removed a stale status, and a write of the metadata returns it again.
+            if leftovers::has_stale_status(&fleet) {
+                leftovers::forget_stale_status(Arc::make_mut(&mut fleet));
+            }
+            observed.fleet = fleet;
+        }
         Response::Reservation(reservation) => observed.reservation = Some(reservation),
         Response::Child(child) => store_child(state, action, *child),
+        Response::DryRun(dry_run) => {
+            if let Action::DryRunUpdate { part, object, desired } = action
+                && let Some(live) = observed.children.get(part)
+            {
+                state.memory.comparisons.insert(*part, Comparison::from_dry_run(*desired, live, object, &dry_run));
+            }
+        }
         Response::Pod(stored) => store_pod(state, action, *stored),
         Response::Live(live) => {
             observed.children = live.children;
@@ -88,12 +102,6 @@ fn store_response(state: &mut FleetState, action: &Action, response: Response) {
 fn store_child(state: &mut FleetState, action: &Action, stored: Child) {
     let memory = &mut state.memory;
     let (part, desired) = match action {
-        Action::DryRunUpdate { part, desired, .. } => {
-            if let Some(live) = state.observed.children.get(part) {
-                memory.comparisons.insert(*part, Comparison::from_dry_run(*desired, live, &stored));
-            }
-            return;
-        }
         Action::Create { part, desired, .. } | Action::Update { part, desired, .. } => (*part, Some(*desired)),
         Action::Scale { desired, .. } | Action::AnnotateWorkload { desired, .. } => (Part::Workload, *desired),
         Action::SetStrategy { workload, desired } => {

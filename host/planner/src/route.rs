@@ -2,7 +2,7 @@
 
 use celld_api::fleet::{Part, RouteReason};
 use celld_model::facts::Child;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 #[derive(Clone, Debug)]
 pub struct RouteState {
@@ -37,21 +37,43 @@ pub fn route_state(part: Part, route: &Child) -> RouteState {
     }
 }
 
+/// Returns a reference to a Gateway with its defaults filled in, so that two references can be compared.
+fn with_defaults(route: &Child, parent: &Value) -> Map<String, Value> {
+    let mut parent = parent.as_object().cloned().unwrap_or_default();
+    let namespace = route.metadata.namespace.as_deref().unwrap_or_default();
+    for (key, default) in [("group", "gateway.networking.k8s.io"), ("kind", "Gateway"), ("namespace", namespace)] {
+        parent.entry(key).or_insert_with(|| default.into());
+    }
+    parent
+}
+
+/// Returns the conditions that one Gateway reports for an HTTPRoute.
+fn conditions_from<'a>(route: &'a Child, parent: &Value) -> Vec<&'a Value> {
+    let parent = with_defaults(route, parent);
+    let entries = route.status.parents.iter().filter(|entry| with_defaults(route, &entry["parentRef"]) == parent);
+    entries.flat_map(|entry| entry["conditions"].as_array().into_iter().flatten()).collect()
+}
+
+/// Returns true if this Gateway has accepted some generation of the HTTPRoute.
+pub fn is_accepted_by(route: &Child, parent: &Value) -> bool {
+    conditions_from(route, parent)
+        .iter()
+        .any(|condition| condition["type"] == "Accepted" && condition["status"] == "True")
+}
+
+/// Returns true if an HTTPRoute may list both of these parents. The Gateway API allows one Gateway twice only with two
+/// different sections.
+pub fn can_list_both(route: &Child, first: &Value, second: &Value) -> bool {
+    let mut first = with_defaults(route, first);
+    let mut second = with_defaults(route, second);
+    let sections = first.remove("sectionName").zip(second.remove("sectionName"));
+    let is_other_gateway = ["group", "kind", "namespace", "name"].iter().any(|key| first.get(*key) != second.get(*key));
+    is_other_gateway || sections.is_some_and(|(first, second)| first != second)
+}
+
 fn http_route_state(route: &Child) -> RouteState {
-    let with_defaults = |parent: &Value| {
-        let mut parent = parent.as_object().cloned().unwrap_or_default();
-        let namespace = route.metadata.namespace.as_deref().unwrap_or_default();
-        for (key, default) in [("group", "gateway.networking.k8s.io"), ("kind", "Gateway"), ("namespace", namespace)] {
-            parent.entry(key).or_insert_with(|| default.into());
-        }
-        parent
-    };
-    let own = with_defaults(&route.spec.read()["parentRefs"][0]);
-    let entries = route.status.parents.iter().filter(|entry| with_defaults(&entry["parentRef"]) == own);
-    let current: Vec<_> = entries
-        .flat_map(|entry| entry["conditions"].as_array().into_iter().flatten())
-        .filter(|condition| condition["observedGeneration"].as_i64() == route.metadata.generation)
-        .collect();
+    let mut current = conditions_from(route, &route.spec.read()["parentRefs"][0]);
+    current.retain(|condition| condition["observedGeneration"].as_i64() == route.metadata.generation);
     let find = |kind: &str, status: &str| {
         current.iter().find(|condition| condition["type"] == kind && condition["status"] == status)
     };

@@ -103,6 +103,12 @@ fn progress(planner: Planner<'_>) -> Outcome {
         Outcome::new(FleetReason::Provisioning, "Waiting for ready replicas")
     } else if planner.observed.is_in_mesh_transition() {
         Outcome::new(FleetReason::Provisioning, "Waiting for every member's Istio sidecar to be as spec.mesh asks")
+    } else if let Some(pod) = planner.observed.member_without_proxy() {
+        let message = format!(
+            "Member {} has no Istio sidecar, so the other members refuse it; check Istio's injection, and delete that Pod",
+            pod.version.name
+        );
+        Outcome::new(FleetReason::Provisioning, message)
     } else {
         Outcome::new(FleetReason::Provisioned, "Every member is Ready on the current template")
     }

@@ -7,7 +7,7 @@ use celld_model::Observed;
 use crate::digests::RenderDigests;
 
 /// The cause of a new rendering. The platform is what the operator's administrator controls: the plugins, their
-/// settings, and the operator's version and flags.
+/// settings, the labels of namespaces, and the operator's version and flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChangeSource {
     /// The fleet is new, has drifted, or was edited under the pipeline that it has.
@@ -31,8 +31,9 @@ pub fn change_source(observed: &Observed, digests: &RenderDigests) -> ChangeSour
         let seen = observed.fleet.status.as_ref().map_or(0, |status| status.observed_generation);
         return platform_change(seen != 0 && Some(seen) != observed.fleet.metadata.generation);
     };
-    let is_same_platform =
-        configuration.as_ref() == Some(&observed.permit.configuration) && record.operator == digests.operator;
+    let is_same_platform = configuration.as_ref() == Some(&observed.permit.configuration)
+        && record.operator == digests.operator
+        && record.namespace_labels == digests.namespace_labels;
     if digests.objects == record.objects
         || digests.renderer == record.renderer
         || (is_same_platform && record.pending.is_empty())

@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 pub struct RenderDigests {
     /// A digest of the operator's version, its built-in renderer, and the flags that affect objects.
     pub operator: String,
+    /// A digest of the bindings that match the fleet by the labels of its namespace. It is empty if none does.
+    pub namespace_labels: String,
     /// A digest of the fleet's spec, without its replica count, its capacity settings and its pause.
     pub spec: String,
     /// The fleet's `metadata.generation`.
@@ -28,33 +30,31 @@ pub struct RenderDigests {
 impl RenderDigests {
     /// Computes the digests of a rendering.
     pub fn of(fleet: &CelldFleet, policies: &Policies, options: &Options, rendered: &Rendered) -> Self {
-        let stages = policies
-            .render
-            .iter()
-            .map(|stage| (stage.loaded.as_ref().ok().map(|loaded| loaded.digest), &stage.settings));
-        let objects: Vec<_> = rendered.fingerprints().map(Fingerprint::short).collect();
-        let operator = operator_digest(policies, options);
         Self {
             spec: spec_digest(fleet),
-            renderer: Fingerprint::of(&(stages.collect::<Vec<_>>(), &operator)).short(),
-            objects: Fingerprint::of(&objects).short(),
+            renderer: renderer_digest(policies, options),
+            objects: rendered.digest(),
             template: Fingerprint::of(&rendered.objects.get(&Part::Workload).map(|object| &object["spec"]["template"]))
                 .short(),
             generation: fleet.metadata.generation.unwrap_or_default(),
-            operator,
+            operator: operator_digest(policies, options),
+            namespace_labels: namespace_labels_digest(policies),
         }
     }
 
     /// Records that the fleet has adopted this rendering.
     pub fn write_to(&self, record: &mut RolloutRecord) {
-        let Self { operator, spec, generation, renderer, objects, template } = self.clone();
+        let Self { operator, namespace_labels, spec, generation, renderer, objects, template } = self.clone();
         let is_other_pipeline = renderer != record.renderer && objects != record.objects && !record.renderer.is_empty();
         if is_other_pipeline {
             record.previous.clone_from(&record.renderer);
+            record.previous_objects.clone_from(&record.objects);
             record.proven = false;
+            record.began_with_revert = false;
         }
         *record = RolloutRecord {
             operator,
+            namespace_labels,
             spec,
             generation,
             renderer,
@@ -62,9 +62,22 @@ impl RenderDigests {
             template,
             pending: String::new(),
             edited: false,
+            reverts: false,
             ..record.clone()
         };
     }
+}
+
+/// Returns a digest of the render plugins, their settings and the operator.
+pub fn renderer_digest(policies: &Policies, options: &Options) -> String {
+    let stages =
+        policies.render.iter().map(|stage| (stage.loaded.as_ref().ok().map(|loaded| loaded.digest), &stage.settings));
+    Fingerprint::of(&(stages.collect::<Vec<_>>(), operator_digest(policies, options))).short()
+}
+
+fn namespace_labels_digest(policies: &Policies) -> String {
+    let bindings = &policies.bindings_by_namespace_labels;
+    if bindings.is_empty() { String::new() } else { Fingerprint::of(bindings).short() }
 }
 
 /// Returns a digest of the spec. The fields that an autoscaler or a pause changes are left out, because such a change

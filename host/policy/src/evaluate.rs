@@ -86,7 +86,7 @@ fn add_rendering(
 ) {
     let fleet = &observed.fleet;
     let is_in_mesh_transition = observed.is_in_mesh_transition();
-    let rendered = match render(policies, fleet, options, is_in_mesh_transition, recorder) {
+    let rendered = match render(policies, observed, options, is_in_mesh_transition, recorder) {
         Ok(rendered) => rendered,
         Err(error) => {
             results.plugin_errors.push((Role::Render, error));
@@ -99,7 +99,7 @@ fn add_rendering(
     // The objects change as Pods join or leave a mesh. That is neither an edit nor a change of policy, so the digests
     // are those of the objects after the transition.
     let after_transition = if is_in_mesh_transition {
-        render(policies, fleet, options, false, &mut Recorder::disabled()).ok()
+        render(policies, observed, options, false, &mut Recorder::disabled()).ok()
     } else {
         None
     };
@@ -118,7 +118,7 @@ fn render_missing_network_policy(
         return None;
     }
     let builtin = Policies { render: vec![policies.baseline.clone()], ..policies.clone() };
-    Some(render(&builtin, &observed.fleet, options, observed.is_in_mesh_transition(), &mut Recorder::disabled()))
+    Some(render(&builtin, observed, options, observed.is_in_mesh_transition(), &mut Recorder::disabled()))
 }
 
 fn add_healing_verdict(

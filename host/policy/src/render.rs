@@ -2,20 +2,46 @@
 
 use celld_api::CelldFleet;
 use celld_catalog::{Policies, Policy};
-use celld_model::{Options, PolicyError, Rendered, reservation};
+use celld_guard::InUse;
+use celld_model::{Observed, Options, PolicyError, Rendered, reservation};
 use celld_sandbox::{Role, render as wit};
 
 use crate::{
     call::{call, fleet_json},
+    digests::renderer_digest,
     record::Recorder,
 };
+
+/// Renders the objects of a fleet that has none yet. This blocks.
+pub fn render_new(policies: &Policies, fleet: &CelldFleet, options: &Options) -> Result<Rendered, PolicyError> {
+    run_pipeline(policies, fleet, options, false, InUse::default(), &mut Recorder::disabled())
+}
 
 /// Renders a fleet's objects. `mesh_transition` says whether the fleet is joining or leaving a mesh. This blocks.
 pub fn render(
     policies: &Policies,
+    observed: &Observed,
+    options: &Options,
+    mesh_transition: bool,
+    recorder: &mut Recorder,
+) -> Result<Rendered, PolicyError> {
+    let record = observed.rollout_status().map(|status| &status.record);
+    let in_use = InUse {
+        objects: Some(&observed.children),
+        applied_digests: record
+            .map(|record| [record.objects.as_str(), record.previous_objects.as_str()])
+            .unwrap_or_default(),
+        has_this_pipeline: record.is_some_and(|record| record.renderer == renderer_digest(policies, options)),
+    };
+    run_pipeline(policies, &observed.fleet, options, mesh_transition, in_use, recorder)
+}
+
+fn run_pipeline(
+    policies: &Policies,
     fleet: &CelldFleet,
     options: &Options,
     mesh_transition: bool,
+    in_use: InUse<'_>,
     recorder: &mut Recorder,
 ) -> Result<Rendered, PolicyError> {
     let extra = if options.is_behind_router(fleet) {
@@ -54,7 +80,7 @@ pub fn render(
         };
         stages.push(stage(policy, documents));
     }
-    let rendered = celld_guard::check_render(fleet, options, mesh_transition, &baseline, &stages);
+    let rendered = celld_guard::check_render(fleet, options, mesh_transition, &baseline, &stages, in_use);
     let error = match &rendered {
         Ok(rendered) => rendered.routing_error.as_ref(),
         Err(error) => Some(error),

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use celld_api::fleet::{ShadowState, ShadowStatus};
-use celld_catalog::Policies;
+use celld_catalog::{Policies, config::Namespaces};
 use celld_model::{CapacityMemory, FleetState, Options, PolicyError, changes_between, samples::Samples};
 use celld_sandbox::{Role, capacity::Signal, healing::Verdict};
 
@@ -20,6 +20,8 @@ pub struct ShadowInput {
     pub results: PolicyResults,
     /// The roles that have a shadow plugin.
     pub roles: Vec<Role>,
+    /// The labels of the namespaces, by which the shadow plugins are selected.
+    pub namespaces: Namespaces,
 }
 
 /// The data that a fleet's shadow plugins keep between runs. It is never stored in the cluster.
@@ -76,7 +78,7 @@ impl ShadowInput {
         let Some(active) = &self.results.rendered else { return Ok(idle("The fleet is not rendered")) };
         let shadow = render(
             candidates,
-            &self.state.observed.fleet,
+            &self.state.observed,
             options,
             self.state.observed.is_in_mesh_transition(),
             &mut Recorder::disabled(),

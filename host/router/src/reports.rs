@@ -39,7 +39,10 @@ impl Reports {
             let renewal = Patch::Merge(json!({"spec": {"renewTime": format!("{:.6}", Timestamp::now())}}));
             if let Ok(Err(error)) = timeout(RENEWAL, self.leases.patch(ROUTER, &PatchParams::default(), &renewal)).await
             {
-                tracing::warn!("no preview falls asleep, as the Lease {ROUTER} cannot be renewed: {error}");
+                tracing::warn!(
+                    "no preview falls asleep, as the Lease {ROUTER} cannot be renewed: {}",
+                    celld_text::with_root_cause(&error)
+                );
             }
             tokio::time::sleep(RENEWAL).await;
         }

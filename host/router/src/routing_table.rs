@@ -174,7 +174,10 @@ where
     let events = watcher(api, watcher::Config::default().timeout(WATCH_SECONDS)).default_backoff().modify(trim);
     let on_event = move |event: Result<_, _>| {
         if let Err(error) = event {
-            tracing::warn!("the watch of {url} failed, and is retried; check the router's Role there: {error}");
+            tracing::warn!(
+                "the watch of {url} failed, and is retried; check the router's Role there: {}",
+                celld_text::with_root_cause(&error)
+            );
         }
         changed.notify_one();
         std::future::ready(())

@@ -5,7 +5,10 @@ use std::{sync::Arc, thread, time::Duration};
 use parking_lot::Mutex;
 use wasmtime::{Config, Engine, component::Component};
 
-use crate::{Bytes, Compiler, ComponentInfo, EngineLimits, Limit, Limits, LoadError, Module, pool::Pool, slots};
+use crate::{
+    Bytes, Compiler, ComponentInfo, EngineLimits, Limit, Limits, LoadError, Module, ProcessMemory, pool::Pool,
+    process_memory::Reservation, slots,
+};
 
 /// How often running calls are checked against their time limit.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -19,7 +22,18 @@ pub(crate) struct Shared {
     pub stack: Bytes,
     pub builtin: Pools,
     pub custom: Pools,
+    pub process_memory: ProcessMemory,
     compiler: Mutex<Compiler>,
+    slots: Option<Reservation>,
+}
+
+/// Whether an engine keeps instance slots, which make calls faster and keep memory resident.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InstanceSlots {
+    /// The engine has slots if the process's memory has room for them.
+    IfTheyFit,
+    /// Each call maps its own memory.
+    Never,
 }
 
 /// The memory and instance slots that calls wait for. The built-ins have their own pools, so that no custom plugin can
@@ -62,14 +76,27 @@ pub fn precompile(component: &[u8], target: &str) -> Result<Vec<u8>, LoadError> 
 }
 
 impl Sandbox {
-    /// Starts an engine. `compiler` compiles everything but the built-ins.
+    /// Starts an engine with no bound but its own budget. `compiler` compiles everything but the built-ins.
     pub fn new(limits: EngineLimits, compiler: Compiler) -> Result<Self, LoadError> {
+        Self::within(ProcessMemory::unlimited(), InstanceSlots::IfTheyFit, limits, compiler)
+    }
+
+    /// Starts an engine that shares `process_memory` with the other engines of the process.
+    pub fn within(
+        process_memory: ProcessMemory,
+        slots: InstanceSlots,
+        limits: EngineLimits,
+        compiler: Compiler,
+    ) -> Result<Self, LoadError> {
         let mut config = config();
         config.max_wasm_stack(limits.stack.0).async_stack_size(EngineLimits::THREAD_STACK.0);
-        // If there is too little address space for the pool, each call maps its own memory.
-        let engine = Engine::new(config.clone().allocation_strategy(slots::pool()))
-            .or_else(|_| Engine::new(&config))
-            .map_err(|error| LoadError::Compiler(format!("{error:#}")))?;
+        let slots = if slots == InstanceSlots::IfTheyFit { process_memory.reserve_slots() } else { None };
+        let engine = match slots {
+            // If there is too little address space for the slots, each call maps its own memory.
+            Some(_) => Engine::new(config.clone().allocation_strategy(slots::pool())).or_else(|_| Engine::new(&config)),
+            None => Engine::new(&config),
+        };
+        let engine = engine.map_err(|error| LoadError::Compiler(format!("{error:#}")))?;
         let weak = engine.weak();
         let tick = move || {
             while weak.upgrade().inspect(Engine::increment_epoch).is_some() {
@@ -86,13 +113,15 @@ impl Sandbox {
             stack: limits.stack,
             builtin: Pools::new(share, slots::BUILTIN_SLOTS),
             custom: Pools::new(limits.memory_budget.0.saturating_sub(share), slots::CUSTOM_SLOTS),
+            process_memory,
             compiler: Mutex::new(compiler),
+            slots,
         })))
     }
 
-    /// Returns false if there is too little address space for a pool of instances, which makes each call slower.
-    pub fn is_pooled(&self) -> bool {
-        self.0.engine.pooling_allocator_metrics().is_some()
+    /// Returns true if the engine should have instance slots, and there was too little address space for them.
+    pub fn lacks_address_space(&self) -> bool {
+        self.0.slots.is_some() && self.0.engine.pooling_allocator_metrics().is_none()
     }
 
     /// Loads a component that is part of this program.
@@ -101,7 +130,7 @@ impl Sandbox {
         #[allow(unsafe_code)]
         let loaded = unsafe { Component::deserialize(&self.0.engine, code) };
         let loaded = loaded.map_err(|error| LoadError::Compiler(format!("{error:#}")))?;
-        Module::link(self.clone(), &loaded, &ComponentInfo::read(component)?, true)
+        Module::link(self.clone(), &loaded, &ComponentInfo::read(component)?, None)
     }
 
     /// Compiles a custom component in a child process. Only one component is compiled at a time.
@@ -112,19 +141,22 @@ impl Sandbox {
         let info = ComponentInfo::read(bytes)?;
         info.check()?;
         let memory = &self.0.custom.memory;
-        if limits.compile_memory.0 > memory.capacity {
+        if limits.compile_memory.0 > memory.capacity() {
             return Err(Limit::Budget(limits.compile_memory).into());
         }
         let compiler = self.0.compiler.lock();
-        let _memory_permit = memory
-            .take(limits.compile_memory.0, limits.compile_timeout)
-            .ok_or(Limit::CompileTimeout(limits.compile_timeout))?;
-        let code = compiler.run(bytes, limits)?;
+        let take = |pool| Pool::take(pool, limits.compile_memory.0, limits.compile_timeout);
+        let timeout = Limit::CompileTimeout(limits.compile_timeout);
+        let _engine_permit = take(memory).ok_or(timeout)?;
+        let granted = take(self.0.process_memory.pool(false)).ok_or(timeout)?;
+        let code = compiler.run(bytes, &Limits { compile_memory: Bytes(granted.amount), ..*limits })?;
+        let code_memory = self.0.process_memory.reserve_code(code.len())?;
         // SAFETY: `code` is what `precompile_component` wrote, under the same configuration, in a child of this process
         // that exited successfully. The code came through a pipe, so no file or network peer could alter it.
         #[allow(unsafe_code)]
         let component = unsafe { Component::deserialize(&self.0.engine, code) };
-        Module::link(self.clone(), &component.map_err(|error| LoadError::Invalid(format!("{error:#}")))?, &info, false)
+        let component = component.map_err(|error| LoadError::Invalid(format!("{error:#}")))?;
+        Module::link(self.clone(), &component, &info, Some(code_memory))
     }
 }
 

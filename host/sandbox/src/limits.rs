@@ -96,7 +96,7 @@ impl EngineLimits {
 
 impl Default for EngineLimits {
     fn default() -> Self {
-        // The budget fits one compilation and two calls at once. With the operator, it fits a 256 MiB container.
+        // The budget fits one compilation and two calls at once.
         Self { stack: Bytes::kib(512), memory_budget: Bytes::mib(192) }
     }
 }
@@ -134,4 +134,7 @@ pub enum Limit {
     /// A memory limit is too large to fit [`EngineLimits::memory_budget`].
     #[error("a limit of {0} does not fit the memory budget; lower the limit, or raise sandbox.memoryBudget")]
     Budget(Bytes),
+    /// A component's compiled code does not fit what the container's memory limit leaves for plugins.
+    #[error("its compiled code of {0} does not fit beside the other plugins; raise the operator's memory limit")]
+    Container(Bytes),
 }

@@ -1,6 +1,6 @@
 //! A compiled component, linked to the host and ready to be instantiated.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use wasmtime::{
     StoreContextMut,
@@ -13,6 +13,7 @@ use crate::{
         capacity_world::CapacityPolicyPre, healing_world::HealingPolicyPre, render_world::RenderPolicyPre,
         validation_world::ValidationPolicyPre,
     },
+    process_memory::Reservation,
     slots::MAX_MEMORIES,
     store::Host,
     wasi,
@@ -58,20 +59,22 @@ pub struct Module {
     pub(crate) capacity: Option<CapacityPolicyPre<Host>>,
     pub(crate) healing: Option<HealingPolicyPre<Host>>,
     pub(crate) validation: Option<ValidationPolicyPre<Host>>,
+    _code_memory: Option<Arc<Reservation>>,
 }
 
 impl Module {
+    /// `code_memory` is `None` for a built-in, whose code counts as part of the operator.
     pub(crate) fn link(
         sandbox: Sandbox,
         component: &Component,
         info: &ComponentInfo,
-        builtin: bool,
+        code_memory: Option<Reservation>,
     ) -> Result<Self, LoadError> {
         let import_error = |error: wasmtime::Error| LoadError::Import(celld_text::clean(&format!("{error:#}"), 300));
         let instance = linker(component).and_then(|linker| linker.instantiate_pre(component)).map_err(import_error)?;
         let module = Self {
             sandbox,
-            builtin,
+            builtin: code_memory.is_none(),
             slots: component
                 .resources_required()
                 .map_or(MAX_MEMORIES, |needs| needs.num_memories.clamp(1, MAX_MEMORIES)) as usize,
@@ -79,6 +82,7 @@ impl Module {
             capacity: CapacityPolicyPre::new(instance.clone()).ok(),
             healing: HealingPolicyPre::new(instance.clone()).ok(),
             validation: ValidationPolicyPre::new(instance).ok(),
+            _code_memory: code_memory.map(Arc::new),
         };
         if module.roles().is_empty() { Err(info.wrong_world()) } else { Ok(module) }
     }

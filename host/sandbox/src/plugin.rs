@@ -5,7 +5,7 @@ use std::time::Duration;
 use wasmtime::Store;
 
 use crate::{
-    CallError, Failure, GuestLog, Limit, Limits, Module, Role, capacity,
+    Bytes, CallError, Failure, GuestLog, Limit, Limits, Module, Role, capacity,
     engine::Pools,
     healing,
     pool::Pool,
@@ -42,7 +42,7 @@ impl Plugin {
     /// Creates a plugin. Fails if its memory limit could never fit the memory budget.
     pub fn new(name: &str, module: Module, limits: Limits) -> Result<Self, Limit> {
         let plugin = Self { name: name.to_owned(), module, limits, concurrency: Pool::new(limits.concurrency) };
-        if limits.memory.0 > plugin.pools().memory.capacity { Err(Limit::Budget(limits.memory)) } else { Ok(plugin) }
+        if limits.memory.0 > plugin.pools().memory.capacity() { Err(Limit::Budget(limits.memory)) } else { Ok(plugin) }
     }
 
     /// Returns the roles that the plugin can be called in.
@@ -122,6 +122,9 @@ impl Plugin {
             let _permit = self.concurrency.take(1, WAIT_TIMEOUT).ok_or(Failure::Busy)?;
             // The whole memory limit is reserved first, so that no call fails because of what another call uses.
             let _memory = self.pools().memory.take(limits.memory.0, WAIT_TIMEOUT).ok_or(Failure::Busy)?;
+            let process_pool = shared.process_memory.pool(self.module.builtin);
+            let granted = process_pool.take(limits.memory.0, WAIT_TIMEOUT).ok_or(Failure::Busy)?;
+            let limits = &Limits { memory: Bytes(granted.amount), ..*limits };
             let _slots = self.pools().slots.take(self.module.slots, WAIT_TIMEOUT).ok_or(Failure::Busy)?;
             let mut store = store::new(shared, limits).map_err(|error| Failure::Trap(error.to_string()))?;
             let answer = match body(guest, &mut store) {

@@ -16,6 +16,11 @@ pub const BUILTIN_SLOTS: u32 = 4;
 /// The bytes of each slot that stay resident. Zeroing this much is cheaper than faulting it in again, and it covers a
 /// Rust guest's stack, data and first heap.
 const KEPT_RESIDENT: usize = 2 << 20;
+/// The bytes of each table that stay resident, which cover a Rust guest's table.
+const TABLE_KEPT_RESIDENT: usize = 8 << 10;
+/// The most memory that unused slots can keep resident.
+pub const RESIDENT_BYTES: usize =
+    (CUSTOM_SLOTS + BUILTIN_SLOTS) as usize * (KEPT_RESIDENT + MAX_INSTANCES as usize * TABLE_KEPT_RESIDENT);
 /// The unused slots that stay prepared for a module: one for each built-in on each of two cores. Beyond this number, a
 /// slot that another module has used is taken first.
 const WARM_SLOTS: u32 = 8;
@@ -41,7 +46,7 @@ pub fn pool() -> PoolingAllocationConfig {
         .table_elements(TABLE_ENTRIES)
         .max_unused_warm_slots(WARM_SLOTS)
         .linear_memory_keep_resident(KEPT_RESIDENT)
-        .table_keep_resident(64 << 10)
+        .table_keep_resident(TABLE_KEPT_RESIDENT)
         .pagemap_scan(Enabled::Auto);
     pool
 }

@@ -1,4 +1,6 @@
-//! Makes untrusted text, such as a plugin's, safe to show.
+//! Prepares text for people. Untrusted text, such as a plugin's, is made safe to show.
+
+use std::error::Error;
 
 /// The longest message that is taken from a plugin. An Event's note holds 1,024 bytes, and the operator adds its own
 /// text to the message.
@@ -18,6 +20,16 @@ pub fn clean(text: &str, max: usize) -> String {
     }
     let kept = &text[..text.floor_char_boundary(max.saturating_sub(ELLIPSIS.len_utf8()))];
     kept.chars().map(make_safe).chain([ELLIPSIS]).collect()
+}
+
+/// Returns an error's message, followed by that of its root cause. A library's message for a failed connection often
+/// leaves out the cause, such as "Too many open files".
+pub fn with_root_cause(error: &(dyn Error + 'static)) -> String {
+    let message = error.to_string();
+    match std::iter::successors(error.source(), |cause| (*cause).source()).last().map(ToString::to_string) {
+        Some(cause) if !message.contains(&cause) => format!("{message}: {cause}"),
+        _ => message,
+    }
 }
 
 #[cfg(test)]

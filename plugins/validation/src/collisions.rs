@@ -20,14 +20,21 @@ const SHARED_BUCKET: Rule = Rule(
     "the fleet {namespace}/{other} names this bucket too, and only the first to be created gets it",
     "give each fleet its own bucket",
 );
+const SHARED_BUCKET_ELSEWHERE: Rule = Rule(
+    SHARED_BUCKET.0,
+    "a fleet in another namespace names this bucket too, and only the first to be created gets it",
+    SHARED_BUCKET.2,
+);
 
 pub fn check(report: &mut Report, fleet: &CelldFleet, related: &[CelldFleet]) {
-    if let Some(other) = related.iter().find(|other| other.spec.storage.url() == fleet.spec.storage.url()) {
-        report.warning(
-            "spec.storage.bucket",
-            &SHARED_BUCKET,
-            &[("namespace", other.namespace()), ("other", other.name())],
-        );
+    match related.iter().find(|other| other.spec.storage.url() == fleet.spec.storage.url()) {
+        // The webhook leaves out the name of a fleet in another namespace.
+        Some(other) if other.name().is_empty() => report.warning("spec.storage.bucket", &SHARED_BUCKET_ELSEWHERE, &[]),
+        Some(other) => {
+            let params = [("namespace", other.namespace()), ("other", other.name())];
+            report.warning("spec.storage.bucket", &SHARED_BUCKET, &params);
+        }
+        None => {}
     }
     for other in related.iter().filter(|other| other.namespace() == fleet.namespace()) {
         let (short, long) = if fleet.name().len() < other.name().len() { (fleet, other) } else { (other, fleet) };

@@ -93,6 +93,27 @@ const RETIRED: [&str; 18] = [
     "CELLD_WORKER_LOADER",
 ];
 
+/// The usual endings of the name of a variable that holds a credential.
+const CREDENTIAL_ENDINGS: [&str; 17] = [
+    "_APIKEY",
+    "_AUTH",
+    "_CONNECTION_STRING",
+    "_CREDENTIAL",
+    "_CREDENTIALS",
+    "_DSN",
+    "_KEY",
+    "_KEYS",
+    "_PASS",
+    "_PASSPHRASE",
+    "_PASSWD",
+    "_PASSWORD",
+    "_PWD",
+    "_SECRET",
+    "_SECRETS",
+    "_TOKEN",
+    "_TOKENS",
+];
+
 const MIB: i128 = 1 << 20;
 /// celld's default for `spec.export.queueBytes`.
 const DEFAULT_QUEUE_BYTES: i64 = 256 << 20;
@@ -120,10 +141,7 @@ pub fn check(report: &mut Report, spec: &FleetSpec, fleet_namespace: &str) {
 
 fn check_env(report: &mut Report, spec: &FleetSpec) {
     for (index, variable) in spec.env.iter().enumerate() {
-        let is_credential = ["_PASSWORD", "_SECRET", "_TOKEN", "_API_KEY", "_SECRET_KEY"]
-            .iter()
-            .any(|end| variable.name.ends_with(end));
-        if is_credential && variable.value.as_ref().is_some_and(|value| !value.is_empty()) {
+        if looks_like_credential(&variable.name) && variable.value.as_ref().is_some_and(|value| !value.is_empty()) {
             report.warning(&format!("spec.env[{index}].value"), &LITERAL_SECRET, &[("name", &variable.name)]);
         }
         if RETIRED.contains(&variable.name.as_str()) || variable.name.starts_with("CELLD_VAR_") {
@@ -133,6 +151,10 @@ fn check_env(report: &mut Report, spec: &FleetSpec) {
             report.warning(&format!("spec.env[{index}].value"), &NO_READY_GATE, &[]);
         }
     }
+}
+
+fn looks_like_credential(name: &str) -> bool {
+    CREDENTIAL_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !name.ends_with("_PUBLIC_KEY")
 }
 
 /// Warns if a collector or broker is a Service in a namespace that its egress rule does not allow.

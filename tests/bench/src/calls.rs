@@ -3,6 +3,7 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use celld_catalog::config::Subject;
 use celld_catalog::{
     LoadTimeouts, Loader, Policies, Policy,
     config::{Config, ConfigMapSource},
@@ -94,7 +95,7 @@ fn built_ins(operator: &Path) -> Result<Policies> {
     let compiler = Compiler { program: operator.to_owned(), arguments: vec!["compile-plugin".into()] };
     let loader = Loader::new(compiler, Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(NoSources)));
     let load = loader.load(Config::default(), &Role::ALL, LoadTimeouts::NONE);
-    Ok(tokio::runtime::Runtime::new()?.block_on(load)?.select("fleets", None))
+    Ok(tokio::runtime::Runtime::new()?.block_on(load)?.select(Subject::in_namespace("fleets")))
 }
 
 /// A provider with no ConfigMaps and no credentials, which the built-ins do not need.

@@ -51,7 +51,14 @@ pub fn check_with_guard(bytes: &[u8]) {
         grants: &[],
         documents,
     });
-    let Ok(rendered) = celld_guard::check_render(fleet, &Options::default(), false, &baseline, &[stage]) else {
+    let Ok(rendered) = celld_guard::check_render(
+        fleet,
+        &Options::default(),
+        false,
+        &baseline,
+        &[stage],
+        celld_guard::InUse::default(),
+    ) else {
         return assert!(!bytes.is_empty(), "the guard refuses the built-in");
     };
     // Without a grant, a plugin may change nothing in the spec of any object but the workload.

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_catalog::Catalog;
+use celld_catalog::config::Subject;
 use celld_model::facts::ReplacementMarker;
 use k8s_openapi::api::storage::v1::StorageClass;
 use serde_json::json;
@@ -89,7 +90,7 @@ fn the_delay_starts_again_when_the_circumstances_change() {
             |it| {
                 overdue(it);
                 let built_in = it.policies.healing.clone();
-                it.policies.healing = Catalog::unavailable("swapped").select("fleets", None).healing;
+                it.policies.healing = Catalog::unavailable("swapped").select(Subject::in_namespace("fleets")).healing;
                 it.reconcile();
                 it.policies.healing = built_in;
             },
@@ -334,7 +335,7 @@ fn a_change_that_could_be_the_cause_keeps_the_disk() {
             "a renderer that fails, and no edit",
             |it| {
                 overdue(it);
-                it.policies.render = Catalog::unavailable("gone").select("fleets", None).render;
+                it.policies.render = Catalog::unavailable("gone").select(Subject::in_namespace("fleets")).render;
             },
             REPLACES,
             "",

@@ -108,3 +108,24 @@ fn the_router_is_told_to_wait_for_an_object_that_is_being_created_again() {
     edit(&mut it, Part::Service).metadata.labels = None;
     assert!(has_lasting_blocker(&mut it));
 }
+
+#[test]
+fn one_member_without_a_proxy_is_reported_and_loosens_no_mesh_policy() {
+    let start = |it: &mut Scenario, ordinal, has_proxy| {
+        let pod = it.recreate(ordinal);
+        pod.ready = true;
+        pod.asks_for_proxy = true;
+        pod.has_proxy = has_proxy;
+    };
+    let mut it = Scenario::new();
+    it.edit(serde_json::json!({"mesh": {"istio": {}}}));
+    it.reconcile();
+    (0..3).for_each(|ordinal| start(&mut it, ordinal, true));
+    it.reconcile();
+    assert!(it.message().starts_with("Provisioned"), "{}", it.message());
+
+    start(&mut it, 1, false);
+    it.wait(1);
+    assert_eq!(it.reconcile(), [""; 0]);
+    assert!(it.message().contains("Member shop-1 has no Istio sidecar"), "{}", it.message());
+}

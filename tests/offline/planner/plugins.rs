@@ -29,6 +29,11 @@ pub static CUSTOM: LazyLock<Catalog> = LazyLock::new(|| {
           labelled-policy: {file: configurable.wasm, settings: {set: [[NetworkPolicy, /metadata/labels/team, web]]}}
           no-budget: {file: configurable.wasm, allow: [disruptionBudget], settings: {drop: [PodDisruptionBudget]}}
           other-healing: {builtin: healing}
+          other-capacity: {builtin: capacity}
+          any-taint: {file: configurable.wasm, settings: {set: [[StatefulSet, /spec/template/spec/tolerations/-, {operator: Exists}]]}}
+          trusted-any-taint: {file: configurable.wasm, settings: {set: [[StatefulSet, /spec/template/spec/tolerations/-, {operator: Exists}]]}, allow: [workload]}
+          dead-node: {file: configurable.wasm, settings: {set: [[StatefulSet, /spec/template/spec/tolerations/-, {key: node.kubernetes.io/unreachable}]]}}
+          team-label: {file: configurable.wasm, settings: {requireLabel: team}}
 bindings:
         - {match: {namespaces: [pool-a]}, render: [builtin, pool-a]}
         - {match: {namespaces: [pool-b]}, render: [builtin, pool-b]}
@@ -36,6 +41,12 @@ bindings:
         - {match: {namespaces: [forbidden]}, render: [builtin, forbidden]}
         - {match: {namespaces: [labelled-policy]}, render: [builtin, labelled-policy]}
         - {match: {namespaces: [no-budget]}, render: [builtin, pool-a, no-budget]}
+        - {match: {namespaces: [any-taint]}, render: [builtin, any-taint]}
+        - {match: {namespaces: [trusted-any-taint]}, render: [builtin, trusted-any-taint]}
+        - {match: {namespaces: [dead-node]}, render: [builtin, dead-node]}
+        - {match: {labels: {tier: gold}}, render: [builtin, pool-a]}
+        - {match: {namespaces: [fleets]}, validation: [team-label]}
+        - {match: {namespaces: [other-capacity]}, capacity: other-capacity}
         - {match: {namespaces: [other-healing]}, healing: other-healing}",
     );
     load(Config::from_value(config, folder.path()).unwrap())

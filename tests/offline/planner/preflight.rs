@@ -2,6 +2,7 @@
 
 use celld_api::fleet::ConditionStatus;
 use celld_catalog::Catalog;
+use celld_catalog::config::Subject;
 use celld_model::facts::StorageClassFacts;
 use serde_json::json;
 
@@ -13,7 +14,7 @@ fn make_invalid(it: &mut Scenario) {
 }
 
 fn break_renderer(it: &mut Scenario) {
-    it.policies.render = Catalog::unavailable("gone").select("fleets", None).render;
+    it.policies.render = Catalog::unavailable("gone").select(Subject::in_namespace("fleets")).render;
 }
 
 fn pause(it: &mut Scenario) {

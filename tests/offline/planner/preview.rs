@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::preview_scenario::PreviewScenario;
+use super::{plugins::CUSTOM, preview_scenario::PreviewScenario};
 
 const RESERVES: &str = "reserve the bucket";
 const CREATES: &str = "create the fleet";
@@ -138,7 +138,13 @@ fn a_preview_reports_the_state_of_its_fleet() {
     }
     check(&[
         ("the fleet and its route are ready", ready, &[], READY),
-        ("no condition yet", |it| fleet_reports(it, &[]), &[], "Pending (AwaitingFleet)"),
+        ("no condition yet", |it| fleet_reports(it, &[]), &[], "Pending (FleetCreated)"),
+        (
+            "no Ready condition",
+            |it| fleet_reports(it, &[("Blocked", "False", "Provisioning")]),
+            &[],
+            "Pending (AwaitingFleet)",
+        ),
         (
             "the route has no address",
             |it| fleet_reports(it, &[("Ready", "True", "Provisioned"), ("RoutingReady", "Unknown", "AwaitingAddress")]),
@@ -311,4 +317,76 @@ fn an_expiry_is_stored_before_the_fleet_goes_and_is_final() {
             "Deleting (FleetDeleting)",
         ),
     ]);
+}
+
+#[test]
+fn a_fleet_inherits_the_labels_that_a_rule_requires() {
+    fn labels(labels: serde_json::Value) -> Option<std::collections::BTreeMap<String, String>> {
+        serde_json::from_value(labels).unwrap()
+    }
+    let mut it = PreviewScenario::new();
+    it.catalog = &CUSTOM;
+    it.parent().metadata.labels = labels(json!({"team": "web", "argocd.argoproj.io/instance": "shop"}));
+    it.preview().metadata.labels =
+        labels(json!({"team": "other", "branch": "search", "tier": "gold", "celld.eric.dev/client-of": "shop"}));
+    assert_eq!(it.reconcile(), [RESERVES, CREATES]);
+    assert_eq!(it.child().metadata.labels, labels(json!({"team": "web", "branch": "search"})));
+
+    // A fleet that was created with no labels gets them only once a rule blocks it.
+    it.child().metadata.labels = None;
+    it.report_fleet(&[("Ready", "True", "Provisioned")]);
+    assert_eq!(it.reconcile(), [""; 0]);
+    it.report_fleet(&[("Blocked", "True", "InvalidConfiguration")]);
+    assert_eq!(it.reconcile(), ["label the fleet"]);
+}
+
+#[test]
+fn a_younger_preview_takes_no_place_under_the_quota_by_its_annotations() {
+    let mut it = PreviewScenario::new();
+    it.set_policy(json!({"maxPreviewsPerWorkspace": 1}));
+    let mut younger = it.preview().clone();
+    younger.metadata.name = Some("younger".to_owned());
+    younger.metadata.uid = Some("1".repeat(32));
+    younger.metadata.annotations =
+        Some([(celld_api::names::PREVIEW_FLEET_CREATED.to_owned(), "true".to_owned())].into());
+    it.state.related.previews = vec![Arc::new(younger)];
+    assert_eq!(it.reconcile(), [RESERVES, CREATES]);
+}
+
+#[test]
+fn a_lower_maximum_ends_an_existing_preview_only_after_a_grace_period() {
+    // The preview was promised a week, and is two hours old when the maximum becomes one hour.
+    for (policy, minutes_left) in [
+        (json!({"maxTTL": "1h"}), 24 * 60),
+        (json!({"maxTTL": "1h", "maxTTLGracePeriod": "10m"}), 10),
+        (json!({"maxTTL": "3d"}), 70 * 60),
+    ] {
+        let mut it = PreviewScenario::new();
+        it.edit(json!({"ttlSeconds": 604_800}));
+        ready(&mut it);
+        it.wait(120);
+        it.set_policy(policy.clone());
+        assert_eq!(it.reconcile(), ["Event TTLCapped"], "{policy}");
+        it.wait(minutes_left - 1);
+        assert_eq!((it.reconcile().len(), it.phase_and_reason().as_str()), (0, READY), "{policy}");
+        it.wait(1);
+        assert_eq!(it.reconcile(), ["Event Expired"], "{policy}");
+    }
+}
+
+#[test]
+fn a_preview_belongs_to_the_release_that_serves_its_fleet_or_else_its_parent() {
+    let served_by = |namespace: &str| {
+        serde_json::from_value(json!({"operator": {"namespace": namespace, "serviceAccount": "operator"}})).unwrap()
+    };
+    let blue = celld_model::Options { namespace: "blue".to_owned(), ..celld_model::Options::default() };
+    let mut it = PreviewScenario::new();
+    assert!(!it.state.is_served_by(&blue));
+    it.parent().status = served_by("green");
+    assert!(!it.state.is_served_by(&blue));
+    it.parent().status = served_by("blue");
+    assert!(it.state.is_served_by(&blue));
+    it.reconcile();
+    it.child().status = served_by("green");
+    assert!(!it.state.is_served_by(&blue));
 }

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, CelldPreview, names::SLEEPING};
+use celld_catalog::{Catalog, config::Namespaces};
 use celld_model::{Options, Step};
 use celld_previews::plan::{Action, PreviewState, Refusal};
 use jiff::Timestamp;
@@ -14,6 +15,7 @@ use crate::support::{image, merged};
 
 pub struct PreviewScenario {
     pub state: PreviewState,
+    pub catalog: &'static Catalog,
     /// Whether a request would reach a router that runs.
     pub router_runs: bool,
     /// The API server refuses the requests whose description starts with this.
@@ -40,7 +42,7 @@ impl PreviewScenario {
         });
         let mut state = PreviewState::new(now, Arc::new(serde_json::from_value(preview).unwrap()));
         state.related.parent = Some(celld_sdk::testing::fleet(json!({"previews": pool})).into());
-        Self { state, router_runs: true, refused: None, event_names: Vec::new() }
+        Self { state, catalog: &BUILT_INS, router_runs: true, refused: None, event_names: Vec::new() }
     }
 
     /// Reconciles once, and gives the writes. Those to the preview's status and annotations are left out.
@@ -53,10 +55,11 @@ impl PreviewScenario {
             source: old.source,
             reservations: old.reservations,
             bucket_user: old.bucket_user,
+            selector_keys: self.catalog.config.selector_keys(),
             ..PreviewState::new(old.now, old.preview)
         };
-        let results =
-            celld_previews::plan::evaluate(&self.state, &BUILT_INS, &mut celld_policy::record::Recorder::disabled());
+        let mut recorder = celld_policy::record::Recorder::disabled();
+        let results = celld_previews::plan::evaluate(&self.state, self.catalog, &Namespaces::default(), &mut recorder);
         let mut writes = Vec::new();
         for _ in 0..100 {
             match celld_previews::plan::next(&self.state, &results, &options) {
@@ -80,6 +83,7 @@ impl PreviewScenario {
         let write = match &action {
             Action::CreateReservation(_) => Some("reserve the bucket".to_owned()),
             Action::Create(_) => Some("create the fleet".to_owned()),
+            Action::LabelChild(_) => Some("label the fleet".to_owned()),
             Action::SetTtl(seconds) => Some(format!("set the TTL to {seconds}")),
             Action::SetSleepAnnotation(Some(_)) => Some("put the fleet to sleep".to_owned()),
             Action::SetSleepAnnotation(None) => Some("wake the fleet".to_owned()),
@@ -112,6 +116,7 @@ impl PreviewScenario {
             }
             Action::DryRunCreate(_) => self.state.passed_dry_run = true,
             Action::Create(child) => self.state.child = Some(Arc::from(child)),
+            Action::LabelChild(labels) => self.child().metadata.labels.get_or_insert_default().extend(labels),
             Action::SetSleepAnnotation(since) => annotate(&mut self.child().metadata, SLEEPING, since),
             Action::CancelSeed(mut stored, status) => {
                 Arc::make_mut(&mut stored).status = Some(*status);

@@ -2,6 +2,7 @@
 
 use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::Catalog;
+use celld_catalog::config::Subject;
 use celld_model::Target;
 use serde_json::json;
 
@@ -74,7 +75,7 @@ fn a_deleted_network_policy_is_always_restored() {
         it.state.observed.children.remove(&Part::NetworkPolicy);
     }
     fn unavailable() -> celld_catalog::Policies {
-        Catalog::unavailable("it is gone").select("fleets", None)
+        Catalog::unavailable("it is gone").select(Subject::in_namespace("fleets"))
     }
     check(&[
         ("the fleet is well", delete_policy, &[RESTORES], "Provisioned"),

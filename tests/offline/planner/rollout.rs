@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use celld_api::fleet::Part;
 use celld_catalog::Catalog;
+use celld_catalog::config::Subject;
 use celld_model::{Target, WaitingFor};
 use serde_json::json;
 
 use super::{Scenario, plugins::CUSTOM};
+use crate::support::assert_has;
 
 const TAKES_SLOT: &str = "take a slot of the rollout, in the fleet's status";
 const UPDATES: &str = "update with 3 members and partition 3";
@@ -42,7 +44,7 @@ fn state_and_reason(it: &mut Scenario) -> String {
 /// Puts the configuration of this name in force. A name that no binding has selects the built-ins.
 fn configure(it: &mut Scenario, name: &str) {
     it.earlier_policies = vec![it.policies.clone()];
-    it.policies = CUSTOM.select(name, None);
+    it.policies = CUSTOM.select(Subject::in_namespace(name));
     name.clone_into(&mut it.permit.configuration);
 }
 
@@ -166,6 +168,25 @@ fn a_fleet_that_cannot_take_a_change_is_skipped() {
             &[],
             "Skipped (FleetBlocked)",
         ),
+        (
+            "a new validation rule refuses it",
+            |it| {
+                with_slot(it, "fleets");
+                it.reconcile();
+            },
+            &[],
+            "Skipped (ChangeRefused)",
+        ),
+        (
+            "it was invalid before the change",
+            |it| {
+                it.edit(json!({"execution": {"memoryRequest": "2Gi"}}));
+                it.reconcile();
+                with_slot(it, "pool-a");
+            },
+            &[],
+            "Skipped (FleetBlocked)",
+        ),
         ("the guard refuses the new pipeline", |it| with_slot(it, "forbidden"), &[], "Skipped (FleetBlocked)"),
         (
             "the API server refuses the new workload",
@@ -174,7 +195,7 @@ fn a_fleet_that_cannot_take_a_change_is_skipped() {
                 with_slot(it, "pool-a");
             },
             &[],
-            "Skipped (FleetBlocked)",
+            "Skipped (ChangeRefused)",
         ),
         (
             "the API server refuses the new NetworkPolicy, and the fleet still scales",
@@ -184,7 +205,7 @@ fn a_fleet_that_cannot_take_a_change_is_skipped() {
                 it.edit(json!({"replicas": 4}));
             },
             &["scale to 4"],
-            "Skipped (FleetBlocked)",
+            "Skipped (ChangeRefused)",
         ),
         (
             "a fleet that the guard blocks still scales",
@@ -356,6 +377,13 @@ fn a_soak_is_restarted_only_by_a_member_that_goes_down() {
 #[test]
 fn a_fleet_that_misses_the_deadline_stalls_and_goes_back_first() {
     const GOES_BACK: &[&str] = &[UPDATES, "delete the Pod shop-2", "set the partition to 0"];
+    fn finished_and_halted(it: &mut Scenario, next: &str) {
+        rolled(it);
+        it.reconcile();
+        configure(it, next);
+        it.permit.is_slot_reserved = true;
+        it.permit.waiting_for = Some(WaitingFor::Halted("a/b".into()));
+    }
     check(&[
         ("the deadline passes", stalled, &[], "Stalled (ProgressDeadlineExceeded)"),
         (
@@ -422,17 +450,12 @@ fn a_fleet_that_misses_the_deadline_stalls_and_goes_back_first() {
             "Current",
         ),
         (
-            "a fleet that had finished keeps the change while another recovers",
-            |it| {
-                rolled(it);
-                it.reconcile();
-                configure(it, "built-ins");
-                it.permit.is_slot_reserved = true;
-                it.permit.waiting_for = Some(WaitingFor::Halted("a/b".into()));
-            },
-            &[],
-            "Waiting (Halted)",
+            "a fleet that had finished goes back while another halts the rollout",
+            |it| finished_and_halted(it, "built-ins"),
+            &[TAKES_SLOT, UPDATES, RESTARTS_ONE],
+            "Rolling",
         ),
+        ("that fleet takes no third pipeline", |it| finished_and_halted(it, "pool-b"), &[], "Waiting (Halted)"),
         (
             "a revert reaches a fleet that broke after it had finished",
             |it| {
@@ -448,11 +471,11 @@ fn a_fleet_that_misses_the_deadline_stalls_and_goes_back_first() {
 }
 
 #[test]
-fn a_new_healing_plugin_follows_the_waves_and_takes_no_slot() {
+fn a_new_healing_or_capacity_plugin_follows_the_waves_and_takes_no_slot() {
     fn failing(it: &mut Scenario) {
         it.permit.soak = Duration::from_mins(30);
         configure(it, "other-healing");
-        it.policies.healing = Catalog::unavailable("gone").select("fleets", None).healing;
+        it.policies.healing = Catalog::unavailable("gone").select(Subject::in_namespace("fleets")).healing;
     }
     check(&[
         ("no soak", |it| configure(it, "other-healing"), &[], "Current"),
@@ -473,6 +496,16 @@ fn a_new_healing_plugin_follows_the_waves_and_takes_no_slot() {
             },
             &[],
             "Waiting (EarlierWave)",
+        ),
+        (
+            "a new capacity plugin has had no samples to fail on",
+            |it| {
+                it.edit(json!({"capacity": {"mode": "Shadow"}}));
+                it.reconcile();
+                configure(it, "other-capacity");
+            },
+            &[],
+            "Waiting (PluginNotCalled)",
         ),
         ("the plugin fails", failing, &[], "Rolling"),
         (
@@ -503,4 +536,43 @@ fn a_stall_a_recovery_and_a_finish_each_have_an_event() {
     it.watch_for(1);
     it.reconcile();
     assert_eq!(reasons(&it), ["RolloutFinished"]);
+}
+
+#[test]
+fn a_plugin_that_begins_to_fail_has_one_event() {
+    let count = |it: &Scenario| it.status_events.iter().filter(|event| event.reason == "PluginUnavailable").count();
+    let mut it = Scenario::running();
+    it.policies.healing = Catalog::unavailable("gone").select(Subject::in_namespace("fleets")).healing;
+    it.reconcile();
+    assert_eq!(count(&it), 1);
+    it.reconcile();
+    assert_eq!(count(&it), 0);
+}
+
+#[test]
+fn a_value_that_now_needs_a_grant_is_kept_with_a_warning_and_a_new_one_is_refused() {
+    let policy_ready = |it: &mut Scenario| {
+        assert_eq!(it.reconcile(), [""; 0]);
+        let condition = it.fleet().status.as_ref().unwrap().condition("PolicyReady").unwrap();
+        format!("{}: {}", condition.reason, condition.message)
+    };
+    let mut it = Scenario::running();
+    configure(&mut it, "trusted-any-taint");
+    it.permit.is_slot_reserved = true;
+    it.reconcile();
+    finish_roll(&mut it);
+
+    configure(&mut it, "any-taint");
+    assert_has(&policy_ready(&mut it), &["GuardWarning", r#"allow: ["workload.spec.template.spec.tolerations"]"#]);
+    it.restart_with("a");
+    assert_eq!(it.reconcile(), [UPDATES, RESTARTS_ONE]);
+    finish_roll(&mut it);
+
+    configure(&mut it, "dead-node");
+    assert_has(&policy_ready(&mut it), &["GuardRefused"]);
+
+    // The fleet may also go back to the value.
+    rolling(&mut it);
+    configure(&mut it, "any-taint");
+    assert_eq!(it.reconcile()[0], UPDATES);
 }

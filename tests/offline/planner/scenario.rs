@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::Policies;
+use celld_catalog::config::Subject;
 use celld_events::Event;
 use celld_model::{
     Action, FleetState, Options, Response, RolloutPermit, Step, Target,
@@ -50,7 +51,7 @@ impl Scenario {
         state.observed.has_service_account = true;
         let class = StorageClassFacts { provisioner: "csi".into(), binding_mode: "WaitForFirstConsumer".into() };
         state.observed.storage_class = Some(class.into());
-        let policies = BUILT_INS.select("fleets", None);
+        let policies = BUILT_INS.select(Subject::in_namespace("fleets"));
         Self {
             state,
             policies,

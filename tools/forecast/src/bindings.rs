@@ -6,9 +6,12 @@ use celld_api::{
     CelldFleet,
     fleet::{CapacityMode, Layout},
 };
-use celld_catalog::{BUILTIN, Catalog, Policies, config::Binding};
+use celld_catalog::{
+    BUILTIN, Catalog, Policies,
+    config::{Binding, Namespaces},
+};
 use celld_model::Options;
-use celld_policy::{Effect, record::Recorder, render};
+use celld_policy::{Effect, render_new};
 use celld_sandbox::Role;
 use serde::Serialize;
 
@@ -22,12 +25,17 @@ pub struct Unused {
 }
 
 /// Returns the bindings, keys and waves that have no effect on these fleets. This blocks the thread while plugins run.
-pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) -> Vec<Unused> {
+pub fn unused(
+    fleets: &[Arc<CelldFleet>],
+    namespaces: &Namespaces,
+    catalog: &Catalog,
+    options: &Options,
+) -> Vec<Unused> {
     let config = &catalog.config;
-    let mut found = Vec::new();
-    let matches = |binding: &Binding, fleet: &CelldFleet| {
-        binding.selector.matches(fleet.namespace(), fleet.metadata.labels.as_ref())
-    };
+    let ineffective = config.ineffective.iter().map(|value| &value.error);
+    let mut found: Vec<_> =
+        ineffective.map(|error| Unused { field: error.field.clone(), message: error.message.clone() }).collect();
+    let matches = |binding: &Binding, fleet: &CelldFleet| binding.selector.matches(namespaces.subject(&fleet.metadata));
     for (index, binding) in config.bindings.iter().enumerate() {
         let mut note = |key: &str, message: &str| {
             found.push(Unused { field: format!("bindings[{index}]{key}"), message: message.to_owned() });
@@ -39,10 +47,10 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
         }
         // Returns the fleets for which this is the first matching binding that has a given key.
         let fleets_served = |has_key: &dyn Fn(&Binding) -> bool| -> Vec<&CelldFleet> {
-            let is_taken = |fleet: &CelldFleet| {
+            let is_already_applied = |fleet: &CelldFleet| {
                 config.bindings[..index].iter().any(|earlier| has_key(earlier) && matches(earlier, fleet))
             };
-            own.iter().map(|fleet| &***fleet).filter(|fleet| !is_taken(fleet)).collect()
+            own.iter().map(|fleet| &***fleet).filter(|fleet| !is_already_applied(fleet)).collect()
         };
         let overridden = "an earlier binding has this key for every fleet that it matches";
         for role in
@@ -53,7 +61,13 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
             let is_custom = binding.names(role).iter().any(|name| name != BUILTIN);
             let reasons: Option<Vec<_>> = served
                 .iter()
-                .map(|fleet| if is_custom { why_no_effect(role, fleet, catalog, options) } else { None })
+                .map(|fleet| {
+                    if is_custom {
+                        why_no_effect(role, fleet, catalog.select(namespaces.subject(&fleet.metadata)), options)
+                    } else {
+                        None
+                    }
+                })
                 .collect();
             match reasons.as_deref() {
                 Some([]) => note(&format!(".{role}"), overridden),
@@ -84,7 +98,9 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
             }
         }
     }
-    let is_empty = |index: &usize| fleets.iter().all(|fleet| config.rollout.wave_of(fleet) != *index);
+    let is_empty = |index: &usize| {
+        fleets.iter().all(|fleet| config.rollout.wave_of(namespaces.subject(&fleet.metadata)) != *index)
+    };
     let empty_waves = (0..config.rollout.waves.len()).filter(is_empty);
     found.extend(
         empty_waves
@@ -94,8 +110,7 @@ pub fn unused(fleets: &[Arc<CelldFleet>], catalog: &Catalog, options: &Options) 
 }
 
 /// Returns the reason why the fleet's plugins for this role have no effect on it, or `None` if they may have one.
-fn why_no_effect(role: Role, fleet: &CelldFleet, catalog: &Catalog, options: &Options) -> Option<&'static str> {
-    let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+fn why_no_effect(role: Role, fleet: &CelldFleet, policies: Policies, options: &Options) -> Option<&'static str> {
     if role != Role::Render {
         return match Effect::of(role, fleet, true) {
             Effect::Absent(why) => Some(why),
@@ -104,8 +119,7 @@ fn why_no_effect(role: Role, fleet: &CelldFleet, catalog: &Catalog, options: &Op
         };
     }
     let builtin = Policies { render: vec![policies.baseline.clone()], ..policies.clone() };
-    let [own, builtin] = [policies, builtin].map(|policies| {
-        render(&policies, fleet, options, false, &mut Recorder::disabled()).ok().map(|rendered| rendered.objects)
-    });
+    let [own, builtin] =
+        [policies, builtin].map(|policies| render_new(&policies, fleet, options).ok().map(|rendered| rendered.objects));
     (own? == builtin?).then_some("it renders what the built-in does")
 }

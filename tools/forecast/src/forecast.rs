@@ -6,7 +6,7 @@ use celld_api::{
     CelldFleet,
     fleet::{ConditionType, FleetReason},
 };
-use celld_catalog::{Catalog, Policies};
+use celld_catalog::{Catalog, Policies, config::Namespaces};
 use celld_model::{
     FleetState, Observed, Options, PolicyError, Rendered, RolloutPermit, changes_between, difference::Change,
 };
@@ -50,6 +50,8 @@ pub struct Forecast {
     /// This says what would block the fleet after a takeover, and does not block it now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked: Option<String>,
+    /// This lists the rules that the guard only warns of, because the fleet already runs with the values that break them.
+    pub warnings: Vec<String>,
     /// These notes add anything else that a reader of the forecast should know.
     pub notes: Vec<String>,
 }
@@ -70,23 +72,26 @@ pub struct Swap {
 pub fn forecast(
     now: Timestamp,
     fleets: &[Arc<CelldFleet>],
+    namespaces: &Namespaces,
     old: &Catalog,
     new: &Catalog,
     options: &Options,
 ) -> Vec<Forecast> {
     let rules = &new.config.rollout;
+    let wave_of = |fleet: &CelldFleet| rules.wave_of(namespaces.subject(&fleet.metadata));
     let mut ordered: Vec<_> = fleets.iter().collect();
-    ordered.sort_by_key(|fleet| (rules.wave_of(fleet), fleet.namespace(), fleet.name()));
+    ordered.sort_by_key(|fleet| (wave_of(fleet), fleet.namespace(), fleet.name()));
     let forecast_fleet = |fleet: &Arc<CelldFleet>| {
         let mut state = FleetState::new(now, fleet.clone());
         let is_related_fleet =
             |other: &&Arc<CelldFleet>| other.namespace() == fleet.namespace() && is_related(other.name(), fleet.name());
         state.observed.related = fleets.iter().filter(is_related_fleet).cloned().collect();
-        let [old, new] = [old, new].map(|catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref()));
+        let [old, new] = [old, new].map(|catalog| catalog.select(namespaces.subject(&fleet.metadata)));
+        assume_old_objects_are_live(&mut state.observed, &old, options);
         let mut forecast = Forecast {
             namespace: fleet.namespace().to_owned(),
             name: fleet.name().to_owned(),
-            wave: rules.wave_name(rules.wave_of(fleet)).map(str::to_owned),
+            wave: rules.wave_name(wave_of(fleet)).map(str::to_owned),
             swaps: swaps(&old, &new, options),
             ..Forecast::default()
         };
@@ -96,6 +101,16 @@ pub fn forecast(
         forecast
     };
     ordered.into_iter().map(forecast_fleet).collect()
+}
+
+/// The guard looks in the live objects for the values that it only warns of, and the command does not read those. So if
+/// the fleet has such values, the old rendering takes the place of its objects.
+fn assume_old_objects_are_live(observed: &mut Observed, old: &Policies, options: &Options) {
+    let Ok(rendered) = render(old, observed, options, false, &mut Recorder::disabled()) else { return };
+    if rendered.warning.is_some() {
+        let as_child = |(part, object)| Some((part, Arc::new(serde_json::from_value(object).ok()?)));
+        observed.children = rendered.objects.into_iter().filter_map(as_child).collect();
+    }
 }
 
 impl Forecast {
@@ -128,6 +143,8 @@ impl Forecast {
                 _ => self.failed.push(error.to_string()),
             }
         }
+        let warning = results.rendered.as_ref().and_then(|rendered| rendered.warning.as_ref());
+        self.warnings.extend(warning.map(ToString::to_string));
         results.rendered
     }
 
@@ -136,7 +153,7 @@ impl Forecast {
     fn compare(&mut self, observed: &Observed, old: &Policies, new: &Policies, rendered: &Rendered, options: &Options) {
         let fleet = &*observed.fleet;
         let stored = observed.rollout_status();
-        let earlier = render(old, fleet, options, false, &mut Recorder::disabled());
+        let earlier = render(old, observed, options, false, &mut Recorder::disabled());
         let expected = earlier
             .as_ref()
             .ok()
@@ -177,7 +194,9 @@ fn skipped(observed: &Observed, digests: &RenderDigests) -> Option<&'static str>
     let decision = update.decide(&RolloutPermit { is_slot_reserved: true, ..RolloutPermit::default() });
     match update.skip_reason(false)? {
         SkipReason::Paused => Some("paused"),
-        SkipReason::Blocked | SkipReason::NotReady => (decision == UpdateDecision::Wait).then_some("not ready"),
+        SkipReason::Refused | SkipReason::Blocked | SkipReason::NotReady => {
+            (decision == UpdateDecision::Wait).then_some("not ready")
+        }
     }
 }
 

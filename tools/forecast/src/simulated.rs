@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use celld_api::{CelldFleet, CelldStorageReservation};
 use celld_model::{
-    Action, FleetState, Observed, Response,
+    Action, DryRun, FleetState, Observed, Response,
     facts::{PodFacts, Version},
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -47,10 +47,12 @@ pub fn simulated_response(state: &FleetState, action: &Action) -> Response {
                 }
             })
         }
-        Action::Create { object, .. }
-        | Action::Update { object, .. }
-        | Action::DryRunUpdate { object, .. }
-        | Action::CreateMinimalPolicy(object) => Response::Child(object.clone()),
+        Action::Create { object, .. } | Action::Update { object, .. } | Action::CreateMinimalPolicy(object) => {
+            Response::Child(object.clone())
+        }
+        Action::DryRunUpdate { object, .. } => {
+            Response::DryRun(Box::new(DryRun { updated: *object.clone(), unchanged: None }))
+        }
         Action::Scale { workload, .. }
         | Action::AnnotateWorkload { workload, .. }
         | Action::SetStrategy { workload, .. } => Response::Child(workload.clone()),

@@ -43,7 +43,7 @@ pub async fn dry_run(
     policies: &Policies,
     options: &Options,
 ) -> Result<Takeover, Error> {
-    let cluster = Cluster::new(client, &options.namespace);
+    let cluster = Cluster::new(client.clone(), client, &options.namespace);
     let mut state = FleetState::new(Timestamp::now(), fleet.clone());
     state.observed.related = related;
     state.observed.permit = RolloutPermit { is_slot_reserved: true, ..RolloutPermit::default() };
@@ -109,7 +109,7 @@ impl Plan for DryRunPlan<'_> {
         }
         let response = match &action {
             Action::DryRunUpdate { part, object, .. } => {
-                match with_timeout(self.cluster.dry_run_update(&self.state.observed.fleet, *part, object)).await {
+                match with_timeout(self.cluster.dry_run_update(&self.state.observed, *part, object)).await {
                     Ok(response) => response,
                     // A 403 is about the rights of the person who runs the command, and not about the fleet.
                     Err(error) if let Some((400 | 422, message)) = error.refusal() => Response::Refused(message),

@@ -4,12 +4,13 @@ use std::{fmt::Debug, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use celld_api::{CelldFleet, names::FLEET_UID};
-use celld_catalog::Saved;
+use celld_catalog::{LoadReport, Saved};
+use celld_compat::leftovers;
 use celld_controller::NamespaceFilter;
 use clap::Args;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{
-    Api, Client, Config, Resource,
+    Api, Client, Config, Resource, ResourceExt,
     api::ListParams,
     config::{KubeConfigOptions, Kubeconfig},
     core::{DeserializeGuard, NamespaceResourceScope},
@@ -22,7 +23,7 @@ use crate::process::runtime;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Chooses the cluster, as kubectl's flags do.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct ClusterFlags {
     /// The kubeconfig [default: KUBECONFIG, or ~/.kube/config]
     #[arg(long, value_name = "FILE")]
@@ -89,14 +90,25 @@ impl ClusterClient {
         Ok(readable)
     }
 
-    /// Lists the fleets that a change of policy can affect: those that the install serves and that are not being
-    /// deleted.
-    pub fn fleets(&self, namespace_filter: &NamespaceFilter) -> Result<Vec<CelldFleet>> {
-        Ok(self
-            .fleets_in(None)?
-            .into_iter()
-            .filter(|fleet| namespace_filter.has(fleet.namespace()) && fleet.metadata.deletion_timestamp.is_none())
-            .collect())
+    /// Lists the fleets that a change of policy can affect: those in the filter's namespaces that are not being
+    /// deleted. If `operator_namespace` is given, the fleets of other releases are left out.
+    pub fn fleets(
+        &self,
+        namespace_filter: &NamespaceFilter,
+        operator_namespace: Option<&str>,
+    ) -> Result<Vec<CelldFleet>> {
+        let belongs_to_other_release = |fleet: &CelldFleet| {
+            let operator = fleet.status.as_ref().and_then(|status| status.operator.as_ref());
+            operator.zip(operator_namespace).is_some_and(|(operator, own)| operator.namespace != own)
+        };
+        let mut fleets = self.fleets_in(None)?;
+        fleets.retain(|fleet| {
+            namespace_filter.has(fleet.namespace())
+                && fleet.metadata.deletion_timestamp.is_none()
+                && !belongs_to_other_release(fleet)
+        });
+        fleets.iter_mut().for_each(leftovers::forget_stale_status);
+        Ok(fleets)
     }
 
     /// Reads one fleet. The namespace defaults to that of the kubeconfig context.
@@ -121,13 +133,24 @@ impl ClusterClient {
         Ok(objects)
     }
 
+    /// Reads a ConfigMap, if it exists.
+    pub fn config_map(&self, namespace: &str, name: &str) -> Result<Option<ConfigMap>> {
+        let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
+        self.request(api.get_opt(name)).with_context(|| format!("cannot read the ConfigMap {namespace}/{name}"))
+    }
+
     /// Reads the active configuration. Returns `None` if the operator has saved none.
     pub fn saved(&self, namespace: &str) -> Result<Option<Saved>> {
-        let api = Api::<ConfigMap>::namespaced(self.client.clone(), namespace);
-        let context = format!("cannot read the ConfigMap {namespace}/{}", Saved::CONFIG_MAP);
-        let stored = self.request(api.get_opt(Saved::CONFIG_MAP)).context(context.clone())?;
-        let Some(data) = stored.and_then(|stored| stored.data) else { return Ok(None) };
-        Saved::decode(&data).map(Some).map_err(|cause| anyhow!("{context}: {cause}"))
+        let Some(data) = self.config_map(namespace, Saved::CONFIG_MAP)?.and_then(|stored| stored.data) else {
+            return Ok(None);
+        };
+        let saved = Saved::decode(&data);
+        saved.map(Some).with_context(|| format!("cannot read the ConfigMap {namespace}/{}", Saved::CONFIG_MAP))
+    }
+
+    /// Reads the result of the operator's latest load. Returns `None` if the operator has reported none.
+    pub fn load_report(&self, namespace: &str) -> Result<Option<LoadReport>> {
+        Ok(self.config_map(namespace, Saved::CONFIG_MAP)?.and_then(|stored| LoadReport::read(stored.annotations())))
     }
 
     pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {

@@ -8,6 +8,7 @@ mod flags;
 mod fleet;
 mod local_loader;
 mod logging;
+mod namespaces;
 mod offline;
 mod operate;
 mod operator_flags;
@@ -73,7 +74,7 @@ pub fn run(clock: MonotonicClock) -> ExitCode {
         Some(Command::CompilePlugin { memory_limit }) => Ok(celld_sandbox::compile_for_parent(memory_limit)),
     };
     result.unwrap_or_else(|error| {
-        eprintln!("error: {}", celld_text::clean(&format!("{error:#}"), 4096));
+        eprintln!("error: {}", celld_text::clean(&format!("{error:#}"), 16 << 10));
         failure
     })
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use celld_catalog::source::Cache;
 use celld_controller::{CertificateMode, ConfigSource, MonotonicClock, RecordSettings, Settings, WebhookSettings};
 use celld_model::Options;
+use celld_sandbox::ProcessMemory;
 
 use crate::{
     logging,
     operator_flags::{CertificateSource, OperatorFlags},
-    process::{compiler, runtime, shutdown_signal},
+    process::{compiler, raise_open_file_limit, runtime, shutdown_signal},
 };
 
 /// After a node is lost, Kubernetes waits six minutes before it forces a volume to detach. Attaching the volume to
@@ -25,6 +26,11 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
     };
     logging::for_operator(&flags.log_level);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
+    raise_open_file_limit();
+    let plugin_memory = flags.memory_limit.map_or_else(ProcessMemory::unlimited, ProcessMemory::within);
+    if let Some(budget) = plugin_memory.budget() {
+        tracing::info!("the memory limit leaves {budget} for plugins");
+    }
     if options.replacement_delay < FORCED_DETACH {
         tracing::warn!(
             "--member-replacement-delay is shorter than Kubernetes' forced detach of a volume from a lost node, which takes \
@@ -52,6 +58,7 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
         start_extension: celld_previews::start,
         configuration: config_source.unwrap_or(ConfigSource::BuiltIns),
         compiler: compiler()?,
+        plugin_memory,
         cache: Cache { folder: Some(folder), size: flags.plugin_cache_size.0 },
         records: RecordSettings {
             buffer: flags.records_buffer.0.0,

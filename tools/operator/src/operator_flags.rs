@@ -3,8 +3,11 @@
 use std::{path::PathBuf, time::Duration};
 
 use crate::flags::object_name;
+use anyhow::Context;
+use celld_api::Quantity;
 use celld_catalog::config::{Size, Span};
 use celld_compat::go_flags::{self, IgnoredFlags, Listener, Switch};
+use celld_sandbox::Bytes;
 use clap::{Args, ValueEnum};
 
 use crate::flags::{IdentityFlags, NamespaceFilterFlag};
@@ -35,6 +38,9 @@ pub struct OperatorFlags {
     /// A ConfigMap in the operator's namespace with the same document, watched for edits
     #[arg(long, value_name = "NAME", conflicts_with = "config", value_parser = object_name)]
     pub config_map: Option<String>,
+    /// The container's memory limit, from which the memory budget of plugins is derived [default: none]
+    #[arg(long, value_name = "SIZE", env = "CELLD_OPERATOR_MEMORY_LIMIT", hide_env_values = true, value_parser = memory_limit)]
+    pub memory_limit: Option<Bytes>,
     /// Where to keep fetched plugins [default: celld-operator-plugins in the temporary folder]
     #[arg(long, value_name = "FOLDER")]
     pub plugin_cache: Option<PathBuf>,
@@ -91,4 +97,10 @@ fn replacement_delay(text: &str) -> anyhow::Result<Duration> {
         anyhow::bail!("an ordinary restart could take that long; use at least 1m");
     }
     Ok(delay)
+}
+
+fn memory_limit(text: &str) -> anyhow::Result<Bytes> {
+    let bytes = text.parse::<Quantity>().ok().and_then(|amount| usize::try_from(amount.units()).ok());
+    // `512m` is a valid quantity too, but it is less than one byte.
+    bytes.map(Bytes).filter(|bytes| *bytes >= Bytes::mib(1)).context("write it like 512Mi")
 }

@@ -1,8 +1,9 @@
-//! What the operator and the commands need from their own process: a runtime, signals and a child that compiles.
+//! What the operator and the commands need from their own process: a runtime, open files, signals and a child that compiles.
 
 use std::{env, path::PathBuf};
 
 use celld_sandbox::{Compiler, EngineLimits};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Returns the command that runs this program as the child process that compiles custom plugins.
@@ -29,4 +30,13 @@ pub fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
         }
         tracing::info!("stopping");
     })
+}
+
+/// Raises the soft limit on open files to the hard limit. Each watch and each request in flight needs a connection, and
+/// the usual soft limit of 1,024 is too low for about a hundred namespaces.
+pub fn raise_open_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::warn!("cannot raise the limit on open files: {error}");
+    }
 }

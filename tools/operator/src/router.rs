@@ -43,6 +43,7 @@ pub struct Flags {
 
 pub fn run(flags: Flags) -> anyhow::Result<()> {
     logging::for_operator(&flags.log_level);
+    crate::process::raise_open_file_limit();
     celld_registry::install_tls_provider();
     let settings = Settings {
         namespace: flags.namespace,

@@ -65,11 +65,17 @@ impl LimitsConfig {
 pub struct SandboxConfig {
     /// The largest stack that one call may use.
     stack: Option<Size>,
-    /// The most memory that all running calls and compilations may use together.
+    /// The most memory that all running calls and compilations may use together. By default it is what the operator's
+    /// memory limit leaves for plugins.
     memory_budget: Option<Size>,
 }
 
 impl SandboxConfig {
+    /// Returns the memory budget, if the configuration sets one.
+    pub fn memory_budget(self) -> Option<Bytes> {
+        self.memory_budget.map(|size| size.0)
+    }
+
     /// Returns these limits, with the default for each limit that is not set.
     pub fn limits(self) -> EngineLimits {
         let defaults = EngineLimits::default();

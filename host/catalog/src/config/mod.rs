@@ -1,13 +1,18 @@
 //! The operator's configuration document.
 
 mod check;
+mod ineffective;
 mod limits;
 mod read;
 mod registries;
 mod rollout;
+mod selector;
 mod signals;
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use celld_guard::Grant;
 use celld_registry::Reference;
@@ -18,10 +23,12 @@ use serde_json::Value;
 
 pub use self::{
     check::is_object_name,
+    ineffective::Ineffective,
     limits::{InvalidValue, LimitsConfig, SandboxConfig, Size, Span},
     read::{ConfigError, ConfigText},
     registries::{Mirror, Pem, Registry, Signatures},
     rollout::{Rollout, Wave},
+    selector::{Labels, Namespaces, Selector, Subject},
     signals::{Prometheus, Query},
 };
 use crate::ComponentDigest;
@@ -54,6 +61,9 @@ pub struct Config {
     /// The other files that this configuration depends on.
     #[serde(skip)]
     pub files: Vec<PathBuf>,
+    /// The values that have no effect, and are accepted only because the configuration in force has them too.
+    #[serde(skip)]
+    pub ineffective: Vec<Ineffective>,
     /// The text of the files that hold certificates and keys.
     #[serde(skip)]
     pub(crate) pems: Pems,
@@ -157,16 +167,6 @@ pub struct Shadow {
     pub validation: Vec<String>,
 }
 
-/// Selects fleets by namespace and label.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "a mapping")]
-pub struct Selector {
-    /// A fleet matches only if it is in one of these namespaces.
-    pub namespaces: Option<Vec<String>>,
-    /// A fleet matches only if it has all of these labels.
-    pub labels: BTreeMap<String, String>,
-}
-
 impl Config {
     /// Returns the JSON Schema of the configuration document, for editors.
     pub fn schema() -> Value {
@@ -197,9 +197,47 @@ impl Config {
         self.bindings.iter().any(|binding| binding.names(role).iter().any(|name| name == plugin))
     }
 
-    /// Returns the roles that have a shadow candidate for a fleet with this namespace and these labels.
-    pub fn shadowed_roles(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> Vec<Role> {
-        let matching = self.bindings.iter().filter(|binding| binding.selector.matches(namespace, labels));
+    /// Returns the selector of each binding and each wave, with its path.
+    fn selectors(&self) -> impl Iterator<Item = (String, &Selector)> {
+        let bindings = self.bindings.iter().enumerate();
+        let waves = self.rollout.waves.iter().enumerate();
+        bindings
+            .map(|(index, binding)| (format!("bindings[{index}].match"), &binding.selector))
+            .chain(waves.map(|(index, wave)| (format!("rollout.waves[{index}].match"), &wave.selector)))
+    }
+
+    /// Returns true if any binding or wave matches by the labels of namespaces.
+    pub fn reads_namespace_labels(&self) -> bool {
+        self.selectors().any(|(_, selector)| !selector.namespace_labels.is_empty())
+    }
+
+    /// Returns the key of each label by which a binding or a wave selects objects.
+    pub fn selector_keys(&self) -> BTreeSet<String> {
+        self.selectors().flat_map(|(_, selector)| selector.labels.keys().cloned()).collect()
+    }
+
+    /// Returns true if any binding or wave has a namespace with a `*`.
+    pub(crate) fn has_namespace_patterns(&self) -> bool {
+        self.selectors().flat_map(|(_, selector)| selector.namespaces.iter().flatten()).any(|name| name.contains('*'))
+    }
+
+    /// Makes each namespace with a `*` match nothing, and adds a warning if there is one.
+    pub(crate) fn without_namespace_patterns(mut self) -> Self {
+        if self.has_namespace_patterns() {
+            let message = "a namespace with * has matched nothing so far, and begins to match with the next edit of the \
+                configuration; run `celld-operator plan` before that edit";
+            self.ineffective.push(Ineffective::new("match.namespaces".to_owned(), message, Value::Null));
+        }
+        let bindings = self.bindings.iter_mut().map(|binding| &mut binding.selector);
+        for selector in bindings.chain(self.rollout.waves.iter_mut().map(|wave| &mut wave.selector)) {
+            selector.namespaces.iter_mut().for_each(|names| names.retain(|name| !name.contains('*')));
+        }
+        self
+    }
+
+    /// Returns the roles that have a shadow candidate for a fleet.
+    pub fn shadowed_roles(&self, fleet: Subject<'_>) -> Vec<Role> {
+        let matching = self.bindings.iter().filter(|binding| binding.selector.matches(fleet));
         let candidates: Vec<_> = matching.map(Binding::candidates).collect();
         Role::ALL.into_iter().filter(|role| candidates.iter().any(|binding| !binding.names(*role).is_empty())).collect()
     }
@@ -248,13 +286,5 @@ impl Binding {
             Role::Healing => self.healing.as_slice(),
             Role::Validation => &self.validation,
         }
-    }
-}
-
-impl Selector {
-    /// Returns true if an object with this namespace and these labels matches the selector.
-    pub fn matches(&self, namespace: &str, labels: Option<&BTreeMap<String, String>>) -> bool {
-        self.namespaces.as_ref().is_none_or(|namespaces| namespaces.iter().any(|name| name == namespace))
-            && self.labels.iter().all(|(key, value)| labels.and_then(|labels| labels.get(key)) == Some(value))
     }
 }

@@ -9,7 +9,7 @@ use celld_manifest::{FieldError, ReadError, path};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Config, Pems, check::check};
+use super::{Config, Pems, check::check, ineffective};
 
 /// Why a configuration cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -49,13 +49,25 @@ impl ConfigText {
         Ok(Self { origin, folder: file.parent().unwrap_or(file).to_owned(), text })
     }
 
-    /// Parses and checks the configuration. Paths in the result are relative to the working directory.
+    /// Parses and checks a new configuration. Paths in the result are relative to the working directory.
     pub fn parse(&self) -> Result<Config, ConfigError> {
-        self.parse_with(Pems::new())
+        self.parse_as_successor_of(&Config::default())
     }
 
-    /// Parses and checks the configuration. A PEM file whose path is in `pems` is taken from there and is not read.
-    pub(crate) fn parse_with(&self, pems: Pems) -> Result<Config, ConfigError> {
+    /// Parses and checks a configuration that is to replace `in_force`. A value that has no effect is an error only if
+    /// `in_force` does not have it too.
+    pub fn parse_as_successor_of(&self, in_force: &Config) -> Result<Config, ConfigError> {
+        self.parse_with(Pems::new(), Some(in_force))
+    }
+
+    /// Parses and checks a configuration that is already in force. A value that has no effect is not an error.
+    pub fn parse_in_force(&self) -> Result<Config, ConfigError> {
+        self.parse_with(Pems::new(), None)
+    }
+
+    /// A PEM file whose path is in `pems` is taken from there and is not read. `predecessor` is `None` if this
+    /// configuration is the one in force.
+    pub(crate) fn parse_with(&self, pems: Pems, predecessor: Option<&Config>) -> Result<Config, ConfigError> {
         let invalid = |line, message| ConfigError::Invalid { origin: self.origin.clone(), line, message };
         let documents = celld_manifest::read(self.text.as_bytes()).map_err(|error| unreadable(&self.origin, &error))?;
         let document = match documents.as_slice() {
@@ -66,7 +78,7 @@ impl ConfigText {
                 return Err(invalid(second.line(""), "a second document starts here; keep one".to_owned()));
             }
         };
-        Config::build(document.value.clone(), &self.folder, pems)
+        Config::build(document.value.clone(), &self.folder, pems, predecessor)
             .map_err(|error| invalid(document.line(&error.field), error.to_string()))
     }
 }
@@ -88,10 +100,10 @@ impl Config {
 
     /// Checks a document whose paths are relative to `folder`.
     pub fn from_value(value: Value, folder: &Path) -> Result<Self, FieldError> {
-        Self::build(value, folder, Pems::new())
+        Self::build(value, folder, Pems::new(), Some(&Self::default()))
     }
 
-    fn build(mut value: Value, folder: &Path, pems: Pems) -> Result<Self, FieldError> {
+    fn build(mut value: Value, folder: &Path, pems: Pems, predecessor: Option<&Self>) -> Result<Self, FieldError> {
         // A section whose entries are all commented out is null.
         if let Some(sections) = value.as_object_mut() {
             let lists = ["plugins", "bindings", "sandbox", "registries", "pullSecrets", "rollout"];
@@ -100,6 +112,12 @@ impl Config {
         let mut config = Self { pems, document: value.clone(), ..celld_manifest::deserialize(value)? };
         config.resolve(folder)?;
         check(&config)?;
+        config.ineffective = ineffective::find(&config);
+        if let Some(predecessor) = predecessor
+            && let Some(new) = config.ineffective.iter().find(|value| !value.is_in(predecessor))
+        {
+            return Err(new.error.clone());
+        }
         Ok(config)
     }
 

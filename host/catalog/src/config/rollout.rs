@@ -2,11 +2,10 @@
 
 use std::{num::NonZeroUsize, time::Duration};
 
-use celld_api::CelldFleet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Selector, Span};
+use super::{Selector, Span, Subject};
 
 /// The pace and the order in which fleets take a change of policy.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -53,9 +52,13 @@ impl Rollout {
     pub const LAST_WAVE: &str = "remaining";
 
     /// Returns the index of the first wave that matches the fleet, or the number of waves if none matches.
-    pub fn wave_of(&self, fleet: &CelldFleet) -> usize {
-        let has_fleet = |wave: &Wave| wave.selector.matches(fleet.namespace(), fleet.metadata.labels.as_ref());
-        self.waves.iter().position(has_fleet).unwrap_or(self.waves.len())
+    pub fn wave_of(&self, fleet: Subject<'_>) -> usize {
+        self.waves.iter().position(|wave| wave.selector.matches(fleet)).unwrap_or(self.waves.len())
+    }
+
+    /// Returns the soak time of the wave with this index.
+    pub fn soak(&self, wave: usize) -> Duration {
+        self.waves.get(wave).and_then(|wave| wave.soak).map_or(Duration::ZERO, |soak| soak.0)
     }
 
     /// Returns the name of the wave with this index, or `None` if no waves are configured.

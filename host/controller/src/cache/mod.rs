@@ -1,6 +1,7 @@
 //! Caches the objects that the watches have seen, and builds a fleet's observed state from them.
 
 mod namespace;
+mod namespace_labels;
 mod optional_kinds;
 mod store;
 
@@ -10,6 +11,7 @@ use std::{
 };
 
 use celld_api::{CelldFleet, CelldStorageReservation, names::ORPHAN_FINALIZER};
+use celld_compat::leftovers;
 use celld_model::{Observed, facts::StorageClassFacts, reservation};
 use celld_policy::is_related;
 use k8s_openapi::api::storage::v1::StorageClass;
@@ -25,6 +27,7 @@ use crate::{
 
 pub use self::{
     namespace::NamespaceCache,
+    namespace_labels::NamespaceLabels,
     store::{Change, Health, Store, WATCH_SECONDS},
 };
 
@@ -37,6 +40,8 @@ type Handlers<K> = RwLock<Vec<Box<dyn Fn(&K) + Send + Sync>>>;
 pub struct Caches {
     /// This filter selects the namespaces that this install serves.
     pub namespace_filter: NamespaceFilter,
+    /// The labels of every namespace.
+    pub namespace_labels: Arc<NamespaceLabels>,
     client: Client,
     triggers: Arc<Triggers<FleetKey>>,
     /// The fleets are grouped by namespace.
@@ -47,6 +52,7 @@ pub struct Caches {
     reservations: Arc<Store<CelldStorageReservation>>,
     fleet_handlers: Handlers<CelldFleet>,
     reservation_handlers: Arc<Handlers<CelldStorageReservation>>,
+    namespace_handlers: Arc<Handlers<str>>,
     /// Each StorageClass has a group of its own, with the same name.
     classes: Arc<Store<StorageClassFacts>>,
     optional_kinds: OptionalKinds,
@@ -63,7 +69,18 @@ impl Caches {
         is_cluster_wide: bool,
         namespace_filter: NamespaceFilter,
     ) -> Self {
+        let namespace_handlers = Arc::<Handlers<str>>::default();
+        let on_namespace_change = {
+            let triggers = triggers.clone();
+            let handlers = namespace_handlers.clone();
+            move |namespace: &str| {
+                triggers.notify_where(|fleet| fleet.namespace == namespace);
+                handlers.read().iter().for_each(|handler| handler(namespace));
+            }
+        };
         let caches = Self {
+            namespace_labels: NamespaceLabels::start(client.clone(), on_namespace_change).await,
+            namespace_handlers,
             client: client.clone(),
             triggers: triggers.clone(),
             fleets: Store::default(),
@@ -122,6 +139,11 @@ impl Caches {
         self.reservation_handlers.write().push(Box::new(handler));
     }
 
+    /// Registers a handler, which is called with the name of each namespace whose labels change.
+    pub fn on_namespace_change(&self, handler: impl Fn(&str) + Send + Sync + 'static) {
+        self.namespace_handlers.write().push(Box::new(handler));
+    }
+
     /// Returns the fleets of one namespace.
     pub fn fleets_in(&self, namespace: &str) -> Vec<Arc<CelldFleet>> {
         self.fleets.select(namespace, |_| true)
@@ -142,8 +164,12 @@ impl Caches {
                     .notify_where(|other| other.namespace == item.namespace() && is_related(&other.name, item.name()));
             }
         };
-        Box::pin(self.fleets.watch(Api::all(client), Config::default(), by_namespace(&self.namespace_filter), notify))
-            .await;
+        let trim = |stored| {
+            let (namespace, mut fleet) = by_namespace(&self.namespace_filter)(stored)?;
+            leftovers::forget_stale_status(&mut fleet);
+            Some((namespace, fleet))
+        };
+        Box::pin(self.fleets.watch(Api::all(client), Config::default(), trim, notify)).await;
     }
 
     fn track_orphaning(&self, fleet: &CelldFleet) {

@@ -227,10 +227,11 @@ impl<T> Store<T> {
             }
             Some(status) if status.code == 410 => tracing::debug!("the watch of {url} expired; listing again"),
             _ => {
-                tracing::warn!("the watch of {url} failed, and is retried: {error}");
+                let cause = celld_text::with_root_cause(error);
+                tracing::warn!("the watch of {url} failed, and is retried: {cause}");
                 let is_unlisted = matches!(*self.health.borrow(), Health::Listing | Health::Absent);
                 if is_unlisted {
-                    self.set_health(&Health::Failing(error.to_string()), notify);
+                    self.set_health(&Health::Failing(cause), notify);
                 }
             }
         }

@@ -14,10 +14,10 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Creates a client whose Lease is in `namespace`. This does not take the Lease.
-    pub fn new(client: Client, namespace: &str) -> Self {
-        let leadership = Leadership::new(client.clone(), namespace);
-        Self { client, leadership }
+    /// Creates a client whose Lease is in `namespace`. This does not take the Lease. `lease_client` should have its own
+    /// connections, so that no renewal waits behind the requests of reconciles.
+    pub fn new(client: Client, lease_client: Client, namespace: &str) -> Self {
+        Self { client, leadership: Leadership::new(lease_client, namespace) }
     }
 
     /// Fails unless this process holds the Lease. Call this right before each write.

@@ -12,7 +12,7 @@ pub enum Error {
     #[error("something changed during the reconcile")]
     Stale,
     /// The request failed for a reason other than a conflict or a missing object.
-    #[error("a request to the API server failed: {0}")]
+    #[error("a request to the API server failed: {}", celld_text::with_root_cause(&**.0))]
     Api(Box<kube::Error>),
     /// The API server did not answer in time.
     #[error("the API server did not answer within {TIMEOUT:?}")]

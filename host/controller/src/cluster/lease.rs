@@ -5,14 +5,23 @@
 
 use std::time::{Duration, Instant};
 
+use celld_api::CelldFleet;
+use celld_catalog::Saved;
 use celld_compat::LEASE_NAME;
 use futures::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 use k8s_openapi::{
-    api::coordination::v1::{Lease, LeaseSpec},
+    api::{
+        coordination::v1::{Lease, LeaseSpec},
+        core::v1::ConfigMap,
+    },
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
-use kube::{Api, Client, api::Patch};
+use kube::{
+    Api, Client,
+    api::{ListParams, Patch},
+    core::DeserializeGuard,
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::{MissedTickBehavior, interval, sleep, sleep_until, timeout};
@@ -31,9 +40,12 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(7);
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(4);
 /// The API server answers with this status code when the test in a JSON patch fails.
 const NOT_THE_HOLDER: u16 = 422;
+/// If none of this many fleets has a status, we assume that no operator has run.
+const FLEETS_CHECKED: u32 = 20;
 
 pub struct Leadership {
     api: Api<Lease>,
+    namespace: String,
     identity: String,
     state: Mutex<State>,
 }
@@ -53,7 +65,12 @@ impl Leadership {
         let [host, pod] =
             ["HOSTNAME", "POD_UID"].map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
         let identity = format!("{}_{}", host.as_deref().unwrap_or(MANAGER), pod.unwrap_or_else(unique_id));
-        Self { api: Api::namespaced(client, namespace), identity, state: Mutex::default() }
+        Self {
+            api: Api::namespaced(client, namespace),
+            namespace: namespace.to_owned(),
+            identity,
+            state: Mutex::default(),
+        }
     }
 
     /// Returns true if this process leads. This reads the clock, so a process that was frozen knows at once that its
@@ -159,7 +176,8 @@ impl Leadership {
         let is_own = old.holder_identity.as_ref() == Some(&self.identity);
         let is_new = lease.metadata.resource_version.is_none();
         // The holder of a deleted Lease still leads until its term ends.
-        let was_deleted = is_new && self.state.lock().observed.is_some();
+        let has_seen_a_holder = self.state.lock().observed.is_some();
+        let was_deleted = is_new && !self.leads() && (has_seen_a_holder || self.has_had_a_leader().await?);
         let has_other_holder = !is_own && old.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
         if was_deleted || has_other_holder {
             let term =
@@ -191,6 +209,22 @@ impl Leadership {
         Ok(true)
     }
 
+    /// Returns true if the cluster shows that an operator has led before. Every leader writes the ConfigMap, and the Go
+    /// operator leaves a status on each fleet. A first install has neither, and need not wait.
+    async fn has_had_a_leader(&self) -> kube::Result<bool> {
+        let client = self.api.clone().into_client();
+        let config_maps = Api::<ConfigMap>::namespaced(client.clone(), &self.namespace);
+        if config_maps.get_metadata_opt(Saved::CONFIG_MAP).await?.is_some() {
+            return Ok(true);
+        }
+        let fleets = Api::<DeserializeGuard<CelldFleet>>::all(client);
+        match fleets.list(&ListParams::default().limit(FLEETS_CHECKED)).await {
+            Ok(fleets) => Ok(fleets.iter().any(|fleet| fleet.0.as_ref().is_ok_and(|fleet| fleet.status.is_some()))),
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
     fn unchanged_for(&self, version: Option<&String>) -> Duration {
         let observed = &mut self.state.lock().observed;
         observed.take_if(|(seen, _)| seen.as_ref() != version);
@@ -199,6 +233,6 @@ impl Leadership {
 }
 
 fn warn(error: Option<kube::Error>) {
-    let cause = error.map_or_else(|| "there was no answer".to_owned(), |error| error.to_string());
+    let cause = error.map_or_else(|| "there was no answer".to_owned(), |error| celld_text::with_root_cause(&error));
     tracing::warn!("cannot hold the Lease {LEASE_NAME}: {cause}");
 }

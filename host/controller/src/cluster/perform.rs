@@ -40,7 +40,7 @@ impl Cluster {
             Action::ReadBucketUsers => self.read_bucket_users(fleet).await,
             Action::ReadPodEvents { pod_uid, volume } => self.read_pod_events(fleet, pod_uid, volume).await,
             Action::DryRunCreate(part, object) => self.dry_run_create(fleet, *part, object).await,
-            Action::DryRunUpdate { part, object, .. } => self.dry_run_update(fleet, *part, object).await,
+            Action::DryRunUpdate { part, object, .. } => self.dry_run_update(observed, *part, object).await,
 
             Action::SetFinalizers(finalizers) => self.set_finalizers(fleet, finalizers).await.map(Response::Fleet),
             Action::AnnotateFleet(key, value) => {

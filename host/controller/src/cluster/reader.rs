@@ -9,7 +9,7 @@ use celld_api::{
     names::FLEET_UID,
 };
 use celld_model::{
-    LiveObjects, Observed, Reservations, Response,
+    DryRun, LiveObjects, Observed, Reservations, Response,
     facts::{self, Child, ClaimFacts, PodFacts},
     reservation,
 };
@@ -147,12 +147,27 @@ impl Cluster {
         Ok(Response::Done)
     }
 
-    /// Returns the object that the API server would store for this update.
-    pub async fn dry_run_update(&self, fleet: &CelldFleet, part: Part, update: &Child) -> Result<Response, Error> {
+    /// Returns the object that the API server would store for this update. If that differs from the live object, a second
+    /// dry run shows what admission changes even in a write that changes nothing.
+    pub async fn dry_run_update(&self, observed: &Observed, part: Part, update: &Child) -> Result<Response, Error> {
+        let fleet = &*observed.fleet;
         let kind = part.kind(fleet);
-        let dry_run = PostParams { dry_run: true, ..post() };
-        let manifest = objects::manifest(kind, update.clone());
-        let result = self.untyped_api(fleet, kind).replace(&part.name(fleet), &dry_run, &manifest).await?;
-        Ok(Response::Child(Box::new(objects::child(result))))
+        let dry_run = async |object: &Child| {
+            let params = PostParams { dry_run: true, ..post() };
+            let manifest = objects::manifest(kind, object.clone());
+            Ok::<_, Error>(objects::child(
+                self.untyped_api(fleet, kind).replace(&part.name(fleet), &params, &manifest).await?,
+            ))
+        };
+        let mut result = DryRun { updated: dry_run(update).await?, unchanged: None };
+        if let Some(live) = observed.children.get(&part).filter(|live| !result.changes_nothing(live)) {
+            result.unchanged = match dry_run(live).await {
+                Ok(unchanged) => Some(unchanged),
+                // Admission can refuse the live object and accept the update, which must then go ahead.
+                Err(error) if error.refusal().is_some() => None,
+                Err(error) => return Err(error),
+            };
+        }
+        Ok(Response::DryRun(Box::new(result)))
     }
 }

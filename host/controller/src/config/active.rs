@@ -14,12 +14,20 @@ pub struct ActiveConfig {
     pub catalog: Arc<Catalog>,
     /// The earlier configurations that may still scale and heal fleets of later waves, each with its fingerprint.
     pub earlier: Vec<(String, Arc<Catalog>)>,
+    /// A sentence for each value of the configuration that has no effect.
+    pub(crate) warnings: Vec<String>,
     pub(crate) prometheus: Option<Prometheus>,
 }
 
 impl ActiveConfig {
     pub(super) fn new(id: String, catalog: Arc<Catalog>, earlier: Vec<(String, Arc<Catalog>)>) -> Self {
-        Self { id, prometheus: catalog.config.prometheus.as_ref().map(Prometheus::new), catalog, earlier }
+        Self {
+            id,
+            prometheus: catalog.config.prometheus.as_ref().map(Prometheus::new),
+            catalog,
+            earlier,
+            warnings: Vec::new(),
+        }
     }
 
     /// Returns the placeholder that is used while no configuration is active. Every plugin call fails with `cause`.

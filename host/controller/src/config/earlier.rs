@@ -33,7 +33,9 @@ pub async fn load(loader: &Loader, records: &[Saved], timeouts: LoadTimeouts) ->
     let load = async |record: &Saved| {
         let config =
             record.config().inspect_err(|error| tracing::warn!("an earlier configuration is ignored: {error}")).ok()?;
-        let catalog = loader.load(config, &[Role::Capacity, Role::Healing], timeouts).await.ok()?;
+        let result = loader.load(config, &[Role::Capacity, Role::Healing], timeouts).await;
+        let catalog =
+            result.inspect_err(|error| tracing::warn!("an earlier configuration is ignored: {error}")).ok()?;
         Some((record.fingerprint(), Arc::new(catalog)))
     };
     join_all(records.iter().map(load)).await.into_iter().flatten().collect()

@@ -24,7 +24,8 @@ pub fn warning(acceptance: &Acceptance, active: &ActiveConfig) -> Option<Event> 
         Acceptance::Accepted { .. } => {
             let failures: Vec<_> = active.catalog.failures().map(|(_, failure)| failure.to_string()).collect();
             if failures.is_empty() {
-                return None;
+                let note = format!("The configuration {} is in force, but {}", active.id, active.warnings.join(". "));
+                return (!active.warnings.is_empty()).then(|| Event::warning(EventReason::ConfigurationWarning, &note));
             }
             Some(Event::warning(
                 EventReason::PluginUnavailable,

@@ -3,18 +3,18 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_catalog::{
-    LoadTimeouts, Loader, Saved,
+    LoadReport, LoadState, LoadTimeouts, Loader, Saved,
     config::{Config, ConfigText},
 };
 use celld_events::Event;
 use celld_sandbox::Role;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use super::{
     acceptance::{self, Acceptance, LoadedConfig, Rejection, SaveError},
     active::ActiveConfig,
     earlier::{self, EarlierInUse},
-    events,
+    events, report,
     source::{ConfigSource, DesiredConfig},
 };
 use crate::{
@@ -57,6 +57,10 @@ struct Task {
     stored_in_config_map: Option<Saved>,
     /// The last Event is kept so that a retry does not publish it again.
     last_event: Option<Event>,
+    /// The result of the latest load, as the operator's own ConfigMap should have it.
+    report: LoadReport,
+    /// This is notified when that ConfigMap changes.
+    config_map_changed: Arc<Notify>,
 }
 
 /// A load produces a candidate to accept or reject, and a configuration to fall back on.
@@ -75,6 +79,8 @@ impl ConfigManager {
         source: ConfigSource,
     ) -> (watch::Receiver<Arc<ActiveConfig>>, Promotion) {
         let has_source = !matches!(source, ConfigSource::BuiltIns);
+        let report = report::initial(&source);
+        let config_map_changed = report::watch_saved(client, &self.namespace);
         let mut desired = source.start_watching(client, &self.namespace).await;
         let (active_sender, receiver) = watch::channel(Arc::new(ActiveConfig::unavailable("the operator is starting")));
         let mut task = Task {
@@ -85,6 +91,8 @@ impl ConfigManager {
             active_in_saved_form: None,
             stored_in_config_map: None,
             last_event: None,
+            report,
+            config_map_changed,
         };
         let needs_retry = task.initial_load(&mut desired).await;
         let (promotion, promoted) = mpsc::channel(1);
@@ -115,7 +123,11 @@ impl Task {
         loop {
             let next_load = async {
                 tokio::select! {
-                    () = changed(&mut source) => backoff.reset(),
+                    () = changed(&mut source) => {
+                        backoff.reset();
+                        self.report_loading().await;
+                    }
+                    () = self.restore_config_map(!needs_retry) => {}
                     () = changed(&mut earlier_in_use) => {}
                     () = tokio::time::sleep(backoff.next_delay()), if needs_retry => {}
                 }
@@ -132,11 +144,42 @@ impl Task {
         }
     }
 
+    /// Restores the operator's own ConfigMap whenever someone changes or deletes it. If `returns_on_failure` is true, this
+    /// returns after a failed write, so that a new load tries again.
+    async fn restore_config_map(&self, returns_on_failure: bool) {
+        loop {
+            self.config_map_changed.notified().await;
+            if !self.store_report(&self.report).await && returns_on_failure {
+                return;
+            }
+        }
+    }
+
+    /// Reports that a load has begun. A command can see for itself that a ConfigMap was edited, but not that a file was.
+    async fn report_loading(&self) {
+        if self.report.file.is_some() {
+            self.store_report(&LoadReport { state: LoadState::Loading, ..self.report.clone() }).await;
+        }
+    }
+
+    /// Stores a report, and with it the saved configuration if that is gone. Returns false if the write has failed.
+    async fn store_report(&self, report: &LoadReport) -> bool {
+        let ConfigManager { cluster, namespace, .. } = &self.manager;
+        if !cluster.leadership.leads() {
+            return true;
+        }
+        let result = cluster.store_report(namespace, report, self.stored_in_config_map.as_ref()).await;
+        result.inspect_err(|error| tracing::warn!("cannot write the ConfigMap {}: {error}", Saved::CONFIG_MAP)).is_ok()
+    }
+
     /// Forgets what this process has accepted, and loads the source with the saved configuration as the last accepted
     /// one. Returns true if the load should be retried.
     async fn initial_load(&mut self, source: &mut watch::Receiver<DesiredConfig>) -> bool {
         self.stored_in_config_map = self.manager.cluster.read_saved(&self.manager.namespace).await;
-        self.active_in_saved_form.clone_from(&self.stored_in_config_map);
+        // If the ConfigMap has been deleted, a standby's own last configuration is the best that is left.
+        if self.stored_in_config_map.is_some() {
+            self.active_in_saved_form.clone_from(&self.stored_in_config_map);
+        }
         self.active = None;
         self.last_event = None;
         let desired = source.borrow_and_update().clone();
@@ -158,7 +201,10 @@ impl Task {
     async fn load(&self, desired: DesiredConfig, timeouts: LoadTimeouts) -> LoadResult {
         let candidate = async {
             let text = desired.text.clone()?;
-            let config = text.parse()?;
+            let config = match &self.active_in_saved_form {
+                Some(in_force) => in_force.parse_successor(&text)?,
+                None => text.parse()?,
+            };
             self.load_plugins(text, config, timeouts).await
         };
         let candidate = candidate.await;
@@ -220,15 +266,21 @@ impl Task {
         // The components of a rejected candidate are kept too, so that a retry does not compile them again.
         self.manager.loader.keep_only(&active.catalogs().chain(candidate_catalog.as_deref()).collect::<Vec<_>>());
         let is_rejected = matches!(acceptance, Acceptance::Rejected(_));
-        self.manager.metrics.process.lock().set_configuration(
-            &active.catalog,
-            is_rejected,
-            !acceptance.has_failed_to_save(),
-        );
+        // A rejection saves nothing new, but the configuration that stays in force must be in the ConfigMap.
+        if is_rejected
+            && self.has_source
+            && self.stored_in_config_map.is_none()
+            && self.manager.cluster.leadership.leads()
+        {
+            self.stored_in_config_map.clone_from(&self.active_in_saved_form);
+        }
+        report::update(&mut self.report, &desired, &acceptance, &active);
+        let is_stored = self.store_report(&self.report).await && !acceptance.has_failed_to_save();
+        self.manager.metrics.process.lock().set_configuration(&active.catalog, is_rejected, is_stored);
         self.publish_event(&desired, &acceptance, &active).await;
 
         let lacks_a_plugin = active.catalogs().any(|catalog| catalog.failures().next().is_some());
-        lacks_a_plugin || !matches!(acceptance, Acceptance::Accepted { .. })
+        lacks_a_plugin || !is_stored || !matches!(acceptance, Acceptance::Accepted { .. })
     }
 
     /// Applies the rules of `acceptance.rs`. A configuration is saved before it is activated.
@@ -276,7 +328,10 @@ impl Task {
     async fn remember_as_active(&mut self, config: LoadedConfig) -> ActiveConfig {
         let saved_form = self.saved_form_of(&config);
         let earlier = earlier::load(&self.manager.loader, &saved_form.earlier, STARTUP_TIMEOUTS).await;
-        let active = ActiveConfig::new(saved_form.fingerprint(), config.catalog.clone(), earlier);
+        let mut active = ActiveConfig::new(saved_form.fingerprint(), config.catalog.clone(), earlier);
+        let document = &config.catalog.config;
+        active.warnings.extend(document.ineffective.iter().map(|value| value.error.to_string()));
+        active.warnings.extend(self.manager.loader.memory_warning(document));
         self.active = Some(config);
         self.active_in_saved_form = Some(saved_form);
         active

@@ -7,6 +7,7 @@ mod active;
 mod earlier;
 mod events;
 mod manager;
+mod report;
 mod source;
 
 pub use self::{

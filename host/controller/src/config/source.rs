@@ -10,10 +10,11 @@ use celld_catalog::{
     Saved,
     config::{ConfigError, ConfigText},
 };
+use celld_text::with_root_cause;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference};
 use kube::{
-    Api, Client,
+    Api, Client, ResourceExt,
     runtime::{
         WatchStreamExt,
         watcher::{self, Event},
@@ -50,6 +51,18 @@ pub struct DesiredConfig {
 }
 
 impl ConfigSource {
+    /// Returns the configuration in a ConfigMap, or why it has none. A single key may have any name and may be binary,
+    /// because `kubectl create configmap --from-file` names the key after the file, and stores a UTF-16 file as binary.
+    pub fn text_in(stored: ConfigMap) -> Result<String, ConfigError> {
+        let origin = format!("ConfigMap {}/{}", stored.namespace().unwrap_or_default(), stored.name_any());
+        let mut entries = sources::entries(stored);
+        let bytes = if entries.len() == 1 { entries.into_values().next() } else { entries.remove(KEY) };
+        let Some(bytes) = bytes else {
+            return Err(ConfigError::Read(origin, format!("it has no key {KEY}; put the document under that key")));
+        };
+        celld_manifest::read_text(bytes.as_slice()).map_err(|error| ConfigError::Read(origin, error.to_string()))
+    }
+
     /// Starts to watch the source, and waits until it has been read once.
     pub(super) async fn start_watching(self, client: &Client, namespace: &str) -> watch::Receiver<DesiredConfig> {
         let subject = ObjectReference {
@@ -90,8 +103,12 @@ async fn poll_file(file: PathBuf, sender: watch::Sender<DesiredConfig>) {
     loop {
         let text = ConfigText::read(&file);
         if last.as_ref().is_none_or(|last| last.text != text) {
-            named_files =
-                text.as_ref().ok().and_then(|text| text.parse().ok()).map(|config| config.files).unwrap_or_default();
+            named_files = text
+                .as_ref()
+                .ok()
+                .and_then(|text| text.parse_in_force().ok())
+                .map(|config| config.files)
+                .unwrap_or_default();
         }
         let seen = DesiredConfig {
             text,
@@ -134,7 +151,7 @@ async fn watch_config_map(api: Api<ConfigMap>, name: String, sender: watch::Send
             Ok(Event::Apply(stored)) => Ok(Some(stored)),
             Ok(Event::Delete(_)) => Ok(None),
             Err(error) if has_answered => {
-                tracing::warn!("the watch of the {origin} failed, and is retried: {error}");
+                tracing::warn!("the watch of the {origin} failed, and is retried: {}", with_root_cause(&error));
                 continue;
             }
             Err(error) => Err(error),
@@ -142,25 +159,19 @@ async fn watch_config_map(api: Api<ConfigMap>, name: String, sender: watch::Send
         has_answered = stored.is_ok();
         let uid = stored.as_ref().ok().and_then(|stored| stored.as_ref()?.metadata.uid.clone());
         let text = match stored {
-            Ok(Some(stored)) => match document(stored) {
-                Ok(text) => Ok(ConfigText { origin: origin.clone(), folder: PathBuf::new(), text }),
-                Err(cause) => unreadable(cause),
-            },
+            Ok(Some(stored)) => ConfigSource::text_in(stored).map(|text| ConfigText {
+                origin: origin.clone(),
+                folder: PathBuf::new(),
+                text,
+            }),
             Ok(None) => unreadable("it does not exist; create it".to_owned()),
-            Err(error) => unreadable(format!("{error}; check the operator's Role in its namespace")),
+            Err(error) => {
+                unreadable(format!("{}; check the operator's Role in its namespace", with_root_cause(&error)))
+            }
         };
         publish(
             &sender,
             DesiredConfig { text, subject: ObjectReference { uid, ..subject.clone() }, file_versions: Vec::new() },
         );
     }
-}
-
-/// Returns the configuration in a ConfigMap. A single key may have any name and may be binary, because `kubectl create
-/// configmap --from-file` names the key after the file, and stores a UTF-16 file as binary.
-fn document(stored: ConfigMap) -> Result<String, String> {
-    let mut entries = sources::entries(stored);
-    let bytes = if entries.len() == 1 { entries.into_values().next() } else { entries.remove(KEY) };
-    let bytes = bytes.ok_or_else(|| format!("it has no key {KEY}; put the document under that key"))?;
-    celld_manifest::read_text(bytes.as_slice()).map_err(|error| error.to_string())
 }

@@ -1,5 +1,6 @@
 //! Reconciles fleets.
 
+mod ownership;
 mod plan;
 mod queue;
 mod reconcile;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use celld_api::{CelldFleet, fleet::Part};
-use celld_catalog::{Catalog, Policies, Policy};
+use celld_catalog::{Catalog, Policies, Policy, config::Namespaces};
 use celld_model::{
     FleetState, Memory, Observed, Scratch,
     samples::{NextSampling, Samples},
@@ -18,11 +18,12 @@ use jiff::Timestamp;
 use kube::Resource;
 use tokio::task::JoinSet;
 
-use super::plan::FleetPlan;
+use super::{ownership::Ownership, plan::FleetPlan};
 use crate::{
     cache::NamespaceCache,
     config::ActiveConfig,
     context::Context,
+    releases::RECHECK_INTERVAL,
     sampler::SampleRequest,
     shadows::ShadowTask,
     worker::{Error, Requeue, apply_plan, keep_newer},
@@ -39,6 +40,7 @@ pub struct Reconciler {
     /// The task exists only while a `shadow` binding matches the fleet.
     shadow_task: Option<ShadowTask>,
     record_filter: RecordFilter,
+    ownership: Ownership,
 }
 
 impl Reconciler {
@@ -50,6 +52,7 @@ impl Reconciler {
             sampling: JoinSet::new(),
             shadow_task: None,
             record_filter: RecordFilter::default(),
+            ownership: Ownership::default(),
         }
     }
 
@@ -58,7 +61,14 @@ impl Reconciler {
         self.last.is_none()
     }
 
-    pub async fn reconcile(&mut self, fleet: Arc<CelldFleet>) -> Result<Requeue, Error> {
+    pub async fn reconcile(&mut self, mut fleet: Arc<CelldFleet>) -> Result<Requeue, Error> {
+        // The caches may not have seen the last reconcile's writes yet. Acting on the older copy would only conflict.
+        keep_newer(Some(&mut fleet), self.last.as_ref().map(|last| &last.observed.fleet), |fleet| &fleet.metadata);
+        let uid = fleet.uid().to_owned();
+        let Some(fleet) = self.ownership.ensure(&self.context, fleet).await? else {
+            self.leave_to_other_release(&uid);
+            return Ok(Requeue::At(Timestamp::now() + RECHECK_INTERVAL));
+        };
         // The watches of a new namespace trigger a reconcile once their first lists are in.
         let Some(mut state) = self.observe(fleet) else { return Ok(Requeue::OnChange) };
         let mut records = Vec::new();
@@ -67,6 +77,15 @@ impl Reconciler {
         self.context.records.keep(self.record_filter.retain_changed(records));
         self.last = Some(state);
         result
+    }
+
+    /// Drops all that this process has kept about a fleet that another release serves.
+    fn leave_to_other_release(&mut self, uid: &str) {
+        if self.last.take().is_some() {
+            self.shadow_task = None;
+            self.context.metrics.forget(uid);
+            self.context.coordinator.forget(uid);
+        }
     }
 
     /// Reads the fleet's state from the caches. Returns `None` while the caches are still being filled.
@@ -80,9 +99,7 @@ impl Reconciler {
         let Some(last) = self.last.take() else {
             return Some(FleetState { observed, memory: Memory::default(), scratch: Scratch::default() });
         };
-        // The caches may not have seen the last reconcile's writes yet. Acting on the older copy would only conflict.
         let written = &last.observed;
-        keep_newer(Some(&mut observed.fleet), Some(&written.fleet), |fleet| &fleet.metadata);
         keep_newer(observed.reservation.as_mut(), written.reservation.as_ref(), |reservation| &reservation.metadata);
         for part in Part::ALL {
             keep_newer(observed.children.get_mut(&part), written.children.get(&part), |child| &child.metadata);
@@ -94,11 +111,12 @@ impl Reconciler {
         let context = self.context.clone();
         // One configuration serves the whole reconcile, even if another is loaded meanwhile.
         let config = context.active_config.borrow().clone();
-        let policies = self.select_plugins(&mut state.observed, &config);
+        let namespaces = context.namespaces_with(state.observed.fleet.namespace()).await;
+        let policies = self.select_plugins(&mut state.observed, &config, &namespaces);
         healing::update_timers(state, &policies);
 
         let results = self.call_plugins(state, &policies, records).await?;
-        self.update_shadows(state, &results, &config);
+        self.update_shadows(state, &results, &config, namespaces);
         state.memory.capacity = results.capacity.clone();
 
         let mut plan = FleetPlan { context: &context, results: &results, state, records };
@@ -119,9 +137,9 @@ impl Reconciler {
     }
 
     /// Gets the fleet's rollout permit, and returns the plugins that serve the fleet now.
-    fn select_plugins(&self, observed: &mut Observed, config: &ActiveConfig) -> Policies {
+    fn select_plugins(&self, observed: &mut Observed, config: &ActiveConfig, namespaces: &Namespaces) -> Policies {
         let fleet = observed.fleet.clone();
-        let select = |catalog: &Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+        let select = |catalog: &Catalog| catalog.select(namespaces.subject(&fleet.metadata));
         observed.permit = self.context.coordinator.permit(config, &fleet);
         rollout::choose_plugins_and_update_permit(
             observed,
@@ -154,15 +172,21 @@ impl Reconciler {
     }
 
     /// Hands this reconcile's input to the shadow plugins, and takes their results on an earlier input.
-    fn update_shadows(&mut self, state: &mut FleetState, results: &PolicyResults, config: &Arc<ActiveConfig>) {
+    fn update_shadows(
+        &mut self,
+        state: &mut FleetState,
+        results: &PolicyResults,
+        config: &Arc<ActiveConfig>,
+        namespaces: Namespaces,
+    ) {
         let fleet = &state.observed.fleet;
-        let roles = config.catalog.config.shadowed_roles(fleet.namespace(), fleet.metadata.labels.as_ref());
+        let roles = config.catalog.config.shadowed_roles(namespaces.subject(&fleet.metadata));
         if roles.is_empty() || fleet.metadata.deletion_timestamp.is_some() {
             self.shadow_task = None;
             state.observed.shadows = Some(Vec::new());
             return;
         }
-        let input = ShadowInput { state: state.clone(), results: results.clone(), roles };
+        let input = ShadowInput { state: state.clone(), results: results.clone(), roles, namespaces };
         ShadowTask::offer(&mut self.shadow_task, &self.context.shadows, input, config.clone());
         state.observed.shadows = self.shadow_task.as_ref().and_then(ShadowTask::results);
     }
@@ -217,7 +241,7 @@ impl Reconciler {
         memory.has_reported = true;
         memory.reported_samples_at = memory.samples.as_ref().map(|samples| samples.at);
         if let Some(rollout) = &report.status.rollout {
-            coordinator.report(observed.fleet.uid(), config, &observed.permit, rollout);
+            coordinator.report(&observed.fleet, config, &observed.permit, rollout);
         }
         Ok(())
     }

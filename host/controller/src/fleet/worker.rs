@@ -70,6 +70,9 @@ impl FleetWorker {
         let reconciler = &self.reconciler;
         let fleet =
             reconciler.context.caches.fleet(&self.namespace, &self.name).filter(|fleet| fleet.uid() == self.uid)?;
+        if fleet.metadata.deletion_timestamp.is_some() {
+            return Some((fleet, Queue::Deletions));
+        }
         let mut observed = Observed::new(Timestamp::now(), fleet.clone());
         let can_wait = reconciler.is_first() && reconciler.namespace_cache.fill(&mut observed) && observed.is_idle();
         Some((fleet, if can_wait { Queue::InitialSync } else { Queue::Reconciles }))

@@ -88,7 +88,7 @@ async fn wait_until_ready(mut ready: watch::Receiver<Option<Ready>>) -> Option<R
 
 async fn findings(Ready { context, extension }: &Ready, admission: &Admission) -> Vec<Finding> {
     let validation = if admission.kind() == "CelldFleet" {
-        admission.fleet_validation(context)
+        admission.fleet_validation(context).await
     } else {
         extension.validation(admission).await
     };

@@ -93,6 +93,8 @@ pub struct PodFacts {
     pub zone: Option<String>,
     /// True if the Pod runs Istio's proxy.
     pub has_proxy: bool,
+    /// True if the Pod was made from a template that asks Istio for a proxy.
+    pub asks_for_proxy: bool,
 }
 
 impl From<&Pod> for PodFacts {
@@ -159,6 +161,7 @@ impl From<&Pod> for PodFacts {
                 .filter(|zone| !zone.is_empty())
                 .cloned(),
             has_proxy: spec.containers.iter().chain(sidecars).any(|container| container.name == "istio-proxy"),
+            asks_for_proxy: metadata::label(metadata, names::ISTIO_INJECT) == Some("true"),
         }
     }
 }

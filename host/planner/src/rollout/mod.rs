@@ -18,7 +18,7 @@ mod update;
 
 pub use self::{
     plugins::choose_plugins_and_update_permit,
-    schedule::{Entry, Schedule},
+    schedule::{Entry, Schedule, state_in_schedule},
     update::{PendingUpdate, SkipReason, UpdateDecision},
 };
 pub(crate) use self::{

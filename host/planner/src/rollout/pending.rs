@@ -1,7 +1,7 @@
 //! Explains in `status.rollout` why a fleet has not taken a change yet.
 
 use celld_api::fleet::{RolloutReason, RolloutState};
-use celld_model::{RolloutPermit, WaitingFor};
+use celld_model::WaitingFor;
 
 use super::update::SkipReason;
 
@@ -12,13 +12,13 @@ pub struct ExplainedState {
     pub message: String,
 }
 
-/// Explains why a fleet that could take its change must wait. `has_edit` is true if the change includes an owner's
-/// edit.
-pub fn waiting(permit: &RolloutPermit, has_edit: bool) -> ExplainedState {
-    let (reason, message) = match &permit.waiting_for {
+/// Explains why a fleet that could take its change must wait. `obstacle` is `None` if the fleet lacks only a slot.
+/// `has_edit` is true if the change includes an owner's edit.
+pub fn waiting(obstacle: Option<&WaitingFor>, has_edit: bool) -> ExplainedState {
+    let (reason, message) = match obstacle {
         Some(WaitingFor::Halted(fleet)) => {
             let edit = if has_edit { ", and this fleet's own edit waits with it" } else { "" };
-            let remedy = "restore the operator's configuration, or fix that fleet";
+            let remedy = "restore the operator's configuration, or fix or pause that fleet";
             (RolloutReason::Halted, format!("The rollout is halted by the fleet {fleet}{edit}; {remedy}"))
         }
         Some(WaitingFor::Paused) => {
@@ -34,6 +34,7 @@ pub fn waiting(permit: &RolloutPermit, has_edit: bool) -> ExplainedState {
 pub fn skipped(why: SkipReason) -> ExplainedState {
     let (reason, condition) = match why {
         SkipReason::Paused => (RolloutReason::FleetPaused, "maintenance.paused is cleared"),
+        SkipReason::Refused => (RolloutReason::ChangeRefused, "the change no longer blocks it"),
         SkipReason::Blocked => (RolloutReason::FleetBlocked, "it is no longer blocked"),
         SkipReason::NotReady => (RolloutReason::FleetNotReady, "every member is Ready"),
     };
@@ -48,4 +49,10 @@ pub fn skipped(why: SkipReason) -> ExplainedState {
 pub fn unrendered() -> ExplainedState {
     let message = "It is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
     ExplainedState { state: RolloutState::Skipped, reason: RolloutReason::FleetBlocked, message }
+}
+
+/// Returns the state of a fleet whose new capacity plugin has yet to show that it works.
+pub fn awaiting_first_call() -> ExplainedState {
+    let message = "Its new capacity plugin has not been called yet".to_owned();
+    ExplainedState { state: RolloutState::Waiting, reason: RolloutReason::PluginNotCalled, message }
 }

@@ -22,7 +22,8 @@ pub fn choose_plugins_and_update_permit(
     let serving =
         earlier.into_iter().enumerate().find(|(_, policies)| capacity_and_healing_digest(policies) == record.deciders);
     let Some((index, Policies { capacity, healing, automatic_scale_in, .. })) = serving else { return current };
-    if observed.permit.waiting_for.is_none() || rollout_state.halts() {
+    let is_revert = capacity_and_healing_digest(&current) == record.previous_deciders;
+    if observed.permit.obstacle(is_revert).is_none() || rollout_state.halts() {
         observed.permit.policy_source = PolicySource::Swapping;
         return current;
     }

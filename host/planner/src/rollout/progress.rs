@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use celld_api::{
     Time,
-    fleet::{EventReason, Part, RolloutReason, RolloutState, RolloutStatus},
+    fleet::{ConditionType, EventReason, FleetReason, Part, RolloutReason, RolloutState, RolloutStatus},
 };
 use celld_events::Event;
 use celld_model::{FleetState, Observed, Outcome, PolicySource, RolloutPermit, Target, facts::Child};
@@ -17,7 +17,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     machine::{Input, Phase},
     pending::{self, ExplainedState},
-    update::{PendingUpdate, UpdateDecision, stored_or_initial_status},
+    update::{PendingUpdate, SkipReason, UpdateDecision, stored_or_initial_status},
 };
 
 /// A fleet keeps its slot for at least this long, so that probes have time to fail even after a change that restarts
@@ -47,6 +47,14 @@ pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) ->
         Some(digests) => tracker.track_objects(digests, outcome),
         None => tracker.track_unrendered(),
     };
+    let pending_objects = match pending_objects {
+        Some(skipped)
+            if skipped.reason == RolloutReason::FleetBlocked && is_change_refused(state, &stored, outcome) =>
+        {
+            Some(pending::skipped(SkipReason::Refused))
+        }
+        other => other,
+    };
     let pending_plugins = tracker.track_plugins();
     while let Some(input) = tracker.next_input() {
         tracker.transition(input);
@@ -61,6 +69,7 @@ pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) ->
     status.reason = explained.as_ref().map(|explained| explained.reason.to_string());
     status.message = explained.map(|explained| explained.message);
     status.wave.clone_from(&state.observed.permit.wave);
+    status.record.moved_to_earlier_wave = state.observed.permit.moved_to_earlier_wave;
     if phase == Phase::Current {
         status.since = None;
         status.record.changed = false;
@@ -69,6 +78,26 @@ pub fn assess(state: &FleetState, results: &PolicyResults, outcome: &Outcome) ->
         status.record.swapped = false;
     }
     Progress { event: event(stored.state, &status), status, wake_at }
+}
+
+/// Returns true if a fleet that is skipped as blocked is blocked by the new configuration.
+fn is_change_refused(state: &FleetState, stored: &RolloutStatus, outcome: &Outcome) -> bool {
+    if let Some(target) = state.scratch.refusals.keys().next() {
+        return matches!(target, Target::Part(_));
+    }
+    if !matches!(outcome.reason, FleetReason::InvalidConfiguration | FleetReason::InfrastructureBlocked) {
+        return false;
+    }
+    let fleet = &state.observed.fleet;
+    let Some(old) = &fleet.status else { return false };
+    let had_this_reason =
+        old.condition(ConditionType::Blocked).is_some_and(|blocked| blocked.has_reason(outcome.reason));
+    if had_this_reason {
+        return stored.reason.as_deref() == Some(RolloutReason::ChangeRefused.as_ref());
+    }
+    let is_new_configuration =
+        stored.configuration.is_some() && !stored.is_for_configuration(&state.observed.permit.configuration);
+    is_new_configuration && Some(old.observed_generation) == fleet.metadata.generation
 }
 
 struct Tracker<'a> {
@@ -88,6 +117,8 @@ impl Tracker<'_> {
         let update = PendingUpdate::of(self.observed, digests);
         self.status.configuration = Some(permit.configuration.clone());
         self.status.record.operator.clone_from(&digests.operator);
+        self.status.record.namespace_labels.clone_from(&digests.namespace_labels);
+        self.status.record.render_failed_under.clear();
 
         if self.has_taken(digests, update) {
             self.record_taken(digests, update.source);
@@ -102,9 +133,10 @@ impl Tracker<'_> {
         record.spec.clone_from(&digests.spec);
         record.generation = digests.generation;
         record.edited = update.source == ChangeSource::Both;
+        record.reverts = update.is_revert;
         Some(match update.skip_reason(outcome.reason.is_blocked()) {
             Some(why) => pending::skipped(why),
-            None => pending::waiting(permit, record.edited),
+            None => pending::waiting(permit.obstacle(update.is_revert), record.edited),
         })
     }
 
@@ -138,9 +170,11 @@ impl Tracker<'_> {
     }
 
     /// Returns `Skipped` for a fleet that cannot be rendered, if it has or may have a change to take.
-    fn track_unrendered(&self) -> Option<ExplainedState> {
-        let was_rendered_under_this_configuration =
-            self.status.configuration.as_ref() == Some(&self.observed.permit.configuration);
+    fn track_unrendered(&mut self) -> Option<ExplainedState> {
+        let configuration = &self.observed.permit.configuration;
+        let was_rendered_under_this_configuration = self.status.configuration.as_ref() == Some(configuration);
+        self.status.record.render_failed_under =
+            if was_rendered_under_this_configuration { String::new() } else { configuration.clone() };
         if was_rendered_under_this_configuration && self.status.record.pending.is_empty() {
             None
         } else {
@@ -151,8 +185,14 @@ impl Tracker<'_> {
     /// Records the capacity and healing plugins that serve the fleet. If it still waits for new ones, says why.
     fn track_plugins(&mut self) -> Option<ExplainedState> {
         let permit = &self.observed.permit;
+        let digest = &self.results.capacity_and_healing_digest;
+        let is_swap = !self.status.record.deciders.is_empty() && self.status.record.deciders != *digest;
         match permit.policy_source {
-            PolicySource::Earlier(_) => return Some(pending::waiting(permit, self.status.record.edited)),
+            PolicySource::Earlier(_) => {
+                return Some(pending::waiting(permit.waiting_for.as_ref(), self.status.record.edited));
+            }
+            // The swap is not finished until the new plugin has had a chance to fail.
+            _ if is_swap && self.results.capacity.awaits_first_call() => return Some(pending::awaiting_first_call()),
             PolicySource::Swapping if self.phase.holds_a_slot() => self.transition(Input::PluginsSwapped),
             PolicySource::Swapping if self.is_ready() => {
                 self.status.record.swapped = true;
@@ -163,7 +203,10 @@ impl Tracker<'_> {
         }
         // With no active configuration, there are no plugins to record.
         if !permit.configuration.is_empty() {
-            self.status.record.deciders.clone_from(&self.results.capacity_and_healing_digest);
+            let replaced = std::mem::replace(&mut self.status.record.deciders, digest.clone());
+            if is_swap {
+                self.status.record.previous_deciders = replaced;
+            }
         }
         None
     }
@@ -223,10 +266,13 @@ impl Tracker<'_> {
             Some(role) => (RolloutReason::PluginFailed, format!("Its new {role} plugin has failed for {deadline:#}")),
             None => (RolloutReason::ProgressDeadlineExceeded, format!("No member has turned Ready for {deadline:#}")),
         };
-        let pause = if self.observed.fleet.is_paused() { " and clear maintenance.paused" } else { "" };
-        let message = format!(
-            "{fault}, so the rollout is halted; restore the operator's configuration{pause}, or fix this fleet"
-        );
+        let message = if self.observed.fleet.is_paused() {
+            format!("{fault}. The fleet is paused, so it holds up no other fleet until maintenance.paused is cleared")
+        } else {
+            format!(
+                "{fault}, so the rollout is halted; restore the operator's configuration, or fix or pause this fleet"
+            )
+        };
         Some(ExplainedState { state: RolloutState::Stalled, reason, message })
     }
 

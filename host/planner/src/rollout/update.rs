@@ -63,8 +63,10 @@ impl PendingUpdate {
         if self.state.holds_a_slot() && self.is_revert {
             return UpdateDecision::Allow;
         }
-        // While another fleet halts the rollout, this fleet does not get the new pipeline, even with an edit.
-        if matches!(permit.waiting_for, Some(WaitingFor::Halted(_))) {
+        // While another fleet halts the rollout, this fleet does not get the new pipeline, even with an edit. A halt is
+        // no obstacle to a revert.
+        let obstacle = permit.obstacle(self.is_revert);
+        if matches!(obstacle, Some(WaitingFor::Halted(_))) {
             return UpdateDecision::Wait;
         }
         // An owner's edit does not wait for a slot. The old pipeline is no longer used, so the edit brings the new
@@ -78,11 +80,7 @@ impl PendingUpdate {
             let has_never_worked = !self.is_proven && !self.state.holds_a_slot();
             return if self.is_revert || has_never_worked { UpdateDecision::Allow } else { UpdateDecision::Wait };
         }
-        if permit.is_slot_reserved && permit.waiting_for.is_none() {
-            UpdateDecision::TakeSlot
-        } else {
-            UpdateDecision::Wait
-        }
+        if permit.is_slot_reserved && obstacle.is_none() { UpdateDecision::TakeSlot } else { UpdateDecision::Wait }
     }
 
     /// Returns the reason why the rollout skips a fleet that has not taken the update, or `None` if the fleet only
@@ -105,6 +103,8 @@ impl PendingUpdate {
 pub enum SkipReason {
     /// The fleet has `maintenance.paused`.
     Paused,
+    /// Validation or the API server refuses the fleet under the new configuration.
+    Refused,
     /// Something else blocks the fleet.
     Blocked,
     /// Not every member is Ready.
@@ -120,6 +120,9 @@ pub fn decide_update(observed: &Observed, digests: &RenderDigests) -> UpdateDeci
 pub fn status_with_slot(observed: &Observed, digests: &RenderDigests) -> RolloutStatus {
     let mut record = RolloutRecord { proven: false, changed: true, ..stored_or_initial_status(observed).record };
     digests.write_to(&mut record);
+    record.began_with_revert = PendingUpdate::of(observed, digests).is_revert;
+    record.moved_to_earlier_wave = observed.permit.moved_to_earlier_wave;
+    record.render_failed_under.clear();
     RolloutStatus {
         state: RolloutState::Rolling,
         wave: observed.permit.wave.clone(),

@@ -23,6 +23,8 @@ pub const MESSAGE_BYTES: usize = 4096;
 const HISTORY_WARNING_BYTES: usize = LIMIT_BYTES / 2;
 /// The message of `PolicyReady` names at most this many errors.
 const ERRORS_SHOWN: usize = 4;
+/// That message is cut to this size, which has room for the guard's longest list of paths.
+const ERROR_MESSAGE_BYTES: usize = 16 << 10;
 
 /// The conditions of one object while a reconcile updates them.
 pub struct Conditions {
@@ -133,7 +135,13 @@ pub fn build(
 fn set_policy_ready(conditions: &mut Conditions, results: &PolicyResults, policies: &[PolicyStatus]) {
     let Some(failing) = policies.iter().find(|policy| policy.state.is_failure()) else {
         let has_idle_plugin = policies.iter().any(|policy| policy.state == PolicyState::Idle);
-        let reason = if has_idle_plugin { PolicyReason::PluginWithoutEffect } else { PolicyReason::PoliciesActive };
+        let reason = if results.rendered.as_ref().is_some_and(|rendered| rendered.warning.is_some()) {
+            PolicyReason::GuardWarning
+        } else if has_idle_plugin {
+            PolicyReason::PluginWithoutEffect
+        } else {
+            PolicyReason::PoliciesActive
+        };
         let mut sentences = vec!["Every plugin is loaded, and none has failed".to_owned()];
         for policy in policies {
             if let Some(message) = &policy.message {
@@ -154,5 +162,6 @@ fn set_policy_ready(conditions: &mut Conditions, results: &PolicyResults, polici
         // A plugin that this reconcile did not call has no error, and can only be unloaded.
         sentences.push(format!("{}: plugin {} is not loaded", failing.role, failing.name));
     }
-    conditions.set(ConditionType::PolicyReady, ConditionStatus::False, reason, &sentences.join(". "));
+    let message = celld_text::clean(&sentences.join(". "), ERROR_MESSAGE_BYTES);
+    conditions.set(ConditionType::PolicyReady, ConditionStatus::False, reason, &message);
 }

@@ -1,12 +1,14 @@
 //! Builds a fleet's status, and decides whether it is worth writing.
 
 use celld_api::{
+    Reason,
     fleet::{
-        ConditionStatus, ConditionType, EventReason, FleetReason, FleetStatus, PolicyState, PolicyStatus, RolloutState,
-        RolloutStatus,
+        Condition, ConditionStatus, ConditionType, EventReason, FleetReason, FleetStatus, PolicyReason, PolicyState,
+        PolicyStatus, RolloutState, RolloutStatus,
     },
     names,
 };
+use celld_compat::leftovers;
 use celld_events::Event;
 use celld_model::{
     FleetState, Memory, Options, Outcome, Violation,
@@ -95,6 +97,10 @@ pub fn report(
         gauges.operation_bytes,
     );
     status.application = application.map(|application| application.block).or_else(|| old.application.clone());
+    let ready_condition = leftovers::ready_condition_digest(&status);
+    if let Some(rollout) = &mut status.rollout {
+        rollout.record.ready_condition = ready_condition;
+    }
 
     let is_changed = status != *old;
     let only_messages_changed = is_changed && without_messages(&status) == without_messages(old);
@@ -120,7 +126,11 @@ pub fn report(
     Report {
         write: is_changed && deferred_to.is_none(),
         only_messages_changed,
-        events: event(outcome, old, &status).into_iter().chain(rollout_event).collect(),
+        events: event(outcome, old, &status)
+            .into_iter()
+            .chain(rollout_event)
+            .chain(plugin_event(old, &status))
+            .collect(),
         countdown_event: countdown_event(state, results, &gauges),
         restarts_countdown: healing::restarts_countdown(state, results, options),
         rejected_repair: None,
@@ -192,6 +202,7 @@ fn build(state: &FleetState, outcome: &Outcome, old: &FleetStatus) -> FleetStatu
         label_selector: Some(format!("{}={}", names::FLEET_UID, fleet.uid())),
         reservation: if is_reserved { Some(reservation::name_for(fleet)) } else { old.reservation.clone() },
         blocked_since: outcome.reason.is_blocked().then_some(blocked_since),
+        operator: old.operator.clone(),
         shadows: state.observed.shadows.clone().unwrap_or_else(|| old.shadows.clone()),
         ..FleetStatus::default()
     }
@@ -203,6 +214,13 @@ fn policies(results: &PolicyResults, rollout: Option<&RolloutStatus>) -> Vec<Pol
         let stages = policies.iter_mut().filter(|policy| policy.role == Role::Render.to_string());
         stages.for_each(|stage| stage.state = PolicyState::Waiting);
     }
+    if let Some(warning) = results.rendered.as_ref().and_then(|rendered| rendered.warning.as_ref()) {
+        let is_at_fault =
+            |policy: &&mut PolicyStatus| policy.role == Role::Render.to_string() && policy.name == warning.plugin;
+        for policy in policies.iter_mut().filter(is_at_fault) {
+            policy.message = Some(celld_text::clean(&warning.to_string(), MESSAGE_BYTES));
+        }
+    }
     for (role, error) in &results.plugin_errors {
         let is_at_fault = |policy: &&mut PolicyStatus| policy.role == role.to_string() && policy.name == error.plugin();
         policies.iter_mut().filter(is_at_fault).for_each(|policy| policy.state = error.state());
@@ -213,6 +231,7 @@ fn policies(results: &PolicyResults, rollout: Option<&RolloutStatus>) -> Vec<Pol
 fn without_messages(status: &FleetStatus) -> FleetStatus {
     let mut status = status.clone();
     status.conditions.iter_mut().for_each(|condition| condition.message.clear());
+    status.rollout.iter_mut().for_each(|rollout| rollout.record.ready_condition.clear());
     status.shadows.iter_mut().for_each(|shadow| shadow.message = None);
     status.capacity.iter_mut().for_each(|capacity| capacity.message = None);
     status
@@ -225,6 +244,16 @@ fn event(outcome: &Outcome, old: &FleetStatus, new: &FleetStatus) -> Option<Even
         .is_none_or(|old| old.status != blocked.status || old.reason != blocked.reason);
     let new_event = if blocked.status == ConditionStatus::True { Event::warning } else { Event::normal };
     has_changed.then(|| new_event(outcome.reason, &outcome.message))
+}
+
+/// Returns a Warning if a plugin has begun to fail, or if the guard has begun to warn of one.
+fn plugin_event(old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
+    let condition = new.condition(ConditionType::PolicyReady)?;
+    let has_new_failure = new.policies.iter().any(|policy| policy.state.is_failure() && !old.policies.contains(policy));
+    let is_warned = |condition: &Condition| condition.has_reason(PolicyReason::GuardWarning);
+    let has_new_warning = is_warned(condition) && !old.condition(ConditionType::PolicyReady).is_some_and(is_warned);
+    let reason = PolicyReason::parse(&condition.reason)?;
+    (has_new_failure || has_new_warning).then(|| Event::warning(reason, &condition.message))
 }
 
 impl Report {

@@ -21,10 +21,28 @@ use crate::{
 };
 
 pub fn converge(planner: Planner<'_>, part: Part) -> Flow {
+    converge_to(planner, part, planner.results.rendered.as_ref().and_then(|rendered| rendered.get(part)))
+}
+
+/// Like [`converge`], but a list in the spec also keeps those of its live entries that `should_keep` accepts.
+pub fn converge_keeping(planner: Planner<'_>, part: Part, list: &str, should_keep: impl Fn(&Value) -> bool) -> Flow {
+    let rendered = planner.results.rendered.as_ref().and_then(|rendered| rendered.get(part));
+    let Some(((rendered, _), live)) = rendered.zip(planner.observed.children.get(&part)) else {
+        return converge(planner, part);
+    };
+    let mut object = rendered.clone();
+    if let (Some(entries), Value::Array(live_entries)) =
+        (object["spec"].get_mut(list).and_then(Value::as_array_mut), live.spec.read()[list].take())
+    {
+        entries.extend(live_entries.into_iter().filter(should_keep));
+    }
+    converge_to(planner, part, Some((&object, Fingerprint::desired(&object))))
+}
+
+fn converge_to(planner: Planner<'_>, part: Part, rendered: Option<(&Value, Fingerprint)>) -> Flow {
     let Planner { observed, fleet, .. } = planner;
     let live = observed.children.get(&part).map(|live| &**live);
     check_usable(planner, part)?;
-    let rendered = planner.results.rendered.as_ref().and_then(|rendered| rendered.get(part));
     let Some(((rendered, desired), digests)) = rendered.zip(planner.results.digests.as_ref()) else {
         if part == Part::NetworkPolicy && live.is_none() {
             return stop(

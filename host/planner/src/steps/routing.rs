@@ -1,13 +1,14 @@
 //! Keeps the route as the spec asks. This step runs while the fleet is paused or blocked, and holds up no other step.
 
-use celld_api::fleet::{ConditionType, Part, RouteReason};
-use celld_model::Unavailable;
+use celld_api::fleet::{ConditionStatus, ConditionType, Part, RouteReason};
+use celld_model::{Outcome, Unavailable, facts::Child};
 use celld_policy::summarize_findings;
+use serde_json::Value;
 
 use super::{children, kept_members::keeps_members, preflight, seed};
 use crate::{
-    planner::{OrAction, Planner, act_or_continue},
-    route::{RouteState, route_state},
+    planner::{Flow, OrAction, Planner, act_or_continue},
+    route::{RouteState, can_list_both, is_accepted_by, route_state},
 };
 
 /// Converges the route and returns its state, or `None` if there is nothing to report or the namespace cannot be read.
@@ -52,22 +53,79 @@ fn converge_route(planner: Planner<'_>, route: Part) -> OrAction<RouteState> {
     if let Some(blocker) = blocker(planner, route)? {
         return Ok(blocker);
     }
+    let failed = |failure: Outcome| Ok(RouteState::new(RouteReason::RoutingError, failure.message));
     // An existing routing NetworkPolicy is updated after the route, so that the old route still works if the API server
     // refuses the new one.
-    let has_policy = planner.observed.children.contains_key(&Part::RoutingPolicy);
-    for part in if has_policy { [route, Part::RoutingPolicy] } else { [Part::RoutingPolicy, route] } {
-        if let Some(failure) = act_or_continue(children::converge(planner, part))? {
-            return Ok(RouteState::new(RouteReason::RoutingError, failure.message));
+    if !planner.observed.children.contains_key(&Part::RoutingPolicy)
+        && let Some(failure) = act_or_continue(children::converge(planner, Part::RoutingPolicy))?
+    {
+        return failed(failure);
+    }
+    if let Some(failure) = act_or_continue(converge_keeping_old_gateway(planner, route))? {
+        return failed(failure);
+    }
+    let Some(live) = planner.observed.children.get(&route) else {
+        return Ok(RouteState::new(RouteReason::RoutingError, "There is no route"));
+    };
+    let mut state = route_state(route, live);
+    let other_kind = if route == Part::Ingress { Part::HttpRoute } else { Part::Ingress };
+
+    // The old way in stays open until the new one works.
+    if state.reason.status() != ConditionStatus::True
+        && let Some(note) = describe_old_route(planner, live, other_kind)
+    {
+        if let Some(failure) = act_or_continue(converge_keeping_old_source(planner))? {
+            return failed(failure);
         }
+        state.message = format!("{}. {note}", state.message);
+        return Ok(state);
     }
-    let other = if route == Part::Ingress { Part::HttpRoute } else { Part::Ingress };
-    if let Some(removal) = remove_parts(planner, &[other])? {
-        return Ok(removal);
+    if let Some(failure) = act_or_continue(children::converge(planner, Part::RoutingPolicy))? {
+        return failed(failure);
     }
-    match planner.observed.children.get(&route) {
-        Some(live) => Ok(route_state(route, live)),
-        None => Ok(RouteState::new(RouteReason::RoutingError, "There is no route")),
+    Ok(remove_parts(planner, &[other_kind])?.unwrap_or(state))
+}
+
+/// Returns a list in the spec of a rendered object.
+fn rendered_list<'a>(planner: Planner<'a>, part: Part, list: &str) -> &'a [Value] {
+    let object = planner.results.rendered.as_ref().and_then(|rendered| rendered.objects.get(&part));
+    object.and_then(|object| object["spec"][list].as_array()).map_or(&[], Vec::as_slice)
+}
+
+/// Writes the route. An HTTPRoute that moves to another Gateway stays attached to the old one, until the new one has
+/// accepted it.
+fn converge_keeping_old_gateway(planner: Planner<'_>, route: Part) -> Flow {
+    let wanted = rendered_list(planner, route, "parentRefs");
+    match planner.observed.children.get(&route).zip(wanted.first()) {
+        Some((live, new)) if !is_accepted_by(live, new) => {
+            children::converge_keeping(planner, route, "parentRefs", |old| {
+                is_accepted_by(live, old) && wanted.iter().all(|new| can_list_both(live, old, new))
+            })
+        }
+        _ => children::converge(planner, route),
     }
+}
+
+/// Makes the routing NetworkPolicy admit the new source beside the old one.
+fn converge_keeping_old_source(planner: Planner<'_>) -> Flow {
+    let wanted = rendered_list(planner, Part::RoutingPolicy, "ingress");
+    let is_old_source = |rule: &Value| wanted.iter().all(|new| new["from"] != rule["from"]);
+    children::converge_keeping(planner, Part::RoutingPolicy, "ingress", is_old_source)
+}
+
+/// Says which earlier route still serves, or returns `None` if there is none.
+fn describe_old_route(planner: Planner<'_>, live: &Child, other_kind: Part) -> Option<String> {
+    let Planner { observed, fleet, .. } = planner;
+    if observed.children.get(&other_kind).is_some_and(|old| old.is_part_of(other_kind, fleet) && !old.is_terminating())
+    {
+        let title = other_kind.title(fleet);
+        return Some(format!(
+            "The {title} serves until the new route is accepted; delete it if the new route already works"
+        ));
+    }
+    let parents = live.spec.read()["parentRefs"].as_array().map_or(0, Vec::len);
+    let has_old_gateway = parents > rendered_list(planner, Part::HttpRoute, "parentRefs").len();
+    has_old_gateway.then(|| "The route stays attached to its earlier Gateway until the new one accepts it".to_owned())
 }
 
 /// Returns what keeps the route from being written. These checks come before any change, so that a bad edit leaves the

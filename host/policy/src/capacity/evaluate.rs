@@ -25,6 +25,10 @@ pub fn evaluate(
         state.memory.samples.as_ref().filter(|new| new.has_load && Some(new.at) != state.memory.capacity.seen);
     let seen = samples.map(|samples| samples.at).or(state.memory.capacity.seen);
     let mut memory = CapacityMemory { is_fresh: false, seen, ..state.memory.capacity.clone() };
+    // A new plugin is called at once, so that a rollout soon knows whether the plugin works.
+    if memory.plugin != policies.capacity.identity {
+        memory = CapacityMemory { plugin: policies.capacity.identity.clone(), latest: None, due: None, ..memory };
+    }
     let Some(applied) = state.observed.workload().map(Child::replicas) else {
         return CapacityMemory { due: None, ..memory };
     };

@@ -38,7 +38,7 @@ pub struct Record {
     pub log: Vec<String>,
     /// What the operator did because of the answer.
     pub actions: Vec<String>,
-    /// True if the fleet's literal env values were taken out of the input.
+    /// True if the plugin's settings, and the fleet's literal env values and annotations, were taken out of the input.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redacted: bool,
 }
@@ -103,18 +103,15 @@ impl Record {
         serde_json::to_string(self).unwrap_or_default()
     }
 
-    /// Removes the fleet's literal env values from a healing record, so that it can go to a log that people other than
-    /// the fleet's owner may read.
+    /// Removes the plugin's settings and the fleet's literal values from a healing record, so that it can go to a log
+    /// that people other than the fleet's owner may read.
     #[must_use]
     pub fn redacted(mut self) -> Self {
-        if let Exchange::Healing { input, .. } = &mut self.exchange
-            && let Ok(mut fleet) = serde_json::from_str::<serde_json::Value>(&input.fleet)
-            && let Some(variables) = fleet.pointer_mut("/spec/env").and_then(|env| env.as_array_mut())
-        {
-            for value in variables.iter_mut().filter_map(|variable| variable.get_mut("value")) {
-                *value = "".into();
-            }
+        if let Exchange::Healing { input, .. } = &mut self.exchange {
+            let mut fleet = serde_json::from_str(&input.fleet).unwrap_or(serde_json::Value::Null);
+            celld_model::redact(&mut fleet);
             input.fleet = fleet.to_string();
+            "{}".clone_into(&mut input.settings);
             self.redacted = true;
         }
         self

@@ -46,7 +46,7 @@ pub struct PreviewCache {
 }
 
 impl PreviewCache {
-    /// Makes an empty cache whose triggers follow the fleets and the reservations.
+    /// Makes an empty cache whose triggers follow the fleets, the reservations and the namespaces.
     pub fn new(shared: Arc<Caches>) -> Arc<Self> {
         let cache = Arc::new(Self {
             triggers: Triggers::default(),
@@ -62,6 +62,10 @@ impl PreviewCache {
         cache.shared.on_reservation_change(move |reservation| {
             let prefix = reservation.spec.prefix.as_ref();
             for_reservations.triggers.notify_where(|preview| prefix.is_none_or(|prefix| *prefix == preview.child));
+        });
+        let for_namespaces = cache.clone();
+        cache.shared.on_namespace_change(move |namespace| {
+            for_namespaces.triggers.notify_where(|preview| preview.namespace == namespace);
         });
         cache
     }

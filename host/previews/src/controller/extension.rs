@@ -73,13 +73,13 @@ impl Previews {
         }
         let has_fleet = shared.caches.fleet(preview.namespace(), &preview.fleet_name()).is_some();
         let request = validation_request(Timestamp::now(), operation, &preview, old.as_ref(), &related, has_fleet);
-        Ok(Some(admission.validation(shared, &preview, request)))
+        Ok(Some(admission.validation(shared, &preview, request).await))
     }
 
-    fn policy_validation(&self, admission: &Admission) -> serde_json::Result<Option<Validation>> {
+    async fn policy_validation(&self, admission: &Admission) -> serde_json::Result<Option<Validation>> {
         let Some((operation, policy, old)) = admission.objects::<CelldPreviewPolicy>()? else { return Ok(None) };
         let request = Request::new(Timestamp::now(), operation, &policy, old.as_ref());
-        Ok(Some(admission.validation(&self.context.shared, &policy, request)))
+        Ok(Some(admission.validation(&self.context.shared, &policy, request).await))
     }
 }
 
@@ -95,7 +95,7 @@ impl Extension for Previews {
         Box::pin(async move {
             match admission.kind() {
                 "CelldPreview" => self.preview_validation(admission).await,
-                "CelldPreviewPolicy" => self.policy_validation(admission),
+                "CelldPreviewPolicy" => self.policy_validation(admission).await,
                 other => Err(serde::de::Error::custom(format!("the operator has no kind {other}"))),
             }
         })

@@ -91,6 +91,10 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
             state.child = Some(fleets.create(&post(), &child).await?.into());
             tracing::info!("created the fleet {}", child.name());
         }
+        Action::LabelChild(labels) => {
+            let child = state.child.as_deref().ok_or(Error::Stale)?;
+            state.child = Some(cluster.patch_metadata(child, json!({"labels": labels})).await?);
+        }
         Action::SetSleepAnnotation(since) => {
             let child = state.child.as_deref().ok_or(Error::Stale)?;
             state.child = Some(cluster.patch_metadata(child, json!({"annotations": {SLEEPING: since}})).await?);
@@ -125,9 +129,8 @@ async fn read_preview_state(cluster: &Cluster, state: &mut PreviewState) -> Resu
     state.related.policy =
         get_if_exists(&namespaced_api::<CelldPreviewPolicy>(cluster, state), CelldPreviewPolicy::NAME).await?;
     if state.needs_quota_count() {
-        let listed =
-            namespaced_api::<DeserializeGuard<CelldPreview>>(cluster, state).list(&ListParams::default()).await?;
-        state.related.previews = listed.into_iter().filter_map(|stored| stored.0.ok().map(Arc::new)).collect();
+        state.related.previews = list_readable(&namespaced_api(cluster, state)).await?;
+        state.related.fleets = list_readable(&namespaced_api(cluster, state)).await?;
     }
     if let Some(source) = state.source_ref().cloned() {
         state.source = read_fleet(cluster, &source.namespace, &source.name).await?;
@@ -169,6 +172,14 @@ fn namespaced_api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>
     state: &PreviewState,
 ) -> Api<K> {
     Api::namespaced(cluster.client.clone(), state.preview.namespace())
+}
+
+/// Lists the objects that fit their CRD.
+async fn list_readable<K: Resource + Clone + DeserializeOwned + Debug>(
+    api: &Api<DeserializeGuard<K>>,
+) -> Result<Vec<Arc<K>>, Error> {
+    let listed = api.list(&ListParams::default()).await?;
+    Ok(listed.into_iter().filter_map(|stored| stored.0.ok().map(Arc::new)).collect())
 }
 
 /// Reads one object. Unlike `get_opt`, this also returns `None` for a kind that the cluster lacks.

@@ -119,7 +119,17 @@ impl Worker for PreviewWorker {
             return Ok(Requeue::OnChange);
         }
         let mut state = self.observe(&preview);
-        let result = self.decide_and_apply(&mut state).await;
+        state.selector_keys = self.context.shared.active_config.borrow().catalog.config.selector_keys();
+        // A change to the parent or the child triggers the next reconcile.
+        if !state.is_served_by(&self.context.shared.options) {
+            return Ok(Requeue::OnChange);
+        }
+        let result = if state.is_ending() {
+            let ticket = self.context.shared.limiter.acquire_for_deletion().await;
+            ticket.run(Box::pin(self.decide_and_apply(&mut state))).await
+        } else {
+            self.decide_and_apply(&mut state).await
+        };
         // The rest of the namespace is large, and the next reconcile does not need it.
         self.last = Some(PreviewState { related: RelatedObjects::default(), ..state });
         result
@@ -146,10 +156,11 @@ impl PreviewPlan<'_> {
         let shared = &self.context.shared;
         let catalog = shared.active_config.borrow().catalog.clone();
         let state = self.state.clone();
-        let policies = catalog.select(state.preview.namespace(), state.preview.metadata.labels.as_ref());
+        let namespaces = shared.namespaces_with(state.preview.namespace()).await;
+        let policies = catalog.select(namespaces.subject(&state.preview.metadata));
         let mut recorder = Recorder::new(state.now, &*state.preview, &policies);
         let evaluate = move |_: &_| {
-            let results = plan::evaluate(&state, &catalog, &mut recorder);
+            let results = plan::evaluate(&state, &catalog, &namespaces, &mut recorder);
             (results, recorder)
         };
         let (results, recorder) = shared.limiter.run(policies, evaluate).await?;

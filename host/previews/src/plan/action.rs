@@ -1,6 +1,6 @@
 //! Defines the requests that the plan of a preview can ask for.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use celld_api::{
     CelldFleet, CelldPreview, CelldStorageReservation, preview::PreviewStatus, reservation::ReservationStatus,
@@ -29,6 +29,8 @@ pub enum Action {
     DryRunCreate(Box<CelldFleet>),
     /// Creates the child.
     Create(Box<CelldFleet>),
+    /// Adds these labels to the child.
+    LabelChild(BTreeMap<String, String>),
     /// Sets or removes the annotation that puts the child to sleep.
     SetSleepAnnotation(Option<String>),
     /// Replaces the status of a reservation, to stop its seed.

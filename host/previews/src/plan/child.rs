@@ -1,5 +1,7 @@
-//! Derives a preview's fleet from its pool. The result must equal the Go operator's exactly, or the fleets that the Go
+//! Derives a preview's fleet from its pool. The spec must equal the Go operator's exactly, or the fleets that the Go
 //! operator created would count as drifted.
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use celld_api::{
     CelldFleet, CelldPreview,
@@ -10,10 +12,15 @@ use celld_api::{
     names::{LIFECYCLE_FINALIZER, PREVIEW_DEFAULTS},
     preview::PolicySpec,
 };
+use celld_catalog::config::Config;
 use celld_model::facts::owner_reference;
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::{lifetime::Lifetime, state::PreviewState};
+use super::{
+    lifetime::Lifetime,
+    state::{PreviewState, RelatedObjects},
+};
 
 /// Returns the fleet that the preview should have, or `None` while there is no pool. A child that exists keeps the
 /// defaults and the deadline that it was created with.
@@ -57,7 +64,7 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         execution: Some(pool.member_execution(&defaults)),
         lifecycle: None,
         env: pool.member_env(),
-        pod_annotations: std::collections::BTreeMap::new(),
+        pod_annotations: BTreeMap::new(),
         telemetry: None,
         export: None,
         capacity: None,
@@ -73,10 +80,32 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         namespace: Some(preview.namespace().to_owned()),
         finalizers: Some(vec![LIFECYCLE_FINALIZER.to_owned()]),
         owner_references: Some(vec![owner_reference(preview)]),
+        labels: Some(inherited_labels(state)).filter(|labels| !labels.is_empty()),
         annotations: defaults_annotation.map(|entry| [entry].into()),
         ..Default::default()
     };
     Some(CelldFleet { metadata, spec, status: None })
+}
+
+/// Returns the labels that a preview's fleet inherits from the preview and its parent. The parent's labels win, and a
+/// label that selects a binding or a wave comes only from the parent. So a preview's author cannot choose the plugins.
+pub fn inherited_labels(state: &PreviewState) -> BTreeMap<String, String> {
+    let of_preview =
+        state.preview.metadata.labels.iter().flatten().filter(|(key, _)| !state.selector_keys.contains(*key));
+    let of_parent = state.related.parent.iter().flat_map(|parent| parent.metadata.labels.iter().flatten());
+    let all = of_preview.chain(of_parent);
+    let inherited = all.filter(|(key, value)| celld_guard::can_be_inherited(key, value));
+    inherited.map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+/// Returns the fleet that a new preview would get, or `None` if the preview's parent has no pool.
+pub fn new_fleet(
+    now: Timestamp,
+    preview: Arc<CelldPreview>,
+    related: RelatedObjects,
+    config: &Config,
+) -> Option<CelldFleet> {
+    derive(&PreviewState { related, selector_keys: config.selector_keys(), ..PreviewState::new(now, preview) })
 }
 
 pub fn url(preview: &CelldPreview, pool: &Previews) -> String {

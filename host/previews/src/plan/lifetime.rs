@@ -11,6 +11,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::state::PreviewState;
 
+/// A day is long enough for someone to notice a mistyped `maxTTL` before any preview ends because of it.
+const DEFAULT_MAX_TTL_GRACE_SECONDS: i64 = 24 * 60 * 60;
+
 pub struct Lifetime {
     pub expires_at: Timestamp,
     pub delete_at: Option<Timestamp>,
@@ -28,7 +31,8 @@ impl Lifetime {
         let ttl = asked.min(longest_ttl(policy));
         let created = preview.metadata.creation_timestamp.as_ref();
         // A TTL below the minimum is reported as invalid, so the preview must live long enough for that report.
-        let wanted = after(created.map_or(state.now, |time| time.0), ttl.max(*CelldPreview::TTL.start()));
+        let end_of_ttl = after(created.map_or(state.now, |time| time.0), ttl.max(*CelldPreview::TTL.start()));
+        let wanted = if ttl < asked { capped_expiry(state, end_of_ttl) } else { end_of_ttl };
         // Once the status records the expiry, raising `ttlSeconds` has no effect.
         let recorded_expiry = preview
             .status
@@ -44,6 +48,12 @@ impl Lifetime {
                 TtlReason::AwaitingSeed,
                 format!("A seed's deadline cannot move; once it has ended, the preview expires at {wanted:.0}"),
             )
+        } else if wanted > end_of_ttl {
+            let message = format!(
+                "The lifetime of {asked} seconds is over the new maximum of {ttl}, so the preview expires at {wanted:.0}, \
+                after a grace period"
+            );
+            (TtlReason::Capped, message)
         } else if ttl < asked {
             (TtlReason::Capped, format!("The lifetime of {asked} seconds is capped at the maximum of {ttl}"))
         } else {
@@ -55,6 +65,24 @@ impl Lifetime {
         let grace = policy.and_then(|policy| seconds(policy.expired_grace_period.as_ref()?));
         Self { expires_at, delete_at: grace.map(|grace| after(expires_at, grace)), is_over, reason, message }
     }
+}
+
+impl PreviewState {
+    /// Returns true if the preview is being deleted or has expired.
+    pub fn is_ending(&self) -> bool {
+        self.preview.metadata.deletion_timestamp.is_some() || Lifetime::of(self).is_over
+    }
+}
+
+/// Returns the expiry of a preview whose lifetime the policy caps. If the status has promised a later time, the preview
+/// keeps that time, up to the end of the grace period. The status then records the result, so the grace period does not
+/// start again.
+fn capped_expiry(state: &PreviewState, at_maximum: Timestamp) -> Timestamp {
+    let promised = state.preview.status.as_ref().and_then(|status| status.expires_at).map(Time::timestamp);
+    let configured = state.policy().and_then(|policy| seconds(policy.max_ttl_grace_period.as_ref()?));
+    let whole_second = Timestamp::from_second(state.now.as_second()).unwrap_or(state.now);
+    let end_of_grace = after(whole_second, configured.unwrap_or(DEFAULT_MAX_TTL_GRACE_SECONDS));
+    promised.map_or(at_maximum, |promised| promised.min(end_of_grace).max(at_maximum))
 }
 
 /// Returns true if the status records that the preview has expired.

@@ -40,7 +40,7 @@ pub fn report_fleet(planner: Planner<'_>, child: &CelldFleet, derived: &CelldFle
     if planner.preview.spec.seed.is_some() {
         await_seed(planner, child)?;
     }
-    if child.status.is_none() {
+    if child.status.as_ref().is_none_or(|status| status.conditions.is_empty()) {
         return stop(Pending, PreviewReason::FleetCreated, format!("Created the fleet {name}"));
     }
     for kind in [ConditionType::Ready, ConditionType::RoutingReady] {

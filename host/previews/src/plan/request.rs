@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use celld_api::{
     CelldPreview, Reason,
     fleet::ConditionType,
-    names::PREVIEW_FLEET_CREATED,
     preview::{Amounts, Census, PreviewPhase, PreviewReason, PreviewStatus, Usage},
 };
 use celld_policy::{Request, fleet_for_validation};
@@ -61,12 +60,8 @@ impl RelatedObjects {
             let requests = Amounts { cpu: execution.cpu_request, memory: execution.memory_request };
             Usage { owner: preview.spec.owner.clone(), workspace: preview.spec.workspace.clone(), requests, has_fleet }
         };
-        // The annotation is written before the fleet is created, so it also covers a fleet that no cache shows yet.
-        let is_served = |preview: &CelldPreview| {
-            fleets.contains_key(preview.fleet_name().as_str())
-                || preview.annotation(PREVIEW_FLEET_CREATED).is_some()
-                    && reason(preview) != Some(PreviewReason::FleetMissing)
-        };
+        // A preview's author can write its annotations, so only the fleet itself shows that a preview has been served.
+        let is_served = |preview: &CelldPreview| fleets.contains_key(preview.fleet_name().as_str());
         let phase = |preview: &CelldPreview| preview.status.as_ref().and_then(|status| status.phase);
         let is_ahead = |other: &CelldPreview| {
             let is_waiting = phase(other) != Some(PreviewPhase::Blocked) || is_over_quota(other);

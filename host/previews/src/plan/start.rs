@@ -2,7 +2,7 @@
 
 use celld_api::{
     CelldFleet,
-    fleet::Previews,
+    fleet::{ConditionType, FleetReason, Previews},
     names::{
         PREVIEW_FINALIZER, PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_PARENT_UID, PREVIEW_SEED_RESERVATION,
         PREVIEW_URL,
@@ -57,7 +57,8 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
         // The source may be too new for the caches, or belong to another installation of the operator.
         planner.require_live()?;
         let is_starting = state.source.as_ref().is_some_and(|source| {
-            source.status.is_none() && state.source_ref().is_some_and(|pinned| pinned.uid == source.uid())
+            source.status.as_ref().is_none_or(|status| status.conditions.is_empty())
+                && state.source_ref().is_some_and(|pinned| pinned.uid == source.uid())
         });
         return stop(if is_starting { Pending } else { Blocked }, PreviewReason::SeedBlocked, fault);
     }
@@ -77,7 +78,20 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
     if preview.annotation(PREVIEW_FLEET_PENDING).is_some() {
         return act(Action::Annotate(vec![(PREVIEW_FLEET_PENDING, None)]));
     }
+    add_missing_labels(planner, child)?;
     readiness::report_fleet(planner, child, &derived)
+}
+
+/// Gives a fleet that validation refuses the inherited labels that it lacks, since a rule may require them. A valid fleet
+/// keeps its labels, because a new label could bind it to other plugins and restart it.
+fn add_missing_labels(planner: Planner<'_>, child: &CelldFleet) -> Flow {
+    let blocked = child.status.as_ref().and_then(|status| status.condition(ConditionType::Blocked));
+    if !blocked.is_some_and(|blocked| blocked.has_reason(FleetReason::InvalidConfiguration)) {
+        return Ok(());
+    }
+    let mut missing = child::inherited_labels(planner.state);
+    missing.retain(|key, _| !child.metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(key)));
+    if missing.is_empty() { Ok(()) } else { act(Action::LabelChild(missing)) }
 }
 
 fn block_on_faults<'a>(reason: PreviewReason, lead: &str, faults: impl IntoIterator<Item = &'a Finding>) -> Flow {

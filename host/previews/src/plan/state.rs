@@ -1,6 +1,9 @@
 //! Defines everything that one reconcile knows about one preview.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use celld_api::{
     CelldFleet, CelldPreview, CelldPreviewPolicy, CelldStorageReservation,
@@ -8,7 +11,7 @@ use celld_api::{
     names::{PREVIEW_FLEET_CREATED, PREVIEW_SEED_RESERVATION},
     preview::{PolicySpec, PreviewPhase},
 };
-use celld_model::{facts, reservation};
+use celld_model::{Options, facts, reservation};
 use jiff::Timestamp;
 
 /// All that one reconcile knows about one preview. The state starts from the caches, and records each action's result.
@@ -20,6 +23,8 @@ pub struct PreviewState {
     pub preview: Arc<CelldPreview>,
     /// The preview's parent and the other objects of its namespace that affect it.
     pub related: RelatedObjects,
+    /// The keys of the labels by which the operator's configuration selects fleets.
+    pub selector_keys: BTreeSet<String>,
     /// The fleet that has the name of the preview's fleet, whoever owns it.
     pub child: Option<Arc<CelldFleet>>,
     /// The fleet that the preview's seed comes from.
@@ -56,6 +61,7 @@ impl PreviewState {
             now,
             preview,
             related: RelatedObjects::default(),
+            selector_keys: BTreeSet::new(),
             child: None,
             source: None,
             reservations: BTreeMap::new(),
@@ -65,6 +71,16 @@ impl PreviewState {
             passed_dry_run: false,
             refusal: None,
             published_events: Vec::new(),
+        }
+    }
+
+    /// Returns true if this release of the operator may write to the preview. A preview belongs to the release that serves
+    /// its fleet or, while it has none, its parent. A parent that no release has claimed yet is claimed within moments.
+    pub fn is_served_by(&self, options: &Options) -> bool {
+        let is_claimed = |fleet: &&Arc<CelldFleet>| fleet.status.is_some();
+        match self.child.as_ref().filter(is_claimed).or(self.related.parent.as_ref()) {
+            Some(fleet) => fleet.status.is_some() && options.other_release(fleet).is_none(),
+            None => true,
         }
     }
 

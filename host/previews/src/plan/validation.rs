@@ -1,7 +1,10 @@
 //! Calls the validation plugins for a preview, and computes the defaults of its spec.
 
 use celld_api::{CelldFleet, CelldPreview, CelldPreviewPolicy};
-use celld_catalog::Catalog;
+use celld_catalog::{
+    Catalog,
+    config::{Namespaces, Subject},
+};
 use celld_model::PolicyError;
 use celld_policy::{Finding, Request, record::Recorder, validate};
 use celld_sandbox::validation::Operation;
@@ -23,15 +26,21 @@ pub struct ValidationResults {
 }
 
 /// Calls the validation plugins. This blocks the thread while they run.
-pub fn evaluate(state: &PreviewState, catalog: &Catalog, recorder: &mut Recorder) -> ValidationResults {
+pub fn evaluate(
+    state: &PreviewState,
+    catalog: &Catalog,
+    namespaces: &Namespaces,
+    recorder: &mut Recorder,
+) -> ValidationResults {
     let preview = &*state.preview;
     // No plugin can prevent the deletion or the expiry of a preview.
-    if preview.metadata.deletion_timestamp.is_some() || lifetime::Lifetime::of(state).is_over {
+    if state.is_ending() {
         return ValidationResults::default();
     }
+    let child = child::derive(state);
     let mut errors = Vec::new();
     let mut find_errors = |labels, max_plugins: usize, request: Request| {
-        let plugins = catalog.select(preview.namespace(), labels).validation;
+        let plugins = catalog.select(Subject { labels, ..namespaces.subject(&preview.metadata) }).validation;
         let (findings, failed) = validate(&plugins[..max_plugins.min(plugins.len())], &request, recorder);
         errors.extend(failed);
         findings.into_iter().filter(|finding| finding.is_error).collect::<Vec<_>>()
@@ -40,8 +49,8 @@ pub fn evaluate(state: &PreviewState, catalog: &Catalog, recorder: &mut Recorder
     let request = validation_request(state.now, Operation::Reconcile, preview, None, &state.related, !is_new);
     let faults = find_errors(preview.metadata.labels.as_ref(), usize::MAX, request);
     let request = |fleet: &CelldFleet| Request::for_fleet(state.now, Operation::Reconcile, fleet, None, []);
-    let child_faults = match child::derive(state) {
-        Some(child) if is_new => find_errors(None, usize::MAX, request(&child)),
+    let child_faults = match &child {
+        Some(child) if is_new => find_errors(child.metadata.labels.as_ref(), usize::MAX, request(child)),
         _ => Vec::new(),
     };
     // A source only has to be able to run. The built-in, which is the first plugin, checks that.

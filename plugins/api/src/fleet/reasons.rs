@@ -81,6 +81,7 @@ reasons! {
         PluginUnavailable = "PluginUnavailable",
         PluginFailed = "PluginFailed",
         GuardRefused = "GuardRefused",
+        GuardWarning = "GuardWarning",
     }
 }
 
@@ -136,6 +137,8 @@ reasons! {
         FleetPaused = "FleetPaused",
         FleetBlocked = "FleetBlocked",
         FleetNotReady = "FleetNotReady",
+        ChangeRefused = "ChangeRefused",
+        PluginNotCalled = "PluginNotCalled",
         ProgressDeadlineExceeded = "ProgressDeadlineExceeded",
         PluginFailed = "PluginFailed",
         NotSeen = "NotSeen",
@@ -144,7 +147,7 @@ reasons! {
 
 reasons! {
     /// Lists the reasons of Events about a fleet or the configuration. An Event about a change of `Blocked` has a
-    /// [`FleetReason`] instead.
+    /// [`FleetReason`] instead, and an Event about a failing plugin has a [`PolicyReason`].
     pub enum EventReason {
         RolloutStarted = "RolloutStarted",
         RolloutFinished = "RolloutFinished",
@@ -160,6 +163,8 @@ reasons! {
         ConfigurationLoaded = "ConfigurationLoaded",
         ConfigurationRejected = "ConfigurationRejected",
         ConfigurationUnsaved = "ConfigurationUnsaved",
+        ConfigurationWarning = "ConfigurationWarning",
+        ServedByAnotherRelease = "ServedByAnotherRelease",
         PluginUnavailable = "PluginUnavailable",
     }
 }

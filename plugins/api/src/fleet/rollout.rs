@@ -83,12 +83,38 @@ pub struct RolloutRecord {
     /// deciders is a digest of the capacity and healing plugins that serve the fleet.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub deciders: String,
+    /// previousObjects is a digest of the objects that the fleet had under its previous render pipeline.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub previous_objects: String,
+    /// previousDeciders is a digest of the capacity and healing plugins that served the fleet before its current ones.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub previous_deciders: String,
+    /// namespaceLabels is a digest of the bindings that matched the fleet by the labels of its namespace when the fleet
+    /// was last rendered.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub namespace_labels: String,
+    /// renderFailedUnder identifies the latest operator configuration, if the fleet could not be rendered with it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub render_failed_under: String,
+    /// readyCondition is a digest of the Ready condition that was written with this record. If the condition differs,
+    /// another operator has served the fleet since, and this record is out of date.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub ready_condition: String,
     /// pending is a digest of the rendered objects that wait to be applied to the fleet.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub pending: String,
     /// edited is true if the pending change includes an edit to the fleet's spec.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub edited: bool,
+    /// reverts is true if the pending change returns the fleet to its previous render pipeline.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub reverts: bool,
+    /// beganWithRevert is true if the fleet's last change returned it to its previous render pipeline while it was Ready.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub began_with_revert: bool,
+    /// movedToEarlierWave is true if the fleet has been moved to an earlier wave, because every fleet of that wave was skipped.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub moved_to_earlier_wave: bool,
     /// proven is true once every member has been Ready under the fleet's current render pipeline.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub proven: bool,
@@ -129,6 +155,17 @@ pub enum ShadowState {
     Idle,
 }
 
+impl RolloutStatus {
+    /// Returns true if the fleet was last reconciled under the operator configuration with this fingerprint.
+    pub fn is_for_configuration(&self, configuration: &str) -> bool {
+        if self.record.render_failed_under.is_empty() {
+            self.configuration.as_deref() == Some(configuration)
+        } else {
+            self.record.render_failed_under == configuration
+        }
+    }
+}
+
 impl RolloutState {
     /// Returns true if a fleet in this state counts against `rollout.maxConcurrent`.
     pub fn holds_a_slot(self) -> bool {
@@ -136,7 +173,8 @@ impl RolloutState {
     }
 
     /// Returns true if a fleet in this state halts the rollout, so that other fleets wait to start the change. A new
-    /// fleet, and a fleet that is itself Stalled or Recovering, still takes the change.
+    /// fleet, a fleet that returns to its previous pipeline, and a fleet that is itself Stalled or Recovering, still takes
+    /// the change.
     pub fn halts(self) -> bool {
         matches!(self, Self::Stalled | Self::Recovering)
     }

@@ -54,6 +54,9 @@ pub struct FleetStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+    /// operator identifies the release of the operator that serves the fleet. No other release writes to the fleet
+    /// while this one has its permissions.
+    pub operator: Option<OperatorIdentity>,
     /// policies lists the plugins that are bound to the fleet, in the order in which they run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub policies: Vec<PolicyStatus>,
@@ -70,6 +73,16 @@ pub struct FleetStatus {
     pub application: Option<ApplicationStatus>,
     /// lifecycle is always empty. It remains for clients of earlier releases.
     pub lifecycle: Option<LifecycleStatus>,
+}
+
+/// Identifies one release of the operator.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OperatorIdentity {
+    /// namespace is the namespace that the operator runs in.
+    pub namespace: String,
+    /// serviceAccount is the name of the operator's ServiceAccount.
+    pub service_account: String,
 }
 
 /// Each condition reports one aspect of the resource's state.
@@ -123,7 +136,8 @@ pub struct PolicyStatus {
     /// Idle plugin cannot affect a fleet with this spec. An Unavailable plugin is not loaded. A Failed plugin returned
     /// no result. A Refused plugin returned a result that the guard refused.
     pub state: PolicyState,
-    /// message explains why the plugin has no effect on the fleet, or only a partial effect.
+    /// message explains why the plugin has no effect on the fleet or only a partial effect, or what the guard accepts
+    /// from the plugin only because the fleet already runs with it.
     pub message: Option<String>,
 }
 

@@ -57,11 +57,15 @@ pub struct PolicySpec {
     #[serde(rename = "defaultTTL")]
     #[schemars(length(max = 32), pattern(patterns::DURATION))]
     pub default_ttl: Option<String>,
-    /// maxTTL is the longest lifetime of a preview. The default is 7d. Lowering maxTTL expires every preview that is
-    /// older than the new value.
+    /// maxTTL is the longest lifetime of a preview. The default is 7d.
     #[serde(rename = "maxTTL")]
     #[schemars(length(max = 32), pattern(patterns::DURATION))]
     pub max_ttl: Option<String>,
+    /// maxTTLGracePeriod is how long an existing preview may still live after maxTTL is lowered below its age. The
+    /// default is 1d.
+    #[serde(rename = "maxTTLGracePeriod")]
+    #[schemars(length(max = 32), pattern(patterns::DURATION))]
+    pub max_ttl_grace_period: Option<String>,
     /// sleepAfterIdle is how long a preview may go without a request before it sleeps, unless the preview sets its own
     /// time. By default previews do not sleep.
     #[schemars(length(max = 32), pattern(patterns::DURATION))]

@@ -11,7 +11,7 @@ mod recorded;
 use std::collections::BTreeMap;
 
 use celld_api::CelldFleet;
-use celld_catalog::{Catalog, Policies};
+use celld_catalog::{Catalog, Policies, config::Subject};
 use celld_model::{Options, PolicyError};
 use celld_policy::{Finding, Request, record::Recorder};
 use celld_previews::plan::{RelatedObjects, validation_request};
@@ -45,7 +45,7 @@ pub struct Outcome {
 impl Case {
     /// Calls the plugin in a catalog that was loaded from [`Case::config`]. This blocks.
     pub fn run(&self, catalog: &Catalog) -> Outcome {
-        let policies = catalog.select(self.fleet.namespace(), None);
+        let policies = catalog.select(Subject::in_namespace(self.fleet.namespace()));
         let answer = match self.role {
             _ if let Some(exchange) = &self.recorded => recorded::run(self, exchange, &policies),
             Role::Capacity => capacity::run(self, &policies.capacity),
@@ -91,7 +91,7 @@ impl Case {
 }
 
 fn render(fleet: &CelldFleet, policies: &Policies) -> Result<Value, PolicyError> {
-    let rendered = celld_policy::render(policies, fleet, &Options::default(), false, &mut Recorder::disabled())?;
+    let rendered = celld_policy::render_new(policies, fleet, &Options::default())?;
     let objects: Value = rendered.objects.into_iter().map(|(part, object)| (part.key(), object)).collect();
     let answer = json!({"pod": objects["workload"]["spec"]["template"], "objects": objects});
     match rendered.routing_error {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use celld_catalog::{Catalog, Policy};
+use celld_catalog::{Catalog, Policy, config::Namespaces};
 use celld_model::{
     PolicyError,
     difference::{self, Change},
@@ -30,14 +30,15 @@ pub struct Replay {
 
 /// Replays one record, and blocks while the plugins run. Returns `None` if no plugin takes the place of the recorded
 /// plugin, and an error if a plugin that is needed is not loaded.
-pub fn replay(record: &Record, catalog: &Catalog) -> Result<Option<Replay>, PolicyError> {
+pub fn replay(record: &Record, catalog: &Catalog, namespaces: &Namespaces) -> Result<Option<Replay>, PolicyError> {
     #[derive(Default, Deserialize)]
     struct Object {
         metadata: ObjectMeta,
     }
-    let Object { metadata } = serde_json::from_str(record.exchange.object()).unwrap_or_default();
+    let Object { mut metadata } = serde_json::from_str(record.exchange.object()).unwrap_or_default();
     let role = record.exchange.role();
-    let policies = catalog.select(&record.namespace, metadata.labels.as_ref());
+    metadata.namespace = Some(record.namespace.clone());
+    let policies = catalog.select(namespaces.subject(&metadata));
     let bound: Vec<_> = policies.by_role().filter(|(own, _)| *own == role).map(|(_, policy)| policy).collect();
     // If the pipeline has changed, the record of its last plugin is compared with the answer of the new pipeline.
     let is_replaced =

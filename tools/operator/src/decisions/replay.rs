@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use celld_catalog::config::Config;
+use celld_catalog::config::{Config, Namespaces};
 use celld_policy::record::Record;
 use celld_sandbox::Role;
 use clap::Args;
@@ -20,6 +20,7 @@ use super::{
     file,
 };
 use crate::{
+    client::ClusterFlags,
     exit_code::INVALID,
     flags::{OperatorNamespaceFlag, ReportFormat},
     local_loader::LocalLoader,
@@ -86,8 +87,14 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let config = flags.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
     let catalog = LocalLoader::new(&flags.operator)?.load(config, &Role::ALL)?;
     let mut report = Report::default();
+    let mut namespaces = Namespaces::default();
     file::read(source, &origin, |line, record| {
-        match compare::replay(&record, &catalog).with_context(|| format!("cannot replay {origin}:{line}"))? {
+        let needed = [record.namespace.as_str()];
+        namespaces =
+            crate::namespaces::complete(namespaces.clone(), needed, &[&catalog.config], &ClusterFlags::default())?;
+        match compare::replay(&record, &catalog, &namespaces)
+            .with_context(|| format!("cannot replay {origin}:{line}"))?
+        {
             None => report.skipped += 1,
             Some(replay) if replay.differences.is_empty() => report.identical += 1,
             Some(replay) => {
@@ -119,7 +126,7 @@ impl Report {
         let mut write_line = |indent: usize, line: &str| add_line(&mut text, indent, line);
         for Row { line, time, namespace, name, role, recorded, redacted, replay } in &self.different {
             let other = match (replay.is_same_plugin, redacted) {
-                (true, true) => "the same plugin, without the env values".to_owned(),
+                (true, true) => "the same plugin, without its settings and the env values".to_owned(),
                 (true, false) => "the same plugin".to_owned(),
                 (false, _) if replay.plugins == [recorded.as_str()] => "other code or settings of that name".to_owned(),
                 (false, _) if replay.plugins.is_empty() => "no plugin".to_owned(),

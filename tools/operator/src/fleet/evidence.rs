@@ -38,6 +38,9 @@ pub struct Flags {
     /// How many lines of each log to keep
     #[arg(long, value_name = "LINES", default_value = "300")]
     tail: u32,
+    /// Keep the literal env values, the annotations and the commands of sidecars, which may hold secrets
+    #[arg(long)]
+    include_values: bool,
     #[command(flatten)]
     cluster: ClusterFlags,
 }
@@ -60,7 +63,7 @@ pub fn run(flags: &Flags) -> Result<()> {
 
     let mut missing = String::new();
     let mut count = 0;
-    for (name, content) in gather(&cluster, &fleet, flags.tail) {
+    for (name, content) in gather(&cluster, &fleet, flags) {
         match content {
             Ok(text) => {
                 fs::write(folder.join(&name), text).with_context(|| format!("cannot write {name}"))?;
@@ -73,41 +76,32 @@ pub fn run(flags: &Flags) -> Result<()> {
         fs::write(folder.join("missing.txt"), &missing)?;
         eprint!("These could not be read:\n{missing}");
     }
+    let contents = if flags.include_values { "the fleet's env values and its logs" } else { "the members' logs" };
     print(&format!(
-        "Wrote {count} files to {}. They hold the fleet's env values and its logs; read them before you share them.\n",
+        "Wrote {count} files to {}. They hold {contents}; read them before you share them.\n",
         folder.display()
     ))
 }
 
-fn gather(cluster: &ClusterClient, fleet: &CelldFleet, tail: u32) -> Vec<ReportFile> {
+fn gather(cluster: &ClusterClient, fleet: &CelldFleet, flags: &Flags) -> Vec<ReportFile> {
     let pods = cluster.list_in_namespace::<Pod>(fleet, None);
     // Read the logs first, because they are lost when their Pod is deleted.
-    let mut files: Vec<_> = pods.iter().flatten().flat_map(|pod| logs(cluster, pod, tail)).collect();
-    let is_about_fleet = |event: &Event| {
-        event.involved_object.name.as_ref().is_some_and(|name| {
-            let is_claim = event.involved_object.kind.as_deref() == Some("PersistentVolumeClaim");
-            let name = if is_claim { name.strip_prefix("data-").unwrap_or(name) } else { name.as_str() };
-            name.strip_prefix(fleet.name()).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
-        })
-    };
-    let events = cluster
-        .list_in_namespace::<Event>(fleet, Some(""))
-        .map(|events| events.into_iter().filter(is_about_fleet).collect());
+    let mut files: Vec<_> = pods.iter().flatten().flat_map(|pod| logs(cluster, pod, flags.tail)).collect();
     let peers = format!("kubernetes.io/service-name={}", fleet.peer_service_name());
     let workload = if fleet.layout() == celld_api::fleet::Layout::Deployment {
-        to_yaml(cluster.list_in_namespace::<Deployment>(fleet, None))
+        to_yaml(flags, cluster.list_in_namespace::<Deployment>(fleet, None))
     } else {
-        to_yaml(cluster.list_in_namespace::<StatefulSet>(fleet, None))
+        to_yaml(flags, cluster.list_in_namespace::<StatefulSet>(fleet, None))
     };
     let named = [
         ("status.txt", members::read(cluster, fleet).and_then(|members| status::describe(fleet, &members))),
-        ("fleet.yaml", yaml(fleet).map_err(Into::into)),
+        ("fleet.yaml", to_yaml(flags, Ok(vec![fleet]))),
         ("workload.yaml", workload),
-        ("pods.yaml", to_yaml(pods)),
-        ("claims.yaml", to_yaml(cluster.list_in_namespace::<PersistentVolumeClaim>(fleet, None))),
-        ("services.yaml", to_yaml(cluster.list_in_namespace::<Service>(fleet, None))),
-        ("peer-endpoints.yaml", to_yaml(cluster.list_in_namespace::<EndpointSlice>(fleet, Some(&peers)))),
-        ("events.yaml", to_yaml::<Event>(events)),
+        ("pods.yaml", to_yaml(flags, pods)),
+        ("claims.yaml", to_yaml(flags, cluster.list_in_namespace::<PersistentVolumeClaim>(fleet, None))),
+        ("services.yaml", to_yaml(flags, cluster.list_in_namespace::<Service>(fleet, None))),
+        ("peer-endpoints.yaml", to_yaml(flags, cluster.list_in_namespace::<EndpointSlice>(fleet, Some(&peers)))),
+        ("events.yaml", to_yaml(flags, events(cluster, fleet))),
     ];
     files.extend(named.map(|(name, content)| (name.to_owned(), content)));
     files
@@ -140,6 +134,31 @@ fn logs(cluster: &ClusterClient, pod: &Pod, tail: u32) -> Vec<ReportFile> {
     files
 }
 
-fn to_yaml<K: Serialize>(objects: Result<Vec<K>>) -> Result<String> {
-    objects?.iter().map(|object| Ok(format!("---\n{}", yaml(object)?))).collect()
+/// Lists the Events about the fleet and its objects, those that are gone included. The name of each such object starts
+/// with the fleet's name, but so does that of a fleet `NAME-other`.
+fn events(cluster: &ClusterClient, fleet: &CelldFleet) -> Result<Vec<Event>> {
+    let is_named_after =
+        |name: &str, owner: &str| name.strip_prefix(owner).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'));
+    let mut longer_named = cluster.fleets_in(Some(fleet.namespace())).unwrap_or_default();
+    longer_named.retain(|other| other.name().len() > fleet.name().len());
+    let mut events = cluster.list_in_namespace::<Event>(fleet, Some(""))?;
+    events.retain(|event| {
+        let name = event.involved_object.name.as_deref().unwrap_or_default();
+        let is_claim = event.involved_object.kind.as_deref() == Some("PersistentVolumeClaim");
+        let name = if is_claim { name.strip_prefix("data-").unwrap_or(name) } else { name };
+        is_named_after(name, fleet.name()) && !longer_named.iter().any(|other| is_named_after(name, other.name()))
+    });
+    Ok(events)
+}
+
+fn to_yaml<K: Serialize>(flags: &Flags, objects: Result<Vec<K>>) -> Result<String> {
+    let mut text = String::new();
+    for object in objects? {
+        let mut value = serde_json::to_value(object)?;
+        if !flags.include_values {
+            celld_model::redact(&mut value);
+        }
+        write!(text, "---\n{}", yaml(&value)?)?;
+    }
+    Ok(text)
 }

@@ -1,12 +1,13 @@
 //! `celld-operator status`.
 
-use std::fmt::Write;
+use std::{collections::BTreeSet, fmt::Write};
 
 use anyhow::Result;
 use celld_api::{
     CelldFleet,
-    fleet::{ConditionType, FleetReason, FleetStatus, PolicyReason, RolloutState},
+    fleet::{ConditionType, FleetReason, FleetStatus, PolicyReason, RolloutState, ShadowState},
 };
+use celld_catalog::LoadState;
 use celld_text::clean;
 use clap::Args;
 use comfy_table::{Table, presets};
@@ -18,7 +19,7 @@ use super::{
 };
 use crate::{
     client::{ClusterClient, ClusterFlags},
-    flags::ReportFormat,
+    flags::{OperatorNamespaceFlag, ReportFormat},
     output::{print, print_json},
 };
 
@@ -33,6 +34,8 @@ pub struct Flags {
     #[arg(short = 'A', long, conflicts_with = "fleet")]
     all_namespaces: bool,
     #[command(flatten)]
+    operator: OperatorNamespaceFlag,
+    #[command(flatten)]
     cluster: ClusterFlags,
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
@@ -46,9 +49,11 @@ pub fn run(flags: &Flags) -> Result<()> {
         let fleet = cluster.fleet(flags.namespace.as_deref(), name)?;
         let members = members::read(&cluster, &fleet)?;
         let mut report = summary(&fleet);
+        let rejections = rejections(&cluster, flags, std::slice::from_ref(&fleet));
         report["members"] = json!(members);
+        report["configurationRejected"] = json!(rejections);
         return match flags.output {
-            ReportFormat::Text => print(&describe(&fleet, &members)?),
+            ReportFormat::Text => print(&(describe_rejections(&rejections) + &describe(&fleet, &members)?)),
             ReportFormat::Json => print_json(&report),
         };
     }
@@ -59,10 +64,15 @@ pub fn run(flags: &Flags) -> Result<()> {
     };
     let fleets = cluster.fleets_in(namespace)?;
     let previews = previews::read(&cluster, namespace);
+    let rejections = rejections(&cluster, flags, &fleets);
+    if matches!(flags.output, ReportFormat::Text) {
+        print(&describe_rejections(&rejections))?;
+    }
     match (flags.output, namespace) {
         (ReportFormat::Json, _) => print_json(&json!({
             "fleets": fleets.iter().map(summary).collect::<Vec<_>>(),
             "previews": previews.iter().map(previews::summary).collect::<Vec<_>>(),
+            "configurationRejected": rejections,
         })),
         (_, Some(name)) if fleets.is_empty() && previews.is_empty() => {
             print(&format!("There is no fleet in the namespace {name}; try -n or -A.\n"))
@@ -73,12 +83,50 @@ pub fn run(flags: &Flags) -> Result<()> {
                 |fleet: &&CelldFleet| fleet.preview().is_none_or(|(_, uid)| previews.iter().all(|it| it.uid() != uid));
             let header = ["NAMESPACE", "FLEET", "LAYOUT", "READY", "CAPACITY", "WAITING FOR"];
             print(&table(header, fleets.iter().filter(is_listed).map(row)))?;
+            let shadows: Vec<_> = fleets.iter().flat_map(differing_shadows).collect();
+            if !shadows.is_empty() {
+                let header = ["NAMESPACE", "FLEET", "SHADOW", "STATE", "DIFFERENCE"];
+                print(&format!("\n{}", table(header, shadows.into_iter())))?;
+            }
             if previews.is_empty() {
                 return Ok(());
             }
             print(&format!("\n{}", table(previews::HEADER, previews.iter().map(previews::row))))
         }
     }
+}
+
+/// Returns why the latest configuration was rejected, for the release that the flags name and for each release that serves
+/// one of the fleets. A user who may not read a release's namespace sees nothing of that release.
+fn rejections(cluster: &ClusterClient, flags: &Flags, fleets: &[CelldFleet]) -> Vec<String> {
+    let serving = fleets.iter().filter_map(|fleet| Some(&fleet.status.as_ref()?.operator.as_ref()?.namespace));
+    let namespaces: BTreeSet<_> = serving.chain([&flags.operator.operator_namespace]).collect();
+    let describe = |namespace: &String| {
+        let report = cluster.load_report(namespace).ok()?.filter(|report| report.state == LoadState::Rejected)?;
+        Some(format!("The operator in {namespace} has rejected its latest configuration: {}", report.errors.join(". ")))
+    };
+    namespaces.into_iter().filter_map(describe).collect()
+}
+
+fn describe_rejections(rejections: &[String]) -> String {
+    rejections.iter().map(|sentence| clean(sentence, 4096) + "\n\n").collect()
+}
+
+/// Returns a row for each of the fleet's shadow plugins that disagrees with the plugin in force, or fails.
+fn differing_shadows(fleet: &CelldFleet) -> Vec<[String; 5]> {
+    let shadows = fleet.status.iter().flat_map(|status| &status.shadows);
+    shadows
+        .filter(|shadow| matches!(shadow.state, ShadowState::Disagrees | ShadowState::Failed))
+        .map(|shadow| {
+            [
+                fleet.namespace().to_owned(),
+                fleet.name().to_owned(),
+                format!("{} ({})", shadow.name, shadow.role),
+                format!("{:?}", shadow.state),
+                clean(shadow.message.as_deref().unwrap_or_default(), 100),
+            ]
+        })
+        .collect()
 }
 
 fn row(fleet: &CelldFleet) -> [String; 6] {

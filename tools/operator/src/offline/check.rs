@@ -4,14 +4,14 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Result, bail};
 use celld_api::{CelldFleet, CelldPreview, CelldPreviewPolicy, CelldStorageReservation, crd};
-use celld_catalog::{BUILTIN, Catalog};
+use celld_catalog::{BUILTIN, Catalog, config::Namespaces};
 use celld_manifest::path;
-use celld_policy::{Request, fleets_to_compare_with, record::Recorder};
-use celld_previews::plan::{RelatedObjects, validation_request};
+use celld_policy::{Finding, Request, fleets_to_compare_with, record::Recorder};
+use celld_previews::plan::{RelatedObjects, new_fleet, validation_request};
 use celld_sandbox::validation::Operation;
 use celld_schema::{Admitted, Definition};
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -99,7 +99,10 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
     };
     for object in &objects {
         if let Some(request) = cluster.request(object) {
-            findings.extend(run_plugins(catalog, object, &request)?);
+            findings.extend(run_plugins(catalog, &input.namespaces, object, &request)?);
+        }
+        if let Some(fleet) = cluster.fleet_of_new_preview(object, catalog) {
+            findings.extend(check_preview_fleet(catalog, &input.namespaces, object.manifest, &fleet)?);
         }
     }
     let candidate = |Object { manifest, stored, .. }| {
@@ -147,15 +150,7 @@ impl ClusterState {
                 )
             }),
             PREVIEW => object.versions::<CelldPreview>().map(|(preview, old)| {
-                let namespace = preview.namespace();
-                let fleets: Vec<_> = self.fleets.iter().filter(|it| it.namespace() == namespace).cloned().collect();
-                let related = RelatedObjects {
-                    parent: fleets.iter().find(|it| it.name() == preview.spec.fleet_ref.name).cloned(),
-                    policy: self.policies.iter().find(|it| it.namespace() == namespace).cloned(),
-                    previews: self.previews.iter().filter(|it| it.namespace() == namespace).cloned().collect(),
-                    fleets,
-                };
-                validation_request(now, operation, &preview, old.as_ref(), &related, old.is_some())
+                validation_request(now, operation, &preview, old.as_ref(), &self.related_to(&preview), old.is_some())
             }),
             POLICY => object
                 .versions::<CelldPreviewPolicy>()
@@ -163,12 +158,69 @@ impl ClusterState {
             _ => None,
         }
     }
+
+    fn related_to(&self, preview: &CelldPreview) -> RelatedObjects {
+        let namespace = preview.namespace();
+        let fleets: Vec<_> = self.fleets.iter().filter(|it| it.namespace() == namespace).cloned().collect();
+        RelatedObjects {
+            parent: fleets.iter().find(|it| it.name() == preview.spec.fleet_ref.name).cloned(),
+            policy: self.policies.iter().find(|it| it.namespace() == namespace).cloned(),
+            previews: self.previews.iter().filter(|it| it.namespace() == namespace).cloned().collect(),
+            fleets,
+        }
+    }
+
+    /// Returns the fleet that the operator would create for the object, if the object is a new preview with no fault under
+    /// the CRD, and its parent is among the files.
+    fn fleet_of_new_preview(&self, object: &Object<'_>, catalog: &Catalog) -> Option<CelldFleet> {
+        if object.manifest.kind != PREVIEW || object.old.is_some() || !object.refused.is_empty() {
+            return None;
+        }
+        let mut preview = CelldPreview::deserialize(&object.stored).ok()?;
+        preview.metadata.uid.get_or_insert_with(|| super::PLACEHOLDER_UID.to_owned());
+        let parent = self
+            .fleets
+            .iter()
+            .find(|it| (it.namespace(), it.name()) == (preview.namespace(), &preview.spec.fleet_ref.name))?;
+        let related = RelatedObjects {
+            parent: Some(Arc::new(super::with_uid(CelldFleet::clone(parent)))),
+            policy: self.policies.iter().find(|it| it.namespace() == preview.namespace()).cloned(),
+            ..RelatedObjects::default()
+        };
+        new_fleet(Timestamp::now(), Arc::new(preview), related, &catalog.config)
+    }
 }
 
-fn run_plugins(catalog: &Catalog, object: &Object<'_>, request: &Request) -> Result<Vec<Entry>> {
+/// Returns the errors for which the operator would not create a preview's fleet.
+fn check_preview_fleet(
+    catalog: &Catalog,
+    namespaces: &Namespaces,
+    preview: &Manifest,
+    fleet: &CelldFleet,
+) -> Result<Vec<Entry>> {
+    let request = Request::for_fleet(Timestamp::now(), Operation::Reconcile, fleet, None, []);
+    let plugins = catalog.select(namespaces.subject(&fleet.metadata)).validation;
+    let (findings, errors) = celld_policy::validate(&plugins, &request, &mut Recorder::disabled());
+    if let Some(error) = errors.first() {
+        bail!("cannot check the fleet of the preview {} in {}: {error}", preview.name, preview.file);
+    }
+    let describe = |mut finding: Finding| {
+        finding.message = format!("the preview's fleet would not be valid: {}", finding.message);
+        Entry::from_plugin(preview.location(""), finding)
+    };
+    Ok(findings.into_iter().filter(|finding| finding.is_error).map(describe).collect())
+}
+
+fn run_plugins(
+    catalog: &Catalog,
+    namespaces: &Namespaces,
+    object: &Object<'_>,
+    request: &Request,
+) -> Result<Vec<Entry>> {
     let Object { manifest, stored, refused, .. } = object;
     let labels = Deserialize::deserialize(&stored["metadata"]["labels"]).ok();
-    let policies = catalog.select(manifest.namespace.as_deref().unwrap_or_default(), labels.as_ref());
+    let metadata = ObjectMeta { namespace: manifest.namespace.clone(), labels, ..ObjectMeta::default() };
+    let policies = catalog.select(namespaces.subject(&metadata));
     let (mut findings, errors) = celld_policy::validate(&policies.validation, request, &mut Recorder::disabled());
     if let Some(error) = errors.first() {
         let noun = manifest.kind.trim_start_matches("Celld").to_lowercase();

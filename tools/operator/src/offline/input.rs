@@ -8,10 +8,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use celld_catalog::config::{Config, Labels, Namespaces};
 use celld_manifest::{Document, ReadError, nearest};
+use serde::Deserialize;
 use walkdir::WalkDir;
 
 use super::report::{Entry, Location};
+use crate::{client::ClusterFlags, namespaces};
 
 const STDIN: &str = "-";
 pub const FLEET: &str = "CelldFleet";
@@ -32,6 +35,8 @@ pub struct Manifest {
 #[derive(Default)]
 pub struct Input {
     pub manifests: Vec<Manifest>,
+    /// The labels of the Namespace objects among the files.
+    pub namespaces: Namespaces,
     /// The errors for files that are not YAML, and for objects with an unknown kind or API version.
     pub faults: Vec<Entry>,
 }
@@ -117,11 +122,36 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl Input {
+    /// Reads the labels of namespaces from the cluster, if the configurations need some that the files lack.
+    pub fn complete_namespaces(&mut self, configs: &[&Config]) -> Result<()> {
+        let needed = self.manifests.iter().filter_map(|manifest| manifest.namespace.as_deref());
+        self.namespaces = namespaces::complete(self.namespaces.clone(), needed, configs, &ClusterFlags::default())?;
+        Ok(())
+    }
+
     fn add(&mut self, file: &str, document: Document, default_namespace: &str) {
         let value = &document.value;
         let text = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
         let api_version = text(&value["apiVersion"]);
         let kind = text(&value["kind"]);
+        if api_version == "v1" && kind == "Namespace" {
+            let name = text(&value["metadata"]["name"]);
+            let Ok(labels) = Option::<Labels>::deserialize(&value["metadata"]["labels"]) else {
+                let location = Location::line(file, document.line("metadata.labels"));
+                let message = "a label of this Namespace is not a string";
+                return self.faults.push(Entry::error(
+                    location,
+                    "metadata.labels",
+                    "celld.file.type",
+                    message,
+                    "quote its value",
+                ));
+            };
+            let mut labels = labels.unwrap_or_default();
+            // The API server gives every namespace this label.
+            labels.insert("kubernetes.io/metadata.name".to_owned(), name.clone());
+            return self.namespaces.insert(&name, labels);
+        }
         let is_our_group = api_version.split('/').next() == Some(celld_api::GROUP);
         let mut refuse = |field: &str, message: &str, remedy: &str| {
             self.faults.push(Entry::error(

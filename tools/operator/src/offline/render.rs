@@ -4,7 +4,6 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use celld_model::PolicyError;
-use celld_policy::record::Recorder;
 use celld_sandbox::Role;
 use serde_json::json;
 
@@ -23,9 +22,10 @@ use crate::{
 pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
     let options = flags.identity.options()?;
     input::check_stdin(&flags.input.files)?;
-    let input = input::read(&flags.input.files, &flags.input.namespace)?;
+    let mut input = input::read(&flags.input.files, &flags.input.namespace)?;
     let catalog =
         super::catalog(flags.input.config.as_deref(), &flags.identity.operator, &[Role::Validation, Role::Render])?;
+    input.complete_namespaces(&[&catalog.config])?;
     let (report, candidates) = check(&catalog, &input, &Input::default())?;
     if !report.valid || !report.findings.is_empty() || candidates.is_empty() {
         eprint!("{report}");
@@ -38,8 +38,8 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
     let mut is_refused = false;
     for Candidate { manifest, fleet, .. } in candidates {
         let fleet = super::with_uid(fleet);
-        let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
-        let rendered = celld_policy::render(&policies, &fleet, &options, false, &mut Recorder::disabled());
+        let policies = catalog.select(input.namespaces.subject(&fleet.metadata));
+        let rendered = celld_policy::render_new(&policies, &fleet, &options);
         match rendered.and_then(|rendered| rendered.routing_error.map_or(Ok(rendered.objects), Err)) {
             Ok(rendered) => objects.extend(rendered.into_values()),
             Err(error @ PolicyError::Refused { .. }) => {

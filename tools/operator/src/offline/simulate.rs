@@ -19,8 +19,15 @@ use crate::{exit_code::INVALID, flags::ReportFormat, output::print};
 
 pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     input::check_stdin(flags.input.files.iter().chain([&flags.trace]))?;
-    let input = input::read(&flags.input.files, &flags.input.namespace)?;
+    let mut input = input::read(&flags.input.files, &flags.input.namespace)?;
     let catalog = super::catalog(flags.input.config.as_deref(), &flags.operator, &[Role::Validation, Role::Capacity])?;
+    let compared = flags
+        .compare
+        .as_deref()
+        .map(|file| super::catalog(Some(file), &flags.operator, &[Role::Capacity]))
+        .transpose()?;
+    let configs: Vec<_> = compared.iter().chain([&catalog]).map(|catalog| &catalog.config).collect();
+    input.complete_namespaces(&configs)?;
     let (report, candidates) = check(&catalog, &input, &Input::default())?;
     if !report.valid {
         eprint!("{report}");
@@ -28,12 +35,9 @@ pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     }
     let [candidate] = &candidates[..] else { bail!("the input has {} fleets; give exactly one", candidates.len()) };
     let fleet = &candidate.fleet;
-    let select = |catalog: &celld_catalog::Catalog| catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+    let select = |catalog: &celld_catalog::Catalog| catalog.select(input.namespaces.subject(&fleet.metadata));
     let mut configurations = vec![(label(flags.input.config.as_deref()), select(&catalog))];
-    if let Some(file) = &flags.compare {
-        configurations
-            .push((label(Some(file)), select(&super::catalog(Some(file), &flags.operator, &[Role::Capacity])?)));
-    }
+    configurations.extend(compared.iter().map(|catalog| (label(flags.compare.as_deref()), select(catalog))));
 
     let trace = match read_trace(&flags.trace, &configurations) {
         Err(TraceError::File(error)) if !matches!(error, celld_manifest::ReadError::Malformed { .. }) => {

@@ -28,13 +28,14 @@ struct Output<'a> {
 
 pub fn run(flags: &ValidateFlags) -> anyhow::Result<ExitCode> {
     input::check_stdin(flags.input.files.iter().chain(&flags.old))?;
-    let new = input::read(&flags.input.files, &flags.input.namespace)?;
+    let mut new = input::read(&flags.input.files, &flags.input.namespace)?;
     let old = input::read(&flags.old, &flags.input.namespace)?;
     let is_paired = new.manifests.iter().any(|new| old.manifests.iter().any(|old| old.identity() == new.identity()));
     if !flags.old.is_empty() && !is_paired {
         eprintln!("note: no object under --old has the namespace and name of one under -f, so no edit was checked");
     }
     let catalog = super::catalog(flags.input.config.as_deref(), &flags.operator, &[Role::Validation])?;
+    new.complete_namespaces(&[&catalog.config])?;
     let (report, candidates) = check(&catalog, &new, &old)?;
     let defaults: Option<Vec<_>> = flags.defaults.then(|| candidates.iter().flat_map(defaults::of).collect());
     match flags.output {

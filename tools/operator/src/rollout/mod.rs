@@ -3,6 +3,7 @@
 pub mod plan;
 pub mod status;
 
+mod progress;
 mod report;
 mod takeover;
 
@@ -10,7 +11,9 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum RolloutCommand {
-    /// Show how far the configuration in force has reached
-    #[command(after_help = "Exit code: 0 finished or under way, 1 halted, 2 could not run.")]
+    /// Show how far the latest configuration has reached
+    #[command(
+        after_help = "Exit code: 0 finished, paused or under way; 1 rejected, failing, halted or timed out; 2 could not run."
+    )]
     Status(status::Flags),
 }

@@ -7,8 +7,10 @@ use celld_forecast::{Forecast, Unused};
 use celld_text::clean;
 use serde::Serialize;
 
-/// The text report cuts lines at this length. The JSON report has every value in full.
+/// The text report cuts values at this length. The JSON report has every value in full.
 const LINE_BYTES: usize = 2000;
+/// An error may be longer, so that the guard's list of paths is shown whole.
+const ERROR_BYTES: usize = 16 << 10;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,16 +23,48 @@ pub struct Report {
     paused: bool,
     unused: Vec<Unused>,
     fleets: Vec<Forecast>,
+    #[serde(skip)]
+    denies_restarts: bool,
 }
 
 impl Report {
     pub fn new(fleets: Vec<Forecast>, unused: Vec<Unused>, new: &Catalog, denies_restarts: bool) -> Self {
         let restarts: Vec<_> = fleets.iter().filter(|fleet| fleet.restarts).map(title).collect();
         let not_loaded: Vec<_> = new.failures().map(|(_, failure)| failure.to_string()).collect();
-        let ok = not_loaded.is_empty()
-            && !fleets.iter().any(Forecast::has_problems)
-            && !(denies_restarts && fleets.iter().any(|fleet| fleet.restarts || fleet.restarts_later));
-        Self { ok, restarts, not_loaded, paused: new.config.rollout.paused, unused, fleets }
+        let paused = new.config.rollout.paused;
+        let mut report = Self { ok: false, restarts, not_loaded, paused, unused, fleets, denies_restarts };
+        report.ok = report.problems() == 0;
+        report
+    }
+
+    /// Counts the fleets and the plugins that make the plan fail. The exit code follows from this number.
+    fn problems(&self) -> usize {
+        self.fleets.iter().filter(|fleet| fleet.has_problems() || self.is_denied(fleet)).count() + self.not_loaded.len()
+    }
+
+    fn is_denied(&self, fleet: &Forecast) -> bool {
+        self.denies_restarts && (fleet.restarts || fleet.restarts_later)
+    }
+
+    fn summary(&self) -> String {
+        let changes_otherwise = |fleet: &&Forecast| {
+            !fleet.restarts && !fleet.has_problems() && (fleet.changes_objects || !fleet.swaps.is_empty())
+        };
+        let counts = format!(
+            "Fleets: {}. Would restart: {}. Would change otherwise or later: {}. With problems: {}.",
+            self.fleets.len(),
+            self.restarts.len(),
+            self.fleets.iter().filter(changes_otherwise).count(),
+            self.problems(),
+        );
+        let causes = [
+            ("fleets with errors", self.fleets.iter().filter(|fleet| fleet.has_problems()).count()),
+            ("restarts that --deny-restarts forbids", self.fleets.iter().filter(|fleet| self.is_denied(fleet)).count()),
+            ("plugins that do not load", self.not_loaded.len()),
+        ];
+        let causes: Vec<_> =
+            causes.iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{what}: {count}")).collect();
+        if self.ok { counts } else { format!("The plan fails ({}).\n{counts}", causes.join("; ")) }
     }
 }
 
@@ -58,14 +92,14 @@ fn headline(fleet: &Forecast) -> Option<String> {
         None if fleet.restarts => "restarts".to_owned(),
         None if fleet.takeover.is_some() => "is taken over with no restart".to_owned(),
         None if fleet.changes_objects || !fleet.swaps.is_empty() => "changes with no restart".to_owned(),
-        None if !fleet.notes.is_empty() => "is unchanged".to_owned(),
+        None if !fleet.notes.is_empty() || !fleet.warnings.is_empty() => "is unchanged".to_owned(),
         None => return None,
     })
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut line = |indent: usize, text: &str| writeln!(f, "{:indent$}{}", "", clean(text, LINE_BYTES));
+        let mut line = |indent: usize, text: &str| writeln!(f, "{:indent$}{}", "", clean(text, ERROR_BYTES));
         for fleet in &self.fleets {
             let Some(headline) = headline(fleet) else { continue };
             let wave = fleet.wave.as_ref().map(|wave| format!(" (wave {wave})")).unwrap_or_default();
@@ -73,10 +107,10 @@ impl fmt::Display for Report {
             for change in &fleet.diff {
                 line(2, &change.field)?;
                 if let Some(value) = &change.before {
-                    line(4, &format!("- {value}"))?;
+                    line(4, &clean(&format!("- {value}"), LINE_BYTES))?;
                 }
                 if let Some(value) = &change.after {
-                    line(4, &format!("+ {value}"))?;
+                    line(4, &clean(&format!("+ {value}"), LINE_BYTES))?;
                 }
             }
             for write in fleet.takeover.iter().flatten() {
@@ -93,6 +127,7 @@ impl fmt::Display for Report {
                 .chain(&fleet.failed)
                 .chain(&fleet.blocked)
                 .try_for_each(|text| line(2, &format!("error: {text}")))?;
+            fleet.warnings.iter().try_for_each(|text| line(2, &format!("warning: {text}")))?;
             fleet.notes.iter().try_for_each(|text| line(2, &format!("note: {text}")))?;
             line(0, "")?;
         }
@@ -101,16 +136,6 @@ impl fmt::Display for Report {
         if self.paused {
             line(0, "note: rollout.paused is set, so no fleet begins until it is cleared")?;
         }
-        let count = |is_counted: fn(&Forecast) -> bool| self.fleets.iter().filter(|fleet| is_counted(fleet)).count();
-        let problems = count(Forecast::has_problems);
-        let others = count(|fleet| {
-            !fleet.restarts && !fleet.has_problems() && (fleet.changes_objects || !fleet.swaps.is_empty())
-        });
-        let all = self.fleets.len();
-        let restarts = self.restarts.len();
-        writeln!(
-            f,
-            "Fleets: {all}. Would restart: {restarts}. Would change otherwise or later: {others}. With problems: {problems}."
-        )
+        writeln!(f, "{}", self.summary())
     }
 }

@@ -1,19 +1,19 @@
 //! `celld-operator rollout status`.
 
-use std::{collections::HashMap, process::ExitCode, thread, time::Duration};
+use std::{
+    collections::HashMap,
+    process::ExitCode,
+    thread,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
-use celld_api::{
-    CelldFleet,
-    fleet::{RolloutReason, RolloutState},
-};
-use celld_catalog::Saved;
-use celld_text::clean;
+use celld_catalog::{LoadReport, LoadState, config::Span};
+use celld_controller::ConfigSource;
 use clap::Args;
-use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use serde::Serialize;
 
+use super::progress::{Phase, Progress};
 use crate::{
     client::{ClusterClient, ClusterFlags},
     exit_code::INVALID,
@@ -22,12 +22,25 @@ use crate::{
 };
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// Without `--watch`, the command waits this long for the operator to load the latest configuration and try it.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
+/// With no report after this long, the operator is not merely starting, and the namespace may be mistyped.
+const START_TIMEOUT: Duration = Duration::from_mins(3);
+/// Under `--watch`, a failure must last this long. One apply can bring a configuration a moment before the ConfigMap
+/// with its plugin, and the operator then succeeds on a retry.
+const CONFIRMATION_TIME: Duration = Duration::from_secs(5);
+/// The operator notices an edit of a file within a second, and then reports that it is loading.
+const FILE_DELAY: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Flags {
-    /// Follow it until it is finished or halted
+    /// Follow it until it has finished or failed
     #[arg(short, long)]
     watch: bool,
+    /// Give up after this long, with exit code 1 [default: never with --watch, and otherwise 30s for the operator to
+    /// load the latest configuration]
+    #[arg(long, value_name = "DURATION")]
+    timeout: Option<Span>,
     #[command(flatten)]
     operator: OperatorNamespaceFlag,
     #[command(flatten)]
@@ -39,147 +52,78 @@ pub struct Flags {
     output: ReportFormat,
 }
 
-#[derive(Serialize)]
-struct Report {
-    state: Phase,
-    /// The fingerprint of the active configuration, or `None` if the operator has saved none.
-    configuration: Option<String>,
-    total: usize,
-    done: usize,
-    skipped: usize,
-    fleets: Vec<Row>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-enum Phase {
-    Finished,
-    Progressing,
-    Paused,
-    Halted,
-}
-
-#[derive(Clone, PartialEq, Serialize)]
-struct Row {
-    namespace: String,
-    name: String,
-    wave: Option<String>,
-    state: RolloutState,
-    reason: Option<String>,
-    message: Option<String>,
-}
-
 pub fn run(flags: &Flags) -> Result<ExitCode> {
     let cluster = ClusterClient::connect(&flags.cluster, "")?;
+    if cluster.load_report(&flags.operator.operator_namespace)?.is_some_and(|report| report.file.is_some()) {
+        thread::sleep(FILE_DELAY);
+    }
     let is_text = matches!(flags.output, ReportFormat::Text);
     // The progress bar draws nothing unless standard output is a terminal.
-    let bar = ProgressBar::with_draw_target(
-        None,
-        if is_text { ProgressDrawTarget::stdout() } else { ProgressDrawTarget::hidden() },
-    );
+    let target = if is_text { ProgressDrawTarget::stdout() } else { ProgressDrawTarget::hidden() };
+    let bar = ProgressBar::with_draw_target(None, target);
     bar.set_style(ProgressStyle::with_template("[{bar:40}] {pos}/{len} fleets")?.progress_chars("=> "));
+    let (progress, has_timed_out) = wait(&cluster, flags, &bar)?;
+    bar.abandon();
+    if is_text {
+        print(&format!("{}{}", if bar.is_hidden() { "" } else { "\n" }, progress.describe()))?;
+    } else {
+        print_json(&progress)?;
+    }
+    if has_timed_out {
+        eprintln!("error: gave up waiting; raise --timeout, or check that the operator runs");
+    }
+    Ok(if has_timed_out || progress.state.is_failure() { INVALID.into() } else { ExitCode::SUCCESS })
+}
+
+/// Polls until there is a result to report. The second value is true if the timeout came first.
+fn wait(cluster: &ClusterClient, flags: &Flags, bar: &ProgressBar) -> Result<(Progress, bool)> {
+    let default_timeout = if flags.watch { Duration::MAX } else { LOAD_TIMEOUT };
+    let timeout = flags.timeout.map_or(default_timeout, |timeout| timeout.0);
+    let started_at = Instant::now();
+    let mut failing_since = None;
     let mut shown = HashMap::new();
-    let report = loop {
-        let report = Report::new(
-            cluster.saved(&flags.operator.operator_namespace)?.as_ref(),
-            &cluster.fleets(&flags.namespace_filter.namespace_filter())?,
-        );
-        bar.set_length(report.total as u64);
-        bar.set_position(report.done as u64);
-        if !flags.watch || matches!(report.state, Phase::Finished | Phase::Halted) {
-            break report;
+    loop {
+        let progress = read(cluster, flags)?;
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+        let is_final = match progress.state {
+            Phase::Loading => false,
+            Phase::Finished | Phase::Halted => true,
+            Phase::Progressing | Phase::Paused => !flags.watch && !progress.has_untried_fleets(),
+            Phase::Rejected | Phase::Failing => {
+                !flags.watch || failing_since.get_or_insert_with(Instant::now).elapsed() >= CONFIRMATION_TIME
+            }
+        };
+        let limit =
+            if progress.lacks_report() && flags.timeout.is_none() { timeout.min(START_TIMEOUT) } else { timeout };
+        if is_final || started_at.elapsed() >= limit {
+            return Ok((progress, !is_final));
         }
-        if is_text {
-            for row in &report.fleets {
+        if !progress.state.is_failure() {
+            failing_since = None;
+        }
+        if flags.watch && matches!(flags.output, ReportFormat::Text) {
+            for row in &progress.fleets {
                 if shown.insert(row.title(), row.state).unwrap_or_default() != row.state {
                     bar.suspend(|| print(&format!("{}: {:?}\n", row.title(), row.state)))?;
                 }
             }
         }
-        thread::sleep(POLL_INTERVAL);
-    };
-    bar.abandon();
-    match flags.output {
-        ReportFormat::Text => {
-            print(&format!("{}{}", if bar.is_hidden() { "" } else { "\n" }, report.describe()))?;
-        }
-        ReportFormat::Json => print_json(&report)?,
-    }
-    Ok(if report.state == Phase::Halted { INVALID.into() } else { ExitCode::SUCCESS })
-}
-
-impl Row {
-    fn of(fleet: &CelldFleet, configuration: Option<&String>) -> Self {
-        let status = fleet.status.as_ref().and_then(|status| status.rollout.clone()).unwrap_or_default();
-        let is_reconciled =
-            status.configuration.as_ref().is_some_and(|seen| configuration.is_none_or(|wanted| wanted == seen));
-        let (state, reason, message) =
-            if is_reconciled || !matches!(status.state, RolloutState::Current | RolloutState::Stalled) {
-                (status.state, status.reason, status.message)
-            } else {
-                let message = "The operator has not looked at it under this configuration yet";
-                (RolloutState::Waiting, Some(RolloutReason::NotSeen.to_string()), Some(message.to_owned()))
-            };
-        Self {
-            namespace: fleet.namespace().to_owned(),
-            name: fleet.name().to_owned(),
-            wave: status.wave,
-            state,
-            reason,
-            message,
-        }
-    }
-
-    fn title(&self) -> String {
-        format!("{}/{}", self.namespace, self.name)
+        thread::sleep(POLL_INTERVAL.min(timeout.saturating_sub(started_at.elapsed())));
     }
 }
 
-impl Report {
-    fn new(saved: Option<&Saved>, fleets: &[CelldFleet]) -> Self {
-        let configuration = saved.map(Saved::fingerprint);
-        let fleets: Vec<_> = fleets.iter().map(|fleet| Row::of(fleet, configuration.as_ref())).collect();
-        let count = |state| fleets.iter().filter(|row| row.state == state).count();
-        let mut unsettled = fleets.iter().filter(|row| !row.state.is_settled());
-        let state = if fleets.iter().all(|row| row.state.is_settled()) {
-            Phase::Finished
-        } else if count(RolloutState::Stalled) > 0 {
-            Phase::Halted
-        } else if unsettled.all(|row| row.reason.as_deref() == Some(RolloutReason::Paused.as_ref())) {
-            Phase::Paused
-        } else {
-            Phase::Progressing
-        };
-        Self {
-            state,
-            configuration,
-            total: fleets.len(),
-            done: count(RolloutState::Current),
-            skipped: count(RolloutState::Skipped),
-            fleets,
+fn read(cluster: &ClusterClient, flags: &Flags) -> Result<Progress> {
+    let namespace = &flags.operator.operator_namespace;
+    let mut report = cluster.load_report(namespace)?;
+    if let Some(report) = &mut report
+        && let Some(name) = &report.config_map
+    {
+        let text = cluster.config_map(namespace, name)?.and_then(|stored| ConfigSource::text_in(stored).ok());
+        if text.as_deref().map(LoadReport::digest_of) != report.text_digest {
+            report.state = LoadState::Loading;
         }
     }
-
-    fn describe(&self) -> String {
-        let mut table = Table::new();
-        table.load_preset(presets::NOTHING).set_header(["FLEET", "WAVE", "STATE", "WHY"]);
-        for row in self.fleets.iter().filter(|row| row.state != RolloutState::Current) {
-            let [wave, why] = [&row.wave, &row.message].map(|text| clean(text.as_deref().unwrap_or("-"), 400));
-            table.add_row([row.title(), wave, format!("{:?}", row.state), why]);
-        }
-        let rows = if table.is_empty() { String::new() } else { format!("{}\n", table.trim_fmt()) };
-        let phase = match self.state {
-            Phase::Finished => "finished",
-            Phase::Progressing => "under way",
-            Phase::Paused => "paused",
-            Phase::Halted => "halted",
-        };
-        let subject = match &self.configuration {
-            Some(id) => format!("the configuration {id}"),
-            None => "the built-ins".to_owned(),
-        };
-        format!(
-            "{rows}The rollout of {subject} is {phase}: {} of {} fleets are current, {} skipped.\n",
-            self.done, self.total, self.skipped
-        )
-    }
+    let fleets = cluster.fleets(&flags.namespace_filter.namespace_filter(), Some(namespace))?;
+    Ok(Progress::of(report.as_ref(), namespace, &fleets))
 }

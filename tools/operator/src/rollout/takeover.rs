@@ -7,7 +7,7 @@ use celld_api::{
     CelldFleet,
     fleet::{ConditionStatus, ConditionType},
 };
-use celld_catalog::Catalog;
+use celld_catalog::{Catalog, config::Namespaces};
 use celld_compat::leftovers;
 use celld_forecast::{Forecast, Takeover};
 use celld_model::Options;
@@ -20,6 +20,7 @@ use crate::client::ClusterClient;
 pub fn dry_run(
     cluster: &ClusterClient,
     fleets: &[Arc<CelldFleet>],
+    namespaces: &Namespaces,
     catalog: &Catalog,
     options: &Options,
     forecasts: &mut [Forecast],
@@ -35,7 +36,7 @@ pub fn dry_run(
             continue;
         };
         let related = in_namespace().filter(|other| is_related(other.name(), fleet.name())).cloned().collect();
-        let policies = catalog.select(fleet.namespace(), fleet.metadata.labels.as_ref());
+        let policies = catalog.select(namespaces.subject(&fleet.metadata));
         let dry_run = celld_forecast::dry_run(cluster.client.clone(), fleet.clone(), related, &policies, options);
         let Takeover { mut writes, restarts, restarts_later, blocked } = cluster.block_on(dry_run).with_context(|| {
             format!(

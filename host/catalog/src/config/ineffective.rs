@@ -1,0 +1,99 @@
+//! Finds the values of a configuration that cannot have the effect that their author meant.
+//!
+//! Each is an error in a new configuration. If the configuration in force already has the same value, it is only a
+//! warning, so that such a configuration still loads.
+
+use celld_manifest::{FieldError, path};
+use serde_json::{Value, json};
+
+use super::{Config, Selector, check::is_object_name};
+
+const NO_VALUE: &str = "this key has no value; give it one, or leave the key out";
+
+/// One value that has no effect.
+#[derive(Clone, Debug)]
+pub struct Ineffective {
+    /// The field, and what is wrong with it.
+    pub error: FieldError,
+    /// Identifies the value in another version of the configuration, where its list may have other entries.
+    identity: Value,
+}
+
+impl Ineffective {
+    pub(crate) fn new(field: String, message: impl Into<String>, identity: Value) -> Self {
+        Self { error: FieldError::new(field, message), identity }
+    }
+
+    /// Returns true if this configuration has the same value.
+    pub(super) fn is_in(&self, config: &Config) -> bool {
+        config.ineffective.iter().any(|other| other.identity == self.identity)
+    }
+}
+
+pub fn find(config: &Config) -> Vec<Ineffective> {
+    let mut found = Vec::new();
+    for (name, plugin) in &config.plugins {
+        for (index, grant) in plugin.allow.iter().enumerate() {
+            if let Err(unknown) = grant.check_can_match() {
+                found.push(Ineffective::new(
+                    path::entry(&path::field(&path::field("plugins", name), "allow"), index),
+                    format!("this grant can match nothing, as {unknown}; copy the path from the guard's refusal"),
+                    json!([name, config.document["plugins"][name]["allow"][index]]),
+                ));
+            }
+        }
+    }
+    for index in 0..config.bindings.len() {
+        let binding = &config.document["bindings"][index];
+        for (parent, mapping) in [("", binding), ("shadow", &binding["shadow"])] {
+            for (key, _) in mapping.as_object().into_iter().flatten().filter(|(_, value)| value.is_null()) {
+                let key = path::field(parent, key);
+                let identity = json!([key, binding["match"]]);
+                found.push(Ineffective::new(format!("bindings[{index}].{key}"), NO_VALUE, identity));
+            }
+        }
+    }
+    for (field, selector) in config.selectors() {
+        check_selector(&field, selector, &mut found);
+    }
+    found
+}
+
+fn check_selector(field: &str, selector: &Selector, found: &mut Vec<Ineffective>) {
+    for (index, name) in selector.namespaces.iter().flatten().enumerate() {
+        if !can_match_a_namespace(name) {
+            let message = format!(
+                "no namespace can be called {name:?}; give one name for each entry, of lower-case letters, digits and \
+                dashes, with * for any run of them"
+            );
+            found.push(Ineffective::new(format!("{field}.namespaces[{index}]"), message, json!(name)));
+        }
+    }
+    for (list, labels) in [("labels", &selector.labels), ("namespaceLabels", &selector.namespace_labels)] {
+        for (key, value) in labels.iter().filter(|(key, value)| !can_be_a_label(key, value)) {
+            let message = format!(
+                "no object can have the label {key:?} with the value {value:?}; use up to 63 letters, digits, dashes, \
+                dots and underscores, and no pattern"
+            );
+            found.push(Ineffective::new(path::field(&format!("{field}.{list}"), key), message, json!({key: value})));
+        }
+    }
+}
+
+fn can_match_a_namespace(pattern: &str) -> bool {
+    pattern.replace('*', "").len() <= 63 && !pattern.contains('.') && is_object_name(&pattern.replace('*', "a"))
+}
+
+fn can_be_a_label(key: &str, value: &str) -> bool {
+    let is_name = |text: &str| {
+        text.len() <= 63
+            && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && text.ends_with(|c: char| c.is_ascii_alphanumeric())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    let is_key = match key.split_once('/') {
+        Some((prefix, name)) => is_object_name(prefix) && is_name(name),
+        None => is_name(key),
+    };
+    is_key && (value.is_empty() || is_name(value))
+}
