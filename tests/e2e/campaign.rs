@@ -15,12 +15,12 @@ use crate::{
 };
 
 /// Together these seeds cover every layout, and every fault but the silent watch, which takes over three minutes to be
-/// noticed. `celld-campaign --list` shows their steps.
-const SEEDS: [u64; 12] = [21, 23, 30, 35, 61, 63, 139, 144, 148, 251, 452, 492];
+/// noticed. The last seed has a preview, a route and edits of the configuration. `celld-campaign --list` shows their steps.
+const SEEDS: [u64; 13] = [21, 23, 30, 35, 61, 63, 139, 144, 148, 251, 452, 492, 514];
 
 #[test]
 fn no_fault_causes_a_violation_or_changes_the_final_state() {
-    let report = run_campaign(Path::new(PROGRAM_WITH_TEST_CLOCK), &SEEDS.map(Schedule::from_seed), 12, |_| ()).unwrap();
+    let report = run_campaign(Path::new(PROGRAM_WITH_TEST_CLOCK), &SEEDS.map(Schedule::from_seed), 13, |_| ()).unwrap();
     assert!(report.has_passed() && report.injected() == SEEDS.len(), "{report}");
 }
 

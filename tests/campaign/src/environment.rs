@@ -18,6 +18,9 @@ use crate::audit_log::AuditLog;
 /// The label with this key binds a fleet to the render plugin of its worker.
 pub const WORKER_LABEL: &str = "worker";
 
+/// After an invalid configuration, the operator gets this long to load the edits that other runs have made meanwhile.
+const TIME_TO_LOAD: Duration = Duration::from_secs(3);
+
 pub struct Environment {
     leader: Mutex<Leader>,
     pub cluster: Cluster,
@@ -29,8 +32,16 @@ pub struct Environment {
     /// The operator last started or got a new configuration at this time. Either may change every fleet's status.
     pub operator_changed_at: Mutex<Instant>,
     program: PathBuf,
+    configuration: Mutex<Configuration>,
+    /// A run holds this lock while it keeps the configuration invalid, so that the times between are left for other runs.
+    invalid_configuration: Mutex<()>,
+}
+
+/// The parts of the operator's configuration that runs change.
+struct Configuration {
     /// Each worker's render plugin adds the toleration with this number to Pods. Zero means that there is no plugin.
-    tolerations: Mutex<Vec<u32>>,
+    tolerations: Vec<u32>,
+    is_invalid: bool,
 }
 
 struct Leader {
@@ -70,6 +81,7 @@ impl Environment {
         // The operator is down too often here to serve admission reviews of new fleets. The webhook for orphaning
         // deletes refuses every request that it matches, so that webhook works with no server behind it.
         cluster.install_orphan_webhook()?;
+        cluster.install_extensions()?;
         let rbac_yaml = chart::render(&json!({"fleetNamespaces": ["placeholder"]}), &["rbac-fleets"])?;
         let rbac_json =
             cluster.kubectl(&["create", "--dry-run=client", "-o", r#"jsonpath={@}{"\n"}"#, "-f", "-"], &rbac_yaml)?;
@@ -80,11 +92,12 @@ impl Environment {
             fleet_rbac: rbac_json.lines().map(serde_json::from_str).collect::<Result<_, _>>()?,
             operator_changed_at: Mutex::new(Instant::now()),
             program: program.to_owned(),
-            tolerations: Mutex::new(vec![0; workers]),
+            configuration: Mutex::new(Configuration { tolerations: vec![0; workers], is_invalid: false }),
+            invalid_configuration: Mutex::default(),
             cluster,
             workers,
         });
-        environment.configure(&[])?;
+        environment.configure(&environment.configuration.lock())?;
         environment.restart_operator()?;
         let weak = Arc::downgrade(&environment);
         thread::spawn(move || restart_operator_on_exit(&weak));
@@ -93,19 +106,33 @@ impl Environment {
 
     /// Changes the settings of a worker's render plugin in the operator's configuration. Zero removes the plugin.
     pub fn set_toleration(&self, worker: usize, number: u32) -> Result<()> {
-        let mut tolerations = self.tolerations.lock();
-        if tolerations[worker] == number {
+        let mut configuration = self.configuration.lock();
+        if configuration.tolerations[worker] == number {
             return Ok(());
         }
-        tolerations[worker] = number;
-        self.configure(&tolerations)
+        configuration.tolerations[worker] = number;
+        self.configure(&configuration)
     }
 
-    fn configure(&self, tolerations: &[u32]) -> Result<()> {
+    /// Calls `work` while the operator's configuration has an error.
+    pub fn with_invalid_configuration(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let _turn = self.invalid_configuration.lock();
+        let set_invalid = |is_invalid| {
+            let mut configuration = self.configuration.lock();
+            configuration.is_invalid = is_invalid;
+            self.configure(&configuration)
+        };
+        let result = set_invalid(true).and_then(|()| work());
+        set_invalid(false)?;
+        thread::sleep(TIME_TO_LOAD);
+        result
+    }
+
+    fn configure(&self, configuration: &Configuration) -> Result<()> {
         let folder = self.cluster.folder();
         let mut plugins = json!({"cells": {"file": folder.join("cells.wasm"), "settings": {"perMember": 100}}});
         let mut bindings = vec![json!({"capacity": "cells", "automaticScaleIn": true})];
-        for (worker, &number) in tolerations.iter().enumerate() {
+        for (worker, &number) in configuration.tolerations.iter().enumerate() {
             if number == 0 {
                 continue;
             }
@@ -113,6 +140,9 @@ impl Environment {
             let settings = json!({"tolerations": [{"key": toleration_key(number), "operator": "Exists"}]});
             plugins[&name] = json!({"file": folder.join("placement.wasm"), "settings": settings});
             bindings.push(json!({"match": {"labels": {WORKER_LABEL: name}}, "render": ["builtin", name]}));
+        }
+        if configuration.is_invalid {
+            bindings.push(json!({"capacity": "no-such-plugin"}));
         }
         let config = json!({"plugins": plugins, "bindings": bindings, "rollout": {"maxConcurrent": self.workers}});
         *self.operator_changed_at.lock() = Instant::now();

@@ -356,7 +356,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn create_object(&self, resource: &str, object: &Value) -> Result<()> {
+    pub fn create_object(&self, resource: &str, object: &Value) -> Result<()> {
         self.wait_for(resource, || match self.api.create(resource, object) {
             Err(ApiError::Api(status)) if status.code == 409 => Ok(()),
             Err(error) => Err(error.into()),
@@ -367,7 +367,8 @@ impl<'a> Run<'a> {
     /// Returns everything that must be the same with and without a fault. Placeholders replace this run's names and UIDs.
     fn state(&self) -> Result<Value> {
         let mut state = json!({});
-        for resource in ["statefulsets", "deployments", "services", "networkpolicies", "poddisruptionbudgets", FLEETS] {
+        let children = ["statefulsets", "deployments", "services", "networkpolicies", "poddisruptionbudgets"];
+        for resource in children.into_iter().chain(["ingresses", "httproutes", FLEETS]) {
             for mut object in self.api.list(resource)? {
                 if let Some(spec) = object["spec"].as_object_mut() {
                     spec.retain(|key, _| !key.starts_with("clusterIP"));

@@ -1,6 +1,6 @@
 //! A schedule is derived from a seed.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use proptest::{
     collection::vec,
@@ -13,6 +13,10 @@ use proptest::{
 const SCRIPTS: u64 = 79;
 /// This many scripts use only steps that suit every layout, so that Bucket fleets have their share.
 const SCRIPTS_FOR_EVERY_LAYOUT: u64 = 15;
+/// The seeds from this one on have a script with a route, a preview and edits of the configuration.
+const FIRST_PLATFORM_SEED: u64 = 500;
+/// In those scripts, the fault is injected at one of these API writes. Most of the earlier writes create the fleet.
+const PLATFORM_SCRIPT_WRITES: Range<u64> = 15..75;
 /// The exhaustive script causes at most this many API writes, not counting statuses and Events. Five hundred seeds kill
 /// the operator before and after each of those writes.
 pub const EXHAUSTIVE_SCRIPT_WRITES: u64 = 40;
@@ -86,9 +90,16 @@ pub enum Step {
     OrphanDelete,
     /// The fleet is deleted while its bucket is down and its members crash.
     DeleteWhileDown,
+    /// The fleet gets an Ingress, and then an HTTPRoute in its place.
+    SwitchRoute,
+    /// The fleet gets a pool, and a preview of it is created, becomes Ready and is deleted.
+    Preview,
+    /// The configuration gets a plugin and then an error, and the ConfigMap with the saved configuration is deleted.
+    EditConfiguration,
 }
 
 impl Step {
+    const PLATFORM: [Self; 3] = [Self::SwitchRoute, Self::Preview, Self::EditConfiguration];
     const ALL: [Self; 32] = {
         #[allow(clippy::enum_glob_use)]
         use Step::*;
@@ -238,6 +249,10 @@ impl Schedule {
     /// The same seed always gives the same schedule.
     pub fn from_seed(seed: u64) -> Self {
         let (weight, index) = weight_of(seed);
+        if seed >= FIRST_PLATFORM_SEED {
+            let writes_before_fault = generate(seed, PLATFORM_SCRIPT_WRITES);
+            return Self { seed, script: Script::platform(seed), fault: Some(weight.fault), writes_before_fault };
+        }
         let script =
             if weight.uses_exhaustive_script { Script::exhaustive() } else { Script::numbered(seed % SCRIPTS) };
         let writes_before_fault = if weight.uses_exhaustive_script {
@@ -251,7 +266,7 @@ impl Schedule {
     /// Returns one schedule for each step, which runs only that step on a PersistentFleet, with no fault.
     pub fn each_step() -> Vec<Self> {
         let mut schedules = Vec::new();
-        for (index, step) in (0..).zip(Step::ALL) {
+        for (index, step) in (0..).zip(Step::ALL.into_iter().chain(Step::PLATFORM)) {
             let script = Script { number: SCRIPTS + 1 + index, layout: Layout::Persistent, steps: vec![step] };
             schedules.push(Self { seed: index, script, fault: None, writes_before_fault: 0 });
         }
@@ -280,6 +295,15 @@ impl Script {
             layout: Layout::Persistent,
             steps: vec![Step::Edit, Step::SwapPlugin, Step::CorruptDisk, Step::ScaleIn],
         }
+    }
+
+    /// There are three of these scripts. Each has another layout, and begins with another step.
+    fn platform(seed: u64) -> Self {
+        let variant = usize::try_from(seed % 3).unwrap_or_default();
+        let mut steps = Step::PLATFORM.to_vec();
+        steps.rotate_left(variant);
+        let layout = [Layout::Deployment, Layout::Ordered, Layout::Persistent][variant];
+        Self { number: FIRST_PLATFORM_SEED + seed % 3, layout, steps }
     }
 
     /// The scripts begin with each step in turn, and continue with random steps.

@@ -4,6 +4,7 @@ mod disks;
 mod edits;
 mod lifecycle;
 mod outages;
+mod platform;
 
 use std::{
     thread,
@@ -58,6 +59,9 @@ impl Run<'_> {
             Step::DeleteNamespace => self.delete_namespace(),
             Step::OrphanDelete => self.delete_orphaning(),
             Step::DeleteWhileDown => self.delete_while_down(),
+            Step::SwitchRoute => self.switch_route(),
+            Step::Preview => self.create_and_delete_preview(),
+            Step::EditConfiguration => self.edit_configuration(),
         }?;
         if step.is_last() { Ok(()) } else { self.wait_until_provisioned() }
     }
