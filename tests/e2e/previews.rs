@@ -8,7 +8,7 @@ use crate::{
     fleet::{FLEETS, Fleet},
     go_operator::RESERVATIONS,
     preview::{PREVIEWS, Preview, manifest, parent, single},
-    support::{self, assert_has, merged, text, yaml},
+    support::{assert_has, merged, text, yaml},
 };
 
 #[test]
@@ -124,7 +124,8 @@ fn whatever_is_wrong_with_the_pool_is_the_previews_reason() {
 fn a_rejected_fleet_is_tried_again_and_a_silent_one_is_awaited() {
     let api = shared().api("preview-slow");
     api.create("namespaces", &json!({"metadata": {"name": "preview-slow"}})).unwrap();
-    api.create(FLEETS, &support::fleet("preview-slow", "shop", parent("preview-slow", json!({})))).unwrap();
+    // The operator serves a preview only once the parent's status names that operator.
+    Fleet::create(&api, "shop", parent("preview-slow", json!({}))).wait_for_reason("NamespaceAccessDenied");
     shared().kubectl(&["create", "-f", "-"], include_str!("silent_fleets.yaml")).unwrap();
     let mut operator = shared().api_as(celld_testbed::OPERATOR_NAMESPACE, celld_testbed::chart::NAME).unwrap();
     operator.namespace.clone_from(&api.namespace);
@@ -138,7 +139,8 @@ fn a_rejected_fleet_is_tried_again_and_a_silent_one_is_awaited() {
     assert_eq!(preview.get()["metadata"]["annotations"], Value::Null);
     shared().grant("preview-slow").unwrap();
     preview.is("Pending", "FleetCreated");
-    api.patch(FLEETS, &format!("{}/status", preview.child), &json!({"status": {"observedGeneration": 1}})).unwrap();
+    let outdated = json!({"type": "Ready", "status": "True", "reason": "Provisioned", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+    api.patch(FLEETS, &format!("{}/status", preview.child), &json!({"status": {"conditions": [outdated]}})).unwrap();
     preview.is("Pending", "AwaitingFleet");
 }
 

@@ -189,6 +189,7 @@ fn a_second_switch_does_not_believe_the_status_that_the_first_left() {
     // The Go operator reverts the template, rewords its own conditions, and leaves the rest of the status alone.
     let reverted = json!({"spec": {"template": {"metadata": {"labels": {"team": null}}}}});
     fleet.api.patch("deployments", "shop", &reverted).unwrap();
+    installation.cluster.kubectl(&["rollout", "status", "deployment/shop", "-n", "fleets"], "").unwrap();
     let mut conditions = fleet.get()["status"]["conditions"].take();
     for condition in conditions.as_array_mut().unwrap().iter_mut().filter(|it| it["type"] != "PolicyReady") {
         condition["message"] = "As the Go operator words it".into();

@@ -9,11 +9,15 @@ use celld_api::{
 };
 use celld_catalog::{Catalog, config::Namespaces};
 use celld_compat::leftovers;
+use celld_controller::worker;
 use celld_forecast::{Forecast, Takeover};
 use celld_model::Options;
 use celld_policy::is_related;
 
 use crate::client::ClusterClient;
+
+/// A dry run conflicts if its object changes meanwhile, as the status of a workload does while its members restart.
+const ATTEMPTS: usize = 10;
 
 /// Fills in the forecast of each fleet that awaits takeover. Another operator wrote the objects of such a fleet, so
 /// only a dry run on the API server can tell what would change.
@@ -35,10 +39,24 @@ pub fn dry_run(
         else {
             continue;
         };
-        let related = in_namespace().filter(|other| is_related(other.name(), fleet.name())).cloned().collect();
+        let related: Vec<_> = in_namespace().filter(|other| is_related(other.name(), fleet.name())).cloned().collect();
         let policies = catalog.select(namespaces.subject(&fleet.metadata));
-        let dry_run = celld_forecast::dry_run(cluster.client.clone(), fleet.clone(), related, &policies, options);
-        let Takeover { mut writes, restarts, restarts_later, blocked } = cluster.block_on(dry_run).with_context(|| {
+        let try_once = || {
+            cluster.block_on(celld_forecast::dry_run(
+                cluster.client.clone(),
+                fleet.clone(),
+                related.clone(),
+                &policies,
+                options,
+            ))
+        };
+        let mut result = try_once();
+        for _ in 1..ATTEMPTS {
+            if matches!(result, Err(worker::Error::Cluster(celld_controller::cluster::Error::Stale))) {
+                result = try_once();
+            }
+        }
+        let Takeover { mut writes, restarts, restarts_later, blocked } = result.with_context(|| {
             format!(
                 "cannot try the takeover of {}/{}, which needs the right to read its objects and to update them in a dry run",
                 fleet.namespace(),
