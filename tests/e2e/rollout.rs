@@ -228,11 +228,14 @@ fn a_bad_node_selector_stops_at_one_member_costs_no_disk_and_its_revert_heals_it
 fn a_skipped_wave_still_soaks_a_revert_passes_a_halt_and_pausing_the_stalled_fleet_ends_it() {
     let setup = Setup::new(&merged(crate::preview::single(), ordered()));
     let [.., first, stuck, canary] = &setup.fleets;
+    // Any fleet of the next wave may be the one that soaks, so this fleet gets a later wave to itself.
+    stuck.patch_metadata(json!({"labels": {"ring": "second"}}));
     let has_label = |fleet: &Fleet| fleet.workload().pointer(LABEL).is_some();
     let (later, paused, halted) = ("Waiting EarlierWave", "Skipped FleetPaused", "Waiting Halted");
     let stalled = "Stalled ProgressDeadlineExceeded";
-    let deadline = json!({"progressDeadline": "5s"});
-    let change = setup.setting("StatefulSet", LABEL, deadline.clone());
+    let rings = ["canary", "early", "second"].map(|name| json!({"name": name, "match": {"labels": {"ring": name}}}));
+    let rules = json!({"progressDeadline": "5s", "waves": rings});
+    let change = setup.setting("StatefulSet", LABEL, rules.clone());
     canary.edit(json!({"maintenance": {"paused": true}}));
     let mut with_soak = change.clone();
     with_soak["rollout"]["waves"][0]["soak"] = "1h".into();
@@ -244,7 +247,7 @@ fn a_skipped_wave_still_soaks_a_revert_passes_a_halt_and_pausing_the_stalled_fle
     setup.installation.cluster.nodes.break_member("fleets", "d-0", PodFault::SlowStart);
     setup.installation.configure(&change);
     setup.wait_for_states([halted, halted, "Current", stalled, paused]);
-    setup.installation.configure(&waves(deadline));
+    setup.installation.configure(&waves(rules));
     first.status_where("the revert", |_| !has_label(first));
     setup.wait_for_states(["Current", "Current", "Current", stalled, "Current"]);
 
