@@ -63,7 +63,8 @@ fn a_stamp_on_every_write_of_the_template_causes_no_write_after_a_restart() {
     let fleets = [("plain", single()), ("ordered", merged(single(), ordered()))]
         .map(|(name, spec)| Fleet::running(&api, name, spec));
     drop(operator);
-    let (writes, pods) = (child_writes(&cluster, "fleets").len(), fleets.each_ref().map(|fleet| fleet.uids("pods")));
+    let writes = child_writes(&cluster, "fleets").len();
+    let pods = fleets.each_ref().map(|fleet| fleet.uids("pods"));
 
     let _operator = start_operator(&cluster, &[]);
     for fleet in &fleets {

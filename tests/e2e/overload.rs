@@ -21,7 +21,8 @@ use crate::{
 #[test]
 fn it_raises_its_limit_on_open_files_and_deletes_only_a_few_fleets_at_once() {
     let cluster = Cluster::from_pool().unwrap();
-    let (api, proxy) = (cluster.fleet_namespace("fleets").unwrap(), cluster.start_api_proxy().unwrap());
+    let api = cluster.fleet_namespace("fleets").unwrap();
+    let proxy = cluster.start_api_proxy().unwrap();
     // The watches of one namespace already need more files than this.
     let script = format!("ulimit -Sn 24 && exec {PROGRAM} --network-policy-enforced --health-probe-bind-address=0");
     let operator = cluster
@@ -36,7 +37,8 @@ fn it_raises_its_limit_on_open_files_and_deletes_only_a_few_fleets_at_once() {
     for fleet in &fleets {
         fleet.wait_for_reason("UnsupportedTransition");
     }
-    let (running, most) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let running = AtomicUsize::new(0);
+    let most = Arc::new(AtomicUsize::new(0));
     let seen = most.clone();
     let slow = CallFault::Delay(Arc::new(move || {
         seen.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);

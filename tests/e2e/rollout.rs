@@ -231,7 +231,9 @@ fn a_skipped_wave_still_soaks_a_revert_passes_a_halt_and_pausing_the_stalled_fle
     // Any fleet of the next wave may be the one that soaks, so this fleet gets a later wave to itself.
     stuck.patch_metadata(json!({"labels": {"ring": "second"}}));
     let has_label = |fleet: &Fleet| fleet.workload().pointer(LABEL).is_some();
-    let (later, paused, halted) = ("Waiting EarlierWave", "Skipped FleetPaused", "Waiting Halted");
+    let later = "Waiting EarlierWave";
+    let paused = "Skipped FleetPaused";
+    let halted = "Waiting Halted";
     let stalled = "Stalled ProgressDeadlineExceeded";
     let rings = ["canary", "early", "second"].map(|name| json!({"name": name, "match": {"labels": {"ring": name}}}));
     let rules = json!({"progressDeadline": "5s", "waves": rings});

@@ -3,6 +3,7 @@
 mod deletion;
 mod healing;
 mod objects;
+mod plugin_faults;
 mod plugins;
 mod preflight;
 mod preview;

@@ -9,11 +9,10 @@ use celld_model::{Target, WaitingFor};
 use serde_json::json;
 
 use super::{Scenario, plugins::CUSTOM};
-use crate::support::assert_has;
 
 const TAKES_SLOT: &str = "take a slot of the rollout, in the fleet's status";
-const UPDATES: &str = "update with 3 members and partition 3";
-const RESTARTS_ONE: &str = "set the partition to 2";
+pub const UPDATES: &str = "update with 3 members and partition 3";
+pub const RESTARTS_ONE: &str = "set the partition to 2";
 
 /// A name, what happens to a fleet of three Ready members, the writes of the next reconcile, and `status.rollout` after it.
 type Row = (&'static str, fn(&mut Scenario), &'static [&'static str], &'static str);
@@ -42,7 +41,7 @@ fn state_and_reason(it: &mut Scenario) -> String {
 }
 
 /// Puts the configuration of this name in force. A name that no binding has selects the built-ins.
-fn configure(it: &mut Scenario, name: &str) {
+pub fn configure(it: &mut Scenario, name: &str) {
     it.earlier_policies = vec![it.policies.clone()];
     it.policies = CUSTOM.select(Subject::in_namespace(name));
     name.clone_into(&mut it.permit.configuration);
@@ -53,7 +52,7 @@ fn pause(it: &mut Scenario) {
 }
 
 /// The fleet has taken a slot for the pipeline `pool-a`, and its first member has been restarted.
-fn rolling(it: &mut Scenario) {
+pub fn rolling(it: &mut Scenario) {
     configure(it, "pool-a");
     it.permit.is_slot_reserved = true;
     it.reconcile();
@@ -67,7 +66,7 @@ fn rolled(it: &mut Scenario) {
     finish_roll(it);
 }
 
-fn finish_roll(it: &mut Scenario) {
+pub fn finish_roll(it: &mut Scenario) {
     for member in [2, 1, 0] {
         it.recreate(member).ready = true;
         it.reconcile();
@@ -536,43 +535,4 @@ fn a_stall_a_recovery_and_a_finish_each_have_an_event() {
     it.watch_for(1);
     it.reconcile();
     assert_eq!(reasons(&it), ["RolloutFinished"]);
-}
-
-#[test]
-fn a_plugin_that_begins_to_fail_has_one_event() {
-    let count = |it: &Scenario| it.status_events.iter().filter(|event| event.reason == "PluginUnavailable").count();
-    let mut it = Scenario::running();
-    it.policies.healing = Catalog::unavailable("gone").select(Subject::in_namespace("fleets")).healing;
-    it.reconcile();
-    assert_eq!(count(&it), 1);
-    it.reconcile();
-    assert_eq!(count(&it), 0);
-}
-
-#[test]
-fn a_value_that_now_needs_a_grant_is_kept_with_a_warning_and_a_new_one_is_refused() {
-    let policy_ready = |it: &mut Scenario| {
-        assert_eq!(it.reconcile(), [""; 0]);
-        let condition = it.fleet().status.as_ref().unwrap().condition("PolicyReady").unwrap();
-        format!("{}: {}", condition.reason, condition.message)
-    };
-    let mut it = Scenario::running();
-    configure(&mut it, "trusted-any-taint");
-    it.permit.is_slot_reserved = true;
-    it.reconcile();
-    finish_roll(&mut it);
-
-    configure(&mut it, "any-taint");
-    assert_has(&policy_ready(&mut it), &["GuardWarning", r#"allow: ["workload.spec.template.spec.tolerations"]"#]);
-    it.restart_with("a");
-    assert_eq!(it.reconcile(), [UPDATES, RESTARTS_ONE]);
-    finish_roll(&mut it);
-
-    configure(&mut it, "dead-node");
-    assert_has(&policy_ready(&mut it), &["GuardRefused"]);
-
-    // The fleet may also go back to the value.
-    rolling(&mut it);
-    configure(&mut it, "any-taint");
-    assert_eq!(it.reconcile()[0], UPDATES);
 }
