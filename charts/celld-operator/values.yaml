@@ -23,6 +23,10 @@ onlyFleetNamespaces: false
 memberReplacementDelay: 10m
 # Lets fleets in Automatic mode remove members.
 automaticScaleIn: false
+# IPv4 or IPv6: the family of a Pod's first address. Empty means that of the operator's own Pod.
+ipFamily: ""
+# Lets Bucket members start where the Pod range is outside RFC 1918 and 100.64.0.0/10, which celld takes for public.
+publicPodAddresses: false
 # error, warn, info or debug.
 logLevel: info
 # Logs the record of every decision. Records hold the env values of fleets.

@@ -51,6 +51,7 @@ mod shadows;
 mod signals;
 mod startup;
 mod storage;
+mod stores;
 mod swaps;
 mod takeover;
 mod upgrade;

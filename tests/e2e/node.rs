@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use celld_testbed::{Cluster, OPERATOR_NAMESPACE, ZONES, chart, guests, output, repository};
+use celld_testbed::{Cluster, NodeKind, OPERATOR_NAMESPACE, S3Server, ZONES, chart, guests, output, repository};
 use serde_json::{Value, json};
 
 use crate::{
@@ -32,7 +32,7 @@ struct Setup {
 
 impl Setup {
     /// The programs are this build's, less their symbols. Everything else is as `make dist` does it.
-    fn new() -> Self {
+    fn new(kind: NodeKind) -> Self {
         let (dist, debug) = (Folder::new(), Path::new(PROGRAM));
         let [operator, stand_in] = ["celld-operator", "celld-stand-in"].map(|name| {
             let stripped = dist.path().join(name);
@@ -41,7 +41,7 @@ impl Setup {
         });
         output(Command::new(repository().join("scripts/dist")).arg("all").arg(operator).arg(dist.path()), "").unwrap();
         output(Command::new("sha256sum").args(["--check", "SHA256SUMS"]).current_dir(dist.path()), "").unwrap();
-        let cluster = Cluster::start_with_real_node(&stand_in).unwrap();
+        let cluster = Cluster::start_with_real_node(&stand_in, kind).unwrap();
         Cluster::load_image(
             &dist.path().join(format!("celld-operator-{VERSION}-linux-{}.oci.tar", std::env::consts::ARCH)),
         )
@@ -94,7 +94,7 @@ impl Setup {
 
 #[test]
 fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
-    let setup = Setup::new();
+    let setup = Setup::new(NodeKind::ZonedIpv4);
     let (api, home) = (setup.cluster.api("fleets"), setup.cluster.api(OPERATOR_NAMESPACE));
     assert_has(&setup.helm("install celld CHART --wait --timeout=3m", json!({})), &["celld-operator status -A"]);
     let small = json!({"runtimeImage": setup.image, "replicas": 1, "storage": {"sizeGiB": 1}, "placement": {"zones": [ZONES[0]], "azCount": 1, "mode": "Relaxed"},
@@ -174,6 +174,62 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
         &["200 OK", "shop-"],
     );
     assert_eq!((fleet.uids("pods"), &fleet.get()["metadata"]["uid"]), (members, &json!(fleet.uid)));
+}
+
+#[test]
+fn fleets_share_a_private_store_on_a_node_with_ipv6_and_no_zone() {
+    let setup = Setup::new(NodeKind::UnzonedIpv6First);
+    let api = setup.cluster.api("fleets");
+    let server = setup.cluster.start_s3_server("celld").unwrap();
+    setup.helm("install celld CHART --wait --timeout=3m --set=replicaCount=1", json!({}));
+    let keys =
+        json!({"AWS_ACCESS_KEY_ID": S3Server::ACCESS_KEY_ID, "AWS_SECRET_ACCESS_KEY": S3Server::SECRET_ACCESS_KEY});
+    api.create("secrets", &json!({"metadata": {"name": "store"}, "stringData": keys})).unwrap();
+    api.create("configmaps", &json!({"metadata": {"name": "store-ca"}, "data": {"ca.crt": server.ca}})).unwrap();
+    let create = |name: &str, prefix: &str, ca: Value| {
+        let spec = json!({
+            "runtimeImage": setup.image.replace('@', ":1@"),
+            "replicas": 2,
+            "placement": null,
+            "execution": {"cpuRequest": "10m", "memoryRequest": "16Mi"},
+            "storage": {
+                "bucket": "celld", "prefix": prefix, "region": "auto", "scratch": {"request": "1Mi", "limit": "64Mi"},
+                "endpoint": {"url": server.url, "egress": {"cidr": "10.200.0.0/24"}, "ca": ca},
+                "credentials": {"secretName": "store"},
+            },
+        });
+        let manifest = support::fleet("fleets", name, spec);
+        let stored = eventually("the webhook", || Ok(api.create(FLEETS, &manifest)?));
+        Fleet {
+            api: api.clone(),
+            name: name.to_owned(),
+            uid: text(&stored["metadata"]["uid"]).to_owned(),
+            workloads: "deployments",
+        }
+    };
+    let ca = json!({"configMapName": "store-ca"});
+    let fleets =
+        [("shop", "shop"), ("chat", "team/chat")].map(|(name, prefix)| (create(name, prefix, ca.clone()), prefix));
+    let untrusting = create("untrusting", "untrusting", Value::Null);
+
+    for (fleet, prefix) in &fleets {
+        fleet.has_members(2);
+        fleet.status_where("a read of /state", |status| condition(status, "ApplicationConverged")["status"] == "True");
+        for pod in fleet.owned("pods") {
+            assert!(text(&pod["status"]["podIP"]).starts_with("fd00:244:"), "{}", pod["status"]);
+            assert_eq!(pod["metadata"]["labels"]["celld.eric.dev/fleet"], fleet.name.as_str());
+            assert!(server.has(&format!("{prefix}/nodes/{}", text(&pod["metadata"]["uid"]))), "{prefix}");
+        }
+    }
+    assert_has(&create("rival", "shop/eu", ca).wait_for_reason("StorageScopeConflict"), &["fleets/shop"]);
+    // Without the CA, the same settings write nothing.
+    eventually("a member to refuse the certificate", || {
+        let log =
+            setup.cluster.kubectl(&["logs", "-n=fleets", "-l=celld.eric.dev/fleet=untrusting", "--tail=20"], "")?;
+        ensure!(log.contains("UnknownIssuer"), "{log}");
+        Ok(())
+    });
+    assert!(untrusting.get()["status"]["readyReplicas"].as_i64().unwrap_or(0) == 0);
 }
 
 /// Kubernetes gives a Service no endpoint on loopback, so only the real node can show this.

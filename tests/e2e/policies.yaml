@@ -19,6 +19,8 @@ plugins:
   hundred: {file: configurable.wasm, settings: {target: 100}}
   shredder: {file: configurable.wasm, settings: {replaceEveryDisk: true}}
   setting-off: {builtin: healing, settings: {keepDiskAfterOwnerChange: false}}
+consent:
+  sharedBuckets: [{bucket: shared-by-teams, namespaces: [team-*]}]
 bindings:
   - {match: {labels: {plugin: house-rules}}, validation: [house-rules]}
   - {match: {labels: {plugin: broken-rules}}, validation: [broken-rules]}

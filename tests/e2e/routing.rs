@@ -169,7 +169,7 @@ fn the_operator_notices_when_the_gateway_and_istio_apis_come_and_go() {
     let check_apis_missing = || {
         route_is(&routed, "False", "GatewayAPIUnavailable");
         routed.settled();
-        assert_has(&meshed.wait_for_reason("InfrastructureBlocked"), &["install Istio 1.22"]);
+        assert_has(&meshed.wait_for_reason("InfrastructureBlocked"), &["install Istio 1.24"]);
     };
     check_apis_missing();
     assert!(meshed.workload().is_null());

@@ -79,13 +79,32 @@ fleets:
   - {with: *routed, accepted: {routing: {ingress: {annotations: {a: FULL}}}}, refused: {routing: {ingress: {annotations: {a: FULL.}}}}}
   - {with: *routed, accepted: {routing: {ingress: {annotations: {}}}}, refused: {routing: {ingress: {annotations: {celld.eric.dev/a: a}}}}}
   - {with: *routed, accepted: {routing: {ingress: {annotations: {kubernetes.io/a: a}}}}, refused: {routing: {ingress: {annotations: {kubernetes.io/ingress.class: a}}}}}
-  - {accepted: *pooled, refused: {storage: {prefix: p}}}
+  - {accepted: {storage: {prefix: a/b}}, refused: {storage: {previewFleetRef: *pool}}}
   - {with: {storage: {initialization: *seed}}, accepted: *pooled, refused: {}}
-  - {with: {storage: {endpoint: *endpoint}}, accepted: *pooled, refused: {}}
+  - {from: {placement: null}, accepted: {replicas: 1}, refused: {placement: {mode: Relaxed}}}
+  - {accepted: {placement: {azCount: null}}, refused: {placement: {zones: null}}}
+  - {with: {placement: {azCount: 1}}, accepted: {placement: {zones: [us-east-1-bos-1a]}}, refused: {placement: {zones: [us-east-12a]}}}
+  - {with: {placement: {zones: [rack_7], azCount: null}}, accepted: {storage: {endpoint: *endpoint}}, refused: {}}
+  - {with: {storage: {region: null}}, accepted: {storage: {provider: GCS}}, refused: {storage: {provider: S3}}}
+  - {with: {storage: {endpoint: *endpoint}}, accepted: {storage: {provider: S3}}, refused: {storage: {provider: GCS}}}
+  - {with: {storage: {provider: Azure}}, accepted: {storage: {azure: {accountName: shop}}}, refused: {}}
+  - {with: {storage: {credentials: &keys {secretName: keys}}}, accepted: {}, refused: {storage: {endpoint: *endpoint}}}
+  - {with: {storage: {endpoint: &private {url: "https://store", ca: {secretName: ca}}}}, accepted: {}, refused: {storage: {endpoint: {url: "http://store"}}}}
+  - {with: {storage: {endpoint: *private}}, accepted: {}, refused: {storage: {endpoint: {ca: {configMapName: ca}}}}}
+  - {accepted: {egress: [{to: *pods, ports: [{port: 1}]}]}, refused: {egress: [{to: {}, ports: [{port: 1}]}]}}
+  - {with: *routed, accepted: {routing: {source: {namespace: null, podLabels: null, cidrs: [10.0.0.0/8]}}}, refused: {routing: {source: {namespace: null}}}}
+  - with: *previews
+    accepted: {previews: {zone: null, routing: {source: {cidrs: [10.0.0.0/8]}}}}
+    refused: {previews: {routing: {source: {namespace: null, podLabels: null}}}}
+  - {with: *previews, accepted: {previews: {storage: {region: null}}}, refused: {previews: {storage: {region: null, endpoint: null}}}}
+  - with: *previews
+    accepted: {previews: {storage: {endpoint: {url: "https://store", ca: {secretName: ca}}}}}
+    refused: {previews: {storage: {provider: Azure, credentials: *keys, endpoint: {ca: {}}}}}
+  - {with: *previews, accepted: {storage: {prefix: a}, previews: {storage: {bucket: own, prefix: b}}}, refused: {previews: {storage: {bucket: own, prefix: b}}}}
   - {with: *pooled, accepted: {storage: {endpoint: *endpoint}}, refused: {storage: {endpoint: {<<: *endpoint, egress: {}}}}}
   - {accepted: {storage: {scratch: {request: 1Gi, limit: 1024Mi}}}, refused: {storage: {scratch: {request: 1Gi, limit: 1023Mi}}}}
   - {accepted: {storage: {scratch: {request: "1", limit: 1Gi}}}, refused: {storage: {scratch: {request: "0", limit: 1Gi}}}}
-  - {with: *previews, accepted: {previews: {zone: us-east-1f}}, refused: {previews: {zone: eu-west-1a}}}
+  - {with: *previews, accepted: {previews: {zone: eu-west-1a}}, refused: {previews: {zone: eu-west-1a, storage: {endpoint: null}}}}
   - {with: *previews, accepted: {previews: {routing: {ingress: null, gateway: {name: g}}}}, refused: {previews: {routing: {ingress: null}}}}
   - {with: *previews, accepted: {previews: {routing: {scheme: http, ingress: {tlsSecretName: null}}}}, refused: {previews: {routing: {ingress: {tlsSecretName: null}}}}}
   - {with: *previews, accepted: {}, refused: {previews: {storage: {endpoint: {egress: {cidr: 127.0.0.1/32}}}}}}

@@ -65,6 +65,31 @@ fn the_third_hot_observation_and_the_forty_first_quiet_one_recommend() {
 }
 
 #[test]
+fn a_metrics_server_that_samples_every_minute_is_enough_to_scale() {
+    // The kubelet's readings are up to 15 seconds old when they are collected, so windows vary around a minute.
+    let seconds_until = |wanted: Verdict, cpu: &[u64]| {
+        let mut policy = Policy::new(json!({}));
+        for _ in 0..60 {
+            let minute = (policy.seconds + 15) / 60;
+            let (reading_age, window) = if minute % 2 == 0 { (15, 45) } else { (0, 75) };
+            let decision = policy.after(15, cpu, |input| {
+                for usage in input.samples.iter_mut().map(|sample| sample.usage.as_mut().unwrap()) {
+                    usage.sampled_at = testing::NOW + (minute * 60 - reading_age) * 1000;
+                    usage.window_ms = window * 1000;
+                }
+            });
+            assert_ne!(decision.reason, "IncompleteMetrics", "{}", decision.message);
+            if decision.verdict == wanted {
+                return Some(policy.seconds);
+            }
+        }
+        None
+    };
+    assert_eq!(seconds_until(Verdict::Target(4), &HOT), Some(120));
+    assert_eq!(seconds_until(Verdict::Target(3), &QUIET), Some(660));
+}
+
+#[test]
 fn steps_and_bounds_are_kept() {
     let last = |parameters, times, cpu: &[u64]| {
         let mut policy = Policy::new(parameters);

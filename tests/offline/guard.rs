@@ -161,3 +161,27 @@ fn routes_and_mesh_policies_are_held_to_the_rules_whatever_is_granted() {
     run(timeout, &[]).ends(1, &["allow-list, at httpRoute.spec.rules[0].timeouts"]);
     run(timeout, &["httpRoute.spec.rules[*].timeouts"]).ends(0, &["9s"]);
 }
+
+#[test]
+fn a_plugin_may_add_to_the_scheduling_fields_of_the_spec_and_leave_out_what_is_optional() {
+    let run = |set: &str| {
+        let folder = Folder::new();
+        let plugin = json!({"file": "configurable.wasm", "settings": {"set": yaml(&set.replace("POD", POD))}});
+        folder.configure(&json!({"plugins": {"stage": plugin}, "bindings": [{"render": ["builtin", "stage"]}]}));
+        let spec = yaml("{nodeSelector: {pool: cells}, tolerations: [{key: spot}]}");
+        folder.pipe("render -f - --config config.yaml", &fleet("fleets", "shop", spec).to_string()).code
+    };
+    let kube_dns = "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}, podSelector: {matchLabels: {k8s-app: kube-dns}}}";
+    let allowed = format!(
+        "[[Deployment, POD/tolerations/-, {{key: gpu}}], [Deployment, POD/nodeSelector/disk, ssd],
+          [NetworkPolicy, /spec/egress/1/to, [{kube_dns}]], [PodDisruptionBudget, /spec/unhealthyPodEvictionPolicy, null]]"
+    );
+    assert_eq!(run(&allowed), 0);
+    for refused in [
+        "[[Deployment, POD/tolerations/-, {operator: Exists}]]",
+        "[[Deployment, POD/nodeSelector/rack, a]]",
+        "[[NetworkPolicy, /spec/egress/1/to, []]]",
+    ] {
+        assert_eq!(run(refused), 1, "{refused}");
+    }
+}

@@ -36,10 +36,19 @@ fn one_reply_serves_capacity_and_the_application() {
 }
 
 #[test]
+fn a_reply_of_stock_celld_has_no_shutdown_object_and_serves_both() {
+    let state = read(&reply(json!({"shutdown": null}))).unwrap();
+    assert_eq!((state.runtime.unwrap().resident_cells, state.deployment.unwrap().runtime_generation), (3, None));
+    let older_build = read(&reply(json!({"shutdown": null, "node_load": null}))).unwrap();
+    assert_eq!(older_build.runtime.unwrap_err(), StateError::Unsupported);
+}
+
+#[test]
 fn each_reader_refuses_on_its_own() {
     let accepted = |text: String| read(&text).map(|state| (state.runtime.is_ok(), state.deployment.is_ok())).unwrap();
     for patch in [
-        "{shutdown: null}",
+        "{shutdown: {schema_version: 2}}",
+        "{shutdown: {schema_version: null}}",
         "{occupied: null}",
         "{restoring: -1}",
         "{node_load: {pressured: 'no'}}",

@@ -21,6 +21,15 @@
       - to:
           - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
             podSelector: {matchLabels: {k8s-app: kube-dns}}
+          - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
+            podSelector: {matchLabels: {k8s-app: node-local-dns}}
+          - ipBlock: {cidr: 10.0.0.0/8}
+          - ipBlock: {cidr: 172.16.0.0/12}
+          - ipBlock: {cidr: 192.168.0.0/16}
+          - ipBlock: {cidr: 100.64.0.0/11}
+          - ipBlock: {cidr: 34.118.224.10/32}
+          - ipBlock: {cidr: 169.254.20.10/32}
+          - ipBlock: {cidr: 169.254.25.10/32}
         ports: [{protocol: TCP, port: 53}, {protocol: UDP, port: 53}]
       - ports: [{protocol: TCP, port: 443}]
       - to: [{ipBlock: {cidr: 169.254.170.23/32}}]

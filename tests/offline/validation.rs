@@ -46,7 +46,7 @@ fn every_fault_is_reported_with_its_file_line_field_and_remedy() {
     folder.write("fleet.yaml", manifest);
     let run = folder.run("validate -f fleet.yaml");
     let expected = "\
-fleet.yaml:9: error: CelldFleet chat: spec.replicas: there are fewer replicas than zones; raise replicas to azCount or more
+fleet.yaml:9: error: CelldFleet chat: spec.replicas: there are fewer replicas than zones; raise replicas to the number of zones or more
 fleet.yaml:20: error: CelldFleet chat: spec.execution.memoryRequest: the request 2Gi is above the default limit of 1Gi; set memoryLimit to 2Gi or more
 fleet.yaml:21: error: CelldFleet chat: spec.execution.cpuLimt: unknown field; did you mean cpuLimit?
 invalid: 1 object, 3 errors, 0 warnings
@@ -144,7 +144,10 @@ fn a_validator_that_fails_never_passes_a_fleet() {
 
 #[test]
 fn the_examples_are_valid() {
-    let run = Folder::new().run(&format!("validate -f {}", celld_testbed::repository().join("examples").display()));
+    let folder = Folder::new();
+    folder.write("config.yaml", "consent: {metadataEgress: [fleets]}");
+    let examples = celld_testbed::repository().join("examples");
+    let run = folder.run(&format!("validate --config config.yaml -f {0} -f {0}/stores", examples.display()));
     assert_eq!(run.code, 0, "{run:?}");
     assert_has(&run.out, &["valid: ", "0 errors, 0 warnings"]);
 }

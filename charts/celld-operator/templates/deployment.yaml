@@ -47,6 +47,10 @@ spec:
             - --metrics-bind-address=:{{ .Values.metrics.port }}
             {{- end }}
             - --automatic-scale-in={{ .Values.automaticScaleIn }}
+            - --ip-family={{ .Values.ipFamily | default "$(POD_IP)" }}
+            {{- if .Values.publicPodAddresses }}
+            - --public-pod-addresses
+            {{- end }}
             {{- if .Values.allNamespaces }}
             - --all-namespaces
             {{- end }}
@@ -55,6 +59,7 @@ spec:
             {{- end }}
             {{- with include "celld.routed" . }}
             - --router-namespaces={{ . }}
+            - --router-wake-timeout={{ $.Values.router.wakeTimeout }}
             {{- end }}
             {{- if .Values.logDecisions }}
             - --records-log
@@ -71,6 +76,9 @@ spec:
             # Lets a restarted container go on with its Lease.
             - name: POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+            # Tells whether the cluster's Pods have IPv6 first.
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
             # Without a limit, this is the node's allocatable memory.
             - name: CELLD_OPERATOR_MEMORY_LIMIT
               valueFrom: {resourceFieldRef: {containerName: operator, resource: limits.memory, divisor: "1"}}

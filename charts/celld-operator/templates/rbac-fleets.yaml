@@ -31,7 +31,7 @@ rules:
     verbs: [get, list, watch, delete]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, update, delete]
+    verbs: [get, list, watch, update, patch, delete]
   - apiGroups: [metrics.k8s.io]
     resources: [pods]
     verbs: [list]

@@ -9,7 +9,7 @@ use celld_sandbox::Role;
 
 use crate::{
     BUILTIN, ComponentDigest, LoadFailure, Policy,
-    config::{Config, Subject},
+    config::{Config, Consent, Subject},
 };
 
 /// One configuration with its plugins, some of which may have failed to load. The operator normally rejects a
@@ -19,6 +19,7 @@ pub struct Catalog {
     pub config: Config,
     /// The digests of the components that the catalog uses or tried to load.
     pub(crate) digests: HashSet<ComponentDigest>,
+    consent: Arc<Consent>,
     builtins: BTreeMap<Role, Arc<Policy>>,
     configured: BTreeMap<String, Arc<Policy>>,
     /// A policy that is never loaded. It is returned in place of any plugin that the catalog does not have.
@@ -44,6 +45,8 @@ pub struct Policies {
     pub replace_disks_without_evidence: bool,
     /// The indexes of the bindings that match by the labels of the namespace.
     pub bindings_by_namespace_labels: Vec<usize>,
+    /// The administrator's consent, from the same configuration as the plugins.
+    pub consent: Arc<Consent>,
 }
 
 impl Catalog {
@@ -57,7 +60,7 @@ impl Catalog {
             BUILTIN,
             Err(LoadFailure::NotAttempted("this command loads no plugin of that role".to_owned())),
         ));
-        Self { config, digests, builtins, configured, absent }
+        Self { consent: Arc::new(config.consent.clone()), config, digests, builtins, configured, absent }
     }
 
     /// Returns a catalog in which no plugin is loaded, so that no role changes anything. The built-ins must not be used
@@ -137,6 +140,7 @@ impl Catalog {
             automatic_scale_in,
             replace_disks_without_evidence: without_evidence == Some(true),
             bindings_by_namespace_labels: by_namespace_labels.map(|(index, _)| index).collect(),
+            consent: self.consent.clone(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{
     ffi::OsString,
-    net::{SocketAddr, ToSocketAddrs},
+    net::{SocketAddr, ToSocketAddrs, UdpSocket},
 };
 
 /// Rewrites long flags that start with one dash, as Go allows, to start with two. Values and subcommands are not
@@ -53,9 +53,14 @@ pub fn listener(text: &str) -> Result<Listener, FlagError> {
     if text == "0" {
         return Ok(Listener(None));
     }
-    let address = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.to_owned() };
+    let address = if text.starts_with(':') { format!("{}{text}", every_address()) } else { text.to_owned() };
     let address = address.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
     address.map(|address| Listener(Some(address))).ok_or(FlagError::NotAnAddress)
+}
+
+/// Returns the address that stands for every interface. As in Go, it covers both IP families if the kernel has IPv6.
+fn every_address() -> &'static str {
+    if UdpSocket::bind("[::]:0").is_ok() { "[::]" } else { "0.0.0.0" }
 }
 
 /// Lets `#[arg(switch = ())]` declare a Go-style boolean flag, which is written bare, or with `=true` or `=false`.

@@ -1,7 +1,7 @@
 //! The `specHash` of a reservation. One byte of difference here would lock every existing fleet out of its bucket.
 
 use celld_api::{
-    fleet::{BucketWorkload, FleetSpec, Previews},
+    fleet::{BucketWorkload, FleetSpec, Previews, Provider},
     reservation::SeedManifest,
 };
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ macro_rules! shape {
 const SECRET: &Shape = shape!["name", "key"];
 const EGRESS: &Shape = shape!["cidr", "podLabels", "namespace"];
 const POOL: &Shape = shape!["name", "uid"];
-const ENDPOINT: &Shape = shape!["url", "credentialsSecretName", "egress": EGRESS];
+const ENDPOINT: &Shape = shape!["url", "credentialsSecretName", "egress": EGRESS, "ca"];
 const SCRATCH: &Shape = shape!["request", "limit"];
 const INITIALIZATION: &Shape = shape![
     "executor",
@@ -34,6 +34,8 @@ const STORAGE: &Shape = shape![
     "endpoint": ENDPOINT,
     "scratch": SCRATCH,
     "bucket", "region", "storageClassName", "sizeGiB",
+    // The Go operator has none of these, nor an endpoint's `ca`. A spec without them keeps its hash.
+    "provider", "azure", "credentials",
 ];
 const EXECUTION: &Shape =
     shape!["cpuRequest", "cpuLimit", "memoryRequest", "memoryLimit", "maxResidentCells", "idleEvictSeconds"];
@@ -62,7 +64,7 @@ const PREVIEWS: &Shape = shape![
     "seeding": shape!["executor", "sources": shape!["name", "fleetRef": shape!["namespace", "name", "uid"]]],
     "runtimeImage",
     "serviceAccountName",
-    "storage": shape!["bucket", "region", "endpoint": ENDPOINT],
+    "storage": shape!["bucket", "region", "endpoint": ENDPOINT, "prefix", "provider", "azure", "credentials"],
     "zone",
     "routing": shape![
         "baseDomain",
@@ -105,6 +107,9 @@ impl HashedSpec {
         fields["replicas"] = initial_replicas.into();
         if spec.bucket_workload != BucketWorkload::Ordered {
             fields["bucketWorkload"] = Value::Null;
+        }
+        if spec.storage.provider == Some(Provider::S3) {
+            fields["storage"]["provider"] = Value::Null;
         }
         if let Some(deadline) = fields.pointer_mut("/storage/initialization/deadline")
             && let Some(time) = deadline.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok())

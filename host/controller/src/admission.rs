@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use celld_api::CelldFleet;
 use celld_catalog::Policy;
-use celld_policy::{Request, record::Recorder};
+use celld_policy::{Finding, Request, record::Recorder};
 use celld_sandbox::validation::{Operation, User};
 use jiff::Timestamp;
 use k8s_openapi::{Metadata, apimachinery::pkg::apis::meta::v1::ObjectMeta};
@@ -24,6 +24,8 @@ pub struct Validation {
     pub(crate) request: Request,
     pub(crate) recorder: Recorder,
     pub(crate) plugins: Vec<Arc<Policy>>,
+    /// What the guard has found in a fleet's spec.
+    pub(crate) guard_findings: Vec<Finding>,
 }
 
 impl Admission {
@@ -70,7 +72,12 @@ impl Admission {
         }
         let request =
             Request::for_fleet(Timestamp::now(), operation, &fleet, old.as_ref(), others.iter().map(|other| &**other));
-        Ok(Some(self.validation(context, &fleet, request).await))
+        let mut validation = self.validation(context, &fleet, request).await;
+        if operation != Operation::Delete {
+            let catalog = context.active_config.borrow().catalog.clone();
+            validation.guard_findings = celld_policy::check_spec(&fleet, old.as_ref(), &catalog.config.consent);
+        }
+        Ok(Some(validation))
     }
 
     /// Adds the user and the object's validation plugins to a request.
@@ -87,6 +94,7 @@ impl Admission {
             recorder: Recorder::new(request.now, object, &policies),
             request: Request { user: Some(self.user()), ..request },
             plugins: policies.validation,
+            guard_findings: Vec::new(),
         }
     }
 }

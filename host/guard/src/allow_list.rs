@@ -1,6 +1,9 @@
 //! Decides which differences from the built-in's output need a grant.
 
-use celld_api::{Quantity, names::CONTAINER};
+use celld_api::{
+    Quantity,
+    names::{CONTAINER, NGINX_READ_TIMEOUT},
+};
 use celld_model::difference::Difference;
 use serde_json::Value;
 
@@ -23,6 +26,7 @@ pub fn need(field: &[&str], difference: &Difference<'_>) -> Need {
     let is_added = difference.before.is_none();
     let value = difference.after.unwrap_or(&Value::Null);
     match field {
+        _ if is_optional_part_left_out(field, difference) => Need::Nothing,
         // An ingress controller takes its configuration from these annotations, and can be told to proxy to anywhere.
         ["ingress", "metadata", "annotations", ..] => Need::Grant,
         [_, "metadata", "labels" | "annotations", key]
@@ -32,10 +36,15 @@ pub fn need(field: &[&str], difference: &Difference<'_>) -> Need {
             for_key(key, value)
         }
         ["workload", "spec", "template", "spec", pod @ ..] => match pod {
-            ["tolerations"] if is_added => for_tolerations(value),
-            ["nodeSelector"] if is_added => for_node_selector(value),
+            ["tolerations"] if list(Some(value)).starts_with(list(difference.before)) => for_tolerations(value),
+            ["nodeSelector"] if is_added => {
+                for_node_labels(value.as_object().into_iter().flatten().map(|(key, _)| key.as_str()))
+            }
+            ["nodeSelector", key] if is_added => for_node_labels([*key]),
             ["imagePullSecrets", ..] if is_added => Need::Nothing,
-            ["priorityClassName"] if value.as_str().is_some_and(|class| !class.starts_with("system-")) => Need::Nothing,
+            ["priorityClassName"] if value.as_str().is_some_and(|class| !reserved::is_priority_class(class)) => {
+                Need::Nothing
+            }
             ["containers", CONTAINER, "resources"] | ["containers", CONTAINER, "resources", "requests" | "limits"]
                 if value.is_null() =>
             {
@@ -53,6 +62,26 @@ pub fn need(field: &[&str], difference: &Difference<'_>) -> Need {
     }
 }
 
+/// Returns true if the plugin only leaves out something that a fleet can do without: the DNS servers after the first, the
+/// eviction of unready members, or a route's timeout. A plugin that renders whole objects itself may not know of them.
+fn is_optional_part_left_out(field: &[&str], difference: &Difference<'_>) -> bool {
+    match field {
+        ["networkPolicy", "spec", "egress", _, "to"] => {
+            // An empty list would allow every destination.
+            let kept = list(difference.after);
+            !kept.is_empty() && list(difference.before).starts_with(kept)
+        }
+        ["disruptionBudget", "spec", "unhealthyPodEvictionPolicy"]
+        | ["httpRoute", "spec", "rules", _, "timeouts"]
+        | ["ingress", "metadata", "annotations", NGINX_READ_TIMEOUT] => difference.after.is_none(),
+        _ => false,
+    }
+}
+
+fn list(value: Option<&Value>) -> &[Value] {
+    value.and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
 fn for_key(key: &str, value: &Value) -> Need {
     if reserved::is_key(key, value.as_str()) {
         Need::Grant
@@ -67,7 +96,7 @@ fn for_key(key: &str, value: &Value) -> Need {
 
 fn for_tolerations(tolerations: &Value) -> Need {
     let mut keys = tolerations.as_array().into_iter().flatten().map(|entry| entry["key"].as_str().unwrap_or_default());
-    if keys.any(|key| key.is_empty() || key.starts_with("node.kubernetes.io/")) {
+    if keys.any(reserved::is_taint) {
         Need::GrantUnlessInUse(
             "a toleration with no key, or for node.kubernetes.io/*, can keep a member on a dead node",
         )
@@ -76,8 +105,8 @@ fn for_tolerations(tolerations: &Value) -> Need {
     }
 }
 
-fn for_node_selector(selector: &Value) -> Need {
-    if selector.as_object().into_iter().flatten().any(|(key, _)| reserved::is_location_label(key)) {
+fn for_node_labels<'a>(keys: impl IntoIterator<Item = &'a str>) -> Need {
+    if keys.into_iter().any(reserved::is_location_label) {
         Need::GrantUnlessInUse("selecting a zone or a host can put every copy of a write in one place")
     } else {
         Need::Nothing

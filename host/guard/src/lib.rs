@@ -7,6 +7,7 @@
 //! | Role | Entry point | It ensures |
 //! |---|---|---|
 //! | Render | [`check_render`] | The objects are the fleet's own, keep its disks, and differ from the built-in's only where allowed |
+//! | Render | [`check_spec`] | The spec asks the built-in for nothing that a plugin would need a grant for |
 //! | Capacity | [`limit_count`] | The count moves by one bounded step, after its cooldown |
 //! | Healing | [`check_repair`], [`check_disk_removal`] | A Pod or a disk is deleted only under the rules in `healing.rs`, `claims.rs` and `disks.rs` |
 //!
@@ -29,6 +30,7 @@ mod peer_port;
 mod pipeline;
 mod repair_check;
 mod reserved;
+mod spec;
 mod stage;
 mod well_formed;
 mod workload;
@@ -41,5 +43,6 @@ pub use healing::{FORCE_DELETE_AFTER, RepairApproval, check_disk_removal, check_
 pub use parse::objects_of;
 pub use pipeline::check_render;
 pub use reserved::can_be_inherited;
+pub use spec::{AllowedEgress, Destination, RESERVED_VALUE, SpecFault, check_spec};
 pub use stage::{InUse, Stage};
 pub use well_formed::check_reason_and_state;

@@ -1,4 +1,5 @@
-//! The labels, annotations, node labels and variables that a custom plugin may not add without a grant.
+//! The labels, annotations, node labels and variables that a custom plugin may not add without a grant, and that a
+//! fleet's spec may not set.
 
 /// Keys under these domains, or their subdomains, change what runs in a Pod, who it is, or who can reach it.
 const DOMAINS: [&str; 15] = [
@@ -110,6 +111,16 @@ pub fn is_location_label(key: &str) -> bool {
     let names_a_location =
         LOCATION_WORDS.iter().any(|word| key.contains(word)) || words.iter().any(|word| LOCATION_NAMES.contains(word));
     name != "region" && (names_a_machine || names_a_location)
+}
+
+/// Returns true if a toleration with this key, which is empty for every taint, could keep a member on a dead node.
+pub fn is_taint(key: &str) -> bool {
+    key.is_empty() || key.starts_with("node.kubernetes.io/")
+}
+
+/// Returns true if Pods of this PriorityClass could displace the cluster's own.
+pub fn is_priority_class(name: &str) -> bool {
+    name.starts_with("system-")
 }
 
 /// Returns true if this variable chooses the store, the code that runs or the member's identity.

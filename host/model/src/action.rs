@@ -45,8 +45,8 @@ pub enum Action {
     SetFinalizers(Vec<String>),
     /// Set or remove one of the fleet's annotations.
     AnnotateFleet(&'static str, Option<String>),
-    /// Create the storage reservation, which gives the bucket to the fleet.
-    CreateReservation(Box<CelldStorageReservation>),
+    /// Create a reservation or a placeholder or, if it has a resourceVersion, replace the stored one.
+    PutReservation(Box<CelldStorageReservation>),
     /// Set or remove annotations of the reservation.
     AnnotateReservation(Vec<(&'static str, Option<String>)>),
     /// Set or remove the annotations of the reservation that hold capacity history.
@@ -144,6 +144,8 @@ pub enum Action {
     Delete(Part, Version),
     /// Delete a claim, and with it a member's disk.
     DeleteClaim(Version),
+    /// Give a member's Pod the label with the fleet's name. This write is conditional only on the Pod's UID.
+    LabelPod(Version),
     /// Remove a Pod's scheduling gate.
     RemoveSchedulingGate {
         /// The Pod that has the gate.
@@ -178,6 +180,8 @@ pub enum Target {
     HealingAnnotation,
     /// The replacement marker on the Pod of this name.
     ReplacementMarker(String),
+    /// The label with the fleet's name, on any Pod.
+    PodLabel,
     /// The Pod of this name.
     Pod(String),
     /// The claim of this name.
@@ -241,12 +245,11 @@ impl Action {
             | Self::AnnotateFleet(..)
             | Self::ReportKeptObjects(_) => None,
             Self::ReadPodEvents { .. } => Some(Target::PodEvents),
+            Self::LabelPod(_) => Some(Target::PodLabel),
             Self::SaveStatus(_) => Some(Target::Status),
             Self::CreateMinimalPolicy(_) => Some(Target::MinimalPolicy),
             Self::SetStrategy { .. } => Some(Target::Strategy),
-            Self::CreateReservation(_) | Self::AnnotateReservation(_) | Self::CancelSeed(_) => {
-                Some(Target::Reservation)
-            }
+            Self::PutReservation(_) | Self::AnnotateReservation(_) | Self::CancelSeed(_) => Some(Target::Reservation),
             Self::Create { part, .. }
             | Self::DryRunUpdate { part, .. }
             | Self::Update { part, .. }
@@ -288,8 +291,10 @@ impl Action {
             }
             Self::SetFinalizers(names) => format!("set the fleet's finalizers to [{}]", names.join(", ")),
             Self::AnnotateFleet(key, _) => format!("write the fleet's annotation {key}"),
-            Self::CreateReservation(new) => {
-                format!("create the reservation {}", new.metadata.name.as_deref().unwrap_or_default())
+            Self::PutReservation(new) => {
+                let verb = if new.metadata.resource_version.is_some() { "update" } else { "create" };
+                let noun = if new.spec.is_placeholder() { "placeholder" } else { "reservation" };
+                format!("{verb} the {noun} {}", new.metadata.name.as_deref().unwrap_or_default())
             }
             Self::AnnotateReservation(changes) | Self::SaveCapacityHistory(changes) => {
                 let keys: Vec<_> = changes.iter().map(|(key, _)| *key).collect();
@@ -314,6 +319,7 @@ impl Action {
             Self::CommitReplacement { pod, .. } => format!("commit the disk replacement of {}", pod.name),
             Self::RemoveReplacementMarker(pod) => format!("take the replacement hold off the Pod {}", pod.name),
             Self::DeleteClaim(claim) => format!("delete the claim {}", claim.name),
+            Self::LabelPod(pod) => format!("label the Pod {} with the fleet's name", pod.name),
             Self::RemoveSchedulingGate { pod, .. } => format!("lift the scheduling gate of the Pod {}", pod.name),
             Self::WithMessages { action, .. } => return action.describe(fleet),
         })

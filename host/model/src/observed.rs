@@ -28,7 +28,7 @@ pub struct Observed {
     pub related: Vec<Arc<CelldFleet>>,
     /// True if any version of the fleet that this process has seen asked for an orphaning delete.
     pub was_deleted_as_orphan: bool,
-    /// The other fleets that name the same bucket. They are read only while the fleet has no reservation.
+    /// The other fleets whose storage overlaps this fleet's. They are read only while the fleet has no reservation.
     pub bucket_users: Option<Vec<Arc<CelldFleet>>>,
     /// The API server's message, if the operator may not read the fleet's namespace.
     pub denied: Option<String>,
@@ -40,9 +40,12 @@ pub struct Observed {
     pub has_service_account: bool,
     /// The fleet's StorageClass, if it names one that exists.
     pub storage_class: Option<Arc<StorageClassFacts>>,
-    /// The reservation that has the name of the fleet's reservation, whoever owns it.
+    /// The reservation that has the name of the fleet's reservation, whoever owns it. A placeholder does not count.
     pub reservation: Option<Arc<CelldStorageReservation>>,
-    /// The reservation of the whole bucket, if this is a preview's fleet.
+    /// The placeholders of the fleet's bucket or, while the fleet has no reservation, the reservations of every bucket
+    /// of that name as well. It is empty for a preview's fleet.
+    pub bucket_reservations: Vec<Arc<CelldStorageReservation>>,
+    /// The reservation of the pool, if this is a preview's fleet.
     pub pool_reservation: Option<Arc<CelldStorageReservation>>,
     /// The objects that have the names of the fleet's objects. The caches see only those with a fleet label.
     pub children: BTreeMap<Part, Arc<Child>>,
@@ -88,6 +91,7 @@ impl Observed {
             has_service_account: false,
             storage_class: None,
             reservation: None,
+            bucket_reservations: Vec::new(),
             pool_reservation: None,
             children: BTreeMap::new(),
             pods: Vec::new(),

@@ -24,6 +24,12 @@ pub struct Options {
     pub replacement_delay: Duration,
     /// The namespaces that have a preview router.
     pub router_namespaces: Vec<String>,
+    /// How long the preview router lets a request wait for a wake.
+    pub router_wake_timeout: Duration,
+    /// True if a Pod's first address in this cluster is an IPv6 address.
+    pub ipv6: bool,
+    /// True if Pods in this cluster may have addresses that celld takes for public.
+    pub public_pod_addresses: bool,
 }
 
 /// The defaults match those of the command-line flags.
@@ -38,6 +44,9 @@ impl Default for Options {
             automatic_scale_in: false,
             replacement_delay: Duration::from_mins(10),
             router_namespaces: Vec::new(),
+            router_wake_timeout: Duration::from_mins(2),
+            ipv6: false,
+            public_pod_addresses: false,
         }
     }
 }

@@ -32,7 +32,7 @@ pub enum Response {
     Live(Box<LiveObjects>),
     /// True if the fleet's namespace is being deleted.
     NamespaceTerminating(bool),
-    /// The other fleets that name the same bucket.
+    /// The other fleets whose storage overlaps the fleet's.
     BucketUsers(Vec<Arc<CelldFleet>>),
     /// The message of the Pod's latest Event, if that Event says that the data volume cannot attach or mount.
     VolumeFailure(Option<String>),
@@ -56,6 +56,6 @@ pub struct LiveObjects {
 pub struct Reservations {
     /// The reservation that has the name of the fleet's own.
     pub own: Option<Arc<CelldStorageReservation>>,
-    /// The reservation of the whole bucket, if this is a preview's fleet.
+    /// The reservation of the pool, if this is a preview's fleet.
     pub pool: Option<Arc<CelldStorageReservation>>,
 }

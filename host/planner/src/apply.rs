@@ -10,6 +10,8 @@ use celld_model::{
     facts::{Child, PodFacts},
 };
 
+use crate::reservation::{self, sharing};
+
 /// The result of [`apply`], which tells the caller whether the action had its effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Applied {
@@ -69,7 +71,12 @@ fn store_response(state: &mut FleetState, action: &Action, response: Response) {
             }
             observed.fleet = fleet;
         }
-        Response::Reservation(reservation) => observed.reservation = Some(reservation),
+        Response::Reservation(stored) => {
+            if !stored.spec.is_placeholder() && stored.metadata.name == Some(reservation::name_for(&observed.fleet)) {
+                observed.reservation = Some(stored.clone());
+            }
+            sharing::remember(&mut observed.bucket_reservations, stored);
+        }
         Response::Child(child) => store_child(state, action, *child),
         Response::DryRun(dry_run) => {
             if let Action::DryRunUpdate { part, object, desired } = action
@@ -163,6 +170,12 @@ fn record_effects(state: &mut FleetState, action: &Action) {
         Action::ReadLive { claims_below } => scratch.live_read_claims_below = Some(*claims_below),
         Action::DryRunCreate(part, _) => {
             scratch.accepted.insert(*part);
+        }
+        Action::LabelPod(labelled) => {
+            // The Pod may have gone meanwhile, and must not be tried again.
+            for pod in observed.pods.iter_mut().filter(|pod| pod.version.uid == labelled.uid) {
+                Arc::make_mut(pod).lacks_name_label = false;
+            }
         }
         Action::ReportKeptObjects(_) => scratch.has_reported_kept_objects = true,
         Action::SaveCapacityHistory(changes) if changes.iter().any(|(key, _)| *key == CAPACITY_STATE) => {

@@ -15,8 +15,8 @@ use crate::{
     planner::{Flow, OrAction, Planner, act_or_continue, stop},
     status::{self, Report},
     steps::{
-        children, count, deletion, gates, mesh, network_policy, preflight, repair, replacement, roll, routing, scale,
-        seed, storage,
+        children, count, deletion, gates, mesh, name_label, network_policy, preflight, repair, replacement, roll,
+        routing, scale, seed, storage,
     },
     waits::Waits,
 };
@@ -48,8 +48,9 @@ fn plan_deletion(planner: Planner<'_>) -> OrAction<Report> {
 
 fn plan_fleet(planner: Planner<'_>) -> OrAction<Report> {
     let waits = run_steps(planner)?;
-    // The route is kept up to date whatever holds up the rest of the fleet.
+    // The route and the Pods' labels are kept up to date whatever holds up the rest of the fleet.
     let route = routing::run(planner)?;
+    act_or_continue(name_label::add(planner))?;
     let rejected_repair = waits.rejected_repair.clone();
     let outcome = waits.into_outcome(planner);
     Ok(Report {

@@ -104,6 +104,9 @@ pub fn operator_digest(policies: &Policies, options: &Options) -> String {
         options.local_test,
         options.local_rwop,
         &options.router_namespaces,
+        options.router_wake_timeout,
+        options.ipv6,
+        options.public_pod_addresses,
     );
     Fingerprint::of(&(env!("CARGO_PKG_VERSION"), builtin, flags)).short()
 }

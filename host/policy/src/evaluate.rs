@@ -13,6 +13,7 @@ use crate::{
     record::Recorder,
     render::render,
     results::PolicyResults,
+    spec::check_stored_spec,
     validate::{Finding, Request, validate},
 };
 
@@ -51,7 +52,7 @@ pub fn evaluate(state: &FleetState, policies: &Policies, options: &Options, reco
     results
 }
 
-/// What the validation plugins found in a stored fleet. Warnings are left out.
+/// What the validation plugins and the guard found in a stored fleet. Warnings are left out.
 pub struct StoredFleetValidation {
     /// The errors that keep the fleet from being rendered.
     pub errors: Vec<Finding>,
@@ -73,6 +74,7 @@ pub fn validate_stored_fleet(
     let (routing_errors, errors) = findings
         .into_iter()
         .filter(|finding| finding.is_error)
+        .chain(check_stored_spec(observed, &policies.consent))
         .partition(|finding| path::is_within(&finding.field, "spec.routing"));
     StoredFleetValidation { errors, routing_errors, plugin_errors }
 }

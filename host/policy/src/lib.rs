@@ -15,15 +15,18 @@ mod effect;
 mod evaluate;
 mod render;
 mod results;
+mod spec;
 mod validate;
 
 pub use call::{call, wake_time};
+pub use celld_guard::RESERVED_VALUE;
 pub use change_source::{ChangeSource, change_source};
 pub use digests::{RenderDigests, capacity_and_healing_digest, operator_digest};
 pub use effect::Effect;
 pub use evaluate::{StoredFleetValidation, evaluate, validate_stored_fleet};
 pub use render::{render, render_new};
 pub use results::PolicyResults;
+pub use spec::check_spec;
 pub use validate::{
     Finding, Request, fleet_for_validation, fleets_to_compare_with, is_related, summarize_findings, validate,
 };

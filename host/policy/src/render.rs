@@ -5,6 +5,7 @@ use celld_catalog::{Policies, Policy};
 use celld_guard::InUse;
 use celld_model::{Observed, Options, PolicyError, Rendered, reservation};
 use celld_sandbox::{Role, render as wit};
+use serde_json::{Value, json};
 
 use crate::{
     call::{call, fleet_json},
@@ -44,13 +45,6 @@ fn run_pipeline(
     in_use: InUse<'_>,
     recorder: &mut Recorder,
 ) -> Result<Rendered, PolicyError> {
-    let extra = if options.is_behind_router(fleet) {
-        r#"{"router":"routes"}"#
-    } else if fleet.spec.previews.is_some() && options.has_router(fleet.namespace()) {
-        r#"{"router":"calls"}"#
-    } else {
-        "{}"
-    };
     let mut input = wit::Input {
         settings: String::new(),
         fleet: fleet_json(fleet),
@@ -63,7 +57,7 @@ fn run_pipeline(
         reservation: reservation::name_for(fleet),
         mesh_transition,
         objects: Vec::new(),
-        extra: extra.to_owned(),
+        extra: extra(fleet, options).to_string(),
     };
     let mut run = |policy: &Policy, objects: Vec<String>| {
         input.settings.clone_from(&policy.settings);
@@ -89,6 +83,24 @@ fn run_pipeline(
         recorder.record_refusal(Role::Render, error);
     }
     rendered
+}
+
+/// Returns the further facts that `wit/render.wit` lists. A fact that has its default value is left out.
+fn extra(fleet: &CelldFleet, options: &Options) -> Value {
+    let mut extra = json!({});
+    if options.is_behind_router(fleet) {
+        extra["router"] = "routes".into();
+        extra["wakeSeconds"] = options.router_wake_timeout.as_secs().max(1).into();
+    } else if fleet.spec.previews.is_some() && options.has_router(fleet.namespace()) {
+        extra["router"] = "calls".into();
+    }
+    if options.ipv6 {
+        extra["ipv6"] = true.into();
+    }
+    if options.public_pod_addresses {
+        extra["publicPodAddresses"] = true.into();
+    }
+    extra
 }
 
 fn stage(policy: &Policy, documents: Vec<String>) -> celld_guard::Stage<'_> {

@@ -6,7 +6,7 @@ use celld_api::{
     CelldFleet,
     fleet::{Part, PolicyState, PolicyStatus},
 };
-use celld_catalog::{Policies, Policy};
+use celld_catalog::{Policies, Policy, config::Consent};
 use celld_model::{CapacityMemory, Comparison, Drift, FleetState, Options, PolicyError, Rendered};
 use celld_sandbox::{Role, healing::Decision};
 
@@ -39,6 +39,8 @@ pub struct PolicyResults {
     pub target_pod_uid: Option<String>,
     /// True if the fleet's binding sets `replaceDisksWithoutEvidence`.
     pub replace_disks_without_evidence: bool,
+    /// The administrator's consent, from the configuration that the plugins come from.
+    pub consent: Arc<Consent>,
     /// The built-in renderer's answer, if the NetworkPolicy is missing and the fleet's own pipeline returned no
     /// objects.
     pub builtin_rendering: Option<Result<Rendered, PolicyError>>,
@@ -86,6 +88,7 @@ impl PolicyResults {
             policies: policies.by_role().map(describe).collect(),
             capacity_and_healing_digest: capacity_and_healing_digest(policies),
             replace_disks_without_evidence: policies.replace_disks_without_evidence,
+            consent: policies.consent.clone(),
             ..Self::default()
         }
     }

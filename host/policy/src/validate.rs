@@ -144,17 +144,16 @@ pub fn is_related(name: &str, other: &str) -> bool {
 }
 
 /// Returns the fleets to validate a new or updated fleet against: those in its namespace with a related name, and those
-/// with the same bucket and prefix.
+/// whose storage overlaps its own.
 pub fn fleets_to_compare_with<F: Borrow<CelldFleet>>(
     fleet: &CelldFleet,
     all: impl IntoIterator<Item = F>,
 ) -> impl Iterator<Item = F> {
     let is_relevant = |other: &F| {
         let other = other.borrow();
-        let storage = &fleet.spec.storage;
         let is_same_namespace = other.namespace() == fleet.namespace();
         let shares_bucket =
-            (&other.spec.storage.bucket, &other.spec.storage.prefix) == (&storage.bucket, &storage.prefix);
+            other.spec.storage.bucket == fleet.spec.storage.bucket && other.location().overlaps(&fleet.location());
         is_same_namespace && is_related(other.name(), fleet.name())
             || shares_bucket && !(is_same_namespace && other.name() == fleet.name())
     };

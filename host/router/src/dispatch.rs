@@ -152,7 +152,7 @@ impl Router {
                 fleet.name()
             ),
             None => format!(
-                "The router knows no Pod at {caller}; if it is in another namespace, add that to router.sourceNamespaces"
+                "The router knows no Pod at {caller}; if it is in another namespace, add that to router.sourceNamespaces, and if it is not a Pod, add its network to routing.source.cidrs"
             ),
         };
         Err(Refusal(StatusCode::FORBIDDEN, message))

@@ -5,6 +5,7 @@ use std::{collections::HashMap, fmt::Debug, net::IpAddr, sync::Arc};
 
 use celld_api::{
     CelldFleet, CelldPreview,
+    address::Cidr,
     names::{CLIENT_OF, FLEET_UID},
 };
 
@@ -125,9 +126,13 @@ impl RoutingTable {
         self.members.get(fleet.uid()).map_or(&[], Vec::as_slice)
     }
 
-    /// Returns whether the fleet's own NetworkPolicies would admit this caller, or `None` if no Pod has the caller's
-    /// address.
+    /// Returns whether the fleet's own NetworkPolicies would admit this caller, or `None` if neither a Pod nor a
+    /// network of the routing source has the caller's address.
     pub fn admits(&self, fleet: &CelldFleet, caller: IpAddr) -> Option<bool> {
+        let mut networks = fleet.spec.routing.iter().flat_map(|routing| &routing.source.cidrs);
+        if networks.any(|network| Cidr::parse(network).is_some_and(|network| network.contains(caller))) {
+            return Some(true);
+        }
         let is_admitted = |pod: &Arc<Pod>| {
             let has = |key: &str, value: &str| pod.labels().get(key).is_some_and(|own| own == value);
             let is_in = |namespace: &str| pod.metadata.namespace.as_deref() == Some(namespace);

@@ -5,6 +5,20 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
+/// Clouds serve a node's own credentials and settings at these addresses: most clouds at the first, then GKE's metadata
+/// server, Azure's platform endpoint, Alibaba Cloud, and AWS and Google Cloud over IPv6.
+pub const METADATA_ADDRESSES: [&str; 6] = [
+    "169.254.169.254/32",
+    "169.254.169.252/32",
+    "168.63.129.16/32",
+    "100.100.100.200/32",
+    "fd00:ec2::254/128",
+    "fd20:ce::254/128",
+];
+
+/// GKE's workload identity is served at these addresses and TCP ports, the first with Dataplane V2.
+pub const GKE_METADATA_SERVERS: [(&str, i32); 2] = [("169.254.169.254/32", 80), ("169.254.169.252/32", 988)];
+
 /// Holds the parts of an `http` or `https` URL that has no credentials, query or fragment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HttpUrl<'a> {
@@ -85,7 +99,8 @@ impl Cidr {
     /// Reads `address/length`.
     pub fn parse(text: &str) -> Option<Self> {
         let (address, written) = text.split_once('/')?;
-        let address: IpAddr = address.parse().ok()?;
+        // Network plugins disagree on whether `::ffff:10.0.0.1` is an IPv4 address, so that form is refused.
+        let address = address.parse::<IpAddr>().ok().filter(|address| *address == address.to_canonical())?;
         let length = written.parse::<u32>().ok().filter(|length| length.to_string() == written)?;
         let address_bits: u32 = if address.is_ipv4() { 32 } else { 128 };
         Some(Self { address, host_bits: address_bits.checked_sub(length)? })
@@ -98,10 +113,30 @@ impl Cidr {
 
     /// Returns true if the address is the first of its network.
     pub fn is_network(self) -> bool {
-        let bits = match self.address {
-            IpAddr::V4(address) => address.to_bits().into(),
-            IpAddr::V6(address) => address.to_bits(),
-        };
-        bits.trailing_zeros() >= self.host_bits
+        bits(self.address).trailing_zeros() >= self.host_bits
+    }
+
+    /// Returns true if the network has this address.
+    pub fn contains(self, address: IpAddr) -> bool {
+        let network_of = |address| bits(address).checked_shr(self.host_bits);
+        self.address.is_ipv4() == address.is_ipv4() && network_of(self.address) == network_of(address)
+    }
+
+    /// Returns true if the network is wider than /8, or for IPv6 wider than /16. No private IPv4 network is that wide.
+    pub fn is_very_wide(self) -> bool {
+        self.host_bits > if self.address.is_ipv4() { 24 } else { 112 }
+    }
+
+    /// Returns those of [`METADATA_ADDRESSES`] that the network has.
+    pub fn metadata_addresses(self) -> Vec<&'static str> {
+        let is_inside = |text: &&str| Self::parse(text).is_some_and(|single| self.contains(single.address));
+        METADATA_ADDRESSES.into_iter().filter(is_inside).collect()
+    }
+}
+
+fn bits(address: IpAddr) -> u128 {
+    match address {
+        IpAddr::V4(address) => address.to_bits().into(),
+        IpAddr::V6(address) => address.to_bits(),
     }
 }

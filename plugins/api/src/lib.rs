@@ -1,6 +1,10 @@
 //! The `celld.eric.dev/v1alpha1` resources, shared by plugins and the host.
 //!
 //! The doc comments on the resource types become the descriptions in the generated CRDs.
+//!
+//! Some fields that a spec may leave out are not `Option`s: `placement`, `region`, `zone`, `credentialsSecretName`, an
+//! endpoint's `egress`, and the Pod selector of a routing source. Such a field is then empty, and is still serialized,
+//! because a plugin compiled against WIT 1.0.0 may require it.
 
 pub mod address;
 pub mod crd;
@@ -14,11 +18,13 @@ pub mod quantity;
 pub mod reservation;
 
 mod field;
+mod location;
 mod reason;
 mod time;
 
 pub use explanation::CelldExplanation;
 pub use fleet::CelldFleet;
+pub use location::Location;
 pub use preview::{CelldPreview, CelldPreviewPolicy};
 pub use quantity::Quantity;
 pub use reason::Reason;

@@ -5,7 +5,7 @@ pub const PREFIX: &str = "celld.eric.dev/";
 
 /// This label holds the owning fleet's UID. It proves ownership on each of the fleet's objects.
 pub const FLEET_UID: &str = "celld.eric.dev/fleet-uid";
-/// This label holds the fleet's name, on the members of a fleet that is in a mesh.
+/// This label holds the fleet's name, on each member's Pod. Outside a mesh, the operator adds it after the Pod is created.
 pub const FLEET_NAME: &str = "celld.eric.dev/fleet";
 /// This label admits a Pod to the application port of the fleet that it names.
 pub const CLIENT_OF: &str = "celld.eric.dev/client-of";
@@ -43,6 +43,9 @@ pub const CAPACITY_STATE: &str = "celld.eric.dev/capacity-state";
 /// This reservation annotation says whether a seeded fleet may start.
 pub const SEED_GATE: &str = "celld.eric.dev/seed-gate";
 
+/// This reservation annotation lists the reservations that are about to be created in buckets of the same name.
+pub const PENDING_RESERVATIONS: &str = "celld.eric.dev/pending-reservations";
+
 /// This annotation of a seeded fleet is `true` while its reservation is being made, and then holds the reservation's
 /// UID.
 pub const SEED_RESERVATION_CREATED: &str = "celld.eric.dev/seed-reservation-created";
@@ -77,12 +80,16 @@ pub const REPLACEMENT_CLAIM: &str = "celld.eric.dev/replacement-claim";
 
 /// This node label names the availability zone.
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+/// This Pod label makes AKS give the Pod the identity of its ServiceAccount.
+pub const AZURE_WORKLOAD_IDENTITY: &str = "azure.workload.identity/use";
 /// This Pod label turns Istio's sidecar on or off.
 pub const ISTIO_INJECT: &str = "sidecar.istio.io/inject";
 /// This Pod annotation makes Istio's proxy a native sidecar.
 pub const ISTIO_NATIVE_SIDECAR: &str = "sidecar.istio.io/nativeSidecar";
 /// This Pod annotation lists the addresses that bypass Istio's proxy.
 pub const ISTIO_EXCLUDED_RANGES: &str = "traffic.sidecar.istio.io/excludeOutboundIPRanges";
+/// This Ingress annotation sets how many seconds ingress-nginx waits for an answer.
+pub const NGINX_READ_TIMEOUT: &str = "nginx.ingress.kubernetes.io/proxy-read-timeout";
 
 /// A capacity plugin returns this reason when it would add members if `maxReplicas` allowed.
 pub const AT_MAXIMUM: &str = "AtMaximum";

@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::crd::{patterns, rules};
-use crate::{field::resource, fleet::Initialization};
+use crate::{Location, field::resource, fleet::Initialization};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-/// A CelldStorageReservation permanently reserves a bucket, or one prefix of a pool's bucket, for one fleet or pool.
-/// The operator creates reservations and never deletes them.
+/// A CelldStorageReservation permanently reserves a bucket of one store, or a prefix in it, for one fleet or preview
+/// pool. The operator creates reservations and never deletes them. A reservation with an empty fleetUID is a placeholder,
+/// which reserves nothing and orders the requests for buckets of that name.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = rules::reservation()))]
 pub struct CelldStorageReservation {
@@ -17,7 +18,7 @@ pub struct CelldStorageReservation {
     #[serde(default)]
     #[schemars(skip)]
     pub metadata: ObjectMeta,
-    /// spec says which storage is reserved, and for which fleet. It cannot change.
+    /// spec says which storage is reserved, and for which fleet. Only the spec of a placeholder can change.
     pub spec: ReservationSpec,
     /// status reports the progress of a seed. A reservation without a seed has no status.
     pub status: Option<ReservationStatus>,
@@ -27,7 +28,7 @@ resource!(CelldStorageReservation, "celldstoragereservations", ClusterResourceSc
 
 /// Says which storage is reserved, and for which fleet.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::reservation_spec()))]
 pub struct ReservationSpec {
@@ -35,7 +36,7 @@ pub struct ReservationSpec {
     pub bucket: String,
     /// prefix is the reserved prefix in the bucket. If it is unset, the whole bucket is reserved.
     pub prefix: Option<String>,
-    /// endpoint is the URL of the S3-compatible store that holds the bucket. It is unset for AWS.
+    /// endpoint is the URL of the store that holds the bucket. It is unset for plain AWS S3.
     pub endpoint: Option<String>,
     /// fleetNamespace is the namespace of the fleet that owns the reservation.
     pub fleet_namespace: String,
@@ -54,6 +55,18 @@ pub struct ReservationSpec {
     pub initial_replicas: Option<i32>,
     /// initialization requests the seed that must be imported before the fleet's first member starts.
     pub initialization: Option<Initialization>,
+}
+
+impl ReservationSpec {
+    /// Returns the location that is reserved.
+    pub fn location(&self) -> Location<'_> {
+        Location::new(self.endpoint.as_deref(), &self.fleet_namespace, &self.bucket, self.prefix.as_deref())
+    }
+
+    /// Returns true if the reservation has no owner, and so reserves nothing.
+    pub fn is_placeholder(&self) -> bool {
+        self.fleet_uid.is_empty()
+    }
 }
 
 /// Names an owner of a reservation that is not a fleet itself.

@@ -134,27 +134,35 @@ impl<'a> Member<'a> {
 
 fn fresh_runtime<'a>(policy: &Capacity, now: Timestamp, sample: &'a Sample) -> Result<&'a Runtime, &'a str> {
     let runtime = sample.runtime.as_ref().map_err(String::as_str)?;
-    check_age(policy, now, runtime.sampled_at, runtime.received_at).map(|()| runtime)
+    check_age(policy, now, runtime.sampled_at, runtime.received_at, 0).map(|()| runtime)
 }
 
 fn fresh_usage<'a>(policy: &Capacity, now: Timestamp, sample: &'a Sample) -> Result<&'a Usage, &'a str> {
     let usage = sample.usage.as_ref().map_err(String::as_str)?;
-    if !(amount(policy.min_window_seconds) * 1000..=amount(policy.max_window_seconds) * 1000).contains(&usage.window_ms)
-    {
+    // Metrics Server reports the time between two of the kubelet's readings, which come 10 to 20 seconds apart. At a
+    // resolution of 60 seconds, a window can so be a third longer than that.
+    let longest_window_ms = amount(policy.max_window_seconds) * 1000 * 4 / 3;
+    if !(amount(policy.min_window_seconds) * 1000..=longest_window_ms).contains(&usage.window_ms) {
         return Err("its averaging window is outside minWindowSeconds and maxWindowSeconds");
     }
-    check_age(policy, now, usage.sampled_at, usage.received_at).map(|()| usage)
+    // Metrics Server serves the same sample until its next one, so the newest sample can be older than a whole window.
+    let usual_age_ms = 2 * usage.window_ms.cast_signed();
+    check_age(policy, now, usage.sampled_at, usage.received_at, usual_age_ms).map(|()| usage)
 }
 
+/// Checks that a sample is neither too old nor from the future. `usual_age_ms` is the age that even the newest sample of
+/// its source can have, which counts instead of `maxAgeSeconds` if it is higher.
 fn check_age(
     policy: &Capacity,
     now: Timestamp,
     sampled_at: Timestamp,
     received_at: Timestamp,
+    usual_age_ms: Timestamp,
 ) -> Result<(), &'static str> {
+    let max_age_ms = millis(policy.max_age_seconds);
     if received_at > now || sampled_at > received_at + SKEW_MS {
         Err("its sample is dated in the future; check the node's clock")
-    } else if sampled_at.min(received_at) < now - millis(policy.max_age_seconds) {
+    } else if received_at < now - max_age_ms || sampled_at < now - max_age_ms.max(usual_age_ms) {
         Err("its sample is older than maxAgeSeconds")
     } else {
         Ok(())

@@ -31,8 +31,12 @@ impl RenderPolicy for Placement {
             pod.node_selector.extend(self.node_selector.clone());
             pod.priority_class_name = self.priority_class_name.clone().or(pod.priority_class_name.take());
             pod.labels.extend(self.labels.clone());
-            pod.image_pull_secrets
-                .extend(self.pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() }));
+            for name in &self.pull_secrets {
+                // The fleet's own spec may name the same Secret.
+                if pod.image_pull_secrets.iter().all(|secret| secret.name != *name) {
+                    pod.image_pull_secrets.push(LocalObjectReference { name: name.clone() });
+                }
+            }
         })
     }
 }

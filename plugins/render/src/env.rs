@@ -3,21 +3,24 @@
 use celld_sdk::{
     api::{
         CelldFleet,
-        fleet::{Export, ExportSink, KafkaAuth, Lifecycle, Profile, Sampler, Telemetry},
+        fleet::{Export, ExportSink, KafkaAuth, Lifecycle, Profile, Provider, Sampler, Telemetry},
         names::{APPLICATION_PORT, PEER_PORT},
     },
     k8s::api::core::v1::{EnvVar, EnvVarSource, ObjectFieldSelector, SecretKeySelector},
     render::Input,
 };
 
-use crate::pod::{DATA_DIRECTORY, KAFKA_DIRECTORY};
+use crate::{
+    pod::{DATA_DIRECTORY, KAFKA_DIRECTORY},
+    store,
+};
 
 pub fn variables(input: &Input) -> Vec<EnvVar> {
     let fleet = &input.fleet;
     let spec = &fleet.spec;
     let mut env = Env::default();
-    env.runtime(fleet);
-    env.store(input);
+    env.runtime(input);
+    store::add_variables(&mut env, input);
     for variable in &spec.env {
         match &variable.secret_key_ref {
             Some(secret) => env.secret(&variable.name, &secret.name, &secret.key),
@@ -34,30 +37,37 @@ pub fn variables(input: &Input) -> Vec<EnvVar> {
 }
 
 #[derive(Default)]
-struct Env(Vec<EnvVar>);
+pub struct Env(Vec<EnvVar>);
 
 impl Env {
-    fn runtime(&mut self, fleet: &CelldFleet) {
+    fn runtime(&mut self, input: &Input) {
+        let fleet = &input.fleet;
         let spec = &fleet.spec;
+        let (pod_address, every_address) =
+            if input.is_ipv6 { ("[$(POD_IP)]", "[::]") } else { ("$(POD_IP)", "0.0.0.0") };
         // A member with a disk keeps its name and address across Pods. A Bucket member gets new ones with each Pod.
         let (node, host, durability) = match spec.profile {
-            Profile::Bucket => ("metadata.uid", "$(POD_IP)".to_owned(), "bucket"),
+            Profile::Bucket => ("metadata.uid", pod_address.to_owned(), "bucket"),
             Profile::PersistentFleet => {
                 let host = format!("$(CELLD_NODE).{}.{}.svc", fleet.peer_service_name(), fleet.namespace());
                 ("metadata.name", host, "fleet")
             }
         };
         let shutdown = spec.lifecycle.as_ref().and_then(|lifecycle| lifecycle.shutdown_seconds);
+        let lease = spec.lifecycle.as_ref().and_then(|lifecycle| lifecycle.lease_seconds);
         self.field("POD_IP", "status.podIP");
         self.field("CELLD_NODE", node);
         self.set("CELLD_ADVERTISE", &format!("{host}:{PEER_PORT}"));
         self.set("CELLD_BUCKET", &spec.storage.url());
-        self.set("AWS_REGION", &spec.storage.region);
+        if spec.storage.store().provider == Provider::S3 && !spec.storage.region.is_empty() {
+            self.set("AWS_REGION", &spec.storage.region);
+        }
         self.set("CELLD_DURABILITY", durability);
-        self.set("CELLD_ADDR", &format!("0.0.0.0:{APPLICATION_PORT}"));
-        self.set("CELLD_INTERNAL_ADDR", &format!("0.0.0.0:{PEER_PORT}"));
+        self.set("CELLD_ADDR", &format!("{every_address}:{APPLICATION_PORT}"));
+        self.set("CELLD_INTERNAL_ADDR", &format!("{every_address}:{PEER_PORT}"));
         self.set("CELLD_WATCH", DATA_DIRECTORY);
-        self.set("CELLD_TTL_MS", "10000");
+        let lease_ms = i64::from(lease.unwrap_or(Lifecycle::LEASE_SECONDS)) * 1000;
+        self.set("CELLD_TTL_MS", &lease_ms.to_string());
         let shutdown_ms = i64::from(shutdown.unwrap_or(Lifecycle::SHUTDOWN_SECONDS)) * 1000;
         self.set("CELLD_SHUTDOWN_TOTAL_MS", &shutdown_ms.to_string());
         self.set("CELLD_TOKIO_THREADS", "2");
@@ -65,19 +75,10 @@ impl Env {
             self.optional("CELLD_MAX_RESIDENT_CELLS", execution.max_resident_cells);
             self.optional("CELLD_IDLE_EVICT_S", execution.idle_evict_seconds);
         }
-    }
-
-    fn store(&mut self, input: &Input) {
-        if let Some(endpoint) = &input.fleet.spec.storage.endpoint {
-            self.set("S3_ENDPOINT", &endpoint.url);
-            self.optional("AWS_ALLOW_HTTP", endpoint.url.starts_with("http://").then_some("true"));
-            self.secret("AWS_ACCESS_KEY_ID", &endpoint.credentials_secret_name, "accessKeyId");
-            self.secret("AWS_SECRET_ACCESS_KEY", &endpoint.credentials_secret_name, "secretAccessKey");
-        } else if input.operator.local_test {
-            self.set("S3_ENDPOINT", "http://minio.celld-test-store.svc:9000");
-            self.set("AWS_ALLOW_HTTP", "true");
-            self.set("AWS_ACCESS_KEY_ID", "qualification");
-            self.set("AWS_SECRET_ACCESS_KEY", "qualification-only");
+        // celld refuses to advertise an address that looks public, since its peer port has no authentication. The
+        // NetworkPolicy closes that port, whatever the address is.
+        if spec.profile == Profile::Bucket && input.has_public_pod_addresses {
+            self.set("CELLD_UNSAFE_PUBLIC_ADVERTISE", "1");
         }
     }
 
@@ -129,13 +130,13 @@ impl Env {
         }
     }
 
-    fn set(&mut self, name: &str, value: &str) {
+    pub fn set(&mut self, name: &str, value: &str) {
         // The API server stores an empty value as no value.
         let value = (!value.is_empty()).then(|| value.to_owned());
         self.0.push(EnvVar { name: name.to_owned(), value, value_from: None });
     }
 
-    fn optional(&mut self, name: &str, value: Option<impl ToString>) {
+    pub fn optional(&mut self, name: &str, value: Option<impl ToString>) {
         if let Some(value) = value {
             self.set(name, &value.to_string());
         }
@@ -150,9 +151,23 @@ impl Env {
         self.source(name, EnvVarSource { field_ref: Some(field), ..Default::default() });
     }
 
-    fn secret(&mut self, name: &str, secret: &str, key: &str) {
-        let secret = SecretKeySelector { name: secret.to_owned(), key: key.to_owned(), optional: None };
-        self.source(name, EnvVarSource { secret_key_ref: Some(secret), ..Default::default() });
+    pub fn secret(&mut self, name: &str, secret: &str, key: &str) {
+        self.select_secret(name, SecretKeySelector { name: secret.to_owned(), key: key.to_owned(), optional: None });
+    }
+
+    /// Reads the variable from the Secret's key of the same name.
+    pub fn secret_of_same_name(&mut self, name: &str, secret: &str) {
+        self.secret(name, secret, name);
+    }
+
+    /// Like [`Self::secret_of_same_name`], but the member also starts if the Secret lacks the key.
+    pub fn optional_secret_of_same_name(&mut self, name: &str, secret: &str) {
+        let selector = SecretKeySelector { name: secret.to_owned(), key: name.to_owned(), optional: Some(true) };
+        self.select_secret(name, selector);
+    }
+
+    fn select_secret(&mut self, name: &str, selector: SecretKeySelector) {
+        self.source(name, EnvVarSource { secret_key_ref: Some(selector), ..Default::default() });
     }
 
     fn source(&mut self, name: &str, source: EnvVarSource) {

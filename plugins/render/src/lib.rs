@@ -2,14 +2,17 @@
 //!
 //! Any change to the Pod template, even to the order of a list, restarts every member of every fleet.
 
+mod egress;
 mod env;
 mod mesh;
 mod metadata;
 mod network_policy;
+mod peers;
 mod placement;
 mod pod;
 mod routing;
 mod services;
+mod store;
 mod workload;
 
 use celld_sdk::{

@@ -3,12 +3,12 @@
 use celld_sdk::{
     api::{
         CelldFleet,
-        fleet::{Layout, PlacementMode},
+        fleet::{self, Layout, PlacementMode},
         names,
     },
     k8s::api::core::v1::{
         Affinity, NodeAffinity, NodeSelector, NodeSelectorRequirement, NodeSelectorTerm, PodAffinityTerm,
-        PodAntiAffinity, PodSchedulingGate, TopologySpreadConstraint, WeightedPodAffinityTerm,
+        PodAntiAffinity, PodSchedulingGate, Toleration, TopologySpreadConstraint, WeightedPodAffinityTerm,
     },
 };
 
@@ -20,13 +20,13 @@ pub fn affinity(fleet: &CelldFleet) -> Affinity {
         operator: "In".to_owned(),
         values: Some(values),
     };
-    let term = NodeSelectorTerm {
-        match_expressions: Some(vec![
-            one_of(names::ZONE_LABEL, fleet.spec.placement.zones.clone()),
-            one_of("kubernetes.io/os", vec!["linux".to_owned()]),
-        ]),
-        match_fields: None,
-    };
+    let zones = &fleet.spec.placement.zones;
+    let mut requirements = Vec::new();
+    if !zones.is_empty() {
+        requirements.push(one_of(names::ZONE_LABEL, zones.clone()));
+    }
+    requirements.push(one_of("kubernetes.io/os", vec!["linux".to_owned()]));
+    let term = NodeSelectorTerm { match_expressions: Some(requirements), match_fields: None };
     let nodes = NodeAffinity {
         required_during_scheduling_ignored_during_execution: Some(NodeSelector { node_selector_terms: vec![term] }),
         ..Default::default()
@@ -41,7 +41,7 @@ fn separate_hosts(fleet: &CelldFleet) -> PodAntiAffinity {
         ..Default::default()
     };
     let mut hosts = PodAntiAffinity::default();
-    match fleet.spec.placement.mode {
+    match fleet.spec.placement_mode() {
         PlacementMode::Strict => hosts.required_during_scheduling_ignored_during_execution = Some(vec![term]),
         PlacementMode::Relaxed => {
             let weighted = WeightedPodAffinityTerm { weight: 100, pod_affinity_term: term };
@@ -53,7 +53,8 @@ fn separate_hosts(fleet: &CelldFleet) -> PodAntiAffinity {
 
 pub fn zone_spread(fleet: &CelldFleet) -> Option<Vec<TopologySpreadConstraint>> {
     let placement = &fleet.spec.placement;
-    let strict = placement.mode == PlacementMode::Strict;
+    // A required spread would keep members off every node that has no zone.
+    let strict = placement.mode == PlacementMode::Strict && !placement.zones.is_empty();
     // The operator assigns each Ordered member its zone when it removes the scheduling gate.
     if strict && fleet.layout() == Layout::Ordered {
         return None;
@@ -71,5 +72,19 @@ pub fn zone_spread(fleet: &CelldFleet) -> Option<Vec<TopologySpreadConstraint>> 
 }
 
 pub fn gates(fleet: &CelldFleet) -> Option<Vec<PodSchedulingGate>> {
-    (fleet.layout() == Layout::Ordered).then(|| vec![PodSchedulingGate { name: names::ZONE_GATE.to_owned() }])
+    let is_gated = fleet.layout() == Layout::Ordered && !fleet.spec.placement.zones.is_empty();
+    is_gated.then(|| vec![PodSchedulingGate { name: names::ZONE_GATE.to_owned() }])
+}
+
+pub fn tolerations(fleet: &CelldFleet) -> Option<Vec<Toleration>> {
+    let convert = |fleet::Toleration { key, operator, value, effect, toleration_seconds }| Toleration {
+        key: Some(key),
+        operator,
+        // The API server stores an empty value as no value.
+        value: value.filter(|value| !value.is_empty()),
+        effect,
+        toleration_seconds,
+    };
+    let tolerations: Vec<_> = fleet.spec.tolerations.iter().cloned().map(convert).collect();
+    if tolerations.is_empty() { None } else { Some(tolerations) }
 }

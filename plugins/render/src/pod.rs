@@ -4,22 +4,21 @@ use std::collections::BTreeMap;
 
 use celld_sdk::{
     api::{
-        CelldFleet,
-        fleet::{Execution, FleetSpec, Lifecycle, Profile},
+        fleet::{Execution, FleetSpec, Lifecycle, Profile, Provider},
         names,
     },
     k8s::{
         api::core::v1::{
-            Capabilities, Container, ContainerPort, EmptyDirVolumeSource, HTTPGetAction, PodSecurityContext, PodSpec,
-            PodTemplateSpec, Probe, ResourceRequirements, SeccompProfile, SecretVolumeSource, SecurityContext, Volume,
-            VolumeMount,
+            Capabilities, Container, ContainerPort, EmptyDirVolumeSource, HTTPGetAction, LocalObjectReference,
+            PodSecurityContext, PodSpec, PodTemplateSpec, Probe, ResourceRequirements, SeccompProfile,
+            SecretVolumeSource, SecurityContext, Volume, VolumeMount,
         },
         apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
     },
     render::Input,
 };
 
-use crate::{env, network_policy::POD_IDENTITY_AGENT, placement};
+use crate::{egress, env, placement, store};
 
 pub const DATA_DIRECTORY: &str = "/work";
 pub const KAFKA_DIRECTORY: &str = "/etc/celld/export";
@@ -30,6 +29,8 @@ const CELLD_ID: i64 = 10001;
 pub fn template(input: &Input) -> PodTemplateSpec {
     let fleet = &input.fleet;
     let grace = fleet.spec.lifecycle.as_ref().and_then(|lifecycle| lifecycle.termination_grace_seconds);
+    let pull_secrets: Vec<_> =
+        fleet.spec.image_pull_secrets.iter().map(|secret| LocalObjectReference { name: secret.name.clone() }).collect();
     let spec = PodSpec {
         service_account_name: Some(fleet.spec.service_account_name.clone()),
         automount_service_account_token: Some(false),
@@ -46,14 +47,21 @@ pub fn template(input: &Input) -> PodTemplateSpec {
         affinity: Some(placement::affinity(fleet)),
         topology_spread_constraints: placement::zone_spread(fleet),
         scheduling_gates: placement::gates(fleet),
+        node_selector: Some(fleet.spec.node_selector.clone()).filter(|labels| !labels.is_empty()),
+        tolerations: placement::tolerations(fleet),
+        priority_class_name: fleet.spec.priority_class_name.clone(),
+        runtime_class_name: fleet.spec.runtime_class_name.clone(),
+        image_pull_secrets: Some(pull_secrets).filter(|secrets| !secrets.is_empty()),
         volumes: Some(volumes(&fleet.spec)).filter(|volumes| !volumes.is_empty()),
         ..Default::default()
     };
-    PodTemplateSpec { metadata: Some(metadata(fleet)), spec: Some(spec) }
+    PodTemplateSpec { metadata: Some(metadata(input)), spec: Some(spec) }
 }
 
-fn metadata(fleet: &CelldFleet) -> ObjectMeta {
-    let mut labels = fleet.owner_label();
+fn metadata(input: &Input) -> ObjectMeta {
+    let fleet = &input.fleet;
+    let mut labels = fleet.spec.pod_labels.clone();
+    labels.extend(fleet.owner_label());
     let mut annotations = fleet.spec.pod_annotations.clone();
     let set = |map: &mut BTreeMap<_, _>, key: &str, value: &str| {
         map.insert(key.to_owned(), value.to_owned());
@@ -63,11 +71,18 @@ fn metadata(fleet: &CelldFleet) -> ObjectMeta {
     if let Some(token) = token.filter(|token| !token.is_empty()) {
         set(&mut annotations, names::RESTART_TOKEN, token);
     }
+    let store = fleet.spec.storage.store();
+    if store.provider == Provider::Azure
+        && store.uses_workload_identity()
+        && !labels.contains_key(names::AZURE_WORKLOAD_IDENTITY)
+    {
+        set(&mut labels, names::AZURE_WORKLOAD_IDENTITY, "true");
+    }
     if fleet.spec.mesh.is_some() {
         set(&mut labels, names::ISTIO_INJECT, "true");
         set(&mut labels, names::FLEET_NAME, fleet.name());
         set(&mut annotations, names::ISTIO_NATIVE_SIDECAR, "true");
-        set(&mut annotations, names::ISTIO_EXCLUDED_RANGES, POD_IDENTITY_AGENT);
+        set(&mut annotations, names::ISTIO_EXCLUDED_RANGES, &egress::pod_identity_agent(input).join(","));
     } else if fleet.annotation(names::ISTIO_CONTROL_PLANE).is_some_and(|namespace| !namespace.is_empty()) {
         // A fleet that has left the mesh must not be pulled back in by its namespace's injection label.
         set(&mut labels, names::ISTIO_INJECT, "false");
@@ -168,7 +183,8 @@ fn volumes(spec: &FleetSpec) -> Vec<Volume> {
         }),
         ..Default::default()
     });
-    data.into_iter().chain(kafka).collect()
+    let ca = store::certificate_authority(spec).map(store::ca_volume);
+    data.into_iter().chain(kafka).chain(ca).collect()
 }
 
 fn mounts(spec: &FleetSpec) -> Vec<VolumeMount> {
@@ -181,6 +197,9 @@ fn mounts(spec: &FleetSpec) -> Vec<VolumeMount> {
     let mut mounts = vec![mount(names::DATA_VOLUME, DATA_DIRECTORY, None)];
     if kafka_secret(spec).is_some() {
         mounts.push(mount(KAFKA_VOLUME, KAFKA_DIRECTORY, Some(true)));
+    }
+    if store::certificate_authority(spec).is_some() {
+        mounts.push(mount(store::CA_VOLUME, store::CA_DIRECTORY, Some(true)));
     }
     mounts
 }

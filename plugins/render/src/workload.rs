@@ -87,6 +87,9 @@ pub fn disruption_budget(fleet: &CelldFleet) -> PodDisruptionBudget {
     let spec = PodDisruptionBudgetSpec {
         max_unavailable: Some(IntOrString::Int(1)),
         selector: Some(metadata::members(fleet)),
+        // An unready Bucket member holds nothing that the bucket lacks, so it must not block a drain. An unready member
+        // of a PersistentFleet may be recovering writes that are only on its disk.
+        unhealthy_pod_eviction_policy: (fleet.layout() != Layout::Persistent).then(|| "AlwaysAllow".to_owned()),
         ..Default::default()
     };
     PodDisruptionBudget { metadata: metadata::child(fleet, fleet.name()), spec: Some(spec), status: None }

@@ -36,6 +36,12 @@ pub struct Input {
     pub mesh_transition: bool,
     /// Says what the namespace's preview router does for the fleet, if anything.
     pub router: Option<Router>,
+    /// Says how long the router lets a request wait for a wake. It is zero unless the fleet's route leads to the router.
+    pub wake_seconds: u32,
+    /// True if a Pod's first address in this cluster is an IPv6 address.
+    pub is_ipv6: bool,
+    /// True if Pods in this cluster may have addresses that celld takes for public.
+    pub has_public_pod_addresses: bool,
 }
 
 /// Says what the preview router does for a fleet.
@@ -49,9 +55,13 @@ pub enum Router {
     Routes,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Extra {
     router: Option<Router>,
+    wake_seconds: u32,
+    ipv6: bool,
+    public_pod_addresses: bool,
 }
 
 /// Exports a [`RenderPolicy`] from the component.
@@ -70,8 +80,17 @@ impl<P: RenderPolicy> wit::Guest for Exported<P> {
     fn render(input: wit::Input) -> std::result::Result<Vec<String>, String> {
         let wit::Input { settings, fleet, operator, reservation, mesh_transition, objects, extra } = input;
         with_policy(&settings, |policy: P| {
-            let Extra { router } = parse("the further facts", &extra)?;
-            let input = Input { fleet: parse_fleet(&fleet)?, operator, reservation, mesh_transition, router };
+            let extra: Extra = parse("the further facts", &extra)?;
+            let input = Input {
+                fleet: parse_fleet(&fleet)?,
+                operator,
+                reservation,
+                mesh_transition,
+                router: extra.router,
+                wake_seconds: extra.wake_seconds,
+                is_ipv6: extra.ipv6,
+                has_public_pod_addresses: extra.public_pod_addresses,
+            };
             let mut objects = Objects::from_json(objects)?;
             policy.render(&input, &mut objects)?;
             Ok(objects.into_json())

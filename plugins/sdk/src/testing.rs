@@ -58,7 +58,16 @@ pub fn render_input(fleet: CelldFleet) -> render::Input {
         local_test: false,
         claim_access_mode: "ReadWriteOncePod".to_owned(),
     };
-    render::Input { fleet, operator, reservation: "s3-example".to_owned(), mesh_transition: false, router: None }
+    render::Input {
+        fleet,
+        operator,
+        reservation: "s3-example".to_owned(),
+        mesh_transition: false,
+        router: None,
+        wake_seconds: 0,
+        is_ipv6: false,
+        has_public_pod_addresses: false,
+    }
 }
 
 /// Returns the validation input for the creation of a fleet.

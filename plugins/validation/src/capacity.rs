@@ -3,8 +3,8 @@
 use celld_sdk::api::fleet::FleetSpec;
 
 use crate::{
+    placement::EMPTY_ZONE,
     report::{Report, Rule},
-    storage::EMPTY_ZONE,
 };
 
 const BOUNDS: Rule = Rule("capacity.bounds", "minReplicas is above maxReplicas", "lower the one or raise the other");

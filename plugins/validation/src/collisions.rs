@@ -1,4 +1,4 @@
-//! Finds fleets that need the same bucket, or the same name for an object.
+//! Finds fleets that need the same keys in a bucket, or the same name for an object.
 
 use celld_sdk::api::CelldFleet;
 
@@ -18,7 +18,7 @@ const ROUTING_COLLISION: Rule = Rule(
 const SHARED_BUCKET: Rule = Rule(
     "storage.sharedBucket",
     "the fleet {namespace}/{other} names this bucket too, and only the first to be created gets it",
-    "give each fleet its own bucket",
+    "give each fleet its own bucket, or its own prefix",
 );
 const SHARED_BUCKET_ELSEWHERE: Rule = Rule(
     SHARED_BUCKET.0,
@@ -27,8 +27,8 @@ const SHARED_BUCKET_ELSEWHERE: Rule = Rule(
 );
 
 pub fn check(report: &mut Report, fleet: &CelldFleet, related: &[CelldFleet]) {
-    match related.iter().find(|other| other.spec.storage.url() == fleet.spec.storage.url()) {
-        // The webhook leaves out the name of a fleet in another namespace.
+    // The webhook shows a fleet of another namespace only if it overlaps, and leaves out its name.
+    match related.iter().find(|other| other.name().is_empty() || other.location().overlaps(&fleet.location())) {
         Some(other) if other.name().is_empty() => report.warning("spec.storage.bucket", &SHARED_BUCKET_ELSEWHERE, &[]),
         Some(other) => {
             let params = [("namespace", other.namespace()), ("other", other.name())];
@@ -62,7 +62,7 @@ pub fn check(report: &mut Report, fleet: &CelldFleet, related: &[CelldFleet]) {
     }
 }
 
-fn is_provisioned(fleet: &CelldFleet) -> bool {
+pub fn is_provisioned(fleet: &CelldFleet) -> bool {
     fleet.status.as_ref().is_some_and(|status| status.reservation.is_some())
 }
 

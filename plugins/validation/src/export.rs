@@ -8,7 +8,7 @@ use celld_sdk::api::{
 use crate::{
     network::{self, CidrScope},
     report::{Report, Rule},
-    syntax,
+    store, syntax,
 };
 
 const WRONG_SINK: Rule = Rule(
@@ -55,7 +55,7 @@ pub fn check(report: &mut Report, spec: &FleetSpec) {
     report.require(fits, "spec.export.maxRecordBytes", &RECORD_TOO_LARGE);
 
     if let Some(bucket) = &export.bucket {
-        report.optional("spec.export.bucket.name", bucket.name.as_ref(), &syntax::BUCKET);
+        report.optional("spec.export.bucket.name", bucket.name.as_ref(), store::bucket_syntax(spec.storage.store()));
         report.range("spec.export.bucket.flushMilliseconds", bucket.flush_milliseconds, 1..=i64::MAX);
         report.range("spec.export.bucket.flushBytes", bucket.flush_bytes, 1..=i64::MAX);
         report.range("spec.export.bucket.retentionDays", bucket.retention_days, 1..=36500);
@@ -81,5 +81,5 @@ fn check_kafka(report: &mut Report, kafka: &KafkaSink) {
     if let Some(secret) = &kafka.properties_secret_key_ref {
         report.secret("spec.export.kafka.propertiesSecretKeyRef", &secret.name, &secret.key);
     }
-    network::check_egress(report, "spec.export.kafka.egress", &kafka.egress, CidrScope::Network);
+    network::check_egress(report, "spec.export.kafka.egress", &kafka.egress, CidrScope::Network(None));
 }

@@ -7,19 +7,23 @@ mod capacity;
 mod collisions;
 mod export;
 mod identity;
+mod image;
 mod network;
+mod placement;
 mod preview;
 mod report;
 mod routing;
 mod runtime;
 mod storage;
+mod store;
 mod syntax;
+mod variables;
 mod warnings;
 
 use celld_sdk::{
     Result,
     api::CelldFleet,
-    validation::{Finding, Input, Operation, ValidationPolicy},
+    validation::{Finding, Input, Operation, Severity, ValidationPolicy},
 };
 use serde::Deserialize;
 
@@ -41,13 +45,47 @@ impl ValidationPolicy for Builtin {
         }
         identity::check(&mut report, &fleet);
         collisions::check(&mut report, &fleet, &input.related::<CelldFleet>()?);
-        storage::check(&mut report, &fleet.spec, input.old_fleet()?.map(|old| old.spec).as_ref());
+        let old = input.old_fleet()?;
+        storage::check(&mut report, &fleet);
+        placement::check(&mut report, &fleet.spec, old.as_ref().map(|old| &old.spec));
         runtime::check(&mut report, &fleet.spec);
         network::check_telemetry(&mut report, &fleet.spec);
+        network::check_egress_rules(&mut report, &fleet.spec);
         export::check(&mut report, &fleet.spec);
         capacity::check(&mut report, &fleet.spec);
         routing::check(&mut report, &fleet.spec);
         warnings::check(&mut report, &fleet.spec, fleet.namespace());
+        report.findings.extend(check_new_values(&fleet, old.as_ref()));
         Ok(report.findings)
     }
+}
+
+/// Applies the rules that refuse only a new or changed value. A fleet that already runs with such a value gets a
+/// warning, because blocking the fleet would not take the value away.
+fn check_new_values(fleet: &CelldFleet, old: Option<&CelldFleet>) -> Vec<Finding> {
+    let check = |fleet: &CelldFleet| {
+        let mut report = Report::new("celld.fleet");
+        store::check_conditional_writes(&mut report, &fleet.spec);
+        if let Some(pool) = &fleet.spec.previews {
+            store::check(&mut report, "spec.previews.storage", pool.storage.store(), &[]);
+        }
+        image::check(&mut report, &fleet.spec);
+        variables::check(&mut report, &fleet.spec);
+        report.findings
+    };
+    let earlier = old.map(check);
+    let mut findings = check(fleet);
+    for finding in &mut findings {
+        let is_same = |other: &Finding| {
+            other.severity == finding.severity && other.key == finding.key && other.params == finding.params
+        };
+        let is_in_use = match &earlier {
+            Some(earlier) => earlier.iter().any(is_same),
+            None => collisions::is_provisioned(fleet),
+        };
+        if is_in_use {
+            finding.severity = Severity::Warning;
+        }
+    }
+    findings
 }

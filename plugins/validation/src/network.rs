@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use celld_sdk::api::{
     address::{Cidr, HttpUrl},
-    fleet::{Egress, Endpoint, FleetSpec, Sampler},
+    fleet::{Egress, FleetSpec, Sampler},
 };
 
 use crate::{
@@ -13,7 +13,6 @@ use crate::{
 };
 
 const BAD_URL: Rule = Rule("url.invalid", "the URL {fault}", "write it like https://host:port");
-const NOT_AN_ORIGIN: Rule = Rule("url.notOrigin", "the URL has a path", "give only the scheme, host and port");
 const SAMPLER_ARG: Rule = Rule(
     "telemetry.samplerArg",
     "samplerArg does not fit the sampler",
@@ -27,7 +26,7 @@ const BAD_CIDR: Rule =
     Rule("egress.cidr", "\"{cidr}\" is not an address with a prefix length", "write it like 10.0.0.5/32");
 const NOT_SINGLE: Rule =
     Rule("egress.notSingle", "{cidr} covers more than one address", "use /32 for IPv4 or /128 for IPv6");
-const OTHER_HOST: Rule = Rule("egress.otherHost", "{cidr} is not the URL's host, {host}", "make the two agree");
+const OTHER_HOST: Rule = Rule("egress.otherHost", "{cidr} does not have the URL's host, {host}", "make the two agree");
 const HOST_BITS: Rule =
     Rule("egress.hostBits", "{cidr} has bits set after its prefix", "write the first address of the network");
 
@@ -36,8 +35,8 @@ const HOST_BITS: Rule =
 pub enum CidrScope<'a> {
     /// The CIDR must be the single address of a server. The value is the host of the server's URL, if the URL is valid.
     Server(Option<&'a str>),
-    /// The CIDR may be a whole network.
-    Network,
+    /// The CIDR may be a whole network. The value is the host of the URL of a server in it, if there is one.
+    Network(Option<&'a str>),
 }
 
 pub fn check_telemetry(report: &mut Report, spec: &FleetSpec) {
@@ -54,16 +53,15 @@ pub fn check_telemetry(report: &mut Report, spec: &FleetSpec) {
     }
 }
 
-pub fn check_endpoint(report: &mut Report, endpoint: &Endpoint) {
-    let field = "spec.storage.endpoint.url";
-    report.length(field, &endpoint.url, 512);
-    let url = check_url(report, field, &endpoint.url);
-    report.require(url.is_none_or(|url| matches!(url.path, "" | "/")), field, &NOT_AN_ORIGIN);
-    report.syntax("spec.storage.endpoint.credentialsSecretName", &endpoint.credentials_secret_name, &syntax::SUBDOMAIN);
-    check_egress(report, "spec.storage.endpoint.egress", &endpoint.egress, CidrScope::Server(url.map(|url| url.host)));
+pub fn check_egress_rules(report: &mut Report, spec: &FleetSpec) {
+    for (index, rule) in spec.egress.iter().enumerate() {
+        check_egress(report, &format!("spec.egress[{index}].to"), &rule.to, CidrScope::Network(None));
+        // A rule with no ports would open every port.
+        report.count(&format!("spec.egress[{index}].ports"), rule.ports.len(), 1..=16);
+    }
 }
 
-fn check_url<'a>(report: &mut Report, field: &str, url: &'a str) -> Option<HttpUrl<'a>> {
+pub fn check_url<'a>(report: &mut Report, field: &str, url: &'a str) -> Option<HttpUrl<'a>> {
     // The finding leaves out the URL, because the URL may hold a password.
     HttpUrl::parse(url).inspect_err(|fault| report.error(field, &BAD_URL, &[("fault", fault)])).ok()
 }
@@ -83,14 +81,14 @@ pub fn check_egress(report: &mut Report, field: &str, egress: &Egress, scope: Ci
     }
 }
 
-fn check_cidr(report: &mut Report, field: &str, text: &str, scope: CidrScope<'_>) {
+pub fn check_cidr(report: &mut Report, field: &str, text: &str, scope: CidrScope<'_>) {
     let params = [("cidr", text)];
     match (Cidr::parse(text), scope) {
         (None, _) => report.error(field, &BAD_CIDR, &params),
-        (Some(cidr), CidrScope::Network) if !cidr.is_network() => report.error(field, &HOST_BITS, &params),
+        (Some(cidr), CidrScope::Network(_)) if !cidr.is_network() => report.error(field, &HOST_BITS, &params),
         (Some(cidr), CidrScope::Server(_)) if !cidr.is_single() => report.error(field, &NOT_SINGLE, &params),
-        (Some(cidr), CidrScope::Server(Some(host)))
-            if host.parse::<IpAddr>().is_ok_and(|host| host != cidr.address) =>
+        (Some(cidr), CidrScope::Server(Some(host)) | CidrScope::Network(Some(host)))
+            if host.parse::<IpAddr>().is_ok_and(|host| !cidr.contains(host)) =>
         {
             report.error(field, &OTHER_HOST, &[("cidr", text), ("host", host)]);
         }

@@ -1,14 +1,23 @@
 //! Checks `spec.routing`. An error that is found here blocks only the route, and not the rest of the fleet.
 
-use celld_sdk::api::{fleet::FleetSpec, names};
+use celld_sdk::api::{
+    fleet::{FleetSpec, RoutingSource},
+    names,
+};
 
 use crate::{
+    network::{self, CidrScope},
     report::{Report, Rule},
     runtime::RESERVED_ANNOTATION,
     syntax,
 };
 
 const ONE_KIND: Rule = Rule("routing.kind", "a route needs one kind", "set either gateway or ingress");
+const IGNORED_TIMEOUT: Rule = Rule(
+    "routing.ignoredTimeout",
+    "an Ingress has no field for a timeout, so this has no effect on the class {class}",
+    "set the timeout with that controller's own annotation, under routing.ingress.annotations",
+);
 
 pub fn check(report: &mut Report, spec: &FleetSpec) {
     let Some(routing) = &spec.routing else { return };
@@ -17,9 +26,7 @@ pub fn check(report: &mut Report, spec: &FleetSpec) {
     for (index, hostname) in routing.hostnames.iter().enumerate() {
         report.syntax(&format!("spec.routing.hostnames[{index}]"), hostname, &syntax::HOSTNAME);
     }
-    report.syntax("spec.routing.source.namespace", &routing.source.namespace, &syntax::DNS_LABEL);
-    report.count("spec.routing.source.podLabels", routing.source.pod_labels.len(), 1..=16);
-    report.labels("spec.routing.source.podLabels", &routing.source.pod_labels);
+    check_source(report, &routing.source);
     if let Some(gateway) = &routing.gateway {
         report.syntax("spec.routing.gateway.name", &gateway.name, &syntax::SUBDOMAIN);
         report.optional("spec.routing.gateway.namespace", gateway.namespace.as_ref(), &syntax::DNS_LABEL);
@@ -28,6 +35,9 @@ pub fn check(report: &mut Report, spec: &FleetSpec) {
     if let Some(ingress) = &routing.ingress {
         report.syntax("spec.routing.ingress.className", &ingress.class_name, &syntax::SUBDOMAIN);
         report.optional("spec.routing.ingress.tlsSecretName", ingress.tls_secret_name.as_ref(), &syntax::SUBDOMAIN);
+        if routing.timeout_seconds.is_some() && !ingress.is_nginx() {
+            report.warning("spec.routing.timeoutSeconds", &IGNORED_TIMEOUT, &[("class", &ingress.class_name)]);
+        }
         report.count("spec.routing.ingress.annotations", ingress.annotations.len(), 0..=16);
         for (key, value) in &ingress.annotations {
             let field = format!("spec.routing.ingress.annotations[{key}]");
@@ -37,5 +47,17 @@ pub fn check(report: &mut Report, spec: &FleetSpec) {
                 report.error(&field, &RESERVED_ANNOTATION, &[("key", key)]);
             }
         }
+    }
+}
+
+fn check_source(report: &mut Report, source: &RoutingSource) {
+    for (index, cidr) in source.cidrs.iter().enumerate() {
+        network::check_cidr(report, &format!("spec.routing.source.cidrs[{index}]"), cidr, CidrScope::Network(None));
+    }
+    let selects_pods = !source.namespace.is_empty() || !source.pod_labels.is_empty();
+    if selects_pods || source.cidrs.is_empty() {
+        report.syntax("spec.routing.source.namespace", &source.namespace, &syntax::DNS_LABEL);
+        report.count("spec.routing.source.podLabels", source.pod_labels.len(), 1..=16);
+        report.labels("spec.routing.source.podLabels", &source.pod_labels);
     }
 }

@@ -89,6 +89,7 @@ fn check_resource(
 fn check_lifecycle(report: &mut Report, lifecycle: &Lifecycle) {
     let field = "spec.lifecycle.terminationGraceSeconds";
     report.range("spec.lifecycle.shutdownSeconds", lifecycle.shutdown_seconds, 1..=3600);
+    report.range("spec.lifecycle.leaseSeconds", lifecycle.lease_seconds, 5..=60);
     report.range(field, lifecycle.termination_grace_seconds, 6..=3605);
     let needed = i64::from(lifecycle.shutdown_seconds.unwrap_or(Lifecycle::SHUTDOWN_SECONDS)) + GRACE_MARGIN_SECONDS;
     if needed > lifecycle.termination_grace_seconds.unwrap_or(Lifecycle::TERMINATION_GRACE_SECONDS).into() {
@@ -113,6 +114,10 @@ fn check_env(report: &mut Report, spec: &FleetSpec) {
 }
 
 fn check_pod_metadata(report: &mut Report, spec: &FleetSpec) {
+    report.labels("spec.podLabels", &spec.pod_labels);
+    for (index, secret) in spec.image_pull_secrets.iter().enumerate() {
+        report.syntax(&format!("spec.imagePullSecrets[{index}].name"), &secret.name, &syntax::SUBDOMAIN);
+    }
     report.count("spec.podAnnotations", spec.pod_annotations.len(), 0..=32);
     for (key, value) in &spec.pod_annotations {
         let field = format!("spec.podAnnotations[{key}]");

@@ -47,15 +47,40 @@ pub const LABEL_VALUE: Syntax = Syntax {
     form: "up to 63 letters, digits and inner dashes, dots or underscores",
     accepts: |value| value.is_empty() || is_name(value),
 };
+pub const AWS_BUCKET: Syntax = Syntax {
+    kind: "a bucket name",
+    form: "3 to 63 lower-case letters, digits and inner dashes or dots",
+    accepts: |name| (3..=63).contains(&name.len()) && is_subdomain(name),
+};
+pub const AZURE_CONTAINER: Syntax = Syntax {
+    kind: "a container name",
+    form: "3 to 63 lower-case letters, digits and single inner dashes",
+    accepts: |name| (3..=63).contains(&name.len()) && is_label(name) && !name.contains("--"),
+};
+/// Google Cloud Storage allows the most of all stores, so its rule also serves for stores that are not known.
 pub const BUCKET: Syntax = Syntax {
     kind: "a bucket name",
-    form: "3 to 63 lower-case letters, digits and inner dashes",
-    accepts: |name| (3..=63).contains(&name.len()) && is_label(name),
+    form: "3 to 222 lower-case letters, digits and inner dashes, dots or underscores",
+    accepts: |name| {
+        name.len() >= 3
+            && is_word(name, 222)
+            && starts_and_ends_with(name, is_lower_or_digit)
+            && !name.contains(|c: char| c.is_ascii_uppercase())
+    },
 };
-pub const REGION: Syntax = Syntax { kind: "an AWS region", form: "a name such as us-east-1", accepts: is_region };
+pub const PREFIX: Syntax = Syntax {
+    kind: "a prefix",
+    form: "segments of letters, digits, dashes, underscores and dots, joined by single slashes, none starting with a dot",
+    accepts: |prefix| prefix.split('/').all(|segment| is_word(segment, 256) && !segment.starts_with('.')),
+};
+pub const REGION: Syntax = Syntax {
+    kind: "an AWS region",
+    form: "a name such as us-east-1, or for another store set endpoint or provider",
+    accepts: is_region,
+};
 pub const IMAGE: Syntax = Syntax {
     kind: "an image pinned by digest",
-    form: "registry/repository@sha256: and 64 hex digits, with no tag",
+    form: "registry/repository@sha256: or registry/repository:tag@sha256:, and 64 hex digits",
     accepts: |image| is_pinned_image(image).unwrap_or(false),
 };
 pub const ENV_NAME: Syntax = Syntax {
@@ -133,7 +158,7 @@ fn is_region(text: &str) -> bool {
     let parts: Vec<_> = text.split('-').collect();
     let [country, words @ .., number] = parts.as_slice() else { return false };
     text.len() <= 32
-        && country.len() == 2
+        && country.len() >= 2
         && !words.is_empty()
         && words.iter().chain([country]).all(|word| consists_of(word, |c| c.is_ascii_lowercase()))
         && consists_of(number, |c| c.is_ascii_digit())
@@ -142,6 +167,7 @@ fn is_region(text: &str) -> bool {
 fn is_pinned_image(image: &str) -> Option<bool> {
     let (name, digest) = image.split_once("@sha256:")?;
     let (registry, repository) = name.split_once('/')?;
+    let (repository, tag) = repository.split_once(':').unwrap_or((repository, "latest"));
     let (host, port) = registry.split_once(':').unwrap_or((registry, "0"));
     let is_separator = |gap: &str| matches!(gap, "." | "_" | "__") || gap.bytes().all(|b| b == b'-');
     let is_component =
@@ -150,6 +176,8 @@ fn is_pinned_image(image: &str) -> Option<bool> {
         digest.len() == 64
             && consists_of(digest, |c| matches!(c, '0'..='9' | 'a'..='f'))
             && host.split(['.', '-']).all(|part| consists_of(part, is_lower_or_digit))
+            && is_word(tag, 128)
+            && !tag.starts_with(['.', '-'])
             && port.len() <= 5
             && consists_of(port, |c| c.is_ascii_digit())
             && repository.split('/').all(is_component),

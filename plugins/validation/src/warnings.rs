@@ -49,11 +49,6 @@ const LITERAL_SECRET: Rule = Rule(
     "{name} looks like a credential, and anyone who can read the fleet can read it",
     "use secretKeyRef",
 );
-const RETIRED_VARIABLE: Rule = Rule(
-    "env.retired",
-    "current builds of celld refuse to start while {name} is set",
-    "remove it, unless the fleet runs a build that still reads it",
-);
 const NO_READY_GATE: Rule = Rule(
     "env.noReadyGate",
     "a member then turns Ready before the fleet has recovered, and a roll goes on to the next too soon",
@@ -69,29 +64,6 @@ const OTHER_NAMESPACE: Rule = Rule(
     "{host} is in the namespace {namespace}, which this rule does not let members reach",
     "set egress.namespace to {namespace}",
 );
-
-/// The variables that celld has removed, other than those that `spec.env` may not set anyway. Every `CELLD_VAR_*`
-/// variable has been removed too.
-const RETIRED: [&str; 18] = [
-    "CELLD_AI_BINDING",
-    "CELLD_AI_URL",
-    "CELLD_CLOUD_RESTART_ON_DEPLOY",
-    "CELLD_DRAIN_TOKEN_WAIT_MS",
-    "CELLD_EVICTIONS",
-    "CELLD_LOG_BUNDLE",
-    "CELLD_LOG_CAPTURE_WORKERS",
-    "CELLD_LOG_GROUP_COMMIT_MS",
-    "CELLD_MAX_LOADED_WORKERS",
-    "CELLD_OUTPUT_GATE",
-    "CELLD_PACED_HANDOFF",
-    "CELLD_PRESENCE_SHADOW",
-    "CELLD_QUEUE_PRODUCER_GROUP_MS",
-    "CELLD_REBALANCE_BATCH_CELLS",
-    "CELLD_SHUTDOWN_DRAIN_MS",
-    "CELLD_STORAGE_PROBE",
-    "CELLD_VARS_FILE",
-    "CELLD_WORKER_LOADER",
-];
 
 /// The usual endings of the name of a variable that holds a credential.
 const CREDENTIAL_ENDINGS: [&str; 17] = [
@@ -144,9 +116,6 @@ fn check_env(report: &mut Report, spec: &FleetSpec) {
         if looks_like_credential(&variable.name) && variable.value.as_ref().is_some_and(|value| !value.is_empty()) {
             report.warning(&format!("spec.env[{index}].value"), &LITERAL_SECRET, &[("name", &variable.name)]);
         }
-        if RETIRED.contains(&variable.name.as_str()) || variable.name.starts_with("CELLD_VAR_") {
-            report.warning(&format!("spec.env[{index}].name"), &RETIRED_VARIABLE, &[("name", &variable.name)]);
-        }
         if variable.name == "CELLD_READY_FLEET_GATE_MS" && variable.value.as_deref() == Some("0") {
             report.warning(&format!("spec.env[{index}].value"), &NO_READY_GATE, &[]);
         }
@@ -157,14 +126,16 @@ fn looks_like_credential(name: &str) -> bool {
     CREDENTIAL_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !name.ends_with("_PUBLIC_KEY")
 }
 
-/// Warns if a collector or broker is a Service in a namespace that its egress rule does not allow.
+/// Warns if a collector, a broker or the store is a Service in a namespace that its egress rule does not allow.
 fn check_egress_namespaces(report: &mut Report, spec: &FleetSpec, fleet_namespace: &str) {
     let collector =
         spec.telemetry.iter().map(|telemetry| ("spec.telemetry.egress", &telemetry.collector_url, &telemetry.egress));
     let kafka = spec.export.iter().filter_map(|export| export.kafka.as_ref());
     let brokers =
         kafka.flat_map(|kafka| kafka.brokers.iter().map(|broker| ("spec.export.kafka.egress", broker, &kafka.egress)));
-    for (field, address, egress) in collector.chain(brokers) {
+    let endpoint = spec.storage.endpoint.iter().filter(|endpoint| !endpoint.egress.is_absent());
+    let store = endpoint.map(|endpoint| ("spec.storage.endpoint.egress", &endpoint.url, &endpoint.egress));
+    for (field, address, egress) in collector.chain(brokers).chain(store) {
         let host = address.rsplit("//").next().and_then(|rest| rest.split([':', '/']).next()).unwrap_or_default();
         let namespace =
             host.trim_end_matches(".cluster.local").strip_suffix(".svc").and_then(|name| name.rsplit('.').next());

@@ -15,6 +15,7 @@ mod rollout_schedule;
 mod scale;
 mod scenario;
 
+pub use self::plugins::BUILT_INS;
 use self::scenario::Scenario;
 
 /// A name, what happens to a fleet of three Ready members, the writes of the next reconcile, and words of its status message.

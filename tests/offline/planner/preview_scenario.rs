@@ -54,6 +54,7 @@ impl PreviewScenario {
             child: old.child,
             source: old.source,
             reservations: old.reservations,
+            bucket_reservations: old.bucket_reservations,
             bucket_user: old.bucket_user,
             selector_keys: self.catalog.config.selector_keys(),
             ..PreviewState::new(old.now, old.preview)
@@ -81,7 +82,8 @@ impl PreviewScenario {
 
     fn perform(&mut self, action: Action) -> Option<String> {
         let write = match &action {
-            Action::CreateReservation(_) => Some("reserve the bucket".to_owned()),
+            Action::PutReservation(new) if new.spec.is_placeholder() => Some("write a placeholder".to_owned()),
+            Action::PutReservation(_) => Some("reserve the bucket".to_owned()),
             Action::Create(_) => Some("create the fleet".to_owned()),
             Action::LabelChild(_) => Some("label the fleet".to_owned()),
             Action::SetTtl(seconds) => Some(format!("set the TTL to {seconds}")),
@@ -111,9 +113,7 @@ impl PreviewScenario {
                 }
             }
             Action::SetTtl(seconds) => self.edit(json!({"ttlSeconds": seconds})),
-            Action::CreateReservation(new) => {
-                self.state.reservations.insert(new.metadata.name.clone().unwrap(), Arc::from(new));
-            }
+            Action::PutReservation(new) => self.state.note_reservation(new.into()),
             Action::DryRunCreate(_) => self.state.passed_dry_run = true,
             Action::Create(child) => self.state.child = Some(Arc::from(child)),
             Action::LabelChild(labels) => self.child().metadata.labels.get_or_insert_default().extend(labels),

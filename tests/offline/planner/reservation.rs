@@ -145,3 +145,66 @@ fn a_deleted_network_policy_is_always_restored() {
         ),
     ]);
 }
+
+#[test]
+fn only_new_egress_needs_consent() {
+    fn open_metadata(it: &mut Scenario, port: u16) {
+        it.edit(json!({"egress": [{"to": {"cidr": "169.254.169.254/32"}, "ports": [{"port": port}]}]}));
+    }
+    fn open_with_consent(it: &mut Scenario) {
+        let withheld = it.policies.consent.clone();
+        it.policies.consent = serde_json::from_value(json!({"metadataEgress": ["fleets"]})).unwrap();
+        open_metadata(it, 53);
+        assert_eq!(it.reconcile(), ["update the NetworkPolicy shop"]);
+        it.policies.consent = withheld;
+    }
+    check(&[
+        ("there is no consent", |it| open_metadata(it, 53), &[], "InvalidConfiguration: spec.egress[0].to.cidr"),
+        ("the consent is withdrawn", open_with_consent, &[], "Provisioned"),
+        (
+            "another port is asked for after that",
+            |it| {
+                open_with_consent(it);
+                open_metadata(it, 80);
+            },
+            &[],
+            "consent.metadataEgress",
+        ),
+    ]);
+}
+
+#[test]
+fn a_running_persistent_fleet_on_stock_celld_goes_on_and_a_new_one_never_starts() {
+    fn use_stock(it: &mut Scenario) {
+        it.edit(json!({"runtimeImage": format!("ghcr.io/denoland/celld@sha256:{}", "a".repeat(64))}));
+    }
+    let mut running = Scenario::running();
+    use_stock(&mut running);
+    running.reconcile();
+    assert!(!running.message().contains("InvalidConfiguration"), "{}", running.message());
+    let mut new = Scenario::new();
+    use_stock(&mut new);
+    assert_eq!(new.reconcile(), [""; 0]);
+    assert!(new.message().contains("can lose acknowledged writes"), "{}", new.message());
+}
+
+#[test]
+fn a_member_gets_the_name_label_and_a_refusal_blocks_nothing() {
+    check(&[
+        (
+            "it lacks it",
+            |it| it.pod(1).lacks_name_label = true,
+            &["label the Pod shop-1 with the fleet's name"],
+            "Provisioned",
+        ),
+        (
+            "the Role lacks patch",
+            |it| {
+                it.pod(1).lacks_name_label = true;
+                it.refused.push(Target::PodLabel);
+            },
+            &[],
+            "Provisioned",
+        ),
+    ]);
+}

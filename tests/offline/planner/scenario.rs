@@ -128,6 +128,7 @@ impl Scenario {
         new.observed.denied.clone_from(&old.observed.denied);
         new.observed.storage_class.clone_from(&old.observed.storage_class);
         new.observed.reservation.clone_from(&old.observed.reservation);
+        new.observed.bucket_reservations.clone_from(&old.observed.bucket_reservations);
         new.observed.bucket_users.clone_from(&old.observed.bucket_users);
         new.observed.children.clone_from(&old.observed.children);
         new.observed.pods.clone_from(&old.observed.pods);

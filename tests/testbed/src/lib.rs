@@ -22,6 +22,7 @@ mod processes;
 mod prometheus;
 mod real_node;
 mod registry;
+mod s3_server;
 mod store;
 mod tools;
 mod wait;
@@ -31,9 +32,13 @@ pub use api_proxy::{ApiProxy, Call, CallFault, Hook, Interceptor, WatchFault};
 pub use audit::{OPERATOR, Request};
 pub use capture::FLEET_NAMESPACE;
 pub use cluster::{Cluster, OPERATOR_NAMESPACE, POLICIES, STORAGE_CLASS};
-pub use nodes::{Bucket, Load, Nodes, PendingWrite, PodFault, ZONES, serve_as_celld, volume_of};
+pub use nodes::{
+    Bucket, Load, Nodes, PendingWrite, PodFault, Variables, ZONES, serve_as_celld, store_client, volume_of,
+};
 pub use operator::Operator;
 pub use pool::PooledCluster;
+pub use real_node::NodeKind;
 pub use registry::{Access, Fault, Proxy, ReceivedRequest, Registry};
+pub use s3_server::S3Server;
 pub use tools::{installed, output, repository};
 pub use wait::wait_for;

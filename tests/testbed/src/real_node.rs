@@ -8,22 +8,32 @@ use serde_json::json;
 use crate::{Cluster, ZONES, installed, output, repository, wait_for};
 
 /// The node's address, on the interface that `scripts/test-node` creates.
-const ADDRESS: &str = "10.200.0.1";
+pub const ADDRESS: &str = "10.200.0.1";
+const IPV6_ADDRESS: &str = "fd00:200::1";
 const SOCKET: &str = "/run/containerd/containerd.sock";
 const SANDBOX_IMAGE: &str = "localhost/pause:1";
+
+/// The kinds of cluster that the real node can stand for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NodeKind {
+    /// The node is in a zone of an AWS region, and Pods have only IPv4 addresses.
+    ZonedIpv4,
+    /// The node has no zone, and each Pod has an IPv6 address before its IPv4 address.
+    UnzonedIpv6First,
+}
 
 impl Cluster {
     /// Starts a cluster with one real node, and without the operator's CRDs and RBAC. `stand_in` is the program of the
     /// sandbox image.
-    pub fn start_with_real_node(stand_in: &Path) -> Result<Self> {
+    pub fn start_with_real_node(stand_in: &Path, kind: NodeKind) -> Result<Self> {
         ensure!(
             Path::new("/proc/sys/net/ipv4/conf/node0").exists(),
             "a real node runs only in namespaces of its own; use `make test-node`"
         );
         let cluster = Self::control_plane(Some(ADDRESS))?;
-        cluster.start_containerd()?;
+        cluster.start_containerd(kind)?;
         cluster.load_program(stand_in, SANDBOX_IMAGE, Some("pause"))?;
-        cluster.start_kubelet()?;
+        cluster.start_kubelet(kind)?;
         let exited = wait_for("the node", || {
             let exited = cluster.processes.exited_daemon();
             let nodes = cluster.api("default").list("nodes")?;
@@ -58,10 +68,16 @@ impl Cluster {
         output(Command::new("ctr").args(["--address", SOCKET, "--namespace=k8s.io"]).args(arguments), "")
     }
 
-    fn start_containerd(&self) -> Result<()> {
+    fn start_containerd(&self, kind: NodeKind) -> Result<()> {
         let networks = self.folder().join("cni");
         fs::create_dir(&networks)?;
-        let addresses = json!({"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]});
+        let mut ranges = vec![json!([{"subnet": "10.244.0.0/24"}])];
+        let mut routes = vec![json!({"dst": "0.0.0.0/0"})];
+        if kind == NodeKind::UnzonedIpv6First {
+            ranges.push(json!([{"subnet": "fd00:244::/64"}]));
+            routes.push(json!({"dst": "::/0"}));
+        }
+        let addresses = json!({"type": "host-local", "ranges": ranges, "routes": routes});
         let bridge =
             json!({"type": "bridge", "bridge": "pods", "isGateway": true, "hairpinMode": true, "ipam": addresses});
         fs::write(
@@ -84,7 +100,7 @@ impl Cluster {
         wait_for("containerd", || Self::ctr(&["version"]).map(drop))
     }
 
-    fn start_kubelet(&self) -> Result<()> {
+    fn start_kubelet(&self, kind: NodeKind) -> Result<()> {
         let config = json!({
             "apiVersion": "kubelet.config.k8s.io/v1beta1",
             "kind": "KubeletConfiguration",
@@ -101,14 +117,15 @@ impl Cluster {
         fs::write(self.folder().join("kubelet.json"), config.to_string())?;
         let kubeconfig = format!("--kubeconfig={}", self.kubeconfig().display());
         let mut kubelet = Command::new(installed("node/bin/kubelet")?);
-        kubelet.args([
-            &kubeconfig,
-            "--config=kubelet.json",
-            &format!("--node-ip={ADDRESS}"),
-            &format!("--hostname-override={ADDRESS}"),
-        ]);
-        self.processes
-            .spawn_daemon("kubelet", kubelet.arg(format!("--node-labels=topology.kubernetes.io/zone={}", ZONES[0])))?;
+        kubelet.args([&kubeconfig, "--config=kubelet.json", &format!("--hostname-override={ADDRESS}")]);
+        match kind {
+            NodeKind::ZonedIpv4 => kubelet
+                .arg(format!("--node-ip={ADDRESS}"))
+                .arg(format!("--node-labels=topology.kubernetes.io/zone={}", ZONES[0])),
+            // The kubelet puts a Pod's addresses in the order of the node's own.
+            NodeKind::UnzonedIpv6First => kubelet.arg(format!("--node-ip={IPV6_ADDRESS},{ADDRESS}")),
+        };
+        self.processes.spawn_daemon("kubelet", &mut kubelet)?;
         let mut proxy = Command::new(installed("node/bin/kube-proxy")?);
         proxy.args([&kubeconfig, &format!("--hostname-override={ADDRESS}"), "--conntrack-max-per-core=0"]);
         self.processes.spawn_daemon(

@@ -16,6 +16,7 @@ pub fn simulated_response(state: &FleetState, action: &Action) -> Response {
         Action::ReadLive { .. }
         | Action::DryRunCreate(..)
         | Action::ReportKeptObjects(_)
+        | Action::LabelPod(_)
         | Action::Delete(..)
         | Action::DeleteClaim(_) => Response::Done,
         Action::ReadNamespace => Response::NamespaceTerminating(false),
@@ -31,10 +32,11 @@ pub fn simulated_response(state: &FleetState, action: &Action) -> Response {
         Action::AnnotateFleet(key, value) => {
             edit_fleet(observed, |fleet| annotate(&mut fleet.metadata, key, value.as_ref()))
         }
-        Action::CreateReservation(new) => {
+        Action::PutReservation(new) => {
             let mut stored = new.clone();
             // A seeded fleet names its reservation by UID, so the reservation needs one.
             stored.metadata.uid = Some("simulated".to_owned());
+            stored.metadata.resource_version = Some("simulated".to_owned());
             Response::Reservation(stored.into())
         }
         Action::CancelSeed(status) => {

@@ -11,7 +11,9 @@ use celld_controller::{
     cluster::{self, Cluster, with_timeout},
     worker::{Error, Plan, apply_plan},
 };
-use celld_model::{Action, FleetState, Options, Response, RolloutPermit, Step, Unavailable, facts::StorageClassFacts};
+use celld_model::{
+    Action, FleetState, Options, Response, RolloutPermit, Step, Unavailable, facts::StorageClassFacts, reservation,
+};
 use celld_planner::status::Report;
 use celld_policy::{PolicyResults, record::Recorder};
 use jiff::Timestamp;
@@ -136,6 +138,12 @@ async fn observe(cluster: &Cluster, state: &mut FleetState) -> Result<(), cluste
     let reservations = cluster.read_reservations(&fleet).await?;
     observed.reservation = reservations.own;
     observed.pool_reservation = reservations.pool;
+    if fleet.spec.storage.preview_fleet_ref.is_none() {
+        let storage = &fleet.spec.storage;
+        for name in reservation::placeholder_names(&storage.bucket, storage.prefix.as_deref()) {
+            observed.bucket_reservations.extend(Api::all(cluster.client.clone()).get_opt(&name).await?.map(Arc::new));
+        }
+    }
     for kind in Kind::OPTIONAL {
         match cluster.untyped_api(&fleet, kind).list_metadata(&ListParams::default().limit(1)).await {
             Ok(_) => {}

@@ -1,6 +1,9 @@
 //! The flags that several commands share.
 
+use std::net::IpAddr;
+
 use anyhow::ensure;
+use celld_catalog::config::Span;
 use celld_compat::go_flags::Switch;
 use celld_controller::NamespaceFilter;
 use celld_model::Options;
@@ -39,6 +42,15 @@ pub struct IdentityFlags {
     /// The namespaces that have a preview router, separated by commas
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = object_name)]
     router_namespaces: Vec<String>,
+    /// How long the preview router lets a request wait for a wake; a preview's route waits that much longer
+    #[arg(long, value_name = "DURATION", default_value = "2m")]
+    router_wake_timeout: Span,
+    /// The family of a Pod's first address in the cluster: IPv4, IPv6, or the address of any Pod
+    #[arg(long, value_name = "FAMILY", default_value = "IPv4", value_parser = ip_family)]
+    ip_family: IpFamily,
+    /// Let Bucket members start on Pod addresses that celld takes for public; IPv6 implies this
+    #[arg(long, switch = ())]
+    public_pod_addresses: bool,
     /// For test clusters: use a MinIO in the cluster, and ReadWriteOnce claims
     #[arg(long, switch = ())]
     local_test: bool,
@@ -65,8 +77,27 @@ impl IdentityFlags {
             local_test: self.local_test,
             local_rwop: self.local_rwop,
             router_namespaces: self.router_namespaces.clone(),
+            router_wake_timeout: self.router_wake_timeout.0,
+            ipv6: self.ip_family == IpFamily::V6,
+            // The Pods of most IPv6 clusters, those of EKS included, have global addresses.
+            public_pod_addresses: self.public_pod_addresses || self.ip_family == IpFamily::V6,
             ..Options::default()
         })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IpFamily {
+    V4,
+    V6,
+}
+
+/// Parses a family, or takes it from an address. The chart passes the operator's own address.
+fn ip_family(text: &str) -> Result<IpFamily, &'static str> {
+    match (text.to_ascii_lowercase().as_str(), text.parse()) {
+        ("ipv4", _) | (_, Ok(IpAddr::V4(_))) => Ok(IpFamily::V4),
+        ("ipv6", _) | (_, Ok(IpAddr::V6(_))) => Ok(IpFamily::V6),
+        _ => Err("write IPv4, IPv6, or the address of a Pod"),
     }
 }
 

@@ -56,19 +56,26 @@ pub fn find(config: &Config) -> Vec<Ineffective> {
     for (field, selector) in config.selectors() {
         check_selector(&field, selector, &mut found);
     }
+    for (field, names) in config.consent.namespace_lists() {
+        check_namespaces(&field, names, &mut found);
+    }
     found
 }
 
-fn check_selector(field: &str, selector: &Selector, found: &mut Vec<Ineffective>) {
-    for (index, name) in selector.namespaces.iter().flatten().enumerate() {
+fn check_namespaces(field: &str, names: &[String], found: &mut Vec<Ineffective>) {
+    for (index, name) in names.iter().enumerate() {
         if !can_match_a_namespace(name) {
             let message = format!(
                 "no namespace can be called {name:?}; give one name for each entry, of lower-case letters, digits and \
                 dashes, with * for any run of them"
             );
-            found.push(Ineffective::new(format!("{field}.namespaces[{index}]"), message, json!(name)));
+            found.push(Ineffective::new(format!("{field}[{index}]"), message, json!(name)));
         }
     }
+}
+
+fn check_selector(field: &str, selector: &Selector, found: &mut Vec<Ineffective>) {
+    check_namespaces(&format!("{field}.namespaces"), selector.namespaces.as_deref().unwrap_or_default(), found);
     for (list, labels) in [("labels", &selector.labels), ("namespaceLabels", &selector.namespace_labels)] {
         for (key, value) in labels.iter().filter(|(key, value)| !can_be_a_label(key, value)) {
             let message = format!(

@@ -1,6 +1,7 @@
 //! The operator's configuration document.
 
 mod check;
+mod consent;
 mod ineffective;
 mod limits;
 mod read;
@@ -23,6 +24,7 @@ use serde_json::Value;
 
 pub use self::{
     check::is_object_name,
+    consent::{Consent, SharedBucket},
     ineffective::Ineffective,
     limits::{InvalidValue, LimitsConfig, SandboxConfig, Size, Span},
     read::{ConfigError, ConfigText},
@@ -47,6 +49,8 @@ pub struct Config {
     pub bindings: Vec<Binding>,
     /// How a change of policy reaches the fleets.
     pub rollout: Rollout,
+    /// What the fleets of some namespaces may do, beyond what any fleet may.
+    pub consent: Consent,
     /// The Prometheus server that evaluates the plugins' signals.
     pub prometheus: Option<Prometheus>,
     /// The limits that all plugins share.
@@ -171,6 +175,11 @@ impl Config {
     /// Returns the JSON Schema of the configuration document, for editors.
     pub fn schema() -> Value {
         schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Self>().to_value()
+    }
+
+    /// Returns true if no configuration was given, so that these are the defaults.
+    pub fn is_absent(&self) -> bool {
+        self.document.is_null()
     }
 
     /// Sets the digest of each plugin that has none to the entry for its name in `digests`.

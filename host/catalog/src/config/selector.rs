@@ -60,7 +60,7 @@ fn has_all(labels: Option<&Labels>, wanted: &Labels) -> bool {
     wanted.iter().all(|(key, value)| labels.and_then(|labels| labels.get(key)) == Some(value))
 }
 
-fn matches_pattern(pattern: &str, name: &str) -> bool {
+pub(super) fn matches_pattern(pattern: &str, name: &str) -> bool {
     let Some((prefix, pattern)) = pattern.split_once('*') else { return pattern == name };
     let (middle, suffix) = pattern.rsplit_once('*').unwrap_or(("", pattern));
     let Some(between) = name.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix)) else { return false };

@@ -10,7 +10,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use celld_api::{CelldFleet, CelldStorageReservation, names::ORPHAN_FINALIZER};
+use celld_api::{CelldFleet, CelldStorageReservation, fleet::Store as StoreFields, names::ORPHAN_FINALIZER};
 use celld_compat::leftovers;
 use celld_model::{Observed, facts::StorageClassFacts, reservation};
 use celld_policy::is_related;
@@ -106,8 +106,10 @@ impl Caches {
                 |change: Change<'_, CelldStorageReservation>| {
                     if let Change::Item { item, .. } = change {
                         let spec = &item.spec;
+                        // The reservation of a preview's prefix matters to that preview's fleet alone.
+                        let affects_bucket = spec.prefix.is_none() || reservation::is_named_by_store(&item.name_any());
                         triggers.notify_where(|fleet| {
-                            fleet.bucket == spec.bucket && (spec.prefix.is_none() || fleet.prefix == spec.prefix)
+                            fleet.bucket == spec.bucket && (affects_bucket || fleet.prefix == spec.prefix)
                         });
                         handlers.read().iter().for_each(|handler| handler(item));
                     }
@@ -152,6 +154,19 @@ impl Caches {
     /// Returns the reservation with this name.
     pub fn reservation(&self, name: &str) -> Option<Arc<CelldStorageReservation>> {
         self.reservations.get(ALL, name)
+    }
+
+    /// Returns the reservations and the placeholders that have the Go operator's names for this store's bucket and prefix.
+    /// Unless the location `is_reserved`, the reservations of every bucket of that name follow, without those of previews.
+    pub fn bucket_reservations(&self, store: StoreFields<'_>, is_reserved: bool) -> Vec<Arc<CelldStorageReservation>> {
+        // The bucket's record must be read first. `celld_planner::reservation::sharing` says why.
+        let names = reservation::placeholder_names(store.bucket, store.prefix);
+        let mut found: Vec<_> = names.iter().filter_map(|name| self.reservation(name)).collect();
+        if !is_reserved {
+            let others = self.reservations.select(ALL, reservation::is_named_by_store);
+            found.extend(others.into_iter().filter(|other| other.spec.bucket == store.bucket));
+        }
+        found
     }
 
     /// Watches the fleets, and never returns.
@@ -223,21 +238,22 @@ impl Caches {
         let storage = &fleet.spec.storage;
         observed.related = self.fleets.select(fleet.namespace(), |name| is_related(name, fleet.name()));
         observed.storage_class = storage.storage_class_name.as_ref().and_then(|name| self.classes.get(name, name));
-        observed.reservation = self.reservations.get(ALL, &reservation::name_for(&fleet));
+        let own_name = reservation::name_for(&fleet);
+        observed.reservation = self.reservation(&own_name).filter(|stored| !stored.spec.is_placeholder());
+        observed.pool_reservation = reservation::pool_name_for(&fleet).and_then(|name| self.reservation(&name));
+        let is_preview = storage.preview_fleet_ref.is_some();
+        if !is_preview {
+            observed.bucket_reservations = self.bucket_reservations(storage.store(), observed.reservation.is_some());
+        }
         observed.was_deleted_as_orphan = self.orphaning.lock().contains(fleet.uid());
         // The cache can show that no other fleet uses the same storage, which saves a list request. The cache lacks the
-        // fleets of other installs, but that does not matter for a prefix, because only a pool assigns prefixes.
+        // fleets of other installs, but that does not matter for a preview, whose pool has reserved its prefix.
         if observed.reservation.is_none()
-            && (self.namespace_filter.is_whole_cluster() || storage.prefix.is_some())
+            && (self.namespace_filter.is_whole_cluster() || is_preview)
             && !self.fleets.all().iter().any(|other| celld_planner::reservation::overlaps(&fleet, other))
         {
             observed.bucket_users = Some(Vec::new());
         }
-        observed.pool_reservation = if storage.preview_fleet_ref.is_some() {
-            self.reservations.get(ALL, &reservation::name(&storage.bucket, None))
-        } else {
-            None
-        };
     }
 }
 

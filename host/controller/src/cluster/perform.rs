@@ -26,6 +26,10 @@ impl Cluster {
             {
                 Ok(Response::Refused(error.to_string()))
             }
+            // Nor must a label that the operator itself does not need.
+            (None, Some(Target::PodLabel)) if matches!(error, Error::Api(_) | Error::Timeout) => {
+                Ok(Response::Refused(error.to_string()))
+            }
             _ => Err(error),
         }
     }
@@ -54,7 +58,7 @@ impl Cluster {
             }
             Action::ReportKeptObjects(event) => self.report_kept_objects(fleet, event.clone()).await,
 
-            Action::CreateReservation(new) => self.reserve(new).await.map(Response::Reservation),
+            Action::PutReservation(new) => self.put_reservation(new).await.map(Response::Reservation),
             Action::CancelSeed(status) => self.cancel_seed(reservation()?, status).await.map(Response::Reservation),
             Action::AnnotateReservation(changes) | Action::SaveCapacityHistory(changes) => {
                 self.annotate_reservation(reservation()?, changes).await
@@ -78,6 +82,7 @@ impl Cluster {
                 self.set_replacement_marker(fleet, pod, replacement_marker).await
             }
             Action::RemoveReplacementMarker(pod) => self.remove_replacement_marker(fleet, pod).await,
+            Action::LabelPod(pod) => self.label_pod(fleet, pod).await,
             Action::RemoveSchedulingGate { pod, zone } => {
                 self.remove_scheduling_gate(fleet, pod, zone.as_deref()).await
             }

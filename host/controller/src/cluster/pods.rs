@@ -1,21 +1,26 @@
-//! Writes to members' Pods. Each write succeeds only if the Pod is still the version that the planner saw.
+//! Writes to members' Pods. Each write but that of a label succeeds only if the Pod is still the version that the planner
+//! saw.
 
 use celld_api::{
     CelldFleet,
     fleet::Kind,
-    names::{ZONE_GATE, ZONE_LABEL},
+    names::{FLEET_NAME, ZONE_GATE, ZONE_LABEL},
 };
 use celld_model::{
     Response,
     facts::{PodFacts, ReplacementMarker, Version},
 };
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::{DeleteParams, DynamicObject};
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, DynamicObject, Patch},
+};
+use serde_json::json;
 
 use super::{
     client::Cluster,
     error::Error,
-    params::{post, preconditions_for},
+    params::{patch, post, preconditions_for},
 };
 
 const POD: Kind = Kind { api_version: "v1", name: "Pod", plural: "pods" };
@@ -43,6 +48,20 @@ impl Cluster {
         Ok(response)
     }
 
+    /// Adds the label with the fleet's name. A new Pod changes many times in its first seconds, so only its UID must match.
+    pub(super) async fn label_pod(&self, fleet: &CelldFleet, pod: &Version) -> Result<Response, Error> {
+        let change = json!({"metadata": {"uid": pod.uid, "labels": {FLEET_NAME: fleet.name()}}});
+        match self.namespaced_api::<Pod>(fleet).patch(&pod.name, &patch(), &Patch::Merge(change)).await {
+            Ok(stored) => Ok(Response::Pod(Box::new(PodFacts::from(&stored)))),
+            // The Pod has gone, or another Pod has its name.
+            Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => Ok(Response::Done),
+            Err(error) => {
+                tracing::warn!("cannot label the Pod {}: {}", pod.name, celld_text::with_root_cause(&error));
+                Err(error.into())
+            }
+        }
+    }
+
     pub(super) async fn remove_scheduling_gate(
         &self,
         fleet: &CelldFleet,
@@ -50,6 +69,8 @@ impl Cluster {
         zone: Option<&str>,
     ) -> Result<Response, Error> {
         let edit = |pod: &mut DynamicObject| {
+            // This saves the separate write of the label.
+            pod.labels_mut().insert(FLEET_NAME.to_owned(), fleet.name().to_owned());
             let spec = &mut pod.data["spec"];
             if let Some(gates) = spec["schedulingGates"].as_array_mut() {
                 gates.retain(|gate| gate["name"] != ZONE_GATE);

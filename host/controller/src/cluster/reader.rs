@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::cluster::params::post;
 use celld_api::{
-    CelldFleet,
+    CelldFleet, CelldStorageReservation,
     fleet::{Layout, Part},
     names::FLEET_UID,
 };
@@ -67,11 +67,11 @@ impl Cluster {
 
     /// Reads a fleet's own reservation and, for a preview's fleet, the reservation of its pool.
     pub async fn read_reservations(&self, fleet: &CelldFleet) -> Result<Reservations, Error> {
-        let api = Api::all(self.client.clone());
-        let storage = &fleet.spec.storage;
-        let own = api.get_opt(&reservation::name_for(fleet)).await?.map(Arc::new);
-        let pool = match storage.preview_fleet_ref {
-            Some(_) => api.get_opt(&reservation::name(&storage.bucket, None)).await?.map(Arc::new),
+        let api = Api::<CelldStorageReservation>::all(self.client.clone());
+        let own = api.get_opt(&reservation::name_for(fleet)).await?;
+        let own = own.filter(|stored| !stored.spec.is_placeholder()).map(Arc::new);
+        let pool = match reservation::pool_name_for(fleet) {
+            Some(name) => api.get_opt(&name).await?.map(Arc::new),
             None => None,
         };
         Ok(Reservations { own, pool })

@@ -48,11 +48,15 @@ impl Cluster {
         Ok(Arc::new(stored))
     }
 
-    /// Creates a reservation. This request alone decides between fleets that want the same bucket. A fleet that loses
-    /// sees the winner's reservation through the watch.
-    pub async fn reserve(&self, new: &CelldStorageReservation) -> Result<Arc<CelldStorageReservation>, Error> {
-        let stored = Api::all(self.client.clone()).create(&post(), new).await?;
-        tracing::info!("reserved the bucket as {}", new.name_any());
+    /// Replaces a reservation that has a resourceVersion, and creates one that has none. This request alone decides between
+    /// fleets that want the same bucket. A fleet that loses sees the winner's write through the watch.
+    pub async fn put_reservation(&self, new: &CelldStorageReservation) -> Result<Arc<CelldStorageReservation>, Error> {
+        let api = Api::all(self.client.clone());
+        let (verb, stored) = match new.metadata.resource_version {
+            Some(_) => ("updated", api.replace(&new.name_any(), &post(), new).await?),
+            None => ("created", api.create(&post(), new).await?),
+        };
+        tracing::info!(bucket = new.spec.bucket, "{verb} the reservation {}", new.name_any());
         Ok(Arc::new(stored))
     }
 

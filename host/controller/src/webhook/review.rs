@@ -92,7 +92,7 @@ async fn findings(Ready { context, extension }: &Ready, admission: &Admission) -
     } else {
         extension.validation(admission).await
     };
-    let Validation { request, mut recorder, plugins } = match validation {
+    let Validation { request, mut recorder, plugins, guard_findings } = match validation {
         Ok(Some(validation)) => validation,
         Ok(None) => return Vec::new(),
         Err(error) => return vec![failure("celld.fleet.unreadable", format!("the object cannot be read: {error}"))],
@@ -119,6 +119,7 @@ async fn findings(Ready { context, extension }: &Ready, admission: &Admission) -
     }
     context.records.keep(records);
 
+    findings.extend(guard_findings);
     for error in plugin_errors {
         let params = vec![("plugin".to_owned(), error.plugin().to_owned())];
         findings.push(Finding { params, ..failure("celld.plugin.failed", error.to_string()) });

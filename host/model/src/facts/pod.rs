@@ -95,6 +95,8 @@ pub struct PodFacts {
     pub has_proxy: bool,
     /// True if the Pod was made from a template that asks Istio for a proxy.
     pub asks_for_proxy: bool,
+    /// True if the Pod does not have the label with its fleet's name.
+    pub lacks_name_label: bool,
 }
 
 impl From<&Pod> for PodFacts {
@@ -162,6 +164,7 @@ impl From<&Pod> for PodFacts {
                 .cloned(),
             has_proxy: spec.containers.iter().chain(sidecars).any(|container| container.name == "istio-proxy"),
             asks_for_proxy: metadata::label(metadata, names::ISTIO_INJECT) == Some("true"),
+            lacks_name_label: metadata::label(metadata, names::FLEET_NAME).is_none(),
         }
     }
 }

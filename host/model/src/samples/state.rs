@@ -86,7 +86,10 @@ impl MemberState {
 }
 
 fn runtime(state: &Value, received_at: Timestamp) -> Result<Runtime, StateError> {
-    if state["shutdown"]["schema_version"] != 1 {
+    // Only the fork of celld reports a `shutdown` object, whose version covers the rest of the reply.
+    let shutdown = state.get("shutdown");
+    if shutdown.is_some_and(|shutdown| shutdown["schema_version"] != 1) || shutdown.or(state.get("node_load")).is_none()
+    {
         return Err(StateError::Unsupported);
     }
     let load: Load = serde_path_to_error::deserialize(state).map_err(|error| {
@@ -101,7 +104,7 @@ fn runtime(state: &Value, received_at: Timestamp) -> Result<Runtime, StateError>
     let node = load.node;
     let memory = node.rss_bytes.max(node.in_use_bytes);
     if memory > MAX_MEMORY_BYTES
-        || state["shutdown"]["runtime_generation"].as_str().is_none_or(str::is_empty)
+        || shutdown.is_some_and(|shutdown| shutdown["runtime_generation"].as_str().is_none_or(str::is_empty))
         || !state["node_load"].is_object()
     {
         let cause = "the reply has no runtime generation, or an impossible amount of memory";

@@ -168,7 +168,7 @@ pub fn check_usable(planner: Planner<'_>, part: Part) -> Flow {
     let message = match planner.observed.unavailable.get(&part.kind(planner.fleet)) {
         None => return planner.observed.children.get(&part).map_or(Ok(()), |live| check_owner(planner, part, live)),
         Some(Unavailable::Absent) => {
-            format!("The cluster serves no {api_version} {name}; install Istio 1.22 or later, or remove spec.mesh")
+            format!("The cluster serves no {api_version} {name}; install Istio 1.24 or later, or remove spec.mesh")
         }
         Some(Unavailable::Refused(message)) => {
             format!("The operator cannot read the kind {name}; check its Role in this namespace: {message}")

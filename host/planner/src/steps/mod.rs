@@ -7,6 +7,7 @@ pub mod deletion;
 pub mod gates;
 pub mod kept_members;
 pub mod mesh;
+pub mod name_label;
 pub mod network_policy;
 pub mod preflight;
 pub mod repair;

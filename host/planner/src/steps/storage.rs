@@ -1,16 +1,20 @@
 //! Makes sure that the bucket is this fleet's before any member can write to it.
 
 use celld_api::{
+    CelldStorageReservation,
     fleet::{DiskState, FleetReason, Layout},
     names::RESERVED_TUNING,
 };
-use celld_model::{Action, Target, act};
+use celld_model::{Action, Target, act, reservation::is_named_by_store};
 
 use super::children;
 use crate::{
     merge::merge,
     planner::{Flow, Planner, stop},
-    reservation,
+    reservation::{
+        self,
+        sharing::{self, SharingError},
+    },
 };
 
 pub fn reserve(planner: Planner<'_>) -> Flow {
@@ -34,8 +38,15 @@ pub fn reserve(planner: Planner<'_>) -> Flow {
     }
 }
 
-/// Creates a deleted reservation again for the fleet that had it, even while that fleet is paused or not valid.
+/// Creates a deleted reservation or placeholder again for the fleet that had it, even while that fleet is paused or not
+/// valid.
 pub fn restore(planner: Planner<'_>) -> Flow {
+    if let Some(own) = planner.observed.own_reservation()
+        && !planner.state.scratch.refusals.contains_key(&Target::Reservation)
+        && let Some(write) = sharing::next_upkeep(own, &planner.observed.bucket_reservations)
+    {
+        return act(Action::PutReservation(Box::new(write)));
+    }
     let is_lost = planner.observed.reservation.is_none() && reservation::has_been_held(planner.fleet);
     // A seed's reservation holds the record of its import, and cannot be made again.
     if is_lost && planner.observed.denied.is_none() && planner.fleet.spec.storage.initialization.is_none() {
@@ -57,17 +68,41 @@ pub fn create<T>(planner: Planner<'_>) -> Flow<T> {
         return stop(
             FleetReason::StorageScopeConflict,
             format!(
-                "{} has no reservation, but the fleet {}/{} runs on it; create this fleet with another bucket",
+                "{} has no reservation, but the fleet {}/{} runs on it; create this fleet with another bucket or prefix",
                 fleet.spec.storage.url(),
                 owner.namespace(),
                 owner.name()
             ),
         );
     }
+    let write = match next_write(planner) {
+        Ok(write) => write,
+        Err(error) => {
+            let message = format!("{} cannot be reserved for this fleet: {error}", fleet.spec.storage.url());
+            return stop(FleetReason::StorageScopeConflict, message);
+        }
+    };
     if !reservation::has_been_held(fleet) {
         dry_run_objects(planner)?;
     }
-    act(Action::CreateReservation(Box::new(reservation::new(fleet))))
+    act(Action::PutReservation(Box::new(write)))
+}
+
+/// Returns the next object to write on the way to the fleet's reservation.
+fn next_write(planner: Planner<'_>) -> Result<CelldStorageReservation, SharingError> {
+    let Planner { observed, fleet, results, .. } = planner;
+    let wanted = reservation::new(fleet);
+    let held = fleet.status.as_ref().and_then(|status| status.reservation.as_ref());
+    // An earlier operator's CRD drops the fields that name the store. The fleet must not start on what is left of its spec.
+    if let Some(held) = held.filter(|held| is_named_by_store(held) && wanted.metadata.name.as_ref() != Some(held)) {
+        return Err(SharingError::Moved(held.clone()));
+    }
+    // The reservation of a preview's pool already keeps everyone else away from the preview's prefix.
+    if fleet.spec.storage.preview_fleet_ref.is_some() {
+        return Ok(wanted);
+    }
+    let consent = if held.is_some() { None } else { Some(&*results.consent) };
+    sharing::next_write(wanted, &observed.bucket_reservations, consent)
 }
 
 /// Creates each missing object in a dry run. A fleet whose objects the API server refuses can never run, so it must not

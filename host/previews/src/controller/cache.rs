@@ -7,8 +7,9 @@ use celld_controller::{
     cache::{Caches, Change, Health, Store, by_namespace},
     triggers::Triggers,
 };
+use celld_model::reservation::is_named_by_store;
 use jiff::Timestamp;
-use kube::{Api, Client, runtime::watcher::Config};
+use kube::{Api, Client, ResourceExt, runtime::watcher::Config};
 
 use crate::plan::{PreviewState, RelatedObjects, is_over_quota};
 
@@ -60,8 +61,13 @@ impl PreviewCache {
         });
         let for_reservations = cache.clone();
         cache.shared.on_reservation_change(move |reservation| {
-            let prefix = reservation.spec.prefix.as_ref();
-            for_reservations.triggers.notify_where(|preview| prefix.is_none_or(|prefix| *prefix == preview.child));
+            // The prefix of a preview ends with the name of its fleet. Any other reservation may affect a pool.
+            let last_segment = reservation.spec.prefix.as_ref().and_then(|prefix| prefix.rsplit('/').next());
+            let may_affect_pool = last_segment.is_none() || is_named_by_store(&reservation.name_any());
+            let is_placeholder = reservation.spec.is_placeholder();
+            for_reservations
+                .triggers
+                .notify_where(|preview| may_affect_pool || is_placeholder || last_segment == Some(&preview.child));
         });
         let for_namespaces = cache.clone();
         cache.shared.on_namespace_change(move |namespace| {
@@ -152,6 +158,9 @@ impl PreviewCache {
             if let Some(reservation) = self.shared.reservation(&name) {
                 state.reservations.insert(name, reservation);
             }
+        }
+        if let Some(store) = state.pool_store() {
+            state.bucket_reservations = self.shared.bucket_reservations(store, state.pool_reservation().is_some());
         }
         state
     }

@@ -19,7 +19,7 @@ use kube::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::plan::{Action, PreviewEvent, PreviewState, Refusal};
+use crate::plan::{Action, PreviewEvent, PreviewState, Refusal, manifest};
 
 /// Events about previews have this `reportingController`.
 const CONTROLLER: &str = "celld.eric.dev/operator";
@@ -29,10 +29,10 @@ const ROUTER_LEASE_TIMEOUT: SignedDuration = SignedDuration::from_secs(30);
 /// Carries out an action, and records the result in the state. A failure that the plan can report is recorded too, and
 /// is not returned as an error.
 pub async fn perform(cluster: &Cluster, action: Action, state: &mut PreviewState) -> Result<(), Error> {
-    use Action::{CancelSeed, Create, CreateReservation, Delete, DeleteChild, DryRunCreate, SetTtl};
+    use Action::{CancelSeed, Create, Delete, DeleteChild, DryRunCreate, PutReservation, SetTtl};
     let is_reported = matches!(
         action,
-        CreateReservation(_) | DryRunCreate(_) | Create(_) | CancelSeed(..) | DeleteChild | Delete | SetTtl(_)
+        PutReservation(_) | DryRunCreate(_) | Create(_) | CancelSeed(..) | DeleteChild | Delete | SetTtl(_)
     );
     match with_timeout(dispatch(cluster, action, state)).await {
         Err(error @ (Error::Api(_) | Error::Timeout)) if is_reported => {
@@ -77,18 +77,16 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
             state.preview =
                 Arc::new(namespaced_api(cluster, state).patch(preview.name(), &patch(), &Patch::Merge(change)).await?);
         }
-        Action::CreateReservation(new) => {
-            state.reservations.insert(new.name_any(), cluster.reserve(&new).await?);
-        }
+        Action::PutReservation(new) => state.note_reservation(cluster.put_reservation(&new).await?),
         Action::CancelSeed(old, status) => {
             state.reservations.insert(old.name_any(), cluster.cancel_seed(&old, &status).await?);
         }
         Action::DryRunCreate(child) => {
-            fleets.create(&PostParams { dry_run: true, ..post() }, &child).await?;
+            create_fleet(cluster, &child, &PostParams { dry_run: true, ..post() }).await?;
             state.passed_dry_run = true;
         }
         Action::Create(child) => {
-            state.child = Some(fleets.create(&post(), &child).await?.into());
+            state.child = Some(create_fleet(cluster, &child, &post()).await?.into());
             tracing::info!("created the fleet {}", child.name());
         }
         Action::LabelChild(labels) => {
@@ -117,6 +115,12 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
     Ok(())
 }
 
+async fn create_fleet(cluster: &Cluster, fleet: &CelldFleet, params: &PostParams) -> kube::Result<CelldFleet> {
+    let requests = kube::core::Request::new(CelldFleet::url_path(&(), Some(fleet.namespace())));
+    let request = requests.create(params, manifest(fleet).to_string().into_bytes());
+    cluster.client.request(request.map_err(kube::Error::BuildRequest)?).await
+}
+
 async fn read_preview_state(cluster: &Cluster, state: &mut PreviewState) -> Result<(), Error> {
     let previews = namespaced_api::<CelldPreview>(cluster, state);
     let fleets = namespaced_api::<CelldFleet>(cluster, state);
@@ -124,6 +128,7 @@ async fn read_preview_state(cluster: &Cluster, state: &mut PreviewState) -> Resu
         get_if_exists(&previews, state.preview.name()).await?.filter(|stored| stored.uid() == state.preview.uid());
     state.preview = preview.ok_or(Error::Stale)?;
     state.now = Timestamp::now();
+    let cached_bucket = unreserved_bucket(state);
     state.child = get_if_exists(&fleets, &state.preview.fleet_name()).await?;
     state.related.parent = get_if_exists(&fleets, &state.preview.spec.fleet_ref.name).await?;
     state.related.policy =
@@ -140,12 +145,22 @@ async fn read_preview_state(cluster: &Cluster, state: &mut PreviewState) -> Resu
         let stored = get_if_exists(&Api::all(cluster.client.clone()), &name).await?;
         state.reservations.extend(stored.map(|stored| (name, stored)));
     }
-    if let Some(bucket) = state.unreserved_bucket() {
-        let fleets = cluster.fleets_of_bucket(bucket).await?;
+    if let Some(bucket) = unreserved_bucket(state) {
+        // The caches have given the bucket's other reservations only if they, too, showed the pool without its own.
+        if cached_bucket.as_ref() != Some(&bucket) {
+            return Err(Error::Stale);
+        }
+        let fleets = cluster.fleets_of_bucket(&bucket).await?;
         state.note_bucket_users(fleets);
     }
     state.is_live = true;
     Ok(())
+}
+
+/// Returns the pool's bucket, if the pool has no reservation.
+fn unreserved_bucket(state: &PreviewState) -> Option<String> {
+    let store = state.pool_store()?;
+    state.pool_reservation().is_none().then(|| store.bucket.to_owned())
 }
 
 /// Returns true if the router is running, and the child's route leads to it.

@@ -23,8 +23,8 @@ pub enum Action {
     Annotate(Vec<(&'static str, Option<String>)>),
     /// Fills in the preview's `ttlSeconds`.
     SetTtl(i64),
-    /// Creates the pool's reservation.
-    CreateReservation(Box<CelldStorageReservation>),
+    /// Creates the pool's reservation or a placeholder or, if it has a resourceVersion, replaces the stored one.
+    PutReservation(Box<CelldStorageReservation>),
     /// Checks by a dry run whether the API server would create the child.
     DryRunCreate(Box<CelldFleet>),
     /// Creates the child.

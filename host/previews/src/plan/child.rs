@@ -6,8 +6,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use celld_api::{
     CelldFleet, CelldPreview,
     fleet::{
-        BucketWorkload, Execution, FleetSpec, Initialization, Placement, PlacementMode, PoolRef, Previews, Profile,
-        Routing, Scheme, SeedTarget, Storage,
+        BucketWorkload, Execution, FleetSpec, Initialization, Placement, PoolRef, Previews, Profile, Routing, Scheme,
+        SeedTarget, Storage,
     },
     names::{LIFECYCLE_FINALIZER, PREVIEW_DEFAULTS},
     preview::PolicySpec,
@@ -16,6 +16,7 @@ use celld_catalog::config::Config;
 use celld_model::facts::owner_reference;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde_json::{Value, json};
 
 use super::{
     lifetime::Lifetime,
@@ -36,12 +37,15 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
     };
     let pool_ref = PoolRef { name: parent.name().to_owned(), uid: parent.uid().to_owned() };
     let mut storage = Storage {
+        provider: pool.storage.provider,
+        azure: pool.storage.azure.clone(),
+        credentials: pool.storage.credentials.clone(),
         bucket: pool.storage.bucket.clone(),
         region: pool.storage.region.clone(),
         storage_class_name: None,
         size_gib: 10,
         scratch: Some(pool.member_scratch()),
-        prefix: Some(preview.fleet_name()),
+        prefix: Some(pool.member_prefix(&preview.fleet_name())),
         preview_fleet_ref: Some(pool_ref),
         endpoint: pool.storage.endpoint.clone(),
         initialization: None,
@@ -50,6 +54,7 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
     let routing = Routing {
         hostnames: vec![hostname(preview, pool)],
         source: pool.routing.source.clone(),
+        timeout_seconds: pool.routing.timeout_seconds,
         gateway: pool.routing.gateway.clone(),
         ingress: pool.routing.ingress.clone(),
     };
@@ -60,7 +65,14 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         runtime_image: Some(pool.runtime_image.clone()),
         service_account_name: pool.service_account_name.clone(),
         storage,
-        placement: Placement { zones: vec![pool.zone.clone()], az_count: 1, mode: PlacementMode::Relaxed },
+        placement: pool.member_placement(),
+        node_selector: BTreeMap::new(),
+        tolerations: Vec::new(),
+        priority_class_name: None,
+        runtime_class_name: None,
+        image_pull_secrets: Vec::new(),
+        egress: Vec::new(),
+        pod_labels: BTreeMap::new(),
         execution: Some(pool.member_execution(&defaults)),
         lifecycle: None,
         env: pool.member_env(),
@@ -73,8 +85,8 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         mesh: None,
         previews: None,
     };
-    let defaults_annotation = (defaults != Execution::default())
-        .then(|| (PREVIEW_DEFAULTS.to_owned(), serde_json::json!(defaults).to_string()));
+    let defaults_annotation =
+        (defaults != Execution::default()).then(|| (PREVIEW_DEFAULTS.to_owned(), json!(defaults).to_string()));
     let metadata = ObjectMeta {
         name: Some(preview.fleet_name()),
         namespace: Some(preview.namespace().to_owned()),
@@ -106,6 +118,28 @@ pub fn new_fleet(
     config: &Config,
 ) -> Option<CelldFleet> {
     derive(&PreviewState { related, selector_keys: config.selector_keys(), ..PreviewState::new(now, preview) })
+}
+
+/// Returns the fleet as it is sent to the API server. The API types write some fields as empty values when a spec has
+/// none, and the CRD refuses those values.
+pub fn manifest(fleet: &CelldFleet) -> Value {
+    let mut manifest = json!(fleet);
+    let may_be_empty = [
+        ("/spec", "placement", json!(Placement::default())),
+        ("/spec/storage", "region", json!("")),
+        ("/spec/storage/endpoint", "credentialsSecretName", json!("")),
+        ("/spec/storage/endpoint", "egress", json!({})),
+        ("/spec/routing/source", "namespace", json!("")),
+        ("/spec/routing/source", "podLabels", json!({})),
+    ];
+    for (parent, key, empty) in may_be_empty {
+        if let Some(fields) = manifest.pointer_mut(parent).and_then(Value::as_object_mut)
+            && fields.get(key) == Some(&empty)
+        {
+            fields.remove(key);
+        }
+    }
+    manifest
 }
 
 pub fn url(preview: &CelldPreview, pool: &Previews) -> String {

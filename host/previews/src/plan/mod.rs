@@ -17,7 +17,7 @@ mod validation;
 
 pub use self::{
     action::{Action, PreviewEvent, Report},
-    child::new_fleet,
+    child::{manifest, new_fleet},
     order::next,
     request::{is_over_quota, validation_request},
     state::{PreviewState, Refusal, RelatedObjects},

@@ -1,7 +1,7 @@
 //! Checks everything that must be true before a preview gets its fleet, and then creates that fleet.
 
 use celld_api::{
-    CelldFleet,
+    CelldFleet, CelldStorageReservation,
     fleet::{ConditionType, FleetReason, Previews},
     names::{
         PREVIEW_FINALIZER, PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_PARENT_UID, PREVIEW_SEED_RESERVATION,
@@ -14,6 +14,7 @@ use celld_api::{
 };
 use celld_manifest::path::is_within;
 use celld_model::{act, reservation};
+use celld_planner::reservation::sharing;
 use celld_policy::{Finding, summarize_findings};
 
 use super::{
@@ -127,10 +128,10 @@ fn pool(planner: Planner<'_>) -> Flow<(&CelldFleet, &Previews)> {
             format!("The fleet {name} has no pool; give it spec.previews"),
         );
     };
-    if pool.storage.bucket == parent.spec.storage.bucket {
+    if pool.storage.store().location(parent.namespace()).overlaps(&parent.location()) {
         return blocked(
             PreviewReason::StoragePoolConflict,
-            format!("The pool of {name} names that fleet's own bucket; use a pool with a bucket to itself"),
+            format!("The pool of {name} names that fleet's own bucket; use a pool with a bucket or a prefix to itself"),
         );
     }
     Ok((parent, pool))
@@ -139,10 +140,17 @@ fn pool(planner: Planner<'_>) -> Flow<(&CelldFleet, &Previews)> {
 /// Reserves the pool's bucket. A pool cannot change, so comparing its owner's UID is as good as comparing its hash.
 fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: &CelldFleet) -> Flow {
     let bucket = &pool.storage.bucket;
-    let name = reservation::name(bucket, None);
-    match planner.state.reservations.get(&name) {
-        Some(stored) if celld_planner::reservation::is_pool_of(derived, stored) => Ok(()),
+    let known = &planner.state.bucket_reservations;
+    let put = |write: CelldStorageReservation| {
+        let action = Action::PutReservation(write.into());
+        planner.attempt(action, Blocked, PreviewReason::StoragePoolConflict, "The pool's bucket cannot be reserved")
+    };
+    match planner.state.pool_reservation() {
+        Some(stored) if celld_planner::reservation::is_pool_of(derived, stored) => {
+            sharing::next_upkeep(stored, known).map_or(Ok(()), put)
+        }
         Some(stored) => {
+            let name = stored.metadata.name.as_deref().unwrap_or_default();
             let owner = format!(
                 "{}/{} with UID {}",
                 stored.spec.fleet_namespace, stored.spec.fleet_name, stored.spec.fleet_uid
@@ -163,8 +171,14 @@ fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: 
                     format!("The fleet {owner} runs on the bucket {bucket}; use a pool with another bucket"),
                 );
             }
-            let action = Action::CreateReservation(celld_planner::reservation::for_pool(parent, pool).into());
-            planner.attempt(action, Blocked, PreviewReason::StoragePoolConflict, "The pool's bucket cannot be reserved")
+            let consent = if planner.state.own_child().is_some() { None } else { Some(&planner.results.consent) };
+            match sharing::next_write(celld_planner::reservation::for_pool(parent, pool), known, consent) {
+                Ok(write) => put(write),
+                Err(error) => blocked(
+                    PreviewReason::StoragePoolConflict,
+                    format!("{} cannot be reserved for the pool: {error}", pool.storage.store().url()),
+                ),
+            }
         }
     }
 }
@@ -193,16 +207,14 @@ fn seed_source_fault(planner: Planner<'_>) -> Option<String> {
         return source_fault(&format!("is not valid: {faults}"));
     }
     let own_name = reservation::name_for(source);
-    let bucket_name = reservation::name(&source.spec.storage.bucket, None);
     let has_own_reservation = state
         .reservations
         .get(&own_name)
         .is_some_and(|stored| celld_planner::reservation::verify(source, stored).is_ok());
-    let is_in_pool = state
-        .reservations
-        .get(&bucket_name)
-        .is_some_and(|stored| celld_planner::reservation::is_pool_of(source, stored));
-    let is_reserved = has_own_reservation && (own_name == bucket_name || is_in_pool);
+    let is_in_its_pool = reservation::pool_name_for(source).is_none_or(|name| {
+        state.reservations.get(&name).is_some_and(|stored| celld_planner::reservation::is_pool_of(source, stored))
+    });
+    let is_reserved = has_own_reservation && is_in_its_pool;
     if is_reserved { None } else { source_fault("does not hold its storage; see that fleet's status") }
 }
 

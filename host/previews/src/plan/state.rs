@@ -7,7 +7,7 @@ use std::{
 
 use celld_api::{
     CelldFleet, CelldPreview, CelldPreviewPolicy, CelldStorageReservation,
-    fleet::{Previews, SourceFleet},
+    fleet::{Previews, SourceFleet, Store},
     names::{PREVIEW_FLEET_CREATED, PREVIEW_SEED_RESERVATION},
     preview::{PolicySpec, PreviewPhase},
 };
@@ -31,7 +31,10 @@ pub struct PreviewState {
     pub source: Option<Arc<CelldFleet>>,
     /// The reservations that [`PreviewState::reservation_names`] lists and that exist, by name.
     pub reservations: BTreeMap<String, Arc<CelldStorageReservation>>,
-    /// If the pool's bucket has no reservation, this is a fleet outside the pool that runs on that bucket.
+    /// The placeholders of the pool's bucket or, while the pool has no reservation, the reservations of every bucket of
+    /// that name as well. They always come from the caches.
+    pub bucket_reservations: Vec<Arc<CelldStorageReservation>>,
+    /// If the pool has no reservation, this is a fleet outside the pool whose storage overlaps the pool's.
     pub bucket_user: Option<Arc<CelldFleet>>,
     /// True if the state was read from the API server, and not from the caches.
     pub is_live: bool,
@@ -65,6 +68,7 @@ impl PreviewState {
             child: None,
             source: None,
             reservations: BTreeMap::new(),
+            bucket_reservations: Vec::new(),
             bucket_user: None,
             is_live: false,
             can_wake: None,
@@ -100,29 +104,46 @@ impl PreviewState {
     /// Returns the names of the reservations that affect the preview. The parent, the child and the source must be set
     /// first.
     pub fn reservation_names(&self) -> Vec<String> {
-        let pool = self.pool().map(|pool| reservation::name(&pool.storage.bucket, None));
-        let source = self
-            .source
-            .iter()
-            .flat_map(|source| [reservation::name_for(source), reservation::name(&source.spec.storage.bucket, None)]);
-        let mut names: Vec<_> = pool.into_iter().chain(self.prefix_reservation_name()).chain(source).collect();
+        let mut names: Vec<_> =
+            self.pool_reservation_name().into_iter().chain(self.prefix_reservation_name()).collect();
+        if let Some(source) = &self.source {
+            names.push(reservation::name_for(source));
+            names.extend(reservation::pool_name_for(source));
+        }
         names.dedup();
         names
     }
 
-    /// Returns the pool's bucket, if it has no reservation.
-    pub fn unreserved_bucket(&self) -> Option<&str> {
-        let bucket = &self.pool()?.storage.bucket;
-        if self.reservations.contains_key(&reservation::name(bucket, None)) { None } else { Some(bucket) }
+    /// Returns the store of the preview's pool.
+    pub fn pool_store(&self) -> Option<Store<'_>> {
+        Some(self.pool()?.storage.store())
     }
 
-    /// Takes the fleets that name the pool's bucket, and records one that runs on it without belonging to the pool.
+    /// Returns the reservation that has the name of the pool's, whoever owns it. A placeholder does not count.
+    pub fn pool_reservation(&self) -> Option<&Arc<CelldStorageReservation>> {
+        self.reservations.get(&self.pool_reservation_name()?).filter(|stored| !stored.spec.is_placeholder())
+    }
+
+    fn pool_reservation_name(&self) -> Option<String> {
+        Some(reservation::name_for_pool(self.pool_store()?, self.preview.namespace()))
+    }
+
+    /// Records a reservation or a placeholder that this reconcile has written.
+    pub fn note_reservation(&mut self, stored: Arc<CelldStorageReservation>) {
+        self.reservations.insert(stored.metadata.name.clone().unwrap_or_default(), stored.clone());
+        celld_planner::reservation::sharing::remember(&mut self.bucket_reservations, stored);
+    }
+
+    /// Takes the fleets that name the pool's bucket, and records one that runs on the pool's storage without belonging to
+    /// the pool.
     pub fn note_bucket_users(&mut self, fleets: Vec<Arc<CelldFleet>>) {
+        let Some(location) = self.pool_store().map(|store| store.location(self.preview.namespace())) else { return };
         let parent = self.related.parent.as_ref().map(|parent| parent.uid());
         let is_of_pool =
             |fleet: &CelldFleet| fleet.spec.storage.preview_fleet_ref.as_ref().map(|pool| pool.uid.as_str()) == parent;
+        let mut overlapping = fleets.into_iter().filter(|fleet| fleet.location().overlaps(&location));
         self.bucket_user =
-            fleets.into_iter().find(|fleet| celld_planner::reservation::has_been_held(fleet) && !is_of_pool(fleet));
+            overlapping.find(|fleet| celld_planner::reservation::has_been_held(fleet) && !is_of_pool(fleet));
     }
 
     pub(super) fn pool(&self) -> Option<&Previews> {
@@ -139,7 +160,9 @@ impl PreviewState {
         let is_orphaned = |child: &CelldFleet| {
             self.preview.metadata.deletion_timestamp.is_some()
                 && child.metadata.owner_references.iter().flatten().next().is_none()
-                && child.spec.storage.prefix.as_deref() == Some(child.name())
+                && child.spec.storage.preview_fleet_ref.is_some()
+                && child.spec.storage.prefix.as_deref().and_then(|prefix| prefix.rsplit('/').next())
+                    == Some(child.name())
         };
         self.child
             .as_deref()
@@ -153,7 +176,8 @@ impl PreviewState {
         if let Some(name) = self.preview.annotation(PREVIEW_SEED_RESERVATION) {
             return Some(name.to_owned());
         }
-        Some(reservation::name(&self.pool()?.storage.bucket, Some(&self.preview.fleet_name())))
+        let pool = self.pool()?;
+        Some(reservation::name(&pool.storage.bucket, Some(&pool.member_prefix(&self.preview.fleet_name()))))
     }
 
     pub(super) fn prefix_reservation(&self) -> Option<&Arc<CelldStorageReservation>> {

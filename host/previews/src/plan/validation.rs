@@ -3,7 +3,7 @@
 use celld_api::{CelldFleet, CelldPreview, CelldPreviewPolicy};
 use celld_catalog::{
     Catalog,
-    config::{Namespaces, Subject},
+    config::{Consent, Namespaces, Subject},
 };
 use celld_model::PolicyError;
 use celld_policy::{Finding, Request, record::Recorder, validate};
@@ -23,6 +23,8 @@ pub struct ValidationResults {
     pub(super) source_faults: Vec<Finding>,
     /// The failures of the plugins themselves.
     pub(super) errors: Vec<PolicyError>,
+    /// The administrator's consent, from the configuration that the plugins come from.
+    pub(super) consent: Consent,
 }
 
 /// Calls the validation plugins. This blocks the thread while they run.
@@ -50,7 +52,11 @@ pub fn evaluate(
     let faults = find_errors(preview.metadata.labels.as_ref(), usize::MAX, request);
     let request = |fleet: &CelldFleet| Request::for_fleet(state.now, Operation::Reconcile, fleet, None, []);
     let child_faults = match &child {
-        Some(child) if is_new => find_errors(child.metadata.labels.as_ref(), usize::MAX, request(child)),
+        Some(child) if is_new => {
+            let mut faults = find_errors(child.metadata.labels.as_ref(), usize::MAX, request(child));
+            faults.extend(celld_policy::check_spec(child, None, &catalog.config.consent));
+            faults
+        }
         _ => Vec::new(),
     };
     // A source only has to be able to run. The built-in, which is the first plugin, checks that.
@@ -58,7 +64,7 @@ pub fn evaluate(
         Some(source) if is_new => find_errors(None, 1, request(source)),
         _ => Vec::new(),
     };
-    ValidationResults { faults, child_faults, source_faults, errors }
+    ValidationResults { faults, child_faults, source_faults, errors, consent: catalog.config.consent.clone() }
 }
 
 /// Returns the fields that admission adds to a preview's spec, with their values. An update that omits a field keeps

@@ -16,7 +16,7 @@ pub use structural::schema;
 pub fn all() -> [(&'static str, Value); 5] {
     [
         ("celldfleets.yaml", fleets()),
-        ("celldstoragereservations.yaml", definition::<CelldStorageReservation>("Cluster")),
+        ("celldstoragereservations.yaml", reservations()),
         ("celldpreviews.yaml", previews()),
         ("celldpreviewpolicies.yaml", definition::<CelldPreviewPolicy>("Namespaced")),
         ("celldexplanations.yaml", definition::<CelldExplanation>("Namespaced")),
@@ -42,6 +42,20 @@ fn fleets() -> Value {
         column("All-Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#),
         column("Profile", "string", ".spec.profile"),
         column("Reason", "string", r#".status.conditions[?(@.type=="Ready")].reason"#),
+        column("Age", "date", ".metadata.creationTimestamp"),
+    ]);
+    crd
+}
+
+fn reservations() -> Value {
+    let mut crd = definition::<CelldStorageReservation>("Cluster");
+    crd["spec"]["versions"][0]["additionalPrinterColumns"] = json!([
+        column("Bucket", "string", ".spec.bucket"),
+        column("Prefix", "string", ".spec.prefix"),
+        column("Endpoint", "string", ".spec.endpoint"),
+        column("Namespace", "string", ".spec.fleetNamespace"),
+        column("Fleet", "string", ".spec.fleetName"),
+        column("Owner-Kind", "string", ".spec.ownerKind"),
         column("Age", "date", ".metadata.creationTimestamp"),
     ]);
     crd

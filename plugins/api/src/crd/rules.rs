@@ -34,17 +34,25 @@ pub fn spec() -> Vec<Rule> {
         "previews is frozen once it is set; restore the earlier value",
     )];
     rules.extend(["profile", "serviceAccountName", "storage", "placement", "bucketWorkload"].map(|field| {
+        let is_unchanged = format!("self.{field} == oldSelf.{field}");
+        let expression = match field {
+            "placement" => {
+                format!("has(self.{field}) ? has(oldSelf.{field}) && {is_unchanged} : !has(oldSelf.{field})")
+            }
+            _ => is_unchanged,
+        };
         rule(
             &format!(".{field}"),
-            &format!("self.{field} == oldSelf.{field}"),
+            &expression,
             &format!("{field} cannot change after creation; restore the earlier value, or create another fleet"),
         )
     }));
+    let has_no_zones = "!has(self.placement) || !has(self.placement.zones)";
     rules.extend([
         rule(
             ".previews.storage.bucket",
-            "!has(self.previews) || self.previews.storage.bucket != self.storage.bucket",
-            "previews would share the fleet's own bucket; give them another bucket",
+            "!has(self.previews) || self.previews.storage.bucket != self.storage.bucket || (has(self.storage.prefix) && has(self.previews.storage.prefix))",
+            "previews would share the fleet's own bucket; give them another bucket, or give both a prefix",
         ),
         rule(
             ".export.bucket.name",
@@ -53,8 +61,8 @@ pub fn spec() -> Vec<Rule> {
         ),
         rule(
             ".storage",
-            "self.profile == 'Bucket' || (!has(self.storage.prefix) && !has(self.storage.scratch))",
-            "prefix and scratch apply to the Bucket profile only; remove them, or use profile Bucket",
+            "self.profile == 'Bucket' || (!has(self.storage.previewFleetRef) && !has(self.storage.scratch))",
+            "previewFleetRef and scratch apply to the Bucket profile only; remove them, or use profile Bucket",
         ),
         rule(
             ".bucketWorkload",
@@ -63,13 +71,13 @@ pub fn spec() -> Vec<Rule> {
         ),
         rule(
             ".placement.azCount",
-            "self.placement.azCount == size(self.placement.zones)",
-            "azCount differs from the number of zones; set it to the length of zones",
+            "!has(self.placement) || !has(self.placement.azCount) || (has(self.placement.zones) && self.placement.azCount == size(self.placement.zones))",
+            "azCount differs from the number of zones; leave it out, or set it to the length of zones",
         ),
         rule(
             ".replicas",
-            "self.replicas >= self.placement.azCount",
-            "there are fewer replicas than zones; raise replicas to azCount or more",
+            &format!("{has_no_zones} || self.replicas >= size(self.placement.zones)"),
+            "there are fewer replicas than zones; raise replicas to the number of zones or more",
         ),
         rule(
             ".storage.storageClassName",
@@ -78,16 +86,34 @@ pub fn spec() -> Vec<Rule> {
         ),
         rule(
             ".placement.zones",
-            "self.placement.zones.all(z, z.startsWith(self.storage.region) && size(z) == size(self.storage.region) + 1 && z.matches('.*[a-z]$'))",
-            "a zone is outside storage.region; write each zone as the region and one letter, such as us-east-1a",
+            &format!("{has_no_zones} || {} || self.placement.zones.all(z, {})", skips_zone_check(), is_in_region("z")),
+            "a zone is outside storage.region; name zones of the bucket's AWS region, such as us-east-1a",
         ),
         rule(
             ".capacity.minReplicas",
-            "!has(self.capacity) || self.capacity.minReplicas >= self.placement.azCount",
-            "minReplicas would leave a zone empty; raise it to azCount or more",
+            &format!("!has(self.capacity) || {has_no_zones} || self.capacity.minReplicas >= size(self.placement.zones)"),
+            "minReplicas would leave a zone empty; raise it to the number of zones or more",
         ),
     ]);
     rules
+}
+
+/// Returns an expression that is true if the store at this path is not plain AWS S3.
+fn is_other_store(path: &str) -> String {
+    format!("has({path}.endpoint) || (has({path}.provider) && {path}.provider != 'S3')")
+}
+
+/// Returns an expression that is true if `self.storage` has no AWS region to compare zones with.
+fn skips_zone_check() -> String {
+    format!("{} || !has(self.storage.region)", is_other_store("self.storage"))
+}
+
+/// Returns an expression that is true for the region and one letter, and for a Local Zone such as `us-east-1-bos-1a`.
+fn is_in_region(zone: &str) -> String {
+    let region = "self.storage.region";
+    format!(
+        "{zone}.startsWith({region} + '-') || ({zone}.startsWith({region}) && size({zone}) == size({region}) + 1 && {zone}.matches('.*[a-z]$'))"
+    )
 }
 
 pub fn pod_annotations() -> Vec<Rule> {
@@ -237,6 +263,14 @@ pub fn routing() -> Vec<Rule> {
     vec![rule("", "has(self.gateway) != has(self.ingress)", "a route needs one kind; set either gateway or ingress")]
 }
 
+pub fn routing_source() -> Vec<Rule> {
+    vec![rule(
+        "",
+        "has(self.__namespace__) == has(self.podLabels) && (has(self.podLabels) || has(self.cidrs))",
+        "the source selects nothing; set both namespace and podLabels for proxy Pods, or cidrs for a load balancer",
+    )]
+}
+
 pub fn preview_routing() -> Vec<Rule> {
     let mut rules = routing();
     rules.push(rule(
@@ -250,8 +284,8 @@ pub fn preview_routing() -> Vec<Rule> {
 pub fn previews() -> Vec<Rule> {
     vec![rule(
         ".zone",
-        "self.zone.startsWith(self.storage.region) && size(self.zone) == size(self.storage.region) + 1 && self.zone.matches('.*[a-z]$')",
-        "the zone is outside storage.region; write it as the region and one letter, such as us-east-1a",
+        &format!("!has(self.zone) || {} || {}", skips_zone_check(), is_in_region("self.zone")),
+        "the zone is outside storage.region; name a zone of the bucket's AWS region, such as us-east-1a",
     )]
 }
 
@@ -270,24 +304,63 @@ pub fn scratch() -> Vec<Rule> {
     ]
 }
 
-pub fn storage() -> Vec<Rule> {
+/// Returns the rules that a fleet's `storage` and a pool's `storage` share.
+pub fn store() -> Vec<Rule> {
     vec![
         rule(
+            ".region",
+            &format!("has(self.region) || {}", is_other_store("self")),
+            "AWS S3 needs a region; set region, or for another store set endpoint or provider",
+        ),
+        rule(
+            ".endpoint",
+            "!has(self.endpoint) || !has(self.provider) || self.provider == 'S3'",
+            "celld takes an endpoint only for the provider S3; remove endpoint",
+        ),
+        rule(
+            ".azure",
+            "has(self.azure) == (has(self.provider) && self.provider == 'Azure')",
+            "azure does not fit the provider; set azure.accountName for the provider Azure, and for no other",
+        ),
+        rule(
+            ".credentials",
+            "!has(self.credentials) || !has(self.endpoint) || !has(self.endpoint.credentialsSecretName)",
+            "two Secrets are named; remove either credentials or endpoint.credentialsSecretName",
+        ),
+    ]
+}
+
+pub fn storage() -> Vec<Rule> {
+    let mut rules = store();
+    rules.extend([
+        rule(
             ".prefix",
-            "has(self.prefix) == has(self.previewFleetRef)",
-            "a prefix exists only inside a preview pool; set both prefix and previewFleetRef, or neither",
+            "has(self.prefix) || !has(self.previewFleetRef)",
+            "a fleet in a preview pool needs a prefix; set prefix, or remove previewFleetRef",
         ),
         rule(
             ".initialization",
             "!has(self.initialization) || has(self.previewFleetRef)",
             "only a fleet in a preview pool can be seeded; remove initialization, or set previewFleetRef",
         ),
-        rule(
-            ".endpoint",
-            "!has(self.endpoint) || has(self.previewFleetRef)",
-            "only a fleet in a preview pool can use its own endpoint; remove endpoint, or set previewFleetRef",
-        ),
-    ]
+    ]);
+    rules
+}
+
+pub fn endpoint() -> Vec<Rule> {
+    vec![rule(
+        ".ca",
+        "!has(self.ca) || self.url.startsWith('https://')",
+        "a CA has no effect on an http URL; use https, or remove ca",
+    )]
+}
+
+pub fn certificate_authority() -> Vec<Rule> {
+    vec![rule(
+        "",
+        "has(self.configMapName) != has(self.secretName)",
+        "the certificates need one source; set either configMapName or secretName",
+    )]
 }
 
 pub fn preview() -> Vec<Rule> {
@@ -315,7 +388,11 @@ pub fn preview_policy() -> Vec<Rule> {
 }
 
 pub fn reservation_spec() -> Vec<Rule> {
-    vec![rule("", "self == oldSelf", "storage reservations cannot be transferred or changed; restore the earlier spec")]
+    vec![rule(
+        "",
+        "self == oldSelf || size(oldSelf.fleetUID) == 0",
+        "storage reservations cannot be transferred or changed; restore the earlier spec",
+    )]
 }
 
 /// Returns the rules for a seed's status. They are on the whole object, so that they also see a status being added or

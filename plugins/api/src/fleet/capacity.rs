@@ -17,7 +17,8 @@ pub struct Capacity {
     /// autoscaler.
     #[serde(default)]
     pub mode: CapacityMode,
-    /// minReplicas is the fewest members that the capacity plugin may choose, and must be at least placement.azCount.
+    /// minReplicas is the fewest members that the capacity plugin may choose, and must be at least the number of
+    /// zones.
     /// spec.replicas may be lower.
     #[serde(default = "int::<3>")]
     #[schemars(range(min = 1, max = 100))]
@@ -35,8 +36,8 @@ pub struct Capacity {
     #[serde(default = "int::<15>")]
     #[schemars(range(min = 5, max = 300))]
     pub sample_interval_seconds: i32,
-    /// maxAgeSeconds is the age above which a load sample is ignored. A longer gap between samples restarts the
-    /// stabilization time.
+    /// maxAgeSeconds is the age above which a load sample is ignored. A sample of Metrics Server counts for at least
+    /// twice the period that it averages. A longer gap between samples restarts the stabilization time.
     #[serde(default = "int::<45>")]
     #[schemars(range(min = 10, max = 600))]
     pub max_age_seconds: i32,
@@ -44,7 +45,8 @@ pub struct Capacity {
     #[serde(default = "int::<5>")]
     #[schemars(range(min = 1, max = 60))]
     pub min_window_seconds: i32,
-    /// maxWindowSeconds is the longest period over which Metrics Server may have averaged a usable CPU sample.
+    /// maxWindowSeconds is the longest period over which Metrics Server may have averaged a usable CPU sample. A third
+    /// more is tolerated, because the period varies from one sample to the next.
     #[serde(default = "int::<60>")]
     #[schemars(range(min = 5, max = 300))]
     pub max_window_seconds: i32,

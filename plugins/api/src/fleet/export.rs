@@ -61,7 +61,7 @@ pub enum ExportSink {
 pub struct BucketSink {
     /// name is the bucket to export to, which members reach with the fleet's own endpoint and credentials. The default
     /// is the fleet's bucket.
-    #[schemars(length(min = 3, max = 63), pattern(patterns::BUCKET))]
+    #[schemars(length(min = 3, max = 222), pattern(patterns::BUCKET))]
     pub name: Option<String>,
     /// flushMilliseconds is the longest wait between two exported files. celld's default is 10 seconds.
     #[schemars(range(min = 1))]

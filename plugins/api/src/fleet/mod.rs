@@ -6,6 +6,7 @@ mod disks;
 mod export;
 mod network;
 mod part;
+mod placement;
 mod preview_defaults;
 mod previews;
 mod reasons;
@@ -15,6 +16,7 @@ mod seed;
 mod spec;
 mod status;
 mod storage;
+mod store;
 mod telemetry;
 
 use std::collections::BTreeMap;
@@ -24,10 +26,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{
-    application::*, capacity::*, disks::*, export::*, network::*, part::*, previews::*, reasons::*, rollout::*,
-    runtime::*, seed::*, spec::*, status::*, storage::*, telemetry::*,
+    application::*, capacity::*, disks::*, export::*, network::*, part::*, placement::*, previews::*, reasons::*,
+    rollout::*, runtime::*, seed::*, spec::*, status::*, storage::*, store::*, telemetry::*,
 };
 use crate::{
+    Location,
     crd::rules,
     field::{accessors, resource},
     names,
@@ -69,6 +72,11 @@ impl CelldFleet {
             (Profile::Bucket, BucketWorkload::Ordered) => Layout::Ordered,
             (Profile::Bucket, BucketWorkload::Deployment) => Layout::Deployment,
         }
+    }
+
+    /// Returns where the fleet keeps its data.
+    pub fn location(&self) -> Location<'_> {
+        self.spec.storage.store().location(self.namespace())
     }
 
     /// Returns true if `maintenance.paused` is set.

@@ -1,6 +1,6 @@
 //! The defaults of a preview's fleet. They must stay equal to the Go operator's, or its previews would show drift.
 
-use super::{EnvVar, Execution, Previews, Scratch};
+use super::{EnvVar, Execution, Placement, PlacementMode, Previews, Scratch};
 use crate::{Quantity, preview::PolicySpec};
 
 const MEMORY_LIMIT: &str = "256Mi";
@@ -21,6 +21,22 @@ impl Previews {
             max_resident_cells: own.max_resident_cells.or(Some(8)),
             idle_evict_seconds: own.idle_evict_seconds.or(Some(30)),
         }
+    }
+
+    /// Returns the prefix of the preview whose fleet has this name.
+    pub fn member_prefix(&self, fleet_name: &str) -> String {
+        match &self.storage.prefix {
+            Some(prefix) => format!("{prefix}/{fleet_name}"),
+            None => fleet_name.to_owned(),
+        }
+    }
+
+    /// Returns the placement of a preview, which is absent if the pool has no zone.
+    pub fn member_placement(&self) -> Placement {
+        if self.zone.is_empty() {
+            return Placement::default();
+        }
+        Placement { zones: vec![self.zone.clone()], az_count: 1, mode: PlacementMode::Relaxed }
     }
 
     /// Returns the temporary disk space of a preview.

@@ -4,8 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Endpoint, Execution, GatewayRoute, IngressRoute, RoutingSource, Scratch, SourceFleet};
+use super::{
+    AzureAccount, Credentials, Endpoint, Execution, GatewayRoute, IngressRoute, Provider, RoutingSource, Scratch,
+    SourceFleet, Store,
+};
 use crate::crd::{patterns, rules};
+use crate::field::is_zero;
 
 /// Defines a pool: the settings that every preview of a fleet shares.
 #[skip_serializing_none]
@@ -13,7 +17,7 @@ use crate::crd::{patterns, rules};
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::previews()))]
 pub struct Previews {
-    /// runtimeImage is the celld image of every preview, pinned by digest.
+    /// runtimeImage is the celld image of every preview, pinned by digest. It may have a tag before the digest.
     #[schemars(pattern(patterns::IMAGE))]
     pub runtime_image: String,
     /// serviceAccountName names the previews' ServiceAccount, which must exist in the fleet's namespace and have access
@@ -22,8 +26,9 @@ pub struct Previews {
     pub service_account_name: String,
     /// storage sets the bucket that the previews share, each under its own prefix.
     pub storage: PreviewStorage,
-    /// zone is the availability zone in which each preview runs its one member.
-    #[schemars(length(min = 1, max = 33))]
+    /// zone is the zone in which each preview runs its one member. By default, previews run on any node.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "is_zero", length(min = 1, max = 63))]
     pub zone: String,
     /// routing sets the previews' URLs, and how requests reach the previews.
     pub routing: PreviewRouting,
@@ -39,15 +44,41 @@ pub struct Previews {
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = rules::store()))]
 pub struct PreviewStorage {
-    /// bucket names an existing bucket that only this pool uses.
-    #[schemars(length(min = 3, max = 63), pattern(patterns::BUCKET))]
+    /// provider selects the store's API: S3, which is the default, GCS or Azure.
+    pub provider: Option<Provider>,
+    /// bucket names an existing bucket, or for Azure a container.
+    #[schemars(length(min = 3, max = 222), pattern(patterns::BUCKET))]
     pub bucket: String,
-    /// region is the AWS region of the pool's bucket.
-    #[schemars(length(max = 32), pattern(patterns::REGION))]
+    /// region is the bucket's region. Plain AWS S3 needs it, other S3-compatible stores may, and GCS and Azure do not.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "is_zero", length(max = 63), pattern(patterns::REGION))]
     pub region: String,
-    /// endpoint selects an S3-compatible store in place of AWS.
+    /// endpoint selects an S3-compatible store in place of AWS S3.
     pub endpoint: Option<Endpoint>,
+    /// azure names the storage account, for the provider Azure.
+    pub azure: Option<AzureAccount>,
+    /// credentials names a Secret with the store's keys. Without it, members use the cloud's workload identity.
+    pub credentials: Option<Credentials>,
+    /// prefix is the path in the bucket that holds the previews' own prefixes. By default the pool has the whole bucket.
+    #[schemars(length(min = 1, max = 200), pattern(patterns::PREFIX))]
+    pub prefix: Option<String>,
+}
+
+impl PreviewStorage {
+    /// Returns the fields that describe the store.
+    pub fn store(&self) -> Store<'_> {
+        Store {
+            provider: self.provider.unwrap_or_default(),
+            bucket: &self.bucket,
+            prefix: self.prefix.as_deref(),
+            region: &self.region,
+            endpoint: self.endpoint.as_ref(),
+            azure: self.azure.as_ref(),
+            credentials: self.credentials.as_ref(),
+        }
+    }
 }
 
 /// Sets the URLs of a pool's previews, and how requests reach the previews.
@@ -64,8 +95,12 @@ pub struct PreviewRouting {
     /// for the Ingress.
     #[serde(default)]
     pub scheme: Scheme,
-    /// source selects the proxy Pods that may send requests to the previews.
+    /// source selects the proxies or load balancers that may send requests to the previews.
     pub source: RoutingSource,
+    /// timeoutSeconds is how long the route waits for a preview's answer. If previews can sleep, the time that a wake
+    /// may take is added.
+    #[schemars(range(min = 1, max = 86_400))]
+    pub timeout_seconds: Option<i32>,
     /// gateway routes each preview's requests through an HTTPRoute. Set either gateway or ingress.
     pub gateway: Option<GatewayRoute>,
     /// ingress routes each preview's requests through an Ingress. Set either ingress or gateway.

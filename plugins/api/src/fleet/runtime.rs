@@ -49,7 +49,7 @@ impl Execution {
     pub const MEMORY_LIMIT: &str = "1Gi";
 }
 
-/// Sets how long a member may take to stop.
+/// Sets how long a member may take to stop, and how long its lease lasts.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -62,6 +62,11 @@ pub struct Lifecycle {
     /// 30.
     #[schemars(range(min = 6, max = 3605))]
     pub termination_grace_seconds: Option<i32>,
+    /// leaseSeconds is how long a member's lease in the bucket lasts. A longer lease means fewer requests to the store
+    /// and tolerates a slower store, but a dead member's cells wait that long to move. The default is 10.
+    // The longest lease must end well within the two minutes after which a Pod on a silent node is force-deleted.
+    #[schemars(range(min = 5, max = 60))]
+    pub lease_seconds: Option<i32>,
 }
 
 impl Lifecycle {
@@ -69,6 +74,16 @@ impl Lifecycle {
     pub const SHUTDOWN_SECONDS: i32 = 20;
     /// This grace period applies if a fleet sets none.
     pub const TERMINATION_GRACE_SECONDS: i32 = 30;
+    /// This lease time applies if a fleet sets none.
+    pub const LEASE_SECONDS: i32 = 10;
+}
+
+/// Each entry names one Secret for pulling images.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct PullSecret {
+    /// name is the name of a Secret in the fleet's namespace.
+    #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
+    pub name: String,
 }
 
 /// Each entry sets one environment variable for celld.

@@ -58,7 +58,7 @@ pub struct SeedTarget {
     pub preview_fleet_ref: PoolRef,
     /// storageURL is the bucket and prefix that receive the cells.
     #[serde(rename = "storageURL")]
-    #[schemars(length(max = 133), pattern(patterns::STORAGE_URL))]
+    #[schemars(length(max = 484), pattern(patterns::STORAGE_URL))]
     pub storage_url: String,
 }
 

@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Capacity, EnvVar, Execution, Export, Lifecycle, Previews, Routing, Storage, Telemetry};
+use super::{
+    Capacity, EgressRule, EnvVar, Execution, Export, Lifecycle, Placement, PlacementMode, Previews, PullSecret,
+    Routing, Storage, Telemetry, Toleration,
+};
 use crate::crd::{patterns, rules};
 use crate::field::{int, is_zero};
 
@@ -28,7 +31,8 @@ pub struct FleetSpec {
     #[serde(default = "int::<3>")]
     #[schemars(range(min = 1, max = 100))]
     pub replicas: i32,
-    /// runtimeImage is the celld image, pinned by digest. It has no default, and no member starts without it.
+    /// runtimeImage is the celld image, pinned by digest. A tag before the digest lets validation check the spec against
+    /// that version. The image has no default, and no member starts without it.
     #[schemars(pattern(patterns::IMAGE))]
     pub runtime_image: Option<String>,
     /// serviceAccountName names the members' ServiceAccount, which must exist in the fleet's namespace and have access
@@ -38,10 +42,41 @@ pub struct FleetSpec {
     /// storage sets the fleet's bucket and the members' disks. It is fixed at creation.
     pub storage: Storage,
     /// placement sets the zones that members may run in, and how members are spread. It is fixed at creation.
+    /// Without it, members may run in any zone. A Bucket fleet then prefers separate nodes, and a PersistentFleet
+    /// requires them.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "Placement::is_absent")]
     pub placement: Placement,
+    /// nodeSelector lists the labels that a member's node must have. Labels that name a zone or a host are refused. A
+    /// change restarts the members one by one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 16))]
+    pub node_selector: BTreeMap<String, String>,
+    /// tolerations lists the taints that members tolerate. A change restarts the members one by one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub tolerations: Vec<Toleration>,
+    /// priorityClassName names the members' PriorityClass, which cannot be a system class. A change restarts the
+    /// members one by one.
+    #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
+    pub priority_class_name: Option<String>,
+    /// runtimeClassName names the members' RuntimeClass. A change restarts the members one by one.
+    #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
+    pub runtime_class_name: Option<String>,
+    /// imagePullSecrets lists the Secrets with which nodes pull runtimeImage. A change restarts the members one by one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub image_pull_secrets: Vec<PullSecret>,
+    /// egress lets Workers reach further destinations. Without it, members reach DNS, each other, port 443 anywhere,
+    /// and the servers that the rest of the spec names. A change restarts no member.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub egress: Vec<EgressRule>,
     /// execution sets each member's CPU, memory and cell limits. A change restarts the members one by one.
     pub execution: Option<Execution>,
-    /// lifecycle sets how long a member may take to stop. A change restarts the members one by one.
+    /// lifecycle sets how long a member may take to stop, and how long its lease lasts.
+    /// A change restarts the members one by one.
     pub lifecycle: Option<Lifecycle>,
     /// env sets additional environment variables for celld. A change restarts the members one by one, but a change
     /// inside a Secret does not.
@@ -49,6 +84,11 @@ pub struct FleetSpec {
     #[schemars(length(max = 32))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub env: Vec<EnvVar>,
+    /// podLabels are added to the members' Pods. Labels that change who a Pod is, or who can reach it, are refused. A
+    /// change restarts the members one by one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 32))]
+    pub pod_labels: BTreeMap<String, String>,
     /// podAnnotations are added to the members' Pods. A change restarts the members one by one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("additionalProperties" = {"type": "string", "maxLength": 4096}))]
@@ -72,6 +112,18 @@ pub struct FleetSpec {
     pub previews: Option<Previews>,
 }
 
+impl FleetSpec {
+    /// Returns how strictly the members are spread. Without a placement, a Bucket fleet must fit on a cluster of one
+    /// node, but a PersistentFleet must not keep every copy of a write on one node.
+    pub fn placement_mode(&self) -> PlacementMode {
+        if self.placement.is_absent() && self.profile == Profile::Bucket {
+            PlacementMode::Relaxed
+        } else {
+            self.placement.mode
+        }
+    }
+}
+
 /// Selects where a member keeps its working data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Profile {
@@ -89,33 +141,6 @@ pub enum BucketWorkload {
     Deployment,
     /// A StatefulSet runs numbered Pods. Under `Strict` placement, each Pod is assigned a zone.
     Ordered,
-}
-
-/// Sets the zones that members may run in, and how members are spread.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Placement {
-    /// zones lists the availability zones that members may run in. Each must be in storage.region.
-    #[schemars(length(min = 1, max = 6), inner(length(min = 1, max = 33)))]
-    #[schemars(extend("x-kubernetes-list-type" = "set"))]
-    pub zones: Vec<String>,
-    /// azCount must equal the number of entries in placement.zones.
-    #[schemars(range(min = 1, max = 6))]
-    pub az_count: i32,
-    /// mode sets how members are spread. Strict requires balanced zones and at most one member on a node. Relaxed only
-    /// prefers both. In either mode, members stay within placement.zones.
-    #[serde(default)]
-    pub mode: PlacementMode,
-}
-
-/// Sets how strictly members are spread over zones and nodes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum PlacementMode {
-    /// Balanced zones and separate nodes are required.
-    #[default]
-    Strict,
-    /// Balanced zones and separate nodes are preferred.
-    Relaxed,
 }
 
 /// Pauses the operator's work on a fleet, or requests a restart.

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Egress, Initialization};
+use super::{AzureAccount, Credentials, Endpoint, Initialization, Provider, Store};
 use crate::crd::{patterns, rules};
-use crate::field::int;
+use crate::field::{int, is_zero};
 
 /// Sets a fleet's bucket and its members' disks.
 #[skip_serializing_none]
@@ -14,12 +14,22 @@ use crate::field::int;
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::storage()))]
 pub struct Storage {
-    /// bucket names the S3 bucket. The operator reserves it permanently for this fleet, or for a preview's pool.
-    #[schemars(length(min = 3, max = 63), pattern(patterns::BUCKET))]
+    /// provider selects the store's API: S3, which is the default, GCS or Azure.
+    pub provider: Option<Provider>,
+    /// bucket names an existing bucket, or for Azure a container. The operator reserves the bucket, or the
+    /// prefix in it, permanently for this fleet.
+    #[schemars(length(min = 3, max = 222), pattern(patterns::BUCKET))]
     pub bucket: String,
-    /// region is the AWS region of the bucket and of the fleet's zones.
-    #[schemars(length(max = 32), pattern(patterns::REGION))]
+    /// region is the bucket's region. Plain AWS S3 needs it, other S3-compatible stores may, and GCS and Azure do not.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "is_zero", length(max = 63), pattern(patterns::REGION))]
     pub region: String,
+    /// endpoint selects an S3-compatible store in place of AWS S3.
+    pub endpoint: Option<Endpoint>,
+    /// azure names the storage account, for the provider Azure.
+    pub azure: Option<AzureAccount>,
+    /// credentials names a Secret with the store's keys. Without it, members use the cloud's workload identity.
+    pub credentials: Option<Credentials>,
     /// storageClassName names the CSI StorageClass of a PersistentFleet's claims. The class needs volumeBindingMode
     /// WaitForFirstConsumer. Give it reclaimPolicy Retain, so that a volume outlives a deleted claim. Claims are kept
     /// across restarts and scale-in. Deleting the fleet deletes them only if the bucket is known to have every write.
@@ -32,13 +42,12 @@ pub struct Storage {
     pub size_gib: i32,
     /// scratch sets a request and a limit for a Bucket fleet's temporary disk space, in place of sizeGiB.
     pub scratch: Option<Scratch>,
-    /// prefix is the path segment that a preview's fleet uses in the pool's bucket. Other fleets leave it unset.
-    #[schemars(length(min = 1, max = 63), pattern(patterns::DNS_LABEL))]
+    /// prefix is the path in the bucket under which the fleet keeps everything, such as shop or team/shop. Fleets whose
+    /// prefixes do not overlap can share a bucket. By default the fleet has the whole bucket.
+    #[schemars(length(min = 1, max = 256), pattern(patterns::PREFIX))]
     pub prefix: Option<String>,
     /// previewFleetRef names the parent fleet whose pool owns the bucket. Only a preview's fleet sets it.
     pub preview_fleet_ref: Option<PoolRef>,
-    /// endpoint selects an S3-compatible store in place of AWS. Only a preview's fleet may set it.
-    pub endpoint: Option<Endpoint>,
     /// initialization requests a seed, which copies cells into the fleet before its first member starts. Only a
     /// preview's fleet may set it.
     pub initialization: Option<Initialization>,
@@ -69,27 +78,22 @@ pub struct PoolRef {
     pub uid: String,
 }
 
-/// Describes an S3-compatible store.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Endpoint {
-    /// url is the store's scheme, host and optional port. With http, traffic is not encrypted.
-    #[schemars(length(max = 512), pattern(patterns::ORIGIN))]
-    pub url: String,
-    /// credentialsSecretName names a Secret in the fleet's namespace with the keys accessKeyId and secretAccessKey. The
-    /// operator never reads the Secret.
-    #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
-    pub credentials_secret_name: String,
-    /// egress lets members reach the store through the NetworkPolicy. A cidr must be a single address.
-    pub egress: Egress,
-}
-
 impl Storage {
-    /// Returns the fleet's location in the store: `s3://bucket` or `s3://bucket/prefix`.
-    pub fn url(&self) -> String {
-        match &self.prefix {
-            Some(prefix) => format!("s3://{}/{prefix}", self.bucket),
-            None => format!("s3://{}", self.bucket),
+    /// Returns the fields that describe the store.
+    pub fn store(&self) -> Store<'_> {
+        Store {
+            provider: self.provider.unwrap_or_default(),
+            bucket: &self.bucket,
+            prefix: self.prefix.as_deref(),
+            region: &self.region,
+            endpoint: self.endpoint.as_ref(),
+            azure: self.azure.as_ref(),
+            credentials: self.credentials.as_ref(),
         }
+    }
+
+    /// Returns the bucket and the prefix as celld takes them, such as `s3://bucket` or `gs://bucket/prefix`.
+    pub fn url(&self) -> String {
+        self.store().url()
     }
 }

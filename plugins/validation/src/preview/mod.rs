@@ -14,6 +14,7 @@ use celld_sdk::{
 };
 
 use crate::{
+    image::Image,
     report::{Report, Rule},
     syntax,
 };
@@ -130,7 +131,8 @@ fn check_permission(
     let workspaces = &policy.workspaces;
     let is_allowed = |image: &str| {
         let is_under = |path: &String| {
-            image.strip_prefix(path.trim_end_matches('/')).is_some_and(|rest| rest.starts_with(['/', '@']))
+            let rest = Image::parse(image).repository.strip_prefix(path.trim_end_matches('/'));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
         registries.is_empty() || registries.iter().any(is_under)
     };

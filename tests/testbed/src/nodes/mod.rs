@@ -6,6 +6,7 @@ mod heartbeat;
 mod kubelet;
 mod metrics_server;
 mod stand_in;
+mod store_client;
 mod volumes;
 
 use std::{
@@ -28,6 +29,7 @@ use self::{durability::Storage, kubelet::Kubelet, metrics_server::Registration, 
 pub use self::{
     durability::{Bucket, PendingWrite},
     stand_in::{Load, serve_as_celld},
+    store_client::{Variables, store_client},
     volumes::{PROVISIONER, volume_of},
 };
 

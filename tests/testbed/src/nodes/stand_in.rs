@@ -1,14 +1,14 @@
 //! Stands in for celld: serves its health path and `/state` on a loopback address of its own. It runs no cells.
 
 use std::{
-    net::Ipv4Addr,
+    net::{Ipv4Addr, SocketAddr},
     sync::{
         Arc,
         atomic::{AtomicU32, Ordering},
     },
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use axum::{
     Json, Router,
     extract::{Request, State},
@@ -18,17 +18,19 @@ use axum::{
 };
 use celld_api::names::{APPLICATION_PORT, PEER_PORT};
 use jiff::Timestamp;
+use object_store::{ObjectStore, PutMode};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, task::JoinSet};
 
-use super::{Key, Nodes};
+use super::{Key, Nodes, Variables, store_client};
 
 const HEALTH: &str = "/.well-known/celld/health";
 const VERSION: &str = "5b1f6e0c9d2a4877";
 
 /// The load that a member reports.
 #[derive(Clone, Copy, Debug)]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Load {
     /// The CPU that the member uses.
     pub cpu_millicores: u64,
@@ -44,6 +46,8 @@ pub struct Load {
     pub is_measured: bool,
     /// True if requests for `/state` hang.
     pub is_silent: bool,
+    /// True if the member answers as stock celld does, with no `shutdown` object in `/state`.
+    pub is_stock: bool,
     /// The version of the application that the member runs.
     pub version: &'static str,
 }
@@ -58,6 +62,7 @@ impl Default for Load {
             pressured: false,
             is_measured: true,
             is_silent: false,
+            is_stock: false,
             version: VERSION,
         }
     }
@@ -112,10 +117,20 @@ impl StandIn {
 }
 
 /// Runs the stand-in as a container's process, in a network namespace of its own, until it receives SIGTERM.
+///
+/// Like celld, it listens where its variables say, and needs an address to advertise. If it has an endpoint, it creates
+/// the object `nodes/NAME` there before it serves. No test may reach a store that has no endpoint.
 pub async fn serve_as_celld() -> Result<()> {
-    let bind = async |port: i32| TcpListener::bind(format!("0.0.0.0:{port}")).await;
-    let public = bind(APPLICATION_PORT).await?;
-    let internal = bind(PEER_PORT).await?;
+    let variables: Variables = std::env::vars().collect();
+    let variable = |name: &str| variables.get(name).with_context(|| format!("{name} is not set"));
+    let public = TcpListener::bind(variable("CELLD_ADDR")?).await?;
+    let internal = TcpListener::bind(variable("CELLD_INTERNAL_ADDR")?).await?;
+    let advertised: SocketAddr = variable("CELLD_ADVERTISE")?.parse()?;
+    ensure!(advertised.is_ipv4() == internal.local_addr()?.is_ipv4(), "no peer could reach {advertised}");
+    if variables.contains_key("S3_ENDPOINT") {
+        let key = format!("nodes/{}", variable("CELLD_NODE")?).into();
+        store_client(&variables)?.put_opts(&key, advertised.to_string().into(), PutMode::Create.into()).await?;
+    }
     let pod = (String::new(), std::env::var("HOSTNAME")?);
     let member = StandIn::serve(Nodes::default(), pod, Ipv4Addr::UNSPECIFIED, public, internal);
     member.set(Activity::Serving);
@@ -181,7 +196,7 @@ async fn state(State(process): State<Arc<Process>>) -> Json<Value> {
     let cells = load.resident_cells;
     let bytes = load.memory_mib << 20;
     let residents: Vec<_> = (0..cells).map(|cell| format!("Room:{cell:064x}")).collect();
-    Json(json!({
+    let mut reply = json!({
         "ownership": "s3",
         "owned_cells": cells,
         "occupied": cells,
@@ -210,6 +225,10 @@ async fn state(State(process): State<Arc<Process>>) -> Json<Value> {
             "swapping": 0,
             "cells": residents.iter().map(|cell| (cell.clone(), json!(1))).collect::<Value>(),
         },
-        "shutdown": {"schema_version": 1, "runtime_generation": format!("{:064x}", *process.generation.lock())},
-    }))
+    });
+    if !load.is_stock {
+        reply["shutdown"] =
+            json!({"schema_version": 1, "runtime_generation": format!("{:064x}", *process.generation.lock())});
+    }
+    Json(reply)
 }

@@ -6,7 +6,12 @@
 use std::{collections::BTreeSet, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use celld_api::{CelldFleet, CelldStorageReservation, fleet::Part, names::FLEET_UID, reservation::OwnerKind};
+use celld_api::{
+    CelldFleet, CelldStorageReservation,
+    fleet::Part,
+    names::{FLEET_UID, PENDING_RESERVATIONS, RESERVED_TUNING},
+    reservation::OwnerKind,
+};
 use celld_controller::cluster::objects;
 use celld_model::{
     facts::{Version, fleet_uid},
@@ -67,7 +72,10 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let cluster = &ClusterClient::connect(&flags.cluster, "")?;
     let fleet = &cluster.fleet(flags.namespace.as_deref(), &flags.fleet)?;
     ensure!(fleet.metadata.deletion_timestamp.is_none(), "the fleet is being deleted; create it again first");
-    ensure!(fleet.spec.storage.prefix.is_none(), "this is the fleet of a preview; create a new preview instead");
+    ensure!(
+        fleet.spec.storage.preview_fleet_ref.is_none(),
+        "this is the fleet of a preview; create a new preview instead"
+    );
     let mut planner =
         Planner { cluster, fleet, earlier_uids: BTreeSet::new(), steps: Vec::new(), blockers: Vec::new() };
     let reservations = planner.plan_reservations()?;
@@ -112,15 +120,19 @@ impl Planner<'_> {
         let Self { cluster, fleet, .. } = *self;
         let api = Api::<CelldStorageReservation>::all(cluster.client.clone());
         let others = cluster.fleets_in(None)?;
-        let pool = fleet.spec.previews.as_ref().map(|pool| &pool.storage.bucket);
+        let namespace = fleet.namespace();
+        let pool = fleet.spec.previews.as_ref().map(|pool| pool.storage.store());
+        let pool = pool.map(|store| (reservation::name_for_pool(store, namespace), store.location(namespace), true));
         let mut steps = Vec::new();
-        for bucket in pool.into_iter().chain([&fleet.spec.storage.bucket]) {
-            let name = reservation::name(bucket, None);
-            let Some(old) = cluster.request(api.get_opt(&name))?.filter(|old| old.spec.fleet_uid != fleet.uid()) else {
+        for (name, location, is_pool) in
+            pool.into_iter().chain([(reservation::name_for(fleet), fleet.location(), false)])
+        {
+            let stored = cluster.request(api.get_opt(&name))?;
+            let Some(old) = stored.filter(|old| !old.spec.is_placeholder() && old.spec.fleet_uid != fleet.uid()) else {
                 continue;
             };
+            let bucket = location.bucket;
             let owner = format!("{}/{}", old.spec.fleet_namespace, old.spec.fleet_name);
-            let is_pool = Some(bucket) == pool;
             let mut new = CelldStorageReservation {
                 metadata: kube::api::ObjectMeta::default(),
                 spec: old.spec.clone(),
@@ -129,12 +141,13 @@ impl Planner<'_> {
             fleet.uid().clone_into(&mut new.spec.fleet_uid);
             new.metadata.name = Some(name);
             new.metadata.labels.clone_from(&old.metadata.labels);
-            // Only the tuning annotation is copied. The capacity history names the old UID and members that are gone.
-            let tuning = old.annotations().get_key_value(celld_api::names::RESERVED_TUNING);
-            new.metadata.annotations = tuning.map(|(key, value)| [(key.clone(), value.clone())].into());
+            // The capacity history is not copied, because it names the old UID and members that are gone.
+            let mut annotations = old.annotations().clone();
+            annotations.retain(|key, _| key == RESERVED_TUNING || key == PENDING_RESERVATIONS);
+            new.metadata.annotations = Some(annotations);
 
             let shares_bucket =
-                |other: &&CelldFleet| other.uid() != fleet.uid() && other.spec.storage.bucket == *bucket;
+                |other: &&CelldFleet| other.uid() != fleet.uid() && other.location().overlaps(&location);
             if owner != format!("{}/{}", fleet.namespace(), fleet.name())
                 || is_pool != (old.spec.owner_kind == Some(OwnerKind::FleetPreviews))
             {
@@ -233,9 +246,11 @@ impl Step {
                 let api = Api::<CelldStorageReservation>::all(cluster.client.clone());
                 cluster.request(api.delete(&old.name, &only_this_version(old)))?;
                 let Err(error) = cluster.request(api.create(&PostParams::default(), new)) else { return Ok(()) };
-                // The operator may have created the reservation first.
+                // The operator may have created the reservation first, or a placeholder that it then takes over.
                 match cluster.request(api.get_opt(&old.name))? {
-                    Some(existing) if existing.spec.fleet_uid == fleet.uid() => Ok(()),
+                    Some(existing) if existing.spec.fleet_uid == fleet.uid() || existing.spec.is_placeholder() => {
+                        Ok(())
+                    }
                     _ => Err(error),
                 }
             }

@@ -101,6 +101,12 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
         if let Some(request) = cluster.request(object) {
             findings.extend(run_plugins(catalog, &input.namespaces, object, &request)?);
         }
+        if object.manifest.kind == FLEET
+            && let Some((fleet, old)) = object.versions()
+        {
+            let locate = |finding: Finding| Entry::from_plugin(object.manifest.location(&finding.field), finding);
+            findings.extend(guard_findings(catalog, &fleet, old.as_ref()).into_iter().map(locate));
+        }
         if let Some(fleet) = cluster.fleet_of_new_preview(object, catalog) {
             findings.extend(check_preview_fleet(catalog, &input.namespaces, object.manifest, &fleet)?);
         }
@@ -191,6 +197,18 @@ impl ClusterState {
     }
 }
 
+/// Returns what the guard finds in a fleet's spec. Without a configuration, it is not known what an administrator has
+/// consented to, so a lack of consent is only a warning.
+fn guard_findings(catalog: &Catalog, fleet: &CelldFleet, old: Option<&CelldFleet>) -> Vec<Finding> {
+    let mut findings = celld_policy::check_spec(fleet, old, &catalog.config.consent);
+    if catalog.config.is_absent() {
+        for finding in findings.iter_mut().filter(|finding| finding.key != celld_policy::RESERVED_VALUE) {
+            finding.is_error = false;
+        }
+    }
+    findings
+}
+
 /// Returns the errors for which the operator would not create a preview's fleet.
 fn check_preview_fleet(
     catalog: &Catalog,
@@ -200,7 +218,8 @@ fn check_preview_fleet(
 ) -> Result<Vec<Entry>> {
     let request = Request::for_fleet(Timestamp::now(), Operation::Reconcile, fleet, None, []);
     let plugins = catalog.select(namespaces.subject(&fleet.metadata)).validation;
-    let (findings, errors) = celld_policy::validate(&plugins, &request, &mut Recorder::disabled());
+    let (mut findings, errors) = celld_policy::validate(&plugins, &request, &mut Recorder::disabled());
+    findings.extend(guard_findings(catalog, fleet, None));
     if let Some(error) = errors.first() {
         bail!("cannot check the fleet of the preview {} in {}: {error}", preview.name, preview.file);
     }

@@ -21,7 +21,7 @@ pub struct DefaultValue {
 pub fn of(Candidate { manifest, fleet, stored, .. }: &Candidate<'_>) -> Vec<DefaultValue> {
     let rendered = json!({
         "execution": {"cpuRequest": Execution::CPU_REQUEST, "memoryRequest": Execution::MEMORY_REQUEST, "memoryLimit": Execution::MEMORY_LIMIT},
-        "lifecycle": {"shutdownSeconds": Lifecycle::SHUTDOWN_SECONDS, "terminationGraceSeconds": Lifecycle::TERMINATION_GRACE_SECONDS},
+        "lifecycle": {"shutdownSeconds": Lifecycle::SHUTDOWN_SECONDS, "terminationGraceSeconds": Lifecycle::TERMINATION_GRACE_SECONDS, "leaseSeconds": Lifecycle::LEASE_SECONDS},
     });
     let written = &manifest.document.value["spec"];
     let mut defaults = Vec::new();

@@ -1,5 +1,7 @@
 //! Builds the reservation that ties a bucket to a fleet, and checks whether a stored reservation is the fleet's.
 
+pub mod sharing;
+
 use std::cmp::Reverse;
 
 use celld_api::{
@@ -11,7 +13,7 @@ use celld_api::{
 use celld_compat::spec_hash::{HashedSpec, pool_hash};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-pub use celld_model::reservation::{annotation, name, name_for};
+pub use celld_model::reservation::{annotation, name, name_for, name_for_pool};
 
 /// Returns the reservation to create for a fleet that has none.
 pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
@@ -27,7 +29,7 @@ pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
         spec: ReservationSpec {
             bucket: storage.bucket.clone(),
             prefix: storage.prefix.clone(),
-            endpoint: endpoint(fleet).cloned(),
+            endpoint: storage.store().server_url(),
             fleet_namespace: fleet.namespace().to_owned(),
             fleet_name: fleet.name().to_owned(),
             fleet_uid: fleet.uid().to_owned(),
@@ -40,15 +42,15 @@ pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
     }
 }
 
-/// Returns the reservation of a pool's whole bucket. It has the name that a fleet's reservation of that bucket would
-/// have, so the two exclude each other.
+/// Returns the reservation of a pool's bucket, or of the prefix that holds all its previews.
 pub fn for_pool(parent: &CelldFleet, pool: &Previews) -> CelldStorageReservation {
+    let store = pool.storage.store();
     CelldStorageReservation {
-        metadata: ObjectMeta { name: Some(name(&pool.storage.bucket, None)), ..Default::default() },
+        metadata: ObjectMeta { name: Some(name_for_pool(store, parent.namespace())), ..Default::default() },
         spec: ReservationSpec {
             bucket: pool.storage.bucket.clone(),
-            prefix: None,
-            endpoint: pool.storage.endpoint.as_ref().map(|endpoint| endpoint.url.clone()),
+            prefix: pool.storage.prefix.clone(),
+            endpoint: store.server_url(),
             fleet_namespace: parent.namespace().to_owned(),
             fleet_name: parent.name().to_owned(),
             fleet_uid: parent.uid().to_owned(),
@@ -65,22 +67,20 @@ pub fn for_pool(parent: &CelldFleet, pool: &Previews) -> CelldStorageReservation
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Conflict {
     /// Another fleet or pool owns the reservation.
-    #[error("it belongs to {0}, and a reservation is permanent; create the fleet with another bucket")]
+    #[error("it belongs to {0}, and a reservation is permanent; create the fleet with another bucket or prefix")]
     Taken(String),
     /// Someone is deleting the reservation, or has given it an owner reference.
     #[error("it has an owner reference or is being deleted; undo that")]
     Tampered,
-    /// It was made for another spec of this fleet.
+    /// The reservation was made for another spec of this fleet.
     #[error(
         "it was made for other storage or placement; restore the spec that the fleet was created with, zone order included"
     )]
-    /// The reservation was made for another spec of this fleet.
     Changed,
-    /// The same, where an edit to a mutable field may be the cause.
+    /// The reservation was made for another spec of this fleet, and an edit to a mutable field may be the cause.
     #[error(
         "it was made for another spec, and does not record that spec's execution, lifecycle, env and telemetry; restore their original values until the fleet is unblocked, then edit them again"
     )]
-    /// The reservation was made for another spec of this fleet, and an edit to a mutable field may be the cause.
     TuningUnknown,
 }
 
@@ -90,11 +90,7 @@ pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Resu
     let spec = &reservation.spec;
     let storage = &fleet.spec.storage;
     if spec.owner_kind.is_some() || !is_owner(spec, fleet.namespace(), fleet.name(), fleet.uid()) {
-        let kind = if spec.owner_kind.is_some() { "the previews of the fleet" } else { "the fleet" };
-        return Err(Conflict::Taken(format!(
-            "{kind} {}/{} with UID {}",
-            spec.fleet_namespace, spec.fleet_name, spec.fleet_uid
-        )));
+        return Err(Conflict::Taken(describe_owner(spec)));
     }
     if !is_permanent(reservation) {
         return Err(Conflict::Tampered);
@@ -102,7 +98,7 @@ pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Resu
     let is_same_scope = spec.bucket == storage.bucket
         && spec.prefix == storage.prefix
         && spec.initialization == storage.initialization
-        && spec.endpoint.as_ref() == endpoint(fleet);
+        && spec.endpoint == storage.store().server_url();
     if !is_same_scope {
         return Err(Conflict::Changed);
     }
@@ -117,15 +113,16 @@ pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Resu
     if original.matches(&spec.spec_hash) { Ok(None) } else { Err(Conflict::Changed) }
 }
 
-/// Returns true if a whole-bucket reservation belongs to the pool that a preview's fleet names.
+/// Returns true if a reservation belongs to the pool that a preview's fleet names, and the fleet's prefix is directly
+/// under the pool's.
 pub fn is_pool_of(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> bool {
     let spec = &reservation.spec;
     let storage = &fleet.spec.storage;
     storage.preview_fleet_ref.as_ref().is_some_and(|pool| is_owner(spec, fleet.namespace(), &pool.name, &pool.uid))
         && spec.owner_kind == Some(OwnerKind::FleetPreviews)
-        && spec.prefix.is_none()
+        && spec.prefix.as_deref() == fleet.location().parent().prefix
         && spec.bucket == storage.bucket
-        && spec.endpoint.as_ref() == endpoint(fleet)
+        && spec.endpoint == storage.store().server_url()
         && is_permanent(reservation)
 }
 
@@ -134,13 +131,11 @@ pub fn has_been_held(fleet: &CelldFleet) -> bool {
     fleet.status.as_ref().is_some_and(|status| status.reservation.is_some())
 }
 
-/// Returns true if two fleets would write to the same keys: one has the whole bucket, or both have the same prefix.
+/// Returns true if two fleets could write to the same keys.
 pub fn overlaps(fleet: &CelldFleet, other: &CelldFleet) -> bool {
-    let own = &fleet.spec.storage;
-    let others = &other.spec.storage;
     fleet.uid() != other.uid()
-        && own.bucket == others.bucket
-        && (own.prefix.is_none() || others.prefix.is_none() || own.prefix == others.prefix)
+        && fleet.spec.storage.bucket == other.spec.storage.bucket
+        && fleet.location().overlaps(&other.location())
 }
 
 /// Returns true if a missing reservation belongs to `other` and not to `fleet`. A status that was restored from a
@@ -163,6 +158,7 @@ fn is_permanent(reservation: &CelldStorageReservation) -> bool {
     metadata.deletion_timestamp.is_none() && metadata.owner_references.as_ref().is_none_or(Vec::is_empty)
 }
 
-fn endpoint(fleet: &CelldFleet) -> Option<&String> {
-    fleet.spec.storage.endpoint.as_ref().map(|endpoint| &endpoint.url)
+fn describe_owner(spec: &ReservationSpec) -> String {
+    let kind = if spec.owner_kind.is_some() { "the previews of the fleet" } else { "the fleet" };
+    format!("{kind} {}/{} with UID {}", spec.fleet_namespace, spec.fleet_name, spec.fleet_uid)
 }

@@ -1,0 +1,48 @@
+//! Reports the guard's check of a fleet's spec as findings, beside those of the validation plugins.
+
+use celld_api::{CelldFleet, fleet::Part};
+use celld_catalog::config::Consent;
+use celld_guard::SpecFault;
+use celld_manifest::path;
+use celld_model::Observed;
+
+use crate::validate::Finding;
+
+/// Checks a fleet that is being created, or that replaces `old`. A value that the old version has too is only a warning.
+pub fn check_spec(fleet: &CelldFleet, old: Option<&CelldFleet>, consent: &Consent) -> Vec<Finding> {
+    let earlier = old.map(|old| faults(old, consent)).unwrap_or_default();
+    let describe = |fault: SpecFault| {
+        // An egress rule is the same rule if it has only moved in its list.
+        let is_same = |other: &SpecFault| *other == fault || fault.egress.is_some() && other.egress == fault.egress;
+        let is_in_use = earlier.iter().any(is_same);
+        finding(&fault, !is_in_use)
+    };
+    faults(fleet, consent).into_iter().map(describe).collect()
+}
+
+/// Returns the errors of a stored fleet. Egress that its NetworkPolicy already allows is no error, so withdrawing
+/// consent blocks no running fleet.
+pub fn check_stored_spec(observed: &Observed, consent: &Consent) -> Vec<Finding> {
+    let live = observed.children.get(&Part::NetworkPolicy);
+    let is_in_use =
+        |fault: &SpecFault| fault.egress.as_ref().zip(live).is_some_and(|(egress, live)| egress.is_allowed_by(live));
+    // A pool's faults block its previews, and not the fleet itself.
+    let is_error = |fault: &SpecFault| !is_in_use(fault) && !path::is_within(&fault.field, "spec.previews");
+    faults(&observed.fleet, consent).into_iter().filter(is_error).map(|fault| finding(&fault, true)).collect()
+}
+
+fn faults(fleet: &CelldFleet, consent: &Consent) -> Vec<SpecFault> {
+    celld_guard::check_spec(&fleet.spec, consent.egress(fleet.namespace()))
+}
+
+fn finding(fault: &SpecFault, is_error: bool) -> Finding {
+    Finding {
+        plugin: celld_catalog::BUILTIN.to_owned(),
+        is_error,
+        field: celld_text::clean(&fault.field, celld_text::MESSAGE_BYTES),
+        key: fault.key.to_owned(),
+        params: Vec::new(),
+        message: fault.message.to_owned(),
+        remedy: fault.remedy.to_owned(),
+    }
+}
