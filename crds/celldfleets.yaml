@@ -83,7 +83,8 @@ spec:
                   maxAgeSeconds:
                     default: 45
                     description: >-
-                      maxAgeSeconds is the age above which a load sample is ignored. A longer gap
+                      maxAgeSeconds is the age above which a load sample is ignored. A sample of
+                      Metrics Server counts for at least twice the period that it averages. A longer gap
                       between samples restarts the stabilization time.
                     format: int32
                     maximum: 600
@@ -102,7 +103,8 @@ spec:
                     default: 60
                     description: >-
                       maxWindowSeconds is the longest period over which Metrics Server may have
-                      averaged a usable CPU sample.
+                      averaged a usable CPU sample. A third more is tolerated, because the period varies
+                      from one sample to the next.
                     format: int32
                     maximum: 300
                     minimum: 5
@@ -127,7 +129,7 @@ spec:
                     default: 3
                     description: >-
                       minReplicas is the fewest members that the capacity plugin may choose, and must
-                      be at least placement.azCount. spec.replicas may be lower.
+                      be at least the number of zones. spec.replicas may be lower.
                     format: int32
                     maximum: 100
                     minimum: 1
@@ -253,6 +255,72 @@ spec:
                   rule: >-
                     self.minWindowSeconds <= self.maxWindowSeconds && self.sampleIntervalSeconds <=
                     self.maxAgeSeconds
+              egress:
+                description: >-
+                  egress lets Workers reach further destinations. Without it, members reach DNS,
+                  each other, port 443 anywhere, and the servers that the rest of the spec names. A
+                  change restarts no member.
+                items:
+                  description: Each entry lets members reach some ports of one destination.
+                  properties:
+                    ports:
+                      description: >-
+                        ports lists the ports that members may reach. For a Service, list its target
+                        ports.
+                      items:
+                        description: Each entry names one port of a destination.
+                        properties:
+                          port:
+                            description: port is the port's number.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                          protocol:
+                            default: TCP
+                            description: protocol is TCP or UDP.
+                            enum:
+                            - TCP
+                            - UDP
+                            type: string
+                        required:
+                        - port
+                        type: object
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                    to:
+                      description: >-
+                        to selects Pods or a network. A network does not include the nodes' metadata
+                        addresses. Such an address, or a network wider than /8 (/16 for IPv6), needs an
+                        administrator's consent in the operator's configuration.
+                      properties:
+                        cidr:
+                          description: >-
+                            cidr is the destination's address with a prefix length, such as 10.0.0.5/32.
+                            Set either cidr or podLabels.
+                          type: string
+                        namespace:
+                          description: >-
+                            namespace is the namespace of the Pods that podLabels selects. The default is
+                            the fleet's namespace.
+                          type: string
+                        podLabels:
+                          additionalProperties:
+                            type: string
+                          description: podLabels selects the destination's Pods. Set either podLabels or cidr.
+                          minProperties: 1
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: the rule needs one destination; set either cidr or podLabels
+                        rule: has(self.cidr) != has(self.podLabels)
+                  required:
+                  - to
+                  - ports
+                  type: object
+                maxItems: 32
+                type: array
               env:
                 description: >-
                   env sets additional environment variables for celld. A change restarts the
@@ -388,9 +456,9 @@ spec:
                         description: >-
                           name is the bucket to export to, which members reach with the fleet's own
                           endpoint and credentials. The default is the fleet's bucket.
-                        maxLength: 63
+                        maxLength: 222
                         minLength: 3
-                        pattern: ^[a-z0-9][a-z0-9-]*[a-z0-9]$
+                        pattern: ^[a-z0-9][a-z0-9._-]*[a-z0-9]$
                         type: string
                       retentionDays:
                         description: >-
@@ -548,11 +616,41 @@ spec:
                 - fieldPath: .maxRecordBytes
                   message: one record could overflow the queue; keep maxRecordBytes within queueBytes
                   rule: "!has(self.maxRecordBytes) || !has(self.queueBytes) || self.maxRecordBytes <= self.queueBytes"
+              imagePullSecrets:
+                description: >-
+                  imagePullSecrets lists the Secrets with which nodes pull runtimeImage. A change
+                  restarts the members one by one.
+                items:
+                  description: Each entry names one Secret for pulling images.
+                  properties:
+                    name:
+                      description: name is the name of a Secret in the fleet's namespace.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               lifecycle:
                 description: >-
-                  lifecycle sets how long a member may take to stop. A change restarts the
-                  members one by one.
+                  lifecycle sets how long a member may take to stop, and how long its lease
+                  lasts. A change restarts the members one by one.
                 properties:
+                  leaseSeconds:
+                    description: >-
+                      leaseSeconds is how long a member's lease in the bucket lasts. A longer lease
+                      means fewer requests to the store and tolerates a slower store, but a dead
+                      member's cells wait that long to move. The default is 10.
+                    format: int32
+                    maximum: 60
+                    minimum: 5
+                    type: integer
                   shutdownSeconds:
                     description: >-
                       shutdownSeconds is how long celld has to hand over its cells and exit. The
@@ -634,13 +732,24 @@ spec:
                 required:
                 - istio
                 type: object
+              nodeSelector:
+                additionalProperties:
+                  type: string
+                description: >-
+                  nodeSelector lists the labels that a member's node must have. Labels that name
+                  a zone or a host are refused. A change restarts the members one by one.
+                maxProperties: 16
+                type: object
               placement:
                 description: >-
                   placement sets the zones that members may run in, and how members are spread.
-                  It is fixed at creation.
+                  It is fixed at creation. Without it, members may run in any zone. A Bucket fleet
+                  then prefers separate nodes, and a PersistentFleet requires them.
                 properties:
                   azCount:
-                    description: azCount must equal the number of entries in placement.zones.
+                    description: >-
+                      azCount may be left out. If it is set, it must equal the number of entries in
+                      placement.zones.
                     format: int32
                     maximum: 6
                     minimum: 1
@@ -648,28 +757,26 @@ spec:
                   mode:
                     default: Strict
                     description: >-
-                      mode sets how members are spread. Strict requires balanced zones and at most
-                      one member on a node. Relaxed only prefers both. In either mode, members stay
-                      within placement.zones.
+                      mode sets how members are spread. Strict requires at most one member on a node,
+                      and a balance between the listed zones. Relaxed only prefers both. In either
+                      mode, members stay within placement.zones.
                     enum:
                     - Strict
                     - Relaxed
                     type: string
                   zones:
                     description: >-
-                      zones lists the availability zones that members may run in. Each must be in
-                      storage.region.
+                      zones lists the zones that members may run in, as the node label
+                      topology.kubernetes.io/zone names them. On plain AWS S3, each zone must be in storage.region.
+                      Without zones, members may run on any node.
                     items:
-                      maxLength: 33
+                      maxLength: 63
                       minLength: 1
                       type: string
                     maxItems: 6
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
-                required:
-                - zones
-                - azCount
                 type: object
               podAnnotations:
                 additionalProperties:
@@ -696,11 +803,84 @@ spec:
                     'sidecar.istio.io/nativeSidecar' && k != 'traffic.sidecar.istio.io/excludeOutboundIPRanges')
                 - message: a value is too long; keep each within 4096 bytes
                   rule: self.all(k, size(bytes(self[k])) <= 4096)
+              podLabels:
+                additionalProperties:
+                  type: string
+                description: >-
+                  podLabels are added to the members' Pods. Labels that change who a Pod is, or
+                  who can reach it, are refused. A change restarts the members one by one.
+                maxProperties: 32
+                type: object
               previews:
                 description: >-
                   previews defines a pool, from which CelldPreviews that name this fleet are
                   made. Once set, the pool cannot be changed or removed.
                 properties:
+                  egress:
+                    description: >-
+                      egress lets the previews' Workers reach further destinations, as a fleet's
+                      spec.egress does.
+                    items:
+                      description: Each entry lets members reach some ports of one destination.
+                      properties:
+                        ports:
+                          description: >-
+                            ports lists the ports that members may reach. For a Service, list its target
+                            ports.
+                          items:
+                            description: Each entry names one port of a destination.
+                            properties:
+                              port:
+                                description: port is the port's number.
+                                format: int32
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
+                              protocol:
+                                default: TCP
+                                description: protocol is TCP or UDP.
+                                enum:
+                                - TCP
+                                - UDP
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                        to:
+                          description: >-
+                            to selects Pods or a network. A network does not include the nodes' metadata
+                            addresses. Such an address, or a network wider than /8 (/16 for IPv6), needs an
+                            administrator's consent in the operator's configuration.
+                          properties:
+                            cidr:
+                              description: >-
+                                cidr is the destination's address with a prefix length, such as 10.0.0.5/32.
+                                Set either cidr or podLabels.
+                              type: string
+                            namespace:
+                              description: >-
+                                namespace is the namespace of the Pods that podLabels selects. The default is
+                                the fleet's namespace.
+                              type: string
+                            podLabels:
+                              additionalProperties:
+                                type: string
+                              description: podLabels selects the destination's Pods. Set either podLabels or cidr.
+                              minProperties: 1
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: the rule needs one destination; set either cidr or podLabels
+                            rule: has(self.cidr) != has(self.podLabels)
+                      required:
+                      - to
+                      - ports
+                      type: object
+                    maxItems: 32
+                    type: array
                   execution:
                     description: execution sets each preview's CPU, memory and cell limits.
                     properties:
@@ -840,10 +1020,24 @@ spec:
                         - https
                         type: string
                       source:
-                        description: source selects the proxy Pods that may send requests to the previews.
+                        description: >-
+                          source selects the proxies or load balancers that may send requests to the
+                          previews.
                         properties:
+                          cidrs:
+                            description: >-
+                              cidrs lists the networks that may reach port 8080, for a load balancer that is
+                              not a Pod or a proxy on the host's network. Include the addresses that its health
+                              checks come from.
+                            items:
+                              maxLength: 49
+                              type: string
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: set
                           namespace:
-                            description: namespace is the namespace of the proxy Pods.
+                            description: namespace is the namespace of the proxy Pods. Set it together with podLabels.
                             maxLength: 63
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -851,14 +1045,28 @@ spec:
                           podLabels:
                             additionalProperties:
                               type: string
-                            description: podLabels selects the proxy Pods that may reach port 8080.
+                            description: >-
+                              podLabels selects the proxy Pods that may reach port 8080. Set it together with
+                              namespace.
                             maxProperties: 16
                             minProperties: 1
                             type: object
-                        required:
-                        - namespace
-                        - podLabels
                         type: object
+                        x-kubernetes-validations:
+                        - message: >-
+                            the source selects nothing; set both namespace and podLabels for proxy Pods, or
+                            cidrs for a load balancer
+                          rule: >-
+                            has(self.__namespace__) == has(self.podLabels) && (has(self.podLabels) ||
+                            has(self.cidrs))
+                      timeoutSeconds:
+                        description: >-
+                          timeoutSeconds is how long the route waits for a preview's answer. If previews
+                          can sleep, the time that a wake may take is added.
+                        format: int32
+                        maximum: 86400
+                        minimum: 1
+                        type: integer
                     required:
                     - baseDomain
                     - source
@@ -870,9 +1078,11 @@ spec:
                       message: an https Ingress has no certificate; set tlsSecretName, or use scheme http
                       rule: self.scheme != 'https' || !has(self.ingress) || has(self.ingress.tlsSecretName)
                   runtimeImage:
-                    description: runtimeImage is the celld image of every preview, pinned by digest.
+                    description: >-
+                      runtimeImage is the celld image of every preview, pinned by digest. It may have
+                      a tag before the digest.
                     pattern: >-
-                      ^([a-z0-9]+([.-][a-z0-9]+)*|localhost)(:[0-9]{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)+@sha256:[a-f0-9]{64}$
+                      ^([a-z0-9]+([.-][a-z0-9]+)*|localhost)(:[0-9]{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)+(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127})?@sha256:[a-f0-9]{64}$
                     type: string
                   scratch:
                     description: >-
@@ -974,27 +1184,89 @@ spec:
                   storage:
                     description: storage sets the bucket that the previews share, each under its own prefix.
                     properties:
-                      bucket:
-                        description: bucket names an existing bucket that only this pool uses.
-                        maxLength: 63
-                        minLength: 3
-                        pattern: ^[a-z0-9][a-z0-9-]*[a-z0-9]$
-                        type: string
-                      endpoint:
-                        description: endpoint selects an S3-compatible store in place of AWS.
+                      azure:
+                        description: azure names the storage account, for the provider Azure.
                         properties:
+                          accountName:
+                            description: accountName is the name of the storage account that holds the container.
+                            maxLength: 24
+                            minLength: 3
+                            pattern: ^[a-z0-9]+$
+                            type: string
+                        required:
+                        - accountName
+                        type: object
+                      bucket:
+                        description: bucket names an existing bucket, or for Azure a container.
+                        maxLength: 222
+                        minLength: 3
+                        pattern: ^[a-z0-9][a-z0-9._-]*[a-z0-9]$
+                        type: string
+                      credentials:
+                        description: >-
+                          credentials names a Secret with the store's keys. Without it, members use the
+                          cloud's workload identity.
+                        properties:
+                          secretName:
+                            description: >-
+                              secretName names a Secret in the fleet's namespace. For S3, the Secret has the
+                              keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and may have AWS_SESSION_TOKEN.
+                              For GCS, it has GOOGLE_SERVICE_ACCOUNT_KEY. For Azure, it has
+                              AZURE_STORAGE_ACCOUNT_KEY. The operator never reads the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                      endpoint:
+                        description: endpoint selects an S3-compatible store in place of AWS S3.
+                        properties:
+                          ca:
+                            description: >-
+                              ca selects the certificate of the private CA that signed the store's
+                              certificate.
+                            properties:
+                              configMapName:
+                                description: >-
+                                  configMapName names a ConfigMap in the fleet's namespace that holds the
+                                  certificates. Set either configMapName or secretName.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              key:
+                                description: key selects the entry that holds the certificates. The default is ca.crt.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              secretName:
+                                description: >-
+                                  secretName names a Secret in the fleet's namespace that holds the certificates.
+                                  Members see only the selected key. Set either secretName or configMapName.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: the certificates need one source; set either configMapName or secretName
+                              rule: has(self.configMapName) != has(self.secretName)
                           credentialsSecretName:
                             description: >-
                               credentialsSecretName names a Secret in the fleet's namespace with the keys
-                              accessKeyId and secretAccessKey. The operator never reads the Secret.
+                              accessKeyId and secretAccessKey. For a Secret with the usual AWS keys, set
+                              credentials.secretName instead.
                             maxLength: 253
                             minLength: 1
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
                           egress:
                             description: >-
-                              egress lets members reach the store through the NetworkPolicy. A cidr must be a
-                              single address.
+                              egress lets members reach the store through the NetworkPolicy, on the port of
+                              the URL. A store on port 443 needs no egress. A cidr may be a whole network.
                             properties:
                               cidr:
                                 description: >-
@@ -1025,38 +1297,82 @@ spec:
                             type: string
                         required:
                         - url
-                        - credentialsSecretName
-                        - egress
                         type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .ca
+                          message: a CA has no effect on an http URL; use https, or remove ca
+                          rule: "!has(self.ca) || self.url.startsWith('https://')"
+                      prefix:
+                        description: >-
+                          prefix is the path in the bucket that holds the previews' own prefixes. By
+                          default the pool has the whole bucket.
+                        maxLength: 200
+                        minLength: 1
+                        pattern: ^[A-Za-z0-9_-][A-Za-z0-9_.-]*(/[A-Za-z0-9_-][A-Za-z0-9_.-]*)*$
+                        type: string
+                      provider:
+                        description: "provider selects the store's API: S3, which is the default, GCS or Azure."
+                        enum:
+                        - S3
+                        - GCS
+                        - Azure
+                        type: string
                       region:
-                        description: region is the AWS region of the pool's bucket.
-                        maxLength: 32
-                        pattern: ^[a-z]{2}(-[a-z]+)+-[0-9]+$
+                        description: >-
+                          region is the bucket's region. Plain AWS S3 needs it, other S3-compatible
+                          stores may, and GCS and Azure do not.
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
                         type: string
                     required:
                     - bucket
-                    - region
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .region
+                      message: AWS S3 needs a region; set region, or for another store set endpoint or provider
+                      rule: >-
+                        has(self.region) || has(self.endpoint) || (has(self.provider) && self.provider
+                        != 'S3')
+                    - fieldPath: .endpoint
+                      message: celld takes an endpoint only for the provider S3; remove endpoint
+                      rule: "!has(self.endpoint) || !has(self.provider) || self.provider == 'S3'"
+                    - fieldPath: .azure
+                      message: >-
+                        azure does not fit the provider; set azure.accountName for the provider Azure,
+                        and for no other
+                      rule: has(self.azure) == (has(self.provider) && self.provider == 'Azure')
+                    - fieldPath: .credentials
+                      message: >-
+                        two Secrets are named; remove either credentials or
+                        endpoint.credentialsSecretName
+                      rule: "!has(self.credentials) || !has(self.endpoint) || !has(self.endpoint.credentialsSecretName)"
                   zone:
-                    description: zone is the availability zone in which each preview runs its one member.
-                    maxLength: 33
+                    description: >-
+                      zone is the zone in which each preview runs its one member. By default,
+                      previews run on any node.
+                    maxLength: 63
                     minLength: 1
                     type: string
                 required:
                 - runtimeImage
                 - serviceAccountName
                 - storage
-                - zone
                 - routing
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .zone
                   message: >-
-                    the zone is outside storage.region; write it as the region and one letter, such
-                    as us-east-1a
-                  rule: >-
-                    self.zone.startsWith(self.storage.region) && size(self.zone) ==
-                    size(self.storage.region) + 1 && self.zone.matches('.*[a-z]$')
+                    the zone is outside storage.region; name a zone of the bucket's AWS region,
+                    such as us-east-1a
+                  rule: "!has(self.zone) || has(self.storage.endpoint) || (has(self.storage.provider) && self.storage.provider != 'S3') || !has(self.storage.region) || self.zone.startsWith(self.storage.region + '-') || (self.zone.startsWith(self.storage.region) && size(self.zone) == size(self.storage.region) + 1 && self.zone.matches('.*[a-z]$'))"
+              priorityClassName:
+                description: >-
+                  priorityClassName names the members' PriorityClass, which cannot be a system
+                  class. A change restarts the members one by one.
+                maxLength: 253
+                minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               profile:
                 description: >-
                   profile selects where a member keeps its working data. Bucket uses temporary
@@ -1155,11 +1471,23 @@ spec:
                     type: object
                   source:
                     description: >-
-                      source selects the proxy Pods that may send requests to the members. These are
-                      not always the Pods of the gateway or ingress controller.
+                      source selects the proxies or load balancers that may send requests to the
+                      members. The proxies are not always the Pods of the gateway or ingress controller.
                     properties:
+                      cidrs:
+                        description: >-
+                          cidrs lists the networks that may reach port 8080, for a load balancer that is
+                          not a Pod or a proxy on the host's network. Include the addresses that its health
+                          checks come from.
+                        items:
+                          maxLength: 49
+                          type: string
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
                       namespace:
-                        description: namespace is the namespace of the proxy Pods.
+                        description: namespace is the namespace of the proxy Pods. Set it together with podLabels.
                         maxLength: 63
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -1167,14 +1495,29 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: podLabels selects the proxy Pods that may reach port 8080.
+                        description: >-
+                          podLabels selects the proxy Pods that may reach port 8080. Set it together with
+                          namespace.
                         maxProperties: 16
                         minProperties: 1
                         type: object
-                    required:
-                    - namespace
-                    - podLabels
                     type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        the source selects nothing; set both namespace and podLabels for proxy Pods, or
+                        cidrs for a load balancer
+                      rule: >-
+                        has(self.__namespace__) == has(self.podLabels) && (has(self.podLabels) ||
+                        has(self.cidrs))
+                  timeoutSeconds:
+                    description: >-
+                      timeoutSeconds is how long the route waits for an answer. It applies to an
+                      HTTPRoute, and to an Ingress whose class has nginx in its name. By default, the
+                      gateway or ingress controller decides.
+                    format: int32
+                    maximum: 86400
+                    minimum: 1
+                    type: integer
                 required:
                 - hostnames
                 - source
@@ -1182,12 +1525,21 @@ spec:
                 x-kubernetes-validations:
                 - message: a route needs one kind; set either gateway or ingress
                   rule: has(self.gateway) != has(self.ingress)
+              runtimeClassName:
+                description: >-
+                  runtimeClassName names the members' RuntimeClass. A change restarts the members
+                  one by one.
+                maxLength: 253
+                minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               runtimeImage:
                 description: >-
-                  runtimeImage is the celld image, pinned by digest. It has no default, and no
+                  runtimeImage is the celld image, pinned by digest. A tag before the digest lets
+                  validation check the spec against that version. The image has no default, and no
                   member starts without it.
                 pattern: >-
-                  ^([a-z0-9]+([.-][a-z0-9]+)*|localhost)(:[0-9]{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)+@sha256:[a-f0-9]{64}$
+                  ^([a-z0-9]+([.-][a-z0-9]+)*|localhost)(:[0-9]{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)+(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127})?@sha256:[a-f0-9]{64}$
                 type: string
               serviceAccountName:
                 description: >-
@@ -1200,31 +1552,91 @@ spec:
               storage:
                 description: storage sets the fleet's bucket and the members' disks. It is fixed at creation.
                 properties:
+                  azure:
+                    description: azure names the storage account, for the provider Azure.
+                    properties:
+                      accountName:
+                        description: accountName is the name of the storage account that holds the container.
+                        maxLength: 24
+                        minLength: 3
+                        pattern: ^[a-z0-9]+$
+                        type: string
+                    required:
+                    - accountName
+                    type: object
                   bucket:
                     description: >-
-                      bucket names the S3 bucket. The operator reserves it permanently for this
-                      fleet, or for a preview's pool.
-                    maxLength: 63
+                      bucket names an existing bucket, or for Azure a container. The operator
+                      reserves the bucket, or the prefix in it, permanently for this fleet.
+                    maxLength: 222
                     minLength: 3
-                    pattern: ^[a-z0-9][a-z0-9-]*[a-z0-9]$
+                    pattern: ^[a-z0-9][a-z0-9._-]*[a-z0-9]$
                     type: string
-                  endpoint:
+                  credentials:
                     description: >-
-                      endpoint selects an S3-compatible store in place of AWS. Only a preview's fleet
-                      may set it.
+                      credentials names a Secret with the store's keys. Without it, members use the
+                      cloud's workload identity.
                     properties:
+                      secretName:
+                        description: >-
+                          secretName names a Secret in the fleet's namespace. For S3, the Secret has the
+                          keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and may have AWS_SESSION_TOKEN.
+                          For GCS, it has GOOGLE_SERVICE_ACCOUNT_KEY. For Azure, it has
+                          AZURE_STORAGE_ACCOUNT_KEY. The operator never reads the Secret.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - secretName
+                    type: object
+                  endpoint:
+                    description: endpoint selects an S3-compatible store in place of AWS S3.
+                    properties:
+                      ca:
+                        description: >-
+                          ca selects the certificate of the private CA that signed the store's
+                          certificate.
+                        properties:
+                          configMapName:
+                            description: >-
+                              configMapName names a ConfigMap in the fleet's namespace that holds the
+                              certificates. Set either configMapName or secretName.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          key:
+                            description: key selects the entry that holds the certificates. The default is ca.crt.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          secretName:
+                            description: >-
+                              secretName names a Secret in the fleet's namespace that holds the certificates.
+                              Members see only the selected key. Set either secretName or configMapName.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: the certificates need one source; set either configMapName or secretName
+                          rule: has(self.configMapName) != has(self.secretName)
                       credentialsSecretName:
                         description: >-
                           credentialsSecretName names a Secret in the fleet's namespace with the keys
-                          accessKeyId and secretAccessKey. The operator never reads the Secret.
+                          accessKeyId and secretAccessKey. For a Secret with the usual AWS keys, set
+                          credentials.secretName instead.
                         maxLength: 253
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
                       egress:
                         description: >-
-                          egress lets members reach the store through the NetworkPolicy. A cidr must be a
-                          single address.
+                          egress lets members reach the store through the NetworkPolicy, on the port of
+                          the URL. A store on port 443 needs no egress. A cidr may be a whole network.
                         properties:
                           cidr:
                             description: >-
@@ -1255,9 +1667,11 @@ spec:
                         type: string
                     required:
                     - url
-                    - credentialsSecretName
-                    - egress
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .ca
+                      message: a CA has no effect on an http URL; use https, or remove ca
+                      rule: "!has(self.ca) || self.url.startsWith('https://')"
                   initialization:
                     description: >-
                       initialization requests a seed, which copies cells into the fleet before its
@@ -1393,8 +1807,8 @@ spec:
                             type: string
                           storageURL:
                             description: storageURL is the bucket and prefix that receive the cells.
-                            maxLength: 133
-                            pattern: ^s3://[a-z0-9-]+/[a-z0-9-]+$
+                            maxLength: 484
+                            pattern: ^(s3|gs|az)://[a-z0-9._-]+/[A-Za-z0-9_./-]+$
                             type: string
                         required:
                         - previewName
@@ -1412,11 +1826,12 @@ spec:
                     type: object
                   prefix:
                     description: >-
-                      prefix is the path segment that a preview's fleet uses in the pool's bucket.
-                      Other fleets leave it unset.
-                    maxLength: 63
+                      prefix is the path in the bucket under which the fleet keeps everything, such
+                      as shop or team/shop. Fleets whose prefixes do not overlap can share a bucket. By
+                      default the fleet has the whole bucket.
+                    maxLength: 256
                     minLength: 1
-                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    pattern: ^[A-Za-z0-9_-][A-Za-z0-9_.-]*(/[A-Za-z0-9_-][A-Za-z0-9_.-]*)*$
                     type: string
                   previewFleetRef:
                     description: >-
@@ -1440,10 +1855,19 @@ spec:
                     - name
                     - uid
                     type: object
+                  provider:
+                    description: "provider selects the store's API: S3, which is the default, GCS or Azure."
+                    enum:
+                    - S3
+                    - GCS
+                    - Azure
+                    type: string
                   region:
-                    description: region is the AWS region of the bucket and of the fleet's zones.
-                    maxLength: 32
-                    pattern: ^[a-z]{2}(-[a-z]+)+-[0-9]+$
+                    description: >-
+                      region is the bucket's region. Plain AWS S3 needs it, other S3-compatible
+                      stores may, and GCS and Azure do not.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
                     type: string
                   scratch:
                     description: >-
@@ -1491,24 +1915,34 @@ spec:
                     type: string
                 required:
                 - bucket
-                - region
                 type: object
                 x-kubernetes-validations:
-                - fieldPath: .prefix
+                - fieldPath: .region
+                  message: AWS S3 needs a region; set region, or for another store set endpoint or provider
+                  rule: >-
+                    has(self.region) || has(self.endpoint) || (has(self.provider) && self.provider
+                    != 'S3')
+                - fieldPath: .endpoint
+                  message: celld takes an endpoint only for the provider S3; remove endpoint
+                  rule: "!has(self.endpoint) || !has(self.provider) || self.provider == 'S3'"
+                - fieldPath: .azure
                   message: >-
-                    a prefix exists only inside a preview pool; set both prefix and
-                    previewFleetRef, or neither
-                  rule: has(self.prefix) == has(self.previewFleetRef)
+                    azure does not fit the provider; set azure.accountName for the provider Azure,
+                    and for no other
+                  rule: has(self.azure) == (has(self.provider) && self.provider == 'Azure')
+                - fieldPath: .credentials
+                  message: >-
+                    two Secrets are named; remove either credentials or
+                    endpoint.credentialsSecretName
+                  rule: "!has(self.credentials) || !has(self.endpoint) || !has(self.endpoint.credentialsSecretName)"
+                - fieldPath: .prefix
+                  message: a fleet in a preview pool needs a prefix; set prefix, or remove previewFleetRef
+                  rule: has(self.prefix) || !has(self.previewFleetRef)
                 - fieldPath: .initialization
                   message: >-
                     only a fleet in a preview pool can be seeded; remove initialization, or set
                     previewFleetRef
                   rule: "!has(self.initialization) || has(self.previewFleetRef)"
-                - fieldPath: .endpoint
-                  message: >-
-                    only a fleet in a preview pool can use its own endpoint; remove endpoint, or
-                    set previewFleetRef
-                  rule: "!has(self.endpoint) || has(self.previewFleetRef)"
               telemetry:
                 description: >-
                   telemetry sends the members' traces and logs to an OTLP collector. A change
@@ -1596,11 +2030,56 @@ spec:
                     samplerArg does not fit the sampler; set it for traceidratio and
                     parentbased_traceidratio, and for no other
                   rule: "has(self.sampler) && (self.sampler == 'traceidratio' || self.sampler == 'parentbased_traceidratio') ? has(self.samplerArg) : !has(self.samplerArg)"
+              tolerations:
+                description: >-
+                  tolerations lists the taints that members tolerate. A change restarts the
+                  members one by one.
+                items:
+                  description: Each entry lets members run on nodes that have one taint.
+                  properties:
+                    effect:
+                      description: effect is the taint's effect. By default, the toleration matches every effect.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: >-
+                        key is the taint's key. Keys under node.kubernetes.io are refused, as they
+                        could keep a member on a dead node.
+                      maxLength: 317
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    operator:
+                      description: >-
+                        operator is Equal, the default, to match the taint's value, or Exists to match
+                        any value.
+                      enum:
+                      - Equal
+                      - Exists
+                      type: string
+                    tolerationSeconds:
+                      description: >-
+                        tolerationSeconds is how long a member stays on a node after the node gets a
+                        NoExecute taint. By default, the member stays.
+                      format: int64
+                      type: integer
+                    value:
+                      description: value is the taint's value, for the operator Equal.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                  required:
+                  - key
+                  type: object
+                maxItems: 16
+                type: array
             required:
             - profile
             - serviceAccountName
             - storage
-            - placement
             type: object
             x-kubernetes-validations:
             - fieldPath: .previews
@@ -1625,24 +2104,26 @@ spec:
               message: >-
                 placement cannot change after creation; restore the earlier value, or create
                 another fleet
-              rule: self.placement == oldSelf.placement
+              rule: "has(self.placement) ? has(oldSelf.placement) && self.placement == oldSelf.placement : !has(oldSelf.placement)"
             - fieldPath: .bucketWorkload
               message: >-
                 bucketWorkload cannot change after creation; restore the earlier value, or
                 create another fleet
               rule: self.bucketWorkload == oldSelf.bucketWorkload
             - fieldPath: .previews.storage.bucket
-              message: previews would share the fleet's own bucket; give them another bucket
-              rule: "!has(self.previews) || self.previews.storage.bucket != self.storage.bucket"
+              message: >-
+                previews would share the fleet's own bucket; give them another bucket, or give
+                both a prefix
+              rule: "!has(self.previews) || self.previews.storage.bucket != self.storage.bucket || (has(self.storage.prefix) && has(self.previews.storage.prefix)) || has(self.storage.endpoint) || (has(self.storage.provider) && self.storage.provider != 'S3') || (has(self.previews.storage.endpoint) ? !has(self.previews.storage.endpoint.credentialsSecretName) : has(self.previews.storage.endpoint) || (has(self.previews.storage.provider) && self.previews.storage.provider != 'S3'))"
             - fieldPath: .export.bucket.name
               message: the export would be written to the bucket of the previews; name another bucket
               rule: "!has(self.previews) || !has(self.export) || !has(self.export.bucket) || !has(self.export.bucket.name) || self.export.bucket.name != self.previews.storage.bucket"
             - fieldPath: .storage
               message: >-
-                prefix and scratch apply to the Bucket profile only; remove them, or use
-                profile Bucket
+                previewFleetRef and scratch apply to the Bucket profile only; remove them, or
+                use profile Bucket
               rule: >-
-                self.profile == 'Bucket' || (!has(self.storage.prefix) &&
+                self.profile == 'Bucket' || (!has(self.storage.previewFleetRef) &&
                 !has(self.storage.scratch))
             - fieldPath: .bucketWorkload
               message: >-
@@ -1650,11 +2131,15 @@ spec:
                 profile Bucket
               rule: self.bucketWorkload != 'Ordered' || self.profile == 'Bucket'
             - fieldPath: .placement.azCount
-              message: azCount differs from the number of zones; set it to the length of zones
-              rule: self.placement.azCount == size(self.placement.zones)
+              message: >-
+                azCount differs from the number of zones; leave it out, or set it to the length
+                of zones
+              rule: "!has(self.placement) || !has(self.placement.azCount) || (has(self.placement.zones) && self.placement.azCount == size(self.placement.zones))"
             - fieldPath: .replicas
-              message: there are fewer replicas than zones; raise replicas to azCount or more
-              rule: self.replicas >= self.placement.azCount
+              message: >-
+                there are fewer replicas than zones; raise replicas to the number of zones or
+                more
+              rule: "!has(self.placement) || !has(self.placement.zones) || self.replicas >= size(self.placement.zones)"
             - fieldPath: .storage.storageClassName
               message: >-
                 storageClassName does not fit the profile; set it for PersistentFleet and leave
@@ -1662,14 +2147,12 @@ spec:
               rule: "self.profile == 'PersistentFleet' ? has(self.storage.storageClassName) && size(self.storage.storageClassName) > 0 : !has(self.storage.storageClassName)"
             - fieldPath: .placement.zones
               message: >-
-                a zone is outside storage.region; write each zone as the region and one letter,
-                such as us-east-1a
-              rule: >-
-                self.placement.zones.all(z, z.startsWith(self.storage.region) && size(z) ==
-                size(self.storage.region) + 1 && z.matches('.*[a-z]$'))
+                a zone is outside storage.region; name zones of the bucket's AWS region, such
+                as us-east-1a
+              rule: "!has(self.placement) || !has(self.placement.zones) || has(self.storage.endpoint) || (has(self.storage.provider) && self.storage.provider != 'S3') || !has(self.storage.region) || self.placement.zones.all(z, z.startsWith(self.storage.region + '-') || (z.startsWith(self.storage.region) && size(z) == size(self.storage.region) + 1 && z.matches('.*[a-z]$')))"
             - fieldPath: .capacity.minReplicas
-              message: minReplicas would leave a zone empty; raise it to azCount or more
-              rule: "!has(self.capacity) || self.capacity.minReplicas >= self.placement.azCount"
+              message: minReplicas would leave a zone empty; raise it to the number of zones or more
+              rule: "!has(self.capacity) || !has(self.placement) || !has(self.placement.zones) || self.capacity.minReplicas >= size(self.placement.zones)"
           status:
             description: status is the state of the fleet as the operator last saw it.
             properties:

@@ -12,13 +12,36 @@ spec:
     singular: celldstoragereservation
   scope: Cluster
   versions:
-  - name: v1alpha1
+  - additionalPrinterColumns:
+    - jsonPath: .spec.bucket
+      name: Bucket
+      type: string
+    - jsonPath: .spec.prefix
+      name: Prefix
+      type: string
+    - jsonPath: .spec.endpoint
+      name: Endpoint
+      type: string
+    - jsonPath: .spec.fleetNamespace
+      name: Namespace
+      type: string
+    - jsonPath: .spec.fleetName
+      name: Fleet
+      type: string
+    - jsonPath: .spec.ownerKind
+      name: Owner-Kind
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: >-
-          A CelldStorageReservation permanently reserves a bucket, or one prefix of a
-          pool's bucket, for one fleet or pool. The operator creates reservations and never
-          deletes them.
+          A CelldStorageReservation permanently reserves a bucket of one store, or a
+          prefix in it, for one fleet or preview pool. The operator creates reservations and
+          never deletes them. A reservation with an empty fleetUID is a placeholder, which
+          reserves nothing and orders the requests for buckets of that name.
         properties:
           apiVersion:
             type: string
@@ -30,15 +53,17 @@ spec:
                 type: string
             type: object
           spec:
-            description: spec says which storage is reserved, and for which fleet. It cannot change.
+            description: >-
+              spec says which storage is reserved, and for which fleet. Only the spec of a
+              placeholder can change.
             properties:
               bucket:
                 description: bucket names the bucket that is reserved, or that holds the reserved prefix.
                 type: string
               endpoint:
                 description: >-
-                  endpoint is the URL of the S3-compatible store that holds the bucket. It is
-                  unset for AWS.
+                  endpoint is the URL of the store that holds the bucket. It is unset for plain
+                  AWS S3.
                 type: string
               fleetName:
                 description: fleetName is the name of the fleet that owns the reservation.
@@ -190,8 +215,8 @@ spec:
                         type: string
                       storageURL:
                         description: storageURL is the bucket and prefix that receive the cells.
-                        maxLength: 133
-                        pattern: ^s3://[a-z0-9-]+/[a-z0-9-]+$
+                        maxLength: 484
+                        pattern: ^(s3|gs|az)://[a-z0-9._-]+/[A-Za-z0-9_./-]+$
                         type: string
                     required:
                     - previewName
@@ -233,7 +258,7 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: storage reservations cannot be transferred or changed; restore the earlier spec
-              rule: self == oldSelf
+              rule: self == oldSelf || size(oldSelf.fleetUID) == 0
           status:
             description: >-
               status reports the progress of a seed. A reservation without a seed has no

@@ -92,6 +92,7 @@ fleets:
   - {with: {storage: {endpoint: &private {url: "https://store", ca: {secretName: ca}}}}, accepted: {}, refused: {storage: {endpoint: {url: "http://store"}}}}
   - {with: {storage: {endpoint: *private}}, accepted: {}, refused: {storage: {endpoint: {ca: {configMapName: ca}}}}}
   - {accepted: {egress: [{to: *pods, ports: [{port: 1}]}]}, refused: {egress: [{to: {}, ports: [{port: 1}]}]}}
+  - {with: *previews, accepted: {previews: {egress: [{to: *pods, ports: [{port: 1}]}]}}, refused: {previews: {egress: [{to: {}, ports: [{port: 1}]}]}}}
   - {with: *routed, accepted: {routing: {source: {namespace: null, podLabels: null, cidrs: [10.0.0.0/8]}}}, refused: {routing: {source: {namespace: null}}}}
   - with: *previews
     accepted: {previews: {zone: null, routing: {source: {cidrs: [10.0.0.0/8]}}}}

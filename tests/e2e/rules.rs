@@ -82,7 +82,7 @@ fn the_api_server_and_validate_agree_on_every_rule() {
 
 fn try_fleet(api: &Api, name: &str, case: &Value, change: &Value) -> (Option<Value>, Value, Result<Value, ApiError>) {
     let start = case.get("from").or(case.get("with")).cloned().unwrap_or(json!({}));
-    let start = support::fleet("default", name, merged(json!({"storage": {"bucket": "own"}}), start));
+    let start = merged(support::fleet("default", name, json!({"storage": {"bucket": "own"}})), json!({"spec": start}));
     let patch = if change.is_string() { json!({"metadata": {"name": change}}) } else { json!({"spec": change}) };
     let new = merged(start.clone(), patch.clone());
     if case.get("from").is_none() {

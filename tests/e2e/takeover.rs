@@ -19,11 +19,25 @@ use crate::{
 const HISTORY: &str = "celld.eric.dev/current-operation";
 const CORE: [&str; 4] = ["deployments", "statefulsets", "services", "poddisruptionbudgets"];
 
-/// Returns every object of the fleet's, as it is stored.
+/// Returns every object of the fleet's, as it is stored. An object that the switch adds to is returned without those
+/// additions, and without the metadata that any write changes.
 fn all_objects(fleet: &Fleet) -> Vec<Value> {
     let others =
         ["pods", CLAIMS, "networkpolicies", "ingresses", "httproutes", "authorizationpolicies", "peerauthentications"];
-    CORE.iter().chain(&others).flat_map(|resource| fleet.owned(resource)).collect()
+    let mut objects = Vec::new();
+    for resource in CORE.into_iter().chain(others) {
+        for mut object in fleet.owned(resource) {
+            if ["networkpolicies", "poddisruptionbudgets", "pods"].contains(&resource) {
+                celld_model::additions::remove_additions(&mut object["spec"]);
+                let labels = json!({"celld.eric.dev/fleet": null});
+                let metadata =
+                    json!({"resourceVersion": null, "generation": null, "managedFields": null, "labels": labels});
+                object = merged(object, json!({"metadata": metadata, "status": null}));
+            }
+            objects.push(object);
+        }
+    }
+    objects
 }
 
 fn store_history(fleet: &Fleet, history: Value) {
@@ -45,11 +59,42 @@ fn interrupt_replacement(fleet: &Fleet, committed: bool) {
     fleet.api.delete("pods", &pod).unwrap();
 }
 
-/// Returns each fleet's writes and whether it restarts, as `plan` lists them.
+/// Returns each fleet's writes and whether it restarts, as `plan` lists them. The labels of Pods are left out.
 fn plan(cluster: &Cluster) -> Value {
     let report = command(cluster, "plan -o json").ends(0, &[]).json();
-    let entry = |fleet: &Value| (text(&fleet["name"]).to_owned(), json!([fleet["restarts"], fleet["takeover"]]));
+    assert_has(&report.to_string(), &["label the Pod shop-0 with the fleet's name"]);
+    let entry = |fleet: &Value| {
+        let writes: Vec<_> =
+            items(&fleet["takeover"]).iter().filter(|it| !text(it).starts_with("label the Pod")).collect();
+        (text(&fleet["name"]).to_owned(), json!([fleet["restarts"], writes]))
+    };
     items(&report["fleets"]).iter().map(entry).collect()
+}
+
+fn check_writes_are_as_planned(cluster: &Cluster) {
+    let written = child_writes(cluster, "fleets")
+        .into_iter()
+        .filter(|write| (write.verb.as_str(), write.resource.as_str()) != ("patch", "pods"))
+        .map(|write| format!("{} {} {}", write.verb, write.resource, write.name));
+    let written: std::collections::BTreeSet<_> = written.collect();
+    let planned = [
+        "delete persistentvolumeclaims data-committed-2",
+        // The plan ends with the first reconcile. The stuck member is restarted once Kubernetes has seen the new
+        // template.
+        "delete pods launcher-1",
+        "update networkpolicies committed",
+        "update networkpolicies launcher",
+        "update networkpolicies queue",
+        "update networkpolicies shop",
+        "update networkpolicies undecided",
+        "update networkpolicies web",
+        "update poddisruptionbudgets queue",
+        "update poddisruptionbudgets web",
+        "update pods committed-2",
+        "update pods undecided-2",
+        "update statefulsets launcher",
+    ];
+    assert_eq!(written, planned.map(str::to_owned).into());
 }
 
 fn check_dropped_fields_are_removed(web: &Fleet) {
@@ -66,7 +111,7 @@ fn check_dropped_fields_are_removed(web: &Fleet) {
 }
 
 #[test]
-fn the_go_operators_fleets_are_adopted_as_planned_with_no_change_to_any_object() {
+fn the_go_operators_fleets_are_adopted_as_planned_with_nothing_but_additions() {
     let cluster = Cluster::from_pool().unwrap();
     cluster.install_extensions().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
@@ -105,10 +150,12 @@ fn the_go_operators_fleets_are_adopted_as_planned_with_no_change_to_any_object()
     let (objects, disks) = ([web, queue, shop].map(all_objects), all.each_ref().map(|fleet| fleet.uids(CLAIMS)));
     let (reserved, status) = (api.list(RESERVATIONS).unwrap(), "write the fleet's status");
     let expected = json!({
-        "web": [false, [status]], "queue": [false, [status]], "shop": [false, [status]],
-        "committed": [false, ["store a record in the fleet's status", "delete the claim data-committed-2", "take the replacement hold off the Pod committed-2", status]],
-        "undecided": [false, ["take the replacement hold off the Pod undecided-2", status]],
-        "launcher": [true, ["update the StatefulSet launcher", status]],
+        "web": [false, ["update the NetworkPolicy web", "update the PodDisruptionBudget web", status]],
+        "queue": [false, ["update the NetworkPolicy queue", "update the PodDisruptionBudget queue", status]],
+        "shop": [false, ["update the NetworkPolicy shop", status]],
+        "committed": [false, ["update the NetworkPolicy committed", "store a record in the fleet's status", "delete the claim data-committed-2", "take the replacement hold off the Pod committed-2", status]],
+        "undecided": [false, ["update the NetworkPolicy undecided", "take the replacement hold off the Pod undecided-2", status]],
+        "launcher": [true, ["update the NetworkPolicy launcher", "update the StatefulSet launcher", status]],
     });
     assert_eq!(plan(&cluster), expected);
     command(&cluster, "plan --deny-restarts")
@@ -125,20 +172,7 @@ fn the_go_operators_fleets_are_adopted_as_planned_with_no_change_to_any_object()
     decides(web, "RateLimited");
     decides(shop, "LoadNotRedistributed");
     assert_eq!([web, queue, shop].map(all_objects), objects);
-    let written = child_writes(&cluster, "fleets")
-        .into_iter()
-        .map(|write| format!("{} {} {}", write.verb, write.resource, write.name));
-    let written: std::collections::BTreeSet<_> = written.collect();
-    let planned = [
-        "delete persistentvolumeclaims data-committed-2",
-        // The plan ends with the first reconcile. The stuck member is restarted once Kubernetes has seen the new
-        // template.
-        "delete pods launcher-1",
-        "update pods committed-2",
-        "update pods undecided-2",
-        "update statefulsets launcher",
-    ];
-    assert_eq!(written, planned.map(str::to_owned).into());
+    check_writes_are_as_planned(&cluster);
     let kept: Vec<_> = all.iter().zip(&disks).map(|(fleet, disks)| fleet.uids(CLAIMS) == *disks).collect();
     assert_eq!(kept, [true, true, true, false, true, true]);
     assert!(launcher.owned("pods").iter().all(|pod| pod["spec"].get("initContainers").is_none()));

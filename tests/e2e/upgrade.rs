@@ -26,7 +26,7 @@ const SOAKING: &str = "early-ordered";
 const WAITING: [&str; 3] = ["late-deployment", "late-ordered", "late-persistent"];
 
 /// These values may differ from the capture. Each entry is a kind and the start of a path.
-const MAY_CHANGE: [(&str, &str); 8] = [
+const MAY_CHANGE: [(&str, &str); 10] = [
     // The new operator takes the Lease.
     ("Lease", "/spec"),
     // These parts of a status report the latest observation. The test checks what it needs of them separately.
@@ -37,6 +37,9 @@ const MAY_CHANGE: [(&str, &str); 8] = [
     // These digests cover the operator's version and its built-in renderer.
     ("CelldFleet", "/status/rollout/record/operator"),
     ("CelldFleet", "/status/rollout/record/renderer"),
+    // These digests cover the NetworkPolicy and the budget, which gain values.
+    ("CelldFleet", "/status/rollout/record/objects"),
+    ("CelldFleet", "/status/rollout/record/pending"),
     // The capacity plugin reads its state and then saves a newer one.
     ("CelldStorageReservation", "/metadata/annotations/celld.eric.dev/capacity-state/data/"),
 ];
@@ -71,6 +74,7 @@ fn an_upgrade_from_7b73821_restarts_no_member_and_loses_nothing_that_was_stored(
 
     check_fleets_are_served(&installation, &captured);
     check_capacity_state_is_used(&installation);
+    check_additions_are_made(&installation);
     check_rollout_still_waits(&installation, &captured);
     let lost = lost_values(&captured, &installation.cluster.capturable_objects().unwrap());
     assert!(lost.is_empty(), "{}", lost.join("\n"));
@@ -88,6 +92,17 @@ fn check_fleets_are_served(installation: &Installation, captured: &[Value]) {
             text(&status["application"]["observedAt"]) > text(&stored["status"]["application"]["observedAt"])
                 && condition(status, "Ready")["reason"] == "Provisioned"
         });
+    }
+}
+
+/// These fleets have no other change to take, so they get the additions at once, although the rollout is waiting.
+fn check_additions_are_made(installation: &Installation) {
+    for name in CHANGED.into_iter().chain(["autoscaled"]) {
+        let fleet = fleet(installation, name);
+        assert_has(&fleet.child("networkpolicies").to_string(), &["node-local-dns"]);
+        let evicts_unready = fleet.child("poddisruptionbudgets")["spec"]["unhealthyPodEvictionPolicy"] == "AlwaysAllow";
+        assert_eq!(evicts_unready, fleet.get()["spec"]["profile"] == "Bucket", "{name}");
+        assert!(fleet.owned("pods").iter().all(|pod| pod["metadata"]["labels"]["celld.eric.dev/fleet"] == name));
     }
 }
 
@@ -173,11 +188,14 @@ fn check_only_waiting_fleets_restart(installation: &Installation, captured: &[Va
     assert_eq!(others, BTreeSet::new());
 }
 
-/// Returns the name and the request of each write by the operator to a fleet's objects, from the audit log.
+/// Returns the name and the request of each write by the operator to a fleet's objects, from the audit log. The writes
+/// that add DNS servers, the eviction policy and a Pod's name label are left out. `lost_values` shows that they only add.
 fn written_objects(installation: &Installation) -> BTreeSet<(String, String)> {
     let mut writes = requests(&installation.cluster, FLEET_NAMESPACE);
     writes
         .retain(|request| request.is_write() && request.resource != "events" && !request.resource.ends_with("/status"));
+    let additions = [("update", "networkpolicies"), ("update", "poddisruptionbudgets"), ("patch", "pods")];
+    writes.retain(|request| !additions.contains(&(&request.verb, &request.resource)));
     writes.into_iter().map(|write| (write.name, format!("{} {}", write.verb, write.resource))).collect()
 }
 

@@ -89,7 +89,7 @@ fn common_mistakes_are_named_with_their_remedy() {
         ("profile: Bucket", "profile: bucket", "did you mean Bucket?"),
         ("cpuRequest: 500m", "cpuRequest: 2", "expected text, found 2; put the value in quotes"),
         ("value: info", "value: on", "expected text, found true; put the value in quotes"),
-        ("celld@sha256", "celld:v1@sha256", "with no tag"),
+        ("celld@sha256", "celld:sha256", "registry/repository:tag@sha256:"),
         ("kind: CelldFleet", "kind: CellDFleet", "did you mean CelldFleet?"),
         ("/v1alpha1", "/v1", "use celld.eric.dev/v1alpha1"),
         ("  namespace: fleets", "  namspace: fleets", "did you mean namespace?"),

@@ -7,7 +7,7 @@ use celld_catalog::config::Consent;
 use celld_model::reservation::{name, name_for};
 use celld_planner::reservation::{
     self,
-    sharing::{self, SharingError},
+    sharing::{self, Sharing, SharingError},
 };
 use serde_json::json;
 
@@ -46,9 +46,12 @@ fn own<'a>(fleet: &CelldFleet, stored: &'a Stored) -> Option<&'a Arc<CelldStorag
 }
 
 fn next(fleet: &CelldFleet, seen: &Stored, consent: &Consent) -> Result<Option<CelldStorageReservation>, SharingError> {
+    if let Some(placeholder) = sharing::missing_placeholder(fleet, seen) {
+        return Ok(Some(placeholder));
+    }
     match own(fleet, seen) {
-        Some(own) => Ok(sharing::next_upkeep(own, seen)),
-        None => sharing::next_write(reservation::new(fleet), seen, Some(consent)).map(Some),
+        Some(own) => Ok(sharing::clear_pending(own, seen)),
+        None => sharing::next_write(reservation::new(fleet), seen, Sharing::NeedsConsent(consent)).map(Some),
     }
 }
 
@@ -97,7 +100,7 @@ fn the_names_of_reservations_never_change() {
     assert_eq!(name_of("{provider: GCS}"), "store-57bbd15c95d4844047908e1fc3f9fee0c20070c2e8813d3236d84653");
 }
 
-/// Two fleets each take five turns in every order. In a turn a fleet writes what it planned on its last turn, and then
+/// Two fleets take twelve turns between them, in every order. In a turn a fleet writes what it planned on its last turn, and then
 /// plans again, so that every plan can be out of date.
 #[test]
 fn in_every_order_of_requests_exactly_the_fleets_that_fit_get_their_reservations() {
@@ -113,10 +116,10 @@ fn in_every_order_of_requests_exactly_the_fleets_that_fit_get_their_reservations
         ("{}", GCS, "other", 2),
     ] {
         let fleets = [fleet("fleets", "a", first), fleet(other_namespace, "b", second)];
-        for order in 0..1_usize << 10 {
+        for order in 0..1_usize << 12 {
             let mut stored = Stored::new();
             let mut planned = [None, None];
-            for turn in (0..10).map(|bit| order >> bit & 1) {
+            for turn in (0..12).map(|bit| order >> bit & 1) {
                 if let Some(new) = planned[turn].take() {
                     write(&mut stored, new);
                 }
@@ -152,7 +155,10 @@ fn a_fleet_whose_spec_has_lost_its_store_gets_no_other() {
     let original = fleet("fleets", "shop", "{provider: GCS}");
     reserve(&original, &mut stored, &Consent::default()).unwrap();
     let pruned = reservation::new(&fleet("fleets", "shop", "{}"));
-    assert_eq!(sharing::next_write(pruned, &stored, None), Err(SharingError::Moved(name_for(&original))));
+    assert_eq!(
+        sharing::next_write(pruned, &stored, Sharing::AlreadyInUse),
+        Err(SharingError::FieldsLost(name_for(&original)))
+    );
 }
 
 #[test]
@@ -161,4 +167,25 @@ fn the_hash_covers_the_store_and_its_credentials() {
     assert_eq!(hash("{provider: S3}"), hash("{}"));
     assert_ne!(hash("{credentials: {secretName: keys}}"), hash("{}"));
     assert_ne!(hash("{endpoint: {url: 'https://a', ca: {secretName: ca}}}"), hash(&at("https://a")));
+}
+
+#[test]
+fn a_pool_with_a_field_that_the_first_release_lacks_has_a_placeholder_before_its_first_preview() {
+    for (storage, has_placeholder) in [
+        ("{region: us-east-1}", false),
+        ("{endpoint: {url: 'https://a', credentialsSecretName: keys, egress: {podLabels: {a: b}}}}", false),
+        (
+            "{endpoint: {url: 'https://a', credentialsSecretName: keys, egress: {podLabels: {a: b}}, ca: {secretName: ca}}}",
+            true,
+        ),
+        ("{region: us-east-1, credentials: {secretName: keys}}", true),
+        ("{region: us-east-1, prefix: previews}", true),
+        ("{provider: GCS}", true),
+    ] {
+        let mut pool = yaml("{runtimeImage: a, serviceAccountName: a, routing: {baseDomain: a, source: {}}}");
+        pool["storage"] = crate::support::merged(yaml(storage), json!({"bucket": "pool"}));
+        let parent = celld_sdk::testing::fleet(json!({"previews": pool}));
+        let placeholder = sharing::missing_placeholder(&parent, &[]).and_then(|it| it.metadata.name);
+        assert_eq!(placeholder, has_placeholder.then(|| name("pool", None)), "{storage}");
+    }
 }

@@ -45,6 +45,8 @@ cases:
   - {spec: {storage: {<<: *gcs, bucket: a_b.example.com, credentials: *keys}}, finds: []}
   - {spec: {storage: {provider: GCS, credentials: *keys}}, finds: [warning storage.region ignoredRegion]}
   - {spec: {storage: {provider: Azure, azure: {accountName: shop}, region: null, bucket: a--b}}, finds: [error storage.bucket malformed]}
+  - {spec: {storage: {bucket: both3}, previews: {<<: *pool, storage: {provider: GCS, bucket: both3, credentials: *keys}}}, finds: []}
+  - {spec: {storage: &same {provider: GCS, region: null, bucket: both4, credentials: *keys}, previews: {<<: *pool, storage: *same}}, finds: [error previews.storage.bucket sharedBucket]}
   # Images and variables
   - {spec: {profile: PersistentFleet, storage: *disks, runtimeImage: *stock}, finds: [error runtimeImage stockPersistentFleet]}
   - {spec: {profile: PersistentFleet, storage: *disks, runtimeImage: *fork}, finds: []}
@@ -85,6 +87,7 @@ cases:
   - {spec: {egress: [&everything {to: {cidr: 0.0.0.0/0}, ports: *http}]}, finds: ["error egress[0].to.cidr everyNetworkEgress"]}
   - {spec: {egress: [{to: {cidr: 128.0.0.0/1}, ports: *http}]}, finds: ["error egress[0].to.cidr everyNetworkEgress"]}
   - {spec: {egress: [{to: {cidr: "::/0"}, ports: *http}]}, finds: ["error egress[0].to.cidr everyNetworkEgress"]}
+  - {spec: {previews: {<<: *pool, storage: {bucket: pool, region: us-east-1}, egress: [*everything]}}, finds: ["error previews.egress[0].to.cidr everyNetworkEgress"]}
   - {spec: {egress: [*everything]}, namespace: open, finds: []}
   - {spec: {telemetry: {collectorURL: "http://collector", egress: {cidr: 169.254.169.254/32}}}, finds: [error telemetry.egress.cidr metadataEgress]}
   - {spec: {export: {sink: Kafka, kafka: {brokers: ["k:80"], egress: {cidr: 169.254.0.0/16}}}}, finds: [error export.kafka.egress.cidr metadataEgress]}

@@ -1,7 +1,7 @@
 {{- $router := .Values.router }}
 {{- range $namespace := include "celld.routed" . | splitList "," | compact }}
 {{- if not $router.sourceNamespaces }}
-{{- fail "router.enabled is set; name the namespace of your gateway or ingress controller in router.sourceNamespaces, or the router refuses it. If no proxy is a Pod, name a namespace of the pools" }}
+{{- fail "router.enabled is set; name the namespace of your gateway or ingress controller in router.sourceNamespaces, or the router refuses it. If your load balancer is not a Pod, name the namespace of the previews" }}
 {{- end }}
 {{- $selector := dict "app.kubernetes.io/name" "celld-router" "app.kubernetes.io/instance" $.Release.Name }}
 {{- $labels := merge (dict "app.kubernetes.io/managed-by" $.Release.Service) $selector }}

@@ -42,7 +42,7 @@ pub fn need(field: &[&str], difference: &Difference<'_>) -> Need {
             }
             ["nodeSelector", key] if is_added => for_node_labels([*key]),
             ["imagePullSecrets", ..] if is_added => Need::Nothing,
-            ["priorityClassName"] if value.as_str().is_some_and(|class| !reserved::is_priority_class(class)) => {
+            ["priorityClassName"] if value.as_str().is_some_and(|class| !reserved::is_system_priority_class(class)) => {
                 Need::Nothing
             }
             ["containers", CONTAINER, "resources"] | ["containers", CONTAINER, "resources", "requests" | "limits"]
@@ -96,7 +96,7 @@ fn for_key(key: &str, value: &Value) -> Need {
 
 fn for_tolerations(tolerations: &Value) -> Need {
     let mut keys = tolerations.as_array().into_iter().flatten().map(|entry| entry["key"].as_str().unwrap_or_default());
-    if keys.any(reserved::is_taint) {
+    if keys.any(reserved::is_reserved_taint) {
         Need::GrantUnlessInUse(
             "a toleration with no key, or for node.kubernetes.io/*, can keep a member on a dead node",
         )

@@ -7,7 +7,7 @@
 //! | Role | Entry point | It ensures |
 //! |---|---|---|
 //! | Render | [`check_render`] | The objects are the fleet's own, keep its disks, and differ from the built-in's only where allowed |
-//! | Render | [`check_spec`] | The spec asks the built-in for nothing that a plugin would need a grant for |
+//! | Render | [`check_spec`] | The spec sets nothing reserved on the Pods, and has no egress that lacks consent |
 //! | Capacity | [`limit_count`] | The count moves by one bounded step, after its cooldown |
 //! | Healing | [`check_repair`], [`check_disk_removal`] | A Pod or a disk is deleted only under the rules in `healing.rs`, `claims.rs` and `disks.rs` |
 //!

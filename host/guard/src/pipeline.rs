@@ -47,7 +47,9 @@ pub fn check_render(
     let mut rendered = accept(stages.last(), routing_result.err());
     let Some(baseline) = baseline else { return Ok(rendered) };
 
-    let is_already_applied = in_use.applied_digests.contains(&rendered.digest().as_str());
+    let is_already_applied = [rendered.digest(), rendered.digest_without_additions()]
+        .iter()
+        .any(|digest| in_use.applied_digests.contains(&digest.as_str()));
     let parts = || Part::ALL.into_iter().filter(|part| !part.is_routing() || rendered.routing_error.is_none());
     let unknown = parts().flat_map(|part| faults::unknown_fields(fleet, part, &stages, in_use, is_already_applied));
     let ungranted =

@@ -114,12 +114,12 @@ pub fn is_location_label(key: &str) -> bool {
 }
 
 /// Returns true if a toleration with this key, which is empty for every taint, could keep a member on a dead node.
-pub fn is_taint(key: &str) -> bool {
+pub fn is_reserved_taint(key: &str) -> bool {
     key.is_empty() || key.starts_with("node.kubernetes.io/")
 }
 
 /// Returns true if Pods of this PriorityClass could displace the cluster's own.
-pub fn is_priority_class(name: &str) -> bool {
+pub fn is_system_priority_class(name: &str) -> bool {
     name.starts_with("system-")
 }
 

@@ -1,14 +1,15 @@
 //! Checks the fields of a spec that the built-in renderer copies into the Pods and the NetworkPolicy.
 //!
-//! The allow-list only compares a pipeline with the built-in, so it would never see these values. A fleet's owner may set
-//! only what a plugin may set without a grant, and needs an administrator's consent for the egress that is dangerous.
+//! The allow-list only compares a pipeline with the built-in, so it would never see these values. A spec may not have the
+//! labels, node selectors, tolerations and priority classes that a plugin needs a grant for, and its owner needs an
+//! administrator's consent for dangerous egress. Any RuntimeClass is allowed, since only an administrator can create one.
 
 use celld_api::{
     address::{Cidr, GKE_METADATA_SERVERS, HttpUrl, host_and_port},
-    fleet::{Egress, FleetSpec, Port, Provider, Store},
+    fleet::{Egress, EgressRule, FleetSpec, Port, Provider, Store},
 };
 use celld_model::facts::Child;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::reserved;
 
@@ -35,8 +36,8 @@ pub struct SpecFault {
     pub message: &'static str,
     /// The text that says how to fix the fault.
     pub remedy: &'static str,
-    /// The egress that the value opens, if the fault is a lack of consent.
-    pub egress: Option<Destination>,
+    /// The egress that the value opens. It is empty unless the fault is a lack of consent.
+    pub egress: Vec<Destination>,
 }
 
 /// A network, and the ports of it that members may reach.
@@ -44,15 +45,22 @@ pub struct SpecFault {
 pub struct Destination {
     cidr: String,
     ports: Vec<Port>,
+    /// True if the metadata addresses in the network are opened too.
+    includes_metadata: bool,
 }
 
 impl Destination {
+    /// Returns true if an egress rule of a NetworkPolicy leads to this network.
+    pub fn is_target_of(&self, rule: &Value) -> bool {
+        let block = &rule["to"][0]["ipBlock"];
+        block["cidr"] == *self.cidr && !(self.includes_metadata && block.get("except").is_some())
+    }
+
     /// Returns true if a live NetworkPolicy already lets members reach all of this.
     pub fn is_allowed_by(&self, network_policy: &Child) -> bool {
         let spec = network_policy.spec.read();
-        let rules = spec["egress"].as_array().into_iter().flatten();
-        let to_network = rules.filter(|rule| rule["to"][0]["ipBlock"]["cidr"] == *self.cidr);
-        let open: Vec<_> = to_network.flat_map(|rule| rule["ports"].as_array().into_iter().flatten()).collect();
+        let rules = spec["egress"].as_array().into_iter().flatten().filter(|rule| self.is_target_of(rule));
+        let open: Vec<_> = rules.flat_map(|rule| rule["ports"].as_array().into_iter().flatten()).collect();
         self.ports.iter().all(|port| open.contains(&&json!(port)))
     }
 }
@@ -64,27 +72,25 @@ pub fn check_spec(spec: &FleetSpec, allowed: AllowedEgress) -> Vec<SpecFault> {
     checker.check_store("spec.storage", spec.storage.store());
     if let Some(pool) = &spec.previews {
         checker.check_store("spec.previews.storage", pool.storage.store());
+        checker.check_rules("spec.previews.egress", &pool.egress);
     }
     if let Some(telemetry) = &spec.telemetry {
         let ports = url_ports(&telemetry.collector_url);
-        checker.check_egress("spec.telemetry.egress", &telemetry.egress, ports, Rendering::AsWritten);
+        checker.check_egress("spec.telemetry.egress", &telemetry.egress, ports, Metadata::Included);
     }
     if let Some(kafka) = spec.export.as_ref().and_then(|export| export.kafka.as_ref()) {
         let ports = kafka.brokers.iter().filter_map(|broker| Some(Port::tcp(host_and_port(broker).ok()?.1))).collect();
-        checker.check_egress("spec.export.kafka.egress", &kafka.egress, ports, Rendering::AsWritten);
+        checker.check_egress("spec.export.kafka.egress", &kafka.egress, ports, Metadata::Included);
     }
-    for (index, rule) in spec.egress.iter().enumerate() {
-        let field = format!("spec.egress[{index}].to");
-        checker.check_egress(&field, &rule.to, rule.ports.clone(), Rendering::WithoutMetadata);
-    }
+    checker.check_rules("spec.egress", &spec.egress);
     checker.faults
 }
 
-/// How the built-in renders a field's network, if the network has more than one address.
+/// Says whether the built-in leaves the metadata addresses out of a field's network.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Rendering {
-    AsWritten,
-    WithoutMetadata,
+enum Metadata {
+    Included,
+    LeftOut,
 }
 
 struct Checker {
@@ -111,7 +117,7 @@ impl Checker {
             );
         }
         for (index, toleration) in spec.tolerations.iter().enumerate() {
-            if reserved::is_taint(&toleration.key) {
+            if reserved::is_reserved_taint(&toleration.key) {
                 self.refuse(
                     format!("spec.tolerations[{index}].key"),
                     "a toleration with no key, or for node.kubernetes.io/*, can keep a member on a dead node",
@@ -119,7 +125,7 @@ impl Checker {
                 );
             }
         }
-        if spec.priority_class_name.as_deref().is_some_and(reserved::is_priority_class) {
+        if spec.priority_class_name.as_deref().is_some_and(reserved::is_system_priority_class) {
             self.refuse(
                 "spec.priorityClassName".to_owned(),
                 "a system class lets members displace the cluster's own Pods",
@@ -129,38 +135,49 @@ impl Checker {
     }
 
     fn refuse(&mut self, field: String, message: &'static str, remedy: &'static str) {
-        self.faults.push(SpecFault { field, key: RESERVED_VALUE, message, remedy, egress: None });
+        self.faults.push(SpecFault { field, key: RESERVED_VALUE, message, remedy, egress: Vec::new() });
     }
 
     fn check_store(&mut self, field: &str, store: Store<'_>) {
         if let Some(endpoint) = store.endpoint {
             let field = format!("{field}.endpoint.egress");
-            self.check_egress(&field, &endpoint.egress, url_ports(&endpoint.url), Rendering::WithoutMetadata);
+            self.check_egress(&field, &endpoint.egress, url_ports(&endpoint.url), Metadata::LeftOut);
         }
         if store.provider == Provider::Gcs && store.uses_workload_identity() && !self.allowed.metadata {
-            let (address, port) = GKE_METADATA_SERVERS[0];
+            let destination = |(address, port): (&str, i32)| Destination {
+                cidr: address.to_owned(),
+                ports: vec![Port::tcp(port)],
+                includes_metadata: true,
+            };
             self.faults.push(SpecFault {
                 field: format!("{field}.provider"),
                 key: "celld.guard.metadataEgress",
                 message: "workload identity on GKE needs the node's metadata address, which Workers could then call too",
                 remedy: "set credentials.secretName, or ask an administrator to add this namespace to consent.metadataEgress in the operator's configuration",
-                egress: Some(Destination { cidr: address.to_owned(), ports: vec![Port::tcp(port)] }),
+                egress: GKE_METADATA_SERVERS.map(destination).into(),
             });
         }
     }
 
-    fn check_egress(&mut self, field: &str, egress: &Egress, ports: Vec<Port>, rendering: Rendering) {
+    fn check_rules(&mut self, field: &str, rules: &[EgressRule]) {
+        for (index, rule) in rules.iter().enumerate() {
+            let field = format!("{field}[{index}].to");
+            self.check_egress(&field, &rule.to, rule.ports.clone(), Metadata::LeftOut);
+        }
+    }
+
+    fn check_egress(&mut self, field: &str, egress: &Egress, ports: Vec<Port>, metadata: Metadata) {
         // The validation plugin refuses a network that cannot be parsed.
         let Some((text, network)) = egress.cidr.as_ref().and_then(|text| Some((text, Cidr::parse(text)?))) else {
             return;
         };
-        let destination = Destination { cidr: text.clone(), ports };
+        let opens_metadata =
+            !network.metadata_addresses().is_empty() && (network.is_single() || metadata == Metadata::Included);
+        let destination = Destination { cidr: text.clone(), ports, includes_metadata: opens_metadata };
         let mut refuse = |key, message, remedy| {
-            let egress = Some(destination.clone());
+            let egress = vec![destination.clone()];
             self.faults.push(SpecFault { field: format!("{field}.cidr"), key, message, remedy, egress });
         };
-        let opens_metadata =
-            !network.metadata_addresses().is_empty() && (network.is_single() || rendering == Rendering::AsWritten);
         if opens_metadata && !self.allowed.metadata {
             refuse(
                 "celld.guard.metadataEgress",

@@ -1,6 +1,7 @@
 //! The data that a reconcile of one fleet works on: what is observed, what is kept between reconciles, and the actions
 //! that a plan can ask for. Nothing here makes a request or calls a plugin.
 
+pub mod additions;
 pub mod difference;
 pub mod facts;
 pub mod reservation;

@@ -42,8 +42,8 @@ pub struct Observed {
     pub storage_class: Option<Arc<StorageClassFacts>>,
     /// The reservation that has the name of the fleet's reservation, whoever owns it. A placeholder does not count.
     pub reservation: Option<Arc<CelldStorageReservation>>,
-    /// The placeholders of the fleet's bucket or, while the fleet has no reservation, the reservations of every bucket
-    /// of that name as well. It is empty for a preview's fleet.
+    /// The placeholders that the fleet and its pool need. While the fleet has no reservation, this also has the
+    /// reservations of the other fleets and pools in buckets of the same name.
     pub bucket_reservations: Vec<Arc<CelldStorageReservation>>,
     /// The reservation of the pool, if this is a preview's fleet.
     pub pool_reservation: Option<Arc<CelldStorageReservation>>,

@@ -7,6 +7,7 @@ use celld_manifest::path;
 use serde_json::Value;
 
 use crate::{
+    additions::{can_have_additions, remove_additions},
     difference::{Change, Difference, between},
     fingerprint::Fingerprint,
     policy_error::PolicyError,
@@ -59,9 +60,25 @@ impl Rendered {
 
     /// Returns a digest of all the objects.
     pub fn digest(&self) -> String {
-        let fingerprints: Vec<_> = self.fingerprints.values().map(|fingerprint| fingerprint.short()).collect();
-        Fingerprint::of(&fingerprints).short()
+        digest_of(&self.fingerprints)
     }
+
+    /// Returns the digest that these objects would have without their [additions](crate::additions). That is the digest
+    /// that a fleet has recorded for them if it has not had the additions yet.
+    pub fn digest_without_additions(&self) -> String {
+        let mut fingerprints = self.fingerprints.clone();
+        for (part, object) in self.objects.iter().filter(|(part, _)| can_have_additions(**part)) {
+            let mut object = object.clone();
+            remove_additions(&mut object["spec"]);
+            fingerprints.insert(*part, Fingerprint::desired(&object));
+        }
+        digest_of(&fingerprints)
+    }
+}
+
+fn digest_of(fingerprints: &BTreeMap<Part, Fingerprint>) -> String {
+    let fingerprints: Vec<_> = fingerprints.values().map(|fingerprint| fingerprint.short()).collect();
+    Fingerprint::of(&fingerprints).short()
 }
 
 /// Lists the fields in which two renderings differ. A list that gains or loses entries has one change for each entry.

@@ -2,13 +2,16 @@
 //!
 //! | Name | Used for |
 //! |---|---|
-//! | `s3-HASH` | A whole bucket of AWS S3, a pool in the Go operator's form, or a placeholder |
+//! | `s3-HASH` | A fleet with a whole bucket of AWS S3, a pool with only the Go operator's fields, or a placeholder |
 //! | `s3-scope-HASH` | The prefix of a preview, or a placeholder |
-//! | `store-HASH` | Any other location |
+//! | `store-HASH` | Any other fleet or pool |
 //!
 //! The first two are the Go operator's names, and do not depend on the store.
 
-use celld_api::{CelldFleet, CelldStorageReservation, Location, fleet::Store};
+use celld_api::{
+    CelldFleet, CelldStorageReservation, Location,
+    fleet::{Provider, Store},
+};
 use sha2::{Digest, Sha256};
 
 const STORE_NAME_START: &str = "store-";
@@ -24,20 +27,26 @@ pub fn name(bucket: &str, prefix: Option<&str>) -> String {
 /// Returns the name of a fleet's own reservation.
 pub fn name_for(fleet: &CelldFleet) -> String {
     let storage = &fleet.spec.storage;
-    if storage.preview_fleet_ref.is_some() {
-        name(&storage.bucket, storage.prefix.as_deref())
+    let location = fleet.location();
+    let is_whole_aws_bucket = location.store.is_none() && location.prefix.is_none();
+    if is_whole_aws_bucket || storage.preview_fleet_ref.is_some() {
+        name(location.bucket, location.prefix)
     } else {
-        name_of(&fleet.location())
+        store_name(&location)
     }
 }
 
 /// Returns the name of the reservation of a pool with this store, in this namespace.
 pub fn name_for_pool(store: Store<'_>, namespace: &str) -> String {
-    let has_go_operators_form = store.prefix.is_none()
-        && store
-            .endpoint
-            .is_some_and(|endpoint| !endpoint.credentials_secret_name.is_empty() && !endpoint.egress.is_absent());
-    if has_go_operators_form { name(store.bucket, None) } else { name_of(&store.location(namespace)) }
+    let needs_no_new_field = store.provider == Provider::S3
+        && store.prefix.is_none()
+        && store.credentials.is_none()
+        && store.endpoint.is_none_or(|endpoint| {
+            !endpoint.credentials_secret_name.is_empty() && !endpoint.egress.is_absent() && endpoint.ca.is_none()
+        });
+    // An earlier operator does not compare a pool's hash, so only another name keeps it from using a pool that it has
+    // not read in full.
+    if needs_no_new_field { name(store.bucket, None) } else { store_name(&store.location(namespace)) }
 }
 
 /// Returns the name of the reservation of the pool that a preview's fleet belongs to, or `None` for any other fleet.
@@ -48,23 +57,29 @@ pub fn pool_name_for(fleet: &CelldFleet) -> Option<String> {
     Some(name_for_pool(pool_store, fleet.namespace()))
 }
 
-/// Returns the Go operator's names for a store's bucket and for its prefix. A placeholder holds each of them that no
-/// reservation has.
-pub fn placeholder_names(bucket: &str, prefix: Option<&str>) -> Vec<String> {
-    let mut names = vec![name(bucket, None)];
-    names.extend(prefix.map(|prefix| name(bucket, Some(prefix))));
-    names
+/// Returns each bucket and prefix whose [`name`] an earlier operator would look for, for a fleet or a pool whose
+/// reservation has another name. A placeholder must hold each of those names that no reservation has.
+pub fn placeholders_for(fleet: &CelldFleet) -> Vec<(&str, Option<&str>)> {
+    let storage = &fleet.spec.storage;
+    let mut needed = Vec::new();
+    if is_store_name(&name_for(fleet)) {
+        needed.push((storage.bucket.as_str(), None));
+        needed.extend(storage.prefix.as_deref().map(|prefix| (storage.bucket.as_str(), Some(prefix))));
+    }
+    if let Some(pool) = &fleet.spec.previews
+        && is_store_name(&name_for_pool(pool.storage.store(), fleet.namespace()))
+    {
+        needed.push((&pool.storage.bucket, None));
+    }
+    needed
 }
 
-/// Returns true if a reservation's name depends on its store.
-pub fn is_named_by_store(name: &str) -> bool {
+/// Returns true if a reservation's name has the form `store-HASH`.
+pub fn is_store_name(name: &str) -> bool {
     name.starts_with(STORE_NAME_START)
 }
 
-fn name_of(location: &Location<'_>) -> String {
-    if location.store.is_none() && location.prefix.is_none() {
-        return name(location.bucket, None);
-    }
+fn store_name(location: &Location<'_>) -> String {
     let parts = [location.store.as_deref().unwrap_or_default(), location.bucket, location.prefix.unwrap_or_default()];
     format!("{STORE_NAME_START}{}", &sha256(&parts.join("\0"))[..56])
 }

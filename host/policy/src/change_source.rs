@@ -34,7 +34,7 @@ pub fn change_source(observed: &Observed, digests: &RenderDigests) -> ChangeSour
     let is_same_platform = configuration.as_ref() == Some(&observed.permit.configuration)
         && record.operator == digests.operator
         && record.namespace_labels == digests.namespace_labels;
-    if digests.objects == record.objects
+    if digests.has_objects(&record.objects)
         || digests.renderer == record.renderer
         || (is_same_platform && record.pending.is_empty())
     {

@@ -25,6 +25,8 @@ pub struct RenderDigests {
     pub objects: String,
     /// A digest of the rendered Pod template.
     pub template: String,
+    /// A digest of all rendered objects without their additions. This one is never stored.
+    objects_without_additions: String,
 }
 
 impl RenderDigests {
@@ -34,6 +36,7 @@ impl RenderDigests {
             spec: spec_digest(fleet),
             renderer: renderer_digest(policies, options),
             objects: rendered.digest(),
+            objects_without_additions: rendered.digest_without_additions(),
             template: Fingerprint::of(&rendered.objects.get(&Part::Workload).map(|object| &object["spec"]["template"]))
                 .short(),
             generation: fleet.metadata.generation.unwrap_or_default(),
@@ -42,10 +45,17 @@ impl RenderDigests {
         }
     }
 
+    /// Returns true if a recorded digest is that of these objects, or lacks only what is
+    /// [added outside the rollout](celld_model::additions).
+    pub fn has_objects(&self, recorded: &str) -> bool {
+        recorded == self.objects || recorded == self.objects_without_additions
+    }
+
     /// Records that the fleet has adopted this rendering.
     pub fn write_to(&self, record: &mut RolloutRecord) {
-        let Self { operator, namespace_labels, spec, generation, renderer, objects, template } = self.clone();
-        let is_other_pipeline = renderer != record.renderer && objects != record.objects && !record.renderer.is_empty();
+        let Self { operator, namespace_labels, spec, generation, renderer, objects, template, .. } = self.clone();
+        let is_other_pipeline =
+            renderer != record.renderer && !self.has_objects(&record.objects) && !record.renderer.is_empty();
         if is_other_pipeline {
             record.previous.clone_from(&record.renderer);
             record.previous_objects.clone_from(&record.objects);

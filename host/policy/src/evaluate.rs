@@ -1,6 +1,9 @@
 //! Calls the plugins of each role for one reconcile of a fleet.
 
-use celld_api::fleet::Layout;
+use celld_api::{
+    fleet::{ConditionStatus, ConditionType, Layout},
+    names::CONTAINER,
+};
 use celld_catalog::Policies;
 use celld_manifest::path;
 use celld_model::{FleetState, Observed, Options, PolicyError, Rendered};
@@ -13,7 +16,7 @@ use crate::{
     record::Recorder,
     render::render,
     results::PolicyResults,
-    spec::check_stored_spec,
+    spec::{check_stored_spec, without_refused_egress},
     validate::{Finding, Request, validate},
 };
 
@@ -69,7 +72,10 @@ pub fn validate_stored_fleet(
     recorder: &mut Recorder,
 ) -> StoredFleetValidation {
     let related = observed.related.iter().map(|fleet| &**fleet);
-    let request = Request::for_fleet(observed.now, Operation::Reconcile, &observed.fleet, None, related);
+    let mut request = Request::for_fleet(observed.now, Operation::Reconcile, &observed.fleet, None, related);
+    if let Some(image) = applied_image(observed) {
+        request.extra = serde_json::json!({"appliedImage": image}).to_string();
+    }
     let (findings, plugin_errors) = validate(&policies.validation, &request, recorder);
     let (routing_errors, errors) = findings
         .into_iter()
@@ -77,6 +83,20 @@ pub fn validate_stored_fleet(
         .chain(check_stored_spec(observed, &policies.consent))
         .partition(|finding| path::is_within(&finding.field, "spec.routing"));
     StoredFleetValidation { errors, routing_errors, plugin_errors }
+}
+
+/// Returns the image that the fleet's workload has, if the spec names another one.
+/// Without the webhook, only this shows a validation plugin that the image is changing.
+fn applied_image(observed: &Observed) -> Option<String> {
+    // An idle fleet that is not blocked already has the image of its spec, and should not pay for parsing its workload.
+    let blocked = observed.fleet.status.as_ref().and_then(|status| status.condition(ConditionType::Blocked));
+    if observed.is_idle() && blocked.is_some_and(|blocked| blocked.status == ConditionStatus::False) {
+        return None;
+    }
+    let spec = observed.workload()?.spec.read();
+    let containers = spec["template"]["spec"]["containers"].as_array()?;
+    let image = containers.iter().find(|container| container["name"] == CONTAINER)?["image"].as_str()?;
+    (observed.fleet.spec.runtime_image.as_deref() != Some(image)).then(|| image.to_owned())
 }
 
 fn add_rendering(
@@ -120,7 +140,8 @@ fn render_missing_network_policy(
         return None;
     }
     let builtin = Policies { render: vec![policies.baseline.clone()], ..policies.clone() };
-    Some(render(&builtin, observed, options, observed.is_in_mesh_transition(), &mut Recorder::disabled()))
+    let rendered = render(&builtin, observed, options, observed.is_in_mesh_transition(), &mut Recorder::disabled());
+    Some(rendered.map(|rendered| without_refused_egress(rendered, &observed.fleet, &policies.consent)))
 }
 
 fn add_healing_verdict(

@@ -4,7 +4,7 @@ use celld_api::{CelldFleet, fleet::Part};
 use celld_catalog::config::Consent;
 use celld_guard::SpecFault;
 use celld_manifest::path;
-use celld_model::Observed;
+use celld_model::{Observed, Rendered};
 
 use crate::validate::Finding;
 
@@ -13,7 +13,7 @@ pub fn check_spec(fleet: &CelldFleet, old: Option<&CelldFleet>, consent: &Consen
     let earlier = old.map(|old| faults(old, consent)).unwrap_or_default();
     let describe = |fault: SpecFault| {
         // An egress rule is the same rule if it has only moved in its list.
-        let is_same = |other: &SpecFault| *other == fault || fault.egress.is_some() && other.egress == fault.egress;
+        let is_same = |other: &SpecFault| *other == fault || !fault.egress.is_empty() && other.egress == fault.egress;
         let is_in_use = earlier.iter().any(is_same);
         finding(&fault, !is_in_use)
     };
@@ -24,11 +24,25 @@ pub fn check_spec(fleet: &CelldFleet, old: Option<&CelldFleet>, consent: &Consen
 /// consent blocks no running fleet.
 pub fn check_stored_spec(observed: &Observed, consent: &Consent) -> Vec<Finding> {
     let live = observed.children.get(&Part::NetworkPolicy);
-    let is_in_use =
-        |fault: &SpecFault| fault.egress.as_ref().zip(live).is_some_and(|(egress, live)| egress.is_allowed_by(live));
+    let is_in_use = |fault: &SpecFault| {
+        !fault.egress.is_empty()
+            && live.is_some_and(|live| fault.egress.iter().all(|egress| egress.is_allowed_by(live)))
+    };
     // A pool's faults block its previews, and not the fleet itself.
     let is_error = |fault: &SpecFault| !is_in_use(fault) && !path::is_within(&fault.field, "spec.previews");
     faults(&observed.fleet, consent).into_iter().filter(is_error).map(|fault| finding(&fault, true)).collect()
+}
+
+/// Takes the egress that lacks consent out of the objects of a fleet that is not valid. If a deleted NetworkPolicy were
+/// restored with such egress, the egress would count as in use from then on.
+pub fn without_refused_egress(rendered: Rendered, fleet: &CelldFleet, consent: &Consent) -> Rendered {
+    let refused: Vec<_> = faults(fleet, consent).into_iter().flat_map(|fault| fault.egress).collect();
+    let mut objects = rendered.objects;
+    let rules = objects.get_mut(&Part::NetworkPolicy).and_then(|policy| policy["spec"]["egress"].as_array_mut());
+    if let Some(rules) = rules {
+        rules.retain(|rule| !refused.iter().any(|destination| destination.is_target_of(rule)));
+    }
+    Rendered::new(objects, rendered.routing_error)
 }
 
 fn faults(fleet: &CelldFleet, consent: &Consent) -> Vec<SpecFault> {

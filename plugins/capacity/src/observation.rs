@@ -140,7 +140,7 @@ fn fresh_runtime<'a>(policy: &Capacity, now: Timestamp, sample: &'a Sample) -> R
 fn fresh_usage<'a>(policy: &Capacity, now: Timestamp, sample: &'a Sample) -> Result<&'a Usage, &'a str> {
     let usage = sample.usage.as_ref().map_err(String::as_str)?;
     // Metrics Server reports the time between two of the kubelet's readings, which come 10 to 20 seconds apart. At a
-    // resolution of 60 seconds, a window can so be a third longer than that.
+    // resolution of 60 seconds, a window can therefore be up to 80 seconds.
     let longest_window_ms = amount(policy.max_window_seconds) * 1000 * 4 / 3;
     if !(amount(policy.min_window_seconds) * 1000..=longest_window_ms).contains(&usage.window_ms) {
         return Err("its averaging window is outside minWindowSeconds and maxWindowSeconds");
@@ -157,7 +157,7 @@ fn check_age(
     now: Timestamp,
     sampled_at: Timestamp,
     received_at: Timestamp,
-    usual_age_ms: Timestamp,
+    usual_age_ms: i64,
 ) -> Result<(), &'static str> {
     let max_age_ms = millis(policy.max_age_seconds);
     if received_at > now || sampled_at > received_at + SKEW_MS {

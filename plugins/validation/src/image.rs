@@ -6,7 +6,7 @@ use crate::report::{Report, Rule};
 
 const STOCK_RECOVERY: Rule = Rule(
     "runtimeImage.stockPersistentFleet",
-    "stock celld can take a member whose disk is only late for lost, and so can lose acknowledged writes",
+    "stock celld can give up on the disk of a member that is only slow to return, and so can lose acknowledged writes",
     "use profile Bucket, or an image of the fork ewhauser/celld",
 );
 const NEEDS_FORK: Rule = Rule(

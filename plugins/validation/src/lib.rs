@@ -50,14 +50,29 @@ impl ValidationPolicy for Builtin {
         placement::check(&mut report, &fleet.spec, old.as_ref().map(|old| &old.spec));
         runtime::check(&mut report, &fleet.spec);
         network::check_telemetry(&mut report, &fleet.spec);
-        network::check_egress_rules(&mut report, &fleet.spec);
+        network::check_egress_rules(&mut report, "spec.egress", &fleet.spec.egress);
         export::check(&mut report, &fleet.spec);
         capacity::check(&mut report, &fleet.spec);
         routing::check(&mut report, &fleet.spec);
         warnings::check(&mut report, &fleet.spec, fleet.namespace());
+        let old = old.or(with_applied_image(&fleet, input.extra()?));
         report.findings.extend(check_new_values(&fleet, old.as_ref()));
         Ok(report.findings)
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Extra {
+    applied_image: Option<String>,
+}
+
+/// Returns a stored fleet with the image that its members have, if the spec names another one.
+fn with_applied_image(fleet: &CelldFleet, extra: Extra) -> Option<CelldFleet> {
+    let image = extra.applied_image?;
+    let mut applied = fleet.clone();
+    applied.spec.runtime_image = Some(image);
+    Some(applied)
 }
 
 /// Applies the rules that refuse only a new or changed value. A fleet that already runs with such a value gets a
@@ -67,7 +82,8 @@ fn check_new_values(fleet: &CelldFleet, old: Option<&CelldFleet>) -> Vec<Finding
         let mut report = Report::new("celld.fleet");
         store::check_conditional_writes(&mut report, &fleet.spec);
         if let Some(pool) = &fleet.spec.previews {
-            store::check(&mut report, "spec.previews.storage", pool.storage.store(), &[]);
+            store::check(&mut report, "spec.previews.storage", pool.storage.store(), &pool.egress);
+            network::check_egress_rules(&mut report, "spec.previews.egress", &pool.egress);
         }
         image::check(&mut report, &fleet.spec);
         variables::check(&mut report, &fleet.spec);

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use celld_sdk::api::{
     address::{Cidr, HttpUrl},
-    fleet::{Egress, FleetSpec, Sampler},
+    fleet::{Egress, EgressRule, FleetSpec, Sampler},
 };
 
 use crate::{
@@ -26,7 +26,7 @@ const BAD_CIDR: Rule =
     Rule("egress.cidr", "\"{cidr}\" is not an address with a prefix length", "write it like 10.0.0.5/32");
 const NOT_SINGLE: Rule =
     Rule("egress.notSingle", "{cidr} covers more than one address", "use /32 for IPv4 or /128 for IPv6");
-const OTHER_HOST: Rule = Rule("egress.otherHost", "{cidr} does not have the URL's host, {host}", "make the two agree");
+const OTHER_HOST: Rule = Rule("egress.otherHost", "the URL's host, {host}, is not in {cidr}", "make the two agree");
 const HOST_BITS: Rule =
     Rule("egress.hostBits", "{cidr} has bits set after its prefix", "write the first address of the network");
 
@@ -53,11 +53,11 @@ pub fn check_telemetry(report: &mut Report, spec: &FleetSpec) {
     }
 }
 
-pub fn check_egress_rules(report: &mut Report, spec: &FleetSpec) {
-    for (index, rule) in spec.egress.iter().enumerate() {
-        check_egress(report, &format!("spec.egress[{index}].to"), &rule.to, CidrScope::Network(None));
+pub fn check_egress_rules(report: &mut Report, field: &str, rules: &[EgressRule]) {
+    for (index, rule) in rules.iter().enumerate() {
+        check_egress(report, &format!("{field}[{index}].to"), &rule.to, CidrScope::Network(None));
         // A rule with no ports would open every port.
-        report.count(&format!("spec.egress[{index}].ports"), rule.ports.len(), 1..=16);
+        report.count(&format!("{field}[{index}].ports"), rule.ports.len(), 1..=16);
     }
 }
 

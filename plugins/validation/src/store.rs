@@ -2,12 +2,9 @@
 
 use std::net::IpAddr;
 
-use celld_sdk::{
-    api::{
-        address::HttpUrl,
-        fleet::{EgressRule, Endpoint, FleetSpec, Port, Provider, Store},
-    },
-    validation::Severity,
+use celld_sdk::api::{
+    address::HttpUrl,
+    fleet::{EgressRule, Endpoint, FleetSpec, Provider, Store},
 };
 
 use crate::{
@@ -95,11 +92,9 @@ fn check_endpoint(report: &mut Report, field: &str, endpoint: &Endpoint, egress:
         if !is_usual_host(url.host) {
             report.error(&url_field, &UNUSUAL_HOST, &[("host", url.host)]);
         }
-        let is_reachable = url.port == 443 || egress.iter().any(|rule| rule.ports.contains(&Port::tcp(url.port)));
-        // The rules of a fleet may name the target port of the store's Service, which the URL does not show.
-        if endpoint.egress.is_absent() && !is_reachable {
-            let severity = if egress.is_empty() { Severity::Error } else { Severity::Warning };
-            report.add(severity, &format!("{field}.egress"), &UNREACHABLE, &[("port", &url.port.to_string())]);
+        // Further rules may name the target port of the store's Service, which the URL does not show.
+        if url.port != 443 && endpoint.egress.is_absent() && egress.is_empty() {
+            report.error(&format!("{field}.egress"), &UNREACHABLE, &[("port", &url.port.to_string())]);
         }
     }
     if !endpoint.credentials_secret_name.is_empty() {

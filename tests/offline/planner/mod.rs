@@ -14,6 +14,7 @@ mod rollout;
 mod rollout_schedule;
 mod scale;
 mod scenario;
+mod spec;
 
 pub use self::plugins::BUILT_INS;
 use self::scenario::Scenario;

@@ -164,7 +164,7 @@ impl Forecast {
             expected.is_some() && recorded.as_ref().is_none_or(|recorded| Some(recorded) == expected.as_ref());
         let (objects, template) = recorded.or(expected).unwrap_or_default();
         let digests = RenderDigests::of(fleet, new, options, rendered);
-        self.changes_objects = digests.objects != objects;
+        self.changes_objects = !digests.has_objects(&objects);
         if !self.changes_objects {
             return;
         }

@@ -138,11 +138,9 @@ async fn observe(cluster: &Cluster, state: &mut FleetState) -> Result<(), cluste
     let reservations = cluster.read_reservations(&fleet).await?;
     observed.reservation = reservations.own;
     observed.pool_reservation = reservations.pool;
-    if fleet.spec.storage.preview_fleet_ref.is_none() {
-        let storage = &fleet.spec.storage;
-        for name in reservation::placeholder_names(&storage.bucket, storage.prefix.as_deref()) {
-            observed.bucket_reservations.extend(Api::all(cluster.client.clone()).get_opt(&name).await?.map(Arc::new));
-        }
+    for (bucket, prefix) in reservation::placeholders_for(&fleet) {
+        let stored = Api::all(cluster.client.clone()).get_opt(&reservation::name(bucket, prefix)).await?;
+        observed.bucket_reservations.extend(stored.map(Arc::new));
     }
     for kind in Kind::OPTIONAL {
         match cluster.untyped_api(&fleet, kind).list_metadata(&ListParams::default().limit(1)).await {

@@ -48,7 +48,7 @@ pub struct IdentityFlags {
     /// The family of a Pod's first address in the cluster: IPv4, IPv6, or the address of any Pod
     #[arg(long, value_name = "FAMILY", default_value = "IPv4", value_parser = ip_family)]
     ip_family: IpFamily,
-    /// Let Bucket members start on Pod addresses that celld takes for public; IPv6 implies this
+    /// Let Bucket members start although their Pod addresses look public to celld; IPv6 implies this
     #[arg(long, switch = ())]
     public_pod_addresses: bool,
     /// For test clusters: use a MinIO in the cluster, and ReadWriteOnce claims

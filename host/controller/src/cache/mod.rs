@@ -10,7 +10,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use celld_api::{CelldFleet, CelldStorageReservation, fleet::Store as StoreFields, names::ORPHAN_FINALIZER};
+use celld_api::{CelldFleet, CelldStorageReservation, names::ORPHAN_FINALIZER};
 use celld_compat::leftovers;
 use celld_model::{Observed, facts::StorageClassFacts, reservation};
 use celld_policy::is_related;
@@ -107,7 +107,7 @@ impl Caches {
                     if let Change::Item { item, .. } = change {
                         let spec = &item.spec;
                         // The reservation of a preview's prefix matters to that preview's fleet alone.
-                        let affects_bucket = spec.prefix.is_none() || reservation::is_named_by_store(&item.name_any());
+                        let affects_bucket = spec.prefix.is_none() || reservation::is_store_name(&item.name_any());
                         triggers.notify_where(|fleet| {
                             fleet.bucket == spec.bucket && (affects_bucket || fleet.prefix == spec.prefix)
                         });
@@ -156,15 +156,14 @@ impl Caches {
         self.reservations.get(ALL, name)
     }
 
-    /// Returns the reservations and the placeholders that have the Go operator's names for this store's bucket and prefix.
-    /// Unless the location `is_reserved`, the reservations of every bucket of that name follow, without those of previews.
-    pub fn bucket_reservations(&self, store: StoreFields<'_>, is_reserved: bool) -> Vec<Arc<CelldStorageReservation>> {
-        // The bucket's record must be read first. `celld_planner::reservation::sharing` says why.
-        let names = reservation::placeholder_names(store.bucket, store.prefix);
-        let mut found: Vec<_> = names.iter().filter_map(|name| self.reservation(name)).collect();
+    /// Returns what `celld_planner::reservation::sharing` needs to know about a bucket: its index and, for a location that
+    /// is not reserved yet, the reservations of the other fleets and pools in buckets of that name.
+    pub fn bucket_reservations(&self, bucket: &str, is_reserved: bool) -> Vec<Arc<CelldStorageReservation>> {
+        // The index must be read first, for the reason that the module `sharing` gives.
+        let mut found = Vec::from_iter(self.reservation(&reservation::name(bucket, None)));
         if !is_reserved {
-            let others = self.reservations.select(ALL, reservation::is_named_by_store);
-            found.extend(others.into_iter().filter(|other| other.spec.bucket == store.bucket));
+            let others = self.reservations.select(ALL, reservation::is_store_name);
+            found.extend(others.into_iter().filter(|other| other.spec.bucket == bucket));
         }
         found
     }
@@ -243,7 +242,13 @@ impl Caches {
         observed.pool_reservation = reservation::pool_name_for(&fleet).and_then(|name| self.reservation(&name));
         let is_preview = storage.preview_fleet_ref.is_some();
         if !is_preview {
-            observed.bucket_reservations = self.bucket_reservations(storage.store(), observed.reservation.is_some());
+            observed.bucket_reservations = self.bucket_reservations(&storage.bucket, observed.reservation.is_some());
+        }
+        for (bucket, prefix) in reservation::placeholders_for(&fleet) {
+            // The index of the fleet's own bucket has been read above, and a later version must not take its place.
+            if (bucket, prefix) != (&storage.bucket, None) || is_preview {
+                observed.bucket_reservations.extend(self.reservation(&reservation::name(bucket, prefix)));
+            }
         }
         observed.was_deleted_as_orphan = self.orphaning.lock().contains(fleet.uid());
         // The cache can show that no other fleet uses the same storage, which saves a list request. The cache lacks the

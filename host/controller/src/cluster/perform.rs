@@ -26,7 +26,7 @@ impl Cluster {
             {
                 Ok(Response::Refused(error.to_string()))
             }
-            // Nor must a label that the operator itself does not need.
+            // The operator does not need the Pod's label, so a failure to add it must not end the reconcile.
             (None, Some(Target::PodLabel)) if matches!(error, Error::Api(_) | Error::Timeout) => {
                 Ok(Response::Refused(error.to_string()))
             }

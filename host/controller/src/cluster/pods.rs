@@ -1,5 +1,5 @@
-//! Writes to members' Pods. Each write but that of a label succeeds only if the Pod is still the version that the planner
-//! saw.
+//! Writes to members' Pods. Except for the name label, each write succeeds only if the Pod is still the version that the
+//! planner saw.
 
 use celld_api::{
     CelldFleet,

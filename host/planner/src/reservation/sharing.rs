@@ -1,16 +1,16 @@
 //! Reserves a location so that no two reservations overlap, even if both are asked for at the same moment.
 //!
 //! The API server refuses a second object of one name, but `shop` and `shop/eu` overlap under different names. So every
-//! request for a bucket goes through one object, the bucket's record. The record has the Go operator's name for the whole
+//! request for a bucket goes through one object, the bucket's index. The index has the Go operator's name for the whole
 //! bucket. It is the reservation of that name if there is one, and otherwise a placeholder.
 //!
-//! 1. Check the location against the stored reservations, and against the pending ones in the record's annotation.
-//! 2. Add the new reservation to the pending ones. This write fails if the record has changed since step 1.
+//! 1. Check the location against the stored reservations, and against the pending ones in the index's annotation.
+//! 2. Add the new reservation to the pending ones. This write fails if the index has changed since step 1.
 //! 3. Create the reservation.
 //! 4. Take it out of the pending ones.
 //!
-//! A reservation that has the record's own name needs only the check and one write. The caller may read the reservations
-//! from a cache, the record first: one watch delivers them in order, so a cache with the record's newest version also has
+//! A reservation that has the index's own name needs only the check and one write. The caller may read the reservations
+//! from a cache, the index first: one watch delivers them in order, so a cache with the index's newest version also has
 //! every reservation that was created before that version.
 //!
 //! The placeholders also protect a fleet from an earlier operator, which drops the fields that name the store. That
@@ -18,15 +18,21 @@
 
 use std::sync::Arc;
 
-use celld_api::{CelldStorageReservation, names::PENDING_RESERVATIONS, reservation::ReservationSpec};
+use celld_api::{CelldFleet, CelldStorageReservation, names::PENDING_RESERVATIONS, reservation::ReservationSpec};
 use celld_catalog::config::Consent;
-use celld_model::reservation::{annotation, is_named_by_store, name, placeholder_names};
+use celld_model::reservation::{annotation, name, placeholders_for};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::describe_owner;
 
-/// The stored reservations and placeholders of every bucket of one name, without those of previews.
-pub type Known = [Arc<CelldStorageReservation>];
+/// Says whether a request may share its bucket with another namespace.
+#[derive(Clone, Copy)]
+pub enum Sharing<'a> {
+    /// The request is new, and may share its bucket only as this consent allows.
+    NeedsConsent(&'a Consent),
+    /// The owner already runs on the location, and only its reservation has been lost.
+    AlreadyInUse,
+}
 
 /// Why a location cannot be reserved.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,11 +47,11 @@ pub enum SharingError {
     },
     /// A reservation that is about to be created overlaps the location.
     #[error(
-        "it overlaps a reservation that is being made for {owner}; use another bucket or prefix or, if that fleet is gone, remove the annotation {PENDING_RESERVATIONS} from the reservation {record}"
+        "it overlaps a reservation that is being made for {owner}; use another bucket or prefix or, if that fleet is gone, remove the annotation {PENDING_RESERVATIONS} from the reservation {index}"
     )]
     OverlapsPending {
-        /// The name of the bucket's record.
-        record: String,
+        /// The name of the bucket's index.
+        index: String,
         /// A description of the pending reservation's owner.
         owner: String,
     },
@@ -58,26 +64,26 @@ pub enum SharingError {
     #[error(
         "its data is in the location of the reservation {0}, and its spec has lost the fields that say so; create it again from its manifest, and run `celld-operator rebind`"
     )]
-    Moved(String),
-    /// The record's list of pending reservations is not valid.
+    FieldsLost(String),
+    /// The index's list of pending reservations is not valid.
     #[error("the annotation {PENDING_RESERVATIONS} of the reservation {0} cannot be read; remove it")]
     Unreadable(String),
 }
 
-/// Returns the next object to write on the way to `wanted`, which is not stored yet. With no `consent`, sharing a bucket
-/// with another namespace needs none, which is right for an owner that already runs on the location.
+/// Returns the next object to write on the way to `wanted`, which is not stored yet. `known` has the stored reservations
+/// and placeholders of every bucket of that name, but not those of single previews.
 pub fn next_write(
     wanted: CelldStorageReservation,
-    known: &Known,
-    consent: Option<&Consent>,
+    known: &[Arc<CelldStorageReservation>],
+    sharing: Sharing<'_>,
 ) -> Result<CelldStorageReservation, SharingError> {
-    let record_name = name(&wanted.spec.bucket, None);
-    let record = find(known, &record_name);
-    let mut pending = record.map(pending_in).transpose()?.unwrap_or_default();
-    check(&wanted.spec, known, &pending, consent)?;
+    let index_name = name(&wanted.spec.bucket, None);
+    let index = find(known, &index_name);
+    let mut pending = index.map(pending_in).transpose()?.unwrap_or_default();
+    check(&wanted.spec, known, &pending, sharing)?;
 
-    if name_of(&wanted) == record_name {
-        return Ok(match record {
+    if name_of(&wanted) == index_name {
+        return Ok(match index {
             Some(placeholder) if placeholder.spec.is_placeholder() => take_over(placeholder, wanted),
             _ => wanted,
         });
@@ -87,29 +93,31 @@ pub fn next_write(
     }
     let is_stored = |spec: &ReservationSpec| known.iter().any(|stored| stored.spec == *spec);
     pending.retain(|spec| !has_same_owner(spec, &wanted.spec) && !is_stored(spec));
-    let record = record.cloned().unwrap_or_else(|| placeholder(record_name, &wanted.spec.bucket, None));
+    let index = index.cloned().unwrap_or_else(|| placeholder(&wanted.spec.bucket, None));
     pending.push(wanted.spec);
-    Ok(with_pending(record, &pending))
+    Ok(with_pending(index, &pending))
 }
 
-/// Returns the next object to write for a stored reservation: a placeholder that is missing, or the record without the
-/// reservation among its pending ones.
-pub fn next_upkeep(own: &CelldStorageReservation, known: &Known) -> Option<CelldStorageReservation> {
-    if !is_named_by_store(name_of(own)) {
-        return None;
-    }
-    let bucket = &own.spec.bucket;
-    let prefix = own.spec.prefix.as_deref();
-    for (name, prefix) in placeholder_names(bucket, prefix).into_iter().zip([None, prefix]) {
-        if find(known, &name).is_none() {
-            return Some(placeholder(name, bucket, prefix));
-        }
-    }
-    let record = find(known, &name(bucket, None))?;
+/// Returns a placeholder that the fleet or its pool needs, and that is not among the known reservations.
+pub fn missing_placeholder(
+    fleet: &CelldFleet,
+    known: &[Arc<CelldStorageReservation>],
+) -> Option<CelldStorageReservation> {
+    let mut needed = placeholders_for(fleet).into_iter();
+    let (bucket, prefix) = needed.find(|(bucket, prefix)| find(known, &name(bucket, *prefix)).is_none())?;
+    Some(placeholder(bucket, prefix))
+}
+
+/// Returns the bucket's index without `own` among its pending reservations, if `own` is still listed there.
+pub fn clear_pending(
+    own: &CelldStorageReservation,
+    known: &[Arc<CelldStorageReservation>],
+) -> Option<CelldStorageReservation> {
+    let index = find(known, &name(&own.spec.bucket, None))?;
     // An annotation that cannot be read is reported to whoever next needs it.
     let (own_entries, others): (Vec<_>, Vec<_>) =
-        pending_in(record).ok()?.into_iter().partition(|spec| has_same_owner(spec, &own.spec));
-    (!own_entries.is_empty()).then(|| with_pending(record.clone(), &others))
+        pending_in(index).ok()?.into_iter().partition(|spec| has_same_owner(spec, &own.spec));
+    (!own_entries.is_empty()).then(|| with_pending(index.clone(), &others))
 }
 
 /// Adds a reservation that was just written to the known ones, in place of its earlier version.
@@ -120,23 +128,23 @@ pub fn remember(known: &mut Vec<Arc<CelldStorageReservation>>, written: Arc<Cell
 
 fn check(
     wanted: &ReservationSpec,
-    known: &Known,
+    known: &[Arc<CelldStorageReservation>],
     pending: &[ReservationSpec],
-    consent: Option<&Consent>,
+    sharing: Sharing<'_>,
 ) -> Result<(), SharingError> {
     let location = wanted.location();
     let stored: Vec<_> = known.iter().filter(|stored| !stored.spec.is_placeholder()).collect();
     if let Some(own) = stored.iter().find(|own| has_same_owner(&own.spec, wanted) && own.spec.location() != location) {
-        return Err(SharingError::Moved(name_of(own).to_owned()));
+        return Err(SharingError::FieldsLost(name_of(own).to_owned()));
     }
     let is_rival = |other: &ReservationSpec| !has_same_owner(other, wanted) && other.location().overlaps(&location);
     if let Some(rival) = stored.iter().find(|other| is_rival(&other.spec)) {
         return Err(SharingError::Overlaps { name: name_of(rival).to_owned(), owner: describe_owner(&rival.spec) });
     }
     if let Some(rival) = pending.iter().find(|other| is_rival(other)) {
-        return Err(SharingError::OverlapsPending { record: name(&wanted.bucket, None), owner: describe_owner(rival) });
+        return Err(SharingError::OverlapsPending { index: name(&wanted.bucket, None), owner: describe_owner(rival) });
     }
-    let Some(consent) = consent else { return Ok(()) };
+    let Sharing::NeedsConsent(consent) = sharing else { return Ok(()) };
     let lacks_consent = |other: &&ReservationSpec| {
         other.location().is_in_same_bucket(&location)
             && !consent.allows_sharing(&wanted.bucket, &wanted.fleet_namespace, &other.fleet_namespace)
@@ -155,28 +163,28 @@ fn name_of(reservation: &CelldStorageReservation) -> &str {
     reservation.metadata.name.as_deref().unwrap_or_default()
 }
 
-fn find<'a>(known: &'a Known, name: &str) -> Option<&'a CelldStorageReservation> {
+fn find<'a>(known: &'a [Arc<CelldStorageReservation>], name: &str) -> Option<&'a CelldStorageReservation> {
     known.iter().map(|stored| &**stored).find(|stored| name_of(stored) == name)
 }
 
-fn pending_in(record: &CelldStorageReservation) -> Result<Vec<ReservationSpec>, SharingError> {
-    let list = annotation(record, PENDING_RESERVATIONS).unwrap_or("[]");
-    serde_json::from_str(list).map_err(|_| SharingError::Unreadable(name_of(record).to_owned()))
+fn pending_in(index: &CelldStorageReservation) -> Result<Vec<ReservationSpec>, SharingError> {
+    let list = annotation(index, PENDING_RESERVATIONS).unwrap_or("[]");
+    serde_json::from_str(list).map_err(|_| SharingError::Unreadable(name_of(index).to_owned()))
 }
 
-fn with_pending(mut record: CelldStorageReservation, pending: &[ReservationSpec]) -> CelldStorageReservation {
-    let annotations = record.metadata.annotations.get_or_insert_default();
+fn with_pending(mut index: CelldStorageReservation, pending: &[ReservationSpec]) -> CelldStorageReservation {
+    let annotations = index.metadata.annotations.get_or_insert_default();
     if pending.is_empty() {
         annotations.remove(PENDING_RESERVATIONS);
     } else {
         annotations.insert(PENDING_RESERVATIONS.to_owned(), serde_json::json!(pending).to_string());
     }
-    record
+    index
 }
 
-fn placeholder(name: String, bucket: &str, prefix: Option<&str>) -> CelldStorageReservation {
+fn placeholder(bucket: &str, prefix: Option<&str>) -> CelldStorageReservation {
     CelldStorageReservation {
-        metadata: ObjectMeta { name: Some(name), ..ObjectMeta::default() },
+        metadata: ObjectMeta { name: Some(name(bucket, prefix)), ..ObjectMeta::default() },
         spec: ReservationSpec { bucket: bucket.to_owned(), prefix: prefix.map(str::to_owned), ..Default::default() },
         status: None,
     }

@@ -143,7 +143,7 @@ impl Tracker<'_> {
     /// Returns true if the fleet no longer waits for the rollout to allow this rendering. That does not mean that the
     /// objects were written.
     fn has_taken(&self, digests: &RenderDigests, update: PendingUpdate) -> bool {
-        if digests.objects == self.status.record.objects || self.is_in_sync() || self.observed.workload().is_none() {
+        if digests.has_objects(&self.status.record.objects) || self.is_in_sync() || self.observed.workload().is_none() {
             return true;
         }
         // A change also counts as taken if the fleet was allowed it and the plan got as far as the workload, even if
@@ -155,7 +155,7 @@ impl Tracker<'_> {
 
     fn record_taken(&mut self, digests: &RenderDigests, source: ChangeSource) {
         let record = &self.status.record;
-        let has_new_objects = digests.objects != record.objects;
+        let has_new_objects = !digests.has_objects(&record.objects);
         // An owner's edit brings the new pipeline in without a slot. It is followed like any other change, since this
         // fleet may be the first to show that the pipeline is bad.
         let has_bypassed_slots = source == ChangeSource::Both && record.proven && !record.renderer.is_empty();

@@ -8,6 +8,7 @@ use celld_compat::managed_annotations;
 use celld_events::Event;
 use celld_model::{
     Action, Drift, Fingerprint, HealingAnnotation, NewChange, Outcome, Stop, Strategy, Target, Unavailable, act,
+    additions,
     facts::{Child, PodFacts},
 };
 use celld_policy::RenderDigests;
@@ -65,17 +66,28 @@ fn converge_to(planner: Planner<'_>, part: Part, rendered: Option<(&Value, Finge
     // A router that has been turned off is gone at once, so a route that leads to it does not wait for the rollout.
     let leads_to_disabled_router =
         || part.is_routing() && !planner.options.is_behind_router(fleet) && leads_to_router(live);
-    match drift(planner, part, rendered, desired, live)? {
-        Drift::None => Ok(()),
-        _ if !leads_to_disabled_router() && !take_slot_if_needed(planner, digests)? => Ok(()),
-        _ => {
-            let mut object = Box::new(merge(part, rendered, Some(live)));
-            if part == Part::Workload && fleet.layout() != Layout::Deployment {
-                prepare_roll(planner, digests, live, &mut object);
-            }
-            act(Action::Update { part, object, desired })
-        }
+    if *drift(planner, part, rendered, desired, live)? == Drift::None {
+        return Ok(());
     }
+    let mut object = Box::new(merge(part, rendered, Some(live)));
+    let skips_rollout = leads_to_disabled_router() || has_only_additions(part, &object, live);
+    if !skips_rollout && !take_slot_if_needed(planner, digests)? {
+        return Ok(());
+    }
+    if part == Part::Workload && fleet.layout() != Layout::Deployment {
+        prepare_roll(planner, digests, live, &mut object);
+    }
+    act(Action::Update { part, object, desired })
+}
+
+/// Returns true if an update does nothing but give the live object its [`additions`].
+fn has_only_additions(part: Part, update: &Child, live: &Child) -> bool {
+    if !additions::can_have_additions(part) || update.metadata != live.metadata {
+        return false;
+    }
+    let mut spec = update.spec.read();
+    additions::remove_additions(&mut spec);
+    spec == live.spec.read()
 }
 
 /// A workload that is created again keeps its count, and must not restart the Pods that it adopts all at once.

@@ -5,7 +5,7 @@ use celld_api::{
     fleet::{DiskState, FleetReason, Layout},
     names::RESERVED_TUNING,
 };
-use celld_model::{Action, Target, act, reservation::is_named_by_store};
+use celld_model::{Action, Target, act, reservation::is_store_name};
 
 use super::children;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     planner::{Flow, Planner, stop},
     reservation::{
         self,
-        sharing::{self, SharingError},
+        sharing::{self, Sharing, SharingError},
     },
 };
 
@@ -38,12 +38,14 @@ pub fn reserve(planner: Planner<'_>) -> Flow {
     }
 }
 
-/// Creates a deleted reservation or placeholder again for the fleet that had it, even while that fleet is paused or not
-/// valid.
+/// Keeps the placeholders of a fleet and its pool, and creates a deleted reservation again for the fleet that had it. This
+/// runs even while the fleet is paused or not valid.
 pub fn restore(planner: Planner<'_>) -> Flow {
-    if let Some(own) = planner.observed.own_reservation()
+    let known = &planner.observed.bucket_reservations;
+    let write = sharing::missing_placeholder(planner.fleet, known)
+        .or_else(|| sharing::clear_pending(planner.observed.own_reservation()?, known));
+    if let Some(write) = write
         && !planner.state.scratch.refusals.contains_key(&Target::Reservation)
-        && let Some(write) = sharing::next_upkeep(own, &planner.observed.bucket_reservations)
     {
         return act(Action::PutReservation(Box::new(write)));
     }
@@ -94,15 +96,15 @@ fn next_write(planner: Planner<'_>) -> Result<CelldStorageReservation, SharingEr
     let wanted = reservation::new(fleet);
     let held = fleet.status.as_ref().and_then(|status| status.reservation.as_ref());
     // An earlier operator's CRD drops the fields that name the store. The fleet must not start on what is left of its spec.
-    if let Some(held) = held.filter(|held| is_named_by_store(held) && wanted.metadata.name.as_ref() != Some(held)) {
-        return Err(SharingError::Moved(held.clone()));
+    if let Some(held) = held.filter(|held| is_store_name(held) && wanted.metadata.name.as_ref() != Some(held)) {
+        return Err(SharingError::FieldsLost(held.clone()));
     }
     // The reservation of a preview's pool already keeps everyone else away from the preview's prefix.
     if fleet.spec.storage.preview_fleet_ref.is_some() {
         return Ok(wanted);
     }
-    let consent = if held.is_some() { None } else { Some(&*results.consent) };
-    sharing::next_write(wanted, &observed.bucket_reservations, consent)
+    let sharing = if held.is_some() { Sharing::AlreadyInUse } else { Sharing::NeedsConsent(&results.consent) };
+    sharing::next_write(wanted, &observed.bucket_reservations, sharing)
 }
 
 /// Creates each missing object in a dry run. A fleet whose objects the API server refuses can never run, so it must not

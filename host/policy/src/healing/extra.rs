@@ -79,7 +79,7 @@ fn pending_change(state: &FleetState, results: &PolicyResults) -> Option<Author>
     };
     let template_differs = state.scratch.refusals.contains_key(&Target::Part(Part::Workload))
         || results.comparison(state, Part::Workload).is_some_and(|comparison| comparison.changes_template);
-    let is_new = record.is_none_or(|record| record.objects != digests.objects) && !results.is_in_sync(state);
+    let is_new = record.is_none_or(|record| !digests.has_objects(&record.objects)) && !results.is_in_sync(state);
     if !template_differs && !is_new {
         return None;
     }

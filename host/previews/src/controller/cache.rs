@@ -7,7 +7,7 @@ use celld_controller::{
     cache::{Caches, Change, Health, Store, by_namespace},
     triggers::Triggers,
 };
-use celld_model::reservation::is_named_by_store;
+use celld_model::reservation::is_store_name;
 use jiff::Timestamp;
 use kube::{Api, Client, ResourceExt, runtime::watcher::Config};
 
@@ -63,7 +63,7 @@ impl PreviewCache {
         cache.shared.on_reservation_change(move |reservation| {
             // The prefix of a preview ends with the name of its fleet. Any other reservation may affect a pool.
             let last_segment = reservation.spec.prefix.as_ref().and_then(|prefix| prefix.rsplit('/').next());
-            let may_affect_pool = last_segment.is_none() || is_named_by_store(&reservation.name_any());
+            let may_affect_pool = last_segment.is_none() || is_store_name(&reservation.name_any());
             let is_placeholder = reservation.spec.is_placeholder();
             for_reservations
                 .triggers
@@ -160,7 +160,8 @@ impl PreviewCache {
             }
         }
         if let Some(store) = state.pool_store() {
-            state.bucket_reservations = self.shared.bucket_reservations(store, state.pool_reservation().is_some());
+            state.bucket_reservations =
+                self.shared.bucket_reservations(store.bucket, state.pool_reservation().is_some());
         }
         state
     }

@@ -146,7 +146,8 @@ async fn read_preview_state(cluster: &Cluster, state: &mut PreviewState) -> Resu
         state.reservations.extend(stored.map(|stored| (name, stored)));
     }
     if let Some(bucket) = unreserved_bucket(state) {
-        // The caches have given the bucket's other reservations only if they, too, showed the pool without its own.
+        // The bucket's other reservations come from the caches, and are read only for a pool that the caches show as
+        // unreserved. If the caches disagree with this read, they are out of date.
         if cached_bucket.as_ref() != Some(&bucket) {
             return Err(Error::Stale);
         }

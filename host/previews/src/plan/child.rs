@@ -71,7 +71,7 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         priority_class_name: None,
         runtime_class_name: None,
         image_pull_secrets: Vec::new(),
-        egress: Vec::new(),
+        egress: pool.egress.clone(),
         pod_labels: BTreeMap::new(),
         execution: Some(pool.member_execution(&defaults)),
         lifecycle: None,

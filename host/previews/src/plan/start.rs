@@ -14,7 +14,7 @@ use celld_api::{
 };
 use celld_manifest::path::is_within;
 use celld_model::{act, reservation};
-use celld_planner::reservation::sharing;
+use celld_planner::reservation::sharing::{self, Sharing};
 use celld_policy::{Finding, summarize_findings};
 
 use super::{
@@ -147,7 +147,7 @@ fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: 
     };
     match planner.state.pool_reservation() {
         Some(stored) if celld_planner::reservation::is_pool_of(derived, stored) => {
-            sharing::next_upkeep(stored, known).map_or(Ok(()), put)
+            sharing::clear_pending(stored, known).map_or(Ok(()), put)
         }
         Some(stored) => {
             let name = stored.metadata.name.as_deref().unwrap_or_default();
@@ -171,8 +171,13 @@ fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: 
                     format!("The fleet {owner} runs on the bucket {bucket}; use a pool with another bucket"),
                 );
             }
-            let consent = if planner.state.own_child().is_some() { None } else { Some(&planner.results.consent) };
-            match sharing::next_write(celld_planner::reservation::for_pool(parent, pool), known, consent) {
+            // A preview that already runs on the pool's storage shows that the reservation was made, and then deleted.
+            let is_in_use = planner.state.own_child().is_some_and(|child| {
+                celld_planner::reservation::has_been_held(child) && child.spec.storage == derived.spec.storage
+            });
+            let sharing =
+                if is_in_use { Sharing::AlreadyInUse } else { Sharing::NeedsConsent(&planner.results.consent) };
+            match sharing::next_write(celld_planner::reservation::for_pool(parent, pool), known, sharing) {
                 Ok(write) => put(write),
                 Err(error) => blocked(
                     PreviewReason::StoragePoolConflict,

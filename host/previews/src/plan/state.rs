@@ -31,8 +31,8 @@ pub struct PreviewState {
     pub source: Option<Arc<CelldFleet>>,
     /// The reservations that [`PreviewState::reservation_names`] lists and that exist, by name.
     pub reservations: BTreeMap<String, Arc<CelldStorageReservation>>,
-    /// The placeholders of the pool's bucket or, while the pool has no reservation, the reservations of every bucket of
-    /// that name as well. They always come from the caches.
+    /// The index of the pool's bucket. While the pool has no reservation, this also has the reservations of the other
+    /// fleets and pools in buckets of the same name. These always come from the caches.
     pub bucket_reservations: Vec<Arc<CelldStorageReservation>>,
     /// If the pool has no reservation, this is a fleet outside the pool whose storage overlaps the pool's.
     pub bucket_user: Option<Arc<CelldFleet>>,

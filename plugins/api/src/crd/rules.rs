@@ -51,7 +51,13 @@ pub fn spec() -> Vec<Rule> {
     rules.extend([
         rule(
             ".previews.storage.bucket",
-            "!has(self.previews) || self.previews.storage.bucket != self.storage.bucket || (has(self.storage.prefix) && has(self.previews.storage.prefix))",
+            // Validation compares the prefixes and the stores. A pool with `credentialsSecretName` may have the reservation
+            // name of an AWS bucket, wherever its own bucket is.
+            &format!(
+                "!has(self.previews) || self.previews.storage.bucket != self.storage.bucket || (has(self.storage.prefix) && has(self.previews.storage.prefix)) || {} || (has(self.previews.storage.endpoint) ? !has(self.previews.storage.endpoint.credentialsSecretName) : {})",
+                is_other_store("self.storage"),
+                is_other_store("self.previews.storage"),
+            ),
             "previews would share the fleet's own bucket; give them another bucket, or give both a prefix",
         ),
         rule(
@@ -86,7 +92,7 @@ pub fn spec() -> Vec<Rule> {
         ),
         rule(
             ".placement.zones",
-            &format!("{has_no_zones} || {} || self.placement.zones.all(z, {})", skips_zone_check(), is_in_region("z")),
+            &format!("{has_no_zones} || {} || self.placement.zones.all(z, {})", has_no_aws_region(), is_in_region("z")),
             "a zone is outside storage.region; name zones of the bucket's AWS region, such as us-east-1a",
         ),
         rule(
@@ -104,7 +110,7 @@ fn is_other_store(path: &str) -> String {
 }
 
 /// Returns an expression that is true if `self.storage` has no AWS region to compare zones with.
-fn skips_zone_check() -> String {
+fn has_no_aws_region() -> String {
     format!("{} || !has(self.storage.region)", is_other_store("self.storage"))
 }
 
@@ -284,7 +290,7 @@ pub fn preview_routing() -> Vec<Rule> {
 pub fn previews() -> Vec<Rule> {
     vec![rule(
         ".zone",
-        &format!("!has(self.zone) || {} || {}", skips_zone_check(), is_in_region("self.zone")),
+        &format!("!has(self.zone) || {} || {}", has_no_aws_region(), is_in_region("self.zone")),
         "the zone is outside storage.region; name a zone of the bucket's AWS region, such as us-east-1a",
     )]
 }

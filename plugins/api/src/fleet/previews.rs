@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    AzureAccount, Credentials, Endpoint, Execution, GatewayRoute, IngressRoute, Provider, RoutingSource, Scratch,
-    SourceFleet, Store,
+    AzureAccount, Credentials, EgressRule, Endpoint, Execution, GatewayRoute, IngressRoute, Provider, RoutingSource,
+    Scratch, SourceFleet, Store,
 };
 use crate::crd::{patterns, rules};
 use crate::field::is_zero;
@@ -32,6 +32,10 @@ pub struct Previews {
     pub zone: String,
     /// routing sets the previews' URLs, and how requests reach the previews.
     pub routing: PreviewRouting,
+    /// egress lets the previews' Workers reach further destinations, as a fleet's spec.egress does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub egress: Vec<EgressRule>,
     /// execution sets each preview's CPU, memory and cell limits.
     pub execution: Option<Execution>,
     /// scratch sets each preview's temporary disk space. The default is a request of 64Mi and a limit of 512Mi.
