@@ -36,7 +36,9 @@ fn install(cluster: &Cluster, name: &str, others: &[&str]) -> (Api, Operator) {
         let mut object = document.value;
         if object["kind"] == "Deployment" {
             let own = items(&object["spec"]["template"]["spec"]["containers"][0]["args"]);
-            flags.extend(own.iter().map(|flag| text(flag).replace("=:", "=127.0.0.9:")));
+            flags.extend(
+                own.iter().map(|flag| text(flag).replace("=:", "=127.0.0.9:").replace("$(POD_IP)", "127.0.0.9")),
+            );
             continue;
         }
         if object["kind"] == "Service" {

@@ -26,7 +26,7 @@ const SOAKING: &str = "early-ordered";
 const WAITING: [&str; 3] = ["late-deployment", "late-ordered", "late-persistent"];
 
 /// These values may differ from the capture. Each entry is a kind and the start of a path.
-const MAY_CHANGE: [(&str, &str); 10] = [
+const MAY_CHANGE: [(&str, &str); 12] = [
     // The new operator takes the Lease.
     ("Lease", "/spec"),
     // These parts of a status report the latest observation. The test checks what it needs of them separately.
@@ -37,7 +37,9 @@ const MAY_CHANGE: [(&str, &str); 10] = [
     // These digests cover the operator's version and its built-in renderer.
     ("CelldFleet", "/status/rollout/record/operator"),
     ("CelldFleet", "/status/rollout/record/renderer"),
-    // These digests cover the NetworkPolicy and the budget, which gain values.
+    // The NetworkPolicy and the budget gain values, and these digests cover them.
+    ("NetworkPolicy", "/metadata/generation"),
+    ("PodDisruptionBudget", "/metadata/generation"),
     ("CelldFleet", "/status/rollout/record/objects"),
     ("CelldFleet", "/status/rollout/record/pending"),
     // The capacity plugin reads its state and then saves a newer one.
