@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     capacity,
-    clusters::{eventually, namespace, shared, start_operator},
+    clusters::{command, eventually, namespace, shared, start_operator},
     fleet::{FLEETS, Fleet, condition},
     preview::{Preview, parent},
     support::{assert_has, items, merged, text, yaml},
@@ -133,11 +133,13 @@ fn a_fleet_whose_store_a_rollback_has_dropped_is_never_pointed_at_aws() {
     let api = cluster.fleet_namespace("fleets").unwrap();
     let operator = start_operator(&cluster, &[]);
     // With a region and AWS's zones, what is left of these specs after pruning is valid.
-    let fleets = [("whole", None), ("part", Some("shop"))].map(|(name, prefix)| {
+    let spec = |name: &str, prefix: Option<&str>| {
         let storage =
             json!({"provider": "GCS", "bucket": name, "prefix": prefix, "credentials": {"secretName": "keys"}});
-        (Fleet::running(&api, name, merged(crate::preview::single(), json!({"storage": storage}))), prefix)
-    });
+        merged(crate::preview::single(), json!({"storage": storage}))
+    };
+    let fleets = [("whole", None), ("part", Some("shop"))]
+        .map(|(name, prefix)| (Fleet::running(&api, name, spec(name, prefix)), prefix));
     drop(operator);
 
     let old_crds = fs::read_to_string(repository().join("tests/fixtures/cluster-7b73821/crds.jsonl")).unwrap();
@@ -164,4 +166,11 @@ fn a_fleet_whose_store_a_rollback_has_dropped_is_never_pointed_at_aws() {
         let variables = fleet.workload()["spec"]["template"]["spec"]["containers"][0]["env"].take();
         assert!(items(&variables).iter().any(|variable| text(&variable["value"]).starts_with("gs://")));
     }
+
+    // The way out is to create the fleet again from its manifest, and to rebind it.
+    fleets[1].0.delete();
+    let again = Fleet::create(&api, "part", spec("part", Some("shop")));
+    again.wait_for_reason("StorageScopeConflict");
+    command(&cluster, "rebind part -n fleets --confirm").ends(0, &["done: reserve the bucket part"]);
+    again.settled();
 }

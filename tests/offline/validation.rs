@@ -147,7 +147,7 @@ fn the_examples_are_valid() {
     let folder = Folder::new();
     folder.write("config.yaml", "consent: {metadataEgress: [fleets]}");
     let examples = celld_testbed::repository().join("examples");
-    let run = folder.run(&format!("validate --config config.yaml -f {0} -f {0}/stores", examples.display()));
+    let run = folder.run(&format!("validate --config config.yaml -f {}", examples.display()));
     assert_eq!(run.code, 0, "{run:?}");
     assert_has(&run.out, &["valid: ", "0 errors, 0 warnings"]);
 }

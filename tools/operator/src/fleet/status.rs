@@ -201,7 +201,7 @@ pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {
     let knows_zones = members.iter().any(|member| member.zone.is_some());
     let zones = fleet.spec.placement.zones.iter();
     let zones: Vec<_> = zones.map(|zone| if knows_zones { in_zone(zone) } else { zone.clone() }).collect();
-    line("Zones", &zones.join(", "))?;
+    line("Zones", &if zones.is_empty() { "any".to_owned() } else { zones.join(", ") })?;
     let decision = capacity.map(|it| {
         format!(
             "{}, recommends {} ({}): {}",
