@@ -35,6 +35,7 @@ cases:
   - {spec: {storage: {bucket: both2, prefix: live}, previews: {<<: *pool, storage: {bucket: both2, prefix: live/previews, region: us-east-1}}}, finds: [error previews.storage.bucket sharedBucket]}
   - {spec: {storage: {endpoint: {url: "http://minio:9000"}, credentials: *keys}}, finds: [error storage.endpoint.egress unreachable]}
   - {spec: {storage: {endpoint: {url: "http://minio:9000"}, credentials: *keys}, egress: [{to: {podLabels: {a: b}}, ports: [{port: 9000}]}]}, finds: []}
+  - {spec: {storage: {endpoint: {url: "http://minio:9000"}, credentials: *keys}, egress: [{to: {podLabels: {a: b}}, ports: *http}]}, finds: [warning storage.endpoint.egress unreachable]}
   - {spec: {storage: {endpoint: {url: "http://10.1.2.3:9000", egress: {cidr: 10.1.0.0/16}}, credentials: *keys}}, finds: []}
   - {spec: {storage: {endpoint: {url: "http://10.1.2.3:9000", egress: {cidr: 10.2.0.0/16}}, credentials: *keys}}, finds: [error storage.endpoint.egress.cidr otherHost]}
   - {spec: {storage: {endpoint: {url: "https://0x0a.1"}, credentials: *keys}}, finds: [error storage.endpoint.url unusualHost]}

@@ -66,8 +66,10 @@ impl Rendered {
     /// Returns the digest that these objects would have without their [additions](crate::additions). That is the digest
     /// that a fleet has recorded for them if it has not had the additions yet.
     pub fn digest_without_additions(&self) -> String {
+        let workload = self.objects.get(&Part::Workload);
+        let has_disks = workload.is_some_and(|workload| workload["spec"].get("volumeClaimTemplates").is_some());
         let mut fingerprints = self.fingerprints.clone();
-        for (part, object) in self.objects.iter().filter(|(part, _)| can_have_additions(**part)) {
+        for (part, object) in self.objects.iter().filter(|(part, _)| can_have_additions(**part, has_disks)) {
             let mut object = object.clone();
             remove_additions(&mut object["spec"]);
             fingerprints.insert(*part, Fingerprint::desired(&object));

@@ -1,17 +1,14 @@
 //! Calls the plugins of each role for one reconcile of a fleet.
 
-use celld_api::{
-    fleet::{ConditionStatus, ConditionType, Layout},
-    names::CONTAINER,
-};
+use celld_api::{fleet::Layout, names::CONTAINER};
 use celld_catalog::Policies;
 use celld_manifest::path;
-use celld_model::{FleetState, Observed, Options, PolicyError, Rendered};
+use celld_model::{FleetState, Observed, Options, PolicyError, Rendered, facts::image_digest};
 use celld_sandbox::{Role, healing::Verdict, validation::Operation};
 
 use crate::{
     capacity,
-    digests::RenderDigests,
+    digests::{RenderDigests, is_spec_edited},
     healing,
     record::Recorder,
     render::render,
@@ -85,18 +82,20 @@ pub fn validate_stored_fleet(
     StoredFleetValidation { errors, routing_errors, plugin_errors }
 }
 
-/// Returns the image that the fleet's workload has, if the spec names another one.
+/// Returns the image of the fleet's workload, if an edit names an image that neither the workload nor any member has.
 /// Without the webhook, only this shows a validation plugin that the image is changing.
 fn applied_image(observed: &Observed) -> Option<String> {
-    // An idle fleet that is not blocked already has the image of its spec, and should not pay for parsing its workload.
-    let blocked = observed.fleet.status.as_ref().and_then(|status| status.condition(ConditionType::Blocked));
-    if observed.is_idle() && blocked.is_some_and(|blocked| blocked.status == ConditionStatus::False) {
+    if !is_spec_edited(&observed.fleet, &observed.rollout_status()?.record) {
         return None;
     }
     let spec = observed.workload()?.spec.read();
     let containers = spec["template"]["spec"]["containers"].as_array()?;
     let image = containers.iter().find(|container| container["name"] == CONTAINER)?["image"].as_str()?;
-    (observed.fleet.spec.runtime_image.as_deref() != Some(image)).then(|| image.to_owned())
+    // Only digests are compared, because a plugin or admission may rewrite the registry.
+    let wanted = image_digest(observed.fleet.spec.runtime_image.as_deref()?);
+    let is_running =
+        image_digest(image) == wanted || observed.pods.iter().any(|pod| pod.image_digest.as_deref() == wanted);
+    if is_running { None } else { Some(image.to_owned()) }
 }
 
 fn add_rendering(

@@ -6,7 +6,7 @@ use celld_guard::SpecFault;
 use celld_manifest::path;
 use celld_model::{Observed, Rendered};
 
-use crate::validate::Finding;
+use crate::{digests::is_spec_edited, validate::Finding};
 
 /// Checks a fleet that is being created, or that replaces `old`. A value that the old version has too is only a warning.
 pub fn check_spec(fleet: &CelldFleet, old: Option<&CelldFleet>, consent: &Consent) -> Vec<Finding> {
@@ -20,13 +20,15 @@ pub fn check_spec(fleet: &CelldFleet, old: Option<&CelldFleet>, consent: &Consen
     faults(fleet, consent).into_iter().map(describe).collect()
 }
 
-/// Returns the errors of a stored fleet. Egress that its NetworkPolicy already allows is no error, so withdrawing
-/// consent blocks no running fleet.
+/// Returns the errors of a stored fleet. Egress is no error if this spec has been rendered before, or if the fleet's
+/// NetworkPolicy already allows it. So withdrawing consent blocks no running fleet.
 pub fn check_stored_spec(observed: &Observed, consent: &Consent) -> Vec<Finding> {
+    let record = observed.rollout_status().map(|status| &status.record).filter(|record| !record.spec.is_empty());
     let live = observed.children.get(&Part::NetworkPolicy);
     let is_in_use = |fault: &SpecFault| {
-        !fault.egress.is_empty()
-            && live.is_some_and(|live| fault.egress.iter().all(|egress| egress.is_allowed_by(live)))
+        let was_rendered = record.is_some_and(|record| !is_spec_edited(&observed.fleet, record));
+        let is_open = live.is_some_and(|live| fault.egress.iter().all(|egress| egress.is_allowed_by(live)));
+        !fault.egress.is_empty() && (was_rendered || is_open)
     };
     // A pool's faults block its previews, and not the fleet itself.
     let is_error = |fault: &SpecFault| !is_in_use(fault) && !path::is_within(&fault.field, "spec.previews");

@@ -122,8 +122,11 @@ impl Request {
             serde_json::to_string(&other).unwrap_or_default()
         };
         let related = related.into_iter().map(shown).collect();
+        let old_status = old.and_then(|old| old.status.as_ref());
+        let has_unready_member = old_status.is_some_and(|status| status.ready_replicas < status.applied_replicas);
         Self {
             related,
+            extra: if has_unready_member { r#"{"hasUnreadyMember":true}"# } else { "{}" }.to_owned(),
             ..Self::new(now, operation, &fleet_for_validation(fleet), old.map(fleet_for_validation).as_ref())
         }
     }

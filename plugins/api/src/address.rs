@@ -19,6 +19,19 @@ pub const METADATA_ADDRESSES: [&str; 6] = [
 /// GKE's workload identity is served at these addresses and TCP ports, the first with Dataplane V2.
 pub const GKE_METADATA_SERVERS: [(&str, i32); 2] = [("169.254.169.254/32", 80), ("169.254.169.252/32", 988)];
 
+/// With NodeLocal DNSCache and on EKS Auto Mode, a process on the node answers queries, so no Pod selector matches. It
+/// answers at the DNS Service's address, which is in one of the private ranges or is GKE's default, or at one of the two
+/// usual link-local addresses. The part of 100.64.0.0/10 with Alibaba Cloud's metadata address is left out.
+pub const NODE_DNS_NETWORKS: [&str; 7] = [
+    "10.0.0.0/8",
+    "172.16.0.0/12",
+    "192.168.0.0/16",
+    "100.64.0.0/11",
+    "34.118.224.10/32",
+    "169.254.20.10/32",
+    "169.254.25.10/32",
+];
+
 /// Holds the parts of an `http` or `https` URL that has no credentials, query or fragment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HttpUrl<'a> {

@@ -80,6 +80,8 @@ pub const REPLACEMENT_CLAIM: &str = "celld.eric.dev/replacement-claim";
 
 /// This node label names the availability zone.
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+/// The Pods of NodeLocal DNSCache have this as their label `k8s-app`.
+pub const NODE_LOCAL_DNS: &str = "node-local-dns";
 /// This Pod label makes AKS give the Pod the identity of its ServiceAccount.
 pub const AZURE_WORKLOAD_IDENTITY: &str = "azure.workload.identity/use";
 /// This Pod label turns Istio's sidecar on or off.

@@ -3,7 +3,7 @@
 use celld_sdk::{
     Result,
     api::{
-        address::{Cidr, GKE_METADATA_SERVERS, HttpUrl, host_and_port},
+        address::{Cidr, GKE_METADATA_SERVERS, HttpUrl, NODE_DNS_NETWORKS, host_and_port},
         fleet::{Egress, Port, Protocol, Provider},
         names::{self, PEER_PORT},
     },
@@ -18,19 +18,7 @@ use crate::{
 
 const ISTIOD_PORT: i32 = 15012;
 
-/// With NodeLocal DNSCache and on EKS Auto Mode, a process on the node answers queries, so no Pod selector matches. It
-/// answers at the DNS Service's address, which is in one of the private ranges or is GKE's default, or at one of the two
-/// usual link-local addresses. The part of 100.64.0.0/10 with Alibaba Cloud's metadata address is left out.
-const NODE_DNS_NETWORKS: [&str; 7] = [
-    "10.0.0.0/8",
-    "172.16.0.0/12",
-    "192.168.0.0/16",
-    "100.64.0.0/11",
-    "34.118.224.10/32",
-    "169.254.20.10/32",
-    "169.254.25.10/32",
-];
-/// The same holds for IPv6, where Services have unique local addresses.
+/// On IPv6, the DNS Service has a unique local address.
 const NODE_DNS_NETWORK_IPV6: &str = "fc00::/7";
 
 /// Returns the addresses at which the EKS Pod Identity agent serves credentials.
@@ -80,7 +68,7 @@ fn allow(peer: NetworkPolicyPeer, ports: Vec<NetworkPolicyPort>) -> NetworkPolic
 
 fn dns(input: &Input) -> NetworkPolicyEgressRule {
     let mut servers =
-        vec![pods_in("kube-system", "k8s-app", "kube-dns"), pods_in("kube-system", "k8s-app", "node-local-dns")];
+        vec![pods_in("kube-system", "k8s-app", "kube-dns"), pods_in("kube-system", "k8s-app", names::NODE_LOCAL_DNS)];
     servers.extend(NODE_DNS_NETWORKS.map(ip_block));
     if input.is_ipv6 {
         servers.push(network_without_metadata(NODE_DNS_NETWORK_IPV6));

@@ -55,29 +55,21 @@ impl ValidationPolicy for Builtin {
         capacity::check(&mut report, &fleet.spec);
         routing::check(&mut report, &fleet.spec);
         warnings::check(&mut report, &fleet.spec, fleet.namespace());
-        let old = old.or(with_applied_image(&fleet, input.extra()?));
-        report.findings.extend(check_new_values(&fleet, old.as_ref()));
+        report.findings.extend(check_new_values(&fleet, old, input.extra()?));
         Ok(report.findings)
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Extra {
     applied_image: Option<String>,
-}
-
-/// Returns a stored fleet with the image that its members have, if the spec names another one.
-fn with_applied_image(fleet: &CelldFleet, extra: Extra) -> Option<CelldFleet> {
-    let image = extra.applied_image?;
-    let mut applied = fleet.clone();
-    applied.spec.runtime_image = Some(image);
-    Some(applied)
+    has_unready_member: bool,
 }
 
 /// Applies the rules that refuse only a new or changed value. A fleet that already runs with such a value gets a
 /// warning, because blocking the fleet would not take the value away.
-fn check_new_values(fleet: &CelldFleet, old: Option<&CelldFleet>) -> Vec<Finding> {
+fn check_new_values(fleet: &CelldFleet, old: Option<CelldFleet>, extra: Extra) -> Vec<Finding> {
     let check = |fleet: &CelldFleet| {
         let mut report = Report::new("celld.fleet");
         store::check_conditional_writes(&mut report, &fleet.spec);
@@ -89,7 +81,12 @@ fn check_new_values(fleet: &CelldFleet, old: Option<&CelldFleet>) -> Vec<Finding
         variables::check(&mut report, &fleet.spec);
         report.findings
     };
-    let earlier = old.map(check);
+    let with_image = |image| {
+        let mut applied = fleet.clone();
+        applied.spec.runtime_image = Some(image);
+        applied
+    };
+    let earlier = old.or(extra.applied_image.map(with_image)).as_ref().map(check);
     let mut findings = check(fleet);
     for finding in &mut findings {
         let is_same = |other: &Finding| {
@@ -99,7 +96,9 @@ fn check_new_values(fleet: &CelldFleet, old: Option<&CelldFleet>) -> Vec<Finding
             Some(earlier) => earlier.iter().any(is_same),
             None => collisions::is_provisioned(fleet),
         };
-        if is_in_use {
+        // This may be the way back from an image that does not start. The operator then checks that a member still runs it.
+        let may_be_revert = extra.has_unready_member && finding.field == "spec.runtimeImage";
+        if is_in_use || may_be_revert {
             finding.severity = Severity::Warning;
         }
     }

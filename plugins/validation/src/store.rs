@@ -2,9 +2,12 @@
 
 use std::net::IpAddr;
 
-use celld_sdk::api::{
-    address::HttpUrl,
-    fleet::{EgressRule, Endpoint, FleetSpec, Provider, Store},
+use celld_sdk::{
+    api::{
+        address::HttpUrl,
+        fleet::{EgressRule, Endpoint, FleetSpec, Port, Provider, Store},
+    },
+    validation::Severity,
 };
 
 use crate::{
@@ -22,7 +25,7 @@ const UNUSUAL_HOST: Rule = Rule(
 const UNREACHABLE: Rule = Rule(
     "storage.unreachable",
     "the NetworkPolicy would not let members reach port {port} of the store",
-    "set endpoint.egress to the store's Pods or network",
+    "set endpoint.egress to the store's Pods or network, unless an egress rule opens the target port of its Service",
 );
 const NO_CREDENTIALS: Rule = Rule(
     "storage.noCredentials",
@@ -92,9 +95,11 @@ fn check_endpoint(report: &mut Report, field: &str, endpoint: &Endpoint, egress:
         if !is_usual_host(url.host) {
             report.error(&url_field, &UNUSUAL_HOST, &[("host", url.host)]);
         }
-        // Further rules may name the target port of the store's Service, which the URL does not show.
-        if url.port != 443 && endpoint.egress.is_absent() && egress.is_empty() {
-            report.error(&format!("{field}.egress"), &UNREACHABLE, &[("port", &url.port.to_string())]);
+        let is_reachable = url.port == 443 || egress.iter().any(|rule| rule.ports.contains(&Port::tcp(url.port)));
+        if endpoint.egress.is_absent() && !is_reachable {
+            // A further rule may name the target port of the store's Service, which the URL does not show.
+            let severity = if egress.is_empty() { Severity::Error } else { Severity::Warning };
+            report.add(severity, &format!("{field}.egress"), &UNREACHABLE, &[("port", &url.port.to_string())]);
         }
     }
     if !endpoint.credentials_secret_name.is_empty() {

@@ -241,9 +241,11 @@ impl Caches {
         observed.reservation = self.reservation(&own_name).filter(|stored| !stored.spec.is_placeholder());
         observed.pool_reservation = reservation::pool_name_for(&fleet).and_then(|name| self.reservation(&name));
         let is_preview = storage.preview_fleet_ref.is_some();
-        if !is_preview {
-            observed.bucket_reservations = self.bucket_reservations(&storage.bucket, observed.reservation.is_some());
-        }
+        observed.bucket_reservations = if is_preview {
+            Vec::from_iter(self.reservation(&own_name).filter(|stored| stored.spec.is_placeholder()))
+        } else {
+            self.bucket_reservations(&storage.bucket, observed.reservation.is_some())
+        };
         for (bucket, prefix) in reservation::placeholders_for(&fleet) {
             // The index of the fleet's own bucket has been read above, and a later version must not take its place.
             if (bucket, prefix) != (&storage.bucket, None) || is_preview {

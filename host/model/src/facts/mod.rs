@@ -12,7 +12,7 @@ pub use self::{
     child::{Child, ChildStatus},
     events::volume_failure,
     metadata::{Version, controller, fleet_uid, is_controlled_by, owner_reference},
-    pod::{Exit, PodFacts},
+    pod::{Exit, PodFacts, image_digest},
     replacement_marker::ReplacementMarker,
     spec::Spec,
     storage::{ClaimFacts, StorageClassFacts},

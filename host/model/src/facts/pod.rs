@@ -79,6 +79,8 @@ pub struct PodFacts {
     pub identity: Option<String>,
     /// When the run that `identity` identifies began.
     pub started_at: Option<Timestamp>,
+    /// The digest of the celld container's image, if the image is pinned by one.
+    pub image_digest: Option<String>,
     /// The node that the Pod is bound to.
     pub node: Option<String>,
     /// True if the Pod's phase is Succeeded or Failed.
@@ -147,6 +149,7 @@ impl From<&Pod> for PodFacts {
             last_exit,
             grace_seconds: metadata.deletion_grace_period_seconds.unwrap_or_default(),
             ip: status.and_then(|status| status.pod_ip.as_ref()?.parse().ok()),
+            image_digest: celld_image(spec).and_then(image_digest).map(str::to_owned),
             identity,
             started_at,
             deletion_due: metadata.deletion_timestamp.as_ref().map(|time| time.0),
@@ -169,16 +172,23 @@ impl From<&Pod> for PodFacts {
     }
 }
 
+/// Returns the SHA-256 digest by which an image is pinned.
+pub fn image_digest(image: &str) -> Option<&str> {
+    let (_, digest) = image.split_once("@sha256:")?;
+    (digest.len() == 64 && digest.bytes().all(|b| b.is_ascii_hexdigit())).then_some(digest)
+}
+
+fn celld_image(spec: &PodSpec) -> Option<&str> {
+    spec.containers.iter().find(|container| container.name == names::CONTAINER)?.image.as_deref()
+}
+
 fn celld_status(pod: &Pod) -> Option<&ContainerStatus> {
     pod.status.as_ref()?.container_statuses.iter().flatten().find(|container| container.name == names::CONTAINER)
 }
 
 /// Returns the identity and the start time of the current run of the celld container.
 fn current_run(pod: &Pod, spec: &PodSpec) -> Option<(String, Timestamp)> {
-    let image = spec.containers.iter().find(|container| container.name == names::CONTAINER)?.image.as_ref()?;
-    let is_pinned = image
-        .split_once("@sha256:")
-        .is_some_and(|(_, digest)| digest.len() == 64 && digest.bytes().all(|b| b.is_ascii_hexdigit()));
+    let is_pinned = celld_image(spec).and_then(image_digest).is_some();
     let status = celld_status(pod)?;
     let started_at = status.state.as_ref()?.running.as_ref()?.started_at.as_ref()?.0;
     let id = status.container_id.as_ref()?;

@@ -60,9 +60,9 @@ pub enum SharingError {
         "the namespace {0} uses the same bucket; use another bucket, or ask an administrator to list the bucket and both namespaces under consent.sharedBuckets in the operator's configuration"
     )]
     NeedsConsent(String),
-    /// The owner has a reservation of another location, so its spec has lost fields.
+    /// The owner has a reservation under another name, so its spec has lost fields.
     #[error(
-        "its data is in the location of the reservation {0}, and its spec has lost the fields that say so; create it again from its manifest, and run `celld-operator rebind`"
+        "it already has the reservation {0}, and its spec has lost the fields that the reservation was made for; create it again from its manifest, and run `celld-operator rebind`"
     )]
     FieldsLost(String),
     /// The index's list of pending reservations is not valid.
@@ -80,13 +80,10 @@ pub fn next_write(
     let index_name = name(&wanted.spec.bucket, None);
     let index = find(known, &index_name);
     let mut pending = index.map(pending_in).transpose()?.unwrap_or_default();
-    check(&wanted.spec, known, &pending, sharing)?;
+    check(&wanted, known, &pending, sharing)?;
 
     if name_of(&wanted) == index_name {
-        return Ok(match index {
-            Some(placeholder) if placeholder.spec.is_placeholder() => take_over(placeholder, wanted),
-            _ => wanted,
-        });
+        return Ok(replacing_placeholder(wanted, known));
     }
     if pending.contains(&wanted.spec) {
         return Ok(wanted);
@@ -127,14 +124,17 @@ pub fn remember(known: &mut Vec<Arc<CelldStorageReservation>>, written: Arc<Cell
 }
 
 fn check(
-    wanted: &ReservationSpec,
+    reservation: &CelldStorageReservation,
     known: &[Arc<CelldStorageReservation>],
     pending: &[ReservationSpec],
     sharing: Sharing<'_>,
 ) -> Result<(), SharingError> {
+    let wanted = &reservation.spec;
     let location = wanted.location();
     let stored: Vec<_> = known.iter().filter(|stored| !stored.spec.is_placeholder()).collect();
-    if let Some(own) = stored.iter().find(|own| has_same_owner(&own.spec, wanted) && own.spec.location() != location) {
+    if let Some(own) =
+        stored.iter().find(|own| has_same_owner(&own.spec, wanted) && name_of(own) != name_of(reservation))
+    {
         return Err(SharingError::FieldsLost(name_of(own).to_owned()));
     }
     let is_rival = |other: &ReservationSpec| !has_same_owner(other, wanted) && other.location().overlaps(&location);
@@ -190,8 +190,15 @@ fn placeholder(bucket: &str, prefix: Option<&str>) -> CelldStorageReservation {
     }
 }
 
-/// Turns a placeholder into the wanted reservation, which keeps the pending reservations of other stores.
-fn take_over(placeholder: &CelldStorageReservation, wanted: CelldStorageReservation) -> CelldStorageReservation {
+/// Returns `wanted` as it is or, if a placeholder has its name, as an update of that placeholder. The update keeps the
+/// pending reservations of other stores.
+pub fn replacing_placeholder(
+    wanted: CelldStorageReservation,
+    known: &[Arc<CelldStorageReservation>],
+) -> CelldStorageReservation {
+    let Some(placeholder) = find(known, name_of(&wanted)).filter(|stored| stored.spec.is_placeholder()) else {
+        return wanted;
+    };
     let mut metadata = placeholder.metadata.clone();
     metadata.annotations.get_or_insert_default().extend(wanted.metadata.annotations.into_iter().flatten());
     CelldStorageReservation { metadata, spec: wanted.spec, status: None }

@@ -70,7 +70,7 @@ fn converge_to(planner: Planner<'_>, part: Part, rendered: Option<(&Value, Finge
         return Ok(());
     }
     let mut object = Box::new(merge(part, rendered, Some(live)));
-    let skips_rollout = leads_to_disabled_router() || has_only_additions(part, &object, live);
+    let skips_rollout = leads_to_disabled_router() || has_only_additions(fleet.layout(), part, &object, live);
     if !skips_rollout && !take_slot_if_needed(planner, digests)? {
         return Ok(());
     }
@@ -81,8 +81,8 @@ fn converge_to(planner: Planner<'_>, part: Part, rendered: Option<(&Value, Finge
 }
 
 /// Returns true if an update does nothing but give the live object its [`additions`].
-fn has_only_additions(part: Part, update: &Child, live: &Child) -> bool {
-    if !additions::can_have_additions(part) || update.metadata != live.metadata {
+fn has_only_additions(layout: Layout, part: Part, update: &Child, live: &Child) -> bool {
+    if !additions::can_have_additions(part, layout == Layout::Persistent) || update.metadata != live.metadata {
         return false;
     }
     let mut spec = update.spec.read();

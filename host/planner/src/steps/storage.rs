@@ -101,7 +101,7 @@ fn next_write(planner: Planner<'_>) -> Result<CelldStorageReservation, SharingEr
     }
     // The reservation of a preview's pool already keeps everyone else away from the preview's prefix.
     if fleet.spec.storage.preview_fleet_ref.is_some() {
-        return Ok(wanted);
+        return Ok(sharing::replacing_placeholder(wanted, &observed.bucket_reservations));
     }
     let sharing = if held.is_some() { Sharing::AlreadyInUse } else { Sharing::NeedsConsent(&results.consent) };
     sharing::next_write(wanted, &observed.bucket_reservations, sharing)
