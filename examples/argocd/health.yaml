@@ -6,14 +6,14 @@ data:
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "The operator has not seen the latest spec"}
     end
-    local holds, message = {}, ""
+    local holds, reason, message = {}, "", ""
     for _, condition in ipairs(status.conditions or {}) do
       holds[condition.type] = condition.status == "True"
       if condition.type == "Ready" then
-        message = condition.message
+        reason, message = condition.reason, condition.message
       end
     end
-    if holds.MaintenancePaused then
+    if holds.MaintenancePaused or reason == "Stopped" then
       return {status = "Suspended", message = message}
     elseif holds.Blocked then
       return {status = "Degraded", message = message}

@@ -48,6 +48,9 @@ fn load_rises_and_the_fleet_grows_once_the_mode_lets_it() {
     fleet.edit(json!({"capacity": {"mode": "ScaleOut"}}));
     let status = fleet.has_members(4);
     assert_eq!([&fleet.get()["spec"]["replicas"], &status["desiredReplicas"]], [3, 4]);
+    let change = "Scaled from 3 to 4 members, because the capacity plugin builtin asked for it: ScaleOutRecommended";
+    crate::clusters::command(shared(), "explain shop -n growth --last 1").ends(0, &[change, "1 of "]);
+    assert_has(&crate::clusters::operator_log(), &[change]);
     let annotations = fleet.api.get("celldstoragereservations", text(&status["reservation"])).unwrap().unwrap()["metadata"]["annotations"].clone();
     let record: Value = serde_json::from_str(text(&annotations["celld.eric.dev/current-operation"])).unwrap();
     assert!(

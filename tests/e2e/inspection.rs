@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use anyhow::ensure;
-use celld_testbed::{guests, installed, output, repository, volume_of};
+use celld_testbed::{Load, guests, installed, output, repository, volume_of};
 use serde_json::json;
 
 use crate::{
@@ -44,6 +44,7 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
     });
     shows(&format!("celld_fleet_capacity_saturated{{{SHOP}}} 1"));
     shows(&format!("celld_fleet_capacity_decision{{{SHOP},reason=\"Other\"}} 1"));
+    the_load_of_three_members_is_exported(&installation, shows);
     assert_eq!(installation.metrics().matches("celld_fleet_capacity_decision{").count(), 20);
 
     installation.cluster.nodes.corrupt_disk(&volume_of(text(&disks[2])));
@@ -114,4 +115,19 @@ fn a_member_that_is_down_shows_in_status_report_and_metrics_before_its_disk_goes
         .map(|error| error.to_string());
     assert!(linted.as_ref().is_none_or(|notes| !notes.contains("parsing error")), "{linted:?}");
     assert!(!installation.operator.as_ref().unwrap().log().contains("private-words"));
+}
+
+fn the_load_of_three_members_is_exported(installation: &Installation, shows: impl Fn(&str)) {
+    for (gauge, value) in
+        [("resident_cells", 9), ("websockets", 18), ("waiting_activations", 0), ("pressured_members", 0)]
+    {
+        shows(&format!("celld_fleet_{gauge}{{{SHOP}}} {value}\n"));
+    }
+    installation.cluster.nodes.set_load(
+        "fleets",
+        "shop-0",
+        Load { pressured: true, capacity_waiting: 7, ..Load::default() },
+    );
+    shows(&format!("celld_fleet_pressured_members{{{SHOP}}} 1\n"));
+    shows(&format!("celld_fleet_waiting_for_capacity{{{SHOP}}} 7\n"));
 }

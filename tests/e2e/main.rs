@@ -6,6 +6,7 @@
 mod support;
 
 mod clusters;
+mod deploy;
 mod fleet;
 mod go_operator;
 mod installation;
@@ -29,7 +30,9 @@ mod known_fields;
 mod layouts;
 mod leadership;
 mod local_cluster;
+mod maintenance;
 mod mesh;
+mod moving;
 mod multiple_installs;
 mod node;
 mod overload;
@@ -54,5 +57,6 @@ mod storage;
 mod stores;
 mod swaps;
 mod takeover;
+mod unready;
 mod upgrade;
 mod webhook;

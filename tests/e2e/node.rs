@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use crate::{
     capacity,
     clusters::eventually,
+    deploy::Developer,
     fleet::{FLEETS, Fleet, condition},
     installation::wait_for_plugin,
     routing::{route_is, routed},
@@ -212,6 +213,14 @@ fn fleets_share_a_private_store_on_a_node_with_ipv6_and_no_zone() {
         [("shop", "shop"), ("chat", "team/chat")].map(|(name, prefix)| (create(name, prefix, ca.clone()), prefix));
     let untrusting = create("untrusting", "untrusting", Value::Null);
 
+    let [(shop, _), (chat, _)] = &fleets;
+    let developer = Developer::new(&setup.cluster);
+    developer.run("check untrusting").ends(1, &["UnknownIssuer", "did not pass"]);
+    developer.deploys_from_an_image(chat);
+    developer.deploys_from_a_folder(shop);
+    developer.sees_deploys_fail(shop);
+    developer.deploys_through_manifests(shop);
+
     for (fleet, prefix) in &fleets {
         fleet.has_members(2);
         fleet.status_where("a read of /state", |status| condition(status, "ApplicationConverged")["status"] == "True");
@@ -222,6 +231,7 @@ fn fleets_share_a_private_store_on_a_node_with_ipv6_and_no_zone() {
         }
     }
     assert_has(&create("rival", "shop/eu", ca).wait_for_reason("StorageScopeConflict"), &["fleets/shop"]);
+    developer.run("deploy rival app").ends(2, &["does not hold its storage"]);
     // Without the CA, the same settings write nothing.
     eventually("a member to refuse the certificate", || {
         let log =

@@ -338,3 +338,21 @@ fn a_replica_that_is_told_to_stop_finishes_its_requests_and_another_takes_the_re
         Ok(())
     });
 }
+
+#[test]
+fn a_new_revision_or_the_annotation_that_deploy_sets_wakes_a_sleeping_preview() {
+    let mut setup = Setup::new();
+    let _router = setup.start_router("router", "");
+    let api = &setup.installation.fleets;
+    let preview = Preview::create(api, "search", json!({"sleepAfterIdle": "10s", "revision": "a"}));
+    preview.ready();
+    for change in
+        [json!({"spec": {"revision": "b"}}), json!({"metadata": {"annotations": {"celld.eric.dev/wake": "true"}}})]
+    {
+        preview.fleet().wait_for_reason("Sleeping");
+        api.patch(PREVIEWS, "search", &change).unwrap();
+        preview.ready();
+    }
+    assert!(preview.get()["metadata"]["annotations"].get("celld.eric.dev/wake").is_none());
+    assert_eq!(preview.events().iter().filter(|event| event.contains("Woken")).count(), 2);
+}

@@ -31,12 +31,14 @@ pieces:
 fleets:
   - {accepted: a234567890123456789012345678901234567890, refused: a2345678901234567890123456789012345678901}
   - {accepted: no-dots, refused: with.dots}
-  - {from: *previews, accepted: {replicas: 4}, refused: {previews: {zone: us-east-1b}}}
+  - {from: *previews, accepted: {previews: {zone: us-east-1b, execution: {cpuRequest: "1"}}}, refused: {previews: {storage: {bucket: other}}}}
+  - {from: *previews, accepted: {replicas: 4}, refused: {previews: {serviceAccountName: other}}}
   - {from: *previews, accepted: {previews: {routing: {scheme: https}}}, refused: {previews: null}}
   - {from: {}, accepted: *previews, refused: *persistent}
-  - {from: {}, accepted: {execution: {cpuRequest: "1"}}, refused: {serviceAccountName: other}}
-  - {from: {}, accepted: {storage: {sizeGiB: 10}}, refused: {storage: {sizeGiB: 11}}}
-  - {from: {}, accepted: {placement: {zones: [us-east-1c, us-east-1a, us-east-1b]}}, refused: {placement: {mode: Relaxed}}}
+  - {from: {}, accepted: {serviceAccountName: other, storage: {sizeGiB: 9}, placement: null}, refused: {storage: {prefix: p}}}
+  - {from: *persistent, accepted: {storage: {sizeGiB: 11}}, refused: {storage: {sizeGiB: 9}}}
+  - {from: *persistent, accepted: {serviceAccountName: other}, refused: {storage: {storageClassName: other}}}
+  - {from: *persistent, accepted: {placement: {zones: [us-east-1c, us-east-1a, us-east-1b]}}, refused: {placement: {mode: Relaxed}}}
   - {from: {}, accepted: {bucketWorkload: Deployment}, refused: {bucketWorkload: Ordered}}
   - {with: *previews, accepted: {}, refused: {previews: {storage: {bucket: own}}}}
   - {with: *previews, accepted: {export: {bucket: {name: changes}}}, refused: {export: {bucket: {name: previews}}}}

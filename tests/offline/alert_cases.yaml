@@ -6,6 +6,7 @@ well:
   fleet_applied_replicas: 3
   fleet_ready_replicas: 3
   fleet_paused: 0
+  fleet_stopped: 0
   fleet_blocked_age_seconds: 0
   fleet_roll_idle_seconds: 0
   fleet_capacity_saturated: 0
@@ -13,6 +14,7 @@ cases:
   - {series: {}}
   - {series: {fleet_blocked_age_seconds: 0+60x30}, fires: CelldFleetBlocked}
   - {series: {fleet_paused: 1, fleet_blocked_age_seconds: 0+60x30, fleet_roll_idle_seconds: 0+60x30, fleet_capacity_saturated: 1}}
+  - {series: {fleet_stopped: 1, fleet_applied_replicas: 0, fleet_ready_replicas: 0, fleet_blocked_age_seconds: 0+60x30, fleet_roll_idle_seconds: 0+60x30, fleet_plugin_failing: 1}}
   - {series: {fleet_ready_replicas: 0}, fires: CelldFleetUnavailable}
   - {series: {fleet_ready_replicas: 1}, fires: CelldMembersDown}
   - {series: {fleet_ready_replicas: 2}}

@@ -58,7 +58,7 @@ fn hashes_match_the_vectors() {
             &a,
             &with_hash(&a, "87fbe80bd9a146d3cef18a6eadc8047024b79ca9d12c6cfbb01a6efb93f923b4")
         ),
-        Ok(None)
+        Ok(vec![])
     );
 
     let b = fleet(yaml(
@@ -94,7 +94,7 @@ fn every_hashed_field_has_its_place() {
     let fleet = fleet(merged(serde_json::from_str(bytes).unwrap(), unhashed));
     let reservation = celld_planner::reservation::new(&fleet);
     assert_eq!(reservation.spec.spec_hash, sha256(bytes));
-    assert_eq!(reservation.metadata.annotations, None, "a seeded fleet records no tuning");
+    assert_eq!(reservation::annotation(&reservation, TUNING), None, "a seeded fleet records no tuning");
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn the_form_that_hashed_export_still_verifies() {
         r#""kafka":{"brokers":["k:1"],"topic":"t","egress":{"cidr":"::/0"}}}}"#,
     );
     let fleet = fleet(serde_json::from_str(bytes).unwrap());
-    assert_eq!(celld_planner::reservation::verify(&fleet, &with_hash(&fleet, &sha256(bytes))), Ok(None));
+    assert_eq!(celld_planner::reservation::verify(&fleet, &with_hash(&fleet, &sha256(bytes))), Ok(vec![]));
 }
 
 #[test]
@@ -113,21 +113,46 @@ fn recorded_tuning_lets_the_mutable_fields_change() {
     let mut stored = celld_planner::reservation::new(&vector_a(json!({"execution": {"cpuRequest": "1"}})));
     assert_eq!(reservation::annotation(&stored, TUNING), Some(r#"{"execution":{"cpuRequest":"1"}}"#));
     let edited = vector_a(json!({"replicas": 9, "lifecycle": {"shutdownSeconds": 5}}));
-    assert_eq!(celld_planner::reservation::verify(&edited, &stored), Ok(None));
-    assert_eq!(
-        celld_planner::reservation::verify(&vector_a(json!({"storage": {"sizeGiB": 11}})), &stored),
-        Err(Conflict::Changed)
-    );
+    assert_eq!(celld_planner::reservation::verify(&edited, &stored), Ok(vec![]));
 
     for unusable in [r#"{"execution":{"cpuRequest":"1"},"other":1}"#, r#"{"execution":{"cpuRequest":"1"}} x"#, "[]"] {
-        stored.metadata.annotations = Some([(TUNING.to_owned(), unusable.to_owned())].into());
-        assert_eq!(celld_planner::reservation::verify(&edited, &stored), Err(Conflict::TuningUnknown), "{unusable}");
+        stored.metadata.annotations.get_or_insert_default().insert(TUNING.to_owned(), unusable.to_owned());
+        assert_eq!(
+            celld_planner::reservation::verify(&edited, &stored),
+            Err(Conflict::FirstValuesUnknown("execution, lifecycle, env and telemetry")),
+            "{unusable}"
+        );
     }
     let restored = vector_a(json!({"execution": {"cpuRequest": "1"}}));
     assert_eq!(
         celld_planner::reservation::verify(&restored, &stored),
-        Ok(Some(r#"{"execution":{"cpuRequest":"1"}}"#.to_owned()))
+        Ok(vec![(TUNING, r#"{"execution":{"cpuRequest":"1"}}"#.to_owned())])
     );
+}
+
+#[test]
+fn recorded_settings_let_a_fleet_change_and_its_successor_change_more() {
+    let bucket = json!({"profile": "Bucket", "storage": {"storageClassName": null}});
+    let volumes = json!({"profile": "PersistentFleet", "storage": {"storageClassName": "disks"}});
+    // Each row has the first spec, a change, whether the fleet may make it, and whether a fleet created again may.
+    let rows = [
+        (&volumes, json!({"serviceAccountName": "other", "storage": {"sizeGiB": 99}, "lifecycle": {}}), true, true),
+        (&bucket, json!({"placement": null, "storage": {"scratch": {"request": "1Gi", "limit": "2Gi"}}}), true, true),
+        (&volumes, json!({"placement": {"mode": "Relaxed"}}), false, true),
+        (&volumes, json!({"storage": {"storageClassName": "faster"}}), false, true),
+        (&volumes, bucket.clone(), false, false),
+        (&bucket, json!({"bucketWorkload": "Ordered"}), false, false),
+        (&bucket, json!({"storage": {"region": "eu-west-1"}}), false, false),
+    ];
+    for (first, change, may_edit, may_rebind) in rows {
+        let first = vector_a(first.clone());
+        let stored = celld_planner::reservation::new(&first);
+        let changed = fleet(merged(json!(first.spec), change.clone()));
+        let expected = |is_allowed| if is_allowed { Ok(()) } else { Err(Conflict::Changed) };
+        let edit = celld_planner::reservation::verify(&changed, &stored);
+        assert_eq!(edit.map(|missing| assert_eq!(missing, [])), expected(may_edit), "{change}");
+        assert_eq!(celld_planner::reservation::verify_successor(&changed, &stored), expected(may_rebind), "{change}");
+    }
 }
 
 #[test]
@@ -137,7 +162,8 @@ fn only_the_fleets_own_untouched_reservation_is_accepted() {
         let stored = serde_json::from_value(merged(json!(celld_planner::reservation::new(&fleet)), patch)).unwrap();
         celld_planner::reservation::verify(&fleet, &stored)
     };
-    assert!(matches!(verify(json!({"spec": {"fleetUID": "earlier"}})), Err(Conflict::Taken(_))));
+    assert!(matches!(verify(json!({"spec": {"fleetUID": "earlier"}})), Err(Conflict::EarlierFleet { .. })));
+    assert!(matches!(verify(json!({"spec": {"fleetName": "other"}})), Err(Conflict::Taken(_))));
     assert!(matches!(verify(json!({"spec": {"ownerKind": "FleetPreviews"}})), Err(Conflict::Taken(_))));
     assert_eq!(verify(json!({"spec": {"initialReplicas": null}})), Err(Conflict::Changed));
     assert_eq!(verify(json!({"spec": {"endpoint": "http://other"}})), Err(Conflict::Changed));

@@ -5,6 +5,7 @@ pieces:
   - &stock ghcr.io/denoland/celld:0.6.3@sha256:DIGEST
   - &fork ghcr.io/ewhauser/celld:0.6.2-ewhauser.5@sha256:DIGEST
   - &disks {storageClassName: disks}
+  - &stopAll {upgradeStrategy: StopAll}
   - &http [{port: 80}]
   - &b2 {endpoint: {url: "https://s3.us-west-004.backblazeb2.com"}, credentials: *keys}
   - &gcs {provider: GCS, region: null}
@@ -48,6 +49,24 @@ cases:
   - {spec: {storage: {provider: Azure, azure: {accountName: shop}, region: null, bucket: a--b}}, finds: [error storage.bucket malformed]}
   - {spec: {storage: {bucket: both3}, previews: {<<: *pool, storage: {provider: GCS, bucket: both3, credentials: *keys}}}, finds: []}
   - {spec: {storage: &same {provider: GCS, region: null, bucket: both4, credentials: *keys}, previews: {<<: *pool, storage: *same}}, finds: [error previews.storage.bucket sharedBucket]}
+  # Changes of version
+  - {old: {runtimeImage: "registry.example.com/celld:0.1.4@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.2.0@sha256:DIGEST"}, finds: [error runtimeImage needsStopAll]}
+  - {old: {runtimeImage: "registry.example.com/celld:0.2.1@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.3.0@sha256:DIGEST"}, finds: []}
+  - {old: {runtimeImage: "registry.example.com/celld:0.3.0@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.4.1@sha256:DIGEST"}, finds: [error runtimeImage needsStopAll]}
+  - {old: {runtimeImage: "registry.example.com/celld:0.4.0@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.4.1@sha256:DIGEST"}, finds: []}
+  - {old: {runtimeImage: "registry.example.com/celld:0.4.1@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:v0.5.0@sha256:DIGEST"}, finds: [error runtimeImage needsStopAll]}
+  - {old: {runtimeImage: "registry.example.com/celld:0.4.1@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.5.0@sha256:DIGEST", maintenance: *stopAll}, finds: []}
+  - {old: {runtimeImage: "registry.example.com/celld:0.4.1@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.5.0@sha256:DIGEST", maintenance: {stopped: true}}, finds: []}
+  - {old: {runtimeImage: "registry.example.com/celld:0.5.1@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.6.3@sha256:DIGEST"}, finds: []}
+  - {old: {runtimeImage: "registry.example.com/celld:0.6.3@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.6.1@sha256:DIGEST"}, finds: []}
+  - {old: {runtimeImage: "registry.example.com/celld:0.6.3@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.7.0@sha256:DIGEST"}, finds: [warning runtimeImage unknownUpgrade]}
+  - {old: {runtimeImage: "registry.example.com/celld:0.4.0@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.3.0@sha256:DIGEST"}, finds: [error runtimeImage needsStopAll]}
+  - {old: {runtimeImage: "registry.example.com/celld:0.3.0@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.2.1@sha256:DIGEST"}, finds: [error runtimeImage downgradeLosesWrites]}
+  - {old: {runtimeImage: "registry.example.com/celld:0.4.1@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.4.0@sha256:DIGEST"}, finds: [error runtimeImage downgradeLosesWrites]}
+  - {old: {runtimeImage: "registry.example.com/celld:0.5.0@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.4.1@sha256:DIGEST", maintenance: *stopAll}, finds: [error runtimeImage downgradeLosesWrites]}
+  - old: {profile: PersistentFleet, storage: *disks, runtimeImage: "ghcr.io/ewhauser/celld:0.5.1-ewhauser.1@sha256:DIGEST"}
+    spec: {profile: PersistentFleet, storage: *disks, runtimeImage: *fork}
+    finds: [error runtimeImage needsStopAll]
   # Images and variables
   - {spec: {profile: PersistentFleet, storage: *disks, runtimeImage: *stock}, finds: [error runtimeImage stockPersistentFleet]}
   - {spec: {profile: PersistentFleet, storage: *disks, runtimeImage: *fork}, finds: []}

@@ -3,7 +3,7 @@ groups:
   - name: celld-fleets
     rules:
       - alert: CelldFleetBlocked
-        expr: celld_fleet_blocked_age_seconds > 900 unless on (namespace, fleet) celld_fleet_paused == 1
+        expr: celld_fleet_blocked_age_seconds > 900 unless on (namespace, fleet) (celld_fleet_paused == 1 or celld_fleet_stopped == 1)
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -26,13 +26,13 @@ groups:
         annotations:
           summary: "Two or more members of {{ $labels.namespace }}/{{ $labels.fleet }} are down, and are not replaced"
       - alert: CelldRollStuck
-        expr: celld_fleet_roll_idle_seconds > 600 unless on (namespace, fleet) celld_fleet_paused == 1
+        expr: celld_fleet_roll_idle_seconds > 600 unless on (namespace, fleet) (celld_fleet_paused == 1 or celld_fleet_stopped == 1)
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "The restart of {{ $labels.namespace }}/{{ $labels.fleet }} has not moved for 15 minutes"
       - alert: CelldFleetSaturated
-        expr: celld_fleet_capacity_saturated == 1 unless on (namespace, fleet) celld_fleet_paused == 1
+        expr: celld_fleet_capacity_saturated == 1 unless on (namespace, fleet) (celld_fleet_paused == 1 or celld_fleet_stopped == 1)
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -40,7 +40,7 @@ groups:
   - name: celld-operator
     rules:
       - alert: CelldPluginFailing
-        expr: count by (plugin, role) (celld_fleet_plugin_failing)
+        expr: count by (plugin, role) (celld_fleet_plugin_failing unless on (namespace, fleet) celld_fleet_stopped == 1)
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -25,10 +25,10 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get, list, watch, create, update, delete]
-  # No create: the StatefulSet makes the claims.
+  # No create: the StatefulSet makes the claims. A patch raises a claim's size.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, watch, delete]
+    verbs: [get, list, watch, patch, delete]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, update, patch, delete]
@@ -53,7 +53,7 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, update, delete]
-  # A Pod's Events tell whether its volume fails to attach or mount.
+  # Events tell why a member does not start, for example because its volume fails to attach.
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, list]

@@ -57,8 +57,13 @@ const SPEC: &Shape = shape![
     "execution": EXECUTION, "lifecycle": LIFECYCLE, "env": ENV, "telemetry": TELEMETRY,
     "export": EXPORT,
 ];
-/// The hashed fields that may change after creation.
+/// The hashed fields that the Go operator also lets change, and keeps the first values of.
 const TUNING: &Shape = shape!["execution": EXECUTION, "lifecycle": LIFECYCLE, "env": ENV, "telemetry": TELEMETRY];
+
+/// The other hashed fields that may differ from their first values, as JSON pointers.
+const SETTINGS: [&str; 5] = ["/serviceAccountName", "/storage/sizeGiB", "/storage/scratch", PLACEMENT, CLASS];
+const PLACEMENT: &str = "/placement";
+const CLASS: &str = "/storage/storageClassName";
 
 const PREVIEWS: &Shape = shape![
     "seeding": shape!["executor", "sources": shape!["name", "fleetRef": shape!["namespace", "name", "uid"]]],
@@ -140,6 +145,24 @@ impl HashedSpec {
     /// Returns the value of the annotation `reserved-tuning`, unless it is too large to store.
     pub fn tuning(&self) -> Option<String> {
         Some(encode(TUNING, &self.fields)).filter(|tuning| tuning.len() <= MAX_TUNING_BYTES)
+    }
+
+    /// Returns the value of the annotation `reserved-settings`, which maps JSON pointers into the spec to their values.
+    pub fn settings(&self) -> String {
+        let entries = SETTINGS.map(|pointer| (pointer, self.fields.pointer(pointer).cloned().unwrap_or_default()));
+        entries.into_iter().collect::<Value>().to_string()
+    }
+
+    /// Returns the spec with its settings taken from a stored `reserved-settings` value, or `None` if that value is not
+    /// valid. A fleet's volumes stay in their zones and their class, so those two are taken only if `may_move_volumes`.
+    pub fn with_settings(mut self, recorded: &str, may_move_volumes: bool) -> Option<Self> {
+        let recorded: Value = serde_json::from_str(recorded).ok()?;
+        for pointer in SETTINGS.into_iter().filter(|pointer| may_move_volumes || ![PLACEMENT, CLASS].contains(pointer))
+        {
+            let (parent, key) = pointer.rsplit_once('/')?;
+            self.fields.pointer_mut(parent)?[key] = recorded.get(pointer)?.clone();
+        }
+        Some(self)
     }
 
     /// Returns the spec with its tuning fields taken from a stored `reserved-tuning` value, or `None` if that value is

@@ -154,7 +154,7 @@ impl Coordinator {
             wants_slot: wants_slot(status),
             is_revert: status.record.reverts,
             began_with_revert: status.record.began_with_revert,
-            is_paused: fleet.is_paused(),
+            is_paused: fleet.is_paused() || fleet.is_stopped(),
             served_by: served_by.map(|(id, _)| id.clone()),
         };
         let mut state = self.state.lock();

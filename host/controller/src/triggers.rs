@@ -16,8 +16,6 @@ pub struct FleetKey {
     pub namespace: String,
     /// The fleet has this name.
     pub name: String,
-    /// The fleet's Pods run as this ServiceAccount.
-    pub service_account: String,
     /// The fleet's claims use this StorageClass, if the fleet names one.
     pub storage_class: Option<String>,
     /// The fleet stores its data in this bucket.
@@ -31,7 +29,6 @@ impl From<&CelldFleet> for FleetKey {
         Self {
             namespace: fleet.namespace().to_owned(),
             name: fleet.name().to_owned(),
-            service_account: fleet.spec.service_account_name.clone(),
             storage_class: fleet.spec.storage.storage_class_name.clone(),
             bucket: fleet.spec.storage.bucket.clone(),
             prefix: fleet.spec.storage.prefix.clone(),

@@ -33,6 +33,8 @@ pub enum Action {
         /// The name of the PersistentVolume that holds the Pod's data.
         volume: String,
     },
+    /// List the Events of the object with this UID, to tell the fleet's owner why a member does not start.
+    ReadWarning(String),
     /// Ask, by a dry run, whether the API server would create this object.
     DryRunCreate(Part, Box<Child>),
     /// Store a status now, because the next write relies on it.
@@ -82,7 +84,7 @@ pub enum Action {
         /// The fingerprint of the rendering that the object comes from.
         desired: Fingerprint,
     },
-    /// Change the workload's replica count, and nothing else.
+    /// Change the workload's replica count and, when all members stop or start, the annotation that keeps their count.
     Scale {
         /// The workload with its new count.
         workload: Box<Child>,
@@ -144,6 +146,13 @@ pub enum Action {
     Delete(Part, Version),
     /// Delete a claim, and with it a member's disk.
     DeleteClaim(Version),
+    /// Raise the size that a claim requests.
+    ExpandClaim {
+        /// The claim to expand.
+        claim: Version,
+        /// The new size.
+        size_gib: i32,
+    },
     /// Give a member's Pod the label with the fleet's name. This write is conditional only on the Pod's UID.
     LabelPod(Version),
     /// Remove a Pod's scheduling gate.
@@ -172,6 +181,10 @@ pub enum Target {
     Status,
     /// The list of a Pod's Events.
     PodEvents,
+    /// The list of Events that only the fleet's status uses.
+    Warning,
+    /// The size of any claim.
+    ClaimSize,
     /// The NetworkPolicy of last resort.
     MinimalPolicy,
     /// The capacity history.
@@ -245,6 +258,8 @@ impl Action {
             | Self::AnnotateFleet(..)
             | Self::ReportKeptObjects(_) => None,
             Self::ReadPodEvents { .. } => Some(Target::PodEvents),
+            Self::ReadWarning(_) => Some(Target::Warning),
+            Self::ExpandClaim { .. } => Some(Target::ClaimSize),
             Self::LabelPod(_) => Some(Target::PodLabel),
             Self::SaveStatus(_) => Some(Target::Status),
             Self::CreateMinimalPolicy(_) => Some(Target::MinimalPolicy),
@@ -277,6 +292,7 @@ impl Action {
             | Self::ReadNamespace
             | Self::ReadBucketUsers
             | Self::ReadPodEvents { .. }
+            | Self::ReadWarning(_)
             | Self::DryRunCreate(..)
             | Self::DryRunUpdate { .. } => return None,
             Self::SaveStatus(_) => "store a record in the fleet's status".to_owned(),
@@ -319,6 +335,7 @@ impl Action {
             Self::CommitReplacement { pod, .. } => format!("commit the disk replacement of {}", pod.name),
             Self::RemoveReplacementMarker(pod) => format!("take the replacement hold off the Pod {}", pod.name),
             Self::DeleteClaim(claim) => format!("delete the claim {}", claim.name),
+            Self::ExpandClaim { claim, size_gib } => format!("expand the claim {} to {size_gib} GiB", claim.name),
             Self::LabelPod(pod) => format!("label the Pod {} with the fleet's name", pod.name),
             Self::RemoveSchedulingGate { pod, .. } => format!("lift the scheduling gate of the Pod {}", pod.name),
             Self::WithMessages { action, .. } => return action.describe(fleet),

@@ -33,7 +33,7 @@ pub use capacity::{CapacityMemory, CapacityResult, CountDecision, SavedState};
 pub use comparison::{Comparison, Drift, DryRun, placement_digest};
 pub use fingerprint::Fingerprint;
 pub use healing_annotation::{HealingAnnotation, NewChange};
-pub use memory::{Memory, PodEvents, Replacement};
+pub use memory::{Memory, PodEvents, Replacement, WarningRead};
 pub use observed::{Observed, Unavailable};
 pub use options::Options;
 pub use outcome::Outcome;

@@ -29,6 +29,8 @@ pub struct Memory {
     pub timers: Timers,
     /// The latest read of the Events of a Pod that may be waiting for its volume.
     pub pod_events: Option<PodEvents>,
+    /// The latest search for the Warning that says why a member does not start.
+    pub warning: Option<WarningRead>,
     /// True if this process has reported on the fleet before.
     pub has_reported: bool,
     /// The number of consecutive writes of `updateStrategy` for which the API server returned a different Pod template.
@@ -44,6 +46,17 @@ pub struct PodEvents {
     pub read_at: Duration,
     /// The message of the latest Event, if it says that the data volume cannot attach or mount.
     pub volume_failure: Option<String>,
+}
+
+/// What one read of the Events of a workload, a Pod or a claim showed. Only the fleet's status uses it.
+#[derive(Clone, Debug)]
+pub struct WarningRead {
+    /// The UID of the object.
+    pub uid: String,
+    /// The monotonic time of the reconcile that read the Events.
+    pub read_at: Duration,
+    /// The message of the latest Event, if that is a Warning.
+    pub message: Option<String>,
 }
 
 /// The progress of a disk replacement that this process began. If this record is lost, the replacement continues only

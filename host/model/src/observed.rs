@@ -149,13 +149,31 @@ impl Observed {
         if status.applied_replicas > 0 { Some(status.applied_replicas) } else { status.last_applied_replicas }
     }
 
-    /// Returns true if nobody is waiting for a reconcile: the status is for the current spec, every member is Ready,
-    /// and the fleet is not about to sleep or wake.
+    /// Returns the count to start again with, if the operator has stopped the members or is stopping them.
+    pub fn stopped_replicas(&self) -> Option<i32> {
+        self.workload()?.stopped_replicas()
+    }
+
+    /// Returns true if the fleet's owner wants the members stopped, or if they have not started again since a stop.
+    pub fn is_stopped(&self) -> bool {
+        self.fleet.is_stopped() || self.stopped_replicas().is_some()
+    }
+
+    /// Returns true if the workload is stopped and its controller knows that, and no Pod can still be running.
+    pub fn has_fully_stopped(&self) -> bool {
+        let is_at_zero = self.workload().is_some_and(|workload| workload.replicas() == 0 && workload.is_observed());
+        self.stopped_replicas().is_some() && is_at_zero && self.pods.iter().all(|pod| pod.finished)
+    }
+
+    /// Returns true if nobody is waiting for a reconcile: the status is for the current spec, every member is Ready or
+    /// is meant to be stopped, and the fleet is not about to sleep or wake.
     pub fn is_idle(&self) -> bool {
         let fleet = &self.fleet;
         let has_sleep_annotation = fleet.annotation(names::SLEEPING).is_some();
+        let is_running =
+            self.workload().is_some_and(|it| it.is_rolled_out() && has_sleep_annotation == (it.replicas() == 0));
         fleet.status.as_ref().map(|status| status.observed_generation) == fleet.metadata.generation
-            && self.workload().is_some_and(|it| it.is_rolled_out() && has_sleep_annotation == (it.replicas() == 0))
+            && (is_running || fleet.is_stopped() && self.has_fully_stopped())
     }
 
     /// Returns true if the fleet may have this object, or may need it.

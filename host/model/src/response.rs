@@ -36,6 +36,10 @@ pub enum Response {
     BucketUsers(Vec<Arc<CelldFleet>>),
     /// The message of the Pod's latest Event, if that Event says that the data volume cannot attach or mount.
     VolumeFailure(Option<String>),
+    /// The message of the object's latest Event, if that Event is a Warning.
+    Warning(Option<String>),
+    /// The claim as it is now stored.
+    Claim(Box<ClaimFacts>),
 }
 
 /// The objects of a fleet, read from the API server and not from the caches.

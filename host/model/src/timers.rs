@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::fingerprint::Fingerprint;
 
-/// The healing timers of one fleet, which are kept between reconciles. Losing them only delays a repair.
+/// The timers of one fleet, which are kept between reconciles. Losing them only delays a repair or a start.
 #[derive(Clone, Debug, Default)]
 pub struct Timers {
     /// The healing plugin's identity, and whether it may replace a disk without evidence.
@@ -16,6 +16,10 @@ pub struct Timers {
     pub countdown: Option<Countdown>,
     /// When each Pod, by its UID, was first seen terminating.
     pub terminating_since: BTreeMap<String, Duration>,
+    /// When the fleet's stopped workload was first seen without any Pod.
+    pub all_stopped_since: Option<Duration>,
+    /// When the workload was first seen with fewer Ready members than its count.
+    pub unready_since: Option<Duration>,
 }
 
 #[derive(Clone, Debug)]

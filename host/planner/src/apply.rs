@@ -6,7 +6,7 @@ use std::sync::Arc;
 use celld_api::{fleet::Part, names::CAPACITY_STATE};
 use celld_compat::leftovers;
 use celld_model::{
-    Action, Comparison, FleetState, Observed, PodEvents, Replacement, Response,
+    Action, Comparison, FleetState, Observed, PodEvents, Replacement, Response, WarningRead,
     facts::{Child, PodFacts},
 };
 
@@ -97,6 +97,16 @@ fn store_response(state: &mut FleetState, action: &Action, response: Response) {
         }
         Response::NamespaceTerminating(is_terminating) => observed.namespace_terminating = Some(is_terminating),
         Response::BucketUsers(fleets) => observed.bucket_users = Some(fleets),
+        Response::Warning(message) => {
+            if let Action::ReadWarning(uid) = action {
+                state.memory.warning = Some(WarningRead { uid: uid.clone(), read_at: observed.monotonic, message });
+            }
+        }
+        Response::Claim(stored) => {
+            if let Some(claim) = observed.claims.iter_mut().find(|claim| claim.version.uid == stored.version.uid) {
+                *claim = stored.into();
+            }
+        }
         Response::VolumeFailure(volume_failure) => {
             if let Action::ReadPodEvents { pod_uid, .. } = action {
                 state.memory.pod_events =

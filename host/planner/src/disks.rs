@@ -42,6 +42,10 @@ pub fn updated_status(state: &FleetState) -> Option<DiskStatus> {
         record.state = DiskState::InUse;
         record.stopping_members = None;
     }
+    // What is known of each member still holds when a stopped fleet starts again.
+    if state.observed.stopped_replicas().is_some() {
+        return Some(record);
+    }
     if let Some(workload) = workload.filter(|workload| !workload.status.current_revision.is_empty()) {
         record_ready_members(&state.observed, workload, &mut record);
     }

@@ -15,8 +15,8 @@ use crate::{
     planner::{Flow, OrAction, Planner, act_or_continue, stop},
     status::{self, Report},
     steps::{
-        children, count, deletion, gates, mesh, name_label, network_policy, preflight, repair, replacement, roll,
-        routing, scale, seed, storage,
+        children, count, deletion, expansion, full_stop, gates, mesh, name_label, network_policy, preflight, repair,
+        replacement, roll, routing, scale, seed, storage, unready,
     },
     waits::Waits,
 };
@@ -51,6 +51,7 @@ fn plan_fleet(planner: Planner<'_>) -> OrAction<Report> {
     // The route and the Pods' labels are kept up to date whatever holds up the rest of the fleet.
     let route = routing::run(planner)?;
     act_or_continue(name_label::add(planner))?;
+    act_or_continue(unready::read_warning(planner))?;
     let rejected_repair = waits.rejected_repair.clone();
     let outcome = waits.into_outcome(planner);
     Ok(Report {
@@ -79,7 +80,10 @@ fn run_steps(planner: Planner<'_>) -> OrAction<Waits> {
     act_or_continue(storage::restore(planner))?;
     waits.scheduling_gates = act_or_continue(gates::release(planner))?;
 
-    // 3. A paused fleet abandons a disk replacement that has begun, continues a roll that has begun, and skips the
+    // 3. A person can always stop the members, even if the fleet is paused, is not valid or has a failing plugin.
+    waits.full_stop = act_or_continue(full_stop::stop_if_asked(planner))?;
+
+    // 4. A paused fleet abandons a disk replacement that has begun, continues a roll that has begun, and skips the
     // later steps.
     if planner.fleet.is_paused() {
         act_or_continue(replacement::advance(planner))?;
@@ -87,16 +91,19 @@ fn run_steps(planner: Planner<'_>) -> OrAction<Waits> {
         return Ok(waits);
     }
 
-    // 4. A fleet that cannot be rendered and has no workload has nothing to create, scale or heal.
+    // 5. A fleet that cannot be rendered and has no workload has nothing to create, scale or heal.
     if planner.observed.workload().is_none() && waits.is_unrendered() {
         act_or_continue(replacement::advance(planner))?;
         return Ok(waits);
     }
 
-    // 5. Bring the objects and the count to what the spec and the plugins ask for.
+    // 6. Bring the objects, the count and the size of the disks to what the spec and the plugins ask for.
     waits.objects = act_or_continue(converge(planner))?;
+    if waits.invalid_spec.is_none() {
+        act_or_continue(expansion::run(planner))?;
+    }
 
-    // 6. The roll and healing go on, whatever has blocked step 5.
+    // 7. The roll and healing go on, whatever has blocked step 6.
     waits.roll = act_or_continue(roll::run(planner))?;
     waits.replacement = act_or_continue(replacement::advance(planner))?;
     match repair::run(planner) {

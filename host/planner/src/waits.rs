@@ -3,7 +3,10 @@
 use celld_api::fleet::FleetReason;
 use celld_model::{Outcome, Violation, facts::Child};
 
-use crate::{planner::Planner, steps::at_risk::disks_at_risk};
+use crate::{
+    planner::Planner,
+    steps::{at_risk::disks_at_risk, full_stop, unready},
+};
 
 /// What each step of a plan is waiting for. A field is `None` if its step had nothing to wait for, or did not run.
 #[derive(Default)]
@@ -12,6 +15,7 @@ pub struct Waits {
     pub plugin_failure: Option<Outcome>,
     pub network_policy: Option<Outcome>,
     pub scheduling_gates: Option<Outcome>,
+    pub full_stop: Option<Outcome>,
     pub objects: Option<Outcome>,
     pub roll: Option<Outcome>,
     pub replacement: Option<Outcome>,
@@ -29,6 +33,9 @@ impl Waits {
 
     /// Returns the reason that matters most, and appends the messages of other reasons that a person must also see.
     pub fn into_outcome(self, planner: Planner<'_>) -> Outcome {
+        if let Some(cannot_stop) = self.full_stop {
+            return cannot_stop;
+        }
         if planner.fleet.is_paused() {
             let paused = Outcome::new(
                 FleetReason::MaintenancePaused,
@@ -65,16 +72,20 @@ impl Waits {
             // The diagnosis may say when a disk will be replaced, which a person must see whatever else is wrong.
             return blocker.followed_by(diagnosis);
         }
+        if planner.fleet.is_stopped() {
+            return full_stop::outcome(planner.observed);
+        }
         if let Some(message) = &planner.state.scratch.repaired {
             return Outcome::new(FleetReason::LifecycleProgress, message);
         }
         if let Some(unschedulable) = diagnosis.as_ref().filter(|diagnosis| diagnosis.reason.is_blocked()) {
             return unschedulable.clone();
         }
+        let unready_cause = unready::cause(planner.state).map(|cause| Outcome::new(FleetReason::Provisioning, cause));
         if let Some(waiting) = self.scheduling_gates.or(objects_progressing) {
-            return waiting.followed_by(diagnosis);
+            return waiting.followed_by(diagnosis).followed_by(unready_cause);
         }
-        diagnosis.unwrap_or_else(|| progress(planner))
+        diagnosis.unwrap_or_else(|| progress(planner)).followed_by(unready_cause)
     }
 }
 

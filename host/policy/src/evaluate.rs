@@ -1,6 +1,6 @@
 //! Calls the plugins of each role for one reconcile of a fleet.
 
-use celld_api::{fleet::Layout, names::CONTAINER};
+use celld_api::fleet::Layout;
 use celld_catalog::Policies;
 use celld_manifest::path;
 use celld_model::{FleetState, Observed, Options, PolicyError, Rendered, facts::image_digest};
@@ -14,7 +14,7 @@ use crate::{
     render::render,
     results::PolicyResults,
     spec::{check_stored_spec, without_refused_egress},
-    validate::{Finding, Request, validate},
+    validate::{Finding, FleetExtra, Request, validate},
 };
 
 /// Calls the validation, render, capacity and healing plugins, in that order. This blocks.
@@ -70,9 +70,15 @@ pub fn validate_stored_fleet(
 ) -> StoredFleetValidation {
     let related = observed.related.iter().map(|fleet| &**fleet);
     let mut request = Request::for_fleet(observed.now, Operation::Reconcile, &observed.fleet, None, related);
-    if let Some(image) = applied_image(observed) {
-        request.extra = serde_json::json!({"appliedImage": image}).to_string();
+    let workload_image = observed.workload().and_then(|workload| workload.spec.image());
+    let wanted_digest = observed.fleet.spec.runtime_image.as_deref().and_then(image_digest);
+    request.extra = FleetExtra {
+        applied_image: applied_image(observed),
+        workload_image: workload_image.filter(|image| image_digest(image) != wanted_digest),
+        is_stopped: observed.stopped_replicas().is_some(),
+        ..FleetExtra::default()
     }
+    .encode();
     let (findings, plugin_errors) = validate(&policies.validation, &request, recorder);
     let (routing_errors, errors) = findings
         .into_iter()
@@ -84,18 +90,16 @@ pub fn validate_stored_fleet(
 
 /// Returns the image of the fleet's workload, if an edit names an image that neither the workload nor any member has.
 /// Without the webhook, only this shows a validation plugin that the image is changing.
-fn applied_image(observed: &Observed) -> Option<String> {
+fn applied_image(observed: &Observed) -> Option<&str> {
     if !is_spec_edited(&observed.fleet, &observed.rollout_status()?.record) {
         return None;
     }
-    let spec = observed.workload()?.spec.read();
-    let containers = spec["template"]["spec"]["containers"].as_array()?;
-    let image = containers.iter().find(|container| container["name"] == CONTAINER)?["image"].as_str()?;
+    let image = observed.workload()?.spec.image()?;
     // Only digests are compared, because a plugin or admission may rewrite the registry.
     let wanted = image_digest(observed.fleet.spec.runtime_image.as_deref()?);
     let is_running =
         image_digest(image) == wanted || observed.pods.iter().any(|pod| pod.image_digest.as_deref() == wanted);
-    if is_running { None } else { Some(image.to_owned()) }
+    if is_running { None } else { Some(image) }
 }
 
 fn add_rendering(
@@ -153,7 +157,7 @@ fn add_healing_verdict(
     let observed = &state.observed;
     let Some(workload) = observed.workload() else { return };
     // A Deployment replaces its own members.
-    if observed.fleet.layout() == Layout::Deployment || observed.fleet.is_paused() {
+    if observed.fleet.layout() == Layout::Deployment || observed.fleet.is_paused() || observed.is_stopped() {
         return;
     }
     match healing::evaluate(&policies.healing, state, results, workload, options, recorder) {

@@ -43,6 +43,30 @@ pub struct Request {
     pub extra: String,
 }
 
+/// The facts about a fleet in a request's `extra`. A fact that is unknown or false is left out.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct FleetExtra<'a> {
+    /// The workload's image, if an edit names an image that neither the workload nor any member has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub applied_image: Option<&'a str>,
+    /// The image in the workload's Pod template. A reconcile leaves it out if the spec names the same image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workload_image: Option<&'a str>,
+    /// True if a member was not Ready before the update.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_unready_member: bool,
+    /// True if the operator has stopped the members, and gives the workload a new image only once all of them are gone.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_stopped: bool,
+}
+
+impl FleetExtra<'_> {
+    pub fn encode(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+}
+
 /// A fault that a plugin found, with its text made safe to show.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
@@ -123,10 +147,14 @@ impl Request {
         };
         let related = related.into_iter().map(shown).collect();
         let old_status = old.and_then(|old| old.status.as_ref());
-        let has_unready_member = old_status.is_some_and(|status| status.ready_replicas < status.applied_replicas);
+        let extra = FleetExtra {
+            has_unready_member: old_status.is_some_and(|status| status.ready_replicas < status.applied_replicas),
+            workload_image: old_status.and_then(|status| status.runtime_image.as_deref()),
+            ..FleetExtra::default()
+        };
         Self {
             related,
-            extra: if has_unready_member { r#"{"hasUnreadyMember":true}"# } else { "{}" }.to_owned(),
+            extra: extra.encode(),
             ..Self::new(now, operation, &fleet_for_validation(fleet), old.map(fleet_for_validation).as_ref())
         }
     }

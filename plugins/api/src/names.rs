@@ -7,6 +7,8 @@ pub const PREFIX: &str = "celld.eric.dev/";
 pub const FLEET_UID: &str = "celld.eric.dev/fleet-uid";
 /// This label holds the fleet's name, on each member's Pod. Outside a mesh, the operator adds it after the Pod is created.
 pub const FLEET_NAME: &str = "celld.eric.dev/fleet";
+/// This label holds a fleet's name, on the Job and the Pod that deploy to the fleet or check its store.
+pub const JOB_FOR: &str = "celld.eric.dev/job-for";
 /// This label admits a Pod to the application port of the fleet that it names.
 pub const CLIENT_OF: &str = "celld.eric.dev/client-of";
 
@@ -18,6 +20,8 @@ pub const ORPHAN_FINALIZER: &str = "orphan";
 pub const DELETION_PROTECTION: &str = "celld.eric.dev/deletion-protection";
 /// This fleet annotation keeps the operator from deleting or releasing any of the fleet's claims.
 pub const HOLD_DISKS: &str = "celld.eric.dev/hold-disks";
+/// This fleet annotation names a version of celld that the fleet may go back to, although that can lose writes.
+pub const ALLOW_DOWNGRADE: &str = "celld.eric.dev/allow-downgrade";
 /// This fleet annotation records the Istio control plane of a fleet that has been in a mesh.
 pub const ISTIO_CONTROL_PLANE: &str = "celld.eric.dev/istio-control-plane";
 
@@ -31,11 +35,15 @@ pub const RENDERED_KEYS: &str = "celld.eric.dev/rendered-keys";
 pub const MANAGED_ANNOTATIONS: &str = "celld.eric.dev/routing-annotation-keys";
 /// This StatefulSet annotation holds the cause of the latest template change, and the time of the latest restart.
 pub const HEALING: &str = "celld.eric.dev/healing";
+/// This workload annotation holds the replica count to start again with. It is set while every member is stopped.
+pub const STOPPED_REPLICAS: &str = "celld.eric.dev/stopped-replicas";
 /// This scheduling gate holds an Ordered member until the operator has assigned it a zone.
 pub const ZONE_GATE: &str = "celld.eric.dev/bucket-zone";
 
-/// This reservation annotation holds the values that the mutable hashed fields had at creation.
+/// This reservation annotation holds the fleet's first `execution`, `lifecycle`, `env` and `telemetry`.
 pub const RESERVED_TUNING: &str = "celld.eric.dev/reserved-tuning";
+/// This reservation annotation holds the fleet's first ServiceAccount, disk size and placement.
+pub const RESERVED_SETTINGS: &str = "celld.eric.dev/reserved-settings";
 /// This reservation annotation holds the fleet's capacity history.
 pub const CURRENT_OPERATION: &str = "celld.eric.dev/current-operation";
 /// This reservation annotation holds the state of the fleet's capacity plugin.
@@ -66,6 +74,10 @@ pub const PREVIEW_URL: &str = "celld.eric.dev/preview-url";
 pub const PREVIEW_SEED_RESERVATION: &str = "celld.eric.dev/preview-seed-reservation";
 /// This annotation of a preview's fleet holds the requests and limits that came from the CelldPreviewPolicy.
 pub const PREVIEW_DEFAULTS: &str = "celld.eric.dev/preview-defaults";
+/// This annotation of a preview's fleet holds the `metadata.generation` of the operator's latest update of its spec.
+pub const PREVIEW_GENERATION: &str = "celld.eric.dev/preview-generation";
+/// This preview annotation wakes the preview, as a request would. The operator then removes it.
+pub const WAKE: &str = "celld.eric.dev/wake";
 /// This annotation scales a preview's fleet to zero members. Only the operator sets it.
 pub const SLEEPING: &str = "celld.eric.dev/sleeping";
 /// This is the name of the preview router's Service and Lease, and its Pods' `app.kubernetes.io/name`.

@@ -53,6 +53,15 @@ impl<'a> Image<'a> {
         if !self.is_stock() && !self.has_fork_tag() {
             return None;
         }
+        self.tag_as_version()
+    }
+
+    /// Like [`Self::version`], but also trusts the tag of any repository named `celld`, such as a team's own mirror.
+    pub fn likely_version(self) -> Option<[u32; 3]> {
+        if self.repository.ends_with("/celld") { self.tag_as_version() } else { self.version() }
+    }
+
+    fn tag_as_version(self) -> Option<[u32; 3]> {
         let numbers = self.tag?.trim_start_matches('v').split('-').next()?.split('.');
         numbers.map(|number| number.parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok()
     }

@@ -17,6 +17,7 @@ mod runtime;
 mod storage;
 mod store;
 mod syntax;
+mod upgrade;
 mod variables;
 mod warnings;
 
@@ -55,7 +56,11 @@ impl ValidationPolicy for Builtin {
         capacity::check(&mut report, &fleet.spec);
         routing::check(&mut report, &fleet.spec);
         warnings::check(&mut report, &fleet.spec, fleet.namespace());
-        report.findings.extend(check_new_values(&fleet, old, input.extra()?));
+        let extra: Extra = input.extra()?;
+        let running_image = extra.workload_image.as_deref().or_else(|| old.as_ref()?.spec.runtime_image.as_deref());
+        let is_stopped = extra.is_stopped || fleet.is_stopped() || old.as_ref().is_some_and(CelldFleet::is_stopped);
+        upgrade::check(&mut report, &fleet, running_image, is_stopped);
+        report.findings.extend(check_new_values(&fleet, old, extra));
         Ok(report.findings)
     }
 }
@@ -64,7 +69,9 @@ impl ValidationPolicy for Builtin {
 #[serde(default, rename_all = "camelCase")]
 struct Extra {
     applied_image: Option<String>,
+    workload_image: Option<String>,
     has_unready_member: bool,
+    is_stopped: bool,
 }
 
 /// Applies the rules that refuse only a new or changed value. A fleet that already runs with such a value gets a

@@ -1,6 +1,6 @@
 //! Checks the zones, and the other fields that decide where members run.
 
-use celld_sdk::api::fleet::{FleetSpec, Toleration};
+use celld_sdk::api::fleet::{FleetSpec, Profile, Toleration};
 
 use crate::{
     report::{Report, Rule},
@@ -61,10 +61,10 @@ fn check_zones(report: &mut Report, spec: &FleetSpec, old: Option<&FleetSpec>) {
             report.syntax(&field, zone, &syntax::LABEL_VALUE);
         }
     }
-    // The CRD compares the zones as a set, so it allows a change of order.
+    // The CRD compares a PersistentFleet's zones as a set, so it allows a change of order.
     let reordered =
         |old: &[String]| old != zones && old.len() == zones.len() && old.iter().all(|zone| zones.contains(zone));
-    if old.is_some_and(|old| reordered(&old.placement.zones)) {
+    if spec.profile == Profile::PersistentFleet && old.is_some_and(|old| reordered(&old.placement.zones)) {
         report.warning("spec.placement.zones", &REORDERED, &[]);
     }
 }

@@ -28,7 +28,8 @@ pub fn run(policies: &Policies) -> Result<()> {
     let mut state = FleetState::new(Timestamp::from_millisecond(celld_sdk::testing::NOW)?, inputs::fleet(100).into());
     state.observed.has_service_account = true;
     let [provisioner, binding_mode] = ["csi.example.com", "WaitForFirstConsumer"].map(str::to_owned);
-    state.observed.storage_class = Some(Arc::new(StorageClassFacts { provisioner, binding_mode }));
+    state.observed.storage_class =
+        Some(Arc::new(StorageClassFacts { provisioner, binding_mode, allows_expansion: true }));
     reconcile(&mut state, policies, &options)?;
     start_members(&mut state);
     for _ in 0..3 {
@@ -123,6 +124,8 @@ fn start_members(state: &mut FleetState) {
             created_at,
             phase: ClaimPhase::Bound,
             volume: None,
+            class: None,
+            size: celld_model::facts::ClaimSize::default(),
         }));
     }
     state.observed.claims.sort_by(|a, b| a.version.name.cmp(&b.version.name));

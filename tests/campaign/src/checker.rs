@@ -44,6 +44,7 @@ fn check_writes(storage: &StorageRecord, nodes: &Nodes) -> Result<()> {
     for name in &storage.buckets {
         let bucket = nodes.bucket(name);
         ensure!(!bucket.was_shared, "two fleets ran on the bucket {name} at once");
+        ensure!(!bucket.had_mixed_versions, "a member started while another version of celld could hold a lease");
         let lost = bucket.pending.iter().filter(|write| {
             let has_copy = write.disks.iter().any(|disk| !is_damaged(disk) && !nodes.is_disk_deleted(disk));
             !has_copy && !write.disks.iter().all(is_damaged)

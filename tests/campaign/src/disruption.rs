@@ -19,6 +19,8 @@ const FLEET_UID: &str = "celld.eric.dev/fleet-uid";
 #[derive(Default)]
 struct Fleet<'a> {
     is_deleted: bool,
+    /// This is true while the fleet has `maintenance.stopped` or the upgrade strategy `StopAll`.
+    may_stop: bool,
     /// This is `spec.replicas` of the fleet's workload.
     replicas: i64,
     /// This maps the UID of each Pod that is Ready and not terminating to the Pod's name.
@@ -70,7 +72,11 @@ impl<'a> Fleet<'a> {
                 ensure!(!entry.is_by_operator, "it stopped every member of a fleet that was not being deleted");
             }
             ("update", "statefulsets" | "deployments") if entry.is_by_operator => {
-                ensure!(self.replicas - replicas(&entry.object) <= 1, "it removed several members at once");
+                let count = replicas(&entry.object);
+                ensure!(
+                    self.replicas - count <= 1 || self.may_stop && count == 0,
+                    "it removed several members at once"
+                );
             }
             _ => {}
         }
@@ -81,7 +87,11 @@ impl<'a> Fleet<'a> {
         let metadata = &entry.object["metadata"];
         let is_deleted = entry.verb == "delete" || metadata.get("deletionTimestamp").is_some();
         match entry.resource.as_str() {
-            "celldfleets" => self.is_deleted |= is_deleted,
+            "celldfleets" => {
+                let maintenance = &entry.object["spec"]["maintenance"];
+                self.may_stop = maintenance["stopped"] == true || maintenance["upgradeStrategy"] == "StopAll";
+                self.is_deleted |= is_deleted;
+            }
             "statefulsets" | "deployments" => {
                 self.replicas = replicas(&entry.object);
                 self.joined.retain(|member| *member < self.replicas);

@@ -21,7 +21,10 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{environment::Environment, run::Run};
-pub use crate::{report::Report, schedule::Schedule};
+pub use crate::{
+    report::Report,
+    schedule::{SEEDS, Schedule},
+};
 
 /// Runs the schedules on `workers` threads. `progress` is called with one line for each run that ends.
 pub fn run_campaign(

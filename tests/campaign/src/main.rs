@@ -12,7 +12,7 @@ struct Arguments {
     #[arg(long)]
     operator: PathBuf,
     /// How many schedules to run, from seed 0
-    #[arg(long, default_value = "550")]
+    #[arg(long, default_value_t = celld_campaign::SEEDS)]
     schedules: u64,
     /// Run only the schedules of these seeds
     #[arg(long, value_delimiter = ',')]

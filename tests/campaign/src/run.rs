@@ -53,6 +53,11 @@ pub fn image(registry: &str) -> String {
     format!("{registry}.example.com/celld@sha256:{}", "a".repeat(64))
 }
 
+/// Returns an image with a tag. The stand-in records it if members with different tags overlap.
+pub fn image_of_version(version: &str, digit: char) -> String {
+    format!("registry.example.com/celld:{version}@sha256:{}", digit.to_string().repeat(64))
+}
+
 /// Returns an error with this message unless the condition is true.
 pub fn require(condition: bool, message: &str) -> Result<()> {
     ensure!(condition, "{message}");
@@ -255,9 +260,10 @@ impl<'a> Run<'a> {
             self.storage.lock().buckets.push(url);
         }
         let mode = if self.schedule.script.steps.contains(&Step::ZoneOutage) { "Strict" } else { "Relaxed" };
+        let is_upgraded = self.schedule.script.steps.contains(&Step::StopAll);
         let mut spec = json!({
             "profile": "Bucket",
-            "runtimeImage": image("registry"),
+            "runtimeImage": if is_upgraded { image_of_version("0.4.1", 'a') } else { image("registry") },
             "serviceAccountName": "celld",
             "storage": {"bucket": bucket, "region": region},
             "placement": {"zones": [format!("{region}a"), format!("{region}b")], "azCount": 2, "mode": mode},

@@ -17,7 +17,17 @@ const SCRIPTS_FOR_EVERY_LAYOUT: u64 = 15;
 const FIRST_PLATFORM_SEED: u64 = 500;
 /// In those scripts, the fault is injected at one of these API writes. Most of the earlier writes create the fleet.
 const PLATFORM_SCRIPT_WRITES: Range<u64> = 15..75;
-/// The exhaustive script causes at most this many API writes, not counting statuses and Events. Five hundred seeds kill
+/// The seeds from this one on have a script that stops the fleet, upgrades it with `StopAll` and grows its disks.
+const FIRST_MAINTENANCE_SEED: u64 = 550;
+/// In those scripts, the fault is injected at one of these API writes.
+const MAINTENANCE_SCRIPT_WRITES: Range<u64> = 20..65;
+/// The seeds from this one on kill the operator before and after each API write of one such script, in turn.
+const FIRST_MAINTENANCE_KILL_SEED: u64 = 600;
+/// The script with this number is the one that those seeds run.
+const MAINTENANCE_KILL_SCRIPT: u64 = FIRST_MAINTENANCE_KILL_SEED;
+/// A whole campaign has this many seeds.
+pub const SEEDS: u64 = FIRST_MAINTENANCE_KILL_SEED + 2 * EXHAUSTIVE_SCRIPT_WRITES;
+/// An exhaustive script causes at most this many API writes, not counting statuses and Events. Five hundred seeds kill
 /// the operator before and after each of those writes.
 pub const EXHAUSTIVE_SCRIPT_WRITES: u64 = 40;
 /// Every script causes at least this many API writes, counting statuses and Events.
@@ -96,10 +106,17 @@ pub enum Step {
     Preview,
     /// The configuration gets a plugin and then an error, and the ConfigMap with the saved configuration is deleted.
     EditConfiguration,
+    /// The fleet is stopped, and started again.
+    Stop,
+    /// The fleet moves between two versions of celld that must not run side by side.
+    StopAll,
+    /// `storage.sizeGiB` is raised.
+    GrowDisks,
 }
 
 impl Step {
     const PLATFORM: [Self; 3] = [Self::SwitchRoute, Self::Preview, Self::EditConfiguration];
+    const MAINTENANCE: [Self; 3] = [Self::StopAll, Self::Stop, Self::GrowDisks];
     const ALL: [Self; 32] = {
         #[allow(clippy::enum_glob_use)]
         use Step::*;
@@ -249,9 +266,33 @@ impl Schedule {
     /// The same seed always gives the same schedule.
     pub fn from_seed(seed: u64) -> Self {
         let (weight, index) = weight_of(seed);
+        if let Some(index) = seed.checked_sub(FIRST_MAINTENANCE_KILL_SEED) {
+            let script = Script {
+                number: MAINTENANCE_KILL_SCRIPT,
+                layout: Layout::Persistent,
+                steps: Step::MAINTENANCE.to_vec(),
+            };
+            let fault = if index % 2 == 0 { Fault::KilledBeforeWrite } else { Fault::KilledAfterWrite };
+            return Self {
+                seed,
+                script,
+                fault: Some(fault),
+                writes_before_fault: index / 2 % EXHAUSTIVE_SCRIPT_WRITES,
+            };
+        }
+        if seed >= FIRST_MAINTENANCE_SEED {
+            let script = Script::rotated(FIRST_MAINTENANCE_SEED, Step::MAINTENANCE, seed);
+            let writes_before_fault = generate(seed, MAINTENANCE_SCRIPT_WRITES);
+            return Self { seed, script, fault: Some(weight.fault), writes_before_fault };
+        }
         if seed >= FIRST_PLATFORM_SEED {
             let writes_before_fault = generate(seed, PLATFORM_SCRIPT_WRITES);
-            return Self { seed, script: Script::platform(seed), fault: Some(weight.fault), writes_before_fault };
+            return Self {
+                seed,
+                script: Script::rotated(FIRST_PLATFORM_SEED, Step::PLATFORM, seed),
+                fault: Some(weight.fault),
+                writes_before_fault,
+            };
         }
         let script =
             if weight.uses_exhaustive_script { Script::exhaustive() } else { Script::numbered(seed % SCRIPTS) };
@@ -266,7 +307,7 @@ impl Schedule {
     /// Returns one schedule for each step, which runs only that step on a PersistentFleet, with no fault.
     pub fn each_step() -> Vec<Self> {
         let mut schedules = Vec::new();
-        for (index, step) in (0..).zip(Step::ALL.into_iter().chain(Step::PLATFORM)) {
+        for (index, step) in (0..).zip(Step::ALL.into_iter().chain(Step::PLATFORM).chain(Step::MAINTENANCE)) {
             let script = Script { number: SCRIPTS + 1 + index, layout: Layout::Persistent, steps: vec![step] };
             schedules.push(Self { seed: index, script, fault: None, writes_before_fault: 0 });
         }
@@ -278,7 +319,7 @@ impl Schedule {
     }
 
     pub(crate) fn has_exhaustive_script(&self) -> bool {
-        self.script.number == SCRIPTS
+        [SCRIPTS, MAINTENANCE_KILL_SCRIPT].contains(&self.script.number)
     }
 
     pub(crate) fn can_restart_operator(&self) -> bool {
@@ -297,13 +338,13 @@ impl Script {
         }
     }
 
-    /// There are three of these scripts. Each has another layout, and begins with another step.
-    fn platform(seed: u64) -> Self {
+    /// Returns one of three scripts with these steps. Each has another layout, and begins with another step.
+    fn rotated(first_number: u64, steps: [Step; 3], seed: u64) -> Self {
         let variant = usize::try_from(seed % 3).unwrap_or_default();
-        let mut steps = Step::PLATFORM.to_vec();
+        let mut steps = steps.to_vec();
         steps.rotate_left(variant);
         let layout = [Layout::Deployment, Layout::Ordered, Layout::Persistent][variant];
-        Self { number: FIRST_PLATFORM_SEED + seed % 3, layout, steps }
+        Self { number: first_number + seed % 3, layout, steps }
     }
 
     /// The scripts begin with each step in turn, and continue with random steps.

@@ -1,6 +1,8 @@
 //! Table tests of the planners for fleets and previews. The plugins are the real built-ins, and [`Scenario`] stands in for the cluster.
 
 mod deletion;
+mod expansion;
+mod full_stop;
 mod healing;
 mod objects;
 mod plugin_faults;
@@ -15,6 +17,7 @@ mod rollout_schedule;
 mod scale;
 mod scenario;
 mod spec;
+mod unready;
 
 pub use self::plugins::BUILT_INS;
 use self::scenario::Scenario;

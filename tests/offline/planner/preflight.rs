@@ -33,7 +33,11 @@ fn a_new_fleet_that_is_blocked_creates_nothing() {
         (|it| it.state.observed.storage_class = None, "StorageClassMissing"),
         (
             |it| {
-                let class = StorageClassFacts { provisioner: "csi".into(), binding_mode: "Immediate".into() };
+                let class = StorageClassFacts {
+                    provisioner: "csi".into(),
+                    binding_mode: "Immediate".into(),
+                    allows_expansion: true,
+                };
                 it.state.observed.storage_class = Some(class.into());
             },
             "InvalidStorageClass",

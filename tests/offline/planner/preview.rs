@@ -234,6 +234,34 @@ fn an_idle_preview_sleeps_only_where_a_request_can_wake_it() {
             READY,
         ),
         (
+            "a new revision wakes it",
+            |it| {
+                asleep(it);
+                it.edit(json!({"revision": "b"}));
+                it.preview().metadata.generation = Some(2);
+            },
+            &["Event Woken", "wake the fleet"],
+            READY,
+        ),
+        (
+            "the annotation wakes it once",
+            |it| {
+                asleep(it);
+                it.preview()
+                    .metadata
+                    .annotations
+                    .as_mut()
+                    .unwrap()
+                    .insert(celld_api::names::WAKE.into(), "true".into());
+                assert_eq!(it.reconcile(), ["Event Woken", "wake the fleet"]);
+                it.reconcile();
+                assert_eq!(it.phase_and_reason(), READY);
+                it.wait(10);
+            },
+            &[],
+            "Sleeping (Sleeping)",
+        ),
+        (
             "it may no longer sleep",
             |it| {
                 asleep(it);
@@ -389,4 +417,71 @@ fn a_preview_belongs_to_the_release_that_serves_its_fleet_or_else_its_parent() {
     it.reconcile();
     it.child().status = served_by("green");
     assert!(!it.state.is_served_by(&blue));
+}
+
+#[test]
+fn an_existing_preview_follows_its_pools_routing_and_keeps_its_image_size_and_url() {
+    fn change_class(it: &mut PreviewScenario) {
+        it.edit_pool(json!({"routing": {"ingress": {"className": "other"}}}));
+    }
+    fn edit_by_hand(it: &mut PreviewScenario) {
+        it.child().spec.runtime_image = Some(crate::support::image('c'));
+        it.child().metadata.generation = Some(9);
+    }
+    check(&[
+        (
+            "another image, size and zone",
+            |it| {
+                ready(it);
+                let scratch = json!({"request": "1Gi", "limit": "1Gi"});
+                it.edit_pool(json!({"runtimeImage": crate::support::image('b'), "execution": {"cpuRequest": "1"}, "scratch": scratch, "zone": "us-east-1b"}));
+            },
+            &[],
+            READY,
+        ),
+        (
+            "another ingress class, and then another image",
+            |it| {
+                ready(it);
+                change_class(it);
+                assert_eq!(it.reconcile(), ["update the fleet"]);
+                assert_eq!(it.child().spec.routing.as_ref().unwrap().ingress.as_ref().unwrap().class_name, "other");
+                ready(it);
+                it.edit_pool(json!({"runtimeImage": crate::support::image('b')}));
+            },
+            &[],
+            READY,
+        ),
+        (
+            "another domain",
+            |it| {
+                ready(it);
+                it.edit_pool(
+                    json!({"routing": {"baseDomain": "other.example.com", "ingress": {"className": "other"}}}),
+                );
+            },
+            &[],
+            READY,
+        ),
+        (
+            "an update that is refused",
+            |it| {
+                ready(it);
+                change_class(it);
+                it.refused = Some("update the fleet");
+            },
+            &[],
+            "Blocked (FleetUpdateRejected)",
+        ),
+        (
+            "an edit by hand is not taken for a first setting",
+            |it| {
+                ready(it);
+                edit_by_hand(it);
+                change_class(it);
+            },
+            &[],
+            "Blocked (FleetDrift)",
+        ),
+    ]);
 }

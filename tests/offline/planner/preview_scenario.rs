@@ -86,6 +86,7 @@ impl PreviewScenario {
             Action::PutReservation(_) => Some("reserve the bucket".to_owned()),
             Action::Create(_) => Some("create the fleet".to_owned()),
             Action::LabelChild(_) => Some("label the fleet".to_owned()),
+            Action::UpdateChildNetwork(_) => Some("update the fleet".to_owned()),
             Action::SetTtl(seconds) => Some(format!("set the TTL to {seconds}")),
             Action::SetSleepAnnotation(Some(_)) => Some("put the fleet to sleep".to_owned()),
             Action::SetSleepAnnotation(None) => Some("wake the fleet".to_owned()),
@@ -116,6 +117,10 @@ impl PreviewScenario {
             Action::PutReservation(new) => self.state.note_reservation(new.into()),
             Action::DryRunCreate(_) => self.state.passed_dry_run = true,
             Action::Create(child) => self.state.child = Some(Arc::from(child)),
+            Action::UpdateChildNetwork(mut child) => {
+                child.metadata.generation = Some(child.metadata.generation.unwrap_or(1) + 1);
+                self.state.child = Some(Arc::from(child));
+            }
             Action::LabelChild(labels) => self.child().metadata.labels.get_or_insert_default().extend(labels),
             Action::SetSleepAnnotation(since) => annotate(&mut self.child().metadata, SLEEPING, since),
             Action::CancelSeed(mut stored, status) => {
@@ -147,6 +152,12 @@ impl PreviewScenario {
         preview.spec = serde_json::from_value(merged(json!(preview.spec), spec)).unwrap();
     }
 
+    /// Merges this into the parent's pool.
+    pub fn edit_pool(&mut self, pool: Value) {
+        let previews = &mut self.parent().spec.previews;
+        *previews = serde_json::from_value(merged(json!(previews), pool)).unwrap();
+    }
+
     pub fn set_policy(&mut self, spec: Value) {
         let policy = json!({"metadata": {"name": "default", "namespace": "fleets"}, "spec": spec});
         self.state.related.policy = Some(Arc::new(serde_json::from_value(policy).unwrap()));
@@ -154,8 +165,9 @@ impl PreviewScenario {
 
     /// Gives the preview's fleet these conditions, each as a type, a status and a reason.
     pub fn report_fleet(&mut self, conditions: &[(&str, &str, &str)]) {
+        let generation = self.child().metadata.generation;
         let conditions = conditions.iter().map(|(type_, status, reason)| {
-            json!({"type": type_, "status": status, "reason": reason, "message": "", "lastTransitionTime": self.state.now})
+            json!({"type": type_, "status": status, "reason": reason, "message": "", "lastTransitionTime": self.state.now, "observedGeneration": generation})
         });
         let status = json!({"conditions": conditions.collect::<Vec<_>>()});
         self.child().status = serde_json::from_value(status).unwrap();

@@ -25,7 +25,7 @@ fn grow(it: &mut Scenario) {
 }
 
 /// A fleet with `replicas: 3` that a policy has taken to five members.
-fn autoscale(it: &mut Scenario) {
+pub fn autoscale(it: &mut Scenario) {
     it.edit(json!({"capacity": {"mode": "Automatic"}}));
     it.reconcile();
     let workload = it.state.observed.children.get_mut(&Part::Workload).unwrap();

@@ -8,7 +8,7 @@ use celld_catalog::config::Subject;
 use celld_events::Event;
 use celld_model::{
     Action, FleetState, Options, Response, RolloutPermit, Step, Target,
-    facts::{Child, ClaimFacts, Exit, PodFacts, StorageClassFacts, Version},
+    facts::{Child, ClaimFacts, ClaimSize, Exit, PodFacts, StorageClassFacts, Version},
 };
 use celld_planner::rollout;
 use celld_sandbox::healing::ClaimPhase;
@@ -49,7 +49,11 @@ impl Scenario {
         fleet.metadata.generation = Some(1);
         let mut state = FleetState::new(Timestamp::from_millisecond(celld_sdk::testing::NOW).unwrap(), fleet.into());
         state.observed.has_service_account = true;
-        let class = StorageClassFacts { provisioner: "csi".into(), binding_mode: "WaitForFirstConsumer".into() };
+        let class = StorageClassFacts {
+            provisioner: "csi".into(),
+            binding_mode: "WaitForFirstConsumer".into(),
+            allows_expansion: true,
+        };
         state.observed.storage_class = Some(class.into());
         let policies = BUILT_INS.select(Subject::in_namespace("fleets"));
         Self {
@@ -158,6 +162,9 @@ impl Scenario {
                     write.map(|write| format!("{write} with {} members and partition {partition}", spec["replicas"]));
             }
             Action::ReportKeptObjects(event) => self.events.push(event.clone()),
+            Action::WithMessages { event: Some(event), .. } if event.reason == "Scaled" => {
+                self.events.push(event.clone());
+            }
             Action::SaveStatus(_) | Action::SetFinalizers(_) | Action::AnnotateWorkload { .. } => write = None,
             _ => {}
         }
@@ -231,6 +238,8 @@ impl Scenario {
             created_at: now,
             phase: ClaimPhase::Bound,
             volume: Some("pvc-1".to_owned()),
+            class: fleet.spec.storage.storage_class_name.clone(),
+            size: ClaimSize { requested: Some(10 << 30), capacity: Some(10 << 30), ..ClaimSize::default() },
         };
         if self.state.observed.claims.iter().all(|other| other.version.name != claim.version.name) {
             self.state.observed.claims.push(claim.into());

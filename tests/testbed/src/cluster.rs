@@ -108,6 +108,7 @@ impl Cluster {
             "metadata": {"name": STORAGE_CLASS},
             "provisioner": PROVISIONER,
             "reclaimPolicy": "Delete",
+            "allowVolumeExpansion": true,
             "volumeBindingMode": "WaitForFirstConsumer",
         });
         api.create("storageclasses", &class)?;

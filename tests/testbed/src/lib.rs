@@ -33,7 +33,9 @@ pub use audit::{OPERATOR, Request};
 pub use capture::FLEET_NAMESPACE;
 pub use cluster::{Cluster, OPERATOR_NAMESPACE, POLICIES, STORAGE_CLASS};
 pub use nodes::{
-    Bucket, Load, Nodes, PendingWrite, PodFault, Variables, ZONES, serve_as_celld, store_client, volume_of,
+    Bucket, Load, Nodes, PendingWrite, PodFault, Variables, ZONES,
+    commands::{deploy, diagnose},
+    serve_as_celld, store_client, volume_of,
 };
 pub use operator::Operator;
 pub use pool::PooledCluster;

@@ -53,11 +53,18 @@ impl Cluster {
 
     /// Puts an image of one program on the node, and returns its name by digest.
     pub fn load_program(&self, program: &Path, name: &str, argument: Option<&str>) -> Result<String> {
+        self.build_and_load(Command::new(repository().join("scripts/image")).arg(program), name, argument)
+    }
+
+    /// Puts an image with the files of a folder and the program `cp` on the node, and returns its name by digest.
+    pub fn load_files(&self, folder: &Path, name: &str) -> Result<String> {
+        let mut script = Command::new(repository().join("scripts/image"));
+        self.build_and_load(script.env("EXTRA_FILES", folder).arg("/bin/cp"), name, None)
+    }
+
+    fn build_and_load(&self, script: &mut Command, name: &str, argument: Option<&str>) -> Result<String> {
         let archive = self.folder().join("image.tar");
-        let digest = output(
-            Command::new(repository().join("scripts/image")).arg(program).arg(name).arg(&archive).args(argument),
-            "",
-        )?;
+        let digest = output(script.arg(name).arg(&archive).args(argument), "")?;
         let pinned = format!("{}@{}", name.rsplit_once(':').map_or(name, |(repository, _)| repository), digest.trim());
         Self::load_image(&archive)?;
         Self::ctr(&["images", "tag", name, &pinned]).map(|_| pinned)

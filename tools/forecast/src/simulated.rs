@@ -5,7 +5,7 @@ use std::sync::Arc;
 use celld_api::{CelldFleet, CelldStorageReservation};
 use celld_model::{
     Action, DryRun, FleetState, Observed, Response,
-    facts::{PodFacts, Version},
+    facts::{ClaimFacts, PodFacts, Version},
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
@@ -23,6 +23,17 @@ pub fn simulated_response(state: &FleetState, action: &Action) -> Response {
         Action::ReadBucketUsers => Response::BucketUsers(Vec::new()),
         Action::ReadPodEvents { .. } => {
             Response::VolumeFailure(state.memory.pod_events.as_ref().and_then(|events| events.volume_failure.clone()))
+        }
+        Action::ReadWarning(_) => {
+            Response::Warning(state.memory.warning.as_ref().and_then(|read| read.message.clone()))
+        }
+        Action::ExpandClaim { claim, size_gib } => {
+            let Some(stored) = observed.claims.iter().find(|stored| stored.version == *claim) else {
+                return Response::Failed;
+            };
+            let mut stored = ClaimFacts::clone(stored);
+            stored.size.requested = Some(i128::from(*size_gib) << 30);
+            Response::Claim(Box::new(stored))
         }
         Action::SaveStatus(status) => edit_fleet(observed, |fleet| fleet.status = Some(*status.clone())),
         Action::TakeSlot(rollout) => {

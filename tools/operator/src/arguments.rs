@@ -4,7 +4,7 @@ use celld_compat::go_flags::Switch;
 use clap::{Parser, Subcommand};
 
 use crate::{
-    decisions, fleet,
+    decisions, fleet, job,
     offline::flags::{RenderFlags, SimulateFlags, ValidateFlags},
     operator_flags::OperatorFlags,
     plugin::PluginCommand,
@@ -27,8 +27,16 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show the fleets and previews of a namespace, or all about one fleet
+    /// Show the fleets and previews of a namespace, or all about one of them
     Status(fleet::status::Flags),
+    /// Upload a bundled Worker to a fleet's bucket, and wait until every member runs it
+    #[command(
+        after_help = "Exit code: 0 deployed, 1 the upload failed or the members did not take it, 2 could not run."
+    )]
+    Deploy(job::deploy::Flags),
+    /// Test a fleet's store and its credentials, from inside the cluster
+    #[command(after_help = "Exit code: 0 the store passed, 1 it did not, 2 could not run.")]
+    Check(job::check::Flags),
     /// Tell why the operator did what it did to a fleet, and why it does no more
     Explain(decisions::explain::Flags),
     /// Put recorded inputs to the plugins again, and list how the answers differ
@@ -36,9 +44,12 @@ pub enum Command {
     Replay(decisions::replay::Flags),
     /// Gather the evidence on a fleet into a folder, before anything is replaced
     Report(fleet::evidence::Flags),
-    /// Give a restored fleet the reservation and the disks of the one that it was restored from
+    /// Give a fleet that was restored or created again the reservation and the disks of the earlier one
     #[command(after_help = "Exit code: 0 done or nothing stands against it, 1 something does, 2 could not run.")]
     Rebind(fleet::rebind::Flags),
+    /// Delete storage reservations that nothing uses any more; the data stays in the bucket
+    #[command(after_help = "Exit code: 0 done or nothing stands against it, 1 something does, 2 could not run.")]
+    Release(fleet::release::Flags),
     /// Check manifests as the API server and the validation plugins would
     #[command(after_help = "Exit code: 0 valid (warnings allowed), 1 invalid, 2 could not run.")]
     Validate(ValidateFlags),

@@ -3,7 +3,7 @@
 use std::{fmt::Debug, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
-use celld_api::{CelldFleet, names::FLEET_UID};
+use celld_api::{CelldFleet, CelldPreview, fleet::ConditionType, names::FLEET_UID};
 use celld_catalog::{LoadReport, Saved};
 use celld_compat::leftovers;
 use celld_controller::NamespaceFilter;
@@ -31,6 +31,34 @@ pub struct ClusterFlags {
     /// The context in it [default: the current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
+}
+
+/// What a name on the command line stands for.
+pub enum FleetOrPreview {
+    Fleet(CelldFleet),
+    /// A preview has no fleet before it starts and after it expires.
+    Preview(Box<CelldPreview>, Option<CelldFleet>),
+}
+
+impl FleetOrPreview {
+    pub fn preview(&self) -> Option<&CelldPreview> {
+        match self {
+            Self::Fleet(_) => None,
+            Self::Preview(preview, _) => Some(preview),
+        }
+    }
+
+    /// Returns the fleet, or an error that says why the preview has none.
+    pub fn fleet(&self) -> Result<&CelldFleet> {
+        match self {
+            Self::Fleet(fleet) | Self::Preview(_, Some(fleet)) => Ok(fleet),
+            Self::Preview(preview, None) => {
+                let ready = preview.status.as_ref().and_then(|status| status.condition(ConditionType::Ready));
+                let cause = ready.map_or("the operator has not seen it yet", |ready| &ready.message);
+                Err(anyhow!("the preview {} has no fleet: {cause}", preview.name()))
+            }
+        }
+    }
 }
 
 /// A Kubernetes client with its own runtime, so that commands can make blocking requests.
@@ -116,6 +144,21 @@ impl ClusterClient {
         let namespace = namespace.unwrap_or(self.client.default_namespace());
         let found = self.request(Api::namespaced(self.client.clone(), namespace).get_opt(name))?;
         found.with_context(|| format!("there is no fleet {name} in the namespace {namespace}; name another with -n"))
+    }
+
+    /// Reads the fleet of this name or, if there is none, the fleet of the preview of this name.
+    pub fn fleet_or_preview(&self, namespace: Option<&str>, name: &str) -> Result<FleetOrPreview> {
+        let namespace = namespace.unwrap_or(self.client.default_namespace());
+        let fleets = Api::<CelldFleet>::namespaced(self.client.clone(), namespace);
+        if let Some(fleet) = self.request(fleets.get_opt(name))? {
+            return Ok(FleetOrPreview::Fleet(fleet));
+        }
+        let missing =
+            || format!("there is no fleet or preview {name} in the namespace {namespace}; name another with -n");
+        let previews = Api::<CelldPreview>::namespaced(self.client.clone(), namespace);
+        let preview = self.request(previews.get_opt(name)).with_context(missing)?.with_context(missing)?;
+        let fleet = self.request(fleets.get_opt(&preview.fleet_name()))?;
+        Ok(FleetOrPreview::Preview(preview.into(), fleet))
     }
 
     /// Lists the objects of one kind in the fleet's namespace that match the selector `label`. The selector defaults to

@@ -6,6 +6,7 @@ mod decisions;
 mod exit_code;
 mod flags;
 mod fleet;
+mod job;
 mod local_loader;
 mod logging;
 mod namespaces;
@@ -31,7 +32,7 @@ use crate::{
     output::{print, print_json},
 };
 
-pub use fleet::rebind_claims::Claims as RebindClaims;
+pub use fleet::{rebind_claims::Claims as RebindClaims, reservation_users::ReservationUsers};
 
 const MESSAGES: &str = include_str!("../../../plugins/validation/messages.json");
 
@@ -63,6 +64,9 @@ pub fn run(clock: MonotonicClock) -> ExitCode {
         Some(Command::Router(flags)) => router::run(flags).map(|()| ExitCode::SUCCESS),
         Some(Command::Messages) => print(MESSAGES).map(|()| ExitCode::SUCCESS),
         Some(Command::Rebind(flags)) => fleet::rebind::run(&flags),
+        Some(Command::Release(flags)) => fleet::release::run(&flags),
+        Some(Command::Deploy(flags)) => job::deploy::run(&flags),
+        Some(Command::Check(flags)) => job::check::run(&flags),
         Some(Command::Completions { shell }) => completions(shell).map(|()| ExitCode::SUCCESS),
         Some(Command::Validate(validate)) => offline::validate::run(&validate),
         Some(Command::Render(render)) => offline::render::run(&render),

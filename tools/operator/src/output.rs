@@ -12,6 +12,11 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
+/// Prints one line, which may hold untrusted text.
+pub fn print_line(line: &str) -> anyhow::Result<()> {
+    print(&(celld_text::clean(line, 4096) + "\n"))
+}
+
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     print(&(serde_json::to_string_pretty(value)? + "\n"))
 }

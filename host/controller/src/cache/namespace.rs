@@ -235,9 +235,10 @@ impl Stores {
             Config::default(),
             |account: ServiceAccount| Some((group(&account.namespace()?, &account.name_any()), ())),
             |change| match change {
-                Change::Item { group, .. } => scope
-                    .triggers
-                    .notify_where(|fleet| group.split_once('/') == Some((&fleet.namespace, &fleet.service_account))),
+                // A fleet can change its ServiceAccount, so every fleet of the namespace is notified.
+                Change::Item { group, .. } => scope.triggers.notify_where(|fleet| {
+                    group.split_once('/').is_some_and(|(namespace, _)| namespace == fleet.namespace)
+                }),
                 Change::Health => scope.notify_owner(&change),
             },
         );

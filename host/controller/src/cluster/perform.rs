@@ -1,7 +1,7 @@
 //! Turns each action of a fleet's plan into its request.
 
 use celld_api::fleet::{FleetStatus, Part};
-use celld_model::{Action, Observed, Response, Target};
+use celld_model::{Action, Observed, Response, Target, facts};
 use serde_json::json;
 
 use super::{
@@ -26,8 +26,8 @@ impl Cluster {
             {
                 Ok(Response::Refused(error.to_string()))
             }
-            // The operator does not need the Pod's label, so a failure to add it must not end the reconcile.
-            (None, Some(Target::PodLabel)) if matches!(error, Error::Api(_) | Error::Timeout) => {
+            // The operator can do without the Pod's label and the Warning, so a failure must not end the reconcile.
+            (None, Some(Target::PodLabel | Target::Warning)) if matches!(error, Error::Api(_) | Error::Timeout) => {
                 Ok(Response::Refused(error.to_string()))
             }
             _ => Err(error),
@@ -42,7 +42,12 @@ impl Cluster {
             Action::ReadLive { claims_below } => self.read_live(observed, *claims_below).await,
             Action::ReadNamespace => self.read_namespace(fleet).await,
             Action::ReadBucketUsers => self.read_bucket_users(fleet).await,
-            Action::ReadPodEvents { pod_uid, volume } => self.read_pod_events(fleet, pod_uid, volume).await,
+            Action::ReadPodEvents { pod_uid, volume } => {
+                Ok(Response::VolumeFailure(facts::volume_failure(&self.read_events(fleet, pod_uid).await?, volume)))
+            }
+            Action::ReadWarning(uid) => {
+                Ok(Response::Warning(facts::latest_warning(&self.read_events(fleet, uid).await?)))
+            }
             Action::DryRunCreate(part, object) => self.dry_run_create(fleet, *part, object).await,
             Action::DryRunUpdate { part, object, .. } => self.dry_run_update(observed, *part, object).await,
 
@@ -74,6 +79,7 @@ impl Cluster {
             Action::SetStrategy { workload, .. } => self.set_strategy(fleet, workload).await,
             Action::Delete(part, version) => self.delete(fleet, *part, version).await,
             Action::DeleteClaim(claim) => self.delete_claim(fleet, claim).await,
+            Action::ExpandClaim { claim, size_gib } => self.expand_claim(fleet, claim, *size_gib).await,
 
             Action::DeletePod { pod, force } => self.delete_pod(fleet, pod, *force).await,
             Action::DeleteOutdatedPod(pod) => self.delete_pod(fleet, pod, false).await,

@@ -10,7 +10,7 @@ use celld_api::{
 };
 use celld_model::{
     DryRun, LiveObjects, Observed, Reservations, Response,
-    facts::{self, Child, ClaimFacts, PodFacts},
+    facts::{Child, ClaimFacts, PodFacts},
     reservation,
 };
 use futures::future::try_join_all;
@@ -115,15 +115,9 @@ impl Cluster {
         }
     }
 
-    pub(super) async fn read_pod_events(
-        &self,
-        fleet: &CelldFleet,
-        pod_uid: &str,
-        volume: &str,
-    ) -> Result<Response, Error> {
-        let about_pod = ListParams::default().fields(&format!("regarding.uid={pod_uid}"));
-        let events = self.namespaced_api::<Event>(fleet).list(&about_pod).await?;
-        Ok(Response::VolumeFailure(facts::volume_failure(&events.items, volume)))
+    pub(super) async fn read_events(&self, fleet: &CelldFleet, uid: &str) -> Result<Vec<Event>, Error> {
+        let about_object = ListParams::default().fields(&format!("regarding.uid={uid}"));
+        Ok(self.namespaced_api::<Event>(fleet).list(&about_object).await?.items)
     }
 
     pub(super) async fn read_namespace(&self, fleet: &CelldFleet) -> Result<Response, Error> {

@@ -129,6 +129,21 @@ impl Cluster {
         })
     }
 
+    pub(super) async fn expand_claim(
+        &self,
+        fleet: &CelldFleet,
+        claim: &Version,
+        size_gib: i32,
+    ) -> Result<Response, Error> {
+        let change = Patch::Merge(json!({
+            "metadata": {"uid": claim.uid, "resourceVersion": claim.resource_version},
+            "spec": {"resources": {"requests": {"storage": format!("{size_gib}Gi")}}},
+        }));
+        let stored = self.namespaced_api::<PersistentVolumeClaim>(fleet).patch(&claim.name, &patch(), &change).await?;
+        tracing::info!(size_gib, "expanded the claim {}", claim.name);
+        Ok(Response::Claim(Box::new((&stored).into())))
+    }
+
     pub(super) async fn delete_claim(&self, fleet: &CelldFleet, claim: &Version) -> Result<Response, Error> {
         let params = DeleteParams::default().preconditions(preconditions_for(claim));
         self.namespaced_api::<PersistentVolumeClaim>(fleet).delete(&claim.name, &params).await?;

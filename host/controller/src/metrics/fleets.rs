@@ -7,7 +7,7 @@ use celld_api::{
     fleet::{CapacityMode, CapacityStatus, FleetStatus, RolloutState, ShadowState, ShadowStatus},
 };
 use celld_model::RepairKind;
-use celld_planner::status::{FleetGauges, Report};
+use celld_planner::status::{FleetGauges, FleetLoad, Report};
 use jiff::Timestamp;
 
 use super::encoder::{Encoder, Labels};
@@ -49,6 +49,7 @@ pub struct FleetMetrics {
     status: FleetStatus,
     gauges: FleetGauges,
     is_paused: bool,
+    is_stopped: bool,
     repairs: BTreeMap<RepairKind, u64>,
     /// Counts, for each role, the shadow runs in which the candidate disagreed or failed.
     shadow_disagreements: BTreeMap<String, u64>,
@@ -57,7 +58,7 @@ pub struct FleetMetrics {
 /// A gauge has a name, a help text and a function for its value. A fleet has no series if the function returns `None`.
 type Gauge = (&'static str, &'static str, fn(&FleetMetrics) -> Option<i64>);
 
-const GAUGES: [Gauge; 20] = [
+const GAUGES: [Gauge; 27] = [
     ("desired_replicas", "Members that the fleet is moving toward.", |fleet| {
         Some(fleet.status.desired_replicas.into())
     }),
@@ -72,6 +73,7 @@ const GAUGES: [Gauge; 20] = [
         Some(fleet.status.replica_observation_valid.into())
     }),
     ("paused", "1 if maintenance.paused is set.", |fleet| Some(fleet.is_paused.into())),
+    ("stopped", "1 if maintenance.stopped is set and has taken effect.", |fleet| Some(fleet.is_stopped.into())),
     ("blocked", "1 if the fleet is blocked.", |fleet| Some(fleet.status.blocked_since.is_some().into())),
     ("blocked_age_seconds", "How long the fleet has been blocked.", |fleet| {
         Some(age(fleet.status.blocked_since.map(Time::timestamp)))
@@ -106,6 +108,16 @@ const GAUGES: [Gauge; 20] = [
     ("capacity_saturated", "1 if the policy wants more than maxReplicas.", |fleet| {
         fleet.decision().map(|_| fleet.gauges.is_saturated.into())
     }),
+    ("reporting_members", "Members that the load figures cover.", |fleet| fleet.load()?.members.try_into().ok()),
+    ("resident_cells", "Cells in memory.", |fleet| fleet.load()?.resident_cells.try_into().ok()),
+    ("websockets", "Open WebSockets.", |fleet| fleet.load()?.websockets?.try_into().ok()),
+    ("waiting_activations", "Activations that wait for their turn.", |fleet| {
+        fleet.load()?.waiting_activations.try_into().ok()
+    }),
+    ("waiting_for_capacity", "Activations that wait for room on a member.", |fleet| {
+        fleet.load()?.waiting_for_capacity.try_into().ok()
+    }),
+    ("pressured_members", "Members that are short of memory.", |fleet| fleet.load()?.pressured_members.try_into().ok()),
 ];
 
 impl FleetMetrics {
@@ -114,6 +126,7 @@ impl FleetMetrics {
         self.status = FleetStatus { conditions: Vec::new(), application: None, ..report.status.clone() };
         self.gauges = report.gauges.clone();
         self.is_paused = fleet.is_paused();
+        self.is_stopped = fleet.is_stopped() && report.status.applied_replicas == 0;
     }
 
     pub fn count_repair(&mut self, repair: RepairKind) {
@@ -125,6 +138,10 @@ impl FleetMetrics {
             *self.shadow_disagreements.entry(shadow.role.clone()).or_default() +=
                 u64::from(disagrees_or_failed(shadow));
         }
+    }
+
+    fn load(&self) -> Option<&FleetLoad> {
+        self.gauges.load.as_ref()
     }
 
     fn rollout(&self) -> RolloutState {

@@ -1,6 +1,6 @@
 //! A live object of a fleet.
 
-use celld_api::{CelldFleet, fleet::Part};
+use celld_api::{CelldFleet, fleet::Part, names::STOPPED_REPLICAS};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -36,10 +36,30 @@ pub struct ChildStatus {
     pub current_revision: String,
     /// The revision that a StatefulSet's Pods are moving to.
     pub update_revision: String,
+    /// The conditions of a Deployment.
+    pub conditions: Vec<ChildCondition>,
     /// The status that each Gateway reports for an HTTPRoute.
     pub parents: Vec<Value>,
     /// The addresses of an Ingress.
     pub load_balancer: Value,
+}
+
+/// One condition of an object.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ChildCondition {
+    #[serde(rename = "type")]
+    type_: String,
+    status: String,
+    message: String,
+}
+
+impl ChildStatus {
+    /// Returns the API server's message, if it refuses to create the Pods of a Deployment.
+    pub fn replica_failure(&self) -> Option<&str> {
+        let failure = self.conditions.iter().find(|it| it.type_ == "ReplicaFailure" && it.status == "True")?;
+        Some(&failure.message)
+    }
 }
 
 impl Child {
@@ -72,15 +92,23 @@ impl Child {
         self.spec.replicas().unwrap_or_default()
     }
 
+    /// Returns the count to start again with, if the operator has stopped every member of this workload.
+    pub fn stopped_replicas(&self) -> Option<i32> {
+        let count = self.metadata.annotations.as_ref()?.get(STOPPED_REPLICAS)?;
+        count.parse().ok().filter(|count| (1..=100).contains(count))
+    }
+
     /// Returns true if a workload's controller has seen its latest spec.
     pub fn is_observed(&self) -> bool {
         self.status.observed_generation >= self.metadata.generation.unwrap_or_default()
     }
 
     /// Returns true if every member of a workload is Ready on the latest template, and the workload has no other Pod.
+    /// A stopped workload is not rolled out, because no member has tried its template.
     pub fn is_rolled_out(&self) -> bool {
         let status = &self.status;
         self.is_observed()
+            && self.stopped_replicas().is_none()
             && [status.replicas, status.updated_replicas, status.ready_replicas] == [self.replicas(); 3]
             && status.current_revision == status.update_revision
     }

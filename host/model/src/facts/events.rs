@@ -1,4 +1,4 @@
-//! Reads a Pod's Events to find out whether its data volume fails.
+//! Reads Events to find out why a member does not start.
 
 use celld_api::names::DATA_VOLUME;
 use k8s_openapi::api::events::v1::Event;
@@ -17,11 +17,20 @@ pub fn volume_failure(events: &[Event], volume: &str) -> Option<String> {
         let is_summary = event.note.as_ref().is_some_and(|note| note.starts_with(SUMMARY));
         !is_summary && (event.type_.as_deref() == Some("Warning") || has_reason(event, &PROGRESS))
     };
-    // Events come from machines with different clocks, and one that repeats is updated in place. So the order of
-    // their resourceVersions is the order in which they were last reported.
-    let version = |event: &&Event| event.metadata.resource_version.as_ref().and_then(|it| it.parse::<u128>().ok());
-    let latest = events.iter().filter(is_about_start).max_by_key(version)?;
+    let latest = events.iter().filter(is_about_start).max_by_key(|event| report_order(event))?;
     let message = latest.note.as_ref()?;
     let names_volume = [volume, DATA_VOLUME].iter().any(|name| message.contains(&format!("volume \"{name}\"")));
     if has_reason(latest, &VOLUME_FAILURES) && names_volume { Some(message.clone()) } else { None }
+}
+
+/// Returns the message of an object's latest Event, if that Event is a Warning. A later Normal Event shows progress.
+pub fn latest_warning(events: &[Event]) -> Option<String> {
+    let latest = events.iter().max_by_key(|event| report_order(event))?;
+    if latest.type_.as_deref() == Some("Warning") { latest.note.clone() } else { None }
+}
+
+/// Events come from machines with different clocks, and one that repeats is updated in place. So the order of their
+/// resourceVersions is the order in which they were last reported.
+fn report_order(event: &Event) -> Option<u128> {
+    event.metadata.resource_version.as_ref()?.parse().ok()
 }

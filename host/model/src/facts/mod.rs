@@ -9,11 +9,11 @@ mod spec;
 mod storage;
 
 pub use self::{
-    child::{Child, ChildStatus},
-    events::volume_failure,
+    child::{Child, ChildCondition, ChildStatus},
+    events::{latest_warning, volume_failure},
     metadata::{Version, controller, fleet_uid, is_controlled_by, owner_reference},
     pod::{Exit, PodFacts, image_digest},
     replacement_marker::ReplacementMarker,
-    spec::Spec,
-    storage::{ClaimFacts, StorageClassFacts},
+    spec::{Spec, celld_container},
+    storage::{ClaimFacts, ClaimSize, StorageClassFacts},
 };

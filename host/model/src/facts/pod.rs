@@ -66,6 +66,8 @@ pub struct PodFacts {
     pub ready_changed_at: Timestamp,
     /// The reason of each container that is waiting, init containers included.
     pub waiting: Vec<String>,
+    /// The kubelet's message about the first waiting container that has one.
+    pub waiting_message: Option<String>,
     /// True if the celld container is in `CrashLoopBackOff`.
     pub celld_backs_off: bool,
     /// True if the celld container has ended, and has not been started again.
@@ -120,8 +122,7 @@ impl From<&Pod> for PodFacts {
             .iter()
             .flat_map(|status| status.container_statuses.iter().chain(&status.init_container_statuses))
             .flatten();
-        let waiting =
-            statuses.filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.clone()).collect();
+        let waits: Vec<_> = statuses.filter_map(|container| container.state.as_ref()?.waiting.as_ref()).collect();
         let (identity, started_at) = current_run(pod, spec).unzip();
         let celld = celld_status(pod);
         let state = celld.and_then(|celld| celld.state.as_ref());
@@ -142,7 +143,8 @@ impl From<&Pod> for PodFacts {
             replacement_marker: ReplacementMarker::read(metadata),
             revision: metadata::label(metadata, "controller-revision-hash").unwrap_or_default().to_owned(),
             ready_changed_at: condition("Ready").map_or(created_at, since),
-            waiting,
+            waiting: waits.iter().filter_map(|wait| wait.reason.clone()).collect(),
+            waiting_message: waits.iter().find_map(|wait| wait.message.clone()),
             celld_backs_off: state.and_then(|state| state.waiting.as_ref()?.reason.as_deref())
                 == Some("CrashLoopBackOff"),
             celld_has_ended: ended.is_some(),

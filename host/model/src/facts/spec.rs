@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use celld_api::names::CONTAINER;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,6 +13,7 @@ use serde_json::Value;
 pub struct Spec {
     text: Arc<str>,
     replicas: Option<i32>,
+    image: Option<Arc<str>>,
 }
 
 impl Spec {
@@ -31,13 +33,25 @@ impl Spec {
     pub fn replicas(&self) -> Option<i32> {
         self.replicas
     }
+
+    /// Returns the image of the celld container, if this is a workload's spec.
+    pub fn image(&self) -> Option<&str> {
+        self.image.as_deref()
+    }
 }
 
 impl From<Value> for Spec {
     fn from(tree: Value) -> Self {
         let replicas = tree["replicas"].as_i64().and_then(|count| count.try_into().ok());
-        Self { text: tree.to_string().into(), replicas }
+        let image = celld_container(&tree).and_then(|container| container["image"].as_str()).map(Arc::from);
+        Self { text: tree.to_string().into(), replicas, image }
     }
+}
+
+/// Returns the container that runs celld, from the spec of a workload.
+pub fn celld_container(workload_spec: &Value) -> Option<&Value> {
+    let containers = workload_spec["template"]["spec"]["containers"].as_array()?;
+    containers.iter().find(|container| container["name"] == CONTAINER)
 }
 
 impl From<Spec> for Value {

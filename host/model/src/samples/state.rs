@@ -18,6 +18,8 @@ pub struct MemberState {
     pub runtime: Result<Runtime, StateError>,
     /// The application that the member runs.
     pub deployment: Result<Deployment, StateError>,
+    /// The number of WebSockets that the member's cells hold open, if the member reports it.
+    pub websockets: Option<u64>,
 }
 
 /// The application on one member.
@@ -81,7 +83,8 @@ impl MemberState {
         if let Some(fields) = reply.kept.get_mut("deployment").and_then(Value::as_object_mut) {
             fields.remove("cells");
         }
-        Ok(Self { runtime: runtime(&reply.kept, received_at), deployment })
+        let websockets = reply.kept["node_load"]["host_websockets"].as_u64();
+        Ok(Self { runtime: runtime(&reply.kept, received_at), deployment, websockets })
     }
 }
 

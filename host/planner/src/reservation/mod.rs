@@ -6,8 +6,8 @@ use std::cmp::Reverse;
 
 use celld_api::{
     CelldFleet, CelldStorageReservation,
-    fleet::Previews,
-    names::RESERVED_TUNING,
+    fleet::{Previews, Profile, Storage},
+    names::{RESERVED_SETTINGS, RESERVED_TUNING},
     reservation::{OwnerKind, ReservationSpec},
 };
 use celld_compat::spec_hash::{HashedSpec, pool_hash};
@@ -19,11 +19,11 @@ pub use celld_model::reservation::{annotation, name, name_for, name_for_pool};
 pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
     let storage = &fleet.spec.storage;
     let hashed = HashedSpec::new(&fleet.spec, fleet.spec.replicas);
-    let tuning = if storage.initialization.is_none() { hashed.tuning() } else { None };
+    let annotations = first_values(&hashed, storage).into_iter().map(|(key, value)| (key.to_owned(), value));
     CelldStorageReservation {
         metadata: ObjectMeta {
             name: Some(name_for(fleet)),
-            annotations: tuning.map(|tuning| [(RESERVED_TUNING.to_owned(), tuning)].into()),
+            annotations: Some(annotations.collect()),
             ..Default::default()
         },
         spec: ReservationSpec {
@@ -40,6 +40,18 @@ pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
         },
         status: None,
     }
+}
+
+/// Annotations of a reservation, each as a key and a value.
+pub type Annotations = Vec<(&'static str, String)>;
+
+/// Returns the annotations that keep a spec's mutable values beside its hash, which cannot change.
+fn first_values(hashed: &HashedSpec, storage: &Storage) -> Annotations {
+    let mut annotations = vec![(RESERVED_SETTINGS, hashed.settings())];
+    if storage.initialization.is_none() {
+        annotations.extend(hashed.tuning().map(|tuning| (RESERVED_TUNING, tuning)));
+    }
+    annotations
 }
 
 /// Returns the reservation of a pool's bucket, or of the prefix that holds all its previews.
@@ -67,30 +79,60 @@ pub fn for_pool(parent: &CelldFleet, pool: &Previews) -> CelldStorageReservation
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Conflict {
     /// Another fleet or pool owns the reservation.
-    #[error("it belongs to {0}, and a reservation is permanent; create the fleet with another bucket or prefix")]
+    #[error(
+        "it belongs to {0}; create this fleet with another bucket or prefix. If that fleet is gone for good, an administrator can run `celld-operator release`"
+    )]
     Taken(String),
+    /// An earlier fleet with this namespace and name owns the reservation.
+    #[error(
+        "it belongs to an earlier fleet of this name, with UID {uid}; to give this fleet its data, run `celld-operator rebind {name} -n {namespace}`"
+    )]
+    EarlierFleet {
+        /// The namespace of both fleets.
+        namespace: String,
+        /// The name of both fleets.
+        name: String,
+        /// The UID of the earlier fleet.
+        uid: String,
+    },
     /// Someone is deleting the reservation, or has given it an owner reference.
     #[error("it has an owner reference or is being deleted; undo that")]
     Tampered,
     /// The reservation was made for another spec of this fleet.
     #[error(
-        "it was made for other storage or placement; restore the spec that the fleet was created with, zone order included"
+        "it was made for another profile, store or placement; restore the spec that the fleet was created with, zone order included"
     )]
     Changed,
     /// The reservation was made for another spec of this fleet, and an edit to a mutable field may be the cause.
     #[error(
-        "it was made for another spec, and does not record that spec's execution, lifecycle, env and telemetry; restore their original values until the fleet is unblocked, then edit them again"
+        "it was made for another spec, and does not record that spec's {0}; restore their original values until the fleet is unblocked, then edit them again"
     )]
-    TuningUnknown,
+    FirstValuesUnknown(&'static str),
 }
 
-/// Checks that a reservation is the fleet's. Returns the `reserved-tuning` annotation to store, if the reservation
-/// lacks the right one.
-pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Result<Option<String>, Conflict> {
+/// Checks that a reservation is the fleet's. Returns the annotations with first values that the reservation lacks.
+pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Result<Annotations, Conflict> {
+    verify_spec(fleet, reservation, fleet.spec.profile == Profile::Bucket)
+}
+
+/// Like [`verify`], for a fleet that has been created again, and so may have another placement or StorageClass.
+pub fn verify_successor(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Result<(), Conflict> {
+    verify_spec(fleet, reservation, true).map(drop)
+}
+
+fn verify_spec(
+    fleet: &CelldFleet,
+    reservation: &CelldStorageReservation,
+    may_move_volumes: bool,
+) -> Result<Annotations, Conflict> {
     let spec = &reservation.spec;
     let storage = &fleet.spec.storage;
-    if spec.owner_kind.is_some() || !is_owner(spec, fleet.namespace(), fleet.name(), fleet.uid()) {
+    if spec.owner_kind.is_some() || spec.fleet_namespace != fleet.namespace() || spec.fleet_name != fleet.name() {
         return Err(Conflict::Taken(describe_owner(spec)));
+    }
+    if spec.fleet_uid != fleet.uid() {
+        let ReservationSpec { fleet_namespace: namespace, fleet_name: name, fleet_uid: uid, .. } = spec.clone();
+        return Err(Conflict::EarlierFleet { namespace, name, uid });
     }
     if !is_permanent(reservation) {
         return Err(Conflict::Tampered);
@@ -105,12 +147,27 @@ pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Resu
     let replicas = spec.initial_replicas.filter(|count| (1..=100).contains(count)).ok_or(Conflict::Changed)?;
 
     let hashed = HashedSpec::new(&fleet.spec, replicas);
-    let recorded = annotation(reservation, RESERVED_TUNING);
-    if hashed.matches(&spec.spec_hash) {
-        return Ok(hashed.tuning().filter(|tuning| storage.initialization.is_none() && recorded != Some(tuning)));
+    let with_tuning = annotation(reservation, RESERVED_TUNING).and_then(|tuning| hashed.clone().with_tuning(tuning));
+    let with_settings = |hashed: &HashedSpec| {
+        hashed.clone().with_settings(annotation(reservation, RESERVED_SETTINGS)?, may_move_volumes)
+    };
+    // Either annotation may be missing or damaged, and is only needed if one of its fields has changed.
+    let with_only_settings = with_settings(&hashed);
+    let with_both = with_tuning.as_ref().and_then(with_settings);
+    let candidates = [Some(&hashed), with_tuning.as_ref(), with_only_settings.as_ref(), with_both.as_ref()];
+    if let Some(original) = candidates.into_iter().flatten().find(|candidate| candidate.matches(&spec.spec_hash)) {
+        let mut missing = first_values(original, storage);
+        missing.retain(|(key, value)| annotation(reservation, key) != Some(value));
+        return Ok(missing);
     }
-    let original = recorded.and_then(|tuning| hashed.with_tuning(tuning)).ok_or(Conflict::TuningUnknown)?;
-    if original.matches(&spec.spec_hash) { Ok(None) } else { Err(Conflict::Changed) }
+    match (with_tuning, with_only_settings) {
+        (Some(_), Some(_)) => Err(Conflict::Changed),
+        (Some(_), None) => Err(Conflict::FirstValuesUnknown("serviceAccountName, storage and placement")),
+        (None, Some(_)) => Err(Conflict::FirstValuesUnknown("execution, lifecycle, env and telemetry")),
+        (None, None) => Err(Conflict::FirstValuesUnknown(
+            "serviceAccountName, storage, placement, execution, lifecycle, env and telemetry",
+        )),
+    }
 }
 
 /// Returns true if a reservation belongs to the pool that a preview's fleet names, and the fleet's prefix is directly

@@ -268,6 +268,8 @@ impl Tracker<'_> {
         };
         let message = if self.observed.fleet.is_paused() {
             format!("{fault}. The fleet is paused, so it holds up no other fleet until maintenance.paused is cleared")
+        } else if self.observed.fleet.is_stopped() {
+            format!("{fault}. The fleet is stopped, so it holds up no other fleet until maintenance.stopped is cleared")
         } else {
             format!(
                 "{fault}, so the rollout is halted; restore the operator's configuration, or fix or pause this fleet"

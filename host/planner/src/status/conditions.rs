@@ -3,18 +3,21 @@
 use celld_api::{
     Reason,
     fleet::{
-        Condition, ConditionStatus, ConditionType, FleetStatus, OperationSizeReason, PolicyReason, PolicyState,
-        PolicyStatus,
+        Condition, ConditionStatus, ConditionType, ExpansionReason, FleetStatus, OperationSizeReason, PolicyReason,
+        PolicyState, PolicyStatus,
     },
 };
 use celld_compat::{current_operation::LIMIT_BYTES, leftovers::OBSOLETE_CONDITIONS};
-use celld_model::{Observed, Outcome};
+use celld_model::{FleetState, Outcome};
 use celld_policy::PolicyResults;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::application::Application;
-use crate::route::RouteState;
+use crate::{
+    route::RouteState,
+    steps::expansion::{self, Expansion},
+};
 
 /// A condition's message is cut to this size. Six conditions repeat the message, so this is well under the schema's
 /// limit.
@@ -65,14 +68,15 @@ impl Conditions {
         self.list
     }
 
-    fn remove(&mut self, type_: &str) {
+    /// Removes the condition of a type, if there is one.
+    pub fn remove(&mut self, type_: &str) {
         self.list.retain(|condition| condition.type_ != type_);
     }
 }
 
 /// Returns the conditions for a new status. `status` already has its counts and its list of plugins.
 pub fn build(
-    observed: &Observed,
+    state: &FleetState,
     results: &PolicyResults,
     outcome: &Outcome,
     route: Option<&RouteState>,
@@ -80,6 +84,7 @@ pub fn build(
     application: Option<&Application>,
     operation_bytes: usize,
 ) -> Vec<Condition> {
+    let observed = &state.observed;
     let fleet = &observed.fleet;
     let stored = fleet.status.as_ref();
     let mut conditions =
@@ -119,6 +124,16 @@ pub fn build(
             reason.status(),
             reason,
             &celld_text::clean(message, MESSAGE_BYTES),
+        );
+    }
+
+    if let Some(Expansion { reason, message }) = expansion::progress(state) {
+        let is_done = reason == ExpansionReason::Expanded;
+        conditions.set(
+            ConditionType::DisksExpanded,
+            is_done.into(),
+            reason,
+            &celld_text::clean(&message, MESSAGE_BYTES),
         );
     }
 

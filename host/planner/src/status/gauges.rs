@@ -1,11 +1,12 @@
-//! Measures what alerts need to know about a fleet, beyond its status.
+//! Measures what alerts and the dashboard need to know about a fleet, beyond its status.
 
 use celld_api::names::{AT_MAXIMUM, CURRENT_OPERATION};
-use celld_model::{FleetState, Options};
+use celld_model::{FleetState, Options, samples::MemberState};
 use celld_policy::{PolicyResults, healing};
 use celld_sandbox::{capacity, healing::Verdict};
 use jiff::Timestamp;
 
+use super::application;
 use crate::reservation;
 
 /// The values for a fleet's metrics, as measured at the end of a reconcile.
@@ -22,6 +23,25 @@ pub struct FleetGauges {
     pub roll_progressed_at: Option<Timestamp>,
     /// True if the fleet has `maxReplicas` members and the capacity plugin wants more.
     pub is_saturated: bool,
+    /// The load of the members, or `None` if none has reported its load lately.
+    pub load: Option<FleetLoad>,
+}
+
+/// The figures from `/state`, added up over the members that have answered.
+#[derive(Clone, Debug, Default)]
+pub struct FleetLoad {
+    /// The number of members that the other figures cover.
+    pub members: u64,
+    /// The number of cells in memory.
+    pub resident_cells: u64,
+    /// The number of open WebSockets, or `None` if no member reports it.
+    pub websockets: Option<u64>,
+    /// The number of activations that wait for their turn.
+    pub waiting_activations: u64,
+    /// The number of activations that wait because a member has no room for another cell.
+    pub waiting_for_capacity: u64,
+    /// The number of members that are short of memory.
+    pub pressured_members: u64,
 }
 
 pub fn measure(state: &FleetState, results: &PolicyResults, options: &Options) -> FleetGauges {
@@ -44,7 +64,27 @@ pub fn measure(state: &FleetState, results: &PolicyResults, options: &Options) -
         replaced_member,
         roll_progressed_at: if is_rolling { pod_changes.max() } else { None },
         is_saturated: is_saturated(state).unwrap_or_default(),
+        load: load(state, results),
     }
+}
+
+fn load(state: &FleetState, results: &PolicyResults) -> Option<FleetLoad> {
+    // Without further samples, the last figures would be exported for ever.
+    application::next_sampling(state, results)?;
+    let mut load = FleetLoad::default();
+    for member in state.memory.samples.as_ref()?.members.iter().filter(|member| member.is_current(&state.observed)) {
+        let Ok(MemberState { runtime: Ok(runtime), websockets, .. }) = &member.state else { continue };
+        // A member's figures are not trusted, and must not overflow.
+        load.members += 1;
+        load.resident_cells = load.resident_cells.saturating_add(runtime.resident_cells);
+        load.waiting_activations = load.waiting_activations.saturating_add(runtime.activation_waiting);
+        load.waiting_for_capacity = load.waiting_for_capacity.saturating_add(runtime.capacity_waiting);
+        load.pressured_members += u64::from(runtime.pressured);
+        if let Some(count) = websockets {
+            load.websockets = Some(load.websockets.unwrap_or(0).saturating_add(*count));
+        }
+    }
+    (load.members > 0).then_some(load)
 }
 
 /// Returns the time that the healing plugin waits for, and the member whose disk the guard would let it replace then.

@@ -8,6 +8,6 @@ mod report;
 
 pub use self::{
     conditions::{Conditions, MESSAGE_BYTES},
-    gauges::FleetGauges,
+    gauges::{FleetGauges, FleetLoad},
     report::{POLL, Report, report},
 };

@@ -3,15 +3,15 @@
 use celld_api::{
     Reason,
     fleet::{
-        Condition, ConditionStatus, ConditionType, EventReason, FleetReason, FleetStatus, PolicyReason, PolicyState,
-        PolicyStatus, RolloutState, RolloutStatus,
+        Condition, ConditionStatus, ConditionType, EventReason, ExpansionReason, FleetReason, FleetStatus,
+        PolicyReason, PolicyState, PolicyStatus, RolloutState, RolloutStatus,
     },
     names,
 };
 use celld_compat::leftovers;
 use celld_events::Event;
 use celld_model::{
-    FleetState, Memory, Options, Outcome, Violation,
+    FleetState, Memory, Options, Outcome, Target, Violation,
     facts::{Child, PodFacts},
     samples::NextSampling,
 };
@@ -24,7 +24,11 @@ use super::{
     conditions::{self, MESSAGE_BYTES},
     gauges::{self, FleetGauges},
 };
-use crate::{disks, reservation, rollout, route::RouteState, steps::repair::WAIT_FOR_MORE_CLAIM_DELETIONS};
+use crate::{
+    disks, reservation, rollout,
+    route::RouteState,
+    steps::{full_stop, repair::WAIT_FOR_MORE_CLAIM_DELETIONS, unready},
+};
 
 /// A fleet is reconciled this often while it waits for something that no watch would show.
 pub const POLL: SignedDuration = SignedDuration::from_secs(10);
@@ -83,19 +87,14 @@ pub fn report(
     let gauges = gauges::measure(state, results, options);
     let mut status =
         FleetStatus { policies: policies(results, rollout.as_ref()), rollout, ..build(state, outcome, old) };
-    let (desired_replicas, capacity_status) = capacity::build(state, status.applied_replicas, old);
-    status.desired_replicas = if outcome.reason == FleetReason::Sleeping { 0 } else { desired_replicas };
+    let (desired_replicas, capacity_status) =
+        capacity::build(state, state.observed.stopped_replicas().unwrap_or(status.applied_replicas), old);
+    let wants_no_member = outcome.reason == FleetReason::Sleeping || state.observed.fleet.is_stopped();
+    status.desired_replicas = if wants_no_member { 0 } else { desired_replicas };
     status.capacity = capacity_status;
     let application = application::assess(state, results, &status, old);
-    status.conditions = conditions::build(
-        &state.observed,
-        results,
-        outcome,
-        route,
-        &status,
-        application.as_ref(),
-        gauges.operation_bytes,
-    );
+    status.conditions =
+        conditions::build(state, results, outcome, route, &status, application.as_ref(), gauges.operation_bytes);
     status.application = application.map(|application| application.block).or_else(|| old.application.clone());
     let ready_condition = leftovers::ready_condition_digest(&status);
     if let Some(rollout) = &mut status.rollout {
@@ -130,6 +129,7 @@ pub fn report(
             .into_iter()
             .chain(rollout_event)
             .chain(plugin_event(old, &status))
+            .chain(expansion_event(old, &status))
             .collect(),
         countdown_event: countdown_event(state, results, &gauges),
         restarts_countdown: healing::restarts_countdown(state, results, options),
@@ -141,17 +141,20 @@ pub fn report(
             .chain(grace_period_ends)
             .chain(healing_due)
             .chain(rollout_due)
+            .chain(full_stop::wake_at(state))
             .min(),
         next_sampling: application::next_sampling(state, results),
         status,
     }
 }
 
-/// Returns true if the fleet waits for something that no watch shows: a Pod's Event, the removal of another fleet on
-/// its bucket, or a terminating Pod's deadline during a deletion.
+/// Returns true if the fleet waits for something that no watch shows: an Event, a quota that lets a claim grow, the
+/// removal of another fleet on its bucket, or a terminating Pod's deadline during a deletion.
 fn needs_polling(state: &FleetState) -> bool {
     let is_deleted = state.observed.fleet.metadata.deletion_timestamp.is_some();
     state.memory.pod_events.is_some()
+        || unready::needs_polling(state)
+        || state.scratch.refusals.contains_key(&Target::ClaimSize)
         || state.observed.reservation.is_none()
             && state.observed.bucket_users.as_ref().is_some_and(|others| !others.is_empty())
         || is_deleted && state.observed.pods.iter().any(|pod| pod.is_terminating())
@@ -188,11 +191,13 @@ fn build(state: &FleetState, outcome: &Outcome, old: &FleetStatus) -> FleetStatu
     FleetStatus {
         observed_generation: fleet.metadata.generation.unwrap_or_default(),
         applied_replicas: workload.map_or(0, Child::replicas),
-        last_applied_replicas: if workload.is_none() { state.observed.last_applied_replicas() } else { None },
+        last_applied_replicas: match workload {
+            Some(workload) => workload.stopped_replicas(),
+            None => state.observed.last_applied_replicas(),
+        },
         disks: disks::updated_status(state),
-        ready_replicas: workload
-            .filter(|workload| workload.is_observed())
-            .map_or(0, |workload| workload.status.ready_replicas),
+        runtime_image: workload.and_then(|workload| workload.spec.image()).map(str::to_owned),
+        ready_replicas: workload.map_or(0, |workload| workload.status.ready_replicas),
         observed_replicas: count(|_| true),
         joining_replicas: count(|pod| !pod.ready && !pod.is_terminating()),
         terminating_replicas: count(PodFacts::is_terminating),
@@ -254,6 +259,18 @@ fn plugin_event(old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
     let has_new_warning = is_warned(condition) && !old.condition(ConditionType::PolicyReady).is_some_and(is_warned);
     let reason = PolicyReason::parse(&condition.reason)?;
     (has_new_failure || has_new_warning).then(|| Event::warning(reason, &condition.message))
+}
+
+/// Returns an Event if the expansion of the disks has begun, ended or failed.
+fn expansion_event(old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
+    let condition = new.condition(ConditionType::DisksExpanded)?;
+    if old.condition(ConditionType::DisksExpanded).is_some_and(|old| old.reason == condition.reason) {
+        return None;
+    }
+    Some(match ExpansionReason::parse(&condition.reason)? {
+        reason @ (ExpansionReason::Expanding | ExpansionReason::Expanded) => Event::normal(reason, &condition.message),
+        reason => Event::warning(reason, &condition.message),
+    })
 }
 
 impl Report {

@@ -14,6 +14,7 @@ use celld_model::{
 use celld_policy::RenderDigests;
 use serde_json::Value;
 
+use super::full_stop;
 use crate::{
     merge::merge,
     planner::{Flow, Planner, stop},
@@ -74,8 +75,11 @@ fn converge_to(planner: Planner<'_>, part: Part, rendered: Option<(&Value, Finge
     if !skips_rollout && !take_slot_if_needed(planner, digests)? {
         return Ok(());
     }
-    if part == Part::Workload && fleet.layout() != Layout::Deployment {
-        prepare_roll(planner, digests, live, &mut object);
+    if part == Part::Workload {
+        full_stop::before_update(planner, live, &object)?;
+        if fleet.layout() != Layout::Deployment {
+            prepare_roll(planner, digests, live, &mut object);
+        }
     }
     act(Action::Update { part, object, desired })
 }
@@ -93,7 +97,11 @@ fn has_only_additions(layout: Layout, part: Part, update: &Child, live: &Child) 
 /// A workload that is created again keeps its count, and must not restart the Pods that it adopts all at once.
 fn prepare_new_workload(planner: Planner<'_>, digests: &RenderDigests, workload: &mut Child) {
     let observed = planner.observed;
-    let count = observed.count_to_create();
+    let mut count = observed.count_to_create();
+    if planner.fleet.is_stopped() {
+        full_stop::mark_stopped(workload, count);
+        count = 0;
+    }
     workload.spec.edit(|spec| spec["replicas"] = count.into());
     if planner.fleet.layout() == Layout::Deployment {
         return;

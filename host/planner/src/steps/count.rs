@@ -5,11 +5,12 @@ use celld_api::{
     names::{CAPACITY_STATE, CURRENT_OPERATION},
 };
 use celld_events::Event;
-use celld_model::{Action, Target, act, facts::Child};
+use celld_model::{Action, CapacityResult, Target, act, facts::Child};
 use celld_policy::capacity::{CapacityHistory, ReplicaControl, ReplicaSource, StoredHistory};
+use celld_sandbox::Role;
 use jiff::SignedDuration;
 
-use super::{children, scale};
+use super::{full_stop, scale};
 use crate::{
     planner::{Flow, Planner, stop},
     reservation,
@@ -20,6 +21,9 @@ const SAVE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 
 pub fn step(planner: Planner<'_>, workload: &Child) -> Flow {
     let Planner { state, observed, .. } = planner;
+    if observed.is_stopped() {
+        return full_stop::start_if_asked(planner, workload);
+    }
     let applied = workload.replicas();
     let ReplicaControl { source, history } = ReplicaControl::of(observed, applied);
     let memory = &state.memory.capacity;
@@ -58,9 +62,21 @@ pub fn step(planner: Planner<'_>, workload: &Child) -> Flow {
             );
         }
     }
-    let mut object = Box::new(workload.clone());
-    object.spec.edit(|spec| spec["replicas"] = count.into());
-    act(Action::Scale { workload: object, desired: children::in_sync(planner, workload) })
+    let cause = match answer {
+        Some(answer) => plugin_cause(planner, answer),
+        None if target == 0 => "the preview is idle".to_owned(),
+        None => format!("spec.replicas is {target}"),
+    };
+    scale::write(planner, workload.clone(), count, &cause)
+}
+
+/// Names the capacity plugin that asked for a change of count, and quotes its reason.
+fn plugin_cause(planner: Planner<'_>, answer: &CapacityResult) -> String {
+    let plugin = planner.results.policies.iter().find(|policy| policy.role == Role::Capacity.to_string());
+    let name = plugin.map_or("", |plugin| &plugin.name);
+    let explanation = [&answer.status.reason, &answer.status.message].into_iter().flatten();
+    let explanation: Vec<_> = explanation.map(String::as_str).filter(|text| !text.is_empty()).collect();
+    format!("the capacity plugin {name} asked for it: {}", explanation.join(": "))
 }
 
 /// Writes the capacity history, and the plugin's state if `with_state` is true, unless they are stored already.

@@ -30,6 +30,9 @@ pub const WAIT_FOR_MORE_CLAIM_DELETIONS: SignedDuration = SignedDuration::from_s
 pub fn run(planner: Planner<'_>) -> Flow<Option<Violation>> {
     let Planner { state, observed, results, .. } = planner;
     let Some(workload) = observed.workload() else { return Ok(None) };
+    if observed.is_stopped() {
+        return Ok(None);
+    }
     let annotation = HealingAnnotation::of(workload);
     if is_change_over(observed, workload, &annotation) {
         write_annotation(planner, workload, &HealingAnnotation { change: None, ..annotation.clone() })?;

@@ -2,14 +2,15 @@
 
 use std::cmp::Ordering;
 
-use celld_api::fleet::{FleetReason, Layout};
+use celld_api::fleet::{EventReason, FleetReason, Layout};
+use celld_events::Event;
 use celld_model::{
-    FleetState, Target,
+    Action, FleetState, Target, act,
     facts::{Child, PodFacts},
 };
 use celld_policy::healing;
 
-use super::roll;
+use super::{children, roll};
 use crate::{
     disks,
     planner::{Flow, Planner, stop},
@@ -18,17 +19,32 @@ use crate::{
 /// Returns the count to write next, or `None` if the workload is at the target.
 pub fn next_count(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<Option<i32>> {
     let applied = workload.replicas();
-    if let Some(refusal) = planner.state.scratch.refusals.get(&Target::Count) {
-        return stop(
-            FleetReason::InfrastructureBlocked,
-            format!("The API server refused to scale from {applied}: {refusal}"),
-        );
-    }
+    check_refusal(planner, workload)?;
     match target.cmp(&applied) {
         Ordering::Equal => Ok(None),
         Ordering::Greater => grow(planner, workload, target).map(Some),
         Ordering::Less => shrink(planner, workload, target).map(Some),
     }
+}
+
+/// Stops if the API server has refused to change the count.
+pub fn check_refusal(planner: Planner<'_>, workload: &Child) -> Flow {
+    let Some(refusal) = planner.state.scratch.refusals.get(&Target::Count) else { return Ok(()) };
+    let applied = workload.replicas();
+    stop(FleetReason::InfrastructureBlocked, format!("The API server refused to scale from {applied}: {refusal}"))
+}
+
+/// Writes the workload with another count. Every change of count goes through here, so that each has an Event and a line
+/// in the log. `cause` completes the sentence "Scaled ..., because".
+pub fn write(planner: Planner<'_>, mut workload: Child, count: i32, cause: &str) -> Flow {
+    let note = format!("Scaled from {} to {count} members, because {cause}", workload.replicas());
+    let desired = planner.observed.workload().and_then(|live| children::in_sync(planner, live));
+    workload.spec.edit(|spec| spec["replicas"] = count.into());
+    act(Action::WithMessages {
+        action: Box::new(Action::Scale { workload: Box::new(workload), desired }),
+        event: Some(Event::normal(EventReason::Scaled, &note)),
+        repair: None,
+    })
 }
 
 fn grow(planner: Planner<'_>, workload: &Child, target: i32) -> Flow<i32> {

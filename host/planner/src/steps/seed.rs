@@ -83,7 +83,7 @@ fn pinned_reservation(planner: Planner<'_>, reason: FleetReason) -> Flow<&CelldS
     }
     // An edit to the fleet must not keep its seed from being stopped.
     let is_blocking = |conflict: &Conflict| {
-        reason != FleetReason::SeedCancellationBlocked || !matches!(conflict, Conflict::TuningUnknown)
+        reason != FleetReason::SeedCancellationBlocked || !matches!(conflict, Conflict::FirstValuesUnknown(_))
     };
     let annotate = |value| act(Action::AnnotateFleet(SEED_RESERVATION_CREATED, value));
     match (observed.reservation.as_deref(), fleet.annotation(SEED_RESERVATION_CREATED)) {

@@ -1,18 +1,17 @@
 //! Makes sure that the bucket is this fleet's before any member can write to it.
 
 use celld_api::{
-    CelldStorageReservation,
+    CelldStorageReservation, Quantity,
     fleet::{DiskState, FleetReason, Layout},
-    names::RESERVED_TUNING,
 };
-use celld_model::{Action, Target, act, reservation::is_store_name};
+use celld_model::{Action, Target, act, facts::Child, reservation::is_store_name};
 
 use super::children;
 use crate::{
     merge::merge,
     planner::{Flow, Planner, stop},
     reservation::{
-        self,
+        self, Conflict,
         sharing::{self, Sharing, SharingError},
     },
 };
@@ -33,12 +32,44 @@ pub fn reserve(planner: Planner<'_>) -> Flow {
         Err(conflict) => {
             stop(FleetReason::StorageScopeConflict, format!("{scope} is held by the reservation {name}: {conflict}"))
         }
-        Ok(Some(tuning)) => act(Action::AnnotateReservation(vec![(RESERVED_TUNING, Some(tuning))])),
-        Ok(None) => Ok(()),
+        // `restore` has already stored the first values.
+        Ok(_) => Ok(()),
     }
 }
 
-/// Keeps the placeholders of a fleet and its pool, and creates a deleted reservation again for the fleet that had it. This
+/// Stores the fleet's first values beside the reservation's hash, if an earlier operator has not.
+fn record_first_values(planner: Planner<'_>) -> Flow {
+    let Planner { state, observed, fleet, .. } = planner;
+    let Some(stored) = observed.own_reservation() else { return Ok(()) };
+    if state.scratch.refusals.contains_key(&Target::Reservation) {
+        return Ok(());
+    }
+    let mut verified = reservation::verify(fleet, stored);
+    // A size that was raised before it was recorded cannot be lowered again. The claim template still has the first size.
+    if let Err(Conflict::FirstValuesUnknown(_)) = verified
+        && let Some(size_gib) = observed.workload().and_then(claim_template_gib)
+    {
+        let mut before_growth = fleet.clone();
+        before_growth.spec.storage.size_gib = size_gib;
+        verified = reservation::verify(&before_growth, stored);
+    }
+    match verified {
+        Ok(missing) if !missing.is_empty() => {
+            act(Action::AnnotateReservation(missing.into_iter().map(|(key, value)| (key, Some(value))).collect()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn claim_template_gib(workload: &Child) -> Option<i32> {
+    let spec = workload.spec.read();
+    let size: Quantity =
+        spec["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"].as_str()?.parse().ok()?;
+    (size.units() >> 30).try_into().ok()
+}
+
+/// Keeps the placeholders of a fleet and its pool and the fleet's first values, and
+/// creates a deleted reservation again for the fleet that had it. This
 /// runs even while the fleet is paused or not valid.
 pub fn restore(planner: Planner<'_>) -> Flow {
     let known = &planner.observed.bucket_reservations;
@@ -55,7 +86,7 @@ pub fn restore(planner: Planner<'_>) -> Flow {
         check_pool(planner)?;
         reserve(planner)?;
     }
-    Ok(())
+    record_first_values(planner)
 }
 
 /// Creates the fleet's reservation. A reservation is permanent, so a live read comes first. The exception is a deleted
@@ -160,5 +191,5 @@ pub fn check_pool(planner: Planner<'_>) -> Flow {
 /// Returns true if the bucket is known to be reserved for another fleet or pool.
 pub fn is_taken(planner: Planner<'_>) -> bool {
     let verified = planner.observed.reservation.as_ref().map(|stored| reservation::verify(planner.fleet, stored));
-    matches!(verified, Some(Err(reservation::Conflict::Taken(_))))
+    matches!(verified, Some(Err(Conflict::Taken(_) | Conflict::EarlierFleet { .. })))
 }

@@ -29,6 +29,9 @@ pub fn evaluate(
     if memory.plugin != policies.capacity.identity {
         memory = CapacityMemory { plugin: policies.capacity.identity.clone(), latest: None, due: None, ..memory };
     }
+    if state.observed.is_stopped() {
+        return CapacityMemory { due: None, latest: None, ..memory };
+    }
     let Some(applied) = state.observed.workload().map(Child::replicas) else {
         return CapacityMemory { due: None, ..memory };
     };

@@ -54,6 +54,17 @@ pub fn update_timers(state: &mut FleetState, policies: &Policies) {
         let since = earlier.get(uid).copied().unwrap_or(state.observed.monotonic);
         state.memory.timers.terminating_since.insert(uid.clone(), since);
     }
+
+    if state.observed.has_fully_stopped() {
+        state.memory.timers.all_stopped_since.get_or_insert(state.observed.monotonic);
+    } else {
+        state.memory.timers.all_stopped_since = None;
+    }
+    if state.observed.workload().is_some_and(|workload| workload.status.ready_replicas < workload.replicas()) {
+        state.memory.timers.unready_since.get_or_insert(state.observed.monotonic);
+    } else {
+        state.memory.timers.unready_since = None;
+    }
 }
 
 /// Returns true if a countdown is running, and an Event has announced the replacement that it leads to.

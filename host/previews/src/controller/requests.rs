@@ -89,6 +89,19 @@ async fn dispatch(cluster: &Cluster, action: Action, state: &mut PreviewState) -
             state.child = Some(create_fleet(cluster, &child, &post()).await?.into());
             tracing::info!("created the fleet {}", child.name());
         }
+        Action::UpdateChildNetwork(child) => {
+            let updated = manifest(&child);
+            let set = |path: &str| json!({"op": "add", "path": path, "value": updated.pointer(path)});
+            let change = json!([
+                set("/metadata/resourceVersion"),
+                set("/metadata/annotations"),
+                set("/spec/routing"),
+                {"op": "add", "path": "/spec/egress", "value": child.spec.egress},
+            ]);
+            let change = Patch::<()>::Json(serde_json::from_value(change).map_err(kube::Error::SerdeError)?);
+            state.child = Some(fleets.patch(child.name(), &patch(), &change).await?.into());
+            tracing::info!("gave the fleet {} the pool's routing and egress", child.name());
+        }
         Action::LabelChild(labels) => {
             let child = state.child.as_deref().ok_or(Error::Stale)?;
             state.child = Some(cluster.patch_metadata(child, json!({"labels": labels})).await?);

@@ -29,6 +29,8 @@ pub enum Action {
     DryRunCreate(Box<CelldFleet>),
     /// Creates the child.
     Create(Box<CelldFleet>),
+    /// Gives the child the routing, the egress rules and the annotations of this updated copy.
+    UpdateChildNetwork(Box<CelldFleet>),
     /// Adds these labels to the child.
     LabelChild(BTreeMap<String, String>),
     /// Sets or removes the annotation that puts the child to sleep.

@@ -9,7 +9,7 @@ use celld_api::{
         BucketWorkload, Execution, FleetSpec, Initialization, Placement, PoolRef, Previews, Profile, Routing, Scheme,
         SeedTarget, Storage,
     },
-    names::{LIFECYCLE_FINALIZER, PREVIEW_DEFAULTS},
+    names::{LIFECYCLE_FINALIZER, PREVIEW_DEFAULTS, PREVIEW_GENERATION, PREVIEW_URL},
     preview::PolicySpec,
 };
 use celld_catalog::config::Config;
@@ -24,7 +24,7 @@ use super::{
 };
 
 /// Returns the fleet that the preview should have, or `None` while there is no pool. A child that exists keeps the
-/// defaults and the deadline that it was created with.
+/// defaults, the deadline, the image, the size and the URL that it was created with.
 pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
     let preview = &*state.preview;
     let parent = state.related.parent.as_ref()?;
@@ -58,7 +58,7 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         gateway: pool.routing.gateway.clone(),
         ingress: pool.routing.ingress.clone(),
     };
-    let spec = FleetSpec {
+    let mut spec = FleetSpec {
         profile: Profile::Bucket,
         bucket_workload: BucketWorkload::Ordered,
         replicas: 1,
@@ -85,6 +85,10 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         mesh: None,
         previews: None,
     };
+    let has_first_url = preview.annotation(PREVIEW_URL).is_none_or(|first| first == url(preview, pool));
+    if let Some(child) = state.own_child().filter(|child| !is_edited(child)) {
+        keep_first_settings(&mut spec, &child.spec, has_first_url);
+    }
     let defaults_annotation =
         (defaults != Execution::default()).then(|| (PREVIEW_DEFAULTS.to_owned(), json!(defaults).to_string()));
     let metadata = ObjectMeta {
@@ -97,6 +101,25 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         ..Default::default()
     };
     Some(CelldFleet { metadata, spec, status: None })
+}
+
+/// Returns true if someone other than the operator has changed the spec of a preview's fleet.
+pub fn is_edited(child: &CelldFleet) -> bool {
+    let written = child.annotation(PREVIEW_GENERATION).and_then(|generation| generation.parse().ok());
+    child.metadata.generation > Some(1) && child.metadata.generation != written
+}
+
+/// Keeps the settings that an existing preview does not take from a changed pool. A new image may not be able to read the
+/// preview's data, its size has been counted against a quota, and people have its URL.
+fn keep_first_settings(spec: &mut FleetSpec, first: &FleetSpec, has_first_url: bool) {
+    spec.runtime_image.clone_from(&first.runtime_image);
+    spec.execution.clone_from(&first.execution);
+    spec.storage.scratch.clone_from(&first.storage.scratch);
+    spec.env.clone_from(&first.env);
+    spec.placement.clone_from(&first.placement);
+    if !has_first_url {
+        spec.routing.clone_from(&first.routing);
+    }
 }
 
 /// Returns the labels that a preview's fleet inherits from the preview and its parent. The parent's labels win, and a

@@ -1,4 +1,4 @@
-//! Puts an idle preview to sleep, and wakes it when the router reports a request.
+//! Puts an idle preview to sleep, and wakes it when the router reports a request or someone deploys to it.
 //!
 //! `sleptAt` is written before the fleet is annotated, and only if the status has not changed. So a request that the
 //! router reports either keeps the preview awake, or shows the router that it must wait.
@@ -6,7 +6,7 @@
 use celld_api::{
     CelldPreview, Time,
     fleet::ConditionType,
-    names::SLEEPING,
+    names::{SLEEPING, WAKE},
     preview::{PreviewEventReason, PreviewPhase, seconds},
 };
 use celld_events::Event;
@@ -20,6 +20,8 @@ use super::{
 
 /// An idle preview that has no running router checks again after this many seconds.
 const ROUTER_POLL_SECONDS: i64 = 30;
+/// Activity this recent stands for a request to wake.
+const RECENT_SECONDS: i64 = 5;
 
 #[derive(Default)]
 pub struct SleepState {
@@ -28,6 +30,10 @@ pub struct SleepState {
     pub slept_at: Option<Timestamp>,
     /// The preview would fall asleep at this time.
     pub due: Option<Timestamp>,
+    /// True if the preview has just been deployed to, which counts as activity.
+    pub is_deployed_to: bool,
+    /// True if the preview would sleep when idle, but its namespace has no router.
+    pub lacks_router: bool,
 }
 
 pub fn decide(planner: Planner<'_>, phase: &PhaseReport) -> Result<SleepState, Box<Action>> {
@@ -40,16 +46,33 @@ pub fn decide(planner: Planner<'_>, phase: &PhaseReport) -> Result<SleepState, B
         return Ok(SleepState::default());
     };
     let idle = preview.spec.sleep_after_idle.as_ref().or_else(|| state.policy()?.sleep_after_idle.as_ref());
-    let idle =
-        idle.and_then(|text| seconds(text)).filter(|idle| *idle > 0 && planner.options.has_router(preview.namespace()));
-    let idle = idle.map(|idle| idle.max(CelldPreview::LEAST_IDLE));
+    let wanted_idle = idle.and_then(|text| seconds(text)).filter(|idle| *idle > 0);
+    let has_router = planner.options.has_router(preview.namespace());
+    let idle = if has_router { wanted_idle.map(|idle| idle.max(CelldPreview::LEAST_IDLE)) } else { None };
     let last_activity = status.last_activity.map(Time::timestamp);
-    let awake = SleepState { idle, ..SleepState::default() };
+
+    // The annotation is removed only once the status has recorded it as activity.
+    let asks_to_wake = preview.annotation(WAKE).is_some();
+    let is_recorded =
+        status.slept_at.is_none() && last_activity.is_some_and(|at| state.now < after(at, RECENT_SECONDS));
+    if asks_to_wake && (idle.is_none() || is_recorded) {
+        return Err(Action::Annotate(vec![(WAKE, None)]).into());
+    }
+    // `celld preview` deploys by writing a new revision into the spec.
+    let has_new_spec = status.observed_generation != preview.metadata.generation;
+    let is_deployed_to = idle.is_some() && (asks_to_wake || has_new_spec);
+    let last_activity = if is_deployed_to { Some(state.now) } else { last_activity };
+    let awake = SleepState {
+        idle,
+        is_deployed_to,
+        lacks_router: wanted_idle.is_some() && !has_router,
+        ..SleepState::default()
+    };
     let has_sleep_annotation = child.annotation(SLEEPING).is_some();
 
     if let Some(at) = status.slept_at.map(Time::timestamp) {
         let since = format!("{at:.0}");
-        let must_wake = idle.is_none() || last_activity >= Some(at);
+        let must_wake = idle.is_none() || is_deployed_to || last_activity >= Some(at);
         if !must_wake {
             if has_sleep_annotation {
                 return Ok(SleepState { slept_at: Some(at), ..awake });
@@ -61,7 +84,11 @@ pub fn decide(planner: Planner<'_>, phase: &PhaseReport) -> Result<SleepState, B
             planner.publish_event(PreviewEvent::new(preview, event, "Sleep", &since))?;
             return Err(Action::SetSleepAnnotation(Some(since)).into());
         }
-        let note = if idle.is_some() { "A request has woken the preview" } else { "The preview may no longer sleep" };
+        let note = match idle {
+            None => "The preview may no longer sleep",
+            Some(_) if is_deployed_to => "A deploy or an edit has woken the preview",
+            Some(_) => "A request has woken the preview",
+        };
         planner.publish_event(PreviewEvent::new(
             preview,
             Event::normal(PreviewEventReason::Woken, note),

@@ -4,8 +4,8 @@ use celld_api::{
     CelldFleet, CelldStorageReservation,
     fleet::{ConditionType, FleetReason, Previews},
     names::{
-        PREVIEW_FINALIZER, PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_PARENT_UID, PREVIEW_SEED_RESERVATION,
-        PREVIEW_URL,
+        PREVIEW_FINALIZER, PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_GENERATION, PREVIEW_PARENT_UID,
+        PREVIEW_SEED_RESERVATION, PREVIEW_URL,
     },
     preview::{
         PreviewPhase::{Blocked, Pending},
@@ -80,7 +80,31 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
         return act(Action::Annotate(vec![(PREVIEW_FLEET_PENDING, None)]));
     }
     add_missing_labels(planner, child)?;
+    follow_pool(planner, child, &derived)?;
     readiness::report_fleet(planner, child, &derived)
+}
+
+/// Gives the preview's fleet the pool's current routing and egress rules. Neither restarts its member.
+fn follow_pool(planner: Planner<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow {
+    let is_current = child.spec.routing == derived.spec.routing && child.spec.egress == derived.spec.egress;
+    if is_current || child::is_edited(child) || child.metadata.deletion_timestamp.is_some() {
+        return Ok(());
+    }
+    let mut updated = child.clone();
+    updated.spec.routing.clone_from(&derived.spec.routing);
+    updated.spec.egress.clone_from(&derived.spec.egress);
+    let next_generation = child.metadata.generation.unwrap_or(1) + 1;
+    updated
+        .metadata
+        .annotations
+        .get_or_insert_default()
+        .insert(PREVIEW_GENERATION.to_owned(), next_generation.to_string());
+    planner.attempt(
+        Action::UpdateChildNetwork(updated.into()),
+        Blocked,
+        PreviewReason::FleetUpdateRejected,
+        "The preview's fleet runs, but cannot take the pool's new routing or egress",
+    )
 }
 
 /// Gives a fleet that validation refuses the inherited labels that it lacks, since a rule may require them. A valid fleet
@@ -137,7 +161,7 @@ fn pool(planner: Planner<'_>) -> Flow<(&CelldFleet, &Previews)> {
     Ok((parent, pool))
 }
 
-/// Reserves the pool's bucket. A pool cannot change, so comparing its owner's UID is as good as comparing its hash.
+/// Reserves the pool's bucket. A pool's storage cannot change, so comparing its owner's UID is as good as comparing its hash.
 fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: &CelldFleet) -> Flow {
     let bucket = &pool.storage.bucket;
     let known = &planner.state.bucket_reservations;
@@ -155,10 +179,18 @@ fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: 
                 "{}/{} with UID {}",
                 stored.spec.fleet_namespace, stored.spec.fleet_name, stored.spec.fleet_uid
             );
+            let is_earlier_pool = stored.spec.owner_kind.is_some()
+                && stored.spec.fleet_namespace == parent.namespace()
+                && stored.spec.fleet_name == parent.name();
+            let remedy = if is_earlier_pool {
+                format!("run `celld-operator rebind {} -n {}`", parent.name(), parent.namespace())
+            } else {
+                "use a pool with another bucket".to_owned()
+            };
             blocked(
                 PreviewReason::StoragePoolConflict,
                 format!(
-                    "The reservation {name} holds the bucket {bucket} for {owner}, and not for this pool; use a pool with another bucket"
+                    "The reservation {name} holds the bucket {bucket} for {owner}, and not for this pool; {remedy}"
                 ),
             )
         }
@@ -173,7 +205,7 @@ fn reserve(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: 
             }
             // A preview that already runs on the pool's storage shows that the reservation was made, and then deleted.
             let is_in_use = planner.state.own_child().is_some_and(|child| {
-                celld_planner::reservation::has_been_held(child) && child.spec.storage == derived.spec.storage
+                celld_planner::reservation::has_been_held(child) && child.location() == derived.location()
             });
             let sharing =
                 if is_in_use { Sharing::AlreadyInUse } else { Sharing::NeedsConsent(&planner.results.consent) };

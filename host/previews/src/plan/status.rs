@@ -17,6 +17,8 @@ use super::{
     sleep::SleepState,
 };
 
+const NO_ROUTER: &str = "sleepAfterIdle has no effect, because this namespace has no router to wake the preview; set router.enabled in the chart";
+
 pub(super) fn report(planner: Planner<'_>, mut phase: PhaseReport, sleep: &SleepState) -> Result<Report, Box<Action>> {
     let state = planner.state;
     let old = planner.status().cloned().unwrap_or_default();
@@ -49,6 +51,11 @@ fn build(planner: Planner<'_>, phase: &PhaseReport, sleep: &SleepState, old: &Pr
     let message = celld_text::clean(&phase.message, MESSAGE_BYTES);
     conditions.set(ConditionType::Ready, (phase.phase == PreviewPhase::Ready).into(), &phase.reason, &message);
     conditions.set(ConditionType::Ttl, (!lifetime.is_over).into(), lifetime.reason, &lifetime.message);
+    if sleep.lacks_router {
+        conditions.set(ConditionType::CanSleep, false.into(), PreviewEventReason::NoRouter, NO_ROUTER);
+    } else {
+        conditions.remove(ConditionType::CanSleep.as_ref());
+    }
     let storage = state.own_child().cloned().or_else(|| child::derive(state)).map(|child| child.spec.storage.url());
     let recorded_url = if state.has_begun_fleet_creation() { old.storage_url.clone() } else { None };
     let seed_phase = match state.seed() {
@@ -70,7 +77,7 @@ fn build(planner: Planner<'_>, phase: &PhaseReport, sleep: &SleepState, old: &Pr
         seed_phase: preview.spec.seed.as_ref().map(|_| seed_phase),
         expires_at: Some(lifetime.expires_at.into()),
         delete_at: lifetime.delete_at.map(Time::from),
-        last_activity: old.last_activity,
+        last_activity: if sleep.is_deployed_to { Some(state.now.into()) } else { old.last_activity },
         slept_at: sleep.slept_at.map(Time::from),
         sleep_after_idle_seconds: sleep.idle,
     }
@@ -107,6 +114,9 @@ fn events(planner: Planner<'_>, old: &PreviewStatus, new: &PreviewStatus) -> Vec
             "CapTTL",
             &transition_id,
         ));
+    }
+    if new.condition(ConditionType::CanSleep).is_some() && old.condition(ConditionType::CanSleep).is_none() {
+        events.push(PreviewEvent::new(preview, Event::warning(PreviewEventReason::NoRouter, NO_ROUTER), "Sleep", ""));
     }
     events
 }

@@ -27,6 +27,11 @@ fn column(name: &str, kind: &str, path: &str) -> Value {
     json!({"name": name, "type": kind, "jsonPath": path})
 }
 
+/// Returns a text column that only `kubectl get -o wide` shows.
+fn wide_column(name: &str, path: &str) -> Value {
+    json!({"name": name, "type": "string", "jsonPath": path, "priority": 1})
+}
+
 fn fleets() -> Value {
     let mut crd = definition::<CelldFleet>("Namespaced");
     crd["spec"]["names"]["shortNames"] = json!(["cf"]);
@@ -43,6 +48,8 @@ fn fleets() -> Value {
         column("Profile", "string", ".spec.profile"),
         column("Reason", "string", r#".status.conditions[?(@.type=="Ready")].reason"#),
         column("Age", "date", ".metadata.creationTimestamp"),
+        wide_column("Application", ".status.application.observedVersion.version"),
+        wide_column("Image", ".status.runtimeImage"),
     ]);
     crd
 }

@@ -27,26 +27,67 @@ pub fn fleet() -> Vec<Rule> {
     )]
 }
 
-pub fn spec() -> Vec<Rule> {
-    let mut rules = vec![rule(
-        ".previews",
-        "!has(oldSelf.previews) || (has(self.previews) && self.previews == oldSelf.previews)",
-        "previews is frozen once it is set; restore the earlier value",
-    )];
-    rules.extend(["profile", "serviceAccountName", "storage", "placement", "bucketWorkload"].map(|field| {
-        let is_unchanged = format!("self.{field} == oldSelf.{field}");
-        let expression = match field {
-            "placement" => {
-                format!("has(self.{field}) ? has(oldSelf.{field}) && {is_unchanged} : !has(oldSelf.{field})")
-            }
-            _ => is_unchanged,
-        };
+/// Returns an expression that is true if each of these optional fields of `parent` is as it was, set or unset.
+fn are_unchanged(parent: &str, fields: &[&str]) -> String {
+    let is_unchanged = |field: &&str| {
+        let new = format!("self{parent}.{field}");
+        let old = format!("oldSelf{parent}.{field}");
+        format!("(has({new}) ? has({old}) && {new} == {old} : !has({old}))")
+    };
+    fields.iter().map(is_unchanged).collect::<Vec<_>>().join(" && ")
+}
+
+/// Returns the rules that say what may change after a fleet is created.
+fn spec_changes() -> Vec<Rule> {
+    const STORE_FIELDS: [&str; 10] = [
+        "provider",
+        "bucket",
+        "prefix",
+        "region",
+        "endpoint",
+        "azure",
+        "credentials",
+        "storageClassName",
+        "previewFleetRef",
+        "initialization",
+    ];
+    let pool_fields = are_unchanged(".previews", &["storage", "serviceAccountName", "seeding"]);
+    vec![
         rule(
-            &format!(".{field}"),
-            &expression,
-            &format!("{field} cannot change after creation; restore the earlier value, or create another fleet"),
-        )
-    }));
+            ".previews",
+            &format!("!has(oldSelf.previews) || (has(self.previews) && {pool_fields})"),
+            "a pool cannot be removed, and its storage, serviceAccountName and seeding cannot change; restore the earlier value",
+        ),
+        rule(
+            ".profile",
+            "self.profile == oldSelf.profile",
+            "profile cannot change after creation; restore the earlier value, or create another fleet",
+        ),
+        rule(
+            ".bucketWorkload",
+            "self.bucketWorkload == oldSelf.bucketWorkload",
+            "bucketWorkload cannot change after creation; restore the earlier value, or create another fleet",
+        ),
+        rule(
+            ".storage",
+            &are_unchanged(".storage", &STORE_FIELDS),
+            "only sizeGiB and scratch can change in storage; restore the earlier value. For another storageClassName, delete the fleet, create it again and run `celld-operator rebind`",
+        ),
+        rule(
+            ".storage.sizeGiB",
+            "self.profile == 'Bucket' || self.storage.sizeGiB >= oldSelf.storage.sizeGiB",
+            "a volume cannot shrink; restore the earlier value, or delete the fleet, create it again and run `celld-operator rebind`",
+        ),
+        rule(
+            ".placement",
+            &format!("self.profile == 'Bucket' || {}", are_unchanged("", &["placement"])),
+            "the placement of a PersistentFleet cannot change, because its volumes stay in their zones; restore the earlier value, or delete the fleet, create it again and run `celld-operator rebind`",
+        ),
+    ]
+}
+
+pub fn spec() -> Vec<Rule> {
+    let mut rules = spec_changes();
     let has_no_zones = "!has(self.placement) || !has(self.placement.zones)";
     rules.extend([
         rule(

@@ -84,6 +84,16 @@ impl CelldFleet {
         self.spec.maintenance.as_ref().is_some_and(|maintenance| maintenance.paused)
     }
 
+    /// Returns true if `maintenance.stopped` is set.
+    pub fn is_stopped(&self) -> bool {
+        self.spec.maintenance.as_ref().is_some_and(|maintenance| maintenance.stopped)
+    }
+
+    /// Returns `maintenance.upgradeStrategy`, or its default.
+    pub fn upgrade_strategy(&self) -> UpgradeStrategy {
+        self.spec.maintenance.as_ref().and_then(|maintenance| maintenance.upgrade_strategy).unwrap_or_default()
+    }
+
     /// Returns the name and the UID of the preview that controls the fleet, if a preview does.
     pub fn preview(&self) -> Option<(&str, &str)> {
         let owner = self.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;

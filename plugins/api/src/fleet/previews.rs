@@ -17,7 +17,8 @@ use crate::field::is_zero;
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = rules::previews()))]
 pub struct Previews {
-    /// runtimeImage is the celld image of every preview, pinned by digest. It may have a tag before the digest.
+    /// runtimeImage is the celld image of new previews, pinned by digest. It may have a tag before the digest. A
+    /// preview keeps the image that it was created with.
     #[schemars(pattern(patterns::IMAGE))]
     pub runtime_image: String,
     /// serviceAccountName names the previews' ServiceAccount, which must exist in the fleet's namespace and have access
@@ -26,19 +27,20 @@ pub struct Previews {
     pub service_account_name: String,
     /// storage sets the bucket that the previews share, each under its own prefix.
     pub storage: PreviewStorage,
-    /// zone is the zone in which each preview runs its one member. By default, previews run on any node.
+    /// zone is the zone in which each new preview runs its one member. By default, previews run on any node.
     #[serde(default)]
     #[schemars(skip_serializing_if = "is_zero", length(min = 1, max = 63))]
     pub zone: String,
-    /// routing sets the previews' URLs, and how requests reach the previews.
+    /// routing sets the previews' URLs, and how requests reach the previews. Existing previews follow a change,
+    /// unless it would change their URL.
     pub routing: PreviewRouting,
     /// egress lets the previews' Workers reach further destinations, as a fleet's spec.egress does.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
     pub egress: Vec<EgressRule>,
-    /// execution sets each preview's CPU, memory and cell limits.
+    /// execution sets each new preview's CPU, memory and cell limits.
     pub execution: Option<Execution>,
-    /// scratch sets each preview's temporary disk space. The default is a request of 64Mi and a limit of 512Mi.
+    /// scratch sets each new preview's temporary disk space. The default is a request of 64Mi and a limit of 512Mi.
     pub scratch: Option<Scratch>,
     /// seeding lets previews start with cells that are copied from other fleets.
     pub seeding: Option<Seeding>,

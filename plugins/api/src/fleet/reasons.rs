@@ -17,7 +17,9 @@ reasons! {
         PolicyReady = "PolicyReady",
         RoutingReady = "RoutingReady",
         ApplicationConverged = "ApplicationConverged",
+        DisksExpanded = "DisksExpanded",
         Ttl = "TTL",
+        CanSleep = "CanSleep",
     }
 }
 
@@ -28,6 +30,7 @@ reasons! {
         Provisioned = "Provisioned",
         Provisioning = "Provisioning",
         Sleeping = "Sleeping",
+        Stopped = "Stopped",
         LifecycleProgress = "LifecycleProgress",
         CapacityUncertain = "CapacityUncertain",
         SchedulingBlocked = "SchedulingBlocked",
@@ -82,6 +85,16 @@ reasons! {
         PluginFailed = "PluginFailed",
         GuardRefused = "GuardRefused",
         GuardWarning = "GuardWarning",
+    }
+}
+
+reasons! {
+    /// Lists the reasons of the condition `DisksExpanded`.
+    pub enum ExpansionReason {
+        Expanded = "Expanded",
+        Expanding = "Expanding",
+        ExpansionUnsupported = "ExpansionUnsupported",
+        ExpansionFailed = "ExpansionFailed",
     }
 }
 
@@ -147,12 +160,14 @@ reasons! {
 
 reasons! {
     /// Lists the reasons of Events about a fleet or the configuration. An Event about a change of `Blocked` has a
-    /// [`FleetReason`] instead, and an Event about a failing plugin has a [`PolicyReason`].
+    /// [`FleetReason`] instead, an Event about a failing plugin has a [`PolicyReason`], and an Event about the size of
+    /// the disks has an [`ExpansionReason`].
     pub enum EventReason {
         RolloutStarted = "RolloutStarted",
         RolloutFinished = "RolloutFinished",
         RolloutStalled = "RolloutStalled",
         RolloutRecovering = "RolloutRecovering",
+        Scaled = "Scaled",
         MemberForceDeleted = "MemberForceDeleted",
         MemberDiskLost = "MemberDiskLost",
         MemberReplaced = "MemberReplaced",
@@ -177,6 +192,7 @@ impl FleetReason {
                 self,
                 Self::Provisioned
                     | Self::Sleeping
+                    | Self::Stopped
                     | Self::CapacityUncertain
                     | Self::SchedulingBlocked
                     | Self::MemberUnschedulable

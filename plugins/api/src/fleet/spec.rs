@@ -36,14 +36,14 @@ pub struct FleetSpec {
     #[schemars(pattern(patterns::IMAGE))]
     pub runtime_image: Option<String>,
     /// serviceAccountName names the members' ServiceAccount, which must exist in the fleet's namespace and have access
-    /// to the bucket. The name is fixed at creation.
+    /// to the bucket. A change restarts the members one by one.
     #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
     pub service_account_name: String,
-    /// storage sets the fleet's bucket and the members' disks. It is fixed at creation.
+    /// storage sets the fleet's bucket and the members' disks. Only sizeGiB and scratch can change after creation.
     pub storage: Storage,
-    /// placement sets the zones that members may run in, and how members are spread. It is fixed at creation.
-    /// Without it, members may run in any zone. A Bucket fleet then prefers separate nodes, and a PersistentFleet
-    /// requires them.
+    /// placement sets the zones that members may run in, and how members are spread. Without it, members may run in
+    /// any zone. A Bucket fleet then prefers separate nodes, and a PersistentFleet requires them. A change restarts a
+    /// Bucket fleet's members one by one. A PersistentFleet's placement is fixed at creation.
     #[serde(default)]
     #[schemars(skip_serializing_if = "Placement::is_absent")]
     pub placement: Placement,
@@ -101,14 +101,14 @@ pub struct FleetSpec {
     pub export: Option<Export>,
     /// capacity lets the capacity plugin recommend or set the number of members.
     pub capacity: Option<Capacity>,
-    /// maintenance pauses the operator's work on the fleet, or requests a restart of the members.
+    /// maintenance stops or restarts the members, pauses the operator's work on the fleet, or sets how celld is upgraded.
     pub maintenance: Option<Maintenance>,
     /// routing publishes the application under host names. A change restarts no member.
     pub routing: Option<Routing>,
     /// mesh puts the members in a service mesh. Adding or removing mesh restarts the members one by one.
     pub mesh: Option<Mesh>,
     /// previews defines a pool, from which CelldPreviews that name this fleet are made. Once set, the pool cannot be
-    /// changed or removed.
+    /// removed, and its storage, serviceAccountName and seeding cannot change.
     pub previews: Option<Previews>,
 }
 
@@ -143,7 +143,7 @@ pub enum BucketWorkload {
     Ordered,
 }
 
-/// Pauses the operator's work on a fleet, or requests a restart.
+/// Stops, restarts or pauses a fleet, and sets how celld is upgraded.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -152,12 +152,30 @@ pub struct Maintenance {
     /// finishes, and the fleet can still be deleted.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub paused: bool,
+    /// stopped stops every member, and keeps the disks, the reservation and the number of members. Clearing stopped
+    /// starts the members again. A paused fleet can be stopped, but does not start until the pause is cleared.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub stopped: bool,
+    /// upgradeStrategy sets how the members move to another runtimeImage. Rolling, the default, restarts them one by one.
+    /// StopAll stops every member before any starts on the new image, so the fleet is down meanwhile. Other changes
+    /// always restart the members one by one.
+    pub upgrade_strategy: Option<UpgradeStrategy>,
     /// restartToken restarts the members one by one whenever it is set, changed or cleared.
     #[schemars(length(max = 128))]
     pub restart_token: Option<String>,
     /// allowCoordinatedDowntime is deprecated and has no effect.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub allow_coordinated_downtime: bool,
+}
+
+/// Sets how a fleet's members move to another celld image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum UpgradeStrategy {
+    /// The members restart one by one, so two versions of celld run side by side for a while.
+    #[default]
+    Rolling,
+    /// Every member stops, and their leases end, before any member starts on the new image.
+    StopAll,
 }
 
 /// Puts a fleet's members in a service mesh.

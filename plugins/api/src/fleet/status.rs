@@ -21,11 +21,10 @@ pub struct FleetStatus {
     /// appliedReplicas is the replica count on the fleet's Deployment or StatefulSet.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub applied_replicas: i32,
-    /// lastAppliedReplicas is set while the fleet's workload is missing. It is the replica count that the workload had,
-    /// and will be created with again.
+    /// lastAppliedReplicas is set while the fleet's workload is missing or stopped. It is the replica count that the
+    /// workload had, and will start with again.
     pub last_applied_replicas: Option<i32>,
-    /// readyReplicas is the number of Ready members. It is 0 until the workload's controller has seen the workload's
-    /// latest spec.
+    /// readyReplicas is the number of Ready members.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub ready_replicas: i32,
     /// observedReplicas is the number of the fleet's Pods that have not finished, including terminating Pods.
@@ -46,6 +45,9 @@ pub struct FleetStatus {
     pub replicas: Option<i32>,
     /// labelSelector selects the fleet's Pods, for /scale.
     pub label_selector: Option<String>,
+    /// runtimeImage is the celld image in the workload's Pod template. During a rolling restart, some members still run
+    /// the image from before.
+    pub runtime_image: Option<String>,
     /// reservation names the CelldStorageReservation that reserves the bucket, or a prefix in it, for this fleet.
     pub reservation: Option<String>,
     /// blockedSince is when the Blocked condition turned True, in RFC 3339.

@@ -36,7 +36,8 @@ pub struct Storage {
     #[schemars(length(min = 1, max = 253), pattern(patterns::OBJECT_NAME))]
     pub storage_class_name: Option<String>,
     /// sizeGiB is the size of each member's disk: a volume for a PersistentFleet, or temporary space for a Bucket
-    /// fleet.
+    /// fleet. A PersistentFleet's size can only rise, and the operator then expands its claims. A change restarts a
+    /// Bucket fleet's members one by one.
     #[serde(rename = "sizeGiB", default = "int::<10>")]
     #[schemars(range(min = 1, max = 16_384))]
     pub size_gib: i32,

@@ -44,10 +44,11 @@ pub struct PreviewSpec {
     /// fleetRef names the parent fleet, which must be in the same namespace and have spec.previews. The parent is fixed
     /// at creation.
     pub fleet_ref: ParentRef,
-    /// source names the branch or pull request that the preview shows. The operator does not act on it.
+    /// source names the branch or pull request that the preview shows.
     #[schemars(length(min = 1, max = 256))]
     pub source: String,
     /// revision names the commit that the preview shows. The operator does not check that this commit is what runs.
+    /// A change of revision, like any change of the spec, wakes a sleeping preview.
     #[schemars(length(max = 256))]
     pub revision: Option<String>,
     /// ttlSeconds is the preview's lifetime, counted from its creation. It can be raised but not lowered. If it is

@@ -30,6 +30,7 @@ reasons! {
         SeedFailed = "SeedFailed",
         SeedCanceling = "SeedCanceling",
         SeedCancellationBlocked = "SeedCancellationBlocked",
+        FleetUpdateRejected = "FleetUpdateRejected",
         LifetimeExceeded = "LifetimeExceeded",
     }
 }
@@ -53,6 +54,7 @@ reasons! {
         TtlCapped = "TTLCapped",
         Sleeping = "Sleeping",
         Woken = "Woken",
+        NoRouter = "NoRouter",
         UnknownEnvironment = "UnknownEnvironment",
         WakeTimeout = "WakeTimeout",
     }

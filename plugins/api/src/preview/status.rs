@@ -14,7 +14,7 @@ pub struct PreviewStatus {
     /// phase summarizes the preview's state. The Ready condition has the reason.
     pub phase: Option<PreviewPhase>,
     /// conditions report the preview's state. Ready is True if the preview's fleet and route are ready. TTL explains
-    /// the preview's expiry time.
+    /// the preview's expiry time. CanSleep is present and False if sleepAfterIdle has no effect.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -45,7 +45,8 @@ pub struct PreviewStatus {
     /// expiredGracePeriod.
     #[schemars(extend("format" = "date-time"))]
     pub delete_at: Option<Time>,
-    /// lastActivity is when the router last handled a request for the preview, to within a minute.
+    /// lastActivity is when the router last handled a request for the preview, to within a minute, or when the
+    /// preview was last deployed to.
     #[schemars(extend("format" = "date-time"))]
     pub last_activity: Option<Time>,
     /// sleptAt is when the preview went to sleep. It is unset while the preview is awake.

@@ -3,6 +3,7 @@
 mod disks;
 mod edits;
 mod lifecycle;
+mod maintenance;
 mod outages;
 mod platform;
 
@@ -62,6 +63,9 @@ impl Run<'_> {
             Step::SwitchRoute => self.switch_route(),
             Step::Preview => self.create_and_delete_preview(),
             Step::EditConfiguration => self.edit_configuration(),
+            Step::Stop => self.stop_and_start(),
+            Step::StopAll => self.upgrade_with_stop_all(),
+            Step::GrowDisks => self.grow_disks(),
         }?;
         if step.is_last() { Ok(()) } else { self.wait_until_provisioned() }
     }

@@ -18,6 +18,7 @@ use std::{
 const UPLOAD_LAG: Duration = Duration::from_secs(2);
 /// How long a member runs without reaching the bucket. celld's lease is ten seconds; tests cannot wait that long.
 const LEASE: Duration = Duration::from_secs(2);
+const REAL_LEASE: Duration = Duration::from_secs(10);
 const FOLLOWERS: usize = 2;
 
 /// A running celld process.
@@ -31,6 +32,8 @@ pub struct Process {
     pub uses_followers: bool,
     /// The name of the PersistentVolume or, for a temporary disk, the UID of the Pod.
     pub disk: String,
+    /// The tag of the process's image, if it has one. Processes with different tags must not overlap.
+    pub version: Option<String>,
     /// True if the process accepts writes.
     pub is_serving: bool,
 }
@@ -52,6 +55,10 @@ pub struct Bucket {
     pub pending: Vec<PendingWrite>,
     /// True if members of two fleets have run on the bucket at once.
     pub was_shared: bool,
+    /// True if a member has run while another version of celld ran or still had a lease.
+    pub had_mixed_versions: bool,
+    /// When each version of celld was last seen running.
+    versions: HashMap<String, Instant>,
     down_since: Option<Instant>,
 }
 
@@ -74,6 +81,12 @@ impl Storage {
         let is_shared =
             self.processes.values().any(|other| other.bucket == process.bucket && other.fleet != process.fleet);
         self.bucket(&process.bucket).was_shared |= is_shared;
+        if let Some(version) = &process.version {
+            let bucket = self.bucket(&process.bucket);
+            let has_lease = |(other, seen): (&String, &Instant)| other != version && seen.elapsed() < REAL_LEASE;
+            bucket.had_mixed_versions |= bucket.versions.iter().any(has_lease);
+            bucket.versions.insert(version.clone(), Instant::now());
+        }
         self.processes.insert(pod_uid.to_owned(), process);
     }
 
@@ -152,8 +165,14 @@ mod tests {
     fn fleet(members: usize, uses_followers: bool) -> Storage {
         let mut storage = Storage::default();
         for name in (0..members).map(|ordinal| ordinal.to_string()) {
-            let process =
-                Process { fleet: "a".into(), bucket: "b".into(), uses_followers, disk: name.clone(), is_serving: true };
+            let process = Process {
+                fleet: "a".into(),
+                bucket: "b".into(),
+                uses_followers,
+                disk: name.clone(),
+                version: None,
+                is_serving: true,
+            };
             storage.run(&name, process);
         }
         storage

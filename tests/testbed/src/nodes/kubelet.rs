@@ -191,6 +191,10 @@ fn process(pod: &Pod, spec: &PodSpec, disk: String) -> Process {
         bucket: variable("CELLD_BUCKET").unwrap_or_default(),
         uses_followers: variable("CELLD_DURABILITY").is_none_or(|durability| durability == "fleet"),
         disk,
+        version: spec
+            .containers
+            .first()
+            .and_then(|celld| Some(celld.image.as_ref()?.split_once('@')?.0.rsplit_once(':')?.1.to_owned())),
         is_serving: false,
     }
 }

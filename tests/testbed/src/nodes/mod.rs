@@ -1,5 +1,6 @@
 //! Simulated nodes, and the faults that a test can cause on them.
 
+pub mod commands;
 mod container;
 mod durability;
 mod heartbeat;

@@ -6,6 +6,7 @@ use std::{
         Arc,
         atomic::{AtomicU32, Ordering},
     },
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -23,7 +24,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, task::JoinSet};
 
-use super::{Key, Nodes, Variables, store_client};
+use super::{Key, Nodes, Variables, commands, store_client};
 
 const HEALTH: &str = "/.well-known/celld/health";
 const VERSION: &str = "5b1f6e0c9d2a4877";
@@ -36,7 +37,7 @@ pub struct Load {
     pub cpu_millicores: u64,
     /// The memory that the member uses.
     pub memory_mib: u64,
-    /// The number of cells in memory. Each cell is named in `/state`, as celld names them.
+    /// The number of cells in memory. Each cell is named in `/state`, as celld names them. Each has two WebSockets.
     pub resident_cells: u64,
     /// The number of activations that wait for capacity.
     pub capacity_waiting: u64,
@@ -119,7 +120,7 @@ impl StandIn {
 /// Runs the stand-in as a container's process, in a network namespace of its own, until it receives SIGTERM.
 ///
 /// Like celld, it listens where its variables say, and needs an address to advertise. If it has an endpoint, it creates
-/// the object `nodes/NAME` there before it serves. No test may reach a store that has no endpoint.
+/// the object `nodes/NAME` there, and serves once an application is deployed. No test may reach a store that has no endpoint.
 pub async fn serve_as_celld() -> Result<()> {
     let variables: Variables = std::env::vars().collect();
     let variable = |name: &str| variables.get(name).with_context(|| format!("{name} is not set"));
@@ -127,14 +128,26 @@ pub async fn serve_as_celld() -> Result<()> {
     let internal = TcpListener::bind(variable("CELLD_INTERNAL_ADDR")?).await?;
     let advertised: SocketAddr = variable("CELLD_ADVERTISE")?.parse()?;
     ensure!(advertised.is_ipv4() == internal.local_addr()?.is_ipv4(), "no peer could reach {advertised}");
-    if variables.contains_key("S3_ENDPOINT") {
-        let key = format!("nodes/{}", variable("CELLD_NODE")?).into();
-        store_client(&variables)?.put_opts(&key, advertised.to_string().into(), PutMode::Create.into()).await?;
-    }
     let pod = (String::new(), std::env::var("HOSTNAME")?);
     let member = StandIn::serve(Nodes::default(), pod, Ipv4Addr::UNSPECIFIED, public, internal);
-    member.set(Activity::Serving);
-    tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?.recv().await;
+    let mut stop = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    if !variables.contains_key("S3_ENDPOINT") {
+        member.set(Activity::Serving);
+        stop.recv().await;
+        return Ok(());
+    }
+    let store = store_client(&variables)?;
+    let key = format!("nodes/{}", variable("CELLD_NODE")?).into();
+    store.put_opts(&key, advertised.to_string().into(), PutMode::Create.into()).await?;
+    let Process { nodes, pod, .. } = &*member.process;
+    let mut running = None;
+    while tokio::time::timeout(Duration::from_secs(1), stop.recv()).await.is_err() {
+        if let Some(version) = commands::loadable_version(&store).await?.filter(|new| Some(new) != running.as_ref()) {
+            nodes.set_load(&pod.0, &pod.1, Load { version: version.clone().leak(), ..Load::default() });
+            member.set(Activity::Serving);
+            running = Some(version);
+        }
+    }
     Ok(())
 }
 
@@ -214,6 +227,7 @@ async fn state(State(process): State<Arc<Process>>) -> Json<Value> {
             "draining": activity == Activity::Draining,
             "rebalance_paused": false,
             "resident_cells": cells,
+            "host_websockets": 2 * cells,
             "rss_bytes": bytes,
             "in_use_bytes": bytes,
             "cpu_percent_x100": load.cpu_millicores * 10,

@@ -1,7 +1,8 @@
-//! A storage driver: makes a volume in the zone that the scheduler chose, and deletes released ones unless they
+//! A storage driver: makes a volume in the zone that the scheduler chose, expands it on request, and deletes released ones unless they
 //! are to be retained.
 
 use anyhow::{Context, Result};
+use celld_api::Quantity;
 use k8s_openapi::api::{
     core::v1::{PersistentVolume, PersistentVolumeClaim},
     storage::v1::StorageClass,
@@ -34,6 +35,7 @@ impl Volumes {
     pub async fn tick(&self) {
         for claim in self.claims.state() {
             let _ = self.provision(&claim).await;
+            let _ = self.expand(&claim).await;
         }
         for disk in self.disks.state() {
             let is_released = disk.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Released");
@@ -78,6 +80,21 @@ impl Volumes {
         });
         self.api().create(&PostParams::default(), &serde_json::from_value(disk)?).await?;
         Ok(())
+    }
+
+    async fn expand(&self, claim: &PersistentVolumeClaim) -> Option<()> {
+        let spec = claim.spec.as_ref()?;
+        let requests = spec.resources.as_ref()?.requests.as_ref()?;
+        let capacity = claim.status.as_ref()?.capacity.as_ref()?;
+        if capacity.get("storage")?.0.parse::<Quantity>().ok()? >= requests.get("storage")?.0.parse().ok()? {
+            return None;
+        }
+        let params = PatchParams::default();
+        let volume_change = Patch::Merge(json!({"spec": {"capacity": requests}}));
+        self.api().patch(spec.volume_name.as_ref()?, &params, &volume_change).await.ok()?;
+        let claims = Api::<PersistentVolumeClaim>::namespaced(self.client.clone(), &claim.namespace()?);
+        let claim_change = Patch::Merge(json!({"status": {"capacity": requests}}));
+        claims.patch_status(&claim.name_any(), &params, &claim_change).await.ok().map(drop)
     }
 
     async fn destroy(&self, (namespace, claim): &Key) -> Result<()> {

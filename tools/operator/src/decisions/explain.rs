@@ -15,13 +15,15 @@ use anyhow::{Context, Result, bail};
 use celld_api::{
     CelldExplanation, CelldFleet, CelldPreview,
     explanation::{ExplanationSpec, ExplanationStatus},
+    fleet::EventReason,
 };
-use celld_policy::{Effect, record::Record};
+use celld_policy::Effect;
 use celld_sandbox::{Bytes, Role};
 use clap::Args;
+use k8s_openapi::api::core::v1::Event;
 use kube::{
     Api,
-    api::{DeleteParams, ObjectMeta, PostParams},
+    api::{DeleteParams, ListParams, ObjectMeta, PostParams},
 };
 
 use super::{describe, file};
@@ -72,7 +74,7 @@ pub fn run(flags: &Flags) -> Result<()> {
         return print(&String::from_utf8(lines)?);
     }
 
-    let mut text = format!("{namespace}/{name}\n\nWhy it does no more now\n");
+    let mut text = format!("{namespace}/{name}\n\nWhat the fleet is waiting for\n");
     let mut write_line = |indent: usize, line: &str| add_line(&mut text, indent, line);
     let latest: BTreeMap<_, _> = records.iter().map(|record| (record.exchange.role(), record)).collect();
     for sentence in &current_state {
@@ -85,10 +87,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     }
     write_line(0, "");
     write_line(0, &format!("What it decided since the operator started at {since}, oldest first"));
-    // Records that led to an action are chosen first, however many other records there are.
-    let (acted, others): (Vec<_>, Vec<_>) =
-        records.iter().enumerate().rev().partition(|(_, record)| record.has_acted());
-    let shown: BTreeMap<usize, &Record> = acted.into_iter().chain(others).take(flags.last).collect();
+    let shown: Vec<_> = records.iter().enumerate().skip(records.len().saturating_sub(flags.last)).collect();
     for (index, record) in &shown {
         write_line(2, &format!("{}. {:.0} {}", index + 1, record.time, describe::answer(record)));
         record.log.iter().take(3).for_each(|line| write_line(5, &format!("It logged: {line}")));
@@ -96,6 +95,12 @@ pub fn run(flags: &Flags) -> Result<()> {
     }
     if shown.len() < records.len() || records.is_empty() {
         write_line(2, &format!("{} of {} records are shown; see --last and --export.", shown.len(), records.len()));
+    }
+    let changes = changes_of_count(&cluster, namespace, name);
+    if !changes.is_empty() {
+        write_line(0, "");
+        write_line(0, "The changes of count that Kubernetes still has Events for, oldest first");
+        changes[changes.len().saturating_sub(flags.last)..].iter().for_each(|change| write_line(2, change));
     }
     if let Some(path) = &flags.export {
         let saved = File::options()
@@ -131,6 +136,17 @@ fn request_records(cluster: &ClusterClient, namespace: &str, name: &str) -> Resu
     // If this delete fails, the operator deletes the CelldExplanation later.
     let _ = cluster.request(api.delete(request.name(), &DeleteParams::default()));
     request.status.with_context(|| format!("no operator answered within {ANSWER_TIMEOUT:?}; check that it runs"))
+}
+
+/// Describes the fleet's `Scaled` Events, which outlast a restart of the operator. A user who may not list Events gets none.
+fn changes_of_count(cluster: &ClusterClient, namespace: &str, name: &str) -> Vec<String> {
+    let fields = format!("involvedObject.kind=CelldFleet,involvedObject.name={name},reason={}", EventReason::Scaled);
+    let api = Api::<Event>::namespaced(cluster.client.clone(), namespace);
+    let Ok(events) = cluster.request(api.list(&ListParams::default().fields(&fields))) else { return Vec::new() };
+    let mut changes: Vec<_> =
+        events.into_iter().filter_map(|event| Some((event.event_time?.0, event.message?))).collect();
+    changes.sort();
+    changes.into_iter().map(|(time, note)| format!("{time:.0} {note}")).collect()
 }
 
 /// Describes the status of the fleet or preview in sentences. Returns `None` if neither has this name.

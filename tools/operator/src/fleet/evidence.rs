@@ -19,7 +19,7 @@ use k8s_openapi::api::{
 use kube::{Api, ResourceExt, api::LogParams};
 use serde::Serialize;
 
-use super::{members, status};
+use super::{members, previews, status};
 use crate::{
     client::{ClusterClient, ClusterFlags},
     output::{print, yaml},
@@ -27,7 +27,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Flags {
-    /// The fleet
+    /// The fleet, or a preview
     fleet: String,
     /// The namespace [default: the context's]
     #[arg(short, long, value_name = "NAME")]
@@ -50,10 +50,11 @@ type ReportFile = (String, Result<String>);
 
 pub fn run(flags: &Flags) -> Result<()> {
     let cluster = ClusterClient::connect(&flags.cluster, "")?;
-    let mut fleet = cluster.fleet(flags.namespace.as_deref(), &flags.fleet)?;
+    let named = cluster.fleet_or_preview(flags.namespace.as_deref(), &flags.fleet)?;
+    let mut fleet = named.fleet()?.clone();
     fleet.metadata.managed_fields = None;
     let default_folder =
-        || format!("{}-report-{}", fleet.name(), jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")).into();
+        || format!("{}-report-{}", flags.fleet, jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")).into();
     let folder = flags.output_dir.clone().unwrap_or_else(default_folder);
     // The spec and the logs can hold data that other users of this machine should not read.
     DirBuilder::new()
@@ -63,7 +64,8 @@ pub fn run(flags: &Flags) -> Result<()> {
 
     let mut missing = String::new();
     let mut count = 0;
-    for (name, content) in gather(&cluster, &fleet, flags) {
+    let preview = named.preview().map(|preview| ("preview.txt".to_owned(), Ok(previews::describe(preview))));
+    for (name, content) in gather(&cluster, &fleet, flags).into_iter().chain(preview) {
         match content {
             Ok(text) => {
                 fs::write(folder.join(&name), text).with_context(|| format!("cannot write {name}"))?;

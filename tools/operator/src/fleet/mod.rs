@@ -3,6 +3,8 @@
 pub mod evidence;
 pub mod rebind;
 pub mod rebind_claims;
+pub mod release;
+pub mod reservation_users;
 pub mod status;
 
 mod members;

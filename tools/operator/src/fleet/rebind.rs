@@ -1,4 +1,5 @@
-//! `celld-operator rebind`: moves the reservations and claims of a fleet's earlier UID to the restored fleet.
+//! `celld-operator rebind`: moves the reservations and claims of a fleet's earlier UID to a fleet that was restored
+//! or created again.
 //!
 //! The steps are computed from the cluster alone, so running the command again resumes an interrupted run. The
 //! reservation is replaced last, because the old reservation keeps the operator from starting members.
@@ -9,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use celld_api::{
     CelldFleet, CelldStorageReservation,
     fleet::Part,
-    names::{FLEET_UID, PENDING_RESERVATIONS, RESERVED_TUNING},
+    names::{FLEET_UID, PENDING_RESERVATIONS, RESERVED_SETTINGS, RESERVED_TUNING},
     reservation::OwnerKind,
 };
 use celld_controller::cluster::objects;
@@ -29,12 +30,12 @@ use super::rebind_claims::Claims;
 use crate::{
     client::{ClusterClient, ClusterFlags},
     exit_code::INVALID,
-    output::print,
+    output::print_line,
 };
 
 #[derive(Args)]
 pub struct Flags {
-    /// The restored fleet
+    /// The fleet that was restored or created again
     fleet: String,
     /// Its namespace [default: the context's]
     #[arg(short, long, value_name = "NAME")]
@@ -85,14 +86,16 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     steps.extend(reservations);
     // If there are no steps, the command starts no member on an empty disk, so missing claims do not block it.
     blockers.extend(claims.blockers(flags.accept_empty_disks || steps.is_empty()));
-    let print_line = |line: String| print(&(celld_text::clean(&line, 1024) + "\n"));
     if !blockers.is_empty() {
-        blockers.into_iter().try_for_each(|blocker| print_line(format!("error: {blocker}")))?;
-        return print_line("Nothing was changed.".to_owned()).map(|()| INVALID.into());
+        blockers.into_iter().try_for_each(|blocker| print_line(&format!("error: {blocker}")))?;
+        return print_line("Nothing was changed.").map(|()| INVALID.into());
     }
     if !steps.is_empty() {
         for name in &claims.missing {
-            print_line(format!("warning: there is no claim {name}, so its member starts on an empty disk"))?;
+            print_line(&format!("warning: there is no claim {name}, so its member starts on an empty disk"))?;
+        }
+        for note in &claims.differences {
+            print_line(&format!("warning: {note}"))?;
         }
     }
     for step in &steps {
@@ -101,16 +104,13 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
             step.apply(cluster, fleet)
                 .with_context(|| format!("cannot {description}; run the command again to go on"))?;
         }
-        print_line(format!("{} {description}", if flags.confirm { "done:" } else { "would" }))?;
+        print_line(&format!("{} {description}", if flags.confirm { "done:" } else { "would" }))?;
     }
-    print_line(
-        match (steps.is_empty(), flags.confirm) {
-            (true, _) => "Nothing is bound to an earlier fleet of this name.",
-            (false, true) => "The operator now starts the members.",
-            (false, false) => "This was a dry run. Add --confirm once no copy of the old fleet runs, in any cluster.",
-        }
-        .to_owned(),
-    )?;
+    print_line(match (steps.is_empty(), flags.confirm) {
+        (true, _) => "Nothing is bound to an earlier fleet of this name.",
+        (false, true) => "The operator now starts the members.",
+        (false, false) => "This was a dry run. Add --confirm once no copy of the old fleet runs, in any cluster.",
+    })?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -143,7 +143,8 @@ impl Planner<'_> {
             new.metadata.labels.clone_from(&old.metadata.labels);
             // The capacity history is not copied, because it names the old UID and members that are gone.
             let mut annotations = old.annotations().clone();
-            annotations.retain(|key, _| key == RESERVED_TUNING || key == PENDING_RESERVATIONS);
+            annotations
+                .retain(|key, _| [RESERVED_SETTINGS, RESERVED_TUNING, PENDING_RESERVATIONS].contains(&key.as_str()));
             new.metadata.annotations = Some(annotations);
 
             let shares_bucket =
@@ -160,12 +161,18 @@ impl Planner<'_> {
                     other_fleet.namespace(),
                     other_fleet.name()
                 ));
-            } else if let Err(conflict) = celld_planner::reservation::verify(fleet, &new)
+            } else if let Err(conflict) = celld_planner::reservation::verify_successor(fleet, &new)
                 && !is_pool
             {
                 self.blockers.push(format!("the reservation of {bucket} does not fit the restored spec: {conflict}"));
             } else if !old.finalizers().is_empty() {
                 self.blockers.push(format!("the reservation of {bucket} has finalizers; remove them"));
+            }
+            if !is_pool {
+                // The hash must be that of the new fleet, whose size, class or placement may differ.
+                let own = celld_planner::reservation::new(fleet);
+                new.annotations_mut().extend(own.annotations().clone());
+                new.spec = own.spec;
             }
             self.earlier_uids.insert(old.spec.fleet_uid.clone());
             steps.push(Step::Reserve((&old.metadata).into(), new.into()));

@@ -17,6 +17,8 @@ pub struct Claims {
     pub earlier_uids: Vec<String>,
     /// The names of the claims that members need, and that do not exist.
     pub missing: Vec<String>,
+    /// How the claims in `to_relabel` differ from those that the fleet would create.
+    pub differences: Vec<String>,
     unusable: Vec<String>,
 }
 
@@ -55,6 +57,15 @@ impl Claims {
         match claim.fleet_uid {
             Some(uid) if uid == fleet.uid() => {}
             Some(uid) if is_for_this_bucket => {
+                let storage = &fleet.spec.storage;
+                if let Some(class) = &claim.class
+                    && claim.class != storage.storage_class_name
+                {
+                    self.differences.push(format!("the claim {name} keeps its StorageClass {class}"));
+                }
+                if claim.size.requested > Some(i128::from(storage.size_gib) << 30) {
+                    self.differences.push(format!("the claim {name} stays larger than {} GiB", storage.size_gib));
+                }
                 if claim.terminating {
                     self.unusable.push(format!("the claim {name} is being deleted; wait until it is gone"));
                 }

@@ -5,27 +5,29 @@ use std::{collections::BTreeSet, fmt::Write};
 use anyhow::Result;
 use celld_api::{
     CelldFleet,
-    fleet::{ConditionType, FleetReason, FleetStatus, PolicyReason, RolloutState, ShadowState},
+    fleet::{
+        ConditionType, ExpansionReason, FleetReason, FleetStatus, PolicyReason, RolloutState, ShadowState, VersionCount,
+    },
 };
 use celld_catalog::LoadState;
 use celld_text::clean;
 use clap::Args;
 use comfy_table::{Table, presets};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     members::{self, Member},
     previews,
 };
 use crate::{
-    client::{ClusterClient, ClusterFlags},
+    client::{ClusterClient, ClusterFlags, FleetOrPreview},
     flags::{OperatorNamespaceFlag, ReportFormat},
     output::{print, print_json},
 };
 
 #[derive(Args)]
 pub struct Flags {
-    /// One fleet, to see in full
+    /// One fleet or preview, to see in full
     fleet: Option<String>,
     /// The namespace [default: the context's]
     #[arg(short, long, value_name = "NAME")]
@@ -44,18 +46,8 @@ pub struct Flags {
 
 pub fn run(flags: &Flags) -> Result<()> {
     let cluster = ClusterClient::connect(&flags.cluster, "")?;
-    let summary = |fleet: &CelldFleet| json!({"namespace": fleet.namespace(), "name": fleet.name(), "waitingFor": waiting_for(fleet), "status": fleet.status});
     if let Some(name) = &flags.fleet {
-        let fleet = cluster.fleet(flags.namespace.as_deref(), name)?;
-        let members = members::read(&cluster, &fleet)?;
-        let mut report = summary(&fleet);
-        let rejections = rejections(&cluster, flags, std::slice::from_ref(&fleet));
-        report["members"] = json!(members);
-        report["configurationRejected"] = json!(rejections);
-        return match flags.output {
-            ReportFormat::Text => print(&(describe_rejections(&rejections) + &describe(&fleet, &members)?)),
-            ReportFormat::Json => print_json(&report),
-        };
+        return show_one(&cluster, flags, &cluster.fleet_or_preview(flags.namespace.as_deref(), name)?);
     }
     let namespace = if flags.all_namespaces {
         None
@@ -81,7 +73,7 @@ pub fn run(flags: &Flags) -> Result<()> {
             // The fleet of a preview is left out if the preview has its own row.
             let is_listed =
                 |fleet: &&CelldFleet| fleet.preview().is_none_or(|(_, uid)| previews.iter().all(|it| it.uid() != uid));
-            let header = ["NAMESPACE", "FLEET", "LAYOUT", "READY", "CAPACITY", "WAITING FOR"];
+            let header = ["NAMESPACE", "FLEET", "LAYOUT", "READY", "IMAGE", "APPLICATION", "CAPACITY", "WAITING FOR"];
             print(&table(header, fleets.iter().filter(is_listed).map(row)))?;
             let shadows: Vec<_> = fleets.iter().flat_map(differing_shadows).collect();
             if !shadows.is_empty() {
@@ -94,6 +86,48 @@ pub fn run(flags: &Flags) -> Result<()> {
             print(&format!("\n{}", table(previews::HEADER, previews.iter().map(previews::row))))
         }
     }
+}
+
+fn summary(fleet: &CelldFleet) -> Value {
+    json!({"namespace": fleet.namespace(), "name": fleet.name(), "waitingFor": waiting_for(fleet), "status": fleet.status})
+}
+
+fn show_one(cluster: &ClusterClient, flags: &Flags, named: &FleetOrPreview) -> Result<()> {
+    let mut report = json!({});
+    let mut sections = Vec::from_iter(named.preview().map(previews::describe));
+    if let Ok(fleet) = named.fleet() {
+        let members = members::read(cluster, fleet)?;
+        let rejections = rejections(cluster, flags, std::slice::from_ref(fleet));
+        report = summary(fleet);
+        report["members"] = json!(members);
+        report["configurationRejected"] = json!(rejections);
+        sections.push(describe_rejections(&rejections) + &describe(fleet, &members)?);
+    }
+    if let Some(preview) = named.preview() {
+        report["preview"] = previews::summary(preview);
+    }
+    match flags.output {
+        ReportFormat::Text => print(&sections.join("\n")),
+        ReportFormat::Json => print_json(&report),
+    }
+}
+
+/// Describes the versions of the application that the members run, or returns `None` if no member reports one.
+pub fn application_versions(fleet: &CelldFleet) -> Option<String> {
+    let application = fleet.status.as_ref()?.application.as_ref()?;
+    if let Some(agreed) = &application.observed_version {
+        return Some(agreed.version.clone());
+    }
+    let describe = |it: &VersionCount| format!("{} on {} of {}", it.version, it.nodes, application.expected_nodes);
+    let versions: Vec<_> = application.versions.iter().map(describe).collect();
+    (!versions.is_empty()).then(|| versions.join(", "))
+}
+
+/// Returns the tag of the fleet's image or, if it has none, the start of its digest.
+fn short_image(fleet: &CelldFleet) -> Option<String> {
+    let (name, digest) = fleet.status.as_ref()?.runtime_image.as_ref()?.split_once('@')?;
+    let last_part = name.rsplit('/').next()?;
+    Some(if last_part.contains(':') { last_part.to_owned() } else { format!("{last_part}@{digest:.19}") })
 }
 
 /// Returns why the latest configuration was rejected, for the release that the flags name and for each release that serves
@@ -129,7 +163,7 @@ fn differing_shadows(fleet: &CelldFleet) -> Vec<[String; 5]> {
         .collect()
 }
 
-fn row(fleet: &CelldFleet) -> [String; 6] {
+fn row(fleet: &CelldFleet) -> [String; 8] {
     let status = fleet.status.clone().unwrap_or_default();
     let ready = format!("{}/{}", status.ready_replicas, status.applied_replicas);
     let capacity = status.capacity.and_then(|capacity| capacity.reason);
@@ -139,6 +173,8 @@ fn row(fleet: &CelldFleet) -> [String; 6] {
         fleet.name().to_owned(),
         format!("{:?}", fleet.layout()),
         ready,
+        short_image(fleet).unwrap_or_default(),
+        application_versions(fleet).unwrap_or_default(),
         capacity.unwrap_or_default(),
         waiting.unwrap_or_default(),
     ]
@@ -170,6 +206,7 @@ pub fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
     [
         problem(ConditionType::Ready, FleetReason::Provisioned.as_ref()),
         problem(ConditionType::PolicyReady, PolicyReason::PoliciesActive.as_ref()),
+        problem(ConditionType::DisksExpanded, ExpansionReason::Expanded.as_ref()),
         route,
         rollout,
     ]
@@ -179,8 +216,16 @@ pub fn waiting_for(fleet: &CelldFleet) -> Vec<String> {
 }
 
 pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {
-    let FleetStatus { ready_replicas, applied_replicas, desired_replicas, capacity, policies, shadows, .. } =
-        fleet.status.clone().unwrap_or_default();
+    let FleetStatus {
+        ready_replicas,
+        applied_replicas,
+        desired_replicas,
+        runtime_image,
+        capacity,
+        policies,
+        shadows,
+        ..
+    } = fleet.status.clone().unwrap_or_default();
     let mut text = format!(
         "{}/{}: {:?}, {ready_replicas} of {applied_replicas} members Ready, {desired_replicas} desired\n",
         fleet.namespace(),
@@ -195,6 +240,8 @@ pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {
     for sentence in &waiting {
         line("Waiting for", sentence)?;
     }
+    line("Image", runtime_image.as_deref().unwrap_or("none yet"))?;
+    line("Application", application_versions(fleet).as_deref().unwrap_or("no member reports a version"))?;
     let in_zone = |zone: &String| {
         format!("{zone} {}", members.iter().filter(|member| member.zone.as_ref() == Some(zone)).count())
     };

@@ -1,0 +1,167 @@
+//! Stops every member at once, for `maintenance.stopped` or for a `StopAll` upgrade, and starts them again.
+//!
+//! One write scales the workload to zero and gives it an annotation with its count. Another restores the count and
+//! removes the annotation. Nothing else is stored, so the operator can crash at any step. The first row that applies
+//! decides:
+//!
+//! | The workload | Next step |
+//! |---|---|
+//! | It has members, and must stop | Scale it to zero, on its old template |
+//! | A Pod may still be running | Wait |
+//! | This process has not seen it without Pods for a whole lease | Wait |
+//! | Its template is out of date | Write the template, in `children.rs` |
+//! | `maintenance.stopped` is set | None |
+//! | Anything else | Scale it to the count that it had |
+
+use std::time::Duration;
+
+use celld_api::{
+    fleet::{FleetReason, Lifecycle, UpgradeStrategy},
+    names::STOPPED_REPLICAS,
+};
+use celld_guard::FORCE_DELETE_AFTER;
+use celld_model::{
+    FleetState, Observed, Outcome, Stop,
+    facts::{Child, celld_container, image_digest},
+};
+use jiff::Timestamp;
+
+use super::{at_risk::disks_at_risk, children, scale};
+use crate::planner::{Flow, Planner, stop};
+
+/// Scales the workload to zero if the fleet is to be stopped, or if someone has scaled it up during a stop. No plugin
+/// can prevent this.
+pub fn stop_if_asked(planner: Planner<'_>) -> Flow {
+    let Some(workload) = planner.observed.workload() else { return Ok(()) };
+    let is_stopped_already = workload.replicas() == 0 && workload.stopped_replicas().is_some();
+    if !planner.observed.is_stopped() || is_stopped_already {
+        return Ok(());
+    }
+    let cause = if planner.fleet.is_stopped() { "maintenance.stopped is set" } else { "a full stop is not over yet" };
+    stop_members(planner, workload, cause)
+}
+
+/// Holds an update of the workload back until the members have stopped, if they are stopping or if the update is a
+/// `StopAll` upgrade.
+pub fn before_update(planner: Planner<'_>, live: &Child, update: &Child) -> Flow {
+    if planner.observed.is_stopped() {
+        return wait_for_members_and_leases(planner);
+    }
+    let changes_image = live.spec.image().and_then(image_digest) != update.spec.image().and_then(image_digest);
+    let has_members = live.replicas() > 0 || !planner.observed.pods.is_empty();
+    if changes_image && has_members && planner.fleet.upgrade_strategy() == UpgradeStrategy::StopAll {
+        return stop_members(planner, live, "the image changes, and maintenance.upgradeStrategy is StopAll");
+    }
+    Ok(())
+}
+
+/// Starts the members of a stopped workload, unless the fleet is to stay stopped. All of them come back, whatever
+/// `spec.replicas` says by now, because any disk may hold the only copy of a write.
+pub fn start_if_asked(planner: Planner<'_>, workload: &Child) -> Flow {
+    let Some(count) = workload.stopped_replicas() else { return Ok(()) };
+    if planner.fleet.is_stopped() {
+        return Ok(());
+    }
+    wait_for_members_and_leases(planner)?;
+    // Starting on the old image would mean stopping again, or an upgrade that must not roll.
+    let wanted = planner.fleet.spec.runtime_image.as_deref().and_then(image_digest);
+    let is_update_pending = children::in_sync(planner, workload).is_none();
+    if is_update_pending && workload.spec.image().and_then(image_digest) != wanted {
+        return stop(
+            FleetReason::LifecycleBlocked,
+            "The members stay stopped until the workload can be given spec.runtimeImage. To start them now, restore the earlier image",
+        );
+    }
+    scale::check_refusal(planner, workload)?;
+    scale::check_claims(planner, count)?;
+    let mut started = workload.clone();
+    started.metadata.annotations.get_or_insert_default().remove(STOPPED_REPLICAS);
+    scale::write(planner, started, count, "the full stop is over")
+}
+
+/// Records on a workload the count that it starts with later.
+pub fn mark_stopped(workload: &mut Child, count: i32) {
+    workload.metadata.annotations.get_or_insert_default().insert(STOPPED_REPLICAS.to_owned(), count.to_string());
+}
+
+/// Returns the outcome for a fleet that has `maintenance.stopped`.
+pub fn outcome(observed: &Observed) -> Outcome {
+    wait_for_members(observed).unwrap_or_else(|| {
+        let count = observed.stopped_replicas().unwrap_or_else(|| observed.count_to_create());
+        Outcome::new(FleetReason::Stopped, format!("No member runs. Clearing maintenance.stopped starts {count}"))
+    })
+}
+
+/// Returns when to reconcile a stopped fleet again, although none of its objects may change by then.
+pub fn wake_at(state: &FleetState) -> Option<Timestamp> {
+    let observed = &state.observed;
+    observed.stopped_replicas()?;
+    let overdue_at = observed.pods.iter().filter_map(|pod| Some(pod.deletion_due? + confirmation_time()));
+    let leases_end_at = lease_time_left(state).map(|left| observed.now + left);
+    overdue_at.chain(leases_end_at).filter(|at| *at > observed.now).min()
+}
+
+fn stop_members(planner: Planner<'_>, workload: &Child, cause: &str) -> Flow {
+    scale::check_refusal(planner, workload)?;
+    planner.require_live()?;
+    if let Some(at_risk) = disks_at_risk(planner) {
+        return Err(Stop::Wait(at_risk));
+    }
+    let running = if workload.replicas() > 0 { workload.replicas() } else { planner.observed.count_to_create() };
+    let mut stopped = workload.clone();
+    mark_stopped(&mut stopped, workload.stopped_replicas().unwrap_or(running));
+    scale::write(planner, stopped, 0, cause)
+}
+
+fn wait_for_members_and_leases(planner: Planner<'_>) -> Flow {
+    if let Some(waiting) = wait_for_members(planner.observed) {
+        return Err(Stop::Wait(waiting));
+    }
+    if lease_time_left(planner.state) != Some(Duration::ZERO) {
+        return stop(FleetReason::LifecycleProgress, "Every member has stopped; waiting for their leases to end");
+    }
+    // The cache may not show a Pod that was created just before the stop. After the live read, the plan comes here again.
+    planner.require_live()
+}
+
+/// Returns the reason to wait if a Pod may still be running. Such a Pod is never force-deleted, because its celld could
+/// go on running beside a newer version.
+fn wait_for_members(observed: &Observed) -> Option<Outcome> {
+    let mut running = observed.pods.iter().filter(|pod| !pod.finished);
+    let overdue =
+        running.clone().find(|pod| pod.deletion_due.is_some_and(|due| observed.now >= due + confirmation_time()));
+    if let Some(pod) = overdue {
+        let name = &pod.version.name;
+        let namespace = observed.fleet.namespace();
+        let message = format!(
+            "The node of {name} has not confirmed that the member stopped. Once you know that the node is off, run `kubectl delete pod {name} -n {namespace} --force`"
+        );
+        return Some(Outcome::new(FleetReason::LifecycleBlocked, message));
+    }
+    let name = &running.next()?.version.name;
+    Some(Outcome::new(FleetReason::LifecycleProgress, format!("Stopping every member; waiting for {name}")))
+}
+
+/// A node has this long after a Pod's grace period to confirm that the Pod has stopped.
+fn confirmation_time() -> Duration {
+    Duration::from_millis(FORCE_DELETE_AFTER.unsigned_abs())
+}
+
+/// Returns how much longer a stopped member's lease may last, or `None` if a member may still renew its lease.
+fn lease_time_left(state: &FleetState) -> Option<Duration> {
+    let observed = &state.observed;
+    if !observed.has_fully_stopped() {
+        return None;
+    }
+    // If the members were last seen running, this reconcile is the first to see them stopped.
+    let since = state.memory.timers.all_stopped_since.unwrap_or(observed.monotonic);
+    // The members ran with the lease of the live template, which the same edit may have changed in the spec.
+    let spec = observed.workload()?.spec.read();
+    let variables = celld_container(&spec).and_then(|container| container["env"].as_array());
+    let variable = variables.into_iter().flatten().find(|variable| variable["name"] == "CELLD_TTL_MS");
+    let lease = match variable.and_then(|variable| variable["value"].as_str()?.parse().ok()) {
+        Some(milliseconds) => Duration::from_millis(milliseconds),
+        None => Duration::from_secs(Lifecycle::LEASE_SECONDS.unsigned_abs().into()),
+    };
+    Some(lease.saturating_sub(observed.monotonic.saturating_sub(since)))
+}
