@@ -33,6 +33,14 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.application.observedVersion.version
+      name: Application
+      priority: 1
+      type: string
+    - jsonPath: .status.runtimeImage
+      name: Image
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -688,8 +696,8 @@ spec:
                     self.terminationGraceSeconds >= 25
               maintenance:
                 description: >-
-                  maintenance pauses the operator's work on the fleet, or requests a restart of
-                  the members.
+                  maintenance stops or restarts the members, pauses the operator's work on the
+                  fleet, or sets how celld is upgraded.
                 properties:
                   allowCoordinatedDowntime:
                     description: allowCoordinatedDowntime is deprecated and has no effect.
@@ -704,6 +712,22 @@ spec:
                       restartToken restarts the members one by one whenever it is set, changed or
                       cleared.
                     maxLength: 128
+                    type: string
+                  stopped:
+                    description: >-
+                      stopped stops every member, and keeps the disks, the reservation and the number
+                      of members. Clearing stopped starts the members again. A paused fleet can be
+                      stopped, but does not start until the pause is cleared.
+                    type: boolean
+                  upgradeStrategy:
+                    description: >-
+                      upgradeStrategy sets how the members move to another runtimeImage. Rolling, the
+                      default, restarts them one by one. StopAll stops every member before any starts
+                      on the new image, so the fleet is down meanwhile. Other changes always restart
+                      the members one by one.
+                    enum:
+                    - Rolling
+                    - StopAll
                     type: string
                 type: object
               mesh:
@@ -743,8 +767,9 @@ spec:
               placement:
                 description: >-
                   placement sets the zones that members may run in, and how members are spread.
-                  It is fixed at creation. Without it, members may run in any zone. A Bucket fleet
-                  then prefers separate nodes, and a PersistentFleet requires them.
+                  Without it, members may run in any zone. A Bucket fleet then prefers separate
+                  nodes, and a PersistentFleet requires them. A change restarts a Bucket fleet's
+                  members one by one. A PersistentFleet's placement is fixed at creation.
                 properties:
                   azCount:
                     description: >-
@@ -814,7 +839,8 @@ spec:
               previews:
                 description: >-
                   previews defines a pool, from which CelldPreviews that name this fleet are
-                  made. Once set, the pool cannot be changed or removed.
+                  made. Once set, the pool cannot be removed, and its storage, serviceAccountName and
+                  seeding cannot change.
                 properties:
                   egress:
                     description: >-
@@ -882,7 +908,7 @@ spec:
                     maxItems: 32
                     type: array
                   execution:
-                    description: execution sets each preview's CPU, memory and cell limits.
+                    description: execution sets each new preview's CPU, memory and cell limits.
                     properties:
                       cpuLimit:
                         description: >-
@@ -934,7 +960,9 @@ spec:
                       message: memoryLimit is below memoryRequest; raise the limit or lower the request
                       rule: "!has(self.memoryLimit) || !has(self.memoryRequest) || quantity(self.memoryLimit).compareTo(quantity(self.memoryRequest)) >= 0"
                   routing:
-                    description: routing sets the previews' URLs, and how requests reach the previews.
+                    description: >-
+                      routing sets the previews' URLs, and how requests reach the previews. Existing
+                      previews follow a change, unless it would change their URL.
                     properties:
                       baseDomain:
                         description: >-
@@ -1079,15 +1107,15 @@ spec:
                       rule: self.scheme != 'https' || !has(self.ingress) || has(self.ingress.tlsSecretName)
                   runtimeImage:
                     description: >-
-                      runtimeImage is the celld image of every preview, pinned by digest. It may have
-                      a tag before the digest.
+                      runtimeImage is the celld image of new previews, pinned by digest. It may have
+                      a tag before the digest. A preview keeps the image that it was created with.
                     pattern: >-
                       ^([a-z0-9]+([.-][a-z0-9]+)*|localhost)(:[0-9]{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)+(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127})?@sha256:[a-f0-9]{64}$
                     type: string
                   scratch:
                     description: >-
-                      scratch sets each preview's temporary disk space. The default is a request of
-                      64Mi and a limit of 512Mi.
+                      scratch sets each new preview's temporary disk space. The default is a request
+                      of 64Mi and a limit of 512Mi.
                     properties:
                       limit:
                         description: limit is the temporary disk space above which a member is evicted.
@@ -1348,7 +1376,7 @@ spec:
                       rule: "!has(self.credentials) || !has(self.endpoint) || !has(self.endpoint.credentialsSecretName)"
                   zone:
                     description: >-
-                      zone is the zone in which each preview runs its one member. By default,
+                      zone is the zone in which each new preview runs its one member. By default,
                       previews run on any node.
                     maxLength: 63
                     minLength: 1
@@ -1544,13 +1572,16 @@ spec:
               serviceAccountName:
                 description: >-
                   serviceAccountName names the members' ServiceAccount, which must exist in the
-                  fleet's namespace and have access to the bucket. The name is fixed at creation.
+                  fleet's namespace and have access to the bucket. A change restarts the members one
+                  by one.
                 maxLength: 253
                 minLength: 1
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
               storage:
-                description: storage sets the fleet's bucket and the members' disks. It is fixed at creation.
+                description: >-
+                  storage sets the fleet's bucket and the members' disks. Only sizeGiB and
+                  scratch can change after creation.
                 properties:
                   azure:
                     description: azure names the storage account, for the provider Azure.
@@ -1897,7 +1928,7 @@ spec:
                       rule: quantity(self.request).compareTo(quantity('0')) > 0
                   sizeGiB:
                     default: 10
-                    description: "sizeGiB is the size of each member's disk: a volume for a PersistentFleet, or temporary space for a Bucket fleet."
+                    description: "sizeGiB is the size of each member's disk: a volume for a PersistentFleet, or temporary space for a Bucket fleet. A PersistentFleet's size can only rise, and the operator then expands its claims. A change restarts a Bucket fleet's members one by one."
                     format: int32
                     maximum: 16384
                     minimum: 1
@@ -2083,33 +2114,37 @@ spec:
             type: object
             x-kubernetes-validations:
             - fieldPath: .previews
-              message: previews is frozen once it is set; restore the earlier value
-              rule: "!has(oldSelf.previews) || (has(self.previews) && self.previews == oldSelf.previews)"
+              message: >-
+                a pool cannot be removed, and its storage, serviceAccountName and seeding
+                cannot change; restore the earlier value
+              rule: "!has(oldSelf.previews) || (has(self.previews) && (has(self.previews.storage) ? has(oldSelf.previews.storage) && self.previews.storage == oldSelf.previews.storage : !has(oldSelf.previews.storage)) && (has(self.previews.serviceAccountName) ? has(oldSelf.previews.serviceAccountName) && self.previews.serviceAccountName == oldSelf.previews.serviceAccountName : !has(oldSelf.previews.serviceAccountName)) && (has(self.previews.seeding) ? has(oldSelf.previews.seeding) && self.previews.seeding == oldSelf.previews.seeding : !has(oldSelf.previews.seeding)))"
             - fieldPath: .profile
               message: >-
                 profile cannot change after creation; restore the earlier value, or create
                 another fleet
               rule: self.profile == oldSelf.profile
-            - fieldPath: .serviceAccountName
-              message: >-
-                serviceAccountName cannot change after creation; restore the earlier value, or
-                create another fleet
-              rule: self.serviceAccountName == oldSelf.serviceAccountName
-            - fieldPath: .storage
-              message: >-
-                storage cannot change after creation; restore the earlier value, or create
-                another fleet
-              rule: self.storage == oldSelf.storage
-            - fieldPath: .placement
-              message: >-
-                placement cannot change after creation; restore the earlier value, or create
-                another fleet
-              rule: "has(self.placement) ? has(oldSelf.placement) && self.placement == oldSelf.placement : !has(oldSelf.placement)"
             - fieldPath: .bucketWorkload
               message: >-
                 bucketWorkload cannot change after creation; restore the earlier value, or
                 create another fleet
               rule: self.bucketWorkload == oldSelf.bucketWorkload
+            - fieldPath: .storage
+              message: >-
+                only sizeGiB and scratch can change in storage; restore the earlier value. For
+                another storageClassName, delete the fleet, create it again and run
+                `celld-operator rebind`
+              rule: "(has(self.storage.provider) ? has(oldSelf.storage.provider) && self.storage.provider == oldSelf.storage.provider : !has(oldSelf.storage.provider)) && (has(self.storage.bucket) ? has(oldSelf.storage.bucket) && self.storage.bucket == oldSelf.storage.bucket : !has(oldSelf.storage.bucket)) && (has(self.storage.prefix) ? has(oldSelf.storage.prefix) && self.storage.prefix == oldSelf.storage.prefix : !has(oldSelf.storage.prefix)) && (has(self.storage.region) ? has(oldSelf.storage.region) && self.storage.region == oldSelf.storage.region : !has(oldSelf.storage.region)) && (has(self.storage.endpoint) ? has(oldSelf.storage.endpoint) && self.storage.endpoint == oldSelf.storage.endpoint : !has(oldSelf.storage.endpoint)) && (has(self.storage.azure) ? has(oldSelf.storage.azure) && self.storage.azure == oldSelf.storage.azure : !has(oldSelf.storage.azure)) && (has(self.storage.credentials) ? has(oldSelf.storage.credentials) && self.storage.credentials == oldSelf.storage.credentials : !has(oldSelf.storage.credentials)) && (has(self.storage.storageClassName) ? has(oldSelf.storage.storageClassName) && self.storage.storageClassName == oldSelf.storage.storageClassName : !has(oldSelf.storage.storageClassName)) && (has(self.storage.previewFleetRef) ? has(oldSelf.storage.previewFleetRef) && self.storage.previewFleetRef == oldSelf.storage.previewFleetRef : !has(oldSelf.storage.previewFleetRef)) && (has(self.storage.initialization) ? has(oldSelf.storage.initialization) && self.storage.initialization == oldSelf.storage.initialization : !has(oldSelf.storage.initialization))"
+            - fieldPath: .storage.sizeGiB
+              message: >-
+                a volume cannot shrink; restore the earlier value, or delete the fleet, create
+                it again and run `celld-operator rebind`
+              rule: self.profile == 'Bucket' || self.storage.sizeGiB >= oldSelf.storage.sizeGiB
+            - fieldPath: .placement
+              message: >-
+                the placement of a PersistentFleet cannot change, because its volumes stay in
+                their zones; restore the earlier value, or delete the fleet, create it again and
+                run `celld-operator rebind`
+              rule: "self.profile == 'Bucket' || (has(self.placement) ? has(oldSelf.placement) && self.placement == oldSelf.placement : !has(oldSelf.placement))"
             - fieldPath: .previews.storage.bucket
               message: >-
                 previews would share the fleet's own bucket; give them another bucket, or give
@@ -2449,8 +2484,8 @@ spec:
                 type: string
               lastAppliedReplicas:
                 description: >-
-                  lastAppliedReplicas is set while the fleet's workload is missing. It is the
-                  replica count that the workload had, and will be created with again.
+                  lastAppliedReplicas is set while the fleet's workload is missing or stopped. It
+                  is the replica count that the workload had, and will start with again.
                 format: int32
                 type: integer
               lifecycle:
@@ -2579,9 +2614,7 @@ spec:
                   type: object
                 type: array
               readyReplicas:
-                description: >-
-                  readyReplicas is the number of Ready members. It is 0 until the workload's
-                  controller has seen the workload's latest spec.
+                description: readyReplicas is the number of Ready members.
                 format: int32
                 type: integer
               replicaObservationValid:
@@ -2746,6 +2779,11 @@ spec:
                 required:
                 - state
                 type: object
+              runtimeImage:
+                description: >-
+                  runtimeImage is the celld image in the workload's Pod template. During a
+                  rolling restart, some members still run the image from before.
+                type: string
               shadows:
                 description: >-
                   shadows reports on the fleet's shadow plugins, whose results are compared but

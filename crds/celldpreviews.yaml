@@ -73,7 +73,8 @@ spec:
               revision:
                 description: >-
                   revision names the commit that the preview shows. The operator does not check
-                  that this commit is what runs.
+                  that this commit is what runs. A change of revision, like any change of the spec,
+                  wakes a sleeping preview.
                 maxLength: 256
                 type: string
               seed:
@@ -138,9 +139,7 @@ spec:
                 maxLength: 32
                 type: string
               source:
-                description: >-
-                  source names the branch or pull request that the preview shows. The operator
-                  does not act on it.
+                description: source names the branch or pull request that the preview shows.
                 maxLength: 256
                 minLength: 1
                 type: string
@@ -184,7 +183,8 @@ spec:
               conditions:
                 description: >-
                   conditions report the preview's state. Ready is True if the preview's fleet and
-                  route are ready. TTL explains the preview's expiry time.
+                  route are ready. TTL explains the preview's expiry time. CanSleep is present and
+                  False if sleepAfterIdle has no effect.
                 items:
                   description: Each condition reports one aspect of the resource's state.
                   properties:
@@ -252,7 +252,7 @@ spec:
               lastActivity:
                 description: >-
                   lastActivity is when the router last handled a request for the preview, to
-                  within a minute.
+                  within a minute, or when the preview was last deployed to.
                 format: date-time
                 type: string
               observedGeneration:
