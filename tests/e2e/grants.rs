@@ -77,6 +77,8 @@ fn every_grant_is_used_and_every_request_is_granted() {
     shop.status_where("the member to go down", |status| status["readyReplicas"] == 2);
     installation.cluster.nodes.lose_disk("fleets", "data-shop-1");
     wait_for_new_disk(shop, &disks, 1);
+    shop.edit(json!({"storage": {"sizeGiB": 11}}));
+    shop.has_event("Normal Expanded");
     for (spec, reason) in
         [("{ingress: {className: edge}}", "AwaitingAddress"), ("{gateway: {name: edge}}", "AwaitingAcceptance")]
     {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     clusters::{command, namespace, operator_log, shared},
     fleet::{CLAIMS, FLEETS, Fleet, condition},
+    preview::single,
     support::{assert_has, merged, persistent, text},
 };
 
@@ -15,8 +16,7 @@ fn version(tag: &str, digit: &str) -> Value {
 #[test]
 fn a_stopped_fleet_keeps_its_disks_and_count_and_its_disks_grow() {
     let api = namespace("stopped");
-    let fleet =
-        Fleet::running(&api, "shop", merged(persistent(), json!({"replicas": 4, "lifecycle": {"leaseSeconds": 10}})));
+    let fleet = Fleet::running(&api, "shop", merged(persistent(), json!({"replicas": 4})));
     fleet.scale(3);
     let reservation = fleet.has_members(3)["reservation"].take();
     let disks = fleet.uids(CLAIMS);
@@ -50,8 +50,7 @@ fn a_class_that_cannot_expand_is_named_and_blocks_nothing() {
     class["metadata"] = json!({"name": "fixed-size"});
     class["allowVolumeExpansion"] = false.into();
     api.create("storageclasses", &class).unwrap();
-    let spec =
-        merged(persistent(), json!({"replicas": 1, "placement": null, "storage": {"storageClassName": "fixed-size"}}));
+    let spec = merged(merged(persistent(), single()), json!({"storage": {"storageClassName": "fixed-size"}}));
     let fleet = Fleet::running(&api, "shop", spec);
     fleet.edit(json!({"storage": {"sizeGiB": 20}}));
     fleet.has_event("Warning ExpansionUnsupported");

@@ -34,32 +34,32 @@ fn a_bucket_fleet_changes_its_placement_and_its_service_account() {
 
 #[test]
 fn a_fleet_is_created_again_with_another_size_class_and_placement_and_then_released() {
-    let api = namespace("again");
+    let api = namespace("rebound");
     let mut class = api.get("storageclasses", STORAGE_CLASS).unwrap().unwrap();
-    class["metadata"] = json!({"name": "again"});
+    class["metadata"] = json!({"name": "rebound"});
     api.create("storageclasses", &class).unwrap();
     // A stop must not take so long on a busy machine that it looks unclean.
     let first = merged(persistent(), json!({"lifecycle": {"shutdownSeconds": 110, "terminationGraceSeconds": 120}}));
     let old = Fleet::running(&api, "shop", first.clone());
     let reservation = text(&old.settled()["reservation"]).to_owned();
     let release = |flags: &str| command(shared(), &format!("release {reservation} {flags}"));
-    release("--confirm").ends(1, &["the fleet again/shop uses it", "Nothing was changed"]);
+    release("--confirm").ends(1, &["the fleet rebound/shop uses it", "Nothing was changed"]);
     old.delete();
 
-    let changes = json!({"storage": {"sizeGiB": 5, "storageClassName": "again"}, "placement": {"zones": [ZONES[1]], "azCount": 1}});
+    let changes = json!({"storage": {"sizeGiB": 5, "storageClassName": "rebound"}, "placement": {"zones": [ZONES[1]], "azCount": 1}});
     let new = Fleet::create(&api, "shop", merged(first, changes));
-    assert_has(&new.wait_for_reason("StorageScopeConflict"), &["celld-operator rebind shop -n again"]);
-    command(shared(), "rebind shop -n again --accept-empty-disks --confirm").ends(0, &["done: reserve the bucket"]);
+    assert_has(&new.wait_for_reason("StorageScopeConflict"), &["celld-operator rebind shop -n rebound"]);
+    command(shared(), "rebind shop -n rebound --accept-empty-disks --confirm").ends(0, &["done: reserve the bucket"]);
     new.settled();
     for claim in new.owned(CLAIMS) {
-        assert!(claim["spec"]["storageClassName"] == "again" && claim["status"]["capacity"]["storage"] == "5Gi");
+        assert!(claim["spec"]["storageClassName"] == "rebound" && claim["status"]["capacity"]["storage"] == "5Gi");
     }
 
     new.patch_metadata(json!({"annotations": {"celld.eric.dev/hold-disks": "true"}}));
     new.delete();
-    release("--confirm").ends(1, &["the claim again/data-shop-0 of its fleet still exists"]);
-    shared().kubectl(&["delete", "pvc", "-n=again", "--all"], "").unwrap();
-    let next = Fleet::create(&api, "next", json!({"storage": {"bucket": "again-shop"}}));
+    release("--confirm").ends(1, &["the claim rebound/data-shop-0 of its fleet still exists"]);
+    shared().kubectl(&["delete", "pvc", "-n=rebound", "--all"], "").unwrap();
+    let next = Fleet::create(&api, "next", json!({"storage": {"bucket": "rebound-shop"}}));
     assert_has(&next.wait_for_reason("StorageScopeConflict"), &["celld-operator release"]);
     next.status_where("the volumes to go", |_| release("").out.contains("would release"));
     release("--confirm").ends(0, &["done: release", "still in the bucket"]);

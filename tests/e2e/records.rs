@@ -64,7 +64,7 @@ fn decisions_are_explained_only_to_authorized_users_and_replay_exactly() {
     let explained = run(&admin, "explain shop -n fleets --export records.jsonl --last 50").ends(
         0,
         &[
-            "Why it does no more now\n  PolicyBlocked",
+            "What the fleet is waiting for\n  PolicyBlocked",
             "The capacity plugin sizer wanted 9 members, with 3 running (AsTold: The settings say so). The guard held it back",
             "It logged: info: line 0",
             "So the operator went on to scale the StatefulSet shop to 4.",

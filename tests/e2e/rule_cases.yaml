@@ -83,7 +83,7 @@ fleets:
   - {with: *routed, accepted: {routing: {ingress: {annotations: {kubernetes.io/a: a}}}}, refused: {routing: {ingress: {annotations: {kubernetes.io/ingress.class: a}}}}}
   - {accepted: {storage: {prefix: a/b}}, refused: {storage: {previewFleetRef: *pool}}}
   - {with: {storage: {initialization: *seed}}, accepted: *pooled, refused: {}}
-  - {from: {placement: null}, accepted: {replicas: 1}, refused: {placement: {mode: Relaxed}}}
+  - {from: {<<: *persistent, placement: null}, accepted: {replicas: 1}, refused: {placement: {mode: Relaxed}}}
   - {accepted: {placement: {azCount: null}}, refused: {placement: {zones: null}}}
   - {with: {placement: {azCount: 1}}, accepted: {placement: {zones: [us-east-1-bos-1a]}}, refused: {placement: {zones: [us-east-12a]}}}
   - {with: {placement: {zones: [rack_7], azCount: null}}, accepted: {storage: {endpoint: *endpoint}}, refused: {}}

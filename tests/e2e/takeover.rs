@@ -149,13 +149,14 @@ fn the_go_operators_fleets_are_adopted_as_planned_with_nothing_but_additions() {
 
     let (objects, disks) = ([web, queue, shop].map(all_objects), all.each_ref().map(|fleet| fleet.uids(CLAIMS)));
     let (reserved, status) = (api.list(RESERVATIONS).unwrap(), "write the fleet's status");
+    let settings = "write the reservation's annotation celld.eric.dev/reserved-settings";
     let expected = json!({
-        "web": [false, ["update the NetworkPolicy web", "update the PodDisruptionBudget web", status]],
-        "queue": [false, ["update the NetworkPolicy queue", "update the PodDisruptionBudget queue", status]],
-        "shop": [false, ["update the NetworkPolicy shop", status]],
-        "committed": [false, ["update the NetworkPolicy committed", "store a record in the fleet's status", "delete the claim data-committed-2", "take the replacement hold off the Pod committed-2", status]],
-        "undecided": [false, ["update the NetworkPolicy undecided", "take the replacement hold off the Pod undecided-2", status]],
-        "launcher": [true, ["update the NetworkPolicy launcher", "update the StatefulSet launcher", status]],
+        "web": [false, [settings, "update the NetworkPolicy web", "update the PodDisruptionBudget web", status]],
+        "queue": [false, [settings, "update the NetworkPolicy queue", "update the PodDisruptionBudget queue", status]],
+        "shop": [false, [settings, "update the NetworkPolicy shop", status]],
+        "committed": [false, [settings, "update the NetworkPolicy committed", "store a record in the fleet's status", "delete the claim data-committed-2", "take the replacement hold off the Pod committed-2", status]],
+        "undecided": [false, [settings, "update the NetworkPolicy undecided", "take the replacement hold off the Pod undecided-2", status]],
+        "launcher": [true, [settings, "update the NetworkPolicy launcher", "update the StatefulSet launcher", status]],
     });
     assert_eq!(plan(&cluster), expected);
     command(&cluster, "plan --deny-restarts")

@@ -94,7 +94,7 @@ fn every_hashed_field_has_its_place() {
     let fleet = fleet(merged(serde_json::from_str(bytes).unwrap(), unhashed));
     let reservation = celld_planner::reservation::new(&fleet);
     assert_eq!(reservation.spec.spec_hash, sha256(bytes));
-    assert_eq!(reservation::annotation(&reservation, TUNING), None, "a seeded fleet records no tuning");
+    assert_eq!(reservation.metadata.annotations, None, "a seeded fleet records no tuning");
 }
 
 #[test]

@@ -91,7 +91,7 @@ pub enum Action {
         /// The fingerprint of the rendering that the workload matches, if it is known to match one.
         desired: Option<Fingerprint>,
     },
-    /// Change the operator's own annotation on the workload, and nothing else.
+    /// Change the operator's own annotations on the workload, and nothing else.
     AnnotateWorkload {
         /// The workload with the new annotation.
         workload: Box<Child>,
@@ -189,8 +189,8 @@ pub enum Target {
     MinimalPolicy,
     /// The capacity history.
     History,
-    /// The operator's own annotation on the workload.
-    HealingAnnotation,
+    /// The operator's own annotations on the workload.
+    WorkloadAnnotation,
     /// The replacement marker on the Pod of this name.
     ReplacementMarker(String),
     /// The label with the fleet's name, on any Pod.
@@ -280,7 +280,7 @@ impl Action {
             | Self::CommitReplacement { pod, .. } => Some(Target::Pod(pod.name.clone())),
             Self::RemoveReplacementMarker(pod) => Some(Target::ReplacementMarker(pod.name.clone())),
             Self::SaveCapacityHistory(_) => Some(Target::History),
-            Self::AnnotateWorkload { .. } => Some(Target::HealingAnnotation),
+            Self::AnnotateWorkload { .. } => Some(Target::WorkloadAnnotation),
             Self::WithMessages { action, .. } => action.target(),
         }
     }
@@ -325,7 +325,7 @@ impl Action {
                 format!("scale the {} to {}", Part::Workload.title(fleet), workload.replicas())
             }
             Self::AnnotateWorkload { .. } => {
-                format!("write the healing annotation of the {}", Part::Workload.title(fleet))
+                format!("write an annotation of the {}", Part::Workload.title(fleet))
             }
             Self::DeletePod { pod, force: true } => format!("force-delete the Pod {}", pod.name),
             Self::DeletePod { pod, force: false } | Self::DeleteOutdatedPod(pod) => {

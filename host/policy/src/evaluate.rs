@@ -75,7 +75,7 @@ pub fn validate_stored_fleet(
     request.extra = FleetExtra {
         applied_image: applied_image(observed),
         workload_image: workload_image.filter(|image| image_digest(image) != wanted_digest),
-        is_stopped: observed.stopped_replicas().is_some(),
+        is_stopped: observed.workload().is_some_and(|it| it.replicas() == 0 && it.stopped_replicas().is_some()),
         ..FleetExtra::default()
     }
     .encode();

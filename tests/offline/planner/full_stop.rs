@@ -129,6 +129,15 @@ fn a_stopped_fleet_stays_stopped_and_keeps_its_count() {
             "starts 3",
         ),
         (
+            "an earlier version of the operator has started the members, and they do not stop again",
+            |it| {
+                let workload = Arc::make_mut(it.state.observed.children.get_mut(&Part::Workload).unwrap());
+                workload.metadata.annotations.get_or_insert_default().insert(STOPPED_REPLICAS.into(), "3".into());
+            },
+            &[],
+            "Provisioned",
+        ),
+        (
             "someone deletes the workload",
             |it| {
                 stopped(it);

@@ -2,7 +2,7 @@
 
 pub mod sharing;
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use celld_api::{
     CelldFleet, CelldStorageReservation,
@@ -19,11 +19,12 @@ pub use celld_model::reservation::{annotation, name, name_for, name_for_pool};
 pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
     let storage = &fleet.spec.storage;
     let hashed = HashedSpec::new(&fleet.spec, fleet.spec.replicas);
-    let annotations = first_values(&hashed, storage).into_iter().map(|(key, value)| (key.to_owned(), value));
+    let annotations: BTreeMap<_, _> =
+        first_values(&hashed, storage).into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
     CelldStorageReservation {
         metadata: ObjectMeta {
             name: Some(name_for(fleet)),
-            annotations: Some(annotations.collect()),
+            annotations: (!annotations.is_empty()).then_some(annotations),
             ..Default::default()
         },
         spec: ReservationSpec {
@@ -45,12 +46,14 @@ pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
 /// Annotations of a reservation, each as a key and a value.
 pub type Annotations = Vec<(&'static str, String)>;
 
-/// Returns the annotations that keep a spec's mutable values beside its hash, which cannot change.
+/// Returns the annotations that keep a spec's mutable values beside its hash, which cannot change. A seeded fleet is a
+/// preview's, and those values never change in it.
 fn first_values(hashed: &HashedSpec, storage: &Storage) -> Annotations {
-    let mut annotations = vec![(RESERVED_SETTINGS, hashed.settings())];
-    if storage.initialization.is_none() {
-        annotations.extend(hashed.tuning().map(|tuning| (RESERVED_TUNING, tuning)));
+    if storage.initialization.is_some() {
+        return Vec::new();
     }
+    let mut annotations = vec![(RESERVED_SETTINGS, hashed.settings())];
+    annotations.extend(hashed.tuning().map(|tuning| (RESERVED_TUNING, tuning)));
     annotations
 }
 

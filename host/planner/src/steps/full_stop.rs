@@ -7,6 +7,7 @@
 //! | The workload | Next step |
 //! |---|---|
 //! | It has members, and must stop | Scale it to zero, on its old template |
+//! | It has members and the annotation | Remove the annotation, because someone else has ended the stop |
 //! | A Pod may still be running | Wait |
 //! | This process has not seen it without Pods for a whole lease | Wait |
 //! | Its template is out of date | Write the template, in `children.rs` |
@@ -21,7 +22,7 @@ use celld_api::{
 };
 use celld_guard::FORCE_DELETE_AFTER;
 use celld_model::{
-    FleetState, Observed, Outcome, Stop,
+    Action, FleetState, Observed, Outcome, Stop, Target, act,
     facts::{Child, celld_container, image_digest},
 };
 use jiff::Timestamp;
@@ -29,16 +30,20 @@ use jiff::Timestamp;
 use super::{at_risk::disks_at_risk, children, scale};
 use crate::planner::{Flow, Planner, stop};
 
-/// Scales the workload to zero if the fleet is to be stopped, or if someone has scaled it up during a stop. No plugin
-/// can prevent this.
+/// Scales the workload to zero if the fleet has `maintenance.stopped`. No plugin can prevent this.
 pub fn stop_if_asked(planner: Planner<'_>) -> Flow {
     let Some(workload) = planner.observed.workload() else { return Ok(()) };
-    let is_stopped_already = workload.replicas() == 0 && workload.stopped_replicas().is_some();
-    if !planner.observed.is_stopped() || is_stopped_already {
-        return Ok(());
+    let is_marked = workload.stopped_replicas().is_some();
+    let has_members = workload.replicas() > 0;
+    if planner.fleet.is_stopped() && (has_members || !is_marked) {
+        return stop_members(planner, workload, "maintenance.stopped is set");
     }
-    let cause = if planner.fleet.is_stopped() { "maintenance.stopped is set" } else { "a full stop is not over yet" };
-    stop_members(planner, workload, cause)
+    // A person or an earlier version of the operator has started the members, so the stop is over.
+    if is_marked && has_members && !planner.state.scratch.refusals.contains_key(&Target::WorkloadAnnotation) {
+        let desired = children::in_sync(planner, workload);
+        return act(Action::AnnotateWorkload { workload: without_mark(workload).into(), desired });
+    }
+    Ok(())
 }
 
 /// Holds an update of the workload back until the members have stopped, if they are stopping or if the update is a
@@ -74,9 +79,13 @@ pub fn start_if_asked(planner: Planner<'_>, workload: &Child) -> Flow {
     }
     scale::check_refusal(planner, workload)?;
     scale::check_claims(planner, count)?;
-    let mut started = workload.clone();
-    started.metadata.annotations.get_or_insert_default().remove(STOPPED_REPLICAS);
-    scale::write(planner, started, count, "the full stop is over")
+    scale::write(planner, without_mark(workload), count, "the full stop is over")
+}
+
+fn without_mark(workload: &Child) -> Child {
+    let mut workload = workload.clone();
+    workload.metadata.annotations.get_or_insert_default().remove(STOPPED_REPLICAS);
+    workload
 }
 
 /// Records on a workload the count that it starts with later.

@@ -164,7 +164,7 @@ fn repair_message(decision: &Decision, member: &str) -> String {
 }
 
 fn write_annotation(planner: Planner<'_>, workload: &Child, annotation: &HealingAnnotation) -> Flow {
-    if planner.state.scratch.refusals.contains_key(&Target::HealingAnnotation) {
+    if planner.state.scratch.refusals.contains_key(&Target::WorkloadAnnotation) {
         return Ok(());
     }
     let mut object = Box::new(workload.clone());
