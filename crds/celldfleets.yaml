@@ -705,7 +705,8 @@ spec:
                   paused:
                     description: >-
                       paused stops the operator from updating, scaling or healing the fleet. A
-                      rolling restart that has begun still finishes, and the fleet can still be deleted.
+                      rolling restart that has begun still finishes, and the fleet can still be stopped or
+                      deleted. Members that a StopAll upgrade has stopped do not start.
                     type: boolean
                   restartToken:
                     description: >-
@@ -1598,7 +1599,8 @@ spec:
                   bucket:
                     description: >-
                       bucket names an existing bucket, or for Azure a container. The operator
-                      reserves the bucket, or the prefix in it, permanently for this fleet.
+                      reserves the bucket, or the prefix in it, for this fleet. The reservation outlives the
+                      fleet.
                     maxLength: 222
                     minLength: 3
                     pattern: ^[a-z0-9][a-z0-9._-]*[a-z0-9]$
@@ -2782,7 +2784,8 @@ spec:
               runtimeImage:
                 description: >-
                   runtimeImage is the celld image in the workload's Pod template. During a
-                  rolling restart, some members still run the image from before.
+                  rolling restart, some members still run the image from before. The field keeps its
+                  value while the workload is missing.
                 type: string
               shadows:
                 description: >-

@@ -38,10 +38,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          A CelldStorageReservation permanently reserves a bucket of one store, or a
-          prefix in it, for one fleet or preview pool. The operator creates reservations and
-          never deletes them. A reservation with an empty fleetUID is a placeholder, which
-          reserves nothing and orders the requests for buckets of that name.
+          A CelldStorageReservation reserves a bucket of one store, or a prefix in it,
+          for one fleet or preview pool. The operator creates reservations and never deletes
+          them. A reservation with an empty fleetUID is a placeholder, which reserves
+          nothing and orders the requests for buckets of that name.
         properties:
           apiVersion:
             type: string

@@ -53,13 +53,17 @@ impl<'a> Developer<'a> {
         assert_eq!(deployed.out, format!("Every member runs version {version}.\n"));
     }
 
+    /// Checks the store of a fleet that was created stopped, deploys to it from an image, and starts it.
     pub fn deploys_from_an_image(&self, fleet: &Fleet) {
+        self.run(&format!("check {}", fleet.name)).ends(0, &["The members can use"]);
+        assert_eq!(fleet.owned("pods").len(), 0);
         self.folder.write("root/srv/app/wrangler.json", CONFIGURATION);
         self.folder.write("root/srv/app/dist/index.js", "a".repeat(2_000_000));
         let image = self.cluster.load_files(&self.folder.path().join("root"), "localhost/greeter:1").unwrap();
         let deploy = |path: &str| self.run(&format!("deploy {} {path} --image {image}", fleet.name));
         deploy("/srv/absent").ends(2, &["copy-project failed", "No such file"]);
-        deploy("/srv/app").ends(0, &["Uploading 2000000 bytes", "Every member runs version"]);
+        deploy("/srv/app").ends(0, &["Uploading 2000000 bytes", "The fleet is stopped"]);
+        fleet.edit(json!({"maintenance": null}));
     }
 
     pub fn sees_deploys_fail(&self, fleet: &Fleet) {

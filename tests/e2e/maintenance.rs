@@ -22,7 +22,7 @@ fn a_stopped_fleet_keeps_its_disks_and_count_and_its_disks_grow() {
     let disks = fleet.uids(CLAIMS);
 
     fleet.edit(json!({"maintenance": {"stopped": true}}));
-    assert_has(&fleet.wait_for_reason("Stopped"), &["starts 3"]);
+    assert_has(&fleet.wait_for_reason("Stopped"), &["start 3 members"]);
     assert_eq!(fleet.owned("pods").len(), 0);
     let expanded = |count: usize| {
         fleet.status_where("larger disks", |status| {
@@ -79,6 +79,11 @@ fn an_upgrade_that_cannot_roll_waits_for_stop_all_and_never_mixes_versions() {
         assert_eq!(fleet.uids(CLAIMS), disks);
         fleet.status_where("the application", |status| status["application"]["observedVersion"].is_object());
     }
+    fleets[0].edit(version("0.4.1", "4"));
+    assert_has(
+        &fleets[0].wait_for_reason("InvalidConfiguration"),
+        &["can lose writes", "allow-downgrade=0.5.0-to-0.4.1"],
+    );
     let wide = shared().kubectl(&["get", FLEETS, "-n=stop-all", "-o=wide"], "").unwrap();
     assert_has(&wide, &["APPLICATION", "5b1f6e0c9d2a4877", "celld:0.5.0@sha256:555"]);
     command(shared(), "status -n stop-all").ends(0, &["celld:0.5.0", "5b1f6e0c9d2a4877"]);

@@ -94,11 +94,32 @@ fn previews_outlive_a_change_of_their_pool_and_their_reservations_are_released_o
     assert_has(&old.fleet().child("networkpolicies").to_string(), &["10.9.0.0/16"]);
     assert_eq!(old.fleet().uids("pods"), member);
 
+    shop.edit(json!({"previews": {"routing": {"baseDomain": "other.example.com"}}}));
+    assert_has(text(&Preview::create(&api, "third", json!({})).ready()["url"]), &[".other.example.com"]);
+    assert_has(text(&old.ready()["url"]), &[".previews.example.com"]);
+    assert_has(&old.fleet().owned("ingresses")[0]["spec"].to_string(), &[".previews.example.com"]);
+
     cluster.age_preview("fleets", "old", Duration::from_hours(2)).unwrap();
     old.is("Expired", "LifetimeExceeded");
     command(&cluster, "status old -n fleets").ends(0, &["Expired"]);
     let released = command(&cluster, "release --expired-previews --confirm").ends(0, &[&old.child]);
     assert_eq!(released.out.matches("done:").count(), 1);
-    assert_eq!(api.list("celldstoragereservations").unwrap().len(), 3);
+    assert_eq!(api.list("celldstoragereservations").unwrap().len(), 4);
     old.delete();
+}
+
+#[test]
+fn a_pod_of_the_old_template_gets_a_zone_of_the_old_placement() {
+    let api = namespace("half-moved");
+    let fleet = Fleet::running(&api, "shop", merged(crate::preview::single(), ordered()));
+    let before = fleet.uids("pods");
+    fleet.edit(json!({"maintenance": {"paused": true}, "placement": {"zones": [ZONES[2]]}}));
+    fleet.wait_for_reason("MaintenancePaused");
+    api.delete("pods", "shop-0").unwrap();
+    fleet.status_where("a new Pod on a node", |_| {
+        fleet
+            .owned("pods")
+            .iter()
+            .any(|pod| pod["metadata"]["uid"] != before[0] && text(&pod["spec"]["nodeName"]).starts_with(ZONES[0]))
+    });
 }

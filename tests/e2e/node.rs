@@ -191,6 +191,7 @@ fn fleets_share_a_private_store_on_a_node_with_ipv6_and_no_zone() {
         let spec = json!({
             "runtimeImage": setup.image.replace('@', ":1@"),
             "replicas": 2,
+            "maintenance": {"stopped": name == "chat"},
             "placement": null,
             "execution": {"cpuRequest": "10m", "memoryRequest": "16Mi"},
             "storage": {

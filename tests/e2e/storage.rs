@@ -41,7 +41,10 @@ fn of_two_fleets_that_race_for_a_bucket_one_gets_it() {
 fn a_fleet_made_again_under_its_name_does_not_get_the_bucket() {
     let api = namespace("again");
     Fleet::running(&api, "shop", json!({})).delete();
-    assert_has(&Fleet::create(&api, "shop", json!({})).wait_for_reason("StorageScopeConflict"), &["another bucket"]);
+    assert_has(
+        &Fleet::create(&api, "shop", json!({})).wait_for_reason("StorageScopeConflict"),
+        &["celld-operator rebind shop -n again"],
+    );
 }
 
 #[test]

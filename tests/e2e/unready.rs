@@ -60,3 +60,22 @@ fn the_count_of_ready_members_does_not_drop_when_the_workload_is_written() {
     let fewest = versions.iter().map(|version| version["status"]["readyReplicas"].as_i64()).min();
     assert!(fewest >= Some(Some(2)), "{fewest:?}");
 }
+
+#[test]
+fn a_volume_that_cannot_be_created_is_named_while_kubernetes_keeps_trying() {
+    let api = namespace("no-volume");
+    let class = json!({"metadata": {"name": "no-driver"}, "provisioner": "absent.example.com", "volumeBindingMode": "WaitForFirstConsumer"});
+    api.create("storageclasses", &class).unwrap();
+    let spec = merged(merged(single(), persistent()), json!({"storage": {"storageClassName": "no-driver"}}));
+    let fleet = Fleet::create(&api, "shop", spec);
+    fleet.status_where("the claim", |_| fleet.owned(CLAIMS).len() == 1);
+    // The test records the driver's Event. Kubernetes itself then repeats that it waits for the driver.
+    let event = json!({
+        "metadata": {"name": "failed"}, "eventTime": "2030-01-01T00:00:00.000000Z",
+        "regarding": {"kind": "PersistentVolumeClaim", "namespace": "no-volume", "name": "data-shop-0", "uid": fleet.uids(CLAIMS)[0]},
+        "reportingController": "example.com/driver", "reportingInstance": "a", "action": "Provision",
+        "type": "Warning", "reason": "ProvisioningFailed", "note": "the volume limit is reached",
+    });
+    api.create("events", &event).unwrap();
+    wait_for_message(&fleet, "The volume of shop-0 cannot be created: the volume limit is reached");
+}

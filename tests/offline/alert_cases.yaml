@@ -16,6 +16,7 @@ cases:
   - {series: {fleet_paused: 1, fleet_blocked_age_seconds: 0+60x30, fleet_roll_idle_seconds: 0+60x30, fleet_capacity_saturated: 1}}
   - {series: {fleet_stopped: 1, fleet_applied_replicas: 0, fleet_ready_replicas: 0, fleet_blocked_age_seconds: 0+60x30, fleet_roll_idle_seconds: 0+60x30, fleet_plugin_failing: 1}}
   - {series: {fleet_ready_replicas: 0}, fires: CelldFleetUnavailable}
+  - {series: {fleet_waiting_to_start: 1, fleet_paused: 1, fleet_applied_replicas: 0, fleet_ready_replicas: 0}, fires: CelldFleetUnavailable}
   - {series: {fleet_ready_replicas: 1}, fires: CelldMembersDown}
   - {series: {fleet_ready_replicas: 2}}
   # An ordinary restart is over before this fires, and six minutes are left when it has.

@@ -151,7 +151,13 @@ fn recorded_settings_let_a_fleet_change_and_its_successor_change_more() {
         let expected = |is_allowed| if is_allowed { Ok(()) } else { Err(Conflict::Changed) };
         let edit = celld_planner::reservation::verify(&changed, &stored);
         assert_eq!(edit.map(|missing| assert_eq!(missing, [])), expected(may_edit), "{change}");
-        assert_eq!(celld_planner::reservation::verify_successor(&changed, &stored), expected(may_rebind), "{change}");
+        assert_eq!(
+            celld_planner::reservation::verify_successor(&changed, &stored, false),
+            expected(may_rebind),
+            "{change}"
+        );
+        let may_take_disks = may_rebind && change.get("placement").is_none();
+        assert_eq!(celld_planner::reservation::verify_successor(&changed, &stored, true), expected(may_take_disks));
     }
 }
 

@@ -60,7 +60,7 @@ cases:
   - {old: {runtimeImage: "registry.example.com/celld:0.5.1@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.6.3@sha256:DIGEST"}, finds: []}
   - {old: {runtimeImage: "registry.example.com/celld:0.6.3@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.6.1@sha256:DIGEST"}, finds: []}
   - {old: {runtimeImage: "registry.example.com/celld:0.6.3@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.7.0@sha256:DIGEST"}, finds: [warning runtimeImage unknownUpgrade]}
-  - {old: {runtimeImage: "registry.example.com/celld:0.4.0@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.3.0@sha256:DIGEST"}, finds: [error runtimeImage needsStopAll]}
+  - {old: {runtimeImage: "registry.example.com/celld:0.4.0@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.3.0@sha256:DIGEST"}, finds: [error runtimeImage downgradeLosesWrites, error runtimeImage needsStopAll]}
   - {old: {runtimeImage: "registry.example.com/celld:0.3.0@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.2.1@sha256:DIGEST"}, finds: [error runtimeImage downgradeLosesWrites]}
   - {old: {runtimeImage: "registry.example.com/celld:0.4.1@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.4.0@sha256:DIGEST"}, finds: [error runtimeImage downgradeLosesWrites]}
   - {old: {runtimeImage: "registry.example.com/celld:0.5.0@sha256:DIGEST"}, spec: {runtimeImage: "registry.example.com/celld:0.4.1@sha256:DIGEST", maintenance: *stopAll}, finds: [error runtimeImage downgradeLosesWrites]}

@@ -9,7 +9,7 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.fleet }} has been blocked for over 15 minutes"
       - alert: CelldFleetUnavailable
-        expr: (celld_fleet_ready_replicas == 0) and (celld_fleet_applied_replicas > 0)
+        expr: (celld_fleet_ready_replicas == 0) and (celld_fleet_applied_replicas > 0 or celld_fleet_waiting_to_start == 1)
         for: 5m
         labels: {severity: critical}
         annotations:

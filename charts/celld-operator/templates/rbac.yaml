@@ -31,7 +31,7 @@ rules:
   - apiGroups: [celld.eric.dev]
     resources: [celldfleets/status, celldpreviews/status, celldstoragereservations/status, celldexplanations/status]
     verbs: [patch]
-  # No delete: a reservation is permanent.
+  # No delete: only an administrator releases a reservation.
   - apiGroups: [celld.eric.dev]
     resources: [celldstoragereservations]
     verbs: [get, list, watch, create, update]

@@ -62,8 +62,10 @@ const TUNING: &Shape = shape!["execution": EXECUTION, "lifecycle": LIFECYCLE, "e
 
 /// The other hashed fields that may differ from their first values, as JSON pointers.
 const SETTINGS: [&str; 5] = ["/serviceAccountName", "/storage/sizeGiB", "/storage/scratch", PLACEMENT, CLASS];
-const PLACEMENT: &str = "/placement";
-const CLASS: &str = "/storage/storageClassName";
+/// The pointer to the placement.
+pub const PLACEMENT: &str = "/placement";
+/// The pointer to the name of the StorageClass.
+pub const CLASS: &str = "/storage/storageClassName";
 
 const PREVIEWS: &Shape = shape![
     "seeding": shape!["executor", "sources": shape!["name", "fleetRef": shape!["namespace", "name", "uid"]]],
@@ -153,12 +155,11 @@ impl HashedSpec {
         entries.into_iter().collect::<Value>().to_string()
     }
 
-    /// Returns the spec with its settings taken from a stored `reserved-settings` value, or `None` if that value is not
-    /// valid. A fleet's volumes stay in their zones and their class, so those two are taken only if `may_move_volumes`.
-    pub fn with_settings(mut self, recorded: &str, may_move_volumes: bool) -> Option<Self> {
+    /// Returns the spec with the values of a stored `reserved-settings` annotation, or `None` if that is not valid. The
+    /// fields in `fixed` keep their present values, so a change to one of them still changes the hash.
+    pub fn with_settings(mut self, recorded: &str, fixed: &[&str]) -> Option<Self> {
         let recorded: Value = serde_json::from_str(recorded).ok()?;
-        for pointer in SETTINGS.into_iter().filter(|pointer| may_move_volumes || ![PLACEMENT, CLASS].contains(pointer))
-        {
+        for pointer in SETTINGS.into_iter().filter(|pointer| !fixed.contains(pointer)) {
             let (parent, key) = pointer.rsplit_once('/')?;
             self.fields.pointer_mut(parent)?[key] = recorded.get(pointer)?.clone();
         }

@@ -57,8 +57,8 @@ struct LastReconcile {
     wants_slot: bool,
     is_revert: bool,
     began_with_revert: bool,
-    /// A pause changes what a stalled fleet means for the others, so it must lead to a new schedule.
-    is_paused: bool,
+    /// A pause or a stop changes what a stalled fleet means for the others, so it must lead to a new schedule.
+    is_paused_or_stopped: bool,
     /// The fingerprint of the earlier configuration that still serves the fleet, if one does.
     served_by: Option<String>,
 }
@@ -154,7 +154,7 @@ impl Coordinator {
             wants_slot: wants_slot(status),
             is_revert: status.record.reverts,
             began_with_revert: status.record.began_with_revert,
-            is_paused: fleet.is_paused() || fleet.is_stopped(),
+            is_paused_or_stopped: fleet.is_paused() || fleet.is_stopped(),
             served_by: served_by.map(|(id, _)| id.clone()),
         };
         let mut state = self.state.lock();

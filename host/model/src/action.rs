@@ -183,8 +183,8 @@ pub enum Target {
     PodEvents,
     /// The list of Events that only the fleet's status uses.
     Warning,
-    /// The size of any claim.
-    ClaimSize,
+    /// The size of the claim of this name.
+    ClaimSize(String),
     /// The NetworkPolicy of last resort.
     MinimalPolicy,
     /// The capacity history.
@@ -259,7 +259,7 @@ impl Action {
             | Self::ReportKeptObjects(_) => None,
             Self::ReadPodEvents { .. } => Some(Target::PodEvents),
             Self::ReadWarning(_) => Some(Target::Warning),
-            Self::ExpandClaim { .. } => Some(Target::ClaimSize),
+            Self::ExpandClaim { claim, .. } => Some(Target::ClaimSize(claim.name.clone())),
             Self::LabelPod(_) => Some(Target::PodLabel),
             Self::SaveStatus(_) => Some(Target::Status),
             Self::CreateMinimalPolicy(_) => Some(Target::MinimalPolicy),

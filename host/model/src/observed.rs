@@ -155,8 +155,21 @@ impl Observed {
     }
 
     /// Returns true if the fleet's owner wants the members stopped, or if they have not started again since a stop.
-    pub fn is_stopped(&self) -> bool {
+    pub fn is_in_full_stop(&self) -> bool {
         self.fleet.is_stopped() || self.stopped_replicas().is_some()
+    }
+
+    /// Returns true if the workload is stopped although the fleet's owner wants the members to run.
+    pub fn is_waiting_to_start(&self) -> bool {
+        self.stopped_replicas().is_some() && !self.fleet.is_stopped()
+    }
+
+    /// Returns the image in the workload's template or, while the workload is missing, the image that it last had.
+    pub fn workload_image(&self) -> Option<&str> {
+        match self.labelled_workload() {
+            Some(workload) => workload.spec.image(),
+            None => self.fleet.status.as_ref()?.runtime_image.as_deref(),
+        }
     }
 
     /// Returns true if the workload is stopped and its controller knows that, and no Pod can still be running.

@@ -164,6 +164,7 @@ fn converge_workload(planner: Planner<'_>) -> Flow {
     }
     // If the API server refuses the template, the plan goes on, so that a change of `spec.replicas` still takes effect.
     let template_blocker = act_or_continue(children::converge(planner, Part::Workload))?;
+    full_stop::interrupt_rolling_upgrade(planner)?;
     // The fleet does not scale in until its roll has finished, so the roll takes its next step before the count does.
     act_or_continue(roll::run(planner))?;
     let count_blocker = match observed.workload() {

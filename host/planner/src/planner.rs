@@ -24,7 +24,7 @@ impl Planner<'_> {
         self.fleet.metadata.finalizers.iter().flatten().any(|name| name == LIFECYCLE_FINALIZER)
     }
 
-    /// Returns true if the fleet is a sleeping preview, which is the only way to have zero members. The fleet's route
+    /// Returns true if the fleet is a sleeping preview, and so should have no member. The fleet's route
     /// must lead to the router, because only a request through the router can wake it.
     pub fn is_asleep(self) -> bool {
         self.fleet.annotation(SLEEPING).is_some()

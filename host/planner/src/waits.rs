@@ -37,10 +37,12 @@ impl Waits {
             return cannot_stop;
         }
         if planner.fleet.is_paused() {
-            let paused = Outcome::new(
-                FleetReason::MaintenancePaused,
-                "Changes to the workload wait until maintenance.paused is cleared",
-            );
+            let message = if planner.observed.is_waiting_to_start() {
+                "The members are stopped, and do not start until maintenance.paused is cleared"
+            } else {
+                "Changes to the workload wait until maintenance.paused is cleared"
+            };
+            let paused = Outcome::new(FleetReason::MaintenancePaused, message);
             return self
                 .invalid_spec
                 .unwrap_or(paused)

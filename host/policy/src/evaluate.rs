@@ -70,7 +70,7 @@ pub fn validate_stored_fleet(
 ) -> StoredFleetValidation {
     let related = observed.related.iter().map(|fleet| &**fleet);
     let mut request = Request::for_fleet(observed.now, Operation::Reconcile, &observed.fleet, None, related);
-    let workload_image = observed.workload().and_then(|workload| workload.spec.image());
+    let workload_image = observed.workload_image();
     let wanted_digest = observed.fleet.spec.runtime_image.as_deref().and_then(image_digest);
     request.extra = FleetExtra {
         applied_image: applied_image(observed),
@@ -157,7 +157,7 @@ fn add_healing_verdict(
     let observed = &state.observed;
     let Some(workload) = observed.workload() else { return };
     // A Deployment replaces its own members.
-    if observed.fleet.layout() == Layout::Deployment || observed.fleet.is_paused() || observed.is_stopped() {
+    if observed.fleet.layout() == Layout::Deployment || observed.fleet.is_paused() || observed.is_in_full_stop() {
         return;
     }
     match healing::evaluate(&policies.healing, state, results, workload, options, recorder) {

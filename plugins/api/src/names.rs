@@ -20,7 +20,7 @@ pub const ORPHAN_FINALIZER: &str = "orphan";
 pub const DELETION_PROTECTION: &str = "celld.eric.dev/deletion-protection";
 /// This fleet annotation keeps the operator from deleting or releasing any of the fleet's claims.
 pub const HOLD_DISKS: &str = "celld.eric.dev/hold-disks";
-/// This fleet annotation names a version of celld that the fleet may go back to, although that can lose writes.
+/// This fleet annotation allows one downgrade of celld that can lose writes. Its value is like `0.5.0-to-0.4.1`.
 pub const ALLOW_DOWNGRADE: &str = "celld.eric.dev/allow-downgrade";
 /// This fleet annotation records the Istio control plane of a fleet that has been in a mesh.
 pub const ISTIO_CONTROL_PLANE: &str = "celld.eric.dev/istio-control-plane";
@@ -74,8 +74,8 @@ pub const PREVIEW_URL: &str = "celld.eric.dev/preview-url";
 pub const PREVIEW_SEED_RESERVATION: &str = "celld.eric.dev/preview-seed-reservation";
 /// This annotation of a preview's fleet holds the requests and limits that came from the CelldPreviewPolicy.
 pub const PREVIEW_DEFAULTS: &str = "celld.eric.dev/preview-defaults";
-/// This annotation of a preview's fleet holds the `metadata.generation` of the operator's latest update of its spec.
-pub const PREVIEW_GENERATION: &str = "celld.eric.dev/preview-generation";
+/// This annotation of a preview's fleet holds a digest of the spec as the operator last wrote it.
+pub const PREVIEW_SPEC: &str = "celld.eric.dev/preview-spec";
 /// This preview annotation wakes the preview, as a request would. The operator then removes it.
 pub const WAKE: &str = "celld.eric.dev/wake";
 /// This annotation scales a preview's fleet to zero members. Only the operator sets it.

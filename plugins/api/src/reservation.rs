@@ -1,4 +1,4 @@
-//! The permanent record of who owns a bucket, or a prefix in one.
+//! The record of who owns a bucket, or a prefix in one.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use crate::crd::{patterns, rules};
 use crate::{Location, field::resource, fleet::Initialization};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-/// A CelldStorageReservation permanently reserves a bucket of one store, or a prefix in it, for one fleet or preview
+/// A CelldStorageReservation reserves a bucket of one store, or a prefix in it, for one fleet or preview
 /// pool. The operator creates reservations and never deletes them. A reservation with an empty fleetUID is a placeholder,
 /// which reserves nothing and orders the requests for buckets of that name.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]

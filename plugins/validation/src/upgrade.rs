@@ -19,7 +19,12 @@ const NEEDS_FULL_STOP: Rule = Rule(
 const LOSES_WRITES: Rule = Rule(
     "runtimeImage.downgradeLosesWrites",
     "going back from celld {from} to {to} can lose writes, because {why}",
-    "keep {from} or later. If no member ever ran {from}, or you have restored the bucket from a backup, set the annotation {annotation} to {to}",
+    "keep {from} or later. If no member ever ran {from}, or you have restored the bucket from a backup, set the annotation {annotation}={from}-to-{to}",
+);
+const DOWNGRADE_ALLOWED: Rule = Rule(
+    "runtimeImage.downgradeAllowed",
+    "the annotation {annotation} allows a downgrade that can lose writes",
+    "remove it as soon as the members run the older version",
 );
 const UNKNOWN_RELEASE: Rule = Rule(
     "runtimeImage.unknownUpgrade",
@@ -40,15 +45,23 @@ struct Release {
 
 const EVERY_PROFILE: &[Profile] = &[Profile::Bucket, Profile::PersistentFleet];
 
-/// These facts come from celld's release notes.
+/// These facts come from celld's upgrade notes.
 const RELEASES: [Release; 6] = [
-    Release { version: [0, 2, 0], needs_full_stop: EVERY_PROFILE, loss_on_downgrade: None },
+    Release {
+        version: [0, 2, 0],
+        needs_full_stop: EVERY_PROFILE,
+        loss_on_downgrade: Some("older versions cannot restore the data that 0.2.0 has compacted"),
+    },
     Release {
         version: [0, 3, 0],
         needs_full_stop: &[],
-        loss_on_downgrade: Some("older versions do not read all that 0.3.0 stores"),
+        loss_on_downgrade: Some("older versions cannot read the writes that wait in the replicated log of 0.3.0"),
     },
-    Release { version: [0, 4, 0], needs_full_stop: EVERY_PROFILE, loss_on_downgrade: None },
+    Release {
+        version: [0, 4, 0],
+        needs_full_stop: EVERY_PROFILE,
+        loss_on_downgrade: Some("older versions cannot read the large KV values that 0.4.0 has stored"),
+    },
     Release {
         version: [0, 4, 1],
         needs_full_stop: &[],
@@ -64,9 +77,12 @@ const RELEASES: [Release; 6] = [
 /// The table is complete below this version.
 const FIRST_UNKNOWN: Version = [0, 7, 0];
 
-/// Checks the step from the image that the fleet runs to `spec.runtimeImage`. `is_stopped` is true if every member stops
+/// Checks the step from the image that the fleet runs to `spec.runtimeImage`. `stops_anyway` is true if every member stops
 /// for the change anyway.
-pub fn check(report: &mut Report, fleet: &CelldFleet, running_image: Option<&str>, is_stopped: bool) {
+pub fn check(report: &mut Report, fleet: &CelldFleet, running_image: Option<&str>, stops_anyway: bool) {
+    if fleet.annotation(ALLOW_DOWNGRADE).is_some() {
+        report.warning("metadata.annotations", &DOWNGRADE_ALLOWED, &[("annotation", ALLOW_DOWNGRADE)]);
+    }
     let version = |image: Option<&str>| Image::parse(image?).likely_version();
     let (Some(from), Some(to)) = (version(running_image), version(fleet.spec.runtime_image.as_deref())) else { return };
     let older = from.min(to);
@@ -76,13 +92,13 @@ pub fn check(report: &mut Report, fleet: &CelldFleet, running_image: Option<&str
     let versions = [("from", from_text.as_str()), ("to", to_text.as_str())];
 
     if to < from
-        && fleet.annotation(ALLOW_DOWNGRADE) != Some(&to_text)
+        && fleet.annotation(ALLOW_DOWNGRADE) != Some(&format!("{from_text}-to-{to_text}"))
         && let Some(why) = crossed.clone().rev().find_map(|release| release.loss_on_downgrade)
     {
         let params = [versions[0], versions[1], ("why", why), ("annotation", ALLOW_DOWNGRADE)];
         report.error("spec.runtimeImage", &LOSES_WRITES, &params);
     }
-    if is_stopped || fleet.upgrade_strategy() == UpgradeStrategy::StopAll {
+    if stops_anyway || fleet.upgrade_strategy() == UpgradeStrategy::StopAll {
         return;
     }
     if crossed.any(|release| release.needs_full_stop.contains(&fleet.spec.profile)) {

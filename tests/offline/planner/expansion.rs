@@ -63,9 +63,9 @@ fn every_claim_grows_or_the_status_says_why_not() {
             "ExpansionUnsupported: 0 of 3 disks have 20 GiB. The StorageClass",
         ),
         (
-            "a quota",
-            |it| it.refused.push(Target::ClaimSize),
-            &[],
+            "one claim is refused",
+            |it| it.refused.push(Target::ClaimSize("data-shop-0".to_owned())),
+            &EXPANDS[1..],
             "ExpansionFailed: 0 of 3 disks have 20 GiB. The API server refused",
         ),
         (
@@ -77,7 +77,7 @@ fn every_claim_grows_or_the_status_says_why_not() {
             &[],
             "cannot expand data-shop-2: no space",
         ),
-        ("a paused fleet", |it| it.edit(json!({"maintenance": {"paused": true}})), &[], "neither paused nor blocked"),
+        ("a paused fleet", |it| it.edit(json!({"maintenance": {"paused": true}})), &[], "valid and not paused"),
         (
             "claims that are another's, or large enough",
             |it| {

@@ -106,7 +106,7 @@ fn a_person_can_stop_a_fleet_unless_that_would_release_its_disks() {
 #[test]
 fn a_stopped_fleet_stays_stopped_and_keeps_its_count() {
     check(&[
-        ("nothing happens", stopped, &[], "Stopped: No member runs. Clearing maintenance.stopped starts 3"),
+        ("nothing happens", stopped, &[], "Stopped: No member runs. Clear maintenance.stopped to start 3"),
         (
             "a lost disk is not healed, and a new count waits",
             |it| {
@@ -116,7 +116,7 @@ fn a_stopped_fleet_stays_stopped_and_keeps_its_count() {
                 it.watch_for(60);
             },
             &[],
-            "starts 3",
+            "start 3 members",
         ),
         (
             "someone scales the workload",
@@ -126,7 +126,7 @@ fn a_stopped_fleet_stays_stopped_and_keeps_its_count() {
                 workload.spec.edit(|spec| spec["replicas"] = 1.into());
             },
             &["scale to 0"],
-            "starts 3",
+            "start 3 members",
         ),
         (
             "an earlier version of the operator has started the members, and they do not stop again",
@@ -145,7 +145,7 @@ fn a_stopped_fleet_stays_stopped_and_keeps_its_count() {
                 it.state.observed.children.remove(&Part::Workload);
             },
             &["create with 0 members and partition 0"],
-            "starts 3",
+            "start 3 members",
         ),
         (
             "a Pod on a silent node is never force-deleted",
@@ -252,6 +252,57 @@ fn stop_all_writes_the_new_image_only_after_the_pods_and_their_leases_are_gone()
             &[],
             "The members stay stopped",
         ),
+    ]);
+}
+
+#[test]
+fn stop_all_holds_when_something_else_changes_meanwhile() {
+    check(&[
+        (
+            "a change of policy that comes halfway does not wait for the members to be Ready",
+            |it| {
+                emptied_for_upgrade(it);
+                it.reconcile();
+                let record = &mut it.fleet().status.as_mut().unwrap().rollout.as_mut().unwrap().record;
+                record.renderer = "earlier".to_owned();
+                record.objects = "earlier".to_owned();
+                it.wait(1);
+            },
+            &[UPDATES, "scale to 3"],
+            "Provisioning",
+        ),
+        (
+            "a workload that is deleted halfway comes back with no members",
+            |it| {
+                ask_for_stop_all(it);
+                it.reconcile();
+                it.state.observed.children.remove(&Part::Workload);
+            },
+            &["create with 0 members and partition 0"],
+            "Stopping every member",
+        ),
+        (
+            "the strategy is set once a roll has begun",
+            |it| {
+                on_old_version(it);
+                (0..3).for_each(|ordinal| it.pod(ordinal).image_digest = Some("4".repeat(64)));
+                set_version(it, "0.4.2", "5");
+                it.reconcile();
+                it.edit(json!({"maintenance": {"upgradeStrategy": "StopAll"}}));
+            },
+            &["scale to 0", "set the partition to 0"],
+            "Stopping every member",
+        ),
+        (
+            "a pause holds the members stopped, and says so",
+            |it| {
+                emptied_for_upgrade(it);
+                it.edit(json!({"maintenance": {"paused": true}}));
+                it.watch_for(1);
+            },
+            &[],
+            "do not start until maintenance.paused is cleared",
+        ),
         (
             "any other edit rolls",
             |it| it.edit(json!({"maintenance": {"upgradeStrategy": "StopAll", "restartToken": "a"}})),
@@ -286,6 +337,17 @@ fn without_the_webhook_a_step_that_cannot_roll_is_still_refused() {
             "Provisioning",
         ),
         (
+            "an upgrade while the workload is missing",
+            |it| {
+                on_old_version(it);
+                it.state.observed.children.remove(&Part::Workload);
+                set_version(it, "0.5.0", "5");
+                it.watch_for(1);
+            },
+            &[],
+            "upgradeStrategy to StopAll",
+        ),
+        (
             "a downgrade",
             |it| {
                 ask_for_stop_all(it);
@@ -300,7 +362,7 @@ fn without_the_webhook_a_step_that_cannot_roll_is_still_refused() {
                 on_old_version(it);
                 set_version(it, "0.4.0", "0");
                 let annotations = it.fleet().metadata.annotations.get_or_insert_default();
-                annotations.insert(celld_api::names::ALLOW_DOWNGRADE.to_owned(), "0.4.0".to_owned());
+                annotations.insert(celld_api::names::ALLOW_DOWNGRADE.to_owned(), "0.4.1-to-0.4.0".to_owned());
             },
             &["update with 3 members and partition 3", "set the partition to 2"],
             "",

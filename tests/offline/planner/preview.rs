@@ -474,6 +474,26 @@ fn an_existing_preview_follows_its_pools_routing_and_keeps_its_image_size_and_ur
             "Blocked (FleetUpdateRejected)",
         ),
         (
+            "an edit by hand that was undone",
+            |it| {
+                ready(it);
+                it.child().metadata.generation = Some(3);
+                it.edit_pool(json!({"runtimeImage": crate::support::image('b')}));
+                ready(it);
+            },
+            &[],
+            READY,
+        ),
+        (
+            "another domain that has no certificate",
+            |it| {
+                ready(it);
+                it.edit_pool(json!({"routing": {"baseDomain": "other.example.com", "scheme": "https"}}));
+            },
+            &[],
+            READY,
+        ),
+        (
             "an edit by hand is not taken for a first setting",
             |it| {
                 ready(it);

@@ -37,7 +37,7 @@ pub enum Command {
     /// Test a fleet's store and its credentials, from inside the cluster
     #[command(after_help = "Exit code: 0 the store passed, 1 it did not, 2 could not run.")]
     Check(job::check::Flags),
-    /// Tell why the operator did what it did to a fleet, and why it does no more
+    /// Tell why the operator did what it did to a fleet, and what the fleet is waiting for
     Explain(decisions::explain::Flags),
     /// Put recorded inputs to the plugins again, and list how the answers differ
     #[command(after_help = "Exit code: 0 every answer is the same, 1 one differs, 2 could not run.")]
@@ -48,7 +48,7 @@ pub enum Command {
     #[command(after_help = "Exit code: 0 done or nothing stands against it, 1 something does, 2 could not run.")]
     Rebind(fleet::rebind::Flags),
     /// Delete storage reservations that nothing uses any more; the data stays in the bucket
-    #[command(after_help = "Exit code: 0 done or nothing stands against it, 1 something does, 2 could not run.")]
+    #[command(after_help = "Exit code: 0 released or can be released, 1 a reservation must stay, 2 could not run.")]
     Release(fleet::release::Flags),
     /// Check manifests as the API server and the validation plugins would
     #[command(after_help = "Exit code: 0 valid (warnings allowed), 1 invalid, 2 could not run.")]

@@ -58,7 +58,7 @@ pub struct FleetMetrics {
 /// A gauge has a name, a help text and a function for its value. A fleet has no series if the function returns `None`.
 type Gauge = (&'static str, &'static str, fn(&FleetMetrics) -> Option<i64>);
 
-const GAUGES: [Gauge; 27] = [
+const GAUGES: [Gauge; 28] = [
     ("desired_replicas", "Members that the fleet is moving toward.", |fleet| {
         Some(fleet.status.desired_replicas.into())
     }),
@@ -74,6 +74,9 @@ const GAUGES: [Gauge; 27] = [
     }),
     ("paused", "1 if maintenance.paused is set.", |fleet| Some(fleet.is_paused.into())),
     ("stopped", "1 if maintenance.stopped is set and has taken effect.", |fleet| Some(fleet.is_stopped.into())),
+    ("waiting_to_start", "1 if a full stop is under way that maintenance.stopped does not ask for.", |fleet| {
+        Some(fleet.gauges.is_waiting_to_start.into())
+    }),
     ("blocked", "1 if the fleet is blocked.", |fleet| Some(fleet.status.blocked_since.is_some().into())),
     ("blocked_age_seconds", "How long the fleet has been blocked.", |fleet| {
         Some(age(fleet.status.blocked_since.map(Time::timestamp)))

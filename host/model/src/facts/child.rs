@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{metadata, spec::Spec};
+use super::{metadata, pod::image_digest, spec::Spec};
 
 /// An object of any kind that a fleet has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -85,6 +85,12 @@ impl Child {
     /// Returns true if two versions of a workload have the same Pod template.
     pub fn has_same_template(&self, other: &Self) -> bool {
         self.spec.read()["template"] == other.spec.read()["template"]
+    }
+
+    /// Returns true if a workload's template has the digest of the fleet's `runtimeImage`. A plugin or admission may have
+    /// rewritten the registry.
+    pub fn has_image_of(&self, fleet: &CelldFleet) -> bool {
+        self.spec.image().and_then(image_digest) == fleet.spec.runtime_image.as_deref().and_then(image_digest)
     }
 
     /// Returns a workload's replica count.

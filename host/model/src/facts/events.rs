@@ -6,6 +6,9 @@ use k8s_openapi::api::events::v1::Event;
 const VOLUME_FAILURES: [&str; 2] = ["FailedAttachVolume", "FailedMount"];
 /// These Normal Events show that an earlier failure is over.
 const PROGRESS: [&str; 2] = ["SuccessfulAttachVolume", "Pulling"];
+/// Kubernetes repeats these Normal Events about a claim while its volume fails to be created.
+const STILL_PROVISIONING: [&str; 4] =
+    ["ExternalProvisioning", "Provisioning", "WaitForFirstConsumer", "WaitForPodScheduled"];
 /// The kubelet repeats this summary whatever the cause is, for example while another node has the volume.
 const SUMMARY: &str = "Unable to attach or mount volumes";
 
@@ -25,7 +28,8 @@ pub fn volume_failure(events: &[Event], volume: &str) -> Option<String> {
 
 /// Returns the message of an object's latest Event, if that Event is a Warning. A later Normal Event shows progress.
 pub fn latest_warning(events: &[Event]) -> Option<String> {
-    let latest = events.iter().max_by_key(|event| report_order(event))?;
+    let is_news = |event: &&Event| event.reason.as_deref().is_none_or(|reason| !STILL_PROVISIONING.contains(&reason));
+    let latest = events.iter().filter(is_news).max_by_key(|event| report_order(event))?;
     if latest.type_.as_deref() == Some("Warning") { latest.note.clone() } else { None }
 }
 

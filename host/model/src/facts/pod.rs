@@ -95,6 +95,8 @@ pub struct PodFacts {
     pub gated: bool,
     /// The zone in the Pod's node selector.
     pub zone: Option<String>,
+    /// While the Pod is gated, the zones that its node affinity allows. The list is empty if it names none.
+    pub allowed_zones: Vec<String>,
     /// True if the Pod runs Istio's proxy.
     pub has_proxy: bool,
     /// True if the Pod was made from a template that asks Istio for a proxy.
@@ -132,6 +134,7 @@ impl From<&Pod> for PodFacts {
             reason: exit.reason.clone().unwrap_or_default(),
             at: exit.finished_at.as_ref().map(|time| time.0),
         });
+        let gated = spec.scheduling_gates.iter().flatten().any(|gate| gate.name == names::ZONE_GATE);
         let sidecars =
             spec.init_containers.iter().flatten().filter(|init| init.restart_policy.as_deref() == Some("Always"));
         Self {
@@ -160,7 +163,8 @@ impl From<&Pod> for PodFacts {
             unschedulable: unschedulable
                 .map(|scheduled| (since(scheduled), scheduled.message.clone().unwrap_or_default())),
             node,
-            gated: spec.scheduling_gates.iter().flatten().any(|gate| gate.name == names::ZONE_GATE),
+            gated,
+            allowed_zones: if gated { allowed_zones(spec).unwrap_or_default() } else { Vec::new() },
             zone: spec
                 .node_selector
                 .as_ref()
@@ -178,6 +182,18 @@ impl From<&Pod> for PodFacts {
 pub fn image_digest(image: &str) -> Option<&str> {
     let (_, digest) = image.split_once("@sha256:")?;
     (digest.len() == 64 && digest.bytes().all(|b| b.is_ascii_hexdigit())).then_some(digest)
+}
+
+fn allowed_zones(spec: &PodSpec) -> Option<Vec<String>> {
+    let required =
+        spec.affinity.as_ref()?.node_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref()?;
+    let [term] = &required.node_selector_terms[..] else { return None };
+    term.match_expressions
+        .iter()
+        .flatten()
+        .find(|it| it.key == names::ZONE_LABEL && it.operator == "In")?
+        .values
+        .clone()
 }
 
 fn celld_image(spec: &PodSpec) -> Option<&str> {

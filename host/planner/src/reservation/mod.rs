@@ -10,7 +10,7 @@ use celld_api::{
     names::{RESERVED_SETTINGS, RESERVED_TUNING},
     reservation::{OwnerKind, ReservationSpec},
 };
-use celld_compat::spec_hash::{HashedSpec, pool_hash};
+use celld_compat::spec_hash::{CLASS, HashedSpec, PLACEMENT, pool_hash};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 pub use celld_model::reservation::{annotation, name, name_for, name_for_pool};
@@ -46,8 +46,8 @@ pub fn new(fleet: &CelldFleet) -> CelldStorageReservation {
 /// Annotations of a reservation, each as a key and a value.
 pub type Annotations = Vec<(&'static str, String)>;
 
-/// Returns the annotations that keep a spec's mutable values beside its hash, which cannot change. A seeded fleet is a
-/// preview's, and those values never change in it.
+/// Returns the annotations that keep a spec's mutable values beside its hash, which cannot change. A seeded fleet belongs to a
+/// preview and is never edited, so it needs none.
 fn first_values(hashed: &HashedSpec, storage: &Storage) -> Annotations {
     if storage.initialization.is_some() {
         return Vec::new();
@@ -108,25 +108,31 @@ pub enum Conflict {
     Changed,
     /// The reservation was made for another spec of this fleet, and an edit to a mutable field may be the cause.
     #[error(
-        "it was made for another spec, and does not record that spec's {0}; restore their original values until the fleet is unblocked, then edit them again"
+        "the fleet was created with another spec, and the first values of {0} were not recorded; restore those values, and change them only once the fleet is unblocked"
     )]
     FirstValuesUnknown(&'static str),
 }
 
 /// Checks that a reservation is the fleet's. Returns the annotations with first values that the reservation lacks.
 pub fn verify(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Result<Annotations, Conflict> {
-    verify_spec(fleet, reservation, fleet.spec.profile == Profile::Bucket)
+    verify_spec(fleet, reservation, if fleet.spec.profile == Profile::Bucket { &[] } else { &[PLACEMENT, CLASS] })
 }
 
-/// Like [`verify`], for a fleet that has been created again, and so may have another placement or StorageClass.
-pub fn verify_successor(fleet: &CelldFleet, reservation: &CelldStorageReservation) -> Result<(), Conflict> {
-    verify_spec(fleet, reservation, true).map(drop)
+/// Like [`verify`], for a fleet that has been created again. It may have another StorageClass. It may have another
+/// placement only if it takes over no disk, because a disk cannot leave its zone.
+pub fn verify_successor(
+    fleet: &CelldFleet,
+    reservation: &CelldStorageReservation,
+    has_disks: bool,
+) -> Result<(), Conflict> {
+    verify_spec(fleet, reservation, if has_disks { &[PLACEMENT] } else { &[] }).map(drop)
 }
 
+/// `fixed` lists the fields that must have their first values, although `reserved-settings` records them.
 fn verify_spec(
     fleet: &CelldFleet,
     reservation: &CelldStorageReservation,
-    may_move_volumes: bool,
+    fixed: &[&str],
 ) -> Result<Annotations, Conflict> {
     let spec = &reservation.spec;
     let storage = &fleet.spec.storage;
@@ -151,9 +157,8 @@ fn verify_spec(
 
     let hashed = HashedSpec::new(&fleet.spec, replicas);
     let with_tuning = annotation(reservation, RESERVED_TUNING).and_then(|tuning| hashed.clone().with_tuning(tuning));
-    let with_settings = |hashed: &HashedSpec| {
-        hashed.clone().with_settings(annotation(reservation, RESERVED_SETTINGS)?, may_move_volumes)
-    };
+    let with_settings =
+        |hashed: &HashedSpec| hashed.clone().with_settings(annotation(reservation, RESERVED_SETTINGS)?, fixed);
     // Either annotation may be missing or damaged, and is only needed if one of its fields has changed.
     let with_only_settings = with_settings(&hashed);
     let with_both = with_tuning.as_ref().and_then(with_settings);

@@ -33,6 +33,8 @@ pub struct PendingUpdate {
     pub is_ready: bool,
     /// True if the fleet has `maintenance.paused`.
     pub is_paused: bool,
+    /// True if every member has been stopped, and they should start again on an image that the workload does not have yet.
+    pub is_down_for_upgrade: bool,
 }
 
 impl PendingUpdate {
@@ -46,6 +48,8 @@ impl PendingUpdate {
             is_proven: stored.record.proven,
             is_ready: observed.workload().is_some_and(Child::is_rolled_out),
             is_paused: observed.fleet.is_paused(),
+            is_down_for_upgrade: observed.is_waiting_to_start()
+                && observed.workload().is_some_and(|workload| !workload.has_image_of(&observed.fleet)),
         }
     }
 
@@ -53,6 +57,10 @@ impl PendingUpdate {
     pub fn decide(&self, permit: &RolloutPermit) -> UpdateDecision {
         // An edit under the same pipeline, or the repair of drift, is no part of a rollout.
         if self.source == ChangeSource::Fleet {
+            return UpdateDecision::Allow;
+        }
+        // The members cannot start until the workload has the new image, so the fleet would never become Ready.
+        if self.is_down_for_upgrade {
             return UpdateDecision::Allow;
         }
         // A fleet that halts the rollout takes any further change, since that may be the fix.

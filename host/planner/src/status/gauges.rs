@@ -23,6 +23,8 @@ pub struct FleetGauges {
     pub roll_progressed_at: Option<Timestamp>,
     /// True if the fleet has `maxReplicas` members and the capacity plugin wants more.
     pub is_saturated: bool,
+    /// True if every member is stopped, and the fleet's owner wants them to run.
+    pub is_waiting_to_start: bool,
     /// The load of the members, or `None` if none has reported its load lately.
     pub load: Option<FleetLoad>,
 }
@@ -64,6 +66,7 @@ pub fn measure(state: &FleetState, results: &PolicyResults, options: &Options) -
         replaced_member,
         roll_progressed_at: if is_rolling { pod_changes.max() } else { None },
         is_saturated: is_saturated(state).unwrap_or_default(),
+        is_waiting_to_start: state.observed.is_waiting_to_start(),
         load: load(state, results),
     }
 }

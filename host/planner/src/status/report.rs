@@ -154,7 +154,7 @@ fn needs_polling(state: &FleetState) -> bool {
     let is_deleted = state.observed.fleet.metadata.deletion_timestamp.is_some();
     state.memory.pod_events.is_some()
         || unready::needs_polling(state)
-        || state.scratch.refusals.contains_key(&Target::ClaimSize)
+        || state.scratch.refusals.keys().any(|target| matches!(target, Target::ClaimSize(_)))
         || state.observed.reservation.is_none()
             && state.observed.bucket_users.as_ref().is_some_and(|others| !others.is_empty())
         || is_deleted && state.observed.pods.iter().any(|pod| pod.is_terminating())
@@ -196,7 +196,7 @@ fn build(state: &FleetState, outcome: &Outcome, old: &FleetStatus) -> FleetStatu
             None => state.observed.last_applied_replicas(),
         },
         disks: disks::updated_status(state),
-        runtime_image: workload.and_then(|workload| workload.spec.image()).map(str::to_owned),
+        runtime_image: state.observed.workload_image().map(str::to_owned),
         ready_replicas: workload.map_or(0, |workload| workload.status.ready_replicas),
         observed_replicas: count(|_| true),
         joining_replicas: count(|pod| !pod.ready && !pod.is_terminating()),

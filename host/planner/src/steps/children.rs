@@ -98,8 +98,8 @@ fn has_only_additions(layout: Layout, part: Part, update: &Child, live: &Child) 
 fn prepare_new_workload(planner: Planner<'_>, digests: &RenderDigests, workload: &mut Child) {
     let observed = planner.observed;
     let mut count = observed.count_to_create();
-    if planner.fleet.is_stopped() {
-        full_stop::mark_stopped(workload, count);
+    if full_stop::must_create_stopped(observed) {
+        full_stop::set_stopped_replicas(workload, count);
         count = 0;
     }
     workload.spec.edit(|spec| spec["replicas"] = count.into());

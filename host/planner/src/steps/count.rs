@@ -21,8 +21,8 @@ const SAVE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 
 pub fn step(planner: Planner<'_>, workload: &Child) -> Flow {
     let Planner { state, observed, .. } = planner;
-    if observed.is_stopped() {
-        return full_stop::start_if_asked(planner, workload);
+    if observed.is_in_full_stop() {
+        return full_stop::start_unless_stopped(planner, workload);
     }
     let applied = workload.replicas();
     let ReplicaControl { source, history } = ReplicaControl::of(observed, applied);

@@ -19,12 +19,12 @@ pub fn run(planner: Planner<'_>) -> Flow {
     let Planner { state, observed, .. } = planner;
     // A disk replacement is abandoned if its claim changes.
     let is_replacing_a_disk = observed.pods.iter().any(|pod| pod.replacement_marker.is_some());
-    if is_replacing_a_disk || state.scratch.refusals.contains_key(&Target::ClaimSize) {
+    if is_replacing_a_disk {
         return Ok(());
     }
-    let Some(claim) =
-        bound_claims(observed).find(|claim| asks_for_less(observed, claim) && may_expand(observed, claim))
-    else {
+    let Some(claim) = bound_claims(observed).find(|claim| {
+        needs_larger_request(observed, claim) && may_expand(observed, claim) && refusal(state, claim).is_none()
+    }) else {
         return Ok(());
     };
     act(Action::ExpandClaim { claim: claim.version.clone(), size_gib: planner.fleet.spec.storage.size_gib })
@@ -49,7 +49,9 @@ pub fn progress(state: &FleetState) -> Option<Expansion> {
         let message = format!("{} of {total} disks have {size} GiB. {detail}", total - small.len());
         Some(Expansion { reason, message })
     };
-    if let Some(claim) = small.iter().find(|claim| asks_for_less(observed, claim) && !may_expand(observed, claim)) {
+    if let Some(claim) =
+        small.iter().find(|claim| needs_larger_request(observed, claim) && !may_expand(observed, claim))
+    {
         let class = claim.class.as_deref().unwrap_or_default();
         return report(
             ExpansionReason::ExpansionUnsupported,
@@ -58,15 +60,15 @@ pub fn progress(state: &FleetState) -> Option<Expansion> {
             ),
         );
     }
-    if let Some(refusal) = state.scratch.refusals.get(&Target::ClaimSize) {
-        return report(
-            ExpansionReason::ExpansionFailed,
-            format!("The API server refused to expand a claim: {refusal}"),
-        );
-    }
     for claim in &small {
+        let name = &claim.version.name;
+        if let Some(refusal) = refusal(state, claim) {
+            return report(
+                ExpansionReason::ExpansionFailed,
+                format!("The API server refused to expand {name}: {refusal}"),
+            );
+        }
         if let Some(error) = &claim.size.expansion_error {
-            let name = &claim.version.name;
             return report(
                 ExpansionReason::ExpansionFailed,
                 format!("The storage driver cannot expand {name}: {error}"),
@@ -75,8 +77,8 @@ pub fn progress(state: &FleetState) -> Option<Expansion> {
     }
     let claim = small.iter().find(|claim| !claim.size.awaits_mount).unwrap_or(first);
     let name = &claim.version.name;
-    let detail = if asks_for_less(observed, claim) {
-        format!("The claim {name} is expanded once the fleet is neither paused nor blocked")
+    let detail = if needs_larger_request(observed, claim) {
+        format!("The claim {name} is expanded once the fleet is valid and not paused, and no disk is being replaced")
     } else if !claim.size.awaits_mount {
         format!("Waiting for the storage driver to expand {name}")
     } else if observed.pod_of(claim).is_some() {
@@ -98,12 +100,16 @@ fn bound_claims(observed: &Observed) -> impl Iterator<Item = &ClaimFacts> {
     })
 }
 
+fn refusal<'a>(state: &'a FleetState, claim: &ClaimFacts) -> Option<&'a String> {
+    state.scratch.refusals.get(&Target::ClaimSize(claim.version.name.clone()))
+}
+
 fn wanted_bytes(observed: &Observed) -> i128 {
     i128::from(observed.fleet.spec.storage.size_gib) << 30
 }
 
 /// Returns true if neither the claim's request nor its volume has the size. A volume can be larger than its request.
-fn asks_for_less(observed: &Observed, claim: &ClaimFacts) -> bool {
+fn needs_larger_request(observed: &Observed, claim: &ClaimFacts) -> bool {
     claim.size.requested.max(claim.size.capacity).is_some_and(|bytes| bytes < wanted_bytes(observed))
 }
 

@@ -30,18 +30,21 @@ use jiff::Timestamp;
 use super::{at_risk::disks_at_risk, children, scale};
 use crate::planner::{Flow, Planner, stop};
 
+const STOP_ALL: &str = "the image changes, and maintenance.upgradeStrategy is StopAll";
+
 /// Scales the workload to zero if the fleet has `maintenance.stopped`. No plugin can prevent this.
 pub fn stop_if_asked(planner: Planner<'_>) -> Flow {
     let Some(workload) = planner.observed.workload() else { return Ok(()) };
-    let is_marked = workload.stopped_replicas().is_some();
+    let has_stopped_replicas = workload.stopped_replicas().is_some();
     let has_members = workload.replicas() > 0;
-    if planner.fleet.is_stopped() && (has_members || !is_marked) {
+    if planner.fleet.is_stopped() && (has_members || !has_stopped_replicas) {
         return stop_members(planner, workload, "maintenance.stopped is set");
     }
     // A person or an earlier version of the operator has started the members, so the stop is over.
-    if is_marked && has_members && !planner.state.scratch.refusals.contains_key(&Target::WorkloadAnnotation) {
+    if has_stopped_replicas && has_members && !planner.state.scratch.refusals.contains_key(&Target::WorkloadAnnotation)
+    {
         let desired = children::in_sync(planner, workload);
-        return act(Action::AnnotateWorkload { workload: without_mark(workload).into(), desired });
+        return act(Action::AnnotateWorkload { workload: without_stopped_replicas(workload).into(), desired });
     }
     Ok(())
 }
@@ -49,47 +52,73 @@ pub fn stop_if_asked(planner: Planner<'_>) -> Flow {
 /// Holds an update of the workload back until the members have stopped, if they are stopping or if the update is a
 /// `StopAll` upgrade.
 pub fn before_update(planner: Planner<'_>, live: &Child, update: &Child) -> Flow {
-    if planner.observed.is_stopped() {
+    if planner.observed.is_in_full_stop() {
         return wait_for_members_and_leases(planner);
     }
     let changes_image = live.spec.image().and_then(image_digest) != update.spec.image().and_then(image_digest);
     let has_members = live.replicas() > 0 || !planner.observed.pods.is_empty();
     if changes_image && has_members && planner.fleet.upgrade_strategy() == UpgradeStrategy::StopAll {
-        return stop_members(planner, live, "the image changes, and maintenance.upgradeStrategy is StopAll");
+        return stop_members(planner, live, STOP_ALL);
     }
     Ok(())
 }
 
+/// Stops the members if `StopAll` was set while they were already moving to another image one by one.
+pub fn interrupt_rolling_upgrade(planner: Planner<'_>) -> Flow {
+    let Planner { observed, fleet, .. } = planner;
+    let Some(workload) = observed.workload() else { return Ok(()) };
+    // Admission may give every Pod another image than its template has, so that alone does not show an upgrade.
+    let has_outdated_pod = workload.is_observed() && workload.status.updated_replicas < workload.status.replicas;
+    let is_upgrading = has_outdated_pod && workload.has_image_of(fleet) && has_pod_with_other_image(observed);
+    if is_upgrading && fleet.upgrade_strategy() == UpgradeStrategy::StopAll && !observed.is_in_full_stop() {
+        return stop_members(planner, workload, STOP_ALL);
+    }
+    Ok(())
+}
+
+/// Returns true if a missing workload must be created with no members. Under `StopAll`, a member of the earlier workload
+/// may still run another image, or hold a lease.
+pub fn must_create_stopped(observed: &Observed) -> bool {
+    let fleet = &observed.fleet;
+    let wanted = fleet.spec.runtime_image.as_deref().and_then(image_digest);
+    let had_other_image = observed.workload_image().is_some_and(|image| image_digest(image) != wanted);
+    let is_upgrade = had_other_image || has_pod_with_other_image(observed);
+    fleet.is_stopped() || is_upgrade && fleet.upgrade_strategy() == UpgradeStrategy::StopAll
+}
+
+fn has_pod_with_other_image(observed: &Observed) -> bool {
+    let wanted = observed.fleet.spec.runtime_image.as_deref().and_then(image_digest);
+    observed.pods.iter().any(|pod| !pod.finished && pod.image_digest.is_some() && pod.image_digest.as_deref() != wanted)
+}
+
 /// Starts the members of a stopped workload, unless the fleet is to stay stopped. All of them come back, whatever
 /// `spec.replicas` says by now, because any disk may hold the only copy of a write.
-pub fn start_if_asked(planner: Planner<'_>, workload: &Child) -> Flow {
+pub fn start_unless_stopped(planner: Planner<'_>, workload: &Child) -> Flow {
     let Some(count) = workload.stopped_replicas() else { return Ok(()) };
     if planner.fleet.is_stopped() {
         return Ok(());
     }
     wait_for_members_and_leases(planner)?;
-    // Starting on the old image would mean stopping again, or an upgrade that must not roll.
-    let wanted = planner.fleet.spec.runtime_image.as_deref().and_then(image_digest);
-    let is_update_pending = children::in_sync(planner, workload).is_none();
-    if is_update_pending && workload.spec.image().and_then(image_digest) != wanted {
+    // If the members started on the old image, they would have to stop again.
+    if children::in_sync(planner, workload).is_none() && !workload.has_image_of(planner.fleet) {
         return stop(
             FleetReason::LifecycleBlocked,
-            "The members stay stopped until the workload can be given spec.runtimeImage. To start them now, restore the earlier image",
+            "The members stay stopped, because the new image cannot be written yet. To start them now, restore the earlier image",
         );
     }
     scale::check_refusal(planner, workload)?;
     scale::check_claims(planner, count)?;
-    scale::write(planner, without_mark(workload), count, "the full stop is over")
+    scale::write(planner, without_stopped_replicas(workload), count, "the full stop is over")
 }
 
-fn without_mark(workload: &Child) -> Child {
+fn without_stopped_replicas(workload: &Child) -> Child {
     let mut workload = workload.clone();
     workload.metadata.annotations.get_or_insert_default().remove(STOPPED_REPLICAS);
     workload
 }
 
 /// Records on a workload the count that it starts with later.
-pub fn mark_stopped(workload: &mut Child, count: i32) {
+pub fn set_stopped_replicas(workload: &mut Child, count: i32) {
     workload.metadata.annotations.get_or_insert_default().insert(STOPPED_REPLICAS.to_owned(), count.to_string());
 }
 
@@ -97,7 +126,10 @@ pub fn mark_stopped(workload: &mut Child, count: i32) {
 pub fn outcome(observed: &Observed) -> Outcome {
     wait_for_members(observed).unwrap_or_else(|| {
         let count = observed.stopped_replicas().unwrap_or_else(|| observed.count_to_create());
-        Outcome::new(FleetReason::Stopped, format!("No member runs. Clearing maintenance.stopped starts {count}"))
+        Outcome::new(
+            FleetReason::Stopped,
+            format!("No member runs. Clear maintenance.stopped to start {count} members"),
+        )
     })
 }
 
@@ -118,7 +150,7 @@ fn stop_members(planner: Planner<'_>, workload: &Child, cause: &str) -> Flow {
     }
     let running = if workload.replicas() > 0 { workload.replicas() } else { planner.observed.count_to_create() };
     let mut stopped = workload.clone();
-    mark_stopped(&mut stopped, workload.stopped_replicas().unwrap_or(running));
+    set_stopped_replicas(&mut stopped, workload.stopped_replicas().unwrap_or(running));
     scale::write(planner, stopped, 0, cause)
 }
 

@@ -42,11 +42,19 @@ fn zone(planner: Planner<'_>, workload: &Child, pod: &PodFacts) -> Result<Option
     if placement.mode == PlacementMode::Relaxed {
         return Ok(None);
     }
-    let zone = placement.zones.iter().cycle().nth(ordinal.unsigned_abs() as usize % placement.zones.len().max(1));
+    let mut zone = zone_of(ordinal, &placement.zones);
+    // A Pod that was made from the template of an earlier placement can only run in that placement's zones.
+    if !pod.allowed_zones.is_empty() && zone.is_some_and(|zone| !pod.allowed_zones.contains(zone)) {
+        zone = zone_of(ordinal, &pod.allowed_zones);
+    }
     match (&pod.zone, zone) {
         (Some(pinned), Some(zone)) if pinned != zone => Err(format!(
             "it belongs in {zone}, and its node selector says {pinned}; remove whatever sets that selector"
         )),
         _ => Ok(zone.cloned()),
     }
+}
+
+fn zone_of(ordinal: i32, zones: &[String]) -> Option<&String> {
+    zones.get(ordinal.unsigned_abs() as usize % zones.len().max(1))
 }

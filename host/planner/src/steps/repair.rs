@@ -30,7 +30,7 @@ pub const WAIT_FOR_MORE_CLAIM_DELETIONS: SignedDuration = SignedDuration::from_s
 pub fn run(planner: Planner<'_>) -> Flow<Option<Violation>> {
     let Planner { state, observed, results, .. } = planner;
     let Some(workload) = observed.workload() else { return Ok(None) };
-    if observed.is_stopped() {
+    if observed.is_in_full_stop() {
         return Ok(None);
     }
     let annotation = HealingAnnotation::of(workload);

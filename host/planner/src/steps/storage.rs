@@ -45,7 +45,7 @@ fn record_first_values(planner: Planner<'_>) -> Flow {
         return Ok(());
     }
     let mut verified = reservation::verify(fleet, stored);
-    // A size that was raised before it was recorded cannot be lowered again. The claim template still has the first size.
+    // If `sizeGiB` rose before the first size was recorded, the claim template still has the first size.
     if let Err(Conflict::FirstValuesUnknown(_)) = verified
         && let Some(size_gib) = observed.workload().and_then(claim_template_gib)
     {
@@ -68,9 +68,8 @@ fn claim_template_gib(workload: &Child) -> Option<i32> {
     (size.units() >> 30).try_into().ok()
 }
 
-/// Keeps the placeholders of a fleet and its pool and the fleet's first values, and
-/// creates a deleted reservation again for the fleet that had it. This
-/// runs even while the fleet is paused or not valid.
+/// Keeps the placeholders of a fleet and its pool. Creates a deleted reservation again for the fleet that had it. Records
+/// the fleet's first values. All of this happens even while the fleet is paused or not valid.
 pub fn restore(planner: Planner<'_>) -> Flow {
     let known = &planner.observed.bucket_reservations;
     let write = sharing::missing_placeholder(planner.fleet, known)
@@ -89,7 +88,7 @@ pub fn restore(planner: Planner<'_>) -> Flow {
     record_first_values(planner)
 }
 
-/// Creates the fleet's reservation. A reservation is permanent, so a live read comes first. The exception is a deleted
+/// Creates the fleet's reservation. A reservation outlives its fleet, so a live read comes first. The exception is a deleted
 /// fleet in a namespace that has lost its Role and cannot be read: it still needs a reservation to cancel its seed.
 pub fn create<T>(planner: Planner<'_>) -> Flow<T> {
     let Planner { observed, fleet, .. } = planner;
@@ -139,7 +138,7 @@ fn next_write(planner: Planner<'_>) -> Result<CelldStorageReservation, SharingEr
 }
 
 /// Creates each missing object in a dry run. A fleet whose objects the API server refuses can never run, so it must not
-/// reserve a bucket permanently.
+/// reserve a bucket.
 fn dry_run_objects(planner: Planner<'_>) -> Flow {
     let Planner { state, observed, .. } = planner;
     let objects = planner.results.rendered.iter().flat_map(|rendered| &rendered.objects);

@@ -33,7 +33,8 @@ pub fn read_warning(planner: Planner<'_>) -> Flow {
 /// Returns a sentence that names a member that is not Ready and the cause, or `None` if no cause is known.
 pub fn cause(state: &FleetState) -> Option<String> {
     let observed = &state.observed;
-    let cause = warning(state).or_else(|| unready_pods(observed).find_map(pod_cause));
+    let cause = cause_from_events(state)
+        .or_else(|| unready_pods(observed).find_map(|pod| pod_cause(pod, observed.fleet.namespace())));
     match (cause, nothing_deployed(state)) {
         (Some(cause), Some(hint)) => Some(format!("{cause}. {hint}")),
         (cause, hint) => cause.or(hint),
@@ -77,7 +78,7 @@ fn event_subject(observed: &Observed) -> Option<EventSubject<'_>> {
     })
 }
 
-fn warning(state: &FleetState) -> Option<String> {
+fn cause_from_events(state: &FleetState) -> Option<String> {
     if let Some(failure) = state.observed.workload()?.status.replica_failure() {
         return Some(format!("{CANNOT_CREATE}: {failure}"));
     }
@@ -87,7 +88,7 @@ fn warning(state: &FleetState) -> Option<String> {
 }
 
 /// Returns the cause that a Pod's own status gives.
-fn pod_cause(pod: &PodFacts) -> Option<String> {
+fn pod_cause(pod: &PodFacts, namespace: &str) -> Option<String> {
     let name = &pod.version.name;
     if let Some((_, message)) = &pod.unschedulable {
         return Some(format!("The scheduler finds no node for {name}: {message}"));
@@ -98,7 +99,7 @@ fn pod_cause(pod: &PodFacts) -> Option<String> {
     }
     let exit = pod.last_exit.as_ref()?;
     Some(format!(
-        "Member {name} exited with code {} ({}); `kubectl logs {name} --previous` shows what it printed",
+        "Member {name} exited with code {} ({}); `kubectl logs {name} -n {namespace} --previous` shows what it printed",
         exit.code, exit.reason
     ))
 }
@@ -107,7 +108,7 @@ fn pod_cause(pod: &PodFacts) -> Option<String> {
 fn nothing_deployed(state: &FleetState) -> Option<String> {
     let observed = &state.observed;
     let fleet = &observed.fleet;
-    let has_served = fleet
+    let has_been_ready = fleet
         .status
         .as_ref()
         .and_then(|status| status.rollout.as_ref())
@@ -117,12 +118,12 @@ fn nothing_deployed(state: &FleetState) -> Option<String> {
         Some(exit) => exit.code == 1,
         None => pod.has_started() && unready_for(state) >= USUAL_START,
     };
-    if has_served || observed.pods.is_empty() || !observed.pods.iter().all(|pod| may_lack_application(pod)) {
+    if has_been_ready || observed.pods.is_empty() || !observed.pods.iter().all(|pod| may_lack_application(pod)) {
         return None;
     }
     let target = format!("{} -n {}", fleet.name(), fleet.namespace());
     Some(format!(
-        "No member has been Ready yet, so probably no application is deployed. Run `celld-operator deploy {target} PATH`. If one is deployed, test the store with `celld-operator check {target}`"
+        "The fleet has never been Ready, so probably no application is deployed. Run `celld-operator deploy {target} PATH`. If one is deployed, test the store with `celld-operator check {target}`"
     ))
 }
 

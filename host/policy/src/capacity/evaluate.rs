@@ -29,7 +29,7 @@ pub fn evaluate(
     if memory.plugin != policies.capacity.identity {
         memory = CapacityMemory { plugin: policies.capacity.identity.clone(), latest: None, due: None, ..memory };
     }
-    if state.observed.is_stopped() {
+    if state.observed.is_in_full_stop() {
         return CapacityMemory { due: None, latest: None, ..memory };
     }
     let Some(applied) = state.observed.workload().map(Child::replicas) else {

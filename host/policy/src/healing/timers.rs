@@ -57,7 +57,8 @@ pub fn update_timers(state: &mut FleetState, policies: &Policies) {
 
     if state.observed.has_fully_stopped() {
         state.memory.timers.all_stopped_since.get_or_insert(state.observed.monotonic);
-    } else {
+    } else if state.observed.stopped_replicas().is_none() || state.observed.pods.iter().any(|pod| !pod.finished) {
+        // Writing the new template does not start the wait again.
         state.memory.timers.all_stopped_since = None;
     }
     if state.observed.workload().is_some_and(|workload| workload.status.ready_replicas < workload.replicas()) {

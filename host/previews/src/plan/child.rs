@@ -9,11 +9,11 @@ use celld_api::{
         BucketWorkload, Execution, FleetSpec, Initialization, Placement, PoolRef, Previews, Profile, Routing, Scheme,
         SeedTarget, Storage,
     },
-    names::{LIFECYCLE_FINALIZER, PREVIEW_DEFAULTS, PREVIEW_GENERATION, PREVIEW_URL},
+    names::{LIFECYCLE_FINALIZER, PREVIEW_DEFAULTS, PREVIEW_SPEC, PREVIEW_URL},
     preview::PolicySpec,
 };
 use celld_catalog::config::Config;
-use celld_model::facts::owner_reference;
+use celld_model::{Fingerprint, facts::owner_reference};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
@@ -85,9 +85,9 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
         mesh: None,
         previews: None,
     };
-    let has_first_url = preview.annotation(PREVIEW_URL).is_none_or(|first| first == url(preview, pool));
+    let pool_keeps_url = preview.annotation(PREVIEW_URL).is_none_or(|first| first == url(preview, pool));
     if let Some(child) = state.own_child().filter(|child| !is_edited(child)) {
-        keep_first_settings(&mut spec, &child.spec, has_first_url);
+        keep_first_settings(&mut spec, &child.spec, pool_keeps_url);
     }
     let defaults_annotation =
         (defaults != Execution::default()).then(|| (PREVIEW_DEFAULTS.to_owned(), json!(defaults).to_string()));
@@ -105,19 +105,24 @@ pub fn derive(state: &PreviewState) -> Option<CelldFleet> {
 
 /// Returns true if someone other than the operator has changed the spec of a preview's fleet.
 pub fn is_edited(child: &CelldFleet) -> bool {
-    let written = child.annotation(PREVIEW_GENERATION).and_then(|generation| generation.parse().ok());
-    child.metadata.generation > Some(1) && child.metadata.generation != written
+    child.metadata.generation > Some(1) && child.annotation(PREVIEW_SPEC) != Some(&Fingerprint::of(&child.spec).short())
+}
+
+/// Records on a preview's fleet that its present spec is the operator's.
+pub fn record_spec(child: &mut CelldFleet) {
+    let digest = Fingerprint::of(&child.spec).short();
+    child.metadata.annotations.get_or_insert_default().insert(PREVIEW_SPEC.to_owned(), digest);
 }
 
 /// Keeps the settings that an existing preview does not take from a changed pool. A new image may not be able to read the
 /// preview's data, its size has been counted against a quota, and people have its URL.
-fn keep_first_settings(spec: &mut FleetSpec, first: &FleetSpec, has_first_url: bool) {
+fn keep_first_settings(spec: &mut FleetSpec, first: &FleetSpec, pool_keeps_url: bool) {
     spec.runtime_image.clone_from(&first.runtime_image);
     spec.execution.clone_from(&first.execution);
     spec.storage.scratch.clone_from(&first.storage.scratch);
     spec.env.clone_from(&first.env);
     spec.placement.clone_from(&first.placement);
-    if !has_first_url {
+    if !pool_keeps_url {
         spec.routing.clone_from(&first.routing);
     }
 }

@@ -20,7 +20,7 @@ use super::{
 
 /// An idle preview that has no running router checks again after this many seconds.
 const ROUTER_POLL_SECONDS: i64 = 30;
-/// Activity this recent stands for a request to wake.
+/// The wake annotation is removed once `status.lastActivity` is this recent.
 const RECENT_SECONDS: i64 = 5;
 
 #[derive(Default)]
@@ -30,8 +30,8 @@ pub struct SleepState {
     pub slept_at: Option<Timestamp>,
     /// The preview would fall asleep at this time.
     pub due: Option<Timestamp>,
-    /// True if the preview has just been deployed to, which counts as activity.
-    pub is_deployed_to: bool,
+    /// True if the preview has just been deployed to or edited, which counts as activity.
+    pub was_deployed_or_edited: bool,
     /// True if the preview would sleep when idle, but its namespace has no router.
     pub lacks_router: bool,
 }
@@ -60,11 +60,11 @@ pub fn decide(planner: Planner<'_>, phase: &PhaseReport) -> Result<SleepState, B
     }
     // `celld preview` deploys by writing a new revision into the spec.
     let has_new_spec = status.observed_generation != preview.metadata.generation;
-    let is_deployed_to = idle.is_some() && (asks_to_wake || has_new_spec);
-    let last_activity = if is_deployed_to { Some(state.now) } else { last_activity };
+    let was_deployed_or_edited = idle.is_some() && (asks_to_wake || has_new_spec);
+    let last_activity = if was_deployed_or_edited { Some(state.now) } else { last_activity };
     let awake = SleepState {
         idle,
-        is_deployed_to,
+        was_deployed_or_edited,
         lacks_router: wanted_idle.is_some() && !has_router,
         ..SleepState::default()
     };
@@ -72,7 +72,7 @@ pub fn decide(planner: Planner<'_>, phase: &PhaseReport) -> Result<SleepState, B
 
     if let Some(at) = status.slept_at.map(Time::timestamp) {
         let since = format!("{at:.0}");
-        let must_wake = idle.is_none() || is_deployed_to || last_activity >= Some(at);
+        let must_wake = idle.is_none() || was_deployed_or_edited || last_activity >= Some(at);
         if !must_wake {
             if has_sleep_annotation {
                 return Ok(SleepState { slept_at: Some(at), ..awake });
@@ -86,7 +86,7 @@ pub fn decide(planner: Planner<'_>, phase: &PhaseReport) -> Result<SleepState, B
         }
         let note = match idle {
             None => "The preview may no longer sleep",
-            Some(_) if is_deployed_to => "A deploy or an edit has woken the preview",
+            Some(_) if was_deployed_or_edited => "A deploy or an edit has woken the preview",
             Some(_) => "A request has woken the preview",
         };
         planner.publish_event(PreviewEvent::new(

@@ -4,8 +4,8 @@ use celld_api::{
     CelldFleet, CelldStorageReservation,
     fleet::{ConditionType, FleetReason, Previews},
     names::{
-        PREVIEW_FINALIZER, PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_GENERATION, PREVIEW_PARENT_UID,
-        PREVIEW_SEED_RESERVATION, PREVIEW_URL,
+        PREVIEW_FINALIZER, PREVIEW_FLEET_CREATED, PREVIEW_FLEET_PENDING, PREVIEW_PARENT_UID, PREVIEW_SEED_RESERVATION,
+        PREVIEW_URL,
     },
     preview::{
         PreviewPhase::{Blocked, Pending},
@@ -86,19 +86,19 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
 
 /// Gives the preview's fleet the pool's current routing and egress rules. Neither restarts its member.
 fn follow_pool(planner: Planner<'_>, child: &CelldFleet, derived: &CelldFleet) -> Flow {
-    let is_current = child.spec.routing == derived.spec.routing && child.spec.egress == derived.spec.egress;
-    if is_current || child::is_edited(child) || child.metadata.deletion_timestamp.is_some() {
+    let must_update = if child::is_edited(child) {
+        // An edit has been undone on a fleet whose spec an earlier operator did not record.
+        child.spec == derived.spec
+    } else {
+        child.spec.routing != derived.spec.routing || child.spec.egress != derived.spec.egress
+    };
+    if !must_update || child.metadata.deletion_timestamp.is_some() {
         return Ok(());
     }
     let mut updated = child.clone();
     updated.spec.routing.clone_from(&derived.spec.routing);
     updated.spec.egress.clone_from(&derived.spec.egress);
-    let next_generation = child.metadata.generation.unwrap_or(1) + 1;
-    updated
-        .metadata
-        .annotations
-        .get_or_insert_default()
-        .insert(PREVIEW_GENERATION.to_owned(), next_generation.to_string());
+    child::record_spec(&mut updated);
     planner.attempt(
         Action::UpdateChildNetwork(updated.into()),
         Blocked,
@@ -255,7 +255,8 @@ fn seed_source_fault(planner: Planner<'_>) -> Option<String> {
     if is_reserved { None } else { source_fault("does not hold its storage; see that fleet's status") }
 }
 
-fn create(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, derived: CelldFleet) -> Flow<PhaseReport> {
+fn create(planner: Planner<'_>, parent: &CelldFleet, pool: &Previews, mut derived: CelldFleet) -> Flow<PhaseReport> {
+    child::record_spec(&mut derived);
     let state = planner.state;
     let attempt = |action| {
         planner.attempt(action, Blocked, PreviewReason::FleetCreationRejected, "The preview's fleet cannot be created")

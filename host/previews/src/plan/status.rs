@@ -77,7 +77,7 @@ fn build(planner: Planner<'_>, phase: &PhaseReport, sleep: &SleepState, old: &Pr
         seed_phase: preview.spec.seed.as_ref().map(|_| seed_phase),
         expires_at: Some(lifetime.expires_at.into()),
         delete_at: lifetime.delete_at.map(Time::from),
-        last_activity: if sleep.is_deployed_to { Some(state.now.into()) } else { old.last_activity },
+        last_activity: if sleep.was_deployed_or_edited { Some(state.now.into()) } else { old.last_activity },
         slept_at: sleep.slept_at.map(Time::from),
         sleep_after_idle_seconds: sleep.idle,
     }

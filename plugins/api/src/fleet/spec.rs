@@ -149,7 +149,7 @@ pub enum BucketWorkload {
 #[serde(rename_all = "camelCase")]
 pub struct Maintenance {
     /// paused stops the operator from updating, scaling or healing the fleet. A rolling restart that has begun still
-    /// finishes, and the fleet can still be deleted.
+    /// finishes, and the fleet can still be stopped or deleted. Members that a StopAll upgrade has stopped do not start.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub paused: bool,
     /// stopped stops every member, and keeps the disks, the reservation and the number of members. Clearing stopped

@@ -46,7 +46,7 @@ pub struct FleetStatus {
     /// labelSelector selects the fleet's Pods, for /scale.
     pub label_selector: Option<String>,
     /// runtimeImage is the celld image in the workload's Pod template. During a rolling restart, some members still run
-    /// the image from before.
+    /// the image from before. The field keeps its value while the workload is missing.
     pub runtime_image: Option<String>,
     /// reservation names the CelldStorageReservation that reserves the bucket, or a prefix in it, for this fleet.
     pub reservation: Option<String>,

@@ -17,7 +17,7 @@ pub struct Storage {
     /// provider selects the store's API: S3, which is the default, GCS or Azure.
     pub provider: Option<Provider>,
     /// bucket names an existing bucket, or for Azure a container. The operator reserves the bucket, or the
-    /// prefix in it, permanently for this fleet.
+    /// prefix in it, for this fleet. The reservation outlives the fleet.
     #[schemars(length(min = 3, max = 222), pattern(patterns::BUCKET))]
     pub bucket: String,
     /// region is the bucket's region. Plain AWS S3 needs it, other S3-compatible stores may, and GCS and Azure do not.

@@ -7,7 +7,8 @@ use celld_sdk::{
     Result,
     api::{
         CelldFleet, CelldPreview, CelldPreviewPolicy,
-        fleet::{Previews, Scheme, SeedSelection},
+        fleet::{PreviewRouting, Previews, Scheme, SeedSelection},
+        names::PREVIEW_URL,
         preview::{Census, PolicySpec, PreviewSpec},
     },
     validation::{Finding, Input, Operation, Severity, User},
@@ -63,6 +64,11 @@ pub fn check(input: &Input) -> Result<Vec<Finding>> {
     let parent = input.related::<CelldFleet>()?.pop();
     let pool = parent.as_ref().and_then(|parent| parent.spec.previews.as_ref());
     let params = [("fleet", spec.fleet_ref.name.as_str())];
+    // A preview that has another URL than the pool would now give it keeps its old routing.
+    let follows = |routing: &PreviewRouting| {
+        let url = format!("https://{}.{}", preview.fleet_name(), routing.base_domain);
+        preview.annotation(PREVIEW_URL).is_none_or(|own| own == url)
+    };
     match pool.map(|pool| &pool.routing) {
         // For a stored preview, the operator reports a missing parent or pool itself. If there is no policy, a preview
         // may be created before its parent.
@@ -72,7 +78,8 @@ pub fn check(input: &Input) -> Result<Vec<Finding>> {
         }
         Some(routing)
             if routing.scheme == Scheme::Https
-                && routing.ingress.as_ref().is_some_and(|ingress| ingress.tls_secret_name.is_none()) =>
+                && routing.ingress.as_ref().is_some_and(|ingress| ingress.tls_secret_name.is_none())
+                && follows(routing) =>
         {
             report.error("spec.fleetRef.name", &NO_CERTIFICATE, &params);
         }

@@ -99,7 +99,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     let changes = changes_of_count(&cluster, namespace, name);
     if !changes.is_empty() {
         write_line(0, "");
-        write_line(0, "The changes of count that Kubernetes still has Events for, oldest first");
+        write_line(0, "Recent changes of count, from Events, oldest first");
         changes[changes.len().saturating_sub(flags.last)..].iter().for_each(|change| write_line(2, change));
     }
     if let Some(path) = &flags.export {

@@ -79,8 +79,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     );
     let mut planner =
         Planner { cluster, fleet, earlier_uids: BTreeSet::new(), steps: Vec::new(), blockers: Vec::new() };
-    let reservations = planner.plan_reservations()?;
     let claims = planner.plan_claims()?;
+    let reservations = planner.plan_reservations(claims.has_any)?;
     planner.plan_leftovers()?;
     let Planner { mut steps, mut blockers, .. } = planner;
     steps.extend(reservations);
@@ -116,7 +116,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
 
 impl Planner<'_> {
     /// Returns the steps that replace the fleet's own reservation and the reservation of its preview pool.
-    fn plan_reservations(&mut self) -> Result<Vec<Step>> {
+    fn plan_reservations(&mut self, has_disks: bool) -> Result<Vec<Step>> {
         let Self { cluster, fleet, .. } = *self;
         let api = Api::<CelldStorageReservation>::all(cluster.client.clone());
         let others = cluster.fleets_in(None)?;
@@ -161,10 +161,10 @@ impl Planner<'_> {
                     other_fleet.namespace(),
                     other_fleet.name()
                 ));
-            } else if let Err(conflict) = celld_planner::reservation::verify_successor(fleet, &new)
+            } else if let Err(conflict) = celld_planner::reservation::verify_successor(fleet, &new, has_disks)
                 && !is_pool
             {
-                self.blockers.push(format!("the reservation of {bucket} does not fit the restored spec: {conflict}"));
+                self.blockers.push(format!("the reservation of {bucket} does not fit the new spec: {conflict}"));
             } else if !old.finalizers().is_empty() {
                 self.blockers.push(format!("the reservation of {bucket} has finalizers; remove them"));
             }

@@ -11,6 +11,8 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 /// The claims that have the names of a fleet's members.
 #[derive(Debug, Default)]
 pub struct Claims {
+    /// True if any claim has the name of a member's.
+    pub has_any: bool,
     /// The claims that an earlier fleet made for the same bucket.
     pub to_relabel: Vec<Version>,
     /// The UIDs of the fleets that made the claims in `to_relabel`.
@@ -53,6 +55,7 @@ impl Claims {
 
     fn add(&mut self, fleet: &CelldFleet, claim: ClaimFacts, is_for_this_bucket: bool) {
         let name = &claim.version.name;
+        self.has_any = true;
         self.missing.retain(|missing| missing != name);
         match claim.fleet_uid {
             Some(uid) if uid == fleet.uid() => {}

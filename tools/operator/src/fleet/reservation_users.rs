@@ -75,22 +75,23 @@ impl ReservationUsers {
             let made_for = metadata.annotations.as_ref().and_then(|annotations| annotations.get(STORAGE_RESERVATION));
             uid == Some(&spec.fleet_uid) || made_for == reservation.metadata.name.as_ref()
         };
-        let remedy = "create the fleet again and run `celld-operator rebind`, or delete that first";
         if let Some((kind, metadata)) = self.leftovers.iter().find(is_left) {
             let namespace = metadata.namespace.as_deref().unwrap_or_default();
             let name = metadata.name.as_deref().unwrap_or_default();
-            return Some(format!("the {kind} {namespace}/{name} of its fleet still exists; {remedy}"));
+            return Some(format!(
+                "the {kind} {namespace}/{name} of its fleet still exists; create the fleet again and run `celld-operator rebind`, or delete the {kind} first"
+            ));
         }
         let claim_prefix = format!("{DATA_VOLUME}-{}-", spec.fleet_name);
-        let was_a_members = |volume: &&PersistentVolume| {
+        let was_member_disk = |volume: &&PersistentVolume| {
             let Some(claim) = volume.spec.as_ref().and_then(|spec| spec.claim_ref.as_ref()) else { return false };
             let ordinal = claim.name.as_ref().and_then(|name| name.strip_prefix(&claim_prefix));
-            let is_released = volume.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Released");
-            is_released
+            let is_unclaimed = volume.status.as_ref().and_then(|status| status.phase.as_deref()) != Some("Bound");
+            is_unclaimed
                 && claim.namespace.as_ref() == Some(&spec.fleet_namespace)
                 && ordinal.is_some_and(|ordinal| ordinal.parse::<u8>().is_ok())
         };
-        let volume = self.volumes.iter().find(was_a_members)?;
+        let volume = self.volumes.iter().find(was_member_disk)?;
         Some(format!(
             "the PersistentVolume {} was a member's disk, and may hold writes that the bucket lacks; delete it first",
             volume.name_any()

@@ -17,7 +17,7 @@ use kube::{
     api::{Patch, PatchParams},
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Deserializer, json};
 
 use super::{
     folder::Folder,
@@ -138,7 +138,7 @@ fn follow(mut job: RunningJob<'_>) -> Result<Output> {
 
 /// Finds celld's result among its lines of progress, with which a Pod's log mixes it.
 fn find_upload(log: &str) -> Option<Upload> {
-    log.lines().rev().find_map(|line| serde_json::from_str(line).ok())
+    log.rmatch_indices('{').find_map(|(start, _)| Upload::deserialize(&mut Deserializer::from_str(&log[start..])).ok())
 }
 
 fn wake(cluster: &ClusterClient, namespace: &str, preview: &str) -> Result<()> {

@@ -63,8 +63,8 @@ pub struct Manifests {
 }
 
 impl Manifests {
-    /// Builds the objects. Their name is a digest of their content and of `run`, because a Job cannot be changed.
-    pub fn new(target: &Target, task: &Task<'_>, run: &str) -> Result<Self> {
+    /// Builds the objects. Their name is a digest of their content and of `run_id`, because a Job cannot be changed.
+    pub fn new(target: &Target, task: &Task<'_>, run_id: &str) -> Result<Self> {
         let fleet = &target.fleet;
         let mut pod = pod_spec(target, task.arguments)?;
         let source = match task.project {
@@ -73,7 +73,7 @@ impl Manifests {
             None => Fingerprint::of(&()),
         };
         let pod_metadata = pod_metadata(target);
-        let digest = Fingerprint::of(&(source.short(), &pod, &pod_metadata, task.timeout, run)).short();
+        let digest = Fingerprint::of(&(source.short(), &pod, &pod_metadata, task.timeout, run_id)).short();
         let name = format!("{}-{}-{digest:.10}", fleet.name(), task.name);
         let metadata = ObjectMeta {
             name: Some(name.clone()),

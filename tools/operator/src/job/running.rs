@@ -27,7 +27,7 @@ const KEPT_SECONDS: i32 = 600;
 /// celld's commands print a few lines, so this only bounds a program that has gone wrong.
 const MAX_LOG_BYTES: i64 = 1 << 20;
 /// A container that waits for one of these reasons does not start until a person acts.
-const HOPELESS_WAITS: [&str; 4] =
+const FATAL_WAITING_REASONS: [&str; 4] =
     ["CreateContainerConfigError", "ErrImageNeverPull", "ImagePullBackOff", "InvalidImageName"];
 
 /// A Job in the cluster. Dropping this deletes the Job, and with it the objects that it owns.
@@ -107,7 +107,7 @@ impl<'a> RunningJob<'a> {
 
     /// Fails if celld will never start in this Pod.
     fn check_start(&self, pod: &Pod, facts: &PodFacts) -> Result<()> {
-        if let Some(reason) = facts.waiting.iter().find(|reason| HOPELESS_WAITS.contains(&reason.as_str())) {
+        if let Some(reason) = facts.waiting.iter().find(|reason| FATAL_WAITING_REASONS.contains(&reason.as_str())) {
             bail!("the Job cannot start ({reason}): {}", facts.waiting_message.as_deref().unwrap_or_default());
         }
         let status = pod.status.clone().unwrap_or_default();
