@@ -3,6 +3,7 @@
 mod application;
 mod capacity;
 mod conditions;
+mod events;
 mod gauges;
 mod report;
 

@@ -1,11 +1,7 @@
 //! Builds a fleet's status, and decides whether it is worth writing.
 
 use celld_api::{
-    Reason,
-    fleet::{
-        Condition, ConditionStatus, ConditionType, EventReason, ExpansionReason, FleetReason, FleetStatus,
-        PolicyReason, PolicyState, PolicyStatus, RolloutState, RolloutStatus,
-    },
+    fleet::{EventReason, FleetReason, FleetStatus, PolicyState, PolicyStatus, RolloutState, RolloutStatus},
     names,
 };
 use celld_compat::leftovers;
@@ -22,6 +18,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     application, capacity,
     conditions::{self, MESSAGE_BYTES},
+    events,
     gauges::{self, FleetGauges},
 };
 use crate::{
@@ -125,12 +122,7 @@ pub fn report(
     Report {
         write: is_changed && deferred_to.is_none(),
         only_messages_changed,
-        events: event(outcome, old, &status)
-            .into_iter()
-            .chain(rollout_event)
-            .chain(plugin_event(old, &status))
-            .chain(expansion_event(old, &status))
-            .collect(),
+        events: events::for_change(outcome, old, &status).chain(rollout_event).collect(),
         countdown_event: countdown_event(state, results, &gauges),
         restarts_countdown: healing::restarts_countdown(state, results, options),
         rejected_repair: None,
@@ -240,37 +232,6 @@ fn without_messages(status: &FleetStatus) -> FleetStatus {
     status.shadows.iter_mut().for_each(|shadow| shadow.message = None);
     status.capacity.iter_mut().for_each(|capacity| capacity.message = None);
     status
-}
-
-fn event(outcome: &Outcome, old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
-    let blocked = new.condition(ConditionType::Blocked)?;
-    let has_changed = old
-        .condition(ConditionType::Blocked)
-        .is_none_or(|old| old.status != blocked.status || old.reason != blocked.reason);
-    let new_event = if blocked.status == ConditionStatus::True { Event::warning } else { Event::normal };
-    has_changed.then(|| new_event(outcome.reason, &outcome.message))
-}
-
-/// Returns a Warning if a plugin has begun to fail, or if the guard has begun to warn of one.
-fn plugin_event(old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
-    let condition = new.condition(ConditionType::PolicyReady)?;
-    let has_new_failure = new.policies.iter().any(|policy| policy.state.is_failure() && !old.policies.contains(policy));
-    let is_warned = |condition: &Condition| condition.has_reason(PolicyReason::GuardWarning);
-    let has_new_warning = is_warned(condition) && !old.condition(ConditionType::PolicyReady).is_some_and(is_warned);
-    let reason = PolicyReason::parse(&condition.reason)?;
-    (has_new_failure || has_new_warning).then(|| Event::warning(reason, &condition.message))
-}
-
-/// Returns an Event if the expansion of the disks has begun, ended or failed.
-fn expansion_event(old: &FleetStatus, new: &FleetStatus) -> Option<Event> {
-    let condition = new.condition(ConditionType::DisksExpanded)?;
-    if old.condition(ConditionType::DisksExpanded).is_some_and(|old| old.reason == condition.reason) {
-        return None;
-    }
-    Some(match ExpansionReason::parse(&condition.reason)? {
-        reason @ (ExpansionReason::Expanding | ExpansionReason::Expanded) => Event::normal(reason, &condition.message),
-        reason => Event::warning(reason, &condition.message),
-    })
 }
 
 impl Report {

@@ -114,7 +114,7 @@ fn show_one(cluster: &ClusterClient, flags: &Flags, named: &FleetOrPreview) -> R
 
 /// Describes the versions of the application that the members run, or returns `None` if no member reports one.
 pub fn application_versions(fleet: &CelldFleet) -> Option<String> {
-    let application = fleet.status.as_ref()?.application.as_ref()?;
+    let application = fleet.status.as_ref()?.application.as_ref().filter(|it| it.expected_nodes > 0)?;
     if let Some(agreed) = &application.observed_version {
         return Some(agreed.version.clone());
     }
