@@ -1,8 +1,16 @@
 //! Starts etcd and the Kubernetes control plane.
 
-use std::{fs, net::TcpListener, path::PathBuf, process::Command, time::Duration};
+use std::{
+    fs,
+    net::{TcpListener, UdpSocket},
+    ops::Range,
+    path::PathBuf,
+    process::Command,
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
+};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use axum::http::Request;
 use serde_json::json;
 
@@ -43,6 +51,28 @@ pub struct Server {
     address: String,
     port: u16,
     folder: PathBuf,
+    /// Holding the UDP port of the same number keeps other clusters on this machine from choosing the port.
+    _reservation: UdpSocket,
+}
+
+/// Linux gives outgoing connections higher ports than these, so none can take the API server's port before it listens.
+const PORTS: Range<u16> = 20_000..32_000;
+
+fn reserve_port(address: &str) -> Result<UdpSocket> {
+    static NEXT_PORT: AtomicUsize = AtomicUsize::new(0);
+    let reserve = |port| {
+        let reservation = UdpSocket::bind((address, port)).ok()?;
+        TcpListener::bind((address, port)).ok()?;
+        Some(reservation)
+    };
+    // Starting from the process ID makes it unlikely that a new cluster gets the port of one that is still stopping.
+    let start = std::process::id() as usize * 97 + NEXT_PORT.fetch_add(1, Ordering::Relaxed);
+    PORTS
+        .cycle()
+        .skip(start % PORTS.len())
+        .take(PORTS.len())
+        .find_map(reserve)
+        .context("no port is free for the API server")
 }
 
 impl Server {
@@ -82,15 +112,16 @@ impl Server {
         let address = node_address.unwrap_or("127.0.0.1");
         // The API server would make an RSA certificate, which costs more at the start and in each handshake.
         certificates::write(folder, &[address, "10.96.0.1", "kubernetes.default.svc"])?;
-        let port = TcpListener::bind((address, 0))?.local_addr()?.port();
-        let server = Self { address: address.to_owned(), port, folder: folder.to_owned() };
+        let reservation = reserve_port(address)?;
+        let port = reservation.local_addr()?.port();
+        let server = Self { address: address.to_owned(), port, folder: folder.to_owned(), _reservation: reservation };
         server.write_kubeconfig("admin", &token)?;
         server.start_api_server(processes)?;
         Ok(server)
     }
 
     pub fn start_api_server(&self, processes: &Processes) -> Result<()> {
-        let Self { address, port, folder } = self;
+        let Self { address, port, folder, .. } = self;
         let mut apiserver = Command::new(tools::find("kube-apiserver")?);
         apiserver.args([&format!("--etcd-servers={STORE}"), &format!("--secure-port={port}")]).args([
             format!("--bind-address={address}").as_str(),
