@@ -197,7 +197,8 @@ fn the_last_good_configuration_outlasts_a_restart_with_an_empty_cache() {
     setup.installation.start("third-cache");
     setup.assert_rejected("it does not exist");
 
-    // With nothing saved either, no plugin is loaded.
+    // With nothing saved either, no plugin is loaded. A running operator would write the ConfigMap again.
+    setup.installation.operator = None;
     setup.installation.home.delete("configmaps", celld_catalog::Saved::CONFIG_MAP).unwrap();
     setup.installation.start("third-cache");
     setup.installation.wait_for_event(REJECTED, "No fleet is rendered, autoscaled or healed");

@@ -55,7 +55,7 @@ pub struct WarningRead {
     pub uid: String,
     /// The monotonic time of the reconcile that read the Events.
     pub read_at: Duration,
-    /// The message of the latest Event, if that is a Warning.
+    /// The message of the latest Warning, unless that failure is over.
     pub message: Option<String>,
 }
 

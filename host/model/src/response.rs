@@ -36,7 +36,7 @@ pub enum Response {
     BucketUsers(Vec<Arc<CelldFleet>>),
     /// The message of the Pod's latest Event, if that Event says that the data volume cannot attach or mount.
     VolumeFailure(Option<String>),
-    /// The message of the object's latest Event, if that Event is a Warning.
+    /// The message of the object's latest Warning, unless that failure is over.
     Warning(Option<String>),
     /// The claim as it is now stored.
     Claim(Box<ClaimFacts>),

@@ -88,3 +88,20 @@ fn only_a_fleet_that_has_never_been_ready_is_told_to_deploy() {
         assert_eq!(it.message().contains("Run `celld-operator deploy shop"), is_told, "{index}: {}", it.message());
     }
 }
+
+#[test]
+fn a_warning_holds_until_an_event_shows_progress() {
+    for (later, expected) in [
+        ("Scheduled", Some("failed")),
+        ("ExternalProvisioning", Some("failed")),
+        ("Pulling", None),
+        ("SuccessfulCreate", None),
+    ] {
+        let events = serde_json::json!([
+            {"metadata": {"resourceVersion": "10"}, "type": "Normal", "reason": later},
+            {"metadata": {"resourceVersion": "9"}, "type": "Warning", "reason": "Failed", "note": "failed"},
+        ]);
+        let events: Vec<_> = serde_json::from_value(events).unwrap();
+        assert_eq!(celld_model::facts::latest_warning(&events).as_deref(), expected, "{later}");
+    }
+}
