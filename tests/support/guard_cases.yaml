@@ -42,6 +42,7 @@
         kind: Ingress
         metadata: {name: $FLEET-routing, labels: {celld.eric.dev/fleet-uid: $UID}}
         spec: {defaultBackend: {service: {name: $FLEET-peers, port: {number: 8081}}}}
+- {name: stopped-count, rule: workload-shape, field: "annotations[celld.eric.dev/stopped-replicas]", does: {set: [[StatefulSet, /metadata/annotations, {celld.eric.dev/stopped-replicas: "1"}]]}}
 - {name: hook, rule: allow-list, field: "containers[celld].lifecycle", does: {set: [[StatefulSet, CELLD/lifecycle/postStart/exec/command, [rm, -rf, /work]]]}}
 - {name: sidecar, rule: allow-list, field: "containers[helper]", does: {set: [[StatefulSet, POD/containers/-, {name: helper, image: helper}]]}}
 - {name: image, rule: allow-list, field: "containers[celld].image", does: {set: [[StatefulSet, CELLD/image, other]]}}

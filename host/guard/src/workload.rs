@@ -19,6 +19,12 @@ pub fn check(fleet: &CelldFleet, options: &Options, workload: &Value) -> Result<
         "workload",
         "a fleet with no runtimeImage has no workload; leave it out",
     )?;
+    ensure(
+        workload["metadata"]["annotations"].get(names::STOPPED_REPLICAS).is_none(),
+        Rule::WorkloadShape,
+        format!("workload.metadata.annotations[{}]", names::STOPPED_REPLICAS),
+        "the operator keeps a stopped fleet's number of members here; leave it out",
+    )?;
     if fleet.layout() == Layout::Deployment {
         expect("paused", &[Value::Null, json!(false)], "a paused Deployment never finishes a rollout")?;
         return expect(

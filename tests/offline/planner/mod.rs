@@ -9,6 +9,7 @@ mod plugin_faults;
 mod plugins;
 mod preflight;
 mod preview;
+mod preview_pool;
 mod preview_scenario;
 mod reservation;
 mod roll;

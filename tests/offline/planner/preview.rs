@@ -8,13 +8,13 @@ use super::{plugins::CUSTOM, preview_scenario::PreviewScenario};
 
 const RESERVES: &str = "reserve the bucket";
 const CREATES: &str = "create the fleet";
-const READY: &str = "Ready (InfrastructureReady)";
+pub const READY: &str = "Ready (InfrastructureReady)";
 
 /// A name, what happens to a new preview, the writes of the next reconcile, and the phase and the reason after it.
-type Row = (&'static str, fn(&mut PreviewScenario), &'static [&'static str], &'static str);
+pub type Row = (&'static str, fn(&mut PreviewScenario), &'static [&'static str], &'static str);
 
 #[track_caller]
-fn check(rows: &[Row]) {
+pub fn check(rows: &[Row]) {
     let mut failures = Vec::new();
     for (name, arrange, expected_writes, expected_phase) in rows {
         let mut scenario = PreviewScenario::new();
@@ -27,7 +27,7 @@ fn check(rows: &[Row]) {
     assert!(failures.is_empty(), "{failures:#?}");
 }
 
-fn ready(it: &mut PreviewScenario) {
+pub fn ready(it: &mut PreviewScenario) {
     it.reconcile();
     it.report_fleet(&[("Ready", "True", "Provisioned"), ("RoutingReady", "True", "AddressAssigned")]);
     it.reconcile();
@@ -417,91 +417,4 @@ fn a_preview_belongs_to_the_release_that_serves_its_fleet_or_else_its_parent() {
     it.reconcile();
     it.child().status = served_by("green");
     assert!(!it.state.is_served_by(&blue));
-}
-
-#[test]
-fn an_existing_preview_follows_its_pools_routing_and_keeps_its_image_size_and_url() {
-    fn change_class(it: &mut PreviewScenario) {
-        it.edit_pool(json!({"routing": {"ingress": {"className": "other"}}}));
-    }
-    fn edit_by_hand(it: &mut PreviewScenario) {
-        it.child().spec.runtime_image = Some(crate::support::image('c'));
-        it.child().metadata.generation = Some(9);
-    }
-    check(&[
-        (
-            "another image, size and zone",
-            |it| {
-                ready(it);
-                let scratch = json!({"request": "1Gi", "limit": "1Gi"});
-                it.edit_pool(json!({"runtimeImage": crate::support::image('b'), "execution": {"cpuRequest": "1"}, "scratch": scratch, "zone": "us-east-1b"}));
-            },
-            &[],
-            READY,
-        ),
-        (
-            "another ingress class, and then another image",
-            |it| {
-                ready(it);
-                change_class(it);
-                assert_eq!(it.reconcile(), ["update the fleet"]);
-                assert_eq!(it.child().spec.routing.as_ref().unwrap().ingress.as_ref().unwrap().class_name, "other");
-                ready(it);
-                it.edit_pool(json!({"runtimeImage": crate::support::image('b')}));
-            },
-            &[],
-            READY,
-        ),
-        (
-            "another domain",
-            |it| {
-                ready(it);
-                it.edit_pool(
-                    json!({"routing": {"baseDomain": "other.example.com", "ingress": {"className": "other"}}}),
-                );
-            },
-            &[],
-            READY,
-        ),
-        (
-            "an update that is refused",
-            |it| {
-                ready(it);
-                change_class(it);
-                it.refused = Some("update the fleet");
-            },
-            &[],
-            "Blocked (FleetUpdateRejected)",
-        ),
-        (
-            "an edit by hand that was undone",
-            |it| {
-                ready(it);
-                it.child().metadata.generation = Some(3);
-                it.edit_pool(json!({"runtimeImage": crate::support::image('b')}));
-                ready(it);
-            },
-            &[],
-            READY,
-        ),
-        (
-            "another domain that has no certificate",
-            |it| {
-                ready(it);
-                it.edit_pool(json!({"routing": {"baseDomain": "other.example.com", "scheme": "https"}}));
-            },
-            &[],
-            READY,
-        ),
-        (
-            "an edit by hand is not taken for a first setting",
-            |it| {
-                ready(it);
-                edit_by_hand(it);
-                change_class(it);
-            },
-            &[],
-            "Blocked (FleetDrift)",
-        ),
-    ]);
 }

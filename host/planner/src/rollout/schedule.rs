@@ -43,8 +43,8 @@ pub struct Schedule {
     pub new_slots: Vec<String>,
 }
 
-/// Returns the state with which a fleet counts in the schedule. Pausing or stopping a fleet that halts the rollout sets it
-/// aside.
+/// Returns the state with which a fleet counts in the schedule. A paused or stopped fleet counts as skipped, and so
+/// does not halt the rollout.
 pub fn state_in_schedule(fleet: &CelldFleet, state: RolloutState) -> RolloutState {
     if state.halts() && (fleet.is_paused() || fleet.is_stopped()) { RolloutState::Skipped } else { state }
 }

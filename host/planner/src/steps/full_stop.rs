@@ -7,7 +7,7 @@
 //! | The workload | Next step |
 //! |---|---|
 //! | It has members, and must stop | Scale it to zero, on its old template |
-//! | It has members and the annotation | Remove the annotation, because someone else has ended the stop |
+//! | It has members and the annotation, and need not stop | Remove the annotation, because someone else has ended the stop |
 //! | A Pod may still be running | Wait |
 //! | This process has not seen it without Pods for a whole lease | Wait |
 //! | Its template is out of date | Write the template, in `children.rs` |
@@ -194,14 +194,14 @@ fn lease_time_left(state: &FleetState) -> Option<Duration> {
     if !observed.has_fully_stopped() {
         return None;
     }
-    // If the members were last seen running, this reconcile is the first to see them stopped.
+    // If the timer has not started yet, the wait begins now.
     let since = state.memory.timers.all_stopped_since.unwrap_or(observed.monotonic);
     // The members ran with the lease of the live template, which the same edit may have changed in the spec.
     let spec = observed.workload()?.spec.read();
     let variables = celld_container(&spec).and_then(|container| container["env"].as_array());
     let variable = variables.into_iter().flatten().find(|variable| variable["name"] == "CELLD_TTL_MS");
-    let lease = match variable.and_then(|variable| variable["value"].as_str()?.parse().ok()) {
-        Some(milliseconds) => Duration::from_millis(milliseconds),
+    let lease = match variable.and_then(|variable| variable["value"].as_str()?.parse::<u32>().ok()) {
+        Some(milliseconds) => Duration::from_millis(milliseconds.into()),
         None => Duration::from_secs(Lifecycle::LEASE_SECONDS.unsigned_abs().into()),
     };
     Some(lease.saturating_sub(observed.monotonic.saturating_sub(since)))

@@ -13,15 +13,15 @@ use kube::ResourceExt;
 /// Everything in a cluster that can need a reservation.
 #[derive(Default)]
 pub struct ReservationUsers {
-    /// The metadata of every fleet.
+    /// A fleet needs the reservation that has its UID, so its metadata is enough.
     pub fleets: Vec<ObjectMeta>,
-    /// Every preview.
+    /// A preview needs its reservation until it has expired.
     pub previews: Vec<CelldPreview>,
     /// The kind and the metadata of every workload, Pod and claim that has a fleet's UID label.
     pub leftovers: Vec<(&'static str, ObjectMeta)>,
-    /// Every PersistentVolume.
+    /// A volume that outlived its claim may hold writes that the bucket lacks.
     pub volumes: Vec<PersistentVolume>,
-    /// The reservations that stay.
+    /// These reservations are not being released, and may depend on one that is.
     pub reservations: Vec<CelldStorageReservation>,
 }
 
@@ -66,8 +66,8 @@ impl ReservationUsers {
             .map(|_| format!("it holds the record of the seed of {name}; delete that preview first"))
     }
 
-    /// Another fleet must not start on the bucket while a member may run, or while a disk may hold writes that the bucket
-    /// lacks.
+    /// Another fleet must not start on the bucket while a member may run,
+    /// or while a disk may hold writes that the bucket lacks.
     fn leftover_blocker(&self, reservation: &CelldStorageReservation) -> Option<String> {
         let spec = &reservation.spec;
         let is_left = |(_, metadata): &&(&str, ObjectMeta)| {
