@@ -2,7 +2,8 @@
 
 # The demo and the tests share one debug build of the whole workspace.
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
-LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster --operator $(TARGET_DIR)/debug/celld-operator
+LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster
+DEBUG_OPERATOR := $(TARGET_DIR)/debug/celld-operator
 
 .PHONY: build image dist demo cluster test test-quick test-node campaign fuzz lint generate tools cluster-tools wasm-target debug-build mutants bench measured-build
 
@@ -16,11 +17,11 @@ dist: build cluster-tools
 	@scripts/dist all $(TARGET_DIR)/release/celld-operator dist
 
 demo: debug-build
-	@$(LOCAL_CLUSTER) demo
+	@$(LOCAL_CLUSTER) demo --operator $(DEBUG_OPERATOR)
 
-# make cluster CONFIG=policies.yaml starts the operator with that configuration.
+# make cluster CONFIG=policies.yaml FLAGS=--automatic-scale-in starts the operator with that configuration and those flags.
 cluster: debug-build
-	@$(LOCAL_CLUSTER) serve $(if $(CONFIG),--config "$(CONFIG)")
+	@$(LOCAL_CLUSTER) serve --operator $(DEBUG_OPERATOR) $(if $(CONFIG),--config "$(CONFIG)") -- $(FLAGS)
 
 test: tools
 	@scripts/test

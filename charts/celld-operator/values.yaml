@@ -32,7 +32,8 @@ logLevel: info
 # Logs the record of every decision. Records hold the env values of fleets.
 logDecisions: false
 
-# The operator's configuration: plugins, bindings, rollout and the rest. A change restarts no Pod.
+# The operator's configuration: plugins, bindings, rollout and the rest. A change does not restart the operator.
+# `celld-operator plugin list` shows the policies that need nothing but an entry here.
 policies: {}
 # Added to policies.registries: for each host, its ca as PEM, plainHttp, mirrors or timeout.
 registries: {}

@@ -1,5 +1,5 @@
-//! Compiles the built-in policies to components and then to machine code, so that the operator compiles nothing at
-//! start-up.
+//! Compiles the plugins that ship in the program to components. The default plugin of each role is also compiled to
+//! machine code, so that an operator with no configuration compiles nothing at start-up.
 
 use std::{env, fs, path::PathBuf};
 
@@ -10,8 +10,11 @@ const ROLES: [(&str, &str); 4] = [
     ("celld-validation", "validation"),
 ];
 
+const EXAMPLES: [&str; 6] =
+    ["business-hours", "cells-per-member", "house-rules", "maintenance-window", "patch", "placement"];
+
 fn main() -> anyhow::Result<()> {
-    celld_guest_build::components(&ROLES)?;
+    celld_guest_build::components(&[&ROLES[..], &EXAMPLES.map(|name| ("celld-examples", name))].concat())?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let target = env::var("TARGET")?;
     for (_, role) in ROLES {

@@ -64,16 +64,18 @@ fn with_shared_target(script: &str) -> String {
 }
 
 #[test]
-fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
+fn the_tutorial_uses_a_builtin_and_swaps_a_policy_three_ways_in_one_operator_process() {
     let mut installation = Installation::new();
     let registry = Registry::start(Access::Password).unwrap();
     let folder = project_folder("tutorial");
     installation.configure(&json!({}));
     installation.start("cache");
     let fleet = Fleet::running(&installation.fleets, "shop", persistent());
-    let first_members = fleet.uids("pods");
 
     let page = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
+    // The first step restarts the members, and no later step may.
+    let note_members = "```sh\nkubectl -n fleets get pods -o 'jsonpath={.items[*].metadata.uid}' >members\n```\n## 2. ";
+    let page = page.replacen("## 2. ", note_members, 1);
     let script: String = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
     let mut tutorial = shell(&folder, &with_shared_target(&script));
     tutorial.env("KUBECONFIG", installation.cluster.kubeconfig()).env("KUBECACHEDIR", folder.join("kubectl"));
@@ -86,12 +88,15 @@ fn the_tutorial_swaps_a_policy_three_ways_in_one_operator_process() {
         .env("REGISTRY_PASSWORD", Registry::PASSWORD)
         .env("COSIGN_PASSWORD", "");
     let printed = output(&mut tutorial, "").unwrap();
-    assert_has(&printed, &["2 passed, 0 failed", "wasi:cli/", "it has no cosign signature"]);
+    assert_has(
+        &printed,
+        &[r#""key":"example.com/pool""#, "2 passed, 0 failed", "wasi:cli/", "it has no cosign signature"],
+    );
 
     let built = fs::read(shared_target().join("wasm32-wasip1/release/floor.wasm")).unwrap();
     wait_for_plugin(&fleet, "floor", &built);
     assert_eq!(fleet.has_members(6)["appliedReplicas"], 6);
-    assert_eq!(fleet.uids("pods")[..3], first_members);
+    assert_eq!(fleet.uids("pods")[..3].join(" "), fs::read_to_string(folder.join("members")).unwrap());
     let mut operator = installation.operator.unwrap();
     let log = operator.log();
     assert!(operator.is_running() && log.matches("watching fleets").count() == 1);

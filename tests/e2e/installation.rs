@@ -15,7 +15,7 @@ use crate::{
     clusters::{eventually, start_operator},
     fleet::Fleet,
     startup::http_get,
-    support::{Folder, Run, items, merged, rendered, text},
+    support::{Folder, Run, items, text},
 };
 
 static NEXT_ADDRESS: AtomicU8 = AtomicU8::new(1);
@@ -72,31 +72,9 @@ impl Installation {
         ));
     }
 
-    /// Applies the chart's webhook and its grants. With no Pod network, its Service leads to loopback.
+    /// Applies the chart's webhooks, which the next operator then serves.
     pub fn install_webhook(&mut self, webhook: Value) {
-        let address = TcpListener::bind("127.0.0.9:0").unwrap().local_addr().unwrap();
-        let values =
-            json!({"pluginPullSecrets": ["registry"], "webhook": merged(webhook, json!({"port": address.port()}))});
-        for mut object in rendered(values) {
-            match text(&object["kind"]) {
-                "Service" => object["spec"] = json!({"type": "ExternalName", "externalName": address.ip()}),
-                "Deployment" => {
-                    let flags = items(&object["spec"]["template"]["spec"]["containers"][0]["args"]).iter().map(text);
-                    self.flags = flags
-                        .filter(|flag| flag.starts_with("--webhook"))
-                        .map(|flag| flag.replace("=:", "=127.0.0.9:"))
-                        .collect();
-                    continue;
-                }
-                "Secret"
-                | "ClusterRole"
-                | "Role"
-                | "ValidatingWebhookConfiguration"
-                | "MutatingWebhookConfiguration" => {}
-                _ => continue,
-            }
-            self.cluster.kubectl(&["apply", "--server-side", "-f", "-"], &object.to_string()).unwrap();
-        }
+        self.flags = self.cluster.install_webhook(webhook).unwrap();
     }
 
     pub fn metrics(&self) -> String {

@@ -26,6 +26,7 @@ mod healing;
 mod idle;
 mod inspection;
 mod isolation;
+mod javascript;
 mod known_fields;
 mod layouts;
 mod leadership;

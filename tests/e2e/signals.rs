@@ -2,14 +2,14 @@
 
 use std::net::TcpListener;
 
-use celld_testbed::Cluster;
+use celld_testbed::{Cluster, Prometheus};
 use serde_json::json;
 
 use crate::{
     capacity::policy,
     clusters::start_operator,
     fleet::Fleet,
-    support::{Folder, merged, text},
+    support::{Folder, items, merged, text},
 };
 
 #[test]
@@ -19,9 +19,11 @@ fn a_signal_is_evaluated_for_each_fleet_and_is_unknown_when_it_has_no_value() {
     // Prometheus scrapes the operator's own gauges, so the count of the fleet `model` is a real series.
     let gauges = TcpListener::bind("127.0.0.4:0").unwrap().local_addr().unwrap().to_string();
     let query = r#"sum(celld_fleet_ready_replicas{namespace="$namespace", fleet="model-${fleet}"})"#;
+    let prometheus = Prometheus::scraping(&gauges).unwrap();
+    let (header, password) = Prometheus::HEADER;
     let folder = Folder::new();
     let config = folder.configure(&json!({
-        "prometheus": {"url": cluster.start_prometheus(&gauges).unwrap()},
+        "prometheus": {"url": prometheus.url, "headers": {header: password}},
         "plugins": {"follower": {"file": "configurable.wasm", "settings": {"followSignal": "model"}, "signals": {"model": query}}},
         "bindings": [{"capacity": "follower"}],
     }));
@@ -40,4 +42,19 @@ fn a_signal_is_evaluated_for_each_fleet_and_is_unknown_when_it_has_no_value() {
     assert_eq!(status["appliedReplicas"], 3);
     model.scale(4);
     shop.has_members(4);
+
+    // The live fleet is simulated from the operator's own metrics, with the signal and the configuration's header.
+    let manifest = cluster.kubectl(&["get", "-n", "fleets", "celldfleet", "shop", "-o", "yaml"], "").unwrap();
+    let simulate = |flags: &str| {
+        let line = format!("simulate -f - -o json --prometheus {} --since 10m --step 1s {flags}", prometheus.url);
+        let report = folder.pipe(&line, &manifest).ends(0, &["so the run starts then"]).json();
+        items(&report["steps"]).iter().map(|step| step["recommended"].as_i64().unwrap()).max()
+    };
+    assert_eq!(simulate("--config config.yaml"), Some(5));
+    let cells = json!({"builtin": "cells-per-member", "settings": {"perMember": 1}});
+    let server = json!({"url": prometheus.url, "headers": {header: password}});
+    let config = json!({"prometheus": server, "plugins": {"cells": cells}, "bindings": [{"capacity": "cells"}]});
+    folder.write("cells.yaml", config.to_string());
+    // Each member has three cells, and the fleet has had at least three members.
+    assert!(simulate("--config cells.yaml") >= Some(9));
 }

@@ -1,8 +1,6 @@
-//! Tests `plugin test`, and the examples that it tests.
+//! Tests `plugin test`.
 
-use std::fs;
-
-use celld_testbed::{guests, repository};
+use celld_testbed::guests;
 use serde_json::json;
 
 use crate::support::{Folder, Run, items};
@@ -12,19 +10,6 @@ fn test(cases: &str, flags: &str) -> Run {
     folder.write("policy/configurable.wasm", guests::CONFIGURABLE);
     folder.write("policy/cases.yaml", format!("plugin: {{file: configurable.wasm}}\n{cases}"));
     folder.run(&format!("plugin test policy/cases.yaml {flags}"))
-}
-
-#[test]
-fn every_example_passes_its_cases() {
-    let examples = repository().join("plugins/examples");
-    let in_rust = examples.read_dir().unwrap().filter(|entry| entry.as_ref().unwrap().path().join("lib.rs").exists());
-    assert_eq!(in_rust.count(), guests::EXAMPLES.len());
-    for (name, component) in guests::EXAMPLES {
-        let folder = Folder::new();
-        folder.write("example.wasm", component);
-        folder.write("cases.yaml", fs::read(examples.join(name).join("cases.yaml")).unwrap());
-        folder.run("plugin test cases.yaml --plugin example.wasm").ends(0, &[" passed, 0 failed"]);
-    }
 }
 
 #[test]

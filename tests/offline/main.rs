@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod builtins;
 mod cache;
 mod capacity;
 mod cases;
@@ -22,8 +23,10 @@ mod generated;
 mod guard;
 mod guard_properties;
 mod healing;
+mod javascript;
 mod member_state;
 mod monitoring;
+mod patch;
 mod plan;
 mod planner;
 mod previews;
@@ -38,8 +41,11 @@ mod rendering;
 mod replay;
 mod reservation;
 mod sandbox;
+mod sdk;
 mod sharing;
 mod simulate;
+mod simulate_prometheus;
 mod spec_rules;
 mod stores;
+mod traces;
 mod validation;

@@ -54,6 +54,22 @@ fn inspect_tells_what_a_component_is_and_how_to_rebuild_one_that_cannot_run() {
 }
 
 #[test]
+fn inspect_prints_limits_under_which_a_large_component_runs() {
+    let folder = Folder::new();
+    // A custom section named `v` of 2^23 bytes takes the component past the default of 8Mi.
+    folder.write(
+        "large.wasm",
+        [guests::WASI_USER, &[0, 0x80, 0x80, 0x80, 0x04, 1, b'v'], &vec![0; (1 << 23) - 2]].concat(),
+    );
+    let printed = folder.run("plugin inspect large.wasm").ends(1, &["raise limits.module", "module: 9Mi"]).out;
+    assert!(!printed.contains("release"), "{printed}");
+    let (_, pasted) = printed.split_once("\n\n").unwrap();
+    folder.write("config.yaml", pasted.replace("  NAME:\n", "  large:\n    file: large.wasm\n"));
+    folder.run("plugin inspect large.wasm --config config.yaml --as large").ends(0, &["Can run here      yes"]);
+    assert_eq!(folder.run("plugin inspect large.wasm -o json").json()["needs"]["limits"]["module"], "9Mi");
+}
+
+#[test]
 fn a_push_gives_the_cncf_layout_one_digest_and_a_configuration_that_loads() {
     let (folder, registry) = (with_plugin(), Registry::start(Access::Password).unwrap());
     let login = [("DOCKER_CONFIG", registry.folder().to_str().unwrap())];

@@ -201,7 +201,10 @@ fn wasi_reveals_nothing_and_keeps_the_last_line_of_stderr() {
         Plugin::new("wasi", compile(guests::WASI_USER, Limits::default()).unwrap(), Limits::default()).unwrap();
     let findings = validate(&plugin, json!({})).answer.unwrap();
     let seen: Vec<_> = findings[0].params.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    assert_eq!(seen, ["wall=0", "monotonic=0", "random=[0, 0, 0]", "variables=0", "directories=0", "stdin=false"]);
+    assert_eq!(
+        seen,
+        ["wall=0", "monotonic=1000000000", "random=[0, 0, 0]", "variables=0", "directories=0", "stdin=false"]
+    );
 
     let abort = validate(&plugin, json!({"abort": "index out of range\n"})).answer.unwrap_err();
     assert_eq!(abort.failure, Failure::Trap("index out of range".into()));

@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 pub mod guard_cases;
+pub mod projects;
 
 use std::{
     env, fs,
@@ -21,7 +22,7 @@ pub const PROGRAM: &str = env!("CARGO_BIN_EXE_celld-operator");
 pub const PROGRAM_WITH_TEST_CLOCK: &str = env!("CARGO_BIN_EXE_celld-operator-test-clock");
 
 /// The environment variable that names the folder in which that build keeps compiled guests.
-const COMPILED_CODE: &str = "CELLD_TEST_COMPILED_CODE";
+pub const COMPILED_CODE: &str = "CELLD_TEST_COMPILED_CODE";
 
 pub fn image(digit: char) -> String {
     format!("registry.example.com/celld@sha256:{}", digit.to_string().repeat(64))

@@ -9,7 +9,7 @@ use std::{env, fs, path::PathBuf, process::ExitCode, time::Duration};
 
 fn main() -> ExitCode {
     if env::args().nth(1).is_some_and(|command| command == "compile-plugin")
-        && let Some(folder) = env::var_os(compiled_code::FOLDER)
+        && let Some(folder) = env::var_os(compiled_code::FOLDER).filter(|folder| !folder.is_empty())
     {
         return compiled_code::compile_once(folder.as_ref()).expect("the folder of compiled code is usable");
     }

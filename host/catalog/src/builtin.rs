@@ -1,4 +1,4 @@
-//! The components that are embedded in the program.
+//! The default plugin of each role, which is embedded in the program with its machine code.
 
 use celld_sandbox::{Bytes, Embedded, Limits, Role};
 
@@ -39,10 +39,15 @@ pub fn embedded(role: Role) -> Embedded {
 /// Lets the kernel drop the pages that hold a built-in's files. Wasmtime runs a copy of the code, so the original need
 /// not stay in memory once it is loaded.
 pub fn page_out(role: Role) {
+    files(role).into_iter().for_each(page_out_file);
+}
+
+/// Lets the kernel drop the pages that hold a file which `include_bytes!` has put in the program.
+pub fn page_out_file(file: &'static [u8]) {
     #[cfg(target_os = "linux")]
-    for bytes in files(role) {
+    {
         let page = rustix::param::page_size();
-        let aligned = bytes.get(bytes.as_ptr().align_offset(page)..).unwrap_or_default();
+        let aligned = file.get(file.as_ptr().align_offset(page)..).unwrap_or_default();
         let start = aligned.as_ptr().cast_mut().cast();
         let length = aligned.len() / page * page;
         // SAFETY: these whole pages are a read-only mapping of the program's file, so the next read finds the same bytes.

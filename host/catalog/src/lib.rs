@@ -10,6 +10,7 @@ mod digest;
 mod load;
 mod load_report;
 mod modules;
+mod named_builtin;
 mod policy;
 mod saved;
 
@@ -19,5 +20,6 @@ pub use catalog::{Catalog, Policies};
 pub use digest::ComponentDigest;
 pub use load::{LoadTimeouts, Loader};
 pub use load_report::{LoadReport, LoadState};
+pub use named_builtin::{BuiltinCode, NamedBuiltin};
 pub use policy::{LoadFailure, Loaded, Policy};
 pub use saved::{Saved, SavedError};

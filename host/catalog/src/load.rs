@@ -20,7 +20,7 @@ use tokio::{
 use weak_table::WeakValueHashMap;
 
 use crate::{
-    BUILTIN, CallStats, Catalog, ComponentDigest, LoadFailure, Loaded, Policy, builtin,
+    BUILTIN, BuiltinCode, CallStats, Catalog, ComponentDigest, LoadFailure, Loaded, NamedBuiltin, Policy, builtin,
     config::{Config, PluginConfig, Signatures},
     modules::Modules,
     source::{self, Puller, SourceError},
@@ -225,10 +225,18 @@ impl Job<'_> {
     }
 
     async fn load(&self, name: &str, config: &PluginConfig) -> Result<Loaded, Error> {
-        if let Some(role) = config.builtin {
-            return self.embedded(name, role.into(), config.limits.over(builtin::limits())).await;
-        }
         let limits = config.limits.over(Limits::default());
+        match config.builtin.map(NamedBuiltin::code) {
+            Some(BuiltinCode::DefaultOf(role)) => {
+                return self.embedded(name, role, config.limits.over(builtin::limits())).await;
+            }
+            Some(BuiltinCode::Component(bytes)) => {
+                let (digest, module) = self.compile(bytes.to_vec(), limits).await?;
+                builtin::page_out_file(bytes);
+                return Ok(Loaded { plugin: Plugin::new(name, module, limits)?, digest });
+            }
+            None => {}
+        }
         let (digest, module) = if let Some(known) = self.in_memory(config, &limits) {
             known
         } else {

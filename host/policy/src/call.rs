@@ -16,7 +16,7 @@ pub fn call<I: Input>(policy: &Policy, input: &I, recorder: &mut Recorder) -> Re
         |failure: &LoadFailure| PolicyError::Unavailable { plugin: plugin.to_owned(), reason: failure.to_string() };
     let loaded = policy.loaded.as_ref().map_err(unavailable)?;
     let start = std::time::Instant::now();
-    let Call { answer, log, fuel } = input.call_plugin(&loaded.plugin);
+    let Call { answer, log, fuel, .. } = input.call_plugin(&loaded.plugin);
     policy.call_stats.called(role, start.elapsed(), fuel, answer.is_err());
     for (level, line) in &log.lines {
         match level {

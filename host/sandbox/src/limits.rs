@@ -123,13 +123,19 @@ pub enum Limit {
     #[error("its state is over its state limit of {0}; keep less, or raise limits.state")]
     State(Bytes),
     /// A component exceeded [`Limits::module`].
-    #[error("the file is over its module limit of {0}; build it in release mode, or raise limits.module")]
+    #[error(
+        "the file is over its module limit of {0}; raise limits.module to what `celld-operator plugin inspect` prints"
+    )]
     Module(Bytes),
     /// A compilation exceeded [`Limits::compile_memory`].
-    #[error("compiling it needs more than its limit of {0}; build it in release mode, or raise limits.compileMemory")]
+    #[error(
+        "compiling it needs more than its limit of {0}; raise limits.compileMemory to what `celld-operator plugin inspect` prints"
+    )]
     CompileMemory(Bytes),
     /// A compilation exceeded [`Limits::compile_timeout`].
-    #[error("compiling it ran past its limit of {0:?}; build it in release mode, or raise limits.compileTimeout")]
+    #[error(
+        "compiling it ran past its limit of {0:?}; raise limits.compileTimeout to what `celld-operator plugin inspect` prints"
+    )]
     CompileTimeout(Duration),
     /// A memory limit is too large to fit [`EngineLimits::memory_budget`].
     #[error("a limit of {0} does not fit the memory budget; lower the limit, or raise sandbox.memoryBudget")]

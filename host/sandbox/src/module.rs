@@ -8,7 +8,7 @@ use wasmtime::{
 };
 
 use crate::{
-    ComponentInfo, Level, LoadError, Sandbox,
+    Bytes, ComponentInfo, Level, LoadError, Sandbox,
     bindings::{
         capacity_world::CapacityPolicyPre, healing_world::HealingPolicyPre, render_world::RenderPolicyPre,
         validation_world::ValidationPolicyPre,
@@ -59,7 +59,7 @@ pub struct Module {
     pub(crate) capacity: Option<CapacityPolicyPre<Host>>,
     pub(crate) healing: Option<HealingPolicyPre<Host>>,
     pub(crate) validation: Option<ValidationPolicyPre<Host>>,
-    _code_memory: Option<Arc<Reservation>>,
+    code_memory: Option<Arc<Reservation>>,
 }
 
 impl Module {
@@ -82,9 +82,14 @@ impl Module {
             capacity: CapacityPolicyPre::new(instance.clone()).ok(),
             healing: HealingPolicyPre::new(instance.clone()).ok(),
             validation: ValidationPolicyPre::new(instance).ok(),
-            _code_memory: code_memory.map(Arc::new),
+            code_memory: code_memory.map(Arc::new),
         };
         if module.roles().is_empty() { Err(info.wrong_world()) } else { Ok(module) }
+    }
+
+    /// Returns the size of the compiled code. That of a built-in counts as part of the operator, and so as zero.
+    pub fn code_size(&self) -> Bytes {
+        Bytes(self.code_memory.as_ref().map_or(0, |reservation| reservation.amount))
     }
 
     /// Returns the roles that the component exports.

@@ -34,6 +34,8 @@ pub struct Call<T> {
     pub log: GuestLog,
     /// The fuel that the call used.
     pub fuel: u64,
+    /// The memory that the instance had when the call ended.
+    pub memory: Bytes,
 }
 
 type Answer<T> = wasmtime::Result<Result<T, String>>;
@@ -115,6 +117,7 @@ impl Plugin {
     ) -> Call<T> {
         let mut log = GuestLog::default();
         let mut fuel = 0;
+        let mut memory = Bytes(0);
         let run = || {
             let shared = &*self.module.sandbox.0;
             let limits = &self.limits;
@@ -134,11 +137,12 @@ impl Plugin {
                 Err(error) => Err(store::to_failure(&error, store.data(), shared, limits)),
             };
             fuel = limits.fuel - store.get_fuel().unwrap_or_default();
+            memory = Bytes(store.data().memory_used);
             log = store.into_data().log.finish();
             answer
         };
         let answer = run().map_err(|failure| CallError { plugin: self.name.clone(), failure });
-        Call { answer, log, fuel }
+        Call { answer, log, fuel, memory }
     }
 
     fn pools(&self) -> &Pools {

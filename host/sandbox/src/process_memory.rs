@@ -32,7 +32,7 @@ struct Pools {
 pub(crate) struct Reservation {
     pools: Arc<Pools>,
     pool: fn(&Pools) -> &Pool,
-    amount: usize,
+    pub amount: usize,
 }
 
 impl ProcessMemory {
@@ -58,6 +58,11 @@ impl ProcessMemory {
             custom: Pool::new(budget - EngineLimits::BUILTIN_SHARE.0),
             engines_with_slots: Pool::new(has_slots.into()),
         }))
+    }
+
+    /// Returns a container limit that leaves at least this budget for plugins.
+    pub fn limit_for(budget: Bytes) -> Bytes {
+        Bytes(OPERATOR.0 + slots::RESIDENT_BYTES + budget.0)
     }
 
     /// Returns the memory for calls, compilations and compiled code, or `None` if there is no limit.

@@ -15,7 +15,7 @@ const MAX_HANDLES: usize = 1000;
 pub struct Host {
     pub log: LogCollector,
     memory_limit: Bytes,
-    memory_used: usize,
+    pub memory_used: usize,
 }
 
 pub fn new(shared: &Shared, limits: &Limits) -> wasmtime::Result<Store<Host>> {

@@ -22,6 +22,9 @@ const STDERR: u32 = 2;
 /// The most random bytes that a guest may request. Guests ask for a few to seed hash tables, and get zeros.
 const MAX_RANDOM_BYTES: u64 = 1 << 16;
 
+/// What the monotonic clock always reads. It is above zero, because Go's runtime aborts at a reading of zero.
+const MONOTONIC_NANOSECONDS: u64 = 1_000_000_000;
+
 /// The error type of the write functions. No value of this type is ever created.
 #[derive(ComponentType, Lower)]
 #[component(variant)]
@@ -42,6 +45,9 @@ pub fn define(linker: &mut Linker<Host>, name: &str, interface: &ComponentInstan
         match item.ty {
             ComponentItem::Resource(_) => {
                 instance.resource(export, ResourceType::host::<StubResource>(), |_, _| Ok(()))?;
+            }
+            ComponentItem::ComponentFunc(_) if export == "now" && name.starts_with("wasi:clocks/monotonic-clock@") => {
+                instance.func_wrap(export, |_, ()| Ok((MONOTONIC_NANOSECONDS,)))?;
             }
             ComponentItem::ComponentFunc(_) => define_function(&mut instance, export)?,
             _ => {}

@@ -33,6 +33,8 @@ impl CapacityPolicy for Builtin {
         inherited::adopt(&mut history, input);
         let decision = rules::decide(&mut history, policy, input);
         let save = history.durable_state() != before;
-        Decision { save, ..decision }.remembering(STATE_FORMAT, &history)
+        let decision = Decision { save, ..decision }.remembering(STATE_FORMAT, &history)?;
+        input.keep_state_of(&decision);
+        Ok(decision)
     }
 }

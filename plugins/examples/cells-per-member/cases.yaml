@@ -23,3 +23,6 @@ cases:
     settings: {perMember: 50, signal: requests}
     signals: {requests: null}
     expect: {verdict: hold}
+  - name: a signal that has no query is an error
+    settings: {perMember: 50, signal: requests}
+    expect: {error: there is no signal requests}

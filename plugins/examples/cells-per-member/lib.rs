@@ -22,14 +22,18 @@ impl CellsPerMember {
     fn demand(&self, input: &Input) -> Option<u64> {
         match &self.signal {
             Some(name) => input.signal(name).map(|reading| reading.value.ceil() as u64),
-            None if input.samples.len() != input.applied as usize => None,
-            None => input.samples.iter().map(|sample| Some(sample.runtime.as_ref().ok()?.resident_cells)).sum(),
+            None => input.total(|figures| figures.node_load.resident_cells),
         }
     }
 }
 
 impl CapacityPolicy for CellsPerMember {
     fn decide(&self, input: &Input) -> Result<Decision> {
+        if let Some(name) = &self.signal
+            && input.signals.iter().all(|signal| signal.name != *name)
+        {
+            return Err(format!("there is no signal {name}; add its query under the plugin's signals").into());
+        }
         let unit = self.signal.as_deref().unwrap_or("resident cells");
         let Some(demand) = self.demand(input) else {
             return Ok(Decision::new(Verdict::Hold, "DemandUnknown", &format!("There is no full count of {unit}")));

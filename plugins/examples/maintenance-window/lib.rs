@@ -4,10 +4,10 @@ use celld_healing::Builtin;
 use celld_sdk::{
     Result,
     healing::{ClaimPhase, Decision, HealingPolicy, Input, Verdict},
+    jiff::{SignedDuration, tz::Offset},
 };
 
-const HOUR: i64 = 3_600_000;
-const DAY: i64 = 24 * HOUR;
+const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -27,13 +27,17 @@ impl HealingPolicy for MaintenanceWindow {
         let Verdict::ReplaceDisk(ordinal) = usual.verdict else { return Ok(usual) };
         let member = input.members.iter().find(|member| member.ordinal == ordinal).ok_or("there is no such member")?;
         let is_lost = member.claim.as_ref().is_some_and(|claim| claim.phase == ClaimPhase::Lost);
-        let since_start = (input.now - i64::from(self.start_hour_utc) * HOUR).rem_euclid(DAY);
-        if is_lost || since_start < i64::from(self.hours) * HOUR {
+        let today = Offset::UTC.to_datetime(input.time()).date();
+        let mut start = Offset::UTC.to_timestamp(today.at(self.start_hour_utc.cast_signed(), 0, 0, 0))?;
+        if start > input.time() {
+            start -= DAY;
+        }
+        if is_lost || input.time() < start + SignedDuration::from_hours(self.hours.into()) {
             return Ok(usual);
         }
         let message =
             format!("Member {} is down, and keeps its disk until {}:00 UTC", member.name, self.start_hour_utc);
-        Ok(Decision::new(Verdict::WaitUntil(input.now - since_start + DAY), "OutsideMaintenanceWindow", &message))
+        Ok(Decision::new(Verdict::WaitUntil((start + DAY).as_millisecond()), "OutsideMaintenanceWindow", &message))
     }
 }
 

@@ -24,3 +24,6 @@ cases:
   - name: a toleration of every taint is refused at load
     settings: {tolerations: [{kee: spot, operator: Exists}]}
     expect: {error: has no key}
+  - name: so is a misspelled field
+    settings: {tolerations: [{key: spot, efect: NoSchedule}]}
+    expect: {error: has no field efect}

@@ -7,27 +7,43 @@ use celld_sdk::{
     k8s::api::core::v1::{LocalObjectReference, Toleration},
     render::{Input, Objects, RenderPolicy},
 };
+use serde_json::Value;
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Placement {
-    tolerations: Vec<Toleration>,
+    tolerations: Vec<Value>,
     node_selector: BTreeMap<String, String>,
     priority_class_name: Option<String>,
     labels: BTreeMap<String, String>,
     pull_secrets: Vec<String>,
 }
 
+impl Placement {
+    /// `Toleration` ignores a misspelled field, and a toleration with no key or no effect matches more taints.
+    fn tolerations(&self) -> Result<Vec<Toleration>> {
+        const FIELDS: [&str; 5] = ["key", "operator", "value", "effect", "tolerationSeconds"];
+        for fields in self.tolerations.iter().filter_map(Value::as_object) {
+            if !fields.get("key").is_some_and(Value::is_string) {
+                return Err("a toleration has no key; name the taint".into());
+            }
+            if let Some(unknown) = fields.keys().find(|field| !FIELDS.contains(&field.as_str())) {
+                return Err(format!("a toleration has no field {unknown}; use {}", FIELDS.join(", ")).into());
+            }
+        }
+        Ok(serde_json::from_value(self.tolerations.clone().into())?)
+    }
+}
+
 impl RenderPolicy for Placement {
     fn check(&self) -> Result<()> {
-        // A misspelled `key` is dropped when it is read, and a toleration with none matches every taint.
-        let has_keys = self.tolerations.iter().all(|toleration| toleration.key.is_some());
-        if has_keys { Ok(()) } else { Err("a toleration has no key; name the taint".into()) }
+        self.tolerations().map(drop)
     }
 
     fn render(&self, _: &Input, objects: &mut Objects) -> Result<()> {
+        let tolerations = self.tolerations()?;
         objects.edit_pod(|pod| {
-            pod.tolerations.extend(self.tolerations.clone());
+            pod.tolerations.extend(tolerations);
             pod.node_selector.extend(self.node_selector.clone());
             pod.priority_class_name = self.priority_class_name.clone().or(pod.priority_class_name.take());
             pod.labels.extend(self.labels.clone());

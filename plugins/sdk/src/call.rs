@@ -29,6 +29,10 @@ pub fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T> {
     })
 }
 
+pub fn parse_extra<T: DeserializeOwned>(json: &str) -> Result<T> {
+    parse("the further facts", json)
+}
+
 /// Parses only the parts of a fleet that render, capacity and healing plugins are given. The code to parse the rest
 /// would be a third of a component.
 // This function is inlined, so that it is compiled at the optimisation level of the policy.

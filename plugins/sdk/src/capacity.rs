@@ -4,10 +4,13 @@ use celld_api::CelldFleet;
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::wit::{Action, Coverage, Decision, Reading, Runtime, Sample, Signal, State, Usage, Verdict};
+pub use crate::figures::{Figures, NodeLoad};
 use crate::{
     Result, Timestamp,
     bindings::{Exported, capacity::exports::celld::policy::capacity as wit},
-    call::{parse, parse_fleet, with_policy},
+    call::{parse, parse_extra, parse_fleet, with_policy},
+    states::{self, KeptDecisions},
+    time,
 };
 
 /// A capacity policy decides how many members a fleet should have.
@@ -35,7 +38,7 @@ pub struct Input {
     pub samples: Vec<Sample>,
     /// Holds the results of the Prometheus queries that are configured for the plugin.
     pub signals: Vec<Signal>,
-    /// Holds the state that this plugin last returned for this fleet.
+    /// Holds the state that this plugin last returned for this fleet. Read it with [`Input::state()`].
     pub state: Option<State>,
     /// Describes the latest change in the number of members.
     pub last_action: Option<Action>,
@@ -43,23 +46,71 @@ pub struct Input {
     pub interrupted: bool,
     /// Holds a JSON object with further facts, which `wit/capacity.wit` lists.
     pub extra: String,
+    /// Holds the states that the policies which this policy calls last returned.
+    pub(crate) inner_states: Vec<State>,
+    pub(crate) kept: KeptDecisions,
 }
 
 impl Input {
     /// Returns the state from the last call, if it has this format and can be parsed as a `T`.
     pub fn state<T: DeserializeOwned>(&self, format: &str) -> Option<T> {
-        let state = self.state.as_ref().filter(|state| state.format == format)?;
+        let states = states::unpack(self.state.clone());
+        let state = states.iter().chain(&self.inner_states).find(|state| state.format == format)?;
         parse("the state", &state.data).ok()
     }
 
-    /// Returns the field `extra`, if it can be parsed as a `T`.
+    /// Passes the state of `decision` to the next call, even if the calling policy returns another decision. This is
+    /// for a policy that other policies call, as the built-in is.
+    pub fn keep_state_of(&self, decision: &Decision) {
+        self.kept.add(decision.clone());
+    }
+
+    /// Returns `now` as a time.
+    pub fn time(&self) -> jiff::Timestamp {
+        time::from_millis(self.now)
+    }
+
+    /// Parses the further facts, which `wit/capacity.wit` lists, as a `T`.
+    pub fn read_extra<T: DeserializeOwned>(&self) -> Result<T> {
+        parse_extra(&self.extra)
+    }
+
+    /// Returns what [`Input::read_extra`] returns, or `None` in place of an error.
     pub fn extra<T: DeserializeOwned>(&self) -> Option<T> {
-        parse("the further facts", &self.extra).ok()
+        self.read_extra().ok()
+    }
+
+    /// Adds up one figure of `/state` over all members. Returns `None` unless every member reports the figure, because
+    /// a partial sum would look like less load.
+    ///
+    /// ```
+    /// # let input = celld_sdk::testing::capacity_input(celld_sdk::testing::fleet(serde_json::json!({})), &[100]);
+    /// let sockets = input.total(|figures| figures.node_load.host_websockets);
+    /// # assert_eq!(sockets, None);
+    /// ```
+    pub fn total(&self, figure: impl Fn(&Figures) -> Option<u64>) -> Option<u64> {
+        let members = self.samples.iter().filter(|sample| sample.controlled);
+        if members.clone().count() != self.applied as usize {
+            return None;
+        }
+        let mut total = 0_u64;
+        for member in members {
+            let figures = member.runtime.as_ref().ok()?.figures().ok()?;
+            total = total.saturating_add(figure(&figures)?);
+        }
+        Some(total)
     }
 
     /// Returns the reading of the signal with this name, unless the reading is unknown.
     pub fn signal(&self, name: &str) -> Option<Reading> {
         self.signals.iter().find(|signal| signal.name == name)?.reading.as_ref().ok().copied()
+    }
+}
+
+impl Runtime {
+    /// Returns the figures in the member's reply.
+    pub fn figures(&self) -> Result<Figures> {
+        parse("the member's /state", &self.state)
     }
 }
 
@@ -88,10 +139,25 @@ impl Decision {
         if is_enough { self } else { self.instead(Verdict::Target(floor), reason, message) }
     }
 
-    /// Passes `state` to the next call. It replaces any state that the decision has, including a wrapped policy's. It
-    /// does not set `save`, so the state may be lost when the operator restarts.
-    pub fn remembering(self, format: &str, state: &impl Serialize) -> Result<Self> {
-        Ok(Self { state: Some(State { format: format.to_owned(), data: serde_json::to_string(state)? }), ..self })
+    /// Passes `state` to the next call. A state of another format that the decision has, such as the built-in's, is
+    /// passed on too. Without [`Decision::saved`], the state may be lost when the operator restarts.
+    pub fn remembering(mut self, format: &str, state: &impl Serialize) -> Result<Self> {
+        let own = State { format: format.to_owned(), data: serde_json::to_string(state)? };
+        let others = states::unpack(self.state.take());
+        Ok(Self { state: states::pack([own].into_iter().chain(others))?, ..self })
+    }
+
+    /// Asks the operator to store the state in the cluster, which it does at most once a minute.
+    #[must_use]
+    pub fn saved(self) -> Self {
+        Self { save: true, ..self }
+    }
+
+    /// Asks for a call at this time, besides the calls at the fleet's interval. Of several times, the earliest counts.
+    #[must_use]
+    pub fn wake_at(self, time: jiff::Timestamp) -> Self {
+        let asked = time.as_millisecond();
+        Self { wake_at: Some(self.wake_at.map_or(asked, |other| other.min(asked))), ..self }
     }
 }
 
@@ -113,7 +179,22 @@ impl<P: CapacityPolicy> wit::Guest for Exported<P> {
             input;
         with_policy(&settings, |policy: P| {
             let fleet = parse_fleet(&fleet)?;
-            policy.decide(&Input { fleet, now, applied, samples, signals, state, last_action, interrupted, extra })
+            let mut states = states::unpack(state).into_iter();
+            let input = Input {
+                fleet,
+                now,
+                applied,
+                samples,
+                signals,
+                state: states.next(),
+                last_action,
+                interrupted,
+                extra,
+                inner_states: states.collect(),
+                kept: KeptDecisions::default(),
+            };
+            let decision = policy.decide(&input)?;
+            input.kept.merge_into(decision)
         })
     }
 }

@@ -8,7 +8,8 @@ pub use self::wit::{Cause, Claim, ClaimPhase, Decision, Member, Pod, Rollout, Te
 use crate::{
     Result, Timestamp,
     bindings::{Exported, healing::exports::celld::policy::healing as wit},
-    call::{parse, parse_fleet, with_policy},
+    call::{parse_extra, parse_fleet, with_policy},
+    time,
 };
 
 /// A healing policy decides what to do about members that are down.
@@ -40,9 +41,21 @@ pub struct Input {
     pub replacement_delay_ms: u64,
     /// Holds the further facts that the guard's rules for disks depend on.
     pub extra: Extra,
+    /// Holds all further facts as a JSON object, including those that this SDK does not know.
+    pub extra_json: String,
 }
 
 impl Input {
+    /// Returns `now` as a time.
+    pub fn time(&self) -> jiff::Timestamp {
+        time::from_millis(self.now)
+    }
+
+    /// Parses the further facts, which `wit/healing.wit` lists, as a `T`.
+    pub fn read_extra<T: DeserializeOwned>(&self) -> Result<T> {
+        parse_extra(&self.extra_json)
+    }
+
     /// Returns the evidence against the disk of a member that is down, or why there is none. The guard reads the Pod in
     /// the same way.
     pub fn evidence(&self, member: &Member) -> std::result::Result<Evidence, NoEvidence> {
@@ -77,11 +90,12 @@ impl<P: HealingPolicy> wit::Guest for Exported<P> {
     }
 
     fn decide(input: wit::Input) -> std::result::Result<Decision, String> {
-        let wit::Input { settings, fleet, now, applied, members, rollout, replacement_delay_ms, extra } = input;
+        let wit::Input { settings, fleet, now, applied, members, rollout, replacement_delay_ms, extra: extra_json } =
+            input;
         with_policy(&settings, |policy: P| {
             let fleet = parse_fleet(&fleet)?;
-            let extra = parse("the further facts", &extra)?;
-            policy.decide(&Input { fleet, now, applied, members, rollout, replacement_delay_ms, extra })
+            let extra = parse_extra(&extra_json)?;
+            policy.decide(&Input { fleet, now, applied, members, rollout, replacement_delay_ms, extra, extra_json })
         })
     }
 }

@@ -29,13 +29,17 @@ pub mod healing;
 pub mod log;
 pub mod render;
 pub mod testing;
+pub mod time;
 pub mod validation;
 
 mod call;
+mod figures;
 mod objects;
 mod pod;
+mod states;
 
 pub use celld_api as api;
+pub use jiff;
 pub use k8s_openapi as k8s;
 
 /// Says why a policy has no result. The error's text is shown in the fleet's status.
@@ -44,5 +48,5 @@ pub type Error = Box<dyn std::error::Error>;
 /// A policy's methods return this type.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// A timestamp counts the milliseconds since 1970-01-01T00:00:00Z.
+/// A timestamp counts the milliseconds since 1970-01-01T00:00:00Z. The module [`time`] turns one into a date and a time.
 pub type Timestamp = i64;

@@ -1,6 +1,9 @@
 //! The set of objects that passes from one render stage to the next.
 
-use celld_api::fleet::Kind;
+use celld_api::{
+    CelldFleet,
+    fleet::{Kind, Part},
+};
 use k8s_openapi::{Metadata, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -82,15 +85,39 @@ impl Objects {
 
     /// Edits the members' Pod template, in a Deployment or a StatefulSet.
     pub fn edit_pod(&mut self, edit: impl FnOnce(&mut Pod)) -> Result<()> {
-        if self.0.is_empty() {
-            return Err("there are no objects to edit; put `builtin` before this plugin in the render pipeline".into());
-        }
+        self.check_not_empty()?;
         let Some(object) = self.0.iter_mut().find(|object| object.is_workload()) else { return Ok(()) };
         let mut workload: Value = parse("the workload", &object.json)?;
         let mut pod = Pod::read(&workload["spec"]["template"])?;
         edit(&mut pod);
         pod.write(&mut workload["spec"]["template"])?;
         object.json = workload.to_string();
+        Ok(())
+    }
+
+    /// Edits one of the fleet's objects as JSON. Does nothing if the fleet has no such object.
+    pub fn edit_part(
+        &mut self,
+        fleet: &CelldFleet,
+        part: Part,
+        edit: impl FnOnce(&mut Value) -> Result<()>,
+    ) -> Result<()> {
+        self.check_not_empty()?;
+        let kind = part.kind(fleet).name;
+        let name = part.name(fleet);
+        let Some(object) = self.0.iter_mut().find(|object| object.kind == kind && object.name == name) else {
+            return Ok(());
+        };
+        let mut manifest = parse(kind, &object.json)?;
+        edit(&mut manifest)?;
+        object.json = manifest.to_string();
+        Ok(())
+    }
+
+    fn check_not_empty(&self) -> Result<()> {
+        if self.0.is_empty() {
+            return Err("there are no objects to edit; put `builtin` before this plugin in the render pipeline".into());
+        }
         Ok(())
     }
 

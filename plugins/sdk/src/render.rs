@@ -7,7 +7,7 @@ pub use self::wit::OperatorFacts;
 use crate::{
     Result,
     bindings::{Exported, render::exports::celld::policy::render as wit},
-    call::{parse, parse_fleet, with_policy},
+    call::{parse_extra, parse_fleet, with_policy},
 };
 pub use crate::{objects::Objects, pod::Pod};
 
@@ -42,6 +42,15 @@ pub struct Input {
     pub is_ipv6: bool,
     /// True if Pods in this cluster may have addresses that celld takes for public.
     pub has_public_pod_addresses: bool,
+    /// Holds all further facts as a JSON object, including those that this SDK does not know.
+    pub extra_json: String,
+}
+
+impl Input {
+    /// Parses the further facts, which `wit/render.wit` lists, as a `T`.
+    pub fn read_extra<T: DeserializeOwned>(&self) -> Result<T> {
+        parse_extra(&self.extra_json)
+    }
 }
 
 /// Says what the preview router does for a fleet.
@@ -78,9 +87,9 @@ impl<P: RenderPolicy> wit::Guest for Exported<P> {
     }
 
     fn render(input: wit::Input) -> std::result::Result<Vec<String>, String> {
-        let wit::Input { settings, fleet, operator, reservation, mesh_transition, objects, extra } = input;
+        let wit::Input { settings, fleet, operator, reservation, mesh_transition, objects, extra: extra_json } = input;
         with_policy(&settings, |policy: P| {
-            let extra: Extra = parse("the further facts", &extra)?;
+            let extra: Extra = parse_extra(&extra_json)?;
             let input = Input {
                 fleet: parse_fleet(&fleet)?,
                 operator,
@@ -90,6 +99,7 @@ impl<P: RenderPolicy> wit::Guest for Exported<P> {
                 wake_seconds: extra.wake_seconds,
                 is_ipv6: extra.ipv6,
                 has_public_pod_addresses: extra.public_pod_addresses,
+                extra_json,
             };
             let mut objects = Objects::from_json(objects)?;
             policy.render(&input, &mut objects)?;

@@ -3,7 +3,7 @@
 use celld_api::CelldFleet;
 use serde_json::{Value, json};
 
-use crate::{Timestamp, capacity, healing, render, validation};
+use crate::{Timestamp, capacity, healing, render, states::KeptDecisions, validation};
 
 /// Every input from this module has this time: Monday, 2026-01-05T12:00:00Z.
 pub const NOW: Timestamp = 1_767_614_400_000;
@@ -67,6 +67,7 @@ pub fn render_input(fleet: CelldFleet) -> render::Input {
         wake_seconds: 0,
         is_ipv6: false,
         has_public_pod_addresses: false,
+        extra_json: "{}".to_owned(),
     }
 }
 
@@ -126,6 +127,17 @@ pub fn capacity_input(fleet: CelldFleet, cpu_millicores: &[u64]) -> capacity::In
         last_action: None,
         interrupted: false,
         extra: "{}".to_owned(),
+        inner_states: Vec::new(),
+        kept: KeptDecisions::default(),
+    }
+}
+
+/// Merges figures into the `/state` of every member that answers, as in `json!({"node_load": {"host_websockets": 9}})`.
+pub fn set_figures(input: &mut capacity::Input, figures: &Value) {
+    for runtime in input.samples.iter_mut().filter_map(|sample| sample.runtime.as_mut().ok()) {
+        let mut state = serde_json::from_str(&runtime.state).unwrap_or(Value::Null);
+        merge(&mut state, figures.clone());
+        runtime.state = state.to_string();
     }
 }
 
@@ -167,5 +179,6 @@ pub fn healing_input(fleet: CelldFleet) -> healing::Input {
         rollout,
         replacement_delay_ms: 600_000,
         extra: healing::Extra::default(),
+        extra_json: "{}".to_owned(),
     }
 }

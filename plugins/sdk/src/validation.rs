@@ -10,7 +10,8 @@ pub use self::wit::{Finding, Operation, Severity, User};
 use crate::{
     Result, Timestamp,
     bindings::{Exported, validation::exports::celld::policy::validation as wit},
-    call::{parse, with_policy},
+    call::{parse, parse_extra, with_policy},
+    time,
 };
 
 /// A validation policy finds the faults of a resource.
@@ -72,9 +73,19 @@ impl Input {
         self.of_kind(self.old_object.as_ref())
     }
 
-    /// Parses the field `extra` as a `T`.
+    /// Returns `now` as a time.
+    pub fn time(&self) -> jiff::Timestamp {
+        time::from_millis(self.now)
+    }
+
+    /// Parses the further facts, which `wit/validation.wit` lists, as a `T`.
+    pub fn read_extra<T: DeserializeOwned>(&self) -> Result<T> {
+        parse_extra(&self.extra)
+    }
+
+    /// Returns what [`Input::read_extra`] returns.
     pub fn extra<T: DeserializeOwned>(&self) -> Result<T> {
-        parse("the further facts", &self.extra)
+        self.read_extra()
     }
 
     /// Returns the related objects of the kind `K`.

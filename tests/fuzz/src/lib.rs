@@ -12,7 +12,7 @@ use celld_model::samples::MemberState;
 use celld_policy::record::Record;
 use celld_registry::{Manifest, Reference};
 use celld_schema::Definition;
-use celld_simulate::Trace;
+use celld_simulate::{ReadOptions, Trace};
 use jiff::Timestamp;
 
 /// A fuzz target, which checks one input.
@@ -76,7 +76,7 @@ fn oci(bytes: &[u8]) {
 }
 
 fn traces(bytes: &[u8]) {
-    let _ = Trace::read(bytes, &["lag"]);
+    let _ = Trace::read(bytes, ReadOptions { signals: &["lag"], columns: &[], most_memory_mib: 102_400 });
 }
 
 fn records(bytes: &[u8]) {

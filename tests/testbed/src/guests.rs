@@ -12,20 +12,14 @@ pub const CONFIGURABLE: &[u8] = built!("configurable");
 pub const WASI_USER: &[u8] = built!("wasi_user");
 /// A validation plugin whose settings are a schema.
 pub const SCHEMA: &[u8] = built!("schema");
+/// A capacity plugin that calls the built-in, and keeps a state of its own.
+pub const WRAPPER: &[u8] = built!("wrapper");
 /// The example that sizes a fleet by its resident cells.
 pub const CELLS_PER_MEMBER: &[u8] = built!("cells_per_member");
 /// The example render stage.
 pub const PLACEMENT: &[u8] = built!("placement");
 /// The example of a validation plugin.
 pub const HOUSE_RULES: &[u8] = built!("house_rules");
-/// The Rust examples, each with the name of its folder.
-pub const EXAMPLES: [(&str, &[u8]); 5] = [
-    ("business-hours", built!("business_hours")),
-    ("cells-per-member", CELLS_PER_MEMBER),
-    ("house-rules", HOUSE_RULES),
-    ("maintenance-window", built!("maintenance_window")),
-    ("placement", PLACEMENT),
-];
 
 /// Returns a copy of the component that has the same code and a different digest for each `number`.
 pub fn variant(component: &[u8], number: u32) -> Vec<u8> {

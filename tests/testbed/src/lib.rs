@@ -4,6 +4,7 @@
 //! itself are simulated in this process, on loopback addresses.
 
 pub mod chart;
+pub mod control;
 pub mod guests;
 
 mod api;
@@ -26,6 +27,7 @@ mod s3_server;
 mod store;
 mod tools;
 mod wait;
+mod webhook;
 
 pub use api::{Api, ApiError};
 pub use api_proxy::{ApiProxy, Call, CallFault, Hook, Interceptor, WatchFault};
@@ -39,6 +41,7 @@ pub use nodes::{
 };
 pub use operator::Operator;
 pub use pool::PooledCluster;
+pub use prometheus::Prometheus;
 pub use real_node::NodeKind;
 pub use registry::{Access, Fault, Proxy, ReceivedRequest, Registry};
 pub use s3_server::S3Server;

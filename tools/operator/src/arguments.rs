@@ -56,7 +56,7 @@ pub enum Command {
     /// Print the objects that the operator would create for the fleets in manifests
     #[command(after_help = "Exit code: 0 rendered, 1 invalid or refused by the guard, 2 could not run.")]
     Render(RenderFlags),
-    /// Run a fleet's capacity policy against a load trace, on virtual time
+    /// Run a fleet's capacity policy against its load in Prometheus or in a file, on virtual time
     #[command(after_help = "Exit code: 0 simulated, 1 the fleet or the trace is invalid, 2 could not run.")]
     Simulate(SimulateFlags),
     /// Show what a new configuration, or taking over from the Go operator, would do; change nothing
@@ -65,7 +65,7 @@ pub enum Command {
     /// Follow a change of policy across the fleets
     #[command(subcommand)]
     Rollout(rollout::RolloutCommand),
-    /// Write, test and ship a policy of your own
+    /// List the policies that ship, or write, test and ship one of your own
     #[command(subcommand)]
     Plugin(PluginCommand),
     /// Route the requests for one namespace's previews, and wake those that sleep

@@ -1,5 +1,6 @@
 //! Runs a capacity policy against a load trace, in a closed loop on virtual time.
 
+mod figures;
 mod members;
 mod plot;
 mod run;
@@ -7,4 +8,4 @@ mod trace;
 
 pub use plot::plot;
 pub use run::{Change, Run, Settings, SimulationError, Step, simulate};
-pub use trace::{Trace, TraceError};
+pub use trace::{ColumnFlag, FetchError, Period, QueryFlag, ReadOptions, Trace, TraceError};

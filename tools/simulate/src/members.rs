@@ -1,12 +1,19 @@
 //! Computes the samples that simulated members report for one row of a trace.
 
 use celld_api::{CelldFleet, fleet::Layout};
+use celld_model::samples::MemberState;
 use celld_sandbox::capacity::{Runtime, Sample, Usage};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::trace::{CPU, HOT_CPU, MEMORY, Row, Trace};
+use crate::{
+    figures::{self, Sharing},
+    trace::{CPU, HOT_CPU, MEMORY, Row, Trace},
+};
 
 const EMPTY: &str = "the trace has no value here";
+/// The operator refuses a reply with more memory than this.
+const MAX_MEMORY_MIB: u64 = 1 << 30;
 
 /// Returns a sample for each member under one row's load. `members` lists the members in order, each with its serial
 /// number and whether it is Ready.
@@ -16,7 +23,7 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
     // A column that the trace lacks is zero. An empty cell is unknown, as a missing sample would be.
     let total = |column| trace.cell(row, column).unwrap_or(Some(0.0));
     let per_member = |column| total(column).map(|total| total / ready);
-    let runtime = runtime(trace, row, &|column| per_member(column).map(round_up), now).ok_or_else(|| EMPTY.to_owned());
+    let runtime = runtime(trace, row, ready, now);
     let window_ms = fleet
         .spec
         .capacity
@@ -24,7 +31,7 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
         .map_or(15, |policy| policy.min_window_seconds.max(policy.max_window_seconds.min(15)));
     let sample = |(ordinal, &(serial, is_ready)): (u32, &(u64, bool))| {
         let usage = || {
-            let cpu = per_member(CPU)? + if ordinal == 0 { total(HOT_CPU)? } else { 0.0 };
+            let cpu = trace.cell(row, CPU)?? / ready + if ordinal == 0 { total(HOT_CPU)? } else { 0.0 };
             let window_ms = u64::from(window_ms.unsigned_abs()) * 1000;
             Some(Usage {
                 cpu_millicores: round_up(cpu),
@@ -48,48 +55,56 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
     (0..).zip(members).map(sample).collect()
 }
 
-fn runtime(trace: &Trace, row: &Row, per_member: &dyn Fn(&'static str) -> Option<u64>, now: i64) -> Option<Runtime> {
-    let flag = |column, default| trace.cell(row, column).map_or(Some(default), |value| value.map(|value| value != 0.0));
-    let mut runtime = Runtime {
-        sampled_at: now,
-        received_at: now,
-        pressured: flag("pressured", false)?,
-        memory_headroom: flag("memory_headroom", true)?,
-        draining: flag("draining", false)?,
-        rebalance_paused: flag("rebalance_paused", false)?,
-        capacity_waiting: per_member("capacity_waiting")?,
-        activation_waiting: per_member("activation_waiting")?,
-        restoring: per_member("restoring")?,
-        resident_cells: per_member("resident_cells")?,
-        memory_mib: per_member(MEMORY).unwrap_or_default(),
-        state: String::new(),
-    };
-    runtime.state = state(&runtime, per_member("owned_cells")?, per_member("occupied")?).to_string();
-    Some(runtime)
-}
-
-fn state(runtime: &Runtime, owned_cells: u64, occupied: u64) -> Value {
-    let bytes = runtime.memory_mib.saturating_mul(1 << 20);
-    json!({
-        "owned_cells": owned_cells,
-        "occupied": occupied,
-        "capacity_waiting": runtime.capacity_waiting,
-        "activation_waiting": runtime.activation_waiting,
-        "restoring": runtime.restoring,
+/// Builds one member's `/state`, and reads it as the operator does.
+fn runtime(trace: &Trace, row: &Row, ready: f64, now: i64) -> Result<Runtime, String> {
+    let memory_mib = trace.cell(row, MEMORY).flatten().map_or(0, |total| round_up(total / ready));
+    let bytes = memory_mib.min(MAX_MEMORY_MIB) << 20;
+    // These are the figures without which the operator refuses a reply.
+    let mut state = json!({
+        "owned_cells": 0,
+        "occupied": 0,
+        "capacity_waiting": 0,
+        "activation_waiting": 0,
+        "restoring": 0,
         "node_load": {
-            "sampled_ms": runtime.sampled_at,
-            "pressured": runtime.pressured,
-            "memory_headroom": runtime.memory_headroom,
-            "draining": runtime.draining,
-            "rebalance_paused": runtime.rebalance_paused,
-            "resident_cells": runtime.resident_cells,
+            "sampled_ms": now,
+            "pressured": false,
+            "memory_headroom": true,
+            "draining": false,
+            "rebalance_paused": false,
+            "resident_cells": 0,
             "rss_bytes": bytes,
             "in_use_bytes": bytes,
         },
-    })
+    });
+    for (column, value) in trace.columns.iter().zip(&row.values) {
+        let Some(figure) = figures::find(column) else { continue };
+        let value = value.ok_or(EMPTY)?;
+        let value = match figure.sharing {
+            Sharing::Total => Value::from(round_up(value / ready)),
+            Sharing::Each => Value::from(round_up(value)),
+            Sharing::Flag => Value::from(value != 0.0),
+        };
+        for path in figure.paths {
+            set(&mut state, &path, value.clone());
+        }
+    }
+    let received_at = Timestamp::from_millisecond(now).map_err(|error| error.to_string())?;
+    let state = MemberState::read(state.to_string().as_bytes(), received_at);
+    state.and_then(|state| state.runtime).map_err(|error| error.to_string())
 }
 
-/// Rounds up, as the operator does. The cast is safe, because a trace's values are between 0 and 1e12.
+fn set(mut target: &mut Value, path: &[&str], value: Value) {
+    for key in path {
+        if !target.is_object() {
+            *target = json!({});
+        }
+        target = &mut target[key];
+    }
+    *target = value;
+}
+
+/// Rounds up, as the operator does. The cast is safe, because a trace's values are between 0 and 1e15.
 #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss)]
 fn round_up(value: f64) -> u64 {
     value.ceil() as u64

@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use crate::{
     members,
-    trace::{CPU, HOT_CPU, Row, Trace, normalize_name},
+    trace::{CPU, HOT_CPU, Row, Trace, signal_column},
 };
 
 /// How the simulated operator and members behave.
@@ -100,7 +100,6 @@ pub fn simulate(
 ) -> Result<Run, SimulationError> {
     let is_active = |parameters: &&Capacity| parameters.mode != celld_api::fleet::CapacityMode::External;
     let parameters = fleet.spec.capacity.as_ref().filter(is_active).ok_or(SimulationError::NoPolicy)?;
-    let interval = i64::from(parameters.sample_interval_seconds.max(1));
     let end = trace.end_ms() / 1000;
     let startup = i64::try_from(settings.startup.as_secs()).unwrap_or(i32::MAX.into());
     // Each entry is a member's serial number and the second at which the member becomes Ready.
@@ -113,7 +112,8 @@ pub fn simulate(
     let mut run = Run { plugin: policy.name.clone(), seconds: end, peak_replicas: applied, ..Run::default() };
     let mut replica_seconds = 0;
 
-    for seconds in (0..).map(|index| index * interval).take_while(|seconds| *seconds <= end) {
+    let mut seconds = 0;
+    while seconds <= end {
         let row = &trace.rows[trace.rows.partition_point(|row| row.offset_ms <= seconds * 1000).saturating_sub(1)];
         let now = trace.start_ms + seconds * 1000;
         let readiness: Vec<_> = members.iter().map(|&(serial, ready_at)| (serial, seconds >= ready_at)).collect();
@@ -153,7 +153,10 @@ pub fn simulate(
         }
         state = answer.state;
 
-        let step_seconds = interval.min(end - seconds);
+        // The next observation comes after the fleet's interval, or sooner if the plugin has asked for that.
+        let wait_ms = (answer.ask_again_at.as_millisecond() - now).unsigned_abs();
+        let wait_seconds = wait_ms.div_ceil(1000).cast_signed();
+        let step_seconds = wait_seconds.min(end - seconds);
         replica_seconds += step_seconds * i64::from(applied);
         run.overloaded_seconds += step_seconds * i64::from(overloaded);
         run.peak_replicas = run.peak_replicas.max(applied);
@@ -167,6 +170,7 @@ pub fn simulate(
             cpu_millicores,
             overloaded,
         });
+        seconds += wait_seconds;
     }
     #[allow(clippy::cast_precision_loss)]
     let replica_hours = replica_seconds as f64 / 3600.0;
@@ -175,7 +179,7 @@ pub fn simulate(
 
 fn signals(policy: &Policy, trace: &Trace, row: &Row) -> Vec<Signal> {
     let signal = |name: &String| {
-        let value = trace.cell(row, &normalize_name(name)).flatten();
+        let value = trace.cell(row, &signal_column(name)).flatten();
         Signal {
             name: name.clone(),
             reading: value

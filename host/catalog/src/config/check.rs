@@ -5,7 +5,7 @@ use celld_registry::Reference;
 use celld_sandbox::{Bytes, EngineLimits, Role};
 
 use super::{Binding, Config, PluginConfig, Rollout};
-use crate::BUILTIN;
+use crate::{BUILTIN, NamedBuiltin};
 
 const NO_NAMESPACE: &str = "this matches no fleet; name a namespace, or leave the key out";
 
@@ -52,6 +52,9 @@ pub fn check(config: &Config) -> Result<(), FieldError> {
             "prometheus.url",
             format!("the URL {fault}; write it like http://prometheus.monitoring.svc:9090"),
         ));
+    }
+    if let Some(Err(fault)) = config.prometheus.as_ref().map(celld_prometheus::Server::header_map) {
+        return Err(FieldError::new("prometheus.headers", fault.to_string()));
     }
     let EngineLimits { stack, memory_budget } = config.sandbox.limits();
     let least = Bytes::kib(64);
@@ -153,6 +156,9 @@ fn check_binding(config: &Config, binding: &Binding) -> Result<(), FieldError> {
     let mut names = bound.chain(shadows.map(|name| ("shadow".to_owned(), name)));
     let Some((field, name)) = names.find(|(_, name)| known().all(|known| known != *name)) else { return Ok(()) };
     let remedy = match nearest(name, known()) {
+        _ if serde_json::from_value::<NamedBuiltin>(name.as_str().into()).is_ok() => {
+            format!("add `{name}: {{builtin: {name}}}` under plugins")
+        }
         Some(near) => format!("did you mean {near}?"),
         None => "add it under plugins".to_owned(),
     };

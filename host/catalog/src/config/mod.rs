@@ -31,9 +31,9 @@ pub use self::{
     registries::{Mirror, Pem, Registry, Signatures},
     rollout::{Rollout, Wave},
     selector::{Labels, Namespaces, Selector, Subject},
-    signals::{Prometheus, Query},
+    signals::Query,
 };
-use crate::ComponentDigest;
+use crate::{ComponentDigest, NamedBuiltin};
 
 /// The text of PEM files, by the path of each file.
 pub(crate) type Pems = BTreeMap<PathBuf, String>;
@@ -52,7 +52,7 @@ pub struct Config {
     /// What the fleets of some namespaces may do, beyond what any fleet may.
     pub consent: Consent,
     /// The Prometheus server that evaluates the plugins' signals.
-    pub prometheus: Option<Prometheus>,
+    pub prometheus: Option<celld_prometheus::Server>,
     /// The limits that all plugins share.
     pub sandbox: SandboxConfig,
     /// The connection settings of each registry, by host and port.
@@ -82,8 +82,8 @@ pub struct Config {
 pub struct PluginConfig {
     /// The path of a component on disk.
     pub file: Option<PathBuf>,
-    /// Uses the built-in plugin of this role, so that the built-in can be given settings or limits.
-    pub builtin: Option<BuiltinRole>,
+    /// The name of a plugin that ships in the program.
+    pub builtin: Option<NamedBuiltin>,
     /// The reference of a component in a registry, with its manifest digest.
     #[schemars(with = "Option<String>", pattern("@sha256:[0-9a-fA-F]{64}$"))]
     pub oci: Option<Reference>,
@@ -102,25 +102,6 @@ pub struct PluginConfig {
     pub signals: BTreeMap<String, Query>,
     /// The plugin's limits, where they differ from the defaults.
     pub limits: LimitsConfig,
-}
-
-/// A role whose built-in can be configured under a name.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum BuiltinRole {
-    /// The built-in capacity plugin.
-    Capacity,
-    /// The built-in healing plugin.
-    Healing,
-}
-
-impl From<BuiltinRole> for Role {
-    fn from(role: BuiltinRole) -> Self {
-        match role {
-            BuiltinRole::Capacity => Self::Capacity,
-            BuiltinRole::Healing => Self::Healing,
-        }
-    }
 }
 
 /// One key of a ConfigMap.

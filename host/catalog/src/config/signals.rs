@@ -1,27 +1,14 @@
 //! Configures signals, which are measurements from Prometheus for capacity plugins.
 
-use std::{path::PathBuf, str::FromStr};
+use std::str::FromStr;
 
 use celld_api::CelldFleet;
-use serde::Deserialize;
 
 use super::limits::InvalidValue;
 
-/// The Prometheus server that evaluates signals.
-#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
-pub struct Prometheus {
-    /// The base URL of the server.
-    pub url: String,
-    /// The path of a file with CA certificates to trust in place of the system's certificates.
-    pub ca_file: Option<PathBuf>,
-    /// The path of a file with a bearer token for the server.
-    pub token_file: Option<PathBuf>,
-}
-
 /// A PromQL query in which `$namespace` and `$fleet` stand for a fleet's namespace and name. They may also be written
 /// as `${namespace}` and `${fleet}`.
-#[derive(Clone, Debug, serde_with::DeserializeFromStr)]
+#[derive(Clone, Debug, PartialEq, Eq, serde_with::DeserializeFromStr)]
 pub struct Query(String);
 
 impl Query {

@@ -37,8 +37,10 @@ pub struct Load {
     pub cpu_millicores: u64,
     /// The memory that the member uses.
     pub memory_mib: u64,
-    /// The number of cells in memory. Each cell is named in `/state`, as celld names them. Each has two WebSockets.
+    /// The number of cells in memory. Each cell is named in `/state`, as celld names them.
     pub resident_cells: u64,
+    /// The number of open WebSockets. By default each cell has two.
+    pub websockets: Option<u64>,
     /// The number of activations that wait for capacity.
     pub capacity_waiting: u64,
     /// True if the member evicts cells because it is short of memory.
@@ -59,6 +61,7 @@ impl Default for Load {
             cpu_millicores: 100,
             memory_mib: 160,
             resident_cells: 3,
+            websockets: None,
             capacity_waiting: 0,
             pressured: false,
             is_measured: true,
@@ -227,7 +230,7 @@ async fn state(State(process): State<Arc<Process>>) -> Json<Value> {
             "draining": activity == Activity::Draining,
             "rebalance_paused": false,
             "resident_cells": cells,
-            "host_websockets": 2 * cells,
+            "host_websockets": load.websockets.unwrap_or(2 * cells),
             "rss_bytes": bytes,
             "in_use_bytes": bytes,
             "cpu_percent_x100": load.cpu_millicores * 10,

@@ -6,6 +6,7 @@ use celld_catalog::config::{InvalidValue, Span};
 use celld_compat::go_flags::Switch;
 use clap::Args;
 
+use super::load::LoadFlags;
 use crate::flags::{IdentityFlags, ObjectFormat, OperatorNamespaceFlag, ReportFormat};
 
 #[derive(Args)]
@@ -53,9 +54,8 @@ pub struct RenderFlags {
 pub struct SimulateFlags {
     #[command(flatten)]
     pub input: InputFlags,
-    /// The load, as CSV with the columns seconds (or time) and cpu_millicores
-    #[arg(long, value_name = "FILE")]
-    pub trace: PathBuf,
+    #[command(flatten)]
+    pub load: LoadFlags,
     /// A second configuration to run beside the first
     #[arg(long, value_name = "FILE")]
     pub compare: Option<PathBuf>,

@@ -8,6 +8,7 @@ pub mod validate;
 mod check;
 mod defaults;
 mod input;
+mod load;
 mod report;
 
 use std::path::{Path, PathBuf};

@@ -1,12 +1,12 @@
 //! `celld-operator simulate`.
 
-use std::{fmt::Write, fs, path::Path, process::ExitCode};
+use std::{collections::BTreeMap, fmt::Write, fs, path::Path, process::ExitCode};
 
 use anyhow::{Context, Result, bail};
 use celld_api::{CelldFleet, fleet::CapacityMode};
-use celld_catalog::Policies;
+use celld_catalog::{Policies, config::Query};
 use celld_sandbox::Role;
-use celld_simulate::{Run, Settings, Trace, TraceError};
+use celld_simulate::{Run, Settings};
 use comfy_table::{Table, presets};
 use serde_json::json;
 
@@ -18,7 +18,7 @@ use super::{
 use crate::{exit_code::INVALID, flags::ReportFormat, output::print};
 
 pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
-    input::check_stdin(flags.input.files.iter().chain([&flags.trace]))?;
+    input::check_stdin(flags.input.files.iter().chain(&flags.load.trace))?;
     let mut input = input::read(&flags.input.files, &flags.input.namespace)?;
     let catalog = super::catalog(flags.input.config.as_deref(), &flags.operator, &[Role::Validation, Role::Capacity])?;
     let compared = flags
@@ -39,16 +39,9 @@ pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     let mut configurations = vec![(label(flags.input.config.as_deref()), select(&catalog))];
     configurations.extend(compared.iter().map(|catalog| (label(flags.compare.as_deref()), select(catalog))));
 
-    let trace = match read_trace(&flags.trace, &configurations) {
-        Err(TraceError::File(error)) if !matches!(error, celld_manifest::ReadError::Malformed { .. }) => {
-            bail!("cannot read {}: {error}", flags.trace.display())
-        }
-        Err(error) => {
-            eprintln!("{}: error: {error}", flags.trace.display());
-            return Ok(INVALID.into());
-        }
-        Ok(trace) => trace,
-    };
+    let signals = signals(&configurations, flags.load.trace.is_none())?;
+    let server = [&catalog].into_iter().chain(&compared).find_map(|catalog| catalog.config.prometheus.as_ref());
+    let Some(trace) = flags.load.trace(fleet, &signals, server)? else { return Ok(INVALID.into()) };
     let simulate = |(label, policies): (String, Policies)| {
         let settings = Settings {
             startup: flags.startup,
@@ -80,18 +73,15 @@ fn label(config: Option<&Path>) -> String {
     config.map_or_else(|| "the built-in".to_owned(), |file| celld_text::clean(&file.display().to_string(), 200))
 }
 
-fn read_trace(file: &Path, configurations: &[(String, Policies)]) -> Result<Trace, TraceError> {
-    let signals: Vec<_> =
-        configurations.iter().flat_map(|(_, policies)| policies.capacity.signals.keys()).map(String::as_str).collect();
-    let (trace, notes) = if file == Path::new("-") {
-        Trace::read(std::io::stdin(), &signals)
-    } else {
-        Trace::read(fs::File::open(file).map_err(celld_manifest::ReadError::from)?, &signals)
-    }?;
-    for note in notes {
-        eprintln!("note: {}", celld_text::clean(&note, 600));
+/// Returns the signals of all the capacity plugins. The runs share one trace, which has one series for each name.
+fn signals(configurations: &[(String, Policies)], runs_queries: bool) -> Result<BTreeMap<String, Query>> {
+    let mut signals = BTreeMap::new();
+    for (name, query) in configurations.iter().flat_map(|(_, policies)| &policies.capacity.signals) {
+        if signals.insert(name.clone(), query.clone()).is_some_and(|other| runs_queries && other != *query) {
+            bail!("the two configurations have different queries for the signal {name}; give one of them another name");
+        }
     }
-    Ok(trace)
+    Ok(signals)
 }
 
 /// Prints a note if the capacity mode keeps recommendations from being applied. Without the note, the policy would seem

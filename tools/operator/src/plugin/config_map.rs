@@ -7,7 +7,7 @@ use anyhow::ensure;
 use celld_catalog::{Saved, source};
 use clap::Args;
 use k8s_openapi::{ByteString, api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
-use serde_json::{Map, json};
+use serde_json::json;
 
 use super::component::Component;
 use crate::{
@@ -47,7 +47,7 @@ pub fn run(Flags { file, name, plugin, namespace, output }: &Flags) -> anyhow::R
     let kib = size.div_ceil(1024);
     ensure!(
         size + KEY.len() <= MAX_BYTES,
-        "{} takes {kib} KiB as gzip, and a ConfigMap holds 1024 KiB; build it in release mode, or use `celld-operator plugin push`",
+        "{} takes {kib} KiB as gzip, and a ConfigMap holds 1024 KiB; put it in a registry with `celld-operator plugin push`",
         file.display()
     );
     let object = ConfigMap {
@@ -70,7 +70,7 @@ pub fn run(Flags { file, name, plugin, namespace, output }: &Flags) -> anyhow::R
     let source = json!({"configMap": {"name": name, "key": KEY}, "digest": component.digest});
     eprint!(
         "# To merge into the operator's configuration:\n{}",
-        component.configuration(plugin.as_ref().unwrap_or(&stem), source, Map::new())?
+        component.configuration(plugin.as_ref().unwrap_or(&stem), source, Vec::new())?
     );
     Ok(())
 }

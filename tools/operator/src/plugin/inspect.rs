@@ -5,17 +5,22 @@ use std::{fmt, path::Path, process::ExitCode};
 use anyhow::{Context, anyhow};
 use celld_catalog::{ComponentDigest, config::Config, source};
 use celld_registry::{ManifestDigest, Reference};
-use celld_sandbox::{ComponentInfo, Limits, Sandbox, WIT_VERSION};
+use celld_sandbox::{ComponentInfo, Limits, WIT_VERSION};
 use clap::Args;
 use serde::Serialize;
+use serde_json::json;
 
-use super::{component::MAX_COMPONENT_SIZE, registry::RegistryFlags};
+use super::{
+    component::MAX_COMPONENT_SIZE,
+    measure::{self, Needs, Trial},
+    registry::RegistryFlags,
+};
 use crate::{
     exit_code::INVALID,
     flags::ReportFormat,
     local_loader,
-    output::{print, print_json},
-    process::{compiler, runtime},
+    output::{print, print_json, yaml},
+    process::runtime,
 };
 
 #[derive(Args)]
@@ -45,6 +50,7 @@ struct Report {
     exports: Vec<String>,
     runnable: bool,
     problem: Option<String>,
+    needs: Option<Needs>,
 }
 
 pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
@@ -60,11 +66,11 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
         None => Limits::default(),
     };
     let info = ComponentInfo::read(&bytes).unwrap_or_default();
-    let compiled = Sandbox::new(config.sandbox.limits(), compiler()?)?.compile(&bytes, &limits);
+    let Trial { module, problem, needs } = measure::trial(&bytes, limits, config.sandbox.limits())?;
     let report = Report {
-        roles: compiled
+        roles: module
             .as_ref()
-            .map_or_else(|_| info.roles(), celld_sandbox::Module::roles)
+            .map_or_else(|| info.roles(), celld_sandbox::Module::roles)
             .iter()
             .map(ToString::to_string)
             .collect(),
@@ -74,14 +80,33 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
         size: bytes.len(),
         imports: info.imports,
         exports: info.exports,
-        runnable: compiled.is_ok(),
-        problem: compiled.err().map(|error| error.to_string()),
+        runnable: problem.is_none(),
+        problem: problem.map(|error| error.to_string()),
+        needs,
     };
     match flags.output {
-        ReportFormat::Text => print(&report.to_string())?,
+        ReportFormat::Text => print(&format!("{report}{}", describe_needs(report.needs.as_ref(), flags)?))?,
         ReportFormat::Json => print_json(&report)?,
     }
     Ok(if report.runnable { ExitCode::SUCCESS } else { INVALID.into() })
+}
+
+/// Returns the part of a configuration that gives the component the limits that it needs.
+fn describe_needs(needs: Option<&Needs>, flags: &Flags) -> anyhow::Result<String> {
+    let Some(needs) = needs else { return Ok(String::new()) };
+    if needs.limits.is_empty() {
+        return Ok("\nIt runs within the default limits.\n".to_owned());
+    }
+    let name = flags.name.as_deref().unwrap_or("NAME");
+    let mut configuration = json!({"plugins": {name: {"limits": needs.limits}}});
+    if let Some(sandbox) = needs.sandbox() {
+        configuration["sandbox"] = sandbox;
+    }
+    Ok(format!(
+        "\n# The limits that it needs, as measured here. To merge into the operator's configuration:\n{}{}",
+        yaml(&configuration)?,
+        needs.operator_memory_comment()
+    ))
 }
 
 /// Reads the component from a file or a registry. A source that looks like a path is always read as a file, so that a

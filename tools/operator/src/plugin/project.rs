@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use celld_kit::project;
+use celld_kit::project::{self, Language};
 use celld_sandbox::Role;
 use clap::{
-    Args,
+    Args, ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},
 };
 
@@ -19,6 +19,21 @@ pub struct NewFlags {
     /// The decision that the plugin makes
     #[arg(long, value_parser = PossibleValuesParser::new(["capacity", "render", "healing", "validation"]).try_map(role))]
     role: Role,
+    /// The language of the policy
+    #[arg(long, default_value = "rust")]
+    lang: LanguageFlag,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LanguageFlag {
+    /// Rust, which can also call the built-in policies
+    Rust,
+    /// TypeScript, built with jco
+    #[value(aliases = ["javascript", "ts", "typescript"])]
+    Js,
+    /// Python, built with componentize-py
+    #[value(alias = "py")]
+    Python,
 }
 
 #[derive(Args)]
@@ -31,18 +46,26 @@ pub struct RefreshFlags {
     force: bool,
 }
 
-fn role(name: impl AsRef<str>) -> Result<Role, &'static str> {
+pub fn role(name: impl AsRef<str>) -> Result<Role, &'static str> {
     Role::ALL.into_iter().find(|role| role.to_string() == name.as_ref()).ok_or("there is no such role")
 }
 
-pub fn create(NewFlags { folder, role }: &NewFlags) -> anyhow::Result<()> {
-    let name = project::create(folder, *role)?;
+pub fn create(NewFlags { folder, role, lang }: &NewFlags) -> anyhow::Result<()> {
+    let (language, test_commands): (_, &[&str]) = match lang {
+        LanguageFlag::Rust => (Language::Rust, &["cargo test"]),
+        LanguageFlag::Js => (Language::TypeScript, &["npm install", "npm test"]),
+        LanguageFlag::Python => (
+            Language::Python,
+            &["python3 -m venv .venv && . .venv/bin/activate && pip install -r requirements.txt", "make test"],
+        ),
+    };
+    let name = project::create(folder, *role, language)?;
+    let commands = [test_commands, &[language.build_command(), "celld-operator plugin test cases.yaml"]].concat();
     print(&format!(
-        "Made the {role} plugin {name} in {}. Its policy is in src/lib.rs. In that folder:\n\n    \
-         cargo test\n    \
-         cargo component build --release    # or: cargo build --release --target wasm32-wasip2\n    \
-         celld-operator plugin test cases.yaml\n",
-        folder.display()
+        "Made the {role} plugin {name} in {}. Its policy is in {}. In that folder:\n\n    {}\n",
+        folder.display(),
+        language.policy_file(),
+        commands.join("\n    ")
     ))
 }
 

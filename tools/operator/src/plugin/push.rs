@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{anyhow, ensure};
 use celld_registry::Reference;
 use clap::Args;
-use serde_json::{Map, json};
+use serde_json::json;
 
 use super::{
     component::Component,
@@ -55,17 +55,17 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
     })?;
 
     let pinned = Reference { tag: None, digest: Some(manifest), ..flags.reference.clone() }.to_string();
-    let mut extra_sections = Map::new();
+    let mut extra_sections = Vec::new();
     if let Some(registry) = config.registries.get(host) {
         if registry.plain_http {
-            extra_sections.insert("registries".to_owned(), json!({host: {"plainHttp": true}}));
+            extra_sections.push(("registries", json!({host: {"plainHttp": true}})));
         } else if let Some(pem) = &registry.ca {
-            extra_sections.insert("registries".to_owned(), json!({host: {"ca": pem.0}}));
+            extra_sections.push(("registries", json!({host: {"ca": pem.0}})));
         }
     }
     if let Some(signatures) = &config.signatures {
         let keys: Vec<_> = signatures.public_keys.iter().map(|pem| &pem.0).collect();
-        extra_sections.insert("signatures".to_owned(), json!({"publicKeys": keys}));
+        extra_sections.push(("signatures", json!({"publicKeys": keys})));
     }
     let name = repository.rsplit('/').next().unwrap_or(repository);
     let mut configuration = component.configuration(name, json!({"oci": pinned}), extra_sections)?;
@@ -81,6 +81,7 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
             "manifestDigest": manifest,
             "componentDigest": component.digest,
             "size": component.bytes.len(),
+            "needs": component.needs,
             "configuration": configuration,
         })),
     }

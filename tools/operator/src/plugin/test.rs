@@ -77,8 +77,13 @@ fn component(flags: &Flags, file: &Path, suite: &Suite) -> Result<Option<PathBuf
     if flags.plugin.is_some() || suite.names_a_source() {
         return Ok(flags.plugin.clone());
     }
-    let built = project::last_build(&path::absolute(file)?).with_context(|| {
-        format!("{} names no plugin, and no release build is near it; run `cargo component build --release`, or add --plugin FILE", file.display())
+    let absolute = path::absolute(file)?;
+    let file = file.display();
+    let (folder, language) = project::enclosing_project(&absolute)
+        .with_context(|| format!("{file} names no plugin, and is in no project; add --plugin FILE"))?;
+    let built = project::last_build(folder, language).with_context(|| {
+        let build = language.build_command();
+        format!("{file} names no plugin, and no release build is near it; run `{build}`, or add --plugin FILE")
     })?;
     eprintln!("Testing {}", built.component.display());
     if built.is_stale {

@@ -1,6 +1,6 @@
 //! Parses numbers with a decimal point or a decimal comma, and with or without thousands separators.
 
-use super::table::Table;
+use super::{table::Table, units};
 
 /// The file's decimal mark, if it is known. The other mark then separates thousands.
 #[derive(Clone, Copy)]
@@ -14,6 +14,7 @@ impl NumberFormat {
     /// Detects the format of a table. The first number that can be read in only one way decides for the whole file.
     pub fn of(table: &Table, columns: &[usize]) -> Self {
         let cells = table.rows.iter().flat_map(|(_, cells)| columns.iter().filter_map(|index| cells.get(*index)));
+        let cells = cells.map(|cell| units::split(cell).0);
         let mut marks = cells.filter_map(|cell| match ['.', ','].map(|mark| read(cell, mark).is_some()) {
             [true, false] => Some('.'),
             [false, true] => Some(','),
@@ -38,7 +39,7 @@ impl NumberFormat {
             _ => {}
         }
         match (self.mark, read(cell, '.'), read(cell, ',')) {
-            (_, None, None) => Err("which is not a number; write it with no unit, or export unformatted data"),
+            (_, None, None) => Err("which is not a number; export unformatted data"),
             (Some('.'), Some(value), _)
             | (Some(','), _, Some(value))
             | (None, Some(value), None)

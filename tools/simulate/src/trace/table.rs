@@ -3,7 +3,7 @@
 use csv::{ReaderBuilder, StringRecord, Trim};
 
 use super::{
-    columns::{CPU, normalize_name},
+    columns::{self, ColumnFlag, TIME_HEADERS, normalize_name},
     error::TraceError,
 };
 
@@ -13,45 +13,23 @@ const LINES_BEFORE_HEADER: usize = 20;
 
 pub struct Table {
     pub delimiter: u8,
-    /// The normalized name of each column.
-    pub header: Vec<String>,
-    /// The index of the time column.
-    pub time: usize,
+    pub headers: Vec<String>,
     /// The rows, each with its line number in the file. Blank rows are left out.
     pub rows: Vec<(u64, StringRecord)>,
 }
 
 impl Table {
-    pub fn parse(text: &str) -> Result<Self, TraceError> {
-        let found = (1..).zip(text.lines()).take(LINES_BEFORE_HEADER).find_map(|(number, line)| {
-            let headers = DELIMITERS
-                .map(|delimiter| (delimiter, split(line, delimiter).iter().map(normalize_name).collect::<Vec<_>>()));
-            let (delimiter, header) =
-                headers.into_iter().find(|(_, header)| header.len() > 1 && header.iter().any(|name| name == CPU))?;
-            Some((number, delimiter, header))
-        });
-        let Some((header_line, delimiter, header)) = found else {
-            return Err(TraceError::NotATrace(format!(
-                "no row names the column {CPU}; start with a header such as seconds,{CPU}"
-            )));
-        };
-        let at_header = |message: String| TraceError::Row(header_line, message);
-        let time =
-            ["seconds", "time", "timestamp"].iter().find_map(|name| header.iter().position(|column| column == name));
-        let time = time.ok_or_else(|| at_header("there is no time column; name one seconds or time".to_owned()))?;
-        if let Some((_, name)) =
-            header.iter().enumerate().find(|(index, name)| !name.is_empty() && header[..*index].contains(name))
-        {
-            return Err(at_header(format!("two columns are named {name}; keep one")));
-        }
-
+    pub fn parse(text: &str, flags: &[ColumnFlag]) -> Result<Self, TraceError> {
+        let (header_line, delimiter, header) =
+            find_header(text, flags).ok_or_else(|| TraceError::NotATrace(columns::no_time_column()))?;
+        let names: Vec<_> = header.iter().map(normalize_name).collect();
         let mut rows = Vec::new();
         for (number, line) in (1..)
             .zip(text.lines())
             .filter(|(number, line)| *number > header_line && !line.trim_start().starts_with('#'))
         {
             let cells = split(line, delimiter);
-            if cells.iter().all(str::is_empty) || cells.iter().map(normalize_name).eq(header.iter().cloned()) {
+            if cells.iter().all(str::is_empty) || cells.iter().map(normalize_name).eq(names.iter().cloned()) {
                 continue;
             }
             if cells.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
@@ -60,13 +38,30 @@ impl Table {
             }
             rows.push((number, cells));
         }
-        if rows.len() < 2 {
-            return Err(TraceError::NotATrace(
-                "it has fewer than two rows; the last row ends the run, so add one".to_owned(),
-            ));
-        }
-        Ok(Self { delimiter, header, time, rows })
+        Ok(Self { delimiter, headers: header.iter().map(str::to_owned).collect(), rows })
     }
+}
+
+/// Returns the header's line number, its delimiter and its cells. The header is the last line that names a time column
+/// before the first line of data. So a line such as `Time,last 7 days` may come above it.
+fn find_header(text: &str, flags: &[ColumnFlag]) -> Option<(u64, u8, StringRecord)> {
+    let is_time = |header: &str| match flags.iter().find(|flag| flag.is_time()) {
+        Some(flag) => flag.is_for(header),
+        None => TIME_HEADERS.contains(&normalize_name(header).as_str()),
+    };
+    let mut header = None;
+    for (number, line) in (1..).zip(text.lines()).take(LINES_BEFORE_HEADER) {
+        let mut splits = DELIMITERS.into_iter().map(|delimiter| (number, delimiter, split(line, delimiter)));
+        if let Some(found) = splits.find(|(.., cells)| cells.len() > 1 && cells.iter().any(is_time)) {
+            header = Some(found);
+        } else if let Some((_, delimiter, cells)) = &header {
+            let time = split(line, *delimiter).get(cells.iter().position(is_time)?).map(str::to_owned);
+            if time.is_some_and(|time| time.starts_with(|first: char| first.is_ascii_digit())) {
+                break;
+            }
+        }
+    }
+    header
 }
 
 /// Splits one line into cells. Each line is parsed alone, so that a stray quote in a title cannot affect later rows.

@@ -2,73 +2,126 @@
 
 mod demo;
 
-use std::{path::PathBuf, time::Instant};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
-use celld_testbed::{Cluster, POLICIES, STORAGE_CLASS};
-use clap::{Parser, ValueEnum};
+use celld_testbed::{Cluster, Operator, POLICIES, STORAGE_CLASS, control};
+use clap::{Args, Parser, Subcommand};
+use serde_json::json;
 
 const NAMESPACE: &str = "fleets";
+const TICK: Duration = Duration::from_millis(250);
 
-/// Starts a local cluster with the operator. Everything is removed when this program ends.
+/// Starts a local cluster with the operator, or acts on the one that KUBECONFIG leads to.
 #[derive(Parser)]
 struct Arguments {
+    #[command(subcommand)]
     task: Task,
+    /// The namespace of the fleet or the member
+    #[arg(short, long, global = true, default_value = NAMESPACE)]
+    namespace: String,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Start a cluster, show a fleet's life, and exit
+    Demo(OperatorArguments),
+    /// Start a cluster, and keep it until Ctrl-C, which removes everything
+    Serve(OperatorArguments),
+    #[command(flatten)]
+    Control(control::Command),
+}
+
+#[derive(Args)]
+struct OperatorArguments {
     /// The celld-operator program
     #[arg(long)]
     operator: PathBuf,
     /// A configuration for the operator
     #[arg(long)]
     config: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Task {
-    /// Show a fleet's life, and exit
-    Demo,
-    /// Keep running until Ctrl-C
-    Serve,
+    /// More flags for the operator
+    #[arg(last = true)]
+    flags: Vec<String>,
 }
 
 fn main() -> Result<()> {
-    let Arguments { task, operator, config } = Arguments::parse();
-    let config = config
-        .map(|file| file.canonicalize().with_context(|| format!("cannot find {}", file.display())))
-        .transpose()?;
-    let config =
-        config.map_or_else(|| format!("--config-map={POLICIES}"), |file| format!("--config={}", file.display()));
-    let flags = ["--network-policy-enforced", &config];
-
-    let cluster =
-        step("Starting etcd, the Kubernetes control plane and 12 simulated nodes in 3 zones", Cluster::start)?;
-    let api = cluster.fleet_namespace(NAMESPACE)?;
-    cluster.configure("{}")?;
-    let program = operator.canonicalize().with_context(|| format!("cannot find {}", operator.display()))?;
-    let operator = step("Starting the operator, with its own ServiceAccount's rights", || {
-        cluster.start_operator(&program, &flags)
-    })?;
+    let Arguments { task, namespace } = Arguments::parse();
     match task {
-        Task::Demo => {
-            demo::run(&cluster, &api, &program).with_context(|| format!("the operator logged:\n{}", operator.log()))
+        Task::Demo(arguments) => {
+            let program = existing(&arguments.operator)?;
+            let (cluster, operator) = start(&program, &arguments)?;
+            demo::run(&cluster, &cluster.api(NAMESPACE), &program)
+                .with_context(|| format!("the operator logged:\n{}", operator.log()))
         }
-        Task::Serve => {
-            println!(
-                "\nThe cluster runs until you press Ctrl-C. In another terminal:\n\n    \
-                 export KUBECONFIG={} PATH={}:{}:$PATH\n    \
-                 kubectl apply -f examples/persistent-fleet.yaml\n    \
-                 kubectl get celldfleets -n {NAMESPACE} --watch\n\n\
-                 The namespace {NAMESPACE} has the operator's Role and the ServiceAccount celld. The StorageClass is {STORAGE_CLASS}.\n\
-                 The operator runs with {config}, and logs to {}",
-                cluster.kubeconfig().display(),
-                Cluster::tools_folder()?.display(),
-                program.with_file_name("").display(),
-                operator.log_file().display(),
-            );
-            loop {
-                std::thread::park();
-            }
+        Task::Serve(arguments) => serve(&arguments),
+        Task::Control(command) => {
+            let kubeconfig = PathBuf::from(env::var_os("KUBECONFIG").unwrap_or_default());
+            println!("{}", control::send(&kubeconfig, &namespace, &command)?);
+            Ok(())
         }
     }
+}
+
+fn start(program: &Path, arguments: &OperatorArguments) -> Result<(Cluster, Operator)> {
+    let config = config_flag(arguments)?;
+    let cluster =
+        step("Starting etcd, the Kubernetes control plane and 12 simulated nodes in 3 zones", Cluster::start)?;
+    cluster.fleet_namespace(NAMESPACE)?;
+    cluster.configure("{}")?;
+    let operator = step("Starting the operator and its webhook, with its own ServiceAccount's rights", || {
+        let webhook = cluster.install_webhook(json!({}))?;
+        let others = webhook.iter().chain(&arguments.flags).map(String::as_str);
+        let flags: Vec<_> = ["--network-policy-enforced", &config].into_iter().chain(others).collect();
+        let operator = cluster.start_operator(program, &flags)?;
+        cluster.wait_for_webhook(NAMESPACE)?;
+        Ok(operator)
+    })?;
+    Ok((cluster, operator))
+}
+
+fn serve(arguments: &OperatorArguments) -> Result<()> {
+    let program = existing(&arguments.operator)?;
+    let (cluster, operator) = start(&program, arguments)?;
+    let mut server = control::Server::new(&cluster)?;
+    println!(
+        "\nThe cluster runs until you press Ctrl-C. In another terminal:\n\n    \
+         export KUBECONFIG={} PATH={}:{}:$PATH\n    \
+         kubectl apply -f examples/persistent-fleet.yaml\n    \
+         kubectl get celldfleets -n {NAMESPACE} --watch\n\n\
+         To try a policy on that fleet:\n\n    \
+         local-cluster set-load shop --cpu-millicores 900 --websockets 4000\n    \
+         local-cluster crash shop-1\n    \
+         local-cluster fix shop-1\n    \
+         local-cluster lose-disk shop-2\n\n\
+         The namespace {NAMESPACE} has the operator's Role and the ServiceAccount celld. The StorageClass is {STORAGE_CLASS}.\n\
+         The operator runs with {}, and logs to {}",
+        cluster.kubeconfig().display(),
+        Cluster::tools_folder()?.display(),
+        program.with_file_name("").display(),
+        config_flag(arguments)?,
+        operator.log_file().display(),
+    );
+    loop {
+        server.tick()?;
+        thread::sleep(TICK);
+    }
+}
+
+fn config_flag(arguments: &OperatorArguments) -> Result<String> {
+    Ok(match &arguments.config {
+        Some(file) => format!("--config={}", existing(file)?.display()),
+        None => format!("--config-map={POLICIES}"),
+    })
+}
+
+fn existing(file: &Path) -> Result<PathBuf> {
+    file.canonicalize().with_context(|| format!("cannot find {}", file.display()))
 }
 
 fn step<T>(title: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -1,4 +1,7 @@
-//! Makes a plugin project, and keeps its copy of the SDK current.
+//! Makes a plugin project, and keeps its copy of the WIT and the SDK current.
+
+mod last_build;
+mod templates;
 
 use std::{
     collections::BTreeMap,
@@ -9,19 +12,17 @@ use std::{
 use celld_catalog::ComponentDigest;
 use celld_sandbox::Role;
 
-/// Where a project keeps the WIT, the SDK and the built-ins' libraries.
+use self::templates::LOCK_FILE;
+pub use self::{
+    last_build::{Build, enclosing_project, last_build},
+    templates::Language,
+};
+
+/// Where a project keeps the WIT and, in Rust, the SDK and the built-ins' libraries.
 pub const VENDOR: &str = "vendor/celld";
 /// The file that lists each vendored file with its digest. A refresh uses it to tell an edit from an older version.
 const INVENTORY: &str = "inventory.json";
 const VENDORED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/vendored.rs"));
-/// The lock file of a new project, so that it starts with the versions that were tested. Cargo drops unused entries.
-const LOCK_FILE: &str = include_str!("../../../Cargo.lock");
-
-macro_rules! template {
-    ($file:expr) => {
-        include_str!(concat!("../../../plugins/templates/", $file))
-    };
-}
 
 /// Why a project was not made or refreshed.
 #[derive(Debug, thiserror::Error)]
@@ -49,32 +50,16 @@ pub enum ProjectError {
 }
 
 /// Creates a project in a new or empty folder. Returns the project's name, which is the last part of the path.
-pub fn create(folder: &Path, role: Role) -> Result<String, ProjectError> {
+pub fn create(folder: &Path, role: Role, language: Language) -> Result<String, ProjectError> {
     let name = folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into_owned();
     check_name(&name)?;
     if folder.exists() && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(ProjectError::Occupied(folder.to_owned()));
     }
-    let (source, cases) = match role {
-        Role::Render => (template!("render.rs"), template!("render.yaml")),
-        Role::Capacity => (template!("capacity.rs"), template!("capacity.yaml")),
-        Role::Healing => (template!("healing.rs"), template!("healing.yaml")),
-        Role::Validation => (template!("validation.rs"), template!("validation.yaml")),
-    };
-    let fill = |text: &str| {
-        text.replace("$name", &name).replace("$crate", &name.replace('-', "_")).replace("$role", &role.to_string())
-    };
-    for (file, text) in [
-        ("Cargo.toml", fill(template!("project/manifest.toml")).as_str()),
-        ("README.md", &fill(template!("project/README.md"))),
-        ("Cargo.lock", LOCK_FILE),
-        (".gitignore", "/target\n"),
-        ("src/lib.rs", source),
-        ("cases.yaml", cases),
-    ] {
-        write(&folder.join(file), text)?;
+    for (file, text) in templates::files(&name, role, language) {
+        write(&folder.join(file), &text)?;
     }
-    vendor(&folder.join(VENDOR))?;
+    vendor(&folder.join(VENDOR), &vendored_files(language == Language::Rust))?;
     Ok(name)
 }
 
@@ -84,7 +69,8 @@ pub fn refresh(folder: &Path, force: bool) -> Result<usize, ProjectError> {
     let inventory = fs::read(vendor_folder.join(INVENTORY)).ok().and_then(|json| serde_json::from_slice(&json).ok());
     let inventory: BTreeMap<String, ComponentDigest> =
         inventory.ok_or_else(|| ProjectError::NotAProject(folder.to_owned()))?;
-    let current: BTreeMap<_, _> = VENDORED.iter().map(|(name, text)| (*name, digest(text))).collect();
+    let files = vendored_files(inventory.contains_key(Language::Rust.manifest()));
+    let current: BTreeMap<_, _> = files.iter().map(|(name, text)| (*name, digest(text))).collect();
     let is_inside =
         |name: &&String| Path::new(name).components().all(|part| matches!(part, std::path::Component::Normal(_)));
     let listed: Vec<_> = inventory.keys().filter(is_inside).map(String::as_str).collect();
@@ -103,28 +89,12 @@ pub fn refresh(folder: &Path, force: bool) -> Result<usize, ProjectError> {
             removed += 1;
         }
     }
-    Ok(removed + vendor(&vendor_folder)?)
+    Ok(removed + vendor(&vendor_folder, &files)?)
 }
 
-/// A component that Cargo has built.
-pub struct Build {
-    /// The path of the component.
-    pub component: PathBuf,
-    /// True if a source file is newer than the component.
-    pub is_stale: bool,
-}
-
-/// Returns the latest release build, for `wasm32-wasip1` or `wasm32-wasip2`, of the project that contains `path`.
-pub fn last_build(path: &Path) -> Option<Build> {
-    let project = path.ancestors().find(|folder| folder.join("Cargo.toml").is_file())?;
-    let manifest: toml::Table = fs::read_to_string(project.join("Cargo.toml")).ok()?.parse().ok()?;
-    let name = manifest.get("package")?.get("name")?.as_str()?.replace('-', "_");
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| project.join("target"), PathBuf::from);
-    let modified = |file: &Path| file.metadata().and_then(|metadata| metadata.modified()).ok();
-    let builds = ["wasm32-wasip1", "wasm32-wasip2"].map(|triple| target.join(format!("{triple}/release/{name}.wasm")));
-    let (built_at, component) = builds.into_iter().filter_map(|file| Some((modified(&file)?, file))).max()?;
-    let mut sources = project.join("src").read_dir().into_iter().flatten().flatten();
-    Some(Build { is_stale: sources.any(|source| modified(&source.path()) > Some(built_at)), component })
+/// Returns the path and the text of each file that a project gets. Only a Rust project has a use for the crates.
+fn vendored_files(with_crates: bool) -> Vec<(&'static str, &'static str)> {
+    VENDORED.iter().copied().filter(|(name, _)| with_crates || name.starts_with("wit/") || *name == "LICENSE").collect()
 }
 
 fn check_name(name: &str) -> Result<(), ProjectError> {
@@ -142,13 +112,13 @@ fn check_name(name: &str) -> Result<(), ProjectError> {
 }
 
 /// Writes the vendored files that differ, so that Cargo rebuilds no more than it must. Returns how many it wrote.
-fn vendor(vendor_folder: &Path) -> Result<usize, ProjectError> {
+fn vendor(vendor_folder: &Path, files: &[(&str, &str)]) -> Result<usize, ProjectError> {
     let is_stale = |(name, text): &&(&str, &str)| {
         !fs::read_to_string(vendor_folder.join(name)).is_ok_and(|old| digest(&old) == digest(text))
     };
-    let stale: Vec<_> = VENDORED.iter().filter(is_stale).collect();
+    let stale: Vec<_> = files.iter().filter(is_stale).collect();
     stale.iter().try_for_each(|(name, text)| write(&vendor_folder.join(name), text))?;
-    let inventory: BTreeMap<_, _> = VENDORED.iter().map(|(name, text)| (name, digest(text))).collect();
+    let inventory: BTreeMap<_, _> = files.iter().map(|(name, text)| (name, digest(text))).collect();
     write(&vendor_folder.join(INVENTORY), &format!("{:#}\n", serde_json::json!(inventory)))?;
     Ok(stale.len())
 }

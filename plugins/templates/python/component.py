@@ -1,0 +1,42 @@
+"""Exports the policy from the component. You should not need to edit this file."""
+
+import logging
+from collections.abc import Callable
+from typing import TypeVar
+
+from componentize_py_types import Err
+from wit_world import exports
+from wit_world.imports import log
+
+import policy
+
+Input = TypeVar("Input")
+Answer = TypeVar("Answer")
+
+
+class OperatorLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        levels = {logging.DEBUG: log.Level.DEBUG, logging.INFO: log.Level.INFO, logging.WARNING: log.Level.WARN}
+        log.write(levels.get(record.levelno, log.Level.ERROR), record.getMessage())
+
+
+logging.basicConfig(level=logging.DEBUG, handlers=[OperatorLog()])
+
+
+def exported(body: Callable[[Input], Answer]) -> Callable[[object, Input], Answer]:
+    """The contract's errors are strings, so this turns an exception into its message."""
+
+    def method(_self: object, input: Input) -> Answer:
+        try:
+            return body(input)
+        except ValueError as error:
+            raise Err(str(error)) from error
+        except Exception as error:
+            raise Err(f"{type(error).__name__}: {error}") from error
+
+    return method
+
+
+class $Role(exports.$Role):
+    check_settings = exported(policy.check_settings)
+    $function = exported(policy.$function)
