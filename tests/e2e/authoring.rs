@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::{
     fleet::Fleet,
     installation::{Installation, wait_for_plugin},
-    support::{PROGRAM, assert_has, persistent},
+    support::{PROGRAM, assert_has, persistent, text},
 };
 
 /// All projects build into one folder, so that their dependencies compile once.
@@ -96,7 +96,10 @@ fn the_tutorial_uses_a_builtin_and_swaps_a_policy_three_ways_in_one_operator_pro
     let built = fs::read(shared_target().join("wasm32-wasip1/release/floor.wasm")).unwrap();
     wait_for_plugin(&fleet, "floor", &built);
     assert_eq!(fleet.has_members(6)["appliedReplicas"], 6);
-    assert_eq!(fleet.uids("pods")[..3].join(" "), fs::read_to_string(folder.join("members")).unwrap());
+    assert_eq!(
+        fleet.uids("pods")[..3].iter().map(text).collect::<Vec<_>>().join(" "),
+        fs::read_to_string(folder.join("members")).unwrap()
+    );
     let mut operator = installation.operator.unwrap();
     let log = operator.log();
     assert!(operator.is_running() && log.matches("watching fleets").count() == 1);

@@ -14,7 +14,7 @@ fn a_new_project_of_each_role_builds_and_passes_its_tests_within_the_default_lim
         folder.run("plugin test policy/cases.yaml").ends(2, &["run `npm run build`"]);
         let printed = in_project(&folder, "npm test; npm run build");
         assert_has(&printed, &["pass 1", "fail 0"]);
-        assert!(!printed.contains('╭'), "the bundler warns: {printed}");
+        assert!(!printed.contains("[WARNING]"), "{printed}");
         folder.run("plugin test policy/cases.yaml").ends(0, &["build/policy.wasm", " passed, 0 failed"]);
         folder.run("plugin refresh policy").ends(0, &["up to date"]);
         assert!(!folder.path().join("policy/vendor/celld/plugins").exists());

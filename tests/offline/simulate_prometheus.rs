@@ -90,7 +90,7 @@ fn a_week_of_load_and_signals_comes_straight_from_prometheus() {
     let cells = json!({"builtin": "cells-per-member", "settings": {"perMember": 100}});
     let by_signal = json!({"settings": {"signal": "rate"}, "signals": {"rate": r#"requests{service="$fleet"}"#}});
     for (plugin, flags, members) in [
-        (cells.clone(), "", 8),
+        (cells.clone(), "", 7),
         (cells.clone(), "--query resident_cells=vector(360)", 4),
         (merged(cells.clone(), by_signal.clone()), "", 5),
         (merged(cells, by_signal), "--query rate=vector(600)", 6),

@@ -4,7 +4,7 @@ COMPONENTIZE := componentize-py --wit-path vendor/celld/wit --world $role-policy
 
 build:
 	mkdir -p build
-	$(COMPONENTIZE) componentize --stub-wasi --python-path src component --output build/$name.wasm
+	$(COMPONENTIZE) componentize --python-path src component --output build/$name.wasm
 
 test: types
 	PYTHONPATH=generated python3 -m unittest discover --start-directory src

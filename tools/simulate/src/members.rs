@@ -23,7 +23,6 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
     // A column that the trace lacks is zero. An empty cell is unknown, as a missing sample would be.
     let total = |column| trace.cell(row, column).unwrap_or(Some(0.0));
     let per_member = |column| total(column).map(|total| total / ready);
-    let runtime = runtime(trace, row, ready, now);
     let window_ms = fleet
         .spec
         .capacity
@@ -49,14 +48,14 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
             ready: is_ready,
             controlled: true,
             usage: if is_ready { usage().ok_or_else(|| EMPTY.to_owned()) } else { Err(starting()) },
-            runtime: if is_ready { runtime.clone() } else { Err(starting()) },
+            runtime: if is_ready { runtime(trace, row, ordinal, ready, now) } else { Err(starting()) },
         }
     };
     (0..).zip(members).map(sample).collect()
 }
 
 /// Builds one member's `/state`, and reads it as the operator does.
-fn runtime(trace: &Trace, row: &Row, ready: f64, now: i64) -> Result<Runtime, String> {
+fn runtime(trace: &Trace, row: &Row, ordinal: u32, ready: f64, now: i64) -> Result<Runtime, String> {
     let memory_mib = trace.cell(row, MEMORY).flatten().map_or(0, |total| round_up(total / ready));
     let bytes = memory_mib.min(MAX_MEMORY_MIB) << 20;
     // These are the figures without which the operator refuses a reply.
@@ -81,7 +80,7 @@ fn runtime(trace: &Trace, row: &Row, ready: f64, now: i64) -> Result<Runtime, St
         let Some(figure) = figures::find(column) else { continue };
         let value = value.ok_or(EMPTY)?;
         let value = match figure.sharing {
-            Sharing::Total => Value::from(round_up(value / ready)),
+            Sharing::Total => Value::from(share(round_up(value), ordinal, round_up(ready))),
             Sharing::Each => Value::from(round_up(value)),
             Sharing::Flag => Value::from(value != 0.0),
         };
@@ -92,6 +91,11 @@ fn runtime(trace: &Trace, row: &Row, ready: f64, now: i64) -> Result<Runtime, St
     let received_at = Timestamp::from_millisecond(now).map_err(|error| error.to_string())?;
     let state = MemberState::read(state.to_string().as_bytes(), received_at);
     state.and_then(|state| state.runtime).map_err(|error| error.to_string())
+}
+
+/// Returns one member's share of a total. The shares add up to the total, since the Ready members have the lowest ordinals.
+fn share(total: u64, ordinal: u32, members: u64) -> u64 {
+    total / members + u64::from(u64::from(ordinal) < total % members)
 }
 
 fn set(mut target: &mut Value, path: &[&str], value: Value) {

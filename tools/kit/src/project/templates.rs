@@ -92,7 +92,6 @@ pub fn files(name: &str, role: Role, language: Language) -> Vec<(&'static str, S
             ("src/policy.test.ts", template_of_role!(role, "js/", ".test.ts")),
             ("src/component.ts", template!("js/component.ts")),
             ("tsconfig.json", template!("js/tsconfig.json")),
-            ("bundle.config.js", template!("js/bundle.config.js")),
             ("README.md", template!("js/README.md")),
             (".gitignore", "/build\n/generated\n/node_modules\n"),
             ("cases.yaml", cases),
