@@ -64,7 +64,7 @@ fn with_shared_target(script: &str) -> String {
 }
 
 #[test]
-fn the_tutorial_uses_a_builtin_and_swaps_a_policy_three_ways_in_one_operator_process() {
+fn the_tutorial_uses_a_builtin_and_then_two_builds_of_a_policy_in_one_operator_process() {
     let mut installation = Installation::new();
     let registry = Registry::start(Access::Password).unwrap();
     let folder = project_folder("tutorial");
@@ -105,7 +105,7 @@ fn the_tutorial_uses_a_builtin_and_swaps_a_policy_three_ways_in_one_operator_pro
     assert!(operator.is_running() && log.matches("watching fleets").count() == 1);
     assert_eq!(
         log.lines().filter(|line| line.contains("\"loaded\"") && line.contains("\"floor\"")).count(),
-        3,
+        2,
         "{log}"
     );
 }
