@@ -38,16 +38,16 @@
     limits: {memory: 16Mi}
 - name: business-hours
   role: capacity
-  description: The default capacity plugin, with a least number of members from Monday to Friday.
+  description: The default capacity plugin, with a minimum number of members from Monday to Friday.
   settings:
     - {name: timezone, required: true, description: "The time zone of the hours, such as Europe/Berlin."}
-    - {name: weekdayFloor, required: true, description: The least number of members during the hours.}
+    - {name: weekdayFloor, required: true, description: The minimum number of members during the hours.}
     - {name: hours, description: "The hour at which the floor starts and the hour at which it ends. The default is [8, 18]."}
   example:
     settings: {timezone: Europe/Berlin, weekdayFloor: 6}
 - name: cells-per-member
   role: capacity
-  description: One member for so many resident cells, or for so much of a signal.
+  description: One member per N resident cells, or per N units of a signal.
   settings:
     - {name: perMember, required: true, description: "The cells, or the amount of the signal, for each member."}
     - {name: signal, description: "The name of one of the plugin's signals, to count in place of cells."}
@@ -58,7 +58,7 @@
   description: The default, which frees Pods on lost nodes and replaces a disk that is at fault.
   settings:
     - name: keepDiskAfterOwnerChange
-      description: Keeps a disk while an edit of the fleet is unfinished. The default is true, and false counts only under replaceDisksWithoutEvidence.
+      description: Keeps a disk while an edit of the fleet is unfinished. The default is true, and false takes effect only if replaceDisksWithoutEvidence is set.
   example:
     limits: {memory: 16Mi}
 - name: maintenance-window

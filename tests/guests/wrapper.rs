@@ -20,6 +20,8 @@ enum Style {
     NewDecision,
     /// The policy reads and writes the `state` fields itself.
     Fields,
+    /// The policy returns early in its sixth call, without calling the built-in.
+    Skipping,
 }
 
 #[derive(Default, Deserialize)]
@@ -33,13 +35,16 @@ struct Wrapper {
 
 impl CapacityPolicy for Wrapper {
     fn decide(&self, input: &Input) -> Result<Decision> {
-        let usual = Builtin::default().decide(input)?;
         let calls = 1 + match self.style {
             Style::Fields => input.state.as_ref().map_or(Ok(0), |state| state.data.parse())?,
             _ => input.state::<u32>(FORMAT).unwrap_or_default(),
         };
+        if matches!(self.style, Style::Skipping) && calls == 6 {
+            return Decision::new(Verdict::Hold, "Skipped", "").remembering(FORMAT, &calls);
+        }
+        let usual = Builtin::default().decide(input)?;
         let mut decision = match self.style {
-            Style::Remembering => usual.remembering(FORMAT, &calls)?,
+            Style::Remembering | Style::Skipping => usual.remembering(FORMAT, &calls)?,
             Style::NewDecision => Decision::new(usual.verdict, &usual.reason, "").remembering(FORMAT, &calls)?,
             Style::Fields => {
                 Decision { state: Some(State { format: FORMAT.into(), data: calls.to_string() }), ..usual }

@@ -65,6 +65,7 @@ fn a_patch_gives_what_kubectl_gives() {
                   imagePullSecrets: [{name: b}], schedulingGates: [{name: b}], resourceClaims: [{name: b}],
                   topologySpreadConstraints: [{topologyKey: rack, maxSkew: 2}], tolerations: [{key: b}]}"),
         ),
+        ("workload", "StatefulSet", pod("{containers: [{name: dns, ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]}]}")),
         ("service", "Service", yaml("{metadata: {labels: {a: b}}, spec: {ports: [{port: 8080, appProtocol: http}]}}")),
         ("disruptionBudget", "PodDisruptionBudget", yaml("{spec: {maxUnavailable: null, minAvailable: 2}}")),
     ] {
@@ -95,6 +96,11 @@ fn a_patch_that_would_not_do_what_it_says_is_refused_at_load() {
         ("{workload: [{op: add}]}", "workload is not a patch"),
         ("{networkPolicy: {spec: {ingress: []}}}", "networkPolicy.spec.ingress: this would remove the rules"),
         ("{networkPolicy: {spec: {egress: null}}}", "networkPolicy.spec.egress: this would remove the rules"),
+        (
+            "{networkPolicy: {spec: {$retainKeys: [ingress]}}}",
+            "networkPolicy.spec: a directive here would remove too much",
+        ),
+        ("{disruptionBudget: {$patch: delete}}", "disruptionBudget: a directive here would remove too much"),
         ("{service: {spec: {ports: [{name: http}]}}}", "service.spec.ports: an entry has no port"),
         ("{service: {spec: {$setElementOrder/ports: []}}}", "this directive is not supported"),
         ("{service: {spec: {$patch: merge}}}", "use replace or delete"),

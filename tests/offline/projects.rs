@@ -27,7 +27,7 @@ fn a_new_project_names_no_path_outside_itself_and_replaces_nothing() {
     let source = folder.write("teams/web/my-policy/src/lib.rs", "// mine");
     folder.run("plugin new teams/web/my-policy --role render").ends(2, &["is not an empty folder"]);
     assert_eq!(fs::read_to_string(source).unwrap(), "// mine");
-    folder.run("plugin test teams/web/my-policy/cases.yaml").ends(2, &["no release build is near it"]);
+    folder.run("plugin test teams/web/my-policy/cases.yaml").ends(2, &["its project has not been built"]);
     for name in ["My_Policy", "9lives", "builtin"] {
         folder.run(&format!("plugin new {name} --role render")).ends(2, &["use lower-case words"]);
     }

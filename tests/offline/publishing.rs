@@ -54,6 +54,15 @@ fn inspect_tells_what_a_component_is_and_how_to_rebuild_one_that_cannot_run() {
 }
 
 #[test]
+fn inspect_warns_of_a_component_that_traps_at_its_start() {
+    let folder = Folder::new();
+    folder.write("wrapper.wasm", guests::WRAPPER);
+    assert!(!folder.run("plugin inspect wrapper.wasm").ends(0, &[]).out.contains("Warning"));
+    folder.write("trap.wasm", wat::parse_str(include_str!("trap.wat")).unwrap());
+    folder.run("plugin inspect trap.wasm").ends(0, &["traps when it starts with empty settings"]);
+}
+
+#[test]
 fn inspect_prints_limits_under_which_a_large_component_runs() {
     let folder = Folder::new();
     // A custom section named `v` of 2^23 bytes takes the component past the default of 8Mi.

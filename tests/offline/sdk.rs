@@ -35,6 +35,28 @@ fn a_policy_with_its_own_state_scales_as_the_builtin_does() {
 }
 
 #[test]
+fn the_builtin_keeps_its_state_through_a_call_that_skips_it() {
+    // The skipped call costs one sample. With its state lost, the built-in would need three more.
+    assert_eq!(actions(&simulate_wrapper(json!({"style": "skipping"}), RISING)), [(105, 4)]);
+}
+
+#[test]
+fn a_decision_with_no_state_forgets_the_builtins_too() {
+    #[derive(serde::Deserialize)]
+    struct Own(bool);
+    impl CapacityPolicy for Own {
+        fn decide(&self, input: &celld_sdk::capacity::Input) -> celld_sdk::Result<Decision> {
+            let decision = Decision::new(celld_capacity::Builtin::default().decide(input)?.verdict, "Own", "");
+            if self.0 { decision.remembering("mine/1", &1) } else { Ok(decision) }
+        }
+    }
+    let mut input = testing::capacity_input(testing::fleet(json!({"capacity": {}})), &[100]);
+    input.state = testing::decide(&Own(true), &input).unwrap().state;
+    assert!(input.state::<Value>(celld_capacity::STATE_FORMAT).is_some());
+    assert_eq!(testing::decide(&Own(false), &input).unwrap().state, None);
+}
+
+#[test]
 fn both_states_reach_the_next_call_in_a_native_test() {
     let mut input = testing::capacity_input(testing::fleet(json!({"capacity": {}})), &[100]);
     let usual = celld_capacity::Builtin::default().decide(&input).unwrap();
@@ -92,7 +114,7 @@ fn every_role_reads_its_further_facts_in_the_same_way() {
     for extra in [capacity.read_extra::<Value>(), healing.read_extra(), validation.read_extra(), render.read_extra()] {
         assert_eq!(extra.unwrap(), json!({"later": 1}));
     }
-    assert!(render.read_extra::<u32>().unwrap_err().to_string().starts_with("cannot read the further facts"));
+    assert!(render.read_extra::<u32>().unwrap_err().to_string().starts_with("cannot read `extra`"));
 }
 
 #[test]

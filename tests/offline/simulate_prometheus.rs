@@ -41,6 +41,9 @@ fn history() -> String {
     }
     let renamed = r#"{namespace="celld-system",exported_namespace="fleets",fleet="shop"}"#;
     add(&format!("celld_fleet_resident_cells{renamed}"), &|at| if is_busy(at) { 700 } else { 100 });
+    // One member does not report in the last half hour.
+    add(&format!("celld_fleet_ready_replicas{renamed}"), &|_| 3);
+    add(&format!("celld_fleet_reporting_members{renamed}"), &|at| if at > now - HOUR / 2 { 2 } else { 3 });
     add(r#"requests{service="shop"}"#, &|at| if is_busy(at) { 500 } else { 100 });
     history
 }
@@ -89,6 +92,8 @@ fn a_week_of_load_and_signals_comes_straight_from_prometheus() {
     );
     let cells = json!({"builtin": "cells-per-member", "settings": {"perMember": 100}});
     let by_signal = json!({"settings": {"signal": "rate"}, "signals": {"rate": r#"requests{service="$fleet"}"#}});
+    let report = simulation.run(persistent(), cells.clone(), &recent).json();
+    assert_eq!([&report["steps"][12]["reason"], &report["steps"][22]["reason"]], ["SizedToDemand", "DemandUnknown"]);
     for (plugin, flags, members) in [
         (cells.clone(), "", 7),
         (cells.clone(), "--query resident_cells=vector(360)", 4),
@@ -144,4 +149,10 @@ fn a_partial_reply_counts_as_unknown() {
     let run = simulation.run(persistent(), plugin, &format!("--prometheus {} --since 2h", simulation.prometheus.url));
     let report = run.ends(0, &["a reply for signal rate is partial, and counts as unknown"]).json();
     assert_eq!((actions(&report), &report["steps"][0]["reason"]), (vec![], &json!("DemandUnknown")));
+
+    // Memory that is unknown must not count as no memory, which would let the built-in remove members.
+    let flags =
+        format!(r#"--prometheus {} --since 2h --query memory=requests{{service="shop"}}"#, simulation.prometheus.url);
+    let report = simulation.run(persistent(), json!({"builtin": "capacity"}), &flags).ends(0, &["is partial"]).json();
+    assert_eq!((actions(&report), &report["steps"][0]["reason"]), (vec![], &json!("IncompleteMetrics")));
 }

@@ -26,6 +26,7 @@ fn exports_read_like_the_clean_trace() {
         "\u{feff}sep=;\r\nLoad \"test;;\r\n\r\nSeconds;CPU (millicores);Memory MiB;\r\n0;300;600;\r\n;;;\r\n60;750,5;1.200;\r\n600;750,5;1 200;\r\n",
         "\"Time\",\"cpu_millicores\",\"memory_mib\"\n2030-01-01 00:00:00,300,600\n2030-01-01 00:01:00,750.5,\"1,200\"\n2030-01-01T01:10:00+01:00,750.5,1.2e3\n",
         "Time\tCPU_MILLICORES\tmemory_mib\n1893456000000\t300\t600\n1893456060000\t750.5\t1200\n1893456600000\t750.5\t1200",
+        "time,cpu_millicores,memory_mib\n10 min,750.5,1200\n0,300,600\n60s,750.5,1200",
         "Time,last 10 minutes\ntime,cpu_millicores,memory_mib\n1893456600000000000,750.5,1200\n1893456000000000000,300,600\n1893456060000000000,750.5,1200",
         "timestamp,cpu_millicores,memory_mib\n1893456000000000,0.3 cores,600Mi\n1893456060000000,750.5m,\n1893456060000000,,1.2 K\n1893456600000000,750500u,1228800 KiB",
     ] {
@@ -38,13 +39,13 @@ fn an_empty_column_is_left_out_and_gaps_and_guesses_are_told() {
     let run = simulate(&Folder::new(), "seconds,cpu_millicores,memory_mib\n0,750,\n60,750,\n", "-o json");
     assert_eq!(actions(&run.ends(0, &["are empty, and are not used: memory_mib"]).json()), [(30, 4)]);
     simulate(&Folder::new(), "seconds,cpu_millicores\n0,\"900,125\"\n60,\n", "")
-        .ends(0, &["have gaps", "setting off thousands"]);
+        .ends(0, &["have gaps", "a thousands separator"]);
 }
 
 #[test]
 fn a_bad_trace_is_named_with_its_row_and_cause() {
     for (trace, expected) in [
-        ("seconds,cpu\n0,1\n9,1", "no column is cpu_millicores, among seconds, cpu; name one and its unit"),
+        ("seconds,cpu\n0,1\n9,1", "there is no column cpu_millicores; the columns are seconds, cpu. Name one"),
         (
             "seconds,cpu_millicores\n0,1\n\n9,1.2 MiB",
             "row 4: cpu_millicores is \"1.2 MiB\", whose unit is not known; use one of cores",
@@ -106,7 +107,7 @@ fn each_export_gives_the_result_of_its_plain_trace() {
 
 #[test]
 fn series_with_times_of_their_own_act_like_shared_rows() {
-    let joined = run(&fixture("joined-gaps.csv"), "").ends(0, &["have times of their own"]).json();
+    let joined = run(&fixture("joined-gaps.csv"), "").ends(0, &["are sampled at different times"]).json();
     let shared =
         run(&format!("seconds,cpu_millicores,memory_mib\n0,1100,600\n{},1100,600", joined["seconds"]), "").json();
     assert_eq!((actions(&joined).len(), &joined), (3, &shared));
@@ -126,7 +127,7 @@ fn an_export_that_cannot_be_read_is_refused_with_its_true_cause() {
         (
             fixture("memory-in-bytes.csv"),
             "",
-            "looks like bytes and not MiB; name the unit, as in --column 'memory_mib=memory_mib:bytes'",
+            "looks like bytes and not MiB; name the unit, as in --column 'memory_mib=memory:bytes'",
         ),
         (
             fixture("clock-change.csv"),
@@ -134,8 +135,20 @@ fn an_export_that_cannot_be_read_is_refused_with_its_true_cause() {
             "row 5: the time is \"2030-10-27 02:00:00\", which looks like a clock change",
         ),
         (newest_first, "", "looks like a clock change"),
+        (
+            fixture("series-as-rows.csv").replacen("cpu_millicores", "memory", 1),
+            "--column Value=cpu",
+            "the series in rows",
+        ),
+        (
+            ["02:30", "02:45", "02:05", "02:20"]
+                .iter()
+                .fold("time,cpu_millicores".to_owned(), |all, time| format!("{all}\n2030-10-27 {time},300")),
+            "",
+            "looks like a clock change",
+        ),
         (fixture("series-as-rows.csv"), "", "it has the series in rows"),
-        (fixture("own-column-names.csv"), "", "among Time, CPU used, RAM used; name one and its unit"),
+        (fixture("own-column-names.csv"), "", "the columns are Time, CPU used, RAM used. Name one and its unit"),
         (fixture("own-column-names.csv"), "--column CPU_used=cpu", "looks like cores"),
         (fixture("own-column-names.csv"), "--column CPU=cpu", "there is no such column; name one of Time, CPU used"),
         (fixture("own-column-names.csv"), "--column CPU_used=cpus", "there is no field \"cpus\""),
@@ -168,4 +181,26 @@ fn a_saved_reply_may_have_a_sum_and_gaps_but_not_a_series_for_each_pod() {
         [&json!(300.0), &Value::Null]
     );
     run(&reply(&[sum.clone(), sum]), "").ends(1, &["add them up in the query"]);
+}
+
+#[test]
+fn what_a_plugin_cannot_see_and_an_unusual_value_are_told() {
+    run("seconds,cpu_millicores\n0,3.5\n60,14.5\n", "")
+        .ends(0, &["note: the highest value of cpu_millicores is 14.5, which looks like cores"]);
+    run("seconds,cpu_millicores\n0,300000\n60,9\n", "").ends(0, &["looks like microcores"]);
+    let folder = Folder::new();
+    let plugin = json!({"builtin": "cells-per-member", "settings": {"perMember": 1, "signal": "rate"}, "signals": {"rate": "up"}});
+    folder.configure(&json!({"plugins": {"p": plugin}, "bindings": [{"capacity": "p"}]}));
+    simulate(&folder, RISING, "--config config.yaml")
+        .ends(0, &["no column holds the signal rate", "sees them as 0", "resident_cells"]);
+}
+
+#[test]
+fn a_gap_in_an_optional_figure_and_one_row_out_of_order_change_nothing() {
+    let plain = run("seconds,cpu_millicores\n0,750\n900,750\n1800,750\n3600,750\n", "").json();
+    let rows = ["00:00,750,", "00:30,750,", "00:15,750,", "01:00,750,9"].map(|row| format!("2030-01-31 {row}\n"));
+    assert_eq!(
+        run(&format!("time,cpu_millicores,open_fds\n{}", rows.concat()), "").ends(0, &["have gaps"]).json(),
+        plain
+    );
 }

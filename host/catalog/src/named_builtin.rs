@@ -14,9 +14,9 @@ pub enum NamedBuiltin {
     Patch,
     /// Capacity: the default plugin.
     Capacity,
-    /// Capacity: the default plugin, with a least number of members during office hours.
+    /// Capacity: the default plugin, with a minimum number of members during office hours.
     BusinessHours,
-    /// Capacity: one member for so many resident cells, or for so much of a signal.
+    /// Capacity: one member per N resident cells, or per N units of a signal.
     CellsPerMember,
     /// Healing: the default plugin.
     Healing,

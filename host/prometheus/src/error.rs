@@ -1,6 +1,6 @@
 //! Why a query has no result.
 
-/// Why a query has no result. Each message follows the word Prometheus, and any text from the server is safe to show.
+/// Why a query has no result. Callers print the message after "Prometheus:". Any text from the server is safe to show.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QueryError {
     /// The CA file cannot be read.

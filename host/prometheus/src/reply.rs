@@ -47,7 +47,8 @@ struct Data {
 fn complete_data(body: &[u8]) -> Result<Data, QueryError> {
     let reply: Reply = serde_json::from_slice(body).map_err(|_| QueryError::Unreadable)?;
     if reply.status != "success" {
-        return Err(QueryError::Refused(celld_text::clean(&reply.error.unwrap_or_default(), 200)));
+        let refusal = reply.error.map(|cause| QueryError::Refused(celld_text::clean(&cause, 200)));
+        return Err(refusal.unwrap_or(QueryError::Unreadable));
     }
     // Prometheus and Thanos report a store that failed as a warning. A warning that starts like this is only advice
     // about the query, such as that a metric might not be a counter.

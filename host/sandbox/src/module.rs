@@ -87,7 +87,7 @@ impl Module {
         if module.roles().is_empty() { Err(info.wrong_world()) } else { Ok(module) }
     }
 
-    /// Returns the size of the compiled code. That of a built-in counts as part of the operator, and so as zero.
+    /// Returns the size of the compiled code. It is zero for a built-in, whose code counts as part of the operator.
     pub fn code_size(&self) -> Bytes {
         Bytes(self.code_memory.as_ref().map_or(0, |reservation| reservation.amount))
     }

@@ -46,7 +46,7 @@ struct EarlierLoad {
 /// Replaces the history with the Go operator's. Each version of the Go operator's history is imported once. A new
 /// version means that the Go operator has managed the fleet again.
 pub fn adopt(history: &mut History, input: &Input) {
-    let inherited = input.extra().and_then(|extra: Extra| extra.inherited);
+    let inherited = input.read_extra().ok().and_then(|extra: Extra| extra.inherited);
     let Some(inherited) = inherited.filter(|inherited| Some(inherited.observed_at) != history.inherited_at) else {
         return;
     };

@@ -34,7 +34,7 @@ impl CapacityPolicy for Builtin {
         let decision = rules::decide(&mut history, policy, input);
         let save = history.durable_state() != before;
         let decision = Decision { save, ..decision }.remembering(STATE_FORMAT, &history)?;
-        input.keep_state_of(&decision);
+        input.preserve_state(&decision);
         Ok(decision)
     }
 }

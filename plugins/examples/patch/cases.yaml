@@ -30,7 +30,7 @@ cases:
   - name: a list of rules is never replaced by accident
     settings:
       networkPolicy: {spec: {egress: [{ports: [{port: 3100}]}]}}
-    expect: {error: "add the entry {$patch: append}"}
+    expect: {error: "add {$patch: append} as an entry"}
   - name: a patch for an object that the fleet does not have is left out
     settings:
       httpRoute: {metadata: {labels: {team: web}}}

@@ -29,6 +29,10 @@ pub fn apply(target: &mut Value, patch: &Value, location: &str) -> Result<()> {
 }
 
 fn merge_object(target: Value, patch: &Map<String, Value>, location: &str) -> Result<Map<String, Value>> {
+    let has_access_rules = ACCESS_RULES.iter().any(|rules| rules.starts_with(&format!("{location}.")));
+    if (has_access_rules || !location.contains('.')) && patch.keys().any(|key| key.starts_with('$')) {
+        return Err(format!("{location}: a directive here would remove too much; put it on the field to remove").into());
+    }
     let mut fields = match (target, patch.get(DIRECTIVE)) {
         (Value::Object(fields), None) => fields,
         (_, None) => Map::new(),
@@ -73,37 +77,43 @@ fn merge_list(target: Value, patch: &[Value], location: &str) -> Result<Vec<Valu
         Value::Array(existing) if keeps_existing => existing,
         _ => Vec::new(),
     };
+    // Entries of the patch are never merged with each other. Two new ports may have one number, for TCP and for UDP.
+    let mut added = Vec::new();
     for entry in entries {
         match key {
-            Some(key) => merge_entry(&mut list, entry, key, location)?,
+            Some(key) => added.extend(merge_entry(&mut list, entry, key, location)?),
             None if entry.get(DIRECTIVE).is_some() => {
                 let remedy = "write $patch as an entry of its own, with append or replace";
                 return Err(
                     format!("{location}: the entries of this list have no key to find them by; {remedy}").into()
                 );
             }
-            None => list.push(entry.clone()),
+            None => added.push(entry.clone()),
         }
     }
+    list.extend(added);
     Ok(list)
 }
 
-/// Merges `patch` into the entry that has the same value under `key`, or adds it if there is none.
-fn merge_entry(list: &mut Vec<Value>, patch: &Value, key: &str, location: &str) -> Result<()> {
+/// Merges `patch` into the entry that has the same value under `key`. If there is none, returns the entry to add.
+fn merge_entry(list: &mut Vec<Value>, patch: &Value, key: &str, location: &str) -> Result<Option<Value>> {
     let identity = &patch[key];
     if identity.is_null() {
         return Err(format!("{location}: an entry has no {key}; add it, as entries are merged by their {key}").into());
     }
     if patch[DIRECTIVE] == "delete" {
         list.retain(|entry| entry[key] != *identity);
-        return Ok(());
+        return Ok(None);
     }
-    let index = list.iter().position(|entry| entry[key] == *identity).unwrap_or_else(|| {
-        list.push(Value::Null);
-        list.len() - 1
-    });
     let name = identity.as_str().map_or_else(|| identity.to_string(), str::to_owned);
-    apply(&mut list[index], patch, &format!("{location}[{name}]"))
+    let location = format!("{location}[{name}]");
+    if let Some(existing) = list.iter_mut().find(|entry| entry[key] == *identity) {
+        apply(existing, patch, &location)?;
+        return Ok(None);
+    }
+    let mut new = Value::Null;
+    apply(&mut new, patch, &location)?;
+    Ok(Some(new))
 }
 
 /// Returns the field by which Kubernetes merges the entries of this list, or `None` if it replaces the list.
@@ -126,6 +136,6 @@ fn merge_key(location: &str) -> Option<&'static str> {
 
 fn needs_directive(location: &str) -> celld_sdk::Error {
     let cause = "this would remove the rules that the members need";
-    let remedy = "add the entry {$patch: append} to keep them, or {$patch: replace} to remove them";
+    let remedy = "add {$patch: append} as an entry of its own to keep them, or {$patch: replace} to remove them";
     format!("{location}: {cause}; {remedy}").into()
 }

@@ -30,7 +30,7 @@ pub fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T> {
 }
 
 pub fn parse_extra<T: DeserializeOwned>(json: &str) -> Result<T> {
-    parse("the further facts", json)
+    parse("`extra`", json)
 }
 
 /// Parses only the parts of a fleet that render, capacity and healing plugins are given. The code to parse the rest

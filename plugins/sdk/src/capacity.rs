@@ -9,7 +9,7 @@ use crate::{
     Result, Timestamp,
     bindings::{Exported, capacity::exports::celld::policy::capacity as wit},
     call::{parse, parse_extra, parse_fleet, with_policy},
-    states::{self, KeptDecisions},
+    states::{self, InnerDecisions},
     time,
 };
 
@@ -46,23 +46,24 @@ pub struct Input {
     pub interrupted: bool,
     /// Holds a JSON object with further facts, which `wit/capacity.wit` lists.
     pub extra: String,
-    /// Holds the states that the policies which this policy calls last returned.
+    /// Holds the previous state of each wrapped policy.
     pub(crate) inner_states: Vec<State>,
-    pub(crate) kept: KeptDecisions,
+    pub(crate) inner_decisions: InnerDecisions,
 }
 
 impl Input {
     /// Returns the state from the last call, if it has this format and can be parsed as a `T`.
     pub fn state<T: DeserializeOwned>(&self, format: &str) -> Option<T> {
-        let states = states::unpack(self.state.clone());
+        // A policy that clears the field `state` wants the wrapped policies to start afresh too.
+        let states = states::unpack(Some(self.state.clone()?));
         let state = states.iter().chain(&self.inner_states).find(|state| state.format == format)?;
         parse("the state", &state.data).ok()
     }
 
-    /// Passes the state of `decision` to the next call, even if the calling policy returns another decision. This is
-    /// for a policy that other policies call, as the built-in is.
-    pub fn keep_state_of(&self, decision: &Decision) {
-        self.kept.add(decision.clone());
+    /// Passes the state of `decision` to the next call, even if the calling policy returns a decision with a state of
+    /// its own. This is for a policy that other policies call, as the built-in is.
+    pub fn preserve_state(&self, decision: &Decision) {
+        self.inner_decisions.add(decision.clone());
     }
 
     /// Returns `now` as a time.
@@ -161,6 +162,18 @@ impl Decision {
     }
 }
 
+/// Calls a policy with its own state in `input.state`, and returns its decision with the wrapped policies' states added.
+pub(crate) fn call(policy: &impl CapacityPolicy, mut input: Input) -> Result<Decision> {
+    let mut states = states::unpack(input.state.take()).into_iter();
+    input.state = states.next();
+    input.inner_states = states.collect();
+    input.inner_decisions = InnerDecisions::default();
+    let decision = policy.decide(&input)?;
+    // A wrapped policy that is not called would never learn of the interruption.
+    let previous = if input.interrupted { &[] } else { input.inner_states.as_slice() };
+    input.inner_decisions.merge_into(decision, previous)
+}
+
 /// Exports a [`CapacityPolicy`] from the component.
 #[macro_export]
 macro_rules! export_capacity {
@@ -179,22 +192,20 @@ impl<P: CapacityPolicy> wit::Guest for Exported<P> {
             input;
         with_policy(&settings, |policy: P| {
             let fleet = parse_fleet(&fleet)?;
-            let mut states = states::unpack(state).into_iter();
             let input = Input {
                 fleet,
                 now,
                 applied,
                 samples,
                 signals,
-                state: states.next(),
+                state,
                 last_action,
                 interrupted,
                 extra,
-                inner_states: states.collect(),
-                kept: KeptDecisions::default(),
+                inner_states: Vec::new(),
+                inner_decisions: InnerDecisions::default(),
             };
-            let decision = policy.decide(&input)?;
-            input.kept.merge_into(decision)
+            call(&policy, input)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Lets a capacity policy and the policies that it calls each keep a state, although the operator stores only one.
 //!
-//! A single state is stored as it is. Several are stored as one state of the format [`SEVERAL`], whose data is a list of
+//! A single state is stored as it is. Several are stored as one state of the format [`COMBINED_FORMAT`], whose data is a list of
 //! `[format, data]` pairs. The outermost policy's state comes first.
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,12 +12,12 @@ use crate::{
     capacity::{Decision, State},
 };
 
-const SEVERAL: &str = "celld.states/1";
+const COMBINED_FORMAT: &str = "celld.states/1";
 
 /// Returns the states that a stored state holds.
 pub fn unpack(stored: Option<State>) -> Vec<State> {
     let Some(stored) = stored else { return Vec::new() };
-    if stored.format != SEVERAL {
+    if stored.format != COMBINED_FORMAT {
         return vec![stored];
     }
     // As with any state that a policy cannot read, the policies then start afresh.
@@ -42,26 +42,31 @@ pub fn pack(states: impl IntoIterator<Item = State>) -> Result<Option<State>> {
             RawValue::from_string(data).map_err(|_| format!("the state {format} is not JSON; use `remembering`"))?;
         pairs.push((format, data));
     }
-    Ok(Some(State { format: SEVERAL.to_owned(), data: serde_json::to_string(&pairs)? }))
+    Ok(Some(State { format: COMBINED_FORMAT.to_owned(), data: serde_json::to_string(&pairs)? }))
 }
 
-/// The decisions whose states must outlive one call. Clones of an input share the list.
+/// The decisions that wrapped policies have made in one call. Clones of an input share the list.
 #[derive(Clone, Debug, Default)]
-pub struct KeptDecisions(Arc<Mutex<Vec<Decision>>>);
+pub struct InnerDecisions(Arc<Mutex<Vec<Decision>>>);
 
-impl KeptDecisions {
+impl InnerDecisions {
     pub fn add(&self, decision: Decision) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(decision);
     }
 
-    /// Returns the outermost policy's decision, with the states and the requests to save of the kept decisions.
-    pub fn merge_into(&self, mut decision: Decision) -> Result<Decision> {
-        let kept = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+    /// Returns the outermost policy's decision, with the states and the requests to save of the wrapped policies. One that
+    /// was not called keeps its state from `previous`. A decision with no state forgets them all.
+    pub fn merge_into(&self, mut decision: Decision, previous: &[State]) -> Result<Decision> {
+        let inner_decisions = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        if decision.state.is_none() {
+            return Ok(decision);
+        }
         let mut states = unpack(decision.state.take());
-        for inner in kept.into_iter().rev() {
+        for inner in inner_decisions {
             decision.save |= inner.save;
             states.extend(unpack(inner.state));
         }
+        states.extend_from_slice(previous);
         Ok(Decision { state: pack(states)?, ..decision })
     }
 }

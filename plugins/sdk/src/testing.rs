@@ -3,7 +3,7 @@
 use celld_api::CelldFleet;
 use serde_json::{Value, json};
 
-use crate::{Timestamp, capacity, healing, render, states::KeptDecisions, validation};
+use crate::{Timestamp, capacity, healing, render, states::InnerDecisions, validation};
 
 /// Every input from this module has this time: Monday, 2026-01-05T12:00:00Z.
 pub const NOW: Timestamp = 1_767_614_400_000;
@@ -128,8 +128,14 @@ pub fn capacity_input(fleet: CelldFleet, cpu_millicores: &[u64]) -> capacity::In
         interrupted: false,
         extra: "{}".to_owned(),
         inner_states: Vec::new(),
-        kept: KeptDecisions::default(),
+        inner_decisions: InnerDecisions::default(),
     }
+}
+
+/// Calls a capacity policy as its component does. The decision's state then includes that of any policy that it wraps,
+/// so a test can pass it to the next call.
+pub fn decide(policy: &impl capacity::CapacityPolicy, input: &capacity::Input) -> crate::Result<capacity::Decision> {
+    capacity::call(policy, input.clone())
 }
 
 /// Merges figures into the `/state` of every member that answers, as in `json!({"node_load": {"host_websockets": 9}})`.

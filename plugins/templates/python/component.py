@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from componentize_py_types import Err
 from wit_world import exports
+from wit_world.exports import $role as contract
 from wit_world.imports import log
 
 import policy
@@ -17,26 +18,25 @@ Answer = TypeVar("Answer")
 class OperatorLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         levels = {logging.DEBUG: log.Level.DEBUG, logging.INFO: log.Level.INFO, logging.WARNING: log.Level.WARN}
-        log.write(levels.get(record.levelno, log.Level.ERROR), record.getMessage())
+        log.write(levels.get(record.levelno, log.Level.ERROR), self.format(record))
 
 
-logging.basicConfig(level=logging.DEBUG, handlers=[OperatorLog()])
+logging.basicConfig(level=logging.DEBUG, format="%(message)s", handlers=[OperatorLog()])
 
 
-def exported(body: Callable[[Input], Answer]) -> Callable[[object, Input], Answer]:
+def call(body: Callable[[Input], Answer], input: Input) -> Answer:
     """The contract's errors are strings, so this turns an exception into its message."""
-
-    def method(_self: object, input: Input) -> Answer:
-        try:
-            return body(input)
-        except ValueError as error:
-            raise Err(str(error)) from error
-        except Exception as error:
-            raise Err(f"{type(error).__name__}: {error}") from error
-
-    return method
+    try:
+        return body(input)
+    except ValueError as error:
+        raise Err(str(error)) from error
+    except Exception as error:
+        raise Err(f"{type(error).__name__}: {error}") from error
 
 
 class $Role(exports.$Role):
-    check_settings = exported(policy.check_settings)
-    $function = exported(policy.$function)
+    def check_settings(self, settings: str) -> None:
+        call(policy.check_settings, settings)
+
+    def $function(self, input: contract.Input) -> $answer:
+        return call(policy.$function, input)

@@ -56,7 +56,7 @@ impl ValidationPolicy for Builtin {
         capacity::check(&mut report, &fleet.spec);
         routing::check(&mut report, &fleet.spec);
         warnings::check(&mut report, &fleet.spec, fleet.namespace());
-        let extra: Extra = input.extra()?;
+        let extra: Extra = input.read_extra()?;
         let running_image = extra.workload_image.as_deref().or_else(|| old.as_ref()?.spec.runtime_image.as_deref());
         let is_stopped = extra.is_stopped || fleet.is_stopped() || old.as_ref().is_some_and(CelldFleet::is_stopped);
         upgrade::check(&mut report, &fleet, running_image, is_stopped);

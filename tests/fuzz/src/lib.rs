@@ -76,7 +76,7 @@ fn oci(bytes: &[u8]) {
 }
 
 fn traces(bytes: &[u8]) {
-    let _ = Trace::read(bytes, ReadOptions { signals: &["lag"], columns: &[], most_memory_mib: 102_400 });
+    let _ = Trace::read(bytes, ReadOptions { signals: &["lag"], columns: &[], max_plausible_memory_mib: 102_400 });
 }
 
 fn records(bytes: &[u8]) {

@@ -58,7 +58,7 @@ pub enum Command {
     },
 }
 
-/// The load of a whole fleet. What is not given is that of a fleet with light load.
+/// The load of a whole fleet. Omitted values default to a light load.
 #[derive(Clone, Copy, Debug, Args, Serialize, Deserialize)]
 pub struct TotalLoad {
     /// CPU in millicores [default: 100 for each member]
@@ -71,10 +71,10 @@ pub struct TotalLoad {
     #[arg(long, value_parser = clap::value_parser!(u64).range(..=MAX_CELLS))]
     cells: Option<u64>,
     /// Open WebSockets [default: 2 for each cell]
-    #[arg(long)]
+    #[arg(long, value_parser = clap::value_parser!(u64).range(..=MAX_AMOUNT))]
     websockets: Option<u64>,
     /// Activations that wait for room [default: 0]
-    #[arg(long)]
+    #[arg(long, value_parser = clap::value_parser!(u64).range(..=MAX_AMOUNT))]
     waiting: Option<u64>,
     /// Every member is short of memory
     #[arg(long)]
@@ -165,7 +165,7 @@ impl<'a> Server<'a> {
                 Ok(format!("The Ready members of {fleet} share that load from now on."))
             }
             Command::Crash { member } => {
-                pod(&api, &member)?;
+                ensure_pod_exists(&api, &member)?;
                 nodes.crash_member(namespace, &member);
                 Ok(format!("celld exits at every start in {member}. To end that: local-cluster fix {member}"))
             }
@@ -179,7 +179,7 @@ impl<'a> Server<'a> {
                 Ok(format!("The volume {volume} of {member} is destroyed."))
             }
             Command::Fix { member } => {
-                pod(&api, &member)?;
+                ensure_pod_exists(&api, &member)?;
                 nodes.fix_member(namespace, &member);
                 if let Ok(volume) = volume(&api, &member) {
                     nodes.fix_disk(&volume);
@@ -202,7 +202,7 @@ fn ready_members(api: &Api, fleet: &str) -> Result<Vec<String>> {
     Ok(members.filter_map(|pod| Some(pod["metadata"]["name"].as_str()?.to_owned())).collect())
 }
 
-fn pod(api: &Api, member: &str) -> Result<()> {
+fn ensure_pod_exists(api: &Api, member: &str) -> Result<()> {
     ensure!(api.get("pods", member)?.is_some(), "there is no Pod {member} in {}; name one, or add -n", api.namespace);
     Ok(())
 }

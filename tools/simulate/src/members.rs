@@ -78,11 +78,15 @@ fn runtime(trace: &Trace, row: &Row, ordinal: u32, ready: f64, now: i64) -> Resu
     });
     for (column, value) in trace.columns.iter().zip(&row.values) {
         let Some(figure) = figures::find(column) else { continue };
-        let value = value.ok_or(EMPTY)?;
+        let value = match *value {
+            Some(value) => value,
+            None if figures::is_required(column) => return Err(EMPTY.to_owned()),
+            None => continue,
+        };
         let value = match figure.sharing {
-            Sharing::Total => Value::from(share(round_up(value), ordinal, round_up(ready))),
-            Sharing::Each => Value::from(round_up(value)),
-            Sharing::Flag => Value::from(value != 0.0),
+            Sharing::Split => Value::from(share(round_up(value), ordinal, round_up(ready))),
+            Sharing::PerMember => Value::from(round_up(value)),
+            Sharing::Boolean => Value::from(value != 0.0),
         };
         for path in figure.paths {
             set(&mut state, &path, value.clone());

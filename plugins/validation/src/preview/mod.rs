@@ -86,7 +86,7 @@ pub fn check(input: &Input) -> Result<Vec<Finding>> {
         _ => {}
     }
     // A policy that is created later does not apply these checks to a preview that already has its fleet.
-    let census: Census = input.extra()?;
+    let census: Census = input.read_extra()?;
     if let Some(policy) = policy
         && !census.own.has_fleet
     {

@@ -120,11 +120,12 @@ fn rust_cases(role: Role) -> Option<&'static str> {
 }
 
 fn fill(template: &str, name: &str, role: Role) -> String {
-    let (class, function) = match role {
-        Role::Render => ("Render", "render"),
-        Role::Capacity => ("Capacity", "decide"),
-        Role::Healing => ("Healing", "decide"),
-        Role::Validation => ("Validation", "validate"),
+    // The last of these is the type that the function returns in Python.
+    let (class, function, answer) = match role {
+        Role::Render => ("Render", "render", "list[str]"),
+        Role::Capacity => ("Capacity", "decide", "contract.Decision"),
+        Role::Healing => ("Healing", "decide", "contract.Decision"),
+        Role::Validation => ("Validation", "validate", "list[contract.Finding]"),
     };
     template
         .replace("$name", name)
@@ -132,4 +133,5 @@ fn fill(template: &str, name: &str, role: Role) -> String {
         .replace("$role", &role.to_string())
         .replace("$Role", class)
         .replace("$function", function)
+        .replace("$answer", answer)
 }

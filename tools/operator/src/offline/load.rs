@@ -102,7 +102,11 @@ impl LoadFlags {
         signals: &BTreeMap<String, Query>,
     ) -> Result<(Trace, Vec<String>), TraceError> {
         let names: Vec<_> = signals.keys().map(String::as_str).collect();
-        let options = ReadOptions { signals: &names, columns: &self.column, most_memory_mib: most_memory_mib(fleet) };
+        let options = ReadOptions {
+            signals: &names,
+            columns: &self.column,
+            max_plausible_memory_mib: max_plausible_memory_mib(fleet),
+        };
         if file == Path::new("-") {
             Trace::read(std::io::stdin(), options)
         } else {
@@ -119,11 +123,18 @@ impl LoadFlags {
         let server = self.server(configured)?;
         celld_registry::install_tls_provider();
         let client = Client::new(&server, QUERY_TIMEOUT)
-            .map_err(|error| anyhow::anyhow!("Prometheus: {}", with_flag(&error)))?;
+            .map_err(|error| anyhow::anyhow!("Prometheus: {}", message_with_remedy(&error)))?;
         let period = Period { end: Timestamp::now(), length: self.since, step: self.step };
-        match runtime()?.block_on(Trace::fetch(&client, fleet, signals, &self.query, period, most_memory_mib(fleet))) {
+        match runtime()?.block_on(Trace::fetch(
+            &client,
+            fleet,
+            signals,
+            &self.query,
+            period,
+            max_plausible_memory_mib(fleet),
+        )) {
             Err(FetchError::Failed(field, error)) => {
-                bail!("cannot get {field} from {}: {}", server.url, with_flag(&error))
+                bail!("cannot get {field} from {}: {}", server.url, message_with_remedy(&error))
             }
             fetched => Ok(fetched?),
         }
@@ -148,7 +159,7 @@ impl LoadFlags {
 }
 
 /// Returns an error's message, with the flag that is its remedy here.
-fn with_flag(error: &QueryError) -> String {
+fn message_with_remedy(error: &QueryError) -> String {
     match error {
         QueryError::Certificates(cause) => format!("its certificates cannot be loaded ({cause}); check --ca-file"),
         QueryError::Token(cause) => format!("its token cannot be read ({cause}); check --token-file"),
@@ -161,7 +172,7 @@ fn with_flag(error: &QueryError) -> String {
 }
 
 /// Returns the memory that the fleet could use with the most members that any fleet has.
-fn most_memory_mib(fleet: &CelldFleet) -> u32 {
+fn max_plausible_memory_mib(fleet: &CelldFleet) -> u32 {
     let limit = fleet.spec.execution.as_ref().and_then(|execution| execution.memory_limit.as_deref());
     let bytes = limit.unwrap_or(Execution::MEMORY_LIMIT).parse::<Quantity>().map_or(0, Quantity::units);
     let mebibytes = u32::try_from(bytes >> 20).unwrap_or(u32::MAX);

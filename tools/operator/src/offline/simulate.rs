@@ -42,6 +42,10 @@ pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     let signals = signals(&configurations, flags.load.trace.is_none())?;
     let server = [&catalog].into_iter().chain(&compared).find_map(|catalog| catalog.config.prometheus.as_ref());
     let Some(trace) = flags.load.trace(fleet, &signals, server)? else { return Ok(INVALID.into()) };
+    let zero_fields = trace.zero_fields();
+    if !zero_fields.is_empty() && configurations.iter().any(|(_, policies)| !policies.capacity.is_builtin()) {
+        eprintln!("note: the load lacks these fields, so the plugin sees them as 0: {}", zero_fields.join(", "));
+    }
     let simulate = |(label, policies): (String, Policies)| {
         let settings = Settings {
             startup: flags.startup,
@@ -74,10 +78,10 @@ fn label(config: Option<&Path>) -> String {
 }
 
 /// Returns the signals of all the capacity plugins. The runs share one trace, which has one series for each name.
-fn signals(configurations: &[(String, Policies)], runs_queries: bool) -> Result<BTreeMap<String, Query>> {
+fn signals(configurations: &[(String, Policies)], from_prometheus: bool) -> Result<BTreeMap<String, Query>> {
     let mut signals = BTreeMap::new();
     for (name, query) in configurations.iter().flat_map(|(_, policies)| &policies.capacity.signals) {
-        if signals.insert(name.clone(), query.clone()).is_some_and(|other| runs_queries && other != *query) {
+        if signals.insert(name.clone(), query.clone()).is_some_and(|other| from_prometheus && other != *query) {
             bail!("the two configurations have different queries for the signal {name}; give one of them another name");
         }
     }

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use celld_catalog::{ComponentDigest, source};
-use celld_sandbox::{Bytes, ComponentInfo, EngineLimits, Limits};
+use celld_sandbox::{Bytes, ComponentInfo, EngineLimits, Limits, LoadError};
 use serde_json::{Value, json};
 
 use super::{
     configuration,
-    measure::{self, Needs, Trial},
+    measure::{self, LoadCheck, RequiredLimits},
 };
 
 /// The largest component that these commands read. The operator's own limit is set for each plugin.
@@ -21,7 +21,7 @@ pub struct Component {
     pub info: ComponentInfo,
     pub digest: ComponentDigest,
     /// The limits that the component needs, if the defaults are too low.
-    pub needs: Option<Needs>,
+    pub needs: Option<RequiredLimits>,
 }
 
 impl Component {
@@ -31,9 +31,12 @@ impl Component {
         let bytes = source::read_file(file, MAX_COMPONENT_SIZE)?;
         let info = ComponentInfo::read(&bytes).and_then(|info| info.check().map(|()| info));
         let info = info.with_context(not_a_plugin)?;
-        let needs = match measure::trial(&bytes, Limits::default(), EngineLimits::default())? {
-            Trial { module: None, problem: Some(problem), .. } => return Err(problem).with_context(not_a_plugin),
-            Trial { needs, .. } => needs,
+        let needs = match measure::check_load(&bytes, Limits::default(), EngineLimits::default())? {
+            LoadCheck { module: None, problem: Some(LoadError::Limit(limit)), .. } => {
+                bail!("{} exceeds even the highest limits that are tried: {limit}", file.display())
+            }
+            LoadCheck { module: None, problem: Some(problem), .. } => return Err(problem).with_context(not_a_plugin),
+            LoadCheck { needs, .. } => needs,
         };
         Ok(Self { digest: ComponentDigest::of(&bytes), bytes, info, needs })
     }

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{
     component::MAX_COMPONENT_SIZE,
-    measure::{self, Needs, Trial},
+    measure::{self, LoadCheck, RequiredLimits},
     registry::RegistryFlags,
 };
 use crate::{
@@ -50,7 +50,8 @@ struct Report {
     exports: Vec<String>,
     runnable: bool,
     problem: Option<String>,
-    needs: Option<Needs>,
+    needs: Option<RequiredLimits>,
+    warning: Option<String>,
 }
 
 pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
@@ -66,7 +67,7 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
         None => Limits::default(),
     };
     let info = ComponentInfo::read(&bytes).unwrap_or_default();
-    let Trial { module, problem, needs } = measure::trial(&bytes, limits, config.sandbox.limits())?;
+    let LoadCheck { module, problem, needs, trap } = measure::check_load(&bytes, limits, config.sandbox.limits())?;
     let report = Report {
         roles: module
             .as_ref()
@@ -83,6 +84,7 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
         runnable: problem.is_none(),
         problem: problem.map(|error| error.to_string()),
         needs,
+        warning: trap.map(|trap| format!("the component traps when it starts with empty settings: {trap}")),
     };
     match flags.output {
         ReportFormat::Text => print(&format!("{report}{}", describe_needs(report.needs.as_ref(), flags)?))?,
@@ -92,10 +94,10 @@ pub fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
 }
 
 /// Returns the part of a configuration that gives the component the limits that it needs.
-fn describe_needs(needs: Option<&Needs>, flags: &Flags) -> anyhow::Result<String> {
+fn describe_needs(needs: Option<&RequiredLimits>, flags: &Flags) -> anyhow::Result<String> {
     let Some(needs) = needs else { return Ok(String::new()) };
     if needs.limits.is_empty() {
-        return Ok("\nIt runs within the default limits.\n".to_owned());
+        return Ok("\nThe default limits are enough for this component, so remove the plugin's own.\n".to_owned());
     }
     let name = flags.name.as_deref().unwrap_or("NAME");
     let mut configuration = json!({"plugins": {name: {"limits": needs.limits}}});
@@ -103,7 +105,7 @@ fn describe_needs(needs: Option<&Needs>, flags: &Flags) -> anyhow::Result<String
         configuration["sandbox"] = sandbox;
     }
     Ok(format!(
-        "\n# The limits that it needs, as measured here. To merge into the operator's configuration:\n{}{}",
+        "\n# The limits that the component needs, as measured here. Use them in place of any that it has:\n{}{}",
         yaml(&configuration)?,
         needs.operator_memory_comment()
     ))
@@ -144,6 +146,7 @@ impl fmt::Display for Report {
                 "Can run here",
                 Some(self.problem.as_ref().map_or_else(|| "yes".to_owned(), |problem| format!("no: {problem}"))),
             ),
+            ("Warning", self.warning.clone()),
         ];
         for (title, value) in rows {
             if let Some(value) = value {

@@ -51,9 +51,10 @@ pub fn run(flags: &Flags) -> Result<()> {
     if let Some(name) = &flags.name {
         let names = builtins.iter().map(|builtin| builtin.name.as_str()).collect::<Vec<_>>().join(", ");
         let index = builtins.iter().position(|builtin| builtin.name == *name);
-        builtins = vec![
-            builtins.swap_remove(index.with_context(|| format!("no plugin {name:?} ships; name one of {names}"))?),
-        ];
+        builtins =
+            vec![builtins.swap_remove(
+                index.with_context(|| format!("the program has no plugin {name:?}; name one of {names}"))?,
+            )];
     }
     match (flags.output, builtins.as_slice()) {
         (ReportFormat::Json, _) => print_json(&builtins),

@@ -26,19 +26,27 @@ fn generous_limits() -> Limits {
 }
 
 /// The result of loading a component under the limits that it would get.
-pub struct Trial {
+pub struct LoadCheck {
     /// The compiled component, if it compiles under those limits or under higher ones.
     pub module: Option<Module>,
     /// Why the component cannot run under those limits.
     pub problem: Option<LoadError>,
     /// The configuration under which the component can run, if higher limits are the remedy.
-    pub needs: Option<Needs>,
+    pub needs: Option<RequiredLimits>,
+    /// The message of a trap at the start. The real settings are unknown here, and may be all that the plugin lacks.
+    pub trap: Option<String>,
+}
+
+impl LoadCheck {
+    fn failed(problem: LoadError) -> Self {
+        Self { module: None, problem: Some(problem), needs: None, trap: None }
+    }
 }
 
 /// The parts of a configuration that must differ from the defaults for one component.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Needs {
+pub struct RequiredLimits {
     /// The plugin's `limits`.
     pub limits: Map<String, Value>,
     /// The configuration's `sandbox.memoryBudget`.
@@ -58,26 +66,25 @@ struct Usage {
 }
 
 /// Compiles and starts a component. If it exceeds a limit, this measures the component under higher limits.
-pub fn trial(bytes: &[u8], limits: Limits, engine: EngineLimits) -> Result<Trial> {
-    let started = Sandbox::new(engine, compiler()?)?.compile(bytes, &limits).and_then(|module| {
-        start(&module, limits)?;
-        Ok(module)
-    });
-    let exceeded = match started {
-        Ok(module) => return Ok(Trial { module: Some(module), problem: None, needs: None }),
+pub fn check_load(bytes: &[u8], limits: Limits, engine: EngineLimits) -> Result<LoadCheck> {
+    let compiled = Sandbox::new(engine, compiler()?)?.compile(bytes, &limits);
+    let exceeded = match compiled.and_then(|module| Ok((start(&module, limits)?, module))) {
+        Ok((calls, module)) => {
+            return Ok(LoadCheck { module: Some(module), problem: None, needs: None, trap: trap(&calls) });
+        }
         Err(LoadError::Limit(limit)) => limit,
-        Err(problem) => return Ok(Trial { module: None, problem: Some(problem), needs: None }),
+        Err(problem) => return Ok(LoadCheck::failed(problem)),
     };
-    eprintln!("Measuring the limits that it needs. A large component takes a minute.");
+    eprintln!("The component exceeds a limit. Measuring what it needs, which can take a minute.");
     let sandbox = Sandbox::new(EngineLimits { memory_budget: Bytes::mib(4000), ..engine }, compiler()?)?;
     let compile_start = Instant::now();
     let compiled = sandbox.compile(bytes, &generous_limits());
     let compile_time = compile_start.elapsed();
     let (module, calls) = match compiled.and_then(|module| Ok((module.clone(), start(&module, generous_limits())?))) {
         Ok(measured) => measured,
-        Err(problem) => return Ok(Trial { module: None, problem: Some(problem), needs: None }),
+        Err(problem) => return Ok(LoadCheck::failed(problem)),
     };
-    let usage = Usage {
+    let mut usage = Usage {
         size: bytes.len(),
         compile_memory: peak_memory_of_children()?,
         compile_time,
@@ -85,10 +92,28 @@ pub fn trial(bytes: &[u8], limits: Limits, engine: EngineLimits) -> Result<Trial
         memory: calls.iter().map(|call| call.memory.0).max().unwrap_or_default(),
         fuel: calls.iter().map(|call| call.fuel).max().unwrap_or_default(),
     };
-    Ok(Trial { module: Some(module), problem: Some(exceeded.into()), needs: Some(Needs::of(&usage)) })
+    // The limit that was exceeded must come out higher, whatever the second compilation took.
+    match exceeded {
+        Limit::CompileMemory(limit) => usage.compile_memory = usage.compile_memory.max(limit.0),
+        Limit::CompileTimeout(limit) => usage.compile_time = usage.compile_time.max(limit),
+        _ => {}
+    }
+    Ok(LoadCheck {
+        module: Some(module),
+        problem: Some(exceeded.into()),
+        needs: Some(RequiredLimits::from_usage(&usage)),
+        trap: trap(&calls),
+    })
 }
 
-/// Starts the component in each of its roles. The plugin may refuse the empty settings, since its own are not known.
+fn trap(calls: &[Call<()>]) -> Option<String> {
+    calls.iter().find_map(|call| match &call.answer.as_ref().err()?.failure {
+        Failure::Trap(message) => Some(message.clone()),
+        _ => None,
+    })
+}
+
+/// Starts the component in each of its roles. The real settings are unknown, so a refusal of `{}` is no error.
 fn start(module: &Module, limits: Limits) -> Result<Vec<Call<()>>, Limit> {
     let plugin = Plugin::new("measured", module.clone(), limits)?;
     let mut calls = Vec::new();
@@ -110,8 +135,8 @@ fn peak_memory_of_children() -> Result<usize> {
     Ok(usize::try_from(getrusage(UsageWho::RUSAGE_CHILDREN)?.max_rss())? * unit)
 }
 
-impl Needs {
-    fn of(usage: &Usage) -> Self {
+impl RequiredLimits {
+    fn from_usage(usage: &Usage) -> Self {
         let defaults = Limits::default();
         // The next build of the plugin is a little larger.
         let module = round_up(usage.size + usage.size / 10, 1);

@@ -83,7 +83,7 @@ fn component(flags: &Flags, file: &Path, suite: &Suite) -> Result<Option<PathBuf
         .with_context(|| format!("{file} names no plugin, and is in no project; add --plugin FILE"))?;
     let built = project::last_build(folder, language).with_context(|| {
         let build = language.build_command();
-        format!("{file} names no plugin, and no release build is near it; run `{build}`, or add --plugin FILE")
+        format!("{file} names no plugin, and its project has not been built; run `{build}`, or add --plugin FILE")
     })?;
     eprintln!("Testing {}", built.component.display());
     if built.is_stale {

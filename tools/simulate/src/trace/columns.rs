@@ -88,7 +88,7 @@ pub fn no_time_column() -> String {
 pub fn values(headers: &[String], flags: &[ColumnFlag], signals: &[&str]) -> Result<Vec<Column>, TraceError> {
     let mut columns = Vec::new();
     for flag in flags.iter().filter(|flag| !flag.is_time()) {
-        let fields = fields_in_flag(&flag.field, signals);
+        let fields = fields_for_flag(&flag.field, signals);
         if fields.is_empty() {
             return Err(TraceError::NotATrace(format!("--column {}: {}", flag.header, unknown_field(&flag.field))));
         }
@@ -128,8 +128,8 @@ fn fields(header: &str, signals: &[&str]) -> Vec<String> {
 }
 
 /// Returns the fields that a flag names. There, CPU and memory need no unit in their names.
-pub fn fields_in_flag(name: &str, signals: &[&str]) -> Vec<String> {
-    match name {
+pub fn fields_for_flag(name: &str, signals: &[&str]) -> Vec<String> {
+    match normalize_name(name).as_str() {
         "cpu" => vec![CPU.to_owned()],
         "hot_cpu" => vec![HOT_CPU.to_owned()],
         "memory" => vec![MEMORY.to_owned()],

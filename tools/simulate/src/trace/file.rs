@@ -1,6 +1,6 @@
 //! Reads a trace from CSV, as spreadsheets and Grafana export it, or from a saved reply of Prometheus.
 
-use std::io::Read;
+use std::{collections::BTreeSet, io::Read};
 
 use super::{
     Row, Trace,
@@ -24,7 +24,7 @@ pub struct ReadOptions<'a> {
     /// The fields and units of columns that do not have a field's name.
     pub columns: &'a [ColumnFlag],
     /// More memory than the fleet could use. A higher total must be in another unit.
-    pub most_memory_mib: u32,
+    pub max_plausible_memory_mib: u32,
 }
 
 impl Trace {
@@ -42,7 +42,13 @@ impl Trace {
         reader.note("are neither load, a /state figure nor a signal, and are not used", unused);
         let (columns, empty): (Vec<_>, Vec<_>) = columns.into_iter().partition(|column| reader.has_values(column));
         reader.note("are empty, and are not used", empty.iter().map(|column| column.index));
+        reader.check_series_are_columns(&columns)?;
         reader.check_load(&columns)?;
+        for signal in options.signals {
+            if columns.iter().all(|column| column.field != columns::signal_column(signal)) {
+                reader.notes.push(format!("no column holds the signal {signal}, so it is unknown throughout"));
+            }
+        }
 
         let (start_ms, offsets) = times::read(&table, &time, reader.number_format)?;
         let mut rows = reader.sorted_rows(&columns, offsets)?;
@@ -51,7 +57,7 @@ impl Trace {
             return Err(TraceError::NotATrace(message.to_owned()));
         }
         for column in &columns {
-            reader.check_unit(column, options.most_memory_mib.into())?;
+            reader.check_unit(column, options.max_plausible_memory_mib.into())?;
         }
 
         let mut joined = Vec::new();
@@ -68,9 +74,9 @@ impl Trace {
                 ambiguous.push(column.index);
             }
         }
-        reader.note("have times of their own, so each value holds until the column's next sample", joined);
-        reader.note("have gaps, in which the load is unknown and may not count as overload", with_gaps);
-        reader.note("have numbers like \"1,200\", whose comma is read as setting off thousands", ambiguous);
+        reader.note("are sampled at different times, so their empty cells repeat the previous value", joined);
+        reader.note("have gaps, in which the plugin gets no value and overload may go uncounted", with_gaps);
+        reader.note("have numbers like \"1,200\", whose comma is read as a thousands separator", ambiguous);
         let columns = columns.into_iter().map(|column| column.field).collect();
         Ok((Self { start_ms, columns, rows }, reader.notes))
     }
@@ -107,15 +113,25 @@ impl Reader<'_> {
             self.notes.push(format!("no column is {CPU}, so the members' CPU and memory are unknown"));
             return Ok(());
         }
-        let has = |name: &str| self.table.headers.iter().any(|header| normalize_name(header) == name);
-        Err(TraceError::NotATrace(if has("value") && (has("series") || has("metric")) {
-            "it has the series in rows, with one column for all values; export each series as a column, which Grafana \
-            calls \"Series joined by time\""
-                .to_owned()
-        } else {
-            let headers = columns::list(&self.table.headers);
-            format!("no column is {CPU}, among {headers}; name one and its unit, as in --column 'HEADER=cpu:cores'")
-        }))
+        let headers = columns::list(&self.table.headers);
+        Err(TraceError::NotATrace(format!(
+            "there is no column {CPU}; the columns are {headers}. Name one and its unit, as in --column 'HEADER=cpu:cores'"
+        )))
+    }
+
+    /// Fails if one column holds the values of several series, or of a series that no flag has named.
+    fn check_series_are_columns(&self, columns: &[Column]) -> Result<(), TraceError> {
+        let find = |name: &str| self.table.headers.iter().position(|header| normalize_name(header) == name);
+        let (Some(series), Some(value)) = (find("series").or(find("metric")), find("value")) else { return Ok(()) };
+        let names: BTreeSet<_> = self.table.rows.iter().map(|(_, cells)| cells.get(series)).collect();
+        let is_value_used = columns.iter().any(|column| column.index == value);
+        if columns.is_empty() || (is_value_used && names.len() > 1) {
+            let remedy = "export each series as a column, which Grafana calls \"Series joined by time\"";
+            return Err(TraceError::NotATrace(format!(
+                "it has the series in rows, with one column for all values; {remedy}"
+            )));
+        }
+        Ok(())
     }
 
     /// Returns the rows in the order of their times. Rows that have the same time become one.
@@ -165,29 +181,36 @@ impl Reader<'_> {
     }
 
     /// Fails if a column's values are absurd in the unit that its name implies. If the unit is stated, this only adds a note.
-    fn check_unit(&mut self, column: &Column, most_memory_mib: f64) -> Result<(), TraceError> {
+    fn check_unit(&mut self, column: &Column, max_plausible_memory_mib: f64) -> Result<(), TraceError> {
         let has_unit = |cell: &&str| units::scale(&column.field, units::split(cell).1).is_some();
         let (stated, bare): (Vec<_>, Vec<_>) = self.cells(column).partition(has_unit);
-        let likely_unit = |cells: Vec<&str>| {
+        let suspected_unit = |cells: Vec<&str>| {
             let highest = cells.iter().filter_map(|cell| self.value(column, cell).ok()?).fold(0.0, f64::max);
-            Some((highest, units::likely_unit(&column.field, highest, most_memory_mib)?))
+            Some((highest, units::suspected_unit(&column.field, highest, max_plausible_memory_mib)?))
         };
         let header = celld_text::clean(&self.table.headers[column.index], 80);
         let field = &column.field;
         let own = units::own_unit(field);
-        match (likely_unit(bare), likely_unit(stated)) {
-            (Some((highest, unit)), _) if column.scale.is_none() => {
-                return Err(TraceError::NotATrace(format!(
-                    "the highest value of {header} is {highest}, which looks like {unit} and not {own}; name the unit, as in \
-                    --column '{header}={field}:{unit}'"
-                )));
+        let describe = |highest, unit| {
+            let short = field.trim_end_matches("_millicores").trim_end_matches("_mib");
+            format!(
+                "the highest value of {header} is {highest}, which looks like {unit} and not {own}; name the unit, as in \
+                --column '{header}={short}:{unit}'"
+            )
+        };
+        match (suspected_unit(bare), suspected_unit(stated)) {
+            (Some((highest, suspicion)), _) if column.scale.is_none() && suspicion.is_certain => {
+                return Err(TraceError::NotATrace(describe(highest, suspicion.unit)));
             }
-            (Some((highest, _)), _) | (None, Some((highest, _))) => {
+            (Some((highest, suspicion)), _) if column.scale.is_none() => {
+                self.notes.push(describe(highest, suspicion.unit));
+            }
+            (Some((highest, suspicion)), _) | (None, Some((highest, suspicion))) if suspicion.is_certain => {
                 self.notes.push(format!(
                     "the highest value of {header} is {highest} {own}, which is unlikely; check its unit"
                 ));
             }
-            (None, None) => {}
+            _ => {}
         }
         Ok(())
     }

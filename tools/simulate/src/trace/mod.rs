@@ -17,6 +17,7 @@ pub use self::{
     file::ReadOptions,
     prometheus::{FetchError, Period, QueryFlag},
 };
+use crate::figures;
 
 /// The length of the longest trace. Simulating a year already takes minutes.
 const LONGEST_MS: i64 = 366 * 86_400_000;
@@ -39,6 +40,12 @@ pub(crate) struct Row {
 }
 
 impl Trace {
+    /// Returns the fields that the trace lacks, and that a plugin therefore sees as zero.
+    pub fn zero_fields(&self) -> Vec<&'static str> {
+        let fields = [MEMORY].into_iter().chain(figures::REQUIRED);
+        fields.filter(|field| self.columns.iter().all(|column| column != field)).collect()
+    }
+
     /// Returns `None` if the trace has no such column, and `Some(None)` if this row's value is unknown.
     #[allow(clippy::option_option)]
     pub(crate) fn cell(&self, row: &Row, column: &str) -> Option<Option<f64>> {

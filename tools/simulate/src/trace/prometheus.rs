@@ -9,9 +9,10 @@ use jiff::Timestamp;
 
 use super::{
     LONGEST_MS, Row, Trace,
-    columns::{self, CPU, signal_column},
+    columns::{self, CPU, MEMORY, signal_column},
     units,
 };
+use crate::figures;
 
 /// Prometheus refuses a query for more than 11,000 points.
 const POINTS_IN_A_QUERY: usize = 10_000;
@@ -74,12 +75,17 @@ pub enum FetchError {
     /// The query for this field has failed.
     #[error("cannot get {0} from Prometheus: {1}")]
     Failed(String, QueryError),
-    /// Prometheus has no data for the fleet. The fields are the query for CPU and the notes.
+    /// Prometheus has no data for the fleet.
     #[error(
-        "Prometheus has no load of this fleet in that time{1}; check the fleet's name and namespace, or replace this query \
-        with --query 'cpu:cores=PROMQL': {0}"
+        "Prometheus has no load of this fleet in that time{notes}; check the fleet's name and namespace, or replace this query \
+        with --query 'cpu:cores=PROMQL': {query}"
     )]
-    NoLoad(String, String),
+    NoLoad {
+        /// The query for CPU.
+        query: String,
+        /// The notes on the replies, each in parentheses.
+        notes: String,
+    },
 }
 
 /// The query that feeds one field.
@@ -97,7 +103,7 @@ impl Trace {
         signals: &BTreeMap<String, Query>,
         flags: &[QueryFlag],
         period: Period,
-        most_memory_mib: u32,
+        max_plausible_memory_mib: u32,
     ) -> Result<(Self, Vec<String>), FetchError> {
         let times = times(period)?;
         let sources = sources(fleet, signals, flags, times[1] - times[0])?;
@@ -106,12 +112,14 @@ impl Trace {
         let mut columns = Vec::new();
         let mut series = Vec::new();
         for (field, source) in &sources {
-            let values = fetch_values(client, field, source, &times, &mut notes).await?;
-            let Some(highest) = values.iter().flatten().copied().reduce(f64::max) else {
+            let Some(values) = fetch_values(client, field, source, &times, &mut notes).await? else {
                 absent.push(field.as_str());
                 continue;
             };
-            if let Some(unit) = units::likely_unit(field, highest, most_memory_mib.into()) {
+            let highest = values.iter().flatten().copied().fold(0.0, f64::max);
+            if let Some(units::Suspicion { unit, is_certain: true }) =
+                units::suspected_unit(field, highest, max_plausible_memory_mib.into())
+            {
                 let own = units::own_unit(field);
                 notes.push(format!(
                     "the highest {field} is {highest} {own}, which looks like {unit}; check the query's unit"
@@ -121,17 +129,17 @@ impl Trace {
             series.push(values);
         }
 
-        // The fleet may be younger than the period, or than the oldest data that Prometheus keeps.
-        let has_load = |index: &usize| {
-            columns.iter().zip(&series).any(|(field, values)| !columns::is_signal(field) && values[*index].is_some())
-        };
-        let Some(first) = (0..times.len() - 1).find(has_load) else {
-            let causes = notes.iter().map(|note| format!(" ({note})")).collect::<Vec<_>>().concat();
-            return Err(FetchError::NoLoad(sources[CPU].query.clone(), causes));
+        // The fleet, or a metric that every sample needs, may be younger than the period.
+        let is_needed = |field: &str| [CPU, MEMORY].contains(&field) || figures::is_required(field);
+        let needed = columns.iter().zip(&series).filter(|(field, _)| is_needed(field));
+        let starts = needed.filter_map(|(field, values)| Some((values.iter().position(Option::is_some)?, field)));
+        let Some((first, youngest)) = starts.max().filter(|(first, _)| first + 1 < times.len()) else {
+            let notes = notes.iter().map(|note| format!(" ({note})")).collect::<Vec<_>>().concat();
+            return Err(FetchError::NoLoad { query: sources[CPU].query.clone(), notes });
         };
         if first > 0 {
             let start = Timestamp::from_second(times[first]).unwrap_or_default();
-            notes.push(format!("Prometheus has no load of this fleet before {start}, so the run starts then"));
+            notes.push(format!("Prometheus has no {youngest} of this fleet before {start}, so the run starts then"));
         }
         if !absent.is_empty() {
             notes.push(format!(
@@ -143,7 +151,7 @@ impl Trace {
         let with_gaps = columns::list(with_gaps.map(|(field, _)| field));
         if !with_gaps.is_empty() {
             notes.push(format!(
-                "these fields have gaps, in which the load is unknown and may not count as overload: {with_gaps}"
+                "these fields have gaps, in which the plugin gets no value and overload may go uncounted: {with_gaps}"
             ));
         }
         let rows = (first..times.len()).map(|index| Row {
@@ -189,12 +197,11 @@ fn sources(
     let cpu = format!("sum(max by (pod) (rate(container_cpu_usage_seconds_total{containers}[{window}s])))");
     let memory = format!("sum(max by (pod) (container_memory_working_set_bytes{containers}))");
     let mut all = vec![QueryFlag::from_str(&format!("cpu:cores={cpu}"))?, format!("memory:bytes={memory}").parse()?];
+    // The operator's sums leave out a member that has not reported, which would look like less load.
+    let reporting = operator_metric("celld_fleet_reporting_members");
+    let ready = operator_metric("celld_fleet_ready_replicas");
     for (figure, metric) in OPERATOR_METRICS {
-        // Unless its scrape honors labels, Prometheus renames the operator's own `namespace` label.
-        let [plain, renamed] =
-            [r#"namespace="$namespace", exported_namespace="""#, r#"exported_namespace="$namespace""#]
-                .map(|namespace| format!(r#"{metric}{{{namespace}, fleet="$fleet"}}"#));
-        all.push(format!("{figure}=max({plain} or {renamed})").parse()?);
+        all.push(format!("{figure}={} unless {reporting} < {ready}", operator_metric(metric)).parse()?);
     }
 
     let mut sources = BTreeMap::new();
@@ -206,7 +213,7 @@ fn sources(
     let defaults = all.iter().map(|flag| (flag, &[][..]));
     for (flag, signal_names) in defaults.chain(flags.iter().map(|flag| (flag, &signal_names[..]))) {
         let fault = |message: String| FetchError::Invalid(format!("--query {}: {message}", flag.field));
-        let fields = columns::fields_in_flag(&flag.field, signal_names);
+        let fields = columns::fields_for_flag(&flag.field, signal_names);
         if fields.is_empty() {
             return Err(fault(columns::unknown_field(&flag.field)));
         }
@@ -222,21 +229,32 @@ fn sources(
     Ok(sources)
 }
 
-/// Returns a field's value at each of these times, or `None` where it is unknown.
+/// Returns the query for one of the operator's metrics of a fleet.
+fn operator_metric(metric: &str) -> String {
+    // Unless its scrape honors labels, Prometheus renames the operator's own `namespace` label.
+    let [plain, renamed] = [r#"namespace="$namespace", exported_namespace="""#, r#"exported_namespace="$namespace""#]
+        .map(|namespace| format!(r#"{metric}{{{namespace}, fleet="$fleet"}}"#));
+    format!("max({plain} or {renamed})")
+}
+
+/// Returns a field's value at each of these times, with `None` where it is unknown. Returns `None` if Prometheus
+/// certainly has no such series.
 async fn fetch_values(
     client: &Client,
     field: &str,
     source: &Source,
     times: &[i64],
     notes: &mut Vec<String>,
-) -> Result<Vec<Option<f64>>, FetchError> {
+) -> Result<Option<Vec<Option<f64>>>, FetchError> {
     let mut values = vec![None; times.len()];
+    let mut is_partial = false;
     for chunk in times.chunks(POINTS_IN_A_QUERY) {
         let range = chunk[0]..=chunk[chunk.len() - 1];
         let series = match client.query_range(&source.query, range, times[1] - times[0]).await {
             Ok(series) => series,
             Err(QueryError::Partial(warning)) => {
                 notes.push(format!("a reply for {field} is partial, and counts as unknown: {warning}"));
+                is_partial = true;
                 continue;
             }
             Err(error) => return Err(FetchError::Failed(field.to_owned(), error)),
@@ -249,5 +267,5 @@ async fn fetch_values(
             }
         }
     }
-    Ok(values)
+    Ok((is_partial || values.iter().any(Option::is_some)).then_some(values))
 }

@@ -33,7 +33,7 @@ pub fn to_table(json: &str) -> Result<Table, TraceError> {
 
     let mut rows: BTreeMap<i64, Vec<String>> = BTreeMap::new();
     for (index, one) in series.iter().enumerate() {
-        let longest_ms = gaps::longest_interval(one.points.iter().map(|point| point.at_ms));
+        let longest_ms = gaps::max_interval_without_gap(one.points.iter().map(|point| point.at_ms));
         for (position, point) in one.points.iter().enumerate() {
             let empty_row = || vec![String::new(); series.len()];
             rows.entry(point.at_ms).or_insert_with(empty_row)[index] = format!("{:e}", point.value);

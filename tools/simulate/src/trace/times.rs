@@ -1,8 +1,19 @@
 //! Reads the time column, which holds either seconds from the start or timestamps.
 
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use jiff::{
+    Timestamp,
+    civil::{DateTime, Weekday},
+    tz::TimeZone,
+};
 
-use super::{LONGEST_MS, columns::Column, error::TraceError, numbers::NumberFormat, table::Table};
+use super::{
+    LONGEST_MS,
+    columns::{Column, TIME},
+    error::TraceError,
+    numbers::NumberFormat,
+    table::Table,
+    units,
+};
 
 /// The start of virtual time for a trace that has only seconds: Monday, 2024-01-01T00:00:00Z.
 const DEFAULT_START_MS: i64 = 1_704_067_200_000;
@@ -29,13 +40,19 @@ pub fn read(table: &Table, column: &Column, number_format: NumberFormat) -> Resu
         let cell = celld_text::clean(cells.get(column.index).unwrap_or_default(), 40);
         TraceError::Row(*line, format!("the time is {cell:?}, {cause}"))
     };
+    let numbers = table.rows.iter().filter_map(|(_, cells)| number_format.parse(cells.get(column.index)?).ok()?);
+    let are_spreadsheet_days = numbers.reduce(f64::min).is_some_and(|lowest| SPREADSHEET_DAYS.contains(&lowest));
     let mut times: Vec<(i64, Form)> = Vec::new();
     for (row, (_, cells)) in table.rows.iter().enumerate() {
         let cell = cells.get(column.index).unwrap_or_default();
-        let time = match (number_format.parse(cell), column.scale) {
+        let (number, scale) = match units::split(cell) {
+            (number, unit) if let Some(scale) = units::scale(TIME, unit) => (number, Some(scale)),
+            _ => (cell, column.scale),
+        };
+        let time = match (number_format.parse(number), scale) {
             (Ok(None), _) => Err("which is empty; give every row one, or remove the row"),
             (Ok(Some(number)), _) if number < 0.0 => Err("which is before the start; count from 0"),
-            (Ok(Some(number)), None) if row == 0 && SPREADSHEET_DAYS.contains(&number) => {
+            (Ok(Some(_)), None) if are_spreadsheet_days => {
                 Err("which could be a spreadsheet's number for a day; format the column as dates, or name it seconds")
             }
             (Ok(Some(number)), scale) => Ok(from_number(number * scale.unwrap_or(1.0))),
@@ -93,14 +110,23 @@ fn from_timestamp(cell: &str) -> Result<(i64, Form), &'static str> {
     }
 }
 
-/// Returns the row at which local time falls back. The rows are then in order, apart from one step of under an hour
-/// the other way, at night. Sorting them would mix two different hours.
+/// Returns the row at which local time falls back. The rows are then in order, oldest or newest first, apart from one
+/// step of under an hour the other way. Sorting them would mix two different hours.
 fn clock_change(times: &[(i64, Form)]) -> Option<usize> {
-    let direction = (times.last()?.0 - times.first()?.0).signum();
-    let step = |row: usize| (times[row].0 - times[row - 1].0) * direction;
-    let out_of_order: Vec<_> = (1..times.len()).filter(|row| step(*row) < 0).collect();
-    let [row] = out_of_order[..] else { return None };
-    let (at, form) = times[row];
-    let hour = at.rem_euclid(24 * HOUR_MS) / HOUR_MS;
-    (form == Form::NoOffset && -step(row) < HOUR_MS && !(4..23).contains(&hour)).then_some(row)
+    [1, -1].into_iter().find_map(|direction| {
+        let step = |row: usize| (times[row].0 - times[row - 1].0) * direction;
+        let out_of_order: Vec<_> = (1..times.len()).filter(|row| step(*row) < 0).collect();
+        let [row] = out_of_order[..] else { return None };
+        let (at, form) = times[row];
+        let is_change = times.len() > 3 && form == Form::NoOffset && -step(row) < HOUR_MS && could_clocks_fall_back(at);
+        is_change.then_some(row)
+    })
+}
+
+/// Clocks fall back in a weekend night of autumn, which in the south is in April.
+fn could_clocks_fall_back(local_ms: i64) -> bool {
+    let local = TimeZone::UTC.to_datetime(Timestamp::from_millisecond(local_ms).unwrap_or_default());
+    [4, 10, 11].contains(&local.month())
+        && matches!(local.weekday(), Weekday::Saturday | Weekday::Sunday)
+        && !(4..23).contains(&local.hour())
 }

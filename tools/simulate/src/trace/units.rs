@@ -82,19 +82,32 @@ pub fn split(cell: &str) -> (&str, &str) {
     }
 }
 
-/// Returns the unit that a field's values seem to have, if their highest one is absurd in the field's own unit.
-/// `most_memory_mib` is more than the fleet could use.
-pub fn likely_unit(field: &str, highest: f64, most_memory_mib: f64) -> Option<&'static str> {
-    // One idle member uses about 10 millicores and 40 MiB, and no fleet has 20,000 cores.
+/// The unit that a field's values seem to have, in place of the field's own.
+#[derive(Clone, Copy)]
+pub struct Suspicion {
+    pub unit: &'static str,
+    /// True if no fleet could have the values in the field's own unit. False if that is only unusual.
+    pub is_certain: bool,
+}
+
+/// Returns a suspicion if the highest value of a field is unlikely in the field's own unit. `max_plausible_memory_mib` is more
+/// than the fleet could use.
+pub fn suspected_unit(field: &str, highest: f64, max_plausible_memory_mib: f64) -> Option<Suspicion> {
+    let certainly = |unit| Some(Suspicion { unit, is_certain: true });
+    let perhaps = |unit| Some(Suspicion { unit, is_certain: false });
+    // One idle member uses about 10 millicores and 40 MiB. Few fleets have 200 cores, and none has 20,000.
     match field {
         _ if highest <= 0.0 => None,
-        CPU if highest < 10.0 => Some("cores"),
-        CPU | HOT_CPU if highest > 2e7 => Some("nanocores"),
-        MEMORY if highest < 40.0 => Some("GiB"),
-        MEMORY if highest > 40.0 * MIB => Some("bytes"),
-        MEMORY if highest > most_memory_mib => Some("KiB"),
+        CPU | HOT_CPU if highest < 10.0 => certainly("cores"),
+        CPU if highest < 200.0 => perhaps("cores"),
+        CPU | HOT_CPU if highest > 2e7 => certainly("nanocores"),
+        CPU | HOT_CPU if highest > 2e5 => perhaps("microcores"),
+        MEMORY if highest < 40.0 => certainly("GiB"),
+        MEMORY if highest < 120.0 => perhaps("GiB"),
+        MEMORY if highest > 40.0 * MIB => certainly("bytes"),
+        MEMORY if highest > max_plausible_memory_mib => certainly("KiB"),
         "rss_bytes" | "in_use_bytes" | "cgroup_current_bytes" | "cgroup_working_set_bytes" if highest < MIB => {
-            Some("MiB")
+            certainly("MiB")
         }
         _ => None,
     }

@@ -94,7 +94,7 @@ fn serve(arguments: &OperatorArguments) -> Result<()> {
          export KUBECONFIG={} PATH={}:{}:$PATH\n    \
          kubectl apply -f examples/persistent-fleet.yaml\n    \
          kubectl get celldfleets -n {NAMESPACE} --watch\n\n\
-         To try a policy on that fleet:\n\n    \
+         To try a policy on that fleet, which scales only once it has a spec.capacity:\n\n    \
          local-cluster set-load shop --cpu-millicores 900 --websockets 4000\n    \
          local-cluster crash shop-1\n    \
          local-cluster fix shop-1\n    \
