@@ -109,7 +109,9 @@ pub fn send(kubeconfig: &Path, namespace: &str, command: &Command) -> Result<Str
     )?;
     serde_json::to_writer(&stream, &(namespace, command))?;
     stream.shutdown(Shutdown::Write)?;
-    serde_json::from_reader::<_, Result<String, String>>(&stream)?.map_err(|message| anyhow!(message))
+    // The server replies with the command's output or with its error message.
+    let reply: Result<String, String> = serde_json::from_reader(&stream)?;
+    reply.map_err(|message| anyhow!(message))
 }
 
 /// Carries out commands on a cluster.

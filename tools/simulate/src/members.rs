@@ -54,7 +54,8 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
     (0..).zip(members).map(sample).collect()
 }
 
-/// Builds one member's `/state`, and reads it as the operator does.
+/// Builds one member's `/state`, and reads it as the operator does. An error is the text that the plugin receives in
+/// place of the figures.
 fn runtime(trace: &Trace, row: &Row, ordinal: u32, ready: f64, now: i64) -> Result<Runtime, String> {
     let memory_mib = trace.cell(row, MEMORY).flatten().map_or(0, |total| round_up(total / ready));
     let bytes = memory_mib.min(MAX_MEMORY_MIB) << 20;

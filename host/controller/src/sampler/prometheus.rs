@@ -22,12 +22,18 @@ pub async fn signals(prometheus: Option<&Prometheus>, policy: Option<&Policy>, f
     let Some(policy) = policy else { return Vec::new() };
     let results = join_all(policy.signals.values().map(|query| evaluate(prometheus, query, fleet))).await;
     let now = Timestamp::now().as_millisecond();
-    let signal = |(name, result): (&String, Result<Point, String>)| {
-        let reading = result
-            .map(|Point { at_ms, value }| Reading { value, age_ms: now.saturating_sub(at_ms).max(0).unsigned_abs() });
-        Signal { name: name.clone(), reading: reading.map_err(|cause| format!("Prometheus: {cause}")) }
-    };
-    policy.signals.keys().zip(results).map(signal).collect()
+    let mut signals = Vec::new();
+    for (name, result) in policy.signals.keys().zip(results) {
+        let reading = match result {
+            Ok(point) => {
+                let age_ms = now.saturating_sub(point.at_ms).max(0).unsigned_abs();
+                Ok(Reading { value: point.value, age_ms })
+            }
+            Err(cause) => Err(format!("Prometheus: {cause}")),
+        };
+        signals.push(Signal { name: name.clone(), reading });
+    }
+    signals
 }
 
 /// Returns a query's value, or the text that tells the plugin why it is unknown.

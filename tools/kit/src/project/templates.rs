@@ -42,7 +42,7 @@ pub enum Language {
 }
 
 impl Language {
-    /// Every language.
+    /// The languages in which `plugin new` can make a project.
     pub const ALL: [Self; 3] = [Self::Rust, Self::TypeScript, Self::Python];
 
     /// Returns the name of the file that lists a project's dependencies.
