@@ -5,16 +5,23 @@ TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 LOCAL_CLUSTER := $(TARGET_DIR)/debug/local-cluster
 DEBUG_OPERATOR := $(TARGET_DIR)/debug/celld-operator
 
-.PHONY: build image dist demo cluster test test-quick test-node campaign fuzz lint generate tools cluster-tools wasm-target debug-build mutants bench measured-build
+# make dist ARCH=arm64 builds for another processor than this machine's. ARCH is amd64 or arm64.
+MACHINE := $(subst amd64,x86_64,$(subst arm64,aarch64,$(ARCH)))
+CROSS_TARGET := $(addsuffix -unknown-linux-gnu,$(filter-out $(shell uname -m),$(MACHINE)))
+CROSS_FLAGS := --target $(CROSS_TARGET) --features cross-build --config 'target.$(CROSS_TARGET).linker = "$(MACHINE)-linux-gnu-gcc"'
+RELEASE_OPERATOR := $(TARGET_DIR)/$(addsuffix /,$(CROSS_TARGET))release/celld-operator
+
+.PHONY: build image dist demo cluster test test-quick test-node test-install campaign fuzz lint generate tools cluster-tools wasm-target debug-build mutants bench measured-build
 
 build: wasm-target
-	cargo build --locked --release --package celld-operator
+	$(if $(CROSS_TARGET),@scripts/setup cross-tools $(MACHINE))
+	cargo build --locked --release --package celld-operator $(if $(CROSS_TARGET),$(CROSS_FLAGS))
 
 image: build
-	@scripts/dist image $(TARGET_DIR)/release/celld-operator dist
+	@scripts/dist image $(RELEASE_OPERATOR) dist
 
 dist: build cluster-tools
-	@scripts/dist all $(TARGET_DIR)/release/celld-operator dist
+	@scripts/dist all $(RELEASE_OPERATOR) dist
 
 demo: debug-build
 	@$(LOCAL_CLUSTER) demo --operator $(DEBUG_OPERATOR)
@@ -33,6 +40,9 @@ test-node: debug-build
 	@scripts/setup node-tools
 	@scripts/test-node
 
+test-install: dist debug-build
+	@scripts/test-install $(LOCAL_CLUSTER) dist
+
 # make campaign SEEDS=7,12 runs only those schedules. GOGC spares the control plane much of its garbage collection.
 campaign: measured-build
 	@GOGC=400 $(TARGET_DIR)/release/celld-campaign --operator $(TARGET_DIR)/release/celld-operator-test-clock $(if $(SEEDS),--seeds $(SEEDS))
@@ -49,6 +59,9 @@ fuzz: wasm-target
 	@scripts/fuzz
 
 lint: wasm-target
+	@scripts/setup lint-tools
+	.tools/lint/bin/shellcheck .ci/run scripts/*
+	.tools/lint/bin/actionlint -shellcheck .tools/lint/bin/shellcheck
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 

@@ -1,9 +1,18 @@
+# For a parent chart's `condition: celld-operator.enabled`. This chart does not read it.
+enabled: true
+# Objects are named RELEASE-NAME, or by fullnameOverride. Neither changes the label app.kubernetes.io/name, by which
+# fleets admit the operator.
+nameOverride: ""
+fullnameOverride: ""
+# Labels for every object and Pod. They cannot replace the chart's own.
+commonLabels: {}
+
 replicaCount: 2
 
 image:
   # Required. `make image` builds one; docs/install.md shows how to push it.
   repository: ""
-  # Empty means the chart's appVersion.
+  # Empty means the chart's appVersion. Quote a tag such as "1.10" or "0123", which YAML would change.
   tag: ""
   # Overrides the tag.
   digest: ""
@@ -43,6 +52,25 @@ pluginPullSecrets: []
 crds:
   enabled: true
 
+rbac:
+  # Adds fleets and previews to the roles view, edit and admin. docs/security.md lists what each role gains.
+  aggregateClusterRoles: true
+
+# A NetworkPolicy for the operator's own ports. It does not limit egress.
+networkPolicy:
+  enabled: false
+  # Who may call the webhook, as NetworkPolicy peers. Empty means anyone, since only you know the API server's addresses.
+  webhookFrom: []
+  # Who may read the metrics. The default is every Pod, and empty means no one.
+  metricsFrom:
+    - namespaceSelector: {}
+
+# For a cluster whose API server cannot reach Pods, such as EKS with an overlay network. Fleets then no longer recognize
+# the operator, so it cannot read their load or their application's version. See docs/install.md.
+hostNetwork: false
+# The port of the probes. With hostNetwork, this and the ports of the webhook and the metrics must be free on the nodes.
+healthPort: 8082
+
 # Has the API server serve the operator's Lease ahead of its other requests.
 flowSchema:
   enabled: true
@@ -73,6 +101,13 @@ router:
       memory: 32Mi
     limits:
       memory: 128Mi
+  # Empty means the operator's values of these three.
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  # A constraint with no labelSelector gets the router's.
+  topologySpreadConstraints: []
 
 metrics:
   enabled: false
@@ -93,11 +128,37 @@ metrics:
       grafana_dashboard: "1"
 
 serviceAccount:
+  # If false, name must be an existing ServiceAccount in the release's namespace. The chart still binds its roles.
+  create: true
+  # Empty means the name of the Deployment.
+  name: ""
   annotations: {}
 podAnnotations: {}
 podLabels: {}
 # Further variables, such as HTTPS_PROXY and NO_PROXY.
 env: []
+envFrom: []
+# Further flags. They come last, so they override the chart's.
+extraArgs: []
+# For example, for the files that prometheus.caFile and prometheus.tokenFile name.
+extraVolumes: []
+extraVolumeMounts: []
+# The router gets these two as well.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities:
+    drop: [ALL]
+# A budget exists only with two or more replicas. If you set neither bound, one replica may be down.
+podDisruptionBudget:
+  enabled: true
+  # minAvailable: 1
+  # maxUnavailable: 1
+priorityClassName: ""
 resources:
   requests:
     cpu: 100m
@@ -109,6 +170,8 @@ nodeSelector: {}
 tolerations: []
 # Empty means that replicas prefer different nodes.
 affinity: {}
+# A constraint with no labelSelector gets the operator's.
+topologySpreadConstraints: []
 
 # Accepted and ignored.
 launcherImage: ""

@@ -109,6 +109,13 @@ fn a_removal_waits_until_a_survivor_could_take_the_load() {
 }
 
 #[test]
+fn a_metrics_server_that_is_down_is_reported_with_its_status() {
+    let fleet = Fleet::running(&namespace("metrics-unavailable"), "shop", policy("ScaleOut"));
+    fleet.status_where("the cause", |status| text(&status["capacity"]["message"]).contains("answered with status 503"));
+    fleet.delete();
+}
+
+#[test]
 fn a_member_or_a_source_that_fails_is_named() {
     let fleet = Fleet::running(&namespace("unknown"), "shop", merged(ordered(), policy("ScaleOut")));
     let tells = |reason: &str, words: &str| {

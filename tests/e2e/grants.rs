@@ -118,7 +118,8 @@ fn every_grant_is_used_and_every_request_is_granted() {
     stranded.wait_for_reason("NamespaceAccessDenied");
     bare.delete(FLEETS, "shop").unwrap();
 
-    let granted = of(&rendered(json!({"fleetNamespaces": ["fleets"], "pluginPullSecrets": ["registry"]})));
+    let values = json!({"fleetNamespaces": ["fleets"], "pluginPullSecrets": ["registry"], "rbac": {"aggregateClusterRoles": false}});
+    let granted = of(&rendered(values));
     eventually("each grant to be used", || {
         let requests = installation
             .cluster

@@ -79,3 +79,18 @@ fn a_fleet_created_paused_gets_its_finalizer_and_no_reservation() {
     assert!(!is_reserved(&fleet));
     fleet.delete();
 }
+
+#[test]
+fn a_quota_that_refuses_the_pods_is_quoted_in_the_status() {
+    let api = namespace("quota");
+    let hard = json!({"limits.cpu": "20", "limits.memory": "40Gi"});
+    api.create("resourcequotas", &json!({"metadata": {"name": "team"}, "spec": {"hard": hard}})).unwrap();
+    // The local cluster runs no quota controller to fill in the status.
+    let status = json!({"hard": hard, "used": {"limits.cpu": "0", "limits.memory": "0"}});
+    api.patch("resourcequotas", "team/status", &json!({"status": status})).unwrap();
+    let fleet = Fleet::create(&api, "notes", json!({}));
+    fleet.status_where("the refusal", |status| {
+        status.to_string().contains("failed quota: team: must specify limits.cpu")
+    });
+    fleet.delete();
+}

@@ -52,7 +52,8 @@ impl Setup {
         let mut installation = Installation::new();
         let edge = installation.cluster.fleet_namespace("edge").unwrap();
         let mut objects = celld_manifest::read(chart::render(&values(), &["router"]).unwrap().as_bytes()).unwrap();
-        objects.retain(|object| object.value["kind"] != "Deployment");
+        // The Lease is left out as Argo CD leaves it out.
+        objects.retain(|object| object.value["kind"] != "Deployment" && object.value["kind"] != "Lease");
         let objects: Vec<_> = objects.into_iter().map(|object| object.value).collect();
         installation
             .cluster
@@ -274,7 +275,10 @@ fn it_routes_by_host_header_and_baggage_and_is_no_way_around_a_network_policy() 
         text(&it["metadata"]["name"]).starts_with("celld-router") && it["metadata"]["name"] != "celld-router-lease"
     });
     let requests = setup.installation.cluster.requests_of("system:serviceaccount:fleets:celld-router").unwrap();
-    let used: BTreeSet<_> = requests.iter().map(|it| format!("{} {} {}", it.verb, it.group, it.resource)).collect();
+    let mut used: BTreeSet<_> = requests.iter().map(|it| format!("{} {} {}", it.verb, it.group, it.resource)).collect();
+    // The audit log shows the apply that created the Lease as a patch.
+    assert!(requests.iter().any(|it| it.resource == "leases" && it.code == 201));
+    used.insert("create coordination.k8s.io leases".to_owned());
     assert_eq!(used, grants::of(&own_roles.collect::<Vec<_>>()));
 
     // Without its router, a preview is woken and its route leads to its own Service again, whatever the rollout.

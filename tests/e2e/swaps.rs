@@ -42,7 +42,11 @@ fn a_rotated_pull_secret_is_used_without_a_restart_or_an_edit() {
     installation.configure(&config(&next));
     installation.wait_for_event("ConfigurationRejected", "it refused the credentials");
     wait_for_plugin(&fleet, "rules", WASI_USER);
-    installation.home.patch("secrets", "registry", &secret("second-password")).unwrap();
+    // The new Secret has the older type, and a pattern for the host.
+    let logins = registry.docker_config("second-password")["auths"].to_string().replace("127.0.", "12*.*.");
+    let older = json!({"metadata": {"name": "registry"}, "type": "kubernetes.io/dockercfg", "stringData": {".dockercfg": logins}});
+    installation.home.delete("secrets", "registry").unwrap();
+    installation.home.create("secrets", &older).unwrap();
     wait_for_plugin(&fleet, "rules", &next);
     assert!(!installation.operator.unwrap().log().contains("-password"));
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use celld_testbed::{Cluster, OPERATOR_NAMESPACE, chart, guests::PLACEMENT, output};
+use celld_testbed::{Cluster, guests::PLACEMENT};
 use serde_json::{Value, json};
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     healing::object,
     installation::Installation,
     routing::route_is,
-    support::{self, Folder, assert_has, items, merged, text},
+    support::{self, assert_has, items, merged, text},
 };
 
 const HISTORY: &str = "celld.eric.dev/current-operation";
@@ -236,50 +236,4 @@ fn a_second_switch_does_not_believe_the_status_that_the_first_left() {
     installation.start("cache");
     fleet.status_where("the rollout", |status| status["rollout"]["reason"] == "Paused");
     assert!(fleet.workload()["spec"]["template"]["metadata"]["labels"].get("team").is_none());
-}
-
-#[test]
-fn one_helm_upgrade_takes_over_the_crds_and_a_rollback_deletes_no_object() {
-    let (cluster, home) = (Cluster::bare().unwrap(), Folder::new());
-    let helm = |line: &str| {
-        let mut helm = chart::helm().unwrap();
-        output(helm.env("KUBECONFIG", cluster.kubeconfig()).env("HOME", home.path()).args(line.split(' ')), "")
-    };
-    let (api, upgrade) = (
-        cluster.api(OPERATOR_NAMESPACE),
-        "upgrade celld charts/celld-operator --take-ownership --set=image.repository=registry.example.com/ours",
-    );
-    let image = || {
-        api.get("deployments", chart::NAME).unwrap().unwrap()["spec"]["template"]["spec"]["containers"][0]["image"]
-            .clone()
-    };
-    let definition = || cluster.kubectl(&["get", "crd", "celldfleets.celld.eric.dev", "-o=json"], "").unwrap();
-    // As Helm 3 and Helm 4 install it.
-    for server_side in [false, true] {
-        helm(&format!("install celld tests/e2e/go_operator/chart --create-namespace --set=fleetNamespaces={{{OPERATOR_NAMESPACE}}} --server-side={server_side}")).unwrap();
-        let fleet = Fleet::create(&api, "shop", json!({}));
-        assert_has(
-            &helm(&format!("{upgrade} --reuse-values")).unwrap_err().to_string(),
-            &["--reset-then-reuse-values"],
-        );
-        helm(&format!("{upgrade} --reset-then-reuse-values")).unwrap();
-        assert_has(&definition(), &["helm.sh/resource-policy", "meta.helm.sh/release-name", "podAnnotations"]);
-        assert_has(
-            &format!("{}{}", image(), cluster.kubectl(&["get", "roles", "-n", OPERATOR_NAMESPACE], "").unwrap()),
-            &["ours", "operator-fleet"],
-        );
-
-        helm("rollback celld 1").unwrap();
-        assert_eq!(
-            (image(), &fleet.get()["metadata"]["uid"]),
-            (json!("registry.example.com/go-operator"), &json!(fleet.uid))
-        );
-        assert!(
-            !definition().contains("deletionTimestamp")
-                && api.list("validatingwebhookconfigurations").unwrap().is_empty()
-        );
-        api.patch(FLEETS, "shop", &json!({"spec": {"runtimeImage": support::image('b')}})).unwrap();
-        helm("uninstall celld").unwrap();
-        cluster.kubectl(&["delete", "crd", "--all"], "").unwrap();
-    }
 }

@@ -16,7 +16,7 @@ fn titles(objects: &[Value]) -> Vec<String> {
     titles
 }
 
-fn only(objects: &[Value], kind: &str) -> Value {
+pub fn only(objects: &[Value], kind: &str) -> Value {
     objects.iter().find(|object| object["kind"] == kind).unwrap().clone()
 }
 
@@ -30,7 +30,7 @@ fn every_value_of_the_go_operators_chart_is_taken_and_its_names_are_kept() {
         metrics: {{enabled: true, port: 9000, serviceMonitor: {{enabled: true, labels: {{h: i}}, interval: 1m}}, prometheusRule: {{enabled: true, labels: {{j: k}}}}}}}}",
         "a".repeat(64)
     )));
-    let expected = "ClusterRole N, ClusterRoleBinding N, ConfigMap N-policies, Deployment N, FlowSchema N, PodDisruptionBudget N, PrometheusRule N, Role N-fleet, \
+    let expected = "ClusterRole N, ClusterRole N-admin, ClusterRole N-edit, ClusterRole N-view, ClusterRoleBinding N, ConfigMap N-policies, Deployment N, FlowSchema N, PodDisruptionBudget N, PrometheusRule N, Role N-fleet, \
         Role N-leader, RoleBinding N-fleet, RoleBinding N-leader, Service N-metrics, ServiceAccount N, ServiceMonitor N";
     assert_eq!(titles(&objects).join(", "), expected);
     assert!(objects.iter().any(|object| object["metadata"]["namespace"] == "42"));
@@ -129,7 +129,7 @@ fn the_grant_for_all_namespaces_and_cert_manager_take_the_place_of_their_alterna
         &["Certificate N-webhook", "ClusterRole N-fleet", "ClusterRoleBinding N-fleet", "Issuer N-webhook"],
     );
     assert!(!all.contains(" Role N-fleet") && !all.contains("Secret"));
-    assert!(!only(&objects, "ClusterRole").to_string().contains("validatingwebhookconfigurations"));
+    assert!(!json!(objects).to_string().contains("validatingwebhookconfigurations"));
     let secret = format!("--webhook-secret={}", text(&only(&objects, "Certificate")["spec"]["secretName"]));
     assert_has(&only(&objects, "Deployment").to_string(), &[&secret]);
 }
@@ -142,7 +142,16 @@ fn a_wrong_value_is_refused_with_its_name() {
         ("{replicaCount: 0}", "replicaCount"),
         ("{fleetNamespace: [a]}", "fleetNamespace"),
         ("{fleetNamespaces: [a, a]}", "fleetNamespaces"),
-        ("{metrics: {port: 8082}}", "port"),
+        ("{metrics: {enabled: true, port: 8082}}", "two of healthPort, webhook.port and metrics.port are 8082"),
+        ("{policies: {bindngs: []}}", "bindngs"),
+        ("{policies: {bindings: [{match: {namespace: [a]}}]}}", "namespace"),
+        ("{policies: {plugins: {a: {builtin: placment}}}}", "/policies/plugins/a/builtin"),
+        ("{registries: {r.example.com: {plainHTTP: true}}}", "plainHTTP"),
+        ("{image: {tag: 1.10}}", "put the tag in quotes"),
+        ("{image: {tag: 12345678901234567}}", "put the tag in quotes"),
+        ("{serviceAccount: {create: false}}", "set serviceAccount.name"),
+        ("{podDisruptionBudget: {minAvailable: 1, maxUnavailable: 1}}", "keep one"),
+        ("{hostNetwork: true, networkPolicy: {enabled: true}}", "does not protect a Pod on the host's network"),
         ("{metrics: {serviceMonitor: {enabled: true}}}", "set metrics.enabled"),
         ("{webhook: {certMode: secret}}", "set webhook.secretName"),
     ] {

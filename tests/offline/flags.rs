@@ -93,3 +93,11 @@ fn the_log_names_the_cause_of_a_failed_connection() {
     operator.wait().unwrap();
     assert_has(&first_failure.unwrap(), &["Connection refused"]);
 }
+
+#[test]
+fn the_version_command_agrees_with_the_flag() {
+    let folder = Folder::new();
+    let version = folder.run("--version").out;
+    folder.run("version").ends(0, &[&format!("celld-operator {} for linux-", version.trim()), "WIT 1.0.0"]);
+    assert_eq!(folder.run("version -o json").json()["version"], version.trim());
+}

@@ -10,7 +10,7 @@ use crate::support::{Folder, Run, fleet, merged};
 const WASM: Option<&str> = Some("application/wasm");
 
 /// Validates a fleet with the plugin at `reference`, which reports the finding `test.wasi` if it has run.
-fn load(reference: &str, config: Value, variables: &[(&str, &str)]) -> Run {
+pub fn load(reference: &str, config: Value, variables: &[(&str, &str)]) -> Run {
     let folder = Folder::new();
     let bound = json!({"plugins": {"remote": {"oci": reference}}, "bindings": [{"validation": ["remote"]}]});
     folder.write("config.yaml", merged(bound, config).to_string());
@@ -22,15 +22,15 @@ fn load(reference: &str, config: Value, variables: &[(&str, &str)]) -> Run {
 }
 
 #[track_caller]
-fn assert_loaded(run: Run) {
+pub fn assert_loaded(run: Run) {
     run.ends(0, &["test.wasi"]);
 }
 
-fn plain_http(hosts: &[&str]) -> Value {
+pub fn plain_http(hosts: &[&str]) -> Value {
     json!({"registries": hosts.iter().map(|host| (*host, json!({"plainHttp": true}))).collect::<Value>()})
 }
 
-fn registry_with_plugin() -> (Registry, String) {
+pub fn registry_with_plugin() -> (Registry, String) {
     let registry = Registry::start(Access::Open).unwrap();
     let reference = registry.oras_push("policies/rules", guests::WASI_USER, WASM).unwrap();
     (registry, reference)

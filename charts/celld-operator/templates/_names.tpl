@@ -1,6 +1,15 @@
 {{/* The Go operator's chart has the same names and labels, so that this one can take its objects over. */}}
 {{- define "celld.name" -}}
-{{- printf "%s-celld-operator" .Release.Name | trunc 63 | trimSuffix "-" -}}
+{{- $usual := printf "%s-%s" .Release.Name (.Values.nameOverride | default "celld-operator") -}}
+{{- .Values.fullnameOverride | default $usual | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "celld.serviceAccount" -}}
+{{- if .Values.serviceAccount.create -}}
+{{- .Values.serviceAccount.name | default (include "celld.name" .) -}}
+{{- else -}}
+{{- required "serviceAccount.create is false; set serviceAccount.name to an existing ServiceAccount" .Values.serviceAccount.name -}}
+{{- end -}}
 {{- end -}}
 
 {{/* A Service's name has at most 63 characters. */}}
@@ -16,20 +25,21 @@
 {{- end -}}
 {{- end -}}
 
+{{/* Every fleet admits the operator to port 8081 by the first label, so no value may change it. */}}
 {{- define "celld.selector" -}}
 app.kubernetes.io/name: celld-operator
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
 {{- define "celld.labels" -}}
-{{ include "celld.selector" . }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- $own := merge (include "celld.selector" . | fromYaml) (dict "app.kubernetes.io/managed-by" .Release.Service) -}}
+{{- merge $own (.Values.commonLabels | default dict) | toYaml -}}
 {{- end -}}
 
 {{- define "celld.subjects" -}}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "celld.name" . }}
+    name: {{ include "celld.serviceAccount" . | quote }}
     namespace: {{ .Release.Namespace | quote }}
 {{- end -}}
 
@@ -50,8 +60,30 @@ subjects:
 {{- if .Values.image.digest -}}
 {{- printf "%s@%s" $image .Values.image.digest | quote -}}
 {{- else -}}
-{{- printf "%s:%s" $image (.Values.image.tag | default .Chart.AppVersion) | quote -}}
+{{- printf "%s:%s" $image (include "celld.tag" . | default .Chart.AppVersion) | quote -}}
 {{- end -}}
+{{- end -}}
+
+{{/* Helm reads a number in a values file as a float, which keeps 15 digits and cannot tell 1.10 from 1.1. */}}
+{{- define "celld.tag" -}}
+{{- $tag := .Values.image.tag -}}
+{{- if not (kindIs "float64" $tag) -}}
+{{- $tag -}}
+{{- else if and (eq $tag (floor $tag)) (lt $tag 1e15) -}}
+{{- int64 $tag -}}
+{{- else -}}
+{{- fail (printf "YAML has read image.tag as the number %v, which may have lost digits; put the tag in quotes" $tag) -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Takes the constraints, and the labels that a constraint with no selector gets. */}}
+{{- define "celld.spread" -}}
+{{- $constraints := list -}}
+{{- range first . -}}
+{{- $default := ternary dict (dict "labelSelector" (dict "matchLabels" (last $))) (hasKey . "labelSelector") -}}
+{{- $constraints = append $constraints (merge $default .) -}}
+{{- end -}}
+{{- toJson $constraints -}}
 {{- end -}}
 
 {{/* The namespaces that get a router, separated by commas. */}}

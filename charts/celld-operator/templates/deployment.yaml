@@ -14,22 +14,45 @@ metadata:
 spec:
   replicas: {{ .Values.replicaCount }}
   minReadySeconds: 5
+  {{- if .Values.hostNetwork }}
+  # A new Pod may need the ports of an old one's node.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "celld.selector" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- merge (include "celld.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+        {{- $own := dict "app.kubernetes.io/managed-by" .Release.Service | merge (include "celld.selector" . | fromYaml) }}
+        {{- merge $own (.Values.podLabels | default dict) (.Values.commonLabels | default dict) | toYaml | nindent 8 }}
+      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+      {{- if .Values.webhook.enabled }}
+      {{- /* The API server is outside the mesh, so an Istio sidecar under strict mTLS would refuse its calls. */}}
+      {{- $key := "traffic.sidecar.istio.io/excludeInboundPorts" }}
+      {{- $ports := append (get $annotations $key | nospace | splitList ",") (.Values.webhook.port | int | toString) }}
+      {{- $_ := set $annotations $key ($ports | compact | uniq | join ",") }}
+      {{- end }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ $name }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+      serviceAccountName: {{ include "celld.serviceAccount" . | quote }}
+      {{- if not .Values.serviceAccount.create }}
+      # An existing ServiceAccount may have turned this off.
+      automountServiceAccountToken: true
+      {{- end }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      securityContext: {{ .Values.podSecurityContext | default dict | toJson }}
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets:
         {{- toYaml . | nindent 8 }}
@@ -40,7 +63,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --operator-namespace={{ .Release.Namespace }}
-            - --operator-service-account={{ $name }}
+            - --operator-service-account={{ include "celld.serviceAccount" . }}
             - --network-policy-enforced={{ .Values.networkPolicyEnforced }}
             - --member-replacement-delay={{ .Values.memberReplacementDelay }}
             {{- if .Values.metrics.enabled }}
@@ -72,6 +95,13 @@ spec:
             - --webhook-name={{ include "celld.webhook" . }}
             - --webhook-secret={{ include "celld.webhookSecret" . }}
             {{- end }}
+            - --health-probe-bind-address=:{{ .Values.healthPort }}
+            {{- range .Values.extraArgs }}
+            - {{ toJson . }}
+            {{- end }}
+          {{- with .Values.envFrom }}
+          envFrom: {{ toJson . }}
+          {{- end }}
           env:
             # Lets a restarted container go on with its Lease.
             - name: POD_UID
@@ -86,7 +116,7 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
-            - {name: health, containerPort: 8082}
+            - {name: health, containerPort: {{ .Values.healthPort }}}
             {{- if .Values.metrics.enabled }}
             - {name: metrics, containerPort: {{ .Values.metrics.port }}}
             {{- end }}
@@ -108,15 +138,21 @@ spec:
           {{- end }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            readOnlyRootFilesystem: true
-            allowPrivilegeEscalation: false
-            capabilities: {drop: [ALL]}
+          securityContext: {{ .Values.securityContext | default dict | toJson }}
           volumeMounts:
             - {name: plugin-cache, mountPath: /tmp}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - name: plugin-cache
           emptyDir: {}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints: {{ include "celld.spread" (list . (include "celld.selector" $ | fromYaml)) }}
+      {{- end }}
       affinity:
         {{- if .Values.affinity }}
         {{- toYaml .Values.affinity | nindent 8 }}
@@ -138,18 +174,3 @@ spec:
       tolerations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
-{{- if gt (int .Values.replicaCount) 1 }}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "celld.labels" . | nindent 4 }}
-spec:
-  maxUnavailable: 1
-  selector:
-    matchLabels:
-      {{- include "celld.selector" . | nindent 6 }}
-{{- end }}

@@ -1,4 +1,4 @@
-{{- if (.Values.flowSchema | default dict).enabled }}
+{{- if .Values.flowSchema.enabled }}
 {{- $name := include "celld.name" . }}
 # A busy API server queues all requests of one ServiceAccount together. The renewals of the Lease would then wait behind
 # the operator's own work, so they go to the priority level that Kubernetes keeps for leader election.
@@ -16,7 +16,7 @@ spec:
   rules:
     - subjects:
         - kind: ServiceAccount
-          serviceAccount: {name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+          serviceAccount: {name: {{ include "celld.serviceAccount" . | quote }}, namespace: {{ .Release.Namespace | quote }}}
       resourceRules:
         - apiGroups: [coordination.k8s.io]
           resources: [leases]

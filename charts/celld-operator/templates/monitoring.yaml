@@ -3,9 +3,6 @@
 {{- if and (not $metrics.enabled) (or $metrics.serviceMonitor.enabled $metrics.prometheusRule.enabled) }}
 {{- fail "a ServiceMonitor or a PrometheusRule needs the metrics; set metrics.enabled" }}
 {{- end }}
-{{- if and $metrics.enabled .Values.webhook.enabled (eq (int $metrics.port) (int .Values.webhook.port)) }}
-{{- fail "metrics.port and webhook.port are the same; change one" }}
-{{- end }}
 {{- if $metrics.enabled }}
 ---
 apiVersion: v1

@@ -1,9 +1,10 @@
 {{- $name := include "celld.name" . }}
 {{- $keepsBundle := and .Values.webhook.enabled (ne .Values.webhook.certMode "cert-manager") }}
+{{- if .Values.serviceAccount.create }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ $name }}
+  name: {{ include "celld.serviceAccount" . | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "celld.labels" . | nindent 4 }}
@@ -11,6 +12,7 @@ metadata:
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

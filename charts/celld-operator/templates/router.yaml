@@ -4,7 +4,7 @@
 {{- fail "router.enabled is set; name the namespace of your gateway or ingress controller in router.sourceNamespaces, or the router refuses it. If your load balancer is not a Pod, name the namespace of the previews" }}
 {{- end }}
 {{- $selector := dict "app.kubernetes.io/name" "celld-router" "app.kubernetes.io/instance" $.Release.Name }}
-{{- $labels := merge (dict "app.kubernetes.io/managed-by" $.Release.Service) $selector }}
+{{- $labels := merge (dict "app.kubernetes.io/managed-by" $.Release.Service) $selector ($.Values.commonLabels | default dict) }}
 {{- $metadata := dict "name" "celld-router" "namespace" $namespace "labels" $labels | toJson }}
 {{- $account := dict "kind" "ServiceAccount" "name" "celld-router" "namespace" $namespace | toJson }}
 ---
@@ -12,7 +12,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {{ $metadata }}
 ---
-# The router renews it. While it is stale, no preview falls asleep.
+# The router renews this Lease, and creates it if it is missing. While it is stale, no preview falls asleep.
 apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata: {{ $metadata }}
@@ -33,7 +33,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [celld-router]
-    verbs: [patch]
+    verbs: [create, patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
@@ -103,9 +103,7 @@ spec:
       # It sees the requests that it holds to their end.
       {{- $start := toDate "2006-01-02" "2000-01-01" }}
       terminationGracePeriodSeconds: {{ sub (dateModify $router.wakeTimeout $start | unixEpoch) (unixEpoch $start) | add 30 }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ $.Values.podSecurityContext | default dict | toJson }}
       {{- with $.Values.imagePullSecrets }}
       imagePullSecrets: {{ toJson . }}
       {{- end }}
@@ -135,15 +133,17 @@ spec:
           lifecycle:
             preStop: {sleep: {seconds: 3}}
           resources: {{ toJson $router.resources }}
-          securityContext:
-            readOnlyRootFilesystem: true
-            allowPrivilegeEscalation: false
-            capabilities: {drop: [ALL]}
-      {{- with $.Values.nodeSelector }}
-      nodeSelector: {{ toJson . }}
+          securityContext: {{ $.Values.securityContext | default dict | toJson }}
+      {{- range $key := list "priorityClassName" "nodeSelector" "tolerations" }}
+      {{- with get $router $key | default (get $.Values $key) }}
+      {{ $key }}: {{ toJson . }}
       {{- end }}
-      {{- with $.Values.tolerations }}
-      tolerations: {{ toJson . }}
+      {{- end }}
+      {{- with $router.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      {{- with $router.topologySpreadConstraints }}
+      topologySpreadConstraints: {{ include "celld.spread" (list . $selector) }}
       {{- end }}
 {{- if gt (int $router.replicaCount) 1 }}
 ---

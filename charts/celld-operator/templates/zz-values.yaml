@@ -1,5 +1,5 @@
 {{- /* Helm renders the templates from the last name to the first, so this message comes before any that it explains. */}}
-{{- if not (and .Values.webhook .Values.crds .Values.router) }}
+{{- if not (and .Values.webhook .Values.crds .Values.router .Values.healthPort) }}
 {{- fail "this chart's defaults are missing; in place of --reuse-values, use --reset-then-reuse-values" }}
 {{- end }}
 {{- if eq .Values.image.repository "ghcr.io/ewhauser/celld-operator" }}
@@ -11,5 +11,14 @@
 {{- range $namespace := ternary .Values.router.namespaces list (.Values.onlyFleetNamespaces | default false) }}
 {{- if not (has $namespace $.Values.fleetNamespaces) }}
 {{- fail (printf "this release does not serve %s; take it out of router.namespaces, or add it to fleetNamespaces" $namespace) }}
+{{- end }}
+{{- end }}
+{{- $ports := list (int .Values.healthPort) }}
+{{- range list .Values.webhook .Values.metrics }}
+{{- if .enabled }}
+{{- if has (int .port) $ports }}
+{{- fail (printf "two of healthPort, webhook.port and metrics.port are %v; change one" .port) }}
+{{- end }}
+{{- $ports = append $ports (int .port) }}
 {{- end }}
 {{- end }}

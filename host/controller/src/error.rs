@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 /// Why the operator could not start, or why it stopped.
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    /// There are no credentials for a cluster.
-    #[error("cannot find a cluster; set KUBECONFIG, or run in a Pod with a ServiceAccount")]
+    /// The certificates or the credentials for the cluster cannot be used.
+    #[error("cannot set up a client for the cluster; check its certificates and credentials")]
     Client(#[source] Box<kube::Error>),
     /// The HTTP client that samples members cannot be built.
     #[error("cannot set up an HTTP client")]

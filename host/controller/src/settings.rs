@@ -13,6 +13,8 @@ use crate::{
 
 /// The caller builds these settings once, and they do not change while the operator runs.
 pub struct Settings {
+    /// The address of the API server, and the credentials for it.
+    pub client_config: kube::Config,
     /// The flags that decisions depend on.
     pub options: Options,
     /// Times the waits before a delete.

@@ -6,14 +6,13 @@ use celld_catalog::{
     config::ConfigMapSource,
     source::{ObjectError, SourceProvider},
 };
-use celld_registry::{Credential, Reference};
+use celld_registry::{Credential, Logins, Reference};
 use futures::future::BoxFuture;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::{Api, Client, Resource, core::NamespaceResourceScope};
 use serde::de::DeserializeOwned;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
-const DOCKER_KEY: &str = ".dockerconfigjson";
 
 /// Provides plugins and registry credentials from the namespace that the operator runs in.
 pub struct ClusterSources {
@@ -64,18 +63,25 @@ impl SourceProvider for ClusterSources {
             let mut credentials = Vec::new();
             let mut last_error = None;
             for name in pull_secrets {
-                let found = self.get::<Secret>(name).await.and_then(|secret| {
-                    let json = secret.data.and_then(|mut data| data.remove(DOCKER_KEY));
-                    json.and_then(|json| Credential::from_pull_secret(&json.0, &reference.host, &reference.repository))
-                        .ok_or_else(|| ObjectError::NotPullSecret { name: name.clone() })
+                let logins = self.get(name).await.and_then(|secret| {
+                    logins(&secret).ok_or_else(|| ObjectError::NotPullSecret { name: name.clone() })
                 });
-                match found {
-                    Ok(found) => credentials.extend(found),
+                match logins {
+                    Ok(logins) => credentials.extend(logins.by_kubelet_rules(&reference.host, &reference.repository)),
                     Err(error) => last_error = Some(error.to_string()),
                 }
             }
             (credentials, last_error)
         })
+    }
+}
+
+/// Reads a pull Secret of either type that the kubelet accepts. OpenShift still makes the older one, `.dockercfg`.
+fn logins(secret: &Secret) -> Option<Logins> {
+    let data = secret.data.as_ref()?;
+    match data.get(".dockerconfigjson") {
+        Some(json) => Logins::from_docker_config_json(&json.0),
+        None => serde_json::from_slice(&data.get(".dockercfg")?.0).ok(),
     }
 }
 

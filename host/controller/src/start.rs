@@ -33,9 +33,8 @@ use crate::{
 
 /// Runs the operator until `stop` completes or the Lease is lost.
 pub async fn run(settings: Settings, stop: impl Future<Output = ()>) -> Result<(), StartError> {
-    celld_registry::install_tls_provider();
     let client_error = |error: kube::Error| StartError::Client(error.into());
-    let config = kube::Config::infer().await.map_err(|error| client_error(kube::Error::InferConfig(error)))?;
+    let config = settings.client_config.clone();
     let client = Client::try_from(config.clone()).map_err(client_error)?;
     let health = Health::new(settings.webhook.is_none());
     let watch_health = health.clone();
@@ -118,6 +117,7 @@ async fn build_context(
     metrics: Metrics,
 ) -> Result<(Arc<Context>, Promotion), StartError> {
     let Settings {
+        client_config,
         options,
         monotonic_clock,
         configuration,
@@ -164,8 +164,8 @@ async fn build_context(
         metrics.clone(),
         triggers.clone(),
     ));
-    let releases = Releases::new(client.clone());
-    let sampler = Sampler::new(client)?;
+    let releases = Releases::new(client);
+    let sampler = Sampler::new(client_config)?;
     let limiter = ConcurrencyLimiter::default();
     Ok((
         Arc::new(Context {

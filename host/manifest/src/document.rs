@@ -1,13 +1,17 @@
 //! Reads the YAML or JSON documents of a file in UTF-8 or UTF-16.
 
-use std::io::{self, Read};
+use std::{
+    collections::HashMap,
+    io::{self, Read},
+    sync::Arc,
+};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde_json::Value;
-use serde_saphyr::{Budget, Options, UserMessageFormatter, budget::BudgetBreach};
+use serde_saphyr::{Budget, NonFiniteFloatPolicy, Options, UserMessageFormatter, budget::BudgetBreach};
 
 use crate::{
-    path,
+    Ambiguity, Cause, ambiguity, other_kinds, path,
+    text::{check_characters, decode, read_text},
     tree::{Lines, Tree},
 };
 
@@ -24,6 +28,8 @@ pub struct Document {
     /// The content of the document.
     pub value: Value,
     lines: Lines,
+    /// The ambiguities of the whole file, by offset.
+    causes: Arc<HashMap<usize, Cause>>,
 }
 
 /// Why the documents of a file cannot be read.
@@ -49,21 +55,32 @@ pub enum ReadError {
 
 /// Reads the documents of a YAML or JSON file. Empty documents are left out.
 pub fn read(source: impl Read) -> Result<Vec<Document>, ReadError> {
-    let text = separate_json_documents(read_text(source)?);
-    let trees: Vec<Tree> =
-        serde_saphyr::from_str_multiple_with_options(&text, options()).map_err(|error| to_read_error(&error))?;
-    let documents = trees.into_iter().filter(|tree| !tree.value.is_null());
-    Ok(documents.map(|Tree { value, lines }| Document { value, lines }).collect())
+    parse(read_text(source)?)
 }
 
-/// Reads a text file in UTF-8 or UTF-16, and converts every line ending to a line feed.
-pub fn read_text(source: impl Read) -> Result<String, ReadError> {
-    let mut bytes = Vec::new();
-    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_BYTES {
-        return Err(ReadError::TooLarge(format!("it is larger than the limit of {} MiB; split it", MAX_BYTES >> 20)));
-    }
-    decode(&bytes)
+/// Reads a file of Kubernetes manifests. A YAML document is left out, whatever its faults, if `is_wanted` is false for
+/// both its `kind` and its `apiVersion`. Objects of other kinds can still come from JSON and from lists.
+pub fn read_kinds(source: impl Read, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Document>, ReadError> {
+    let (text, is_damaged) = decode(source)?;
+    let text = other_kinds::blank(&text, |name| name.ends_with("List") || is_wanted(name));
+    parse(check_characters(text, is_damaged)?)
+}
+
+fn parse(text: String) -> Result<Vec<Document>, ReadError> {
+    let text = separate_json_documents(text);
+    let trees: Vec<Tree> = serde_saphyr::from_str_multiple_with_options(&text, options()).map_err(|error| {
+        let error = to_read_error(&error);
+        if let ReadError::Malformed { line, .. } = error
+            && let Some(line) = ambiguity::no_break_space_before(&text, line)
+        {
+            let cause = Cause::NoBreakSpace;
+            return ReadError::Malformed { line, message: cause.to_string(), remedy: cause.remedy() };
+        }
+        error
+    })?;
+    let causes = Arc::new(ambiguity::find(&text));
+    let documents = trees.into_iter().filter(|tree| !tree.value.is_null());
+    Ok(documents.map(|Tree { value, lines }| Document { value, lines, causes: causes.clone() }).collect())
 }
 
 impl Document {
@@ -77,13 +94,37 @@ impl Document {
         lines.line
     }
 
+    /// Returns the fields that YAML readers understand differently, in the order of their lines.
+    pub fn ambiguities(&self) -> Vec<Ambiguity> {
+        let mut found = Vec::new();
+        if !self.causes.is_empty() {
+            self.collect_ambiguities(&self.value, &self.lines, "", &mut found);
+        }
+        found.sort_by_key(|ambiguity| ambiguity.line);
+        found
+    }
+
+    fn collect_ambiguities(&self, value: &Value, lines: &Lines, field: &str, found: &mut Vec<Ambiguity>) {
+        if let Some(cause) = lines.offsets.iter().flatten().find_map(|offset| self.causes.get(offset)) {
+            found.push(Ambiguity { field: field.to_owned(), line: lines.line, cause: cause.clone() });
+        }
+        for (name, part) in &lines.parts {
+            match name.parse::<usize>() {
+                Ok(index) if value.is_array() => {
+                    self.collect_ambiguities(&value[index], part, &path::entry(field, index), found);
+                }
+                _ => self.collect_ambiguities(&value[name], part, &path::field(field, name), found),
+            }
+        }
+    }
+
     /// Returns the objects in a `List` or an array, at any depth. Any other document is returned as the only object.
     pub fn into_objects(mut self) -> Vec<Self> {
         let list = self.value["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
         let api_version = self.value["apiVersion"].clone();
         if list.is_some() && self.value["items"].is_array() {
-            self =
-                Self { value: self.value["items"].take(), lines: self.lines.parts.remove("items").unwrap_or_default() };
+            self.value = self.value["items"].take();
+            self.lines = self.lines.parts.remove("items").unwrap_or_default();
         }
         let Value::Array(items) = self.value else { return vec![self] };
         let objects = items.into_iter().enumerate().flat_map(|(index, mut value)| {
@@ -93,34 +134,10 @@ impl Document {
                 fields.entry("kind").or_insert(kind.into());
                 fields.entry("apiVersion").or_insert(api_version.clone());
             }
-            Self { value, lines: self.lines.parts.remove(&index.to_string()).unwrap_or_default() }.into_objects()
+            let lines = self.lines.parts.remove(&index.to_string()).unwrap_or_default();
+            Self { value, lines, causes: self.causes.clone() }.into_objects()
         });
         objects.collect()
-    }
-}
-
-fn decode(bytes: &[u8]) -> Result<String, ReadError> {
-    let (encoding, bom_length) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [0, 1..=0x7f, ..] => (UTF_16BE, 0),
-        [1..=0x7f, 0, ..] => (UTF_16LE, 0),
-        _ => (UTF_8, 0),
-    });
-    let (text, is_damaged) = encoding.decode_without_bom_handling(&bytes[bom_length..]);
-    // Joining files with `cat` leaves their byte order marks at the starts of lines.
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
-    let text = text.trim_end_matches('\u{1a}');
-    // Bytes of a legacy code page are harmless in a comment. Anywhere else, their meaning would have to be guessed.
-    let is_bad = |line: &str| {
-        let code = if line.contains(['"', '\'']) { line } else { line.split(" #").next().unwrap_or(line) };
-        line.contains('\0') || is_damaged && !line.trim_start().starts_with('#') && code.contains('\u{fffd}')
-    };
-    match (1..).zip(text.lines()).find(|(_, line)| is_bad(line)) {
-        Some((line, _)) => Err(ReadError::Malformed {
-            line,
-            message: "this is not UTF-8 or UTF-16 text".into(),
-            remedy: "save the file as UTF-8",
-        }),
-        None => Ok(text.to_owned()),
     }
 }
 
@@ -147,7 +164,7 @@ fn separate_json_documents(text: String) -> String {
 }
 
 /// Returns the parser's options. Scalars are read as kubectl reads them: `yes` is true and `010` is eight.
-fn options() -> Options {
+pub(crate) fn options() -> Options {
     let mut budget = Budget::default();
     budget.max_depth = MAX_DEPTH;
     budget.flow_nesting_limit = MAX_DEPTH;
@@ -161,6 +178,8 @@ fn options() -> Options {
     options.budget = Some(budget);
     options.alias_limits.max_total_replayed_events = MAX_VALUES / 4;
     options.legacy_octal_numbers = true;
+    // Such a value is reported as an ambiguity of its own object, and does not fail the file.
+    options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
     options.emit_comments = false;
     options.with_snippet = false;
     options

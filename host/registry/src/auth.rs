@@ -1,15 +1,12 @@
-//! Reads registry credentials, and answers a registry's authentication challenge.
+//! Answers a registry's authentication challenge.
 
-use std::{collections::BTreeMap, fmt};
+use std::fmt;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::{Response, Url, header::WWW_AUTHENTICATE};
 use serde::Deserialize;
 
-use crate::{
-    Error, Repository,
-    client::{DOCUMENT_BYTES, canonical_host},
-};
+use crate::{Error, Repository, client::DOCUMENT_BYTES};
 
 /// A secret that proves an identity to a registry.
 #[derive(Clone, PartialEq, Eq)]
@@ -24,48 +21,6 @@ impl fmt::Debug for Credential {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Credential(..)")
     }
-}
-
-impl Credential {
-    /// Returns the entries of a pull Secret's `.dockerconfigjson` that apply to a repository, the most specific first.
-    /// Returns `None` if `json` is not such a document. Credential helpers are never run.
-    pub fn from_pull_secret(json: &[u8], host: &str, repository: &str) -> Option<Vec<Self>> {
-        #[derive(Deserialize)]
-        struct Document {
-            auths: BTreeMap<String, Entry>,
-        }
-        #[derive(Deserialize)]
-        struct Entry {
-            auth: Option<String>,
-            username: Option<String>,
-            password: Option<String>,
-            identitytoken: Option<String>,
-        }
-        let read = |entry: Entry| {
-            let joined = entry.auth.and_then(|auth| String::from_utf8(BASE64_STANDARD.decode(auth.trim()).ok()?).ok());
-            let joined = joined.as_ref().and_then(|text| text.split_once(':'));
-            let pair = joined.map(|(user, password)| (user.to_owned(), password.trim_end_matches('\n').to_owned()));
-            let password =
-                pair.or(entry.username.zip(entry.password)).map(|(user, password)| Self::Password(user, password));
-            entry.identitytoken.filter(|token| !token.is_empty()).map(Self::RefreshToken).or(password)
-        };
-        let Document { auths } = serde_json::from_slice(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json)).ok()?;
-        let matching = auths.into_iter().rev().filter(|(key, _)| covers(key, host, repository));
-        Some(matching.filter_map(|(_, entry)| read(entry)).collect())
-    }
-}
-
-/// Returns true if a key of `auths` applies to a repository. As in the kubelet, `*` stands for one label of the host,
-/// and a path limits the key to the repositories under that path.
-fn covers(key: &str, host: &str, repository: &str) -> bool {
-    let key = key.split_once("://").map_or(key, |(_, rest)| rest).to_ascii_lowercase();
-    let (pattern, path) = key.split_once('/').unwrap_or((&key, ""));
-    let pattern: Vec<_> = canonical_host(pattern).split('.').collect();
-    let host: Vec<_> = canonical_host(host).split('.').collect();
-    let path = path.trim_end_matches('/');
-    pattern.len() == host.len()
-        && pattern.iter().zip(host).all(|(wanted, label)| *wanted == "*" || *wanted == label)
-        && (matches!(path, "" | "v1" | "v2") || format!("{repository}/").starts_with(&format!("{path}/")))
 }
 
 impl Repository {
@@ -86,7 +41,13 @@ impl Repository {
         };
         let realm = parameter("realm").and_then(|realm| Url::parse(&realm).ok());
         let realm = self.check_url(realm, "token service")?;
-        let scope = parameter("scope").unwrap_or_else(|| format!("repository:{}:pull", self.name));
+        let scope = match parameter("scope") {
+            // A push begins with a read, whose challenge names only `pull`. Some registries answer a write under such a
+            // token with 403, and give no second challenge.
+            _ if self.is_for_push => format!("repository:{}:pull,push", self.name),
+            Some(scope) => scope,
+            None => format!("repository:{}:pull", self.name),
+        };
         let mut fields: Vec<_> = scope.split(' ').map(|scope| ("scope", scope.to_owned())).collect();
         fields.extend(parameter("service").map(|service| ("service", service)));
         self.token(realm, fields, credential).await.map(|token| format!("Bearer {token}"))
@@ -120,21 +81,5 @@ impl Repository {
         let grant =
             serde_json::from_slice::<TokenResponse>(&body).ok().and_then(|grant| grant.token.or(grant.access_token));
         grant.ok_or_else(|| Error::Unusable("its token service gave no token".to_owned()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::covers;
-
-    #[test]
-    fn a_key_covers_its_own_registry_and_no_other() {
-        for key in ["r.example.com", "https://R.example.com/v1/", "*.example.com", "r.example.com/team"] {
-            assert!(covers(key, "r.example.com", "team/policy"), "{key}");
-        }
-        for key in ["example.com", "r.example.com:5000", "*.com", "r.example.com/te", "r.example.com.evil.example"] {
-            assert!(!covers(key, "r.example.com", "team/policy"), "{key}");
-        }
-        assert!(covers("https://index.docker.io/v1/", "docker.io", "team/policy"));
     }
 }

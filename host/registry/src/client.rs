@@ -3,13 +3,13 @@
 use std::time::{Duration, SystemTime};
 
 use reqwest::{
-    Certificate, Client, Method, Response, StatusCode, Url,
+    Client, Method, Response, StatusCode, Url,
     header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderName, LOCATION, RETRY_AFTER},
     redirect,
 };
 use serde_json::Value;
 
-use crate::{Credential, Error, error::root_cause, manifest::ACCEPTED_TYPES};
+use crate::{Credential, Error, error::root_cause, manifest::ACCEPTED_TYPES, tls};
 
 /// The largest manifest, token or signature that is read. Real ones take a few kilobytes.
 pub const DOCUMENT_BYTES: usize = 1 << 20;
@@ -36,6 +36,7 @@ pub struct Repository {
     /// The path of the repository within the registry.
     pub name: String,
     pub(crate) timeout: Duration,
+    pub(crate) is_for_push: bool,
     base: Url,
     credentials: Vec<Credential>,
     authorization: Option<String>,
@@ -43,13 +44,6 @@ pub struct Repository {
 
 /// The media type and the bytes of a request's body.
 pub type Upload<'a> = (&'a str, &'a [u8]);
-
-/// Makes ring the TLS provider of this process. The Kubernetes client uses ring too.
-pub fn install_tls_provider() {
-    // An error means that a provider is already installed.
-    #[allow(deprecated)]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}
 
 /// Returns the host to connect to. Docker Hub has three names, but serves the API under only one.
 pub fn canonical_host(host: &str) -> &str {
@@ -60,30 +54,31 @@ impl Repository {
     /// Creates a client without making a request. `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` apply.
     pub fn new(host: &str, name: &str, connection: Connection) -> Result<Self, Error> {
         let Connection { authority, plain_http, timeout, credentials } = connection;
-        install_tls_provider();
-        let unusable = |error| Error::Authority(root_cause(error));
-        let roots = authority.map(|pem| Certificate::from_pem_bundle(pem.as_bytes())).transpose().map_err(unusable)?;
-        if roots.as_ref().is_some_and(Vec::is_empty) {
-            return Err(Error::Authority("there is none in it".to_owned()));
-        }
-        let builder = || {
-            let agent = concat!("celld-operator/", env!("CARGO_PKG_VERSION"));
-            Client::builder().user_agent(agent).redirect(redirect::Policy::none()).timeout(timeout)
+        tls::install_tls_provider();
+        let agent = concat!("celld-operator/", env!("CARGO_PKG_VERSION"));
+        let builder = || Client::builder().user_agent(agent).redirect(redirect::Policy::none()).timeout(timeout);
+        let client = match authority {
+            Some(authority) => builder().tls_backend_preconfigured(tls::client_config(&authority)?).build(),
+            // A system with no certificates of its own can still reach a registry without TLS.
+            None => builder().build().or_else(|_| builder().tls_certs_only([]).build()),
         };
-        let roots = roots.unwrap_or_default();
-        // A system with no certificates of its own can still reach a private registry.
-        let client =
-            builder().tls_certs_merge(roots.clone()).build().or_else(|_| builder().tls_certs_only(roots).build());
         let base = format!("http{}://{}/v2/{name}/", if plain_http { "" } else { "s" }, canonical_host(host));
         let base = Url::parse(&base).map_err(|error| Error::Unreachable(error.to_string()))?;
         Ok(Self {
-            client: client.map_err(unusable)?,
+            client: client.map_err(|error| Error::Authority(root_cause(error)))?,
             name: name.to_owned(),
             timeout,
+            is_for_push: false,
             base,
             credentials,
             authorization: None,
         })
+    }
+
+    /// Makes the client ask for the right to push with its first token.
+    #[must_use]
+    pub fn for_push(self) -> Self {
+        Self { is_for_push: true, ..self }
     }
 
     /// Returns true if the client has any credentials to offer.

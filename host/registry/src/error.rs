@@ -18,6 +18,11 @@ pub enum Error {
         "there is no trusted TLS connection to it ({0}); name its CA (ca under registries, or --ca-file) or, if it has no TLS, allow that (plainHttp, or --plain-http)"
     )]
     Tls(String),
+    /// The registry's certificate has expired, or is for another name. Naming a CA would not help.
+    #[error(
+        "its TLS certificate is not valid ({0}); give it a current one that has its host as a subject alternative name, since a common name does not count"
+    )]
+    Certificate(String),
     /// The registry did not answer within the timeout.
     #[error("it did not answer within {0:?}; try again, or raise its timeout")]
     Timeout(Duration),
@@ -80,8 +85,15 @@ impl Error {
             return Self::Timeout(timeout);
         }
         let cause = root_cause(error);
-        let is_tls = ["certificate", "corrupt message", "handshake"].iter().any(|phrase| cause.contains(phrase));
-        if is_tls { Self::Tls(cause) } else { Self::Unreachable(cause) }
+        // The error of the TLS library is wrapped in I/O errors, which pass on only its text.
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| cause.contains(phrase));
+        if mentions(&["certificate not valid", "certificate expired", "UnsupportedCertVersion"]) {
+            Self::Certificate(cause)
+        } else if mentions(&["certificate", "corrupt message", "handshake"]) {
+            Self::Tls(cause)
+        } else {
+            Self::Unreachable(cause)
+        }
     }
 }
 

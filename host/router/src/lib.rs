@@ -29,6 +29,8 @@ use crate::{
 /// The caller builds these settings once, and they do not change while the router runs.
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// The address of the API server, and the credentials for it.
+    pub client_config: kube::Config,
     /// The router serves the previews of this namespace.
     pub namespace: String,
     /// Callers may also be in these namespaces.
@@ -48,8 +50,8 @@ pub struct Settings {
 /// Why the router could not start.
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    /// There are no credentials for a cluster.
-    #[error("cannot find a cluster; set KUBECONFIG, or run in a Pod with a ServiceAccount")]
+    /// The certificates or the credentials for the cluster cannot be used.
+    #[error("cannot set up a client for the cluster; check its certificates and credentials")]
     Client(#[source] Box<kube::Error>),
     /// An address cannot be bound, for example because its port is in use.
     #[error("cannot listen on {0}; choose another address")]
@@ -68,7 +70,7 @@ struct Router {
 
 /// Runs the router until `stop` has completed and the requests in flight are answered.
 pub async fn run(settings: Settings, stop: impl Future<Output = ()> + Send + 'static) -> Result<(), StartError> {
-    let client = Client::try_default().await.map_err(|error| StartError::Client(error.into()))?;
+    let client = Client::try_from(settings.client_config.clone()).map_err(|error| StartError::Client(error.into()))?;
     let listen = async |address| TcpListener::bind(address).await.map_err(|error| StartError::Listen(address, error));
     let edge = listen(settings.edge).await?;
     let internal = listen(settings.internal).await?;

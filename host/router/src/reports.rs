@@ -36,9 +36,15 @@ impl Reports {
     /// Every replica renews the one Lease. While it is stale, the operator lets no preview fall asleep.
     pub async fn keep_lease(&self) {
         loop {
-            let renewal = Patch::Merge(json!({"spec": {"renewTime": format!("{:.6}", Timestamp::now())}}));
-            if let Ok(Err(error)) = timeout(RENEWAL, self.leases.patch(ROUTER, &PatchParams::default(), &renewal)).await
-            {
+            // Applying also creates the Lease. The chart has one, but Argo CD leaves out every Lease.
+            let lease = Patch::Apply(json!({
+                "apiVersion": "coordination.k8s.io/v1",
+                "kind": "Lease",
+                "metadata": {"name": ROUTER},
+                "spec": {"renewTime": format!("{:.6}", Timestamp::now())},
+            }));
+            let params = PatchParams::apply(ROUTER).force();
+            if let Ok(Err(error)) = timeout(RENEWAL, self.leases.patch(ROUTER, &params, &lease)).await {
                 tracing::warn!(
                     "no preview falls asleep, as the Lease {ROUTER} cannot be renewed: {}",
                     celld_text::with_root_cause(&error)

@@ -1,6 +1,10 @@
-//! Prepares text for people. Untrusted text, such as a plugin's, is made safe to show.
+//! Helpers for text. Above all, they make untrusted text, such as a plugin's, safe to show.
+
+mod pattern;
 
 use std::error::Error;
+
+pub use pattern::matches_pattern;
 
 /// The longest message that is taken from a plugin. An Event's note holds 1,024 bytes, and the operator adds its own
 /// text to the message.

@@ -103,7 +103,7 @@ struct NoSources;
 
 impl SourceProvider for NoSources {
     fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>> {
-        Box::pin(async { Err(ObjectError::NoCluster { name: source.name.clone() }) })
+        Box::pin(async { Err(ObjectError::NotFound { title: source.name.clone() }) })
     }
 
     fn credentials<'a>(

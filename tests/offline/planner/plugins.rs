@@ -69,7 +69,7 @@ struct NoCluster;
 
 impl SourceProvider for NoCluster {
     fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>> {
-        Box::pin(async { Err(ObjectError::NoCluster { name: source.name.clone() }) })
+        Box::pin(async { Err(ObjectError::NotFound { title: source.name.clone() }) })
     }
 
     fn credentials<'a>(

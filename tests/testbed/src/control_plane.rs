@@ -18,7 +18,8 @@ use crate::{audit, certificates, cluster::connect, processes::Processes, tools, 
 
 /// The controllers that fleets depend on. The endpoint controllers are left out, as they refuse loopback addresses.
 const CONTROLLERS: &str = "deployment,replicaset,statefulset,disruption,garbagecollector,podgc,namespace,serviceaccount,\
-    persistentvolume-binder,pvc-protection,pv-protection,nodelifecycle,taint-eviction-controller,horizontalpodautoscaling";
+    persistentvolume-binder,pvc-protection,pv-protection,nodelifecycle,taint-eviction-controller,horizontalpodautoscaling,\
+    clusterrole-aggregation";
 
 pub const STORE: &str = "unix://etcd:1";
 
@@ -85,7 +86,11 @@ impl Server {
             rcgen::KeyPair::generate()?.public_key_pem().chars().filter(char::is_ascii_alphanumeric).collect();
         fs::write(folder.join("accounts.key"), key.serialize_pem())?;
         fs::write(folder.join("accounts.pub"), key.public_key_pem())?;
-        fs::write(folder.join("tokens.csv"), format!("{token},admin,admin,system:masters\n"))?;
+        // The second token has the form of an ID token that expires in 2100, for the tests of OIDC.
+        let users = format!(
+            "{token},admin,admin,system:masters\ne30.eyJleHAiOjQxMDI0NDQ4MDB9.{token},oidc,oidc,system:masters\n"
+        );
+        fs::write(folder.join("tokens.csv"), users)?;
         fs::write(folder.join("audit-policy.json"), audit::policy(is_audited).to_string())?;
 
         // Sockets in the private folder need no ports, and keep other users out of the store.

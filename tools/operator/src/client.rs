@@ -1,37 +1,27 @@
 //! The Kubernetes client that the commands use.
 
-use std::{fmt::Debug, path::PathBuf, time::Duration};
+use std::{fmt::Debug, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use celld_api::{CelldFleet, CelldPreview, fleet::ConditionType, names::FLEET_UID};
 use celld_catalog::{LoadReport, Saved};
 use celld_compat::leftovers;
 use celld_controller::NamespaceFilter;
-use clap::Args;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{
-    Api, Client, Config, Resource, ResourceExt,
+    Api, Client, Resource, ResourceExt,
     api::ListParams,
-    config::{KubeConfigOptions, Kubeconfig},
     core::{DeserializeGuard, NamespaceResourceScope},
 };
 use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 
-use crate::process::runtime;
+use crate::{
+    kubeconfig::{ClusterFlags, NoCluster},
+    process::runtime,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-
-/// Chooses the cluster, as kubectl's flags do.
-#[derive(Args, Default)]
-pub struct ClusterFlags {
-    /// The kubeconfig [default: KUBECONFIG, or ~/.kube/config]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The context in it [default: the current one]
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
-}
 
 /// What a name on the command line stands for.
 pub enum FleetOrPreview {
@@ -71,19 +61,11 @@ impl ClusterClient {
     /// Connects to the cluster that the flags select. If there is none, the error ends with `offline_hint`, which says
     /// how to run the command without a cluster.
     pub fn connect(flags: &ClusterFlags, offline_hint: &str) -> Result<Self> {
-        celld_registry::install_tls_provider();
+        let config = flags
+            .config()
+            .map_err(|error| if error.is::<NoCluster>() { anyhow!("{error}{offline_hint}") } else { error })?;
         let runtime = runtime()?;
-        let options = KubeConfigOptions { context: flags.context.clone(), ..Default::default() };
-        let client = runtime.block_on(async {
-            let config = match (&flags.kubeconfig, &flags.context) {
-                (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
-                (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-                (None, None) => {
-                    Config::infer().await.map_err(|_| anyhow!("cannot find a cluster; set KUBECONFIG{offline_hint}"))?
-                }
-            };
-            anyhow::Ok(Client::try_from(config)?)
-        })?;
+        let client = runtime.block_on(async { Client::try_from(config) })?;
         Ok(Self { client, runtime })
     }
 

@@ -3,10 +3,12 @@
 mod arguments;
 mod client;
 mod decisions;
+mod docker_login;
 mod exit_code;
 mod flags;
 mod fleet;
 mod job;
+mod kubeconfig;
 mod local_loader;
 mod logging;
 mod namespaces;
@@ -18,6 +20,7 @@ mod plugin;
 mod process;
 mod rollout;
 mod router;
+mod version;
 
 use std::{env, ffi::OsString, path::Path, process::ExitCode};
 
@@ -35,6 +38,8 @@ use crate::{
 pub use fleet::{rebind_claims::Claims as RebindClaims, reservation_users::ReservationUsers};
 
 const MESSAGES: &str = include_str!("../../../plugins/validation/messages.json");
+const KUBECTL_FLAGS_WITH_VALUE: [&str; 8] =
+    ["-n", "--namespace", "--context", "--kubeconfig", "--as", "--as-group", "-o", "--output"];
 
 /// Runs the command that the process's arguments name. `clock` times the operator's waits before a delete.
 pub fn run(clock: MonotonicClock) -> ExitCode {
@@ -75,6 +80,8 @@ pub fn run(clock: MonotonicClock) -> ExitCode {
         Some(Command::Rollout(rollout::RolloutCommand::Status(flags))) => rollout::status::run(&flags),
         Some(Command::Plugin(command)) => command.run(),
         Some(Command::ConfigSchema) => print_json(&Config::schema()).map(|()| ExitCode::SUCCESS),
+        Some(Command::Version(flags)) => version::run(&flags).map(|()| ExitCode::SUCCESS),
+        Some(Command::OidcToken(flags)) => kubeconfig::oidc::print_token(&flags).map(|()| ExitCode::SUCCESS),
         Some(Command::CompilePlugin { memory_limit }) => Ok(celld_sandbox::compile_for_parent(memory_limit)),
     };
     result.unwrap_or_else(|error| {
@@ -90,13 +97,12 @@ fn as_kubectl_plugin(mut args: Vec<OsString>) -> Vec<OsString> {
         Arguments::command().find_subcommand(arg).is_some()
             || ["help", "--help", "-h", "--version"].iter().any(|known| arg == known)
     };
-    // kubectl's own flags may come before the command. The flags that are listed below take a value.
+    // kubectl's own flags may come before the command.
     let mut index = 1;
     while let Some(flag) =
         args.get(index).and_then(|arg| arg.to_str()).filter(|arg| arg.starts_with('-') && !is_command_word(&arg.into()))
     {
-        index +=
-            if ["-n", "--namespace", "--context", "--kubeconfig", "-o", "--output"].contains(&flag) { 2 } else { 1 };
+        index += if KUBECTL_FLAGS_WITH_VALUE.contains(&flag) { 2 } else { 1 };
     }
     let command = if args.get(index).is_some_and(is_command_word) { args.remove(index) } else { "status".into() };
     args.insert(1, command);

@@ -10,12 +10,13 @@ use celld_catalog::{
 use celld_controller::ClusterSources;
 use celld_registry::{Credential, Reference};
 use celld_sandbox::{Bytes, Role};
-use docker_credential::{CredentialRetrievalError, DockerCredential};
 use futures::future::BoxFuture;
 use tokio::runtime::Runtime;
 
 use crate::{
+    docker_login,
     flags::OperatorNamespaceFlag,
+    kubeconfig::ClusterFlags,
     process::{compiler, runtime},
 };
 
@@ -26,9 +27,10 @@ pub struct LocalLoader {
 }
 
 impl LocalLoader {
-    pub fn new(operator: &OperatorNamespaceFlag) -> anyhow::Result<Self> {
+    pub fn new(operator: &OperatorNamespaceFlag, cluster: &ClusterFlags) -> anyhow::Result<Self> {
         crate::logging::for_command();
-        let loader = Loader::new(compiler()?, puller(&operator.operator_namespace));
+        let sources = LocalSources { namespace: operator.operator_namespace.clone(), cluster: cluster.clone() };
+        let loader = Loader::new(compiler()?, sources.into_puller());
         Ok(Self { runtime: runtime()?, loader })
     }
 
@@ -37,21 +39,30 @@ impl LocalLoader {
     }
 }
 
-/// Returns a puller with no disk cache, which reads ConfigMaps from `namespace`.
-pub fn puller(namespace: &str) -> Puller {
-    Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(LocalSources { namespace: namespace.to_owned() }))
+/// Returns a puller for the commands that talk only to a registry.
+pub fn puller() -> Puller {
+    LocalSources::default().into_puller()
 }
 
+#[derive(Default)]
 struct LocalSources {
+    /// The namespace of the ConfigMaps that hold plugins.
     namespace: String,
+    cluster: ClusterFlags,
+}
+
+impl LocalSources {
+    fn into_puller(self) -> Puller {
+        Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(self))
+    }
 }
 
 impl SourceProvider for LocalSources {
     fn config_map<'a>(&'a self, source: &'a ConfigMapSource) -> BoxFuture<'a, Result<Vec<u8>, ObjectError>> {
         Box::pin(async move {
-            celld_registry::install_tls_provider();
-            let client =
-                kube::Client::try_default().await.map_err(|_| ObjectError::NoCluster { name: source.name.clone() })?;
+            let client = self.cluster.config().and_then(|config| Ok(kube::Client::try_from(config)?));
+            let client = client
+                .map_err(|error| ObjectError::NoCluster { name: source.name.clone(), cause: format!("{error:#}") })?;
             ClusterSources::new(client, &self.namespace).config_map(source).await
         })
     }
@@ -61,25 +72,6 @@ impl SourceProvider for LocalSources {
         reference: &'a Reference,
         _: &'a [String],
     ) -> BoxFuture<'a, (Vec<Credential>, Option<String>)> {
-        Box::pin(async move { tokio::task::block_in_place(|| docker_login(&reference.host)) })
+        Box::pin(async move { tokio::task::block_in_place(|| docker_login::credentials(reference)) })
     }
-}
-
-/// Returns the credentials that `docker login` has stored for the host, in its file or in a credential helper. The
-/// second value says why they could not be read.
-fn docker_login(host: &str) -> (Vec<Credential>, Option<String>) {
-    use CredentialRetrievalError::{ConfigNotFound, ConfigReadError, HelperFailure, NoCredentialConfigured};
-    let server = if host == "docker.io" { "https://index.docker.io/v1/" } else { host };
-    let problem = match docker_credential::get_credential(server) {
-        Ok(DockerCredential::UsernamePassword(user, password)) => {
-            return (vec![Credential::Password(user, password)], None);
-        }
-        Ok(DockerCredential::IdentityToken(token)) => return (vec![Credential::RefreshToken(token)], None),
-        Err(ConfigNotFound | NoCredentialConfigured) => None,
-        Err(ConfigReadError) => Some("Docker's config.json is missing or cannot be read".to_owned()),
-        // The helper's output is left out, because it may contain a secret.
-        Err(HelperFailure { helper, .. }) => Some(format!("the credential helper {helper} has none, or failed")),
-        Err(error) => Some(format!("Docker's credentials cannot be read: {error}")),
-    };
-    (Vec::new(), problem)
 }

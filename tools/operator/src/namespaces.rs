@@ -5,7 +5,7 @@ use celld_catalog::config::{Config, Namespaces};
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, ResourceExt, api::ListParams};
 
-use crate::client::{ClusterClient, ClusterFlags};
+use crate::{client::ClusterClient, kubeconfig::ClusterFlags};
 
 const HINT: &str = ", or give the Namespace objects with -f, as the configuration has namespaceLabels";
 

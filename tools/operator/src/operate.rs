@@ -8,6 +8,7 @@ use celld_model::Options;
 use celld_sandbox::ProcessMemory;
 
 use crate::{
+    kubeconfig::ClusterFlags,
     logging,
     operator_flags::{CertificateSource, OperatorFlags},
     process::{compiler, raise_open_file_limit, runtime, shutdown_signal},
@@ -50,6 +51,7 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
         name: flags.webhook_name,
     });
     let settings = Settings {
+        client_config: ClusterFlags::default().config()?,
         webhook,
         all_namespaces: flags.all_namespaces,
         namespace_filter: flags.namespace_filter.namespace_filter(),

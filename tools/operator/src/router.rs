@@ -9,6 +9,7 @@ use celld_router::Settings;
 use clap::Args;
 
 use crate::{
+    kubeconfig::ClusterFlags,
     logging,
     process::{runtime, shutdown_signal},
 };
@@ -44,8 +45,8 @@ pub struct Flags {
 pub fn run(flags: Flags) -> anyhow::Result<()> {
     logging::for_operator(&flags.log_level);
     crate::process::raise_open_file_limit();
-    celld_registry::install_tls_provider();
     let settings = Settings {
+        client_config: ClusterFlags::default().config()?,
         namespace: flags.namespace,
         source_namespaces: flags.source_namespaces,
         edge: flags.edge_bind_address,

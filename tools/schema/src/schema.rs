@@ -63,7 +63,7 @@ impl Checker {
             if !known.contains_key(key) {
                 let near = nearest(key, known.keys().map(String::as_str));
                 misspelled.extend(near);
-                self.unknown(key, near, known, at);
+                self.unknown(key, value, near, known, at);
             }
             known.contains_key(key) && !value.is_null()
         });
@@ -88,10 +88,19 @@ impl Checker {
         }
     }
 
-    fn unknown(&mut self, key: &str, near: Option<&str>, known: &Map<String, Value>, at: &str) {
+    fn unknown(&mut self, key: &str, value: &Value, near: Option<&str>, known: &Map<String, Value>, at: &str) {
         let parent = known.iter().find(|(_, field)| field["properties"].get(key).is_some());
+        // A Pod's `valueFrom: {secretKeyRef: ...}` is an example of a field that is written one level too deep.
+        let mut children = value.as_object().into_iter().flat_map(Map::keys);
+        let child = children.find(|child| known.contains_key(*child));
+        let is_misspelled = near.is_some_and(|near| known[near]["type"] == "object");
         let remedy = match (parent, near) {
             (Some((parent, _)), _) => format!("move it under {}", path::field(at, parent)),
+            _ if let Some(child) = child
+                && !is_misspelled =>
+            {
+                format!("write {child} directly under {at}, without {key}")
+            }
             (None, Some(near)) => format!("did you mean {near}?"),
             (None, None) => {
                 format!("remove it; the fields here are {}", known.keys().cloned().collect::<Vec<_>>().join(", "))

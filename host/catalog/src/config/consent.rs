@@ -1,9 +1,8 @@
 //! What an administrator lets the fleets of some namespaces do, beyond what any fleet may.
 
+use celld_text::matches_pattern;
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use super::selector::matches_pattern;
 
 /// An administrator's consent to what a fleet's owner cannot decide alone. It names namespaces, and never labels, because
 /// owners choose their own labels. A * in a name stands for any run of characters.

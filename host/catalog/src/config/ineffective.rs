@@ -3,7 +3,8 @@
 //! Each is an error in a new configuration. If the configuration in force already has the same value, it is only a
 //! warning, so that such a configuration still loads.
 
-use celld_manifest::{FieldError, path};
+use celld_manifest::{Ambiguity, FieldError, path};
+use celld_registry::PublicKey;
 use serde_json::{Value, json};
 
 use super::{Config, Selector, check::is_object_name};
@@ -30,8 +31,13 @@ impl Ineffective {
     }
 }
 
-pub fn find(config: &Config) -> Vec<Ineffective> {
+pub fn find(config: &Config, ambiguities: &[Ambiguity]) -> Vec<Ineffective> {
     let mut found = Vec::new();
+    // The same file can reach the operator through Helm, and `plan` without it.
+    for Ambiguity { field, cause, .. } in ambiguities {
+        let identity = json!([path::segments(field).last(), cause.to_string()]);
+        found.push(Ineffective::new(field.clone(), format!("{cause}; {}", cause.remedy()), identity));
+    }
     for (name, plugin) in &config.plugins {
         for (index, grant) in plugin.allow.iter().enumerate() {
             if let Err(unknown) = grant.check_can_match() {
@@ -51,6 +57,13 @@ pub fn find(config: &Config) -> Vec<Ineffective> {
                 let identity = json!([key, binding["match"]]);
                 found.push(Ineffective::new(format!("bindings[{index}].{key}"), NO_VALUE, identity));
             }
+        }
+    }
+    for (index, pem) in config.signatures.iter().flat_map(|signatures| &signatures.public_keys).enumerate() {
+        if PublicKey::from_pem(&pem.0).is_some_and(|keys| !keys.iter().all(PublicKey::can_verify)) {
+            let message = "no signature can be verified with a key of this type or size; use ECDSA P-256, as `cosign \
+                generate-key-pair` does, or P-384, or RSA of 2,048 to 8,192 bits";
+            found.push(Ineffective::new(path::entry("signatures.publicKeys", index), message, json!(pem.0)));
         }
     }
     for (field, selector) in config.selectors() {

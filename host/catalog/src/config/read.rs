@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use celld_manifest::{FieldError, ReadError, path};
+use celld_manifest::{Ambiguity, FieldError, ReadError, path};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -78,7 +78,7 @@ impl ConfigText {
                 return Err(invalid(second.line(""), "a second document starts here; keep one".to_owned()));
             }
         };
-        Config::build(document.value.clone(), &self.folder, pems, predecessor)
+        Config::build(document.value.clone(), &document.ambiguities(), &self.folder, pems, predecessor)
             .map_err(|error| invalid(document.line(&error.field), error.to_string()))
     }
 }
@@ -100,10 +100,16 @@ impl Config {
 
     /// Checks a document whose paths are relative to `folder`.
     pub fn from_value(value: Value, folder: &Path) -> Result<Self, FieldError> {
-        Self::build(value, folder, Pems::new(), Some(&Self::default()))
+        Self::build(value, &[], folder, Pems::new(), Some(&Self::default()))
     }
 
-    fn build(mut value: Value, folder: &Path, pems: Pems, predecessor: Option<&Self>) -> Result<Self, FieldError> {
+    fn build(
+        mut value: Value,
+        ambiguities: &[Ambiguity],
+        folder: &Path,
+        pems: Pems,
+        predecessor: Option<&Self>,
+    ) -> Result<Self, FieldError> {
         // A section whose entries are all commented out is null.
         if let Some(sections) = value.as_object_mut() {
             let lists = ["plugins", "bindings", "sandbox", "registries", "pullSecrets", "rollout"];
@@ -112,7 +118,7 @@ impl Config {
         let mut config = Self { pems, document: value.clone(), ..celld_manifest::deserialize(value)? };
         config.resolve(folder)?;
         check(&config)?;
-        config.ineffective = ineffective::find(&config);
+        config.ineffective = ineffective::find(&config, ambiguities);
         if let Some(predecessor) = predecessor
             && let Some(new) = config.ineffective.iter().find(|value| !value.is_in(predecessor))
         {

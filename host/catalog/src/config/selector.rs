@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use celld_text::matches_pattern;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -60,13 +61,6 @@ fn has_all(labels: Option<&Labels>, wanted: &Labels) -> bool {
     wanted.iter().all(|(key, value)| labels.and_then(|labels| labels.get(key)) == Some(value))
 }
 
-pub(super) fn matches_pattern(pattern: &str, name: &str) -> bool {
-    let Some((prefix, pattern)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, suffix) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-    let Some(between) = name.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix)) else { return false };
-    middle.split('*').try_fold(between, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
-}
-
 impl<'a> Subject<'a> {
     /// Describes an object that has no labels, in a namespace whose labels are not known.
     pub fn in_namespace(namespace: &'a str) -> Self {
@@ -94,28 +88,5 @@ impl Namespaces {
     /// Forgets a namespace.
     pub fn remove(&mut self, namespace: &str) {
         Arc::make_mut(&mut self.0).remove(namespace);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::matches_pattern;
-
-    #[test]
-    fn a_star_stands_for_any_run_of_characters() {
-        for (pattern, name, expected) in [
-            ("fleets", "fleets", true),
-            ("fleet", "fleets", false),
-            ("fleet*", "fleet", true),
-            ("*-prod", "shop-prod", true),
-            ("*-prod", "shop-prod-2", false),
-            ("team-*-prod", "team-a-prod", true),
-            ("team-*-prod", "team-prod", false),
-            ("*-eu-*", "shop-eu-2", true),
-            ("a*b*c*d", "acbd", false),
-            ("*", "any", true),
-        ] {
-            assert_eq!(matches_pattern(pattern, name), expected, "{pattern} {name}");
-        }
     }
 }

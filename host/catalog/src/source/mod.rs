@@ -45,10 +45,8 @@ pub enum ObjectError {
     MissingKey { name: String, key: String, keys: Vec<String> },
     #[error("the Secret {name} has no valid .dockerconfigjson; make it with `kubectl create secret docker-registry`")]
     NotPullSecret { name: String },
-    #[error(
-        "it is in the ConfigMap {name}, and there is no cluster to read that from; set KUBECONFIG, or name the plugin by file"
-    )]
-    NoCluster { name: String },
+    #[error("it is in the ConfigMap {name}: {cause}, or name the plugin by file")]
+    NoCluster { name: String, cause: String },
 }
 
 /// Why a source returned no component.

@@ -56,7 +56,10 @@ impl SampleRequest {
 }
 
 impl Sampler {
-    pub fn new(client: kube::Client) -> Result<Self, StartError> {
+    pub fn new(mut config: kube::Config) -> Result<Self, StartError> {
+        // With retries, a Metrics Server that is down would be asked until the timeout, and the status would blame the time.
+        config.default_retry = false;
+        let client = kube::Client::try_from(config).map_err(|error| StartError::Client(error.into()))?;
         Ok(Self { client, members: MemberClient::new().map_err(StartError::Http)? })
     }
 

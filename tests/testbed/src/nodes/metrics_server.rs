@@ -6,6 +6,7 @@ use anyhow::Result;
 use axum::{
     Json, Router,
     extract::{Path, Query, State},
+    http::StatusCode,
     routing::get,
     serve::Listener,
 };
@@ -19,6 +20,8 @@ use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 use super::{Nodes, key};
 
+/// For this namespace, the stand-in answers as the API server does for a Metrics Server that is down.
+const UNAVAILABLE_NAMESPACE: &str = "metrics-unavailable";
 const GROUP: &str = "metrics.k8s.io/v1beta1";
 
 /// The objects that register the server.
@@ -71,7 +74,10 @@ async fn list(
     State((nodes, pods)): State<(Nodes, Store<Pod>)>,
     Path(namespace): Path<String>,
     Query(query): Query<HashMap<String, String>>,
-) -> Json<Value> {
+) -> Result<Json<Value>, StatusCode> {
+    if namespace == UNAVAILABLE_NAMESPACE {
+        return Err(StatusCode::SERVICE_UNAVAILABLE);
+    }
     let wanted: Vec<_> = query
         .get("labelSelector")
         .iter()
@@ -96,9 +102,9 @@ async fn list(
             })
         })
     };
-    Json(
+    Ok(Json(
         json!({"apiVersion": GROUP, "kind": "PodMetricsList", "metadata": {}, "items": pods.state().iter().filter_map(measure).collect::<Vec<_>>()}),
-    )
+    ))
 }
 
 struct Tls(TcpListener, TlsAcceptor);

@@ -90,10 +90,26 @@ impl Registry {
         wait_for("the registry", || TcpStream::connect(&self.host).map(drop).with_context(|| self.log()))
     }
 
+    /// Restarts a registry that uses TLS with another certificate, which then also serves as its CA.
+    pub fn set_self_signed(&mut self, certificate: &rcgen::CertificateParams) -> Result<()> {
+        let key = rcgen::KeyPair::generate()?;
+        let pem = certificate.self_signed(&key)?.pem();
+        fs::write(self.folder().join("server.key"), key.serialize_pem())?;
+        fs::write(self.folder().join("server.crt"), &pem)?;
+        fs::write(self.ca_file(), pem)?;
+        self.stop();
+        self.resume()
+    }
+
     /// Makes this the only password that is accepted, and logs oras and cosign in with it.
     pub fn set_password(&self, password: &str) -> Result<()> {
-        fs::write(self.folder().join("htpasswd"), format!("{}:{}\n", Self::USER, bcrypt::hash(password, 4)?))?;
+        self.set_login(Self::USER, password)?;
         Ok(fs::write(self.folder().join("config.json"), self.docker_config(password).to_string())?)
+    }
+
+    /// Makes this the only user and password that are accepted.
+    pub fn set_login(&self, user: &str, password: &str) -> Result<()> {
+        Ok(fs::write(self.folder().join("htpasswd"), format!("{user}:{}\n", bcrypt::hash(password, 4)?))?)
     }
 
     /// Returns the Docker configuration that `docker login` or a pull Secret would hold.
@@ -147,6 +163,13 @@ impl Registry {
             self.tool("cosign", &["generate-key-pair", "--output-key-prefix", name])?;
         }
         Ok(fs::read_to_string(file)?)
+    }
+
+    /// Makes the cosign key of this name from a private key in PEM, and returns its public half.
+    pub fn import_key(&self, name: &str, private_key: &str) -> Result<String> {
+        fs::write(self.folder().join("imported.pem"), private_key)?;
+        self.tool("cosign", &["import-key-pair", "--key=imported.pem", "--output-key-prefix", name])?;
+        self.public_key(name)
     }
 
     /// Runs `cosign sign` or `cosign attest` with the key of this name. With a local signing configuration and trusted

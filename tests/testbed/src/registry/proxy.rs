@@ -11,6 +11,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use super::{ADDRESS, Registry, serve};
@@ -35,6 +36,10 @@ pub enum Fault {
     Redirects(String),
     /// The proxy serves repositories under this path only.
     Under(&'static str),
+    /// The proxy serves these indexes as the pages of the referrers API, and hides the tag that has the same list.
+    ReferrerPages(Vec<Value>),
+    /// The proxy answers the referrers API with 401.
+    RefusesReferrers,
 }
 
 /// A request that a proxy received.
@@ -120,6 +125,16 @@ async fn handle(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap)
         Fault::Redirects(_) if !has_credentials => return (StatusCode::UNAUTHORIZED, challenge).into_response(),
         Fault::Redirects(host) if is_layer => {
             return Redirect::temporary(&format!("http://{host}{path}")).into_response();
+        }
+        Fault::RefusesReferrers if path.contains("/referrers/") => {
+            return (StatusCode::UNAUTHORIZED, challenge).into_response();
+        }
+        Fault::ReferrerPages(_) if path.contains("/manifests/sha256-") => return StatusCode::NOT_FOUND.into_response(),
+        Fault::ReferrerPages(pages) if path.contains("/referrers/") => {
+            let page: usize = uri.query().and_then(|query| query.parse().ok()).unwrap_or(0);
+            let link =
+                (page + 1 < pages.len()).then(|| [(header::LINK, format!("<{path}?{}>; rel=\"next\"", page + 1))]);
+            return (link, pages[page].to_string()).into_response();
         }
         Fault::Under(prefix) => match path.strip_prefix(&format!("/v2/{prefix}/")) {
             Some(rest) => path = format!("/v2/{rest}"),

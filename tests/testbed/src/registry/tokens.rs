@@ -53,9 +53,11 @@ async fn issue_token(
     let Query(fields) = Query::<HashMap<String, String>>::try_from_uri(&uri).map_err(|_| StatusCode::BAD_REQUEST)?;
     let basic = format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", Registry::USER, Registry::PASSWORD)));
     let by_password = headers.get(AUTHORIZATION).map(|header| *header == basic);
-    let name = fields.get("scope").and_then(|scope| scope.split(':').nth(1)).unwrap_or_default();
+    let scope = fields.get("scope").map_or("", String::as_str);
+    let name = scope.split(':').nth(1).unwrap_or_default();
     let actions: &[&str] = match by_password.or(fields.get("refresh_token").map(|token| token == Registry::PASSWORD)) {
-        Some(true) => &["pull", "push"],
+        Some(true) if scope.contains("push") => &["pull", "push"],
+        Some(true) => &["pull"],
         Some(false) => return Err(StatusCode::UNAUTHORIZED),
         None if name.starts_with("public/") => &["pull"],
         None => &[],

@@ -8,7 +8,7 @@ use std::{
 
 use celld_api::{CelldFleet, CelldPreview};
 use celld_catalog::config::{Config, Span};
-use celld_manifest::{Document, FieldError, ReadError, nearest, path};
+use celld_manifest::{Ambiguity, Cause, Document, FieldError, ReadError, nearest, path};
 use celld_policy::record::Exchange;
 use celld_sandbox::Role;
 use jiff::Timestamp;
@@ -140,6 +140,12 @@ impl Suite {
                 return Err(invalid(second.line(""), "a second document starts here; put it in a file of its own"));
             }
         };
+        for Ambiguity { line, cause, .. } in document.ambiguities() {
+            // kubectl never reads this file, and here a key or a merge means what it seems to.
+            if !matches!(cause, Cause::Key { .. } | Cause::MergeAfterKey) {
+                return Err(invalid(line, &format!("{cause}; {}", cause.remedy())));
+            }
+        }
         let spec = celld_manifest::deserialize(document.value.clone())
             .map_err(|error| error_with_line(file, &document, &error))?;
         Ok(Self { file: file.to_owned(), document, spec })

@@ -6,7 +6,7 @@ use std::{
 };
 
 use celld_api::{CelldFleet, CelldPreview, crd};
-use celld_manifest::{Document, FieldError};
+use celld_manifest::{Ambiguity, Document, FieldError};
 use celld_schema::{Admitted, Definition};
 use serde_json::{Value, json};
 
@@ -67,15 +67,19 @@ impl FleetBuilder {
     }
 
     fn read(&self, file: &str) -> Result<Value, String> {
-        let documents = File::open(self.folder.join(file)).map_err(Into::into).and_then(celld_manifest::read);
+        let opened = File::open(self.folder.join(file)).map_err(Into::into);
+        let documents = opened.and_then(|source| celld_manifest::read_kinds(source, |kind| kind == "CelldFleet"));
         let objects = documents
             .map_err(|error| format!("cannot read {file}: {error}"))?
             .into_iter()
             .flat_map(Document::into_objects);
         let mut fleets: Vec<_> = objects.filter(|object| object.value["kind"] == "CelldFleet").collect();
-        match fleets.pop() {
-            Some(fleet) if fleets.is_empty() => Ok(fleet.value),
-            _ => Err(format!("{file} must hold exactly one CelldFleet")),
+        let (Some(fleet), true) = (fleets.pop(), fleets.is_empty()) else {
+            return Err(format!("{file} must hold exactly one CelldFleet"));
+        };
+        match fleet.ambiguities().first() {
+            Some(Ambiguity { line, cause, .. }) => Err(format!("{file}:{line}: {cause}; {}", cause.remedy())),
+            None => Ok(fleet.value),
         }
     }
 }

@@ -28,8 +28,9 @@ use kube::{
 
 use super::{describe, file};
 use crate::{
-    client::{ClusterClient, ClusterFlags},
+    client::ClusterClient,
     fleet::status::waiting_for,
+    kubeconfig::ClusterFlags,
     output::{add_line, print},
 };
 

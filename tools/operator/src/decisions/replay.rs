@@ -20,9 +20,9 @@ use super::{
     file,
 };
 use crate::{
-    client::ClusterFlags,
     exit_code::INVALID,
     flags::{OperatorNamespaceFlag, ReportFormat},
+    kubeconfig::ClusterFlags,
     local_loader::LocalLoader,
     output::{add_line, print, print_json, yaml},
 };
@@ -39,6 +39,8 @@ pub struct Flags {
     case: Option<usize>,
     #[command(flatten)]
     operator: OperatorNamespaceFlag,
+    #[command(flatten)]
+    cluster: ClusterFlags,
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: ReportFormat,
@@ -85,13 +87,12 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
         return print(&yaml(&celld_kit::cases::from_record(&record))?).map(|()| ExitCode::SUCCESS);
     }
     let config = flags.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-    let catalog = LocalLoader::new(&flags.operator)?.load(config, &Role::ALL)?;
+    let catalog = LocalLoader::new(&flags.operator, &flags.cluster)?.load(config, &Role::ALL)?;
     let mut report = Report::default();
     let mut namespaces = Namespaces::default();
     file::read(source, &origin, |line, record| {
         let needed = [record.namespace.as_str()];
-        namespaces =
-            crate::namespaces::complete(namespaces.clone(), needed, &[&catalog.config], &ClusterFlags::default())?;
+        namespaces = crate::namespaces::complete(namespaces.clone(), needed, &[&catalog.config], &flags.cluster)?;
         match compare::replay(&record, &catalog, &namespaces)
             .with_context(|| format!("cannot replay {origin}:{line}"))?
         {

@@ -21,7 +21,8 @@ use serde::Serialize;
 
 use super::{members, previews, status};
 use crate::{
-    client::{ClusterClient, ClusterFlags},
+    client::ClusterClient,
+    kubeconfig::ClusterFlags,
     output::{print, yaml},
 };
 

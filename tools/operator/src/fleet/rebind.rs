@@ -27,11 +27,7 @@ use kube::{
 use serde_json::json;
 
 use super::rebind_claims::Claims;
-use crate::{
-    client::{ClusterClient, ClusterFlags},
-    exit_code::INVALID,
-    output::print_line,
-};
+use crate::{client::ClusterClient, exit_code::INVALID, kubeconfig::ClusterFlags, output::print_line};
 
 #[derive(Args)]
 pub struct Flags {

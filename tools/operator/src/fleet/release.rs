@@ -16,11 +16,7 @@ use kube::{
 use serde::de::DeserializeOwned;
 
 use super::reservation_users::{ReservationUsers, is_of_a_preview};
-use crate::{
-    client::{ClusterClient, ClusterFlags},
-    exit_code::INVALID,
-    output::print_line,
-};
+use crate::{client::ClusterClient, exit_code::INVALID, kubeconfig::ClusterFlags, output::print_line};
 
 #[derive(Args)]
 pub struct Flags {

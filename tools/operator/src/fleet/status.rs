@@ -20,8 +20,9 @@ use super::{
     previews,
 };
 use crate::{
-    client::{ClusterClient, ClusterFlags, FleetOrPreview},
+    client::{ClusterClient, FleetOrPreview},
     flags::{OperatorNamespaceFlag, ReportFormat},
+    kubeconfig::ClusterFlags,
     output::{print, print_json},
 };
 

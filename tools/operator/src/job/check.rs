@@ -13,11 +13,7 @@ use super::{
     running::{RunningJob, failed, progress},
     target::Target,
 };
-use crate::{
-    client::{ClusterClient, ClusterFlags},
-    flags::object_name,
-    output::print_line,
-};
+use crate::{client::ClusterClient, flags::object_name, kubeconfig::ClusterFlags, output::print_line};
 
 /// celld's checks of the store have names that start with this word. Its other checks are about listeners and members,
 /// which the Job cannot reach.

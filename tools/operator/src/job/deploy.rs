@@ -26,9 +26,10 @@ use super::{
     target::Target,
 };
 use crate::{
-    client::{ClusterClient, ClusterFlags},
+    client::ClusterClient,
     flags::object_name,
     fleet::status::{application_versions, waiting_for},
+    kubeconfig::ClusterFlags,
     output::{print, print_json, print_line, yaml},
 };
 

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use super::{
     input::{FLEET, Input, Manifest, POLICY, PREVIEW, RESERVATION},
-    report::{Entry, Report},
+    report::{Entry, Report, Severity},
 };
 
 /// A fleet that could be deserialized. It may still be invalid.
@@ -41,7 +41,8 @@ struct Object<'a> {
 /// Checks the manifests in `input`, and returns the report and the fleets that could be read. `old` holds the objects
 /// that exist already. A manifest with the same kind, namespace and name as one of them is checked as an update.
 pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Report, Vec<Candidate<'a>>)> {
-    if let Some(fault) = old.faults.first() {
+    let mut old_faults = old.faults.iter().cloned().chain(old.manifests.iter().flat_map(Manifest::ambiguities));
+    if let Some(fault) = old_faults.find(|fault| fault.severity == Severity::Error) {
         bail!("cannot use --old: {fault}");
     }
     let mut definitions = Definitions::default();
@@ -58,6 +59,12 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
             let remedy = "keep one, unless they are for different clusters";
             findings
                 .push(Entry::error(location, "metadata.name", "celld.file.duplicate", &message, remedy).into_warning());
+        }
+        // Any other finding would rest on a reading that kubectl may not share.
+        let ambiguities = manifest.ambiguities();
+        if !ambiguities.is_empty() {
+            findings.extend(ambiguities);
+            continue;
         }
         let stored = earlier.get(&manifest.identity()).map(|old| definitions.stored(old)).transpose()?;
         let Admitted { object, faults, well_formed } = definitions.admit(manifest, stored.as_ref());

@@ -7,7 +7,10 @@ use celld_compat::go_flags::Switch;
 use clap::Args;
 
 use super::load::LoadFlags;
-use crate::flags::{IdentityFlags, ObjectFormat, OperatorNamespaceFlag, ReportFormat};
+use crate::{
+    flags::{IdentityFlags, ObjectFormat, OperatorNamespaceFlag, ReportFormat},
+    kubeconfig::ClusterFlags,
+};
 
 #[derive(Args)]
 pub struct InputFlags {
@@ -20,6 +23,8 @@ pub struct InputFlags {
     /// The operator's configuration, whose plugins are run too
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub cluster: ClusterFlags,
 }
 
 #[derive(Args)]

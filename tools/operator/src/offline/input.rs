@@ -9,12 +9,15 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use celld_catalog::config::{Config, Labels, Namespaces};
-use celld_manifest::{Document, ReadError, nearest};
+use celld_manifest::{Ambiguity, Document, ReadError, nearest};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
-use super::report::{Entry, Location};
-use crate::{client::ClusterFlags, namespaces};
+use super::{
+    kustomize,
+    report::{Entry, Location},
+};
+use crate::{kubeconfig::ClusterFlags, namespaces};
 
 const STDIN: &str = "-";
 pub const FLEET: &str = "CelldFleet";
@@ -37,7 +40,7 @@ pub struct Input {
     pub manifests: Vec<Manifest>,
     /// The labels of the Namespace objects among the files.
     pub namespaces: Namespaces,
-    /// The errors for files that are not YAML, and for objects with an unknown kind or API version.
+    /// The findings that need no CRD, such as those for a file that is not YAML or an object of an unknown kind.
     pub faults: Vec<Entry>,
 }
 
@@ -51,6 +54,15 @@ impl Manifest {
             namespace: namespace.clone(),
             name: Some(name.clone()),
         }
+    }
+
+    /// Returns an error for each field that kubectl might read as another value than this program does.
+    pub fn ambiguities(&self) -> Vec<Entry> {
+        let error = |Ambiguity { field, line, cause }| {
+            let location = Location { line, ..self.location("") };
+            Entry::error(location, &field, "celld.file.ambiguous", &cause.to_string(), cause.remedy())
+        };
+        self.document.ambiguities().into_iter().map(error).collect()
     }
 
     pub fn identity(&self) -> (&str, Option<&str>, &str) {
@@ -70,15 +82,20 @@ pub fn check_stdin<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<(
 pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Input> {
     let mut input = Input::default();
     let mut seen = HashSet::new();
+    let mut kustomizations = Vec::new();
     for path in paths.iter().map(|path| files(path)).collect::<Result<Vec<_>>>()?.concat() {
         // A file that is named both directly and through its folder is read once.
         if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
             continue;
         }
+        if kustomize::is_kustomization(&path) {
+            kustomizations.push(path);
+            continue;
+        }
         let (file, documents) = if path == Path::new(STDIN) {
-            ("<stdin>".to_owned(), celld_manifest::read(io::stdin()))
+            ("<stdin>".to_owned(), read_documents(io::stdin()))
         } else {
-            (path.display().to_string(), File::open(&path).map_err(ReadError::from).and_then(celld_manifest::read))
+            (path.display().to_string(), File::open(&path).map_err(ReadError::from).and_then(read_documents))
         };
         match documents {
             Ok(documents) => {
@@ -98,7 +115,17 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Input> {
             Err(error) => return Err(error).with_context(|| format!("cannot read {file}")),
         }
     }
+    for file in kustomizations {
+        kustomize::report(&file, &mut input);
+    }
     Ok(input)
+}
+
+fn read_documents(source: impl io::Read) -> Result<Vec<Document>, ReadError> {
+    celld_manifest::read_kinds(source, |name| {
+        // A misspelled kind or API version is reported, so one of the two is enough.
+        KINDS.contains(&name) || name.starts_with(celld_api::GROUP) || name == "Namespace"
+    })
 }
 
 /// Returns the path itself if it is not a folder. For a folder, returns the manifests at any depth, except for hidden
@@ -113,7 +140,8 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible) {
         let file = entry.with_context(|| format!("cannot read the folder {}", path.display()))?.into_path();
         let extension = file.extension().unwrap_or_default();
-        if ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)) && file.is_file() {
+        let is_manifest = ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+        if (is_manifest || kustomize::is_kustomization(&file)) && file.is_file() {
             files.push(file);
         }
     }
@@ -123,9 +151,9 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
 
 impl Input {
     /// Reads the labels of namespaces from the cluster, if the configurations need some that the files lack.
-    pub fn complete_namespaces(&mut self, configs: &[&Config]) -> Result<()> {
+    pub fn complete_namespaces(&mut self, configs: &[&Config], cluster: &ClusterFlags) -> Result<()> {
         let needed = self.manifests.iter().filter_map(|manifest| manifest.namespace.as_deref());
-        self.namespaces = namespaces::complete(self.namespaces.clone(), needed, configs, &ClusterFlags::default())?;
+        self.namespaces = namespaces::complete(self.namespaces.clone(), needed, configs, cluster)?;
         Ok(())
     }
 
@@ -135,22 +163,7 @@ impl Input {
         let api_version = text(&value["apiVersion"]);
         let kind = text(&value["kind"]);
         if api_version == "v1" && kind == "Namespace" {
-            let name = text(&value["metadata"]["name"]);
-            let Ok(labels) = Option::<Labels>::deserialize(&value["metadata"]["labels"]) else {
-                let location = Location::line(file, document.line("metadata.labels"));
-                let message = "a label of this Namespace is not a string";
-                return self.faults.push(Entry::error(
-                    location,
-                    "metadata.labels",
-                    "celld.file.type",
-                    message,
-                    "quote its value",
-                ));
-            };
-            let mut labels = labels.unwrap_or_default();
-            // The API server gives every namespace this label.
-            labels.insert("kubernetes.io/metadata.name".to_owned(), name.clone());
-            return self.namespaces.insert(&name, labels);
+            return self.add_namespace(file, &document);
         }
         let is_our_group = api_version.split('/').next() == Some(celld_api::GROUP);
         let mut refuse = |field: &str, message: &str, remedy: &str| {
@@ -184,12 +197,30 @@ impl Input {
             let written = text(&value["metadata"]["namespace"]);
             Some(if written.is_empty() { default_namespace.to_owned() } else { written })
         };
-        self.manifests.push(Manifest {
-            file: file.to_owned(),
-            kind,
-            namespace,
-            name: text(&value["metadata"]["name"]),
-            document,
-        });
+        let name = text(&value["metadata"]["name"]);
+        self.manifests.push(Manifest { file: file.to_owned(), kind, namespace, name, document });
+    }
+
+    /// Keeps the labels of a Namespace. If they cannot be read for certain, they stay unknown.
+    fn add_namespace(&mut self, file: &str, document: &Document) {
+        let mut warn = |field: &str, message: &str, remedy: &str| {
+            let location = Location::line(file, document.line(field));
+            self.faults.push(Entry::error(location, field, "celld.file.type", message, remedy).into_warning());
+        };
+        let ambiguities = document.ambiguities();
+        if let Some(Ambiguity { field, cause, .. }) =
+            ambiguities.iter().find(|it| it.field.starts_with("metadata.labels"))
+        {
+            return warn(field, &cause.to_string(), cause.remedy());
+        }
+        let metadata = &document.value["metadata"];
+        let Ok(labels) = Option::<Labels>::deserialize(&metadata["labels"]) else {
+            return warn("metadata.labels", "a label of this Namespace is not a string", "quote its value");
+        };
+        let name = metadata["name"].as_str().unwrap_or_default();
+        let mut labels = labels.unwrap_or_default();
+        // The API server gives every namespace this label.
+        labels.insert("kubernetes.io/metadata.name".to_owned(), name.to_owned());
+        self.namespaces.insert(name, labels);
     }
 }

@@ -8,6 +8,7 @@ pub mod validate;
 mod check;
 mod defaults;
 mod input;
+mod kustomize;
 mod load;
 mod report;
 
@@ -20,12 +21,12 @@ use celld_catalog::{
 };
 use celld_sandbox::Role;
 
-use crate::{flags::OperatorNamespaceFlag, local_loader::LocalLoader};
+use crate::local_loader::LocalLoader;
 
 const PLACEHOLDER_UID: &str = "00000000-0000-0000-0000-000000000000";
 
-fn catalog(config: Option<&Path>, operator: &OperatorNamespaceFlag, roles: &[Role]) -> anyhow::Result<Catalog> {
-    LocalLoader::new(operator)?.load(config.map(Config::read).transpose()?.unwrap_or_default(), roles)
+fn catalog(config: Option<&Path>, loader: &LocalLoader, roles: &[Role]) -> anyhow::Result<Catalog> {
+    loader.load(config.map(Config::read).transpose()?.unwrap_or_default(), roles)
 }
 
 /// Reads the fleets and the labels of the namespaces in manifests. If a file or an object has an error, prints the report and returns `None`.

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     exit_code::INVALID,
     flags::ObjectFormat,
+    local_loader::LocalLoader,
     output::{print, yaml},
 };
 
@@ -23,9 +24,9 @@ pub fn run(flags: &RenderFlags) -> anyhow::Result<ExitCode> {
     let options = flags.identity.options()?;
     input::check_stdin(&flags.input.files)?;
     let mut input = input::read(&flags.input.files, &flags.input.namespace)?;
-    let catalog =
-        super::catalog(flags.input.config.as_deref(), &flags.identity.operator, &[Role::Validation, Role::Render])?;
-    input.complete_namespaces(&[&catalog.config])?;
+    let loader = LocalLoader::new(&flags.identity.operator, &flags.input.cluster)?;
+    let catalog = super::catalog(flags.input.config.as_deref(), &loader, &[Role::Validation, Role::Render])?;
+    input.complete_namespaces(&[&catalog.config], &flags.input.cluster)?;
     let (report, candidates) = check(&catalog, &input, &Input::default())?;
     if !report.valid || !report.findings.is_empty() || candidates.is_empty() {
         eprint!("{report}");

@@ -15,19 +15,17 @@ use super::{
     flags::SimulateFlags,
     input::{self, Input},
 };
-use crate::{exit_code::INVALID, flags::ReportFormat, output::print};
+use crate::{exit_code::INVALID, flags::ReportFormat, local_loader::LocalLoader, output::print};
 
 pub fn run(flags: &SimulateFlags) -> Result<ExitCode> {
     input::check_stdin(flags.input.files.iter().chain(&flags.load.trace))?;
     let mut input = input::read(&flags.input.files, &flags.input.namespace)?;
-    let catalog = super::catalog(flags.input.config.as_deref(), &flags.operator, &[Role::Validation, Role::Capacity])?;
-    let compared = flags
-        .compare
-        .as_deref()
-        .map(|file| super::catalog(Some(file), &flags.operator, &[Role::Capacity]))
-        .transpose()?;
+    let loader = LocalLoader::new(&flags.operator, &flags.input.cluster)?;
+    let catalog = super::catalog(flags.input.config.as_deref(), &loader, &[Role::Validation, Role::Capacity])?;
+    let compared =
+        flags.compare.as_deref().map(|file| super::catalog(Some(file), &loader, &[Role::Capacity])).transpose()?;
     let configs: Vec<_> = compared.iter().chain([&catalog]).map(|catalog| &catalog.config).collect();
-    input.complete_namespaces(&configs)?;
+    input.complete_namespaces(&configs, &flags.input.cluster)?;
     let (report, candidates) = check(&catalog, &input, &Input::default())?;
     if !report.valid {
         eprint!("{report}");

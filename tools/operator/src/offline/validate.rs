@@ -15,6 +15,7 @@ use super::{
 use crate::{
     exit_code::INVALID,
     flags::ReportFormat,
+    local_loader::LocalLoader,
     output::{print, print_json},
 };
 
@@ -34,8 +35,9 @@ pub fn run(flags: &ValidateFlags) -> anyhow::Result<ExitCode> {
     if !flags.old.is_empty() && !is_paired {
         eprintln!("note: no object under --old has the namespace and name of one under -f, so no edit was checked");
     }
-    let catalog = super::catalog(flags.input.config.as_deref(), &flags.operator, &[Role::Validation])?;
-    new.complete_namespaces(&[&catalog.config])?;
+    let loader = LocalLoader::new(&flags.operator, &flags.input.cluster)?;
+    let catalog = super::catalog(flags.input.config.as_deref(), &loader, &[Role::Validation])?;
+    new.complete_namespaces(&[&catalog.config], &flags.input.cluster)?;
     let (report, candidates) = check(&catalog, &new, &old)?;
     let defaults: Option<Vec<_>> = flags.defaults.then(|| candidates.iter().flat_map(defaults::of).collect());
     match flags.output {

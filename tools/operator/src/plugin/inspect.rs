@@ -125,7 +125,7 @@ fn fetch(flags: &Flags) -> anyhow::Result<(Config, Vec<u8>, Option<ManifestDiges
     let reference: Reference = text.parse().map_err(|fault| anyhow!("there is no file {text}, and {fault}"))?;
     let config = flags.registry.config(&reference.host)?;
     let (bytes, manifest) =
-        runtime()?.block_on(local_loader::puller("").pull(&config, &reference, MAX_COMPONENT_SIZE))?;
+        runtime()?.block_on(local_loader::puller().pull(&config, &reference, MAX_COMPONENT_SIZE))?;
     Ok((config, bytes, Some(manifest)))
 }
 

@@ -43,6 +43,12 @@ struct Setting {
     description: String,
 }
 
+/// Returns the names that the configuration's key `builtin` takes.
+pub fn names() -> Result<Vec<String>> {
+    let builtins: Vec<Builtin> = serde_saphyr::from_str(BUILTINS)?;
+    Ok(builtins.into_iter().map(|builtin| builtin.name).collect())
+}
+
 pub fn run(flags: &Flags) -> Result<()> {
     let mut builtins: Vec<Builtin> = serde_saphyr::from_str(BUILTINS)?;
     for builtin in &mut builtins {

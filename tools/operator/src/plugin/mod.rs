@@ -3,6 +3,7 @@
 mod component;
 mod config_map;
 mod configuration;
+mod export;
 mod inspect;
 mod list;
 mod measure;
@@ -19,20 +20,32 @@ use clap::Subcommand;
 #[derive(Subcommand)]
 pub enum PluginCommand {
     /// Show the plugins that ship in this program, and their settings
+    #[command(after_help = "Example:\n  celld-operator plugin list business-hours")]
     List(list::Flags),
+    /// Save the plugins that ship in this program as files
+    #[command(after_help = "Example:\n  celld-operator plugin export plugins")]
+    Export(export::Flags),
     /// Make a project in Rust, TypeScript or Python, with a working policy and its tests
+    #[command(after_help = "Example:\n  celld-operator plugin new floor --role capacity --lang js")]
     New(project::NewFlags),
     /// Bring a project's copy of the WIT, the SDK and the built-ins up to this program's
+    #[command(after_help = "Example:\n  celld-operator plugin refresh floor")]
     Refresh(project::RefreshFlags),
     /// Show what a component is, and whether this operator can run it, and the limits that it needs
-    #[command(after_help = "Exit code: 0 it can run, 1 it cannot, 2 could not read it.")]
+    #[command(after_help = "Example:\n  celld-operator plugin inspect registry.example.com/policies/floor:v1\n\n\
+        Exit code: 0 it can run, 1 it cannot, 2 could not read it.")]
     Inspect(inspect::Flags),
     /// Run declared cases through the sandbox and the guard
-    #[command(after_help = "Exit code: 0 all passed, 1 a case failed, 2 could not run.")]
+    #[command(after_help = "Example:\n  celld-operator plugin test cases.yaml --plugin floor.wasm\n\n\
+        Exit code: 0 all passed, 1 a case failed, 2 could not run.")]
     Test(test::Flags),
     /// Upload a component to a registry, and print its configuration
+    #[command(after_help = "Example:\n  celld-operator plugin push floor.wasm registry.example.com/policies/floor:v1")]
     Push(push::Flags),
     /// Print a ConfigMap that holds a component, and on standard error its configuration
+    #[command(
+        after_help = "Example:\n  celld-operator plugin configmap floor.wasm --name floor-v1 | kubectl create -f -"
+    )]
     Configmap(config_map::Flags),
 }
 
@@ -41,6 +54,7 @@ impl PluginCommand {
         let done = |()| ExitCode::SUCCESS;
         match self {
             Self::List(flags) => list::run(&flags).map(done),
+            Self::Export(flags) => export::run(&flags).map(done),
             Self::New(flags) => project::create(&flags).map(done),
             Self::Refresh(flags) => project::refresh(&flags).map(done),
             Self::Inspect(flags) => inspect::run(&flags),

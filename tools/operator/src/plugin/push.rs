@@ -44,9 +44,9 @@ pub fn run(flags: &Flags) -> anyhow::Result<()> {
     let artifact = Artifact::new(&component.bytes, &component.info.imports, &component.info.exports);
     let tag = tag.as_deref().unwrap_or("latest");
     let (manifest, has_credentials) = runtime()?.block_on(async {
-        let (repository, credentials_problem) = local_loader::puller("").connect(&config, &flags.reference).await;
+        let (repository, credentials_problem) = local_loader::puller().connect(&config, &flags.reference).await;
         let pushed = async {
-            let mut repository = repository?;
+            let mut repository = repository?.for_push();
             upload::push(&mut repository, &artifact, tag).await.map(|manifest| (manifest, repository.has_credentials()))
         };
         pushed

@@ -20,6 +20,7 @@ use serde_json::json;
 use crate::{
     exit_code::INVALID,
     flags::{OperatorNamespaceFlag, ReportFormat},
+    kubeconfig::ClusterFlags,
     local_loader::LocalLoader,
     output::{print, print_json},
 };
@@ -34,6 +35,8 @@ pub struct Flags {
     plugin: Option<PathBuf>,
     #[command(flatten)]
     operator: OperatorNamespaceFlag,
+    #[command(flatten)]
+    cluster: ClusterFlags,
     /// The form of the report; JSON has every answer in full
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: ReportFormat,
@@ -47,7 +50,7 @@ struct Row {
 }
 
 pub fn run(flags: &Flags) -> Result<ExitCode> {
-    let local_loader = LocalLoader::new(&flags.operator)?;
+    let local_loader = LocalLoader::new(&flags.operator, &flags.cluster)?;
     let mut rows = Vec::new();
     for file in &flags.files {
         let suite = Suite::read(file)?;

@@ -12,8 +12,7 @@ use clap::Subcommand;
 #[derive(Subcommand)]
 pub enum RolloutCommand {
     /// Show how far the latest configuration has reached
-    #[command(
-        after_help = "Exit code: 0 finished, paused or under way; 1 rejected, failing, halted or timed out; 2 could not run."
-    )]
+    #[command(after_help = "Example:\n  celld-operator rollout status --watch --timeout 30m\n\n\
+        Exit code: 0 finished, paused or under way; 1 rejected, failing, halted or timed out; 2 could not run.")]
     Status(status::Flags),
 }

@@ -15,9 +15,10 @@ use clap::Args;
 
 use super::{report::Report, takeover};
 use crate::{
-    client::{ClusterClient, ClusterFlags},
+    client::ClusterClient,
     exit_code::INVALID,
     flags::{IdentityFlags, NamespaceFilterFlag, ReportFormat},
+    kubeconfig::ClusterFlags,
     local_loader::LocalLoader,
     namespaces, offline,
     output::{print, print_json},
@@ -59,7 +60,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     let new_text = flags.config.as_deref().map(ConfigText::read).transpose()?;
     // An error in the file itself is reported before any request is made.
     new_text.as_ref().map(ConfigText::parse_in_force).transpose()?;
-    let local_loader = LocalLoader::new(&flags.identity.operator)?;
+    let local_loader = LocalLoader::new(&flags.identity.operator, &flags.cluster)?;
     let connect = || ClusterClient::connect(&flags.cluster, ", or give both -f and --old-config");
     let (old, new) = match &flags.old_config {
         Some(file) => compare_with_file(&ConfigText::read(file)?, new_text.as_ref())?,

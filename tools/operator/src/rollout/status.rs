@@ -15,9 +15,10 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::progress::{Phase, Progress};
 use crate::{
-    client::{ClusterClient, ClusterFlags},
+    client::ClusterClient,
     exit_code::INVALID,
     flags::{NamespaceFilterFlag, OperatorNamespaceFlag, ReportFormat},
+    kubeconfig::ClusterFlags,
     output::{print, print_json},
 };
 
