@@ -53,7 +53,7 @@ crds:
   enabled: true
 
 rbac:
-  # Adds fleets and previews to the roles view, edit and admin. docs/security.md lists what each role gains.
+  # Adds fleets and previews to the roles view, edit and admin. docs/chart.md lists what each role gains.
   aggregateClusterRoles: true
 
 # A NetworkPolicy for the operator's own ports. It does not limit egress.
@@ -66,7 +66,7 @@ networkPolicy:
     - namespaceSelector: {}
 
 # For a cluster whose API server cannot reach Pods, such as EKS with an overlay network. Fleets then no longer recognize
-# the operator, so it cannot read their load or their application's version. See docs/install.md.
+# the operator, so it cannot read their load or their application's version. See docs/chart.md.
 hostNetwork: false
 # The port of the probes. With hostNetwork, this and the ports of the webhook and the metrics must be free on the nodes.
 healthPort: 8082
