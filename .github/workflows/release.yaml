@@ -8,6 +8,9 @@ permissions:
   contents: read
 
 jobs:
+  check:
+    uses: ./.github/workflows/ci.yaml
+
   build:
     strategy:
       matrix:
@@ -20,6 +23,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - name: Check that the tag names this version
+        run: 'grep --line-regexp --fixed-strings "appVersion: ${GITHUB_REF_NAME#v}" charts/celld-operator/Chart.yaml'
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
@@ -32,7 +37,7 @@ jobs:
           path: dist/celld-operator-*-linux-*
 
   publish:
-    needs: build
+    needs: [check, build]
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     permissions:

@@ -101,7 +101,7 @@ router:
       memory: 32Mi
     limits:
       memory: 128Mi
-  # Empty means the operator's values of these three.
+  # If empty, the router uses the operator's priorityClassName, nodeSelector and tolerations.
   priorityClassName: ""
   nodeSelector: {}
   tolerations: []
@@ -143,7 +143,7 @@ extraArgs: []
 # For example, for the files that prometheus.caFile and prometheus.tokenFile name.
 extraVolumes: []
 extraVolumeMounts: []
-# The router gets these two as well.
+# Both security contexts also apply to the router.
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile:

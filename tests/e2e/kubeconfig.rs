@@ -48,7 +48,9 @@ fn files_in_kubeconfig_may_be_missing_empty_or_partial() {
     folder.write("whole", admin.to_string());
     folder.write(".kube/config", format!("\u{feff}{}", serde_saphyr::to_string(&admin).unwrap().replace('\n', "\r\n")));
     folder.write("context", json!({"current-context": "local", "contexts": admin["contexts"]}).to_string());
-    folder.write("user", json!({"users": admin["users"]}).to_string());
+    folder.write("deep/token", format!("{}\n", text(&admin["users"][0]["user"]["token"])));
+    let user = "users: [{name: admin, user: {tokenFile: token, client-certificate: '', client-key: ''}}]";
+    folder.write("deep/user", format!("{user}\ncontexts: [{{name: unused, context: {{namespace: a}}}}]"));
     let mut cluster = admin["clusters"][0].clone();
     fs::copy(text(&cluster["cluster"]["certificate-authority"]), folder.write("deep/ca.crt", "")).unwrap();
     cluster["cluster"]["certificate-authority"] = "ca.crt".into();
@@ -57,12 +59,12 @@ fn files_in_kubeconfig_may_be_missing_empty_or_partial() {
     folder.write("broken", "users:\n- name: a\n  user: {token: a-secret\n");
     for (list, flags, code, words) in [
         ("absent:no-context::empty:whole", "", 0, "no fleet"),
-        ("context:deep/cluster:user", "", 0, "no fleet"),
+        ("context:deep/cluster:deep/user", "", 0, "no fleet"),
         ("", "", 0, "no fleet"),
         ("elsewhere:whole", "--context local", 0, "no fleet"),
         ("broken", "--kubeconfig whole", 0, "no fleet"),
         ("elsewhere:whole", "", 2, "the kubeconfig has no context other"),
-        ("context:user", "", 2, "the kubeconfig has no cluster local"),
+        ("context:deep/user", "", 2, "the kubeconfig has no cluster local"),
         ("absent:no-context", "", 2, "cannot find a cluster"),
         ("broken:whole", "", 2, "cannot read the kubeconfig broken"),
         ("whole", "--kubeconfig absent", 2, "cannot read the kubeconfig absent"),
@@ -123,7 +125,8 @@ fn an_expired_oidc_token_is_renewed_by_kubectl_and_the_new_refresh_token_is_save
     let tools = Cluster::tools_folder().unwrap();
     let status = |path: &str| folder.run_with(&[("PATH", path)], &format!("{STATUS} --kubeconfig config"), "");
 
-    status("/absent").ends(2, &["the OIDC token has expired", "put kubectl on the PATH"]);
+    let refusal = status("/absent").ends(2, &["the OIDC token has expired", "put kubectl on the PATH"]);
+    assert_eq!(refusal.err.lines().count(), 1);
     status(tools.to_str().unwrap()).ends(0, &["no fleet"]);
     assert_has(&fs::read_to_string(file).unwrap(), &["refresh-token: second"]);
     status("/absent").ends(0, &["no fleet"]);

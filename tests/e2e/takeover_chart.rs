@@ -65,6 +65,10 @@ impl Setup {
 
     fn roll_back(&self, fleet: &Fleet) {
         self.helm("rollback celld 1").unwrap();
+        self.check_rolled_back(fleet);
+    }
+
+    fn check_rolled_back(&self, fleet: &Fleet) {
         assert_eq!((self.image().as_str(), text(&fleet.get()["metadata"]["uid"])), (GO_IMAGE, fleet.uid.as_str()));
         assert!(!self.kubectl("get crd -o=json").contains("deletionTimestamp"));
         assert!(self.api.list("validatingwebhookconfigurations").unwrap().is_empty());
@@ -90,8 +94,10 @@ fn the_switch_works_whoever_applied_the_crds_and_no_rollback_deletes_a_fleet() {
     let limit = json!({"configmaps": "0"});
     setup.api.create("resourcequotas", &json!({"metadata": {"name": "full"}, "spec": {"hard": limit}})).unwrap();
     setup.api.patch("resourcequotas", "full/status", &json!({"status": {"hard": limit, "used": limit}})).unwrap();
-    assert_has(&setup.upgrade("").unwrap_err().to_string(), &["exceeded quota"]);
-    setup.roll_back(&fleet);
+    // The cluster has no nodes, so the rollback's wait for the Pods can only time out.
+    assert_has(&setup.upgrade("--rollback-on-failure --timeout=1s").unwrap_err().to_string(), &["exceeded quota"]);
+    assert_has(&setup.helm("history celld").unwrap(), &["\n3 "]);
+    setup.check_rolled_back(&fleet);
     setup.api.delete("resourcequotas", "full").unwrap();
     setup.upgrade("").unwrap();
     setup.check_switched();

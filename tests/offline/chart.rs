@@ -84,7 +84,9 @@ fn it_renders_alike_each_time_and_policies_touch_no_pod() {
     assert_eq!(configured, rendered(values));
     assert_eq!(
         plain,
-        rendered(yaml("{policies: null, podLabels: null, fleetNamespaces: null, registries: null, env: null}"))
+        rendered(yaml(
+            "{image: {tag: null}, networkPolicy: null, commonLabels: null, policies: null, podLabels: null, fleetNamespaces: null, registries: null, env: null}"
+        ))
     );
     assert_eq!(only(&plain, "Deployment"), only(&configured, "Deployment"));
     assert!(only(&plain, "Secret").get("data").is_none() && !json!(plain).to_string().contains("caBundle"));
@@ -147,6 +149,7 @@ fn a_wrong_value_is_refused_with_its_name() {
         ("{policies: {bindings: [{match: {namespace: [a]}}]}}", "namespace"),
         ("{policies: {plugins: {a: {builtin: placment}}}}", "/policies/plugins/a/builtin"),
         ("{registries: {r.example.com: {plainHTTP: true}}}", "plainHTTP"),
+        ("{image: {tag: 2.0}}", "put the tag in quotes"),
         ("{image: {tag: 1.10}}", "put the tag in quotes"),
         ("{image: {tag: 12345678901234567}}", "put the tag in quotes"),
         ("{serviceAccount: {create: false}}", "set serviceAccount.name"),

@@ -22,7 +22,7 @@ fn the_values_for_the_pod_reach_it() {
         extraVolumes: [{name: records, emptyDir: {}}], extraVolumeMounts: [{name: records, mountPath: /records}],
         podSecurityContext: {fsGroup: 1000650000, seccompProfile: null}, securityContext: {runAsUser: 1000650000},
         topologySpreadConstraints: [{topologyKey: zone}, {topologyKey: rack, labelSelector: {matchLabels: {a: b}}}],
-        podDisruptionBudget: {minAvailable: 50%}, image: {tag: 1234567},
+        podDisruptionBudget: {minAvailable: 50%, maxUnavailable: null}, image: {tag: 1234567},
         podAnnotations: {traffic.sidecar.istio.io/excludeInboundPorts: '8084, 9000'}}",
     ));
     let own = json!({"app.kubernetes.io/name": "celld-operator", "app.kubernetes.io/instance": "celld"});

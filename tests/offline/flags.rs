@@ -101,3 +101,14 @@ fn the_version_command_agrees_with_the_flag() {
     folder.run("version").ends(0, &[&format!("celld-operator {} for linux-", version.trim()), "WIT 1.0.0"]);
     assert_eq!(folder.run("version -o json").json()["version"], version.trim());
 }
+
+#[test]
+fn as_a_kubectl_plugin_it_takes_kubectls_flags_before_the_command() {
+    use std::os::unix::process::CommandExt;
+    for line in ["--context absent", "--as a --context absent plan", "--context absent rollout status --watch"] {
+        let mut command = std::process::Command::new(crate::support::PROGRAM);
+        command.arg0("kubectl-celld").env_clear().env("KUBECONFIG", "/dev/null").args(line.split(' '));
+        let error = String::from_utf8(command.output().unwrap().stderr).unwrap();
+        assert!(error.contains("the kubeconfig has no context absent"), "{line}: {error}");
+    }
+}

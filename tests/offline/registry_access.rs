@@ -112,7 +112,7 @@ fn a_signature_is_found_on_a_later_page_among_attestations_and_under_its_tag() {
     proxy.set(Fault::ReferrerPages(vec![reports]));
     load(&proxy.route(&reference), config.clone(), &[]).ends(2, &["it has no cosign signature"]);
     proxy.set(Fault::ReferrerPages(vec![page(json!({}))]));
-    load(&proxy.route(&reference), config.clone(), &[]).ends(2, &["too many of its referrers"]);
+    load(&proxy.route(&reference), config.clone(), &[]).ends(2, &["more signatures than are read"]);
     proxy.set(Fault::RefusesReferrers);
     assert_loaded(load(&proxy.route(&reference), config, &[]));
 }
@@ -127,6 +127,7 @@ fn each_type_of_key_verifies_a_signature_of_cosign_or_is_refused_at_load() {
         ("EC -pkeyopt ec_paramgen_curve:P-521", false),
         ("EC -pkeyopt ec_paramgen_curve:secp256k1", false),
         ("RSA -pkeyopt rsa_keygen_bits:1024", false),
+        ("ED25519", false),
         ("ED448", false),
     ]
     .into_iter()

@@ -125,10 +125,10 @@ fn a_document_of_another_kind_never_fails_the_file() {
         [b"a: .inf", b"a: 1\na: 2", b"a:\n\tb: 1", b"a: {{ .Values.a }}", b"a: !Ref [b", b"a: *unknown", b"a: caf\xe9"];
     for fault in faults {
         let other = [b"apiVersion: v1\nkind: ConfigMap\n", fault, b"\n"].concat();
-        let faulty = FLEET.replace("replicas: 2", "replicas: two");
+        let invalid_fleet = FLEET.replace("replicas: 2", "replicas: two");
         folder.write("a.yaml", [&other, &b"---\n"[..], FLEET.as_bytes(), b"--- # more\n", &other].concat());
         folder.run("validate -f a.yaml").ends(0, &["valid: 1 object, 0 errors, 0 warnings"]);
-        folder.write("a.yaml", [&other, &b"---\n"[..], faulty.as_bytes()].concat());
+        folder.write("a.yaml", [&other, &b"---\n"[..], invalid_fleet.as_bytes()].concat());
         let line = other.split(|byte| *byte == b'\n').count() + 8;
         folder.run("validate -f a.yaml").ends(1, &[&format!("a.yaml:{line}: error")]);
     }
@@ -138,6 +138,12 @@ fn a_document_of_another_kind_never_fails_the_file() {
     let namespace =
         format!("apiVersion: v1\nkind: Namespace\nmetadata: {{name: a, labels: {{a: true}}}}\n---\n{FLEET}");
     folder.pipe("validate -f -", &namespace).ends(0, &["warning: metadata.labels"]);
+
+    for kind in ["Namespace", "AllowList"] {
+        folder.pipe("validate -f -", &format!("kind: {kind}\na: 1\na: 2\n---\n{FLEET}")).ends(0, &["valid: 1 object"]);
+    }
+    let block = format!("{FLEET}  podAnnotations:\n    note: |+\n      abc\n---\nkind: Secret\ndata: {{}}\n");
+    folder.pipe("render -f - -o json", &block).ends(0, &[r#""note": "abc\n""#]);
 
     // A fleet that lacks its separator, or takes a value from another kind, is still checked.
     folder.pipe("validate -f -", &format!("apiVersion: v1\nkind: Secret\n{FLEET}")).ends(1, &["duplicate"]);

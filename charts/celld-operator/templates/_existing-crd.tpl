@@ -3,7 +3,7 @@ Takes the root and a CRD. Stops Helm before its first write if it is not safe fo
 */}}
 {{- define "celld.checkExistingCrd" -}}
 {{- $crd := last . -}}
-{{- $remedy := "Nothing has been changed. With this version's CRDs, run `kubectl apply --server-side --force-conflicts --field-manager=helm -f crds/`, and try again" -}}
+{{- $remedy := "Nothing has been changed. Run `kubectl apply --server-side --force-conflicts --field-manager=helm -f crds/` with this version's folder crds/ or its release's crds.yaml, and try again" -}}
 {{- with lookup $crd.apiVersion $crd.kind "" $crd.metadata.name -}}
 
 {{- /* A rollback deletes what the failed revision added, unless the object in the cluster has this annotation. */ -}}
@@ -16,7 +16,7 @@ Takes the root and a CRD. Stops Helm before its first write if it is not safe fo
 {{- if and $isHelm4 (ne (toJson .spec.versions) (toJson $crd.spec.versions)) -}}
 {{- range .metadata.managedFields -}}
 {{- if and (hasKey (dig "fieldsV1" "f:spec" dict .) "f:versions") (not (contains "helm" .manager)) -}}
-{{- fail (printf "%s manages the CRD %s, so Helm would stop half way. %s" .manager $crd.metadata.name $remedy) -}}
+{{- fail (printf "%s manages the CRD %s, so Helm could stop half way. %s" .manager $crd.metadata.name $remedy) -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}

@@ -64,12 +64,15 @@ subjects:
 {{- end -}}
 {{- end -}}
 
-{{/* Helm reads a number in a values file as a float, which keeps 15 digits and cannot tell 1.10 from 1.1. */}}
+{{/*
+Helm reads a number in a values file as a float, which keeps 15 digits and cannot tell 1.10 from 1.1, or 2.0 from 2.
+So only a whole number of two digits or more is taken from a file.
+*/}}
 {{- define "celld.tag" -}}
 {{- $tag := .Values.image.tag -}}
 {{- if not (kindIs "float64" $tag) -}}
-{{- $tag -}}
-{{- else if and (eq $tag (floor $tag)) (lt $tag 1e15) -}}
+{{- $tag | default "" -}}
+{{- else if and (eq $tag (floor $tag)) (ge $tag 10.0) (lt $tag 1e15) -}}
 {{- int64 $tag -}}
 {{- else -}}
 {{- fail (printf "YAML has read image.tag as the number %v, which may have lost digits; put the tag in quotes" $tag) -}}

@@ -15,7 +15,7 @@ spec:
   replicas: {{ .Values.replicaCount }}
   minReadySeconds: 5
   {{- if .Values.hostNetwork }}
-  # A new Pod may need the ports of an old one's node.
+  # An old Pod stops first, because it holds the host's ports.
   strategy:
     type: RollingUpdate
     rollingUpdate: {maxSurge: 0, maxUnavailable: 1}

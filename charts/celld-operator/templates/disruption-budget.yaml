@@ -1,6 +1,11 @@
-{{- $budget := .Values.podDisruptionBudget }}
+{{- $budget := .Values.podDisruptionBudget | default dict }}
 {{- if and $budget.enabled (gt (int .Values.replicaCount) 1) }}
-{{- $bounds := pick $budget "minAvailable" "maxUnavailable" | default (dict "maxUnavailable" 1) }}
+{{- $bounds := dict }}
+{{- range $key, $value := omit $budget "enabled" }}
+{{- if not (kindIs "invalid" $value) }}
+{{- $_ := set $bounds $key $value }}
+{{- end }}
+{{- end }}
 {{- if gt (len $bounds) 1 }}
 {{- fail "podDisruptionBudget has both minAvailable and maxUnavailable; keep one" }}
 {{- end }}
@@ -12,7 +17,7 @@ metadata:
   labels:
     {{- include "celld.labels" . | nindent 4 }}
 spec:
-  {{- toYaml $bounds | nindent 2 }}
+  {{- $bounds | default (dict "maxUnavailable" 1) | toYaml | nindent 2 }}
   selector:
     matchLabels:
       {{- include "celld.selector" . | nindent 6 }}

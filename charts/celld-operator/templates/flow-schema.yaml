@@ -1,4 +1,4 @@
-{{- if .Values.flowSchema.enabled }}
+{{- if (.Values.flowSchema).enabled }}
 {{- $name := include "celld.name" . }}
 # A busy API server queues all requests of one ServiceAccount together. The renewals of the Lease would then wait behind
 # the operator's own work, so they go to the priority level that Kubernetes keeps for leader election.

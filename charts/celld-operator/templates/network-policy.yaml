@@ -1,4 +1,4 @@
-{{- $policy := .Values.networkPolicy }}
+{{- $policy := .Values.networkPolicy | default dict }}
 {{- if $policy.enabled }}
 {{- if .Values.hostNetwork }}
 {{- fail "a NetworkPolicy does not protect a Pod on the host's network; turn off networkPolicy.enabled or hostNetwork" }}
@@ -16,7 +16,7 @@ spec:
       {{- include "celld.selector" . | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
-    # The probes tell nothing, and some CNIs do not let the kubelet through by themselves.
+    # The health port exposes no data, and some CNIs do not let the kubelet through by themselves.
     - ports: [{protocol: TCP, port: {{ .Values.healthPort }}}]
     {{- if .Values.webhook.enabled }}
     - ports: [{protocol: TCP, port: {{ .Values.webhook.port }}}]

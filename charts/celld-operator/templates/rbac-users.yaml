@@ -1,5 +1,5 @@
-{{- if .Values.rbac.aggregateClusterRoles }}
-{{- /* Kubernetes adds view to edit, and edit to admin. No role may write a status or a reservation, since the operator deletes disks and gives out buckets by those. */}}
+{{- if (.Values.rbac).aggregateClusterRoles }}
+{{- /* Kubernetes adds view to edit, and edit to admin. No role may write a status or a reservation, since the operator trusts them when it deletes disks and assigns buckets. */}}
 {{- $name := include "celld.name" . }}
 {{- $labels := include "celld.labels" . | fromYaml }}
 ---

@@ -29,7 +29,7 @@ pub struct Ambiguity {
 pub enum Cause {
     #[error("YAML readers disagree on the key {written}, which kubectl and Helm read as {sent}")]
     Key { written: String, sent: Value },
-    #[error("YAML readers disagree on the value {written}, which kubectl and Helm read as {sent}")]
+    #[error("YAML readers disagree on the value {written}, which kubectl and Helm read as {}", describe(sent))]
     Value { written: String, sent: Value },
     #[error("{0} is not a number that JSON can hold")]
     NotFinite(String),
@@ -37,6 +37,10 @@ pub enum Cause {
     MergeAfterKey,
     #[error("this has a no-break space (U+00A0), which YAML reads as part of the text")]
     NoBreakSpace,
+}
+
+fn describe(sent: &Value) -> String {
+    if sent.is_string() { "text, and others do not".to_owned() } else { sent.to_string() }
 }
 
 impl Cause {
@@ -141,7 +145,7 @@ fn check_scalar(written: &str, is_key: bool) -> Option<Cause> {
     if written.starts_with(NO_BREAK_SPACE) || written.ends_with(NO_BREAK_SPACE) || written.contains(":\u{a0}") {
         return Some(Cause::NoBreakSpace);
     }
-    if !kubectl_scalar::may_not_be_text(written) {
+    if !kubectl_scalar::could_be_non_text(written) {
         return None;
     }
     let Some(sent) = kubectl_scalar::read(written) else { return Some(Cause::NotFinite(written.to_owned())) };

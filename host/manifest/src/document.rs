@@ -62,7 +62,7 @@ pub fn read(source: impl Read) -> Result<Vec<Document>, ReadError> {
 /// both its `kind` and its `apiVersion`. Objects of other kinds can still come from JSON and from lists.
 pub fn read_kinds(source: impl Read, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Document>, ReadError> {
     let (text, is_damaged) = decode(source)?;
-    let text = other_kinds::blank(&text, |name| name.ends_with("List") || is_wanted(name));
+    let text = other_kinds::blank_unwanted(&text, |name| name == "List" || is_wanted(name.trim_end_matches("List")));
     parse(check_characters(text, is_damaged)?)
 }
 

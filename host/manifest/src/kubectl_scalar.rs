@@ -11,7 +11,7 @@ const NOT_FINITE: [&str; 12] =
     [".nan", ".NaN", ".NAN", ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF", "-.inf", "-.Inf", "-.INF"];
 
 /// Returns false for what every YAML reader takes for text.
-pub fn may_not_be_text(written: &str) -> bool {
+pub fn could_be_non_text(written: &str) -> bool {
     let is_word = TRUE.iter().chain(&FALSE).chain(&NULL).any(|word| word.eq_ignore_ascii_case(written));
     let is_like_number = written.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
         && written.contains(|c: char| c.is_ascii_alphanumeric())
@@ -48,10 +48,6 @@ fn integer(digits: &str) -> Option<Value> {
     if magnitude.starts_with(['+', '-']) {
         return None;
     }
-    let magnitude = u64::from_str_radix(magnitude, radix).ok()?;
-    if digits.starts_with('-') {
-        0_i64.checked_sub_unsigned(magnitude).map(Value::from)
-    } else {
-        Some(magnitude.into())
-    }
+    let sign = if digits.starts_with('-') { "-" } else { "" };
+    i64::from_str_radix(&format!("{sign}{magnitude}"), radix).ok().map(Value::from)
 }

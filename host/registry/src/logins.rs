@@ -61,7 +61,7 @@ impl Logins {
 
     fn most_specific_first(&self) -> Vec<(Key, &Login)> {
         let mut logins: Vec<_> = self.0.iter().map(|(key, login)| (Key::parse(key), login)).collect();
-        // In reverse order, a longer path comes before its own start, and a letter comes before `*`.
+        // In reverse order, a longer path comes before its prefix, and a letter comes before `*`.
         logins.sort_by(|(a, _), (b, _)| b.host.cmp(&a.host).then(b.path.cmp(&a.path)));
         logins
     }

@@ -33,7 +33,7 @@ struct Bundle {
     dsse_envelope: DsseEnvelope,
 }
 
-/// An ECDSA, Ed25519 or RSA key whose signature is trusted.
+/// A public key whose signature is trusted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PublicKey(SubjectPublicKeyInfoDer<'static>);
 
@@ -55,7 +55,8 @@ impl PublicKey {
         if fits(webpki::ring::RSA_PKCS1_2048_8192_SHA256) {
             return RSA_KEY_BYTES.contains(&self.0.len());
         }
-        webpki::ALL_VERIFICATION_ALGS.iter().copied().any(fits)
+        // Ed25519 is left out, because cosign signs with a prehashed variant of it that `ring` lacks.
+        fits(webpki::ring::ECDSA_P256_SHA256) || fits(webpki::ring::ECDSA_P384_SHA384)
     }
 
     /// Returns true if the bundle holds this key's signature of exactly this manifest.
@@ -141,7 +142,7 @@ impl Repository {
             *fault = "none of its signatures is valid under a trusted key";
         }
         if referrers.get(MAX_REFERRERS).is_some_and(|unread| Likelihood::of(unread) != Likelihood::Unlikely) {
-            *fault = "too many of its referrers could be signatures, and the newest have no valid one";
+            *fault = "it has more signatures than are read, and none of the newest is valid under a trusted key";
         }
         Ok(None)
     }

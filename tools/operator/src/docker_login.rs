@@ -67,6 +67,6 @@ fn run_helper(helper: &str, server: &str) -> Result<Credential> {
             Err(anyhow!("docker-credential-{helper} cannot be run; put it on the PATH"))
         }
         // The helper's output is left out, because it may contain a secret.
-        Err(_) => Err(anyhow!("the credential helper {helper} has none, or failed")),
+        Err(_) => Err(anyhow!("the credential helper {helper} has no credentials for {server}, or failed")),
     }
 }

@@ -105,6 +105,11 @@ fn as_kubectl_plugin(mut args: Vec<OsString>) -> Vec<OsString> {
         index += if KUBECTL_FLAGS_WITH_VALUE.contains(&flag) { 2 } else { 1 };
     }
     let command = if args.get(index).is_some_and(is_command_word) { args.remove(index) } else { "status".into() };
+    // A command such as `rollout status` has a second word, which must also come before the flags.
+    let has_second_word = Arguments::command().find_subcommand(&command).is_some_and(clap::Command::has_subcommands);
+    if has_second_word && index < args.len() {
+        args[1..=index].rotate_right(1);
+    }
     args.insert(1, command);
     args
 }

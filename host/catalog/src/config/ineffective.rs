@@ -33,7 +33,7 @@ impl Ineffective {
 
 pub fn find(config: &Config, ambiguities: &[Ambiguity]) -> Vec<Ineffective> {
     let mut found = Vec::new();
-    // The same file can reach the operator through Helm, and `plan` without it.
+    // Helm may read this file for the operator while `plan` reads it directly, and the two could disagree.
     for Ambiguity { field, cause, .. } in ambiguities {
         let identity = json!([path::segments(field).last(), cause.to_string()]);
         found.push(Ineffective::new(field.clone(), format!("{cause}; {}", cause.remedy()), identity));

@@ -45,7 +45,7 @@ pub enum ObjectError {
     MissingKey { name: String, key: String, keys: Vec<String> },
     #[error("the Secret {name} has no valid .dockerconfigjson; make it with `kubectl create secret docker-registry`")]
     NotPullSecret { name: String },
-    #[error("it is in the ConfigMap {name}: {cause}, or name the plugin by file")]
+    #[error("cannot read the ConfigMap {name}: {cause}. You can also name the plugin by file")]
     NoCluster { name: String, cause: String },
 }
 

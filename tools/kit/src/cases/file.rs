@@ -141,7 +141,7 @@ impl Suite {
             }
         };
         for Ambiguity { line, cause, .. } in document.ambiguities() {
-            // kubectl never reads this file, and here a key or a merge means what it seems to.
+            // kubectl never reads this file, so keys such as `on`, and merges, are not ambiguous here.
             if !matches!(cause, Cause::Key { .. } | Cause::MergeAfterKey) {
                 return Err(invalid(line, &format!("{cause}; {}", cause.remedy())));
             }

@@ -1,14 +1,15 @@
 //! Finds the cluster, and the credentials for it, as kubectl does.
 //!
-//! The `kube` crate reads each file. Its own search is not used, because it fails on a missing or partial file in
+//! The search of the `kube` crate is not used, because it fails on a missing or partial file in
 //! `KUBECONFIG`, and on values of `NO_PROXY` that kubectl accepts.
 
+mod file;
 pub mod oidc;
 mod proxy;
 
 use std::{env, fs, path::PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::Args;
 use kube::{
@@ -54,7 +55,7 @@ impl ClusterFlags {
         celld_registry::install_tls_provider();
         let mut config = match self.select()? {
             Some(mut selection) => {
-                oidc::replace_provider(&mut selection.user, self.kubeconfig.as_deref(), &selection.context)?;
+                oidc::replace_provider(&mut selection.user, self, &selection.context)?;
                 let context = selection.context.clone();
                 selection.into_config().with_context(|| format!("cannot use the kubeconfig's context {context}"))?
             }
@@ -91,12 +92,7 @@ impl ClusterFlags {
     fn read(&self) -> Result<Kubeconfig> {
         let mut merged = Kubeconfig::default();
         for file in self.files() {
-            let mut next = Kubeconfig::read_from(&file).map_err(|error| {
-                // The parser's message goes on to quote the file, which holds secrets.
-                let message = celld_text::with_root_cause(&error);
-                anyhow!("cannot read the kubeconfig {}: {}", file.display(), message.lines().next().unwrap_or_default())
-            })?;
-            next.current_context.take_if(|name| name.is_empty());
+            let next = file::read(&file).with_context(|| format!("cannot read the kubeconfig {}", file.display()))?;
             merged = merged.merge(Kubeconfig { kind: None, api_version: None, ..next })?;
         }
         Ok(merged)
@@ -119,21 +115,28 @@ impl ClusterFlags {
 impl Selection {
     fn into_config(self) -> Result<Config> {
         let Self { namespace, cluster, mut user, .. } = self;
-        let Some(server) = cluster.server.as_deref().filter(|server| !server.is_empty()) else {
+        let Some(server) = cluster.server.as_deref() else {
             bail!("its cluster has no server; set one with `kubectl config set-cluster`");
         };
         let server = if server.contains("://") { server.to_owned() } else { format!("https://{server}") };
         let mut config = Config::new(server.parse().with_context(|| format!("the server {server} is not a URL"))?);
-        if let Some(namespace) = namespace.filter(|namespace| !namespace.is_empty()) {
+        if let Some(namespace) = namespace {
             config.default_namespace = namespace;
         }
         config.root_cert = certificate_authority(&cluster).context("its cluster's CA cannot be read")?;
         config.accept_invalid_certs = cluster.insecure_skip_tls_verify == Some(true);
-        config.tls_server_name = cluster.tls_server_name.clone().filter(|name| !name.is_empty());
+        config.tls_server_name.clone_from(&cluster.tls_server_name);
         config.proxy_url =
             proxy::choose(&config.cluster_url, cluster.proxy_url.as_deref(), |name| env::var(name).ok())?;
         if let Some(exec) = user.exec.as_mut().filter(|exec| exec.provide_cluster_info) {
             exec.cluster = Some((&cluster).try_into()?);
+        }
+        // The client reads a token file again as it changes, but it fails on a file that ends with a line break.
+        if let Some(file) = &user.token_file
+            && let Ok(token) = fs::read_to_string(file)
+            && token != token.trim()
+        {
+            user.token = Some(token.trim().into());
         }
         config.auth_info = user;
         Ok(config)
@@ -142,8 +145,8 @@ impl Selection {
 
 fn certificate_authority(cluster: &Cluster) -> Result<Option<Vec<Vec<u8>>>> {
     let pem = match (&cluster.certificate_authority_data, &cluster.certificate_authority) {
-        (Some(data), _) if !data.is_empty() => BASE64_STANDARD.decode(data.replace(char::is_whitespace, ""))?,
-        (_, Some(file)) if !file.is_empty() => fs::read(file).with_context(|| file.clone())?,
+        (Some(data), _) => BASE64_STANDARD.decode(data.replace(char::is_whitespace, ""))?,
+        (_, Some(file)) => fs::read(file).with_context(|| file.clone())?,
         _ => return Ok(None),
     };
     let certificates = CertificateDer::pem_slice_iter(&pem).map(|certificate| Ok(certificate?.to_vec()));

@@ -10,7 +10,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::{SignedDuration, Timestamp};
 use kube::config::AuthInfo;
@@ -24,19 +24,25 @@ const CREDENTIAL_VERSION: &str = "client.authentication.k8s.io/v1";
 const RENEWAL_MARGIN: SignedDuration = SignedDuration::from_secs(10);
 
 /// If the user has the OIDC provider, replaces the provider with a call of the hidden command `oidc-token`.
-pub(super) fn replace_provider(user: &mut AuthInfo, kubeconfig: Option<&Path>, context: &str) -> Result<()> {
+pub(super) fn replace_provider(user: &mut AuthInfo, flags: &ClusterFlags, context: &str) -> Result<()> {
     if user.auth_provider.take_if(|provider| provider.name == "oidc").is_some() {
-        let arguments = [vec!["oidc-token".to_owned()], selecting_flags(kubeconfig, context)].concat();
+        // A failure is reported here, because the client would bury the message in the details of the plugin's process.
+        credential(flags)?;
+        let arguments = [vec!["oidc-token".to_owned()], selecting_flags(flags.kubeconfig.as_deref(), context)].concat();
         let exec = json!({"apiVersion": CREDENTIAL_VERSION, "command": env::current_exe()?, "args": arguments});
         user.exec = Some(serde_json::from_value(exec)?);
     }
     Ok(())
 }
 
-/// Prints the user's ID token as an `ExecCredential`. If the token has expired, kubectl renews it first.
 pub fn print_token(flags: &ClusterFlags) -> Result<()> {
+    print_json(&credential(flags)?)
+}
+
+/// Returns the user's ID token as an `ExecCredential`. If the token has expired, kubectl renews it first.
+fn credential(flags: &ClusterFlags) -> Result<Value> {
     if let Some(credential) = valid_credential(flags)? {
-        return print_json(&credential);
+        return Ok(credential);
     }
     let context = flags.select()?.ok_or(NoCluster)?.context;
     // Any request makes kubectl renew the token. It prints its own errors.
@@ -46,10 +52,8 @@ pub fn print_token(flags: &ClusterFlags) -> Result<()> {
         .stdout(Stdio::null())
         .status()
         .context("the OIDC token has expired, and kubectl cannot be run to renew it; put kubectl on the PATH")?;
-    match valid_credential(flags)? {
-        Some(credential) => print_json(&credential),
-        None => bail!("the OIDC token has expired, and kubectl could not renew it; log in to the cluster again"),
-    }
+    valid_credential(flags)?
+        .context("the OIDC token has expired, and kubectl could not renew it; log in to the cluster again")
 }
 
 fn valid_credential(flags: &ClusterFlags) -> Result<Option<Value>> {

@@ -9,7 +9,7 @@ use hyper_util::client::proxy::matcher::Matcher;
 /// Returns the proxy through which to reach `server`. A proxy that the kubeconfig names is always used. One that a
 /// variable names is not used for this machine, nor for a host in `NO_PROXY`.
 pub fn choose(server: &Uri, named: Option<&str>, variable: impl Fn(&str) -> Option<String>) -> Result<Option<Uri>> {
-    if let Some(proxy) = named.filter(|proxy| !proxy.is_empty()) {
+    if let Some(proxy) = named {
         return parse(proxy).context("its proxy-url is not a URL").map(Some);
     }
     let in_either_case = |name: &str| {

@@ -3,13 +3,13 @@
 use std::{
     collections::HashSet,
     fs::File,
-    io,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use celld_catalog::config::{Config, Labels, Namespaces};
-use celld_manifest::{Ambiguity, Document, ReadError, nearest};
+use celld_manifest::{Ambiguity, Document, MAX_BYTES, ReadError, nearest};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
@@ -92,10 +92,14 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Input> {
             kustomizations.push(path);
             continue;
         }
-        let (file, documents) = if path == Path::new(STDIN) {
-            ("<stdin>".to_owned(), read_documents(io::stdin()))
-        } else {
-            (path.display().to_string(), File::open(&path).map_err(ReadError::from).and_then(read_documents))
+        let file = if path == Path::new(STDIN) { "<stdin>".to_owned() } else { path.display().to_string() };
+        let bytes = read_bytes(&path).with_context(|| format!("cannot read {file}"))?;
+        let documents = match read_documents(&bytes, &["Namespace"]) {
+            // A fault in a Namespace leaves its labels unknown, and does not fail the file.
+            Err(ReadError::Malformed { line, message, remedy }) => read_documents(&bytes, &[]).inspect(|_| {
+                input.faults.push(malformed(&file, line, &message, remedy).into_warning());
+            }),
+            documents => documents,
         };
         match documents {
             Ok(documents) => {
@@ -104,28 +108,36 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Input> {
                 }
             }
             Err(ReadError::Malformed { line, message, remedy }) => {
-                input.faults.push(Entry::error(
-                    Location::line(&file, line),
-                    "",
-                    "celld.file.malformed",
-                    &message,
-                    remedy,
-                ));
+                input.faults.push(malformed(&file, line, &message, remedy));
             }
             Err(error) => return Err(error).with_context(|| format!("cannot read {file}")),
         }
     }
     for file in kustomizations {
-        kustomize::report(&file, &mut input);
+        kustomize::drop_patches_and_report(&file, &mut input);
     }
     Ok(input)
 }
 
-fn read_documents(source: impl io::Read) -> Result<Vec<Document>, ReadError> {
-    celld_manifest::read_kinds(source, |name| {
-        // A misspelled kind or API version is reported, so one of the two is enough.
-        KINDS.contains(&name) || name.starts_with(celld_api::GROUP) || name == "Namespace"
+/// Reads at most one byte more than the parser accepts.
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> =
+        if path == Path::new(STDIN) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Parses the documents of the operator's kinds, and of `other_kinds`.
+fn read_documents(bytes: &[u8], other_kinds: &[&str]) -> Result<Vec<Document>, ReadError> {
+    // A misspelled kind or API version is reported, so one of the two is enough.
+    celld_manifest::read_kinds(bytes, |name| {
+        KINDS.contains(&name) || name.starts_with(celld_api::GROUP) || other_kinds.contains(&name)
     })
+}
+
+fn malformed(file: &str, line: u64, message: &str, remedy: &str) -> Entry {
+    Entry::error(Location::line(file, line), "", "celld.file.malformed", message, remedy)
 }
 
 /// Returns the path itself if it is not a folder. For a folder, returns the manifests at any depth, except for hidden

@@ -21,7 +21,7 @@ pub fn is_kustomization(file: &Path) -> bool {
 /// Takes the kustomization's patches out of the input, and says how to check the real objects. The finding is an error if
 /// a patch was for one of the operator's kinds. It is a warning if the kustomization may change such objects in another
 /// way, or if none of them has been read.
-pub fn report(file: &Path, input: &mut Input) {
+pub fn drop_patches_and_report(file: &Path, input: &mut Input) {
     let documents = File::open(file).map_err(Into::into).and_then(celld_manifest::read);
     let kustomization = documents.ok().and_then(|mut documents| documents.pop()).map_or(Value::Null, |it| it.value);
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
