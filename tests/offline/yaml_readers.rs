@@ -46,13 +46,17 @@ fn a_key_or_a_value_is_read_as_kubectl_reads_it_or_is_reported() {
                 );
                 reported.push(spec.as_str());
             }
+            Some(Cause::TooManyDigits(_)) => {
+                assert!(sent["a"].is_number() && !sent["a"].is_i64(), "{spec}: {sent}");
+                reported.push(spec.as_str());
+            }
             Some(_) => {
                 assert_ne!(document.value["spec"], sent, "{spec}");
                 reported.push(spec.as_str());
             }
         }
     }
-    for spec in ["a: 010", "a: 0899", "a: &a 010", "on: a", "y: a", "1.10: a"] {
+    for spec in ["a: 010", "a: 0899", "a: &a 010", "a: 9223372036854775808", "on: a", "y: a", "1.10: a"] {
         assert!(reported.contains(&spec), "{spec}");
     }
     for spec in ["a: 07", "a: 1.10", "a: no", "a: 500m", "a: 0x1F", "a: '010'", "a: !!str 010", "8080: a", "true: a"] {

@@ -31,6 +31,8 @@ pub enum Cause {
     Key { written: String, sent: Value },
     #[error("YAML readers disagree on the value {written}, which kubectl and Helm read as {}", describe(sent))]
     Value { written: String, sent: Value },
+    #[error("kubectl and Helm round {0}, because it has too many digits for a number")]
+    TooManyDigits(String),
     #[error("{0} is not a number that JSON can hold")]
     NotFinite(String),
     #[error("YAML readers disagree here: kubectl and Helm let the later << replace this field, and others keep it")]
@@ -52,6 +54,7 @@ impl Cause {
                 "quote it if it is text, or write the number in plain digits with no leading zero"
             }
             Self::Value { .. } | Self::NotFinite(_) => "quote it if it is text",
+            Self::TooManyDigits(_) => "quote it if it is text, or use a smaller number",
             Self::MergeAfterKey => "move the << line above the other fields",
             Self::NoBreakSpace => "replace it with an ordinary space",
         }
@@ -156,9 +159,10 @@ fn check_scalar(written: &str, is_key: bool) -> Option<Cause> {
     // YAML 1.2 reads `010` as ten. This crate's parser is set to read eight, as kubectl does.
     let is_octal = written.parse::<i64>().is_ok_and(|decimal| sent != decimal);
     // A number that loses digits is most likely text, such as a commit's hash.
-    let loses_digits = !sent.is_i64() && written.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+    if !sent.is_i64() && written.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
+        return Some(Cause::TooManyDigits(written.to_owned()));
+    }
     let is_same = !is_octal
-        && !loses_digits
         && (sent.is_i64() && sent.to_string().as_str() == written || own_reading(written) == Some(sent.clone()));
     (!is_same).then(|| Cause::Value { written: written.to_owned(), sent })
 }
