@@ -23,7 +23,9 @@ fn a_stopped_fleet_keeps_its_disks_and_count_and_its_disks_grow() {
 
     fleet.edit(json!({"maintenance": {"stopped": true}}));
     assert_has(&fleet.wait_for_reason("Stopped"), &["start 3 members"]);
-    assert_eq!(fleet.owned("pods").len(), 0);
+    // A Pod's object outlasts its process by a moment.
+    let has_ended = |pod: &Value| ["Succeeded", "Failed"].contains(&text(&pod["status"]["phase"]));
+    assert!(fleet.owned("pods").iter().all(has_ended), "{:?}", fleet.owned("pods"));
     let expanded = |count: usize| {
         fleet.status_where("larger disks", |status| {
             let sizes = fleet.owned(CLAIMS).into_iter().map(|claim| claim["status"]["capacity"]["storage"].clone());

@@ -28,10 +28,11 @@ fn install(cluster: &Cluster, name: &str, others: &[&str]) -> (Api, Operator) {
         "onlyFleetNamespaces": true,
         "crds": {"enabled": false},
         "webhook": {"port": port},
+        "extraArgs": ["--health-probe-bind-address=0"],
     });
     let mut helm = chart::helm().unwrap();
     helm.args(["template", name, "charts/celld-operator", "--values=-", "--namespace", &home]);
-    let (mut flags, mut objects) = (vec!["--health-probe-bind-address=0".to_owned()], Vec::new());
+    let (mut flags, mut objects) = (Vec::new(), Vec::new());
     for document in celld_manifest::read(output(&mut helm, &values.to_string()).unwrap().as_bytes()).unwrap() {
         let mut object = document.value;
         if object["kind"] == "Deployment" {

@@ -60,7 +60,7 @@ fn candidates_of_every_role_are_compared_and_neither_change_nor_delay_anything()
     assert_eq!(installation.gauge("celld_operator_configuration_rejected"), 0);
 
     // This plugin's first call would outlast this test.
-    installation.configure(&config(json!({"settings": {"spin": -1}, "limits": {"fuel": u64::MAX, "timeout": "1h"}})));
+    installation.configure(&config(json!({"settings": {"spin": -1}, "limits": {"fuel": i64::MAX, "timeout": "1h"}})));
     eventually("a call of the candidate", || {
         ensure!(installation.operator.as_ref().unwrap().threads()?.contains(&"shadow".to_owned()));
         Ok(())

@@ -2,12 +2,13 @@
 
 use std::net::TcpListener;
 
+use anyhow::ensure;
 use celld_testbed::{Cluster, Prometheus};
 use serde_json::json;
 
 use crate::{
     capacity::policy,
-    clusters::start_operator,
+    clusters::{eventually, start_operator},
     fleet::Fleet,
     support::{Folder, items, merged, text},
 };
@@ -40,21 +41,29 @@ fn a_signal_is_evaluated_for_each_fleet_and_is_unknown_when_it_has_no_value() {
         text(&status["capacity"]["message"]).contains("the query matches no series")
     });
     assert_eq!(status["appliedReplicas"], 3);
-    model.scale(4);
-    shop.has_members(4);
 
     // The live fleet is simulated from the operator's own metrics, with the signal and the configuration's header.
     let manifest = cluster.kubectl(&["get", "-n", "fleets", "celldfleet", "shop", "-o", "yaml"], "").unwrap();
     let simulate = |flags: &str| {
         let line = format!("simulate -f - -o json --prometheus {} --since 10m --step 1s {flags}", prometheus.url);
-        let report = folder.pipe(&line, &manifest).ends(0, &["so the run starts then"]).json();
-        items(&report["steps"]).iter().map(|step| step["recommended"].as_i64().unwrap()).max()
+        let run = folder.pipe(&line, &manifest);
+        ensure!(run.code == 0, "{run:?}");
+        let report = run.ends(0, &["so the run starts then"]).json();
+        Ok(items(&report["steps"]).iter().map(|step| step["recommended"].as_i64().unwrap()).max())
     };
-    assert_eq!(simulate("--config config.yaml"), Some(5));
+    // The run starts with the first sample of the fleet's load, so the signal stays at five until Prometheus has one.
+    eventually("a simulation that follows the signal", || {
+        let highest = simulate("--config config.yaml")?;
+        ensure!(highest == Some(5), "{highest:?}");
+        Ok(())
+    });
+    model.scale(4);
+    shop.has_members(4);
+
     let cells = json!({"builtin": "cells-per-member", "settings": {"perMember": 1}});
     let server = json!({"url": prometheus.url, "headers": {header: password}});
     let config = json!({"prometheus": server, "plugins": {"cells": cells}, "bindings": [{"capacity": "cells"}]});
     folder.write("cells.yaml", config.to_string());
     // Each member has three cells, and the fleet has had at least three members.
-    assert!(simulate("--config cells.yaml") >= Some(9));
+    assert!(simulate("--config cells.yaml").unwrap() >= Some(9));
 }
