@@ -37,6 +37,33 @@ fn validate_holds_previews_to_the_schema_the_policy_and_each_other() {
         .ends(1, &["preview fleet reference is immutable"]);
 }
 
+/// Returns the example with further previews of these owners. The previews' names sort in the same order.
+fn example_with_previews(owners: impl IntoIterator<Item = String>) -> Vec<Value> {
+    let mut objects: Vec<_> =
+        celld_manifest::read(example().as_bytes()).unwrap().into_iter().map(|it| it.value).collect();
+    let preview = objects.pop().unwrap();
+    objects.extend(owners.into_iter().enumerate().map(|(index, owner)| {
+        merged(preview.clone(), json!({"metadata": {"name": format!("p{index:04}")}, "spec": {"owner": owner}}))
+    }));
+    objects
+}
+
+#[test]
+fn a_preview_that_is_over_one_quota_does_not_count_against_another() {
+    let mut objects = example_with_previews(["a", "a", "a", "b", "c", "d"].map(str::to_owned));
+    objects[1] = merged(objects[1].clone(), json!({"spec": {"maxPreviewsPerUser": 1, "maxPreviewsPerWorkspace": 3}}));
+    Folder::new()
+        .pipe("validate -f -", &json!(objects).to_string())
+        .ends(1, &["p0001: spec.owner", "p0002: spec.owner", "p0005: spec.workspace", "3 errors"]);
+}
+
+#[test]
+fn validate_counts_three_thousand_previews_against_a_quota() {
+    let mut objects = example_with_previews((0..3000).map(|index| format!("user-{}", index / 5)));
+    objects[1] = merged(objects[1].clone(), json!({"spec": {"maxPreviewsPerWorkspace": 2999, "quota": null}}));
+    Folder::new().pipe("validate -f -", &json!(objects).to_string()).ends(1, &["p2999: spec.workspace", "1 error"]);
+}
+
 #[test]
 fn a_teams_own_plugin_sees_previews() {
     let folder = Folder::new();

@@ -144,7 +144,8 @@ impl Catalog {
         }
     }
 
-    fn get(&self, role: Role, name: &str) -> Arc<Policy> {
+    /// Returns the plugin of this name. The role matters only for the name of the built-ins.
+    pub fn get(&self, role: Role, name: &str) -> Arc<Policy> {
         let found = if name == BUILTIN { self.builtins.get(&role) } else { self.configured.get(name) };
         found.unwrap_or(&self.absent).clone()
     }

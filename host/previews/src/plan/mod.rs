@@ -7,6 +7,7 @@ mod ending;
 mod lifetime;
 mod order;
 mod planner;
+mod quotas;
 mod readiness;
 mod request;
 mod sleep;
@@ -19,6 +20,7 @@ pub use self::{
     action::{Action, PreviewEvent, Report},
     child::{manifest, new_fleet},
     order::next,
+    quotas::Quotas,
     request::{is_over_quota, validation_request},
     state::{PreviewState, Refusal, RelatedObjects},
     validation::{ValidationResults, evaluate, missing_spec_fields},

@@ -1,5 +1,6 @@
 //! The CelldPreview resource.
 
+mod census;
 mod policy;
 mod reasons;
 mod status;
@@ -11,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-pub use self::{policy::*, reasons::*, status::*};
+pub use self::{census::*, policy::*, reasons::*, status::*};
 use crate::{
     crd::{patterns, rules},
     field::{accessors, resource},

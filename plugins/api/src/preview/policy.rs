@@ -107,29 +107,3 @@ pub struct Delegates {
     #[schemars(length(max = 256))]
     pub groups: Vec<String>,
 }
-
-/// Tells a validation plugin how one preview counts against the policy's limits.
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Usage {
-    /// Holds the preview's `spec.owner`.
-    pub owner: Option<String>,
-    /// Holds the preview's `spec.workspace`.
-    pub workspace: Option<String>,
-    /// Holds the requests of the preview's member.
-    pub requests: Amounts,
-    /// True if the preview's fleet has been created.
-    pub has_fleet: bool,
-}
-
-/// Holds the `extra` of a validation plugin's input, for a preview in a namespace that has a policy.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Census {
-    /// Describes the preview that is being checked.
-    pub own: Usage,
-    /// Lists the namespace's other previews that have a fleet, and then the older previews that wait for one, oldest
-    /// first. The list is empty once the preview that is being checked has its fleet.
-    pub others: Vec<Usage>,
-}

@@ -9,7 +9,7 @@ use celld_sdk::{
         CelldFleet, CelldPreview, CelldPreviewPolicy,
         fleet::{PreviewRouting, Previews, Scheme, SeedSelection},
         names::PREVIEW_URL,
-        preview::{Census, PolicySpec, PreviewSpec},
+        preview::{CensusWithTotals, PolicySpec, PreviewSpec},
     },
     validation::{Finding, Input, Operation, Severity, User},
 };
@@ -86,12 +86,12 @@ pub fn check(input: &Input) -> Result<Vec<Finding>> {
         _ => {}
     }
     // A policy that is created later does not apply these checks to a preview that already has its fleet.
-    let census: Census = input.read_extra()?;
+    let census: CensusWithTotals = input.read_extra()?;
     if let Some(policy) = policy
         && !census.own.has_fleet
     {
         check_permission(&mut report, spec, &policy, pool, input.user.as_ref());
-        quota::check(&mut report, &policy, &census);
+        quota::check(&mut report, &policy, census);
     }
     Ok(report.findings)
 }

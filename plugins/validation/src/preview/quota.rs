@@ -2,7 +2,7 @@
 
 use celld_sdk::api::{
     Quantity,
-    preview::{Amounts, Census, PolicySpec, Usage},
+    preview::{Amounts, CensusWithTotals, PolicySpec, Totals, Usage},
 };
 
 use super::INVALID;
@@ -21,32 +21,19 @@ const TOTAL: Rule = Rule(
     "delete another preview",
 );
 
-/// Stands for an owner or a workspace that is not named.
-const UNNAMED: &str = "-";
-
-/// The part of the quotas that the admitted previews use.
-struct QuotaUsage<'a> {
-    policy: &'a PolicySpec,
-    /// The owner and the workspace of each admitted preview.
-    admitted: Vec<(&'a str, &'a str)>,
-    /// The total CPU and memory requests, in thousandths of a unit.
-    requested: [i128; 2],
-}
-
-pub fn check(report: &mut Report, policy: &PolicySpec, census: &Census) {
-    let mut used = QuotaUsage { policy, admitted: Vec::new(), requested: [0; 2] };
+pub fn check(report: &mut Report, policy: &PolicySpec, census: CensusWithTotals) {
+    let mut used = census.totals;
     for other in &census.others {
         // A waiting preview that is over a limit itself does not count against the others.
         let mut faults = Report::new("");
         if !other.has_fleet {
-            used.check_limits(&mut faults, other);
+            check_limits(&mut faults, policy, &used, other);
         }
         if faults.findings.is_empty() {
-            used.admitted.push(used.owner_and_workspace(other));
-            used.requested = used.requested_with(other);
+            used.add(other, policy);
         }
     }
-    used.check_limits(report, &census.own);
+    check_limits(report, policy, &used, &census.own);
 }
 
 pub fn check_policy(report: &mut Report, policy: &PolicySpec) {
@@ -72,37 +59,22 @@ pub fn check_policy(report: &mut Report, policy: &PolicySpec) {
     }
 }
 
-impl<'a> QuotaUsage<'a> {
-    /// Returns the owner and the workspace that a preview counts against.
-    fn owner_and_workspace(&self, usage: &'a Usage) -> (&'a str, &'a str) {
-        let workspace = usage.workspace.as_ref().or(self.policy.workspaces.first());
-        (usage.owner.as_deref().unwrap_or(UNNAMED), workspace.map_or(UNNAMED, String::as_str))
+fn check_limits(report: &mut Report, policy: &PolicySpec, used: &Totals, usage: &Usage) {
+    let owner = usage.counted_owner();
+    let workspace = usage.counted_workspace(policy);
+    let reached = |max: Option<i32>, count: Option<&usize>| {
+        let count = count.copied().unwrap_or_default();
+        max.filter(|max| count >= usize::try_from(*max).unwrap_or_default()).map(|max| max.to_string())
+    };
+    if let Some(max) = reached(policy.max_previews_per_user, used.by_owner.get(owner)) {
+        report.error("spec.owner", &PER_USER, &[("owner", owner), ("max", &max)]);
     }
-
-    /// Returns the total CPU and memory requests if this preview were admitted too.
-    fn requested_with(&self, usage: &Usage) -> [i128; 2] {
-        let own = by_resource(&usage.requests).map(|(_, text)| text.and_then(millis).unwrap_or_default());
-        [0, 1].map(|index| self.requested[index].saturating_add(own[index]))
+    if let Some(max) = reached(policy.max_previews_per_workspace, used.by_workspace.get(workspace)) {
+        report.error("spec.workspace", &PER_WORKSPACE, &[("workspace", workspace), ("max", &max)]);
     }
-
-    fn check_limits(&self, report: &mut Report, usage: &'a Usage) {
-        let (owner, workspace) = self.owner_and_workspace(usage);
-        let reached = |max: Option<i32>, count: usize| {
-            max.filter(|max| count >= usize::try_from(*max).unwrap_or_default()).map(|max| max.to_string())
-        };
-        let admitted = || self.admitted.iter();
-        if let Some(max) = reached(self.policy.max_previews_per_user, admitted().filter(|it| it.0 == owner).count()) {
-            report.error("spec.owner", &PER_USER, &[("owner", owner), ("max", &max)]);
-        }
-        if let Some(max) =
-            reached(self.policy.max_previews_per_workspace, admitted().filter(|it| it.1 == workspace).count())
-        {
-            report.error("spec.workspace", &PER_WORKSPACE, &[("workspace", workspace), ("max", &max)]);
-        }
-        for ((resource, max), total) in self.policy.quota.iter().flat_map(by_resource).zip(self.requested_with(usage)) {
-            if let Some(max) = max.filter(|max| millis(max).is_some_and(|max| total > max)) {
-                report.error("spec", &TOTAL, &[("resource", resource), ("max", max)]);
-            }
+    for ((resource, max), total) in policy.quota.iter().flat_map(by_resource).zip(used.requests_with(usage)) {
+        if let Some(max) = max.filter(|max| millis(max).is_some_and(|max| total > max)) {
+            report.error("spec", &TOTAL, &[("resource", resource), ("max", max)]);
         }
     }
 }

@@ -4,10 +4,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Result, bail};
 use celld_api::{CelldFleet, CelldPreview, CelldPreviewPolicy, CelldStorageReservation, crd};
-use celld_catalog::{BUILTIN, Catalog, config::Namespaces};
+use celld_catalog::{BUILTIN, Catalog, Policy, config::Namespaces};
 use celld_manifest::path;
-use celld_policy::{Finding, Request, fleets_to_compare_with, record::Recorder};
-use celld_previews::plan::{RelatedObjects, new_fleet, validation_request};
+use celld_model::PolicyError;
+use celld_policy::{Finding, Request, record::Recorder};
 use celld_sandbox::validation::Operation;
 use celld_schema::{Admitted, Definition};
 use jiff::Timestamp;
@@ -16,6 +16,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
+    cluster_state::ClusterState,
     input::{FLEET, Input, Manifest, POLICY, PREVIEW, RESERVATION},
     report::{Entry, Report, Severity},
 };
@@ -99,22 +100,20 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
         }
         all.push(stored.clone());
     }
-    let cluster = ClusterState {
-        fleets: of_kind(&all, FLEET),
-        previews: of_kind(&all, PREVIEW),
-        policies: of_kind(&all, POLICY),
-    };
+    let cluster = ClusterState::of(catalog, &all)?;
     for object in &objects {
-        if let Some(request) = cluster.request(object) {
-            findings.extend(run_plugins(catalog, &input.namespaces, object, &request)?);
-        }
+        findings.extend(run_plugins(catalog, &input.namespaces, &cluster, object)?);
         if object.manifest.kind == FLEET
             && let Some((fleet, old)) = object.versions()
         {
             let locate = |finding: Finding| Entry::from_plugin(object.manifest.location(&finding.field), finding);
             findings.extend(guard_findings(catalog, &fleet, old.as_ref()).into_iter().map(locate));
         }
-        if let Some(fleet) = cluster.fleet_of_new_preview(object, catalog) {
+        if object.manifest.kind == PREVIEW
+            && object.refused.is_empty()
+            && let Some((preview, None)) = object.versions()
+            && let Some(fleet) = cluster.fleet_of_new_preview(preview, catalog)
+        {
             findings.extend(check_preview_fleet(catalog, &input.namespaces, object.manifest, &fleet)?);
         }
     }
@@ -125,20 +124,6 @@ pub fn check<'a>(catalog: &Catalog, input: &'a Input, old: &Input) -> Result<(Re
     Ok((Report::new(input.manifests.len(), findings), candidates))
 }
 
-/// The objects that would exist after the manifests were applied.
-struct ClusterState {
-    fleets: Vec<Arc<CelldFleet>>,
-    previews: Vec<Arc<CelldPreview>>,
-    policies: Vec<Arc<CelldPreviewPolicy>>,
-}
-
-fn of_kind<K: DeserializeOwned>(all: &[Value], kind: &str) -> Vec<Arc<K>> {
-    all.iter()
-        .filter(|object| object["kind"] == kind)
-        .filter_map(|object| K::deserialize(object).ok().map(Arc::new))
-        .collect()
-}
-
 impl Object<'_> {
     /// Deserializes the new version of the object, and the old version if there is one.
     fn versions<K: DeserializeOwned>(&self) -> Option<(K, Option<K>)> {
@@ -146,62 +131,27 @@ impl Object<'_> {
     }
 }
 
-impl ClusterState {
-    /// Builds the request for the validation plugins. Returns `None` for a kind that no plugin checks, and for an
-    /// object that cannot be deserialized.
-    fn request(&self, object: &Object<'_>) -> Option<Request> {
-        let now = Timestamp::now();
-        let operation = if object.old.is_some() { Operation::Update } else { Operation::Create };
-        match object.manifest.kind {
-            FLEET => object.versions().map(|(fleet, old)| {
-                Request::for_fleet(
-                    now,
-                    operation,
-                    &fleet,
-                    old.as_ref(),
-                    fleets_to_compare_with(&fleet, self.fleets.iter().map(|it| &**it)),
-                )
-            }),
-            PREVIEW => object.versions::<CelldPreview>().map(|(preview, old)| {
-                validation_request(now, operation, &preview, old.as_ref(), &self.related_to(&preview), old.is_some())
-            }),
-            POLICY => object
-                .versions::<CelldPreviewPolicy>()
-                .map(|(policy, old)| Request::new(now, operation, &policy, old.as_ref())),
-            _ => None,
-        }
-    }
-
-    fn related_to(&self, preview: &CelldPreview) -> RelatedObjects {
-        let namespace = preview.namespace();
-        let fleets: Vec<_> = self.fleets.iter().filter(|it| it.namespace() == namespace).cloned().collect();
-        RelatedObjects {
-            parent: fleets.iter().find(|it| it.name() == preview.spec.fleet_ref.name).cloned(),
-            policy: self.policies.iter().find(|it| it.namespace() == namespace).cloned(),
-            previews: self.previews.iter().filter(|it| it.namespace() == namespace).cloned().collect(),
-            fleets,
-        }
-    }
-
-    /// Returns the fleet that the operator would create for the object, if the object is a new preview with no fault under
-    /// the CRD, and its parent is among the files.
-    fn fleet_of_new_preview(&self, object: &Object<'_>, catalog: &Catalog) -> Option<CelldFleet> {
-        if object.manifest.kind != PREVIEW || object.old.is_some() || !object.refused.is_empty() {
-            return None;
-        }
-        let mut preview = CelldPreview::deserialize(&object.stored).ok()?;
-        preview.metadata.uid.get_or_insert_with(|| super::PLACEHOLDER_UID.to_owned());
-        let parent = self
-            .fleets
-            .iter()
-            .find(|it| (it.namespace(), it.name()) == (preview.namespace(), &preview.spec.fleet_ref.name))?;
-        let related = RelatedObjects {
-            parent: Some(Arc::new(super::with_uid(CelldFleet::clone(parent)))),
-            policy: self.policies.iter().find(|it| it.namespace() == preview.namespace()).cloned(),
-            ..RelatedObjects::default()
-        };
-        new_fleet(Timestamp::now(), Arc::new(preview), related, &catalog.config)
-    }
+/// Calls the validation plugins about an object. There are no findings for a kind that no plugin checks, or for an object
+/// that cannot be deserialized.
+fn call_plugins(
+    cluster: &ClusterState,
+    plugins: &[Arc<Policy>],
+    object: &Object<'_>,
+) -> (Vec<Finding>, Vec<PolicyError>) {
+    let now = Timestamp::now();
+    let operation = if object.old.is_some() { Operation::Update } else { Operation::Create };
+    let call = |request| celld_policy::validate(plugins, &request, &mut Recorder::disabled());
+    let results = match object.manifest.kind {
+        FLEET => object.versions().map(|(fleet, old)| {
+            call(Request::for_fleet(now, operation, &fleet, old.as_ref(), cluster.fleets_to_compare_with(&fleet)))
+        }),
+        PREVIEW => object.versions().map(|(preview, old)| cluster.validate_preview(plugins, &preview, old.as_ref())),
+        POLICY => object
+            .versions::<CelldPreviewPolicy>()
+            .map(|(policy, old)| call(Request::new(now, operation, &policy, old.as_ref()))),
+        _ => None,
+    };
+    results.unwrap_or_default()
 }
 
 /// Returns what the guard finds in a fleet's spec. Without a configuration, it is not known what an administrator has
@@ -240,14 +190,14 @@ fn check_preview_fleet(
 fn run_plugins(
     catalog: &Catalog,
     namespaces: &Namespaces,
+    cluster: &ClusterState,
     object: &Object<'_>,
-    request: &Request,
 ) -> Result<Vec<Entry>> {
     let Object { manifest, stored, refused, .. } = object;
     let labels = Deserialize::deserialize(&stored["metadata"]["labels"]).ok();
     let metadata = ObjectMeta { namespace: manifest.namespace.clone(), labels, ..ObjectMeta::default() };
     let policies = catalog.select(namespaces.subject(&metadata));
-    let (mut findings, errors) = celld_policy::validate(&policies.validation, request, &mut Recorder::disabled());
+    let (mut findings, errors) = call_plugins(cluster, &policies.validation, object);
     if let Some(error) = errors.first() {
         let noun = manifest.kind.trim_start_matches("Celld").to_lowercase();
         bail!("cannot check the {noun} {} in {}: {error}", manifest.name, manifest.file);

@@ -6,10 +6,12 @@ pub mod simulate;
 pub mod validate;
 
 mod check;
+mod cluster_state;
 mod defaults;
 mod input;
 mod kustomize;
 mod load;
+mod quotas;
 mod report;
 
 use std::path::{Path, PathBuf};
