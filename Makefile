@@ -50,10 +50,10 @@ campaign: measured-build
 mutants: debug-build
 	@scripts/mutants
 
-# make bench PARTS="calls webhook" measures only those.
+# make bench PARTS="calls webhook" measures only those. BASELINE=path/to/celld-operator measures that program too.
 bench: measured-build
 	@scripts/setup wasi-targets
-	@ulimit -n "$$(ulimit -Hn)" && $(TARGET_DIR)/release/celld-bench --operator $(TARGET_DIR)/release/celld-operator $(PARTS)
+	@ulimit -n "$$(ulimit -Hn)" && $(TARGET_DIR)/release/celld-bench --operator $(TARGET_DIR)/release/celld-operator $(if $(BASELINE),--baseline "$(BASELINE)") $(PARTS)
 
 fuzz: wasm-target
 	@scripts/fuzz

@@ -1,9 +1,11 @@
 //! A local cluster, and an operator that serves its webhook. The API server is not configured to call the webhook.
 
 use std::{
-    net::{SocketAddr, TcpListener},
+    collections::BTreeSet,
+    io::{self, Write},
+    net::{SocketAddr, TcpListener, TcpStream},
+    ops::Range,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -13,18 +15,21 @@ use rustls::pki_types::CertificateDer;
 use serde_json::{Value, json};
 
 pub const FLEETS: &str = "celldfleets";
+/// Fleets are created this many at a time.
+const BATCH: usize = 50;
 const SECRET: &str = "celld-celld-operator-webhook";
 
 pub struct Environment {
     pub cluster: Cluster,
     pub webhook: SocketAddr,
+    metrics: SocketAddr,
     pub certificate: CertificateDer<'static>,
     program: PathBuf,
 }
 
 impl Environment {
     pub fn new(program: &Path) -> Result<Self> {
-        let cluster = Cluster::start()?;
+        let cluster = Cluster::start_for_load()?;
         let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
         let data = json!({"tls.crt": identity.cert.pem(), "tls.key": identity.signing_key.serialize_pem()});
         cluster
@@ -32,27 +37,42 @@ impl Environment {
             .create("secrets", &json!({"metadata": {"name": SECRET}, "stringData": data}))?;
         cluster.configure("{}")?;
         let webhook = TcpListener::bind("127.0.0.9:0")?.local_addr()?;
-        Ok(Self { cluster, webhook, certificate: identity.cert.der().clone(), program: program.to_owned() })
+        let metrics = TcpListener::bind("127.0.0.10:0")?.local_addr()?;
+        Ok(Self { cluster, webhook, metrics, certificate: identity.cert.der().clone(), program: program.to_owned() })
     }
 
     pub fn start_operator(&self) -> Result<Operator> {
         let flags = format!(
-            "--network-policy-enforced --config-map={POLICIES} --webhook-bind-address={} --webhook-name={SECRET} --webhook-cert-mode=cert-manager",
-            self.webhook
+            "--network-policy-enforced --config-map={POLICIES} --webhook-bind-address={} --webhook-name={SECRET} --webhook-cert-mode=cert-manager --metrics-bind-address={}",
+            self.webhook, self.metrics
         );
         self.cluster.start_operator(&self.program, &flags.split(' ').collect::<Vec<_>>())
+    }
+
+    /// Returns the operator's response to a request for its metrics.
+    pub fn metrics(&self) -> Result<String> {
+        let mut stream = TcpStream::connect(self.metrics)?;
+        stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
+        Ok(io::read_to_string(stream)?)
     }
 }
 
 /// Returns a fleet of three members. Of every ten fleets, one is a PersistentFleet, one is Ordered, and the rest are
 /// Deployments.
 pub fn manifest(namespace: &str, index: usize) -> Value {
-    let mut spec = json!({"storage": {"bucket": format!("{namespace}-{index}")}, "placement": {"mode": "Relaxed"}});
+    let mut fleet = bucket_manifest(namespace, index);
+    let spec = &mut fleet["spec"];
     match index % 10 {
-        8 => merge(&mut spec, json!({"bucketWorkload": "Ordered"})),
-        9 => merge(&mut spec, json!({"profile": "PersistentFleet", "storage": {"storageClassName": STORAGE_CLASS}})),
+        8 => merge(spec, json!({"bucketWorkload": "Ordered"})),
+        9 => merge(spec, json!({"profile": "PersistentFleet", "storage": {"storageClassName": STORAGE_CLASS}})),
         _ => {}
     }
+    fleet
+}
+
+/// Returns a Bucket fleet of three members, which a Deployment runs.
+pub fn bucket_manifest(namespace: &str, index: usize) -> Value {
+    let spec = json!({"storage": {"bucket": format!("{namespace}-{index}")}, "placement": {"mode": "Relaxed"}});
     let mut fleet = json!(celld_sdk::testing::fleet(spec));
     fleet["metadata"] = json!({"name": format!("fleet{index}"), "namespace": namespace});
     fleet
@@ -78,18 +98,21 @@ pub fn wait_until_ready(api: &Api) -> Result<()> {
     })
 }
 
-/// Returns a value from the process's status, such as `VmRSS`, in KiB.
-pub fn memory(operator: &Operator, key: &str) -> Result<u32> {
-    let status = operator.proc("status")?;
-    let line =
-        status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':')).context("there is no such line")?;
-    Ok(line.trim().trim_end_matches(" kB").parse()?)
-}
-
-/// Returns the user and system time of all the operator's threads.
-pub fn processor_time(operator: &Operator) -> Result<Duration> {
-    let stat = operator.proc("stat")?;
-    let ticks = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2).map(str::parse::<u64>);
-    // Linux always counts these in hundredths of a second.
-    Ok(Duration::from_millis(10 * ticks.sum::<Result<u64, _>>()?))
+/// Creates fleets with their namespaces, and waits until they are Ready. `manifest` returns the fleet with an index.
+pub fn create_fleets(cluster: &Cluster, indexes: Range<usize>, manifest: impl Fn(usize) -> Value) -> Result<()> {
+    let manifests: Vec<_> = indexes.map(manifest).collect();
+    for batch in manifests.chunks(BATCH) {
+        let mut namespaces = BTreeSet::new();
+        for fleet in batch {
+            let api = cluster.api(fleet["metadata"]["namespace"].as_str().context("the fleet has no namespace")?);
+            if namespaces.insert(api.namespace.clone()) && api.get("namespaces", &api.namespace)?.is_none() {
+                cluster.fleet_namespace(&api.namespace)?;
+            }
+            api.create(FLEETS, fleet)?;
+        }
+        for namespace in namespaces {
+            wait_until_ready(&cluster.api(&namespace))?;
+        }
+    }
+    Ok(())
 }

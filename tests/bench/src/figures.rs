@@ -1,8 +1,9 @@
 //! Timings, and the lines that report them.
 
 use std::{
-    fmt::Display,
+    fmt::{Debug, Display},
     hint::black_box,
+    ops::RangeBounds,
     time::{Duration, Instant},
 };
 
@@ -55,4 +56,10 @@ pub fn print_result(measure: &str, figure: impl Display, goal: impl Display, is_
 /// Prints a time whose goal is to stay under `goal`.
 pub fn print_time(measure: &str, time: Duration, goal: Duration) {
     print_result(measure, format_args!("{time:.2?}"), format_args!("under {goal:.0?}"), time < goal);
+}
+
+/// Prints the operator's figure as a multiple of the baseline's, beside the range in which that meets the goal.
+pub fn print_ratio(measure: &str, ratio: f64, goal: impl RangeBounds<f64> + Debug) {
+    let measure = format!("{measure}, against the baseline");
+    print_result(&measure, format_args!("{ratio:.2} times"), format_args!("{goal:?}"), goal.contains(&ratio));
 }

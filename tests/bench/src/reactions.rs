@@ -89,7 +89,7 @@ fn set_member_readiness(api: &Api, is_ready: bool) -> Result<Duration> {
 }
 
 /// Scales a fleet from three members to four, or back, and measures the operator's reaction.
-fn resize(api: &Api, name: &str) -> Result<Duration> {
+pub fn resize(api: &Api, name: &str) -> Result<Duration> {
     // The last edit's Pod starts or goes at about this time, so the cluster is never quiet.
     thread::sleep(Duration::from_millis(300));
     let is_small = api.get(FLEETS, name)?.is_some_and(|fleet| fleet["spec"]["replicas"] == 3);

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use celld_testbed::{guests, wait_for};
+use celld_testbed::{Operator, guests, wait_for};
 use futures::future::try_join_all;
 use http_body_util::{BodyExt, Full};
 use hyper::{Request, body::Bytes, client::conn::http1};
@@ -20,41 +20,83 @@ use tokio::{net::TcpStream, runtime::Runtime};
 use tokio_rustls::TlsConnector;
 
 use crate::{
-    environment::{self, Environment, processor_time},
-    figures::{Times, print_figure, print_result, print_time},
+    Programs,
+    environment::{self, Environment},
+    figures::{Times, print_figure, print_ratio, print_time},
+    usage::processor_time,
 };
 
 const CONNECTIONS: usize = 16;
-const LOAD: Duration = Duration::from_secs(10);
+const BURSTS: u32 = 10;
+const BURST: Duration = Duration::from_secs(2);
+const SWAP_TIMEOUT: Duration = Duration::from_secs(10);
 const SWAPS: u32 = 10;
 
-pub fn run(program: &Path) -> Result<()> {
-    let environment = Environment::new(program)?;
-    let operator = environment.start_operator()?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    wait_for("the webhook", || runtime.block_on(Connection::open(&environment)))?;
-    // With the fleet as the old object and no new one, the server reads as much and has nothing to ask a plugin.
-    let bare = runtime.block_on(load(&environment, &review("oldObject")))?;
-    let before = processor_time(&operator)?;
-    let times = runtime.block_on(load(&environment, &review("object")))?;
-    let cost = processor_time(&operator)?.saturating_sub(before) / times.count();
-    let [rate, bare] = [&times, &bare].map(|times| f64::from(times.count()) / LOAD.as_secs_f64());
-    print_figure(
-        "webhook",
-        format_args!("{} bytes and {cost:.0?} of the operator's CPU a review", review("object").len()),
-    );
-    print_result("webhook, reviews a second", format_args!("{rate:.0}"), "at least 10000", rate >= 10_000.0);
-    print_time("webhook, p99", times.percentile(99), Duration::from_millis(5));
-    print_result(
-        "webhook, against no plugin",
-        format_args!("{:.2} of {bare:.0}", rate / bare),
-        "a third",
-        3.0 * rate >= bare,
-    );
-    swap(&environment, &runtime)
+/// An operator that has the built-in validation and one custom rule.
+struct Server {
+    operator: Operator,
+    environment: Environment,
+    times: Vec<Duration>,
+    busy: Duration,
 }
 
-fn review(key: &str) -> Bytes {
+impl Server {
+    fn start(program: &Path, runtime: &Runtime) -> Result<Self> {
+        let environment = Environment::new(program)?;
+        let file = environment.cluster.folder().join("rules.wasm");
+        std::fs::write(&file, guests::HOUSE_RULES)?;
+        let plugin = json!({"file": file, "settings": {"requiredLabels": ["team"]}});
+        let configuration = json!({"plugins": {"rules": plugin}, "bindings": [{"validation": ["rules"]}]});
+        environment.cluster.configure(&configuration.to_string())?;
+        let operator = environment.start_operator()?;
+        let mut connection = wait_for("the webhook", || runtime.block_on(Connection::open(&environment)))?;
+        let answer = runtime.block_on(connection.send(&review("")))?;
+        ensure!(answer.contains("house.label"), "the custom rule is not in force: {answer}");
+        Ok(Self { operator, environment, times: Vec::new(), busy: Duration::ZERO })
+    }
+
+    fn take_load(&mut self, runtime: &Runtime) -> Result<()> {
+        let before = processor_time(&self.operator)?;
+        self.times.extend(runtime.block_on(load(&self.environment, &review("shop")))?);
+        self.busy += processor_time(&self.operator)?.saturating_sub(before);
+        Ok(())
+    }
+
+    /// Prints the figures, and returns the reviews a second.
+    fn report(&self, title: &str) -> f64 {
+        let times: Times = self.times.iter().copied().collect();
+        let rate = f64::from(times.count()) / (BURSTS * BURST).as_secs_f64();
+        let cost = self.busy / times.count();
+        print_figure(
+            title,
+            format_args!("{rate:.0} reviews a second, p99 {:.1?}, {cost:.0?} of CPU each", times.percentile(99)),
+        );
+        rate
+    }
+}
+
+pub fn run(programs: &Programs) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut server = Server::start(&programs.operator, &runtime)?;
+    let mut baseline = programs.baseline.as_ref().map(|program| Server::start(program, &runtime)).transpose()?;
+    // The two programs take turns, so that whatever slows the machine slows both.
+    for _ in 0..BURSTS {
+        server.take_load(&runtime)?;
+        if let Some(baseline) = &mut baseline {
+            baseline.take_load(&runtime)?;
+        }
+    }
+    let rate = server.report(&format!("webhook, reviews of {} bytes", review("shop").len()));
+    if let Some(baseline) = baseline {
+        print_ratio("reviews a second", rate / baseline.report("the baseline's webhook"), 1.5..);
+    }
+    swap(&server.environment, &runtime)
+}
+
+/// Returns the review of a new fleet that has this value in its label `team`.
+fn review(team: &str) -> Bytes {
+    let mut fleet = environment::manifest("fleets", 9);
+    fleet["metadata"]["labels"] = json!({"team": team});
     let user = json!({"username": "system:serviceaccount:argocd:controller", "groups": ["system:serviceaccounts", "system:authenticated"]});
     let request = json!({
         "uid": "0d3e4b7a-8a6f-1c52-9c11-5e2f7d904b63",
@@ -64,13 +106,13 @@ fn review(key: &str) -> Bytes {
         "namespace": "fleets",
         "operation": "CREATE",
         "userInfo": user,
-        key: environment::manifest("fleets", 9),
+        "object": fleet,
     });
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string().into()
 }
 
-async fn load(environment: &Environment, review: &Bytes) -> Result<Times> {
-    let end = Instant::now() + LOAD;
+async fn load(environment: &Environment, review: &Bytes) -> Result<Vec<Duration>> {
+    let end = Instant::now() + BURST;
     let client = async |_| {
         let mut connection = Connection::open(environment).await?;
         let mut times = Vec::new();
@@ -87,7 +129,7 @@ async fn load(environment: &Environment, review: &Bytes) -> Result<Times> {
 /// Measures the time from the edit of the ConfigMap until a review shows the new settings. Reviews go on all the while.
 fn swap(environment: &Environment, runtime: &Runtime) -> Result<()> {
     let mut connection = runtime.block_on(Connection::open(environment))?;
-    let review = review("object");
+    let review = review("shop");
     let calls = Cell::new(0);
     let mut time = |module: u32, label: String| {
         let file = environment.cluster.folder().join(format!("rules-{module}.wasm"));
@@ -102,7 +144,7 @@ fn swap(environment: &Environment, runtime: &Runtime) -> Result<()> {
         loop {
             let answer = runtime.block_on(connection.send(&review))?;
             calls.set(calls.get() + 1);
-            ensure!(!answer.contains("celld.plugin.") && start.elapsed() < LOAD, "{answer}");
+            ensure!(!answer.contains("celld.plugin.") && start.elapsed() < SWAP_TIMEOUT, "{answer}");
             if answer.contains(&label) {
                 return Ok(start.elapsed());
             }

@@ -48,16 +48,21 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster, and waits until it can run Pods.
     pub fn start() -> Result<Self> {
-        Self::start_with_audit(false)
+        Self::with_nodes(false, NodeTiming::FAST)
+    }
+
+    /// Starts a cluster whose nodes do not count as lost when the machine is busy for a while.
+    pub fn start_for_load() -> Result<Self> {
+        Self::with_nodes(false, NodeTiming::SLOW)
     }
 
     /// Starts a cluster that logs every write to a fleet, a workload, a Pod or a claim in `audit.log`, with its result.
     pub fn start_audited() -> Result<Self> {
-        Self::start_with_audit(true)
+        Self::with_nodes(true, NodeTiming::FAST)
     }
 
-    fn start_with_audit(is_audited: bool) -> Result<Self> {
-        let mut cluster = Self::api_server(None, is_audited, NodeTiming::FAST)?;
+    fn with_nodes(is_audited: bool, timing: NodeTiming) -> Result<Self> {
+        let mut cluster = Self::api_server(None, is_audited, timing)?;
         cluster.install_chart()?;
         cluster.start_nodes_and_controllers()?;
         Ok(cluster)

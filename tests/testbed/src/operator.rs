@@ -108,6 +108,11 @@ impl Operator {
             .collect())
     }
 
+    /// Returns the number of the process's open files, which include its connections.
+    pub fn open_files(&self) -> Result<usize> {
+        Ok(fs::read_dir(format!("/proc/{}/fd", self.process.id()))?.count())
+    }
+
     /// Returns the path of the operator's log file.
     pub fn log_file(&self) -> &Path {
         &self.log

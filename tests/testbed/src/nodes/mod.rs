@@ -38,6 +38,8 @@ pub use self::{
 pub const ZONES: [&str; 3] = ["us-east-1a", "us-east-1b", "us-east-1c"];
 const NODES_IN_A_ZONE: usize = 4;
 const TICK: Duration = Duration::from_millis(100);
+/// A tick looks at every Pod. With thousands of Pods ticks are rarer, so that they leave the processor to others.
+const TICK_PER_POD: Duration = Duration::from_micros(200);
 /// How many requests the nodes make at once for one purpose. Each needs a connection to the API server.
 const IN_FLIGHT: usize = 8;
 
@@ -90,11 +92,12 @@ impl Nodes {
         let claims = watch_all(&client);
         let disks = watch_all(&client);
         let registration = metrics_server::start(nodes.clone(), pods.clone()).await?;
-        let mut kubelet = Kubelet::new(client.clone(), nodes.clone(), pods, claims.clone());
+        let mut kubelet = Kubelet::new(client.clone(), nodes.clone(), pods.clone(), claims.clone());
         let volumes = Volumes { client, nodes: nodes.clone(), claims, disks };
         tokio::spawn(async move {
             loop {
-                tokio::join!(kubelet.tick(), volumes.tick(), tokio::time::sleep(TICK));
+                let period = TICK.max(TICK_PER_POD * pods.len().try_into().unwrap_or(u32::MAX));
+                tokio::join!(kubelet.tick(), volumes.tick(), tokio::time::sleep(period));
             }
         });
         Ok((nodes, registration))
