@@ -2646,7 +2646,9 @@ spec:
                   configuration:
                     description: >-
                       configuration identifies the operator configuration that the fleet was last
-                      rendered with, even if the result has not been applied.
+                      rendered with, even if the result has not been applied. If a new configuration
+                      changes nothing for the fleet, this field is updated only with the next write of the
+                      status.
                     type: string
                   message:
                     description: message explains why the fleet is Waiting, Skipped or Stalled.
@@ -2668,6 +2670,14 @@ spec:
                       changed:
                         description: changed is true if the change in progress updates the fleet's objects.
                         type: boolean
+                      checked:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          checked has a digest for each object that was last found to match its
+                          rendering. After a restart, the operator does not compare such an object again until the
+                          object or its rendering changes.
+                        type: object
                       deciders:
                         description: deciders is a digest of the capacity and healing plugins that serve the fleet.
                         type: string

@@ -1,22 +1,23 @@
 //! Fleets that do not change cause no write and no read, by the API server's own audit log.
 
-use std::{thread, time::Duration};
+use std::{ops::Range, process::Command, thread, time::Duration};
 
 use anyhow::ensure;
-use celld_testbed::{Cluster, Request};
+use celld_testbed::{Cluster, Request, output};
 use serde_json::json;
 
 use crate::{
     clusters::{eventually, start_operator},
     fleet::{Fleet, condition},
-    support::{ordered, persistent, yaml},
+    preview::single,
+    support::{PROGRAM, assert_has, ordered, persistent, yaml},
 };
 
 /// This period is longer than the operator's polls, so that any request that they caused would show.
 const OBSERVED: Duration = Duration::from_secs(20);
 
 #[test]
-fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
+fn ready_fleets_cause_no_write_while_idle_for_a_new_configuration_or_after_a_restart() {
     let cluster = Cluster::from_pool().unwrap();
     let api = cluster.fleet_namespace("fleets").unwrap();
     let operator = start_operator(&cluster, &[]);
@@ -53,14 +54,42 @@ fn ready_fleets_cause_no_write_while_idle_or_after_a_restart() {
     thread::sleep(OBSERVED);
     assert!(since(mark).is_empty(), "{:?}", since(mark));
 
+    cluster.configure("{bindings: [{match: {namespaces: [elsewhere]}, automaticScaleIn: true}]}").unwrap();
+    let mut rollout_status = Command::new(PROGRAM);
+    rollout_status.args(["rollout", "status", "--watch", "--timeout=1m"]).env("KUBECONFIG", cluster.kubeconfig());
+    assert_has(&output(&mut rollout_status, "").unwrap(), &["is finished: 3 of 3"]);
+    let for_fleets = || since(mark).into_iter().filter(|it| it.namespace == "fleets" && it.verb != "list");
+    assert_eq!(for_fleets().count(), 0, "{:?}", since(mark));
+
+    // Of the fifteen objects, only the one that changes meanwhile is compared again.
     drop(operator);
+    api.patch("services", "plain", &json!({"metadata": {"labels": {"touched": "yes"}}})).unwrap();
     let _operator = start_operator(&cluster, &[]);
-    eventually("one comparison of each object", || {
-        ensure!(since(mark).iter().filter(|request| request.dry_run).count() == 15);
+    let requests = || for_fleets().map(|it| (it.resource, it.name, it.dry_run)).collect::<Vec<_>>();
+    let expected = [("services", true), ("celldfleets/status", false)]
+        .map(|(resource, dry_run)| (resource.to_owned(), "plain".to_owned(), dry_run));
+    eventually("the comparison to be recorded", || {
+        ensure!(requests() == expected, "{:?}", requests());
         Ok(())
     });
     thread::sleep(OBSERVED);
-    assert!(since(mark).iter().all(|request| !request.is_write()), "{:?}", since(mark));
-    assert_eq!(since(mark).iter().filter(|request| request.dry_run).count(), 15);
+    assert_eq!(requests(), expected);
     assert!(cluster.operator_requests().unwrap().iter().all(|request| request.code != 403), "the RBAC lacks something");
+}
+
+#[test]
+fn the_watches_of_four_namespaces_share_one_connection() {
+    let cluster = Cluster::from_pool().unwrap();
+    let operator = start_operator(&cluster, &[]);
+    let add_fleets = |numbers: Range<u32>| {
+        for number in numbers {
+            Fleet::running(&cluster.fleet_namespace(&format!("team-{number}")).unwrap(), "shop", single());
+        }
+    };
+    add_fleets(0..1);
+    let before = operator.open_files().unwrap();
+    add_fleets(1..9);
+    // With a connection for each watch there would be about seventy more. Requests in flight can add a few.
+    let added = operator.open_files().unwrap().saturating_sub(before);
+    assert!(added < 20, "eight more namespaces took {added} connections");
 }

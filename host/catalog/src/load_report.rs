@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use celld_api::CelldFleet;
 use serde::{Deserialize, Serialize};
 
 use crate::ComponentDigest;
@@ -29,6 +30,21 @@ pub struct LoadReport {
     /// The values of the configuration in force that have no effect.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// Which fleets the operator has reconciled, or `None` while many have yet to be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reconciled: Option<Reconciled>,
+}
+
+/// Says that fleets have been reconciled under a configuration. A fleet's own status does not show that at once, because
+/// a configuration that changes nothing for a fleet causes no write.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reconciled {
+    /// The fingerprint of the configuration.
+    pub configuration: String,
+    /// The UIDs of the fleets that have a `status.rollout` from another configuration, and are yet to be reconciled.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<String>,
 }
 
 /// How far the load of a configuration has come.
@@ -50,6 +66,15 @@ impl LoadReport {
     /// Reads the report from a ConfigMap's annotations. Returns `None` if it is missing or not valid.
     pub fn read(annotations: &BTreeMap<String, String>) -> Option<Self> {
         serde_json::from_str(annotations.get(Self::ANNOTATION)?).ok()
+    }
+
+    /// Returns true if a fleet has been reconciled under the configuration in force.
+    pub fn has_reconciled(&self, fleet: &CelldFleet) -> bool {
+        let Some(rollout) = fleet.status.as_ref().and_then(|status| status.rollout.as_ref()) else { return false };
+        let covers_fleet = |reconciled: &Reconciled| {
+            reconciled.configuration == self.in_force && !reconciled.except.iter().any(|uid| uid == fleet.uid())
+        };
+        rollout.is_for_configuration(&self.in_force) || self.reconciled.as_ref().is_some_and(covers_fleet)
     }
 
     /// Returns the value of `text_digest` for a configuration's text.

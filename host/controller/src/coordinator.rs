@@ -5,13 +5,17 @@
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
+    time::Duration,
 };
 
 use celld_api::{
     CelldFleet,
     fleet::{RolloutState, RolloutStatus},
 };
-use celld_catalog::config::{Namespaces, Rollout, Subject};
+use celld_catalog::{
+    Reconciled,
+    config::{Namespaces, Rollout, Subject},
+};
 use celld_model::{Options, PolicySource, RolloutPermit};
 use celld_planner::rollout::{Entry, Schedule};
 use celld_policy::operator_digest;
@@ -25,6 +29,11 @@ use crate::{
     triggers::{FleetKey, Triggers},
 };
 
+/// A schedule takes time in proportion to the number of fleets, and a new configuration has each of them ask for one.
+const MIN_SCHEDULE_INTERVAL: Duration = Duration::from_millis(50);
+/// The operator's report names at most this many fleets that are yet to be reconciled, which take 8 KiB.
+const MAX_UNRECONCILED: usize = 200;
+
 pub struct Coordinator {
     options: Options,
     active_config: watch::Receiver<Arc<ActiveConfig>>,
@@ -34,6 +43,7 @@ pub struct Coordinator {
     state: Mutex<State>,
     changed: Notify,
     earlier_in_use: watch::Sender<EarlierInUse>,
+    reconciled: watch::Sender<Option<Reconciled>>,
 }
 
 #[derive(Default)]
@@ -91,7 +101,7 @@ impl State {
 
 impl Coordinator {
     /// Creates the coordinator, which sends to `earlier_in_use` when an earlier configuration no longer serves any
-    /// fleet.
+    /// fleet, and to `reconciled` when more fleets have been reconciled under the active one.
     pub fn new(
         options: Options,
         active_config: watch::Receiver<Arc<ActiveConfig>>,
@@ -99,6 +109,7 @@ impl Coordinator {
         triggers: Arc<Triggers<FleetKey>>,
         metrics: Metrics,
         earlier_in_use: watch::Sender<EarlierInUse>,
+        reconciled: watch::Sender<Option<Reconciled>>,
     ) -> Self {
         Self {
             options,
@@ -109,6 +120,7 @@ impl Coordinator {
             state: Mutex::default(),
             changed: Notify::new(),
             earlier_in_use,
+            reconciled,
         }
     }
 
@@ -116,6 +128,7 @@ impl Coordinator {
         loop {
             self.changed.notified().await;
             self.update_schedule(&mut self.state.lock());
+            tokio::time::sleep(MIN_SCHEDULE_INTERVAL).await;
         }
     }
 
@@ -224,6 +237,7 @@ impl Coordinator {
             entry.wave = state.wave_of(&active_config, &namespaces, fleet);
             entries.push(entry);
         }
+        self.report_reconciled(&active_config, &entries);
         let schedule = Schedule::of(rules, entries);
 
         for uid in &schedule.newly_moved {
@@ -247,6 +261,20 @@ impl Coordinator {
         self.release_earlier_configurations(&active_config, last_reconciles().map(|(_, last)| last));
         self.metrics.process.lock().is_halted = schedule.halted_by.is_some();
         state.schedule = Some((active_config.id.clone(), schedule));
+    }
+
+    /// Says which fleets have been reconciled under the active configuration, once few have not.
+    fn report_reconciled(&self, active_config: &ActiveConfig, entries: &[Entry<'_>]) {
+        let has_other_configuration = |entry: &&Entry<'_>| {
+            let stored = entry.fleet.status.as_ref().and_then(|status| status.rollout.as_ref());
+            !entry.is_reconciled && stored.is_some_and(|stored| !stored.is_for_configuration(&active_config.id))
+        };
+        let mut except: Vec<_> =
+            entries.iter().filter(has_other_configuration).map(|entry| entry.fleet.uid().to_owned()).collect();
+        except.sort();
+        let new =
+            (except.len() <= MAX_UNRECONCILED).then(|| Reconciled { configuration: active_config.id.clone(), except });
+        self.reconciled.send_if_modified(|old| std::mem::replace(old, new) != *old);
     }
 
     /// Says which earlier configurations still serve a fleet, once that is fewer than are loaded.

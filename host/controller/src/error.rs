@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 pub enum StartError {
     /// The certificates or the credentials for the cluster cannot be used.
     #[error("cannot set up a client for the cluster; check its certificates and credentials")]
-    Client(#[source] Box<kube::Error>),
+    Client(#[source] tower::BoxError),
     /// The HTTP client that samples members cannot be built.
     #[error("cannot set up an HTTP client")]
     Http(#[source] reqwest::Error),

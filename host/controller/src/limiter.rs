@@ -20,7 +20,8 @@ use weak_table::WeakValueHashMap;
 
 /// A reconcile holds its rendered objects and a connection, so a thousand at once would double the operator's memory.
 const MAX_RECONCILES: usize = 24;
-/// After a start, every object needs one dry run. A low limit keeps the API server free for urgent work.
+/// After a start every fleet is reconciled, and after an upgrade of the operator every object needs a dry run. A low limit
+/// keeps the processor and the API server free for urgent work.
 const MAX_INITIAL_SYNCS: usize = 2;
 /// Deleting a namespace deletes all its fleets and previews at once, and each deletion takes dozens of requests.
 const MAX_DELETIONS: usize = 8;

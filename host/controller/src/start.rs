@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tower::util::MapResponseLayer;
 
 use crate::{
-    cache::Caches,
+    cache::{Caches, Connections},
     cluster::Cluster,
     config::{ConfigManager, EarlierInUse, Promotion},
     context::Context,
@@ -135,17 +135,20 @@ async fn build_context(
     let loader = |slots| {
         Loader::new(compiler.clone(), Puller::new(cache.clone(), sources.clone())).within(plugin_memory.clone(), slots)
     };
+    let connections = Connections::new(&client_config, client.clone()).map_err(StartError::Client)?;
+    let (reconciled_sender, reconciled) = watch::channel(None);
     let (in_use_sender, earlier_in_use) = watch::channel(EarlierInUse::default());
     let manager = ConfigManager {
         loader: loader(InstanceSlots::IfTheyFit),
         earlier_in_use,
+        reconciled,
         cluster: cluster.clone(),
         triggers: triggers.clone(),
         metrics: metrics.clone(),
         namespace: options.namespace.clone(),
     };
     let (caches, (active_config, promotion)) = tokio::join!(
-        Caches::start(client.clone(), &triggers, all_namespaces, namespace_filter),
+        Caches::start(client.clone(), connections, &triggers, all_namespaces, namespace_filter),
         Box::pin(manager.start(&client, configuration))
     );
     let caches = Arc::new(caches);
@@ -156,6 +159,7 @@ async fn build_context(
         triggers.clone(),
         metrics.clone(),
         in_use_sender,
+        reconciled_sender,
     ));
     let shadows = Arc::new(Shadows::start(
         loader(InstanceSlots::Never),

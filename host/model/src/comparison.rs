@@ -1,11 +1,15 @@
 //! Compares a live object with its rendering.
 //!
 //! A plugin may render any field, so no list of server defaults could be complete. The API server is asked instead, by
-//! a dry run, and its answer is valid until the object or the rendering changes.
+//! a dry run, and its answer is valid until the object or the rendering changes. A match is stored in the fleet's status,
+//! so that it outlasts a restart. A difference is not stored, since only a dry run of this process may lead to a write.
 //!
 //! Admission can change an object on every write, for example by stamping its Pod template with the time. A second dry
 //! run, of the live object as it is, shows those changes, and they do not count as drift.
 
+use std::{collections::BTreeMap, sync::Arc};
+
+use celld_api::fleet::Part;
 use serde_json::{Value, json};
 
 use crate::{
@@ -41,8 +45,8 @@ pub fn placement_digest(spec: &Value) -> String {
 /// How one version of a live object compares with one rendering.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Comparison {
-    desired: Fingerprint,
-    live: Fingerprint,
+    /// The digest of what was compared.
+    subject: String,
     drift: Drift,
     /// True if an update would restart the members.
     pub changes_template: bool,
@@ -101,13 +105,24 @@ pub enum Drift {
 impl Comparison {
     /// Returns the comparison for an object that has just been written as rendered.
     pub fn written(desired: Fingerprint, stored: &Child) -> Self {
-        Self {
-            desired,
-            live: Fingerprint::live(stored),
-            drift: Drift::None,
-            changes_template: false,
-            changes_placement: false,
-        }
+        Self::matching(subject(desired, stored))
+    }
+
+    fn matching(subject: String) -> Self {
+        Self { subject, drift: Drift::None, changes_template: false, changes_placement: false }
+    }
+
+    /// Returns the value of `status.rollout.record.checked` for the objects that still exist.
+    pub fn store(comparisons: &BTreeMap<Part, Self>, live: &BTreeMap<Part, Arc<Child>>) -> BTreeMap<String, String> {
+        let matches =
+            comparisons.iter().filter(|(part, comparison)| comparison.drift == Drift::None && live.contains_key(part));
+        matches.map(|(part, comparison)| (part.key().to_owned(), comparison.subject.clone())).collect()
+    }
+
+    /// Returns the comparisons that [`Self::store`] has recorded.
+    pub fn restore(stored: &BTreeMap<String, String>) -> BTreeMap<Part, Self> {
+        let restore = |part: Part| Some((part, Self::matching(stored.get(part.key())?.clone())));
+        Part::ALL.into_iter().filter_map(restore).collect()
     }
 
     /// Compares a live object with the result of a dry run. `sent` is the update that the dry run tried.
@@ -129,8 +144,7 @@ impl Comparison {
             None => Drift::Additive,
         };
         Self {
-            desired,
-            live: Fingerprint::live(live),
+            subject: subject(desired, live),
             drift,
             changes_template: live_fields["spec"]["template"] != after["spec"]["template"],
             changes_placement: placement_digest(&live_fields["spec"]) != placement_digest(&after["spec"]),
@@ -139,6 +153,12 @@ impl Comparison {
 
     /// Returns the drift, if this comparison was made for this rendering and this version of the live object.
     pub fn drift(&self, desired: Fingerprint, live: &Child) -> Option<&Drift> {
-        (self.desired == desired && self.live == Fingerprint::live(live)).then_some(&self.drift)
+        (self.subject == subject(desired, live)).then_some(&self.drift)
     }
+}
+
+/// Returns a digest of a rendering and a version of a live object. The operator's version is part of it, because another
+/// version may merge the two differently.
+fn subject(desired: Fingerprint, live: &Child) -> String {
+    Fingerprint::of(&(env!("CARGO_PKG_VERSION"), desired.short(), Fingerprint::live(live).short())).short()
 }

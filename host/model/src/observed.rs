@@ -60,6 +60,8 @@ pub struct Observed {
     pub replica_sets: Vec<Arc<(String, String)>>,
     /// The claims with the fleet's label. A live read adds any other claim that has the name of a member's.
     pub claims: Vec<Arc<ClaimFacts>>,
+    /// The configuration that this process last rendered the fleet with, if `status.rollout` still names an earlier one.
+    pub unstored_configuration: Option<String>,
     /// What the rollout lets the fleet do.
     pub permit: RolloutPermit,
     /// The latest results of the fleet's shadow plugins, or `None` if they have not run yet.
@@ -99,6 +101,7 @@ impl Observed {
             stopped_pods: Vec::new(),
             replica_sets: Vec::new(),
             claims: Vec::new(),
+            unstored_configuration: None,
             permit: RolloutPermit::default(),
             shadows: None,
         }
@@ -107,6 +110,11 @@ impl Observed {
     /// Returns `status.rollout` as it is stored.
     pub fn rollout_status(&self) -> Option<&RolloutStatus> {
         self.fleet.status.as_ref()?.rollout.as_ref()
+    }
+
+    /// Returns the fingerprint of the configuration that the fleet was last rendered with.
+    pub fn last_configuration(&self) -> Option<&String> {
+        self.unstored_configuration.as_ref().or_else(|| self.rollout_status()?.configuration.as_ref())
     }
 
     /// Returns the time at which a policy began to change the fleet's objects, if that change is still rolling, soaking

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use celld_api::CelldFleet;
 use jiff::Timestamp;
 
-use crate::{memory::Memory, observed::Observed, scratch::Scratch};
+use crate::{comparison::Comparison, memory::Memory, observed::Observed, scratch::Scratch};
 
 /// The input of the plugins and of the planner. Its three parts differ in how long they last.
 #[derive(Clone, Debug)]
@@ -24,9 +24,17 @@ impl FleetState {
         Self { observed: Observed::new(now, fleet), memory: Memory::default(), scratch: Scratch::default() }
     }
 
+    /// Returns the state for this process's first reconcile of a fleet, with the comparisons that its status records.
+    pub fn first(observed: Observed) -> Self {
+        let stored = observed.rollout_status().map(|status| Comparison::restore(&status.record.checked));
+        let memory = Memory { comparisons: stored.unwrap_or_default(), ..Memory::default() };
+        Self { observed, memory, scratch: Scratch::default() }
+    }
+
     /// Returns the state for the reconcile after `previous`. It drops what the memory holds about Pods that are Ready
     /// again or gone.
-    pub fn following(observed: Observed, previous: Self) -> Self {
+    pub fn following(mut observed: Observed, previous: Self) -> Self {
+        observed.unstored_configuration = previous.observed.unstored_configuration;
         let is_unready = |uid: &String| observed.pods.iter().any(|pod| pod.version.uid == *uid && !pod.ready);
         let mut memory = previous.memory;
         for pod in previous.observed.pods.iter().filter(|pod| pod.waits_on_image_or_configuration()) {

@@ -187,6 +187,7 @@ fn record_effects(state: &mut FleetState, action: &Action) {
                 Arc::make_mut(pod).lacks_name_label = false;
             }
         }
+        Action::TakeSlot(_) => observed.unstored_configuration = None,
         Action::ReportKeptObjects(_) => scratch.has_reported_kept_objects = true,
         Action::SaveCapacityHistory(changes) if changes.iter().any(|(key, _)| *key == CAPACITY_STATE) => {
             memory.capacity.saved(observed.now);

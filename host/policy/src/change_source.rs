@@ -24,14 +24,12 @@ pub fn change_source(observed: &Observed, digests: &RenderDigests) -> ChangeSour
     if observed.workload().is_none() {
         return ChangeSource::Fleet;
     }
-    let Some(RolloutStatus { configuration, record, .. }) =
-        observed.rollout_status().filter(|old| !old.record.spec.is_empty())
-    else {
+    let Some(RolloutStatus { record, .. }) = observed.rollout_status().filter(|old| !old.record.spec.is_empty()) else {
         // Another operator rendered these objects, or the status has been lost.
         let seen = observed.fleet.status.as_ref().map_or(0, |status| status.observed_generation);
         return platform_change(seen != 0 && Some(seen) != observed.fleet.metadata.generation);
     };
-    let is_same_platform = configuration.as_ref() == Some(&observed.permit.configuration)
+    let is_same_platform = observed.last_configuration() == Some(&observed.permit.configuration)
         && record.operator == digests.operator
         && record.namespace_labels == digests.namespace_labels;
     if digests.has_objects(&record.objects)

@@ -4,6 +4,7 @@ mod deletion;
 mod expansion;
 mod full_stop;
 mod healing;
+mod idle;
 mod objects;
 mod plugin_faults;
 mod plugins;

@@ -9,7 +9,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use super::{Scenario, check};
 
 /// Someone else edits a live object.
-fn edit(it: &mut Scenario, part: Part) -> &mut Child {
+pub fn edit(it: &mut Scenario, part: Part) -> &mut Child {
     let live = Arc::make_mut(it.state.observed.children.get_mut(&part).unwrap());
     live.metadata.generation = Some(live.metadata.generation.unwrap_or_default() + 1);
     live

@@ -23,6 +23,15 @@ fn stall_at_one(it: &mut Scenario) {
 }
 
 #[test]
+fn the_first_pods_are_not_outdated_if_they_appear_before_the_status_of_their_statefulset() {
+    let mut it = Scenario::new();
+    it.is_status_late = true;
+    it.reconcile();
+    (0..3).for_each(|ordinal| it.recreate(ordinal).revision = "0".to_owned());
+    assert_eq!(it.reconcile(), [""; 0]);
+}
+
+#[test]
 fn a_roll_takes_one_member_at_a_time() {
     check(&[
         ("a fleet at rest", |_| (), &[], "Provisioned"),

@@ -31,10 +31,16 @@ pub struct Scenario {
     pub refused: Vec<Target>,
     /// True if an admission webhook changes the Pod template on each write of the update strategy.
     pub admission_changes_template: bool,
+    /// True while the StatefulSet controller reports no status.
+    pub is_status_late: bool,
     /// The Events that the reconciles have recorded.
     pub events: Vec<Event>,
     /// The Events that went with the latest status.
     pub status_events: Vec<Event>,
+    /// The objects of which the last reconcile made a dry run.
+    pub dry_runs: Vec<Part>,
+    /// True if the last reconcile wrote the fleet's status.
+    pub has_written_status: bool,
     /// The state as the last reconcile left it. It is `None` after a restart of the operator.
     pub last: Option<FleetState>,
     /// The Pod templates that the StatefulSet has had. A revision is an index into this.
@@ -67,8 +73,11 @@ impl Scenario {
             },
             refused: Vec::new(),
             admission_changes_template: false,
+            is_status_late: false,
             events: Vec::new(),
             status_events: Vec::new(),
+            dry_runs: Vec::new(),
+            has_written_status: false,
             last: None,
             templates: Vec::new(),
             serial: 0,
@@ -106,14 +115,17 @@ impl Scenario {
                 Step::Act(action) => writes.extend(self.perform(action)),
                 step => {
                     if let Step::Report(report) = step {
-                        report.update_countdown(&mut self.state.memory);
+                        report.remember(&mut self.state);
                         self.events.extend(report.countdown_event);
                         self.status_events = report.events;
-                        Arc::make_mut(&mut self.state.observed.fleet).status = Some(report.status);
+                        self.has_written_status = report.write;
+                        // The tests read each message at once, although the operator puts off writing a message alone.
+                        if report.write || report.only_messages_changed {
+                            Arc::make_mut(&mut self.state.observed.fleet).status = Some(report.status);
+                        }
                     } else {
                         writes.push("let the fleet go".to_owned());
                     }
-                    self.state.memory.has_reported = true;
                     self.last = Some(self.state.clone());
                     return writes;
                 }
@@ -140,8 +152,9 @@ impl Scenario {
         new.observed.claims.clone_from(&old.observed.claims);
         self.state = match self.last.take() {
             Some(last) => FleetState::following(new.observed, last),
-            None => new,
+            None => FleetState::first(new.observed),
         };
+        self.dry_runs.clear();
         self.state.observed.permit = self.permit.clone();
     }
 
@@ -161,6 +174,7 @@ impl Scenario {
                 write =
                     write.map(|write| format!("{write} with {} members and partition {partition}", spec["replicas"]));
             }
+            Action::DryRunUpdate { part, .. } => self.dry_runs.push(*part),
             Action::ReportKeptObjects(event) => self.events.push(event.clone()),
             Action::WithMessages { event: Some(event), .. } if event.reason == "Scaled" => {
                 self.events.push(event.clone());
@@ -191,6 +205,9 @@ impl Scenario {
 
     /// The status that the StatefulSet controller would report.
     fn report_workload(&mut self) {
+        if self.is_status_late {
+            return;
+        }
         let pods = self.state.observed.pods.clone();
         let Some(workload) = self.state.observed.children.get_mut(&Part::Workload).map(Arc::make_mut) else { return };
         let template = workload.spec.read()["template"].take();

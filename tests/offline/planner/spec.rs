@@ -134,8 +134,7 @@ fn a_member_gets_the_name_label_and_a_refusal_blocks_nothing() {
 fn further_dns_servers_are_added_outside_the_rollout_even_to_an_unready_fleet() {
     let mut it = Scenario::running();
     it.crash(1);
-    let policy = std::sync::Arc::make_mut(it.state.observed.children.get_mut(&Part::NetworkPolicy).unwrap());
-    policy.spec.edit(celld_model::additions::remove_additions);
+    super::objects::edit(&mut it, Part::NetworkPolicy).spec.edit(celld_model::additions::remove_additions);
     // A fleet of the Go operator has no record, so any other difference would wait until it is Ready.
     it.fleet().status.as_mut().unwrap().rollout.as_mut().unwrap().record.spec.clear();
     it.restart_operator();

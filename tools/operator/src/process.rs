@@ -32,8 +32,8 @@ pub fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Raises the soft limit on open files to the hard limit. Each watch and each request in flight needs a connection, and
-/// the usual soft limit of 1,024 is too low for about a hundred namespaces.
+/// Raises the soft limit on open files to the hard limit. Without HTTP/2 each watch needs a connection, and the usual
+/// soft limit of 1,024 is then too low for about a hundred namespaces.
 pub fn raise_open_file_limit() {
     let limit = getrlimit(Resource::Nofile);
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {

@@ -1,5 +1,6 @@
 //! Caches the objects that the watches have seen, and builds a fleet's observed state from them.
 
+mod connections;
 mod namespace;
 mod namespace_labels;
 mod optional_kinds;
@@ -25,6 +26,7 @@ use crate::{
     triggers::{FleetKey, Triggers},
 };
 
+pub(crate) use self::connections::Connections;
 pub use self::{
     namespace::NamespaceCache,
     namespace_labels::NamespaceLabels,
@@ -42,7 +44,7 @@ pub struct Caches {
     pub namespace_filter: NamespaceFilter,
     /// The labels of every namespace.
     pub namespace_labels: Arc<NamespaceLabels>,
-    client: Client,
+    connections: Connections,
     triggers: Arc<Triggers<FleetKey>>,
     /// The fleets are grouped by namespace.
     fleets: Store<CelldFleet>,
@@ -63,8 +65,9 @@ pub struct Caches {
 
 impl Caches {
     /// Starts the cluster-wide watches that fleets depend on, and waits for their first lists.
-    pub async fn start(
+    pub(crate) async fn start(
         client: Client,
+        connections: Connections,
         triggers: &Arc<Triggers<FleetKey>>,
         is_cluster_wide: bool,
         namespace_filter: NamespaceFilter,
@@ -81,7 +84,7 @@ impl Caches {
         let caches = Self {
             namespace_labels: NamespaceLabels::start(client.clone(), on_namespace_change).await,
             namespace_handlers,
-            client: client.clone(),
+            connections,
             triggers: triggers.clone(),
             fleets: Store::default(),
             orphaning: Mutex::default(),
@@ -222,7 +225,7 @@ impl Caches {
         let namespace = if self.is_cluster_wide { None } else { Some(name) };
         let start = || {
             Arc::new(NamespaceCache::start(Scope {
-                client: self.client.clone(),
+                client: self.connections.for_namespace(),
                 namespace: namespace.map(str::to_owned),
                 triggers: self.triggers.clone(),
                 optional_kinds: self.optional_kinds.clone(),

@@ -54,7 +54,7 @@ struct Stores {
 
 /// Which namespace to watch, and which workers to notify of changes.
 pub struct Scope {
-    pub client: Client,
+    pub client: Arc<Client>,
     /// `None` means all namespaces.
     pub namespace: Option<String>,
     pub triggers: Arc<Triggers<FleetKey>>,
@@ -145,7 +145,7 @@ fn by_owner<K: Resource, T>(object: K, trim: impl FnOnce(K) -> Option<T>) -> Opt
 
 impl Scope {
     fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
-        let client = self.client.clone();
+        let client = Client::clone(&self.client);
         match &self.namespace {
             Some(name) => Api::namespaced(client, name),
             None => Api::all(client),

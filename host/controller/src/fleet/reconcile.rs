@@ -3,11 +3,8 @@
 use std::sync::Arc;
 
 use celld_api::{CelldFleet, fleet::Part};
-use celld_catalog::{Catalog, Policies, Policy, config::Namespaces};
-use celld_model::{
-    FleetState, Memory, Observed, Scratch,
-    samples::{NextSampling, Samples},
-};
+use celld_catalog::{Catalog, Policies, config::Namespaces};
+use celld_model::{FleetState, Observed};
 use celld_planner::{rollout, status::Report};
 use celld_policy::{
     PolicyResults, healing,
@@ -16,15 +13,13 @@ use celld_policy::{
 };
 use jiff::Timestamp;
 use kube::Resource;
-use tokio::task::JoinSet;
 
-use super::{ownership::Ownership, plan::FleetPlan};
+use super::{ownership::Ownership, plan::FleetPlan, sampling::Sampling};
 use crate::{
     cache::NamespaceCache,
     config::ActiveConfig,
     context::Context,
     releases::RECHECK_INTERVAL,
-    sampler::SampleRequest,
     shadows::ShadowTask,
     worker::{Error, Requeue, apply_plan, keep_newer},
 };
@@ -35,8 +30,7 @@ pub struct Reconciler {
     pub namespace_cache: Arc<NamespaceCache>,
     /// The next reconcile continues from this state, which the last reconcile left.
     last: Option<FleetState>,
-    /// Samples are taken in a separate task, so that a slow member delays no reconcile.
-    sampling: JoinSet<Samples>,
+    sampling: Sampling,
     /// The task exists only while a `shadow` binding matches the fleet.
     shadow_task: Option<ShadowTask>,
     record_filter: RecordFilter,
@@ -49,7 +43,7 @@ impl Reconciler {
             namespace_cache: context.caches.namespace(fleet.namespace()),
             context,
             last: None,
-            sampling: JoinSet::new(),
+            sampling: Sampling::default(),
             shadow_task: None,
             record_filter: RecordFilter::default(),
             ownership: Ownership::default(),
@@ -62,6 +56,7 @@ impl Reconciler {
     }
 
     pub async fn reconcile(&mut self, mut fleet: Arc<CelldFleet>) -> Result<Requeue, Error> {
+        self.sampling.interrupt();
         // The caches may not have seen the last reconcile's writes yet. Acting on the older copy would only conflict.
         keep_newer(Some(&mut fleet), self.last.as_ref().map(|last| &last.observed.fleet), |fleet| &fleet.metadata);
         let uid = fleet.uid().to_owned();
@@ -82,6 +77,7 @@ impl Reconciler {
     /// Drops all that this process has kept about a fleet that another release serves.
     fn leave_to_other_release(&mut self, uid: &str) {
         if self.last.take().is_some() {
+            self.sampling = Sampling::default();
             self.shadow_task = None;
             self.context.metrics.forget(uid);
             self.context.coordinator.forget(uid);
@@ -96,9 +92,7 @@ impl Reconciler {
         if !self.namespace_cache.fill(&mut observed) {
             return None;
         }
-        let Some(last) = self.last.take() else {
-            return Some(FleetState { observed, memory: Memory::default(), scratch: Scratch::default() });
-        };
+        let Some(last) = self.last.take() else { return Some(FleetState::first(observed)) };
         let written = &last.observed;
         keep_newer(observed.reservation.as_mut(), written.reservation.as_ref(), |reservation| &reservation.metadata);
         for part in Part::ALL {
@@ -129,10 +123,8 @@ impl Reconciler {
             healing::update_timers(state, &policies);
         }
 
-        let sample_at = report
-            .next_sampling
-            .and_then(|next| self.sample_if_due(&state.observed, next, &policies.capacity, &config));
-        self.write_report(state, &report, &config).await?;
+        let sample_at = self.sampling.plan(&context, &state.observed, &report, &policies.capacity, &config);
+        self.write_report(state, &report, &config).await.inspect_err(|_| self.sampling.interrupt())?;
         Ok(report.wake_at.into_iter().chain(sample_at).min().into())
     }
 
@@ -191,45 +183,21 @@ impl Reconciler {
         state.observed.shadows = self.shadow_task.as_ref().and_then(ShadowTask::results);
     }
 
-    /// Starts to sample the members if that is due. If sampling is due later, returns that time.
-    fn sample_if_due(
-        &mut self,
-        observed: &Observed,
-        next: NextSampling,
-        capacity: &Arc<Policy>,
-        config: &Arc<ActiveConfig>,
-    ) -> Option<Timestamp> {
-        if !self.sampling.is_empty() {
-            return None;
-        }
-        if next.at > Timestamp::now() {
-            return Some(next.at);
-        }
-        let request = SampleRequest::new(observed, next.with_load.then(|| capacity.clone()));
-        let context = self.context.clone();
-        let config = config.clone();
-        self.sampling.spawn(async move { context.sampler.sample(request, config.prometheus.as_ref()).await });
-        None
-    }
-
-    /// Returns when new samples have come in, which the next reconcile then sees.
+    /// Returns when there are new samples that a reconcile must see.
     pub async fn wait_for_samples(&mut self) {
-        let Some(sampled) = self.sampling.join_next().await else { return std::future::pending().await };
-        if let (Some(last), Ok(samples)) = (&mut self.last, sampled) {
-            last.memory.samples = Some(Arc::new(samples));
+        match &mut self.last {
+            Some(last) => self.sampling.wait_for_news(&self.context, last).await,
+            None => std::future::pending().await,
         }
     }
 
     /// Writes the status and publishes the Events, and then reports the fleet's rollout status to the coordinator.
     async fn write_report(&self, state: &mut FleetState, report: &Report, config: &ActiveConfig) -> Result<(), Error> {
         let Context { cluster, metrics, coordinator, .. } = &*self.context;
-        let FleetState { observed, memory, .. } = state;
+        let observed = &mut state.observed;
         metrics.record(&observed.fleet, report);
         if report.write {
             observed.fleet = cluster.write_status(&observed.fleet, &report.status).await?;
-            if report.only_messages_changed {
-                memory.messages_written_at = Some(observed.now);
-            }
             for event in &report.events {
                 cluster.publish_event(observed.fleet.object_ref(&()), event.clone()).await;
             }
@@ -237,12 +205,10 @@ impl Reconciler {
         if let Some(event) = &report.countdown_event {
             cluster.publish_event(observed.fleet.object_ref(&()), event.clone()).await;
         }
-        report.update_countdown(memory);
-        memory.has_reported = true;
-        memory.reported_samples_at = memory.samples.as_ref().map(|samples| samples.at);
         if let Some(rollout) = &report.status.rollout {
             coordinator.report(&observed.fleet, config, &observed.permit, rollout);
         }
+        report.remember(state);
         Ok(())
     }
 }

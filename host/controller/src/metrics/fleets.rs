@@ -132,6 +132,10 @@ impl FleetMetrics {
         self.is_stopped = fleet.is_stopped() && report.status.applied_replicas == 0;
     }
 
+    pub fn update_load(&mut self, load: Option<FleetLoad>) {
+        self.gauges.load = load;
+    }
+
     pub fn count_repair(&mut self, repair: RepairKind) {
         *self.repairs.entry(repair).or_default() += 1;
     }

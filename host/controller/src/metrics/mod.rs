@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use celld_api::{CelldFleet, fleet::ShadowStatus};
 use celld_model::RepairKind;
-use celld_planner::status::Report;
+use celld_planner::status::{FleetLoad, Report};
 use parking_lot::Mutex;
 use prometheus_client::{
     collector::Collector,
@@ -28,6 +28,12 @@ pub struct Metrics {
 impl Metrics {
     pub fn record(&self, fleet: &CelldFleet, report: &Report) {
         self.fleets.lock().entry(fleet.uid().to_owned()).or_default().update(fleet, report);
+    }
+
+    pub fn record_load(&self, uid: &str, load: Option<FleetLoad>) {
+        if let Some(metrics) = self.fleets.lock().get_mut(uid) {
+            metrics.update_load(load);
+        }
     }
 
     pub fn record_repair(&self, uid: &str, repair: RepairKind) {

@@ -144,7 +144,7 @@ pub fn status_with_slot(observed: &Observed, digests: &RenderDigests) -> Rollout
 /// Returns `status.rollout`, or an initial value if the fleet has none.
 pub fn stored_or_initial_status(observed: &Observed) -> RolloutStatus {
     if let Some(stored) = observed.rollout_status() {
-        return stored.clone();
+        return RolloutStatus { configuration: observed.last_configuration().cloned(), ..stored.clone() };
     }
     let workload_spec = observed.workload().map(|workload| workload.spec.read());
     let proven = leftovers::has_worked(&observed.fleet, workload_spec.as_ref());

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use celld_api::fleet::{
     ApplicationNode, ApplicationNodeReason, ApplicationReason, ApplicationStatus, ApplicationVersion, ConditionStatus,
-    FleetStatus, VersionCount,
+    ConditionType, FleetStatus, VersionCount,
 };
 use celld_model::{
     FleetState, Observed,
     samples::{Deployment, MAX_MEMBERS, MemberSample, NextSampling, Samples, StateError},
 };
 use celld_policy::PolicyResults;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 const POLL: SignedDuration = SignedDuration::from_secs(15);
 /// The next poll comes this soon if the members have changed since the last one.
@@ -38,7 +38,8 @@ pub fn assess(
         let block = ApplicationStatus { observed_at: state.observed.now.into(), expected_nodes, ..Default::default() };
         Application { block, converged: ConditionStatus::Unknown, reason }
     };
-    let expected = status.applied_replicas.max(status.desired_replicas);
+    let now = state.observed.now;
+    let expected = expected_nodes(status);
     if state.observed.denied.is_some() {
         return None;
     }
@@ -48,14 +49,13 @@ pub fn assess(
         None => {
             let unreported =
                 state.memory.samples.as_ref().filter(|new| Some(new.at) != state.memory.reported_samples_at)?;
-            summarize(state, unreported, expected)
+            let is_stale = now > unreported.at + MAX_AGE || now < unreported.at;
+            summarize(&state.observed, unreported, is_stale, expected)
         }
     };
     // A result that is the same as before is written again only once it is old.
-    let now = state.observed.now;
     if let Some(old) = &old.application
-        && (now - REFRESH..=now).contains(&old.observed_at.timestamp())
-        && *old == (ApplicationStatus { observed_at: old.observed_at, ..application.block.clone() })
+        && is_recent_and_same(old, &application.block, now)
     {
         application.block.observed_at = old.observed_at;
     }
@@ -80,6 +80,26 @@ pub fn next_sampling(state: &FleetState, results: &PolicyResults) -> Option<Next
     }
 }
 
+/// Returns when to sample next, if the stored status already says what these samples show and is not due to be renewed.
+/// A reconcile would then do nothing. `observed` is what the last reconcile left, and no watch has shown a change since.
+pub fn next_sampling_if_unchanged(observed: &Observed, samples: &Samples) -> Option<NextSampling> {
+    let status = observed.fleet.status.as_ref()?;
+    let new = summarize(observed, samples, false, expected_nodes(status));
+    let is_unchanged = is_recent_and_same(status.application.as_ref()?, &new.block, samples.at)
+        && status.condition(ConditionType::ApplicationConverged)?.has_reason(new.reason)
+        && samples.is_current(observed);
+    (is_unchanged && !samples.has_load).then_some(NextSampling { at: samples.at + POLL, with_load: false })
+}
+
+fn expected_nodes(status: &FleetStatus) -> i32 {
+    status.applied_replicas.max(status.desired_replicas)
+}
+
+fn is_recent_and_same(old: &ApplicationStatus, new: &ApplicationStatus, now: Timestamp) -> bool {
+    (now - REFRESH..=now).contains(&old.observed_at.timestamp())
+        && *old == (ApplicationStatus { observed_at: old.observed_at, ..new.clone() })
+}
+
 fn unknown_reason(observed: &Observed, results: &PolicyResults) -> Option<ApplicationReason> {
     if !results.validation_errors.is_empty() {
         Some(ApplicationReason::InvalidConfiguration)
@@ -94,8 +114,7 @@ fn unknown_reason(observed: &Observed, results: &PolicyResults) -> Option<Applic
     }
 }
 
-fn summarize(state: &FleetState, samples: &Samples, expected_nodes: i32) -> Application {
-    let is_stale = state.observed.now > samples.at + MAX_AGE || state.observed.now < samples.at;
+fn summarize(fleet: &Observed, samples: &Samples, is_stale: bool, expected_nodes: i32) -> Application {
     let (nodes, observed): (Vec<_>, Vec<_>) = samples.members.iter().map(|member| node(member, is_stale)).unzip();
     let observed: Vec<_> = observed.into_iter().flatten().collect();
     let mut versions = BTreeMap::new();
@@ -120,7 +139,7 @@ fn summarize(state: &FleetState, samples: &Samples, expected_nodes: i32) -> Appl
         nodes,
     };
     let (converged, reason) = match &block.versions[..] {
-        _ if !samples.is_current(&state.observed) => (ConditionStatus::Unknown, ApplicationReason::MembershipChanged),
+        _ if !samples.is_current(fleet) => (ConditionStatus::Unknown, ApplicationReason::MembershipChanged),
         _ if pods == 0 || pods != expected_nodes || block.unavailable_nodes > 0 => {
             (ConditionStatus::Unknown, ApplicationReason::IncompleteCoverage)
         }

@@ -67,13 +67,13 @@ pub fn measure(state: &FleetState, results: &PolicyResults, options: &Options) -
         roll_progressed_at: if is_rolling { pod_changes.max() } else { None },
         is_saturated: is_saturated(state).unwrap_or_default(),
         is_waiting_to_start: state.observed.is_waiting_to_start(),
-        load: load(state, results),
+        // Without further samples, the last figures would be exported for ever.
+        load: if application::next_sampling(state, results).is_some() { load(state) } else { None },
     }
 }
 
-fn load(state: &FleetState, results: &PolicyResults) -> Option<FleetLoad> {
-    // Without further samples, the last figures would be exported for ever.
-    application::next_sampling(state, results)?;
+/// Adds up the latest samples. Returns `None` if no member has reported its load.
+pub fn load(state: &FleetState) -> Option<FleetLoad> {
     let mut load = FleetLoad::default();
     for member in state.memory.samples.as_ref()?.members.iter().filter(|member| member.is_current(&state.observed)) {
         let Ok(MemberState { runtime: Ok(runtime), websockets, .. }) = &member.state else { continue };

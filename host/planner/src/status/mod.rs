@@ -8,7 +8,8 @@ mod gauges;
 mod report;
 
 pub use self::{
+    application::next_sampling_if_unchanged,
     conditions::{Conditions, MESSAGE_BYTES},
-    gauges::{FleetGauges, FleetLoad},
+    gauges::{FleetGauges, FleetLoad, load},
     report::{POLL, Report, report},
 };

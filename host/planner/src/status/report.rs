@@ -7,7 +7,7 @@ use celld_api::{
 use celld_compat::leftovers;
 use celld_events::Event;
 use celld_model::{
-    FleetState, Memory, Options, Outcome, Target, Violation,
+    Comparison, FleetState, Options, Outcome, Target, Violation,
     facts::{Child, PodFacts},
     samples::NextSampling,
 };
@@ -96,9 +96,13 @@ pub fn report(
     let ready_condition = leftovers::ready_condition_digest(&status);
     if let Some(rollout) = &mut status.rollout {
         rollout.record.ready_condition = ready_condition;
+        // The objects of a fleet that is being deleted will not be compared again.
+        if state.observed.fleet.metadata.deletion_timestamp.is_none() {
+            rollout.record.checked = Comparison::store(&state.memory.comparisons, &state.observed.children);
+        }
     }
 
-    let is_changed = status != *old;
+    let is_changed = has_news(&status, old);
     let only_messages_changed = is_changed && without_messages(&status) == without_messages(old);
     let deferred_to = state
         .memory
@@ -138,6 +142,16 @@ pub fn report(
         next_sampling: application::next_sampling(state, results),
         status,
     }
+}
+
+/// Returns true if a status differs from the stored one in more than `rollout.configuration`. That field alone is not
+/// worth a write, because every edit of the configuration would then write to every fleet. It goes with the next write.
+fn has_news(status: &FleetStatus, old: &FleetStatus) -> bool {
+    let mut old = old.clone();
+    if let (Some(old), Some(new)) = (&mut old.rollout, &status.rollout) {
+        old.configuration.clone_from(&new.configuration);
+    }
+    *status != old
 }
 
 /// Returns true if the fleet waits for something that no watch shows: an Event, a quota that lets a claim grow, the
@@ -235,8 +249,17 @@ fn without_messages(status: &FleetStatus) -> FleetStatus {
 }
 
 impl Report {
-    /// Updates the countdown to a disk replacement from this report. Call it once the Events are published.
-    pub fn update_countdown(&self, memory: &mut Memory) {
+    /// Updates the state for the next reconcile. Call this once the status is written, if it is to be, and the Events are
+    /// published.
+    pub fn remember(&self, state: &mut FleetState) {
+        let FleetState { observed, memory, .. } = state;
+        let configuration = self.status.rollout.as_ref().and_then(|rollout| rollout.configuration.clone());
+        observed.unstored_configuration = if self.write { None } else { configuration };
+        if self.write && self.only_messages_changed {
+            memory.messages_written_at = Some(observed.now);
+        }
+        memory.has_reported = true;
+        memory.reported_samples_at = memory.samples.as_ref().map(|samples| samples.at);
         if self.restarts_countdown {
             memory.timers.countdown = None;
         }

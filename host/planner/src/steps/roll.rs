@@ -34,6 +34,10 @@ pub fn run(planner: Planner<'_>) -> Flow {
     if planner.fleet.layout() == Layout::Deployment {
         return Ok(());
     }
+    // A new StatefulSet's Pods can appear before its first status, and would all seem outdated.
+    if workload.status.update_revision.is_empty() {
+        return Ok(());
+    }
     let annotation = HealingAnnotation::of(workload);
     let live = Strategy::of(workload);
     // If the operator has no change under way, it leaves the strategy alone in two cases: someone else has set

@@ -1,5 +1,7 @@
 //! A fleet's progress in a rollout, and the results of its shadow plugins.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -25,7 +27,8 @@ pub struct RolloutStatus {
     /// since is when the fleet's current change or soak began, in RFC 3339.
     pub since: Option<Time>,
     /// configuration identifies the operator configuration that the fleet was last rendered with, even if the result
-    /// has not been applied.
+    /// has not been applied. If a new configuration changes nothing for the fleet, this field is updated only with the
+    /// next write of the status.
     pub configuration: Option<String>,
     /// record is internal state that lets a rollout continue after the operator restarts.
     #[serde(default)]
@@ -103,6 +106,10 @@ pub struct RolloutRecord {
     /// pending is a digest of the rendered objects that wait to be applied to the fleet.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub pending: String,
+    /// checked has a digest for each object that was last found to match its rendering. After a restart, the operator
+    /// does not compare such an object again until the object or its rendering changes.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub checked: BTreeMap<String, String>,
     /// edited is true if the pending change includes an edit to the fleet's spec.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub edited: bool,

@@ -69,9 +69,8 @@ impl Phase {
 }
 
 impl Row {
-    fn of(fleet: &CelldFleet, configuration: &str) -> Self {
+    fn of(fleet: &CelldFleet, report: &LoadReport) -> Self {
         let rollout = fleet.status.as_ref().and_then(|status| status.rollout.clone()).unwrap_or_default();
-        let is_reconciled = rollout.is_for_configuration(configuration);
         let mut row = Self {
             namespace: fleet.namespace().to_owned(),
             name: fleet.name().to_owned(),
@@ -83,7 +82,7 @@ impl Row {
             error: None,
             is_served: fleet.status.is_some(),
         };
-        if is_reconciled {
+        if report.has_reconciled(fleet) {
             row.error = row.find_error(fleet);
         } else {
             row.state = RolloutState::Waiting;
@@ -169,7 +168,7 @@ impl Progress {
     }
 
     fn add_fleets(&mut self, report: &LoadReport, fleets: &[CelldFleet]) {
-        self.fleets = fleets.iter().map(|fleet| Row::of(fleet, &report.in_force)).collect();
+        self.fleets = fleets.iter().map(|fleet| Row::of(fleet, report)).collect();
         self.warnings.clone_from(&report.warnings);
         self.errors =
             report.errors.iter().chain(self.fleets.iter().filter_map(|row| row.error.as_ref())).cloned().collect();
