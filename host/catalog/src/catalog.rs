@@ -144,7 +144,7 @@ impl Catalog {
         }
     }
 
-    /// Returns the plugin of this name. The role matters only for the name of the built-ins.
+    /// Returns the plugin of this name. The name `builtin` stands for another plugin in each role.
     pub fn get(&self, role: Role, name: &str) -> Arc<Policy> {
         let found = if name == BUILTIN { self.builtins.get(&role) } else { self.configured.get(name) };
         found.unwrap_or(&self.absent).clone()

@@ -19,7 +19,7 @@ pub use call_stats::{CallStats, Totals};
 pub use catalog::{Catalog, Policies};
 pub use digest::ComponentDigest;
 pub use load::{LoadTimeouts, Loader};
-pub use load_report::{LoadReport, LoadState, Reconciled};
+pub use load_report::{LoadReport, LoadState, UnchangedFleets};
 pub use named_builtin::{BuiltinCode, NamedBuiltin};
 pub use policy::{LoadFailure, Loaded, Policy};
 pub use saved::{Saved, SavedError};

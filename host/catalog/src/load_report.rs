@@ -1,6 +1,6 @@
 //! What the operator made of the latest configuration that it has read. Commands read this report from the cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use celld_api::CelldFleet;
 use serde::{Deserialize, Serialize};
@@ -30,21 +30,41 @@ pub struct LoadReport {
     /// The values of the configuration in force that have no effect.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// Which fleets the operator has reconciled, or `None` while many have yet to be.
+    /// The fleets that the operator has reconciled under the configuration in force without writing their status.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reconciled: Option<Reconciled>,
+    pub unchanged_fleets: Option<UnchangedFleets>,
 }
 
-/// Says that fleets have been reconciled under a configuration. A fleet's own status does not show that at once, because
-/// a configuration that changes nothing for a fleet causes no write.
+/// Lists the fleets for which a configuration has changed nothing. The status of such a fleet still names an earlier
+/// configuration, so only this list shows that the fleet has been reconciled.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Reconciled {
-    /// The fingerprint of the configuration.
-    pub configuration: String,
-    /// The UIDs of the fleets that have a `status.rollout` from another configuration, and are yet to be reconciled.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub except: Vec<String>,
+#[serde(default, rename_all = "camelCase")]
+pub struct UnchangedFleets {
+    configuration: String,
+    /// The first eight digits of each fleet's UID. They are random, and keep the list short.
+    uid_prefixes: BTreeSet<String>,
+}
+
+impl UnchangedFleets {
+    /// This many fleets take 110 KB, of the 256 KiB that annotations may have. A further fleet counts as reconciled only
+    /// after its next status write.
+    const MAX_FLEETS: usize = 10_000;
+
+    /// Adds a fleet, and drops the fleets of any other configuration. Returns true if the list has changed.
+    pub fn add(&mut self, configuration: &str, fleet: &CelldFleet) -> bool {
+        if self.configuration != configuration {
+            *self = Self { configuration: configuration.to_owned(), uid_prefixes: BTreeSet::new() };
+        }
+        self.uid_prefixes.len() < Self::MAX_FLEETS && self.uid_prefixes.insert(uid_prefix(fleet))
+    }
+
+    fn has(&self, configuration: &str, fleet: &CelldFleet) -> bool {
+        self.configuration == configuration && self.uid_prefixes.contains(&uid_prefix(fleet))
+    }
+}
+
+fn uid_prefix(fleet: &CelldFleet) -> String {
+    fleet.uid().chars().take(8).collect()
 }
 
 /// How far the load of a configuration has come.
@@ -71,10 +91,8 @@ impl LoadReport {
     /// Returns true if a fleet has been reconciled under the configuration in force.
     pub fn has_reconciled(&self, fleet: &CelldFleet) -> bool {
         let Some(rollout) = fleet.status.as_ref().and_then(|status| status.rollout.as_ref()) else { return false };
-        let covers_fleet = |reconciled: &Reconciled| {
-            reconciled.configuration == self.in_force && !reconciled.except.iter().any(|uid| uid == fleet.uid())
-        };
-        rollout.is_for_configuration(&self.in_force) || self.reconciled.as_ref().is_some_and(covers_fleet)
+        rollout.is_for_configuration(&self.in_force)
+            || self.unchanged_fleets.as_ref().is_some_and(|unchanged| unchanged.has(&self.in_force, fleet))
     }
 
     /// Returns the value of `text_digest` for a configuration's text.

@@ -13,7 +13,7 @@ use celld_api::{
     fleet::{RolloutState, RolloutStatus},
 };
 use celld_catalog::{
-    Reconciled,
+    UnchangedFleets,
     config::{Namespaces, Rollout, Subject},
 };
 use celld_model::{Options, PolicySource, RolloutPermit};
@@ -31,8 +31,6 @@ use crate::{
 
 /// A schedule takes time in proportion to the number of fleets, and a new configuration has each of them ask for one.
 const MIN_SCHEDULE_INTERVAL: Duration = Duration::from_millis(50);
-/// The operator's report names at most this many fleets that are yet to be reconciled, which take 8 KiB.
-const MAX_UNRECONCILED: usize = 200;
 
 pub struct Coordinator {
     options: Options,
@@ -43,7 +41,7 @@ pub struct Coordinator {
     state: Mutex<State>,
     changed: Notify,
     earlier_in_use: watch::Sender<EarlierInUse>,
-    reconciled: watch::Sender<Option<Reconciled>>,
+    unchanged_fleets: watch::Sender<Option<UnchangedFleets>>,
 }
 
 #[derive(Default)]
@@ -101,7 +99,7 @@ impl State {
 
 impl Coordinator {
     /// Creates the coordinator, which sends to `earlier_in_use` when an earlier configuration no longer serves any
-    /// fleet, and to `reconciled` when more fleets have been reconciled under the active one.
+    /// fleet, and to `unchanged_fleets` when a fleet needs no write for the active configuration.
     pub fn new(
         options: Options,
         active_config: watch::Receiver<Arc<ActiveConfig>>,
@@ -109,7 +107,7 @@ impl Coordinator {
         triggers: Arc<Triggers<FleetKey>>,
         metrics: Metrics,
         earlier_in_use: watch::Sender<EarlierInUse>,
-        reconciled: watch::Sender<Option<Reconciled>>,
+        unchanged_fleets: watch::Sender<Option<UnchangedFleets>>,
     ) -> Self {
         Self {
             options,
@@ -120,7 +118,7 @@ impl Coordinator {
             state: Mutex::default(),
             changed: Notify::new(),
             earlier_in_use,
-            reconciled,
+            unchanged_fleets,
         }
     }
 
@@ -155,6 +153,11 @@ impl Coordinator {
         permit: &RolloutPermit,
         status: &RolloutStatus,
     ) {
+        let stored = fleet.status.as_ref().and_then(|status| status.rollout.as_ref());
+        let is_stored = stored.is_some_and(|stored| stored.is_for_configuration(&active_config.id));
+        if !is_stored && status.is_for_configuration(&active_config.id) {
+            self.add_unchanged_fleet(&active_config.id, fleet);
+        }
         let uid = fleet.uid();
         let served_by = if let PolicySource::Earlier(index) = permit.policy_source {
             active_config.earlier.get(index)
@@ -184,6 +187,15 @@ impl Coordinator {
             state.last_reconciles.insert(uid.to_owned(), last);
             self.changed.notify_one();
         }
+    }
+
+    /// Records that a fleet has been reconciled under a configuration that its stored status does not name.
+    fn add_unchanged_fleet(&self, configuration: &str, fleet: &CelldFleet) {
+        self.unchanged_fleets.send_if_modified(|unchanged| {
+            // A slow reconcile under an earlier configuration must not replace the list.
+            let is_active = self.active_config.borrow().id == configuration;
+            is_active && unchanged.get_or_insert_default().add(configuration, fleet)
+        });
     }
 
     pub fn forget(&self, uid: &str) {
@@ -237,7 +249,6 @@ impl Coordinator {
             entry.wave = state.wave_of(&active_config, &namespaces, fleet);
             entries.push(entry);
         }
-        self.report_reconciled(&active_config, &entries);
         let schedule = Schedule::of(rules, entries);
 
         for uid in &schedule.newly_moved {
@@ -261,20 +272,6 @@ impl Coordinator {
         self.release_earlier_configurations(&active_config, last_reconciles().map(|(_, last)| last));
         self.metrics.process.lock().is_halted = schedule.halted_by.is_some();
         state.schedule = Some((active_config.id.clone(), schedule));
-    }
-
-    /// Says which fleets have been reconciled under the active configuration, once few have not.
-    fn report_reconciled(&self, active_config: &ActiveConfig, entries: &[Entry<'_>]) {
-        let has_other_configuration = |entry: &&Entry<'_>| {
-            let stored = entry.fleet.status.as_ref().and_then(|status| status.rollout.as_ref());
-            !entry.is_reconciled && stored.is_some_and(|stored| !stored.is_for_configuration(&active_config.id))
-        };
-        let mut except: Vec<_> =
-            entries.iter().filter(has_other_configuration).map(|entry| entry.fleet.uid().to_owned()).collect();
-        except.sort();
-        let new =
-            (except.len() <= MAX_UNRECONCILED).then(|| Reconciled { configuration: active_config.id.clone(), except });
-        self.reconciled.send_if_modified(|old| std::mem::replace(old, new) != *old);
     }
 
     /// Says which earlier configurations still serve a fleet, once that is fewer than are loaded.

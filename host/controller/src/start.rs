@@ -136,12 +136,12 @@ async fn build_context(
         Loader::new(compiler.clone(), Puller::new(cache.clone(), sources.clone())).within(plugin_memory.clone(), slots)
     };
     let connections = Connections::new(&client_config, client.clone()).map_err(StartError::Client)?;
-    let (reconciled_sender, reconciled) = watch::channel(None);
+    let (unchanged_fleets_sender, unchanged_fleets) = watch::channel(None);
     let (in_use_sender, earlier_in_use) = watch::channel(EarlierInUse::default());
     let manager = ConfigManager {
         loader: loader(InstanceSlots::IfTheyFit),
         earlier_in_use,
-        reconciled,
+        unchanged_fleets,
         cluster: cluster.clone(),
         triggers: triggers.clone(),
         metrics: metrics.clone(),
@@ -159,7 +159,7 @@ async fn build_context(
         triggers.clone(),
         metrics.clone(),
         in_use_sender,
-        reconciled_sender,
+        unchanged_fleets_sender,
     ));
     let shadows = Arc::new(Shadows::start(
         loader(InstanceSlots::Never),

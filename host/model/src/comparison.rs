@@ -46,7 +46,7 @@ pub fn placement_digest(spec: &Value) -> String {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Comparison {
     /// The digest of what was compared.
-    subject: String,
+    inputs_digest: String,
     drift: Drift,
     /// True if an update would restart the members.
     pub changes_template: bool,
@@ -105,21 +105,21 @@ pub enum Drift {
 impl Comparison {
     /// Returns the comparison for an object that has just been written as rendered.
     pub fn written(desired: Fingerprint, stored: &Child) -> Self {
-        Self::matching(subject(desired, stored))
+        Self::matching(inputs_digest(desired, stored))
     }
 
-    fn matching(subject: String) -> Self {
-        Self { subject, drift: Drift::None, changes_template: false, changes_placement: false }
+    fn matching(inputs_digest: String) -> Self {
+        Self { inputs_digest, drift: Drift::None, changes_template: false, changes_placement: false }
     }
 
     /// Returns the value of `status.rollout.record.checked` for the objects that still exist.
-    pub fn store(comparisons: &BTreeMap<Part, Self>, live: &BTreeMap<Part, Arc<Child>>) -> BTreeMap<String, String> {
+    pub fn matches(comparisons: &BTreeMap<Part, Self>, live: &BTreeMap<Part, Arc<Child>>) -> BTreeMap<String, String> {
         let matches =
             comparisons.iter().filter(|(part, comparison)| comparison.drift == Drift::None && live.contains_key(part));
-        matches.map(|(part, comparison)| (part.key().to_owned(), comparison.subject.clone())).collect()
+        matches.map(|(part, comparison)| (part.key().to_owned(), comparison.inputs_digest.clone())).collect()
     }
 
-    /// Returns the comparisons that [`Self::store`] has recorded.
+    /// Returns the comparisons that [`Self::matches`] has returned.
     pub fn restore(stored: &BTreeMap<String, String>) -> BTreeMap<Part, Self> {
         let restore = |part: Part| Some((part, Self::matching(stored.get(part.key())?.clone())));
         Part::ALL.into_iter().filter_map(restore).collect()
@@ -144,7 +144,7 @@ impl Comparison {
             None => Drift::Additive,
         };
         Self {
-            subject: subject(desired, live),
+            inputs_digest: inputs_digest(desired, live),
             drift,
             changes_template: live_fields["spec"]["template"] != after["spec"]["template"],
             changes_placement: placement_digest(&live_fields["spec"]) != placement_digest(&after["spec"]),
@@ -153,12 +153,12 @@ impl Comparison {
 
     /// Returns the drift, if this comparison was made for this rendering and this version of the live object.
     pub fn drift(&self, desired: Fingerprint, live: &Child) -> Option<&Drift> {
-        (self.subject == subject(desired, live)).then_some(&self.drift)
+        (self.inputs_digest == inputs_digest(desired, live)).then_some(&self.drift)
     }
 }
 
 /// Returns a digest of a rendering and a version of a live object. The operator's version is part of it, because another
 /// version may merge the two differently.
-fn subject(desired: Fingerprint, live: &Child) -> String {
+fn inputs_digest(desired: Fingerprint, live: &Child) -> String {
     Fingerprint::of(&(env!("CARGO_PKG_VERSION"), desired.short(), Fingerprint::live(live).short())).short()
 }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use crate::{capacity::CapacityMemory, comparison::Comparison, facts::Version, samples::Samples, timers::Timers};
 
-/// The data that is kept between reconciles. A restart of the operator loses all of it but the comparisons that found
-/// no difference. That can delay an action, but never causes one.
+/// The data that is kept between reconciles. A restart of the operator loses it, which can delay an action but never
+/// causes one. Only the comparisons that found no difference are restored, from the fleet's status.
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     /// The latest comparison of each live object with its rendering.

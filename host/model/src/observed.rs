@@ -60,7 +60,7 @@ pub struct Observed {
     pub replica_sets: Vec<Arc<(String, String)>>,
     /// The claims with the fleet's label. A live read adds any other claim that has the name of a member's.
     pub claims: Vec<Arc<ClaimFacts>>,
-    /// The configuration that this process last rendered the fleet with, if `status.rollout` still names an earlier one.
+    /// The configuration that the last reconcile rendered the fleet with, if that reconcile did not write the status.
     pub unstored_configuration: Option<String>,
     /// What the rollout lets the fleet do.
     pub permit: RolloutPermit,

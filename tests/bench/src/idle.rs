@@ -21,7 +21,7 @@ pub struct Cost {
     pub memory: Memory,
     /// The processor time that the operator uses in one second.
     pub busy: Duration,
-    /// The number of requests other than one write to the status of each fleet.
+    /// The number of requests that were not expected. One status write for each fleet is expected.
     pub other_requests: usize,
 }
 
@@ -53,7 +53,7 @@ pub fn measure(
     Ok(Cost { memory, busy, other_requests })
 }
 
-/// Returns the operator's requests from this one on, other than watches and those for the Lease.
+/// Returns the operator's requests, starting at an index of the audit log. Watches and the Lease are left out.
 pub fn requests_since(environment: &Environment, first_request: usize) -> Result<Vec<Request>> {
     let requests = environment.cluster.operator_requests()?.split_off(first_request).into_iter();
     Ok(requests.filter(|request| request.verb != "watch" && request.resource != "leases").collect())

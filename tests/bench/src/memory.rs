@@ -3,9 +3,9 @@
 use std::{ops::Range, path::Path, thread, time::Duration};
 
 use anyhow::Result;
-use celld_catalog::ComponentDigest;
 use celld_testbed::Operator;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::{
     Programs,
@@ -53,7 +53,7 @@ fn large_specs(title: &str, program: &Path) -> Result<f64> {
     let manifest = |index| {
         // Every value is different, and is as hard to compress as a key in hex digits.
         let variable = |number| {
-            let digest = |part| ComponentDigest::of(format!("{index} {number} {part}").as_bytes()).0.hex();
+            let digest = |part| hex::encode(Sha256::digest(format!("{index} {number} {part}")));
             json!({"name": format!("CELLD_VAR_{number}"), "value": (0..64).map(digest).collect::<String>()})
         };
         let mut fleet = environment::manifest(&format!("fleets-{}", index / 50), index);

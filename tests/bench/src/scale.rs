@@ -91,8 +91,8 @@ fn restart(environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-/// Returns the requests that some work causes. A fleet's status is renewed once when it is five minutes old whatever
-/// happens, so those writes are left out.
+/// Returns the requests that some work causes. The operator writes any status that is five minutes old, so those
+/// writes are left out.
 fn requests_during(environment: &Environment, work: impl FnOnce() -> Result<()>) -> Result<Vec<Request>> {
     let mut renewed_at = HashMap::new();
     for api in (0..NAMESPACES).map(|number| environment.cluster.api(&namespace(number))) {

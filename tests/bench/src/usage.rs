@@ -14,8 +14,8 @@ use celld_testbed::Operator;
 #[derive(Clone, Copy)]
 pub struct Memory {
     anonymous: f64,
-    /// The most pages of files that have been resident at once. The kernel can take such pages back when the machine is
-    /// busy, and they still count.
+    /// The most pages of files that have been resident at once. Using the highest value keeps the figure from falling
+    /// when the kernel reclaims such pages.
     files: f64,
     peak: f64,
 }

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use celld_api::fleet::Part;
+use celld_catalog::{LoadReport, UnchangedFleets};
 use celld_model::samples::{MemberSample, MemberState, Samples, StateError, UsageError};
 use celld_planner::status::next_sampling_if_unchanged;
 use serde_json::json;
@@ -70,6 +71,24 @@ fn a_configuration_that_changes_nothing_is_stored_only_with_the_next_write() {
     it.restart_with("again");
     assert_eq!(it.reconcile(), [super::rollout::UPDATES, super::rollout::RESTARTS_ONE]);
     assert_eq!(stored_configuration(&mut it), "edited");
+}
+
+#[test]
+fn a_fleet_whose_status_names_another_configuration_counts_as_reconciled_only_if_the_report_lists_it() {
+    let fleet = Scenario::running().fleet().clone();
+    let mut other = fleet.clone();
+    other.metadata.uid = Some("ffffffff-0000".to_owned());
+    for (in_force, listed_under, listed, expected) in [
+        ("built-ins", "earlier", &other, true),
+        ("edited", "edited", &fleet, true),
+        ("edited", "edited", &other, false),
+        ("edited", "earlier", &fleet, false),
+    ] {
+        let mut unchanged = UnchangedFleets::default();
+        unchanged.add(listed_under, listed);
+        let report = LoadReport { in_force: in_force.into(), unchanged_fleets: Some(unchanged), ..Default::default() };
+        assert_eq!(report.has_reconciled(&fleet), expected, "{report:?}");
+    }
 }
 
 /// Returns what the members would answer now, if each ran this version of the application.

@@ -115,7 +115,7 @@ impl Scenario {
                 Step::Act(action) => writes.extend(self.perform(action)),
                 step => {
                     if let Step::Report(report) = step {
-                        report.remember(&mut self.state);
+                        report.update_state(&mut self.state);
                         self.events.extend(report.countdown_event);
                         self.status_events = report.events;
                         self.has_written_status = report.write;

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use celld_catalog::{
-    LoadReport, LoadState, LoadTimeouts, Loader, Reconciled, Saved,
+    LoadReport, LoadState, LoadTimeouts, Loader, Saved, UnchangedFleets,
     config::{Config, ConfigText},
 };
 use celld_events::Event;
@@ -29,7 +29,7 @@ const MAX_RETRY_DELAY: Duration = Duration::from_mins(1);
 /// No fleet is reconciled before the first load ends, so that a restart does not report plugins as missing. A slow
 /// source or a large component must not hold up the other fleets for longer than this.
 const STARTUP_TIMEOUTS: LoadTimeouts = LoadTimeouts { fetch: Duration::from_secs(3), total: Duration::from_secs(30) };
-/// Changes to the list of reconciled fleets are collected for this long, so that they cost few writes.
+/// Changes to the list of unchanged fleets are collected for this long, so that they cost few writes.
 const REPORT_DELAY: Duration = Duration::from_millis(500);
 
 /// Starts the task that keeps a configuration active. The fields are what the task needs from the rest of the operator.
@@ -40,7 +40,7 @@ pub struct ConfigManager {
     pub metrics: Metrics,
     pub namespace: String,
     pub earlier_in_use: watch::Receiver<EarlierInUse>,
-    pub reconciled: watch::Receiver<Option<Reconciled>>,
+    pub unchanged_fleets: watch::Receiver<Option<UnchangedFleets>>,
 }
 
 /// Tells the task of a standby that its process has become the leader.
@@ -150,11 +150,11 @@ impl Task {
     /// Writes the operator's own ConfigMap whenever someone changes or deletes it, and when more fleets have been
     /// reconciled. If `returns_on_failure` is true, this returns after a failed write, so that a new load tries again.
     async fn keep_config_map_current(&self, returns_on_failure: bool) {
-        let mut reconciled = self.manager.reconciled.clone();
+        let mut unchanged_fleets = self.manager.unchanged_fleets.clone();
         loop {
             tokio::select! {
                 () = self.config_map_changed.notified() => {}
-                () = changed(&mut reconciled) => tokio::time::sleep(REPORT_DELAY).await,
+                () = changed(&mut unchanged_fleets) => tokio::time::sleep(REPORT_DELAY).await,
             }
             if !self.store_report(&self.report).await && returns_on_failure {
                 return;
@@ -175,7 +175,7 @@ impl Task {
         if !cluster.leadership.leads() {
             return true;
         }
-        let report = LoadReport { reconciled: self.manager.reconciled.borrow().clone(), ..report.clone() };
+        let report = LoadReport { unchanged_fleets: self.manager.unchanged_fleets.borrow().clone(), ..report.clone() };
         let result = cluster.store_report(namespace, &report, self.stored_in_config_map.as_ref()).await;
         result.inspect_err(|error| tracing::warn!("cannot write the ConfigMap {}: {error}", Saved::CONFIG_MAP)).is_ok()
     }

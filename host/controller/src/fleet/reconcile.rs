@@ -56,7 +56,7 @@ impl Reconciler {
     }
 
     pub async fn reconcile(&mut self, mut fleet: Arc<CelldFleet>) -> Result<Requeue, Error> {
-        self.sampling.interrupt();
+        self.sampling.stop_skipping_reconciles();
         // The caches may not have seen the last reconcile's writes yet. Acting on the older copy would only conflict.
         keep_newer(Some(&mut fleet), self.last.as_ref().map(|last| &last.observed.fleet), |fleet| &fleet.metadata);
         let uid = fleet.uid().to_owned();
@@ -123,8 +123,8 @@ impl Reconciler {
             healing::update_timers(state, &policies);
         }
 
-        let sample_at = self.sampling.plan(&context, &state.observed, &report, &policies.capacity, &config);
-        self.write_report(state, &report, &config).await.inspect_err(|_| self.sampling.interrupt())?;
+        let sample_at = self.sampling.schedule(&context, &state.observed, &report, &policies.capacity, &config);
+        self.write_report(state, &report, &config).await.inspect_err(|_| self.sampling.stop_skipping_reconciles())?;
         Ok(report.wake_at.into_iter().chain(sample_at).min().into())
     }
 
@@ -186,7 +186,7 @@ impl Reconciler {
     /// Returns when there are new samples that a reconcile must see.
     pub async fn wait_for_samples(&mut self) {
         match &mut self.last {
-            Some(last) => self.sampling.wait_for_news(&self.context, last).await,
+            Some(last) => self.sampling.wait_for_change(&self.context, last).await,
             None => std::future::pending().await,
         }
     }
@@ -208,7 +208,7 @@ impl Reconciler {
         if let Some(rollout) = &report.status.rollout {
             coordinator.report(&observed.fleet, config, &observed.permit, rollout);
         }
-        report.remember(state);
+        report.update_state(state);
         Ok(())
     }
 }

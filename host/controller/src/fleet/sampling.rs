@@ -21,18 +21,19 @@ pub struct Sampling {
     due: Option<Timestamp>,
     /// True if the last reconcile left nothing to do or to wait for. Samples that show nothing new then cause no
     /// reconcile, which spares most of the processor time of an idle fleet.
-    is_idle: bool,
+    skips_reconciles: bool,
 }
 
 impl Sampling {
     /// Call this when a reconcile starts, so that a fleet whose reconcile fails does not count as idle.
-    pub fn interrupt(&mut self) {
-        self.is_idle = false;
+    pub fn stop_skipping_reconciles(&mut self) {
+        self.skips_reconciles = false;
         self.due = None;
     }
 
-    /// Plans the next samples after a reconcile. Returns the time of the reconcile that is to start them, if one is needed.
-    pub fn plan(
+    /// Schedules the next samples after a reconcile. For a fleet that is not idle, a later reconcile starts them, and this
+    /// returns the time of that reconcile.
+    pub fn schedule(
         &mut self,
         context: &Arc<Context>,
         observed: &Observed,
@@ -41,13 +42,14 @@ impl Sampling {
         config: &Arc<ActiveConfig>,
     ) -> Option<Timestamp> {
         let NextSampling { at, with_load } = report.next_sampling?;
-        self.is_idle = report.wake_at.is_none() && observed.fleet.spec.capacity.is_none() && observed.is_idle();
+        self.skips_reconciles =
+            report.wake_at.is_none() && observed.fleet.spec.capacity.is_none() && observed.is_idle();
         if !self.task.is_empty() {
             return None;
         }
         if at <= Timestamp::now() {
             self.start(context, SampleRequest::new(observed, with_load.then(|| capacity.clone())), config.clone());
-        } else if self.is_idle {
+        } else if self.skips_reconciles {
             self.due = Some(at);
         } else {
             return Some(at);
@@ -57,7 +59,7 @@ impl Sampling {
 
     /// Keeps an idle fleet's samples current, and returns when there are samples that a reconcile must see. `state` is what
     /// the last reconcile left. The future can be dropped at any point.
-    pub async fn wait_for_news(&mut self, context: &Arc<Context>, state: &mut FleetState) {
+    pub async fn wait_for_change(&mut self, context: &Arc<Context>, state: &mut FleetState) {
         loop {
             if let Some(due) = self.due {
                 tokio::time::sleep(due.duration_since(Timestamp::now()).try_into().unwrap_or_default()).await;
@@ -67,7 +69,11 @@ impl Sampling {
             }
             let Some(result) = self.task.join_next().await else { return std::future::pending().await };
             let Ok(samples) = result else { return };
-            let next = if self.is_idle { status::next_sampling_if_unchanged(&state.observed, &samples) } else { None };
+            let next = if self.skips_reconciles {
+                status::next_sampling_if_unchanged(&state.observed, &samples)
+            } else {
+                None
+            };
             let taken_at = samples.at;
             state.memory.samples = Some(Arc::new(samples));
             let Some(next) = next else { return };

@@ -114,16 +114,17 @@ fn unknown_reason(observed: &Observed, results: &PolicyResults) -> Option<Applic
     }
 }
 
-fn summarize(fleet: &Observed, samples: &Samples, is_stale: bool, expected_nodes: i32) -> Application {
-    let (nodes, observed): (Vec<_>, Vec<_>) = samples.members.iter().map(|member| node(member, is_stale)).unzip();
-    let observed: Vec<_> = observed.into_iter().flatten().collect();
+fn summarize(observed: &Observed, samples: &Samples, is_stale: bool, expected_nodes: i32) -> Application {
+    let (nodes, deployments): (Vec<_>, Vec<_>) = samples.members.iter().map(|member| node(member, is_stale)).unzip();
+    let deployments: Vec<_> = deployments.into_iter().flatten().collect();
     let mut versions = BTreeMap::new();
-    for deployment in &observed {
+    for deployment in &deployments {
         *versions.entry((&deployment.version, &deployment.prefix)).or_insert(0) += 1;
     }
     let pods = i32::try_from(nodes.len()).unwrap_or(i32::MAX);
-    let observed_nodes = i32::try_from(observed.len()).unwrap_or(i32::MAX);
-    let sum = |count: fn(&&Deployment) -> u64| observed.iter().map(count).sum::<u64>().try_into().unwrap_or(i64::MAX);
+    let observed_nodes = i32::try_from(deployments.len()).unwrap_or(i32::MAX);
+    let sum =
+        |count: fn(&&Deployment) -> u64| deployments.iter().map(count).sum::<u64>().try_into().unwrap_or(i64::MAX);
     let mut block = ApplicationStatus {
         observed_at: samples.at.into(),
         expected_nodes,
@@ -139,7 +140,7 @@ fn summarize(fleet: &Observed, samples: &Samples, is_stale: bool, expected_nodes
         nodes,
     };
     let (converged, reason) = match &block.versions[..] {
-        _ if !samples.is_current(fleet) => (ConditionStatus::Unknown, ApplicationReason::MembershipChanged),
+        _ if !samples.is_current(observed) => (ConditionStatus::Unknown, ApplicationReason::MembershipChanged),
         _ if pods == 0 || pods != expected_nodes || block.unavailable_nodes > 0 => {
             (ConditionStatus::Unknown, ApplicationReason::IncompleteCoverage)
         }

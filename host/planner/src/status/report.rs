@@ -98,11 +98,11 @@ pub fn report(
         rollout.record.ready_condition = ready_condition;
         // The objects of a fleet that is being deleted will not be compared again.
         if state.observed.fleet.metadata.deletion_timestamp.is_none() {
-            rollout.record.checked = Comparison::store(&state.memory.comparisons, &state.observed.children);
+            rollout.record.checked = Comparison::matches(&state.memory.comparisons, &state.observed.children);
         }
     }
 
-    let is_changed = has_news(&status, old);
+    let is_changed = needs_write(&status, old);
     let only_messages_changed = is_changed && without_messages(&status) == without_messages(old);
     let deferred_to = state
         .memory
@@ -145,8 +145,12 @@ pub fn report(
 }
 
 /// Returns true if a status differs from the stored one in more than `rollout.configuration`. That field alone is not
-/// worth a write, because every edit of the configuration would then write to every fleet. It goes with the next write.
-fn has_news(status: &FleetStatus, old: &FleetStatus) -> bool {
+/// worth a write, because every edit of the configuration would then write to every fleet. The next write
+/// for another reason updates it.
+fn needs_write(status: &FleetStatus, old: &FleetStatus) -> bool {
+    if status == old {
+        return false;
+    }
     let mut old = old.clone();
     if let (Some(old), Some(new)) = (&mut old.rollout, &status.rollout) {
         old.configuration.clone_from(&new.configuration);
@@ -249,9 +253,9 @@ fn without_messages(status: &FleetStatus) -> FleetStatus {
 }
 
 impl Report {
-    /// Updates the state for the next reconcile. Call this once the status is written, if it is to be, and the Events are
+    /// Updates the state for the next reconcile. Call this after any write of the status, and after the Events are
     /// published.
-    pub fn remember(&self, state: &mut FleetState) {
+    pub fn update_state(&self, state: &mut FleetState) {
         let FleetState { observed, memory, .. } = state;
         let configuration = self.status.rollout.as_ref().and_then(|rollout| rollout.configuration.clone());
         observed.unstored_configuration = if self.write { None } else { configuration };

@@ -58,14 +58,14 @@ impl<'a> Quotas<'a> {
     /// Lists what this preview, and the others that count toward its quotas, use.
     pub(super) fn census(&self, own: &CelldPreview, has_fleet: bool) -> Census {
         let is_waiting = !self.has_fleet(own);
-        let is_ahead = |other: &&CelldPreview| {
-            other.name() != own.name()
-                && (is_waiting && creation_order(other) < creation_order(own) || self.has_fleet(other))
+        let counts_against_own = |other: &&CelldPreview| {
+            let has_waited_longer = is_waiting && creation_order(other) < creation_order(own);
+            other.name() != own.name() && (has_waited_longer || self.has_fleet(other))
         };
         let others = if has_fleet { Vec::new() } else { self.counted_previews() };
         Census {
             own: Usage { has_fleet, ..self.usage(own) },
-            others: others.into_iter().filter(is_ahead).map(|other| self.usage(other)).collect(),
+            others: others.into_iter().filter(counts_against_own).map(|other| self.usage(other)).collect(),
         }
     }
 

@@ -45,8 +45,10 @@ pub struct Totals {
     pub by_owner: BTreeMap<String, usize>,
     /// Holds the number of previews in each workspace.
     pub by_workspace: BTreeMap<String, usize>,
-    /// Holds the sums of the CPU requests and of the memory requests, in thousandths of a unit.
-    pub requests: [i128; 2],
+    /// Holds the sum of the CPU requests, in thousandths of a core.
+    pub cpu_millis: i128,
+    /// Holds the sum of the memory requests, in thousandths of a byte.
+    pub memory_millis: i128,
 }
 
 /// Holds the `extra` that `validate` gives the built-in validation plugin. It has totals in place of a list, so that the
@@ -79,29 +81,28 @@ impl Totals {
     pub fn add(&mut self, usage: &Usage, policy: &PolicySpec) {
         *self.by_owner.entry(usage.counted_owner().to_owned()).or_default() += 1;
         *self.by_workspace.entry(usage.counted_workspace(policy).to_owned()).or_default() += 1;
-        self.requests = self.requests_with(usage);
+        [self.cpu_millis, self.memory_millis] = self.requests_with(usage);
     }
 
-    /// Returns the sums of the requests if this preview were added.
+    /// Returns the sums of the CPU and the memory requests if this preview were added.
     pub fn requests_with(&self, usage: &Usage) -> [i128; 2] {
         let millis = |text: &Option<String>| text.as_ref()?.parse().ok().map(Quantity::millis);
-        let [cpu, memory] = self.requests;
         [
-            cpu.saturating_add(millis(&usage.requests.cpu).unwrap_or_default()),
-            memory.saturating_add(millis(&usage.requests.memory).unwrap_or_default()),
+            self.cpu_millis.saturating_add(millis(&usage.requests.cpu).unwrap_or_default()),
+            self.memory_millis.saturating_add(millis(&usage.requests.memory).unwrap_or_default()),
         ]
     }
 
-    /// Returns the totals without the counts of the owners and workspaces that are not this preview's.
+    /// Returns the sums of the requests, with the counts of only this preview's owner and workspace.
     #[must_use]
-    pub fn concerning(&self, usage: &Usage, policy: &PolicySpec) -> Self {
+    pub fn for_preview(&self, usage: &Usage, policy: &PolicySpec) -> Self {
         let only = |counts: &BTreeMap<String, usize>, name: &str| {
             counts.get(name).map(|count| (name.to_owned(), *count)).into_iter().collect()
         };
         Self {
             by_owner: only(&self.by_owner, usage.counted_owner()),
             by_workspace: only(&self.by_workspace, usage.counted_workspace(policy)),
-            requests: self.requests,
+            ..*self
         }
     }
 }

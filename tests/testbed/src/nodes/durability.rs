@@ -79,7 +79,7 @@ impl Storage {
     /// Records that a Pod's celld runs.
     pub fn run(&mut self, pod_uid: &str, process: Process) {
         let is_rival = |other: &Process| other.bucket == process.bucket && other.fleet != process.fleet;
-        // Of two processes that share a bucket, the later one finds the other when it starts.
+        // It is enough to look for a rival when a process starts.
         let is_shared = !self.processes.contains_key(pod_uid) && self.processes.values().any(is_rival);
         self.bucket(&process.bucket).was_shared |= is_shared;
         if let Some(version) = &process.version {

@@ -25,8 +25,8 @@ pub struct ClusterState {
 #[derive(Default)]
 struct Namespace {
     objects: RelatedObjects,
-    /// What [`quotas::extras`] returns for these objects.
-    built_in_extras: HashMap<String, String>,
+    /// The `extra` of the built-in plugin's input, by the name of each preview that waits for a fleet.
+    builtin_extras: HashMap<String, String>,
 }
 
 impl ClusterState {
@@ -43,7 +43,7 @@ impl ClusterState {
             namespaces.entry(policy.namespace().to_owned()).or_default().objects.policy.get_or_insert(policy);
         }
         for namespace in namespaces.values_mut() {
-            namespace.built_in_extras = quotas::extras(catalog, &namespace.objects)?;
+            namespace.builtin_extras = quotas::builtin_extras(catalog, &namespace.objects)?;
         }
         Ok(Self { fleets, namespaces })
     }
@@ -67,22 +67,29 @@ impl ClusterState {
         let mut related = self.parent_and_policy(preview);
         let Some(namespace) = self.namespaces.get(preview.namespace()) else { return call(plugins, request(&related)) };
 
-        let mut results = (Vec::new(), Vec::new());
+        let is_new = old.is_none();
+        let mut findings = Vec::new();
+        let mut errors = Vec::new();
         let mut remaining = plugins;
-        if let (None, Some(extra)) = (old, namespace.built_in_extras.get(preview.name())) {
-            results = call(&plugins[..1], Request { extra: extra.clone(), ..request(&related) });
+        if is_new && let Some(extra) = namespace.builtin_extras.get(preview.name()) {
+            (findings, errors) = call(&plugins[..1], Request { extra: extra.clone(), ..request(&related) });
             remaining = &plugins[1..];
         }
-        if !remaining.is_empty() {
-            related.fleets.clone_from(&namespace.objects.fleets);
-            if old.is_none() && related.policy.is_some() {
-                related.previews.clone_from(&namespace.objects.previews);
-            }
-            let (findings, errors) = call(remaining, request(&related));
-            results.0.extend(findings);
-            results.1.extend(errors);
+        if remaining.is_empty() {
+            return (findings, errors);
         }
-        results
+        if is_new && related.policy.is_some() {
+            related.fleets.clone_from(&namespace.objects.fleets);
+            related.previews.clone_from(&namespace.objects.previews);
+        } else {
+            // No other preview counts, so only the preview's own fleet is needed.
+            let name = preview.fleet_name();
+            related.fleets.extend(namespace.objects.fleets.iter().find(|fleet| fleet.name() == name).cloned());
+        }
+        let (further_findings, further_errors) = call(remaining, request(&related));
+        findings.extend(further_findings);
+        errors.extend(further_errors);
+        (findings, errors)
     }
 
     /// Returns the fleet that the operator would create for a new preview, if its parent is among the files.

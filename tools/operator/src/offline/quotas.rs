@@ -1,7 +1,7 @@
 //! Adds up the previews that are ahead of each preview in a namespace's quotas.
 //!
-//! A validation plugin gets a list of all those previews, so a file of them costs the square of their number. The built-in
-//! plugin also takes totals, which one pass over the previews gives.
+//! A validation plugin gets a list of all those previews, so the time to check a file grows with the square of their
+//! number. The built-in plugin also accepts totals, which take one pass over the previews.
 
 use std::collections::HashMap;
 
@@ -21,14 +21,14 @@ const QUOTA_KEYS: &str = "celld.preview.quota.";
 
 /// Returns the built-in plugin's `extra` for each preview that waits for a fleet, by the preview's name. `namespace` has
 /// all the objects of one namespace. A name that several previews have is left out.
-pub fn extras(catalog: &Catalog, namespace: &RelatedObjects) -> Result<HashMap<String, String>> {
+pub fn builtin_extras(catalog: &Catalog, namespace: &RelatedObjects) -> Result<HashMap<String, String>> {
     let Some(policy) = &namespace.policy else { return Ok(HashMap::new()) };
-    let built_in = [catalog.get(Role::Validation, BUILTIN)];
+    let builtin = [catalog.get(Role::Validation, BUILTIN)];
     let only_policy = RelatedObjects { policy: Some(policy.clone()), ..RelatedObjects::default() };
-    let is_over_quota = |preview: &CelldPreview, extra: String| {
+    let exceeds_a_quota = |preview: &CelldPreview, extra: String| {
         let request = validation_request(Timestamp::now(), Operation::Reconcile, preview, None, &only_policy, false);
         let (findings, errors) =
-            celld_policy::validate(&built_in, &Request { extra, ..request }, &mut Recorder::disabled());
+            celld_policy::validate(&builtin, &Request { extra, ..request }, &mut Recorder::disabled());
         match errors.first() {
             Some(error) => Err(anyhow!("cannot check the preview {}: {error}", preview.name())),
             None => Ok(findings.iter().any(|finding| finding.key.starts_with(QUOTA_KEYS))),
@@ -42,12 +42,12 @@ pub fn extras(catalog: &Catalog, namespace: &RelatedObjects) -> Result<HashMap<S
     for preview in quotas.counted_previews() {
         let own = quotas.usage(preview);
         if !own.has_fleet {
-            let totals = totals.concerning(&own, &policy.spec);
+            let totals = totals.for_preview(&own, &policy.spec);
             let extra = serde_json::to_string(&CensusWithTotals { own: own.clone(), others: Vec::new(), totals })?;
             if extras.insert(preview.name().to_owned(), extra.clone()).is_some() {
                 repeated_names.push(preview.name());
             }
-            if is_over_quota(preview, extra)? {
+            if exceeds_a_quota(preview, extra)? {
                 continue;
             }
         }
