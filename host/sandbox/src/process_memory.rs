@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use crate::{Bytes, EngineLimits, Limit, pool::Pool, slots};
 
-/// With a thousand fleets, the operator was measured at 119 MiB.
+/// This is enough for several hundred fleets. The performance page has the measured figures.
 const OPERATOR: Bytes = Bytes::mib(128);
 /// Compiled code may never take this part of the custom plugins' memory, which is enough for two calls.
 const KEPT_FOR_CALLS: Bytes = Bytes::mib(32);
