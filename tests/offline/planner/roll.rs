@@ -1,5 +1,6 @@
 //! One member at a time: what the planner does with a StatefulSet's strategy.
 
+use celld_api::fleet::Part;
 use serde_json::json;
 
 use super::{Scenario, check};
@@ -27,6 +28,8 @@ fn the_first_pods_are_not_outdated_if_they_appear_before_the_status_of_their_sta
     let mut it = Scenario::new();
     it.is_status_late = true;
     it.reconcile();
+    // The API server gives a new object its first generation.
+    super::objects::edit(&mut it, Part::Workload);
     (0..3).for_each(|ordinal| it.recreate(ordinal).revision = "0".to_owned());
     assert_eq!(it.reconcile(), [""; 0]);
 }
