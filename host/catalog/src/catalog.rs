@@ -43,8 +43,8 @@ pub struct Policies {
     pub automatic_scale_in: Option<bool>,
     /// True if the first matching binding that sets `replaceDisksWithoutEvidence` sets it to true.
     pub replace_disks_without_evidence: bool,
-    /// The indexes of the bindings that match by the labels of the namespace.
-    pub bindings_by_namespace_labels: Vec<usize>,
+    /// The `namespaceLabels` of each matching binding that has any.
+    pub matched_namespace_labels: Vec<BTreeMap<String, String>>,
     /// The administrator's consent, from the same configuration as the plugins.
     pub consent: Arc<Consent>,
 }
@@ -128,9 +128,7 @@ impl Catalog {
         let first_bound = |role| self.get(role, bound(role).flatten().next().map_or(BUILTIN, String::as_str));
         let automatic_scale_in = matching().find_map(|binding| binding.automatic_scale_in);
         let without_evidence = matching().find_map(|binding| binding.replace_disks_without_evidence);
-        let bindings = self.config.bindings.iter().map(|binding| &binding.selector).enumerate();
-        let by_namespace_labels =
-            bindings.filter(|(_, selector)| !selector.namespace_labels.is_empty() && selector.matches(subject));
+        let namespace_labels = matching().map(|binding| &binding.selector.namespace_labels);
         Policies {
             render,
             baseline,
@@ -139,7 +137,7 @@ impl Catalog {
             healing: first_bound(Role::Healing),
             automatic_scale_in,
             replace_disks_without_evidence: without_evidence == Some(true),
-            bindings_by_namespace_labels: by_namespace_labels.map(|(index, _)| index).collect(),
+            matched_namespace_labels: namespace_labels.filter(|labels| !labels.is_empty()).cloned().collect(),
             consent: self.consent.clone(),
         }
     }

@@ -29,7 +29,7 @@ use crate::{
     triggers::{FleetKey, Triggers},
 };
 
-/// A schedule takes time in proportion to the number of fleets, and a new configuration has each of them ask for one.
+/// Computing the schedule reads every fleet, and after a new configuration every fleet triggers it.
 const MIN_SCHEDULE_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Coordinator {

@@ -119,7 +119,7 @@ impl Comparison {
         matches.map(|(part, comparison)| (part.key().to_owned(), comparison.inputs_digest.clone())).collect()
     }
 
-    /// Returns the comparisons that [`Self::matches`] has returned.
+    /// Reads the comparisons back from `status.rollout.record.checked`.
     pub fn restore(stored: &BTreeMap<String, String>) -> BTreeMap<Part, Self> {
         let restore = |part: Part| Some((part, Self::matching(stored.get(part.key())?.clone())));
         Part::ALL.into_iter().filter_map(restore).collect()

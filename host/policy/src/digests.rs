@@ -86,8 +86,8 @@ pub fn renderer_digest(policies: &Policies, options: &Options) -> String {
 }
 
 fn namespace_labels_digest(policies: &Policies) -> String {
-    let bindings = &policies.bindings_by_namespace_labels;
-    if bindings.is_empty() { String::new() } else { Fingerprint::of(bindings).short() }
+    let labels = &policies.matched_namespace_labels;
+    if labels.is_empty() { String::new() } else { Fingerprint::of(labels).short() }
 }
 
 /// Returns a digest of the spec. The fields that an autoscaler or a pause changes are left out, because such a change

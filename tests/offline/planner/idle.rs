@@ -1,15 +1,15 @@
 //! What a fleet that has not changed is spared: dry runs after a restart, writes for a new configuration, and reconciles
 //! for samples that show nothing new.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use celld_api::fleet::Part;
-use celld_catalog::{LoadReport, UnchangedFleets};
+use celld_catalog::{LoadReport, UnchangedFleets, config::Subject};
 use celld_model::samples::{MemberSample, MemberState, Samples, StateError, UsageError};
 use celld_planner::status::next_sampling_if_unchanged;
 use serde_json::json;
 
-use super::{Scenario, objects::edit, rollout::configure};
+use super::{Scenario, objects::edit, plugins::load, rollout::configure};
 
 #[test]
 fn after_a_restart_only_an_object_that_has_changed_gets_a_dry_run() {
@@ -71,6 +71,21 @@ fn a_configuration_that_changes_nothing_is_stored_only_with_the_next_write() {
     it.restart_with("again");
     assert_eq!(it.reconcile(), [super::rollout::UPDATES, super::rollout::RESTARTS_ONE]);
     assert_eq!(stored_configuration(&mut it), "edited");
+}
+
+#[test]
+fn a_binding_that_is_inserted_above_one_with_namespace_labels_causes_no_write() {
+    let labels = BTreeMap::from([("tier".to_owned(), "gold".to_owned())]);
+    let by_labels = json!({"match": {"namespaceLabels": labels}, "automaticScaleIn": true});
+    let unrelated = json!({"match": {"namespaces": ["elsewhere"]}, "automaticScaleIn": true});
+    let mut it = Scenario::running();
+    for (name, bindings, is_written) in [("a", json!([by_labels]), true), ("b", json!([unrelated, by_labels]), false)] {
+        let catalog = load(serde_json::from_value(json!({"bindings": bindings})).unwrap());
+        it.policies = catalog.select(Subject { namespace_labels: Some(&labels), ..Subject::in_namespace("fleets") });
+        name.clone_into(&mut it.permit.configuration);
+        it.reconcile();
+        assert_eq!(it.has_written_status, is_written, "{name}");
+    }
 }
 
 #[test]

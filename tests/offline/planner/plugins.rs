@@ -52,7 +52,7 @@ bindings:
     load(Config::from_value(config, folder.path()).unwrap())
 });
 
-fn load(config: Config) -> Catalog {
+pub fn load(config: Config) -> Catalog {
     let compiler = Compiler { program: PROGRAM.into(), arguments: vec!["compile-plugin".into()] };
     let loader = Loader::new(compiler, Puller::new(Cache { folder: None, size: Bytes(0) }, Arc::new(NoCluster)));
     let runtime = tokio::runtime::Builder::new_multi_thread()

@@ -145,8 +145,8 @@ pub fn report(
 }
 
 /// Returns true if a status differs from the stored one in more than `rollout.configuration`. That field alone is not
-/// worth a write, because every edit of the configuration would then write to every fleet. The next write
-/// for another reason updates it.
+/// worth a write, because every edit of the configuration would then write to every fleet. The field is updated when
+/// the status is next written for another reason.
 fn needs_write(status: &FleetStatus, old: &FleetStatus) -> bool {
     if status == old {
         return false;
@@ -253,8 +253,7 @@ fn without_messages(status: &FleetStatus) -> FleetStatus {
 }
 
 impl Report {
-    /// Updates the state for the next reconcile. Call this after any write of the status, and after the Events are
-    /// published.
+    /// Updates the state for the next reconcile. Call this once the status and the Events have been written.
     pub fn update_state(&self, state: &mut FleetState) {
         let FleetState { observed, memory, .. } = state;
         let configuration = self.status.rollout.as_ref().and_then(|rollout| rollout.configuration.clone());

@@ -26,7 +26,7 @@ pub struct ClusterState {
 struct Namespace {
     objects: RelatedObjects,
     /// The `extra` of the built-in plugin's input, by the name of each preview that waits for a fleet.
-    builtin_extras: HashMap<String, String>,
+    totals_by_preview: HashMap<String, String>,
 }
 
 impl ClusterState {
@@ -43,7 +43,7 @@ impl ClusterState {
             namespaces.entry(policy.namespace().to_owned()).or_default().objects.policy.get_or_insert(policy);
         }
         for namespace in namespaces.values_mut() {
-            namespace.builtin_extras = quotas::builtin_extras(catalog, &namespace.objects)?;
+            namespace.totals_by_preview = quotas::totals_by_preview(catalog, &namespace.objects)?;
         }
         Ok(Self { fleets, namespaces })
     }
@@ -71,7 +71,7 @@ impl ClusterState {
         let mut findings = Vec::new();
         let mut errors = Vec::new();
         let mut remaining = plugins;
-        if is_new && let Some(extra) = namespace.builtin_extras.get(preview.name()) {
+        if is_new && let Some(extra) = namespace.totals_by_preview.get(preview.name()) {
             (findings, errors) = call(&plugins[..1], Request { extra: extra.clone(), ..request(&related) });
             remaining = &plugins[1..];
         }

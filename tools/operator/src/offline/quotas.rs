@@ -19,9 +19,9 @@ use jiff::Timestamp;
 /// The keys of the built-in plugin's findings about a quota start with this.
 const QUOTA_KEYS: &str = "celld.preview.quota.";
 
-/// Returns the built-in plugin's `extra` for each preview that waits for a fleet, by the preview's name. `namespace` has
-/// all the objects of one namespace. A name that several previews have is left out.
-pub fn builtin_extras(catalog: &Catalog, namespace: &RelatedObjects) -> Result<HashMap<String, String>> {
+/// Returns a map from the name of each preview that waits for a fleet to the JSON that the built-in plugin gets as its
+/// `extra`. `namespace` has all the objects of one namespace. A name that several previews have is left out.
+pub fn totals_by_preview(catalog: &Catalog, namespace: &RelatedObjects) -> Result<HashMap<String, String>> {
     let Some(policy) = &namespace.policy else { return Ok(HashMap::new()) };
     let builtin = [catalog.get(Role::Validation, BUILTIN)];
     let only_policy = RelatedObjects { policy: Some(policy.clone()), ..RelatedObjects::default() };
