@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 use celld_api::{CelldExplanation, explanation::ExplanationStatus};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::ByteString;
-use kube::{Api, Client, runtime::watcher::Config};
+use kube::{Api, Client, api::ListParams};
 use tokio::sync::Notify;
 
 use crate::{
@@ -50,7 +50,7 @@ pub async fn run(context: Arc<Context>, client: Client) {
     tokio::join!(
         Box::pin(requests.watch(
             Api::all(client),
-            Config::default(),
+            ListParams::default(),
             by_namespace(&context.caches.namespace_filter),
             |_| trigger.notify_one()
         )),

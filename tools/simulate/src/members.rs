@@ -15,6 +15,9 @@ const EMPTY: &str = "the trace has no value here";
 /// The operator refuses a reply with more memory than this.
 const MAX_MEMORY_MIB: u64 = 1 << 30;
 
+/// Values in a member's `/state`, each with the keys that lead to it.
+type Fields<'a> = Vec<(Vec<&'a str>, Value)>;
+
 /// Returns a sample for each member under one row's load. `members` lists the members in order, each with its serial
 /// number and whether it is Ready.
 pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bool)], now: i64) -> Vec<Sample> {
@@ -28,6 +31,14 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
         .capacity
         .as_ref()
         .map_or(15, |policy| policy.min_window_seconds.max(policy.max_window_seconds.min(15)));
+    // Most members report the same figures as the member before, and reading a reply is most of a simulation's work.
+    let mut previous: Option<(Fields, Result<Runtime, String>)> = None;
+    let mut runtime_of = |ordinal| {
+        let fields = fields(trace, row, ordinal, ready)?;
+        previous.take_if(|(previous_fields, _)| *previous_fields != fields);
+        let (_, runtime) = previous.get_or_insert_with(|| (fields.clone(), runtime(&fields, now)));
+        runtime.clone()
+    };
     let sample = |(ordinal, &(serial, is_ready)): (u32, &(u64, bool))| {
         let usage = || {
             let cpu = trace.cell(row, CPU)?? / ready + if ordinal == 0 { total(HOT_CPU)? } else { 0.0 };
@@ -48,18 +59,39 @@ pub fn samples(fleet: &CelldFleet, trace: &Trace, row: &Row, members: &[(u64, bo
             ready: is_ready,
             controlled: true,
             usage: if is_ready { usage().ok_or_else(|| EMPTY.to_owned()) } else { Err(starting()) },
-            runtime: if is_ready { runtime(trace, row, ordinal, ready, now) } else { Err(starting()) },
+            runtime: if is_ready { runtime_of(ordinal) } else { Err(starting()) },
         }
     };
     (0..).zip(members).map(sample).collect()
 }
 
-/// Builds one member's `/state`, and reads it as the operator does. An error is the text that the plugin receives in
-/// place of the figures.
-fn runtime(trace: &Trace, row: &Row, ordinal: u32, ready: f64, now: i64) -> Result<Runtime, String> {
+/// Returns the values that a row sets in one member's `/state`. An error is the text that the plugin receives in place
+/// of the figures.
+fn fields<'a>(trace: &'a Trace, row: &Row, ordinal: u32, ready: f64) -> Result<Fields<'a>, String> {
     let memory_mib = trace.cell(row, MEMORY).flatten().map_or(0, |total| round_up(total / ready));
     let bytes = memory_mib.min(MAX_MEMORY_MIB) << 20;
-    // These are the figures without which the operator refuses a reply.
+    let mut fields =
+        vec![(vec!["node_load", "rss_bytes"], bytes.into()), (vec!["node_load", "in_use_bytes"], bytes.into())];
+    for (column, value) in trace.columns.iter().zip(&row.values) {
+        let Some(figure) = figures::find(column) else { continue };
+        let value = match *value {
+            Some(value) => value,
+            None if figures::is_required(column) => return Err(EMPTY.to_owned()),
+            None => continue,
+        };
+        let value = match figure.sharing {
+            Sharing::Split => Value::from(share(round_up(value), ordinal, round_up(ready))),
+            Sharing::PerMember => Value::from(round_up(value)),
+            Sharing::Boolean => Value::from(value != 0.0),
+        };
+        fields.extend(figure.paths.into_iter().map(|path| (path, value.clone())));
+    }
+    Ok(fields)
+}
+
+/// Builds a member's `/state` with these values, and reads it as the operator does.
+fn runtime(fields: &Fields, now: i64) -> Result<Runtime, String> {
+    // With the two figures for memory, these are the figures without which the operator refuses a reply.
     let mut state = json!({
         "owned_cells": 0,
         "occupied": 0,
@@ -73,25 +105,10 @@ fn runtime(trace: &Trace, row: &Row, ordinal: u32, ready: f64, now: i64) -> Resu
             "draining": false,
             "rebalance_paused": false,
             "resident_cells": 0,
-            "rss_bytes": bytes,
-            "in_use_bytes": bytes,
         },
     });
-    for (column, value) in trace.columns.iter().zip(&row.values) {
-        let Some(figure) = figures::find(column) else { continue };
-        let value = match *value {
-            Some(value) => value,
-            None if figures::is_required(column) => return Err(EMPTY.to_owned()),
-            None => continue,
-        };
-        let value = match figure.sharing {
-            Sharing::Split => Value::from(share(round_up(value), ordinal, round_up(ready))),
-            Sharing::PerMember => Value::from(round_up(value)),
-            Sharing::Boolean => Value::from(value != 0.0),
-        };
-        for path in figure.paths {
-            set(&mut state, &path, value.clone());
-        }
+    for (path, value) in fields {
+        set(&mut state, path, value.clone());
     }
     let received_at = Timestamp::from_millisecond(now).map_err(|error| error.to_string())?;
     let state = MemberState::read(state.to_string().as_bytes(), received_at);

@@ -4,6 +4,7 @@ mod connections;
 mod namespace;
 mod namespace_labels;
 mod optional_kinds;
+mod source;
 mod store;
 
 use std::{
@@ -16,7 +17,7 @@ use celld_compat::leftovers;
 use celld_model::{Observed, facts::StorageClassFacts, reservation};
 use celld_policy::is_related;
 use k8s_openapi::api::storage::v1::StorageClass;
-use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard, runtime::watcher::Config};
+use kube::{Api, Client, Resource, ResourceExt, api::ListParams, core::DeserializeGuard};
 use parking_lot::{Mutex, RwLock};
 use weak_table::WeakValueHashMap;
 
@@ -30,7 +31,8 @@ pub(crate) use self::connections::Connections;
 pub use self::{
     namespace::NamespaceCache,
     namespace_labels::NamespaceLabels,
-    store::{Change, Health, Store, WATCH_SECONDS},
+    source::WATCH_SECONDS,
+    store::{Change, Health, Store},
 };
 
 /// A store that does not group its items keeps them all in this group.
@@ -104,7 +106,7 @@ impl Caches {
         tokio::spawn(async move {
             let reservations = reservations.watch(
                 Api::all(client.clone()),
-                Config::default(),
+                ListParams::default(),
                 |stored| Some((ALL.to_owned(), decode(stored)?)),
                 |change: Change<'_, CelldStorageReservation>| {
                     if let Change::Item { item, .. } = change {
@@ -120,7 +122,7 @@ impl Caches {
             );
             let classes = classes.watch(
                 Api::all(client.clone()),
-                Config::default(),
+                ListParams::default(),
                 |class: StorageClass| Some((class.name_any(), StorageClassFacts::from(&class))),
                 |change| {
                     if let Change::Item { group, .. } = change {
@@ -186,7 +188,7 @@ impl Caches {
             leftovers::forget_stale_status(&mut fleet);
             Some((namespace, fleet))
         };
-        Box::pin(self.fleets.watch(Api::all(client), Config::default(), trim, notify)).await;
+        self.fleets.watch(Api::all(client), ListParams::default(), trim, notify).await;
     }
 
     fn track_orphaning(&self, fleet: &CelldFleet) {

@@ -16,7 +16,9 @@ use k8s_openapi::api::{
     core::v1::{PersistentVolumeClaim, Pod, ServiceAccount},
 };
 use kube::{
-    Api, Client, Resource, ResourceExt, api::DynamicObject, core::NamespaceResourceScope, runtime::watcher::Config,
+    Api, Client, Resource, ResourceExt,
+    api::{DynamicObject, ListParams},
+    core::NamespaceResourceScope,
 };
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
@@ -169,7 +171,7 @@ impl Scope {
             let watch = async {
                 self.optional_kinds.until(kind, true).await;
                 let api = objects::api(&self.client, self.namespace.as_deref(), kind);
-                Box::pin(store.watch(api, Config::default().labels(FLEET_UID), trim, notify)).await;
+                store.watch(api, ListParams::default().labels(FLEET_UID), trim, notify).await;
             };
             tokio::select! {
                 () = watch => {}
@@ -196,7 +198,7 @@ impl Stores {
     }
 
     async fn watch(&self, scope: &Scope) {
-        let labelled = |key| Config::default().labels(key);
+        let labelled = |key| ListParams::default().labels(key);
         let children = Kind::ALL.into_iter().zip(&self.children).chain(Kind::OPTIONAL.into_iter().zip(&self.optional));
         let children = join_all(children.map(|(kind, store)| scope.watch_children(kind, store)));
         let pods = self.pods.watch(
@@ -232,7 +234,7 @@ impl Stores {
         );
         let accounts = self.service_accounts.watch(
             scope.api(),
-            Config::default(),
+            ListParams::default(),
             |account: ServiceAccount| Some((group(&account.namespace()?, &account.name_any()), ())),
             |change| match change {
                 // A fleet can change its ServiceAccount, so every fleet of the namespace is notified.

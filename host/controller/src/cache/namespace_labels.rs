@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use celld_catalog::config::{Labels, Namespaces};
 use k8s_openapi::api::core::v1::Namespace;
-use kube::{Api, Client, ResourceExt, core::PartialObjectMeta, runtime::watcher::Config};
+use kube::{Api, Client, ResourceExt, api::ListParams, core::PartialObjectMeta};
 use tokio::{sync::watch, time::timeout};
 
 use super::store::{Change, Health, Store};
@@ -36,7 +36,7 @@ impl NamespaceLabels {
                     on_change(name);
                 }
             };
-            Box::pin(watched.store.watch(api, Config::default(), trim, notify)).await;
+            watched.store.watch(api, ListParams::default(), trim, notify).await;
         });
         labels.store.wait_for_first_response().await;
         labels

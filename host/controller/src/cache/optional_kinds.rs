@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use celld_api::fleet::Kind;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::{Api, Client, core::PartialObjectMeta, runtime::watcher::Config};
+use kube::{Api, Client, api::ListParams, core::PartialObjectMeta};
 use tokio::sync::watch;
 
 use super::store::{Change, Health, Store};
@@ -46,6 +46,6 @@ async fn watch(client: Client, kind: Kind, state: watch::Sender<Option<bool>>) {
         let is_absent = *store.health.borrow() == Health::Current && store.all().is_empty();
         state.send_replace(Some(!is_absent));
     };
-    let selection = Config::default().fields(&format!("metadata.name={name}"));
-    Box::pin(store.watch(api, selection, |_| Some((String::new(), ())), on_change)).await;
+    let selectors = ListParams::default().fields(&format!("metadata.name={name}"));
+    store.watch(api, selectors, |_| Some((String::new(), ())), on_change).await;
 }

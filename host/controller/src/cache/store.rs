@@ -6,35 +6,32 @@
 use std::{
     collections::{BTreeMap, HashMap},
     fmt::Debug,
-    pin::pin,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use futures::StreamExt;
 use kube::{
-    Api, Resource, ResourceExt,
+    Api, Error, Resource, ResourceExt,
+    api::{ListParams, WatchEvent},
     core::Status,
-    runtime::watcher::{self, Event},
 };
 use parking_lot::RwLock;
 use serde::de::DeserializeOwned;
-use tokio::sync::watch;
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
 
+use super::source::{Source, WATCH_SECONDS};
 use crate::backoff::Backoff;
 
-/// A watch is reopened after this many seconds. That is below the idle timeout of common load balancers, which drop a
-/// connection silently.
-pub const WATCH_SECONDS: u32 = 200;
-/// A page of a list is held in memory untrimmed, at about 100 KiB for each workload.
-const PAGE_SIZE: u32 = 100;
+/// If the API server has not ended a watch by this time, the connection has been lost silently.
+const WATCH_TIMEOUT: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 5);
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
 /// The longest delay between retries is also how long a new grant can go unnoticed.
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(10);
 /// An API server that has just started refuses everything until it has read its Roles.
 const GRACE_PERIOD: Duration = Duration::from_secs(15);
-/// After a refusal, a new watch must run this long without an error before access counts as restored.
-const CONFIRMATION_TIME: Duration = Duration::from_secs(1);
 
 /// Whether a store's watch works.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,96 +110,104 @@ impl<T> Store<T> {
             .collect()
     }
 
-    /// Watches the objects, and never returns. `trim` returns an object's group and item, or `None` to skip the object.
+    /// Watches the objects that match the selectors, and never returns. `trim` returns an object's group and item, or
+    /// `None` to skip the object.
     pub async fn watch<K>(
         &self,
         api: Api<K>,
-        selection: watcher::Config,
+        selectors: ListParams,
         trim: impl Fn(K) -> Option<(String, T)>,
         notify: impl Fn(Change<'_, T>),
     ) where
-        K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+        K: Resource + Clone + DeserializeOwned + Debug,
     {
-        let config = selection.timeout(WATCH_SECONDS).page_size(PAGE_SIZE);
+        let source = Source { api, selectors };
         let mut backoff = Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY);
         let mut refused_at = None;
+        // The store has every change up to this resource version. While it is `None`, the objects must be listed.
+        let mut version = None;
         loop {
-            let mut events = pin!(watcher::watcher(api.clone(), config.clone()));
-            let mut listed = Items::default();
-            let mut is_confirming_access = false;
-            loop {
-                // RBAC can allow the list and refuse the watch, and an accepted watch sends no confirmation. So access
-                // counts as restored only once the watch that follows a list has run for a moment.
-                let time_limit = if is_confirming_access { CONFIRMATION_TIME } else { Duration::MAX };
-                let next = tokio::time::timeout(time_limit, events.next()).await;
-                if std::mem::take(&mut is_confirming_access) && !matches!(next, Ok(Some(Err(_)))) {
-                    self.set_health(&Health::Current, &notify);
-                }
-                let Ok(next) = next else { continue };
-                let Some(event) = next else { break };
-                let error = match event {
-                    Ok(event) => {
-                        // Only a watch event resets the backoff, because a list can succeed while the watch is refused.
-                        if matches!(event, Event::Apply(_) | Event::Delete(_)) {
-                            backoff.reset();
-                        }
-                        let is_listed = matches!(event, Event::InitDone);
-                        self.apply(event, &mut listed, &trim, &notify);
-                        is_confirming_access = is_listed && matches!(*self.health.borrow(), Health::Denied(_));
-                        if is_listed && !is_confirming_access {
-                            self.set_health(&Health::Current, &notify);
-                        }
-                        continue;
+            let started_at = Instant::now();
+            let result = match &mut version {
+                // The futures of requests are boxed because they are large, and a store is mostly waiting for events.
+                None => Box::pin(self.list(&source, &trim, &notify)).await.map(|listed| version = Some(listed)),
+                Some(version) => {
+                    let follow = self.follow(&source, version, &trim, &notify);
+                    let result = timeout(WATCH_TIMEOUT, follow).await.unwrap_or(Ok(()));
+                    // Only a lasting watch resets the backoff, because a list can succeed while the watch fails.
+                    if started_at.elapsed() > MAX_RETRY_DELAY {
+                        backoff.reset();
+                    } else if result.is_ok() {
+                        sleep(FIRST_RETRY_DELAY).await;
                     }
-                    Err(error) => error,
-                };
-                if !self.in_grace_period(&error, &mut refused_at) {
-                    self.report_failure(api.resource_url(), &error, &notify);
+                    result
                 }
-                tokio::time::sleep(backoff.next_delay()).await;
-                if matches!(*self.health.borrow(), Health::Denied(_) | Health::Absent) {
-                    break;
-                }
+            };
+            let Err(error) = result else { continue };
+            if !self.in_grace_period(&error, &mut refused_at) {
+                self.report_failure(source.api.resource_url(), &error, &notify);
             }
+            let has_expired = status_of(&error).is_some_and(|status| status.code == 410);
+            if has_expired || matches!(*self.health.borrow(), Health::Denied(_) | Health::Absent) {
+                version = None;
+            }
+            sleep(backoff.next_delay()).await;
         }
     }
 
-    fn apply<K: Resource>(
+    /// Replaces all items with those of a new list, and returns the list's resource version.
+    async fn list<K: Resource + Clone + DeserializeOwned + Debug>(
         &self,
-        event: Event<K>,
-        listed: &mut Items<T>,
+        source: &Source<K>,
         trim: &impl Fn(K) -> Option<(String, T)>,
         notify: &impl Fn(Change<'_, T>),
-    ) {
-        let key = |object: &K| (object.namespace(), object.name_any());
-        let changed = match event {
-            Event::Init => {
-                *listed = Items::default();
-                return;
+    ) -> Result<String, Error> {
+        let mut listed = Items::default();
+        let version = source.list(|object| drop(listed.put(key(&object), trim(object)))).await?;
+        let mut changed = listed.all();
+        changed.extend(std::mem::replace(&mut *self.items.write(), listed).all());
+        notify_each(&changed, notify);
+        // RBAC can allow the list and refuse the watch, so a refusal ends only when a watch has been accepted.
+        let was_denied = matches!(*self.health.borrow(), Health::Denied(_));
+        if !was_denied {
+            self.set_health(&Health::Current, notify);
+        }
+        Ok(version)
+    }
+
+    /// Applies the changes after `version`, and advances `version`, until the API server ends the watch.
+    async fn follow<K: Resource + Clone + DeserializeOwned + Debug>(
+        &self,
+        source: &Source<K>,
+        version: &mut String,
+        trim: &impl Fn(K) -> Option<(String, T)>,
+        notify: &impl Fn(Change<'_, T>),
+    ) -> Result<(), Error> {
+        let mut events = Box::pin(source.watch(version)).await?;
+        self.set_health(&Health::Current, notify);
+        loop {
+            let (object, is_deleted) = match events.next().await? {
+                None => return Ok(()),
+                Some(WatchEvent::Error(status)) => return Err(Error::Api(status)),
+                Some(WatchEvent::Bookmark(bookmark)) => {
+                    *version = bookmark.metadata.resource_version;
+                    continue;
+                }
+                Some(WatchEvent::Added(object) | WatchEvent::Modified(object)) => (object, false),
+                Some(WatchEvent::Deleted(object)) => (object, true),
+            };
+            if let Some(newer) = object.resource_version() {
+                *version = newer;
             }
-            Event::InitApply(object) => {
-                listed.put(key(&object), trim(object));
-                return;
-            }
-            Event::Apply(object) => {
-                let key = key(&object);
-                let item = trim(object);
-                self.items.write().put(key, item)
-            }
-            Event::Delete(object) => self.items.write().put(key(&object), None),
-            Event::InitDone => {
-                let mut changed = listed.all();
-                changed.extend(std::mem::replace(&mut *self.items.write(), std::mem::take(listed)).all());
-                changed
-            }
-        };
-        for (group, item) in &changed {
-            notify(Change::Item { group, item });
+            let key = key(&object);
+            let item = if is_deleted { None } else { trim(object) };
+            let changed = self.items.write().put(key, item);
+            notify_each(&changed, notify);
         }
     }
 
     /// Returns true if the error refuses a watch that has worked, and the refusals began within the grace period.
-    fn in_grace_period(&self, error: &watcher::Error, refused_at: &mut Option<Instant>) -> bool {
+    fn in_grace_period(&self, error: &Error, refused_at: &mut Option<Instant>) -> bool {
         // Lasting refusals come one retry apart, so a much older refusal had a different cause.
         refused_at.take_if(|at| at.elapsed() > 4 * GRACE_PERIOD);
         status_of(error).is_some_and(Status::is_forbidden)
@@ -210,7 +215,7 @@ impl<T> Store<T> {
             && refused_at.get_or_insert_with(Instant::now).elapsed() < GRACE_PERIOD
     }
 
-    fn report_failure(&self, url: &str, error: &watcher::Error, notify: &impl Fn(Change<'_, T>)) {
+    fn report_failure(&self, url: &str, error: &Error, notify: &impl Fn(Change<'_, T>)) {
         match status_of(error) {
             Some(status) if status.is_forbidden() => {
                 if self.set_health(&Health::Denied(status.message.clone()), notify) {
@@ -240,9 +245,7 @@ impl<T> Store<T> {
     /// Removes all items, and marks the resource as not served. Returns true if it was not marked so before.
     pub fn clear(&self, notify: &impl Fn(Change<'_, T>)) -> bool {
         let gone = std::mem::take(&mut *self.items.write()).all();
-        for (group, item) in &gone {
-            notify(Change::Item { group, item });
-        }
+        notify_each(&gone, notify);
         self.set_health(&Health::Absent, notify)
     }
 
@@ -267,12 +270,19 @@ impl<T> Store<T> {
     }
 }
 
-fn status_of(error: &watcher::Error) -> Option<&Status> {
-    use watcher::Error::{InitialListFailed, WatchError, WatchStartFailed};
+fn key(object: &impl Resource) -> (Option<String>, String) {
+    (object.namespace(), object.name_any())
+}
+
+fn notify_each<T>(changed: &[(String, Arc<T>)], notify: &impl Fn(Change<'_, T>)) {
+    for (group, item) in changed {
+        notify(Change::Item { group, item });
+    }
+}
+
+fn status_of(error: &Error) -> Option<&Status> {
     match error {
-        InitialListFailed(kube::Error::Api(status))
-        | WatchStartFailed(kube::Error::Api(status))
-        | WatchError(status) => Some(status),
+        Error::Api(status) => Some(status),
         _ => None,
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use celld_catalog::{LoadReport, LoadState, Saved};
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Api, Client, runtime::watcher::Config};
+use kube::{Api, Client, api::ListParams};
 use tokio::sync::Notify;
 
 use super::{
@@ -49,9 +49,9 @@ pub fn watch_saved(client: &Client, namespace: &str) -> Arc<Notify> {
     let notify = changed.clone();
     let api = Api::<ConfigMap>::namespaced(client.clone(), namespace);
     tokio::spawn(async move {
-        let selection = Config::default().fields(&format!("metadata.name={}", Saved::CONFIG_MAP));
+        let selectors = ListParams::default().fields(&format!("metadata.name={}", Saved::CONFIG_MAP));
         let store = Store::default();
-        Box::pin(store.watch(api, selection, |_| Some((String::new(), ())), |_| notify.notify_one())).await;
+        store.watch(api, selectors, |_| Some((String::new(), ())), |_| notify.notify_one()).await;
     });
     changed
 }

@@ -37,7 +37,7 @@ fn trigger_or_start(context: &Arc<Context>, fleet: &CelldFleet) {
         reconciler: Reconciler::new(context.clone(), fleet),
     };
     let span = tracing::info_span!("fleet", namespace = fleet.namespace(), fleet = fleet.name());
-    tokio::spawn(worker.run().instrument(span));
+    tokio::spawn(Box::new(worker).run().instrument(span));
 }
 
 struct FleetWorker {
@@ -49,9 +49,10 @@ struct FleetWorker {
 }
 
 impl FleetWorker {
-    async fn run(mut self) {
+    /// The worker is boxed, because the future of an `async fn` has room for two copies of each argument.
+    async fn run(mut self: Box<Self>) {
         let trigger = self.trigger.clone();
-        run_worker(&mut self, &trigger).await;
+        run_worker(&mut *self, &trigger).await;
 
         let context = &self.reconciler.context;
         context.triggers.unregister(&self.uid);

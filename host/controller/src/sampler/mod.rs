@@ -77,7 +77,12 @@ impl Sampler {
                 _ => return Err(failed("celld is not running")),
             };
             let state = timeout_at(deadline.min(Instant::now() + REQUEST_TIMEOUT), self.members.state(address)).await;
-            state.unwrap_or_else(|_| Err(failed("it did not answer in time")))
+            let mut state = state.map_err(|_| failed("it did not answer in time"))??;
+            // Only a capacity plugin reads the reply's text, which is most of a sample's memory.
+            if !has_load && let Ok(runtime) = &mut state.runtime {
+                runtime.state = String::new();
+            }
+            Ok(state)
         };
         let (states, metrics, signals) = tokio::join!(
             join_all(pods.iter().cloned().map(fetch_state)),

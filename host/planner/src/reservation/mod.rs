@@ -156,17 +156,25 @@ fn verify_spec(
     let replicas = spec.initial_replicas.filter(|count| (1..=100).contains(count)).ok_or(Conflict::Changed)?;
 
     let hashed = HashedSpec::new(&fleet.spec, replicas);
+    let missing_annotations = |original: &HashedSpec| {
+        let mut missing = first_values(original, storage);
+        missing.retain(|(key, value)| annotation(reservation, key) != Some(value));
+        missing
+    };
+    if hashed.matches(&spec.spec_hash) {
+        return Ok(missing_annotations(&hashed));
+    }
+
+    // The spec has been edited, so its first values must come from the annotations.
     let with_tuning = annotation(reservation, RESERVED_TUNING).and_then(|tuning| hashed.clone().with_tuning(tuning));
     let with_settings =
         |hashed: &HashedSpec| hashed.clone().with_settings(annotation(reservation, RESERVED_SETTINGS)?, fixed);
     // Either annotation may be missing or damaged, and is only needed if one of its fields has changed.
     let with_only_settings = with_settings(&hashed);
     let with_both = with_tuning.as_ref().and_then(with_settings);
-    let candidates = [Some(&hashed), with_tuning.as_ref(), with_only_settings.as_ref(), with_both.as_ref()];
+    let candidates = [with_tuning.as_ref(), with_only_settings.as_ref(), with_both.as_ref()];
     if let Some(original) = candidates.into_iter().flatten().find(|candidate| candidate.matches(&spec.spec_hash)) {
-        let mut missing = first_values(original, storage);
-        missing.retain(|(key, value)| annotation(reservation, key) != Some(value));
-        return Ok(missing);
+        return Ok(missing_annotations(original));
     }
     match (with_tuning, with_only_settings) {
         (Some(_), Some(_)) => Err(Conflict::Changed),

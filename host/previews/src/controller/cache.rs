@@ -9,7 +9,7 @@ use celld_controller::{
 };
 use celld_model::reservation::is_store_name;
 use jiff::Timestamp;
-use kube::{Api, Client, ResourceExt, runtime::watcher::Config};
+use kube::{Api, Client, ResourceExt, api::ListParams};
 
 use crate::plan::{PreviewState, RelatedObjects, is_over_quota};
 
@@ -90,8 +90,8 @@ impl PreviewCache {
         };
         let filter = &self.shared.namespace_filter;
         let previews =
-            self.previews.watch(Api::all(client.clone()), Config::default(), by_namespace(filter), on_preview);
-        let policies = self.policies.watch(Api::all(client), Config::default(), by_namespace(filter), on_policy);
+            self.previews.watch(Api::all(client.clone()), ListParams::default(), by_namespace(filter), on_preview);
+        let policies = self.policies.watch(Api::all(client), ListParams::default(), by_namespace(filter), on_policy);
         tokio::join!(Box::pin(previews), Box::pin(policies));
     }
 
