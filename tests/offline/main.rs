@@ -51,4 +51,5 @@ mod spec_rules;
 mod stores;
 mod traces;
 mod validation;
+mod watches;
 mod yaml_readers;

@@ -54,6 +54,8 @@ impl Compiler {
             .arg(limits.compile_memory.0.to_string())
             .env_remove("RUST_BACKTRACE")
             .env(THREADS, threads)
+            // The memory limit counts writable mappings. By default, the allocator makes 1 GiB writable in advance.
+            .env("MIMALLOC_ARENA_EAGER_COMMIT", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

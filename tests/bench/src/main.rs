@@ -19,6 +19,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
 
+/// The part `calls` runs the operator's code in this process, so it needs the operator's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Measures a release build of the operator.
 #[derive(Parser)]
 struct Arguments {

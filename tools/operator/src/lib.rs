@@ -37,6 +37,10 @@ use crate::{
 
 pub use fleet::{rebind_claims::Claims as RebindClaims, reservation_users::ReservationUsers};
 
+/// A decision makes thousands of small allocations, which cost much less here than in the C library's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const MESSAGES: &str = include_str!("../../../plugins/validation/messages.json");
 const KUBECTL_FLAGS_WITH_VALUE: [&str; 8] =
     ["-n", "--namespace", "--context", "--kubeconfig", "--as", "--as-group", "-o", "--output"];
