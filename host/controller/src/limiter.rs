@@ -20,6 +20,8 @@ use weak_table::WeakValueHashMap;
 
 /// A reconcile holds its rendered objects and a connection, so a thousand at once would double the operator's memory.
 const MAX_RECONCILES: usize = 24;
+/// A reconcile holds many copies of its fleet's spec, so it takes a further permit for each this many bytes of the spec.
+const SPEC_BYTES_PER_PERMIT: usize = 16 << 10;
 /// After a start every fleet is reconciled, and after an upgrade of the operator every object needs a dry run. A low limit
 /// keeps the processor and the API server free for urgent work.
 const MAX_INITIAL_SYNCS: usize = 2;
@@ -66,12 +68,14 @@ pub struct ConcurrencyLimiter(Mutex<WeakValueHashMap<Key, Weak<Semaphore>>>);
 
 impl ConcurrencyLimiter {
     /// Waits in a queue for a ticket. Dropping the ticket admits the next waiter.
-    pub async fn acquire(&self, queue: Queue, policies: &Policies) -> QueueTicket {
-        if queue == Queue::Deletions {
-            return self.acquire_for_deletion().await;
-        }
-        let permit = self.semaphore(queue, policies.by_role().map(|(_, policy)| policy)).acquire_owned().await.ok();
-        QueueTicket { permit, max_hold_time: MAX_HOLD_TIME }
+    pub async fn acquire(&self, queue: Queue, policies: &Policies, spec_bytes: usize) -> QueueTicket {
+        let permits = match queue {
+            Queue::Deletions => return self.acquire_for_deletion().await,
+            Queue::Reconciles => permits_for_reconcile(spec_bytes),
+            Queue::Calls | Queue::InitialSync => 1,
+        };
+        let semaphore = self.semaphore(queue, policies.by_role().map(|(_, policy)| policy));
+        QueueTicket { permit: semaphore.acquire_many_owned(permits).await.ok(), max_hold_time: MAX_HOLD_TIME }
     }
 
     /// Waits in the queue of deletions for a ticket.
@@ -114,6 +118,12 @@ impl ConcurrencyLimiter {
     }
 }
 
+/// Even the largest fleet takes only a third of the permits, so that it never waits for all other reconciles to end.
+fn permits_for_reconcile(spec_bytes: usize) -> u32 {
+    let permits = (1 + spec_bytes / SPEC_BYTES_PER_PERMIT).min(MAX_RECONCILES / 3);
+    u32::try_from(permits).unwrap_or(1)
+}
+
 async fn spawn_with_permit<T: Send + 'static>(
     semaphore: &Arc<Semaphore>,
     work: impl FnOnce() -> T + Send + 'static,
@@ -126,4 +136,16 @@ async fn spawn_with_permit<T: Send + 'static>(
         span.in_scope(work)
     })
     .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_larger_the_specs_the_fewer_reconciles_run_at_once() {
+        for (spec_bytes, at_once) in [(0, 24), (2_000, 24), (20_000, 12), (128 << 10, 3), (usize::MAX, 3)] {
+            assert_eq!(MAX_RECONCILES / permits_for_reconcile(spec_bytes) as usize, at_once, "{spec_bytes} bytes");
+        }
+    }
 }

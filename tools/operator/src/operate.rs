@@ -11,7 +11,7 @@ use crate::{
     kubeconfig::ClusterFlags,
     logging,
     operator_flags::{CertificateSource, OperatorFlags},
-    process::{compiler, raise_open_file_limit, runtime, shutdown_signal},
+    process::{compiler, raise_open_file_limit, release_free_memory_promptly, runtime, shutdown_signal},
 };
 
 /// After a node is lost, Kubernetes waits six minutes before it forces a volume to detach. Attaching the volume to
@@ -28,6 +28,7 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
     logging::for_operator(&flags.log_level);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
     raise_open_file_limit();
+    release_free_memory_promptly();
     let plugin_memory = flags.memory_limit.map_or_else(ProcessMemory::unlimited, ProcessMemory::within);
     if let Some(budget) = plugin_memory.budget() {
         tracing::info!("the memory limit leaves {budget} for plugins");

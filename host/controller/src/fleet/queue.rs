@@ -25,7 +25,8 @@ pub async fn acquire(
         let (_, acquiring) = waiting.get_or_insert_with(|| {
             let namespaces = context.caches.namespace_labels.snapshot();
             let policies = context.active_config.borrow().catalog.select(namespaces.subject(&fleet.metadata));
-            (queue, Box::pin(async move { context.limiter.acquire(queue, &policies).await }))
+            let spec_bytes = serde_json::to_vec(&fleet.spec).map_or(0, |json| json.len());
+            (queue, Box::pin(async move { context.limiter.acquire(queue, &policies, spec_bytes).await }))
         });
         tokio::select! {
             biased;
