@@ -2,8 +2,9 @@
 
 use std::{
     env,
-    ffi::OsString,
+    ffi::{CStr, OsStr, OsString},
     io::{self, Read, Write},
+    os::unix::ffi::OsStrExt,
     path::PathBuf,
     process::{Command, ExitCode, Stdio},
     sync::mpsc,
@@ -23,6 +24,9 @@ const INVALID: u8 = 3;
 const SMALL_BYTES: usize = 1 << 20;
 /// The environment variable that sets the size of Wasmtime's thread pool.
 const THREADS: &str = "RAYON_NUM_THREADS";
+/// This environment variable is set in the child process. The program reads it to choose its allocator, which it must do
+/// before it can parse its arguments.
+pub const COMPILER_VARIABLE: &CStr = c"CELLD_OPERATOR_IS_COMPILER";
 
 /// A command that calls [`compile_for_parent`] with the memory limit that is appended to its arguments.
 #[derive(Clone, Debug)]
@@ -54,8 +58,7 @@ impl Compiler {
             .arg(limits.compile_memory.0.to_string())
             .env_remove("RUST_BACKTRACE")
             .env(THREADS, threads)
-            // The memory limit counts writable mappings. By default, the allocator makes 1 GiB writable in advance.
-            .env("MIMALLOC_ARENA_EAGER_COMMIT", "0")
+            .env(OsStr::from_bytes(COMPILER_VARIABLE.to_bytes()), "1")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -16,7 +16,7 @@ mod store;
 mod wasi;
 
 pub use bindings::{Level, capacity, healing, render, validation};
-pub use compiler::{Compiler, compile_for_parent};
+pub use compiler::{COMPILER_VARIABLE, Compiler, compile_for_parent};
 pub use component_info::{ComponentInfo, WIT_VERSION};
 pub use engine::{Embedded, InstanceSlots, Sandbox, precompile};
 pub use error::{CallError, Failure, LoadError};

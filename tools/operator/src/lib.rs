@@ -1,5 +1,6 @@
 //! The `celld-operator` program: the operator itself, and its commands.
 
+mod allocator;
 mod arguments;
 mod client;
 mod decisions;
@@ -36,10 +37,6 @@ use crate::{
 };
 
 pub use fleet::{rebind_claims::Claims as RebindClaims, reservation_users::ReservationUsers};
-
-/// A decision makes thousands of small allocations, which cost much less here than in the C library's allocator.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const MESSAGES: &str = include_str!("../../../plugins/validation/messages.json");
 const KUBECTL_FLAGS_WITH_VALUE: [&str; 8] =

@@ -8,10 +8,11 @@ use celld_model::Options;
 use celld_sandbox::ProcessMemory;
 
 use crate::{
+    allocator::release_free_memory_promptly,
     kubeconfig::ClusterFlags,
     logging,
     operator_flags::{CertificateSource, OperatorFlags},
-    process::{compiler, raise_open_file_limit, release_free_memory_promptly, runtime, shutdown_signal},
+    process::{compiler, raise_open_file_limit, runtime, shutdown_signal},
 };
 
 /// After a node is lost, Kubernetes waits six minutes before it forces a volume to detach. Attaching the volume to

@@ -14,12 +14,6 @@ pub fn compiler() -> anyhow::Result<Compiler> {
     Ok(Compiler { program, arguments: vec!["compile-plugin".into()] })
 }
 
-/// Makes the allocator return free memory to the kernel after 10 ms, instead of after a second. The allocator does that
-/// only while it is in use, so an idle operator would otherwise keep most of the memory of its last burst of work.
-pub fn release_free_memory_promptly() {
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
-}
-
 /// Builds a runtime whose threads have enough stack to call plugins.
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(EngineLimits::THREAD_STACK.0).build()
