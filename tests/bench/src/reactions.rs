@@ -40,7 +40,7 @@ pub fn run(program: &Path) -> Result<()> {
     for round in 0..5 {
         drop(operator.take());
         let edited = api.patch(FLEETS, "fleet9", &json!({"spec": {"maintenance": {"paused": round % 2 == 0}}}))?;
-        let mut versions = api.watch_object(FLEETS, &edited)?;
+        let mut versions = api.watch_object(FLEETS, "fleet9")?;
         let is_answered = |fleet: &Value| fleet["status"]["observedGeneration"] == edited["metadata"]["generation"];
         let seen_at = thread::scope(|scope| {
             let watcher = scope.spawn(|| versions.find(is_answered).map(|_| Instant::now()));
@@ -70,7 +70,7 @@ fn time(
     change: impl FnOnce() -> Result<Value>,
     is_effect: impl Fn(&Value) -> bool,
 ) -> Result<Duration> {
-    let mut versions = api.watch_object(resource, &api.get(resource, name)?.context("it is gone")?)?;
+    let mut versions = api.watch_object(resource, name)?;
     // The watch has taken the open connection, and making another is no part of the operator's reaction.
     api.get(resource, name)?;
     let start = Instant::now();

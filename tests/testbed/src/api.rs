@@ -54,17 +54,18 @@ impl Api {
     }
 
     /// Opens a watch of one object, and returns an iterator that waits for each later version of the object.
-    pub fn watch_object(&self, resource: &str, object: &Value) -> Result<impl Iterator<Item = Value> + use<>> {
-        let [name, version] =
-            ["name", "resourceVersion"].map(|key| object["metadata"][key].as_str().unwrap_or_default());
+    pub fn watch_object(&self, resource: &str, name: &str) -> Result<impl Iterator<Item = Value> + use<>> {
         let params = WatchParams::default().fields(&format!("metadata.name={name}")).timeout(60).disable_bookmarks();
-        let request = self.request_for(resource).watch(&params, version).map_err(kube::Error::BuildRequest)?;
+        // The object's own resource version may be too old to watch from. With none, the first event is the current object.
+        let request = self.request_for(resource).watch(&params, "").map_err(kube::Error::BuildRequest)?;
         let runtime = self.runtime.clone();
         let client = self.client.clone();
         let mut lines = Box::pin(runtime.block_on(async move { client.request_stream(request).await })?.lines());
-        Ok(std::iter::from_fn(move || {
+        let mut versions = std::iter::from_fn(move || {
             Some(runtime.block_on(lines.next())?.ok()?.parse::<Value>().ok()?["object"].take())
-        }))
+        });
+        versions.next();
+        Ok(versions)
     }
 
     /// Requests a token for a ServiceAccount. The token lasts longer than any local cluster does.

@@ -69,14 +69,15 @@ pub struct Store<T> {
 }
 
 struct Items<T> {
-    groups: HashMap<String, BTreeMap<String, Arc<T>>>,
+    /// The items, by their group and name.
+    sorted: BTreeMap<(String, String), Arc<T>>,
     /// Maps the namespace and name of each object to its group.
     group_of: HashMap<(Option<String>, String), String>,
 }
 
 impl<T> Default for Items<T> {
     fn default() -> Self {
-        Self { groups: HashMap::new(), group_of: HashMap::new() }
+        Self { sorted: BTreeMap::new(), group_of: HashMap::new() }
     }
 }
 
@@ -89,23 +90,22 @@ impl<T> Default for Store<T> {
 impl<T> Store<T> {
     /// Returns the item with this name in a group.
     pub fn get(&self, group: &str, name: &str) -> Option<Arc<T>> {
-        self.items.read().groups.get(group)?.get(name).cloned()
+        self.items.read().sorted.get(&(group.to_owned(), name.to_owned())).cloned()
     }
 
     /// Returns the items of every group.
     pub fn all(&self) -> Vec<Arc<T>> {
-        self.items.read().groups.values().flat_map(BTreeMap::values).cloned().collect()
+        self.items.read().sorted.values().cloned().collect()
     }
 
     /// Returns the items of a group whose names `is_wanted` accepts.
     pub fn select(&self, group: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Arc<T>> {
         let items = self.items.read();
         items
-            .groups
-            .get(group)
-            .into_iter()
-            .flatten()
-            .filter(|(name, _)| is_wanted(name))
+            .sorted
+            .range((group.to_owned(), String::new())..)
+            .take_while(|((item_group, _), _)| item_group == group)
+            .filter(|((_, name), _)| is_wanted(name))
             .map(|(_, item)| item.clone())
             .collect()
     }
@@ -292,16 +292,13 @@ impl<T> Items<T> {
     fn put(&mut self, key: (Option<String>, String), item: Option<(String, T)>) -> Vec<(String, Arc<T>)> {
         let mut changed = Vec::new();
         if let Some(group) = self.group_of.remove(&key)
-            && let Some(items) = self.groups.get_mut(&group)
+            && let Some(old) = self.sorted.remove(&(group.clone(), key.1.clone()))
         {
-            changed.extend(items.remove(&key.1).map(|old| (group.clone(), old)));
-            if items.is_empty() {
-                self.groups.remove(&group);
-            }
+            changed.push((group, old));
         }
         if let Some((group, item)) = item {
             let item = Arc::new(item);
-            self.groups.entry(group.clone()).or_default().insert(key.1.clone(), item.clone());
+            self.sorted.insert((group.clone(), key.1.clone()), item.clone());
             self.group_of.insert(key, group.clone());
             changed.push((group, item));
         }
@@ -309,6 +306,6 @@ impl<T> Items<T> {
     }
 
     fn all(&self) -> Vec<(String, Arc<T>)> {
-        self.groups.iter().flat_map(|(group, items)| items.values().map(|item| (group.clone(), item.clone()))).collect()
+        self.sorted.iter().map(|((group, _), item)| (group.clone(), item.clone())).collect()
     }
 }

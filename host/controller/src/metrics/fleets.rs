@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use celld_api::{
     CelldFleet, Time,
-    fleet::{CapacityMode, CapacityStatus, FleetStatus, RolloutState, ShadowState, ShadowStatus},
+    fleet::{CapacityMode, CapacityStatus, PolicyStatus, RolloutState, ShadowState, ShadowStatus},
 };
 use celld_model::RepairKind;
 use celld_planner::status::{FleetGauges, FleetLoad, Report};
@@ -43,10 +43,17 @@ const DECISIONS: [&str; 20] = [
     "Other",
 ];
 
+/// The values that one fleet's metrics are made from. A copy of the whole status would take several KiB for each fleet.
 #[derive(Debug, Default)]
 pub struct FleetMetrics {
     labels: Labels,
-    status: FleetStatus,
+    replicas: Replicas,
+    blocked_since: Option<Timestamp>,
+    rollout: RolloutState,
+    /// The capacity plugin's latest decision, if it has made one.
+    decision: Option<Box<CapacityStatus>>,
+    failing_plugins: Vec<PolicyStatus>,
+    shadows: Vec<ShadowStatus>,
     gauges: FleetGauges,
     is_paused: bool,
     is_stopped: bool,
@@ -55,32 +62,35 @@ pub struct FleetMetrics {
     shadow_disagreements: BTreeMap<String, u64>,
 }
 
+#[derive(Debug, Default)]
+struct Replicas {
+    desired: i32,
+    applied: i32,
+    observed: i32,
+    ready: i32,
+    joining: i32,
+    terminating: i32,
+    is_observation_valid: bool,
+}
+
 /// A gauge has a name, a help text and a function for its value. A fleet has no series if the function returns `None`.
 type Gauge = (&'static str, &'static str, fn(&FleetMetrics) -> Option<i64>);
 
 const GAUGES: [Gauge; 28] = [
-    ("desired_replicas", "Members that the fleet is moving toward.", |fleet| {
-        Some(fleet.status.desired_replicas.into())
-    }),
-    ("applied_replicas", "The count on the workload.", |fleet| Some(fleet.status.applied_replicas.into())),
-    ("observed_replicas", "Pods that have not finished.", |fleet| Some(fleet.status.observed_replicas.into())),
-    ("ready_replicas", "Members that are Ready.", |fleet| Some(fleet.status.ready_replicas.into())),
-    ("joining_replicas", "Pods that are neither Ready nor terminating.", |fleet| {
-        Some(fleet.status.joining_replicas.into())
-    }),
-    ("terminating_replicas", "Pods that are being deleted.", |fleet| Some(fleet.status.terminating_replicas.into())),
-    ("replica_observation_valid", "1 if all Pods were seen.", |fleet| {
-        Some(fleet.status.replica_observation_valid.into())
-    }),
+    ("desired_replicas", "Members that the fleet is moving toward.", |fleet| Some(fleet.replicas.desired.into())),
+    ("applied_replicas", "The count on the workload.", |fleet| Some(fleet.replicas.applied.into())),
+    ("observed_replicas", "Pods that have not finished.", |fleet| Some(fleet.replicas.observed.into())),
+    ("ready_replicas", "Members that are Ready.", |fleet| Some(fleet.replicas.ready.into())),
+    ("joining_replicas", "Pods that are neither Ready nor terminating.", |fleet| Some(fleet.replicas.joining.into())),
+    ("terminating_replicas", "Pods that are being deleted.", |fleet| Some(fleet.replicas.terminating.into())),
+    ("replica_observation_valid", "1 if all Pods were seen.", |fleet| Some(fleet.replicas.is_observation_valid.into())),
     ("paused", "1 if maintenance.paused is set.", |fleet| Some(fleet.is_paused.into())),
     ("stopped", "1 if maintenance.stopped is set and has taken effect.", |fleet| Some(fleet.is_stopped.into())),
     ("waiting_to_start", "1 if a full stop is under way that maintenance.stopped does not ask for.", |fleet| {
         Some(fleet.gauges.is_waiting_to_start.into())
     }),
-    ("blocked", "1 if the fleet is blocked.", |fleet| Some(fleet.status.blocked_since.is_some().into())),
-    ("blocked_age_seconds", "How long the fleet has been blocked.", |fleet| {
-        Some(age(fleet.status.blocked_since.map(Time::timestamp)))
-    }),
+    ("blocked", "1 if the fleet is blocked.", |fleet| Some(fleet.blocked_since.is_some().into())),
+    ("blocked_age_seconds", "How long the fleet has been blocked.", |fleet| Some(age(fleet.blocked_since))),
     ("operation_bytes", "The size of the stored capacity history.", |fleet| {
         fleet.gauges.operation_bytes.try_into().ok()
     }),
@@ -91,25 +101,25 @@ const GAUGES: [Gauge; 28] = [
         fleet.gauges.replacement_due.map(Timestamp::as_second)
     }),
     ("rollout_pending", "1 if the fleet has a change of policy to take or finish.", |fleet| {
-        Some((fleet.rollout() != RolloutState::Current).into())
+        Some((fleet.rollout != RolloutState::Current).into())
     }),
     ("rollout_stalled", "1 if the fleet has missed the progress deadline.", |fleet| {
-        Some((fleet.rollout() == RolloutState::Stalled).into())
+        Some((fleet.rollout == RolloutState::Stalled).into())
     }),
     ("capacity_recommended_replicas", "The count that the policy recommends.", |fleet| {
-        Some(fleet.decision()?.desired_replicas.into())
+        Some(fleet.decision.as_ref()?.desired_replicas.into())
     }),
     ("capacity_useful_replicas", "Members that are Ready and answer.", |fleet| {
-        Some(fleet.decision()?.useful_replicas.into())
+        Some(fleet.decision.as_ref()?.useful_replicas.into())
     }),
     ("capacity_pending_replicas", "Members that are not useful yet.", |fleet| {
-        Some(fleet.decision()?.pending_replicas.into())
+        Some(fleet.decision.as_ref()?.pending_replicas.into())
     }),
     ("capacity_covered_replicas", "Members with fresh samples.", |fleet| {
-        Some(fleet.decision()?.covered_replicas.into())
+        Some(fleet.decision.as_ref()?.covered_replicas.into())
     }),
     ("capacity_saturated", "1 if the policy wants more than maxReplicas.", |fleet| {
-        fleet.decision().map(|_| fleet.gauges.is_saturated.into())
+        fleet.decision.as_ref().map(|_| fleet.gauges.is_saturated.into())
     }),
     ("reporting_members", "Members that the load figures cover.", |fleet| fleet.load()?.members.try_into().ok()),
     ("resident_cells", "Cells in memory.", |fleet| fleet.load()?.resident_cells.try_into().ok()),
@@ -126,10 +136,27 @@ const GAUGES: [Gauge; 28] = [
 impl FleetMetrics {
     pub fn update(&mut self, fleet: &CelldFleet, report: &Report) {
         self.labels = vec![("namespace", fleet.namespace().to_owned()), ("fleet", fleet.name().to_owned())];
-        self.status = FleetStatus { conditions: Vec::new(), application: None, ..report.status.clone() };
+        let status = &report.status;
+        self.replicas = Replicas {
+            desired: status.desired_replicas,
+            applied: status.applied_replicas,
+            observed: status.observed_replicas,
+            ready: status.ready_replicas,
+            joining: status.joining_replicas,
+            terminating: status.terminating_replicas,
+            is_observation_valid: status.replica_observation_valid,
+        };
+        self.blocked_since = status.blocked_since.map(Time::timestamp);
+        self.rollout = status.rollout.as_ref().map(|rollout| rollout.state).unwrap_or_default();
+        let is_decision = |capacity: &CapacityStatus| {
+            capacity.reason.is_some() && capacity.mode.as_deref() != Some(CapacityMode::External.as_str())
+        };
+        self.decision = status.capacity.clone().filter(is_decision).map(Box::new);
+        self.failing_plugins = status.policies.iter().filter(|policy| policy.state.is_failure()).cloned().collect();
+        self.shadows.clone_from(&status.shadows);
         self.gauges = report.gauges.clone();
         self.is_paused = fleet.is_paused();
-        self.is_stopped = fleet.is_stopped() && report.status.applied_replicas == 0;
+        self.is_stopped = fleet.is_stopped() && status.applied_replicas == 0;
     }
 
     pub fn update_load(&mut self, load: Option<FleetLoad>) {
@@ -151,16 +178,6 @@ impl FleetMetrics {
         self.gauges.load.as_ref()
     }
 
-    fn rollout(&self) -> RolloutState {
-        self.status.rollout.as_ref().map(|rollout| rollout.state).unwrap_or_default()
-    }
-
-    fn decision(&self) -> Option<&CapacityStatus> {
-        self.status.capacity.as_ref().filter(|capacity| {
-            capacity.reason.is_some() && capacity.mode.as_deref() != Some(CapacityMode::External.as_str())
-        })
-    }
-
     fn labels_with(&self, extra: &[(&'static str, &str)]) -> Labels {
         self.labels.iter().cloned().chain(extra.iter().map(|(name, value)| (*name, (*value).to_owned()))).collect()
     }
@@ -174,12 +191,13 @@ pub fn encode(encoder: &mut Encoder<'_>, fleets: &[&FleetMetrics]) -> fmt::Resul
             fleets.iter().filter_map(|fleet| Some((fleet.labels.clone(), value(fleet)?))),
         )?;
     }
-    let decisions = fleets.iter().filter_map(|fleet| Some((fleet, fleet.decision()?.reason.as_deref()?))).flat_map(
-        |(fleet, reason)| {
+    let decisions = fleets
+        .iter()
+        .filter_map(|fleet| Some((fleet, fleet.decision.as_ref()?.reason.as_deref()?)))
+        .flat_map(|(fleet, reason)| {
             let reason = if DECISIONS.contains(&reason) { reason } else { "Other" };
             DECISIONS.map(|known| (fleet.labels_with(&[("reason", known)]), (known == reason).into()))
-        },
-    );
+        });
     encoder.gauge("fleet_capacity_decision", "1 for the reason of the latest decision.", decisions)?;
     let repairs = fleets.iter().flat_map(|fleet| {
         REPAIRS.map(|(kind, name)| {
@@ -188,7 +206,7 @@ pub fn encode(encoder: &mut Encoder<'_>, fleets: &[&FleetMetrics]) -> fmt::Resul
     });
     encoder.counter("fleet_healing_actions", "Repairs made.", repairs)?;
     let failing = fleets.iter().flat_map(|fleet| {
-        let failed = fleet.status.policies.iter().filter(|policy| policy.state.is_failure());
+        let failed = fleet.failing_plugins.iter();
         failed.map(|policy| (fleet.labels_with(&[("role", &policy.role), ("plugin", &policy.name)]), 1))
     });
     // A pipeline may name one plugin twice.
@@ -200,7 +218,7 @@ pub fn encode(encoder: &mut Encoder<'_>, fleets: &[&FleetMetrics]) -> fmt::Resul
 
     let shadows = || {
         fleets.iter().flat_map(|fleet| {
-            fleet.status.shadows.iter().map(move |shadow| {
+            fleet.shadows.iter().map(move |shadow| {
                 (fleet, fleet.labels_with(&[("role", &shadow.role), ("plugin", &shadow.name)]), shadow)
             })
         })
