@@ -160,9 +160,10 @@ podDisruptionBudget:
   # maxUnavailable: 1
 priorityClassName: ""
 resources:
+  # These fit 1,000 idle fleets.
   requests:
     cpu: 100m
-    memory: 128Mi
+    memory: 160Mi
   # The memory budget of plugins is derived from this limit.
   limits:
     memory: 512Mi

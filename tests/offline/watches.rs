@@ -110,7 +110,8 @@ async fn every_page_is_listed_and_each_watch_continues_from_the_last_event_or_bo
 
 #[tokio::test]
 async fn an_expired_watch_is_followed_by_a_list_that_replaces_every_object() {
-    for expiry in [events(&[event("ERROR", status(410, "Expired"))]), failure(410, "Expired")] {
+    let expired = status(410, "Expired");
+    for expiry in [events(&[format!("{expired}\n")]), events(&[event("ERROR", expired)]), failure(410, "Expired")] {
         let outcome = run(vec![page(5, "", &[object("a", 1)]), expiry, page(9, "", &[object("b", 8)])]).await;
         assert_eq!(outcome.requests, ["list", "watch from 5", "list", "watch from 9"]);
         assert_eq!(outcome.objects, ["b@8"]);

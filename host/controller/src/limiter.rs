@@ -20,7 +20,7 @@ use weak_table::WeakValueHashMap;
 
 /// A reconcile holds its rendered objects and a connection, so a thousand at once would double the operator's memory.
 const MAX_RECONCILES: usize = 24;
-/// A reconcile holds many copies of its fleet's spec, so it takes a further permit for each this many bytes of the spec.
+/// A reconcile holds many copies of its fleet's spec, so it takes one more permit per this many bytes of spec.
 const SPEC_BYTES_PER_PERMIT: usize = 16 << 10;
 /// After a start every fleet is reconciled, and after an upgrade of the operator every object needs a dry run. A low limit
 /// keeps the processor and the API server free for urgent work.
@@ -119,6 +119,7 @@ impl ConcurrencyLimiter {
 }
 
 /// Even the largest fleet takes only a third of the permits, so that it never waits for all other reconciles to end.
+/// The queue is first in, first out, so a small fleet can wait behind large ones.
 fn permits_for_reconcile(spec_bytes: usize) -> u32 {
     let permits = (1 + spec_bytes / SPEC_BYTES_PER_PERMIT).min(MAX_RECONCILES / 3);
     u32::try_from(permits).unwrap_or(1)

@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 use crate::{Bytes, EngineLimits, Limit, pool::Pool, slots};
 
-/// This is enough for several hundred fleets. The performance page has the measured figures.
+/// With a thousand fleets, the operator has about 100 MiB that the kernel cannot reclaim. The performance page has the
+/// measured figures.
 const OPERATOR: Bytes = Bytes::mib(128);
 /// Compiled code may never take this part of the custom plugins' memory, which is enough for two calls.
 const KEPT_FOR_CALLS: Bytes = Bytes::mib(32);

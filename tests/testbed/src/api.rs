@@ -56,7 +56,8 @@ impl Api {
     /// Opens a watch of one object, and returns an iterator that waits for each later version of the object.
     pub fn watch_object(&self, resource: &str, name: &str) -> Result<impl Iterator<Item = Value> + use<>> {
         let params = WatchParams::default().fields(&format!("metadata.name={name}")).timeout(60).disable_bookmarks();
-        // The object's own resource version may be too old to watch from. With none, the first event is the current object.
+        // The object's own resource version may be too old to watch from. Without a version, the first event
+        // is the current object.
         let request = self.request_for(resource).watch(&params, "").map_err(kube::Error::BuildRequest)?;
         let runtime = self.runtime.clone();
         let client = self.client.clone();

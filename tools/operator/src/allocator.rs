@@ -45,8 +45,8 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
-/// Makes mimalloc return free memory to the kernel after 10 ms, instead of after a second. mimalloc returns memory only
-/// while it is in use, so an idle operator would otherwise keep most of the memory of its last burst of work.
+/// Makes mimalloc return free memory to the kernel after 10 ms, instead of after a second. mimalloc does that only
+/// during a call to it, so an idle operator would otherwise keep most of the memory of its last burst of work.
 pub fn release_free_memory_promptly() {
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
 }

@@ -91,7 +91,7 @@ fn fields<'a>(trace: &'a Trace, row: &Row, ordinal: u32, ready: f64) -> Result<F
 
 /// Builds a member's `/state` with these values, and reads it as the operator does.
 fn runtime(fields: &Fields, now: i64) -> Result<Runtime, String> {
-    // With the two figures for memory, these are the figures without which the operator refuses a reply.
+    // The operator requires these fields, and the two memory fields that `fields` returns.
     let mut state = json!({
         "owned_cells": 0,
         "occupied": 0,

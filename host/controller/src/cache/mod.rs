@@ -1,10 +1,10 @@
 //! Caches the objects that the watches have seen, and builds a fleet's observed state from them.
 
 mod connections;
+mod list_watch;
 mod namespace;
 mod namespace_labels;
 mod optional_kinds;
-mod source;
 mod store;
 
 use std::{
@@ -29,9 +29,9 @@ use crate::{
 
 pub(crate) use self::connections::Connections;
 pub use self::{
+    list_watch::WATCH_SECONDS,
     namespace::NamespaceCache,
     namespace_labels::NamespaceLabels,
-    source::WATCH_SECONDS,
     store::{Change, Health, Store},
 };
 

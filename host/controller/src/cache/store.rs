@@ -22,7 +22,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::source::{Source, WATCH_SECONDS};
+use super::list_watch::{ListWatch, WATCH_SECONDS};
 use crate::backoff::Backoff;
 
 /// If the API server has not ended a watch by this time, the connection has been lost silently.
@@ -121,7 +121,7 @@ impl<T> Store<T> {
     ) where
         K: Resource + Clone + DeserializeOwned + Debug,
     {
-        let source = Source { api, selectors };
+        let source = ListWatch { api, selectors };
         let mut backoff = Backoff::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY);
         let mut refused_at = None;
         // The store has every change up to this resource version. While it is `None`, the objects must be listed.
@@ -132,9 +132,13 @@ impl<T> Store<T> {
                 // The futures of requests are boxed because they are large, and a store is mostly waiting for events.
                 None => Box::pin(self.list(&source, &trim, &notify)).await.map(|listed| version = Some(listed)),
                 Some(version) => {
-                    let follow = self.follow(&source, version, &trim, &notify);
-                    let result = timeout(WATCH_TIMEOUT, follow).await.unwrap_or(Ok(()));
-                    // Only a lasting watch resets the backoff, because a list can succeed while the watch fails.
+                    let events = self.apply_events(&source, version, &trim, &notify);
+                    let result = timeout(WATCH_TIMEOUT, events).await.unwrap_or_else(|_| {
+                        tracing::warn!("the watch of {} has gone silent, and is retried", source.api.resource_url());
+                        Ok(())
+                    });
+                    // The backoff is reset only after a watch has stayed open for a while, because a list can succeed
+                    // while the watch fails.
                     if started_at.elapsed() > MAX_RETRY_DELAY {
                         backoff.reset();
                     } else if result.is_ok() {
@@ -158,7 +162,7 @@ impl<T> Store<T> {
     /// Replaces all items with those of a new list, and returns the list's resource version.
     async fn list<K: Resource + Clone + DeserializeOwned + Debug>(
         &self,
-        source: &Source<K>,
+        source: &ListWatch<K>,
         trim: &impl Fn(K) -> Option<(String, T)>,
         notify: &impl Fn(Change<'_, T>),
     ) -> Result<String, Error> {
@@ -176,9 +180,9 @@ impl<T> Store<T> {
     }
 
     /// Applies the changes after `version`, and advances `version`, until the API server ends the watch.
-    async fn follow<K: Resource + Clone + DeserializeOwned + Debug>(
+    async fn apply_events<K: Resource + Clone + DeserializeOwned + Debug>(
         &self,
-        source: &Source<K>,
+        source: &ListWatch<K>,
         version: &mut String,
         trim: &impl Fn(K) -> Option<(String, T)>,
         notify: &impl Fn(Change<'_, T>),

@@ -9,7 +9,7 @@ use futures::{AsyncBufRead, AsyncBufReadExt};
 use kube::{
     Api, Error, Resource,
     api::{ListParams, WatchEvent, WatchParams},
-    core::Request,
+    core::{Request, Status},
 };
 use serde::de::DeserializeOwned;
 use tokio::{sync::Semaphore, time::timeout};
@@ -27,18 +27,18 @@ const MAX_PERMIT_WAIT: Duration = Duration::from_secs(10);
 static LIST_PERMITS: Semaphore = Semaphore::const_new(4);
 
 /// The objects of one kind that match the selectors.
-pub struct Source<K> {
+pub struct ListWatch<K> {
     pub api: Api<K>,
     pub selectors: ListParams,
 }
 
 /// An open watch.
-pub struct Events<K> {
+pub struct WatchStream<K> {
     body: Pin<Box<dyn AsyncBufRead + Send>>,
     kind: PhantomData<fn() -> K>,
 }
 
-impl<K: Resource + Clone + DeserializeOwned + Debug> Source<K> {
+impl<K: Resource + Clone + DeserializeOwned + Debug> ListWatch<K> {
     /// Passes every object to `add`, and returns the resource version from which a watch continues.
     pub async fn list(&self, mut add: impl FnMut(K)) -> Result<String, Error> {
         let _permit = timeout(MAX_PERMIT_WAIT, LIST_PERMITS.acquire()).await;
@@ -54,7 +54,7 @@ impl<K: Resource + Clone + DeserializeOwned + Debug> Source<K> {
     }
 
     /// Opens a watch for the changes after a resource version. Returns once the API server has accepted the watch.
-    pub async fn watch(&self, version: &str) -> Result<Events<K>, Error> {
+    pub async fn watch(&self, version: &str) -> Result<WatchStream<K>, Error> {
         let params = WatchParams {
             label_selector: self.selectors.label_selector.clone(),
             field_selector: self.selectors.field_selector.clone(),
@@ -66,11 +66,11 @@ impl<K: Resource + Clone + DeserializeOwned + Debug> Source<K> {
         let request =
             if K::metadata_api() { request.watch_metadata(&params, version) } else { request.watch(&params, version) };
         let body = self.api.clone().into_client().request_stream(request.map_err(Error::BuildRequest)?).await?;
-        Ok(Events { body: Box::pin(body), kind: PhantomData })
+        Ok(WatchStream { body: Box::pin(body), kind: PhantomData })
     }
 }
 
-impl<K: DeserializeOwned> Events<K> {
+impl<K: DeserializeOwned> WatchStream<K> {
     /// Returns the next event, or `None` when the watch has ended. An event that cannot be decoded is logged and skipped,
     /// so that one object does not stop the watch for the other objects.
     pub async fn next(&mut self) -> Result<Option<WatchEvent<K>>, Error> {
@@ -81,13 +81,18 @@ impl<K: DeserializeOwned> Events<K> {
             if !line.ends_with(b"\n") {
                 return Ok(None);
             }
-            match serde_json::from_slice(&line) {
+            let error = match serde_json::from_slice(&line) {
                 Ok(event) => return Ok(Some(event)),
-                Err(error) => {
-                    let kind = std::any::type_name::<K>();
-                    tracing::warn!(kind, "a watch event cannot be decoded, and is skipped: {error}");
-                }
+                Err(error) => error,
+            };
+            // An error can also arrive as a Status that is not wrapped in an event.
+            if let Ok(status) = serde_json::from_slice::<Status>(&line)
+                && status.code != 0
+            {
+                return Err(Error::Api(status.into()));
             }
+            let kind = std::any::type_name::<K>();
+            tracing::warn!(kind, "a watch event cannot be decoded, and is skipped: {error}");
         }
     }
 }
