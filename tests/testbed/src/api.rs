@@ -56,9 +56,9 @@ impl Api {
     /// Opens a watch of one object, and returns an iterator that waits for each later version of the object.
     pub fn watch_object(&self, resource: &str, name: &str) -> Result<impl Iterator<Item = Value> + use<>> {
         let params = WatchParams::default().fields(&format!("metadata.name={name}")).timeout(60).disable_bookmarks();
-        // The object's own resource version may be too old to watch from. Without a version, the first event
-        // is the current object.
-        let request = self.request_for(resource).watch(&params, "").map_err(kube::Error::BuildRequest)?;
+        // The object's own resource version may be too old to watch from, and a watch without a version can wait for the
+        // next write. With the version 0, the first event comes at once, and has the object as the API server has cached it.
+        let request = self.request_for(resource).watch(&params, "0").map_err(kube::Error::BuildRequest)?;
         let runtime = self.runtime.clone();
         let client = self.client.clone();
         let mut lines = Box::pin(runtime.block_on(async move { client.request_stream(request).await })?.lines());
