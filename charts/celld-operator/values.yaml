@@ -7,10 +7,11 @@ fullnameOverride: ""
 # Labels for every object and Pod. They cannot replace the chart's own.
 commonLabels: {}
 
+# One replica leads, and every replica serves the webhook.
 replicaCount: 2
 
 image:
-  # Required. `make image` builds one; docs/install.md shows how to push it.
+  # Required. `make image` builds one; docs/getting-started.md shows how to push it.
   repository: ""
   # Empty means the chart's appVersion. Quote a tag such as "1.10" or "0123", which YAML would change.
   tag: ""
@@ -20,7 +21,7 @@ image:
 # For the operator's own image.
 imagePullSecrets: []
 
-# Your word that the cluster's CNI enforces NetworkPolicy. No fleet is provisioned without it.
+# Set this to confirm that the cluster's CNI enforces NetworkPolicy. No fleet is provisioned without it.
 networkPolicyEnforced: false
 # The namespaces that may have fleets. They must exist.
 fleetNamespaces: []
@@ -50,10 +51,11 @@ registries: {}
 pluginPullSecrets: []
 
 crds:
+  # If false, you apply crds/ yourself.
   enabled: true
 
 rbac:
-  # Adds fleets and previews to the roles view, edit and admin. docs/chart.md lists what each role gains.
+  # Adds fleets and previews to the roles view, edit and admin. docs/security.md lists what each role gains.
   aggregateClusterRoles: true
 
 # A NetworkPolicy for the operator's own ports. It does not limit egress.
@@ -66,7 +68,7 @@ networkPolicy:
     - namespaceSelector: {}
 
 # For a cluster whose API server cannot reach Pods, such as EKS with an overlay network. Fleets then no longer recognize
-# the operator, so it cannot read their load or their application's version. See docs/chart.md.
+# the operator, so it cannot read their load or their application's version. See docs/operations.md.
 hostNetwork: false
 # The port of the probes. With hostNetwork, this and the ports of the webhook and the metrics must be free on the nodes.
 healthPort: 8082
@@ -93,7 +95,9 @@ router:
   # Required: the namespaces of the pools' routing.source. The router refuses callers from any other.
   sourceNamespaces: []
   replicaCount: 2
+  # How long the router holds a request while its preview wakes.
   wakeTimeout: 2m
+  # How many requests one replica holds at once, over all previews.
   maxHeldRequests: 1000
   resources:
     requests:
@@ -130,9 +134,10 @@ metrics:
 serviceAccount:
   # If false, name must be an existing ServiceAccount in the release's namespace. The chart still binds its roles.
   create: true
-  # Empty means the name of the Deployment.
+  # Empty means the name of the Deployment. Give `plan` this name as --operator-service-account.
   name: ""
   annotations: {}
+# Annotations and labels for the operator's Pods.
 podAnnotations: {}
 podLabels: {}
 # Further variables, such as HTTPS_PROXY and NO_PROXY.
@@ -143,7 +148,7 @@ extraArgs: []
 # For example, for the files that prometheus.caFile and prometheus.tokenFile name.
 extraVolumes: []
 extraVolumeMounts: []
-# Both security contexts also apply to the router.
+# Both security contexts also apply to the router. Set a key to null to remove it.
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile:

@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::{
     fleet::Fleet,
     installation::{Installation, wait_for_plugin},
-    support::{PROGRAM, assert_has, persistent, text},
+    support::{PROGRAM, assert_has, manual, persistent, text},
 };
 
 /// All projects build into one folder, so that their dependencies compile once.
@@ -72,11 +72,11 @@ fn the_tutorial_uses_a_builtin_and_then_two_builds_of_a_policy_in_one_operator_p
     installation.start("cache");
     let fleet = Fleet::running(&installation.fleets, "shop", persistent());
 
-    let page = fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
+    let page = manual::read("docs/tutorial.md");
     // The first step restarts the members, and no later step may.
     let note_members = "```sh\nkubectl -n fleets get pods -o 'jsonpath={.items[*].metadata.uid}' >members\n```\n## 2. ";
     let page = page.replacen("## 2. ", note_members, 1);
-    let script: String = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
+    let script = manual::code_blocks(&page, "sh").concat();
     let mut tutorial = shell(&folder, &with_shared_target(&script));
     tutorial.env("KUBECONFIG", installation.cluster.kubeconfig()).env("KUBECACHEDIR", folder.join("kubectl"));
     tutorial

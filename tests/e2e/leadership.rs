@@ -147,7 +147,7 @@ fn a_missing_or_outdated_crd_is_named() {
     installation.cluster.kubectl(&["delete", "crd", "celldstoragereservations.celld.eric.dev"], "").unwrap();
     let phrase = "the CRD celldstoragereservations.celld.eric.dev is missing";
     let operator = installation.cluster.start_replica("only", Path::new(PROGRAM), &[], phrase).unwrap();
-    wait_for_log(&operator, "the CRD celldfleets.celld.eric.dev is outdated, as it lacks .status.rollout");
+    wait_for_log(&operator, "the CRD celldfleets.celld.eric.dev is outdated, because it lacks .status.rollout");
     installation.cluster.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", "crds"], "").unwrap();
     wait_for_log(&operator, "watching fleets");
 }

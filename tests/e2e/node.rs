@@ -1,7 +1,7 @@
 //! Tests the packaged chart and the real image, on a real kubelet. `make test-node` runs this.
 
 use std::{
-    fs,
+    env, fs,
     path::Path,
     process::Command,
     time::{Duration, Instant},
@@ -20,7 +20,7 @@ use crate::{
     installation::wait_for_plugin,
     routing::{route_is, routed},
     startup::http_get,
-    support::{self, Folder, PROGRAM, assert_has, merged, text},
+    support::{self, Folder, PROGRAM, assert_has, manual, merged, text},
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -32,8 +32,9 @@ struct Setup {
 }
 
 impl Setup {
-    /// The programs are this build's, less their symbols. Everything else is as `make dist` does it.
-    fn new(kind: NodeKind) -> Self {
+    /// Starts an empty cluster whose node has the images. The programs are this build's, less their symbols. Everything
+    /// else is as `make dist` does it.
+    fn with_empty_cluster(kind: NodeKind) -> Self {
         let (dist, debug) = (Folder::new(), Path::new(PROGRAM));
         let [operator, stand_in] = ["celld-operator", "celld-stand-in"].map(|name| {
             let stripped = dist.path().join(name);
@@ -48,12 +49,19 @@ impl Setup {
         )
         .unwrap();
         let image = cluster.load_program(&stand_in, "localhost/celld:1", None).unwrap();
+        Self { cluster, dist, image }
+    }
+
+    /// Starts a cluster that also has the namespaces and the members' ServiceAccount.
+    fn new(kind: NodeKind) -> Self {
+        let setup = Self::with_empty_cluster(kind);
+        let cluster = &setup.cluster;
         for name in [OPERATOR_NAMESPACE, "fleets"] {
             let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
             cluster.api(name).create("namespaces", &json!({"metadata": {"name": name, "labels": labels}})).unwrap();
         }
         cluster.api("fleets").create("serviceaccounts", &json!({"metadata": {"name": "celld"}})).unwrap();
-        Self { cluster, dist, image }
+        setup
     }
 
     fn helm(&self, line: &str, policies: Value) -> String {
@@ -178,10 +186,56 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
 }
 
 #[test]
+fn the_getting_started_page_leads_from_an_empty_cluster_to_a_first_request() {
+    let setup = Setup::with_empty_cluster(NodeKind::ZonedIpv4);
+    let (cluster, folder) = (&setup.cluster, Folder::new());
+    // Like a hosted store, this one is on port 443 and has a certificate that celld's image trusts.
+    let server = cluster.start_s3_server("celld", 443).unwrap();
+    let stand_in = setup.dist.path().join("celld-stand-in");
+    let image = cluster.load_program_with_ca(&stand_in, "localhost/hosted/celld:1", &server.ca).unwrap();
+    std::os::unix::fs::symlink(repository().join("charts"), folder.path().join("charts")).unwrap();
+    let tools = [Path::new(PROGRAM).with_file_name(""), Cluster::tools_folder().unwrap()];
+    let path = env::join_paths(tools.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
+
+    let page = manual::read("docs/getting-started.md");
+    let follow = |from: &str, to: &str| {
+        let steps = &page[page.find(from).unwrap()..page.find(to).unwrap()];
+        // If a command fails, the port forwarding would keep the shell's output open.
+        let script =
+            format!("trap 'jobs -p | xargs -r kill || true' EXIT\n{}", manual::code_blocks(steps, "sh").concat());
+        let mut shell = Command::new("bash");
+        shell.args(["-euo", "pipefail", "-c", &script]).current_dir(folder.path()).env_clear();
+        shell.env("PATH", &path).env("HOME", folder.path()).env("KUBECONFIG", cluster.kubeconfig());
+        // These take the place of step 1, which builds a release and pushes it.
+        shell.envs([
+            ("REGISTRY", "localhost"),
+            ("STORE_URL", &server.url),
+            ("STORE_REGION", "auto"),
+            ("BUCKET", "celld"),
+            ("ACCESS_KEY_ID", S3Server::ACCESS_KEY_ID),
+            ("SECRET_ACCESS_KEY", S3Server::SECRET_ACCESS_KEY),
+            ("CELLD_IMAGE", &image),
+        ]);
+        output(&mut shell, "").with_context(|| setup.describe()).unwrap()
+    };
+    follow("## 2. ", "## 4. ");
+    // A script reaches step 4 sooner than a person, and kube-proxy may not know the webhook's Pods yet.
+    cluster.wait_for_webhook("fleets").unwrap();
+    assert_has(
+        &follow("## 4. ", "## 6. "),
+        &["The members can use s3://celld", "Every member runs version", "2 of 2 members Ready"],
+    );
+    // The stand-in for celld runs no Worker, and answers with the name of its Pod.
+    let answer = follow("## 6. ", "## Next");
+    let pods = cluster.api("fleets").list("pods").unwrap();
+    assert!(pods.iter().any(|pod| answer.lines().any(|line| line == text(&pod["metadata"]["name"]))), "{answer}");
+}
+
+#[test]
 fn fleets_share_a_private_store_on_a_node_with_ipv6_and_no_zone() {
     let setup = Setup::new(NodeKind::UnzonedIpv6First);
     let api = setup.cluster.api("fleets");
-    let server = setup.cluster.start_s3_server("celld").unwrap();
+    let server = setup.cluster.start_s3_server("celld", 9000).unwrap();
     setup.helm("install celld CHART --wait --timeout=3m --set=replicaCount=1", json!({}));
     let keys =
         json!({"AWS_ACCESS_KEY_ID": S3Server::ACCESS_KEY_ID, "AWS_SECRET_ACCESS_KEY": S3Server::SECRET_ACCESS_KEY});

@@ -65,12 +65,12 @@ fn decisions_are_explained_only_to_authorized_users_and_replay_exactly() {
         0,
         &[
             "What the fleet is waiting for\n  PolicyBlocked",
-            "The capacity plugin sizer wanted 9 members, with 3 running (AsTold: The settings say so). The guard held it back",
-            "It logged: info: line 0",
-            "So the operator went on to scale the StatefulSet shop to 4.",
+            "The capacity plugin sizer wanted 9 members, with 3 running (AsTold: The settings say so). The guard limited the answer",
+            "Plugin log: info: line 0",
+            "Action: scale the StatefulSet shop to 4.",
             "asked to replace the disk of member 1",
             "delete the claim data-shop-1, the last step of its replacement",
-            "The guard refused that under the rule peer-port",
+            "The guard refused the answer under the rule peer-port",
             "no luck",
         ],
     );

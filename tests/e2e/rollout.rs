@@ -273,8 +273,8 @@ fn a_network_policy_waits_too_and_paused_unready_and_edited_fleets_take_no_slot(
     forecast.ends(
         0,
         &[
-            "fleets/a (wave remaining) changes later, as it is paused",
-            "b (wave remaining) changes later, as it is not ready",
+            "fleets/a (wave remaining) changes later, because it is paused",
+            "b (wave remaining) changes later, because it is not ready",
         ],
     );
     setup.installation.configure(&config(true));

@@ -42,7 +42,7 @@ fn candidates_of_every_role_are_compared_and_neither_change_nor_delay_anything()
     shadow(&fleet, "render", "Disagrees", "workload.spec.template.spec.priorityClassName");
     shadow(&fleet, "validation", "Disagrees", "the label team is missing");
     shadow(&fleet, "healing", "Failed", "the guard refused plugin new");
-    let status = shadow(&fleet, "capacity", "Disagrees", "It wants 7 members (AsTold); the plugin in force wants 3");
+    let status = shadow(&fleet, "capacity", "Disagrees", "It wants 7 members (AsTold); the active plugin wants 3");
     assert_eq!(
         (&condition(&status, "PolicyReady")["status"], &status["rollout"]["state"]),
         (&json!("True"), &json!("Current"))

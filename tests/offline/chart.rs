@@ -139,7 +139,7 @@ fn the_grant_for_all_namespaces_and_cert_manager_take_the_place_of_their_alterna
 #[test]
 fn a_wrong_value_is_refused_with_its_name() {
     for (values, words) in [
-        ("{image: {repository: ''}}", "docs/install.md"),
+        ("{image: {repository: ''}}", "docs/getting-started.md"),
         ("{memberReplacementDelay: 59s}", "use at least 1m"),
         ("{replicaCount: 0}", "replicaCount"),
         ("{fleetNamespace: [a]}", "fleetNamespace"),
@@ -189,7 +189,7 @@ fn the_notes_warn_of_a_replacement_delay_shorter_than_a_forced_detach() {
         let install = ["install", chart::RELEASE, "charts/celld-operator", "--dry-run=client", "--values=-"];
         let values = json!({"image": {"repository": "example.com/o"}, "memberReplacementDelay": delay});
         let notes = output(chart::helm().unwrap().args(install), &values.to_string()).unwrap();
-        assert_eq!(notes.contains("can delete a sound disk"), is_warned, "{delay}");
+        assert_eq!(notes.contains("can delete a healthy disk"), is_warned, "{delay}");
     }
 }
 

@@ -100,7 +100,7 @@ fn a_fault_is_named_with_its_line_and_remedy() {
         ("rollout: {waves: [{name: a, match: {namespaces: [a_b]}}]}", "rollout.waves[0].match.namespaces[0]"),
         (
             "plugins: {a: {file: x, allow: [workload.spec.template.spec.contaners]}}",
-            "plugins.a.allow[0]: this grant can match nothing, as there is no field contaners (did you mean containers?)",
+            "plugins.a.allow[0]: this grant can match nothing, because there is no field contaners (did you mean containers?)",
         ),
         ("plugins: {a: {file: x, allow: [workload.spec.tolerations]}}", "this grant can match nothing"),
         ("signatures:\n  # publicKeys: [cosign.pub]", "signatures: this key has no value"),

@@ -125,7 +125,7 @@
   members: *crashing
   builtin: {verdict: nothing, message: hold-disks}
   guard: hold-disks
-- {name: another member's claim is not sound, members: [{disk: pending}, {}, {downFor: 45m, waiting: CrashLoopBackOff}], builtin: {verdict: nothing}, guard: another member's claim}
+- {name: another member's claim is not usable, members: [{disk: pending}, {}, {downFor: 45m, waiting: CrashLoopBackOff}], builtin: {verdict: nothing}, guard: another member's claim}
 
 # The opt-in lifts the need for evidence, and the rule on changes for the owner's edits. It lifts nothing else.
 - {name: opt-in and no evidence, replaceDisksWithoutEvidence: true, members: *unready, builtin: *replaces, guard: allows}
@@ -149,7 +149,7 @@
 - {name: the same while another has just returned, members: [{readyFor: 4m}, {}, {disk: lost}], builtin: {verdict: waitUntil, until: "2026-01-05T12:01:00Z"}, guard: it is Ready}
 - {name: two Lost claims, members: &two-lost [{}, {downFor: 45m, disk: lost}, {downFor: 45m, disk: lost}], observedFor: 9m, builtin: {verdict: waitUntil, until: "2026-01-05T12:01:00Z"}, guard: several claims are Lost}
 - {name: two Lost claims after the delay, members: *two-lost, observedFor: 10m, builtin: {verdict: replaceDisk, member: 1}, guard: allows}
-- {name: every claim is Lost, members: [{disk: lost}, {disk: lost}, {downFor: 45m, disk: lost}], builtin: &at-risk {verdict: nothing, reason: DisksAtRisk}, guard: no member has a sound claim}
+- {name: every claim is Lost, members: [{disk: lost}, {disk: lost}, {downFor: 45m, disk: lost}], builtin: &at-risk {verdict: nothing, reason: DisksAtRisk}, guard: no member has a usable claim}
 - {name: a Lost claim under hold-disks, fleet: *held, members: *lost, builtin: {verdict: nothing, message: hold-disks}, guard: hold-disks}
 - {name: a Lost claim with no class, members: *lost, missingPrerequisite: no class, builtin: {verdict: nothing, message: no class}, guard: no class}
 
@@ -161,6 +161,6 @@
 - {name: two deleted claims, members: [{}, {disk: terminating}, {downFor: 1h, disk: terminating}], asks: *restart, builtin: *at-risk, guard: several running members}
 - {name: two deleted claims and a dead node, members: [{}, {disk: terminating}, {terminatingFor: 1h, disk: terminating}], asks: {forceDelete: 2}, builtin: *at-risk, guard: several running members}
 - {name: two deleted claims and an abandoned template, members: [{disk: terminating}, {disk: terminating}, {downFor: 1h, abandonedRevision: true}], asks: *restart, builtin: *at-risk, guard: several running members}
-- {name: the only member's claim is deleted, members: [{disk: terminating}], asks: {restart: 0}, builtin: *at-risk, guard: no member has a sound claim}
+- {name: the only member's claim is deleted, members: [{disk: terminating}], asks: {restart: 0}, builtin: *at-risk, guard: no member has a usable claim}
 - {name: a deleted claim under hold-disks, fleet: *held, members: *deleted, asks: *restart, builtin: *at-risk, guard: hold-disks}
 - {name: a well member while another's claim is deleted, members: *deleted, asks: {restart: 0}, builtin: *restarts, guard: a claim is Lost or being deleted}

@@ -25,6 +25,7 @@ mod guard;
 mod guard_properties;
 mod healing;
 mod javascript;
+mod manual;
 mod member_state;
 mod monitoring;
 mod patch;

@@ -89,7 +89,7 @@ fn it_names_the_bindings_that_do_nothing() {
         .collect();
     let expected = [
         "bindings[0]: it matches no fleet",
-        "bindings[1].capacity: it has no effect on any of its fleets; for jobs, it is not called, as the fleet has no spec.capacity",
+        "bindings[1].capacity: it has no effect on any of its fleets; for jobs, it is not called, because the fleet has no spec.capacity",
         "bindings[1].automaticScaleIn: none of its fleets has capacity.mode Automatic",
         "bindings[2].render: it has no effect on any of its fleets; for jobs, it renders what the built-in does",
         "bindings[3].capacity: an earlier binding has this key",

@@ -42,7 +42,7 @@ fn records_of_the_first_format_are_read_however_they_were_saved() {
     let (read, warning) = replayed(&folder, &saved[..saved.len() - 200]);
     assert_eq!(
         (read, warning),
-        (count - 1, format!("warning: records:{count}: the line is skipped, as it is cut short\n"))
+        (count - 1, format!("warning: records:{count}: the line is skipped, because it is cut short\n"))
     );
 }
 

@@ -119,7 +119,7 @@ fn every_role_reads_its_further_facts_in_the_same_way() {
 
 #[test]
 fn each_figure_of_the_sdk_is_in_the_manual_and_can_be_simulated() {
-    let manual = fs::read_to_string(repository().join("docs/capacity.md")).unwrap();
+    let manual = fs::read_to_string(repository().join("docs/reference/state.md")).unwrap();
     let empty = format!("{:#?}", celld_sdk::capacity::Figures::default());
     let names: Vec<_> = empty.lines().filter_map(|line| line.trim().strip_suffix(": None,")).collect();
     assert_eq!(names.len(), 29);

@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 pub mod guard_cases;
+pub mod manual;
 pub mod projects;
 
 use std::{

@@ -56,7 +56,7 @@ subjects:
 {{- end -}}
 
 {{- define "celld.image" -}}
-{{- $image := required "set image.repository to where you pushed the operator's image; docs/install.md shows how" .Values.image.repository -}}
+{{- $image := required "set image.repository to where you pushed the operator's image; docs/getting-started.md shows how" .Values.image.repository -}}
 {{- if .Values.image.digest -}}
 {{- printf "%s@%s" $image .Values.image.digest | quote -}}
 {{- else -}}

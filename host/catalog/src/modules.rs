@@ -35,7 +35,7 @@ impl Modules {
         let sandbox = Sandbox::within(memory.clone(), slots, limits, compiler)?;
         if sandbox.lacks_address_space() {
             tracing::warn!(
-                "plugin calls are slower, as 160 GiB of address space cannot be reserved; raise `ulimit -v`"
+                "plugin calls are slower, because 160 GiB of address space cannot be reserved; raise `ulimit -v`"
             );
         }
         Ok(Self { limits, sandbox, entries: Mutex::default() })

@@ -21,9 +21,9 @@ pub async fn check(client: Client, metrics: Metrics) {
             let fault = match tokio::time::timeout(RETRY, api.get_opt(name)).await {
                 Ok(Ok(None)) => Some(format!("is missing; {REMEDY}")),
                 Ok(Ok(Some(stored))) => first_missing(schema(&json!(stored)), schema(expected))
-                    .map(|field| format!("is outdated, as it lacks {field}; {REMEDY}")),
+                    .map(|field| format!("is outdated, because it lacks {field}; {REMEDY}")),
                 Ok(Err(error)) => Some(format!("cannot be checked: {}", celld_text::with_root_cause(&error))),
-                Err(_) => Some("cannot be checked, as the API server does not answer".to_owned()),
+                Err(_) => Some("cannot be checked, because the API server does not answer".to_owned()),
             };
             metrics.process.lock().crds.insert(name.to_owned(), fault.is_none());
             if fault != *last_logged

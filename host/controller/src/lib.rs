@@ -41,6 +41,7 @@ pub use crate::{
     context::Context,
     error::StartError,
     extension::{Extension, StartExtension},
+    metrics::describe_metrics,
     namespace_filter::NamespaceFilter,
     records::{LOG_TARGET, RecordSettings},
     settings::Settings,

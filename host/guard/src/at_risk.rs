@@ -55,7 +55,7 @@ impl fmt::Display for Risk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self.kind {
             RiskKind::SeveralDeleted => "the claims of several running members are being deleted",
-            RiskKind::NoSoundClaim => "no member has a sound claim",
+            RiskKind::NoSoundClaim => "no member has a usable claim",
             RiskKind::DisksHeld => {
                 "a claim is being deleted, and the fleet has the annotation celld.eric.dev/hold-disks"
             }

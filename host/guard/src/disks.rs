@@ -28,7 +28,7 @@ pub fn check_at_every_step(check: &RepairCheck<'_>) -> Result<(), Violation> {
     check.require(check.are_others_stable(), "not every other member has been Ready for five minutes")?;
     check.require(
         check.others().all(|other| other.claim.as_ref().is_some_and(is_sound)),
-        "another member's claim is not sound",
+        "another member's claim is not usable",
     )?;
     check.require(
         check.extra.last_replacement_at.is_none_or(|at| check.facts.now - at >= BETWEEN_REPLACEMENTS),

@@ -94,7 +94,7 @@ fn identify(fleet: &CelldFleet, object: &Value, at: &str) -> Result<Part, Violat
         Violation::new(
             Rule::WorkloadShape,
             "workload.kind",
-            format!("this layout runs as a {}; render that", Part::Workload.kind(fleet).name),
+            format!("this fleet runs as a {}; render that", Part::Workload.kind(fleet).name),
         )
     } else {
         Violation::new(

@@ -104,7 +104,7 @@ impl Checker {
             if reserved::is_key(key, Some(value)) || reserved::is_tracking_key(key) || reserved::is_command_key(key) {
                 self.refuse(
                     format!("spec.podLabels[{key}]"),
-                    "this label is reserved, as Kubernetes or another tool acts on it",
+                    "this label is reserved, because Kubernetes or another tool acts on it",
                     "remove it, or ask an administrator to add it with a render plugin",
                 );
             }

@@ -317,7 +317,7 @@ impl Action {
                 format!("write the reservation's annotation {}", keys.join(" and "))
             }
             Self::CancelSeed(_) => "cancel the seed".to_owned(),
-            Self::TakeSlot(_) => "take a slot of the rollout, in the fleet's status".to_owned(),
+            Self::TakeSlot(_) => "record the start of the fleet's rollout in its status".to_owned(),
             Self::Create { part, .. } => format!("create the {}", part.title(fleet)),
             Self::Update { part, .. } => format!("update the {}", part.title(fleet)),
             Self::Delete(part, _) => format!("delete the {}", part.title(fleet)),

@@ -20,7 +20,7 @@ pub enum GateError {
     #[error("has not succeeded")]
     Unfinished,
     /// The `seed-gate` annotation already has a value, which is never replaced.
-    #[error("was shut out by the annotation celld.eric.dev/seed-gate; create another preview")]
+    #[error("was canceled by the annotation celld.eric.dev/seed-gate; create another preview")]
     AlreadySet,
     /// The seed or its result names another fleet, preview, pool or prefix, or the result names no executor.
     #[error("is addressed to another fleet or preview; create another preview")]

@@ -39,19 +39,19 @@ impl Effect {
     pub fn of(role: Role, fleet: &CelldFleet, scale_in: bool) -> Self {
         match (role, fleet.spec.capacity.as_ref().map(|policy| policy.mode)) {
             (Role::Healing, _) if fleet.layout() == Layout::Deployment => {
-                Self::Absent("it is not called, as a Deployment replaces its own members")
+                Self::Absent("it is not called, because a Deployment replaces its own members")
             }
             (Role::Capacity, None) => Self::Absent(
-                "it is not called, as the fleet has no spec.capacity; add one with mode ScaleOut or Automatic",
+                "it is not called, because the fleet has no spec.capacity; add one with mode ScaleOut or Automatic",
             ),
             (Role::Capacity, Some(CapacityMode::External)) => {
-                Self::Absent("it is not called, as capacity.mode is External; use ScaleOut or Automatic")
+                Self::Absent("it is not called, because capacity.mode is External; use ScaleOut or Automatic")
             }
             (Role::Capacity, Some(CapacityMode::Shadow)) => {
-                Self::Absent("its counts are only reported, as capacity.mode is Shadow; use ScaleOut or Automatic")
+                Self::Absent("its counts are only reported, because capacity.mode is Shadow; use ScaleOut or Automatic")
             }
             (Role::Capacity, Some(CapacityMode::ScaleOut)) => {
-                Self::Partial("its removals are only reported, as capacity.mode is ScaleOut")
+                Self::Partial("its removals are only reported, because capacity.mode is ScaleOut")
             }
             (Role::Capacity, Some(CapacityMode::Automatic)) if !scale_in => Self::Partial(
                 "its removals are only reported; turn on --automatic-scale-in, or automaticScaleIn in the fleet's binding",

@@ -101,7 +101,7 @@ impl ShadowInput {
 
     fn healing(&self, candidates: &Policies, options: &Options) -> Result<Comparison, PolicyError> {
         let Some((active, workload)) = self.results.healing.as_ref().zip(self.state.observed.workload()) else {
-            return Ok(idle("The healing plugin in force was not asked, or gave no verdict"));
+            return Ok(idle("The active healing plugin was not called, or gave no answer"));
         };
         let shadow = healing::evaluate(
             &candidates.healing,
@@ -120,7 +120,7 @@ impl ShadowInput {
         let own = describe_verdict(shadow.verdict);
         let other = describe_verdict(active.verdict);
         Ok(comparison(
-            (own != other).then(|| format!("It would {own} ({}); the plugin in force would {other}", shadow.reason)),
+            (own != other).then(|| format!("It would {own} ({}); the active plugin would {other}", shadow.reason)),
         ))
     }
 
@@ -152,7 +152,7 @@ impl ShadowInput {
             let other = active.decision.recommended;
             let reason = shadow.status.reason.unwrap_or_default();
             memory.counts = Some(comparison(
-                (own != other).then(|| format!("It wants {own} members ({reason}); the plugin in force wants {other}")),
+                (own != other).then(|| format!("It wants {own} members ({reason}); the active plugin wants {other}")),
             ));
         }
         Ok(memory.counts.clone().unwrap_or_else(|| idle("There has been no observation to compare on")))

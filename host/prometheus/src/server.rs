@@ -18,7 +18,8 @@ pub struct Server {
     pub ca_file: Option<PathBuf>,
     /// The path of a file with a bearer token for the server.
     pub token_file: Option<PathBuf>,
-    /// HTTP headers to send with each query, such as X-Scope-OrgID for Mimir.
+    /// HTTP headers to send with each query, such as X-Scope-OrgID for Mimir. Whoever can read the configuration can
+    /// read them, so put a token in tokenFile.
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
 }

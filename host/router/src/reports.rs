@@ -46,7 +46,7 @@ impl Reports {
             let params = PatchParams::apply(ROUTER).force();
             if let Ok(Err(error)) = timeout(RENEWAL, self.leases.patch(ROUTER, &params, &lease)).await {
                 tracing::warn!(
-                    "no preview falls asleep, as the Lease {ROUTER} cannot be renewed: {}",
+                    "no preview falls asleep, because the Lease {ROUTER} cannot be renewed: {}",
                     celld_text::with_root_cause(&error)
                 );
             }

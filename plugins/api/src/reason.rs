@@ -9,14 +9,14 @@ pub trait Reason: Copy {
     fn parse(name: &str) -> Option<Self>;
 }
 
-/// Declares an enum whose variants each have a stored name.
+/// Declares an enum whose variants each have a stored name. The doc comments are written for users, because
+/// `docs/reference/reasons.md` is generated from them.
 macro_rules! reasons {
-    ($(#[$attribute:meta])* pub enum $name:ident { $($variant:ident = $text:literal,)* }) => {
+    ($(#[$attribute:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[allow(missing_docs, reason = "the manual describes each name")]
         pub enum $name {
-            $($variant,)*
+            $($(#[$doc])* $variant,)*
         }
 
         impl crate::Reason for $name {

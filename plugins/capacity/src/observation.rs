@@ -79,7 +79,7 @@ impl<'a> Observation<'a> {
             let id = sample.identity.as_ref().map(digest).filter(|id| !ids.contains(id));
             ids.extend(id);
             let runtime = fresh_runtime(policy, input.now, sample)
-                .and_then(|runtime| Ok((id.ok_or("it has no identity of its own")?, runtime)));
+                .and_then(|runtime| Ok((id.ok_or("the operator cannot tell it from another member")?, runtime)));
             let name = &sample.name;
             match (&runtime, sample.ready) {
                 (Ok(_), true) => useful += 1,

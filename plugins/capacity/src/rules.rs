@@ -85,7 +85,7 @@ impl Rules<'_> {
                 Demand::Neutral => {
                     self.history.high = None;
                     self.history.low = None;
-                    hold("WithinThresholds", "No member is hot, and not all are quiet")
+                    hold("WithinThresholds", "No member's load is high, and not every member's load is low")
                 }
             };
         }
@@ -99,14 +99,19 @@ impl Rules<'_> {
                 "RepeatedSamples",
                 &format!("The samples of {name} have not advanced, so this observation is skipped"),
             ),
-            (None, _) if is_interrupted => hold("WindowInterrupted", "Demand changed between two counted observations"),
+            (None, _) if is_interrupted => hold(
+                "WindowInterrupted",
+                "The load changed between two samples, so the stabilization time starts again",
+            ),
             (None, Some(Previous { reason, message, desired, counts: (useful, pending, covered) })) if !has_changed => {
                 Decision {
                     coverage: Some(Coverage { useful, pending, covered }),
                     ..Decision::new(Verdict::Advise(desired), &reason, &message)
                 }
             }
-            (None, _) => hold("PolicyChanged", "The policy or the members changed, so the windows start again"),
+            (None, _) => {
+                hold("PolicyChanged", "The settings or the members changed, so the stabilization time starts again")
+            }
         }
     }
 
@@ -145,12 +150,18 @@ impl Rules<'_> {
         Some(if waited >= millis(policy.provisioning_timeout_seconds) {
             hold(
                 "IneffectiveCapacity",
-                &format!("Still not useful after provisioningTimeoutSeconds: {}", causes(&observation.not_useful)),
+                &format!(
+                    "Members are still not Ready or not reporting after provisioningTimeoutSeconds: {}",
+                    causes(&observation.not_useful)
+                ),
             )
         } else {
             hold(
                 "PendingCapacity",
-                &format!("The count holds until every member is useful: {}", causes(&observation.not_useful)),
+                &format!(
+                    "The count stays until every member is Ready and reports its load: {}",
+                    causes(&observation.not_useful)
+                ),
             )
         })
     }
@@ -161,17 +172,17 @@ impl Rules<'_> {
         if self.history.review.is_some() && input.applied >= policy.min_replicas.unsigned_abs() {
             self.history.high = None;
             return if self.history.strikes < review::MAX_STRIKES {
-                hold("ObservingRedistribution", "Watching whether load moves to the last addition")
+                hold("ObservingRedistribution", "Checking whether load moves to the members that were added last")
             } else {
                 hold(
                     "LoadNotRedistributed",
-                    "Two additions took no load, so no more are made; look for a single hot cell",
+                    "Two scale-outs took no load from the other members, so no more are made; look for a single overloaded cell",
                 )
             };
         }
         let hot = observation.members.iter().find(|member| member.load.is_hot(policy));
         let cause = match hot {
-            Some(member) => format!("{} is hot", member.sample.name),
+            Some(member) => format!("{} is under high load", member.sample.name),
             None => "The fleet is below minReplicas".to_owned(),
         };
         let max = policy.max_replicas.unsigned_abs();
@@ -197,19 +208,19 @@ impl Rules<'_> {
         self.history.high = None;
         let window = Window::extend(&mut self.history.low, input.now);
         if !window.has_reached(policy.min_samples, policy.scale_in_stabilization_seconds, input.now) {
-            hold("StabilizingIn", "Every member is quiet; waiting to see that it lasts")
+            hold("StabilizingIn", "Every member's load is low; waiting to see that it lasts")
         } else if self.is_in_cooldown(policy.scale_in_cooldown_seconds) {
-            hold("RateLimited", "Every member is quiet; waiting for scaleInCooldownSeconds")
+            hold("RateLimited", "Every member's load is low; waiting for scaleInCooldownSeconds")
         } else if input.applied <= policy.min_replicas.unsigned_abs() {
-            hold("AtMinimum", "Every member is quiet, and the fleet has minReplicas members")
+            hold("AtMinimum", "Every member's load is low, and the fleet has minReplicas members")
         } else if let Some(risk) = scale_in::risk(policy, &observation.members) {
             Decision::new(
                 Verdict::Uncertain(input.applied - 1),
                 "ScaleInRecommended",
-                &format!("Every member is quiet, but {risk}"),
+                &format!("Every member's load is low, but {risk}"),
             )
         } else {
-            Decision::new(Verdict::Target(input.applied - 1), "ScaleInRecommended", "Every member is quiet")
+            Decision::new(Verdict::Target(input.applied - 1), "ScaleInRecommended", "Every member's load is low")
         }
     }
 

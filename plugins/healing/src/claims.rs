@@ -19,13 +19,13 @@ pub fn at_risk(input: &Input) -> Option<Decision> {
     let why = if deleted > 1 {
         "several members' claims are being deleted"
     } else if (deleted > 0 || has_lost_claim) && !fleet::expected_members(input).any(fleet::has_bound_claim) {
-        "no member has a sound claim"
+        "no member has a usable claim"
     } else if deleted > 0 && fleet::holds_disks(input) {
         "a claim is being deleted, and the fleet has the annotation celld.eric.dev/hold-disks"
     } else {
         return None;
     };
-    Some(Decision::new(Verdict::Nothing, "DisksAtRisk", &format!("No member is repaired, as {why}")))
+    Some(Decision::new(Verdict::Nothing, "DisksAtRisk", &format!("No member is repaired, because {why}")))
 }
 
 /// Gives a fresh disk to a member whose claim is lost or deleted, or says what the fresh disk waits for.
@@ -52,7 +52,10 @@ fn recover_member(input: &Input, member: &Member) -> Option<Decision> {
         Some(Decision::new(verdict, "MemberDown", &message))
     };
     let keep = |why: &str| {
-        wait(Verdict::Nothing, &format!("it stays, as {why}. {}", fleet::manual_replacement_hint(input, &member.name)))
+        wait(
+            Verdict::Nothing,
+            &format!("it stays, because {why}. {}", fleet::manual_replacement_hint(input, &member.name)),
+        )
     };
 
     if fleet::holds_disks(input) {

@@ -23,7 +23,7 @@ pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
     let [member] = down[..] else { return several_down(input, &down) };
     let pod = fleet::active_pod(member)?;
     let keep = |why: &str| {
-        let kept = format!("it keeps its disk, as {why}. {}", fleet::manual_replacement_hint(input, &member.name));
+        let kept = format!("it keeps its disk, because {why}. {}", fleet::manual_replacement_hint(input, &member.name));
         Some(unschedulable(input, member, &kept).unwrap_or_else(|| wait(member, Verdict::Nothing, &kept)))
     };
     let evidence = match reason_to_replace(policy, input, member, pod) {
@@ -41,14 +41,14 @@ pub fn replace_or_keep(policy: &Builtin, input: &Input) -> Option<Decision> {
         input.extra.last_replacement_at.map(|at| at + BETWEEN_REPLACEMENTS).filter(|at| *at > due)
     {
         due = next_allowed;
-        cause += ". It waits so long because another disk was replaced in the last 24 hours. ";
+        cause += ". The wait is this long because another disk was replaced in the last 24 hours. ";
         cause += &fleet::manual_replacement_hint(input, &member.name);
     }
     let scheduler = pod.unschedulable.as_ref().map(|why| format!(". The scheduler says: {}", why.message));
     let scheduler = scheduler.unwrap_or_default();
     if input.now < due {
         let detail =
-            format!("it is replaced on a fresh disk at {} unless it returns, as {cause}{scheduler}", rfc3339(due));
+            format!("it is replaced on a fresh disk at {} unless it returns, because {cause}{scheduler}", rfc3339(due));
         return Some(wait(member, Verdict::WaitUntil(due), &detail));
     }
     // In this message, "settle" means that the StatefulSet controller has seen the latest spec, and that the scheduler
@@ -82,7 +82,7 @@ fn reason_to_replace(policy: &Builtin, input: &Input, member: &Member, pod: &Pod
         return Err("its claim is not bound yet".to_owned());
     }
     if !fleet::others(input, member).all(fleet::has_bound_claim) {
-        return Err("another member's claim is not sound".to_owned());
+        return Err("another member's claim is not usable".to_owned());
     }
     let evidence = input.evidence(member);
     let is_disk_new = member.claim.as_ref().is_some_and(|claim| claim.created_at + MINUTE >= pod.created_at);

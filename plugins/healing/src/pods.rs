@@ -13,7 +13,7 @@ const FORCE_DELETE_DELAY: Timestamp = 2 * MINUTE;
 pub fn force_delete(input: &Input) -> Option<Decision> {
     let (member, _) = terminating_pods(input).find(|(_, due)| input.now >= *due)?;
     let disk = match &member.claim {
-        Some(claim) if claim.terminating => " on a fresh disk, as its claim is being deleted",
+        Some(claim) if claim.terminating => " on a fresh disk, because its claim is being deleted",
         Some(_) => " on its own disk",
         None => "",
     };

@@ -1,8 +1,9 @@
-//! The figures that a member reports at `/state`.
+//! The figures that a member reports at `/state`. `docs/reference/state.md` is generated from the doc comments.
 
 use serde::Deserialize;
 
-/// The figures of one member. A figure is `None` if the member's build of celld does not report it.
+/// These figures are at the top level of a member's reply. A figure is unknown if the member's build of celld does not
+/// report it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -45,7 +46,8 @@ pub struct Figures {
     pub node_load: NodeLoad,
 }
 
-/// The figures under `node_load`. Its flags and its time are fields of [`Runtime`](crate::capacity::Runtime).
+/// These figures are under `node_load`. That object also has `sampled_ms` and the flags `pressured`,
+/// `memory_headroom`, `draining` and `rebalance_paused`, which a plugin gets as fields of `Runtime`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

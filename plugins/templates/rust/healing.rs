@@ -18,7 +18,8 @@ impl HealingPolicy for Policy {
         let usual = Builtin::default().decide(input)?;
         Ok(match usual.verdict {
             Verdict::ReplaceDisk(member) if input.fleet.label(&self.keep_label).is_some() => {
-                let message = format!("Member {member} keeps its disk, as the fleet is labelled {}", self.keep_label);
+                let message =
+                    format!("Member {member} keeps its disk, because the fleet is labelled {}", self.keep_label);
                 Decision::new(Verdict::Nothing, "DiskKept", &message)
             }
             _ => usual,

@@ -10,7 +10,7 @@ use crate::report::{Report, Rule};
 
 const UNREACHABLE: Rule = Rule(
     "capacity.unreachable",
-    "a member never reaches this under its limit of {limit}, so it never counts as busy by it",
+    "a member cannot reach this threshold under its limit of {limit}, so the threshold never causes a scale-out",
     "lower the threshold, or raise the limit",
 );
 const NO_ROOM: Rule = Rule(
@@ -35,7 +35,7 @@ const LARGE_QUEUE: Rule = Rule(
 );
 const RECORD_OVER_QUEUE: Rule = Rule(
     "export.recordOverQueue",
-    "with celld's default for the other, one record of {record} bytes is larger than the queue of {queue}",
+    "with celld's default for the field that is not set, one record of {record} bytes is larger than the queue of {queue}",
     "keep maxRecordBytes within queueBytes",
 );
 const IDLE_EXCLUSION: Rule = Rule(
@@ -51,7 +51,7 @@ const LITERAL_SECRET: Rule = Rule(
 );
 const NO_READY_GATE: Rule = Rule(
     "env.noReadyGate",
-    "a member then turns Ready before the fleet has recovered, and a roll goes on to the next too soon",
+    "a member then turns Ready before the fleet has recovered, and a rolling restart goes on to the next member too soon",
     "remove it, or use a value above 0",
 );
 const NO_FOLLOWER: Rule = Rule(

@@ -269,7 +269,7 @@ fn only_celld_itself_crashing_where_it_has_been_ready_is_evidence() {
                 overdue(it);
             },
             &[],
-            "it keeps its disk, as the StorageClass",
+            "it keeps its disk, because the StorageClass",
         ),
         (
             "its StorageClass has the reclaim policy Retain",
@@ -289,7 +289,7 @@ fn only_celld_itself_crashing_where_it_has_been_ready_is_evidence() {
                 overdue(it);
             },
             &[],
-            "it keeps its disk, as the ServiceAccount",
+            "it keeps its disk, because the ServiceAccount",
         ),
     ]);
 }

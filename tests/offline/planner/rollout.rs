@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Scenario, plugins::CUSTOM};
 
-const TAKES_SLOT: &str = "take a slot of the rollout, in the fleet's status";
+const TAKES_SLOT: &str = "record the start of the fleet's rollout in its status";
 pub const UPDATES: &str = "update with 3 members and partition 3";
 pub const RESTARTS_ONE: &str = "set the partition to 2";
 

@@ -56,6 +56,15 @@ impl Cluster {
         self.build_and_load(Command::new(repository().join("scripts/image")).arg(program), name, argument)
     }
 
+    /// Puts an image of one program on the node, and returns its name by digest. The image trusts only this CA, as if
+    /// the CA were a public one.
+    pub fn load_program_with_ca(&self, program: &Path, name: &str, ca: &str) -> Result<String> {
+        let bundle = self.folder().join("ca-bundle.crt");
+        fs::write(&bundle, ca)?;
+        let mut script = Command::new(repository().join("scripts/image"));
+        self.build_and_load(script.env("CA_BUNDLE", bundle).arg(program), name, None)
+    }
+
     /// Puts an image with the files of a folder and the program `cp` on the node, and returns its name by digest.
     pub fn load_files(&self, folder: &Path, name: &str) -> Result<String> {
         let mut script = Command::new(repository().join("scripts/image"));

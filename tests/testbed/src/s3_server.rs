@@ -29,7 +29,7 @@ impl S3Server {
 
 impl Cluster {
     /// Starts a server that Pods on the real node can reach.
-    pub fn start_s3_server(&self, bucket: &str) -> Result<S3Server> {
+    pub fn start_s3_server(&self, bucket: &str, port: u16) -> Result<S3Server> {
         let certificates = self.folder().join("s3-certificates");
         let data = self.folder().join("s3-data");
         let bucket_folder = data.join(bucket);
@@ -39,7 +39,7 @@ impl Cluster {
         fs::rename(certificates.join("server.crt"), certificates.join("public.crt"))?;
         fs::rename(certificates.join("server.key"), certificates.join("private.key"))?;
 
-        let address = format!("{ADDRESS}:9000");
+        let address = format!("{ADDRESS}:{port}");
         let mut minio = Command::new(installed("s3/bin/minio")?);
         minio.args(["server", "--address", &address, "--certs-dir"]).arg(&certificates).arg(&data).envs([
             ("MINIO_ROOT_USER", S3Server::ACCESS_KEY_ID),

@@ -172,7 +172,7 @@ impl Forecast {
         if !is_as_expected {
             let note = match earlier {
                 Ok(_) => "its objects are not those of the old configuration under this version and these flags, so the diff is not the whole change".to_owned(),
-                Err(error) => format!("there is no diff, as the old configuration does not render it: {error}"),
+                Err(error) => format!("there is no diff, because the old configuration does not render it: {error}"),
             };
             self.notes.push(note);
         }

@@ -32,7 +32,9 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Show the fleets and previews of a namespace, or all about one of them
-    #[command(after_help = "Examples:\n  celld-operator status -A\n  celld-operator status shop -n fleets")]
+    #[command(after_help = "Examples:\n  celld-operator status -A\n  celld-operator status shop -n fleets\n\n\
+        JSON: fleets, previews and configurationRejected. Each fleet has namespace, name, waitingFor and status. For\n\
+        one fleet, those keys are at the top level, beside members. One preview is under the key preview.")]
     Status(fleet::status::Flags),
     /// Upload a bundled Worker to a fleet's bucket, and wait until every member runs it
     #[command(after_help = "Example:\n  celld-operator deploy chat ./dist -n fleets\n\n\
@@ -42,20 +44,22 @@ pub enum Command {
     #[command(after_help = "Example:\n  celld-operator check chat -n fleets\n\n\
         Exit code: 0 the store passed, 1 it did not, 2 could not run.")]
     Check(job::check::Flags),
-    /// Tell why the operator did what it did to a fleet, and what the fleet is waiting for
+    /// Show the operator's decisions about a fleet, and what the fleet is waiting for
     #[command(after_help = "Example:\n  celld-operator explain shop -n fleets --last 5")]
     Explain(decisions::explain::Flags),
-    /// Put recorded inputs to the plugins again, and list how the answers differ
+    /// Give recorded inputs to the plugins again, and list how the answers differ
     #[command(after_help = "Example:\n  celld-operator replay shop.jsonl --config policies.yaml\n\n\
-        Exit code: 0 every answer is the same, 1 one differs, 2 could not run.")]
+        Exit code: 0 every answer is the same, 1 one differs, 2 could not run.\n\n\
+        JSON: the counts identical and skipped, and the list different. Each entry has line, time, namespace, name,\n\
+        role, recorded, redacted, plugins, isSamePlugin and differences (field, before, after).")]
     Replay(decisions::replay::Flags),
-    /// Gather the evidence on a fleet into a folder, before anything is replaced
+    /// Save a fleet's objects, Events and logs in a folder
     #[command(after_help = "Example:\n  celld-operator report shop -n fleets")]
     Report(fleet::evidence::Flags),
     /// Give a fleet that was restored or created again the reservation and the disks of the earlier one
     #[command(
         after_help = "Examples:\n  celld-operator rebind shop -n fleets\n  celld-operator rebind shop -n fleets --confirm\n\n\
-        Exit code: 0 done or nothing stands against it, 1 something does, 2 could not run."
+        Exit code: 0 done or can be done, 1 it is not safe and nothing was changed, 2 could not run."
     )]
     Rebind(fleet::rebind::Flags),
     /// Delete storage reservations that nothing uses any more; the data stays in the bucket
@@ -65,7 +69,10 @@ pub enum Command {
     /// Check manifests as the API server and the validation plugins would
     #[command(
         after_help = "Examples:\n  celld-operator validate -f fleet.yaml\n  kubectl kustomize overlays/prod | celld-operator validate -f -\n\n\
-        Exit code: 0 valid (warnings allowed), 1 invalid, 2 could not run."
+        Exit code: 0 valid (warnings allowed), 1 invalid, 2 could not run.\n\n\
+        JSON: valid, the counts objects, errors and warnings, and the list findings. Each finding has file, line,\n\
+        kind, namespace, name, severity, field, message, remedy, key, params and plugin. With --defaults, each entry\n\
+        of defaults has namespace, name, field, value and source (crd or render)."
     )]
     Validate(ValidateFlags),
     /// Print the objects that the operator would create for the fleets in manifests
@@ -75,18 +82,25 @@ pub enum Command {
     /// Run a fleet's capacity policy against its load in Prometheus or in a file, on virtual time
     #[command(
         after_help = "Example:\n  celld-operator simulate -f fleet.yaml --prometheus http://localhost:9090 --since 7d\n\n\
-        Exit code: 0 simulated, 1 the fleet or the trace is invalid, 2 could not run."
+        Exit code: 0 simulated, 1 the fleet or the trace is invalid, 2 could not run.\n\n\
+        JSON: plugin, seconds, replicaHours, peakReplicas, overloadedSeconds, actions (seconds, from, to, reason,\n\
+        message) and steps (seconds, reason, replicas, recommended, cpuMillicores, overloaded). With --compare, the\n\
+        second run is under compare."
     )]
     Simulate(SimulateFlags),
     /// Show what a new configuration, or taking over from the Go operator, would do; change nothing
     #[command(after_help = "Example:\n  celld-operator plan --config policies.yaml --deny-restarts\n\n\
-        Exit code: 0 nothing stands against it, 1 something does, 2 could not run.")]
+        Exit code: 0 no fleet has a problem, 1 one has or --deny-restarts forbids a restart, 2 could not run.\n\n\
+        JSON: ok, paused, restarts (namespace/name, in the order of the waves), notLoaded, unused (field, message)\n\
+        and fleets. Each fleet has namespace, name, wave, changesObjects, restarts, restartsLater, skipped, diff\n\
+        (field, before, after), swaps (role, from, to), and the lists takeover, blocked, invalid, refused, failed,\n\
+        warnings and notes.")]
     Plan(rollout::plan::Flags),
     /// Follow a change of policy across the fleets
     #[command(subcommand)]
     #[command(after_help = "Example:\n  celld-operator rollout status --watch")]
     Rollout(rollout::RolloutCommand),
-    /// List the policies that ship, or write, test and ship one of your own
+    /// List the included plugins, or write, test and ship one of your own
     #[command(subcommand)]
     #[command(after_help = "Example:\n  celld-operator plugin new floor --role capacity")]
     Plugin(PluginCommand),

@@ -7,7 +7,7 @@ use kube::{Api, ResourceExt, api::ListParams};
 
 use crate::{client::ClusterClient, kubeconfig::ClusterFlags};
 
-const HINT: &str = ", or give the Namespace objects with -f, as the configuration has namespaceLabels";
+const HINT: &str = ", or give the Namespace objects with -f, because the configuration has namespaceLabels";
 
 /// Returns the labels of the namespaces in `needed`. A namespace that is not in `known` is read from the cluster, but
 /// only if one of the configurations matches by such labels.

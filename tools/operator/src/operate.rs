@@ -37,7 +37,7 @@ pub fn run(flags: OperatorFlags, monotonic_clock: MonotonicClock) -> anyhow::Res
     if options.replacement_delay < FORCED_DETACH {
         tracing::warn!(
             "--member-replacement-delay is shorter than Kubernetes' forced detach of a volume from a lost node, which takes \
-            six minutes, so it can delete a sound disk; use 7m or more"
+            six minutes, so it can delete a healthy disk; use 7m or more"
         );
     }
     let config_source = flags.config.map(ConfigSource::File).or(flags.config_map.map(ConfigSource::ConfigMap));

@@ -35,7 +35,8 @@ pub struct OperatorFlags {
     /// serve every fleet
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// A ConfigMap in the operator's namespace with the same document, watched for edits
+    /// A ConfigMap in the operator's namespace with the same document under config.yaml or its only key, watched for
+    /// edits
     #[arg(long, value_name = "NAME", conflicts_with = "config", value_parser = object_name)]
     pub config_map: Option<String>,
     /// The container's memory limit, from which the memory budget of plugins is derived [default: none]
@@ -74,7 +75,7 @@ pub struct OperatorFlags {
     /// The webhook's Service and its two configurations
     #[arg(long, value_name = "NAME", default_value = "celld-operator-webhook", value_parser = object_name)]
     pub webhook_name: String,
-    /// The Secret with its certificate [default: the webhook's name]
+    /// The Secret with its certificate, which must exist [default: the webhook's name]
     #[arg(long, value_name = "NAME", value_parser = object_name)]
     pub webhook_secret: Option<String>,
     /// The least level that is logged; RUST_LOG overrides it

@@ -43,7 +43,7 @@ pub fn find(config: &Config, ambiguities: &[Ambiguity]) -> Vec<Ineffective> {
             if let Err(unknown) = grant.check_can_match() {
                 found.push(Ineffective::new(
                     path::entry(&path::field(&path::field("plugins", name), "allow"), index),
-                    format!("this grant can match nothing, as {unknown}; copy the path from the guard's refusal"),
+                    format!("this grant can match nothing, because {unknown}; copy the path from the guard's refusal"),
                     json!([name, config.document["plugins"][name]["allow"][index]]),
                 ));
             }

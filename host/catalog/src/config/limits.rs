@@ -17,25 +17,26 @@ use serde_json::Value;
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct LimitsConfig {
-    /// The most WebAssembly instructions that one call may run, roughly.
+    /// The most WebAssembly instructions that one call may run, roughly. The default is 200000000.
     fuel: Option<NonZeroU64>,
-    /// The longest time that one call may take.
+    /// The longest time that one call may take. The default is 5s.
     timeout: Option<Span>,
-    /// The most memory that one instance may use, counting all of its memories and tables.
+    /// The most memory that one instance may use, counting all of its memories and tables. The default is 16Mi, or 8Mi
+    /// for a default plugin.
     memory: Option<Size>,
-    /// The largest answer that the plugin may return.
+    /// The largest answer that the plugin may return. The default is 1Mi.
     output: Option<Size>,
-    /// The largest state that a capacity plugin may return.
+    /// The largest state that a capacity plugin may return. The default is 64Ki.
     state: Option<Size>,
-    /// The most log output that is kept from one call.
+    /// The most log output that is kept from one call. Later lines are dropped. The default is 16Ki.
     log: Option<Size>,
-    /// The largest size of the uncompressed component.
+    /// The largest size of the uncompressed component. The default is 8Mi.
     module: Option<Size>,
-    /// The most calls to the plugin that may run at once.
+    /// The most calls to the plugin that may run at once. The default is 2, or 4 for a default plugin.
     concurrency: Option<NonZeroUsize>,
-    /// The most memory that the process which compiles the component may use.
+    /// The most memory that the process which compiles the component may use. The default is 128Mi.
     compile_memory: Option<Size>,
-    /// The longest time that compiling the component may take.
+    /// The longest time that compiling the component may take. The default is 1m.
     compile_timeout: Option<Span>,
 }
 
@@ -63,10 +64,11 @@ impl LimitsConfig {
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct SandboxConfig {
-    /// The largest stack that one call may use.
+    /// The largest stack that one call may use, from 64Ki to 4Mi. The default is 512Ki.
     stack: Option<Size>,
     /// The most memory that all running calls and compilations may use together. By default it is what the operator's
-    /// memory limit leaves for plugins.
+    /// memory limit leaves for plugins, or 192Mi with no limit. 32Mi of the budget is kept for the default plugins, and
+    /// a call waits for its share.
     memory_budget: Option<Size>,
 }
 

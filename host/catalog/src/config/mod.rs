@@ -49,7 +49,8 @@ pub struct Config {
     pub bindings: Vec<Binding>,
     /// How a change of policy reaches the fleets.
     pub rollout: Rollout,
-    /// What the fleets of some namespaces may do, beyond what any fleet may.
+    /// An administrator's consent to risky requests of the fleets in some namespaces. Withdrawing consent takes nothing
+    /// from a fleet that already has the egress or the reservation.
     pub consent: Consent,
     /// The Prometheus server that evaluates the plugins' signals.
     pub prometheus: Option<celld_prometheus::Server>,
@@ -80,16 +81,17 @@ pub struct Config {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct PluginConfig {
-    /// The path of a component on disk.
+    /// The path of a component on disk, plain or gzip, relative to the configuration. Without a digest, a changed file
+    /// is loaded again.
     pub file: Option<PathBuf>,
-    /// The name of a plugin that ships in the program.
+    /// The name of a plugin that the operator includes.
     pub builtin: Option<NamedBuiltin>,
     /// The reference of a component in a registry, with its manifest digest.
     #[schemars(with = "Option<String>", pattern("@sha256:[0-9a-fA-F]{64}$"))]
     pub oci: Option<Reference>,
     /// A component in a ConfigMap of the operator's namespace.
     pub config_map: Option<ConfigMapSource>,
-    /// The digest that the component must have.
+    /// The digest that the uncompressed component must have, as sha256sum prints it. A configMap needs a digest.
     #[schemars(with = "Option<String>", pattern("^sha256:[0-9a-fA-F]{64}$"))]
     pub digest: Option<ComponentDigest>,
     /// The settings that are passed to the plugin with every call.
@@ -97,7 +99,8 @@ pub struct PluginConfig {
     /// Grants for a render plugin: the additional fields that the plugin may set to any value.
     #[schemars(with = "Vec<String>")]
     pub allow: Vec<Grant>,
-    /// PromQL queries by name. Their values are passed to a capacity plugin.
+    /// Up to 16 PromQL queries by name, whose values are passed to a capacity plugin. Inside a string, a query may use
+    /// $namespace and $fleet.
     #[schemars(with = "BTreeMap<String, String>")]
     pub signals: BTreeMap<String, Query>,
     /// The plugin's limits, where they differ from the defaults.
@@ -129,12 +132,12 @@ pub struct Binding {
     pub healing: Option<String>,
     /// The names of validation plugins, which run in addition to the validation plugins of other bindings.
     pub validation: Vec<String>,
-    /// Overrides `--automatic-scale-in` for the matched fleets.
+    /// If true, the matched fleets remove members in Automatic mode. This overrides `--automatic-scale-in`.
     pub automatic_scale_in: Option<bool>,
     /// Lets healing replace the disk of the one member that is down even if nothing points at that disk. This can
-    /// delete a sound disk, for example when a node pool is full.
+    /// delete a healthy disk, for example when a node pool is full.
     pub replace_disks_without_evidence: Option<bool>,
-    /// Candidate plugins, whose answers are compared with those of the active plugins and are never applied.
+    /// Shadow plugins, whose answers are compared with those of the active plugins and are never applied.
     pub shadow: Option<Shadow>,
 }
 
@@ -142,13 +145,13 @@ pub struct Binding {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a mapping")]
 pub struct Shadow {
-    /// The names of the plugins in the candidate render pipeline.
+    /// The names of the shadow render plugins, in the order in which they run.
     pub render: Vec<String>,
-    /// The name of the candidate capacity plugin.
+    /// The name of the shadow capacity plugin.
     pub capacity: Option<String>,
-    /// The name of the candidate healing plugin.
+    /// The name of the shadow healing plugin.
     pub healing: Option<String>,
-    /// The names of the candidate validation plugins.
+    /// The names of the shadow validation plugins.
     pub validation: Vec<String>,
 }
 

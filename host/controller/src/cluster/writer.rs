@@ -108,7 +108,7 @@ impl Cluster {
         {
             tracing::warn!(
                 "admission changed the Pod template in a write of updateStrategy. If it does so on every write, the \
-                operator cannot keep a roll to one member at a time; exempt this StatefulSet from that policy"
+                operator cannot keep a rolling restart to one member at a time; exempt this StatefulSet from that policy"
             );
         }
         Ok(response)

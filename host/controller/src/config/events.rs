@@ -13,18 +13,18 @@ pub fn warning(acceptance: &Acceptance, active: &ActiveConfig) -> Option<Event> 
             let result = if active.id.is_empty() {
                 "No fleet is rendered, autoscaled or healed"
             } else {
-                "The last good configuration stays in force"
+                "The last good configuration stays active"
             };
             Some(Event::warning(EventReason::ConfigurationRejected, &format!("{result}, because {cause}")))
         }
         Acceptance::AcceptedUnsaved { error, .. } => {
-            let note = format!("The configuration is in force, and may not outlast a restart: {error}");
+            let note = format!("The configuration is active, but may be lost when the operator restarts: {error}");
             Some(Event::warning(EventReason::ConfigurationUnsaved, &note))
         }
         Acceptance::Accepted { .. } => {
             let failures: Vec<_> = active.catalog.failures().map(|(_, failure)| failure.to_string()).collect();
             if failures.is_empty() {
-                let note = format!("The configuration {} is in force, but {}", active.id, active.warnings.join(". "));
+                let note = format!("The configuration {} is active, but {}", active.id, active.warnings.join(". "));
                 return (!active.warnings.is_empty()).then(|| Event::warning(EventReason::ConfigurationWarning, &note));
             }
             Some(Event::warning(
@@ -36,5 +36,5 @@ pub fn warning(acceptance: &Acceptance, active: &ActiveConfig) -> Option<Event> 
 }
 
 pub fn loaded(active: &ActiveConfig) -> Event {
-    Event::normal(EventReason::ConfigurationLoaded, &format!("The configuration {} is in force", active.id))
+    Event::normal(EventReason::ConfigurationLoaded, &format!("The configuration {} is active", active.id))
 }

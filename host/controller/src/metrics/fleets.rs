@@ -73,20 +73,23 @@ struct Replicas {
     is_observation_valid: bool,
 }
 
-/// A gauge has a name, a help text and a function for its value. A fleet has no series if the function returns `None`.
+/// A gauge has a name, a help text for `docs/reference/metrics.md`, and a function for its value. A fleet has no
+/// series if the function returns `None`.
 type Gauge = (&'static str, &'static str, fn(&FleetMetrics) -> Option<i64>);
 
 const GAUGES: [Gauge; 28] = [
     ("desired_replicas", "Members that the fleet is moving toward.", |fleet| Some(fleet.replicas.desired.into())),
-    ("applied_replicas", "The count on the workload.", |fleet| Some(fleet.replicas.applied.into())),
+    ("applied_replicas", "The replica count on the workload.", |fleet| Some(fleet.replicas.applied.into())),
     ("observed_replicas", "Pods that have not finished.", |fleet| Some(fleet.replicas.observed.into())),
     ("ready_replicas", "Members that are Ready.", |fleet| Some(fleet.replicas.ready.into())),
     ("joining_replicas", "Pods that are neither Ready nor terminating.", |fleet| Some(fleet.replicas.joining.into())),
     ("terminating_replicas", "Pods that are being deleted.", |fleet| Some(fleet.replicas.terminating.into())),
-    ("replica_observation_valid", "1 if all Pods were seen.", |fleet| Some(fleet.replicas.is_observation_valid.into())),
+    ("replica_observation_valid", "1 if the operator could list the Pods.", |fleet| {
+        Some(fleet.replicas.is_observation_valid.into())
+    }),
     ("paused", "1 if maintenance.paused is set.", |fleet| Some(fleet.is_paused.into())),
     ("stopped", "1 if maintenance.stopped is set and has taken effect.", |fleet| Some(fleet.is_stopped.into())),
-    ("waiting_to_start", "1 if a full stop is under way that maintenance.stopped does not ask for.", |fleet| {
+    ("waiting_to_start", "1 while the members are stopped and should start again, as in a StopAll upgrade.", |fleet| {
         Some(fleet.gauges.is_waiting_to_start.into())
     }),
     ("blocked", "1 if the fleet is blocked.", |fleet| Some(fleet.blocked_since.is_some().into())),
@@ -94,34 +97,36 @@ const GAUGES: [Gauge; 28] = [
     ("operation_bytes", "The size of the stored capacity history.", |fleet| {
         fleet.gauges.operation_bytes.try_into().ok()
     }),
-    ("roll_idle_seconds", "How long an unfinished change of template has not moved.", |fleet| {
+    ("roll_idle_seconds", "How long an unfinished rolling restart has made no progress.", |fleet| {
         Some(age(fleet.gauges.roll_progressed_at))
     }),
-    ("disk_replacement_due_timestamp_seconds", "When a member that is down loses its disk.", |fleet| {
+    ("disk_replacement_due_timestamp_seconds", "When a disk will be replaced. Absent if none will be.", |fleet| {
         fleet.gauges.replacement_due.map(Timestamp::as_second)
     }),
     ("rollout_pending", "1 if the fleet has a change of policy to take or finish.", |fleet| {
         Some((fleet.rollout != RolloutState::Current).into())
     }),
-    ("rollout_stalled", "1 if the fleet has missed the progress deadline.", |fleet| {
+    ("rollout_stalled", "1 if the fleet has stalled in a rollout.", |fleet| {
         Some((fleet.rollout == RolloutState::Stalled).into())
     }),
-    ("capacity_recommended_replicas", "The count that the policy recommends.", |fleet| {
+    ("capacity_recommended_replicas", "The count that the capacity plugin recommends.", |fleet| {
         Some(fleet.decision.as_ref()?.desired_replicas.into())
     }),
-    ("capacity_useful_replicas", "Members that are Ready and answer.", |fleet| {
+    ("capacity_useful_replicas", "Members that are Ready and report their load.", |fleet| {
         Some(fleet.decision.as_ref()?.useful_replicas.into())
     }),
-    ("capacity_pending_replicas", "Members that are not useful yet.", |fleet| {
+    ("capacity_pending_replicas", "Members that are not Ready or do not report their load.", |fleet| {
         Some(fleet.decision.as_ref()?.pending_replicas.into())
     }),
     ("capacity_covered_replicas", "Members with fresh samples.", |fleet| {
         Some(fleet.decision.as_ref()?.covered_replicas.into())
     }),
-    ("capacity_saturated", "1 if the policy wants more than maxReplicas.", |fleet| {
+    ("capacity_saturated", "1 if the capacity plugin wants more than maxReplicas.", |fleet| {
         fleet.decision.as_ref().map(|_| fleet.gauges.is_saturated.into())
     }),
-    ("reporting_members", "Members that the load figures cover.", |fleet| fleet.load()?.members.try_into().ok()),
+    ("reporting_members", "Members that report their cells and other load.", |fleet| {
+        fleet.load()?.members.try_into().ok()
+    }),
     ("resident_cells", "Cells in memory.", |fleet| fleet.load()?.resident_cells.try_into().ok()),
     ("websockets", "Open WebSockets.", |fleet| fleet.load()?.websockets?.try_into().ok()),
     ("waiting_activations", "Activations that wait for their turn.", |fleet| {
@@ -198,13 +203,17 @@ pub fn encode(encoder: &mut Encoder<'_>, fleets: &[&FleetMetrics]) -> fmt::Resul
             let reason = if DECISIONS.contains(&reason) { reason } else { "Other" };
             DECISIONS.map(|known| (fleet.labels_with(&[("reason", known)]), (known == reason).into()))
         });
-    encoder.gauge("fleet_capacity_decision", "1 for the reason of the latest decision.", decisions)?;
+    encoder.gauge(
+        "fleet_capacity_decision",
+        "1 for the latest capacity decision, by reason. The reasons of custom plugins count as Other.",
+        decisions,
+    )?;
     let repairs = fleets.iter().flat_map(|fleet| {
         REPAIRS.map(|(kind, name)| {
             (fleet.labels_with(&[("action", name)]), fleet.repairs.get(&kind).copied().unwrap_or_default())
         })
     });
-    encoder.counter("fleet_healing_actions", "Repairs made.", repairs)?;
+    encoder.counter("fleet_healing_actions", "Repairs, by action: force_delete, restart or replace_disk.", repairs)?;
     let failing = fleets.iter().flat_map(|fleet| {
         let failed = fleet.failing_plugins.iter();
         failed.map(|policy| (fleet.labels_with(&[("role", &policy.role), ("plugin", &policy.name)]), 1))
@@ -212,7 +221,7 @@ pub fn encode(encoder: &mut Encoder<'_>, fleets: &[&FleetMetrics]) -> fmt::Resul
     // A pipeline may name one plugin twice.
     encoder.gauge(
         "fleet_plugin_failing",
-        "1 for a plugin that is not loaded, fails or is refused.",
+        "1 for each role and plugin that is not loaded, fails or is refused.",
         failing.collect::<BTreeMap<_, _>>(),
     )?;
 
@@ -223,7 +232,7 @@ pub fn encode(encoder: &mut Encoder<'_>, fleets: &[&FleetMetrics]) -> fmt::Resul
             })
         })
     };
-    let help = "1 if a candidate's latest trial differed from the plugins in force, or failed.";
+    let help = "1 for each role and shadow plugin whose latest answer differed from the active plugin's, or failed.";
     encoder.gauge(
         "fleet_shadow_disagreeing",
         help,
@@ -232,7 +241,11 @@ pub fn encode(encoder: &mut Encoder<'_>, fleets: &[&FleetMetrics]) -> fmt::Resul
     let counts = shadows().map(|(fleet, labels, shadow)| {
         (labels, fleet.shadow_disagreements.get(&shadow.role).copied().unwrap_or_default())
     });
-    encoder.counter("fleet_shadow_disagreements", "Trials that did.", counts)
+    encoder.counter(
+        "fleet_shadow_disagreements",
+        "Answers of a shadow that differed or failed, by role and plugin.",
+        counts,
+    )
 }
 
 fn disagrees_or_failed(shadow: &ShadowStatus) -> bool {

@@ -58,6 +58,11 @@ impl Metrics {
     }
 }
 
+/// Returns the name, the type and the help text of every metric, in the format that Prometheus scrapes.
+pub fn describe_metrics() -> String {
+    Metrics::default().encode()
+}
+
 impl Collector for Metrics {
     fn encode(&self, encoder: DescriptorEncoder<'_>) -> fmt::Result {
         let mut encoder = Encoder(encoder);

@@ -27,10 +27,10 @@ pub struct ProcessMetrics {
 type Counter = (&'static str, &'static str, fn(&Totals) -> u64);
 
 const COUNTERS: [Counter; 4] = [
-    ("plugin_calls", "Calls made.", |totals| totals.calls),
-    ("plugin_failures", "Calls that gave no answer.", |totals| totals.failures),
-    ("plugin_guard_refusals", "Answers that the guard refused.", |totals| totals.refusals),
-    ("plugin_fuel", "Fuel used.", |totals| totals.fuel),
+    ("plugin_calls", "Calls, by plugin and role.", |totals| totals.calls),
+    ("plugin_failures", "Calls that gave no answer, by plugin and role.", |totals| totals.failures),
+    ("plugin_guard_refusals", "Answers that the guard refused, by plugin and role.", |totals| totals.refusals),
+    ("plugin_fuel", "WebAssembly instructions that calls ran, roughly, by plugin and role.", |totals| totals.fuel),
 ];
 
 impl ProcessMetrics {
@@ -47,8 +47,8 @@ impl ProcessMetrics {
     pub(super) fn encode(&self, encoder: &mut Encoder<'_>) -> fmt::Result {
         for (name, help, value) in [
             ("leader", "1 if this replica leads.", self.is_leader),
-            ("configuration_rejected", "1 if the named configuration is not the one in force.", self.is_rejected),
-            ("configuration_unsaved", "1 if the one in force could not be saved.", self.is_unsaved),
+            ("configuration_rejected", "1 if the latest configuration was rejected.", self.is_rejected),
+            ("configuration_unsaved", "1 if the active configuration could not be saved.", self.is_unsaved),
             ("rollout_halted", "1 if a fleet that has stalled halts the rollout.", self.is_halted),
         ] {
             encoder.gauge(&format!("operator_{name}"), help, [(Labels::new(), value.into())])?;
@@ -56,24 +56,24 @@ impl ProcessMetrics {
         let label = |name, value: &str| vec![(name, value.to_owned())];
         encoder.gauge(
             "operator_crd_current",
-            "1 if a CRD is there and has every field.",
+            "1 for each crd that is installed and has every field.",
             self.crds.iter().map(|(name, is_current)| (label("crd", name), (*is_current).into())),
         )?;
         encoder.counter(
             "webhook_reviews",
-            "Admission reviews.",
+            "Admission reviews, by result: allowed or refused.",
             self.reviews.iter().map(|(result, count)| (label("result", result), *count)),
         )?;
         let expiry = self.certificate_expiry.map(|time| (Labels::new(), time.as_second()));
         encoder.gauge(
             "webhook_certificate_expiry_timestamp_seconds",
-            "When the self-managed certificate ends.",
+            "When the self-managed certificate expires.",
             expiry,
         )?;
 
         encoder.gauge(
             "plugin_loaded",
-            "1 if a plugin in force is loaded.",
+            "1 for each plugin of the active configuration that is loaded.",
             self.plugins.iter().map(|(name, (_, is_loaded))| (label("plugin", name), (*is_loaded).into())),
         )?;
         let by_role = self.plugins.iter().flat_map(|(name, (call_stats, _))| {
@@ -88,7 +88,7 @@ impl ProcessMetrics {
         }
         let mut family = encoder.0.encode_descriptor(
             "plugin_call_duration_seconds",
-            "The time of a call.",
+            "The time of a call, by plugin and role.",
             None,
             MetricType::Histogram,
         )?;

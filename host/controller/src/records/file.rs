@@ -42,7 +42,7 @@ impl RotatedFile {
 
     pub fn append(&self, line: Arc<str>) {
         if self.0.try_send(line).is_err() {
-            tracing::warn!("a record is missing from --records-file, as its disk is too slow");
+            tracing::warn!("a record is missing from --records-file, because its disk is too slow");
         }
     }
 }

@@ -24,8 +24,11 @@ pub fn waiting(obstacle: Option<&WaitingFor>, has_edit: bool) -> ExplainedState 
         Some(WaitingFor::Paused) => {
             (RolloutReason::Paused, "The rollout waits until rollout.paused is cleared".to_owned())
         }
-        Some(WaitingFor::Wave(name)) => (RolloutReason::EarlierWave, format!("It waits for the wave {name}")),
-        None => (RolloutReason::NoSlot, "It waits for one of the slots of rollout.maxConcurrent".to_owned()),
+        Some(WaitingFor::Wave(name)) => (RolloutReason::EarlierWave, format!("The fleet waits for the wave {name}")),
+        None => (
+            RolloutReason::NoSlot,
+            "The fleet waits for other fleets, because only rollout.maxConcurrent fleets change at once".to_owned(),
+        ),
     };
     ExplainedState { state: RolloutState::Waiting, reason, message }
 }
@@ -41,18 +44,18 @@ pub fn skipped(why: SkipReason) -> ExplainedState {
     ExplainedState {
         state: RolloutState::Skipped,
         reason,
-        message: format!("It has a change to take once {condition}"),
+        message: format!("The fleet takes its change once {condition}"),
     }
 }
 
 /// Returns the state of a fleet that cannot be rendered, and so has no change to take.
 pub fn unrendered() -> ExplainedState {
-    let message = "It is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
+    let message = "The fleet is not valid, or cannot be rendered, so its objects stay as they are".to_owned();
     ExplainedState { state: RolloutState::Skipped, reason: RolloutReason::FleetBlocked, message }
 }
 
 /// Returns the state of a fleet whose new capacity plugin has yet to show that it works.
 pub fn awaiting_first_call() -> ExplainedState {
-    let message = "Its new capacity plugin has not been called yet".to_owned();
+    let message = "The fleet's new capacity plugin has not been called yet".to_owned();
     ExplainedState { state: RolloutState::Waiting, reason: RolloutReason::PluginNotCalled, message }
 }

@@ -263,7 +263,9 @@ impl Tracker<'_> {
         }
         let deadline = SignedDuration::try_from(self.observed.permit.deadline).unwrap_or(SignedDuration::MAX);
         let (reason, fault) = match self.failing_new_plugin() {
-            Some(role) => (RolloutReason::PluginFailed, format!("Its new {role} plugin has failed for {deadline:#}")),
+            Some(role) => {
+                (RolloutReason::PluginFailed, format!("The fleet's new {role} plugin has failed for {deadline:#}"))
+            }
             None => (RolloutReason::ProgressDeadlineExceeded, format!("No member has turned Ready for {deadline:#}")),
         };
         let message = if self.observed.fleet.is_paused() {

@@ -45,9 +45,10 @@ pub fn build(state: &FleetState, applied: i32, old: &FleetStatus) -> (i32, Optio
             state.memory.capacity.answer(applied).map_or(applied, |answer| answer.decision.goal),
             Some(answer.status.clone()),
         ),
-        (_, Some(Err(error))) => {
-            (applied, status_with(applied, CapacityReason::PolicyBlocked, format!("The count holds, because {error}")))
-        }
+        (_, Some(Err(error))) => (
+            applied,
+            status_with(applied, CapacityReason::PolicyBlocked, format!("The count stays the same, because {error}")),
+        ),
         // Until the plugin's first answer, the status keeps what the previous operator process reported.
         (_, None) => (applied, old.capacity.clone().filter(|old| old.mode == mode)),
     };

@@ -49,7 +49,7 @@ fn converge_to(planner: Planner<'_>, part: Part, rendered: Option<(&Value, Finge
         if part == Part::NetworkPolicy && live.is_none() {
             return stop(
                 FleetReason::InfrastructureBlocked,
-                "The NetworkPolicy is missing, so port 8081 is open and the count holds",
+                "The NetworkPolicy is missing, so port 8081 is open and the fleet is not scaled",
             );
         }
         return Ok(());
@@ -231,7 +231,7 @@ fn take_slot_if_needed(planner: Planner<'_>, digests: &RenderDigests) -> Flow<bo
             action: Box::new(Action::TakeSlot(Box::new(rollout::status_with_slot(planner.observed, digests)))),
             event: Some(Event::normal(
                 EventReason::RolloutStarted,
-                "The fleet has a slot in the rollout, and takes a change of policy",
+                "It is the fleet's turn in the rollout, so the fleet takes a change of policy",
             )),
             repair: None,
         }),
@@ -259,7 +259,7 @@ fn check_owner(planner: Planner<'_>, part: Part, live: &Child) -> Flow {
         stop(
             reason,
             format!(
-                "The {title} is not this fleet's, as it lacks the fleet's UID label or {owner}; remove it, or give the fleet another name"
+                "The {title} is not this fleet's, because it lacks the fleet's UID label or {owner}; remove it, or give the fleet another name"
             ),
         )
     } else if live.is_terminating() {

@@ -58,7 +58,7 @@ pub fn step(planner: Planner<'_>, workload: &Child) -> Flow {
         if !is_manual && let Some(refusal) = state.scratch.refusals.get(&Target::History) {
             return stop(
                 FleetReason::InfrastructureBlocked,
-                format!("The count holds, as the API server refused the capacity history: {refusal}"),
+                format!("The count stays the same, because the API server refused the capacity history: {refusal}"),
             );
         }
     }

@@ -147,7 +147,7 @@ fn remove_or_keep_claims(planner: Planner<'_>) -> Flow {
         let why = if is_held { format!("the fleet has the annotation {HOLD_DISKS}") } else { why_kept };
         return report_kept_objects(
             planner,
-            Event::warning(EventReason::DisksKept, &format!("The disks stay, as {why}. {kept}")),
+            Event::warning(EventReason::DisksKept, &format!("The disks stay, because {why}. {kept}")),
         );
     }
     if let Some(claim) = own_claims(planner).find(|claim| !claim.terminating) {

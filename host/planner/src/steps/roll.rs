@@ -85,7 +85,7 @@ fn set_strategy(planner: Planner<'_>, workload: &Child, strategy: Strategy) -> F
     if let Some(refusal) = planner.state.scratch.refusals.get(&Target::Strategy) {
         return stop(
             FleetReason::InfrastructureBlocked,
-            format!("The API server refused the next step of the roll: {refusal}"),
+            format!("The API server refused the next step of the rolling restart: {refusal}"),
         );
     }
     planner.require_live()?;

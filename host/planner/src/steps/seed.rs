@@ -35,7 +35,7 @@ pub fn open_gate(planner: Planner<'_>) -> Flow {
             let name = reservation::name_for(planner.fleet);
             stop(
                 FleetReason::SeedInitializing,
-                format!("No member starts, as the seed in the reservation {name} {why}"),
+                format!("No member starts, because the seed in the reservation {name} {why}"),
             )
         }
     }
@@ -64,7 +64,7 @@ pub fn cancel(planner: Planner<'_>) -> Flow {
     if has_run || planner.observed.children.contains_key(&Part::Workload) {
         return stop(
             reason,
-            "Members may have started although the seed's gate is shut; make sure that none runs, then remove the fleet's finalizer",
+            "Members may have started before the seed was complete; make sure that none runs, then remove the fleet's finalizer",
         );
     }
     if annotation(stored, SEED_GATE) == Some(seeding::CANCELED) {

@@ -60,7 +60,7 @@ pub fn run(planner: Planner<'_>) -> Flow<PhaseReport> {
         planner.require_live()?;
         let event = Event::normal(
             PreviewEventReason::ExpiredDeleted,
-            "The preview is deleted, as its grace period is over; its data stays in the bucket",
+            "The preview is deleted, because its grace period is over; its data stays in the bucket",
         );
         planner.publish_event(PreviewEvent::new(preview, event, "Delete", ""))?;
         return planner.attempt(
@@ -84,7 +84,7 @@ fn cancel_seed(planner: Planner<'_>) -> Flow {
         return stop(
             Deleting,
             PreviewReason::SeedCancellationBlocked,
-            "The seed's reservation is gone or is another's; make sure that no executor runs, then remove the preview's finalizer",
+            "The seed's reservation is gone or belongs to another preview; make sure that no executor runs, then remove the preview's finalizer",
         );
     };
     match seeding::cancellation(stored) {

@@ -80,7 +80,7 @@ fn await_seed(planner: Planner<'_>, child: &CelldFleet) -> Flow {
     }
     match seeding::open_gate_value(child, stored, planner.state.now) {
         Ok(_) | Err(GateError::Unfinished | GateError::PastDeadline) => pending(),
-        Err(why) => blocked(PreviewReason::SeedInitializing, format!("No member starts, as the seed {why}")),
+        Err(why) => blocked(PreviewReason::SeedInitializing, format!("No member starts, because the seed {why}")),
     }
 }
 

@@ -238,7 +238,10 @@ fn seed_source_fault(planner: Planner<'_>) -> Option<String> {
         .as_ref()
         .filter(|source| source.uid() == pinned.uid && source.metadata.deletion_timestamp.is_none());
     let Some(source) = source else {
-        return source_fault(&format!("with UID {} is gone or going; use another source", pinned.uid));
+        return source_fault(&format!(
+            "with UID {} has been deleted or is being deleted; use another source",
+            pinned.uid
+        ));
     };
     if let Some(faults) = summarize_findings(&planner.results.source_faults) {
         return source_fault(&format!("is not valid: {faults}"));

@@ -1,4 +1,5 @@
-//! Reads a file of cases, and reports the line of any error in it.
+//! Reads a file of cases, and reports the line of any error in it. The doc comments of the file's keys are written for
+//! users, because `docs/reference/cases.md` is generated from them.
 
 use std::{
     collections::BTreeMap,
@@ -43,16 +44,24 @@ pub struct Suite {
     spec: SuiteSpec,
 }
 
+/// A file of test cases has these keys.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a mapping with role and cases")]
 struct SuiteSpec {
+    /// The role that is tested: `render`, `capacity`, `healing` or `validation`.
     role: RoleName,
+    /// The plugin, written as an entry under `plugins` in the configuration. With no source here and no `--plugin`,
+    /// the latest build of the surrounding project is tested. In Rust, only a release build counts.
     #[serde(default)]
     plugin: Map<String, Value>,
+    /// The same as `sandbox` in the configuration.
     #[serde(default)]
     sandbox: Value,
+    /// A merge patch for the fleet of every case, or the path of a manifest. The fleet starts as `fleets/shop`, a
+    /// PersistentFleet of three members in the mode `Automatic`.
     #[serde(default)]
     fleet: Value,
+    /// The list of cases.
     cases: Vec<CaseSpec>,
 }
 
@@ -65,36 +74,66 @@ enum RoleName {
     Validation,
 }
 
-/// One case as it is written in the file.
+/// Each case has these keys. A key that does not apply to the role is an error.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 #[allow(clippy::struct_excessive_bools)]
 pub(super) struct CaseSpec {
+    /// The name of the case, for the report.
     pub name: String,
+    /// The settings to use in place of the plugin's.
     settings: Option<Value>,
+    /// The time of the call. The default is Monday, `2026-01-05T12:00:00Z`. A render plugin is given no time.
     now: Option<Timestamp>,
+    /// A merge patch that applies after the file's own `fleet`, or the path of a manifest that replaces that fleet.
     fleet: Value,
+    /// What the answer must be.
     pub expect: Map<String, Value>,
+    /// The whole input of a call, as a decision record has it. The case may then have only `name`, `settings`,
+    /// `automaticScaleIn` and `expect` besides. A render plugin's answer is then only parsed, and the guard's
+    /// other rules are not checked.
     input: Option<Value>,
+    /// For validation, a merge patch for the preview `feature` of the fleet. The creation of that preview is then
+    /// checked in place of the fleet.
     preview: Option<Value>,
 
+    /// For capacity and healing, one entry for each member.
     members: Option<Vec<Value>>,
+    /// For capacity, the value of each signal by name. Null means that the value is unknown.
     pub signals: BTreeMap<String, Option<f64>>,
+    /// For capacity, the `format` and the `data` of the state from an earlier call.
     pub state: Option<StateSpec>,
+    /// For capacity, the last change of count, with the keys `ago`, `before`, `after` and `manual`.
     pub last_action: Option<ActionSpec>,
+    /// For capacity, how long the load has lasted. The plugin is called at each interval until `now`, up to 5,760
+    /// times. Its state carries over, and no change of count is applied.
     #[serde(rename = "for")]
     pub duration: Option<Span>,
+    /// For capacity, true if removals are applied. The default is false.
     pub automatic_scale_in: bool,
+    /// For healing, who began an unfinished change of the Pod template: `owner` for an edit of the spec, or `platform`
+    /// for a plugin or the operator.
     pub rollout: Option<ChangeCause>,
+    /// For healing, who made a change that waits to be applied: `owner` or `platform`.
     pub pending_change: Option<ChangeCause>,
+    /// For healing, true if `rollout` and `pendingChange` leave the Pods' placement and volumes alone.
     pub changes_keep_placement: bool,
+    /// For healing, how long the operator has itself seen the members in this state. The default is long enough for any
+    /// repair.
     pub observed_for: Option<Span>,
+    /// For healing, how long ago another disk of the fleet was replaced.
     pub last_replacement: Option<Span>,
+    /// For healing, why no new claim or Pod can be created, such as `the StorageClass fast does not exist`.
     pub missing_prerequisite: Option<String>,
+    /// For healing, the binding's key of the same name. The default is false.
     pub replace_disks_without_evidence: bool,
+    /// For render, true if the plugin runs alone. By default it edits the output of the default plugin.
     without_builtin: bool,
+    /// For validation, the earlier version of the fleet, written like `fleet`.
     old_fleet: Option<Value>,
+    /// For validation, a list of other fleets, each written like `fleet`.
     related: Vec<Value>,
+    /// For validation, the `name` and the `groups` of the user who makes the request.
     pub user: Option<UserSpec>,
 }
 

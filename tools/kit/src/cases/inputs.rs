@@ -1,19 +1,24 @@
 //! The members and the history that a capacity or healing case describes, as they are written in a file of cases.
+//! The doc comments of the members are written for users, because `docs/reference/cases.md` is generated from them.
 
 use celld_catalog::config::Span;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+/// Each entry of `members` in a capacity case has these keys.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct CapacityMember {
+    /// True if the member is Ready, which is the default.
     pub ready: bool,
-    /// The member's CPU usage. Null means that the usage is unknown.
+    /// The member's CPU usage. The default is 100, and null means that the usage is unknown.
     pub cpu_millicores: Option<u64>,
+    /// The member's memory usage. The default is 128.
     #[serde(rename = "memoryMiB")]
     pub memory_mib: u32,
+    /// The number of cells that the member has in memory. The default is 0.
     pub resident_cells: u64,
-    /// A merge patch for the member's `/state` response. Null means that the member does not answer.
+    /// A merge patch for the member's reply to `/state`. Null means that the member does not answer.
     pub state: Value,
 }
 
@@ -40,19 +45,31 @@ pub struct ActionSpec {
     pub manual: bool,
 }
 
+/// Each entry of `members` in a healing case has these keys. An empty entry is a member that has been Ready for a day.
+/// A member with a corrupt disk is `{downFor: 45m, waiting: CrashLoopBackOff}`.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
 pub struct HealingMember {
+    /// How long the member has been down.
     pub down_for: Option<Span>,
+    /// How long the member has been Ready.
     pub ready_for: Option<Span>,
     /// How long past its `deletionTimestamp` the Pod is.
     pub terminating_for: Option<Span>,
+    /// The reason for which the container is waiting, such as `CrashLoopBackOff`.
     pub waiting: Option<String>,
+    /// The scheduler's message about why the Pod finds no node.
     pub unschedulable: Option<String>,
+    /// True if the member has no Pod.
     pub missing: bool,
+    /// True if the Pod has neither the StatefulSet's current revision nor its next one.
     pub abandoned_revision: bool,
+    /// True if celld was killed for lack of memory.
     pub out_of_memory: bool,
+    /// The message of an Event about the data volume.
     pub volume_event: Option<String>,
+    /// The state of the claim: `bound`, which is the default, `pending`, `lost`, `terminating`, or `new` for a disk
+    /// that was created for the current Pod.
     pub disk: Disk,
 }
 

@@ -48,9 +48,9 @@ pub fn answer(record: &Record) -> String {
     };
     let notes = record.guard.notes.join("; ");
     let guard = match &record.guard.refused {
-        Some(_) => format!(" The guard refused that under {notes}."),
+        Some(_) => format!(" The guard refused the answer under {notes}."),
         None if notes.is_empty() => String::new(),
-        None => format!(" The guard held it back: {notes}."),
+        None => format!(" The guard limited the answer: {notes}."),
     };
     format!("The {} plugin {} {outcome}.{guard}", record.exchange.role(), record.plugin)
 }

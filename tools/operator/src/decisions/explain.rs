@@ -48,7 +48,7 @@ pub struct Flags {
     /// Save the records in this new file, for `replay`; - prints them in place of the explanation
     #[arg(long, value_name = "FILE")]
     export: Option<PathBuf>,
-    /// How many of the latest decisions to tell of
+    /// How many of the latest decisions to show
     #[arg(long, value_name = "COUNT", default_value = "20")]
     last: usize,
     #[command(flatten)]
@@ -68,7 +68,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     })?;
     let current_state = match (describe_status(&cluster, namespace, name)?, records.is_empty()) {
         (Some(sentences), _) => sentences,
-        (None, false) => vec!["It does not exist: it has been deleted, or was refused".to_owned()],
+        (None, false) => vec!["The fleet does not exist: it has been deleted, or was refused".to_owned()],
         (None, true) => bail!("there is no fleet or preview {name} in the namespace {namespace}; name another with -n"),
     };
     if flags.export.as_deref() == Some(Path::new("-")) {
@@ -87,12 +87,12 @@ pub fn run(flags: &Flags) -> Result<()> {
         write_line(2, &format!("At {:.0}: {}", record.time, describe::answer(record)));
     }
     write_line(0, "");
-    write_line(0, &format!("What it decided since the operator started at {since}, oldest first"));
+    write_line(0, &format!("Decisions since the operator started at {since}, oldest first"));
     let shown: Vec<_> = records.iter().enumerate().skip(records.len().saturating_sub(flags.last)).collect();
     for (index, record) in &shown {
         write_line(2, &format!("{}. {:.0} {}", index + 1, record.time, describe::answer(record)));
-        record.log.iter().take(3).for_each(|line| write_line(5, &format!("It logged: {line}")));
-        record.actions.iter().for_each(|action| write_line(5, &format!("So the operator went on to {action}.")));
+        record.log.iter().take(3).for_each(|line| write_line(5, &format!("Plugin log: {line}")));
+        record.actions.iter().for_each(|action| write_line(5, &format!("Action: {action}.")));
     }
     if shown.len() < records.len() || records.is_empty() {
         write_line(2, &format!("{} of {} records are shown; see --last and --export.", shown.len(), records.len()));
@@ -159,13 +159,13 @@ fn describe_status(cluster: &ClusterClient, namespace: &str, name: &str) -> Resu
             cluster.request(Api::<CelldPreview>::namespaced(cluster.client.clone(), namespace).get_opt(name))?;
         return Ok(preview.map(|preview| {
             let conditions = preview.status.iter().flat_map(|status| &status.conditions);
-            let own = format!("Its fleet has records of its own, under the name {}", preview.fleet_name());
+            let own = format!("The preview's fleet has its own records, under the name {}", preview.fleet_name());
             conditions.map(|it| format!("{}: {}", it.reason, it.message)).chain([own]).collect()
         }));
     };
     let mut sentences = waiting_for(&fleet);
     if sentences.is_empty() {
-        sentences.push("The fleet is as its spec asks: every member is Ready on the current template".to_owned());
+        sentences.push("Nothing: every member is Ready on the current template".to_owned());
     }
     let capacity = fleet.status.as_ref().and_then(|status| status.capacity.clone());
     sentences.extend(
@@ -173,11 +173,12 @@ fn describe_status(cluster: &ClusterClient, namespace: &str, name: &str) -> Resu
     );
     for role in [Role::Capacity, Role::Healing] {
         if let Effect::Absent(why) | Effect::Partial(why) = Effect::of(role, &fleet, true) {
-            sentences.push(format!("As for the {role} plugin, {why}"));
+            sentences.push(format!("Note on the {role} plugin: {why}"));
         }
     }
     if fleet.annotation(celld_api::names::HOLD_DISKS).is_some() {
-        sentences.push(format!("The annotation {} keeps every disk that is not lost", celld_api::names::HOLD_DISKS));
+        sentences
+            .push(format!("The annotation {} keeps the operator from deleting any disk", celld_api::names::HOLD_DISKS));
     }
     Ok(Some(sentences))
 }

@@ -40,7 +40,7 @@ pub fn read(source: impl Read, origin: &str, mut on_record: impl FnMut(usize, Re
                 Ok(Some(record)) => on_record(number, record)?,
                 Ok(None) => is_log = true,
                 Err(error @ ReadError::Truncated) => {
-                    eprintln!("warning: {origin}:{number}: the line is skipped, as {error}");
+                    eprintln!("warning: {origin}:{number}: the line is skipped, because {error}");
                 }
                 Err(error) => return Err(error).context(format!("{origin}:{number}")),
             },

@@ -112,7 +112,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     );
     ensure!(
         report.identical + report.different.len() > 0,
-        "every record of {origin} is skipped, as this configuration has no plugin to put it to; name the right one with --config"
+        "every record of {origin} is skipped, because this configuration has no plugin to put it to; name the right one with --config"
     );
     match flags.output {
         ReportFormat::Text => print(&report.describe())?,

@@ -25,7 +25,7 @@ const MAX_CLIENT_SIDE_APPLY_BYTES: usize = 190 << 10;
 pub struct Flags {
     /// The component
     file: PathBuf,
-    /// The ConfigMap; give each version its own, so that the one in force can always be read again
+    /// The ConfigMap; give each version its own, so that the one in use can always be read again
     #[arg(long, value_parser = object_name)]
     name: String,
     /// The plugin's name in the configuration, which stays the same from version to version [default: the file's]

@@ -19,10 +19,11 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum PluginCommand {
-    /// Show the plugins that ship in this program, and their settings
-    #[command(after_help = "Example:\n  celld-operator plugin list business-hours")]
+    /// Show the plugins that this program includes, and their settings
+    #[command(after_help = "Example:\n  celld-operator plugin list business-hours\n\n\
+        JSON: name, role, description, settings and example for each plugin.")]
     List(list::Flags),
-    /// Save the plugins that ship in this program as files
+    /// Save the plugins that this program includes as files
     #[command(after_help = "Example:\n  celld-operator plugin export plugins")]
     Export(export::Flags),
     /// Make a project in Rust, TypeScript or Python, with a working policy and its tests
@@ -33,14 +34,21 @@ pub enum PluginCommand {
     Refresh(project::RefreshFlags),
     /// Show what a component is, and whether this operator can run it, and the limits that it needs
     #[command(after_help = "Example:\n  celld-operator plugin inspect registry.example.com/policies/floor:v1\n\n\
-        Exit code: 0 it can run, 1 it cannot, 2 could not read it.")]
+        Exit code: 0 it can run, 1 it cannot, 2 could not read it.\n\n\
+        JSON: roles, witVersion, componentDigest, manifestDigest, size, imports, exports, runnable, problem, warning\n\
+        and needs. needs is null if the limits are enough, and otherwise has limits, memoryBudget and\n\
+        operatorMemory.")]
     Inspect(inspect::Flags),
     /// Run declared cases through the sandbox and the guard
     #[command(after_help = "Example:\n  celld-operator plugin test cases.yaml --plugin floor.wasm\n\n\
-        Exit code: 0 all passed, 1 a case failed, 2 could not run.")]
+        Exit code: 0 all passed, 1 a case failed, 2 could not run.\n\n\
+        JSON: the counts passed and failed, and the list cases, with each whole answer under actual.")]
     Test(test::Flags),
     /// Upload a component to a registry, and print its configuration
-    #[command(after_help = "Example:\n  celld-operator plugin push floor.wasm registry.example.com/policies/floor:v1")]
+    #[command(
+        after_help = "Example:\n  celld-operator plugin push floor.wasm registry.example.com/policies/floor:v1\n\n\
+        JSON: reference, manifestDigest, componentDigest, size, needs and configuration."
+    )]
     Push(push::Flags),
     /// Print a ConfigMap that holds a component, and on standard error its configuration
     #[command(

@@ -13,6 +13,8 @@ use clap::Subcommand;
 pub enum RolloutCommand {
     /// Show how far the latest configuration has reached
     #[command(after_help = "Example:\n  celld-operator rollout status --watch --timeout 30m\n\n\
-        Exit code: 0 finished, paused or under way; 1 rejected, failing, halted or timed out; 2 could not run.")]
+        Exit code: 0 finished, paused or under way; 1 rejected, failing, halted or timed out; 2 could not run.\n\n\
+        JSON: configuration, total, done, skipped, errors, warnings, fleets and state. The state is Finished,\n\
+        Progressing, Paused, Rejected, Failing, Halted or Loading.")]
     Status(status::Flags),
 }

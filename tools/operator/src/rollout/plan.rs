@@ -29,7 +29,7 @@ pub struct Flags {
     /// The new configuration [default: the old one]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The configuration to compare with [default: the one in force in the cluster]
+    /// The configuration to compare with [default: the active one in the cluster]
     #[arg(long, value_name = "FILE")]
     old_config: Option<PathBuf>,
     /// The fleets, as a file, a folder or -; may be repeated [default: those in the cluster]
@@ -101,11 +101,11 @@ fn compare_with_file(old: &ConfigText, new: Option<&ConfigText>) -> Result<(Conf
 /// Returns the configuration in force, and the new one as the operator would read it.
 fn compare_with_saved(saved: Option<Saved>, new: Option<&ConfigText>, namespace: &str) -> Result<(Config, Config)> {
     let saved = saved.unwrap_or_else(|| {
-        eprintln!("note: no operator in {namespace} has saved a configuration, so the built-ins count as in force");
+        eprintln!("note: no operator in {namespace} has saved a configuration, so the new one is compared with the default plugins");
         Saved::built_ins()
     });
     let old =
-        saved.config().context("the configuration in force cannot be used from here; give a copy with --old-config")?;
+        saved.config().context("the active configuration cannot be used from here; give a copy with --old-config")?;
     let new = new.map_or_else(|| Ok(old.clone()), |new| saved.parse_successor(new))?;
     Ok((old, new))
 }

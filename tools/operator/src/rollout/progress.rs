@@ -88,7 +88,7 @@ impl Row {
             row.state = RolloutState::Waiting;
             row.counted_state = RolloutState::Waiting;
             row.reason = Some(RolloutReason::NotSeen.to_string());
-            row.message = Some("The operator has not looked at it under this configuration yet".to_owned());
+            row.message = Some("The operator has not yet reconciled the fleet under this configuration".to_owned());
         }
         row
     }
@@ -215,9 +215,9 @@ impl Progress {
             Phase::Rejected => {
                 return match id {
                     Some(id) => {
-                        format!("The latest configuration was rejected. The configuration {id} stays in force.")
+                        format!("The latest configuration was rejected. The configuration {id} stays active.")
                     }
-                    None => "The latest configuration was rejected, and none is in force.".to_owned(),
+                    None => "The latest configuration was rejected, and none is active.".to_owned(),
                 };
             }
             Phase::Failing => "failing",

@@ -87,8 +87,8 @@ fn headline(fleet: &Forecast) -> Option<String> {
         return Some("would be blocked once it is taken over".to_owned());
     }
     Some(match fleet.skipped {
-        Some(why) if fleet.restarts_later => format!("restarts later, as it is {why}"),
-        Some(why) => format!("changes later, as it is {why}"),
+        Some(why) if fleet.restarts_later => format!("restarts later, because it is {why}"),
+        Some(why) => format!("changes later, because it is {why}"),
         None if fleet.restarts => "restarts".to_owned(),
         None if fleet.takeover.is_some() => "is taken over with no restart".to_owned(),
         None if fleet.changes_objects || !fleet.swaps.is_empty() => "changes with no restart".to_owned(),

@@ -5,7 +5,7 @@ mod policies;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use celld_testbed::{Api, Cluster, Load, wait_for};
+use celld_testbed::{Api, Cluster, Load, PodFault, wait_for};
 use serde_json::Value;
 
 use crate::{NAMESPACE, step};
@@ -21,21 +21,13 @@ pub fn run(cluster: &Cluster, api: &Api, program: &Path) -> Result<()> {
     })?;
     println!("\n==> The WebAssembly components that decided");
     demo.show_policies()?;
-    step("Scaling out to five members", || {
-        demo.kubectl("scale celldfleet shop --replicas=5")?;
-        demo.wait_for_members(5)?;
-        demo.show()
-    })?;
-    step("Scaling back in, one member at a time; the disks are kept", || {
-        demo.kubectl("scale celldfleet shop --replicas=3")?;
-        demo.wait_for_members(3)?;
-        demo.kubectl("get persistentvolumeclaims -o custom-columns=CLAIM:.metadata.name,STATUS:.status.phase")
-    })?;
-    step("Restarting the members one by one", || demo.restart())?;
+    step("A member runs out of memory: it keeps its disk, and the status says why", || demo.run_out_of_memory())?;
+    step("Growing the disks, with no restart", || demo.grow_disks())?;
+    step("Stopping the fleet, and starting it again on the same disks", || demo.stop_and_start())?;
     step("Losing a disk: the healing plugin replaces it", || demo.lose_disk())?;
     step("Putting the members under load: the capacity plugin adds one", || demo.scale_out_under_load())?;
     step("Swapping in a custom capacity policy, with no restart", || demo.swap_capacity_plugin())?;
-    step("Rolling out a renderer with a typo: it stops at the first member", || demo.roll_out_typo())?;
+    step("Rolling out a policy with a typo: it stops at the first member", || demo.roll_out_typo())?;
     println!("\n==> Stopping the cluster. `make cluster` keeps one running for you to try.");
     Ok(())
 }
@@ -47,15 +39,35 @@ struct Demo<'a> {
 }
 
 impl Demo<'_> {
-    fn restart(&self) -> Result<()> {
-        let pods = self.uids("pods")?;
+    fn run_out_of_memory(&self) -> Result<()> {
         let disks = self.uids("persistentvolumeclaims")?;
-        self.kubectl(r#"patch celldfleet shop --type=merge -p {"spec":{"maintenance":{"restartToken":"demo"}}}"#)?;
+        self.cluster.nodes.break_member(NAMESPACE, "shop-2", PodFault::OutOfMemory);
+        self.wait_for_condition("Ready", "message", "lack of memory")?;
+        self.run("status shop -n fleets")?;
+        self.cluster.nodes.fix_member(NAMESPACE, "shop-2");
         self.wait_for_members(3)?;
-        ensure!(self.uids("pods")?.iter().all(|uid| !pods.contains(uid)), "a member was not restarted");
         ensure!(self.uids("persistentvolumeclaims")? == disks, "a disk was replaced");
-        println!("    Every Pod is new, and every disk is the same.");
-        self.kubectl("get celldfleets")
+        println!("    The member is back on its own disk.");
+        Ok(())
+    }
+
+    fn grow_disks(&self) -> Result<()> {
+        let pods = self.uids("pods")?;
+        self.kubectl(r#"patch celldfleet shop --type=merge -p {"spec":{"storage":{"sizeGiB":50}}}"#)?;
+        self.wait_for_condition("DisksExpanded", "reason", "Expanded")?;
+        ensure!(self.uids("pods")? == pods, "a member was restarted");
+        self.kubectl("get persistentvolumeclaims -o custom-columns=CLAIM:.metadata.name,SIZE:.status.capacity.storage")
+    }
+
+    fn stop_and_start(&self) -> Result<()> {
+        let disks = self.uids("persistentvolumeclaims")?;
+        self.kubectl(r#"patch celldfleet shop --type=merge -p {"spec":{"maintenance":{"stopped":true}}}"#)?;
+        self.wait_for_condition("Ready", "reason", "Stopped")?;
+        self.kubectl("get celldfleets")?;
+        self.kubectl(r#"patch celldfleet shop --type=merge -p {"spec":{"maintenance":{"stopped":false}}}"#)?;
+        self.wait_for_members(3)?;
+        ensure!(self.uids("persistentvolumeclaims")? == disks, "a disk was replaced");
+        Ok(())
     }
 
     fn lose_disk(&self) -> Result<()> {
@@ -142,6 +154,19 @@ impl Demo<'_> {
                 text("reason") == "Provisioned" && [count("readyReplicas"), count("replicas")] == [members; 2],
                 "{}",
                 text("message")
+            );
+            Ok(())
+        })
+    }
+
+    /// Waits until one field of one of the fleet's conditions has these words.
+    fn wait_for_condition(&self, kind: &str, field: &str, words: &str) -> Result<()> {
+        wait_for(words, || {
+            let conditions = self.fleet()?["status"]["conditions"].take();
+            let condition = conditions.as_array().into_iter().flatten().find(|condition| condition["type"] == kind);
+            ensure!(
+                condition.and_then(|it| it[field].as_str()).is_some_and(|text| text.contains(words)),
+                "{conditions}"
             );
             Ok(())
         })

@@ -3,12 +3,21 @@
 use std::{fs, process::Command};
 
 use anyhow::{Result, ensure};
-use celld_testbed::{Load, OPERATOR_NAMESPACE, POLICIES, guests, repository, wait_for};
+use celld_testbed::{Load, OPERATOR_NAMESPACE, POLICIES, guests, wait_for};
 
 use super::{Demo, FLEET};
 use crate::NAMESPACE;
 
-const TYPO: &str = "    settings: {nodeSelector: {kubernetes.io/os: linx}}\n";
+/// This configuration needs no compiler, and misspells `linux`.
+const TYPO: &str = "\
+plugins:
+  pool: {builtin: placement, settings: {nodeSelector: {kubernetes.io/os: linx}}}
+bindings:
+  - render: [builtin, pool]
+rollout:
+  progressDeadline: 5s
+  waves: [{name: canary, match: {labels: {policy: cells}}}]
+";
 
 impl Demo<'_> {
     pub(super) fn swap_capacity_plugin(&self) -> Result<()> {
@@ -30,18 +39,14 @@ impl Demo<'_> {
     }
 
     pub(super) fn roll_out_typo(&self) -> Result<()> {
-        let second = fs::read_to_string(repository().join("examples/persistent-fleet.yaml"))?.replace(FLEET, "tickets");
-        self.cluster.kubectl(&["create", "-f", "-"], &second)?;
-        self.kubectl("wait celldfleet tickets --for=condition=Ready --timeout=3m")?;
+        self.kubectl("apply -f examples/stores/r2.yaml")?;
+        self.kubectl("wait celldfleet r2 --for=condition=Ready --timeout=3m")?;
         let pods = self.uids("pods")?;
         let disks = self.uids("persistentvolumeclaims")?;
 
-        let mut bad = self.store_plugin("placement", guests::PLACEMENT, TYPO)?;
-        bad.truncate(bad.find("bindings:").unwrap_or(bad.len()));
-        bad += "bindings:\n- render: [builtin, placement]\nrollout:\n  progressDeadline: 5s\n  waves: [{name: canary, match: {labels: {policy: cells}}}]\n";
-        fs::write(self.cluster.folder().join("new.yaml"), &bad)?;
+        fs::write(self.cluster.folder().join("new.yaml"), TYPO)?;
         self.run("plan --config new.yaml")?;
-        self.configure(&bad)?;
+        self.configure(TYPO)?;
         self.wait_for_rollout("Stalled")?;
         self.run("rollout status")?;
         let kept = self.uids("pods")?.iter().filter(|uid| pods.contains(uid)).count();
@@ -79,7 +84,7 @@ impl Demo<'_> {
         })
     }
 
-    fn run(&self, line: &str) -> Result<()> {
+    pub(super) fn run(&self, line: &str) -> Result<()> {
         println!("    $ celld-operator {line}");
         let output = self.command(line).output()?;
         ensure!(matches!(output.status.code(), Some(0 | 1)), "{}", String::from_utf8_lossy(&output.stderr));
