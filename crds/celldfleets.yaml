@@ -261,8 +261,8 @@ spec:
                     self.cpuLowMillicores < self.cpuHighMillicores && self.memoryLowMiB <
                     self.memoryHighMiB
                 - message: >-
-                    no sample could count; keep minWindowSeconds within maxWindowSeconds and
-                    sampleIntervalSeconds within maxAgeSeconds
+                    every sample would be ignored; keep minWindowSeconds within maxWindowSeconds
+                    and sampleIntervalSeconds within maxAgeSeconds
                   rule: >-
                     self.minWindowSeconds <= self.maxWindowSeconds && self.sampleIntervalSeconds <=
                     self.maxAgeSeconds
@@ -1417,8 +1417,8 @@ spec:
               replicas:
                 default: 3
                 description: >-
-                  replicas is the number of members to run, at least one for each zone. A
-                  capacity policy may run another number, but the operator never edits this field.
+                  replicas is the number of members to run, at least one for each zone.
+                  Autoscaling may run another number, but the operator never edits this field.
                 format: int32
                 maximum: 100
                 minimum: 1
@@ -2589,8 +2589,8 @@ spec:
                     message:
                       description: >-
                         message explains why the plugin has no effect on the fleet or only a partial
-                        effect, or what the guard accepts from the plugin only because the fleet already
-                        runs with it.
+                        effect. It also lists the values that the guard accepts from the plugin only
+                        because the fleet already runs with them.
                       type: string
                     name:
                       description: name is the plugin's name in the operator's configuration, or builtin.

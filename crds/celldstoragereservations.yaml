@@ -44,7 +44,7 @@ spec:
           A CelldStorageReservation reserves a bucket of one store, or a prefix in it,
           for one fleet or preview pool. The operator creates reservations and never deletes
           them. A reservation with an empty fleetUID is a placeholder, which reserves
-          nothing and orders the requests for buckets of that name.
+          nothing. It decides which of two simultaneous requests for a bucket wins.
         properties:
           apiVersion:
             type: string

@@ -65,7 +65,7 @@ fn decisions_are_explained_only_to_authorized_users_and_replay_exactly() {
         0,
         &[
             "What the fleet is waiting for\n  PolicyBlocked",
-            "The capacity plugin sizer wanted 9 members, with 3 running (AsTold: The settings say so). The guard limited the answer",
+            "The capacity plugin `sizer` wanted 9 members, with 3 running (AsTold: The settings say so). The guard limited the answer",
             "Plugin log: info: line 0",
             "Action: scale the StatefulSet shop to 4.",
             "asked to replace the disk of member 1",

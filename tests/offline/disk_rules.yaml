@@ -10,7 +10,7 @@
   guard: allows
 - name: running but unready
   members: &unready [{}, {}, {downFor: 45m}]
-  builtin: {verdict: nothing, message: "may still be recovering. To give a disk up, run `kubectl delete pvc/data-shop-2 pod/shop-2 -n fleets --wait=false`"}
+  builtin: {verdict: nothing, message: "may still be recovering. Only if the disk is at fault, discard it with `kubectl delete pvc/data-shop-2 pod/shop-2 -n fleets --wait=false`"}
   guard: nothing points at its disk
 - name: killed for lack of memory
   members: [{}, {}, {downFor: 45m, outOfMemory: true}]

@@ -1,4 +1,4 @@
-//! Measures how much admission catches, and at what cost. `docs/validate.md` has the figures.
+//! Measures how much admission catches, and at what cost. `docs/testing.md` has the figures.
 
 use std::fs;
 
@@ -70,8 +70,8 @@ fn every_flawed_fleet_is_reported_and_no_valid_one_is_refused() {
         format!("| With the built-in plugin | {} | {warnings} | 0 |", all - warnings),
     ];
     assert!(all >= 60);
-    let page = fs::read_to_string(repository().join("docs/validate.md")).unwrap();
-    assert!(figures.iter().all(|figure| page.contains(figure)), "docs/validate.md must say: {figures:#?}");
+    let page = fs::read_to_string(repository().join("docs/testing.md")).unwrap();
+    assert!(figures.iter().all(|figure| page.contains(figure)), "docs/testing.md must say: {figures:#?}");
 }
 
 /// The method comes from a published lesson on schema strictness, with twelve declarations of a made-up reading

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use crate::support::{
-    Folder, fleet,
+    Folder, fleet, items,
     manual::{code_blocks, read},
     merged, rendered, text, yaml,
 };
@@ -122,6 +122,15 @@ fn the_program_knows_every_command_and_flag_in_the_examples() {
 }
 
 #[test]
+fn the_simulation_prints_what_its_page_shows() {
+    let example = code_blocks(&read("docs/simulate.md"), "console").remove(0);
+    let (command, shown) = example.strip_prefix("$ celld-operator ").unwrap().split_once('\n').unwrap();
+    let folder = Folder::new();
+    std::os::unix::fs::symlink(repository().join("examples"), folder.path().join("examples")).unwrap();
+    assert_eq!(folder.run(command).ends(0, &[]).out, shown);
+}
+
+#[test]
 fn every_manifest_and_configuration_is_valid() {
     let mut count = 0;
     for page in pages() {
@@ -151,6 +160,11 @@ fn check_block(block: &str) {
         }
         "# Configuration" => {
             check_configuration(block);
+            // `plan` does not load shadow plugins, so they are also checked as active plugins.
+            let config = yaml(block);
+            for shadow in items(&config["bindings"]).iter().filter_map(|binding| binding.get("shadow")) {
+                check_configuration(&json!({"plugins": config["plugins"], "bindings": [shadow]}).to_string());
+            }
             rendered(json!({"policies": yaml(block)}));
         }
         "# Part of a CelldFleet" => {

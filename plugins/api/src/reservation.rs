@@ -10,7 +10,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 /// A CelldStorageReservation reserves a bucket of one store, or a prefix in it, for one fleet or preview
 /// pool. The operator creates reservations and never deletes them. A reservation with an empty fleetUID is a placeholder,
-/// which reserves nothing and orders the requests for buckets of that name.
+/// which reserves nothing. It decides which of
+/// two simultaneous requests for a bucket wins.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = rules::reservation()))]
 pub struct CelldStorageReservation {

@@ -64,7 +64,9 @@ pub fn replacement_delay(input: &Input) -> Timestamp {
 /// Returns a sentence with the command that gives a member a fresh disk, whatever the operator would decide.
 pub fn manual_replacement_hint(input: &Input, member: &str) -> String {
     let namespace = input.fleet.namespace();
-    format!("To give a disk up, run `kubectl delete pvc/data-{member} pod/{member} -n {namespace} --wait=false`")
+    format!(
+        "Only if the disk is at fault, discard it with `kubectl delete pvc/data-{member} pod/{member} -n {namespace} --wait=false`"
+    )
 }
 
 /// Returns true if the StatefulSet controller has seen the latest spec, and the scheduler has placed every other

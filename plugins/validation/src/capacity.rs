@@ -15,7 +15,7 @@ const THRESHOLDS: Rule = Rule(
 );
 const WINDOWS: Rule = Rule(
     "capacity.windows",
-    "no sample could count",
+    "every sample would be ignored",
     "keep minWindowSeconds within maxWindowSeconds and sampleIntervalSeconds within maxAgeSeconds",
 );
 

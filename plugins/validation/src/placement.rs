@@ -13,7 +13,7 @@ const AZ_COUNT: Rule = Rule(
     "leave it out, or set it to the length of zones",
 );
 pub const EMPTY_ZONE: Rule =
-    Rule("placement.emptyZone", "a zone would have no member", "raise this to the number of zones or more");
+    Rule("placement.emptyZone", "a zone would have no member", "raise the count to the number of zones or more");
 const FOREIGN_ZONE: Rule = Rule(
     "placement.foreignZone",
     "{zone} is not a zone of {region}",

@@ -25,7 +25,7 @@ const OUTSIDE_BOUNDS: Rule = Rule(
 );
 const TIGHT_SAMPLES: Rule = Rule(
     "capacity.tightSamples",
-    "any delay makes the gap between two samples longer than maxAgeSeconds, and the window starts again",
+    "any delay makes the gap between two samples longer than maxAgeSeconds, so the stabilization time starts again",
     "keep maxAgeSeconds above sampleIntervalSeconds",
 );
 const LARGE_QUEUE: Rule = Rule(

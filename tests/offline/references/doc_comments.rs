@@ -73,7 +73,7 @@ fn the_reference_of_reasons_matches_their_doc_comments() {
         .collect();
     assert_eq!(enums.len(), REASONS.len(), "give each enum of reasons a heading");
     let mut page = "# Conditions, reasons and Events\n\n\
-        Look up a word from the status of a fleet or a preview here. [Troubleshooting](../troubleshooting.md) says what to do.\n\
+        Look up a word from the status of a fleet or a preview here. The message in the status gives the remedy.\n\
         `make generate` writes this page from the doc comments in `plugins/api`.\n"
         .to_owned();
     for (name, heading) in REASONS {

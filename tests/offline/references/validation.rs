@@ -10,7 +10,7 @@ use crate::generated::assert_current;
 
 const INTRODUCTION: &str = "# Validation reference
 
-These are the findings of the default [validation](../validate.md) plugin. A finding's key is stable, and each `{name}` is one
+These are the findings of the built-in [validation](../validate.md) plugin. A finding's key is stable, and each `{name}` is one
 of its parameters. `make generate` writes this page from the rules in `plugins/validation`.
 
 Other findings come from the CRD (`celld.schema.*`), the file (`celld.file.*`), the guard (`celld.guard.*`), or a plugin that

@@ -13,14 +13,14 @@ const DEFAULT_SERVICE_ACCOUNT: &str = "celld-operator";
 
 #[derive(Args)]
 pub struct OperatorNamespaceFlag {
-    /// The namespace that the operator runs in, which holds its ConfigMaps and which fleets let in to port 8081
+    /// The namespace that the operator runs in
     #[arg(long, value_name = "NAME", default_value = "celld-system")]
     pub operator_namespace: String,
 }
 
 #[derive(Args)]
 pub struct NamespaceFilterFlag {
-    /// The only namespaces that the install serves, separated by commas, where several divide a cluster [default: all]
+    /// If several releases share a cluster, the namespaces of this release, separated by commas [default: all]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = object_name)]
     only_namespaces: Vec<String>,
 }
@@ -45,7 +45,7 @@ pub struct IdentityFlags {
     /// How long the preview router lets a request wait for a wake; a preview's route waits that much longer
     #[arg(long, value_name = "DURATION", default_value = "2m")]
     router_wake_timeout: Span,
-    /// The family of a Pod's first address in the cluster: IPv4, IPv6, or the address of any Pod
+    /// The family of a Pod's primary address: IPv4 or IPv6. The IP address of any Pod works too
     #[arg(long, value_name = "FAMILY", default_value = "IPv4", value_parser = ip_family)]
     ip_family: IpFamily,
     /// Let Bucket members start although their Pod addresses look public to celld; IPv6 implies this

@@ -25,7 +25,7 @@ pub struct OperatorFlags {
     /// Let fleets in Automatic mode remove members, and not only recommend it
     #[arg(long, switch = ())]
     pub automatic_scale_in: bool,
-    /// Watch each kind once for the whole cluster; this needs the grants in all namespaces
+    /// Watch each kind once for the whole cluster; the operator then needs its rights in all namespaces
     #[arg(long, switch = ())]
     pub all_namespaces: bool,
     /// How long a member must be down before its disk may be replaced; at least 1m

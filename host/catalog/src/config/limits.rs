@@ -22,7 +22,7 @@ pub struct LimitsConfig {
     /// The longest time that one call may take. The default is 5s.
     timeout: Option<Span>,
     /// The most memory that one instance may use, counting all of its memories and tables. The default is 16Mi, or 8Mi
-    /// for a default plugin.
+    /// for a built-in plugin.
     memory: Option<Size>,
     /// The largest answer that the plugin may return. The default is 1Mi.
     output: Option<Size>,
@@ -32,7 +32,7 @@ pub struct LimitsConfig {
     log: Option<Size>,
     /// The largest size of the uncompressed component. The default is 8Mi.
     module: Option<Size>,
-    /// The most calls to the plugin that may run at once. The default is 2, or 4 for a default plugin.
+    /// The most calls to the plugin that may run at once. The default is 2, or 4 for a built-in plugin.
     concurrency: Option<NonZeroUsize>,
     /// The most memory that the process which compiles the component may use. The default is 128Mi.
     compile_memory: Option<Size>,
@@ -67,7 +67,7 @@ pub struct SandboxConfig {
     /// The largest stack that one call may use, from 64Ki to 4Mi. The default is 512Ki.
     stack: Option<Size>,
     /// The most memory that all running calls and compilations may use together. By default it is what the operator's
-    /// memory limit leaves for plugins, or 192Mi with no limit. 32Mi of the budget is kept for the default plugins, and
+    /// memory limit leaves for plugins, or 192Mi with no limit. 32Mi of the budget is kept for the built-in plugins, and
     /// a call waits for its share.
     memory_budget: Option<Size>,
 }

@@ -16,7 +16,7 @@ pub fn disks_at_risk(planner: Planner<'_>) -> Option<Outcome> {
         format!(
             "The operator removes no member's Pod, because {risk}. To rescue the disks, keep the Pods running. Restore any \
         missing PersistentVolume, set persistentVolumeReclaimPolicy to Retain on the others, and follow \"Rescue \
-        deleted claims\" in docs/recover.md. To give the disks up, run `kubectl delete pvc/data-{member} pod/{member} -n \
+        deleted claims\" in docs/recover.md. To discard the disks, run `kubectl delete pvc/data-{member} pod/{member} -n \
         {namespace} --wait=false`, and wait until that member is Ready. Do the same for each of these members: {}",
             risk.members.join(", ")
         ),

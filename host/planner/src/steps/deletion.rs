@@ -85,7 +85,7 @@ fn remove_workload(planner: Planner<'_>) -> Flow {
     }
     planner.require_live()?;
     if let Some(at_risk) = disks_at_risk(planner) {
-        let remedy = format!("To give them all up and let the deletion go on, delete the {title}");
+        let remedy = format!("To discard them all and let the deletion go on, delete the {title}");
         return stop(FleetReason::DeletionBlocked, format!("{}. {remedy}", at_risk.message));
     }
     if let Some(mut record) = disks::updated_status(planner.state).filter(|record| record.state != DiskState::Unused) {
@@ -180,7 +180,7 @@ fn kept_claims_message(planner: Planner<'_>) -> Option<String> {
     let namespace = fleet.namespace();
     Some(format!(
         "Kept claims: {list}. To use them, create the fleet again and run `celld-operator rebind {} -n {namespace}`. To \
-        give them up, run `kubectl delete pvc -n {namespace} -l {}={}`",
+        discard them, run `kubectl delete pvc -n {namespace} -l {}={}`",
         fleet.name(),
         FLEET_UID,
         fleet.uid()

@@ -219,7 +219,7 @@ pub fn capacity() -> Vec<Rule> {
         rule(
             "",
             "self.minWindowSeconds <= self.maxWindowSeconds && self.sampleIntervalSeconds <= self.maxAgeSeconds",
-            "no sample could count; keep minWindowSeconds within maxWindowSeconds and sampleIntervalSeconds within maxAgeSeconds",
+            "every sample would be ignored; keep minWindowSeconds within maxWindowSeconds and sampleIntervalSeconds within maxAgeSeconds",
         ),
     ]
 }

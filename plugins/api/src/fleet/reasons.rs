@@ -4,7 +4,8 @@ use super::ConditionStatus;
 use crate::reason::reasons;
 
 reasons! {
-    /// These are the conditions of fleets and previews. Each description says when the condition is True.
+    /// These are the conditions of fleets and previews. Unless it says otherwise, each description tells when the
+    /// condition is True.
     pub enum ConditionType {
         /// Every member of the workload is Ready, even if the fleet is paused or blocked. For a preview, its fleet and
         /// its route are ready.

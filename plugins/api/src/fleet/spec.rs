@@ -26,7 +26,7 @@ pub struct FleetSpec {
     /// removes its highest ordinal first. The workload is fixed at creation.
     #[serde(default)]
     pub bucket_workload: BucketWorkload,
-    /// replicas is the number of members to run, at least one for each zone. A capacity policy may run another number,
+    /// replicas is the number of members to run, at least one for each zone. Autoscaling may run another number,
     /// but the operator never edits this field.
     #[serde(default = "int::<3>")]
     #[schemars(range(min = 1, max = 100))]

@@ -138,8 +138,8 @@ pub struct PolicyStatus {
     /// Idle plugin cannot affect a fleet with this spec. An Unavailable plugin is not loaded. A Failed plugin returned
     /// no result. A Refused plugin returned a result that the guard refused.
     pub state: PolicyState,
-    /// message explains why the plugin has no effect on the fleet or only a partial effect, or what the guard accepts
-    /// from the plugin only because the fleet already runs with it.
+    /// message explains why the plugin has no effect on the fleet or only a partial effect. It also lists
+    /// the values that the guard accepts from the plugin only because the fleet already runs with them.
     pub message: Option<String>,
 }
 

@@ -186,7 +186,7 @@ impl fmt::Display for NoEvidence {
                 return write!(f, "it waits on its image or configuration ({reason})");
             }
             Self::Waits(reason) => return write!(f, "it waits ({reason}), and no Event blames its data volume"),
-            Self::OutOfMemory => "celld is killed for lack of memory",
+            Self::OutOfMemory => "celld is killed for lack of memory (see spec.execution.memoryLimit)",
             Self::CrashIsNotCelld => "it is not celld that crashes",
             Self::NeverReady => "it has never been Ready on this template and disk",
             Self::AttachedElsewhere => "its volume is still attached to another node",

@@ -127,7 +127,7 @@ pub(super) struct CaseSpec {
     pub missing_prerequisite: Option<String>,
     /// For healing, the binding's key of the same name. The default is false.
     pub replace_disks_without_evidence: bool,
-    /// For render, true if the plugin runs alone. By default it edits the output of the default plugin.
+    /// For render, true if the plugin runs alone. By default it edits the output of the built-in plugin.
     without_builtin: bool,
     /// For validation, the earlier version of the fleet, written like `fleet`.
     old_fleet: Option<Value>,

@@ -52,5 +52,5 @@ pub fn answer(record: &Record) -> String {
         None if notes.is_empty() => String::new(),
         None => format!(" The guard limited the answer: {notes}."),
     };
-    format!("The {} plugin {} {outcome}.{guard}", record.exchange.role(), record.plugin)
+    format!("The {} plugin `{}` {outcome}.{guard}", record.exchange.role(), record.plugin)
 }

@@ -112,7 +112,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode> {
     );
     ensure!(
         report.identical + report.different.len() > 0,
-        "every record of {origin} is skipped, because this configuration has no plugin to put it to; name the right one with --config"
+        "every record of {origin} is skipped, because this configuration binds no plugin for it; name the right one with --config"
     );
     match flags.output {
         ReportFormat::Text => print(&report.describe())?,
@@ -129,7 +129,7 @@ impl Report {
             let other = match (replay.is_same_plugin, redacted) {
                 (true, true) => "the same plugin, without its settings and the env values".to_owned(),
                 (true, false) => "the same plugin".to_owned(),
-                (false, _) if replay.plugins == [recorded.as_str()] => "other code or settings of that name".to_owned(),
+                (false, _) if replay.plugins == [recorded.as_str()] => "a changed version of that plugin".to_owned(),
                 (false, _) if replay.plugins.is_empty() => "no plugin".to_owned(),
                 (false, _) => replay.plugins.join(", "),
             };

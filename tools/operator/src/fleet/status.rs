@@ -259,7 +259,7 @@ pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {
             it.message.unwrap_or_default()
         )
     });
-    line("Capacity", decision.as_deref().unwrap_or("no policy"))?;
+    line("Capacity", decision.as_deref().unwrap_or("no autoscaling"))?;
 
     let member_row = |member: &Member| {
         let disk = member
@@ -286,7 +286,7 @@ pub fn describe(fleet: &CelldFleet, members: &[Member]) -> Result<String> {
     let shadow_rows = shadows.into_iter().map(|it| {
         [format!("{} (shadow)", it.role), it.name, format!("{:?}", it.state), it.message.unwrap_or_default()]
     });
-    write!(text, "\n{}", table(["ROLE", "PLUGIN", "STATE", "DIGEST OR DIFFERENCE"], active.chain(shadow_rows)))?;
+    write!(text, "\n{}", table(["ROLE", "PLUGIN", "STATE", "DETAILS"], active.chain(shadow_rows)))?;
     Ok(text)
 }
 

@@ -174,7 +174,7 @@ fn wait_for_members(cluster: &ClusterClient, fleet: &CelldFleet, version: &str, 
             )));
         }
         if reported != last_shown {
-            progress(&format!("Waiting for the members, which report {reported}"));
+            progress(&format!("Waiting for the members. So far they run: {reported}"));
             last_shown = reported;
         }
         thread::sleep(POLL_INTERVAL);

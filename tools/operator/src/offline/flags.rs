@@ -34,7 +34,7 @@ pub struct ValidateFlags {
     /// The objects as they are now, to check the edit as well; may be repeated
     #[arg(long, value_name = "PATH")]
     pub old: Vec<PathBuf>,
-    /// Also list each value that a fleet gets without saying so
+    /// Also list each value that comes from a default
     #[arg(long)]
     pub defaults: bool,
     #[command(flatten)]
@@ -67,7 +67,7 @@ pub struct SimulateFlags {
     /// How long a new member takes to be Ready, such as 90s
     #[arg(long, value_name = "DURATION", default_value = "0", value_parser = startup)]
     pub startup: Duration,
-    /// As the operator's flag: apply removals in Automatic mode
+    /// Apply removals in Automatic mode
     #[arg(long, switch = ())]
     pub automatic_scale_in: bool,
     /// Draw load, replicas and actions into this SVG file

@@ -30,7 +30,7 @@ pub struct Flags {
     source: String,
     #[command(flatten)]
     registry: RegistryFlags,
-    /// Judge it by the limits of this plugin of --config, and not by the defaults
+    /// Use the limits of this plugin in --config, in place of the default limits
     #[arg(long = "as", value_name = "NAME", requires = "config")]
     name: Option<String>,
     /// The form of the report

@@ -29,7 +29,7 @@ pub enum PluginCommand {
     /// Make a project in Rust, TypeScript or Python, with a working policy and its tests
     #[command(after_help = "Example:\n  celld-operator plugin new floor --role capacity --lang js")]
     New(project::NewFlags),
-    /// Bring a project's copy of the WIT, the SDK and the built-ins up to this program's
+    /// Update a project's copy of the WIT, the SDK and the built-in plugins to this program's version
     #[command(after_help = "Example:\n  celld-operator plugin refresh floor")]
     Refresh(project::RefreshFlags),
     /// Show what a component is, and whether this operator can run it, and the limits that it needs

@@ -41,7 +41,7 @@ pub struct Flags {
     /// Exit with 1 if any fleet would restart
     #[arg(long)]
     deny_restarts: bool,
-    /// As the operator's flag
+    /// Set this if the operator runs with --automatic-scale-in
     #[arg(long, switch = ())]
     automatic_scale_in: bool,
     #[command(flatten)]
@@ -101,7 +101,7 @@ fn compare_with_file(old: &ConfigText, new: Option<&ConfigText>) -> Result<(Conf
 /// Returns the configuration in force, and the new one as the operator would read it.
 fn compare_with_saved(saved: Option<Saved>, new: Option<&ConfigText>, namespace: &str) -> Result<(Config, Config)> {
     let saved = saved.unwrap_or_else(|| {
-        eprintln!("note: no operator in {namespace} has saved a configuration, so the new one is compared with the default plugins");
+        eprintln!("note: no operator in {namespace} has saved a configuration, so the new one is compared with the built-in plugins");
         Saved::built_ins()
     });
     let old =

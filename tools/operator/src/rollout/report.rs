@@ -51,7 +51,7 @@ impl Report {
             !fleet.restarts && !fleet.has_problems() && (fleet.changes_objects || !fleet.swaps.is_empty())
         };
         let counts = format!(
-            "Fleets: {}. Would restart: {}. Would change otherwise or later: {}. With problems: {}.",
+            "Fleets: {}. Would restart: {}. Would change without a restart, or later: {}. With problems: {}.",
             self.fleets.len(),
             self.restarts.len(),
             self.fleets.iter().filter(changes_otherwise).count(),

@@ -56,7 +56,10 @@ impl Demo<'_> {
         self.wait_for_rollout("Current")?;
         self.run("rollout status --watch")?;
         ensure!(self.uids("persistentvolumeclaims")? == disks, "a disk was replaced");
-        println!("    One member of {} was down. It is back, and every disk is the same.", pods.len());
+        println!(
+            "    In the two fleets, only one member of {} was down. It is back, and every disk is the same.",
+            pods.len()
+        );
         Ok(())
     }
 
