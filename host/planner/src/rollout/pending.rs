@@ -24,7 +24,7 @@ pub fn waiting(obstacle: Option<&WaitingFor>, has_edit: bool) -> ExplainedState 
         Some(WaitingFor::Paused) => {
             (RolloutReason::Paused, "The rollout waits until rollout.paused is cleared".to_owned())
         }
-        Some(WaitingFor::Wave(name)) => (RolloutReason::EarlierWave, format!("The fleet waits for the wave {name}")),
+        Some(WaitingFor::Wave(name)) => (RolloutReason::EarlierWave, format!("It waits for the wave {name}")),
         None => (
             RolloutReason::NoSlot,
             "The fleet waits for other fleets, because only rollout.maxConcurrent fleets change at once".to_owned(),
