@@ -4,7 +4,7 @@ use celld_testbed::{Cluster, volume_of};
 use serde_json::{Value, json};
 
 use crate::{
-    clusters::start_operator,
+    clusters::{eventually, start_operator},
     fleet::{CLAIMS, Fleet},
     healing::{advance_minutes, let_countdown_end, long_running_fleet, object, wait_for_message, wait_for_new_disk},
     support::text,
@@ -55,6 +55,9 @@ fn a_disk_goes_only_if_its_replacement_was_committed_and_is_still_safe() {
     drop(operator);
 
     cluster.kubectl(&["delete", "validatingadmissionpolicybinding", "steps"], "").unwrap();
+    // The API server enforces a deleted policy for a moment, and a refused delete would cancel the committed replacement.
+    let dry_run = format!("delete pvc/data-shop-2 -n committed --dry-run=server --as={}", celld_testbed::OPERATOR);
+    eventually("the policy to end", || cluster.kubectl(&dry_run.split(' ').collect::<Vec<_>>(), ""));
 
     let _operator = start_operator(&cluster, &[]);
 
