@@ -188,7 +188,8 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
 #[test]
 fn the_getting_started_page_leads_from_an_empty_cluster_to_a_first_request() {
     let setup = Setup::with_empty_cluster(NodeKind::ZonedIpv4);
-    let (cluster, folder) = (&setup.cluster, Folder::new());
+    let cluster = &setup.cluster;
+    let folder = Folder::new();
     // Like a hosted store, this one is on port 443 and has a certificate that celld's image trusts.
     let server = cluster.start_s3_server("celld", 443).unwrap();
     let stand_in = setup.dist.path().join("celld-stand-in");

@@ -80,6 +80,8 @@ fn decisions_are_explained_only_to_authorized_users_and_replay_exactly() {
             && api.list("celldexplanations").unwrap().is_empty()
     );
     run(&admin, "explain shop -n fleets --export records.jsonl").ends(2, &["name another"]);
+    cluster.kubectl(&["annotate", "celldfleet/shop", "-n=fleets", "celld.eric.dev/hold-disks=true"], "").unwrap();
+    run(&admin, "explain shop -n fleets").ends(0, &["hold-disks keeps the operator from deleting any disk"]);
 
     let saved = fs::read_to_string(folder.path().join("records.jsonl")).unwrap();
     let records: Vec<Value> = saved.lines().map(|line| line.parse().unwrap()).collect();
