@@ -92,6 +92,21 @@ impl Setup {
             .collect()
     }
 
+    /// Waits until a killed replica is available again. `helm upgrade --wait` can fail at once if a replica becomes
+    /// unavailable just as the upgrade starts.
+    fn wait_for_restarted_replica(&self) {
+        let api = self.cluster.api(OPERATOR_NAMESPACE);
+        eventually("the killed replica to return", || {
+            let has_returned = |pod: &Value| {
+                let container = &pod["status"]["containerStatuses"][0];
+                container["restartCount"].as_u64() > Some(0) && container["ready"] == true
+            };
+            ensure!(api.list("pods")?.iter().any(has_returned));
+            ensure!(api.list("deployments")?[0]["status"]["availableReplicas"] == 2);
+            Ok(())
+        });
+    }
+
     fn leader(&self) -> String {
         text(&self.cluster.api(OPERATOR_NAMESPACE).get("leases", "celld-operator.celld.eric.dev").unwrap().unwrap()["spec"]["holderIdentity"]).to_owned()
     }
@@ -158,6 +173,7 @@ fn the_chart_installs_upgrades_fails_over_rolls_back_and_uninstalls() {
     println!("the standby took over in {:.1?}", start.elapsed());
     assert!(start.elapsed() < Duration::from_secs(20) && setup.leader() != leader);
     Cluster::ctr(&["tasks", "kill", "--signal=SIGKILL", container]).unwrap();
+    setup.wait_for_restarted_replica();
 
     let saved = || {
         api.get("celldstoragereservations", text(&status["reservation"])).unwrap().unwrap()["metadata"]["annotations"]
