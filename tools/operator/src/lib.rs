@@ -1,6 +1,5 @@
 //! The `celld-operator` program: the operator itself, and its commands.
 
-mod allocator;
 mod arguments;
 mod client;
 mod decisions;

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use celld_allocator::release_free_memory_promptly;
 use celld_catalog::source::Cache;
 use celld_controller::{CertificateMode, ConfigSource, MonotonicClock, RecordSettings, Settings, WebhookSettings};
 use celld_model::Options;
 use celld_sandbox::ProcessMemory;
 
 use crate::{
-    allocator::release_free_memory_promptly,
     kubeconfig::ClusterFlags,
     logging,
     operator_flags::{CertificateSource, OperatorFlags},

@@ -3,6 +3,8 @@
 //! A decision makes thousands of small allocations, and mimalloc makes those much faster than the C library does. But
 //! mimalloc maps 1 GiB in advance, which would defeat the compiler's memory limit. It also needs at least a fifth more
 //! memory for a compilation.
+//!
+//! This is a crate of its own so that a debug build can optimise it without optimising the whole program.
 
 #![allow(unsafe_code)]
 
