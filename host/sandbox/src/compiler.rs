@@ -12,7 +12,6 @@ use std::{
 };
 
 use rustix::process::{Resource, Rlimit, setrlimit};
-use wasmtime::{OptLevel, RegallocAlgorithm};
 
 use crate::{Limit, Limits, LoadError, engine};
 
@@ -110,10 +109,6 @@ pub fn compile_for_parent(memory_limit: u64) -> ExitCode {
         io::stdin().read_to_end(&mut component)?;
         let mut config = engine::config();
         config.parallel_compilation(env::var_os(THREADS).is_some_and(|threads| threads != "1"));
-        if cfg!(debug_assertions) {
-            // A debug build compiles hundreds of plugins in a test run, and calls each a few times.
-            config.cranelift_opt_level(OptLevel::None).cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
-        }
         let engine = wasmtime::Engine::new(&config)?;
         match engine.precompile_component(&component) {
             Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush())?,
