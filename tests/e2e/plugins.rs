@@ -1,12 +1,13 @@
 //! Custom plugins on a live fleet, and what still works when they fail.
 
 use anyhow::Context;
+use celld_testbed::Cluster;
 use serde_json::json;
 
 use crate::{
-    clusters::{eventually, namespace, operator_log},
+    clusters::{eventually, namespace, operator_log, start_operator},
     fleet::{Fleet, condition},
-    support::{self, assert_has, image, items, merged, ordered, persistent, text},
+    support::{self, Folder, assert_has, image, items, merged, ordered, persistent, text},
 };
 
 #[test]
@@ -36,6 +37,7 @@ fn under_every_failure_a_person_can_scale_pause_and_delete() {
     let api = namespace("failures");
     for (plugin, reason, policy_reason, words) in [
         ("panics", "PolicyBlocked", "PluginFailed", "no luck"),
+        ("spins", "PolicyBlocked", "PluginFailed", "time limit of 100ms"),
         ("missing", "PolicyBlocked", "PluginUnavailable", "absent.wasm"),
         ("hook", "PolicyBlocked", "GuardRefused", "lifecycle"),
         ("broken-rules", "PolicyBlocked", "PluginFailed", "no luck"),
@@ -60,7 +62,15 @@ fn under_every_failure_a_person_can_scale_pause_and_delete() {
 
 #[test]
 fn a_spinning_plugin_delays_only_its_own_fleets() {
-    let api = namespace("spinning");
+    // The test has its own operator, so that the calls that still wait at its end are never made.
+    let (cluster, folder) = (Cluster::from_pool().unwrap(), Folder::new());
+    let api = cluster.fleet_namespace("spinning").unwrap();
+    let limits = json!({"fuel": 1_000_000_000_000_u64, "timeout": "4s", "concurrency": 1});
+    let config = folder.configure(&json!({
+        "plugins": {"spins": {"file": "configurable.wasm", "settings": {"spin": -1}, "limits": limits}},
+        "bindings": [{"match": {"labels": {"plugin": "spins"}}, "render": ["builtin", "spins"]}],
+    }));
+    let _operator = start_operator(&cluster, &["--config", config.to_str().unwrap()]);
     let create = |name: &str| {
         let manifest =
             merged(support::fleet("spinning", name, json!({})), json!({"metadata": {"labels": {"plugin": "spins"}}}));
@@ -74,18 +84,10 @@ fn a_spinning_plugin_delays_only_its_own_fleets() {
         "the healthy fleet waited for all the others"
     );
     let first = eventually("a call to time out", || {
-        let fleets = api.list("celldfleets")?;
-        let blocked = fleets
-            .iter()
-            .map(|fleet| condition(&fleet["status"], "Blocked"))
-            .find(|it| it["reason"] == "PolicyBlocked");
-        blocked.cloned().context("no fleet is blocked")
+        let is_blocked = |fleet: &&Fleet| condition(&fleet.get()["status"], "Blocked")["reason"] == "PolicyBlocked";
+        stuck.iter().find(is_blocked).context("no fleet is blocked")
     });
-    assert_has(text(&first["message"]), &["plugin spins", "time limit of 4s"]);
-    for fleet in &stuck {
-        api.delete("celldfleets", &fleet.name).unwrap();
-    }
-    stuck.iter().for_each(Fleet::gone);
+    assert_has(&first.wait_for_reason("PolicyBlocked"), &["plugin spins", "time limit of 4s"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ renderers:
         - [StatefulSet, /spec/template/spec/tolerations/-, {key: spot, operator: Exists}]
         - [Service, /metadata/labels/team, web]
   panics: {settings: {panic: no luck}}
-  spins: {settings: {spin: -1}, limits: {fuel: 1000000000000, timeout: 4s, concurrency: 1}}
+  spins: {settings: {spin: -1}, limits: {fuel: 1000000000000, timeout: 100ms}}
   chatty: {settings: {logLines: 2000}, limits: {log: 200}}
   missing: {file: absent.wasm}
   snippet: {settings: {set: [[Ingress/shop-routing, /metadata/annotations/example.com~1snippet, proxy]]}}
