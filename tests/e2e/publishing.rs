@@ -26,6 +26,8 @@ fn make_dist(folder: &Folder) {
     output(Command::new("strip").arg(PROGRAM).arg("-o").arg(&native), "").unwrap();
     for program in [folder.write("foreign/celld-operator", foreign_program()), native] {
         let mut script = Command::new(repository().join("scripts/dist"));
+        // A debug build is large, and gzip would take several seconds at its usual level.
+        script.env("GZIP", "--fast");
         output(script.arg("all").arg(program).arg(folder.path().join("dist")), "").unwrap();
     }
 }
