@@ -38,8 +38,10 @@ fn shell(folder: &Path, script: &str) -> Command {
     let folders = tools.into_iter().chain([PROGRAM.into()]).map(|program| program.with_file_name(""));
     let inherited = env::var_os("PATH").unwrap();
     let path = env::join_paths(folders.chain([Cluster::tools_folder().unwrap()]).chain(env::split_paths(&inherited)));
+    // No test times a build, so a build takes only the processor time that the other tests leave.
+    let script = format!("cargo() {{ nice cargo \"$@\"; }}\n{script}");
     let mut shell = Command::new("bash");
-    shell.args(["-euo", "pipefail", "-c", script]).current_dir(folder).env("PATH", path.unwrap());
+    shell.args(["-euo", "pipefail", "-c", &script]).current_dir(folder).env("PATH", path.unwrap());
     // Every crate is one that this workspace has fetched.
     shell.env_remove("CARGO_TARGET_DIR").env_remove("RUSTFLAGS").env("CARGO_NET_OFFLINE", "true");
     shell

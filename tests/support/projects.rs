@@ -21,8 +21,12 @@ pub fn new_project(role: &str, language: &str) -> Folder {
 pub fn in_project(folder: &Folder, script: &str) -> String {
     let tools = ["js/bin/node", "python/bin/componentize-py"].map(|tool| installed(tool).unwrap().with_file_name(""));
     let path = env::join_paths(tools.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
-    let mut shell = Command::new("bash");
-    shell.args(["-ec", &format!("exec 2>&1\n{script}")]).current_dir(folder.path().join("policy")).env("PATH", path);
+    // No test times a build, so a build takes only the processor time that the other tests leave.
+    let mut shell = Command::new("nice");
+    shell
+        .args(["bash", "-ec", &format!("exec 2>&1\n{script}")])
+        .current_dir(folder.path().join("policy"))
+        .env("PATH", path);
     // npm would otherwise ask its registry for a newer version of itself.
     shell.env("npm_config_offline", "true").env("npm_config_update_notifier", "false");
     output(shell.env_remove("MAKEFLAGS").env_remove("MAKELEVEL"), "").unwrap()
