@@ -38,7 +38,7 @@ fn shell(folder: &Path, script: &str) -> Command {
     let folders = tools.into_iter().chain([PROGRAM.into()]).map(|program| program.with_file_name(""));
     let inherited = env::var_os("PATH").unwrap();
     let path = env::join_paths(folders.chain([Cluster::tools_folder().unwrap()]).chain(env::split_paths(&inherited)));
-    // No test times a build, so a build takes only the processor time that the other tests leave.
+    // Builds have no time limit, so they run at a low priority and leave the processor to the tests that have one.
     let script = format!("cargo() {{ nice cargo \"$@\"; }}\n{script}");
     let mut shell = Command::new("bash");
     shell.args(["-euo", "pipefail", "-c", &script]).current_dir(folder).env("PATH", path.unwrap());

@@ -62,8 +62,9 @@ fn under_every_failure_a_person_can_scale_pause_and_delete() {
 
 #[test]
 fn a_spinning_plugin_delays_only_its_own_fleets() {
-    // The test has its own operator, so that the calls that still wait at its end are never made.
-    let (cluster, folder) = (Cluster::from_pool().unwrap(), Folder::new());
+    // The test has its own operator and kills it at the end, so the queued calls do not keep the processor busy.
+    let cluster = Cluster::from_pool().unwrap();
+    let folder = Folder::new();
     let api = cluster.fleet_namespace("spinning").unwrap();
     let limits = json!({"fuel": 1_000_000_000_000_u64, "timeout": "4s", "concurrency": 1});
     let config = folder.configure(&json!({

@@ -21,7 +21,7 @@ pub fn new_project(role: &str, language: &str) -> Folder {
 pub fn in_project(folder: &Folder, script: &str) -> String {
     let tools = ["js/bin/node", "python/bin/componentize-py"].map(|tool| installed(tool).unwrap().with_file_name(""));
     let path = env::join_paths(tools.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
-    // No test times a build, so a build takes only the processor time that the other tests leave.
+    // Builds have no time limit, so they run at a low priority and leave the processor to the tests that have one.
     let mut shell = Command::new("nice");
     shell
         .args(["bash", "-ec", &format!("exec 2>&1\n{script}")])
